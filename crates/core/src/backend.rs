@@ -1,0 +1,152 @@
+//! What a device has to provide. Callers check arguments, lengths and ownership first.
+
+use crate::{Domain, Result, ir::Function};
+use std::{
+    any::Any,
+    sync::{Arc, OnceLock},
+};
+
+/// Something that only some hardware can do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Feature {
+    /// `f64` arithmetic.
+    F64,
+    /// `AtomicU64` and `AtomicI64`.
+    Atomic64,
+}
+
+/// The kind of hardware behind a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// JIT code on the CPU.
+    Cpu,
+    /// A hardware GPU.
+    Gpu,
+    /// A GPU adapter that is emulated on the CPU.
+    SoftwareGpu,
+    /// The checking interpreter.
+    Check,
+}
+
+/// The choices that a device makes for the front end. One lowering serves all devices that agree.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Dialect {
+    /// Act as a debug build: check overflow and `debug_assert!`.
+    pub debug: bool,
+    /// `fast_math` may use `UnOp::{ApproxSin, ApproxCos, ApproxExp2, ApproxLog2}`.
+    pub approximations: bool,
+}
+
+pub trait Backend: Any + Send + Sync {
+    fn kind(&self) -> DeviceKind;
+    /// The hardware, such as `NVIDIA H100 80GB HBM3, Vulkan` or `AVX2`.
+    fn description(&self) -> String;
+    fn supports(&self, feature: Feature) -> bool;
+    fn dialect(&self) -> Dialect;
+    /// The device's own memory, or `None` if it runs on host memory.
+    fn memory(&self) -> Option<&dyn DeviceMemory>;
+    /// Takes a kernel as lowering or fusion made it. Code is compiled later, for each variant.
+    fn load(&self, kernel: Function) -> Result<Arc<dyn Executable>>;
+    /// Waits until all queued work is done, and so every [`Outcome`] is settled.
+    /// Gives, once, the first fault that no `launch` returned.
+    fn sync(&self) -> Result<()>;
+}
+
+/// Memory that the host cannot address. Operations happen in the order of the calls, launches included.
+pub trait DeviceMemory: Send + Sync {
+    /// Zeroed memory, freed when the box is dropped and queued work is done with it.
+    fn allocate(&self, bytes: usize) -> Result<Box<Allocation>>;
+    fn write(&self, to: Region<'_>, bytes: &[u8]) -> Result<()>;
+    /// Waits for earlier work, and settles its outcomes.
+    fn read(&self, from: Region<'_>, into: &mut [u8]) -> Result<()>;
+    /// Repeats one element's bytes over the region.
+    fn fill(&self, to: Region<'_>, element: &[u8]) -> Result<()>;
+    /// The regions have one length and do not overlap, but may share an allocation.
+    fn copy(&self, from: Region<'_>, to: Region<'_>) -> Result<()>;
+}
+
+pub type Allocation = dyn Any + Send + Sync;
+
+/// Bytes of an allocation, at any offset that is a multiple of the element's size.
+#[derive(Clone, Copy)]
+pub struct Region<'a> {
+    pub allocation: &'a Allocation,
+    pub offset: usize,
+    pub bytes: usize,
+}
+
+/// The memory behind one buffer parameter.
+#[derive(Clone, Copy)]
+pub enum Binding<'a> {
+    /// For a back end without a [`DeviceMemory`].
+    Host {
+        start: *mut u8,
+        bytes: usize,
+    },
+    Device(Region<'a>),
+}
+
+impl Binding<'_> {
+    pub fn bytes(&self) -> usize {
+        match *self {
+            Binding::Host { bytes, .. } | Binding::Device(Region { bytes, .. }) => bytes,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    /// Not empty. A cooperative kernel has a tile, and its part does not cut one.
+    pub domain: &'a Domain,
+    /// The contents of `MemoryKind::Args`: `Function::args_size` bytes.
+    pub args: &'a [u8],
+    /// One for each of `Function::buffers`. A per-point one holds exactly the domain's points.
+    pub buffers: &'a [Binding<'a>],
+    /// Earlier launches of this device, unsettled when last seen, whose results this one takes.
+    /// If one of them fails, this one does not run, and its outcome is the same error.
+    pub after: &'a [Outcome],
+}
+
+/// A kernel on one device.
+pub trait Executable: Any + Send + Sync {
+    /// Compiles the variant that a typical launch needs.
+    fn prepare(&self) -> Result<()>;
+
+    /// Runs or queues the launch. Gives an outcome only if it is queued and may yet fail.
+    /// An `Err` of kind `Fault` or `Race` means that outputs may be partly written.
+    ///
+    /// # Safety
+    /// The launch meets what [`Launch`] states. Host bindings are valid and aligned for their
+    /// elements until this returns, and nothing else touches the writable ones or writes the rest.
+    unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>>;
+
+    /// The code of the variant that `prepare` compiles.
+    fn listing(&self) -> Result<Listing>;
+}
+
+/// A compiled kernel, for people to read.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Listing {
+    /// The optimised IR.
+    pub ir: String,
+    /// Assembly on the CPU, WGSL on a GPU, and nothing on the `check` device.
+    pub code: String,
+}
+
+impl Listing {
+    #[doc(hidden)]
+    pub fn new(ir: String, code: String) -> Self {
+        Self { ir, code }
+    }
+}
+
+/// How a queued launch ended, once that is known.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// The back end's own number for the launch.
+    pub ticket: u64,
+    pub result: Arc<OnceLock<Result<()>>>,
+}

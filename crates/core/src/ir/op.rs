@@ -1,0 +1,200 @@
+use super::{Access, Site, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Type {
+    Bool,
+    I32,
+    I64,
+    F32,
+    F64,
+}
+
+impl Type {
+    pub fn bits(self) -> u32 {
+        match self {
+            Type::Bool => 1,
+            Type::I32 | Type::F32 => 32,
+            Type::I64 | Type::F64 => 64,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Type::F32 | Type::F64)
+    }
+
+    /// The bits that a value of this type may have set.
+    pub fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+}
+
+/// How a value is made. Wherever a value is held as a `u64`, it is its bits, zero-extended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Const(u64),
+    /// Any value. The program never depends on which.
+    Undef,
+    /// A parameter of a label.
+    Param,
+    /// An `I64` from lowering. Narrowing may ask for the low half, as an `I32`.
+    Builtin(Builtin),
+    Unary(UnOp, Value),
+    /// Both operands and the result have one type, shift counts included.
+    Binary(BinOp, Value, Value),
+    Compare(Cmp, Value, Value),
+    /// To the type of the value being defined.
+    Convert(Conversion, Value),
+    /// `condition ? first : second`.
+    Select(Value, Value, Value),
+    /// `a * b + c`, rounded once on the CPU.
+    Fma(Value, Value, Value),
+    Load(Access),
+    /// Relaxed. Gives the old value.
+    Atomic(AtomicOp, Access),
+    /// Combines a value from each cell of the tile. All cells reach it, as they do a barrier.
+    Collective(Collective, Value, Site),
+}
+
+/// What a point knows of its place. Axes are 0, 1 and 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Builtin {
+    Point(u8),
+    Size(u8),
+    Tile(u8),
+    Cell(u8),
+    TileSize(u8),
+    /// `(z * size_y + y) * size_x + x`.
+    Index,
+    /// The point's element in per-point buffers: `Index` less the first index of the part.
+    Slot,
+    CellIndex,
+    TileIndex,
+    /// The number of elements in a buffer parameter.
+    Len(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum UnOp {
+    /// Of a `Bool` or an integer.
+    Not,
+    /// The type's width for zero, as is `TrailingZeros`.
+    LeadingZeros,
+    TrailingZeros,
+    CountOnes,
+    FNeg,
+    FAbs,
+    Sqrt,
+    Floor,
+    Ceil,
+    Trunc,
+    RoundEven,
+    /// The `Approx` operations are for `F32` under `fast_math`. Every back end has the first two.
+    ApproxRecip,
+    ApproxRsqrt,
+    ApproxSin,
+    ApproxCos,
+    ApproxExp2,
+    ApproxLog2,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BinOp {
+    /// Integer arithmetic wraps.
+    Add,
+    Sub,
+    Mul,
+    /// The high half of the double-width product.
+    UMulHigh,
+    SMulHigh,
+    /// A zero divisor, or `MIN / -1`, gives any value and never traps.
+    UDiv,
+    SDiv,
+    URem,
+    SRem,
+    UMin,
+    UMax,
+    SMin,
+    SMax,
+    /// These three take `Bool`s too.
+    And,
+    Or,
+    Xor,
+    /// A count of the type's width or more gives any value.
+    Shl,
+    UShr,
+    SShr,
+    FAdd,
+    FSub,
+    FMul,
+    FDiv,
+}
+
+/// Float comparisons are false if an operand is NaN; `a != b` is `Not` of `FEq`.
+/// `Bool`s are compared with `Xor`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cmp {
+    Eq,
+    Ne,
+    ULt,
+    ULe,
+    SLt,
+    SLe,
+    FEq,
+    FLt,
+    FLe,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Conversion {
+    /// `I32` to `I64`. A `Bool` becomes a number through `Select`.
+    ZeroExtend,
+    SignExtend,
+    /// `I64` to `I32`.
+    Truncate,
+    /// Between an integer and a float of one width.
+    Bitcast,
+    /// Either integer to either float, rounded once to nearest.
+    SignedToFloat,
+    UnsignedToFloat,
+    /// Toward zero. NaN and values out of range give any value and never trap; lowering saturates.
+    FloatToSigned,
+    FloatToUnsigned,
+    /// Between `F32` and `F64`.
+    FloatResize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AtomicOp {
+    Load,
+    /// Its result is any value.
+    Store(Value),
+    Swap(Value),
+    /// `Add`, `Sub`, `And`, `Or`, `Xor`, an integer minimum or maximum, or `FAdd`.
+    Update(BinOp, Value),
+    /// Of integers. It stores `new` if the old value is `expected`, and never fails otherwise.
+    CompareExchange {
+        expected: Value,
+        new: Value,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Collective {
+    /// Every cell gets the same result.
+    Reduce(Reduction),
+    /// The sum over the cells with a lower `CellIndex`.
+    ExclusiveSum,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reduction {
+    /// Of integers, which wrap, or of floats.
+    Sum,
+    UMin,
+    UMax,
+    SMin,
+    SMax,
+    /// These pass over NaN, as `f32::min` does.
+    FMin,
+    FMax,
+}

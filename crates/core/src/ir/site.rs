@@ -1,0 +1,63 @@
+use crate::{Domain, Error, error};
+use std::{fmt, sync::Arc};
+
+/// The most values that a check or a print carries.
+pub const MAX_SITE_VALUES: usize = 32;
+
+/// A place in the user's source.
+#[derive(Clone, Debug)]
+pub struct SiteData {
+    /// A fused function holds the sites of several kernels.
+    pub kernel: Arc<str>,
+    pub file: Arc<str>,
+    pub line: u32,
+    /// For checks and prints.
+    pub message: Option<Message>,
+}
+
+type Render = dyn Fn(&[u64]) -> String + Send + Sync;
+
+/// Turns the values of a check or a print into text. A print's text includes its newline.
+#[derive(Clone)]
+pub struct Message(pub Arc<Render>);
+
+impl Message {
+    pub fn new(render: impl Fn(&[u64]) -> String + Send + Sync + 'static) -> Self {
+        Self(Arc::new(render))
+    }
+}
+
+impl fmt::Debug for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Message")
+    }
+}
+
+impl SiteData {
+    pub fn render(&self, values: &[u64]) -> String {
+        self.message.as_ref().map_or_else(String::new, |message| message.0(values))
+    }
+
+    /// The error for a check that failed here.
+    pub fn fault(&self, domain: &Domain, point: [usize; 3], values: &[u64]) -> Error {
+        let point = domain.show_point(point);
+        error!(Fault, "kernel `{}` faulted at {self}, at point {point}: {}", self.kernel, self.render(values))
+    }
+}
+
+impl fmt::Display for SiteData {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl Domain {
+    /// A point as messages give it: `7`, `(7, 2)` or `(7, 2, 0)`.
+    pub fn show_point(&self, [x, y, z]: [usize; 3]) -> String {
+        match self.rank {
+            1 if y == 0 && z == 0 => x.to_string(),
+            2 if z == 0 => format!("({x}, {y})"),
+            _ => format!("({x}, {y}, {z})"),
+        }
+    }
+}
