@@ -4,6 +4,8 @@ use std::sync::Arc;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BufferParam {
     pub name: Arc<str>,
+    /// Its place among all that the caller passes.
+    pub position: u32,
     /// The element's type, as Rust names it.
     pub element: Arc<str>,
     /// Never zero.
@@ -11,6 +13,18 @@ pub struct BufferParam {
     /// Each point touches only its own element, the one at `Builtin::Slot`.
     pub per_point: bool,
     pub writable: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ValueParam {
+    pub name: Arc<str>,
+    /// Its place among all that the caller passes.
+    pub position: u32,
+    /// Its type, as Rust names it.
+    pub ty: Arc<str>,
+    /// Its bytes in `MemoryKind::Args`.
+    pub offset: u32,
+    pub size: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

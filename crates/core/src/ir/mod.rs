@@ -41,6 +41,8 @@ pub struct Function {
     pub name: Arc<str>,
     /// The buffer parameters, in order.
     pub buffers: Vec<BufferParam>,
+    /// The value parameters, in order.
+    pub args: Vec<ValueParam>,
     /// The size of all value parameters together, in bytes.
     pub args_size: u32,
     /// Whether the source has tile memory, a barrier or a collective, even one that passes remove.
@@ -127,6 +129,7 @@ impl Function {
         Self {
             name: name.into(),
             buffers: Vec::new(),
+            args: Vec::new(),
             args_size: 0,
             cooperative: false,
             fast_math: false,
