@@ -1,0 +1,67 @@
+//! The code generators, and which of them this machine can run.
+
+use std::fmt;
+
+/// A code generator for the CPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    /// Cranelift's own, with 128-bit vectors. It runs on every machine.
+    Cranelift,
+    /// 256-bit vectors on x86-64.
+    Avx2,
+    /// 512-bit vectors and mask registers on x86-64.
+    Avx512,
+}
+
+impl Target {
+    /// Every target, narrowest first.
+    pub const ALL: [Target; 3] = [Target::Cranelift, Target::Avx2, Target::Avx512];
+
+    /// The targets that this machine can run, narrowest first.
+    pub fn available() -> Vec<Target> {
+        Self::ALL.into_iter().filter(|target| target.is_available()).collect()
+    }
+
+    /// The widest target that this machine can run.
+    pub fn best() -> Target {
+        Self::ALL.into_iter().rfind(|target| target.is_available()).unwrap_or(Target::Cranelift)
+    }
+
+    /// What follows `cpu:` in a device's name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Target::Cranelift => "cranelift",
+            Target::Avx2 => "avx2",
+            Target::Avx512 => "avx512",
+        }
+    }
+
+    /// Whether this machine has every instruction that the target may use.
+    pub fn is_available(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        macro_rules! has {
+            ($($feature:tt)*) => { $(std::arch::is_x86_feature_detected!($feature))&&* };
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        macro_rules! has {
+            ($($feature:tt)*) => {
+                false
+            };
+        }
+        match self {
+            Target::Cranelift => true,
+            Target::Avx2 => has!("avx2" "fma" "bmi1" "bmi2" "lzcnt" "popcnt"),
+            Target::Avx512 => Target::Avx2.is_available() && has!("avx512f" "avx512cd" "avx512dq" "avx512bw" "avx512vl"),
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Target::Cranelift => "Cranelift",
+            Target::Avx2 => "AVX2",
+            Target::Avx512 => "AVX-512",
+        })
+    }
+}
