@@ -2,6 +2,42 @@
 
 extern crate self as ambidex;
 
+mod argument;
+mod atomic;
+mod buffer;
+mod device;
+mod flow;
+mod kernel;
+mod launch;
+mod launcher;
 mod probe;
+mod space;
 
+pub use ambidex_core::{
+    Error, ErrorKind, Grid, Result,
+    backend::{DeviceKind, Feature, Listing},
+};
+pub use argument::{Input, Output};
+pub use atomic::AtomicF32;
+pub use buffer::{Buffer, View, ViewMut};
+pub use device::Device;
+pub use flow::Flow;
+pub use kernel::{Kernel, Parameter, ParameterBinding, ParameterKind};
 pub use probe::Element;
+pub use space::Space;
+#[cfg(feature = "gpu")]
+pub use wgpu;
+pub use {bytemuck, glam, half};
+
+/// What most programs need: `use ambidex::prelude::*`.
+pub mod prelude {
+    pub use crate::{Buffer, Device, Grid, Space};
+}
+
+/// For generated code and for Ambidex's own tests. It has no stable API.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::device::test_devices;
+    pub use crate::launcher::{IrKernel, Launcher};
+    pub use ambidex_core;
+}

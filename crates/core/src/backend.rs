@@ -52,6 +52,8 @@ pub trait Backend: Any + Send + Sync {
     /// Waits until all queued work is done, and so every [`Outcome`] is settled.
     /// Gives, once, the first fault that no `launch` returned.
     fn sync(&self) -> Result<()>;
+    /// The caller reports this launch's fault itself, so `sync` leaves it out.
+    fn claim(&self, _outcome: &Outcome) {}
 }
 
 /// Memory that the host cannot address. Operations happen in the order of the calls, launches included.

@@ -1,0 +1,98 @@
+//! The memory of buffers on devices that run on the host.
+
+use crate::{Element, Result};
+use ambidex_core::error;
+use rayon::prelude::*;
+use std::{
+    alloc::{self, Layout},
+    ptr::NonNull,
+};
+
+/// A cache line, and the widest vector.
+const ALIGNMENT: usize = 64;
+/// Copies and fills of more than this many bytes are shared among threads, in pieces of this size.
+const PIECE: usize = 2 << 20;
+
+pub(crate) struct HostMemory {
+    pub start: *mut u8,
+    /// What to free, unless the memory is borrowed.
+    owned: Option<(NonNull<u8>, Layout)>,
+}
+
+// SAFETY: it is plain bytes. The borrows of `Buffer`, `View` and `ViewMut` govern who touches them.
+unsafe impl Send for HostMemory {}
+// SAFETY: as above.
+unsafe impl Sync for HostMemory {}
+
+impl HostMemory {
+    pub fn zeroed(bytes: usize, alignment: usize) -> Result<Self> {
+        // Aligning by hand lets the allocator use `calloc`, whose fresh pages need no clearing.
+        let alignment = alignment.max(ALIGNMENT);
+        let layout = Layout::array::<u8>(bytes.saturating_add(alignment)).map_err(|_| too_large(bytes))?;
+        // SAFETY: the size is not zero.
+        let base = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(|| too_large(bytes))?;
+        let start = base.as_ptr().map_addr(|address| address.next_multiple_of(alignment));
+        prefer_huge_pages(start, bytes);
+        Ok(Self { start, owned: Some((base, layout)) })
+    }
+
+    pub fn borrowed(start: *mut u8) -> Self {
+        Self { start, owned: None }
+    }
+}
+
+impl Drop for HostMemory {
+    fn drop(&mut self) {
+        if let Some((base, layout)) = self.owned {
+            // SAFETY: `zeroed` allocated it with this layout.
+            unsafe { alloc::dealloc(base.as_ptr(), layout) }
+        }
+    }
+}
+
+fn too_large(bytes: usize) -> crate::Error {
+    error!(OutOfMemory, "out of memory: an allocation of {bytes} bytes is too large for the host")
+}
+
+/// Huge pages make the first touch of a large allocation several times cheaper, and spare the TLB after it.
+#[cfg(target_os = "linux")]
+fn prefer_huge_pages(start: *mut u8, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    if bytes >= 2 * HUGE_PAGE {
+        let skipped = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
+        let whole_pages = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: the range is within the allocation, and this advice never changes its contents.
+        unsafe { libc::madvise(start.add(skipped).cast(), whole_pages, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn prefer_huge_pages(_: *mut u8, _: usize) {}
+
+pub(crate) fn zeroed_vec<T: Element>(len: usize) -> Result<Vec<T>> {
+    let bytes = len.saturating_mul(size_of::<T>());
+    let mut elements = bytemuck::allocation::try_zeroed_vec::<T>(len).map_err(|()| too_large(bytes))?;
+    prefer_huge_pages(elements.as_mut_ptr().cast(), bytes);
+    Ok(elements)
+}
+
+pub(crate) fn copy(from: &[u8], to: &mut [u8]) {
+    if shares_work(to.len()) {
+        to.par_chunks_mut(PIECE).zip(from.par_chunks(PIECE)).for_each(|(to, from)| to.copy_from_slice(from));
+    } else {
+        to.copy_from_slice(from);
+    }
+}
+
+pub(crate) fn fill<T: Element>(to: &mut [T], value: T) {
+    if shares_work(size_of_val(to)) {
+        to.par_chunks_mut(PIECE.div_ceil(size_of::<T>())).for_each(|to| to.fill(value));
+    } else {
+        to.fill(value);
+    }
+}
+
+/// A rayon worker that waits runs other jobs, which may want a lock that the caller holds. So workers copy alone.
+fn shares_work(bytes: usize) -> bool {
+    bytes > PIECE && rayon::current_thread_index().is_none()
+}

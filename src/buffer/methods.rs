@@ -1,0 +1,158 @@
+//! The methods that buffers and views have in common.
+
+use super::{Buffer, View, ViewMut, host, units};
+use crate::{Device, Element, Input, Result, argument::Source};
+use ambidex_core::{backend::Binding, error};
+use std::{any::type_name, fmt, ops::RangeBounds, slice};
+
+macro_rules! reading_methods {
+    ($name:ident $(<$own:lifetime>)?, $borrow:lifetime) => {
+        impl<$($own,)? T: Element> $name<$($own,)? T> {
+            /// The number of elements.
+            pub fn len(&self) -> usize {
+                self.view().len
+            }
+
+            /// Whether there are no elements.
+            pub fn is_empty(&self) -> bool {
+                self.len() == 0
+            }
+
+            /// The size of the elements together, in bytes.
+            pub fn byte_size(&self) -> usize {
+                self.view().span.bytes
+            }
+
+            /// The device that holds the elements.
+            pub fn device(&self) -> &$borrow Device {
+                self.view().span.device()
+            }
+
+            /// Waits for earlier launches, and copies the elements to the host.
+            pub fn to_vec(&self) -> Result<Vec<T>> {
+                let mut elements = host::zeroed_vec(self.len())?;
+                self.read_into(&mut elements)?;
+                Ok(elements)
+            }
+
+            /// Like [`to_vec`](Self::to_vec), but the future does the waiting. It works under any executor.
+            ///
+            /// The read is queued by this call, so it does not see later launches.
+            pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
+                super::read_async::start(self.view())
+            }
+
+            /// Waits for earlier launches, and copies the elements into host memory of the same length.
+            pub fn read_into(&self, into: &mut [T]) -> Result<()> {
+                same_length("read", self.len(), into.len())?;
+                self.view().span.read(bytemuck::cast_slice_mut(into))
+            }
+
+            /// A copy in a new buffer on `device`.
+            pub fn to_device(&self, device: &Device) -> Result<Buffer<T>> {
+                to_device(self.view(), device)
+            }
+
+            /// A view of some of the elements.
+            ///
+            /// # Panics
+            /// If the range is out of bounds.
+            #[track_caller]
+            pub fn slice(&self, range: impl RangeBounds<usize>) -> View<$borrow, T> {
+                self.view().narrow(range)
+            }
+        }
+
+        impl<$($own,)? T: Element> fmt::Debug for $name<$($own,)? T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let name = format!("{}<{}>", stringify!($name), type_name::<T>());
+                f.debug_struct(&name).field("len", &self.len()).field("device", self.device()).finish()
+            }
+        }
+    };
+}
+
+macro_rules! writing_methods {
+    ($name:ident $(<$own:lifetime>)?) => {
+        impl<T: Element> $name<$($own,)? T> {
+            /// Replaces the elements with as many from the host.
+            pub fn write(&mut self, elements: &[T]) -> Result<()> {
+                same_length("write", elements.len(), self.len())?;
+                // SAFETY: `&mut self` gives exclusive use.
+                unsafe { self.view().span.write(bytemuck::cast_slice(elements)) }
+            }
+
+            /// Sets every element to `value`.
+            pub fn fill(&mut self, value: T) -> Result<()> {
+                // SAFETY: `&mut self` gives exclusive use.
+                unsafe { self.view().span.fill(value) }
+            }
+
+            /// Replaces the elements with as many from a buffer or view on the same device, or from the host.
+            ///
+            /// If `other` is poisoned, so is this buffer afterwards.
+            pub fn copy_from(&mut self, other: &(impl Input<T> + ?Sized)) -> Result<()> {
+                same_length("copy", other.element_count(), self.len())?;
+                match other.source() {
+                    Source::Host(elements) => self.write(&elements),
+                    Source::Device(from) if from.device() != self.device() => Err(error!(
+                        InvalidArgument,
+                        "cannot copy from a buffer on {} to one on {}: move it with `to_device`",
+                        from.device(),
+                        self.device()
+                    )),
+                    // SAFETY: `&mut self` gives exclusive use.
+                    Source::Device(from) => unsafe { self.view().span.copy_from(from.span) },
+                }
+            }
+
+            /// A view through which some of the elements can be written.
+            ///
+            /// # Panics
+            /// If the range is out of bounds.
+            #[track_caller]
+            pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> ViewMut<'_, T> {
+                self.view().narrow(range).exclusive()
+            }
+
+            /// Views of the elements before `mid`, and from `mid` on.
+            ///
+            /// # Panics
+            /// If `mid > len`.
+            #[track_caller]
+            pub fn split_at_mut(&mut self, mid: usize) -> (ViewMut<'_, T>, ViewMut<'_, T>) {
+                let _ = units(self.len()).split_at(mid);
+                (self.view().narrow(..mid).exclusive(), self.view().narrow(mid..).exclusive())
+            }
+        }
+    };
+}
+
+reading_methods!(Buffer, '_);
+reading_methods!(View<'a>, 'a);
+reading_methods!(ViewMut<'a>, '_);
+writing_methods!(Buffer);
+writing_methods!(ViewMut<'_>);
+
+fn same_length(verb: &str, from: usize, to: usize) -> Result<()> {
+    if from == to {
+        return Ok(());
+    }
+    Err(error!(InvalidArgument, "cannot {verb} {from} elements into {to}: the lengths must be equal"))
+}
+
+fn to_device<T: Element>(from: View<'_, T>, device: &Device) -> Result<Buffer<T>> {
+    if device == from.device() {
+        return device.upload_from(&from);
+    }
+    if let Some(elements) = from.on_host()? {
+        return device.upload(elements);
+    }
+    let mut to = device.zeros(from.len())?;
+    match to.view().span.binding()? {
+        // SAFETY: the buffer is new, so nothing else can touch it.
+        Binding::Host { start, bytes } => from.span.read(unsafe { slice::from_raw_parts_mut(start, bytes) })?,
+        Binding::Device(_) => to.write(&from.to_vec()?)?,
+    }
+    Ok(to)
+}

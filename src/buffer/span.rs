@@ -1,0 +1,119 @@
+//! Transfers on a range of a buffer's bytes.
+
+use super::{
+    host,
+    storage::{Memory, Outcomes, Storage},
+};
+use crate::{Device, Element, Result};
+use ambidex_core::backend::{Binding, DeviceMemory, Region};
+use std::{slice, sync::Arc};
+use tracing::span::EnteredSpan;
+
+/// Bytes of a buffer. Methods that change them are `unsafe`: the caller needs exclusive use of those bytes.
+#[derive(Clone, Copy)]
+pub struct Span<'a> {
+    pub(crate) storage: &'a Arc<Storage>,
+    pub(crate) offset: usize,
+    pub(crate) bytes: usize,
+}
+
+impl<'a> Span<'a> {
+    pub(crate) fn whole(storage: &'a Arc<Storage>) -> Self {
+        Self { storage, offset: 0, bytes: storage.layout.size() }
+    }
+
+    pub(crate) fn device(self) -> &'a Device {
+        &self.storage.device
+    }
+
+    /// Where the bytes are. It neither runs queued launches nor checks for poison.
+    #[inline]
+    pub(crate) fn binding(self) -> Result<Binding<'a>> {
+        let Self { offset, bytes, .. } = self;
+        Ok(match self.storage.memory()? {
+            Memory::Host(memory) => Binding::Host { start: memory.start.wrapping_add(offset), bytes },
+            Memory::Device(allocation) => Binding::Device(Region { allocation: &**allocation, offset, bytes }),
+        })
+    }
+
+    /// Where the bytes are, after the queued launches that this use has to follow, and unless they are poisoned.
+    pub(crate) fn acquire(self, writing: bool) -> Result<Binding<'a>> {
+        self.storage.flush_flows(writing, None);
+        self.storage.check()?;
+        self.binding()
+    }
+
+    pub(crate) fn read(self, into: &mut [u8]) -> Result<()> {
+        let _span = self.trace("read");
+        match self.acquire(false)? {
+            _ if self.bytes == 0 => {}
+            // SAFETY: the span is within the allocation, and its borrow keeps writers away.
+            Binding::Host { start, bytes } => host::copy(unsafe { slice::from_raw_parts(start, bytes) }, into),
+            Binding::Device(region) => self.device_memory().read(region, into)?,
+        }
+        // The wait may have shown that a launch failed.
+        self.storage.check()
+    }
+
+    pub(crate) unsafe fn write(self, from: &[u8]) -> Result<()> {
+        self.overwrite("write", |to| match to {
+            Binding::Host { start, bytes } => {
+                // SAFETY: the span is within the allocation, and the caller has exclusive use of it.
+                host::copy(from, unsafe { slice::from_raw_parts_mut(start, bytes) });
+                Ok(())
+            }
+            Binding::Device(region) => self.device_memory().write(region, from),
+        })
+    }
+
+    pub(crate) unsafe fn fill<T: Element>(self, value: T) -> Result<()> {
+        self.overwrite("fill", |to| match to {
+            Binding::Host { start, bytes } => {
+                // SAFETY: as in `write`.
+                host::fill(bytemuck::cast_slice_mut(unsafe { slice::from_raw_parts_mut(start, bytes) }), value);
+                Ok(())
+            }
+            Binding::Device(region) => self.device_memory().fill(region, bytemuck::bytes_of(&value)),
+        })
+    }
+
+    /// `from` is on the same device. Its poison comes along, now or once it is known.
+    pub(crate) unsafe fn copy_from(self, from: Span<'_>) -> Result<()> {
+        from.storage.flush_flows(false, None);
+        self.storage.flush_flows(true, None);
+        let mut unsettled = Outcomes::new();
+        from.storage.health(&mut unsettled).inspect_err(|error| self.storage.poison(error))?;
+        match from.binding()? {
+            // SAFETY: `from` is borrowed, so nothing writes it, and it cannot overlap what the caller has exclusively.
+            Binding::Host { start, bytes } => unsafe { self.write(slice::from_raw_parts(start, bytes))? },
+            Binding::Device(from) => self.overwrite("copy", |to| match to {
+                Binding::Device(to) => self.device_memory().copy(from, to),
+                Binding::Host { .. } => unreachable!("both spans are on one device"),
+            })?,
+        }
+        if !unsettled.is_empty() {
+            self.storage.depend_on(&unsettled, &[]);
+        }
+        Ok(())
+    }
+
+    fn overwrite(self, operation: &'static str, write: impl FnOnce(Binding<'a>) -> Result<()>) -> Result<()> {
+        let _span = self.trace(operation);
+        self.storage.flush_flows(true, None);
+        if self.bytes > 0 {
+            write(self.binding()?).inspect_err(|error| self.storage.poison(error))?;
+        }
+        if self.bytes == self.storage.layout.size() {
+            self.storage.heal();
+        }
+        Ok(())
+    }
+
+    fn device_memory(self) -> &'a dyn DeviceMemory {
+        self.device().memory().expect("a device that allocates has memory")
+    }
+
+    fn trace(self, operation: &'static str) -> EnteredSpan {
+        tracing::debug_span!("transfer", operation, device = self.device().name(), bytes = self.bytes).entered()
+    }
+}

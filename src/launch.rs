@@ -1,0 +1,281 @@
+//! The path of every launch: checks, then a flow's queue or the back end, then poison.
+
+use crate::{
+    Device, Element, Error, ErrorKind, Grid, Result,
+    buffer::{Outcomes, Span, Storage},
+};
+use ambidex_core::{
+    Domain,
+    backend::{Allocation, Binding, DeviceMemory, Executable, Launch, Outcome, Region},
+    error,
+    ir::{BufferParam, Function},
+};
+use smallvec::SmallVec;
+use std::{slice, sync::Arc};
+
+/// A kernel on one device.
+pub(crate) struct Loaded {
+    pub name: Arc<str>,
+    pub buffers: Vec<BufferParam>,
+    pub args_size: usize,
+    pub cooperative: bool,
+    pub executable: Arc<dyn Executable>,
+    /// The IR, if flows may fuse the kernel.
+    pub fusible: Option<Function>,
+}
+
+impl Loaded {
+    pub fn new(device: &Device, function: Function) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            name: function.name.clone(),
+            buffers: function.buffers.clone(),
+            args_size: function.args_size as usize,
+            cooperative: function.cooperative,
+            fusible: crate::flow::can_fuse(device, &function).then(|| function.clone()),
+            executable: device.shared.backend.load(function)?,
+        }))
+    }
+}
+
+/// What the caller passes for one buffer parameter.
+#[derive(Clone, Copy)]
+pub(crate) struct Argument<'a> {
+    pub place: Place<'a>,
+    pub writable: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Place<'a> {
+    Host { start: *mut u8, bytes: usize },
+    Buffer(Span<'a>),
+}
+
+impl Place<'_> {
+    #[inline]
+    pub fn host<T: Element>(elements: &[T]) -> Self {
+        Place::Host { start: elements.as_ptr().cast_mut().cast(), bytes: size_of_val(elements) }
+    }
+
+    #[inline]
+    pub fn host_mut<T: Element>(elements: &mut [T]) -> Self {
+        Place::Host { bytes: size_of_val(elements), start: elements.as_mut_ptr().cast() }
+    }
+}
+
+impl<'a> Argument<'a> {
+    fn bytes(&self) -> usize {
+        match self.place {
+            Place::Host { bytes, .. } | Place::Buffer(Span { bytes, .. }) => bytes,
+        }
+    }
+
+    pub fn storage(&self) -> Option<&'a Arc<Storage>> {
+        match self.place {
+            Place::Host { .. } => None,
+            Place::Buffer(span) => Some(span.storage),
+        }
+    }
+}
+
+impl Device {
+    /// Checks a launch, and runs or queues it.
+    ///
+    /// # Safety
+    /// Until this returns, host memory is valid and aligned, nothing else touches a writable argument, and nothing
+    /// writes the others.
+    pub(crate) unsafe fn launch(
+        &self,
+        kernel: &Arc<Loaded>,
+        grid: &Grid,
+        args: &[u8],
+        buffers: &[Argument<'_>],
+    ) -> Result<()> {
+        let domain = grid.domain().map_err(|error| kernel.refusal(format_args!("{error}")))?;
+        let points = domain.points();
+        self.check_arguments(kernel, points, args, buffers)?;
+        if kernel.cooperative {
+            kernel.check_tiles(&domain)?;
+        }
+        if points == 0 {
+            return Ok(());
+        }
+        for argument in buffers {
+            if let Some(storage) = argument.storage().filter(|storage| !storage.is_quiet()) {
+                storage.flush_flows(argument.writable, self.queue.as_ref());
+            }
+        }
+        if let Some(queue) = &self.queue {
+            if queue.push(self, kernel, &domain, args, buffers) {
+                return Ok(());
+            }
+            queue.flush(self);
+        }
+        // SAFETY: the caller's promise, and no queued launch conflicts with this one any more.
+        unsafe { self.dispatch(kernel, &domain, args, buffers) }
+    }
+
+    fn check_arguments(&self, kernel: &Loaded, points: usize, args: &[u8], buffers: &[Argument<'_>]) -> Result<()> {
+        if (buffers.len(), args.len()) != (kernel.buffers.len(), kernel.args_size) {
+            return Err(kernel.refusal(format_args!(
+                "it takes {} buffers and {} bytes of values, but got {} and {}",
+                kernel.buffers.len(),
+                kernel.args_size,
+                buffers.len(),
+                args.len()
+            )));
+        }
+        for (param, argument) in kernel.buffers.iter().zip(buffers) {
+            let (name, size) = (&param.name, param.element_size as usize);
+            if let Some(storage) = argument.storage().filter(|storage| storage.device != *self) {
+                let owner = &storage.device;
+                return Err(kernel.refusal(format_args!(
+                    "`{name}` is a buffer on {owner}, but the launch is on {self}: move it with `to_device`"
+                )));
+            }
+            if param.per_point && Some(argument.bytes()) != points.checked_mul(size) {
+                let len = argument.bytes() / size;
+                return Err(kernel.refusal(format_args!(
+                    "`{name}` has a length of {len}, but needs one element for each of the {points} points"
+                )));
+            }
+            if param.writable && !argument.writable {
+                return Err(kernel.refusal(format_args!("`{name}` is written, so it must be passed as `&mut`")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Hands a checked launch to the back end, and tracks the poison that it takes and gives.
+    ///
+    /// # Safety
+    /// As for `launch`, which has accepted the arguments. The domain is not empty.
+    pub(crate) unsafe fn dispatch(
+        &self,
+        kernel: &Loaded,
+        domain: &Domain,
+        args: &[u8],
+        buffers: &[Argument<'_>],
+    ) -> Result<()> {
+        let _span =
+            tracing::trace_span!("launch", kernel = &*kernel.name, device = self.name(), points = domain.points())
+                .entered();
+        let mut after = Outcomes::new();
+        let mut bindings = SmallVec::<[Binding<'_>; 8]>::new();
+        let mut takes_host_memory = false;
+        for argument in buffers {
+            bindings.push(match argument.place {
+                Place::Host { start, bytes } => {
+                    takes_host_memory = true;
+                    Binding::Host { start, bytes }
+                }
+                Place::Buffer(span) => {
+                    if !span.storage.is_quiet() {
+                        span.storage.health(&mut after).inspect_err(|error| poison_outputs(buffers, error))?;
+                    }
+                    span.binding()?
+                }
+            });
+        }
+        let launch = Launch { domain, args, buffers: &bindings, after: &after };
+        let launched = match (takes_host_memory && !self.shared.on_host).then(|| self.memory()).flatten() {
+            // SAFETY: the caller's promise.
+            Some(memory) => unsafe { self.launch_on_copies(memory, kernel, launch) },
+            // SAFETY: the caller's promise.
+            None => unsafe { kernel.executable.launch(launch) },
+        };
+        match launched {
+            Ok(None) => Ok(()),
+            Ok(Some(outcome)) => {
+                outputs(buffers).for_each(|storage| storage.depend_on(slice::from_ref(&outcome), &after));
+                Ok(())
+            }
+            Err(error) => {
+                // Other errors are refusals, given before anything ran.
+                if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Race | ErrorKind::Device) {
+                    poison_outputs(buffers, &error);
+                }
+                Err(error)
+            }
+        }
+    }
+
+    /// Copies host memory to the device, launches, and copies back what the kernel may have written.
+    ///
+    /// # Safety
+    /// As for `Executable::launch`.
+    #[inline(never)]
+    unsafe fn launch_on_copies(
+        &self,
+        memory: &dyn DeviceMemory,
+        kernel: &Loaded,
+        launch: Launch<'_>,
+    ) -> Result<Option<Outcome>> {
+        let transfer = |operation, bytes| tracing::debug_span!("transfer", operation, device = self.name(), bytes);
+        let mut copies = Vec::<Option<Box<Allocation>>>::new();
+        for binding in launch.buffers {
+            copies.push(match *binding {
+                Binding::Host { bytes, .. } => Some(memory.allocate(bytes.max(4))?),
+                Binding::Device(_) => None,
+            });
+        }
+        let mut bindings = launch.buffers.to_vec();
+        let mut results = Vec::new();
+        for ((binding, copy), param) in bindings.iter_mut().zip(&copies).zip(&kernel.buffers) {
+            let (Binding::Host { start, bytes }, Some(allocation)) = (*binding, copy.as_deref()) else { continue };
+            let region = Region { allocation, offset: 0, bytes };
+            *binding = Binding::Device(region);
+            if bytes > 0 {
+                // SAFETY: the host memory is valid, and nothing writes it.
+                let elements = unsafe { slice::from_raw_parts(start, bytes) };
+                transfer("write", bytes).in_scope(|| memory.write(region, elements))?;
+                results.extend(param.writable.then_some((region, start)));
+            }
+        }
+
+        // SAFETY: only the place of the host bindings has changed.
+        let outcome = unsafe { kernel.executable.launch(Launch { buffers: &bindings, ..launch })? };
+        if results.is_empty() {
+            return Ok(outcome);
+        }
+        outcome.iter().for_each(|outcome| self.shared.backend.claim(outcome));
+        for (region, start) in results {
+            // SAFETY: the host memory is valid, and this launch has exclusive use of it.
+            let elements = unsafe { slice::from_raw_parts_mut(start, region.bytes) };
+            transfer("read", region.bytes).in_scope(|| memory.read(region, elements))?;
+        }
+        outcome.map_or(Ok(()), |outcome| outcome.result.get().expect("a read settles earlier launches").clone())?;
+        Ok(None)
+    }
+}
+
+impl Loaded {
+    fn check_tiles(&self, domain: &Domain) -> Result<()> {
+        let Some(tile) = domain.tile else {
+            return Err(self
+                .refusal(format_args!("it is cooperative, so its grid needs a tile, as in `Grid::new(n).tile(256)`")));
+        };
+        let (part, axis) = (&domain.part, domain.rank - 1);
+        let cuts = |edge: usize| !edge.is_multiple_of(tile[axis]) && edge != domain.size[axis];
+        if !part.is_empty() && (cuts(part.start) || cuts(part.end)) {
+            let step = tile[axis];
+            return Err(self.refusal(format_args!(
+                "the part {part:?} cuts a tile: each end must be a multiple of {step}, or the end of the grid"
+            )));
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn refusal(&self, reason: std::fmt::Arguments<'_>) -> Error {
+        error!(InvalidArgument, "cannot launch kernel `{}`: {reason}", self.name)
+    }
+}
+
+fn outputs<'a>(buffers: &[Argument<'a>]) -> impl Iterator<Item = &'a Arc<Storage>> {
+    buffers.iter().filter(|argument| argument.writable).filter_map(Argument::storage)
+}
+
+#[cold]
+pub(crate) fn poison_outputs(buffers: &[Argument<'_>], error: &Error) {
+    outputs(buffers).for_each(|storage| storage.poison(error));
+}

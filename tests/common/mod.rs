@@ -1,0 +1,134 @@
+//! What the test binaries share: every device configuration, and ways to compare results.
+
+#![allow(dead_code)]
+
+use ambidex::{Device, DeviceKind, Element, Error, Result};
+use std::{
+    env,
+    fmt::Debug,
+    io::{self, Write},
+    panic::{self, AssertUnwindSafe},
+    sync::{LazyLock, PoisonError, RwLock},
+};
+
+/// `check`, each CPU width, and each GPU with and without its optional features.
+///
+/// `AMBIDEX_TEST_DEVICES=check,cpu` keeps the devices whose names start with one of those.
+pub fn devices() -> &'static [Device] {
+    static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
+        let mut devices = ambidex::__private::test_devices();
+        if let Ok(names) = env::var("AMBIDEX_TEST_DEVICES") {
+            devices.retain(|device| names.split(',').any(|name| device.name().starts_with(name)));
+        }
+        if !devices.iter().any(is_gpu) {
+            // Written directly, because the test harness hides `eprintln!`.
+            let _ = writeln!(io::stderr(), "\nSKIPPED: the GPU cases, as there is no GPU adapter to run them on");
+        }
+        devices
+    });
+    let required = env::var_os("AMBIDEX_REQUIRE_GPU").is_some_and(|value| value == "1");
+    assert!(!required || DEVICES.iter().any(is_gpu), "AMBIDEX_REQUIRE_GPU=1, but there is no GPU adapter");
+    assert!(!DEVICES.is_empty(), "AMBIDEX_TEST_DEVICES names no device");
+    &DEVICES
+}
+
+pub fn is_gpu(device: &Device) -> bool {
+    matches!(device.kind(), DeviceKind::Gpu | DeviceKind::SoftwareGpu)
+}
+
+/// Runs a test that leaves no fault for `sync`, on every device.
+#[track_caller]
+pub fn each(test: impl FnMut(&Device) -> Result<()>) {
+    each_where(|_| true, test);
+}
+
+/// Leaves out `check`, which is slow and treats overflow as a fault.
+#[track_caller]
+pub fn each_compiled(test: impl FnMut(&Device) -> Result<()>) {
+    each_where(|device| device.kind() != DeviceKind::Check, test);
+}
+
+#[track_caller]
+pub fn each_cpu(test: impl FnMut(&Device) -> Result<()>) {
+    each_where(|device| device.kind() == DeviceKind::Cpu, test);
+}
+
+#[track_caller]
+pub fn each_gpu(test: impl FnMut(&Device) -> Result<()>) {
+    each_where(is_gpu, test);
+}
+
+/// `sync` reports any thread's fault, so a test that faults holds this exclusively.
+static IN_USE: RwLock<()> = RwLock::new(());
+
+#[track_caller]
+pub fn each_where(keep: impl Fn(&Device) -> bool, mut test: impl FnMut(&Device) -> Result<()>) {
+    for device in devices().iter().filter(|device| keep(device)) {
+        let _shared = IN_USE.read().unwrap_or_else(PoisonError::into_inner);
+        run(device, &mut test);
+    }
+}
+
+/// Runs a test on every device while no other test runs, and then discards the faults that it left.
+#[track_caller]
+pub fn each_alone(mut test: impl FnMut(&Device) -> Result<()>) {
+    let _exclusive = IN_USE.write().unwrap_or_else(PoisonError::into_inner);
+    for device in devices() {
+        // A test that failed may have left one too.
+        let _ = (device.sync(), device.sync());
+        run(device, &mut test);
+        let _ = (device.sync(), device.sync());
+    }
+}
+
+#[track_caller]
+fn run(device: &Device, test: &mut impl FnMut(&Device) -> Result<()>) {
+    match panic::catch_unwind(AssertUnwindSafe(|| test(device))) {
+        Ok(Ok(())) => {}
+        Ok(Err(error)) => panic!("on {device}: {error:?}"),
+        Err(_) => panic!("the panic above was on {device}"),
+    }
+}
+
+/// The error of a launch, which must come from `run` or else from the next `sync`, and only once.
+#[track_caller]
+pub fn fault(device: &Device, launched: Result<()>) -> Error {
+    let error = launched.and_then(|()| device.sync()).expect_err("the launch should have failed");
+    assert_eq!(device.sync(), Ok(()), "an error came twice, first as: {error}");
+    error
+}
+
+#[track_caller]
+pub fn assert_mentions(error: &Error, texts: &[&str]) {
+    for text in texts {
+        assert!(error.to_string().contains(text), "{text:?} is missing from: {error}");
+    }
+}
+
+/// Compares bits, and reports the first difference.
+#[track_caller]
+pub fn assert_same<T: Element + Debug>(got: &[T], want: &[T]) {
+    let bits = ambidex::bytemuck::cast_slice::<T, u8>;
+    if got.len() != want.len() || bits(got) != bits(want) {
+        assert_all(got, want, |got, want| ambidex::bytemuck::bytes_of(got) == ambidex::bytemuck::bytes_of(want));
+    }
+}
+
+/// The tolerance is relative for values above 1, and absolute below. NaN matches NaN.
+#[track_caller]
+pub fn assert_close(got: &[f32], want: &[f32], tolerance: f32) {
+    assert_all(got, want, |got, want| {
+        got == want
+            || (got.is_nan() && want.is_nan())
+            || (want.is_finite() && (got - want).abs() <= tolerance * want.abs().max(1.0))
+    });
+}
+
+#[track_caller]
+fn assert_all<T: Debug>(got: &[T], want: &[T], agree: impl Fn(&T, &T) -> bool) {
+    assert_eq!(got.len(), want.len(), "the lengths differ");
+    let mut wrong = (0..got.len()).filter(|&i| !agree(&got[i], &want[i]));
+    if let Some(i) = wrong.next() {
+        panic!("element {i} is {:?}, not {:?}; {} of {} are wrong", got[i], want[i], wrong.count() + 1, got.len());
+    }
+}
