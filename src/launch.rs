@@ -26,12 +26,21 @@ pub(crate) struct Loaded {
 
 impl Loaded {
     pub fn new(device: &Device, function: Function) -> Result<Arc<Self>> {
+        let fusible = crate::flow::can_fuse(device, &function).then(|| function.clone());
+        Self::load(device, function, fusible)
+    }
+
+    pub fn unfusible(device: &Device, function: Function) -> Result<Arc<Self>> {
+        Self::load(device, function, None)
+    }
+
+    fn load(device: &Device, function: Function, fusible: Option<Function>) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
             name: function.name.clone(),
             buffers: function.buffers.clone(),
             args_size: function.args_size as usize,
             cooperative: function.cooperative,
-            fusible: crate::flow::can_fuse(device, &function).then(|| function.clone()),
+            fusible,
             executable: device.shared.backend.load(function)?,
         }))
     }
@@ -145,7 +154,8 @@ impl Device {
         Ok(())
     }
 
-    /// Hands a checked launch to the back end, and tracks the poison that it takes and gives.
+    /// Hands a checked launch to the back end, and tracks the poison that it takes and gives. Buffers beyond the
+    /// kernel's own are only tracked.
     ///
     /// # Safety
     /// As for `launch`, which has accepted the arguments. The domain is not empty.
@@ -162,18 +172,16 @@ impl Device {
         let mut after = Outcomes::new();
         let mut bindings = SmallVec::<[Binding<'_>; 8]>::new();
         let mut takes_host_memory = false;
-        for argument in buffers {
+        for storage in buffers.iter().filter_map(Argument::storage).filter(|storage| !storage.is_quiet()) {
+            storage.health(&mut after).inspect_err(|error| poison_outputs(buffers, error))?;
+        }
+        for argument in &buffers[..kernel.buffers.len()] {
             bindings.push(match argument.place {
                 Place::Host { start, bytes } => {
                     takes_host_memory = true;
                     Binding::Host { start, bytes }
                 }
-                Place::Buffer(span) => {
-                    if !span.storage.is_quiet() {
-                        span.storage.health(&mut after).inspect_err(|error| poison_outputs(buffers, error))?;
-                    }
-                    span.binding()?
-                }
+                Place::Buffer(span) => span.binding()?,
             });
         }
         let launch = Launch { domain, args, buffers: &bindings, after: &after };

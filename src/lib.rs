@@ -5,25 +5,40 @@ extern crate self as ambidex;
 mod argument;
 mod atomic;
 mod buffer;
+pub mod compare;
 mod device;
 mod flow;
+#[cfg(feature = "gpu")]
+mod interop;
 mod kernel;
 mod launch;
 mod launcher;
 mod probe;
+#[cfg(feature = "gpu")]
+mod shader;
+#[cfg(any(feature = "image", feature = "ndarray"))]
+mod shaped;
 mod space;
+mod split;
 
 pub use ambidex_core::{
     Error, ErrorKind, Grid, Result,
     backend::{DeviceKind, Feature, Listing},
 };
+#[cfg(feature = "gpu")]
+pub use ambidex_gpu::{Export, ExportBinding, ExportDispatch, ExportResource};
 pub use argument::{Input, Output};
 pub use atomic::AtomicF32;
 pub use buffer::{Buffer, View, ViewMut};
+pub use compare::Compare;
 pub use device::Device;
 pub use flow::Flow;
 pub use kernel::{Kernel, Parameter, ParameterBinding, ParameterKind};
 pub use probe::Element;
+#[cfg(feature = "gpu")]
+pub use shader::{Shader, ShaderArguments, ShaderKernel};
+#[cfg(any(feature = "image", feature = "ndarray"))]
+pub use shaped::Shaped;
 pub use space::Space;
 #[cfg(feature = "gpu")]
 pub use wgpu;

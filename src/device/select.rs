@@ -1,9 +1,8 @@
 //! Finding devices, by kind and by name.
 
 use super::{Device, label};
-use crate::Result;
-use ambidex_core::{backend::Backend, error};
-use parking_lot::Mutex;
+use crate::{Error, Result};
+use ambidex_core::{Interpreter, error};
 use std::{
     env,
     str::FromStr,
@@ -26,16 +25,18 @@ impl Device {
 
     /// The interpreter. It is slow, acts as a debug build (overflow, `debug_assert!`), and finds races.
     pub fn check() -> Self {
-        static CHECK: LazyLock<Device> = LazyLock::new(|| Device::from_backend("check", checker()));
+        static CHECK: LazyLock<Device> = LazyLock::new(|| Device::from_backend("check", Arc::new(Interpreter)));
         CHECK.clone()
     }
 
     /// The device that `AMBIDEX_DEVICE` names, if it is set and not empty, else a hardware GPU, else the CPU.
     pub fn auto() -> Result<Self> {
         let name = env::var_os("AMBIDEX_DEVICE").unwrap_or_default();
-        match name.to_string_lossy().trim().to_lowercase().as_str() {
-            "" | "auto" => Self::best(),
-            name => name.parse().map_err(|error| error!(NoDevice, "AMBIDEX_DEVICE: {error}")),
+        match name.to_string_lossy().trim() {
+            "" => Self::best(),
+            name => {
+                parse(name, Self::best).map_err(|error| Error::new(error.kind(), format!("AMBIDEX_DEVICE: {error}")))
+            }
         }
     }
 
@@ -51,20 +52,28 @@ impl Device {
 }
 
 /// Parses `cpu`, `gpu`, `gpu:1`, `check`, `auto`, `cpu:cranelift`, `cpu:avx2` or `cpu:avx512`, in any letter case.
+/// Names joined by `+` give a [split](Device::split) device.
 impl FromStr for Device {
-    type Err = crate::Error;
+    type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let name = text.trim().to_lowercase();
-        let unknown = |why: &str| error!(NoDevice, "there is no device {text:?}{why}; the devices are {}", choices());
-        match name.split_once(':').map_or((name.as_str(), None), |(kind, which)| (kind.trim(), Some(which.trim()))) {
-            ("auto", None) => Self::auto(),
-            ("check", None) => Ok(Self::check()),
-            ("cpu", target) => cpu(target).map_err(|error| unknown(&format!(": {error}"))),
-            ("gpu", None) => Self::gpu(),
-            ("gpu", Some(index)) => index.parse().ok().and_then(gpu).unwrap_or_else(|| Err(unknown(""))),
-            _ => Err(unknown("")),
-        }
+        parse(text, Self::auto)
+    }
+}
+
+fn parse(text: &str, auto: fn() -> Result<Device>) -> Result<Device> {
+    if text.contains('+') {
+        return Device::split(text.split('+').map(|member| parse(member, auto)).collect::<Result<Vec<_>>>()?);
+    }
+    let name = text.trim().to_lowercase();
+    let unknown = |why: &str| error!(NoDevice, "there is no device {text:?}{why}; the devices are {}", choices());
+    match name.split_once(':').map_or((name.as_str(), None), |(kind, which)| (kind.trim(), Some(which.trim()))) {
+        ("auto", None) => auto(),
+        ("check", None) => Ok(Device::check()),
+        ("cpu", target) => cpu(target).map_err(|error| unknown(&format!(": {error}"))),
+        ("gpu", None) => Device::gpu(),
+        ("gpu", Some(index)) => index.parse().ok().and_then(gpu).unwrap_or_else(|| Err(unknown(""))),
+        _ => Err(unknown("")),
     }
 }
 
@@ -85,8 +94,12 @@ pub fn test_devices() -> Vec<Device> {
 
 /// The device that has this name, made on first use and again if its back end was replaced.
 #[cfg(any(feature = "cpu", feature = "gpu"))]
-fn named(name: String, is_current: impl Fn(&Device) -> bool, backend: Arc<dyn Backend>) -> Device {
-    static KNOWN: Mutex<Vec<Device>> = Mutex::new(Vec::new());
+fn named(
+    name: String,
+    is_current: impl Fn(&Device) -> bool,
+    backend: Arc<dyn ambidex_core::backend::Backend>,
+) -> Device {
+    static KNOWN: parking_lot::Mutex<Vec<Device>> = parking_lot::Mutex::new(Vec::new());
     let mut known = KNOWN.lock();
     known.retain(|device| device.name() != name || is_current(device));
     if let Some(device) = known.iter().find(|device| device.name() == name) {
@@ -95,10 +108,6 @@ fn named(name: String, is_current: impl Fn(&Device) -> bool, backend: Arc<dyn Ba
     let device = Device::from_backend(name, backend);
     known.push(device.clone());
     device
-}
-
-fn checker() -> Arc<dyn Backend> {
-    unimplemented!("the interpreter")
 }
 
 fn gpus() -> impl Iterator<Item = Result<Device>> {

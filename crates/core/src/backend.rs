@@ -28,6 +28,8 @@ pub enum DeviceKind {
     SoftwareGpu,
     /// The checking interpreter.
     Check,
+    /// Several devices that share each launch.
+    Split,
 }
 
 /// The choices that a device makes for the front end. One lowering serves all devices that agree.

@@ -1,0 +1,78 @@
+//! A kernel sees an array's elements in row-major order, whatever its strides.
+
+use super::Shaped;
+use crate::{
+    Buffer, Element, Grid, Result, View, ViewMut,
+    argument::{Gathered, Readable, Sink, Source, Writable},
+};
+use ambidex_core::error;
+use ndarray::{Array, ArrayBase, ArrayRef, Data, DataMut, Dimension, IntoDimension};
+use std::borrow::Cow;
+
+/// The last axis is x and the one before it y. All earlier axes together are z.
+impl<T, D: Dimension> Shaped for ArrayRef<T, D> {
+    fn grid(&self) -> Grid {
+        match *self.shape() {
+            [] | [_] => Grid::new(self.len()),
+            [h, w] => Grid::new([w, h]),
+            [ref outer @ .., h, w] => Grid::new([w, h, outer.iter().product()]),
+        }
+    }
+}
+
+impl<S: Data, D: Dimension> Shaped for ArrayBase<S, D> {
+    fn grid(&self) -> Grid {
+        ArrayRef::grid(self)
+    }
+}
+
+impl<T: Element, D: Dimension> Readable<T> for ArrayRef<T, D> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn source(&self) -> Source<'_, T> {
+        Source::Host(self.as_slice().map_or_else(|| self.iter().copied().collect(), Cow::Borrowed))
+    }
+}
+
+impl<T: Element, D: Dimension> Writable<T> for ArrayRef<T, D> {
+    fn sink(&mut self) -> Sink<'_, T> {
+        if self.is_standard_layout() {
+            return Sink::Host(self.as_slice_mut().expect("the standard layout is a slice"));
+        }
+        let elements = self.iter().copied().collect();
+        let scatter = Box::new(|elements: &[T]| self.iter_mut().zip(elements).for_each(|(to, from)| *to = *from));
+        Sink::Scattered(Gathered { elements, scatter })
+    }
+}
+
+impl<T: Element, S: Data<Elem = T>, D: Dimension> Readable<T> for ArrayBase<S, D> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn source(&self) -> Source<'_, T> {
+        ArrayRef::source(self)
+    }
+}
+
+impl<T: Element, S: DataMut<Elem = T>, D: Dimension> Writable<T> for ArrayBase<S, D> {
+    fn sink(&mut self) -> Sink<'_, T> {
+        ArrayRef::sink(self)
+    }
+}
+
+macro_rules! to_array {
+    ($($ty:ty),*) => {$(
+        impl<T: Element> $ty {
+            /// Like `to_vec`, as a row-major array. Needs the `ndarray` feature.
+            pub fn to_array<S: IntoDimension>(&self, shape: S) -> Result<Array<T, S::Dim>> {
+                let (shape, len) = (shape.into_dimension(), self.len());
+                Array::from_shape_vec(shape.clone(), self.to_vec()?)
+                    .map_err(|_| error!(InvalidArgument, "{len} elements do not have the shape {:?}", shape.slice()))
+            }
+        }
+    )*};
+}
+to_array!(Buffer<T>, View<'_, T>, ViewMut<'_, T>);
