@@ -1,1 +1,25 @@
-//! x
+//! Ambidex's GPU back end: WGSL, validated by naga and dispatched on wgpu. `DESIGN.md` explains it.
+//!
+//! This crate is an implementation detail of `ambidex`, and has no stable API.
+
+#![allow(missing_docs)]
+
+mod adapter;
+mod export;
+mod kernel;
+mod params;
+mod profile;
+mod records;
+mod reflect;
+mod runtime;
+mod schedule;
+mod shader;
+mod wgsl;
+
+pub use adapter::{Adapter, adapters};
+pub use export::{Export, ExportBinding, ExportDispatch, ExportResource};
+pub use profile::Profile;
+pub use reflect::{Access, EntryPoint, Module, Variable};
+pub use runtime::{Gpu, Reading};
+pub use schedule::Flavour;
+pub use wgsl::Wgsl;

@@ -1,0 +1,181 @@
+//! A kernel as WGSL that any wgpu program can dispatch.
+
+use crate::{
+    Flavour, Profile, Wgsl,
+    params::Source,
+    records::Records,
+    schedule::Piece,
+    wgsl::{ENTRY_POINT, Resource, SLOT_WORDS},
+};
+use ambidex_core::{
+    Domain, Grid, Result, Variants, error,
+    ir::{BufferParam, Function},
+    with_large_stack,
+};
+use std::{fmt, slice, sync::Arc};
+
+/// A kernel as WGSL, for grids of one rank and one tile. It keeps all its checks, so it suits any sizes and values.
+#[derive(Clone)]
+pub struct Export {
+    wgsl: Arc<Wgsl>,
+    profile: Profile,
+    buffers: Vec<BufferParam>,
+    args_size: usize,
+    rank: usize,
+    tile: Option<[usize; 3]>,
+}
+
+/// One binding of an [`Export`]. All are in group 0.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ExportBinding {
+    /// WGSL's `@binding`.
+    pub binding: u32,
+    /// Its type in a bind group layout.
+    pub ty: wgpu::BufferBindingType,
+    /// What to bind.
+    pub resource: ExportResource,
+}
+
+/// What an [`ExportBinding`] takes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ExportResource {
+    /// The buffer parameter of this name, padded to a multiple of 4 bytes.
+    Argument(String),
+    /// [`ExportDispatch::params`].
+    Params,
+    /// These bytes, which are the consts and statics that the kernel reads.
+    Constants(Vec<u8>),
+    /// This many zeroed bytes. Give them to [`Export::check`] after the dispatch.
+    Status(usize),
+}
+
+/// What one dispatch of an [`Export`] needs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ExportDispatch {
+    /// The arguments of `dispatch_workgroups`.
+    pub workgroups: [u32; 3],
+    /// The contents of the uniform buffer: the value parameters at their offsets, then sizes and lengths.
+    pub params: Vec<u8>,
+}
+
+impl Export {
+    #[doc(hidden)]
+    pub fn new(kernel: Function, grid: &Grid, features: wgpu::Features) -> Result<Self> {
+        let Domain { rank, tile, .. } = grid.domain()?;
+        let name = &kernel.name;
+        if kernel.prints() {
+            return Err(error!(Unsupported, "cannot export kernel `{name}`: it prints, which needs Ambidex's runtime"));
+        }
+        if kernel.cooperative && tile.is_none() {
+            return Err(error!(
+                InvalidArgument,
+                "cannot export kernel `{name}`: it is cooperative, so its grid needs a tile"
+            ));
+        }
+        let profile = Profile::portable(features - wgpu::Features::IMMEDIATES);
+        let (buffers, args_size, target) = (kernel.buffers.clone(), kernel.args_size as usize, profile.target(&kernel));
+        let variant = Variants::<()>::new(kernel, target)?.general(rank, tile)?;
+        // These assume nothing of a buffer's padding.
+        let flavour = Flavour { offsets: true, ragged: true, aliased: false };
+        let wgsl = with_large_stack(|| {
+            let wgsl = Wgsl::generate_for_export(&variant, flavour, &profile)?;
+            wgsl.validate().map(|()| Arc::new(wgsl))
+        })??;
+        Ok(Self { wgsl, profile, buffers, args_size, rank, tile })
+    }
+
+    /// The shader's text.
+    pub fn wgsl(&self) -> &str {
+        &self.wgsl.text
+    }
+
+    /// The name of its entry point.
+    pub fn entry_point(&self) -> &'static str {
+        ENTRY_POINT
+    }
+
+    /// What the shader binds. A buffer parameter that it never touches has no binding.
+    pub fn bindings(&self) -> Vec<ExportBinding> {
+        let storage = self.wgsl.bindings.iter().map(|binding| ExportBinding {
+            binding: binding.number,
+            ty: wgpu::BufferBindingType::Storage { read_only: !binding.writable },
+            resource: match binding.resource {
+                Resource::Buffer(buffer) => ExportResource::Argument(self.buffers[buffer as usize].name.to_string()),
+                Resource::Tables => ExportResource::Constants(self.wgsl.tables.clone()),
+                Resource::Status => ExportResource::Status(4 * SLOT_WORDS),
+                Resource::Log => unreachable!("a kernel that prints is not exported"),
+            },
+        });
+        let (ty, resource) = (wgpu::BufferBindingType::Uniform, ExportResource::Params);
+        storage.chain(self.wgsl.uniform.map(|binding| ExportBinding { binding, ty, resource })).collect()
+    }
+
+    /// Plans a dispatch. `lengths` are those of the buffer parameters, in elements. `values` are the bytes of the
+    /// value parameters, each at the offset that the kernel's `arguments` give it.
+    pub fn dispatch(&self, grid: impl Into<Grid>, lengths: &[usize], values: &[u8]) -> Result<ExportDispatch> {
+        let (domain, piece) = self.piece(&grid.into())?;
+        let name = &self.wgsl.name;
+        let (expected, given) = ((self.buffers.len(), self.args_size), (lengths.len(), values.len()));
+        if expected != given {
+            return Err(error!(
+                InvalidArgument,
+                "kernel `{name}` takes (buffers, bytes of values) = {expected:?}, not {given:?}"
+            ));
+        }
+        let points = domain.points();
+        if let Some((param, len)) =
+            self.buffers.iter().zip(lengths).find(|(param, len)| param.per_point && **len != points)
+        {
+            return Err(error!(
+                InvalidArgument,
+                "kernel `{name}`: `{}` has a length of {len}, for {points} points", param.name
+            ));
+        }
+        let (tile, bases) = (self.wgsl.schedule.tile, &vec![0; lengths.len()]);
+        let source = Source { domain: &domain, tile, piece: &piece, args: values, lens: lengths, bases, status: 0 };
+        Ok(ExportDispatch {
+            workgroups: piece.groups,
+            params: bytemuck::cast_slice(&self.wgsl.params.encode(&source)).to_vec(),
+        })
+    }
+
+    /// Gives the fault, if any, that a dispatch on `grid` left in its status buffer.
+    pub fn check(&self, grid: impl Into<Grid>, status: &[u8]) -> Result<()> {
+        let (domain, piece) = self.piece(&grid.into())?;
+        if status.len() != 4 * SLOT_WORDS {
+            return Err(error!(InvalidArgument, "the status has {} bytes, not {}", status.len(), 4 * SLOT_WORDS));
+        }
+        let words: Vec<u32> = bytemuck::pod_collect_to_vec(status);
+        if words[0] == 0 {
+            Ok(())
+        } else {
+            Err(Records::new(&self.wgsl, &domain, slice::from_ref(&piece)).fault(&words[1..]))
+        }
+    }
+
+    fn piece(&self, grid: &Grid) -> Result<(Domain, Piece)> {
+        let (domain, name) = (grid.domain()?, &self.wgsl.name);
+        if (domain.rank, domain.tile) != (self.rank, self.tile) || domain.points() == 0 {
+            let (rank, tile) = (self.rank, self.tile);
+            return Err(error!(
+                InvalidArgument,
+                "kernel `{name}` was exported for grids of rank {rank} and tile {tile:?}, with points"
+            ));
+        }
+        if !domain.part.start.is_multiple_of(self.wgsl.schedule.tile[domain.rank - 1]) {
+            return Err(error!(InvalidArgument, "the part {:?} cuts a tile", domain.part));
+        }
+        match &self.wgsl.schedule.pieces(&domain, i32::MAX as usize, &self.profile)?[..] {
+            [piece] => Ok((domain, piece.clone())),
+            _ => Err(error!(Unsupported, "kernel `{name}`: the grid is too large for one dispatch; run it in parts")),
+        }
+    }
+}
+
+impl fmt::Debug for Export {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Export").field("kernel", &self.wgsl.name).field("bindings", &self.bindings()).finish()
+    }
+}

@@ -1,0 +1,88 @@
+//! What an adapter can do, as far as code generation cares.
+
+use ambidex_core::{
+    Target,
+    ir::{Function, Op, Stmt},
+};
+use wgpu::Features;
+
+#[derive(Clone, Debug)]
+pub struct Profile {
+    pub features: Features,
+    pub limits: wgpu::Limits,
+    /// The size of a subgroup, if it is the same in every pipeline.
+    pub subgroup_size: Option<u32>,
+    /// Emulated on the CPU: division and square roots are exact, and latency needs no hiding.
+    pub software: bool,
+    /// Mesa's llvmpipe leaves its loops, without a word, after 65,535 turns in all.
+    pub cuts_loops: bool,
+    /// SPIR-V has a strong compare-exchange, and stores one lane of a vector without touching the rest.
+    pub spirv: bool,
+}
+
+impl Profile {
+    /// An unknown adapter with these features and WebGPU's default limits.
+    pub fn portable(features: Features) -> Self {
+        let max_immediate_size = if features.contains(Features::IMMEDIATES) { 128 } else { 0 };
+        let limits = wgpu::Limits { max_immediate_size, ..Default::default() };
+        Self { features, limits, subgroup_size: None, software: false, cuts_loops: false, spirv: false }
+    }
+
+    pub(crate) fn of(device: &wgpu::Device) -> Self {
+        let info = device.adapter_info();
+        Self {
+            features: device.features(),
+            limits: device.limits(),
+            subgroup_size: (info.subgroup_min_size == info.subgroup_max_size).then_some(info.subgroup_min_size),
+            software: info.device_type == wgpu::DeviceType::Cpu,
+            cuts_loops: info.name.contains("llvmpipe"),
+            spirv: info.backend == wgpu::Backend::Vulkan,
+        }
+    }
+
+    pub(crate) fn has(&self, features: Features) -> bool {
+        self.features.contains(features)
+    }
+
+    /// The bits of an `f64` are only within reach through a 64-bit integer.
+    pub(crate) fn has_f64(&self) -> bool {
+        self.has(Features::SHADER_F64 | Features::SHADER_INT64)
+    }
+
+    pub(crate) fn has_atomic64(&self) -> bool {
+        self.has(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS)
+    }
+
+    pub(crate) fn immediate_bytes(&self) -> u32 {
+        if self.has(Features::IMMEDIATES) { self.limits.max_immediate_size } else { 0 }
+    }
+
+    /// The most bytes in one storage binding. Shaders address them with 31 bits.
+    pub(crate) fn binding_bytes(&self) -> usize {
+        self.limits.max_storage_buffer_binding_size.min(i32::MAX as u64) as usize & !3
+    }
+
+    /// What a binding's offset is a multiple of.
+    pub(crate) fn binding_alignment(&self) -> usize {
+        self.limits.min_storage_buffer_offset_alignment.max(16) as usize
+    }
+
+    /// The primitives that the passes may leave in `kernel`.
+    pub fn target(&self, kernel: &Function) -> Target {
+        let int64 = self.has(Features::SHADER_INT64);
+        // Not every adapter with subgroups and 64-bit numbers has the two together.
+        let wide_collective = kernel.any(|stmt| {
+            matches!(*stmt, Stmt::Let(value)
+                if matches!(kernel.op(value), Op::Collective(..)) && kernel.ty(value).bits() == 64)
+        });
+        Target {
+            int64,
+            mul_high: [int64, false],
+            leading_zeros: [true, false],
+            trailing_zeros: [true, false],
+            count_ones: [true, false],
+            collectives: self.has(Features::SUBGROUP) && !wide_collective,
+            ..Target::FULL
+        }
+    }
+}

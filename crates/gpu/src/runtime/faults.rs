@@ -1,0 +1,107 @@
+//! Launches that may fail. Each has a ticket, and with it a slot in the status buffer, which is
+//! read back at the end of its batch.
+
+use crate::{records::Records, wgsl::SLOT_WORDS};
+use ambidex_core::{Error, Result, backend::Outcome};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+use std::{
+    collections::VecDeque,
+    sync::{Arc, OnceLock},
+};
+
+/// More than the launches that can be unsettled at once.
+pub(super) const SLOTS: usize = 2048;
+pub(super) const SLOT_BYTES: usize = 4 * SLOT_WORDS;
+pub(super) const STATUS_BYTES: usize = SLOTS * SLOT_BYTES;
+/// Faults past these are only counted until the next `sync`.
+const MAX_UNREPORTED: usize = 1024;
+
+struct Unsettled {
+    result: Arc<OnceLock<Result<()>>>,
+    after: SmallVec<[Outcome; 2]>,
+    records: Option<Records>,
+    claimed: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Faults {
+    /// The ticket of the first in `unsettled`.
+    first: u64,
+    unsettled: VecDeque<Unsettled>,
+    /// Slots that still say that a launch failed. They are cleared when they are next used.
+    dirty: FxHashSet<usize>,
+    unreported: Vec<(u64, Error)>,
+    uncounted: u64,
+}
+
+pub(super) fn slot(ticket: u64) -> usize {
+    (ticket % SLOTS as u64) as usize
+}
+
+/// The error of the first of `outcomes` that is known to have failed.
+pub(super) fn first_failure(outcomes: &[Outcome]) -> Option<Error> {
+    outcomes.iter().find_map(|outcome| outcome.result.get()?.clone().err())
+}
+
+impl Faults {
+    pub fn next_ticket(&self) -> u64 {
+        self.first + self.unsettled.len() as u64
+    }
+
+    /// Whether the next ticket's slot has to be cleared.
+    pub fn take_dirty(&mut self) -> bool {
+        self.dirty.remove(&slot(self.next_ticket()))
+    }
+
+    pub fn issue(&mut self, after: SmallVec<[Outcome; 2]>, records: Option<Records>) -> Outcome {
+        let outcome = Outcome { ticket: self.next_ticket(), result: Arc::default() };
+        self.unsettled.push_back(Unsettled { result: outcome.result.clone(), after, records, claimed: false });
+        outcome
+    }
+
+    /// Settles the oldest launches, one for each slot in `slots`.
+    pub fn settle(&mut self, slots: &[u32]) {
+        for words in slots.chunks_exact(SLOT_WORDS) {
+            let Some(launch) = self.unsettled.pop_front() else { return };
+            let (ticket, failed) = (self.first, words[0] != 0);
+            self.first += 1;
+            self.dirty.extend(failed.then_some(slot(ticket)));
+            let error = first_failure(&launch.after).or_else(|| {
+                let error = launch.records.filter(|_| failed)?.fault(&words[1..]);
+                match self.unreported.len() {
+                    _ if launch.claimed => {}
+                    MAX_UNREPORTED => self.uncounted += 1,
+                    _ => self.unreported.push((ticket, error.clone())),
+                }
+                Some(error)
+            });
+            _ = launch.result.set(error.map_or(Ok(()), Err));
+        }
+    }
+
+    pub fn fail_all(&mut self, error: &Error) {
+        self.first = self.next_ticket();
+        for launch in self.unsettled.drain(..) {
+            _ = launch.result.set(Err(error.clone()));
+        }
+    }
+
+    pub fn claim(&mut self, ticket: u64) {
+        match ticket.checked_sub(self.first).and_then(|at| self.unsettled.get_mut(at as usize)) {
+            Some(launch) => launch.claimed = true,
+            None => self.unreported.retain(|(unreported, _)| *unreported != ticket),
+        }
+    }
+
+    pub fn take_unreported(&mut self) -> Result<()> {
+        let count = self.unreported.len() as u64 + std::mem::take(&mut self.uncounted);
+        match (self.unreported.drain(..).next(), count) {
+            (None, _) => Ok(()),
+            (Some((_, error)), 1) => Err(error),
+            (Some((_, error)), _) => {
+                Err(Error::new(error.kind(), format!("{error} (later launches that failed too: {})", count - 1)))
+            }
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Allocations, and a pool that saves asking the driver again for a size that was just freed.
+
+use super::{Gpu, batch::Command};
+use crate::schedule::MAX_RUN_BYTES;
+use ambidex_core::{
+    ErrorKind, Result,
+    backend::{Allocation, Region},
+    error,
+};
+use std::{
+    collections::VecDeque,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
+};
+use wgpu::BufferUsages as Usage;
+
+const NEEDED_USAGE: Usage = Usage::STORAGE.union(Usage::COPY_SRC).union(Usage::COPY_DST);
+/// The rest lets shaders and render passes take a buffer as it is.
+const USAGE: Usage = NEEDED_USAGE.union(Usage::UNIFORM).union(Usage::VERTEX).union(Usage::INDEX).union(Usage::INDIRECT);
+const MAX_POOLED_BLOCKS: usize = 128;
+
+/// A wgpu buffer, with a number that no other has.
+#[derive(Clone)]
+pub(crate) struct Block {
+    pub buffer: wgpu::Buffer,
+    pub id: u64,
+    /// A multiple of 4.
+    pub capacity: usize,
+}
+
+impl Block {
+    pub fn new(buffer: wgpu::Buffer) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self { id: NEXT.fetch_add(1, Relaxed), capacity: buffer.size() as usize & !3, buffer }
+    }
+}
+
+/// What an `Allocation` of this back end is.
+pub(crate) struct Memory {
+    pub block: Block,
+    gpu: Arc<Gpu>,
+    /// The application holds the buffer too, so work on it is submitted at once, and it is never pooled.
+    shared: AtomicBool,
+}
+
+/// Bytes of a `Memory`.
+#[derive(Clone, Copy)]
+pub(crate) struct Span<'a> {
+    pub memory: &'a Memory,
+    pub offset: usize,
+    pub bytes: usize,
+}
+
+impl Memory {
+    pub fn span(&self, bytes: usize) -> Span<'_> {
+        Span { memory: self, offset: 0, bytes }
+    }
+}
+
+impl Span<'_> {
+    pub fn end(&self) -> usize {
+        self.offset + self.bytes
+    }
+
+    pub fn part(&self, start: usize, bytes: usize) -> Self {
+        Self { offset: self.offset + start, bytes, ..*self }
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.memory.shared.load(Relaxed)
+    }
+
+    pub fn buffer(&self) -> wgpu::Buffer {
+        self.memory.block.buffer.clone()
+    }
+
+    pub fn is_whole_words(&self) -> bool {
+        (self.offset | self.bytes).is_multiple_of(4)
+    }
+
+    /// What comes before its first whole word, its whole words, and the rest.
+    pub fn split_at_words(&self) -> [Self; 3] {
+        let head = (self.offset.wrapping_neg() % 4).min(self.bytes);
+        let middle = (self.bytes - head) & !3;
+        [self.part(0, head), self.part(head, middle), self.part(head + middle, self.bytes - head - middle)]
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        if *self.shared.get_mut() {
+            self.gpu.bind_groups.lock().forget(self.block.id);
+        } else {
+            self.gpu.recycle(self.block.clone());
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Pool {
+    /// Oldest first.
+    blocks: VecDeque<Block>,
+    bytes: usize,
+    /// Bytes that left the pool since the queue was last drained for them. Queued work may still hold them.
+    released: usize,
+}
+
+impl Gpu {
+    fn pool_bytes(&self) -> usize {
+        if self.profile.software { 64 << 20 } else { 1 << 30 }
+    }
+
+    pub(crate) fn zeroed(&self, bytes: usize) -> Result<Memory> {
+        // The padding lets the last run of points move whole vectors.
+        let padded = bytes.saturating_add(MAX_RUN_BYTES - 1) & !15;
+        let fits = padded as u64 <= self.profile.limits.max_buffer_size;
+        let capacity = if fits { padded } else { bytes.checked_next_multiple_of(4).unwrap_or(bytes) };
+
+        let mut pool = self.pool.lock();
+        let pooled = pool.blocks.iter().rposition(|block| block.capacity == capacity);
+        let block = if let Some(block) = pooled.and_then(|at| pool.blocks.remove(at)) {
+            pool.bytes -= capacity;
+            drop(pool);
+            self.record(Command::Clear { buffer: block.buffer.clone(), offset: 0, bytes: capacity }, false)?;
+            block
+        } else {
+            let behind = pool.released > self.pool_bytes();
+            pool.released *= usize::from(!behind);
+            drop(pool);
+            if behind {
+                self.finish()?;
+            }
+            self.with_room(|| self.context.block(capacity, USAGE))?
+        };
+        Ok(Memory { block, gpu: self.share(), shared: AtomicBool::new(false) })
+    }
+
+    /// Allocates, and if memory is short, frees all that can be freed and tries again.
+    pub(super) fn with_room<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
+        match allocate() {
+            Err(cause) if cause.kind() == ErrorKind::OutOfMemory => {
+                self.empty_pool();
+                self.finish()?;
+                allocate()
+            }
+            result => result,
+        }
+    }
+
+    fn recycle(&self, block: Block) {
+        let mut pool = self.pool.lock();
+        pool.bytes += block.capacity;
+        if block.capacity > self.pool_bytes() {
+            pool.blocks.push_front(block)
+        } else {
+            pool.blocks.push_back(block)
+        }
+        while pool.bytes > self.pool_bytes() || pool.blocks.len() > MAX_POOLED_BLOCKS {
+            self.release_oldest(&mut pool);
+        }
+    }
+
+    fn release_oldest(&self, pool: &mut Pool) {
+        let Some(block) = pool.blocks.pop_front() else { return };
+        pool.bytes -= block.capacity;
+        pool.released += block.capacity;
+        self.bind_groups.lock().forget(block.id);
+    }
+
+    pub(super) fn empty_pool(&self) {
+        let mut pool = self.pool.lock();
+        while !pool.blocks.is_empty() {
+            self.release_oldest(&mut pool);
+        }
+    }
+
+    pub(crate) fn span<'a>(&self, region: Region<'a>) -> Result<Span<'a>> {
+        let memory = region.allocation.downcast_ref::<Memory>().filter(|memory| std::ptr::eq(&*memory.gpu, self));
+        let memory = memory.ok_or_else(|| error!(InvalidArgument, "the buffer belongs to another device"))?;
+        if region.offset.checked_add(region.bytes).is_none_or(|end| end > memory.block.capacity) {
+            return Err(error!(InvalidArgument, "the region is not within its buffer"));
+        }
+        Ok(Span { memory, offset: region.offset, bytes: region.bytes })
+    }
+
+    /// Takes an application's buffer as an allocation, with no copy.
+    pub fn import(&self, buffer: &wgpu::Buffer) -> Result<Box<Allocation>> {
+        let missing = NEEDED_USAGE - buffer.usage();
+        if !missing.is_empty() {
+            return Err(error!(InvalidArgument, "the wgpu buffer lacks the usage {missing:?}"));
+        }
+        if buffer.size() == 0 || !buffer.size().is_multiple_of(4) {
+            let size = buffer.size();
+            return Err(error!(
+                InvalidArgument,
+                "the wgpu buffer has {size} bytes, which is not a positive multiple of 4"
+            ));
+        }
+        // An empty clear finds a buffer of another device, or one that is destroyed or mapped.
+        let (device, queue) = self.wgpu();
+        let probe = || {
+            let mut encoder = device.create_command_encoder(&Default::default());
+            encoder.clear_buffer(buffer, 0, Some(0));
+            queue.submit([encoder.finish()])
+        };
+        self.context.catching(probe).map_err(|cause| error!(InvalidArgument, "cannot use the wgpu buffer: {cause}"))?;
+        Ok(Box::new(Memory { block: Block::new(buffer.clone()), gpu: self.share(), shared: AtomicBool::new(true) }))
+    }
+
+    /// The wgpu buffer behind a region. All work on it, so far and from now on, is submitted before the caller goes on.
+    pub fn lend(&self, region: Region<'_>) -> Result<wgpu::Buffer> {
+        let span = self.span(region)?;
+        span.memory.shared.store(true, Relaxed);
+        self.submit()?;
+        Ok(span.buffer())
+    }
+}

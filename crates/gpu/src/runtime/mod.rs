@@ -1,0 +1,173 @@
+//! One wgpu device: its memory, its queue and its pipelines. See `DESIGN.md`.
+
+mod batch;
+mod blit;
+mod context;
+mod faults;
+mod memory;
+mod program;
+mod queue;
+mod reading;
+mod staging;
+mod transfer;
+mod worker;
+
+pub(crate) use batch::Groups;
+pub(crate) use memory::{Block, Memory, Span};
+pub(crate) use program::{Program, ProgramSource, Slot, Window};
+pub(crate) use queue::Dispatch;
+pub use reading::Reading;
+
+use crate::{Profile, adapter, kernel::Kernel};
+use ambidex_core::{
+    Result,
+    backend::{Allocation, Backend, DeviceKind, DeviceMemory, Dialect, Executable, Feature, Outcome, Region},
+    error,
+    ir::Function,
+};
+use context::Context;
+use parking_lot::Mutex;
+use std::sync::{Arc, OnceLock, Weak};
+
+/// A device that is open.
+pub struct Gpu {
+    this: Weak<Gpu>,
+    context: Context,
+    pub(crate) profile: Profile,
+    queue: Mutex<queue::Queue>,
+    /// Small writes, and parameters that do not fit in immediates. Each batch refills it.
+    data: Block,
+    /// A slot for each launch that may fail.
+    pub(crate) status: Block,
+    /// The size of a dispatch that depends on launches that may fail.
+    gated_groups: Block,
+    pool: Mutex<memory::Pool>,
+    bind_groups: Mutex<program::BindGroups>,
+    uploads: staging::Staging,
+    downloads: staging::Staging,
+    gate: OnceLock<Result<Arc<Program>>>,
+    blit: OnceLock<Result<Arc<Program>>>,
+    reader: reading::Reader,
+    worker: OnceLock<std::thread::Thread>,
+}
+
+impl Gpu {
+    /// Runs on an application's device, with the features and limits that it has. Its error handlers stay as they are.
+    pub fn from_wgpu(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Arc<Gpu>> {
+        use wgpu::BufferUsages as Usage;
+        let (context, profile) = (Context::new(device, queue), Profile::of(device));
+        let limits = &profile.limits;
+        if limits.max_compute_workgroups_per_dimension == 0 || limits.max_storage_buffers_per_shader_stage < 2 {
+            return Err(error!(Unsupported, "the limits of this wgpu device allow no compute shader with two buffers"));
+        }
+        let data = context.block(batch::DATA_BYTES, Usage::UNIFORM | Usage::COPY_SRC | Usage::COPY_DST)?;
+        let status = context.block(faults::STATUS_BYTES, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST)?;
+        let gated_groups = context.block(12, Usage::STORAGE | Usage::INDIRECT)?;
+        let gpu = Arc::new_cyclic(|this| Self {
+            this: this.clone(),
+            context,
+            profile,
+            queue: Mutex::default(),
+            data,
+            status,
+            gated_groups,
+            pool: Mutex::default(),
+            bind_groups: Mutex::default(),
+            uploads: staging::Staging::new(wgpu::MapMode::Write),
+            downloads: staging::Staging::new(wgpu::MapMode::Read),
+            gate: OnceLock::new(),
+            blit: OnceLock::new(),
+            reader: reading::Reader::default(),
+            worker: OnceLock::new(),
+        });
+        gpu.start_worker()?;
+        Ok(gpu)
+    }
+
+    /// Runs on a device that was opened for this purpose.
+    pub(crate) fn own(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Arc<Gpu>> {
+        let gpu = Self::from_wgpu(device, queue)?;
+        gpu.context.watch_for_loss();
+        Ok(gpu)
+    }
+
+    pub fn wgpu(&self) -> (&wgpu::Device, &wgpu::Queue) {
+        (&self.context.device, &self.context.queue)
+    }
+
+    /// An `Err` if the device is lost.
+    pub fn alive(&self) -> Result<()> {
+        self.context.alive()
+    }
+
+    pub(crate) fn share(&self) -> Arc<Gpu> {
+        self.this.upgrade().expect("a `Gpu` lives in an `Arc`")
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        self.wake_worker();
+    }
+}
+
+impl Backend for Gpu {
+    fn kind(&self) -> DeviceKind {
+        adapter::kind(&self.context.device.adapter_info())
+    }
+
+    fn description(&self) -> String {
+        adapter::description(&self.context.device.adapter_info())
+    }
+
+    fn supports(&self, feature: Feature) -> bool {
+        match feature {
+            Feature::F64 => self.profile.has_f64(),
+            Feature::Atomic64 => self.profile.has_atomic64(),
+            _ => false,
+        }
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect { debug: false, approximations: true }
+    }
+
+    fn memory(&self) -> Option<&dyn DeviceMemory> {
+        Some(self)
+    }
+
+    fn load(&self, kernel: Function) -> Result<Arc<dyn Executable>> {
+        Ok(Arc::new(Kernel::new(self.share(), kernel)?))
+    }
+
+    fn sync(&self) -> Result<()> {
+        self.finish()?;
+        self.queue.lock().faults.take_unreported()
+    }
+
+    fn claim(&self, outcome: &Outcome) {
+        self.queue.lock().faults.claim(outcome.ticket);
+    }
+}
+
+impl DeviceMemory for Gpu {
+    fn allocate(&self, bytes: usize) -> Result<Box<Allocation>> {
+        Ok(Box::new(self.zeroed(bytes)?))
+    }
+
+    fn write(&self, to: Region<'_>, bytes: &[u8]) -> Result<()> {
+        self.upload(self.span(to)?, bytes)
+    }
+
+    fn read(&self, from: Region<'_>, into: &mut [u8]) -> Result<()> {
+        self.download(self.span(from)?, into)
+    }
+
+    fn fill(&self, to: Region<'_>, element: &[u8]) -> Result<()> {
+        self.repeat(self.span(to)?, element)
+    }
+
+    fn copy(&self, from: Region<'_>, to: Region<'_>) -> Result<()> {
+        self.duplicate(self.span(from)?, self.span(to)?)
+    }
+}

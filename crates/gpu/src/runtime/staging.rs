@@ -1,0 +1,93 @@
+//! A bounded set of buffers that the host can map, for one direction of transfer.
+
+use super::{Gpu, context::Mapping, queue::Mark};
+use ambidex_core::Result;
+use parking_lot::{Condvar, Mutex};
+use std::collections::VecDeque;
+use wgpu::{BufferUsages as Usage, MapMode};
+
+pub(super) const CHUNK_BYTES: usize = 8 << 20;
+const SIZES: [usize; 2] = [256 << 10, CHUNK_BYTES];
+/// Of each size. In both directions together they come to 198 MiB.
+pub(super) const MAX_BUFFERS: usize = 12;
+
+pub(super) struct Staging {
+    mode: MapMode,
+    classes: Mutex<[Class; 2]>,
+    returned: Condvar,
+}
+
+#[derive(Default)]
+struct Class {
+    /// Oldest first.
+    idle: VecDeque<Idle>,
+    leased: usize,
+}
+
+struct Idle {
+    buffer: wgpu::Buffer,
+    /// For an upload: the copy that reads it, and the request to map it again after that.
+    busy: Option<(Option<Mark>, Mapping)>,
+}
+
+/// One staging buffer. A thread holds one at a time, so waiting for one cannot deadlock.
+pub(super) struct Lease<'a> {
+    staging: &'a Staging,
+    class: usize,
+    /// What goes back. A buffer in an unknown state does not.
+    reusable: Option<Idle>,
+}
+
+impl Staging {
+    pub fn new(mode: MapMode) -> Self {
+        Self { mode, classes: Mutex::default(), returned: Condvar::new() }
+    }
+
+    /// A buffer of at least `bytes`, which is mapped if it is for uploads.
+    pub fn lease(&self, gpu: &Gpu, bytes: usize) -> Result<(Lease<'_>, wgpu::Buffer)> {
+        let class = usize::from(bytes > SIZES[0]);
+        let mut classes = self.classes.lock();
+        self.returned.wait_while(&mut classes, |classes| classes[class].leased == MAX_BUFFERS);
+        let Class { idle, leased } = &mut classes[class];
+        let full = *leased + idle.len() == MAX_BUFFERS;
+        let oldest =
+            idle.pop_front_if(|oldest| full || oldest.busy.as_ref().is_none_or(|(_, mapping)| mapping.is_settled()));
+        *leased += 1;
+        drop(classes);
+
+        let lease = Lease { staging: self, class, reusable: None };
+        let Some(Idle { buffer, busy }) = oldest else {
+            let usage = match self.mode {
+                MapMode::Write => Usage::MAP_WRITE | Usage::COPY_SRC,
+                MapMode::Read => Usage::MAP_READ | Usage::COPY_DST,
+            };
+            return Ok((lease, gpu.with_room(|| gpu.context.buffer(SIZES[class], usage))?));
+        };
+        if let Some((mark, mapping)) = busy {
+            if !mapping.is_settled() {
+                gpu.wait(mark.as_ref())?;
+            }
+            gpu.context.mapped(&mapping)?;
+        }
+        Ok((lease, buffer))
+    }
+
+    pub fn free(&self) {
+        self.classes.lock().iter_mut().for_each(|class| class.idle.clear());
+    }
+}
+
+impl Lease<'_> {
+    pub fn end(mut self, buffer: wgpu::Buffer, busy: Option<(Option<Mark>, Mapping)>) {
+        self.reusable = Some(Idle { buffer, busy });
+    }
+}
+
+impl Drop for Lease<'_> {
+    fn drop(&mut self) {
+        let class = &mut self.staging.classes.lock()[self.class];
+        class.leased -= 1;
+        class.idle.extend(self.reusable.take());
+        self.staging.returned.notify_all();
+    }
+}

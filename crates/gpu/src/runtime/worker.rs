@@ -1,0 +1,69 @@
+//! A thread that submits half-full batches, retires finished work, and frees what an idle device holds.
+//!
+//! While there is work it ticks, so that a launch need not pay for waking it.
+
+use super::Gpu;
+use ambidex_core::{Result, error};
+use std::{
+    sync::{Arc, Weak},
+    thread,
+    time::Duration,
+};
+
+const TICK: Duration = Duration::from_micros(500);
+const TICKS_BEFORE_SLEEP: u32 = 100;
+const SLEEP_BEFORE_FREEING: Duration = Duration::from_secs(3);
+
+impl Gpu {
+    pub(super) fn start_worker(self: &Arc<Self>) -> Result<()> {
+        let gpu = Arc::downgrade(self);
+        let thread = thread::Builder::new().name("ambidex-gpu".into()).spawn(move || work(&gpu));
+        let thread = thread.map_err(|cause| error!(Device, "cannot start the GPU's thread: {cause}"))?;
+        self.worker.get_or_init(|| thread.thread().clone());
+        Ok(())
+    }
+
+    pub(super) fn wake_worker(&self) {
+        self.worker.get().inspect(|worker| worker.unpark());
+    }
+
+    /// Moves work along, and says whether there was any. Errors stay with the device.
+    fn tick(&self, sleepy: bool) -> bool {
+        let Some(mut queue) = self.queue.try_lock() else { return true };
+        let busy = !queue.batch.commands.is_empty() || !queue.running.is_empty();
+        // With two submissions running, the GPU is in no danger of idling while the batch fills.
+        if queue.running.len() < 2 {
+            _ = self.flush(&mut queue);
+        }
+        while self.retire_oldest(&mut queue, Some(Duration::ZERO)) == Ok(true) {}
+        queue.asleep = sleepy && !busy;
+        busy
+    }
+}
+
+/// Ends when the device is dropped.
+fn work(gpu: &Weak<Gpu>) -> Option<()> {
+    loop {
+        let mut idle_ticks = 0;
+        while idle_ticks <= TICKS_BEFORE_SLEEP {
+            thread::sleep(TICK);
+            idle_ticks = if gpu.upgrade()?.tick(idle_ticks == TICKS_BEFORE_SLEEP) { 0 } else { idle_ticks + 1 };
+        }
+        thread::park_timeout(SLEEP_BEFORE_FREEING);
+        while gpu.upgrade()?.free_if_asleep() {
+            thread::park();
+        }
+    }
+}
+
+impl Gpu {
+    fn free_if_asleep(&self) -> bool {
+        let asleep = self.queue.lock().asleep;
+        if asleep {
+            self.empty_pool();
+            self.uploads.free();
+            self.downloads.free();
+        }
+        asleep
+    }
+}

@@ -1,0 +1,141 @@
+//! Launching an entry point of a shader that Ambidex did not write.
+
+use crate::{
+    Access, EntryPoint, Gpu, Variable,
+    kernel::spans,
+    params::Words,
+    runtime::{Dispatch, Program, ProgramSource, Slot, Span, Window},
+};
+use ambidex_core::{
+    Domain, Result,
+    backend::{Executable, Launch, Listing, Outcome},
+    error, with_large_stack,
+};
+use std::sync::Arc;
+use wgpu::BufferBindingType;
+
+struct Shader {
+    gpu: Arc<Gpu>,
+    entry: Arc<EntryPoint>,
+    program: Arc<Program>,
+}
+
+impl Gpu {
+    /// Its buffers are the entry point's variables that have a binding, and its `args` are the immediates.
+    pub fn load_shader(&self, entry: &Arc<EntryPoint>) -> Result<Arc<dyn Executable>> {
+        let slot = |variable: &Variable| {
+            let ty = match variable.access {
+                Access::Uniform => BufferBindingType::Uniform,
+                access => BufferBindingType::Storage { read_only: access == Access::Read },
+            };
+            variable.binding.map(|(group, binding)| Slot { group, binding, ty })
+        };
+        let groups = self.profile.limits.max_bind_groups;
+        if let Some(variable) = entry.variables.iter().find(|it| it.binding.is_some_and(|(group, _)| group >= groups)) {
+            return Err(error!(
+                Unsupported,
+                "shader `{}`: {variable} is past this GPU's limit of {groups} groups", entry.name
+            ));
+        }
+        let immediates = entry.variables.iter().find(|variable| variable.binding.is_none());
+        let program = with_large_stack(|| {
+            let source = ProgramSource {
+                name: &entry.name,
+                module: entry.module.clone(),
+                entry_point: &entry.name,
+                slots: entry.variables.iter().filter_map(slot).collect(),
+                params_bytes: immediates.map_or(0, |variable| variable.fixed_bytes.next_multiple_of(4) as u32),
+                uniform: None,
+                checks: None,
+            };
+            // SAFETY: wgpu's checks are all on.
+            unsafe { self.program(source) }
+        })??;
+        Ok(Arc::new(Shader { gpu: self.share(), entry: entry.clone(), program }))
+    }
+}
+
+impl Shader {
+    fn groups(&self, domain: &Domain) -> Result<[u32; 3]> {
+        let (name, size) = (&self.entry.name, self.entry.workgroup_size.map(|size| size as usize));
+        if domain.part != (0..domain.size[domain.rank - 1]) {
+            return Err(error!(InvalidArgument, "shader `{name}` cannot run on a part of a grid"));
+        }
+        if let Some(tile) = domain.tile.filter(|&tile| tile != size) {
+            return Err(error!(
+                InvalidArgument,
+                "shader `{name}` has workgroups of {size:?}, but the grid's tile is {tile:?}"
+            ));
+        }
+        let groups = [0, 1, 2].map(|axis| domain.size[axis].div_ceil(size[axis]));
+        let limit = self.gpu.profile.limits.max_compute_workgroups_per_dimension;
+        if groups.iter().any(|&count| count > limit as usize) {
+            return Err(error!(
+                Unsupported,
+                "shader `{name}` needs {groups:?} workgroups, and this GPU's limit is {limit} an axis"
+            ));
+        }
+        Ok(groups.map(|count| count as u32))
+    }
+
+    /// The size of a variable's binding, and whether `span` can be bound where it is.
+    fn fit(&self, variable: &Variable, span: &Span<'_>, clashes: bool) -> Result<(usize, bool)> {
+        let limits = &self.gpu.profile.limits;
+        let (limit, alignment) = match variable.access {
+            Access::Uniform => (limits.max_uniform_buffer_binding_size, limits.min_uniform_buffer_offset_alignment),
+            _ => (limits.max_storage_buffer_binding_size, limits.min_storage_buffer_offset_alignment),
+        };
+        let bytes = span.bytes.max(variable.fixed_bytes).next_multiple_of(4);
+        if bytes as u64 > limit {
+            let name = &self.entry.name;
+            return Err(error!(
+                Unsupported,
+                "shader `{name}`: {variable} has {bytes} bytes, and this GPU's limit is {limit}"
+            ));
+        }
+        let usable = variable.access != Access::Uniform || span.buffer().usage().contains(wgpu::BufferUsages::UNIFORM);
+        Ok((bytes, usable && !clashes && bytes == span.bytes && span.offset.is_multiple_of(alignment as usize)))
+    }
+}
+
+impl Executable for Shader {
+    fn prepare(&self) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {
+        let (gpu, groups) = (&self.gpu, self.groups(launch.domain)?);
+        let spans = spans(gpu, &launch)?;
+        let arguments = || self.entry.variables.iter().zip(&spans);
+
+        // `arrayLength` has to be the view's, so a view that cannot be bound exactly goes through a copy.
+        let mut copies = Vec::new();
+        for (variable, span) in arguments() {
+            let is_written =
+                |(other, its): (&Variable, &Span<'_>)| other.access == Access::Write && its.buffer() == span.buffer();
+            let (bytes, in_place) =
+                self.fit(variable, span, variable.access != Access::Write && arguments().any(is_written))?;
+            let copy = (!in_place).then(|| gpu.zeroed(bytes)).transpose()?;
+            copy.iter().try_for_each(|copy| gpu.duplicate(*span, copy.span(span.bytes)))?;
+            copies.push((bytes, copy));
+        }
+        let windows = spans.iter().zip(&copies).map(|(span, (bytes, copy))| {
+            let span = copy.as_ref().map_or(*span, |copy| copy.span(*bytes));
+            Window { block: &span.memory.block, offset: span.offset, bytes: *bytes }
+        });
+        let bound = gpu.bind(&self.program, &windows.collect::<Vec<_>>())?;
+        let params = Words::from_vec(bytemuck::pod_collect_to_vec(launch.args));
+        let dispatch = Dispatch { bound, params, status_word: None, groups };
+        let outcome = gpu.launch([dispatch], launch.after, None, spans.iter().any(Span::is_shared))?;
+        for ((variable, span), (_, copy)) in arguments().zip(&copies) {
+            if let Some(copy) = copy.as_ref().filter(|_| variable.access == Access::Write) {
+                gpu.duplicate(copy.span(span.bytes), *span)?;
+            }
+        }
+        Ok(outcome)
+    }
+
+    fn listing(&self) -> Result<Listing> {
+        Err(error!(Unsupported, "a loaded shader has no listing"))
+    }
+}

@@ -1,0 +1,253 @@
+//! Pure operations, with Rust's meaning despite what WGSL and its drivers allow themselves.
+
+use super::{Writer, reinterpret, type_name};
+use crate::params::Quantity;
+use ambidex_core::ir::{BinOp, Cmp, Conversion, Op, Type, UnOp, Value};
+
+/// A GPU's quotient is an estimate. One Newton step rounds it correctly, but for rare near-ties.
+const DIVIDE: &str = "\
+fn divide(a: f32, b: f32) -> f32 {
+    let estimate = a / b;
+    let refined = fma(fma(-estimate, b, a), 1f / b, estimate);
+    return select(estimate, refined, abs(refined) > 0f);
+}";
+
+const SQUARE_ROOT: &str = "\
+fn square_root(x: f32) -> f32 {
+    let inverse = inverseSqrt(x);
+    let estimate = x * inverse;
+    let refined = fma(fma(-estimate, estimate, x), 0.5f * inverse, estimate);
+    return select(select(x, inverse, x < 0f), refined, refined > 0f);
+}";
+
+impl Writer<'_> {
+    pub(super) fn is_constant(&self, value: Value) -> bool {
+        matches!(self.function.op(value), Op::Const(_) | Op::Undef)
+    }
+
+    fn bits(&self, value: Value) -> Option<u64> {
+        self.is_constant(value).then(|| self.function.constant(value).unwrap_or(0))
+    }
+
+    /// A name or a literal.
+    pub(super) fn value(&mut self, value: Value) -> String {
+        let Some(bits) = self.bits(value) else { return value.to_string() };
+        let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits));
+        let literal = match self.function.ty(value) {
+            Type::Bool => (bits != 0).to_string(),
+            Type::I32 => format!("{bits}u"),
+            Type::I64 => format!("{bits}lu"),
+            Type::F32 if bits == 0 || single.is_normal() => format!("{single:?}f"),
+            Type::F64 if bits == 0 || double.is_normal() => format!("{double:?}lf"),
+            // WGSL has no literal for infinity or NaN, and drivers lose the sign of a constant zero.
+            _ => return self.opaque(value),
+        };
+        if literal.starts_with('-') { format!("({literal})") } else { literal }
+    }
+
+    /// The same value, in a form that neither naga nor the driver can see through.
+    pub(super) fn opaque(&mut self, value: Value) -> String {
+        let ty = self.function.ty(value);
+        match self.bits(value) {
+            Some(bits) => self.opaque_bits(ty, bits),
+            None => {
+                let integer = if ty.bits() == 64 { "u64" } else { "u32" };
+                let bits = reinterpret(&value.to_string(), type_name(ty), integer);
+                reinterpret(&format!("({bits} | {integer}({}))", self.param(Quantity::Zero)), integer, type_name(ty))
+            }
+        }
+    }
+
+    fn opaque_bits(&mut self, ty: Type, bits: u64) -> String {
+        let zero = self.param(Quantity::Zero);
+        match ty {
+            Type::Bool => format!("({zero} != {bits}u)"),
+            Type::I32 | Type::F32 => reinterpret(&format!("({bits:#x}u | {zero})"), "u32", type_name(ty)),
+            Type::I64 | Type::F64 => reinterpret(&format!("({bits:#x}lu | u64({zero}))"), "u64", type_name(ty)),
+        }
+    }
+
+    /// The first operand of an operation. WGSL rejects many operations on constants alone, even in dead code.
+    fn first(&mut self, value: Value, others: &[Value]) -> String {
+        let all_constant = self.is_constant(value) && others.iter().all(|&other| self.is_constant(other));
+        if all_constant { self.opaque(value) } else { self.value(value) }
+    }
+
+    pub(super) fn expression(&mut self, value: Value) -> String {
+        let ty = self.function.ty(value);
+        match self.function.op(value) {
+            Op::Builtin(builtin) => self.builtin(builtin, ty),
+            Op::Load(access) => self.load(&access),
+            Op::Unary(op, a) => self.unary(op, ty, a),
+            Op::Binary(op, a, b) => self.binary(op, ty, a, b),
+            Op::Compare(cmp, a, b) => self.compare(cmp, a, b),
+            Op::Convert(conversion, a) => self.convert(conversion, a, ty),
+            Op::Select(condition, a, b) => {
+                format!("select({}, {}, {})", self.value(b), self.value(a), self.value(condition))
+            }
+            Op::Fma(a, b, c) => {
+                let [a, b, c] = [a, b, c].map(|operand| match self.bits(operand) {
+                    Some(_) if !self.function.fast_math && self.folds(operand) => self.opaque(operand),
+                    _ if operand == a => self.first(a, &[b, c]),
+                    _ => self.value(operand),
+                });
+                format!("fma({a}, {b}, {c})")
+            }
+            Op::Const(_) | Op::Undef | Op::Param | Op::Atomic(..) | Op::Collective(..) => {
+                unreachable!("{value} is not an expression")
+            }
+        }
+    }
+
+    /// Whether a driver would fold a float constant away, and NaN, infinity or the sign of zero with it.
+    fn folds(&self, value: Value) -> bool {
+        self.bits(value) == Some(0)
+    }
+
+    fn refines(&self, ty: Type) -> bool {
+        ty == Type::F32
+            && !self.function.fast_math
+            && !self.profile.software
+            && crate::schedule::tune("T_REFINE", 1) == 1
+    }
+
+    fn unary(&mut self, op: UnOp, ty: Type, a: Value) -> String {
+        let a = self.first(a, &[]);
+        let name = match op {
+            UnOp::Not => return format!("{}{a}", if ty == Type::Bool { "!" } else { "~" }),
+            UnOp::FNeg => return format!("-{a}"),
+            UnOp::ApproxRecip => return format!("1f / {a}"),
+            UnOp::LeadingZeros => "countLeadingZeros",
+            UnOp::TrailingZeros => "countTrailingZeros",
+            UnOp::CountOnes => "countOneBits",
+            UnOp::FAbs => "abs",
+            UnOp::Sqrt if self.refines(ty) => {
+                self.helper("square_root", || SQUARE_ROOT.into());
+                "square_root"
+            }
+            UnOp::Sqrt => "sqrt",
+            UnOp::Floor => "floor",
+            UnOp::Ceil => "ceil",
+            UnOp::Trunc => "trunc",
+            UnOp::RoundEven => "round",
+            UnOp::ApproxRsqrt => "inverseSqrt",
+            UnOp::ApproxSin => "sin",
+            UnOp::ApproxCos => "cos",
+            UnOp::ApproxExp2 => "exp2",
+            UnOp::ApproxLog2 => "log2",
+        };
+        format!("{name}({a})")
+    }
+
+    fn binary(&mut self, op: BinOp, ty: Type, a: Value, b: Value) -> String {
+        let [hide_a, hide_b] = match op {
+            _ if ty.is_float() => self.rearrangeable(op, a, b),
+            BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem => [false, self.bits(b) == Some(0)],
+            _ => [false; 2],
+        };
+        let left = if hide_a { self.opaque(a) } else { self.first(a, &[b]) };
+        let right = match (op, self.bits(b)) {
+            (BinOp::Shl | BinOp::UShr | BinOp::SShr, Some(count)) => format!("{}u", count % u64::from(ty.bits())),
+            (BinOp::Shl | BinOp::UShr | BinOp::SShr, None) if ty == Type::I64 => format!("u32({b})"),
+            _ if hide_b => self.opaque(b),
+            _ => self.value(b),
+        };
+        self.arithmetic(op, ty, &left, &right)
+    }
+
+    /// Which operands to hide so that a driver cannot treat floats as real numbers. It would make
+    /// `(a + b) - a` into `b`, `(x * c) * d` into `x * (c * d)`, and `x * 0` into 0.
+    fn rearrangeable(&self, op: BinOp, a: Value, b: Value) -> [bool; 2] {
+        if self.function.fast_math {
+            return [false; 2];
+        }
+        let is_sum = |op| matches!(op, BinOp::FAdd | BinOp::FSub);
+        let unsigned = |value| match self.function.op(value) {
+            Op::Unary(UnOp::FNeg, inner) => inner,
+            _ => value,
+        };
+        let cancels = |outer: Value, inner: Value| match self.function.op(unsigned(inner)) {
+            Op::Binary(inner_op, x, y) if is_sum(inner_op) == is_sum(op) => [x, y]
+                .into_iter()
+                .any(|term| unsigned(term) == unsigned(outer) || (self.is_constant(term) && self.is_constant(outer))),
+            _ => false,
+        };
+        let twins = unsigned(a) == unsigned(b) && op != BinOp::FMul && (a != b || op != BinOp::FAdd);
+        let exact_divisor = op == BinOp::FDiv && self.profile.software && self.is_constant(b);
+        [self.folds(a) || cancels(a, b), self.folds(b) || cancels(b, a) || twins || exact_divisor]
+    }
+
+    pub(super) fn arithmetic(&mut self, op: BinOp, ty: Type, a: &str, b: &str) -> String {
+        let (unsigned, signed) = (type_name(ty), signed_name(ty));
+        let (signed_a, signed_b) = (reinterpret(a, unsigned, signed), reinterpret(b, unsigned, signed));
+        let back = |result: String| reinterpret(&result, signed, unsigned);
+        let operator = match op {
+            BinOp::UMulHigh => return format!("u32((u64({a}) * u64({b})) >> 32u)"),
+            BinOp::SMulHigh => return format!("u32(bitcast<u64>(i64({signed_a}) * i64({signed_b})) >> 32u)"),
+            BinOp::SDiv => return back(format!("{signed_a} / {signed_b}")),
+            BinOp::SRem => return back(format!("{signed_a} % {signed_b}")),
+            BinOp::SShr => return back(format!("{signed_a} >> {b}")),
+            BinOp::SMin => return back(format!("min({signed_a}, {signed_b})")),
+            BinOp::SMax => return back(format!("max({signed_a}, {signed_b})")),
+            BinOp::UMin => return format!("min({a}, {b})"),
+            BinOp::UMax => return format!("max({a}, {b})"),
+            BinOp::FDiv if self.refines(ty) => {
+                self.helper("divide", || DIVIDE.into());
+                return format!("divide({a}, {b})");
+            }
+            BinOp::Add | BinOp::FAdd => "+",
+            BinOp::Sub | BinOp::FSub => "-",
+            BinOp::Mul | BinOp::FMul => "*",
+            BinOp::UDiv | BinOp::FDiv => "/",
+            BinOp::URem => "%",
+            BinOp::And => "&",
+            BinOp::Or => "|",
+            BinOp::Xor if ty == Type::Bool => "!=",
+            BinOp::Xor => "^",
+            BinOp::Shl => "<<",
+            BinOp::UShr => ">>",
+        };
+        format!("{a} {operator} {b}")
+    }
+
+    fn compare(&mut self, cmp: Cmp, a: Value, b: Value) -> String {
+        let ty = self.function.ty(a);
+        let (mut left, mut right) = (self.first(a, &[b]), self.value(b));
+        if ty.is_float() && a == b && cmp != Cmp::FLt {
+            // This is the test for NaN, which a driver may take to be true.
+            let infinity = if ty == Type::F32 { f32::INFINITY.to_bits().into() } else { f64::INFINITY.to_bits() };
+            return format!("abs({left}) <= {}", self.opaque_bits(ty, infinity));
+        }
+        if matches!(cmp, Cmp::SLt | Cmp::SLe) {
+            [left, right] = [left, right].map(|operand| reinterpret(&operand, type_name(ty), signed_name(ty)));
+        }
+        let operator = match cmp {
+            Cmp::Eq | Cmp::FEq => "==",
+            Cmp::Ne => "!=",
+            Cmp::ULt | Cmp::SLt | Cmp::FLt => "<",
+            Cmp::ULe | Cmp::SLe | Cmp::FLe => "<=",
+        };
+        format!("{left} {operator} {right}")
+    }
+
+    fn convert(&mut self, conversion: Conversion, a: Value, to: Type) -> String {
+        let from = self.function.ty(a);
+        let (a, name) = (self.first(a, &[]), type_name(to));
+        let signed = reinterpret(&a, type_name(from), signed_name(from));
+        match conversion {
+            Conversion::Bitcast => reinterpret(&a, type_name(from), name),
+            Conversion::SignExtend => format!("bitcast<u64>(i64({signed}))"),
+            Conversion::SignedToFloat => format!("{name}({signed})"),
+            Conversion::FloatToSigned => format!("bitcast<{name}>({}({a}))", signed_name(to)),
+            Conversion::ZeroExtend
+            | Conversion::Truncate
+            | Conversion::UnsignedToFloat
+            | Conversion::FloatToUnsigned
+            | Conversion::FloatResize => format!("{name}({a})"),
+        }
+    }
+}
+
+fn signed_name(ty: Type) -> &'static str {
+    if ty.bits() == 64 { "i64" } else { "i32" }
+}

@@ -1,0 +1,244 @@
+//! Writes a final IR function as WGSL. See `DESIGN.md`.
+
+/// Appends one formatted line.
+macro_rules! emit {
+    ($writer:expr, $($line:tt)*) => {{
+        let line = format!($($line)*);
+        $writer.line(&line)
+    }};
+}
+
+mod access;
+mod atomic;
+mod entry;
+mod expression;
+mod flow;
+mod layout;
+mod module;
+mod report;
+mod tile;
+
+pub(crate) use module::MAX_PARAMS_BYTES;
+pub(crate) use report::{LOOP_CUT, RECORD_HEADER, Report, SLOT_WORDS};
+
+use crate::{
+    Flavour, Profile,
+    params::{Field, Params, Quantity},
+    schedule::Schedule,
+};
+use ambidex_core::{
+    Error, MAX_PRINTS, Result, Variant, error,
+    ir::{Function, Memory, Type, Value},
+};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+use rustc_hash::FxHashMap;
+use std::{collections::BTreeMap, sync::Arc};
+
+pub(crate) const ENTRY_POINT: &str = "main";
+
+/// A kernel as WGSL, with all that the host needs to dispatch it.
+pub struct Wgsl {
+    pub text: String,
+    pub(crate) name: Arc<str>,
+    pub(crate) schedule: Schedule,
+    /// The storage bindings, all in group 0. Buffer parameter `n` has binding `n`, if it is used.
+    pub(crate) bindings: Vec<StorageBinding>,
+    pub(crate) params: Params,
+    /// The binding of `Params`, unless it is passed as immediates.
+    pub(crate) uniform: Option<u32>,
+    /// The contents of `Resource::Tables`.
+    pub(crate) tables: Vec<u8>,
+    /// Its checks and prints, by the numbers that records give them.
+    pub(crate) reports: Vec<Report>,
+    /// The words in one record of `Resource::Log`.
+    pub(crate) print_words: u32,
+    /// Whether an index may be out of range despite the kernel's checks.
+    pub(crate) needs_clamping: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StorageBinding {
+    pub number: u32,
+    pub resource: Resource,
+    pub writable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Resource {
+    /// A buffer parameter. One that is read both as scalars and as vectors is bound twice.
+    Buffer(u32),
+    Tables,
+    Status,
+    Log,
+}
+
+impl Wgsl {
+    pub fn generate(variant: &Variant, flavour: Flavour, profile: &Profile) -> Result<Self> {
+        Writer::new(variant, flavour, profile, false)?.write()
+    }
+
+    /// As `generate`, with the value parameters at the start of `Params`, at their own offsets.
+    pub(crate) fn generate_for_export(variant: &Variant, flavour: Flavour, profile: &Profile) -> Result<Self> {
+        Writer::new(variant, flavour, profile, true)?.write()
+    }
+
+    pub(crate) fn binds(&self, resource: Resource) -> bool {
+        self.bindings.iter().any(|binding| binding.resource == resource)
+    }
+
+    /// The log is a 64-bit count of prints, and the records of the first ones.
+    pub(crate) fn log_words(&self) -> usize {
+        2 + MAX_PRINTS * self.print_words as usize
+    }
+
+    /// Has naga validate the text, as wgpu does when it makes a pipeline.
+    pub fn validate(&self) -> Result<()> {
+        let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
+        validator.validate(&parse(&self.text)?).map(drop).map_err(|cause| rejected(cause.emit_to_string(&self.text)))
+    }
+}
+
+pub(crate) fn parse(text: &str) -> Result<naga::Module> {
+    naga::front::wgsl::parse_str(text).map_err(|cause| rejected(cause.emit_to_string(text)))
+}
+
+fn rejected(cause: String) -> Error {
+    error!(Compile, "naga rejected the WGSL that Ambidex wrote: {cause}")
+}
+
+/// Declares `params` as a uniform at a binding of group 0, or else as immediates.
+pub(crate) fn declare_params(uniform: Option<u32>) -> String {
+    match uniform {
+        Some(binding) => format!("@group(0) @binding({binding}) var<uniform> params: Params;"),
+        None => "var<immediate> params: Params;".into(),
+    }
+}
+
+struct Writer<'a> {
+    function: &'a Function,
+    variant: &'a Variant,
+    profile: &'a Profile,
+    flavour: Flavour,
+    schedule: Schedule,
+    text: String,
+    depth: usize,
+    deepest: usize,
+    params: Params,
+    layouts: BTreeMap<Memory, layout::Layout>,
+    tables: Vec<u8>,
+    /// Functions and variables at module scope, by name.
+    helpers: BTreeMap<String, String>,
+    vectors: access::Vectors,
+    flow: flow::Flow,
+    tile: tile::Tile,
+    reports: report::Reports,
+    alignments: FxHashMap<Value, u32>,
+    /// Whether the text has a loop that turns more than once.
+    loops: bool,
+}
+
+impl<'a> Writer<'a> {
+    fn new(variant: &'a Variant, flavour: Flavour, profile: &'a Profile, export: bool) -> Result<Self> {
+        let function = &variant.function;
+        let mut writer = Self {
+            function,
+            variant,
+            profile,
+            flavour,
+            schedule: Schedule::choose(variant, flavour, profile)?,
+            text: String::new(),
+            depth: 0,
+            deepest: 0,
+            params: Params::default(),
+            layouts: BTreeMap::new(),
+            tables: Vec::new(),
+            helpers: BTreeMap::new(),
+            vectors: Default::default(),
+            flow: Default::default(),
+            tile: tile::Tile::new(function),
+            reports: Default::default(),
+            alignments: FxHashMap::default(),
+            loops: false,
+        };
+        writer.lay_out(export);
+        Ok(writer)
+    }
+
+    fn write(mut self) -> Result<Wgsl> {
+        self.check_features()?;
+        self.point_function();
+        self.reporting_function();
+        self.entry_point();
+        self.finish()
+    }
+
+    /// Appends a line, indented by the braces that are open.
+    fn line(&mut self, line: &str) {
+        self.depth -= usize::from(line.starts_with('}'));
+        self.text.extend(std::iter::repeat_n("    ", if line.is_empty() { 0 } else { self.depth }));
+        self.text.push_str(line);
+        self.text.push('\n');
+        self.depth += usize::from(line.ends_with('{') && !line.starts_with("//"));
+        self.deepest = self.deepest.max(self.depth);
+    }
+
+    fn helper(&mut self, name: &str, text: impl FnOnce() -> String) {
+        if !self.helpers.contains_key(name) {
+            self.helpers.insert(name.into(), text());
+        }
+    }
+
+    fn field(&mut self, field: Field) -> String {
+        if !self.params.fields.contains(&field) {
+            self.params.fields.push(field);
+        }
+        format!("params.{}", field.name(self.function))
+    }
+
+    /// The low half of a quantity.
+    fn param(&mut self, quantity: Quantity) -> String {
+        self.field(Field { quantity, high: false })
+    }
+
+    fn typed_param(&mut self, quantity: Quantity, ty: Type) -> String {
+        let low = self.param(quantity);
+        if ty == Type::I32 { low } else { join(&low, &self.field(Field { quantity, high: true })) }
+    }
+}
+
+/// Integers are held unsigned.
+fn type_name(ty: Type) -> &'static str {
+    match ty {
+        Type::Bool => "bool",
+        Type::I32 => "u32",
+        Type::I64 => "u64",
+        Type::F32 => "f32",
+        Type::F64 => "f64",
+    }
+}
+
+fn join(low: &str, high: &str) -> String {
+    format!("(u64({low}) | (u64({high}) << 32u))")
+}
+
+/// The bits of `value`, whose type is `from`, as a `to`.
+fn reinterpret(value: &str, from: &str, to: &str) -> String {
+    if from == to { value.into() } else { format!("bitcast<{to}>({value})") }
+}
+
+/// The 32-bit words of a value, low first.
+fn words(value: &str, ty: Type) -> Vec<String> {
+    match ty {
+        Type::Bool => vec![format!("u32({value})")],
+        Type::I32 | Type::F32 => vec![reinterpret(value, type_name(ty), "u32")],
+        Type::I64 | Type::F64 => {
+            let bits = reinterpret(value, type_name(ty), "u64");
+            vec![format!("u32({bits})"), format!("u32({bits} >> 32u)")]
+        }
+    }
+}
+
+/// The user's text, safe to put in a line comment.
+fn comment(text: &str) -> String {
+    text.chars().map(|c| if c.is_ascii_graphic() { c } else { ' ' }).collect()
+}

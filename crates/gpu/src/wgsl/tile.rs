@@ -1,0 +1,345 @@
+//! Cooperative kernels: barriers, collectives, and faults that must not leave a barrier waiting.
+//!
+//! A cell that faults before a barrier *lingers*: it goes on with its effects off and its indices
+//! clamped, and leaves every loop without a barrier. At the next barrier the tile *agrees* on
+//! whether a cell has faulted, and if so returns as one.
+
+use super::{Writer, layout::Home, type_name};
+use ambidex_core::{
+    analysis::{Sharing, Uniformity},
+    ir::{Body, Builtin, Collective, Function, Label, Memory, MemoryKind, Op, Reduction, Stmt, Type, Value},
+};
+use rustc_hash::FxHashSet;
+use std::slice;
+
+#[derive(Default)]
+pub(super) struct Tile {
+    /// Whether a check comes before a barrier.
+    pub lingers: bool,
+    /// Whether a barrier may follow what is being written.
+    pub barrier_ahead: bool,
+    /// Whether a cell that gets here may have faulted.
+    pub may_be_dead: bool,
+    /// Whether all cells get here if one does.
+    pub converged: bool,
+    pub scratch_bytes: u64,
+    pub uses_subgroups: bool,
+    /// How many statements of the function's body come before its last barrier, or hold it.
+    statements_with_barriers: usize,
+    uniformity: Option<Uniformity>,
+    /// The labels that a faulted cell may arrive at.
+    dead_at: FxHashSet<Label>,
+    /// Whether barriers have to order accesses to buffers, which costs far more than tile memory.
+    orders_buffers: bool,
+    loops_open: u32,
+    collectives_left: usize,
+}
+
+/// How a loop treats faulted cells.
+pub(super) struct Watch {
+    converged: bool,
+    has_barrier: bool,
+    sheds_dead: bool,
+}
+
+fn is_collective(function: &Function, stmt: &Stmt) -> bool {
+    matches!(*stmt, Stmt::Let(value) if matches!(function.op(value), Op::Collective(..)))
+}
+
+fn is_barrier(function: &Function, stmt: &Stmt) -> bool {
+    matches!(stmt, Stmt::Barrier(_)) || is_collective(function, stmt)
+}
+
+fn is_check(stmt: &Stmt) -> bool {
+    matches!(stmt, Stmt::Check { .. })
+}
+
+fn holds(stmts: &[Stmt], test: &impl Fn(&Stmt) -> bool) -> bool {
+    stmts.iter().any(|stmt| test(stmt) || stmt.bodies().into_iter().any(|body| holds(&body.stmts, test)))
+}
+
+/// Finds whether a buffer that one cell writes may be touched by another after a barrier.
+#[derive(Default)]
+struct Hazards {
+    written: FxHashSet<Memory>,
+    written_before_barrier: FxHashSet<Memory>,
+    found: bool,
+}
+
+impl Hazards {
+    fn visit(&mut self, function: &Function, body: &Body, turns: u32) {
+        for stmt in &body.stmts {
+            let (access, writes) = match *stmt {
+                Stmt::Store(access, _) => (Some(access), true),
+                Stmt::Let(value) => match function.op(value) {
+                    Op::Load(access) => (Some(access), false),
+                    Op::Atomic(_, access) => (Some(access), true),
+                    _ => (None, false),
+                },
+                _ => (None, false),
+            };
+            if let Some(access) = access
+                && let MemoryKind::Buffer(buffer) = function.memories[access.memory].kind
+                && !function.buffers[buffer as usize].per_point
+            {
+                self.found |= self.written_before_barrier.contains(&access.memory);
+                self.written.extend(writes.then_some(access.memory));
+            }
+            if is_barrier(function, stmt) {
+                self.written_before_barrier.extend(self.written.drain());
+            }
+            // Three turns of an outermost loop show a write, a barrier and an access in any order.
+            let (here, inside) = if matches!(stmt, Stmt::Loop { .. }) { (turns, 1) } else { (1, turns) };
+            for _ in 0..here {
+                stmt.bodies().into_iter().for_each(|body| self.visit(function, body, inside));
+            }
+        }
+    }
+}
+
+impl Tile {
+    pub fn new(function: &Function) -> Self {
+        if !function.cooperative {
+            return Self::default();
+        }
+        let stmts = &function.body.stmts;
+        let last = stmts.iter().rposition(|stmt| holds(slice::from_ref(stmt), &|stmt| is_barrier(function, stmt)));
+        let statements_with_barriers = last.map_or(0, |last| last + 1);
+        let lingers = holds(&stmts[..statements_with_barriers], &is_check);
+        let by_cell = |builtin| matches!(builtin, Builtin::Cell(_) | Builtin::CellIndex);
+        let mut hazards = Hazards::default();
+        hazards.visit(function, &function.body, 3);
+        let mut collectives_left = 0;
+        function.body.walk(&mut |stmt| collectives_left += usize::from(is_collective(function, stmt)));
+        Self {
+            lingers,
+            converged: true,
+            statements_with_barriers,
+            uniformity: lingers.then(|| Uniformity::new(function, Sharing::Lockstep, by_cell)),
+            orders_buffers: hazards.found,
+            collectives_left,
+            ..Self::default()
+        }
+    }
+
+    pub fn varies(&self, value: Value) -> bool {
+        self.uniformity.as_ref().is_none_or(|uniformity| uniformity.varies(value))
+    }
+
+    fn loses_cells(&self, label: Label) -> bool {
+        self.uniformity.as_ref().is_none_or(|uniformity| uniformity.loses_lanes(label))
+    }
+
+    pub fn depart(&mut self, label: Label) {
+        self.dead_at.extend(self.may_be_dead.then_some(label));
+    }
+
+    /// Goes on after a construct that was entered `converged` or not.
+    pub fn arrive(&mut self, label: Label, converged: bool) {
+        self.may_be_dead = self.dead_at.contains(&label);
+        self.converged = converged && !self.loses_cells(label);
+    }
+}
+
+impl Writer<'_> {
+    /// Writes a statement that a faulted cell must skip.
+    pub(super) fn effect(&mut self, statement: &str) {
+        if self.tile.may_be_dead {
+            emit!(self, "if fault_report == 0u {{ {statement} }}");
+        } else {
+            self.line(statement);
+        }
+    }
+
+    pub(super) fn reach_outermost_statement(&mut self, at: usize) {
+        self.tile.barrier_ahead = at < self.tile.statements_with_barriers;
+        if !self.tile.barrier_ahead && std::mem::take(&mut self.tile.may_be_dead) {
+            self.line("if fault_report != 0u { return; }");
+        }
+    }
+
+    pub(super) fn zero_tile_memory(&mut self) {
+        let cells = self.schedule.invocations;
+        let start = self.text.len();
+        for (memory, layout) in self.layouts.clone() {
+            let Home::Tile { len } = layout.home else { continue };
+            if self.variant.unzeroed.contains(&memory) {
+                continue;
+            }
+            let (name, zero) = (&layout.name, format!("{}()", layout.scalar));
+            let store = if layout.atomic {
+                format!("atomicStore(&{name}[i], {zero});")
+            } else {
+                format!("{name}[i] = {zero};")
+            };
+            emit!(self, "for (var turn = 0u; turn < {}u; turn++) {{", len.div_ceil(cells));
+            emit!(self, "let i = turn * {cells}u + cell;");
+            self.line(&if len.is_multiple_of(cells) { store } else { format!("if i < {len}u {{ {store} }}") });
+            self.line("}");
+        }
+        if self.tile.lingers {
+            self.helper("tile_failed", || "var<workgroup> tile_failed: u32;".into());
+            self.tile.scratch_bytes += 4;
+            self.line("if cell == 0u { tile_failed = 0u; }");
+        }
+        if self.text.len() > start {
+            self.line("workgroupBarrier();");
+        }
+    }
+
+    /// A barrier, at which the tile returns if a cell has faulted.
+    fn agree(&mut self) {
+        self.line("if workgroupUniformLoad(&tile_failed) != 0u { return; }");
+        self.tile.may_be_dead = false;
+    }
+
+    pub(super) fn barrier(&mut self) {
+        if self.tile.orders_buffers {
+            self.line("storageBarrier();");
+        }
+        if self.tile.may_be_dead { self.agree() } else { self.line("workgroupBarrier();") }
+    }
+
+    pub(super) fn enter_loop(&mut self, stmt: &Stmt, exit: Label) -> Watch {
+        let (function, stmt) = (self.function, slice::from_ref(stmt));
+        let watched = self.tile.lingers && self.tile.barrier_ahead;
+        let has_barrier = watched && holds(stmt, &|stmt| is_barrier(function, stmt));
+        let sheds_dead = watched && !has_barrier && (self.tile.may_be_dead || holds(stmt, &is_check));
+        let watch = Watch { converged: self.tile.converged, has_barrier, sheds_dead };
+        self.tile.loops_open += 1;
+        self.tile.converged &= has_barrier;
+        if sheds_dead {
+            self.line("if fault_report != 0u { break; }");
+            self.tile.dead_at.insert(exit);
+            self.tile.may_be_dead = false;
+        }
+        watch
+    }
+
+    pub(super) fn end_turn(&mut self, watch: &Watch, head: Label) {
+        // The next turn may skip its barrier, and what was written for it counts on no new fault.
+        if watch.has_barrier && self.tile.dead_at.contains(&head) {
+            self.agree();
+        }
+    }
+
+    pub(super) fn leave_loop(&mut self, watch: Watch, exit: Label, body: &Body) {
+        self.tile.loops_open -= 1;
+        self.tile.arrive(exit, watch.converged);
+        if !watch.sheds_dead || !self.tile.converged {
+            return;
+        }
+        // A cell that left early may disagree with the rest on a uniform result, or on where to go.
+        let mut inner = FxHashSet::from_iter([exit]);
+        inner.extend(body.end.target());
+        body.walk(&mut |stmt| {
+            inner.extend(stmt.label());
+            inner.extend(if let Stmt::Loop { head, .. } = *stmt { Some(head) } else { None });
+        });
+        let mut steers = self.function.labels[exit].params.iter().any(|&result| !self.tile.varies(result));
+        body.walk_jumps(&mut |jump| steers |= jump.target().is_some_and(|to| !inner.contains(&to)));
+        if steers {
+            self.agree();
+        }
+    }
+
+    /// Each subgroup combines its cells, and every cell then combines the subgroups' results.
+    pub(super) fn collective(&mut self, result: Value, collective: Collective, operand: Value) {
+        if self.tile.orders_buffers {
+            self.line("storageBarrier();");
+        }
+        if self.tile.may_be_dead {
+            self.agree();
+        }
+        let ty = self.function.ty(result);
+        let name = self.collective_helper(collective, ty);
+        emit!(self, "let {result} = {name}({});", self.value(operand));
+        self.tile.collectives_left -= 1;
+        if self.tile.collectives_left > 0 || self.tile.loops_open > 0 {
+            self.line("workgroupBarrier();");
+        }
+    }
+
+    fn collective_helper(&mut self, collective: Collective, ty: Type) -> String {
+        let cells = self.schedule.invocations;
+        if !std::mem::replace(&mut self.tile.uses_subgroups, true) {
+            let most = cells.div_ceil(self.profile.subgroup_size.unwrap_or(4));
+            self.tile.scratch_bytes += u64::from(4 * most);
+            self.helper("partials", || format!("{SUBGROUP_STATE}\nvar<workgroup> partials: array<u32, {most}>;"));
+        }
+        let known_count = self.profile.subgroup_size.map(|size| format!("{}u", cells.div_ceil(size)));
+        let count = known_count.unwrap_or("subgroup_count".into());
+        let value_type = type_name(ty);
+        let Collective::Reduce(reduction) = collective else {
+            let name = format!("tile_exclusive_sum_{value_type}");
+            self.helper(&name, || exclusive_sum(&name, value_type, &count));
+            return name;
+        };
+        let name = format!("tile_{reduction:?}_{value_type}").to_lowercase();
+        // Floats compare as integers whose order is theirs, with NaN at the end that loses.
+        let ordered = |nan| format!("select(to_ordered(value), {nan}, (bitcast<u32>(value) << 1u) > 0xff000000u)");
+        let signed = "bitcast<i32>(value)".to_string();
+        let (scalar, key, combine, back) = match reduction {
+            Reduction::Sum => (value_type, "value".into(), "Add", "total"),
+            Reduction::UMin => ("u32", "value".into(), "Min", "total"),
+            Reduction::UMax => ("u32", "value".into(), "Max", "total"),
+            Reduction::SMin => ("i32", signed, "Min", "bitcast<u32>(total)"),
+            Reduction::SMax => ("i32", signed, "Max", "bitcast<u32>(total)"),
+            Reduction::FMin => ("u32", ordered("0xffffffffu"), "Min", "from_ordered(total)"),
+            Reduction::FMax => ("u32", ordered("0u"), "Max", "from_ordered(total)"),
+        };
+        if matches!(reduction, Reduction::FMin | Reduction::FMax) {
+            self.helper("ordered", || ORDERED.into());
+        }
+        let next = format!("bitcast<{scalar}>(partials[i])");
+        let step = if combine == "Add" {
+            format!("total + {next}")
+        } else {
+            format!("{}(total, {next})", combine.to_lowercase())
+        };
+        self.helper(&name, || {
+            format!(
+                "fn {name}(value: {value_type}) -> {value_type} {{
+    let partial = subgroup{combine}({key});
+    if subgroup_lane == 0u {{ partials[subgroup] = bitcast<u32>(partial); }}
+    workgroupBarrier();
+    var total = bitcast<{scalar}>(partials[0]);
+    for (var i = 1u; i < {count}; i++) {{ total = {step}; }}
+    return {back};
+}}"
+            )
+        });
+        name
+    }
+}
+
+/// Subgroups are taken to hold consecutive cells, as they do wherever a workgroup has one axis.
+fn exclusive_sum(name: &str, ty: &str, count: &str) -> String {
+    format!(
+        "fn {name}(value: {ty}) -> {ty} {{
+    let within = subgroupExclusiveAdd(value);
+    if subgroup_ends {{ partials[subgroup] = bitcast<u32>(within + value); }}
+    workgroupBarrier();
+    var before = {ty}();
+    for (var i = 0u; i + 1u < {count}; i++) {{
+        before += select({ty}(), bitcast<{ty}>(partials[i]), i < subgroup);
+    }}
+    return before + within;
+}}"
+    )
+}
+
+const SUBGROUP_STATE: &str = "\
+var<private> subgroup: u32;
+var<private> subgroup_count: u32;
+var<private> subgroup_lane: u32;
+var<private> subgroup_ends: bool;";
+
+const ORDERED: &str = "\
+fn to_ordered(value: f32) -> u32 {
+    return bitcast<u32>(value) ^ (bitcast<u32>(bitcast<i32>(value) >> 31u) | 0x80000000u);
+}
+
+fn from_ordered(key: u32) -> f32 {
+    return bitcast<f32>(key ^ (bitcast<u32>(bitcast<i32>(~key) >> 31u) | 0x80000000u));
+}";

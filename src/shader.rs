@@ -1,0 +1,277 @@
+//! Existing WGSL and SPIR-V shaders, launched on Ambidex's buffers.
+
+use crate::{
+    Device, Element, Error, Grid, Input, Output, Parameter, ParameterBinding, ParameterKind, Result, argument::Source,
+    launch::Loaded, launcher::Launcher,
+};
+use ambidex_core::{error, ir::BufferParam};
+use ambidex_gpu::{Access, EntryPoint, Module, Variable};
+use parking_lot::Mutex;
+use std::{any::type_name, fmt, sync::Arc};
+
+/// A WGSL or SPIR-V module, parsed and validated. It belongs to no device.
+///
+/// ```
+/// let shader = ambidex::Shader::from_wgsl(
+///     "@group(0) @binding(0) var<storage, read_write> x: array<f32>;
+///      @group(0) @binding(1) var<uniform> factor: f32;
+///      @compute @workgroup_size(64)
+///      fn scale(@builtin(global_invocation_id) id: vec3<u32>) {
+///          if id.x < arrayLength(&x) { x[id.x] *= factor; }
+///      }",
+/// )?;
+/// let scale = shader.kernel("scale")?;
+/// if let Ok(device) = ambidex::Device::gpu() {
+///     let mut x = device.upload(&[1.0f32, 2.0, 3.0])?;
+///     scale.run(&device, 3, (&mut x, &[10.0f32]))?;
+///     assert_eq!(x.to_vec()?, [10.0, 20.0, 30.0]);
+/// }
+/// # ambidex::Result::Ok(())
+/// ```
+#[derive(Clone)]
+pub struct Shader(Arc<Module>);
+
+impl Shader {
+    /// Reads WGSL text. An error names its line.
+    pub fn from_wgsl(text: &str) -> Result<Self> {
+        Module::from_wgsl(text).map(|module| Self(Arc::new(module)))
+    }
+
+    /// Reads a SPIR-V binary.
+    pub fn from_spirv(bytes: &[u8]) -> Result<Self> {
+        Module::from_spirv(bytes).map(|module| Self(Arc::new(module)))
+    }
+
+    /// The names of the compute entry points.
+    pub fn entry_points(&self) -> Vec<&str> {
+        self.0.entry_points().collect()
+    }
+
+    /// One compute entry point, to be launched any number of times. Overrides take their defaults.
+    pub fn kernel(&self, entry_point: &str) -> Result<ShaderKernel> {
+        Ok(ShaderKernel { entry: Arc::new(self.0.entry_point(entry_point)?), loaded: Arc::default() })
+    }
+}
+
+impl fmt::Debug for Shader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Shader").field("entry_points", &self.entry_points()).finish()
+    }
+}
+
+/// An entry point of a [`Shader`]. It is compiled once for each device, and clones share that.
+#[derive(Clone)]
+pub struct ShaderKernel {
+    entry: Arc<EntryPoint>,
+    loaded: Arc<Mutex<Vec<OnDevice>>>,
+}
+
+type OnDevice = (Device, Arc<Loaded>);
+
+impl ShaderKernel {
+    /// The entry point's name.
+    pub fn name(&self) -> &str {
+        &self.entry.name
+    }
+
+    /// Its `@workgroup_size`.
+    pub fn workgroup_size(&self) -> [usize; 3] {
+        self.entry.workgroup_size.map(|size| size as usize)
+    }
+
+    /// What [`run`](Self::run) takes: the bindings by group and number, less those that only other entry points
+    /// use, and then the immediates.
+    pub fn arguments(&self) -> Vec<Parameter> {
+        let parameter = |variable: &Variable| Parameter {
+            name: variable.name.clone(),
+            kind: match variable.access {
+                Access::Read => ParameterKind::Slice,
+                Access::Write => ParameterKind::SliceMut,
+                Access::Uniform | Access::Immediate => ParameterKind::Value,
+            },
+            element: variable.element.clone(),
+            size: variable.stride.unwrap_or(variable.fixed_bytes),
+            binding: match variable.binding {
+                Some((group, binding)) => ParameterBinding::Buffer { group, binding },
+                None => ParameterBinding::Value { offset: 0 },
+            },
+        };
+        self.entry.variables.iter().map(parameter).collect()
+    }
+
+    /// Compiles it ahead of the first launch.
+    pub fn prepare(&self, device: &Device) -> Result<()> {
+        self.load(device).map(drop)
+    }
+
+    /// Launches enough whole workgroups to give each point of `grid` an invocation.
+    ///
+    /// `arguments` is a tuple with a buffer, a view or host memory for each of [`arguments`](Self::arguments):
+    /// `&mut` for a `read_write` binding, and `&` for the rest. A single value is passed as `&[value]`.
+    pub fn run<'a, T>(
+        &self,
+        device: &'a Device,
+        grid: impl Into<Grid>,
+        arguments: impl ShaderArguments<'a, T>,
+    ) -> Result<()> {
+        let loaded = self.load(device)?;
+        let mut call = Call { kernel: self, launcher: Launcher::new(device), given: 0 };
+        let (expected, given) = (&self.entry.variables, arguments.count());
+        if given != expected.len() {
+            let names: Vec<_> = expected.iter().map(Variable::to_string).collect();
+            return Err(self.refusal(format_args!(
+                "it takes {} arguments but got {given}: {}",
+                names.len(),
+                names.join(", ")
+            )));
+        }
+        arguments.pass(&mut call)?;
+        call.launcher.run_loaded(&loaded, &grid.into())
+    }
+
+    fn load(&self, device: &Device) -> Result<Arc<Loaded>> {
+        let mut all = self.loaded.lock();
+        if let Some((_, loaded)) = all.iter().find(|(known, _)| known == device) {
+            return Ok(loaded.clone());
+        }
+        let name = self.name();
+        let gpu = device.as_gpu().ok_or_else(|| error!(Unsupported, "shader `{name}` needs a GPU, not {device}"))?;
+        let (bound, immediate): (Vec<_>, Vec<_>) = self.entry.variables.iter().partition(|it| it.binding.is_some());
+        let buffer = |(position, variable): (u32, &Variable)| BufferParam {
+            name: variable.name.as_str().into(),
+            position,
+            element: variable.element.as_str().into(),
+            element_size: 1,
+            per_point: false,
+            writable: variable.access == Access::Write,
+        };
+        let _span = tracing::info_span!("compile", kernel = name, device = device.name()).entered();
+        let loaded = Arc::new(Loaded {
+            name: name.into(),
+            buffers: (0..).zip(bound).map(buffer).collect(),
+            args_size: immediate.iter().map(|variable| variable.fixed_bytes).sum(),
+            cooperative: false,
+            executable: gpu.load_shader(&self.entry)?,
+            fusible: None,
+        });
+        all.push((device.immediate(), loaded.clone()));
+        Ok(loaded)
+    }
+
+    fn refusal(&self, reason: fmt::Arguments<'_>) -> Error {
+        error!(InvalidArgument, "cannot launch shader `{}`: {reason}", self.name())
+    }
+}
+
+impl fmt::Debug for ShaderKernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ShaderKernel").field(&self.name()).finish()
+    }
+}
+
+/// A tuple of up to 16 arguments for [`ShaderKernel::run`], each `&impl Input` or `&mut impl Output`.
+/// `T` is the tuple of their element types, which is inferred. This trait is sealed.
+pub trait ShaderArguments<'a, T>: Arguments<'a, T> {}
+
+impl<'a, T, A: Arguments<'a, T>> ShaderArguments<'a, T> for A {}
+
+use sealed::{Argument, Arguments, Call};
+
+mod sealed {
+    use super::{Launcher, Result, ShaderKernel};
+
+    /// A launch whose arguments are being checked and collected.
+    pub struct Call<'k, 'a> {
+        pub(super) kernel: &'k ShaderKernel,
+        pub(super) launcher: Launcher<'a>,
+        pub(super) given: usize,
+    }
+
+    pub trait Argument<'a, T> {
+        fn pass(self, call: &mut Call<'_, 'a>) -> Result<()>;
+    }
+
+    pub trait Arguments<'a, T> {
+        fn count(&self) -> usize;
+        fn pass(self, call: &mut Call<'_, 'a>) -> Result<()>;
+    }
+}
+
+impl<'k> Call<'k, '_> {
+    /// The next variable, if `count` elements of `T` suit it.
+    fn next<T: Element>(&mut self, count: usize) -> Result<&'k Variable> {
+        let variable = &self.kernel.entry.variables[self.given];
+        self.given += 1;
+        // Narrower numbers are how bytes are packed into words.
+        let is_number = |name: &str| ["f32", "u32", "i32", "f64", "u64", "i64", "usize", "isize"].contains(&name);
+        let (own, theirs) = (type_name::<T>(), variable.element.trim_start_matches("atomic<").trim_end_matches('>'));
+        let other_number = is_number(own) && is_number(theirs) && own.replace("size", "64") != theirs;
+        let misfit = variable.misfit(count * size_of::<T>(), size_of::<T>()).or_else(|| {
+            (other_number && variable.fixed_bytes <= 8).then(|| format!("holds `{theirs}`, but got `{own}`"))
+        });
+        misfit.map_or(Ok(variable), |misfit| Err(self.kernel.refusal(format_args!("{variable} {misfit}"))))
+    }
+}
+
+impl<'a, T: Element, I: Input<T> + ?Sized> Argument<'a, T> for &'a I {
+    fn pass(self, call: &mut Call<'_, 'a>) -> Result<()> {
+        let variable = call.next::<T>(self.element_count())?;
+        match variable.access {
+            Access::Read | Access::Uniform => call.launcher.input(self),
+            Access::Write => {
+                return Err(call.kernel.refusal(format_args!("{variable} is `read_write`, so pass it as `&mut`")));
+            }
+            Access::Immediate => {
+                let values = match self.source() {
+                    Source::Host(values) => values,
+                    Source::Device(view) => view.to_vec()?.into(),
+                };
+                call.launcher.args().extend_from_slice(bytemuck::cast_slice(&values));
+                call.launcher.args().resize(variable.fixed_bytes, 0);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'a, T: Element, O: Output<T> + ?Sized> Argument<'a, T> for &'a mut O {
+    fn pass(self, call: &mut Call<'_, 'a>) -> Result<()> {
+        let variable = call.next::<T>(self.element_count())?;
+        if variable.access != Access::Write {
+            return Err(call.kernel.refusal(format_args!("{variable} is read-only, so pass it as `&`")));
+        }
+        call.launcher.output(self);
+        Ok(())
+    }
+}
+
+macro_rules! tuples {
+    () => {
+        impl Arguments<'_, ()> for () {
+            fn count(&self) -> usize {
+                0
+            }
+
+            fn pass(self, _: &mut Call<'_, '_>) -> Result<()> {
+                Ok(())
+            }
+        }
+    };
+    ($first:ident $first_element:ident $($argument:ident $element:ident)*) => {
+        impl<'a, $first_element, $first: Argument<'a, $first_element>, $($element, $argument: Argument<'a, $element>),*>
+            Arguments<'a, ($first_element, $($element),*)> for ($first, $($argument),*)
+        {
+            fn count(&self) -> usize {
+                [stringify!($first), $(stringify!($argument)),*].len()
+            }
+
+            #[allow(non_snake_case)]
+            fn pass(self, call: &mut Call<'_, 'a>) -> Result<()> {
+                let ($first, $($argument),*) = self;
+                $first.pass(call)$(.and_then(|()| $argument.pass(call)))*
+            }
+        }
+        tuples!($($argument $element)*);
+    };
+}
+tuples!(A TA B TB C TC D TD E TE F TF G TG H TH I TI J TJ K TK L TL M TM N TN O TO P TP);

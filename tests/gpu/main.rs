@@ -1,0 +1,9 @@
+//! What only the GPU back end has: its limits, its queue, its WGSL, loaded shaders, and wgpu interop.
+
+#![cfg(feature = "gpu")]
+
+mod application;
+#[path = "../common/mod.rs"]
+mod common;
+mod shaders;
+mod transfers;
