@@ -4,10 +4,22 @@
 
 #![allow(missing_docs)]
 
+pub mod analysis;
 pub mod backend;
 mod error;
 mod grid;
+mod interpreter;
 pub mod ir;
+pub mod passes;
+mod prints;
+mod stack;
+mod target;
+mod variants;
 
 pub use error::{Error, ErrorKind, Result};
 pub use grid::{Domain, Grid};
+pub use interpreter::Interpreter;
+pub use prints::{MAX_PRINTS, Prints};
+pub use stack::with_large_stack;
+pub use target::Target;
+pub use variants::{Variant, Variants, compile_time};

@@ -1,16 +1,59 @@
 use super::*;
+use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 
-/// Appends statements to a function, in program order.
+/// Appends statements to a function, in program order, and simplifies each operation as it comes.
 pub struct Builder {
     pub function: Function,
-    /// The statements of each body that is still open, outermost first.
-    open: Vec<Vec<Stmt>>,
+    /// Each body that is still open, outermost first.
+    open: Vec<OpenBody>,
+    /// The `Let`s of inputs, which go ahead of everything else.
+    prologue: Vec<Stmt>,
+    /// The values that are visible here and may stand for an equal operation.
+    available: FxHashMap<ValueData, Value>,
+    known: FxHashMap<Claim, bool>,
+    /// What to forget of those two maps when bodies close.
+    learnt: Vec<Learnt>,
+}
+
+#[derive(Default)]
+struct OpenBody {
+    stmts: Vec<Stmt>,
+    learnt_before: usize,
+}
+
+enum Learnt {
+    Value(ValueData),
+    Claim(Claim),
+}
+
+/// A condition, in a form that it shares with its negation.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Claim {
+    Compare(Cmp, Value, Value),
+    Value(Value),
+}
+
+/// A place in the innermost open body.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Mark {
+    pub stmts: usize,
+    learnt: usize,
+    values: usize,
 }
 
 impl Builder {
     /// Starts a new body for `function`.
     pub fn new(function: Function) -> Self {
-        Self { function, open: vec![Vec::new()] }
+        let constants = function.values.iter().filter(|(_, data)| matches!(data.op, Op::Const(_) | Op::Undef));
+        Self {
+            available: constants.map(|(value, &data)| (data, value)).collect(),
+            function,
+            open: vec![OpenBody::default()],
+            prologue: Vec::new(),
+            known: FxHashMap::default(),
+            learnt: Vec::new(),
+        }
     }
 
     pub fn finish(mut self, end: Jump) -> Function {
@@ -20,31 +63,175 @@ impl Builder {
 
     /// Starts a nested body.
     pub fn open(&mut self) {
-        self.open.push(Vec::new());
+        self.open.push(OpenBody { stmts: Vec::new(), learnt_before: self.learnt.len() });
     }
 
     /// Ends the innermost body. The caller pushes it as part of a construct, or drops it.
     pub fn close(&mut self, end: Jump) -> Body {
-        Body { stmts: self.open.pop().expect("a body is open"), end }
+        let OpenBody { mut stmts, learnt_before } = self.open.pop().expect("a body is open");
+        self.forget(learnt_before);
+        if self.open.is_empty() {
+            stmts.splice(..0, self.prologue.drain(..));
+        }
+        Body { stmts, end }
     }
 
     pub fn push(&mut self, stmt: Stmt) {
-        self.open.last_mut().expect("a body is open").push(stmt);
+        self.stmts().push(stmt);
+    }
+
+    fn stmts(&mut self) -> &mut Vec<Stmt> {
+        &mut self.open.last_mut().expect("a body is open").stmts
     }
 
     /// A label with parameters of these types.
     pub fn label(&mut self, types: &[Type]) -> Label {
-        let params = types.iter().map(|&ty| self.emit(ty, Op::Param)).collect();
+        let params = types.iter().map(|&ty| self.emit_verbatim(ty, Op::Param)).collect();
         self.function.labels.push(LabelData { params })
     }
 
     /// A value equal to `op` here. It may be a constant, or a value that exists already.
     pub fn emit(&mut self, ty: Type, op: Op) -> Value {
+        match op {
+            Op::Const(_) | Op::Undef => self.intern(ValueData { ty, op }, true),
+            Op::Param | Op::Atomic(..) | Op::Collective(..) => self.emit_verbatim(ty, op),
+            Op::Load(access) if !self.function.is_read_only(access.memory) => self.emit_verbatim(ty, op),
+            _ => {
+                let op = self.canonical(op);
+                self.fold(ty, op).unwrap_or_else(|| self.intern(ValueData { ty, op }, self.function.is_input(op)))
+            }
+        }
+    }
+
+    /// A new value that is made by exactly this operation.
+    pub fn emit_verbatim(&mut self, ty: Type, op: Op) -> Value {
         let value = self.function.values.push(ValueData { ty, op });
         if !matches!(op, Op::Const(_) | Op::Undef | Op::Param) {
             self.push(Stmt::Let(value));
         }
         value
+    }
+
+    fn intern(&mut self, data: ValueData, everywhere: bool) -> Value {
+        let value = match self.available.entry(data) {
+            Entry::Occupied(entry) => return *entry.get(),
+            Entry::Vacant(entry) => *entry.insert(self.function.values.push(data)),
+        };
+        if !everywhere {
+            self.learnt.push(Learnt::Value(data));
+            self.push(Stmt::Let(value));
+        } else if !matches!(data.op, Op::Const(_) | Op::Undef) {
+            self.prologue.push(Stmt::Let(value));
+        }
+        value
+    }
+
+    fn forget(&mut self, keep: usize) {
+        for learnt in self.learnt.drain(keep..) {
+            match learnt {
+                Learnt::Value(data) => drop(self.available.remove(&data)),
+                Learnt::Claim(claim) => drop(self.known.remove(&claim)),
+            }
+        }
+    }
+
+    /// How many bodies are open.
+    pub(crate) fn depth(&self) -> usize {
+        self.open.len()
+    }
+
+    pub(crate) fn mark(&mut self) -> Mark {
+        Mark { stmts: self.stmts().len(), learnt: self.learnt.len(), values: self.function.values.len() }
+    }
+
+    /// Takes back the statements since a mark.
+    pub(crate) fn split_off(&mut self, mark: Mark) -> Vec<Stmt> {
+        self.forget(mark.learnt);
+        self.stmts().split_off(mark.stmts)
+    }
+
+    /// Whether a value that is visible somewhere after a mark was visible there already.
+    pub(crate) fn precedes(&self, value: Value, mark: Mark) -> bool {
+        let op = self.function.op(value);
+        (value.0 as usize) < mark.values || matches!(op, Op::Const(_) | Op::Undef) || self.function.is_input(op)
+    }
+
+    /// Takes a condition as settled, for the rest of the innermost body.
+    pub(crate) fn assume(&mut self, condition: Value, holds: bool) {
+        let op = self.function.op(condition);
+        if let Op::Unary(UnOp::Not, a) = op {
+            return self.assume(a, !holds);
+        }
+        let (claim, sense) = Self::claim(op).unwrap_or((Claim::Value(condition), true));
+        if !self.learn(claim, sense == holds) {
+            return;
+        }
+        match (op, claim) {
+            (Op::Binary(op @ (BinOp::And | BinOp::Or), a, b), _) if (op == BinOp::And) == holds => {
+                self.assume(a, holds);
+                self.assume(b, holds);
+            }
+            (_, Claim::Compare(less @ (Cmp::ULt | Cmp::SLt), a, b)) if sense == holds => {
+                self.learn(Claim::Compare(less, b, a), false);
+                self.learn(Claim::Compare(Cmp::Eq, a.min(b), a.max(b)), false);
+            }
+            _ => {}
+        }
+    }
+
+    fn learn(&mut self, claim: Claim, holds: bool) -> bool {
+        let Entry::Vacant(entry) = self.known.entry(claim) else { return false };
+        entry.insert(holds);
+        self.learnt.push(Learnt::Claim(claim));
+        true
+    }
+
+    /// The claim that a comparison makes, or denies if the flag is false.
+    fn claim(op: Op) -> Option<(Claim, bool)> {
+        Some(match op {
+            Op::Compare(cmp @ (Cmp::Eq | Cmp::Ne), a, b) => {
+                (Claim::Compare(Cmp::Eq, a.min(b), a.max(b)), cmp == Cmp::Eq)
+            }
+            Op::Compare(Cmp::ULe, a, b) => (Claim::Compare(Cmp::ULt, b, a), false),
+            Op::Compare(Cmp::SLe, a, b) => (Claim::Compare(Cmp::SLt, b, a), false),
+            Op::Compare(cmp, a, b) => (Claim::Compare(cmp, a, b), true),
+            _ => return None,
+        })
+    }
+
+    /// The value of a condition, if it is settled here.
+    pub(crate) fn truth(&self, condition: Value) -> Option<bool> {
+        match self.function.op(condition) {
+            Op::Const(bits) => Some(bits != 0),
+            _ if self.known.is_empty() => None,
+            Op::Unary(UnOp::Not, a) => self.truth(a).map(|holds| !holds),
+            op @ Op::Compare(..) => self.truth_of_comparison(op),
+            _ => self.known.get(&Claim::Value(condition)).copied(),
+        }
+    }
+
+    pub(super) fn truth_of_comparison(&self, op: Op) -> Option<bool> {
+        let (claim, sense) = Self::claim(op)?;
+        self.known.get(&claim).map(|&holds| holds == sense)
+    }
+
+    /// The simplest value that equals `value`, given the conditions that are settled here.
+    pub(crate) fn resolve(&mut self, mut value: Value) -> Value {
+        while let Op::Select(condition, a, b) = self.function.op(value)
+            && let Some(holds) = self.truth(condition)
+        {
+            value = if holds { a } else { b };
+        }
+        let settled = (self.function.ty(value) == Type::Bool).then(|| self.truth(value)).flatten();
+        settled.map_or(value, |holds| self.constant(Type::Bool, holds.into()))
+    }
+
+    pub fn undef(&mut self, ty: Type) -> Value {
+        self.emit(ty, Op::Undef)
+    }
+
+    pub fn not(&mut self, a: Value) -> Value {
+        self.unary(UnOp::Not, a)
     }
 
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {

@@ -50,11 +50,21 @@ pub enum MemoryKind {
     Local { ty: Type, len: u32 },
 }
 
+impl MemoryKind {
+    /// How much of a tile's memory it takes.
+    pub fn tile_bytes(&self) -> u64 {
+        match *self {
+            MemoryKind::Tile { element_size, len } => u64::from(element_size) * u64::from(len),
+            _ => 0,
+        }
+    }
+}
+
 /// One scalar at byte `index * stride + offset`, which is a multiple of the scalar's size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     pub memory: Memory,
-    /// An `I64`, or an `I32` in `0..2³¹`.
+    /// An `I64`, or an `I32` if the scalar lies within the first 2³¹ bytes.
     pub index: Value,
     pub stride: u32,
     pub offset: u32,

@@ -12,14 +12,22 @@
 //! - Every access is in bounds, given the checks before it. Back ends add no checks of their own.
 
 mod builder;
+pub mod eval;
+mod fold;
 mod memory;
 mod op;
 mod site;
+mod text;
+mod verify;
+mod walk;
 
 pub use builder::Builder;
+pub(crate) use builder::Mark;
 pub use memory::*;
 pub use op::*;
 pub use site::*;
+pub use verify::verify;
+pub use walk::Guard;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;

@@ -22,6 +22,10 @@ impl Type {
         matches!(self, Type::F32 | Type::F64)
     }
 
+    pub fn is_integer(self) -> bool {
+        matches!(self, Type::I32 | Type::I64)
+    }
+
     /// The bits that a value of this type may have set.
     pub fn mask(self) -> u64 {
         u64::MAX >> (64 - self.bits())
@@ -51,7 +55,7 @@ pub enum Op {
     Load(Access),
     /// Relaxed. Gives the old value.
     Atomic(AtomicOp, Access),
-    /// Combines a value from each cell of the tile. All cells reach it, as they do a barrier.
+    /// Combines a value from each cell of the tile. It is a barrier too.
     Collective(Collective, Value, Site),
 }
 
@@ -67,6 +71,8 @@ pub enum Builtin {
     Index,
     /// The point's element in per-point buffers: `Index` less the first index of the part.
     Slot,
+    /// The `Index` of the part's first point. Only passes ask for it, and only in cooperative kernels.
+    First,
     CellIndex,
     TileIndex,
     /// The number of elements in a buffer parameter.
@@ -197,4 +203,27 @@ pub enum Reduction {
     /// These pass over NaN, as `f32::min` does.
     FMin,
     FMax,
+}
+
+/// Lists an enum's variants as `ALL`. The match keeps the list whole.
+macro_rules! all {
+    ($($name:ident: $($variant:ident)*;)*) => {$(
+        impl $name {
+            pub const ALL: &[Self] = match [$(Self::$variant),*][0] {
+                $(Self::$variant)|* => &[$(Self::$variant),*],
+            };
+        }
+    )*};
+}
+
+all! {
+    Type: Bool I32 I64 F32 F64;
+    UnOp: Not LeadingZeros TrailingZeros CountOnes FNeg FAbs Sqrt Floor Ceil Trunc RoundEven ApproxRecip ApproxRsqrt
+        ApproxSin ApproxCos ApproxExp2 ApproxLog2;
+    BinOp: Add Sub Mul UMulHigh SMulHigh UDiv SDiv URem SRem UMin UMax SMin SMax And Or Xor Shl UShr SShr FAdd FSub
+        FMul FDiv;
+    Cmp: Eq Ne ULt ULe SLt SLe FEq FLt FLe;
+    Conversion: ZeroExtend SignExtend Truncate Bitcast SignedToFloat UnsignedToFloat FloatToSigned FloatToUnsigned
+        FloatResize;
+    Reduction: Sum UMin UMax SMin SMax FMin FMax;
 }

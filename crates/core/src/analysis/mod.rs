@@ -1,0 +1,5 @@
+//! What can be known of a function without changing it.
+
+mod uniformity;
+
+pub use uniformity::{Sharing, Uniformity};

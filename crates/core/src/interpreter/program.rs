@@ -1,0 +1,134 @@
+//! A function as a flat list of steps, so that a cell can stop at a barrier and go on later.
+
+use crate::ir::*;
+use cranelift_entity::{EntityRef, SecondaryMap};
+
+pub struct Program {
+    pub function: Function,
+    pub steps: Vec<Step>,
+    /// Where each label's steps start.
+    pub places: SecondaryMap<Label, usize>,
+    /// The first register of each local.
+    pub locals: SecondaryMap<Memory, usize>,
+    /// Each value's register comes first, and then the locals.
+    pub registers: usize,
+    /// The size of the smallest access to each memory.
+    pub grains: SecondaryMap<Memory, u32>,
+}
+
+/// The `usize`s are registers, unless they are named otherwise.
+pub enum Step {
+    Copy(usize, usize),
+    Builtin(usize, Type, Builtin),
+    Unary(usize, UnOp, Type, usize),
+    Binary(usize, BinOp, Type, usize, usize),
+    Compare(usize, Cmp, Type, usize, usize),
+    Convert(usize, Conversion, Type, Type, usize),
+    Select(usize, usize, usize, usize),
+    Fma(usize, Type, usize, usize, usize),
+    Load(usize, Access),
+    Store(Access, usize),
+    Atomic(usize, AtomicOp, Access),
+    Check(usize, Site, Values),
+    Print(Site, Values),
+    /// A barrier, or the collective that defines this value.
+    Wait(Site, Option<Value>),
+    Unless {
+        condition: usize,
+        go_to: usize,
+    },
+    Jump(Label, Values),
+    End,
+    Unreachable,
+}
+
+impl Program {
+    pub fn new(mut function: Function) -> Self {
+        let (mut registers, mut locals) = (function.values.len(), SecondaryMap::new());
+        for (memory, data) in &function.memories {
+            if let MemoryKind::Local { len, .. } = data.kind {
+                locals[memory] = registers;
+                registers += len as usize;
+            }
+        }
+        let mut grains = SecondaryMap::with_default(8);
+        function.walk_accesses(|access, _| grains[access.memory] = access.ty.bytes().min(grains[access.memory]));
+        let body = std::mem::replace(&mut function.body, Body::jump(function.exit, &[]));
+        let mut program = Self { function, steps: Vec::new(), places: SecondaryMap::new(), locals, registers, grains };
+        program.body(&body);
+        program.places[program.function.exit] = program.steps.len();
+        program.steps.push(Step::End);
+        program.function.body = body;
+        program
+    }
+
+    fn body(&mut self, body: &Body) {
+        body.stmts.iter().for_each(|stmt| self.stmt(stmt));
+        self.steps.push(match &body.end {
+            Jump::To(label, args) => Step::Jump(*label, args.clone()),
+            Jump::Unreachable => Step::Unreachable,
+        });
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) {
+        match stmt {
+            &Stmt::Let(value) => self.steps.push(self.definition(value)),
+            Stmt::Declare(_) => {}
+            &Stmt::Store(access, value) => self.steps.push(match self.register(&access) {
+                Some(register) => Step::Copy(register, value.index()),
+                None => Step::Store(access, value.index()),
+            }),
+            Stmt::Check { ok, site, values } => self.steps.push(Step::Check(ok.index(), *site, values.clone())),
+            Stmt::Print { site, values } => self.steps.push(Step::Print(*site, values.clone())),
+            &Stmt::Barrier(site) => self.steps.push(Step::Wait(site, None)),
+            Stmt::Block { body, .. } => self.body(body),
+            Stmt::If { condition, then, otherwise, .. } => {
+                let branch = self.steps.len();
+                self.steps.push(Step::Unreachable);
+                self.body(then);
+                self.steps[branch] = Step::Unless { condition: condition.index(), go_to: self.steps.len() };
+                self.body(otherwise);
+            }
+            Stmt::Loop { head, init, body, .. } => {
+                self.steps.push(Step::Jump(*head, init.clone()));
+                self.places[*head] = self.steps.len();
+                self.body(body);
+            }
+        }
+        if let Some(label) = stmt.label() {
+            self.places[label] = self.steps.len();
+        }
+    }
+
+    /// The register that an access is sure to touch.
+    fn register(&self, access: &Access) -> Option<usize> {
+        let MemoryKind::Local { len, .. } = self.function.memories[access.memory].kind else { return None };
+        let index = self.function.constant(access.index).filter(|&index| index < len.into())?;
+        Some(self.locals[access.memory] + index as usize)
+    }
+
+    fn definition(&self, value: Value) -> Step {
+        let (to, f) = (value.index(), &self.function);
+        let ValueData { ty, op } = f.values[value];
+        match op {
+            Op::Const(_) | Op::Undef | Op::Param => Step::Unreachable,
+            Op::Builtin(builtin) => Step::Builtin(to, ty, builtin),
+            Op::Unary(op, a) => Step::Unary(to, op, ty, a.index()),
+            Op::Binary(op, a, b) => Step::Binary(to, op, ty, a.index(), b.index()),
+            Op::Compare(cmp, a, b) => Step::Compare(to, cmp, f.ty(a), a.index(), b.index()),
+            Op::Convert(conversion, a) => Step::Convert(to, conversion, f.ty(a), ty, a.index()),
+            Op::Select(c, a, b) => Step::Select(to, c.index(), a.index(), b.index()),
+            Op::Fma(a, b, c) => Step::Fma(to, ty, a.index(), b.index(), c.index()),
+            Op::Load(access) => self.register(&access).map_or(Step::Load(to, access), |from| Step::Copy(to, from)),
+            Op::Atomic(op, access) => Step::Atomic(to, op, access),
+            Op::Collective(_, _, site) => Step::Wait(site, Some(value)),
+        }
+    }
+
+    /// Sets the constants, and gives undefined values bits that are likely to be noticed.
+    pub fn initialise(&self, registers: &mut [u64]) {
+        for (register, data) in registers.iter_mut().zip(self.function.values.values()) {
+            *register = if let Op::Const(bits) = data.op { bits } else { 0xdead_beef_dead_beef & data.ty.mask() };
+        }
+    }
+}

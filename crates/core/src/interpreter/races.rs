@@ -1,0 +1,112 @@
+//! Finds two points that touch the same bytes, one of them writing, with no barrier between them.
+//!
+//! Tiles run one after another, and so do cells between barriers. So three earlier touches of each
+//! grain of memory stand for all of them. Atomics never race: no memory takes both kinds of access.
+
+use super::program::Program;
+use crate::{Domain, Error, Result, error, ir::*};
+use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
+
+const PAGE: usize = 256;
+
+#[derive(Clone, Copy)]
+struct Touch {
+    point: [usize; 3],
+    /// Counts the stretches between barriers, over all tiles.
+    stretch: u64,
+    site: Option<Site>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct History {
+    write: Option<Touch>,
+    first_read: Option<Touch>,
+    /// The first of the last stretch that read it.
+    recent_read: Option<Touch>,
+}
+
+struct Shadow {
+    /// Buffers outlive a tile, and tile memory does not.
+    is_buffer: bool,
+    element_size: u32,
+    grain: u32,
+    pages: FxHashMap<usize, Box<[History]>>,
+}
+
+pub struct Races<'a> {
+    function: &'a Function,
+    domain: &'a Domain,
+    /// For each memory that several points may write.
+    shadows: Vec<Option<Shadow>>,
+    stretch: u64,
+    first_stretch_of_tile: u64,
+}
+
+impl<'a> Races<'a> {
+    pub fn new(program: &'a Program, domain: &'a Domain) -> Self {
+        let function = &program.function;
+        let shadows = function.memories.iter().map(|(memory, data)| {
+            let (is_buffer, element_size) = match (&data.kind, function.buffer(memory)) {
+                (&MemoryKind::Tile { element_size, .. }, _) => (false, element_size),
+                (_, Some(buffer)) if buffer.writable && !buffer.per_point => (true, buffer.element_size),
+                _ => return None,
+            };
+            Some(Shadow { is_buffer, element_size, grain: program.grains[memory], pages: FxHashMap::default() })
+        });
+        Self { function, domain, shadows: shadows.collect(), stretch: 0, first_stretch_of_tile: 0 }
+    }
+
+    pub fn start_tile(&mut self) {
+        self.pass_barrier();
+        self.first_stretch_of_tile = self.stretch;
+    }
+
+    pub fn pass_barrier(&mut self) {
+        self.stretch += 1;
+    }
+
+    /// Notes an access that was in bounds.
+    pub fn touch(&mut self, access: &Access, index: u64, point: [usize; 3], writes: bool) -> Result<()> {
+        let Some(shadow) = &mut self.shadows[access.memory.index()] else { return Ok(()) };
+        let now = Touch { point, stretch: self.stretch, site: access.site };
+        let other_tiles = if shadow.is_buffer { self.first_stretch_of_tile } else { 0 };
+        let races = |old: &Touch| old.stretch < other_tiles || old.stretch == now.stretch && old.point != point;
+        let start = index as usize * access.stride as usize + access.offset as usize;
+        let element = start / shadow.element_size as usize;
+        for grain in (start / shadow.grain as usize..).take((access.ty.bytes() / shadow.grain) as usize) {
+            let page = shadow.pages.entry(grain / PAGE).or_insert_with(|| vec![History::default(); PAGE].into());
+            let history = &mut page[grain % PAGE];
+            let writer = history.write.filter(races).map(|old| (old, true));
+            let reader = || history.first_read.filter(races).or(history.recent_read.filter(races));
+            if let Some(earlier) = writer.or_else(|| reader().filter(|_| writes).map(|old| (old, false))) {
+                return Err(self.report(access.memory, element, [earlier, (now, writes)]));
+            }
+            if writes {
+                history.write = Some(now);
+            } else if history.recent_read.is_none_or(|old| old.stretch != now.stretch) {
+                history.recent_read = Some(now);
+                history.first_read.get_or_insert(now);
+            }
+        }
+        Ok(())
+    }
+
+    fn report(&self, memory: Memory, element: usize, touches: [(Touch, bool); 2]) -> Error {
+        let function = self.function;
+        let [first, second] = touches.map(|(Touch { point, site, .. }, writes)| {
+            let place = site.map_or_else(String::new, |site| format!(" at {}", function.sites[site]));
+            format!("point {} {} it{place}", self.domain.show_point(point), if writes { "writes" } else { "reads" })
+        });
+        let [(earlier, wrote), (later, writes)] = touches;
+        let kind = if wrote && writes { "write-write" } else { "read-write" };
+        let hint = match (function.cooperative, earlier.stretch == later.stretch) {
+            (true, true) => ", with no barrier between them; is a `space.sync()` missing?",
+            (true, false) => "; they are in different tiles, which no barrier orders",
+            (false, _) => "",
+        };
+        let kernel = later.site.map_or(&function.name, |site| &function.sites[site].kernel);
+        let name = &function.memories[memory].name;
+        error!(Race, "kernel `{kernel}` has a {kind} race on `{name}[{element}]`: {first} and {second}{hint}")
+    }
+}

@@ -1,0 +1,254 @@
+//! Ways to look through the IR without naming each kind of operation.
+
+use super::*;
+
+impl Op {
+    /// The same operation on other operands.
+    #[must_use]
+    pub fn map_operands(self, mut f: impl FnMut(Value) -> Value) -> Op {
+        match self {
+            Op::Const(_) | Op::Undef | Op::Param | Op::Builtin(_) => self,
+            Op::Unary(op, a) => Op::Unary(op, f(a)),
+            Op::Binary(op, a, b) => Op::Binary(op, f(a), f(b)),
+            Op::Compare(cmp, a, b) => Op::Compare(cmp, f(a), f(b)),
+            Op::Convert(conversion, a) => Op::Convert(conversion, f(a)),
+            Op::Select(c, a, b) => Op::Select(f(c), f(a), f(b)),
+            Op::Fma(a, b, c) => Op::Fma(f(a), f(b), f(c)),
+            Op::Load(access) => Op::Load(Access { index: f(access.index), ..access }),
+            Op::Atomic(op, access) => {
+                let access = Access { index: f(access.index), ..access };
+                let op = match op {
+                    AtomicOp::Load => op,
+                    AtomicOp::Store(a) => AtomicOp::Store(f(a)),
+                    AtomicOp::Swap(a) => AtomicOp::Swap(f(a)),
+                    AtomicOp::Update(op, a) => AtomicOp::Update(op, f(a)),
+                    AtomicOp::CompareExchange { expected, new } => {
+                        AtomicOp::CompareExchange { expected: f(expected), new: f(new) }
+                    }
+                };
+                Op::Atomic(op, access)
+            }
+            Op::Collective(collective, a, site) => Op::Collective(collective, f(a), site),
+        }
+    }
+
+    pub fn operands(self) -> impl Iterator<Item = Value> {
+        let (mut found, mut count) = ([Value(0); 3], 0);
+        let _ = self.map_operands(|operand| {
+            found[count] = operand;
+            count += 1;
+            operand
+        });
+        found.into_iter().take(count)
+    }
+
+    pub fn access(self) -> Option<Access> {
+        match self {
+            Op::Load(access) | Op::Atomic(_, access) => Some(access),
+            _ => None,
+        }
+    }
+
+    /// Whether the result depends only on the operands, so that it may be computed anywhere.
+    pub fn is_pure(self) -> bool {
+        !matches!(self, Op::Load(_)) && !self.has_effect()
+    }
+
+    /// Whether it has to run even if nothing uses the result.
+    pub fn has_effect(self) -> bool {
+        matches!(self, Op::Atomic(..) | Op::Collective(..))
+    }
+}
+
+impl Jump {
+    pub fn target(&self) -> Option<Label> {
+        match *self {
+            Jump::To(label, _) => Some(label),
+            Jump::Unreachable => None,
+        }
+    }
+
+    pub fn args(&self) -> &[Value] {
+        match self {
+            Jump::To(_, args) => args,
+            Jump::Unreachable => &[],
+        }
+    }
+}
+
+/// An `If` that either leaves through one arm or does nothing.
+pub struct Guard<'a> {
+    pub condition: Value,
+    /// The value of `condition` that takes the arm.
+    pub leaves_if: bool,
+    pub arm: &'a Body,
+}
+
+impl Stmt {
+    /// The values that it uses itself, leaving out nested bodies.
+    pub fn operands(&self, function: &Function) -> impl Iterator<Item = Value> + use<> {
+        let operands: SmallVec<[Value; 4]> = match self {
+            Stmt::Let(value) => function.op(*value).operands().collect(),
+            Stmt::Store(access, value) => [access.index, *value].into_iter().collect(),
+            Stmt::Check { ok, values, .. } => [*ok].into_iter().chain(values.iter().copied()).collect(),
+            Stmt::Print { values, .. } | Stmt::Loop { init: values, .. } => SmallVec::from_slice(values),
+            Stmt::If { condition, .. } => SmallVec::from_slice(&[*condition]),
+            Stmt::Declare(_) | Stmt::Barrier(_) | Stmt::Block { .. } => SmallVec::new(),
+        };
+        operands.into_iter()
+    }
+
+    pub fn bodies(&self) -> impl Iterator<Item = &Body> {
+        let (first, second) = match self {
+            Stmt::Block { body, .. } | Stmt::Loop { body, .. } => (Some(body), None),
+            Stmt::If { then, otherwise, .. } => (Some(then), Some(otherwise)),
+            _ => (None, None),
+        };
+        first.into_iter().chain(second)
+    }
+
+    pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Body> {
+        let (first, second) = match self {
+            Stmt::Block { body, .. } | Stmt::Loop { body, .. } => (Some(body), None),
+            Stmt::If { then, otherwise, .. } => (Some(then), Some(otherwise)),
+            _ => (None, None),
+        };
+        first.into_iter().chain(second)
+    }
+
+    /// The label that continues after this construct.
+    pub fn label(&self) -> Option<Label> {
+        match *self {
+            Stmt::Block { label, .. } | Stmt::If { label, .. } | Stmt::Loop { exit: label, .. } => Some(label),
+            _ => None,
+        }
+    }
+
+    pub fn guard(&self) -> Option<Guard<'_>> {
+        let &Stmt::If { condition, label, ref then, ref otherwise } = self else { return None };
+        let idle = |arm: &Body| arm.stmts.is_empty() && arm.end.target() == Some(label) && arm.end.args().is_empty();
+        let (leaves_if, arm) = match (idle(then), idle(otherwise)) {
+            (false, true) => (true, then),
+            (true, false) => (false, otherwise),
+            _ => return None,
+        };
+        (!arm.jumps_to(label)).then_some(Guard { condition, leaves_if, arm })
+    }
+}
+
+impl Body {
+    /// A body that only jumps.
+    pub fn jump(label: Label, args: &[Value]) -> Self {
+        Self { stmts: Vec::new(), end: Jump::To(label, Values::from_slice(args)) }
+    }
+
+    /// Visits each statement in program order, a construct before what it holds.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Stmt)) {
+        for stmt in &self.stmts {
+            visit(stmt);
+            stmt.bodies().for_each(|body| body.walk(visit));
+        }
+    }
+
+    pub fn walk_jumps<'a>(&'a self, visit: &mut impl FnMut(&'a Jump)) {
+        self.stmts.iter().flat_map(Stmt::bodies).for_each(|body| body.walk_jumps(visit));
+        visit(&self.end);
+    }
+
+    pub fn any(&self, test: &mut impl FnMut(&Stmt) -> bool) -> bool {
+        self.stmts.iter().any(|stmt| test(stmt) || stmt.bodies().any(|body| body.any(test)))
+    }
+
+    pub fn jumps_to(&self, label: Label) -> bool {
+        self.end.target() == Some(label) || self.stmts.iter().flat_map(Stmt::bodies).any(|body| body.jumps_to(label))
+    }
+
+    /// The number of statements, nested ones included.
+    pub fn size(&self) -> usize {
+        let mut size = 0;
+        self.walk(&mut |_| size += 1);
+        size
+    }
+
+    /// How many levels of constructs it holds.
+    pub fn height(&self) -> usize {
+        self.stmts.iter().flat_map(Stmt::bodies).map(|body| body.height() + 1).max().unwrap_or(0)
+    }
+}
+
+impl Function {
+    pub fn params(&self, label: Label) -> &[Value] {
+        &self.labels[label].params
+    }
+
+    pub fn is_read_only(&self, memory: Memory) -> bool {
+        match self.memories[memory].kind {
+            MemoryKind::Buffer(buffer) => !self.buffers[buffer as usize].writable,
+            MemoryKind::Args | MemoryKind::Table(_) => true,
+            MemoryKind::Tile { .. } | MemoryKind::Local { .. } => false,
+        }
+    }
+
+    /// The parameter behind a memory, if it is a buffer.
+    pub fn buffer(&self, memory: Memory) -> Option<&BufferParam> {
+        match self.memories[memory].kind {
+            MemoryKind::Buffer(buffer) => Some(&self.buffers[buffer as usize]),
+            _ => None,
+        }
+    }
+
+    /// Whether the operation has one value throughout a point, and so can be evaluated first of all.
+    pub fn is_input(&self, op: Op) -> bool {
+        match op {
+            Op::Builtin(_) => true,
+            Op::Load(access) if self.memories[access.memory].kind == MemoryKind::Args => {
+                // Dead code may hold a load that is out of bounds.
+                let end = |index: u64| index.saturating_mul(access.stride.into()).saturating_add(access.end().into());
+                self.constant(access.index).is_some_and(|index| end(index) <= self.args_size.into())
+            }
+            _ => false,
+        }
+    }
+
+    pub fn any(&self, mut test: impl FnMut(&Stmt) -> bool) -> bool {
+        self.body.any(&mut test)
+    }
+
+    pub fn can_fault(&self) -> bool {
+        self.any(|stmt| matches!(stmt, Stmt::Check { .. }))
+    }
+
+    pub fn prints(&self) -> bool {
+        self.any(|stmt| matches!(stmt, Stmt::Print { .. }))
+    }
+
+    /// Whether it evaluates a builtin that passes the test.
+    pub fn reads(&self, mut test: impl FnMut(Builtin) -> bool) -> bool {
+        self.any(|stmt| matches!(*stmt, Stmt::Let(value) if matches!(self.op(value), Op::Builtin(b) if test(b))))
+    }
+
+    /// Visits each access, and says whether it is a store or an atomic.
+    pub fn walk_accesses(&self, mut visit: impl FnMut(Access, bool)) {
+        self.body.walk(&mut |stmt| match *stmt {
+            Stmt::Store(access, _) => visit(access, true),
+            Stmt::Let(value) => match self.op(value) {
+                Op::Load(access) => visit(access, false),
+                Op::Atomic(_, access) => visit(access, true),
+                _ => {}
+            },
+            _ => {}
+        });
+    }
+}
+
+impl Access {
+    /// An element of a `Local`.
+    pub fn local(memory: Memory, index: Value, ty: Type) -> Self {
+        Self { memory, index, stride: 1, offset: 0, ty: Stored::Whole(ty), site: None }
+    }
+
+    /// The offset just past the scalar.
+    pub fn end(&self) -> u32 {
+        self.offset + self.ty.bytes()
+    }
+}

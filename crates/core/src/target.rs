@@ -1,0 +1,37 @@
+/// The operations that a back end takes as they are. Passes expand the others.
+/// Where there are two flags, they are for `I32` and `I64`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    /// Without it no `I64` is left, and a check or a print may carry twice `MAX_SITE_VALUES` values.
+    pub int64: bool,
+    /// Whether `fast_math` gains by contracting to `Fma`. `mul_add` gives one regardless.
+    pub fma: bool,
+    pub mul_high: [bool; 2],
+    pub leading_zeros: [bool; 2],
+    pub trailing_zeros: [bool; 2],
+    pub count_ones: [bool; 2],
+    /// `UnsignedToFloat` and `FloatToUnsigned` with an `I32`.
+    pub unsigned_floats: bool,
+    /// Conversions between `I64` and floats, other than `Bitcast`.
+    pub int64_floats: bool,
+    /// Without it, the only division left is of `I64`s by a value that is not a constant.
+    pub division: bool,
+    /// Without them, collectives become tile memory and barriers.
+    pub collectives: bool,
+}
+
+impl Target {
+    /// Takes everything.
+    pub const FULL: Self = Self {
+        int64: true,
+        fma: true,
+        mul_high: [true; 2],
+        leading_zeros: [true; 2],
+        trailing_zeros: [true; 2],
+        count_ones: [true; 2],
+        unsigned_floats: true,
+        int64_floats: true,
+        division: true,
+        collectives: true,
+    };
+}
