@@ -7,13 +7,19 @@ mod atomic;
 mod buffer;
 pub mod compare;
 mod device;
+mod element;
 mod flow;
 #[cfg(feature = "gpu")]
 mod interop;
 mod kernel;
 mod launch;
 mod launcher;
-mod probe;
+mod library;
+mod number;
+#[cfg(ops_draft)]
+pub mod ops;
+#[doc(hidden)]
+pub mod probe;
 #[cfg(feature = "gpu")]
 mod shader;
 #[cfg(any(feature = "image", feature = "ndarray"))]
@@ -34,7 +40,9 @@ pub use compare::Compare;
 pub use device::Device;
 pub use flow::Flow;
 pub use kernel::{Kernel, Parameter, ParameterBinding, ParameterKind};
-pub use probe::Element;
+pub use element::Element;
+pub use number::{Float, Number};
+pub use ambidex_macros::{kernel, portable};
 #[cfg(feature = "gpu")]
 pub use shader::{Shader, ShaderArguments, ShaderKernel};
 #[cfg(any(feature = "image", feature = "ndarray"))]
@@ -46,7 +54,7 @@ pub use {bytemuck, glam, half};
 
 /// What most programs need: `use ambidex::prelude::*`.
 pub mod prelude {
-    pub use crate::{Buffer, Device, Grid, Space};
+    pub use crate::{Buffer, Device, Grid, Space, kernel, portable};
 }
 
 /// For generated code and for Ambidex's own tests. It has no stable API.
@@ -54,5 +62,6 @@ pub mod prelude {
 pub mod __private {
     pub use crate::device::test_devices;
     pub use crate::launcher::{IrKernel, Launcher};
+    pub use crate::probe;
     pub use ambidex_core;
 }

@@ -1,4 +1,4 @@
-use crate::{Element, Grid};
+use crate::{Grid, Number};
 
 /// Where a point is in its grid. Every kernel takes one as its first parameter.
 ///
@@ -149,28 +149,28 @@ impl Space {
 
     /// The sum of `value` over the tile. Integers wrap.
     #[track_caller]
-    pub fn tile_sum<T: Element>(&self, value: T) -> T {
+    pub fn tile_sum<T: Number>(&self, value: T) -> T {
         self.sync();
         value
     }
 
     /// The least `value` in the tile, passing over NaN.
     #[track_caller]
-    pub fn tile_min<T: Element>(&self, value: T) -> T {
+    pub fn tile_min<T: Number>(&self, value: T) -> T {
         self.sync();
         value
     }
 
     /// The greatest `value` in the tile, passing over NaN.
     #[track_caller]
-    pub fn tile_max<T: Element>(&self, value: T) -> T {
+    pub fn tile_max<T: Number>(&self, value: T) -> T {
         self.sync();
         value
     }
 
     /// The sum of `value` over the cells with a lower [`cell_index`](Self::cell_index).
     #[track_caller]
-    pub fn tile_exclusive_sum<T: Element>(&self, value: T) -> T {
+    pub fn tile_exclusive_sum<T: Number>(&self, value: T) -> T {
         self.sync();
         let _ = value;
         T::zeroed()

@@ -1,0 +1,257 @@
+//! Inlining of functions and closures.
+
+use crate::{
+    Callee, Fact, Flow, Formatter, FunctionRef, Line, Lowering, RustType,
+    control::Exit,
+    place::{Form, Place},
+    unreachable,
+    value::{Kind, Value},
+};
+use ambidex_syntax::{self as syntax, Closure, Expr, FactId, LabelId, Location, Name, Routine, VarId};
+use rustc_hash::FxHashMap;
+use std::{any::TypeId, rc::Rc, sync::Arc};
+
+/// A function with its generic arguments chosen.
+pub(crate) struct Instance {
+    pub syntax: syntax::Function,
+    pub formatters: &'static [Formatter],
+    facts: Vec<Fact>,
+    files: Vec<Arc<str>>,
+    original: Option<TypeId>,
+}
+
+impl Instance {
+    pub fn line(&self, at: Location) -> Line {
+        Line { file: self.files[at.file as usize].clone(), line: at.line }
+    }
+
+    fn ty(&self, fact: FactId) -> RustType {
+        match self.facts[fact as usize] {
+            Fact::Type(ty) => ty,
+            _ => unreachable!("the fact is a type"),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct ClosureCode {
+    owner: Rc<Instance>,
+    syntax: Rc<Closure>,
+}
+
+impl ClosureCode {
+    pub fn same(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.syntax, &other.syntax)
+    }
+}
+
+/// Where `break` and `continue` go.
+#[derive(Clone, Copy)]
+pub(crate) struct Labelled {
+    pub exit: Exit,
+    pub next: Option<Exit>,
+}
+
+pub(crate) struct Frame {
+    pub instance: Rc<Instance>,
+    pub vars: FxHashMap<VarId, Place>,
+    pub labels: FxHashMap<LabelId, Labelled>,
+    is_closure: bool,
+    returns: Option<Exit>,
+    result: Option<RustType>,
+}
+
+impl Lowering {
+    pub(crate) fn frame(&mut self) -> &mut Frame {
+        self.frames.last_mut().expect("a function is being lowered")
+    }
+
+    pub(crate) fn fact(&mut self, fact: FactId) -> Fact {
+        self.frame().instance.facts[fact as usize]
+    }
+
+    pub(crate) fn type_fact(&mut self, fact: FactId) -> RustType {
+        self.frame().instance.ty(fact)
+    }
+
+    pub(crate) fn number_fact(&mut self, fact: FactId) -> usize {
+        match self.fact(fact) {
+            Fact::Number(number) => number,
+            _ => unreachable!("the fact is a number"),
+        }
+    }
+
+    pub(crate) fn resolve(&mut self, name: Name) -> u32 {
+        match name {
+            Name::Only(id) => id,
+            Name::Picked(fact) => self.number_fact(fact) as u32,
+        }
+    }
+
+    pub(crate) fn callee(&mut self, fact: FactId) -> Flow<Callee> {
+        let Fact::Callee(callee, named) = self.fact(fact) else { unreachable!("the fact is a callee") };
+        // A twin is found by name, and could belong to another function of that name.
+        if let (Callee::Function(function), Some(named)) = (callee, named)
+            && self.instance(function)?.original.is_some_and(|original| original != named.id)
+        {
+            return self.fail(format!("`{}` is not portable; mark it `#[portable]`", named.name));
+        }
+        Ok(callee)
+    }
+
+    pub(crate) fn instance(&mut self, function: FunctionRef) -> Flow<Rc<Instance>> {
+        if let Some(instance) = self.instances.get(&function.id) {
+            return Ok(instance.clone());
+        }
+        let definition = (function.define)().or_else(|cause| self.fail(cause))?;
+        let syntax = syntax::Function::from_bytes(definition.syntax).or_else(|cause| self.fail(cause))?;
+        for fact in &definition.facts {
+            if let Fact::Callee(Callee::Operator(operator), _) = fact {
+                self.operators.extend(operator.function.map(|function| (operator.key(), function)));
+            }
+        }
+        let files = syntax.files.iter().map(|file| file.as_str().into()).collect();
+        let crate::Definition { formatters, facts, original, .. } = definition;
+        let instance = Rc::new(Instance { syntax, formatters, facts, files, original });
+        self.instances.insert(function.id, instance.clone());
+        Ok(instance)
+    }
+
+    pub(crate) fn call_function(&mut self, function: FunctionRef, args: Vec<Value>) -> Flow<Value> {
+        let instance = self.instance(function)?;
+        let same = |frame: &Frame| !frame.is_closure && Rc::ptr_eq(&frame.instance, &instance);
+        if instance.syntax.at.is_some()
+            && let Some(first) = self.frames.iter().position(same)
+        {
+            let callers =
+                self.frames[first..].iter().filter(|frame| !frame.is_closure && frame.instance.syntax.at.is_some());
+            let cycle: String = callers.map(|frame| format!("`{}` -> ", frame.instance.syntax.name)).collect();
+            return self.fail(format!(
+                "recursion is not supported ({cycle}`{}`); use a loop and an array as the stack",
+                instance.syntax.name
+            ));
+        }
+        self.run(&instance, &instance.syntax.body, None, args)
+    }
+
+    /// Lowers a body in a new frame. Only a closure has `captures`.
+    fn run(
+        &mut self,
+        instance: &Rc<Instance>,
+        routine: &Routine,
+        captures: Option<FxHashMap<VarId, Place>>,
+        args: Vec<Value>,
+    ) -> Flow<Value> {
+        self.check_nesting(self.frames.len())?;
+        let coerced = args.into_iter().zip(&routine.params).map(|(arg, param)| match param.ty {
+            Some(ty) => self.coerce(arg, instance.ty(ty)),
+            None => Ok(arg),
+        });
+        let args = coerced.collect::<Flow<Vec<_>>>()?;
+        let result = routine.result.map(|ty| instance.ty(ty));
+        if let Expr::Intrinsic(name) = &routine.expr {
+            return self.intrinsic(name, args, result);
+        }
+        let (is_closure, vars) = (captures.is_some(), captures.unwrap_or_default());
+        self.frames.push(Frame {
+            instance: instance.clone(),
+            vars,
+            labels: FxHashMap::default(),
+            is_closure,
+            returns: None,
+            result,
+        });
+        let body = |this: &mut Self, returns| {
+            this.frame().returns = returns;
+            routine
+                .params
+                .iter()
+                .zip(args)
+                .try_for_each(|(param, arg)| this.bind(&param.pat, Place::Value(arg), None))?;
+            let value = this.expr(&routine.expr)?;
+            this.as_result(value)
+        };
+        let value =
+            if routine.returns_early { self.block(|this, exit| body(this, Some(exit))) } else { body(self, None) };
+        self.frames.pop();
+        value
+    }
+
+    fn as_result(&mut self, value: Value) -> Flow<Value> {
+        match self.frame().result {
+            Some(ty) => self.coerce(value, ty),
+            None => Ok(value),
+        }
+    }
+
+    pub(crate) fn return_with<T>(&mut self, value: Value) -> Flow<T> {
+        let (value, exit) = (self.as_result(value)?, self.frame().returns.expect("the routine returns early"));
+        self.jump(exit, value)
+    }
+
+    pub(crate) fn closure(&mut self, syntax: &Rc<Closure>) -> Flow<Value> {
+        let captures = syntax.captures.iter().map(|capture| {
+            let place = self.frame().vars.get(&capture.var).cloned().unwrap_or(Place::Value(Value::Unset));
+            if syntax.moves { self.read(&place) } else { Ok(Value::reference(place)) }
+        });
+        let captures = captures.collect::<Flow<_>>()?;
+        Ok(Value::Record(
+            Kind::Closure(ClosureCode { owner: self.frame().instance.clone(), syntax: syntax.clone() }),
+            captures,
+        ))
+    }
+
+    /// Calls a closure, or a function that is used as a value.
+    pub(crate) fn call(&mut self, callable: Place, args: Vec<Value>) -> Flow<Value> {
+        let callable = self.peel(callable)?;
+        match self.form(&callable) {
+            Form::Record(Kind::Function(callee), _) => self.call_callee(callee, args),
+            Form::Record(Kind::Constructor(info, variant), _) => self.construct(info, variant, args),
+            Form::Record(Kind::Closure(code), _) => self.call_closure(&code, &callable, args),
+            Form::Record(Kind::Elements { by_value }, _) => {
+                let (slice, index) = (self.field(&callable, 0, 0)?, self.raw(args[0].clone())?);
+                let element = self.deref(&slice).and_then(|slice| self.element(&slice, index))?;
+                if by_value { self.read(&element) } else { Ok(Value::reference(element)) }
+            }
+            Form::Unset => unreachable(),
+            _ => self.fail("this cannot be called in a kernel"),
+        }
+    }
+
+    pub(crate) fn call_callee(&mut self, callee: Callee, args: Vec<Value>) -> Flow<Value> {
+        match callee {
+            Callee::Function(function) => self.call_function(function, args),
+            Callee::Operator(operator) => self.operator(operator.op, Some(operator), args),
+        }
+    }
+
+    fn call_closure(&mut self, code: &ClosureCode, closure: &Place, args: Vec<Value>) -> Flow<Value> {
+        let mut vars = FxHashMap::default();
+        for (index, capture) in code.syntax.captures.iter().enumerate() {
+            let field = self.field(closure, 0, index)?;
+            let place = if code.syntax.moves { self.addressable(field, capture.mutable)? } else { self.deref(&field)? };
+            vars.insert(capture.var, place);
+        }
+        self.run(&code.owner, &code.syntax.body, Some(vars), args)
+    }
+
+    pub(crate) fn method_call(&mut self, callee: FactId, receiver: &Expr, args: &[Expr]) -> Flow<Value> {
+        let callee = self.callee(callee)?;
+        let (depth, mutable) = match callee {
+            Callee::Operator(operator) => crate::operator::receiver(&operator),
+            Callee::Function(function) => {
+                let instance = self.instance(function)?;
+                let ty = instance.ty(instance.syntax.body.params[0].ty.expect("a function's parameters have types"));
+                (ty.peel().0, ty.is_mutable_reference())
+            }
+        };
+        let place = self.place(receiver, mutable)?;
+        let receiver = if self.peel_counting(place.clone())?.1 < depth {
+            self.borrow(place, mutable)?
+        } else {
+            self.shorten(place, depth).and_then(|place| self.read(&place))?
+        };
+        let args = [Ok(receiver)].into_iter().chain(args.iter().map(|arg| self.expr(arg))).collect::<Flow<_>>()?;
+        self.call_callee(callee, args)
+    }
+}

@@ -1,0 +1,182 @@
+//! Branches, loops and jumps. A construct's result travels in a cell.
+
+use crate::{Flow, Lowering, Stop, cell::CellPlace, place::Place, unreachable, value::Value};
+use ambidex_core::ir::{self, BinOp, Body, Cmp, Jump, Stmt};
+
+/// The end of a construct, where jumps arrive.
+#[derive(Clone, Copy)]
+pub(crate) struct Exit(usize);
+
+struct ExitData {
+    label: ir::Label,
+    result: CellPlace,
+    reached: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Control {
+    exits: Vec<ExitData>,
+}
+
+impl Lowering {
+    fn new_exit(&mut self) -> Exit {
+        let exit = ExitData { label: self.ir.label(&[]), result: self.new_cell("result"), reached: false };
+        self.control.exits.push(exit);
+        Exit(self.control.exits.len() - 1)
+    }
+
+    fn label(&self, exit: Exit) -> ir::Label {
+        self.control.exits[exit.0].label
+    }
+
+    /// Goes on after a construct, with its result.
+    fn arrive(&mut self, exit: Exit) -> Flow<Value> {
+        let ExitData { result, reached, .. } = self.control.exits[exit.0];
+        if reached { self.read(&Place::Cell(result)) } else { unreachable() }
+    }
+
+    pub(crate) fn jump<T>(&mut self, exit: Exit, value: Value) -> Flow<T> {
+        self.write_cell(self.control.exits[exit.0].result, value)?;
+        self.control.exits[exit.0].reached = true;
+        Err(Stop::Jump(Jump::To(self.label(exit), ir::Values::new())))
+    }
+
+    /// Leaves with `()` unless `condition` holds.
+    pub(crate) fn jump_unless(&mut self, condition: ir::Value, exit: Exit) -> Flow<()> {
+        self.guard(condition, |this| this.jump(exit, Value::unit()))
+    }
+
+    /// Goes on if `condition` holds, and otherwise runs `leave`, which jumps.
+    pub(crate) fn guard(&mut self, condition: ir::Value, leave: impl FnOnce(&mut Self) -> Flow<Value>) -> Flow<()> {
+        let failed = self.ir.unary(ir::UnOp::Not, condition);
+        self.branch(failed, leave, |_| Ok(Value::unit())).map(drop)
+    }
+
+    pub(crate) fn open_body(&mut self) -> Flow<()> {
+        self.check_nesting(self.cells.depth())?;
+        self.ir.open();
+        self.cells.open_scope();
+        Ok(())
+    }
+
+    pub(crate) fn close_body(&mut self, end: Stop) -> Flow<Body> {
+        let Stop::Jump(end) = end else { return Err(end) };
+        let mut body = self.ir.close(end);
+        body.stmts.splice(..0, self.cells.close_scope(false).into_iter().map(Stmt::Declare));
+        Ok(body)
+    }
+
+    /// A body that gives its value to `exit`.
+    fn arm(&mut self, exit: Exit, lower: impl FnOnce(&mut Self) -> Flow<Value>) -> Flow<Body> {
+        self.open_body()?;
+        let Err(end) = lower(self).and_then(|value| self.jump::<std::convert::Infallible>(exit, value));
+        self.close_body(end)
+    }
+
+    /// Code that may jump to its own end.
+    pub(crate) fn block(&mut self, lower: impl FnOnce(&mut Self, Exit) -> Flow<Value>) -> Flow<Value> {
+        let exit = self.new_exit();
+        self.open_body()?;
+        let result = lower(self, exit);
+        if matches!(result, Err(Stop::Error(_))) {
+            return result;
+        }
+        if !self.control.exits[exit.0].reached {
+            self.cells.close_scope(true);
+            self.ir.close(Jump::Unreachable).stmts.into_iter().for_each(|stmt| self.ir.push(stmt));
+            return result;
+        }
+        let Err(end) = result.and_then(|value| self.jump::<std::convert::Infallible>(exit, value));
+        let body = self.close_body(end)?;
+        self.ir.push(Stmt::Block { label: self.label(exit), body });
+        self.arrive(exit)
+    }
+
+    /// Only the arm that is taken is lowered if the condition is known.
+    pub(crate) fn branch(
+        &mut self,
+        condition: ir::Value,
+        then: impl FnOnce(&mut Self) -> Flow<Value>,
+        otherwise: impl FnOnce(&mut Self) -> Flow<Value>,
+    ) -> Flow<Value> {
+        match self.known(condition) {
+            Some(0) => otherwise(self),
+            Some(_) => then(self),
+            None => {
+                let exit = self.new_exit();
+                let (then, otherwise) = (self.arm(exit, then)?, self.arm(exit, otherwise)?);
+                self.ir.push(Stmt::If { condition, label: self.label(exit), then, otherwise });
+                self.arrive(exit)
+            }
+        }
+    }
+
+    /// Runs case `tag` of `cases`. Any other tag runs the last.
+    pub(crate) fn switch(
+        &mut self,
+        tag: ir::Value,
+        cases: usize,
+        mut case: impl FnMut(&mut Self, usize) -> Flow<Value>,
+    ) -> Flow<Value> {
+        let Some(last) = cases.checked_sub(1) else { return unreachable() };
+        self.block(|this, exit| {
+            for index in 0..last {
+                let other = this.ir.compare_const(Cmp::Ne, tag, index as u64);
+                this.guard(other, |this| case(this, index).and_then(|value| this.jump(exit, value)))?;
+            }
+            case(this, last)
+        })
+    }
+
+    /// Runs `turn` until it jumps to the exit that it is given.
+    pub(crate) fn repeat(&mut self, mut turn: impl FnMut(&mut Self, Exit) -> Flow<()>) -> Flow<Value> {
+        let (exit, head) = (self.new_exit(), self.ir.label(&[]));
+        let again = Jump::To(head, ir::Values::new());
+        let body = loop {
+            self.cells.open_loop();
+            self.open_body()?;
+            let end = turn(self, exit).err().unwrap_or(Stop::Jump(again.clone()));
+            let body = self.close_body(end)?;
+            if !(self.cells.close_loop() && body.end == again) {
+                break body;
+            }
+        };
+        let label = self.label(exit);
+        self.ir.push(if body.end == again {
+            Stmt::Loop { head, init: ir::Values::new(), exit: label, body }
+        } else {
+            Stmt::Block { label, body }
+        });
+        self.arrive(exit)
+    }
+
+    /// Runs `turn` for each index below `end`.
+    pub(crate) fn count_to(
+        &mut self,
+        end: ir::Value,
+        turn: &mut dyn FnMut(&mut Self, ir::Value) -> Flow<()>,
+    ) -> Flow<()> {
+        let zero = self.index(0);
+        let counter = self.cell_with("index", Value::usize(zero))?;
+        let result = self.repeat(|this, exit| {
+            let index = this.read(&counter).and_then(|index| this.raw(index))?;
+            let more = this.ir.compare(Cmp::ULt, index, end);
+            this.jump_unless(more, exit)?;
+            let next = this.ir.binary_const(BinOp::Add, index, 1);
+            this.write(&counter, Value::usize(next))?;
+            turn(this, index)
+        });
+        result.map(drop)
+    }
+
+    /// `left && right`, or `left || right` if `stop_at` is true.
+    pub(crate) fn short_circuit(
+        &mut self,
+        left: ir::Value,
+        stop_at: bool,
+        right: impl FnOnce(&mut Self) -> Flow<Value>,
+    ) -> Flow<Value> {
+        let stopped = |this: &mut Self| Ok(Value::bool(this.truth(stop_at)));
+        if stop_at { self.branch(left, stopped, right) } else { self.branch(left, right, stopped) }
+    }
+}

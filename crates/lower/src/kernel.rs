@@ -1,0 +1,199 @@
+//! The way in: a kernel's parameters become memories, and its body is called on them.
+
+use crate::{
+    Flow, FunctionRef, Layout, Line, Lowering, Stop, VariantInfo,
+    constant::MAX_OBJECT_BYTES,
+    layout::Parts,
+    place::{Place, Slice},
+    types,
+    value::Value,
+};
+use ambidex_core::{
+    ErrorKind, Result,
+    backend::Dialect,
+    ir::{self, BufferParam, Builtin, Jump, MemoryKind, ValueParam},
+    with_large_stack,
+};
+use std::rc::Rc;
+
+pub struct Kernel {
+    pub function: FunctionRef,
+    pub fast_math: bool,
+    /// Those after `&Space`.
+    pub params: Vec<KernelParam>,
+}
+
+pub struct KernelParam {
+    pub name: &'static str,
+    pub passing: Passing,
+    /// Of a buffer's element, or else of the whole parameter.
+    pub ty: &'static str,
+    pub layout: Layout,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Passing {
+    Buffer { per_point: bool, writable: bool },
+    Tile,
+    Value,
+}
+
+pub fn lower(describe: fn() -> Kernel, dialect: Dialect) -> Result<ir::Function> {
+    with_large_stack(|| {
+        let kernel = describe();
+        let has_tiles = kernel.params.iter().any(|param| param.passing == Passing::Tile);
+        let function = lower_as(&kernel, dialect, has_tiles)?;
+        // A barrier changes the meaning of what came before it: there are padding cells.
+        if function.cooperative == has_tiles { Ok(function) } else { lower_as(&kernel, dialect, true) }
+    })?
+}
+
+fn lower_as(kernel: &Kernel, dialect: Dialect, cooperative: bool) -> Result<ir::Function> {
+    let function = ir::Function { cooperative, fast_math: kernel.fast_math, ..ir::Function::new("") };
+    let mut lowering = Lowering {
+        ir: ir::Builder::new(function),
+        dialect,
+        at: Line { file: "".into(), line: 0 },
+        expressions: 0,
+        cells: Default::default(),
+        control: Default::default(),
+        frames: Vec::new(),
+        instances: Default::default(),
+        operators: Default::default(),
+        constants: Default::default(),
+        access_sites: Default::default(),
+        consumers: Vec::new(),
+    };
+    let done = Stop::Jump(Jump::To(lowering.ir.function.exit, ir::Values::new()));
+    let end = lowering.open_body().and_then(|()| lowering.kernel(kernel)).err().unwrap_or(done);
+    match lowering.close_body(end) {
+        Ok(body) => {
+            body.stmts.into_iter().for_each(|stmt| lowering.ir.push(stmt));
+            Ok(lowering.ir.finish(body.end))
+        }
+        Err(Stop::Error(error)) => Err(error),
+        Err(Stop::Jump(_)) => unreachable!("a jump ends its body"),
+    }
+}
+
+const SPACE: &[VariantInfo] = &[VariantInfo::new(
+    "Space",
+    &[
+        "x",
+        "y",
+        "z",
+        "size_x",
+        "size_y",
+        "size_z",
+        "tile_x",
+        "tile_y",
+        "tile_z",
+        "cell_x",
+        "cell_y",
+        "cell_z",
+        "tile_size_x",
+        "tile_size_y",
+        "tile_size_z",
+    ],
+    0,
+)];
+
+impl Lowering {
+    fn kernel(&mut self, kernel: &Kernel) -> Flow<()> {
+        let instance = self.instance(kernel.function)?;
+        self.ir.function.name = instance.syntax.name.as_str().into();
+        self.at = instance.line(instance.syntax.at.expect("a kernel is user code"));
+
+        let builtins = [Builtin::Point, Builtin::Size, Builtin::Tile, Builtin::Cell, Builtin::TileSize];
+        let space: Vec<_> = builtins
+            .iter()
+            .flat_map(|builtin| [0, 1, 2].map(builtin))
+            .map(|builtin| Value::usize(self.ir.builtin(builtin)))
+            .collect();
+        let mut args =
+            vec![Value::reference(Place::Value(self.construct(types::anonymous("Space", false, SPACE), 0, space)?))];
+
+        let values = kernel.params.iter().filter(|param| param.passing == Passing::Value);
+        let values = Layout::record(None, values.map(|param| param.layout.clone()).collect());
+        self.check_size("the value arguments", &values)?;
+        let values = self.new_memory("arguments", MemoryKind::Args, values);
+        let mut position = 0;
+        for param in &kernel.params {
+            self.check_size(&format!("`{}`", param.name), &param.layout)?;
+            args.push(match param.passing {
+                Passing::Buffer { per_point, writable } => self.buffer(param, position, per_point, writable)?,
+                Passing::Tile => self.tile(param)?,
+                Passing::Value => {
+                    let function = &mut self.ir.function;
+                    let place = values.field(0, function.args.len()).expect("each value has a field");
+                    let (offset, size) = (place.offset as u32, param.layout.size as u32);
+                    function.args.push(ValueParam {
+                        name: param.name.into(),
+                        position,
+                        ty: param.ty.into(),
+                        offset,
+                        size,
+                    });
+                    function.args_size = offset + size;
+                    self.read(&Place::Memory(place))?
+                }
+            });
+            position += u32::from(param.passing != Passing::Tile);
+        }
+        self.call_function(kernel.function, args).map(drop)
+    }
+
+    fn check_size(&self, what: &str, layout: &Layout) -> Flow<()> {
+        if layout.size <= MAX_OBJECT_BYTES {
+            return Ok(());
+        }
+        self.refuse(
+            ErrorKind::Unsupported,
+            format!("{what} would take {} bytes, past the limit of {MAX_OBJECT_BYTES}", layout.size),
+        )
+    }
+
+    fn check_element(&self, param: &KernelParam, element: &Layout) -> Flow<()> {
+        let KernelParam { name, ty, .. } = param;
+        match element {
+            Layout { size: 0, .. } => self.fail(format!("the elements of `{name}` have no size")),
+            Layout { native: false, .. } => {
+                self.fail(format!("`{name}` holds `{ty}`, which has to be `#[repr(C)]` and not packed"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn buffer(&mut self, param: &KernelParam, position: u32, per_point: bool, writable: bool) -> Flow<Value> {
+        self.check_element(param, &param.layout)?;
+        let (buffer, element_size) = (self.ir.function.buffers.len() as u32, param.layout.size as u32);
+        let (name, element) = (param.name.into(), param.ty.into());
+        self.ir.function.buffers.push(BufferParam { name, position, element, element_size, per_point, writable });
+        // Only the slice around it knows how long this array is.
+        let array = Place::Memory(self.new_memory(
+            param.name,
+            MemoryKind::Buffer(buffer),
+            Layout::array(param.layout.clone(), 0),
+        ));
+        Ok(Value::reference(if per_point {
+            let slot = self.ir.builtin(Builtin::Slot);
+            self.element(&array, slot)?
+        } else {
+            Place::Slice(Slice {
+                array: Rc::new(array),
+                start: self.index(0),
+                len: self.ir.builtin(Builtin::Len(buffer)),
+            })
+        }))
+    }
+
+    fn tile(&mut self, param: &KernelParam) -> Flow<Value> {
+        let (element, len) = match &param.layout.parts {
+            Parts::Array(element, len) => (&**element, *len),
+            _ => (&param.layout, 1),
+        };
+        self.check_element(param, element)?;
+        let kind = MemoryKind::Tile { element_size: element.size as u32, len: len as u32 };
+        Ok(Value::reference(Place::Memory(self.new_memory(param.name, kind, param.layout.clone()))))
+    }
+}

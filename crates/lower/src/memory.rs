@@ -1,0 +1,143 @@
+//! Places in memory that has a layout: buffers, tiles, tables and the arguments.
+
+use crate::{
+    Flow, Layout, Lowering, Scalar,
+    layout::Parts,
+    place::Form,
+    value::{Kind, Value, ir_type},
+};
+use ambidex_core::ir::{self, Access, BinOp, Builtin, Cmp, MemoryKind, Stmt, Stored};
+use std::rc::Rc;
+
+/// The bytes at `index * stride + offset`. Sizes are checked to fit 32 bits when a memory is made.
+#[derive(Clone)]
+pub(crate) struct MemoryPlace {
+    pub memory: ir::Memory,
+    pub layout: Rc<Layout>,
+    pub index: ir::Value,
+    /// Zero until the place is first indexed.
+    pub stride: u64,
+    pub offset: u64,
+}
+
+impl MemoryPlace {
+    pub fn same_but_for_index(&self, other: &Self) -> bool {
+        (self.memory, self.stride, self.offset) == (other.memory, other.stride, other.offset)
+            && self.layout.same(&other.layout)
+    }
+
+    pub fn form(&self) -> Form {
+        match &self.layout.parts {
+            Parts::Scalar(scalar) => Form::Scalar(*scalar),
+            Parts::Array(_, len) => Form::Array(*len),
+            Parts::Record(info, fields) => Form::Record(info.map_or(Kind::Tuple, Kind::Struct), fields.len()),
+            Parts::Enum(info, _) => Form::Enum(*info),
+        }
+    }
+
+    pub fn field(&self, variant: usize, field: usize) -> Option<Self> {
+        let (offset, layout) = match &self.layout.parts {
+            Parts::Record(_, fields) => &fields[field],
+            Parts::Enum(_, variants) => &variants[variant][field],
+            _ => return None,
+        };
+        Some(Self { layout: layout.clone(), offset: self.offset + offset, ..self.clone() })
+    }
+}
+
+fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
+impl Lowering {
+    /// The start of a new memory.
+    pub(crate) fn new_memory(&mut self, name: &str, kind: MemoryKind, layout: Layout) -> MemoryPlace {
+        let memory = self.ir.function.memories.push(ir::MemoryData { name: name.into(), kind });
+        MemoryPlace { memory, layout: Rc::new(layout), index: self.index(0), stride: 0, offset: 0 }
+    }
+
+    pub(crate) fn memory_element(&mut self, place: &MemoryPlace, index: ir::Value) -> Option<MemoryPlace> {
+        let Parts::Array(layout, len) = &place.layout.parts else { return None };
+        let (size, mut element) = (layout.size, MemoryPlace { layout: layout.clone(), ..place.clone() });
+        match self.known(index) {
+            _ if size == 0 => {}
+            _ if place.stride == 0 => (element.index, element.stride) = (index, size),
+            Some(index) if index < *len => element.offset += index * size,
+            _ => {
+                element.stride = gcd(place.stride, size);
+                let outer = self.ir.binary_const(BinOp::Mul, place.index, place.stride / element.stride);
+                let inner = self.ir.binary_const(BinOp::Mul, index, size / element.stride);
+                element.index = self.ir.binary(BinOp::Add, outer, inner);
+            }
+        }
+        Some(element)
+    }
+
+    pub(crate) fn is_read_only(&self, place: &MemoryPlace) -> bool {
+        match self.ir.function.memories[place.memory].kind {
+            MemoryKind::Buffer(buffer) => !self.ir.function.buffers[buffer as usize].writable,
+            MemoryKind::Args | MemoryKind::Table(_) => true,
+            MemoryKind::Tile { .. } | MemoryKind::Local { .. } => false,
+        }
+    }
+
+    /// An access to the scalar at the start of the place.
+    pub(crate) fn access(&mut self, place: &MemoryPlace, scalar: Scalar) -> Flow<Access> {
+        let ty = match scalar.bytes() {
+            1 => Stored::U8,
+            2 => Stored::U16,
+            _ => Stored::Whole(ir_type(scalar)),
+        };
+        let shared = match self.ir.function.memories[place.memory].kind {
+            MemoryKind::Buffer(buffer) => {
+                self.refuse_padding_cells(buffer)?;
+                true
+            }
+            MemoryKind::Tile { .. } => true,
+            _ => false,
+        };
+        let stride = if place.stride == 0 { ty.bytes() } else { place.stride as u32 };
+        let site = shared.then(|| self.access_site());
+        Ok(Access { memory: place.memory, index: place.index, stride, offset: place.offset as u32, ty, site })
+    }
+
+    fn refuse_padding_cells(&mut self, buffer: u32) -> Flow<()> {
+        let param = &self.ir.function.buffers[buffer as usize];
+        if !(param.per_point && self.ir.function.cooperative) {
+            return Ok(());
+        }
+        let name = param.name.clone();
+        let inside = self.in_bounds();
+        self.check(inside, &[], move |_| {
+            format!(
+                "`{name}` has no element for this padding cell, which is outside the grid; test `in_bounds()` first"
+            )
+        })
+    }
+
+    pub(crate) fn in_bounds(&mut self) -> ir::Value {
+        let [x, y, z] = [0, 1, 2].map(|axis| {
+            let (point, size) = (self.ir.builtin(Builtin::Point(axis)), self.ir.builtin(Builtin::Size(axis)));
+            self.ir.compare(Cmp::ULt, point, size)
+        });
+        let plane = self.ir.binary(BinOp::And, x, y);
+        self.ir.binary(BinOp::And, plane, z)
+    }
+
+    pub(crate) fn load(&mut self, place: &MemoryPlace, scalar: Scalar) -> Flow<Value> {
+        let access = self.access(place, scalar)?;
+        let bits = self.ir.load(access);
+        let value = match scalar {
+            Scalar::Bool => self.ir.compare_const(Cmp::Ne, bits, 0),
+            Scalar::I8 | Scalar::I16 => self.wrap(scalar, bits),
+            _ => bits,
+        };
+        Ok(Value::Scalar(scalar, value))
+    }
+
+    pub(crate) fn store(&mut self, place: &MemoryPlace, scalar: Scalar, value: ir::Value) -> Flow<()> {
+        let access = self.access(place, scalar)?;
+        self.ir.push(Stmt::Store(access, value));
+        Ok(())
+    }
+}

@@ -1,0 +1,413 @@
+//! Places: what can be read, written, borrowed and taken apart.
+
+use crate::{
+    Flow, Lowering, RustType, Scalar, TypeInfo,
+    cell::CellPlace,
+    memory::MemoryPlace,
+    unreachable,
+    value::{Enum, Kind, Value},
+};
+use ambidex_core::ir::{self, BinOp, Cmp};
+use std::rc::Rc;
+
+/// Arrays of up to this many scalars are copied without a loop.
+const UNROLLED_COPY: u64 = 64;
+
+#[derive(Clone)]
+pub(crate) enum Place {
+    /// A temporary, or a variable that never changes.
+    Value(Value),
+    Cell(CellPlace),
+    Memory(MemoryPlace),
+    Slice(Slice),
+    /// One of several, chosen at run time by its index.
+    Either(ir::Value, Rc<[Place]>),
+}
+
+#[derive(Clone)]
+pub(crate) struct Slice {
+    pub array: Rc<Place>,
+    pub start: ir::Value,
+    pub len: ir::Value,
+}
+
+/// The outermost structure of what a place holds.
+pub(crate) enum Form {
+    Unset,
+    Scalar(Scalar),
+    /// With its number of fields.
+    Record(Kind, usize),
+    Enum(TypeInfo),
+    Array(u64),
+    Slice,
+    Ref,
+}
+
+impl Form {
+    pub fn info(&self) -> Option<TypeInfo> {
+        match self {
+            Form::Record(Kind::Struct(info), _) | Form::Enum(info) => Some(*info),
+            _ => None,
+        }
+    }
+}
+
+const UNSET: Place = Place::Value(Value::Unset);
+
+impl Lowering {
+    pub(crate) fn form(&mut self, place: &Place) -> Form {
+        match place {
+            Place::Value(Value::Unset | Value::Literal(_)) => Form::Unset,
+            Place::Value(Value::Scalar(scalar, _)) => Form::Scalar(*scalar),
+            Place::Value(Value::Record(kind, fields)) => Form::Record(kind.clone(), fields.len()),
+            Place::Value(Value::Enum(value)) => Form::Enum(value.info),
+            Place::Value(Value::Array(elements)) => Form::Array(elements.len() as u64),
+            Place::Value(Value::Repeat(_, len) | Value::Frozen(_, len)) => Form::Array(*len),
+            Place::Value(Value::Ref(_)) => Form::Ref,
+            Place::Cell(cell) => self.cell_form(*cell),
+            Place::Memory(place) => place.form(),
+            Place::Slice(_) => Form::Slice,
+            Place::Either(_, options) => {
+                let forms: Vec<_> = options.iter().map(|option| self.form(option)).collect();
+                let merged = forms.into_iter().reduce(|a, b| match (a, b) {
+                    (Form::Array(n), Form::Array(m)) if n != m => Form::Slice,
+                    (Form::Unset, form) | (_, form @ Form::Slice) | (form, _) => form,
+                });
+                merged.unwrap_or(Form::Unset)
+            }
+        }
+    }
+
+    fn each_option(
+        &mut self,
+        tag: ir::Value,
+        options: &[Place],
+        mut f: impl FnMut(&mut Self, &Place) -> Flow<Place>,
+    ) -> Flow<Place> {
+        Ok(Place::Either(tag, options.iter().map(|option| f(self, option)).collect::<Flow<_>>()?))
+    }
+
+    /// A field of a record (variant 0) or of an enum's variant.
+    pub(crate) fn field(&mut self, place: &Place, variant: usize, field: usize) -> Flow<Place> {
+        let found = match place {
+            Place::Value(Value::Record(_, fields)) => Some(Place::Value(fields[field].clone())),
+            Place::Value(Value::Enum(value)) => {
+                value.payloads[variant].as_ref().map(|fields| Place::Value(fields[field].clone()))
+            }
+            Place::Cell(cell) => self.cell_field(*cell, variant, field).map(Place::Cell),
+            Place::Memory(place) => place.field(variant, field).map(Place::Memory),
+            Place::Either(tag, options) => {
+                Some(self.each_option(*tag, options, |this, option| this.field(option, variant, field))?)
+            }
+            Place::Value(_) | Place::Slice(_) => None,
+        };
+        Ok(found.unwrap_or(UNSET))
+    }
+
+    pub(crate) fn read_field(&mut self, place: &Place, field: usize) -> Flow<Value> {
+        let field = self.field(place, 0, field)?;
+        self.read(&field)
+    }
+
+    /// An enum's tag, and which variants it may be.
+    pub(crate) fn read_tag(&mut self, place: &Place, info: &TypeInfo) -> Flow<(ir::Value, Vec<bool>)> {
+        let mut possible = vec![false; info.variants.len()];
+        let tag = match place {
+            Place::Value(Value::Enum(value)) => {
+                return Ok((value.tag, value.payloads.iter().map(Option::is_some).collect()));
+            }
+            Place::Cell(cell) => return self.cell_tag(*cell),
+            Place::Memory(place) => {
+                possible.fill(true);
+                self.load(place, Scalar::U32)?
+            }
+            Place::Either(tag, options) => self.switch(*tag, options.len(), |this, option| {
+                let (tag, some) = this.read_tag(&options[option], info)?;
+                possible.iter_mut().zip(some).for_each(|(possible, some)| *possible |= some);
+                Ok(Value::Scalar(Scalar::U32, tag))
+            })?,
+            Place::Value(_) | Place::Slice(_) => return unreachable(),
+        };
+        Ok((self.raw(tag)?, possible))
+    }
+
+    /// Whether an enum is this variant.
+    pub(crate) fn is_variant(&mut self, place: &Place, info: &TypeInfo, variant: usize) -> Flow<ir::Value> {
+        let (tag, possible) = self.read_tag(place, info)?;
+        let certain = !possible[variant] || possible.iter().filter(|&&possible| possible).count() == 1;
+        Ok(if certain { self.truth(possible[variant]) } else { self.tag_is(tag, variant) })
+    }
+
+    /// An element of an array or a slice. The index is in bounds.
+    pub(crate) fn element(&mut self, place: &Place, index: ir::Value) -> Flow<Place> {
+        let found = match place {
+            Place::Value(array @ Value::Array(elements)) => match self.known(index) {
+                Some(index) => elements.get(index as usize).cloned().map(Place::Value),
+                None => {
+                    let stored = self.store_array(array.clone())?;
+                    Some(self.element(&stored, index)?)
+                }
+            },
+            Place::Value(Value::Repeat(element, _)) => Some(Place::Value((**element).clone())),
+            Place::Value(Value::Frozen(place, _)) => Some(self.element(place, index)?),
+            Place::Value(_) => None,
+            Place::Cell(cell) => self.cell_element(*cell, index).map(Place::Cell),
+            Place::Memory(place) => self.memory_element(place, index).map(Place::Memory),
+            Place::Slice(slice) => {
+                let index = self.ir.binary(BinOp::Add, slice.start, index);
+                Some(self.element(&slice.array, index)?)
+            }
+            Place::Either(tag, options) => {
+                Some(self.each_option(*tag, options, |this, option| this.element(option, index))?)
+            }
+        };
+        Ok(found.unwrap_or(UNSET))
+    }
+
+    /// Puts an immutable value where a run-time index can reach it.
+    pub(crate) fn store_array(&mut self, value: Value) -> Flow<Place> {
+        match self.table_of(&value) {
+            Some(table) => Ok(table),
+            None => self.cell_with("array", value),
+        }
+    }
+
+    pub(crate) fn len(&mut self, place: &Place) -> Flow<ir::Value> {
+        match (self.form(place), place) {
+            (Form::Array(len), _) => Ok(self.index(len)),
+            (_, Place::Slice(slice)) => Ok(slice.len),
+            (_, Place::Either(tag, options)) => {
+                let len =
+                    self.switch(*tag, options.len(), |this, option| this.len(&options[option]).map(Value::usize))?;
+                self.raw(len)
+            }
+            (Form::Unset, _) => unreachable(),
+            _ => self.fail("only arrays and slices have a length in a kernel"),
+        }
+    }
+
+    /// `len` elements of an array or a slice. They are in bounds.
+    pub(crate) fn subslice(&mut self, place: &Place, start: ir::Value, len: ir::Value) -> Flow<Place> {
+        Ok(match place {
+            Place::Slice(slice) => Place::Slice(Slice {
+                array: slice.array.clone(),
+                start: self.ir.binary(BinOp::Add, slice.start, start),
+                len,
+            }),
+            // Slices never nest, so a loop that shortens one reaches a fixed shape.
+            Place::Either(tag, options) => {
+                self.each_option(*tag, options, |this, option| this.subslice(option, start, len))?
+            }
+            _ => Place::Slice(Slice { array: Rc::new(self.addressable(place.clone(), false)?), start, len }),
+        })
+    }
+
+    pub(crate) fn checked_element(&mut self, place: &Place, index: ir::Value) -> Flow<Place> {
+        let len = self.len(place)?;
+        let inside = self.ir.compare(Cmp::ULt, index, len);
+        self.check(inside, &[index, len], |v| {
+            format!("index out of bounds: the len is {} but the index is {}", v[1], v[0])
+        })?;
+        self.element(place, index)
+    }
+
+    pub(crate) fn read(&mut self, place: &Place) -> Flow<Value> {
+        if let Place::Value(value) = place {
+            return Ok(value.clone());
+        }
+        self.spend()?;
+        if let Place::Either(tag, options) = place {
+            return self.switch(*tag, options.len(), |this, option| this.read(&options[option]));
+        }
+        match (self.form(place), place) {
+            (Form::Scalar(_), Place::Cell(cell)) => Ok(self.read_cell_scalar(*cell)),
+            (Form::Scalar(scalar), Place::Memory(place)) => self.load(place, scalar),
+            (Form::Ref, Place::Cell(cell)) => self.read_cell_ref(*cell).map(Value::reference),
+            (Form::Record(kind, fields), _) => {
+                if let Kind::Struct(info) = &kind {
+                    self.admit(info)?;
+                }
+                Ok(Value::Record(kind, self.read_fields(place, 0, fields)?))
+            }
+            (Form::Enum(info), _) => {
+                self.admit(&info)?;
+                let (tag, possible) = self.read_tag(place, &info)?;
+                let payloads = possible.iter().enumerate().map(|(variant, &possible)| {
+                    possible.then(|| self.read_fields(place, variant, info.variants[variant].fields.len())).transpose()
+                });
+                Ok(Value::Enum(Enum { info, tag, payloads: payloads.collect::<Flow<_>>()? }))
+            }
+            (Form::Array(len), _) => self.read_array(place, len),
+            (Form::Unset, _) => Ok(Value::Unset),
+            _ => self.fail("a slice cannot be used by value"),
+        }
+    }
+
+    fn read_fields(&mut self, place: &Place, variant: usize, count: usize) -> Flow<Rc<[Value]>> {
+        (0..count).map(|field| self.field(place, variant, field).and_then(|field| self.read(&field))).collect()
+    }
+
+    fn is_small(&self, place: &Place, len: u64) -> bool {
+        match place {
+            Place::Cell(cell) => self.cells.weight(cell.node) <= UNROLLED_COPY,
+            Place::Memory(place) => len <= UNROLLED_COPY && place.layout.size <= UNROLLED_COPY * 4,
+            _ => len <= UNROLLED_COPY,
+        }
+    }
+
+    pub(crate) fn read_array(&mut self, place: &Place, len: u64) -> Flow<Value> {
+        let small = self.is_small(place, len);
+        if let Place::Memory(memory) = place
+            && self.is_read_only(memory)
+            // A padding cell has to fault on the read, wherever the copy is used.
+            && !(small && matches!(self.ir.function.memories[memory.memory].kind, ir::MemoryKind::Buffer(_)))
+        {
+            return Ok(Value::Frozen(Rc::new(place.clone()), len));
+        }
+        if !small {
+            let copy = self.cell_with("array", Value::Frozen(Rc::new(place.clone()), len))?;
+            return Ok(Value::Frozen(Rc::new(copy), len));
+        }
+        let elements = (0..len).map(|index| {
+            let index = self.index(index);
+            self.element(place, index).and_then(|element| self.read(&element))
+        });
+        Ok(Value::Array(elements.collect::<Flow<_>>()?))
+    }
+
+    pub(crate) fn write(&mut self, place: &Place, value: Value) -> Flow<()> {
+        self.spend()?;
+        match (place, value) {
+            (_, Value::Unset) => Ok(()),
+            (Place::Cell(cell), value) => self.write_cell(*cell, value),
+            (Place::Either(tag, options), value) => {
+                let write = |this: &mut Self, option: usize| {
+                    this.write(&options[option], value.clone()).map(|()| Value::unit())
+                };
+                self.switch(*tag, options.len(), write).map(drop)
+            }
+            (Place::Memory(place), Value::Scalar(scalar, value)) => self.store(place, scalar, value),
+            (Place::Memory(_), Value::Record(_, fields)) => fields.iter().enumerate().try_for_each(|(index, value)| {
+                let field = self.field(place, 0, index)?;
+                self.write(&field, value.clone())
+            }),
+            (Place::Value(Value::Unset), _) => unreachable(),
+            (_, value) => match (self.form(&Place::Value(value.clone())), place) {
+                (Form::Array(len), Place::Memory(_) | Place::Slice(_)) => self.write_elements(place, len, value),
+                _ => self.fail("this cannot be assigned to in a kernel"),
+            },
+        }
+    }
+
+    pub(crate) fn write_elements(&mut self, place: &Place, len: u64, array: Value) -> Flow<()> {
+        let unrolled = match &array {
+            Value::Repeat(element, _) if matches!(**element, Value::Unset) => return Ok(()),
+            Value::Repeat(element, _) => len <= UNROLLED_COPY && (len <= 4 || !matches!(**element, Value::Repeat(..))),
+            Value::Frozen(source, _) => self.is_small(source, len),
+            _ => true,
+        };
+        let array = Place::Value(array);
+        let mut copy = |this: &mut Self, index| {
+            let value = this.element(&array, index).and_then(|source| this.read(&source))?;
+            let element = this.element(place, index)?;
+            this.write(&element, value)
+        };
+        if unrolled {
+            return (0..len).try_for_each(|index| {
+                let index = self.index(index);
+                copy(self, index)
+            });
+        }
+        let len = self.index(len);
+        self.count_to(len, &mut copy)
+    }
+
+    /// Follows one reference.
+    pub(crate) fn deref(&mut self, place: &Place) -> Flow<Place> {
+        match self.read(place)? {
+            Value::Ref(target) => Ok((*target).clone()),
+            Value::Unset => unreachable(),
+            _ => self.fail("only references can be dereferenced in a kernel; use a field or a method instead"),
+        }
+    }
+
+    /// Follows every reference, and says how many there were.
+    pub(crate) fn peel_counting(&mut self, mut place: Place) -> Flow<(Place, usize)> {
+        let mut depth = 0;
+        while let Form::Ref = self.form(&place) {
+            (place, depth) = (self.deref(&place)?, depth + 1);
+        }
+        if let Place::Either(_, options) = &place
+            && options.iter().any(|option| matches!(self.form(option), Form::Ref))
+        {
+            return self.fail("references of different depths meet here; write `&**r` where Rust inserts it");
+        }
+        Ok((place, depth))
+    }
+
+    pub(crate) fn peel(&mut self, place: Place) -> Flow<Place> {
+        Ok(self.peel_counting(place)?.0)
+    }
+
+    pub(crate) fn pointee(&mut self, value: Value) -> Flow<Place> {
+        self.peel(Place::Value(value))
+    }
+
+    pub(crate) fn peeled(&mut self, value: Value) -> Flow<Value> {
+        let place = self.pointee(value)?;
+        self.read(&place)
+    }
+
+    /// A temporary moves to a cell if it is going to be changed or indexed.
+    pub(crate) fn addressable(&mut self, place: Place, mutable: bool) -> Flow<Place> {
+        match place {
+            Place::Value(Value::Unset) => Ok(place),
+            Place::Value(value) if mutable => self.cell_with("temporary", value),
+            Place::Value(Value::Frozen(place, _)) if !matches!(*place, Place::Slice(_)) => Ok((*place).clone()),
+            Place::Value(value) if value.has_loose_array() => match self.table_of(&value) {
+                Some(table) => Ok(table),
+                // Rust may have promoted it to a static, which outlives any cell.
+                None if self.is_constant(&value) => Ok(Place::Value(value)),
+                None => self.cell_with("temporary", value),
+            },
+            _ => Ok(place),
+        }
+    }
+
+    pub(crate) fn borrow(&mut self, place: Place, mutable: bool) -> Flow<Value> {
+        self.addressable(place, mutable).map(Value::reference)
+    }
+
+    /// Removes references until `depth` are left, as a deref coercion does.
+    pub(crate) fn shorten(&mut self, mut place: Place, depth: usize) -> Flow<Place> {
+        for _ in depth..self.peel_counting(place.clone())?.1 {
+            place = self.deref(&place)?;
+        }
+        Ok(place)
+    }
+
+    /// Does what rustc does, unseen, to make a value of this type.
+    pub(crate) fn coerce(&mut self, value: Value, ty: RustType) -> Flow<Value> {
+        match value {
+            Value::Literal(number) => self.number_of(&number, ty),
+            Value::Ref(_) => {
+                let (depth, name) = ty.peel();
+                let target = self.pointee(value.clone())?;
+                if let Some(info) = self.form(&target).info()
+                    && info.style == crate::Style::User
+                    && depth > 0
+                    && info.ty.name.split('<').next() != name.split('<').next()
+                {
+                    return self.fail(format!(
+                        "`{}` is coerced to `{name}`, which needs `Deref` or `dyn`; pass the field itself",
+                        info.ty.name
+                    ));
+                }
+                // A `Sum` impl is described for a stand-in iterator, and may be given a reference.
+                let place = if depth == 0 { Place::Value(value) } else { self.shorten(Place::Value(value), depth)? };
+                self.read(&place)
+            }
+            _ => Ok(value),
+        }
+    }
+}

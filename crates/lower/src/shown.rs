@@ -1,0 +1,109 @@
+//! A kernel's value on the host, formatted as Rust formats the real one.
+
+use crate::{Scalar, Style, TypeInfo};
+use half::f16;
+use std::fmt;
+
+#[derive(Clone)]
+pub struct Shown(pub(crate) Shape);
+
+#[derive(Clone)]
+pub(crate) enum Shape {
+    Scalar(Scalar, u64),
+    Text(String),
+    /// Something that a fault's message leaves out.
+    Omitted,
+    Tuple(Vec<Shown>),
+    List(Vec<Shown>),
+    Named(TypeInfo, usize, Vec<Shown>),
+}
+
+impl Shown {
+    pub(crate) fn scalar(scalar: Scalar, bits: u64) -> Self {
+        Self(Shape::Scalar(scalar, bits))
+    }
+
+    fn half(&self) -> Option<f16> {
+        match &self.0 {
+            Shape::Named(info, _, fields) if info.style == Style::Half => match fields[0].0 {
+                Shape::Scalar(_, bits) => Some(f16::from_bits(bits as u16)),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    fn debug(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (info, variant, fields) = match &self.0 {
+            Shape::Text(text) => return fmt::Debug::fmt(text, f),
+            Shape::Tuple(fields) if fields.is_empty() => return f.pad("()"),
+            Shape::Tuple(fields) => {
+                return fields.iter().fold(&mut f.debug_tuple(""), |tuple, field| tuple.field(field)).finish();
+            }
+            Shape::List(elements) => return f.debug_list().entries(elements).finish(),
+            Shape::Named(info, variant, fields) => (info, &info.variants[*variant], fields),
+            Shape::Omitted | Shape::Scalar(..) => return f.write_str(".."),
+        };
+        let is_vector = info.style == Style::Componentwise && !variant.name.starts_with("Mat");
+        if is_vector || variant.fields.first().is_none_or(|name| *name == "0") {
+            return fields.iter().fold(&mut f.debug_tuple(variant.name), |tuple, field| tuple.field(field)).finish();
+        }
+        variant
+            .fields
+            .iter()
+            .zip(fields)
+            .fold(&mut f.debug_struct(variant.name), |record, (name, field)| record.field(name, field))
+            .finish()
+    }
+
+    fn display(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Shape::Text(text) => f.pad(text),
+            Shape::Named(info, _, fields) if info.style == Style::Componentwise => {
+                let show = |field: &Shown| {
+                    f.precision().map_or_else(|| field.to_string(), |precision| format!("{field:.precision$}"))
+                };
+                let fields: Vec<_> = fields.iter().map(show).collect();
+                write!(f, "[{}]", fields.join(", "))
+            }
+            _ => self.debug(f),
+        }
+    }
+}
+
+/// Forwards a formatting trait to the primitive. `float` and `bool` name the trait that those use.
+macro_rules! forward {
+    ($($name:ident: float $float:ident, bool $bool:ident, else $other:ident;)*) => {$(
+        impl fmt::$name for Shown {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let Shape::Scalar(scalar, bits) = self.0 else {
+                    return match self.half() {
+                        Some(half) => fmt::$name::fmt(&half, f),
+                        None => self.$other(f),
+                    };
+                };
+                match scalar {
+                    Scalar::Bool => fmt::$bool::fmt(&(bits != 0), f),
+                    Scalar::F32 => fmt::$float::fmt(&f32::from_bits(bits as u32), f),
+                    Scalar::F64 => fmt::$float::fmt(&f64::from_bits(bits), f),
+                    Scalar::I8 => fmt::$name::fmt(&(bits as i8), f),
+                    Scalar::I16 => fmt::$name::fmt(&(bits as i16), f),
+                    Scalar::I32 => fmt::$name::fmt(&(bits as i32), f),
+                    Scalar::I64 => fmt::$name::fmt(&(bits as i64), f),
+                    Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 => fmt::$name::fmt(&bits, f),
+                }
+            }
+        }
+    )*};
+}
+
+forward! {
+    Display: float Display, bool Display, else display;
+    Debug: float Debug, bool Debug, else debug;
+    LowerExp: float LowerExp, bool Display, else display;
+    UpperExp: float UpperExp, bool Display, else display;
+    LowerHex: float Display, bool Display, else display;
+    UpperHex: float Display, bool Display, else display;
+    Binary: float Display, bool Display, else display;
+    Octal: float Display, bool Display, else display;
+}

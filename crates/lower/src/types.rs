@@ -1,0 +1,102 @@
+//! What lowering is told of Rust's types.
+
+use crate::Scalar;
+use std::any::TypeId;
+
+/// Any type, even one that generic code knows nothing about.
+#[derive(Clone, Copy, Debug)]
+pub struct RustType {
+    pub id: TypeId,
+    pub name: &'static str,
+}
+
+impl RustType {
+    /// The primitive that this is.
+    pub fn scalar(self) -> Option<Scalar> {
+        Scalar::named(self.name)
+    }
+
+    /// How many references the type starts with, and the name of what they lead to.
+    ///
+    /// Only a type's name can tell this of a type parameter. A test pins the spelling.
+    pub fn peel(self) -> (usize, &'static str) {
+        let (mut depth, mut name) = (0, self.name);
+        while let Some(rest) = name.strip_prefix('&') {
+            (depth, name) = (depth + 1, rest.strip_prefix("mut ").unwrap_or(rest));
+        }
+        (depth, name)
+    }
+
+    pub fn is_mutable_reference(self) -> bool {
+        self.name.starts_with("&mut ")
+    }
+}
+
+/// A struct or an enum.
+#[derive(Clone, Copy, Debug)]
+pub struct TypeInfo {
+    pub ty: RustType,
+    pub is_enum: bool,
+    /// A struct has one, with its own name.
+    pub variants: &'static [VariantInfo],
+    pub style: Style,
+    /// The traits that it is known to derive.
+    pub derives: &'static [&'static str],
+    /// A trait that it implements, and that would run code where no syntax shows it.
+    pub forbidden: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct VariantInfo {
+    pub name: &'static str,
+    pub fields: &'static [&'static str],
+    pub discriminant: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// Marked `#[portable]`.
+    User,
+    /// One of std's.
+    Std,
+    /// One of glam's. An operator that the library does not define works on each field.
+    Componentwise,
+    /// `half::f16`, whose one field is its bits.
+    Half,
+}
+
+impl TypeInfo {
+    pub fn variant_named(&self, name: &str) -> Option<usize> {
+        if self.is_enum { self.variants.iter().position(|variant| variant.name == name) } else { Some(0) }
+    }
+
+    pub fn derives(&self, name: &str) -> bool {
+        self.derives.contains(&name)
+    }
+
+    /// One of std's types, whose traits all work field by field.
+    pub const fn of_std(ty: RustType, is_enum: bool, variants: &'static [VariantInfo]) -> Self {
+        let derives = &["Clone", "Debug", "PartialEq", "PartialOrd", "Ord"];
+        Self { ty, is_enum, variants, style: Style::Std, derives, forbidden: None }
+    }
+}
+
+impl VariantInfo {
+    pub const fn new(name: &'static str, fields: &'static [&'static str], discriminant: i64) -> Self {
+        Self { name, fields, discriminant }
+    }
+
+    pub const OPTION: &[Self] = &[Self::new("None", &[], 0), Self::new("Some", &["0"], 1)];
+    pub const RESULT: &[Self] = &[Self::new("Ok", &["0"], 0), Self::new("Err", &["0"], 1)];
+    pub const ORDERING: &[Self] =
+        &[Self::new("Less", &[], -1), Self::new("Equal", &[], 0), Self::new("Greater", &[], 1)];
+}
+
+/// For a value of std's that lowering makes itself. Nothing looks such a type up by its id.
+pub(crate) fn anonymous(name: &'static str, is_enum: bool, variants: &'static [VariantInfo]) -> TypeInfo {
+    TypeInfo::of_std(RustType { id: TypeId::of::<TypeInfo>(), name }, is_enum, variants)
+}
+
+pub(crate) fn option() -> TypeInfo {
+    anonymous("Option", true, VariantInfo::OPTION)
+}

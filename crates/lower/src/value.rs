@@ -1,0 +1,179 @@
+//! The values of the partial evaluator: Rust's structure, with IR values at the leaves.
+
+use crate::{Callee, Flow, Lowering, Scalar, TypeInfo, call::ClosureCode, place::Place, unreachable};
+use ambidex_core::ir::{self, Type};
+use ambidex_syntax::Number;
+use std::rc::Rc;
+
+#[derive(Clone)]
+pub(crate) enum Value {
+    /// Read from a cell that nothing has written yet.
+    Unset,
+    Scalar(Scalar, ir::Value),
+    /// A number that takes its type from what it meets next.
+    Literal(Rc<Number>),
+    Record(Kind, Rc<[Value]>),
+    Enum(Enum),
+    Array(Rc<[Value]>),
+    Repeat(Rc<Value>, u64),
+    /// An array in a place that no longer changes.
+    Frozen(Rc<Place>, u64),
+    Ref(Rc<Place>),
+}
+
+#[derive(Clone)]
+pub(crate) struct Enum {
+    pub info: TypeInfo,
+    /// The variant's index.
+    pub tag: ir::Value,
+    /// `None` for a variant that this value cannot be.
+    pub payloads: Rc<[Option<Rc<[Value]>>]>,
+}
+
+/// What the fields of a record mean.
+#[derive(Clone)]
+pub(crate) enum Kind {
+    Tuple,
+    Struct(TypeInfo),
+    /// `start`, `end` and, if inclusive, whether it is exhausted. An absent bound is `()`.
+    Range {
+        inclusive: bool,
+    },
+    /// Its captures.
+    Closure(ClosureCode),
+    Function(Callee),
+    Constructor(TypeInfo, usize),
+    Text(Rc<str>),
+    /// An iterator: the next index, the end, and a function from an index to its item.
+    Indexed,
+    /// An iterator: its state, and functions of that state that step, step back and count.
+    Stream,
+    /// A function from an index to that element of the slice that it refers to.
+    Elements {
+        by_value: bool,
+    },
+}
+
+impl Kind {
+    /// Whether one cell can hold both.
+    pub fn same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Kind::Struct(a), Kind::Struct(b)) => a.variants[0].name == b.variants[0].name,
+            (Kind::Closure(a), Kind::Closure(b)) => a.same(b),
+            (Kind::Function(Callee::Function(a)), Kind::Function(Callee::Function(b))) => a.id == b.id,
+            (Kind::Function(Callee::Operator(a)), Kind::Function(Callee::Operator(b))) => a.key() == b.key(),
+            (Kind::Function(_), _) => false,
+            (Kind::Constructor(a, i), Kind::Constructor(b, j)) => (a.ty.id, i) == (b.ty.id, j),
+            (Kind::Text(a), Kind::Text(b)) => a == b,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+}
+
+impl Value {
+    pub fn unit() -> Self {
+        Self::tuple([])
+    }
+
+    pub fn tuple(fields: impl Into<Rc<[Value]>>) -> Self {
+        Self::Record(Kind::Tuple, fields.into())
+    }
+
+    pub fn bool(value: ir::Value) -> Self {
+        Self::Scalar(Scalar::Bool, value)
+    }
+
+    pub fn usize(value: ir::Value) -> Self {
+        Self::Scalar(Scalar::USIZE, value)
+    }
+
+    pub fn text(text: &str) -> Self {
+        Self::reference(Place::Value(Self::Record(Kind::Text(text.into()), [].into())))
+    }
+
+    pub fn reference(place: Place) -> Self {
+        Self::Ref(Rc::new(place))
+    }
+
+    /// Whether it holds an array that needs memory before a run-time index can be used on it.
+    pub fn has_loose_array(&self) -> bool {
+        match self {
+            Self::Array(_) => true,
+            Self::Repeat(element, _) => element.has_loose_array(),
+            Self::Record(_, fields) => fields.iter().any(Self::has_loose_array),
+            Self::Enum(value) => value.payloads.iter().flatten().any(|fields| fields.iter().any(Self::has_loose_array)),
+            _ => false,
+        }
+    }
+}
+
+pub(crate) fn ir_type(scalar: Scalar) -> Type {
+    match scalar {
+        Scalar::Bool => Type::Bool,
+        Scalar::F32 => Type::F32,
+        Scalar::F64 => Type::F64,
+        Scalar::U64 | Scalar::I64 => Type::I64,
+        _ => Type::I32,
+    }
+}
+
+impl Lowering {
+    pub(crate) fn integer(&mut self, scalar: Scalar, value: i128) -> ir::Value {
+        self.ir.constant(ir_type(scalar), value as u64)
+    }
+
+    pub(crate) fn index(&mut self, value: u64) -> ir::Value {
+        self.ir.constant(Type::I64, value)
+    }
+
+    pub(crate) fn truth(&mut self, value: bool) -> ir::Value {
+        self.ir.constant(Type::Bool, value.into())
+    }
+
+    pub(crate) fn tag(&mut self, index: usize) -> ir::Value {
+        self.ir.constant(Type::I32, index as u64)
+    }
+
+    pub(crate) fn known(&self, value: ir::Value) -> Option<u64> {
+        self.ir.function.constant(value)
+    }
+
+    /// The number or `bool` that a value is, or refers to.
+    pub(crate) fn scalar(&mut self, value: Value) -> Flow<(Scalar, ir::Value)> {
+        match self.peeled(value)? {
+            Value::Scalar(scalar, value) => Ok((scalar, value)),
+            Value::Unset => unreachable(),
+            _ => self.fail("this operation works only on numbers and `bool`s in a kernel"),
+        }
+    }
+
+    pub(crate) fn raw(&mut self, value: Value) -> Flow<ir::Value> {
+        Ok(self.scalar(value)?.1)
+    }
+
+    /// A struct, or one variant of an enum.
+    pub(crate) fn construct(&mut self, info: TypeInfo, variant: usize, fields: impl Into<Rc<[Value]>>) -> Flow<Value> {
+        self.admit(&info)?;
+        if !info.is_enum {
+            return Ok(Value::Record(Kind::Struct(info), fields.into()));
+        }
+        let mut payloads = vec![None; info.variants.len()];
+        payloads[variant] = Some(fields.into());
+        Ok(Value::Enum(Enum { info, tag: self.tag(variant), payloads: payloads.into() }))
+    }
+
+    pub(crate) fn admit(&self, info: &TypeInfo) -> Flow<()> {
+        let Some(name) = info.forbidden else { return Ok(()) };
+        let ty = info.ty.name;
+        self.fail(format!(
+            "`{ty}` relies on `{name}`, which kernels do not run; use a type without it, and plain methods"
+        ))
+    }
+
+    /// The second variant if `second`, else the first.
+    pub(crate) fn either(&mut self, info: TypeInfo, second: ir::Value, payloads: [Vec<Value>; 2]) -> Value {
+        let (zero, one) = (self.tag(0), self.tag(1));
+        let tag = self.ir.select(second, one, zero);
+        Value::Enum(Enum { info, tag, payloads: payloads.map(|fields| Some(fields.into())).into() })
+    }
+}

@@ -1,0 +1,336 @@
+//! One walk over a function's body gives both its syntax and its probe.
+//!
+//! The probe is dead code, so it is type-checked but not borrow-checked. It keeps the user's tokens
+//! wherever it can, because rustc then merges an error in it with the same error in the original.
+
+mod call;
+mod control;
+mod expr;
+mod macros;
+mod pattern;
+mod types;
+
+use crate::{
+    function::{argument, result_type, returns_opaque},
+    tokens::{mentions, name_of, ungrouped},
+};
+use ambidex_syntax::{self as syntax, Expr, FactId, Location, Name, Param, Routine, VarId};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use std::collections::{BTreeMap, BTreeSet};
+use syn::{Block, Error, FnArg, Lifetime, ReturnType, Signature, Type, parse_quote};
+
+/// Whose code a function is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Kernel,
+    User,
+    /// It has no lines of its own, so its faults belong to the line that calls it.
+    Library,
+}
+
+impl Origin {
+    /// That of a `#[portable]` item in the crate being compiled.
+    pub fn of_crate() -> Self {
+        if std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "ambidex") { Self::Library } else { Self::User }
+    }
+}
+
+/// One expression, translated.
+struct Out {
+    expr: Expr,
+    probe: TokenStream,
+    /// Whether the syntax alone shows that its type is made of primitives. Operators on such values
+    /// need no witness, which saves most of a probe's compile time.
+    plain: bool,
+}
+
+/// What is known of the type that a literal has here.
+#[derive(Clone, Copy)]
+enum Expected {
+    Nothing,
+    Type(FactId),
+    Cast(FactId),
+    /// Lowering will know it, if this very expression is a literal.
+    Neighbour,
+}
+
+impl Expected {
+    /// For an expression whose value comes from a block or an arm inside it.
+    fn inward(self) -> Self {
+        if let Self::Neighbour = self { Self::Nothing } else { self }
+    }
+}
+
+struct Variable {
+    ident: Ident,
+    name: String,
+    id: VarId,
+    mutable: bool,
+    plain: bool,
+}
+
+struct Label {
+    name: Option<Lifetime>,
+    id: u32,
+    is_loop: bool,
+}
+
+/// The function or closure that is being walked.
+struct Enclosing {
+    first_variable: VarId,
+    /// Each captured variable, and whether it is mutable.
+    captures: BTreeMap<VarId, bool>,
+    labels: Vec<Label>,
+    result: Expected,
+    returns_early: bool,
+}
+
+#[derive(Default)]
+struct Walker {
+    has_lines: bool,
+    is_library: bool,
+    /// The probe's `let` for each witness.
+    witnesses: TokenStream,
+    /// For each fact, an expression whose type holds it.
+    facts: Vec<TokenStream>,
+    primitives: BTreeMap<String, FactId>,
+    formatters: Vec<TokenStream>,
+    twins: BTreeSet<String>,
+    files: Vec<String>,
+    at: Option<Location>,
+    variables: Vec<Variable>,
+    enclosing: Vec<Enclosing>,
+    next_id: u32,
+    errors: Vec<Error>,
+}
+
+/// An expression of type `Result<Definition, String>`, for a scope that imports the probe's names.
+pub fn definition(signature: &Signature, block: &Block, origin: Origin, identity: Option<TokenStream>) -> TokenStream {
+    let is_library = Origin::of_crate() == Origin::Library;
+    let mut walker = Walker { has_lines: origin != Origin::Library, is_library, ..Walker::default() };
+    let (body, probe) = walker.function(signature, block);
+    let at = walker.location(signature.ident.span());
+    let Walker { witnesses, facts, formatters, twins, files, errors, .. } = walker;
+    if let Some(error) = errors.into_iter().reduce(|mut all, error| {
+        all.combine(error);
+        all
+    }) {
+        let error = error.into_compile_error();
+        return quote!({ #error __any() });
+    }
+    let syntax =
+        Literal::byte_string(&syntax::Function { name: name_of(&signature.ident), files, at, body }.to_bytes());
+    let identity =
+        identity.map_or_else(|| quote!(::core::option::Option::None), |function| quote!(__identity(#function)));
+    // These never apply. They turn "no method named" into a message that says what to do.
+    let hints = (!twins.is_empty()).then(|| {
+        let twins = twins.iter().map(|name| format_ident!("{name}"));
+        quote! {
+            trait __Hints { #(fn #twins(&self) {})* }
+            impl<T: ?::core::marker::Sized + __Portable> __Hints for T {}
+        }
+    });
+    let facts = nest(facts);
+    quote!(__define(#syntax, &[#(#formatters),*], #identity, move || {
+        #hints
+        loop {};
+        #witnesses
+        #probe;
+        #facts
+    }))
+}
+
+/// A tree of tuples, none wider than the probe's traits cover.
+fn nest(mut items: Vec<TokenStream>) -> TokenStream {
+    const WIDTH: usize = 12;
+    while items.len() > WIDTH {
+        items = items.chunks(WIDTH).map(|chunk| quote!((#(#chunk,)*))).collect();
+    }
+    quote!((#(#items,)*))
+}
+
+/// The probe is a closure that captures nothing, so its `self` is an ordinary variable.
+fn probe_name(ident: &Ident) -> Ident {
+    if ident == "self" { Ident::new("__self", ident.span()) } else { ident.clone() }
+}
+
+impl Walker {
+    fn function(&mut self, signature: &Signature, block: &Block) -> (Routine, TokenStream) {
+        self.check_signature(signature);
+        let (mut params, mut bind) = (Vec::new(), TokenStream::new());
+        for (position, input) in signature.inputs.iter().enumerate() {
+            let (pat, ty): (syn::Pat, &Type) = match input {
+                FnArg::Typed(typed) => {
+                    self.refuse_cfg(&typed.attrs);
+                    ((*typed.pat).clone(), &typed.ty)
+                }
+                FnArg::Receiver(receiver) => {
+                    let (name, mutability) = (
+                        Ident::new("__self", receiver.self_token.span),
+                        receiver.mutability.filter(|_| receiver.reference.is_none()),
+                    );
+                    (parse_quote!(#mutability #name), &receiver.ty)
+                }
+            };
+            self.check_type(ty);
+            let fact = if mentions(ty, "impl") {
+                let witness = argument(position);
+                bind.extend(quote!(let #pat = __param(#witness);));
+                self.fact(quote!(#witness))
+            } else {
+                bind.extend(quote!(let #pat: #ty = __any();));
+                self.type_fact(ty)
+            };
+            params.push(Param { pat: self.irrefutable(&pat, types::is_plain(ty)), ty: Some(fact) });
+        }
+        let result = match &signature.output {
+            _ if returns_opaque(signature) => None,
+            ReturnType::Type(_, ty) if !matches!(ungrouped(ty), Type::Never(_)) => Some(self.type_fact(ty)),
+            _ => None,
+        };
+        let (body, enclosing) =
+            self.enclosed(0, result, |this, expected| this.block(block, expected, TokenStream::new()));
+        let expr = match body.expr {
+            Expr::Block(stmts, Some(tail)) if stmts.is_empty() => *tail,
+            expr => expr,
+        };
+        let (inner, ty) = (body.probe, result_type(signature));
+        let probe = match &signature.output {
+            _ if returns_opaque(signature) => quote!(__returns(__result, || { loop {}; #bind #inner })),
+            ReturnType::Type(_, never) if matches!(ungrouped(never), Type::Never(_)) => {
+                quote!(let _ = || -> ! { loop {}; #bind #inner })
+            }
+            _ => quote!(let _ = || -> #ty { loop {}; #bind #inner }),
+        };
+        (Routine { params, result, returns_early: enclosing.returns_early, expr }, probe)
+    }
+
+    /// Walks the body of a function or a closure.
+    fn enclosed(
+        &mut self,
+        first_variable: VarId,
+        result: Option<FactId>,
+        walk: impl FnOnce(&mut Self, Expected) -> Out,
+    ) -> (Out, Enclosing) {
+        let result = result.map_or(Expected::Nothing, Expected::Type);
+        self.enclosing.push(Enclosing {
+            first_variable,
+            captures: BTreeMap::new(),
+            labels: Vec::new(),
+            result,
+            returns_early: false,
+        });
+        // Whoever calls it may be on any line.
+        let outer = self.at.take();
+        let body = walk(self, result);
+        self.at = outer;
+        (body, self.enclosing.pop().expect("it was just pushed"))
+    }
+
+    fn innermost(&mut self) -> &mut Enclosing {
+        self.enclosing.last_mut().expect("a body is being walked")
+    }
+
+    fn fact(&mut self, holder: TokenStream) -> FactId {
+        self.facts.push(holder);
+        self.facts.len() as FactId - 1
+    }
+
+    /// A variable of the probe whose type rustc will infer.
+    fn unknown(&mut self, ty: Option<TokenStream>) -> Ident {
+        let (name, ty) = (format_ident!("__witness{}", self.new_id()), ty.into_iter());
+        self.witnesses.extend(quote!(let #name #(: #ty)*;));
+        name
+    }
+
+    /// A witness whose type is the fact.
+    fn witness(&mut self) -> (FactId, Ident) {
+        let name = self.unknown(None);
+        (self.fact(name.to_token_stream()), name)
+    }
+
+    /// A witness whose fact rustc refines, once the whole body is checked, by the traits it can prove.
+    fn resolved_witness(&mut self, ty: Option<TokenStream>) -> (FactId, Ident) {
+        let name = self.unknown(ty);
+        (self.fact(quote!(#name.__resolve())), name)
+    }
+
+    fn new_id(&mut self) -> u32 {
+        self.next_id += 1;
+        self.next_id - 1
+    }
+
+    fn location(&mut self, span: Span) -> Option<Location> {
+        let span = self.has_lines.then(|| span.unwrap())?;
+        let name = span.file();
+        let file = self.files.iter().position(|file| *file == name).unwrap_or_else(|| {
+            self.files.push(name);
+            self.files.len() - 1
+        });
+        Some(Location { file: file as u32, line: span.line() as u32 })
+    }
+
+    /// Walks something that can fault or be refused, and records its line if that is a new one.
+    fn at(&mut self, span: Span, walk: impl FnOnce(&mut Self) -> Out) -> Out {
+        let here = self.location(span);
+        let outer = std::mem::replace(&mut self.at, here);
+        let mut out = walk(self);
+        self.at = outer;
+        if let Some(here) = here.filter(|&here| Some(here) != outer) {
+            out.expr = Expr::At(here, Box::new(out.expr));
+        }
+        out
+    }
+
+    fn refuse(&mut self, tokens: &impl ToTokens, message: impl std::fmt::Display) -> Out {
+        self.errors.push(Error::new_spanned(tokens, message));
+        Out { expr: Expr::Tuple(Vec::new()), probe: TokenStream::new(), plain: false }
+    }
+
+    fn refuse_cfg(&mut self, attributes: &[syn::Attribute]) {
+        for cfg in crate::tokens::cfgs(attributes) {
+            self.refuse(
+                cfg,
+                "`#[cfg]` cannot be used inside portable code; use `if cfg!(..)`, or put it on the whole function",
+            );
+        }
+    }
+
+    /// Runs `walk` in a scope of its own.
+    fn scoped<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.variables.len();
+        let result = walk(self);
+        self.variables.truncate(outer);
+        result
+    }
+
+    fn is_variable(&self, ident: &Ident) -> bool {
+        let name = name_of(&probe_name(ident));
+        self.variables.iter().any(|variable| variable.name == name)
+    }
+
+    fn variable(&mut self, ident: &Ident) -> Option<Out> {
+        let ident = probe_name(ident);
+        let name = name_of(&ident);
+        let candidates: Vec<&Variable> = self.variables.iter().filter(|variable| variable.name == name).collect();
+        for enclosing in &mut self.enclosing {
+            let outside = candidates.iter().filter(|variable| variable.id < enclosing.first_variable);
+            enclosing.captures.extend(outside.map(|variable| (variable.id, variable.mutable)));
+        }
+        let plain = candidates.iter().all(|variable| variable.plain);
+        let name = match candidates[..] {
+            [] => return None,
+            [only] => Name::Only(only.id),
+            _ => {
+                let (idents, ids) = (
+                    candidates.iter().map(|variable| &variable.ident),
+                    candidates.iter().map(|variable| variable.id as usize),
+                );
+                let pick = quote!({ #(let #idents = __Pick::<#ids>;)* #ident });
+                Name::Picked(self.fact(pick))
+            }
+        };
+        Some(Out { expr: Expr::Var(name), probe: ident.into_token_stream(), plain })
+    }
+}

@@ -1,0 +1,221 @@
+//! `#[portable]` on structs and enums: their names, their layout, and what they derive.
+
+use crate::{
+    body::Origin,
+    operator,
+    tokens::{cfgs, last, mentions, name_of, probe, quiet},
+};
+use ambidex_syntax::Operator;
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+use syn::{
+    Attribute, Error, Fields, Generics, Item, Member, Path, Result, Token, Type, parse_quote, punctuated::Punctuated,
+};
+
+struct Variant<'a> {
+    name: &'a Ident,
+    /// `Self` or `Self::Name`.
+    path: TokenStream,
+    attributes: &'a [Attribute],
+    fields: &'a Fields,
+}
+
+struct Shape<'a> {
+    name: &'a Ident,
+    generics: &'a Generics,
+    attributes: &'a [Attribute],
+    is_enum: bool,
+    variants: Vec<Variant<'a>>,
+}
+
+impl Variant<'_> {
+    fn members(&self) -> Vec<Member> {
+        self.fields.members().collect()
+    }
+
+    fn types(&self) -> Vec<&Type> {
+        self.fields.iter().map(|field| &field.ty).collect()
+    }
+}
+
+pub fn member_name(member: &Member) -> String {
+    match member {
+        Member::Named(name) => name_of(name),
+        Member::Unnamed(index) => index.index.to_string(),
+    }
+}
+
+pub fn expand(item: &Item) -> Result<TokenStream> {
+    let shape = match item {
+        Item::Struct(item) => {
+            let variants =
+                vec![Variant { name: &item.ident, path: quote!(Self), attributes: &[], fields: &item.fields }];
+            Shape { name: &item.ident, generics: &item.generics, attributes: &item.attrs, is_enum: false, variants }
+        }
+        Item::Enum(item) => {
+            let variants = item.variants.iter().map(|syn::Variant { ident, attrs, fields, .. }| Variant {
+                name: ident,
+                path: quote!(Self::#ident),
+                attributes: attrs,
+                fields,
+            });
+            Shape {
+                name: &item.ident,
+                generics: &item.generics,
+                attributes: &item.attrs,
+                is_enum: true,
+                variants: variants.collect(),
+            }
+        }
+        _ => unreachable!("the item is a struct or an enum"),
+    };
+    let attributes = shape
+        .variants
+        .iter()
+        .flat_map(|variant| variant.fields.iter().map(|field| &field.attrs[..]).chain([variant.attributes]));
+    if let Some(cfg) = attributes.flat_map(cfgs).next() {
+        return Err(Error::new_spanned(
+            cfg,
+            "`#[cfg]` cannot be used inside a portable type; put it on the whole type",
+        ));
+    }
+    let derives = shape.derives();
+    let default = derives.iter().any(|name| name == "Default").then(|| shape.default()).transpose()?;
+    let (probe, quiet, nominal, data) =
+        (probe(), quiet(), shape.nominal(&derives), (!shape.variants.is_empty()).then(|| shape.data()));
+    Ok(quote! {
+        #item
+        #quiet
+        const _: () = {
+            use #probe::*;
+            #nominal
+            #data
+        };
+        #default
+    })
+}
+
+impl Shape<'_> {
+    fn derives(&self) -> Vec<String> {
+        let lists = self.attributes.iter().filter(|attribute| attribute.path().is_ident("derive"));
+        let paths = lists
+            .filter_map(|list| list.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated).ok())
+            .flatten();
+        paths.map(|path| last(&path).to_string()).collect()
+    }
+
+    fn nominal(&self, derives: &[String]) -> TokenStream {
+        let (Self { name, is_enum, .. }, (generics, arguments, bounds)) = (self, self.generics.split_for_impl());
+        let is_castable = self.is_enum
+            && self.generics.params.is_empty()
+            && self.variants.iter().all(|variant| matches!(variant.fields, Fields::Unit));
+        let infos = self.variants.iter().enumerate().map(|(index, variant)| {
+            let (ident, text, fields) =
+                (variant.name, name_of(variant.name), variant.fields.members().map(|member| member_name(&member)));
+            let discriminant = if is_castable { quote!(#name::#ident as i64) } else { quote!(#index as i64) };
+            quote!(__VariantInfo::new(#text, &[#(#fields),*], #discriminant))
+        });
+        let (indices, paths) = (0..self.variants.len(), self.variants.iter().map(|variant| &variant.path));
+        quote! {
+            impl #generics __Nominal for #name #arguments #bounds {
+                fn __info() -> __TypeInfo {
+                    const VARIANTS: &[__VariantInfo] = &[#(#infos),*];
+                    __user_type::<Self>(#is_enum, VARIANTS, &[#(#derives),*], __type::<Self>().__derefs())
+                }
+
+                fn __variant(&self) -> usize {
+                    match *self { #(#paths { .. } => #indices,)* }
+                }
+            }
+        }
+    }
+
+    fn data(&self) -> TokenStream {
+        let (name, (generics, arguments, _)) = (self.name, self.generics.split_for_impl());
+        let all_types: Vec<_> = self.variants.iter().flat_map(Variant::types).collect();
+        let own_bounds = self.generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+        let layouts = self
+            .variants
+            .iter()
+            .map(Variant::types)
+            .map(|types| quote!(::std::vec![#(<#types as __Data>::__layout()),*]));
+        let (layout, tag, least_align) = if self.is_enum {
+            let tag =
+                quote!(<u32 as __Data>::__encode(value.map(|value| __Nominal::__variant(value) as u32).as_ref(), out););
+            (quote!(__Layout::enumeration(<Self as __Nominal>::__info(), ::std::vec![#(#layouts),*])), tag, 4usize)
+        } else {
+            let members = self.variants[0].members();
+            let record =
+                quote!(__Layout::record(::core::option::Option::Some(<Self as __Nominal>::__info()), #(#layouts)*));
+            (
+                quote!(#record.against(::core::mem::size_of::<Self>(), &[#(::core::mem::offset_of!(Self, #members)),*])),
+                quote!(),
+                1,
+            )
+        };
+        let is_packed =
+            self.attributes.iter().any(|attribute| attribute.path().is_ident("repr") && mentions(attribute, "packed"));
+        let encode = self.variants.iter().flat_map(|variant| {
+            variant.members().into_iter().zip(variant.types()).map(move |(member, ty)| {
+                let path = &variant.path;
+                let field = match is_packed {
+                    true => quote!(value.map(|value| value.#member).as_ref()),
+                    false => quote!(match value { ::core::option::Option::Some(#path { #member: field, .. }) => ::core::option::Option::Some(field), _ => ::core::option::Option::None }),
+                };
+                quote!(<#ty as __Data>::__encode(#field, out);)
+            })
+        });
+        let samples = self.variants.iter().enumerate().map(|(index, variant)| {
+            let (path, members) = (&variant.path, variant.members());
+            quote!(#index => #path { #(#members: __Data::__sample(0)),* })
+        });
+        let register = self.generics.params.is_empty().then(|| quote!(__register_data!(#name);));
+        // `for<'_>` lets a bound be false: a type with a reference in it is portable, but not data.
+        quote! {
+            impl #generics __Data for #name #arguments where #(#own_bounds,)* #(for<'__any> #all_types: __Data,)* {
+                fn __align() -> usize {
+                    #least_align #(.max(<#all_types as __Data>::__align()))*
+                }
+
+                fn __layout() -> __Layout {
+                    #layout
+                }
+
+                fn __encode(value: ::core::option::Option<&Self>, out: &mut __Bytes) {
+                    __pad::<Self>(out);
+                    #tag
+                    #(#encode)*
+                    __pad::<Self>(out);
+                }
+
+                fn __sample(variant: usize) -> Self {
+                    match variant { #(#samples,)* _ => <Self as __Data>::__sample(0) }
+                }
+            }
+            #register
+        }
+    }
+
+    /// The impl that `#[derive(Default)]` writes, as if it were marked.
+    fn default(&self) -> Result<TokenStream> {
+        let is_default = |variant: &&Variant<'_>| {
+            !self.is_enum || variant.attributes.iter().any(|attribute| attribute.path().is_ident("default"))
+        };
+        let Some(variant) = self.variants.iter().find(is_default) else { return Ok(quote!()) };
+        let mut generics = self.generics.clone();
+        if !self.is_enum {
+            generics.type_params_mut().for_each(|param| param.bounds.push(parse_quote!(::core::default::Default)));
+        }
+        let (name, path, members, types) = (self.name, &variant.path, variant.members(), variant.types());
+        let ((generics, arguments, bounds), method) =
+            (generics.split_for_impl(), format_ident!("default", span = name.span()));
+        let item = parse_quote! {
+            impl #generics Default for #name #arguments #bounds {
+                fn #method() -> Self {
+                    #path { #(#members: <#types as ::core::default::Default>::default()),* }
+                }
+            }
+        };
+        operator::expand(&item, Operator::Default, Origin::of_crate())
+    }
+}

@@ -1,0 +1,124 @@
+//! A function's twin, and the definition inside it.
+
+use crate::{
+    body::{self, Origin},
+    tokens::{is_generic, mentions, probe, quiet, turbofish, ungrouped},
+};
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::{Block, FnArg, ItemFn, ReturnType, Signature, Type, parse_quote};
+
+pub fn argument(position: usize) -> Ident {
+    format_ident!("__argument{position}")
+}
+
+pub fn returns_opaque(signature: &Signature) -> bool {
+    mentions(&signature.output, "impl")
+}
+
+pub fn result_type(signature: &Signature) -> TokenStream {
+    let probe = probe();
+    match &signature.output {
+        ReturnType::Default => quote!(()),
+        ReturnType::Type(_, ty) if matches!(ungrouped(ty), Type::Never(_)) => quote!(#probe::__Never),
+        ReturnType::Type(_, ty) => ty.to_token_stream(),
+    }
+}
+
+/// The same parameters, and a return type that also names the function.
+pub fn twin_signature(original: &Signature, ident: Ident) -> Signature {
+    let (probe, result, opaque) = (probe(), result_type(original), returns_opaque(original));
+    let mut twin = Signature { ident, constness: None, asyncness: None, unsafety: None, abi: None, ..original.clone() };
+    for (position, input) in twin.inputs.iter_mut().enumerate() {
+        match input {
+            FnArg::Typed(typed) => {
+                let name = argument(position);
+                (*typed.pat, typed.attrs) = (parse_quote!(#name), Vec::new());
+            }
+            FnArg::Receiver(receiver) if receiver.reference.is_none() => receiver.mutability = None,
+            FnArg::Receiver(_) => {}
+        }
+    }
+    twin.output = parse_quote!(-> #probe::__Called<#result, impl #probe::__Callee, #opaque>);
+    twin
+}
+
+/// A twin around `definition`, an expression of type `Result<Definition, String>`.
+///
+/// Only a witness can carry an `impl Trait` into the probe. `define_result` may tie down the result's.
+pub fn twin_with(
+    original: &Signature,
+    twin: &Signature,
+    define_result: TokenStream,
+    definition: TokenStream,
+) -> TokenStream {
+    let probe = probe();
+    let opaque = original
+        .inputs
+        .iter()
+        .enumerate()
+        .filter(|(_, input)| mentions(input, "impl"))
+        .map(|(position, _)| argument(position));
+    let result = returns_opaque(original).then(|| {
+        quote! {
+            let __result = __unknown();
+            if false { return __Called::returning(__result); }
+            #define_result
+        }
+    });
+    let called = if result.is_some() {
+        quote!(__Called::opaque(__result, move || #definition))
+    } else {
+        quote!(__Called::new(move || #definition))
+    };
+    quote! {
+        #twin {
+            use #probe::*;
+            #(let #opaque = __type_of(&#opaque);)*
+            #result
+            #called
+        }
+    }
+}
+
+pub fn twin(
+    original: &Signature,
+    block: &Block,
+    ident: Ident,
+    origin: Origin,
+    identity: Option<TokenStream>,
+) -> TokenStream {
+    let definition = body::definition(original, block, origin, identity);
+    twin_with(original, &twin_signature(original, ident), quote!(), definition)
+}
+
+/// The plain function as a value, if it can be named without inference.
+pub fn identity(signature: &Signature) -> Option<TokenStream> {
+    let (name, turbofish) = (&signature.ident, is_generic(&signature.generics).then(|| turbofish(&signature.generics)));
+    (!mentions(&signature.inputs, "impl") && signature.unsafety.is_none()).then(|| quote!(#name #turbofish))
+}
+
+/// A free function's twin lives in a type of the same name, which `use .. as` carries along.
+pub fn namesake(
+    function: &ItemFn,
+    origin: Origin,
+    identity: Option<TokenStream>,
+    documentation: TokenStream,
+    members: TokenStream,
+) -> TokenStream {
+    let (quiet, visibility, name) = (quiet(), &function.vis, &function.sig.ident);
+    crate::namesakes::declare(name);
+    let twin = twin(&function.sig, &function.block, format_ident!("__portable"), origin, identity);
+    quote! {
+        #documentation
+        #quiet
+        #visibility enum #name {}
+
+        #quiet
+        impl #name {
+            #[doc(hidden)]
+            pub #twin
+            #members
+        }
+    }
+}

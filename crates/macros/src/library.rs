@@ -1,0 +1,99 @@
+//! `#[library]`: bodies for what std and glam define. Only twins come out, so the bodies are
+//! type-checked but neither borrow-checked nor ever run.
+
+use crate::{
+    body::Origin,
+    function::{self, twin_signature},
+    names, operator,
+    tokens::{first_span, last, name_of, prefixed, probe, quiet, replace_self, turbofish, twin_name, ungrouped},
+};
+use ambidex_syntax::Operator;
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+use syn::{Error, FnArg, ImplItem, ImplItemFn, Item, ItemFn, ItemImpl, Result, Signature, Type, parse_quote};
+
+pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
+    match &item {
+        Item::Fn(function) => Ok(free_function(attribute, function)),
+        Item::Impl(item @ ItemImpl { trait_: Some((_, path, _)), .. }) => {
+            match Operator::of_trait(&last(path).to_string()) {
+                Some(op) => operator::expand(item, op, Origin::Library),
+                None => Err(Error::new_spanned(path, "not an operator trait")),
+            }
+        }
+        Item::Impl(item) => Ok(extension(&prefixed("__", &syn::parse2(attribute)?), item)),
+        _ => Err(Error::new(first_span(&item), "`#[library]` marks a function or an `impl` block")),
+    }
+}
+
+/// With a path, it stands for that function. Without one, it is a helper that only kernels call.
+fn free_function(original: TokenStream, function: &ItemFn) -> TokenStream {
+    let (ItemFn { attrs, vis, sig, .. }, quiet) = (function, quiet());
+    let stand_in =
+        original.is_empty().then(|| quote!(#(#attrs)* #quiet #vis #sig { unreachable!("only kernels call this") }));
+    let identity = stand_in.is_none().then_some(original);
+    let namesake = function::namesake(function, Origin::Library, identity, quote!(#[doc(hidden)]), quote!());
+    quote!(#stand_in #namesake)
+}
+
+/// Methods of a foreign type, as an extension trait that every probe has in scope.
+fn extension(name: &Ident, item: &ItemImpl) -> TokenStream {
+    let (quiet, ty, (generics, arguments, bounds)) = (quiet(), &item.self_ty, item.generics.split_for_impl());
+    let methods: Vec<&ImplItemFn> = item
+        .items
+        .iter()
+        .filter_map(|member| if let ImplItem::Fn(method) = member { Some(method) } else { None })
+        .collect();
+    let declared = methods.iter().map(|method| twin_signature(&method.sig, twin_name(&method.sig.ident)));
+    let twins = methods
+        .iter()
+        .map(|method| function::twin(&method.sig, &method.block, twin_name(&method.sig.ident), Origin::Library, None));
+    let sized = (!matches!(ungrouped(ty), Type::Slice(_))).then(|| quote!(: Sized));
+    // The library's stand-ins for std's traits are named after them, and have no priority.
+    let is_inherent = !names::has_provided_methods(&name.to_string()[2..]);
+    let contested: Vec<_> = methods
+        .iter()
+        .map(|method| &method.sig)
+        .filter(|method| is_inherent && names::is_contested(&name_of(&method.ident)))
+        .collect();
+    let first = (!contested.is_empty()).then(|| priority(name, item, &contested));
+    quote! {
+        #quiet
+        pub trait #name #generics #sized #bounds { #(#declared;)* }
+        #quiet
+        impl #generics #name #arguments for #ty #bounds { #(#twins)* }
+        #first
+    }
+}
+
+/// Twins that rustc finds just before a trait's methods, where it would find the inherent ones.
+fn priority(extension: &Ident, item: &ItemImpl, methods: &[&Signature]) -> TokenStream {
+    let (probe, quiet, ty, (generics, arguments, bounds)) =
+        (probe(), quiet(), &item.self_ty, item.generics.split_for_impl());
+    let forwarders = methods.iter().map(|method| {
+        let (twin, turbofish) = (twin_name(&method.ident), turbofish(&method.generics));
+        let unknowns = method.inputs.iter().map(|_| quote!(#probe::__any()));
+        let forward = quote!({ <#ty as #extension #arguments>::#twin #turbofish(#(#unknowns),*) });
+        let (mut by_path, mut by_value) = (twin_signature(method, prefixed("__std_", &method.ident)), None);
+        if let Some(FnArg::Receiver(receiver)) = method.inputs.first() {
+            let receiver_type = &receiver.ty;
+            by_path.inputs[0] = parse_quote!(_: #receiver_type);
+            by_value = receiver.reference.is_none().then(|| {
+                let mut signature = twin_signature(method, twin);
+                signature.inputs[0] = parse_quote!(&self);
+                let signature = replace_self(&signature, ty);
+                quote!(#signature #forward)
+            });
+        }
+        let by_path = replace_self(&by_path, ty);
+        quote!(#by_path #forward #by_value)
+    });
+    let name = prefixed("__First", extension);
+    quote! {
+        #quiet
+        pub trait #name #generics #bounds { #(#forwarders)* }
+        impl #generics #name #arguments for #probe::__Receiver<#ty> #bounds {}
+        impl #generics #name #arguments for &#ty #bounds {}
+        impl #generics #name #arguments for &mut #ty #bounds {}
+    }
+}

@@ -1,0 +1,31 @@
+//! Which paths a probe may import.
+//!
+//! A probe finds a function's namesake type with `use`, because that allows a helpful error where there is
+//! none. But rustc refuses to import a macro-made name that shadows another, such as a crate's. Such
+//! paths are written out instead. The choice changes only the wording of an error.
+
+use proc_macro2::Ident;
+use std::{
+    collections::BTreeSet,
+    sync::{LazyLock, Mutex},
+};
+use syn::Path;
+
+static DECLARED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+/// The macro runs inside rustc, whose arguments name the crate's dependencies.
+static CRATES: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
+    let arguments: Vec<_> = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
+    let externs = arguments.windows(2).filter(|pair| pair[0] == "--extern");
+    externs.filter_map(|pair| pair[1].split('=').next()).chain(["std", "core"]).map(String::from).collect()
+});
+
+pub fn declare(name: &Ident) {
+    DECLARED.lock().expect("no panic holds the lock").insert(name.to_string());
+}
+
+pub fn may_be_ambiguous(path: &Path) -> bool {
+    let first = path.segments[0].ident.to_string();
+    let is_declared = DECLARED.lock().expect("no panic holds the lock").contains(&first);
+    is_declared || path.segments.len() == 1 && CRATES.contains(&first)
+}

@@ -1,0 +1,229 @@
+//! `#[portable]` on functions, modules, traits and impls.
+
+use crate::{
+    body::{self, Origin},
+    data,
+    function::{self, argument, returns_opaque, twin_signature, twin_with},
+    names, operator,
+    tokens::{ambidex, cfgs, first_span, is_generic, last, mentions, name_of, probe, quiet, turbofish, twin_name},
+};
+use ambidex_syntax::Operator;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use syn::{
+    Attribute, Error, FnArg, ImplItem, Item, ItemImpl, ItemMod, ItemTrait, Path, Result, TraitItem, TraitItemFn, Type,
+    Visibility, parse_quote,
+};
+
+pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
+    if !attribute.is_empty() {
+        return Err(Error::new_spanned(
+            attribute,
+            "`#[portable]` takes no options; `#[kernel(fast_math)]` applies to callees too",
+        ));
+    }
+    match item {
+        Item::Fn(item) => {
+            let namesake = function::namesake(
+                &item,
+                Origin::of_crate(),
+                function::identity(&item.sig),
+                quote!(#[doc(hidden)]),
+                quote!(),
+            );
+            Ok(quote!(#item #namesake))
+        }
+        Item::Struct(_) | Item::Enum(_) => data::expand(&item),
+        Item::Trait(item) => Ok(expand_trait(item)),
+        Item::Impl(item) => expand_impl(item),
+        Item::Mod(item) => expand_module(item),
+        Item::Const(_) | Item::Static(_) | Item::Type(_) => Ok(item.into_token_stream()),
+        _ => Err(Error::new(
+            first_span(&item),
+            "`#[portable]` marks a function, struct, enum, trait, `impl` block or inline module",
+        )),
+    }
+}
+
+fn expand_module(mut module: ItemMod) -> Result<TokenStream> {
+    let ambidex = ambidex();
+    crate::namesakes::declare(&module.ident);
+    let Some((_, items)) = &mut module.content else {
+        return Err(Error::new_spanned(module, "`#[portable]` cannot see into another file; mark the items there"));
+    };
+    for item in items {
+        let attributes = match item {
+            Item::Fn(item) => &mut item.attrs,
+            Item::Struct(item) => &mut item.attrs,
+            Item::Enum(item) => &mut item.attrs,
+            Item::Trait(item) => &mut item.attrs,
+            Item::Impl(item) => &mut item.attrs,
+            Item::Mod(item) if item.content.is_some() => &mut item.attrs,
+            _ => continue,
+        };
+        let is_for_tests = |attribute: &Attribute| attribute.path().is_ident("cfg") && mentions(attribute, "test");
+        let marks =
+            |attribute: &Attribute| ["kernel", "portable", "test"].iter().any(|name| last(attribute.path()) == name);
+        if !attributes.iter().any(|attribute| marks(attribute) || is_for_tests(attribute)) {
+            attributes.insert(0, parse_quote!(#[#ambidex::portable]));
+        }
+    }
+    Ok(module.into_token_stream())
+}
+
+/// A twin for a trait's method. It runs only where the impl vouches that rustc calls this body.
+fn trait_twin(
+    signature: &syn::Signature,
+    block: Option<&syn::Block>,
+    implemented: &TokenStream,
+    in_trait: bool,
+) -> TokenStream {
+    let (name, mut twin) = (name_of(&signature.ident), twin_signature(signature, twin_name(&signature.ident)));
+    if in_trait {
+        // This keeps `dyn Trait` legal on the host.
+        twin.generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
+    }
+    let definition = match block {
+        Some(block) => body::definition(signature, block, Origin::of_crate(), None),
+        None => quote!(::core::result::Result::Err(::std::format!("`{}` has no portable body", #name))),
+    };
+    let define_result = (block.is_none() && returns_opaque(signature)).then(|| {
+        let (method, turbofish) = (&signature.ident, turbofish(&signature.generics));
+        let arguments = signature.inputs.iter().enumerate().map(|(position, input)| match input {
+            FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
+            FnArg::Typed(_) if mentions(input, "impl") => {
+                let witness = argument(position);
+                quote!(__param(#witness))
+            }
+            FnArg::Typed(_) => argument(position).into_token_stream(),
+        });
+        quote!(if false { __tap(__result, #implemented::#method #turbofish(#(#arguments),*)); loop {} })
+    });
+    let quiet = quiet();
+    let twin = twin_with(
+        signature,
+        &twin,
+        quote!(#define_result),
+        quote!({ #implemented::__portable_impl(#name)?; #definition }),
+    );
+    quote!(#[doc(hidden)] #quiet #twin)
+}
+
+fn expand_trait(mut item: ItemTrait) -> TokenStream {
+    let (name, probe, quiet) = (item.ident.clone(), probe(), quiet());
+    let arguments = item.generics.split_for_impl().1.to_token_stream();
+    let implemented = quote!(<Self as #name #arguments>);
+    let methods: Vec<TraitItemFn> = item
+        .items
+        .iter()
+        .filter_map(|item| if let TraitItem::Fn(method) = item { Some(method.clone()) } else { None })
+        .collect();
+    for method in &methods {
+        let (cfgs, twin) = (cfgs(&method.attrs), trait_twin(&method.sig, method.default.as_ref(), &implemented, true));
+        item.items.push(TraitItem::Verbatim(quote!(#(#cfgs)* #twin)));
+    }
+    let trait_name = name_of(&name);
+    item.items.push(TraitItem::Verbatim(quote! {
+        #[doc(hidden)]
+        #quiet
+        fn __portable_impl(_: &str) -> ::core::result::Result<(), ::std::string::String> where Self: ::core::marker::Sized {
+            #probe::__unmarked_impl::<Self>(#trait_name)
+        }
+    }));
+
+    // An impl learns the names of the trait's methods from a macro that shares the trait's name.
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    let unique = format_ident!("__portable_methods_{}_{}", trait_name, COUNT.fetch_add(1, Ordering::Relaxed));
+    let nameable = methods.iter().filter(|method| {
+        function::identity(&method.sig).is_some()
+            && !is_generic(&method.sig.generics)
+            && cfgs(&method.attrs).count() == 0
+    });
+    let (plain, twins): (Vec<_>, Vec<_>) =
+        nameable.map(|method| (&method.sig.ident, twin_name(&method.sig.ident))).unzip();
+    let (visibility, export) = (&item.vis, matches!(item.vis, Visibility::Public(_)).then(|| quote!(#[macro_export])));
+    quote! {
+        #item
+        #[doc(hidden)]
+        #quiet
+        #export
+        macro_rules! #unique {
+            ($check:path, $($context:tt)*) => { $check! { [#(#plain #twins)*] $($context)* } };
+        }
+        #[doc(hidden)]
+        #quiet
+        #visibility use #unique as #name;
+    }
+}
+
+fn expand_impl(mut item: ItemImpl) -> Result<TokenStream> {
+    let implemented = item.trait_.as_ref().map(|(_, path, _)| path.clone());
+    if let Some(path) = &implemented {
+        let name = last(path).to_string();
+        if item.unsafety.is_some() || names::is_host_trait(&name) {
+            return Ok(item.into_token_stream());
+        }
+        if let Some(op) = Operator::of_trait(&name) {
+            let generated = operator::expand(&item, op, Origin::of_crate())?;
+            return Ok(quote!(#item #generated));
+        }
+        if let "Into" | "TryInto" = &*name {
+            return Err(Error::new_spanned(
+                path,
+                "kernels convert through `From` and `TryFrom`; implement one of those instead",
+            ));
+        }
+    }
+    let quiet = quiet();
+    let twins = item.items.iter().filter_map(|member| {
+        let ImplItem::Fn(method) = member else { return None };
+        let (cfgs, visibility) = (cfgs(&method.attrs), &method.vis);
+        Some(match &implemented {
+            Some(path) => {
+                let twin = trait_twin(&method.sig, Some(&method.block), &quote!(<Self as #path>), false);
+                quote!(#(#cfgs)* #twin)
+            }
+            None => {
+                let twin =
+                    function::twin(&method.sig, &method.block, twin_name(&method.sig.ident), Origin::of_crate(), None);
+                quote!(#(#cfgs)* #[doc(hidden)] #quiet #visibility #twin)
+            }
+        })
+    });
+    let members = twins.collect::<Vec<_>>().into_iter();
+    let (outside, member) = implemented.map(|path| vouch(&item, &path)).unzip();
+    item.items.extend(members.chain(member).map(ImplItem::Verbatim));
+    Ok(match outside.flatten() {
+        Some(outside) => quote!(const _: () = { #outside #item };),
+        None => item.into_token_stream(),
+    })
+}
+
+/// The impl's word that its twins are right. They are not if an unmarked inherent method hides one.
+/// Gives items to put outside the impl, where its trait is not in scope, and a member to put inside.
+fn vouch(item: &ItemImpl, implemented: &Path) -> (Option<TokenStream>, TokenStream) {
+    let (probe, quiet, ty) = (probe(), quiet(), &item.self_ty);
+    let mut methods = implemented.clone();
+    let has_arguments =
+        !std::mem::take(&mut methods.segments.last_mut().expect("a path has a segment").arguments).is_none();
+    let is_parameter = |path: &Path| item.generics.type_params().any(|param| path.is_ident(&param.ident));
+    let mut outside = None;
+    let check = match crate::tokens::ungrouped(ty) {
+        Type::Path(path) if is_parameter(&path.path) => quote!(),
+        Type::Path(_) if item.generics.params.is_empty() && !ty.to_token_stream().to_string().contains('\'') => {
+            outside = Some(quote!(#methods!(#probe::__hidden_in_concrete, #ty);));
+            quote!(if __alone::is_hidden(method) { #probe::__hidden::<Self>(method)?; })
+        }
+        Type::Path(_) if !has_arguments => quote!(#methods!(#probe::__hidden_in_generic, method #implemented);),
+        _ => quote!(),
+    };
+    let member = quote! {
+        #quiet
+        fn __portable_impl(method: &str) -> ::core::result::Result<(), ::std::string::String> {
+            #check
+            ::core::result::Result::Ok(())
+        }
+    };
+    (outside, member)
+}

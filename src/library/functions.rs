@@ -1,0 +1,70 @@
+//! Free functions. A probe finds these by name, if `crates/macros/src/names.rs` lists it, and lowering
+//! checks that the user's path means the function in the attribute.
+
+use super::intrinsics::*;
+use ambidex_macros::library;
+use std::{cmp, convert, iter, mem};
+
+#[library(mem::swap::<T>)]
+pub fn swap<T>(a: &mut T, b: &mut T) {
+    (*a, *b) = (*b, *a);
+}
+
+#[library(mem::replace::<T>)]
+pub fn replace<T>(place: &mut T, new: T) -> T {
+    let old = *place;
+    *place = new;
+    old
+}
+
+#[library(mem::take::<T>)]
+pub fn take<T: Default>(place: &mut T) -> T {
+    mem::replace(place, T::default())
+}
+
+#[library(mem::drop::<T>)]
+pub fn drop<T>(_: T) {}
+
+#[library(mem::size_of::<T>)]
+pub fn size_of<T>() -> usize {
+    constant!(mem::size_of::<T>())
+}
+
+#[library(std::array::from_fn::<T, N, F>)]
+pub fn from_fn<T, const N: usize, F: FnMut(usize) -> T>(mut element: F) -> [T; N] {
+    let mut array: [T; N] = unset_array(N);
+    for index in 0..N {
+        *element_mut(&array, index) = element(index);
+    }
+    array
+}
+
+#[library(cmp::min::<T>)]
+pub fn min<T: Ord>(a: T, b: T) -> T {
+    a.min(b)
+}
+
+#[library(cmp::max::<T>)]
+pub fn max<T: Ord>(a: T, b: T) -> T {
+    a.max(b)
+}
+
+#[library(convert::identity::<T>)]
+pub fn identity<T>(value: T) -> T {
+    value
+}
+
+#[library(iter::zip::<A, B>)]
+pub fn zip<A: IntoIterator, B: IntoIterator>(a: A, b: B) -> iter::Zip<A::IntoIter, B::IntoIter> {
+    a.into_iter().zip(b)
+}
+
+#[library(iter::repeat::<T>)]
+pub fn repeat<T: Clone>(item: T) -> iter::Repeat<T> {
+    indexed(usize::MAX, move |_| item.clone())
+}
+
+#[library(iter::once::<T>)]
+pub fn once<T>(item: T) -> iter::Once<T> {
+    indexed(1, move |_| *&item)
+}

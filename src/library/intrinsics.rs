@@ -1,0 +1,121 @@
+//! The primitives that lowering provides. Adding one touches this file and `crates/lower/src/intrinsic.rs`.
+
+use ambidex_macros::library;
+
+macro_rules! intrinsics {
+    ($($(#[$doc:meta])* fn $name:ident $([$($generics:tt)*])? ($($params:tt)*) $(-> $result:ty)? $(= $intrinsic:ident)?;)*) => {$(
+        intrinsics!(@one $(#[$doc])* $name [$($($generics)*)?] ($($params)*) [$($result)?] $($intrinsic)? $name);
+    )*};
+    (@one $(#[$doc:meta])* $name:ident [$($generics:tt)*] ($($params:tt)*) [$($result:ty)?] $intrinsic:ident $($unused:ident)?) => {
+        $(#[$doc])*
+        #[library]
+        pub(crate) fn $name<$($generics)*>($($params)*) $(-> $result)? {
+            intrinsic!($intrinsic)
+        }
+    };
+}
+
+// These are constants, and only the arm that a constant condition takes is lowered.
+intrinsics! {
+    /// Whether the device acts as a debug build.
+    fn debug() -> bool;
+    fn fast_math() -> bool;
+    /// Whether the device has `approx_sin`, `approx_cos`, `approx_exp2` and `approx_log2`.
+    fn on_gpu() -> bool;
+    /// Whether the value is known before any pass has run.
+    fn is_constant[T](value: T) -> bool;
+    /// Whether the value is a primitive, and not a struct or a reference.
+    fn is_number[T](value: T) -> bool;
+    /// Refuses the kernel, if lowering gets here.
+    fn unsupported(cause: &str) -> !;
+}
+
+intrinsics! {
+    /// The same value, under another type.
+    fn transmute[A, B](value: A) -> B;
+    /// `as`, between any two primitives.
+    fn cast[A, B](value: A) -> B;
+    /// Between a float and an integer of its width.
+    fn bitcast[A, B](value: A) -> B;
+    /// `as`, with any result for NaN and for values out of range.
+    fn to_int_unchecked[F, I](value: F) -> I;
+
+    fn wrapping_add[T](a: T, b: T) -> T;
+    fn wrapping_sub[T](a: T, b: T) -> T;
+    fn wrapping_mul[T](a: T, b: T) -> T;
+    fn add_fits[T](a: T, b: T) -> bool;
+    fn sub_fits[T](a: T, b: T) -> bool;
+    fn mul_fits[T](a: T, b: T) -> bool;
+    /// The high half of the double-width product.
+    fn mul_high[T](a: T, b: T) -> T;
+    fn int_min[T](a: T, b: T) -> T;
+    fn int_max[T](a: T, b: T) -> T;
+    fn leading_zeros[T](value: T) -> u32;
+    fn trailing_zeros[T](value: T) -> u32;
+    fn count_ones[T](value: T) -> u32;
+
+    fn abs[F](x: F) -> F;
+    fn sqrt[F](x: F) -> F;
+    fn floor[F](x: F) -> F;
+    fn ceil[F](x: F) -> F;
+    fn trunc[F](x: F) -> F;
+    fn round_ties_even[F](x: F) -> F;
+    fn mul_add[F](x: F, factor: F, addend: F) -> F;
+    fn approx_recip(x: f32) -> f32;
+    fn approx_rsqrt(x: f32) -> f32;
+    fn approx_sin(x: f32) -> f32;
+    fn approx_cos(x: f32) -> f32;
+    fn approx_exp2(x: f32) -> f32;
+    fn approx_log2(x: f32) -> f32;
+}
+
+// None of these checks bounds.
+intrinsics! {
+    fn element[T](slice: &[T], index: usize) -> &T;
+    fn element_mut[T](slice: &[T], index: usize) -> &mut T = element;
+    /// `R` is a reference to a slice, mutable or not.
+    fn subslice[T, R](slice: &[T], start: usize, len: usize) -> R;
+    /// The half-open bounds that any range gives in the slice.
+    fn slice_bounds[T, R](slice: &[T], range: R) -> (usize, usize);
+    /// An array whose elements have to be written before they are read.
+    fn unset_array[T, const N: usize](len: usize) -> [T; N];
+
+    /// For structs whose fields have one type, as glam's have.
+    fn field_count[S](record: &S) -> usize;
+    fn field_at[S, T](record: &S, index: usize) -> &T;
+    /// A struct of the same type as `like`, with each field made from its constant index.
+    fn with_fields[S, T](like: &S, field: impl FnMut(usize) -> T) -> S;
+}
+
+// An iterator's step gives an item, or leaves through `stop` or `skip`. No `Option` is made.
+intrinsics! {
+    /// An iterator over `item(0)` to `item(len - 1)`. `item` has no effects.
+    fn indexed[T, Out](len: usize, item: impl FnMut(usize) -> T) -> Out;
+    /// Any other iterator. Each function is lowered only if something calls it.
+    fn stream[S, T, Out](state: S, step: impl Fn(&mut S) -> T, step_back: impl Fn(&mut S) -> T, remaining: impl Fn(&mut S) -> usize) -> Out;
+    fn stop() -> !;
+    fn skip() -> !;
+    fn step[I: Iterator](iterator: &mut I) -> I::Item;
+    fn step_back[I: Iterator](iterator: &mut I) -> I::Item;
+    /// Repeats `step` until it does not skip.
+    fn unskipped[T](step: impl FnMut() -> T) -> T;
+    fn remaining[I](iterator: &I) -> usize;
+    /// Whether `item_at` works on it. This is a constant.
+    fn is_indexed[I](iterator: &I) -> bool;
+    fn item_at[I: Iterator](iterator: &I, offset: usize) -> I::Item;
+}
+
+intrinsics! {
+    fn atomic_load[A, T](atomic: &A) -> T;
+    fn atomic_store[A, T](atomic: &A, value: T) -> T;
+    fn atomic_swap[A, T](atomic: &A, value: T) -> T;
+    fn atomic_add[A, T](atomic: &A, value: T) -> T;
+    fn atomic_sub[A, T](atomic: &A, value: T) -> T;
+    fn atomic_and[A, T](atomic: &A, value: T) -> T;
+    fn atomic_or[A, T](atomic: &A, value: T) -> T;
+    fn atomic_xor[A, T](atomic: &A, value: T) -> T;
+    fn atomic_min[A, T](atomic: &A, value: T) -> T;
+    fn atomic_max[A, T](atomic: &A, value: T) -> T;
+    /// Gives the old value. Floats are compared by their bits.
+    fn atomic_compare_exchange[A, T](atomic: &A, expected: T, new: T) -> T;
+}

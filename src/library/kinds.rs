@@ -1,0 +1,77 @@
+//! Families of primitives. One twin serves each member of a family.
+//!
+//! A twin must exist for just the types that have the real method, or it could stand in for a user's own.
+
+use crate::Number;
+use std::ops::{BitAnd, BitOr, BitXor, Neg, Not, Shl, Shr};
+
+pub trait Integer:
+    Number
+    + Ord
+    + Not<Output = Self>
+    + BitAnd<Output = Self>
+    + BitOr<Output = Self>
+    + BitXor<Output = Self>
+    + Shl<u32, Output = Self>
+    + Shr<u32, Output = Self>
+{
+    type Signed: Signed;
+    type Unsigned: Unsigned;
+
+    const BITS: u32;
+    const MIN: Self;
+    const MAX: Self;
+    const SIGNED: bool;
+}
+
+pub trait Signed: Integer + Neg<Output = Self> {}
+
+pub trait Unsigned: Integer {}
+
+pub trait Bytes {
+    type Array;
+    type Word: Unsigned;
+
+    const FLOAT: bool = false;
+}
+
+macro_rules! integers {
+    ($($signed:ident $unsigned:ident),*) => {$(
+        integers!(@one $signed $signed $unsigned);
+        integers!(@one $unsigned $signed $unsigned);
+        impl Signed for $signed {}
+        impl Unsigned for $unsigned {}
+    )*};
+    (@one $ty:ident $signed:ident $unsigned:ident) => {
+        impl Integer for $ty {
+            type Signed = $signed;
+            type Unsigned = $unsigned;
+
+            const BITS: u32 = $ty::BITS;
+            const MIN: Self = $ty::MIN;
+            const MAX: Self = $ty::MAX;
+            const SIGNED: bool = $ty::MIN != 0;
+        }
+
+        impl Bytes for $ty {
+            type Array = [u8; size_of::<$ty>()];
+            type Word = $unsigned;
+        }
+    };
+}
+
+integers!(i8 u8, i16 u16, i32 u32, i64 u64, isize usize);
+
+impl Bytes for f32 {
+    type Array = [u8; 4];
+    type Word = u32;
+
+    const FLOAT: bool = true;
+}
+
+impl Bytes for f64 {
+    type Array = [u8; 8];
+    type Word = u64;
+
+    const FLOAT: bool = true;
+}

@@ -1,0 +1,24 @@
+//! std, glam and `Space`, written once as portable Rust. Kernels call these bodies in place of the real ones.
+//!
+//! `#[library(Name)] impl Type { .. }` gives twins to a foreign type's methods, in a trait `__Name` that
+//! every probe imports. A body is type-checked, but lowering follows its values, not its types: it may move
+//! out of a reference, and `transmute` lets it return an iterator of its own as one of std's.
+
+mod atomic;
+mod bits;
+mod float;
+mod foreign_types;
+#[path = "functions.rs"]
+pub mod __functions;
+mod half;
+mod integer;
+pub(crate) mod intrinsics;
+mod iterator;
+pub(crate) mod kinds;
+pub(crate) mod math;
+mod option;
+mod order;
+mod slice;
+mod space;
+
+pub use {atomic::*, bits::*, half::*, order::*, float::*, integer::*, iterator::*, option::*, slice::*, space::*};

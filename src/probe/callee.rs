@@ -1,0 +1,145 @@
+//! Twins' return types, and the witnesses that catch them.
+
+use super::{__Facts, __Type, __any, conjure, markers, rust_type};
+use ambidex_lower::{Callee, Definition, Fact, FunctionRef};
+use std::marker::PhantomData;
+
+/// A type that names a function.
+pub trait __Callee {
+    fn __callee() -> Callee;
+}
+
+/// What a twin returns in place of `R`. If `R` is opaque, the twin's is not the original's.
+pub struct __Called<R, C, const OPAQUE: bool>(PhantomData<fn() -> (R, C)>);
+
+markers! {
+    /// A function, named by the closure that defines it.
+    __Body<Define>;
+    /// A call. `Plain` is the function that a call by path names, and otherwise `()`.
+    __Calling<C, Plain>;
+}
+
+impl<Define: FnOnce() -> Result<Definition, String> + Copy> __Callee for __Body<Define> {
+    fn __callee() -> Callee {
+        let define = || conjure::<Define>().ok_or("its twin captures a variable")?();
+        Callee::Function(FunctionRef { id: typeid::of::<Define>(), define })
+    }
+}
+
+impl<R, Define: FnOnce() -> Result<Definition, String>> __Called<R, __Body<Define>, false> {
+    pub fn new(_: Define) -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<R, Define: FnOnce() -> Result<Definition, String>> __Called<R, __Body<Define>, true> {
+    pub fn opaque(_: __Type<R>, _: Define) -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<R, C> __Called<R, C, true> {
+    /// Gives the witness the bounds of the opaque type before the probe is checked.
+    pub fn returning(_: __Type<R>) -> Self {
+        Self(PhantomData)
+    }
+}
+
+pub trait __Returns {
+    type Output;
+}
+
+impl<R> __Returns for fn() -> R {
+    type Output = R;
+}
+
+pub type __Never = <fn() -> ! as __Returns>::Output;
+
+impl<C: __Callee, Plain> __Facts for __Calling<C, Plain> {
+    fn __collect(facts: &mut Vec<Fact>) {
+        let plain = Some(rust_type::<Plain>()).filter(|plain| plain.id != typeid::of::<()>());
+        facts.push(Fact::Callee(C::__callee(), plain));
+    }
+}
+
+pub fn __call<R, C, const OPAQUE: bool>(_: __Calling<C, ()>, _: __Called<R, C, OPAQUE>) -> (R,) {
+    __any()
+}
+
+/// A twin's return type, for an original that returns `R`.
+pub trait __Answers<R, C> {}
+
+impl<R, C> __Answers<R, C> for __Called<R, C, false> {}
+impl<R, Own, C> __Answers<R, C> for __Called<Own, C, true> {}
+
+/// A function and its twin, whose parameters are `Signature`.
+pub trait __Twins<Twin, Signature, C> {}
+
+/// Gives a function's twin the generic arguments that rustc infers for the function.
+///
+/// By value, the function would get fresh type variables, and its bounds would no longer type closures.
+pub fn __tie<Plain: __Twins<Twin, Signature, C>, Twin, Signature, C>(
+    _: __Calling<C, Plain>,
+    plain: &mut Plain,
+    _: Twin,
+) -> &mut Plain {
+    plain
+}
+
+/// The same for calls, where the number of arguments is known.
+macro_rules! ties {
+    ($($name:ident $param:ident)*) => { ties!([] $($name $param)*); };
+    ([$($param:ident)*] $name:ident $next:ident $($rest:tt)*) => {
+        pub fn $name<Plain, Twin, R, Answer, C, $($param),*>(_: __Calling<C, Plain>, plain: &mut Plain, _: Twin) -> &mut Plain
+        where
+            Plain: FnOnce($($param),*) -> R,
+            Twin: FnOnce($($param),*) -> Answer,
+            Answer: __Answers<R, C>,
+        {
+            plain
+        }
+
+        impl<Plain, Twin, R, Answer, C, $($param),*> __Twins<Twin, (R, Answer, $($param),*), C> for Plain
+        where
+            Plain: FnOnce($($param),*) -> R,
+            Twin: FnOnce($($param),*) -> Answer,
+            Answer: __Answers<R, C>,
+        {
+        }
+
+        ties!([$($param)* $next] $($rest)*);
+    };
+    ([$($param:ident)*]) => {};
+}
+
+ties! {
+    __tie0 A0 __tie1 A1 __tie2 A2 __tie3 A3 __tie4 A4 __tie5 A5 __tie6 A6 __tie7 A7 __tie8 A8 __tie9 A9 __tie10 A10
+    __tie11 A11 __tie12 A12 __tie13 A13 __tie14 A14 __tie15 A15 __tie16 A16 __tie17 A17 __tie18 A18 __tie19 A19
+    __tie20 A20 __tie21 A21 __tie22 A22 __tie23 A23 __tie24 A24 __tie25 A25 __tie26 A26 __tie27 A27 __tie28 A28
+    __tie29 A29 __tie30 A30 __tie31 A31 __tie32 A32
+}
+
+/// The function that a twin names.
+pub fn __function_of<R, C: __Callee>(_call: impl FnOnce() -> __Called<R, C, false>) -> FunctionRef {
+    match C::__callee() {
+        Callee::Function(function) => function,
+        Callee::Operator(_) => unreachable!("a kernel is a function"),
+    }
+}
+
+/// Nothing implements this. It puts a message on calls that have no twin.
+#[diagnostic::on_unimplemented(
+    message = "this function cannot be called in a kernel",
+    label = "not portable",
+    note = "mark its definition `#[portable]`; heap types, I/O and threads never are, so use arrays and buffers"
+)]
+pub trait __Portable {}
+
+/// Shows through where a function has no namesake type, because it is not portable.
+pub enum __Namesake {}
+
+pub trait __NotPortable {
+    fn __portable() {}
+}
+
+impl<T: __Portable> __NotPortable for T {}

@@ -1,0 +1,114 @@
+//! Consts and statics, which the host reads when a kernel is lowered.
+
+use super::{__Bytes, __Data, __Facts, __Nominal, __any, conjure, markers, rust_type};
+use ambidex_lower::{Constant, Fact, Layout};
+use std::any::TypeId;
+
+markers! {
+    /// `Read` passes the value to a callback, since a static may be too large for the stack.
+    __Const<T, Read>;
+    /// `How` is a way to reflect `T`.
+    __Reflected<How, T, Read>;
+}
+
+pub fn __constant<'a, T, Read: FnOnce(&mut dyn FnMut(&T))>(_: __Const<T, Read>, _: Read) -> &'a T {
+    __any()
+}
+
+pub trait __Reflects<T> {
+    fn __reflect(value: &T) -> Option<Constant>;
+}
+
+impl<How: __Reflects<T>, T, Read: FnOnce(&mut dyn FnMut(&T)) + Copy> __Facts for __Reflected<How, T, Read> {
+    fn __collect(facts: &mut Vec<Fact>) {
+        facts.push(Fact::Const(typeid::of::<Read>(), || {
+            let mut constant = None;
+            conjure::<Read>().ok_or(rust_type::<T>())?(&mut |value| constant = How::__reflect(value));
+            constant.ok_or(rust_type::<T>())
+        }));
+    }
+}
+
+fn encoded<T: __Data>(layout: Layout, values: &[T]) -> Constant {
+    let mut bytes = __Bytes::new();
+    values.iter().for_each(|value| T::__encode(Some(value), &mut bytes));
+    Constant::Data(layout, bytes.into_vec())
+}
+
+fn of_data<T: __Data>(value: &T) -> Constant {
+    encoded(T::__layout(), std::slice::from_ref(value))
+}
+
+/// Each way to reflect a const, in a trait of its own, so that rustc takes the first that applies.
+macro_rules! ways {
+    ($($resolve:ident $how:ident ($($receiver:tt)*) [$($generics:tt)*] $ty:ty, |$value:ident| $reflect:expr;)*) => {$(
+        pub struct $how;
+
+        impl<$($generics)*> __Reflects<$ty> for $how {
+            fn __reflect($value: &$ty) -> Option<Constant> {
+                $reflect
+            }
+        }
+
+        pub trait $resolve<T, Read>: Sized {
+            fn __resolve($($receiver)*) -> __Reflected<$how, T, Read> {
+                __any()
+            }
+        }
+
+        impl<$($generics)*, Read> $resolve<$ty, Read> for __Const<$ty, Read> {}
+    )*};
+}
+
+ways! {
+    __ResolveData __AsData (self) [T: __Data] T, |value| Some(of_data(value));
+    __ResolveRef __AsRef (self) ['a, T: __Data] &'a T, |value| Some(Constant::Ref(Box::new(of_data(*value))));
+    __ResolveSlice __AsSlice (self) ['a, T: __Data] &'a [T], |value| {
+        Some(Constant::Ref(Box::new(encoded(Layout::array(T::__layout(), value.len()), value))))
+    };
+    __ResolveText __AsText (self) ['a] &'a str, |value| Some(Constant::Text(value.to_string()));
+    __ResolveVariant __AsVariant (&self) [T: __Nominal] T, |value| Some(Constant::Variant(T::__info(), value.__variant()));
+    __ResolveById __ById (&mut self) [T] T, |value| {
+        let entry = inventory::iter::<__DataEntry>().filter_map(|entry| entry.0()).find(|entry| entry.id == typeid::of::<T>())?;
+        // SAFETY: the entry is for a type with this id. Data holds no references, so lifetimes cannot differ.
+        Some(unsafe { (entry.reflect)(std::ptr::from_ref(value).cast()) })
+    };
+}
+
+/// A way to read a const whose type is a parameter without a bound of ours, as a user's `T::ZERO` is.
+pub struct __Reader {
+    id: TypeId,
+    reflect: unsafe fn(*const ()) -> Constant,
+}
+
+pub struct __DataEntry(pub fn() -> Option<__Reader>);
+
+inventory::collect!(__DataEntry);
+
+impl<T: __Data + 'static> super::__Type<T> {
+    pub fn __reader(self) -> Option<__Reader> {
+        // SAFETY: the caller of `reflect` passes a live `T`.
+        Some(__Reader { id: TypeId::of::<T>(), reflect: |value| of_data(unsafe { &*value.cast::<T>() }) })
+    }
+}
+
+pub trait __NoReader {
+    fn __reader(&self) -> Option<__Reader> {
+        None
+    }
+}
+
+impl<T> __NoReader for super::__Type<T> {}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __ambidex_register_data {
+    ($ty:ty) => {
+        const _: () = {
+            use $crate::__private::probe::*;
+            __submit!(__DataEntry(|| __type::<$ty>().__reader()));
+        };
+    };
+}
+
+pub use __ambidex_register_data as __register_data;

@@ -1,0 +1,49 @@
+//! A kernel's parameters.
+
+use super::{__Bytes, __Data};
+use crate::{AtomicF32, Element, Space};
+use ambidex_lower::{KernelParam, Passing};
+use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be used in a kernel",
+    note = "use `AtomicU32`, `AtomicI32`, `AtomicU64`, `AtomicI64` or `ambidex::AtomicF32`"
+)]
+pub trait __Atomic {
+    type Plain: Element;
+}
+
+macro_rules! atomics {
+    ($($atomic:ident $plain:ident)*) => { $(impl __Atomic for $atomic { type Plain = $plain; })* };
+}
+atomics!(AtomicU32 u32 AtomicI32 i32 AtomicU64 u64 AtomicI64 i64 AtomicF32 f32);
+
+#[diagnostic::on_unimplemented(
+    message = "a kernel's first parameter is `&Space`",
+    note = "write `_: &Space` if it is not needed"
+)]
+pub trait __IsSpace {}
+
+impl __IsSpace for &Space {}
+
+pub fn __is_space<T: __IsSpace>() {}
+
+pub fn __pass<T: __Data>(value: &T, args: &mut __Bytes) {
+    T::__encode(Some(value), args);
+}
+
+fn param<T: __Data>(name: &'static str, passing: Passing) -> KernelParam {
+    KernelParam { name, passing, ty: std::any::type_name::<T>(), layout: T::__layout() }
+}
+
+pub fn __value_param<T: __Data>(name: &'static str) -> KernelParam {
+    param::<T>(name, Passing::Value)
+}
+
+pub fn __tile_param<T: __Data>(name: &'static str) -> KernelParam {
+    param::<T>(name, Passing::Tile)
+}
+
+pub fn __buffer_param<T: Element>(name: &'static str, per_point: bool, writable: bool) -> KernelParam {
+    param::<T>(name, Passing::Buffer { per_point, writable })
+}

@@ -1,0 +1,188 @@
+//! Structs and enums: their descriptions, and the witnesses that catch them.
+
+use super::{__Data, __Facts, __Type, __any, conjure, markers, rust_type};
+use ambidex_lower::{Constant, Fact, Style, TypeInfo, VariantInfo};
+use std::{cmp, marker::PhantomData, ops::Deref, sync::atomic};
+
+/// A struct or an enum that kernels can make.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be used in a kernel",
+    label = "not portable",
+    note = "mark its definition `#[portable]`"
+)]
+pub trait __Nominal {
+    fn __info() -> TypeInfo;
+
+    fn __variant(&self) -> usize {
+        0
+    }
+}
+
+pub fn __user_type<T>(
+    is_enum: bool,
+    variants: &'static [VariantInfo],
+    derives: &'static [&'static str],
+    derefs: bool,
+) -> TypeInfo {
+    let forbidden = std::mem::needs_drop::<T>().then_some("Drop").or(derefs.then_some("Deref"));
+    TypeInfo { ty: rust_type::<T>(), is_enum, variants, style: Style::User, derives, forbidden }
+}
+
+impl<T: Deref> __Type<T> {
+    pub fn __derefs(self) -> bool {
+        true
+    }
+}
+
+pub trait __NoDeref {
+    fn __derefs(&self) -> bool {
+        false
+    }
+}
+
+impl<T> __NoDeref for __Type<T> {}
+
+impl<T> __Nominal for Option<T> {
+    fn __info() -> TypeInfo {
+        TypeInfo::of_std(rust_type::<Self>(), true, VariantInfo::OPTION)
+    }
+
+    fn __variant(&self) -> usize {
+        self.is_some().into()
+    }
+}
+
+impl<T, E> __Nominal for Result<T, E> {
+    fn __info() -> TypeInfo {
+        TypeInfo::of_std(rust_type::<Self>(), true, VariantInfo::RESULT)
+    }
+
+    fn __variant(&self) -> usize {
+        self.is_err().into()
+    }
+}
+
+impl __Nominal for cmp::Ordering {
+    fn __info() -> TypeInfo {
+        TypeInfo::of_std(rust_type::<Self>(), true, VariantInfo::ORDERING)
+    }
+
+    fn __variant(&self) -> usize {
+        (*self as isize + 1) as usize
+    }
+}
+
+/// Every ordering is `Relaxed` in a kernel.
+impl __Nominal for atomic::Ordering {
+    fn __info() -> TypeInfo {
+        const VARIANTS: &[VariantInfo] = &[VariantInfo::new("Relaxed", &[], 0)];
+        TypeInfo::of_std(rust_type::<Self>(), true, VARIANTS)
+    }
+}
+
+impl<T: ?Sized> __Nominal for PhantomData<T> {
+    fn __info() -> TypeInfo {
+        const VARIANTS: &[VariantInfo] = &[VariantInfo::new("PhantomData", &[], 0)];
+        TypeInfo::of_std(rust_type::<Self>(), false, VARIANTS)
+    }
+}
+
+markers! {
+    __Made<T>;
+    /// A path that is a unit struct or variant, or a tuple one used as a function. `Make` evaluates it.
+    __Bare<T, Make>;
+    __Unit<T, Make>;
+    /// An imported variant of `T`, which `Test` matches.
+    __Variant<T, Test>;
+    __Sampled<T, Test>;
+    __ByName<>;
+}
+
+impl<T: __Nominal> __Facts for __Made<T> {
+    fn __collect(facts: &mut Vec<Fact>) {
+        facts.push(Fact::Nominal(T::__info));
+    }
+}
+
+pub fn __made<T: __Nominal>(_: __Made<T>, value: T) -> T {
+    value
+}
+
+pub fn __bare<T, Make: FnOnce() -> T>(_: __Bare<T, Make>, value: T, _: Make) -> T {
+    value
+}
+
+/// A tuple struct or variant, as a function.
+pub trait __ResolveConstructor<Args, R>: Sized {
+    fn __resolve(self) -> __Made<R> {
+        __any()
+    }
+}
+
+macro_rules! constructors {
+    ($($first:ident $($rest:ident)*)?) => {$(
+        impl<T: FnOnce($first, $($rest),*) -> R, Make, R, $first, $($rest),*> __ResolveConstructor<($first, $($rest),*), R> for __Bare<T, Make> {}
+        constructors!($($rest)*);
+    )?};
+}
+constructors!(A B C D);
+
+pub trait __ResolveUnit<T, Make> {
+    fn __resolve(&self) -> __Unit<T, Make> {
+        __any()
+    }
+}
+
+impl<T, Make> __ResolveUnit<T, Make> for __Bare<T, Make> {}
+
+impl<T: __Nominal, Make: FnOnce() -> T + Copy> __Facts for __Unit<T, Make> {
+    fn __collect(facts: &mut Vec<Fact>) {
+        let read = || Ok(Constant::Variant(T::__info(), conjure::<Make>().ok_or(rust_type::<T>())?().__variant()));
+        facts.push(Fact::Const(typeid::of::<Make>(), read));
+    }
+}
+
+pub fn __variant<T, Test: Fn(&T) -> bool>(_: __Variant<T, Test>, _: Test) {}
+
+impl<T: __Data + __Nominal, Test> __Variant<T, Test> {
+    pub fn __resolve(self) -> __Sampled<T, Test> {
+        __any()
+    }
+}
+
+pub trait __ResolveByName {
+    fn __resolve(&self) -> __ByName {
+        __any()
+    }
+}
+
+impl<T, Test> __ResolveByName for __Variant<T, Test> {}
+
+impl<T: __Data + __Nominal, Test: Fn(&T) -> bool + Copy> __Facts for __Sampled<T, Test> {
+    fn __collect(facts: &mut Vec<Fact>) {
+        facts.push(Fact::Variant(|| {
+            let test = conjure::<Test>()?;
+            (0..T::__info().variants.len()).find(|&variant| test(&T::__sample(variant)))
+        }));
+    }
+}
+
+impl __Facts for __ByName {
+    fn __collect(facts: &mut Vec<Fact>) {
+        facts.push(Fact::Variant(|| None));
+    }
+}
+
+/// A witness of something that a pattern names.
+pub trait __Names<Matched> {}
+
+macro_rules! names {
+    ($($matched:ty),*) => {$(
+        impl<T, F> __Names<$matched> for __Variant<T, F> {}
+        impl<T, F> __Names<$matched> for super::__Const<T, F> {}
+    )*};
+}
+names!(T, &T, &mut T, &&T, &&mut T);
+
+/// Gives what a pattern names the generic arguments of the value that it matches.
+pub fn __same<Witness: __Names<Matched>, Matched>(_: Witness, _: Matched) {}
