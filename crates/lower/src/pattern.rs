@@ -234,6 +234,13 @@ impl Lowering {
         match pat {
             Pat::Equal(expected) => {
                 let expected = self.bound(expected, place)?;
+                // A unit variant matches without any `PartialEq`.
+                if let Place::Value(Value::Enum(value)) = &expected
+                    && let Some(variant) = self.known(value.tag).map(|tag| tag as usize)
+                    && value.info.variants[variant].fields.is_empty()
+                {
+                    return self.is_variant(place, &value.info, variant);
+                }
                 self.equal(place.clone(), expected)
             }
             Pat::Range { start, end, inclusive } => {

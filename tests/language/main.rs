@@ -1,0 +1,38 @@
+//! Rust's meaning in kernels: each case runs on every device and is compared with the plain function.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+/// Checks that a function from `u32` to `$out` gives the same in a kernel as it does when called.
+macro_rules! same {
+    ($name:ident($input:ident) -> $out:ty $body:block) => {
+        #[test]
+        fn $name() {
+            #[ambidex::portable]
+            fn function($input: u32) -> $out $body
+
+            #[ambidex::kernel]
+            fn kernel(_: &ambidex::Space, input: &u32, output: &mut $out) {
+                *output = function(*input);
+            }
+
+            let inputs: Vec<u32> = (0..67).map(|point| point * 7 % 23).collect();
+            let expected: Vec<$out> = inputs.iter().map(|&input| function(input)).collect();
+            crate::common::each(|device| {
+                let mut outputs = vec![<$out as ambidex::bytemuck::Zeroable>::zeroed(); inputs.len()];
+                kernel::run(device, inputs.len(), &inputs, &mut outputs)?;
+                assert_eq!(outputs, expected);
+                Ok(())
+            });
+        }
+    };
+}
+
+mod control;
+mod iterators;
+mod messages;
+mod parameters;
+mod references;
+mod refusals;
+mod traits;
+mod types;

@@ -1,0 +1,219 @@
+//! What cannot be seen at compile time is an error from `prepare`, and never a wrong result.
+
+#![allow(dead_code)]
+
+use crate::common;
+use ambidex::{ErrorKind, prelude::*};
+use std::ops::{Add, Deref, Index};
+
+macro_rules! refused {
+    ($($name:ident($x:ident) $body:block => $kind:ident $message:literal;)*) => {$(
+        #[test]
+        fn $name() {
+            #[kernel]
+            fn kernel(_: &Space, value: &mut u32) {
+                let $x = *value;
+                *value = $body;
+            }
+            let device = Device::check();
+            let error = kernel::prepare(&device).unwrap_err();
+            common::assert_mentions(&error, &["refusals.rs:", $message]);
+            assert_eq!((error.kind(), kernel::run(&device, 1, &mut [0])), (ErrorKind::$kind, Err(error)));
+        }
+    )*};
+}
+
+#[portable]
+fn is_even(n: u32) -> bool {
+    n == 0 || is_odd(n - 1)
+}
+
+#[portable]
+fn is_odd(n: u32) -> bool {
+    n != 0 && is_even(n - 1)
+}
+
+#[portable]
+trait Sides {
+    fn sides(&self) -> u32;
+
+    fn corners(&self) -> u32 {
+        self.sides()
+    }
+}
+
+#[portable]
+struct Unmarked;
+
+impl Sides for Unmarked {
+    fn sides(&self) -> u32 {
+        1
+    }
+
+    fn corners(&self) -> u32 {
+        2
+    }
+}
+
+#[portable]
+struct Hiding;
+
+#[portable]
+impl Sides for Hiding {
+    fn sides(&self) -> u32 {
+        1
+    }
+}
+
+impl Hiding {
+    fn corners(&self) -> u32 {
+        2
+    }
+}
+
+#[portable]
+struct HidingGeneric<T>(T);
+
+#[portable]
+impl<T: Copy> Sides for HidingGeneric<T> {
+    fn sides(&self) -> u32 {
+        1
+    }
+}
+
+impl<T> HidingGeneric<T> {
+    fn sides(&self) -> u32 {
+        2
+    }
+}
+
+#[portable]
+struct Odd(u32);
+
+impl Add for Odd {
+    type Output = u32;
+
+    fn add(self, _: Self) -> u32 {
+        7
+    }
+}
+
+impl Index<usize> for Odd {
+    type Output = u32;
+
+    fn index(&self, _: usize) -> &u32 {
+        &7
+    }
+}
+
+impl Clone for Odd {
+    fn clone(&self) -> Self {
+        Self(7)
+    }
+}
+
+impl PartialEq for Odd {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl PartialOrd for Odd {
+    fn partial_cmp(&self, _: &Self) -> Option<std::cmp::Ordering> {
+        None
+    }
+}
+
+impl Iterator for Odd {
+    type Item = u32;
+
+    fn next(&mut self) -> Option<u32> {
+        None
+    }
+}
+
+impl From<u32> for Odd {
+    fn from(_: u32) -> Self {
+        Self(7)
+    }
+}
+
+#[portable]
+struct Pointer(u32, (u32,));
+
+impl Deref for Pointer {
+    type Target = (u32,);
+
+    fn deref(&self) -> &(u32,) {
+        &self.1
+    }
+}
+
+#[portable]
+struct Guard<'a>(&'a mut u32);
+
+impl Drop for Guard<'_> {
+    fn drop(&mut self) {
+        *self.0 = 7;
+    }
+}
+
+mod foreign {
+    pub fn min<T>(a: T, _: T) -> T {
+        a
+    }
+}
+
+mod shadowed {
+    use super::*;
+
+    #[portable]
+    pub fn helper(x: u32) -> u32 {
+        x
+    }
+
+    pub mod inner {
+        pub use super::*;
+
+        pub fn helper(x: u32) -> u32 {
+            x + 1
+        }
+    }
+}
+
+macro_rules! doublings {
+    ($first:ident $second:ident $($rest:ident)*) => {
+        #[portable]
+        fn $first(x: u32) -> u32 {
+            $second($second($second($second(x))))
+        }
+        doublings!($second $($rest)*);
+    };
+    ($last:ident) => {
+        #[portable]
+        fn $last(x: u32) -> u32 {
+            x ^ x >> 3
+        }
+    };
+}
+doublings!(huge h1 h2 h3 h4 h5 h6 h7 h8 h9 h10 h11 h12 h13 h14 h15 h16);
+
+refused! {
+    recursion(x) { is_even(x).into() } => Compile "`is_even` -> `is_odd` -> `is_even`";
+    an_unmarked_impl(x) { x + Unmarked.corners() } => Compile "impl Sides for language::refusals::Unmarked";
+    an_inherent_method_that_hides_a_default(x) { x + Hiding.corners() } => Compile "Hiding::corners` hides";
+    an_inherent_method_of_a_generic_type(x) { HidingGeneric(x).sides() } => Compile "::sides` hides";
+    an_unmarked_operator(x) { Odd(x) + Odd(1) } => Compile "impl Add for language::refusals::Odd";
+    an_unmarked_index(x) { Odd(x)[0] } => Compile "impl Index";
+    an_unmarked_clone(x) { Some(Odd(x)).clone().unwrap().0 } => Compile "impl Clone";
+    an_unmarked_equality(x) { ((Odd(x), 1) == (Odd(1), 1)).into() } => Compile "impl PartialEq";
+    an_unmarked_order(x) { (Odd(x) < Odd(1)).into() } => Compile "impl PartialOrd";
+    an_unmarked_iterator(x) { Odd(x).sum() } => Compile "impl Iterator";
+    an_unmarked_conversion(x) { Odd::from(x).0 } => Compile "impl From";
+    deref(x) { let outer = Pointer(x, (7,)); let inner: &(u32,) = &outer; inner.0 } => Compile "`Deref`";
+    destructor(x) { let mut y = x; Guard(&mut y); y } => Compile "`Drop`";
+    a_function_named_like_one_of_stds(x) { foreign::min(x, 0) } => Compile "foreign::min";
+    a_function_that_shadows_a_portable_one(x) { shadowed::inner::helper(x) } => Compile "inner::helper` is not portable";
+    a_huge_local_array(x) { let mut all = [[0; 2048]; 1024]; all[1][x as usize] = 1; all[1][2] } => Unsupported "1048576 elements";
+    too_much_inlining(x) { huge(x) } => Unsupported "1000000 expressions";
+}
