@@ -7,6 +7,7 @@
 pub mod analysis;
 pub mod backend;
 mod error;
+pub mod fusion;
 mod grid;
 mod interpreter;
 pub mod ir;

@@ -1,5 +1,9 @@
 //! What can be known of a function without changing it.
 
+mod facts;
+mod interval;
+mod ranges;
 mod uniformity;
 
+pub(crate) use facts::{Facts, Fit};
 pub use uniformity::{Sharing, Uniformity};

@@ -101,7 +101,7 @@ impl<'a> Machine<'a> {
                         return Err(self.defect("its cells do not reach the same barrier"));
                     }
                 }
-                let Some((stop, &Step::Wait(_, collective))) = stop.map(|at| (at, &program.steps[at])) else { break };
+                let Some((stop, &Step::Wait(collective))) = stop.map(|at| (at, &program.steps[at])) else { break };
                 if let Some(value) = collective {
                     collect(&program.function, value, &mut registers, each);
                 }

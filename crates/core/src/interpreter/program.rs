@@ -32,7 +32,7 @@ pub enum Step {
     Check(usize, Site, Values),
     Print(Site, Values),
     /// A barrier, or the collective that defines this value.
-    Wait(Site, Option<Value>),
+    Wait(Option<Value>),
     Unless {
         condition: usize,
         go_to: usize,
@@ -80,7 +80,7 @@ impl Program {
             }),
             Stmt::Check { ok, site, values } => self.steps.push(Step::Check(ok.index(), *site, values.clone())),
             Stmt::Print { site, values } => self.steps.push(Step::Print(*site, values.clone())),
-            &Stmt::Barrier(site) => self.steps.push(Step::Wait(site, None)),
+            Stmt::Barrier(_) => self.steps.push(Step::Wait(None)),
             Stmt::Block { body, .. } => self.body(body),
             Stmt::If { condition, then, otherwise, .. } => {
                 let branch = self.steps.len();
@@ -121,7 +121,7 @@ impl Program {
             Op::Fma(a, b, c) => Step::Fma(to, ty, a.index(), b.index(), c.index()),
             Op::Load(access) => self.register(&access).map_or(Step::Load(to, access), |from| Step::Copy(to, from)),
             Op::Atomic(op, access) => Step::Atomic(to, op, access),
-            Op::Collective(_, _, site) => Step::Wait(site, Some(value)),
+            Op::Collective(..) => Step::Wait(Some(value)),
         }
     }
 

@@ -90,6 +90,12 @@ impl Builder {
         self.function.labels.push(LabelData { params })
     }
 
+    /// A label that takes these arguments.
+    pub fn label_like(&mut self, args: &[Value]) -> Label {
+        let params = args.iter().map(|&arg| self.emit_verbatim(self.function.ty(arg), Op::Param)).collect();
+        self.function.labels.push(LabelData { params })
+    }
+
     /// A value equal to `op` here. It may be a constant, or a value that exists already.
     pub fn emit(&mut self, ty: Type, op: Op) -> Value {
         match op {
@@ -148,6 +154,21 @@ impl Builder {
     pub(crate) fn split_off(&mut self, mark: Mark) -> Vec<Stmt> {
         self.forget(mark.learnt);
         self.stmts().split_off(mark.stmts)
+    }
+
+    /// Adds statements from a body that was closed.
+    pub(crate) fn extend(&mut self, stmts: impl IntoIterator<Item = Stmt>) {
+        for stmt in stmts {
+            if let Stmt::Let(value) = stmt
+                && let data = self.function.values[value]
+                && data.op.is_pure()
+                && let Entry::Vacant(entry) = self.available.entry(data)
+            {
+                entry.insert(value);
+                self.learnt.push(Learnt::Value(data));
+            }
+            self.push(stmt);
+        }
     }
 
     /// Whether a value that is visible somewhere after a mark was visible there already.
@@ -280,6 +301,12 @@ impl Builder {
 
     pub fn load(&mut self, access: Access) -> Value {
         self.emit(access.ty.value_type(), Op::Load(access))
+    }
+
+    /// The `U8` or `U16` at `offset`, from the aligned word that holds it.
+    pub fn narrow_field(&mut self, word: Value, offset: u32, ty: Stored) -> Value {
+        let shifted = self.binary_const(BinOp::UShr, word, (offset % 4 * 8).into());
+        self.binary_const(BinOp::And, shifted, ty.mask())
     }
 
     /// `if condition { jump }`, after which the current body goes on.

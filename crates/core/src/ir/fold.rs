@@ -67,7 +67,7 @@ impl Function {
         let (all, of) = (self.ty(value).mask(), |operand| self.possible_bits(operand, depth - 1));
         match self.op(value) {
             Op::Const(bits) => bits,
-            Op::Load(access) => u64::MAX >> (64 - 8 * access.ty.bytes()) & all,
+            Op::Load(access) => access.ty.mask(),
             _ if depth == 0 => all,
             Op::Binary(And, a, b) => of(a) & of(b),
             Op::Binary(Or | Xor, a, b) | Op::Select(_, a, b) => of(a) | of(b),

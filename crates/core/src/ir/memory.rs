@@ -91,6 +91,11 @@ impl Stored {
         }
     }
 
+    /// The bits that a load may set.
+    pub fn mask(self) -> u64 {
+        u64::MAX >> (64 - 8 * self.bytes()) & self.value_type().mask()
+    }
+
     pub fn bytes(self) -> u32 {
         match self {
             Stored::U8 => 1,

@@ -38,6 +38,13 @@ impl SiteData {
         self.message.as_ref().map_or_else(String::new, |message| message.0(values))
     }
 
+    /// The same site for other values, from which `restore` makes the ones that this takes.
+    #[must_use]
+    pub fn adapted(&self, restore: impl Fn(&[u64]) -> Vec<u64> + Send + Sync + 'static) -> Self {
+        let message = self.message.clone().map(|inner| Message::new(move |values| inner.0(&restore(values))));
+        Self { message, ..self.clone() }
+    }
+
     /// The error for a check that failed here.
     pub fn fault(&self, domain: &Domain, point: [usize; 3], values: &[u64]) -> Error {
         let point = domain.show_point(point);

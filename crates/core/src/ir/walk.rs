@@ -98,6 +98,18 @@ impl Stmt {
         operands.into_iter()
     }
 
+    /// Replaces the values that it uses itself. Those of a `Let` are in its operation, and stay.
+    pub fn map_operands(&mut self, mut f: impl FnMut(Value) -> Value) {
+        let (single, list): (_, &mut [Value]) = match self {
+            Stmt::Store(access, value) => (Some(&mut access.index), std::slice::from_mut(value)),
+            Stmt::Check { ok, values, .. } => (Some(ok), values),
+            Stmt::Print { values, .. } | Stmt::Loop { init: values, .. } => (None, values),
+            Stmt::If { condition, .. } => (Some(condition), &mut []),
+            Stmt::Let(_) | Stmt::Declare(_) | Stmt::Barrier(_) | Stmt::Block { .. } => (None, &mut []),
+        };
+        single.into_iter().chain(list).for_each(|operand| *operand = f(*operand));
+    }
+
     pub fn bodies(&self) -> impl Iterator<Item = &Body> {
         let (first, second) = match self {
             Stmt::Block { body, .. } | Stmt::Loop { body, .. } => (Some(body), None),
@@ -148,6 +160,12 @@ impl Body {
             visit(stmt);
             stmt.bodies().for_each(|body| body.walk(visit));
         }
+    }
+
+    /// Lets `edit` change this body, and then each that it holds.
+    pub fn edit(&mut self, edit: &mut impl FnMut(&mut Body)) {
+        edit(self);
+        self.stmts.iter_mut().flat_map(Stmt::bodies_mut).for_each(|body| body.edit(edit));
     }
 
     pub fn walk_jumps<'a>(&'a self, visit: &mut impl FnMut(&'a Jump)) {

@@ -1,10 +1,113 @@
-use crate::{Result, ir::*};
+//! From lowered IR to what a back end compiles, in three steps that know ever more of the launch:
+//! [`prepare`] once for a kernel, [`fit`] for each shape of grid, and [`finish`] for each set of facts.
 
+mod elements;
+mod fast_math;
+mod hoist;
+mod legalise;
+mod narrow;
+mod promote;
+mod prune;
+mod rewrite;
+mod simplify;
+mod specialise;
+
+pub use elements::Lifetime;
+pub use legalise::expand_division;
+pub(crate) use specialise::{Sensitivity, Shape};
+
+use crate::{
+    Result, Target, Variant,
+    analysis::{Facts, Sharing, Uniformity},
+    error,
+    ir::*,
+};
+use cranelift_entity::SecondaryMap;
+
+/// Each round can unroll one more level of loops.
+const MAX_ROUNDS: usize = 10;
+
+/// Optimises a kernel for any launch, and refuses a barrier that only some cells may reach.
 pub fn prepare(function: Function) -> Result<Function> {
+    let function = optimise_with_lifetimes(function, |_| Lifetime::default());
+    if function.cooperative {
+        use Builtin::*;
+        let varies = |builtin| matches!(builtin, Point(_) | Cell(_) | Index | Slot | CellIndex);
+        if let Some(site) = Uniformity::new(&function, Sharing::Independent, varies).divergent_barrier() {
+            let site = &function.sites[site];
+            return Err(error!(
+                Compile,
+                "kernel `{}` has a barrier at {site} that not all cells of a tile are sure to reach; move the `sync` or \
+                 collective out of any branch or loop, and ahead of any `return`, that depends on the cell",
+                site.kernel
+            ));
+        }
+    }
     Ok(function)
 }
 
-/// A quotient or a remainder without a division, or `None` if it has to stay.
-pub fn expand_division(_: &mut Builder, _: BinOp, _: Value, _: Value, _: bool) -> Option<Value> {
-    None
+/// `lifetime` tells of each buffer parameter.
+pub(crate) fn optimise_with_lifetimes(function: Function, lifetime: impl Fn(usize) -> Lifetime) -> Function {
+    elements::promote_elements(optimise(checked(function)), lifetime)
+}
+
+/// Afterwards each check has a site of its own, by which facts name it.
+pub(crate) fn fit(function: Function, shape: Shape) -> Function {
+    let mut function = match shape.rank {
+        Some(_) => optimise(checked(specialise::specialise(function, shape))),
+        None => function,
+    };
+    let mut is_taken = SecondaryMap::<Site, bool>::new();
+    function.body.edit(&mut |body| {
+        for stmt in &mut body.stmts {
+            if let Stmt::Check { site, .. } = stmt
+                && std::mem::replace(&mut is_taken[*site], true)
+            {
+                *site = function.sites.push(function.sites[*site].clone());
+            }
+        }
+    });
+    function
+}
+
+pub(crate) fn finish(function: Function, shape: Shape, facts: &Facts, target: &Target) -> Result<Variant> {
+    let function = checked(narrow::narrow(function, facts));
+    let function = optimise(prune::prune(specialise::restore_index(function, shape)));
+    let function = checked(fast_math::relax(function, target));
+    let (function, unzeroed) = legalise::legalise(function, target, shape.tile)?;
+    let function = checked(hoist::hoist(checked(function)));
+    let function = checked(prune::prune(simplify::tidy(function)));
+    let tile = if function.cooperative { shape.tile } else { [1; 3] };
+    Ok(Variant { function, rank: shape.rank.unwrap_or(1), tile, unzeroed })
+}
+
+fn optimise(mut function: Function) -> Function {
+    for _ in 0..MAX_ROUNDS {
+        let promoted = checked(promote::promote(function));
+        let before = extent(&promoted);
+        let (simplified, progressed) = simplify::simplify(promoted);
+        function = checked(prune::prune(checked(simplified)));
+        if !progressed && extent(&function) == before {
+            break;
+        }
+    }
+    function
+}
+
+/// The number of constructs and of their parameters. While that changes, another round may gain.
+fn extent(function: &Function) -> usize {
+    let mut extent = 0;
+    function.body.walk(&mut |stmt| extent += stmt.label().map_or(0, |label| 1 + function.params(label).len()));
+    extent
+}
+
+/// In debug builds, verifies what a pass has made.
+#[track_caller]
+fn checked(function: Function) -> Function {
+    if cfg!(debug_assertions)
+        && let Err(error) = verify(&function)
+    {
+        panic!("{error}");
+    }
+    function
 }

@@ -1,0 +1,79 @@
+//! Conversions between integers and floats, from those of signed 32-bit integers. Each rounds once.
+
+use super::integers::{apply_sign, halves, join, sign_mask};
+use crate::ir::{BinOp::*, Conversion::*, *};
+
+const TWO_31: f64 = (1u64 << 31) as f64;
+const TWO_32: f64 = (1u64 << 32) as f64;
+
+pub fn expand(b: &mut Builder, conversion: Conversion, a: Value, to: Type) -> Value {
+    let from = b.function.ty(a);
+    match (conversion, from, to) {
+        (UnsignedToFloat, Type::I32, _) => {
+            let (high, low) = (b.binary_const(UShr, a, 16), b.binary_const(And, a, 0xffff));
+            let [high, low] = [high, low].map(|part| b.convert(SignedToFloat, part, to));
+            scale_and_add(b, high, 65536.0, low)
+        }
+        (FloatToUnsigned, _, Type::I32) => {
+            let middle = b.float(from, TWO_31);
+            let (is_high, lowered) = (b.compare(Cmp::FLe, middle, a), b.binary(FSub, a, middle));
+            let in_range = b.select(is_high, lowered, a);
+            let signed = b.convert(FloatToSigned, in_range, to);
+            let raised = b.binary_const(Xor, signed, 1 << 31);
+            b.select(is_high, raised, signed)
+        }
+        (_, Type::I64, Type::F64) => {
+            let [low, high] = halves(b, a);
+            let (high, low) = (b.convert(conversion, high, to), b.convert(UnsignedToFloat, low, to));
+            scale_and_add(b, high, TWO_32, low)
+        }
+        (UnsignedToFloat, ..) => wide_to_single(b, a),
+        (SignedToFloat, ..) => {
+            let (sign, zero) = (sign_mask(b, a), b.constant(from, 0));
+            let magnitude = apply_sign(b, a, sign);
+            let magnitude = wide_to_single(b, magnitude);
+            let (is_negative, negated) = (b.compare(Cmp::SLt, a, zero), b.unary(UnOp::FNeg, magnitude));
+            b.select(is_negative, negated, magnitude)
+        }
+        (FloatToUnsigned, ..) => float_to_wide(b, a),
+        _ => {
+            let (magnitude, zero, integer_zero) = (b.unary(UnOp::FAbs, a), b.float(from, 0.0), b.constant(to, 0));
+            let magnitude = float_to_wide(b, magnitude);
+            let (is_negative, negated) = (b.compare(Cmp::FLt, a, zero), b.binary(Sub, integer_zero, magnitude));
+            b.select(is_negative, negated, magnitude)
+        }
+    }
+}
+
+/// `a * scale + c`, where the product is exact.
+fn scale_and_add(b: &mut Builder, a: Value, scale: f64, c: Value) -> Value {
+    let scale = b.float(b.function.ty(a), scale);
+    let scaled = b.binary(FMul, a, scale);
+    b.binary(FAdd, scaled, c)
+}
+
+/// Converts the top 32 bits, with any below them folded into the lowest so that ties round rightly.
+fn wide_to_single(b: &mut Builder, a: Value) -> Value {
+    let (high, width) = (halves(b, a)[1], b.constant(Type::I32, 32));
+    let zeros = b.unary(UnOp::LeadingZeros, high);
+    let shift = b.binary(Sub, width, zeros);
+    let wide_shift = b.convert(ZeroExtend, shift, Type::I64);
+    let top = b.binary(UShr, a, wide_shift);
+    let restored = b.binary(Shl, top, wide_shift);
+    let (is_exact, top) = (b.compare(Cmp::Eq, restored, a), b.convert(Truncate, top, Type::I32));
+    let sticky = b.binary_const(Or, top, 1);
+    let top = b.select(is_exact, top, sticky);
+    let (top, exponent) = (b.convert(UnsignedToFloat, top, Type::F32), b.binary_const(Add, shift, 127));
+    let scale = b.binary_const(Shl, exponent, 23);
+    let scale = b.convert(Bitcast, scale, Type::F32);
+    b.binary(FMul, top, scale)
+}
+
+fn float_to_wide(b: &mut Builder, a: Value) -> Value {
+    let scale = b.float(b.function.ty(a), 1.0 / TWO_32);
+    let high = b.binary(FMul, a, scale);
+    let high = b.unary(UnOp::Trunc, high);
+    let low = scale_and_add(b, high, -TWO_32, a);
+    let halves = [low, high].map(|half| b.convert(FloatToUnsigned, half, Type::I32));
+    join(b, halves)
+}

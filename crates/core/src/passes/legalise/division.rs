@@ -1,0 +1,139 @@
+//! Integer division by multiplication, after Granlund and Montgomery, and by slower means.
+
+use super::integers::{apply_sign, sign_mask};
+use crate::ir::{BinOp::*, *};
+
+/// A quotient or a remainder from pure operations, or `None` for an `I64` divisor that is not a
+/// constant. A uniform divisor costs one uniform `I64` division.
+pub fn expand_division(b: &mut Builder, op: BinOp, a: Value, d: Value, d_is_uniform: bool) -> Option<Value> {
+    let (ty, is_signed) = (b.function.ty(a), matches!(op, SDiv | SRem));
+    let quotient = match b.function.constant(d) {
+        Some(0) => a,
+        Some(bits) if is_signed => signed_by_constant(b, a, eval::signed(ty, bits)),
+        Some(bits) => unsigned_by_constant(b, a, bits),
+        None if ty == Type::I64 => return None,
+        None if d_is_uniform => on_magnitudes(b, is_signed, a, d, by_uniform),
+        None => through_floats(b, is_signed, a, d),
+    };
+    Some(answer(b, op, a, d, quotient))
+}
+
+/// A loop that finds one bit of the quotient a turn.
+pub fn by_subtraction(b: &mut Builder, op: BinOp, a: Value, d: Value) -> Value {
+    let quotient = on_magnitudes(b, matches!(op, SDiv | SRem), a, d, |b, a, d| {
+        let ty = b.function.ty(a);
+        let (zero, top) = (b.constant(ty, 0), b.constant(Type::I32, ty.bits().into()));
+        let (head, exit) = (b.label(&[Type::I32, ty, ty]), b.label(&[ty]));
+        // The dividend leaves `bits` at the top, as the quotient comes in at the bottom.
+        let &[left, rest, bits] = b.function.params(head) else { unreachable!() };
+        b.open();
+        let done = b.compare_const(Cmp::Eq, left, 0);
+        b.jump_if(done, Jump::To(exit, Values::from_slice(&[bits])));
+        let (overflows, next) = (b.compare(Cmp::SLt, rest, zero), b.binary_const(UShr, bits, (ty.bits() - 1).into()));
+        let [rest, bits] = [rest, bits].map(|value| b.binary_const(Shl, value, 1));
+        let rest = b.binary(Or, rest, next);
+        let fits = b.compare(Cmp::ULe, d, rest);
+        let fits = b.binary(Or, fits, overflows);
+        let (less, with_one) = (b.binary(Sub, rest, d), b.binary_const(Or, bits, 1));
+        let next = [b.binary_const(Sub, left, 1), b.select(fits, less, rest), b.select(fits, with_one, bits)];
+        let body = b.close(Jump::To(head, Values::from_slice(&next)));
+        b.push(Stmt::Loop { head, init: Values::from_slice(&[top, zero, a]), exit, body });
+        b.function.params(exit)[0]
+    });
+    answer(b, op, a, d, quotient)
+}
+
+fn answer(b: &mut Builder, op: BinOp, a: Value, d: Value, quotient: Value) -> Value {
+    if matches!(op, UDiv | SDiv) {
+        return quotient;
+    }
+    let whole = b.binary(Mul, quotient, d);
+    b.binary(Sub, a, whole)
+}
+
+fn on_magnitudes(
+    b: &mut Builder,
+    is_signed: bool,
+    a: Value,
+    d: Value,
+    divide: fn(&mut Builder, Value, Value) -> Value,
+) -> Value {
+    if !is_signed {
+        return divide(b, a, d);
+    }
+    let (sign_a, sign_d) = (sign_mask(b, a), sign_mask(b, d));
+    let (a, d) = (apply_sign(b, a, sign_a), apply_sign(b, d, sign_d));
+    let (quotient, sign) = (divide(b, a, d), b.binary(Xor, sign_a, sign_d));
+    apply_sign(b, quotient, sign)
+}
+
+fn ceil_log2(d: u64) -> u32 {
+    64 - (d - 1).leading_zeros()
+}
+
+fn unsigned_by_constant(b: &mut Builder, a: Value, d: u64) -> Value {
+    if d.is_power_of_two() {
+        return b.binary_const(UShr, a, d.ilog2().into());
+    }
+    let (ty, log, wide) = (b.function.ty(a), ceil_log2(d), u128::from(d));
+    let scale = 1u128 << (ty.bits() + log - 1);
+    if wide - scale % wide <= 1 << (log - 1) {
+        let high = b.binary_const(UMulHigh, a, scale.div_ceil(wide) as u64);
+        return b.binary_const(UShr, high, (log - 1).into());
+    }
+    let magic = (((1 << log) - wide) << ty.bits()) / wide + 1;
+    let [magic, first, second] = [magic as u64, 1, (log - 1).into()].map(|bits| b.constant(ty, bits));
+    with_long_magic(b, a, magic, [first, second])
+}
+
+/// Divides by a multiplier that has a hidden bit above `magic`.
+fn with_long_magic(b: &mut Builder, a: Value, magic: Value, [first, second]: [Value; 2]) -> Value {
+    let high = b.binary(UMulHigh, a, magic);
+    let rest = b.binary(Sub, a, high);
+    let half = b.binary(UShr, rest, first);
+    let sum = b.binary(Add, half, high);
+    b.binary(UShr, sum, second)
+}
+
+fn signed_by_constant(b: &mut Builder, a: Value, d: i64) -> Value {
+    let (ty, magnitude) = (b.function.ty(a), d.unsigned_abs());
+    let (log, sign) = (ceil_log2(magnitude), sign_mask(b, a));
+    let quotient = if magnitude.is_power_of_two() {
+        let bias = b.binary_const(And, sign, magnitude - 1);
+        let biased = b.binary(Add, a, bias);
+        b.binary_const(SShr, biased, log.into())
+    } else {
+        let magic = (1u128 << (ty.bits() + log - 1)) / u128::from(magnitude) + 1;
+        let high = b.binary_const(SMulHigh, a, magic as u64);
+        let high = b.binary(Add, high, a);
+        let floor = b.binary_const(SShr, high, (log - 1).into());
+        b.binary(Sub, floor, sign)
+    };
+    let zero = b.constant(ty, 0);
+    if d < 0 { b.binary(Sub, zero, quotient) } else { quotient }
+}
+
+fn by_uniform(b: &mut Builder, a: Value, d: Value) -> Value {
+    let (width, less_one) = (b.constant(Type::I32, 32), b.binary_const(Sub, d, 1));
+    let zeros = b.unary(UnOp::LeadingZeros, less_one);
+    let log = b.binary(Sub, width, zeros);
+    let [wide_log, wide] = [log, d].map(|value| b.convert(Conversion::ZeroExtend, value, Type::I64));
+    let one = b.constant(Type::I64, 1);
+    let power = b.binary(Shl, one, wide_log);
+    let excess = b.binary(Sub, power, wide);
+    let scaled = b.binary_const(Shl, excess, 32);
+    let magic = b.binary(UDiv, scaled, wide);
+    let magic = b.convert(Conversion::Truncate, magic, Type::I32);
+    let (magic, first) = (b.binary_const(Add, magic, 1), b.binary_const(UMin, log, 1));
+    let second = b.binary(Sub, log, first);
+    with_long_magic(b, a, magic, [first, second])
+}
+
+/// An `F64` quotient of 32-bit integers never rounds up to the next whole number.
+fn through_floats(b: &mut Builder, is_signed: bool, a: Value, d: Value) -> Value {
+    use Conversion::*;
+    let (there, back) = if is_signed { (SignedToFloat, FloatToSigned) } else { (UnsignedToFloat, FloatToUnsigned) };
+    let [a, d] = [a, d].map(|value| b.convert(there, value, Type::F64));
+    let quotient = b.binary(FDiv, a, d);
+    b.convert(back, quotient, Type::I32)
+}

@@ -1,0 +1,214 @@
+//! Uses the facts of a launch: proved checks go, and 64-bit arithmetic becomes 32-bit where it can.
+//!
+//! Each `I64` gets a low half as well as its whole value, and pruning keeps the ones that are used.
+
+use super::rewrite::{Rewriter, Rules, rewrite};
+use crate::{
+    analysis::{Facts, Fit},
+    ir::{BinOp::*, *},
+};
+use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
+
+pub fn narrow(mut function: Function, facts: &Facts) -> Function {
+    let mut old_params = SecondaryMap::<Label, Values>::new();
+    for (label, data) in &mut function.labels {
+        old_params[label] = data.params.clone();
+        for param in &mut data.params {
+            if function.values[*param].ty == Type::I64 && facts.result(*param).any() {
+                *param = function.values.push(ValueData { ty: Type::I32, op: Op::Param });
+            }
+        }
+    }
+    rewrite(function, &mut Narrowing { facts, old_params, lows: SecondaryMap::new() })
+}
+
+struct Narrowing<'a> {
+    facts: &'a Facts,
+    old_params: SecondaryMap<Label, Values>,
+    /// The low half of each old `I64`.
+    lows: SecondaryMap<Value, PackedOption<Value>>,
+}
+
+fn extend(b: &mut Builder, low: Value, fit: Fit) -> Value {
+    b.convert(if fit.unsigned { Conversion::ZeroExtend } else { Conversion::SignExtend }, low, Type::I64)
+}
+
+impl Narrowing<'_> {
+    fn low(&self, r: &mut Rewriter, old: Value) -> Value {
+        self.lows[old].expand().unwrap_or_else(|| match r.b.function.values[old] {
+            ValueData { op: Op::Undef, .. } => r.b.undef(Type::I32),
+            ValueData { ty: Type::I64, .. } => r.b.convert(Conversion::Truncate, r.get(old), Type::I32),
+            _ => r.get(old),
+        })
+    }
+
+    fn on_lows(&self, r: &mut Rewriter, op: BinOp, a: Value, b: Value) -> Value {
+        let (a, b) = (self.low(r, a), self.low(r, b));
+        r.b.binary(op, a, b)
+    }
+
+    /// An index that is in bounds of a small memory is its own low half.
+    fn index(&self, r: &mut Rewriter, access: &Access) -> Value {
+        match r.b.function.memories[access.memory].kind {
+            MemoryKind::Buffer(buffer) if !self.facts.is_small(buffer) => r.get(access.index),
+            _ => self.low(r, access.index),
+        }
+    }
+
+    /// The low half of an `I64` from 32-bit operations alone, and how the whole follows from it.
+    fn compute_low(&self, r: &mut Rewriter, old: Value) -> Option<(Value, Fit)> {
+        let (result, operands) = (self.facts.result(old), self.facts.operands(old));
+        let op = r.b.function.op(old);
+        // Arithmetic that is really on 64 bits would be done twice.
+        let is_truncated = |operand| {
+            self.lows[operand]
+                .expand()
+                .is_some_and(|low| matches!(r.b.function.op(low), Op::Convert(Conversion::Truncate, _)))
+        };
+        if !result.any() && op.operands().any(is_truncated) {
+            return None;
+        }
+        let low = match op {
+            Op::Builtin(_) => r.b.emit(Type::I32, op),
+            Op::Convert(Conversion::ZeroExtend | Conversion::SignExtend, a) => r.get(a),
+            Op::Unary(UnOp::Not, a) => {
+                let a = self.low(r, a);
+                r.b.not(a)
+            }
+            Op::Select(condition, a, b) => {
+                let (a, b) = (self.low(r, a), self.low(r, b));
+                r.b.select(r.get(condition), a, b)
+            }
+            Op::Binary(op @ (Add | Sub | Mul | And | Or | Xor), a, b) => self.on_lows(r, op, a, b),
+            Op::Binary(Shl, a, b) if operands.any() => self.on_lows(r, Shl, a, b),
+            Op::Binary(op, a, b) if operands.unsigned => {
+                return Some((self.on_lows(r, unsigned(op)?, a, b), Fit { unsigned: true, signed: false }));
+            }
+            Op::Binary(op @ (SDiv | SRem | SShr | SMin | SMax | UMin | UMax), a, b)
+                if operands.signed && result.signed =>
+            {
+                self.on_lows(r, op, a, b)
+            }
+            _ => return None,
+        };
+        Some((low, result))
+    }
+
+    /// The values of a check or a print, and a site that shows them as it would the whole ones.
+    fn site_values(&self, r: &mut Rewriter, site: Site, values: &[Value]) -> (Site, Values) {
+        let fits: Vec<Fit> = values.iter().map(|&value| self.facts.result(value)).collect();
+        let values =
+            values.iter().zip(&fits).map(|(&v, fit)| if fit.any() { self.low(r, v) } else { r.get(v) }).collect();
+        let is_signed = |fit: &Fit| fit.signed && !fit.unsigned;
+        if !fits.iter().any(is_signed) {
+            return (site, values);
+        }
+        let adapted = r.b.function.sites[site].adapted(move |values| {
+            let restore = |(&bits, fit)| if is_signed(fit) { eval::signed(Type::I32, bits) as u64 } else { bits };
+            values.iter().zip(&fits).map(restore).collect()
+        });
+        (r.b.function.sites.push(adapted), values)
+    }
+}
+
+/// The operation that does the same to operands that are not negative.
+fn unsigned(op: BinOp) -> Option<BinOp> {
+    Some(match op {
+        UDiv | SDiv => UDiv,
+        URem | SRem => URem,
+        UShr | SShr => UShr,
+        UMin | SMin => UMin,
+        UMax | SMax => UMax,
+        _ => return None,
+    })
+}
+
+impl Rules for Narrowing<'_> {
+    fn value(&mut self, r: &mut Rewriter, old: Value) -> Value {
+        let ValueData { ty, op } = r.b.function.values[old];
+        let operands = self.facts.operands(old);
+        let new = match op {
+            Op::Convert(Conversion::Truncate, a) => self.low(r, a),
+            Op::Load(access) => {
+                let index = self.index(r, &access);
+                r.b.load(Access { index, ..access })
+            }
+            Op::Atomic(_, access) => {
+                let Op::Atomic(op, _) = op.map_operands(|operand| r.get(operand)) else { unreachable!() };
+                let index = self.index(r, &access);
+                r.b.emit(ty, Op::Atomic(op, Access { index, ..access }))
+            }
+            Op::Compare(cmp, a, b) if operands.any() => {
+                let cmp = match cmp {
+                    Cmp::SLt if !operands.signed => Cmp::ULt,
+                    Cmp::SLe if !operands.signed => Cmp::ULe,
+                    _ => cmp,
+                };
+                let (a, b) = (self.low(r, a), self.low(r, b));
+                r.b.compare(cmp, a, b)
+            }
+            Op::Convert(conversion @ (Conversion::SignedToFloat | Conversion::UnsignedToFloat), a)
+                if operands.unsigned || operands.signed && conversion == Conversion::SignedToFloat =>
+            {
+                let a = self.low(r, a);
+                r.b.convert(
+                    if operands.signed { Conversion::SignedToFloat } else { Conversion::UnsignedToFloat },
+                    a,
+                    ty,
+                )
+            }
+            Op::Binary(op @ (SDiv | SRem), a, b) if ty == Type::I32 && operands.unsigned => {
+                self.on_lows(r, if op == SDiv { UDiv } else { URem }, a, b)
+            }
+            _ if ty == Type::I64
+                && let Some((low, fit)) = self.compute_low(r, old) =>
+            {
+                self.lows[old] = low.into();
+                return if fit.any() { extend(&mut r.b, low, fit) } else { r.copy(old) };
+            }
+            _ => r.copy(old),
+        };
+        if ty == Type::I64 {
+            self.lows[old] = r.b.convert(Conversion::Truncate, new, Type::I32).into();
+        }
+        new
+    }
+
+    fn statement(&mut self, r: &mut Rewriter, stmt: Stmt) {
+        let stmt = match stmt {
+            Stmt::Check { site, .. } if self.facts.is_proved(site) => return,
+            Stmt::Check { ok, site, values } => {
+                let (site, values) = self.site_values(r, site, &values);
+                Stmt::Check { ok: r.get(ok), site, values }
+            }
+            Stmt::Print { site, values } => {
+                let (site, values) = self.site_values(r, site, &values);
+                Stmt::Print { site, values }
+            }
+            Stmt::Store(access, value) => Stmt::Store(Access { index: self.index(r, &access), ..access }, r.get(value)),
+            _ => stmt,
+        };
+        r.b.push(stmt);
+    }
+
+    fn args(&mut self, r: &mut Rewriter, label: Label, args: &[Value]) -> Values {
+        let is_narrowed = |r: &Rewriter, at: usize| r.b.function.params(label)[at] != self.old_params[label][at];
+        args.iter()
+            .enumerate()
+            .map(|(at, &arg)| if is_narrowed(r, at) { self.low(r, arg) } else { r.get(arg) })
+            .collect()
+    }
+
+    fn params(&mut self, r: &mut Rewriter, label: Label) {
+        for (at, &old) in self.old_params[label].iter().enumerate() {
+            let new = r.b.function.params(label)[at];
+            if new != old {
+                let whole = extend(&mut r.b, new, self.facts.result(old));
+                r.set(old, whole);
+                self.lows[old] = new.into();
+            } else if r.b.function.ty(old) == Type::I64 {
+                self.lows[old] = r.b.convert(Conversion::Truncate, old, Type::I32).into();
+            }
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! Branches become selects or checks where they can, and else guards or plain two-way `If`s.
+
+use super::{Flow, Rest, Simplifier};
+use crate::ir::*;
+
+/// The most work that an arm may do and still run for points that do not take it.
+const MAX_SPECULATED_COST: u32 = 8;
+/// How many statements a jump may copy in order to skip a branch whose outcome it knows.
+const MAX_THREADED: usize = 16;
+/// How deep guards may be nested to become two-way `If`s. WGSL allows 127 levels.
+const MAX_NESTING: usize = 40;
+
+/// An `If` whose arms are built.
+struct Branch {
+    condition: Value,
+    label: Label,
+    then: Body,
+    otherwise: Body,
+}
+
+impl<'a> Simplifier<'a> {
+    pub(super) fn branch(&mut self, condition: Value, old_label: Label, mut arms: [&'a Body; 2]) -> Flow {
+        let mut condition = self.value(condition);
+        if let Op::Unary(UnOp::Not, negated) = self.b.function.op(condition) {
+            condition = negated;
+            arms.reverse();
+        }
+        if let Some(holds) = self.b.truth(condition) {
+            return self.block(arms[usize::from(!holds)]);
+        }
+        // An arm that leaves goes first, so that the other can follow in the enclosing body.
+        let first_if = arms[0].end.target() != Some(old_label) || arms[1].end.target() == Some(old_label);
+        let [first, second] = if first_if { arms } else { [arms[1], arms[0]] };
+        let first = self.arm(condition, first_if, first);
+        if self.targets.last().is_some_and(|target| target.jumps == 0) {
+            self.guard(condition, first_if, first);
+            return self.block(second);
+        }
+        let second = self.arm(condition, !first_if, second);
+        let (then, otherwise) = if first_if { (first, second) } else { (second, first) };
+        let target = self.pop_target();
+        let (label, start) = target.label.zip(target.start).expect("the first arm jumps to it");
+        let results = self.finish_branch(Branch { condition, label, then, otherwise }, target.jumps, start);
+        self.results(&target, &results)
+    }
+
+    fn arm(&mut self, condition: Value, holds: bool, old: &'a Body) -> Body {
+        self.nested(|this| {
+            this.b.assume(condition, holds);
+            this.inline(old)
+        })
+    }
+
+    /// Adds a branch to an arm that never comes back.
+    fn guard(&mut self, condition: Value, leaves_if: bool, mut arm: Body) {
+        let fails = |ok: &Value| self.b.function.constant(*ok) == Some(0);
+        match arm.stmts.split_last_mut() {
+            None if arm.end == Jump::Unreachable => {}
+            Some((Stmt::Check { ok, .. }, before)) if fails(ok) && self.is_cheap(before) => {
+                *ok = if leaves_if { self.b.not(condition) } else { condition };
+                self.b.extend(arm.stmts);
+            }
+            _ => {
+                let label = self.b.label(&[]);
+                let stay = Body::jump(label, &[]);
+                let (then, otherwise) = if leaves_if { (arm, stay) } else { (stay, arm) };
+                self.b.push(Stmt::If { condition, label, then, otherwise });
+            }
+        }
+        self.b.assume(condition, !leaves_if);
+    }
+
+    fn is_cheap(&self, stmts: &[Stmt]) -> bool {
+        let cost = |stmt: &Stmt| match *stmt {
+            Stmt::Let(value) => match self.b.function.op(value) {
+                Op::Binary(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem, _, divisor) => {
+                    self.b.function.constant(divisor).map(|_| 4)
+                }
+                Op::Binary(BinOp::FDiv, ..) | Op::Unary(UnOp::Sqrt, _) => Some(4),
+                op => op.is_pure().then_some(1),
+            },
+            _ => None,
+        };
+        let add = |sum, stmt| Some(sum + cost(stmt)?).filter(|&sum| sum <= MAX_SPECULATED_COST);
+        stmts.iter().try_fold(0, add).is_some()
+    }
+
+    /// Adds a branch whose label has this many jumps, and gives its results.
+    fn finish_branch(&mut self, branch: Branch, jumps: usize, start: Mark) -> Values {
+        let Branch { condition, label, then, otherwise } = branch;
+        let params = Values::from_slice(self.b.function.params(label));
+        let joins = |arm: &Body| arm.end.target() == Some(label);
+        match (joins(&then), joins(&otherwise), jumps) {
+            (true, true, 2) => {
+                let pairs: Vec<_> = then.end.args().iter().copied().zip(otherwise.end.args().iter().copied()).collect();
+                if self.is_cheap(&then.stmts) && self.is_cheap(&otherwise.stmts) {
+                    self.progressed = true;
+                    self.b.extend(then.stmts.into_iter().chain(otherwise.stmts));
+                    return pairs.into_iter().map(|(a, b)| self.b.select(condition, a, b)).collect();
+                }
+                self.b.push(Stmt::If { condition, label, then, otherwise });
+                pairs.into_iter().zip(params).map(|(pair, param)| self.merge(condition, pair, param, start)).collect()
+            }
+            (then_joins, otherwise_joins, 1) if then_joins != otherwise_joins => {
+                let (stays, leaves) = if then_joins { (then, otherwise) } else { (otherwise, then) };
+                self.guard(condition, otherwise_joins, leaves);
+                self.b.extend(stays.stmts);
+                Values::from_slice(stays.end.args())
+            }
+            _ => {
+                self.b.push(Stmt::If { condition, label, then, otherwise });
+                params
+            }
+        }
+    }
+
+    /// One result of a two-way `If`, in terms of its condition where that tells later code more.
+    fn merge(&mut self, condition: Value, (a, b): (Value, Value), param: Value, start: Mark) -> Value {
+        let f = &self.b.function;
+        match (self.b.precedes(a, start), self.b.precedes(b, start)) {
+            (true, true) => self.b.select(condition, a, b),
+            _ if f.ty(param) == Type::Bool && f.constant(a).is_some() => self.b.select(condition, a, param),
+            _ if f.ty(param) == Type::Bool && f.constant(b).is_some() => self.b.select(condition, param, b),
+            _ => param,
+        }
+    }
+
+    /// Ends the innermost target, whose statements are in the open body.
+    pub(super) fn finish_block(&mut self, end: Jump) -> Flow {
+        let target = self.pop_target();
+        let Some((label, start)) = target.label.zip(target.start) else { return Flow::Ends(end) };
+        if target.jumps == 1 && end.target() == Some(label) {
+            return Flow::Continues(Values::from_slice(end.args()));
+        }
+        for outer in self.targets.iter_mut().rev().take_while(|outer| outer.depth == target.depth) {
+            outer.start = outer.start.map(|own| if own.stmts >= start.stmts { start } else { own });
+        }
+        let mut body = Body { stmts: self.b.split_off(start), end };
+        let jumps = target.jumps - self.nest_guards(&mut body, label, start);
+        let results = if self.may_nest(&body, 0) {
+            let branch = Self::split_at_guard(&mut body, 0, label);
+            self.finish_branch(branch, jumps, start)
+        } else {
+            self.b.push(Stmt::Block { label, body });
+            Values::from_slice(self.b.function.params(label))
+        };
+        self.results(&target, &results)
+    }
+
+    fn may_nest(&self, body: &Body, at: usize) -> bool {
+        let height = |stmt: &Stmt| stmt.bodies().map(|body| body.height() + 1).max().unwrap_or(0);
+        body.stmts.get(at).is_some_and(|stmt| stmt.guard().is_some())
+            && body.stmts[at..].iter().all(|stmt| self.b.depth() + height(stmt) + 1 < MAX_NESTING)
+    }
+
+    /// Moves what follows each guard that leaves for `label` into its other arm, so that
+    /// `a || b` and `match` need no jumps. Gives how many jumps to `label` that saves.
+    fn nest_guards(&mut self, body: &mut Body, label: Label, start: Mark) -> usize {
+        let mut saved = 0;
+        if body.end.target() != Some(label) {
+            return saved;
+        }
+        for at in (1..body.stmts.len()).rev() {
+            if body.stmts[at].guard().is_none_or(|guard| guard.arm.end.target() != Some(label)) {
+                continue;
+            }
+            if !self.may_nest(body, at) {
+                break;
+            }
+            let inner = self.b.label_like(body.end.args());
+            let mut branch = Self::split_at_guard(body, at, inner);
+            for arm in [&mut branch.then, &mut branch.otherwise] {
+                arm.end = Jump::To(inner, Values::from_slice(arm.end.args()));
+            }
+            let nested = self.nested(|this| Jump::To(label, this.finish_branch(branch, 2, start)));
+            body.stmts.extend(nested.stmts);
+            body.end = nested.end;
+            saved += 1;
+        }
+        saved
+    }
+
+    /// Takes the guard at `at` from the body, with all that follows as its other arm.
+    fn split_at_guard(body: &mut Body, at: usize, label: Label) -> Branch {
+        let leaves_if = body.stmts[at].guard().is_some_and(|guard| guard.leaves_if);
+        let rest = Body { stmts: body.stmts.split_off(at + 1), end: body.end.clone() };
+        let Some(Stmt::If { condition, then, otherwise, .. }) = body.stmts.pop() else { unreachable!("it is a guard") };
+        let (then, otherwise) = if leaves_if { (then, rest) } else { (rest, otherwise) };
+        Branch { condition, label, then, otherwise }
+    }
+
+    /// Where a jump would lead straight to a branch that is known to leave, leaves from here.
+    /// This is what makes `while let Some(..)` and `?` free.
+    pub(super) fn thread(&mut self, label: Label, args: &[Value]) -> Option<Jump> {
+        let target = &self.targets[self.positions[label]?];
+        if args.is_empty() || target.jumps == 0 && target.depth == self.b.depth() {
+            return None;
+        }
+        let (mut rest, mut budget) = (target.rest, MAX_THREADED);
+        let mark = self.b.mark();
+        self.bind(label, args);
+        while budget > 0 {
+            budget -= 1;
+            match (rest.stmts, rest.end) {
+                ([Stmt::Let(value), stmts @ ..], end) if !self.old.op(*value).has_effect() => {
+                    self.define(*value);
+                    rest = Rest { stmts, end };
+                }
+                ([], Jump::To(label, args)) if let Some(position) = self.positions[*label] => {
+                    let args = self.all(args);
+                    self.bind(*label, &args);
+                    rest = self.targets[position].rest;
+                }
+                ([Stmt::If { condition, label, then, otherwise }, ..], _) => {
+                    let condition = self.value(*condition);
+                    let Some(holds) = self.b.truth(condition) else { break };
+                    let arm = if holds { then } else { otherwise };
+                    if arm.end.target() == Some(*label) || arm.stmts.len() > budget || !self.may_copy(arm) {
+                        break;
+                    }
+                    self.progressed = true;
+                    return Some(self.inline(arm));
+                }
+                _ => break,
+            }
+        }
+        self.b.split_off(mark);
+        None
+    }
+
+    fn may_copy(&self, arm: &Body) -> bool {
+        arm.stmts.iter().all(|stmt| match *stmt {
+            Stmt::Let(value) => !self.old.op(value).has_effect(),
+            _ => matches!(stmt, Stmt::Store(..) | Stmt::Check { .. }),
+        })
+    }
+}

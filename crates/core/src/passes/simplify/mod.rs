@@ -1,0 +1,217 @@
+//! Rebuilds a function through the builder, which folds each operation and shares equal ones, and
+//! straightens its control flow on the way.
+//!
+//! The statements of a block go straight into the enclosing body. Only if a jump leaves early does
+//! the part from that jump on become a construct again.
+
+mod branches;
+mod loops;
+
+use crate::ir::*;
+use cranelift_entity::{PrimaryMap, SecondaryMap, packed_option::ReservedValue};
+use smallvec::SmallVec;
+
+/// Also says whether it has made a change that another round can build on.
+pub fn simplify(function: Function) -> (Function, bool) {
+    rebuild(function, loops::MAX_GROWTH)
+}
+
+/// Simplifies without making anything longer.
+pub fn tidy(function: Function) -> Function {
+    rebuild(function, 0).0
+}
+
+fn rebuild(mut old: Function, room: usize) -> (Function, bool) {
+    let mut new = Function::new(old.name.clone());
+    (new.cooperative, new.fast_math, new.args_size) = (old.cooperative, old.fast_math, old.args_size);
+    (new.buffers, new.args) = (old.buffers.clone(), std::mem::take(&mut old.args));
+    (new.memories, new.sites) = (old.memories.clone(), std::mem::take(&mut old.sites));
+    new.values = PrimaryMap::with_capacity(old.values.len());
+    let mut simplifier = Simplifier {
+        old: &old,
+        b: Builder::new(new),
+        values: SecondaryMap::with_default(Value::reserved_value()),
+        targets: Vec::new(),
+        positions: SecondaryMap::new(),
+        starts: Vec::new(),
+        room,
+        progressed: false,
+    };
+    let end = simplifier.inline(&old.body);
+    (simplifier.b.finish(end), simplifier.progressed)
+}
+
+struct Simplifier<'a> {
+    old: &'a Function,
+    b: Builder,
+    /// What stands for each old value. Unrolling and threading visit statements again, and overwrite it.
+    values: SecondaryMap<Value, Value>,
+    /// The enclosing constructs of the old function, outermost first.
+    targets: Vec<Target<'a>>,
+    /// Where each old label is in `targets`. The function's exit and loops' heads are not there.
+    positions: SecondaryMap<Label, Option<usize>>,
+    /// For each open body but the innermost, where the construct that is being built starts.
+    starts: Vec<Mark>,
+    /// How many more statements unrolling may add.
+    room: usize,
+    progressed: bool,
+}
+
+/// What follows a construct in its old body.
+#[derive(Clone, Copy)]
+struct Rest<'a> {
+    stmts: &'a [Stmt],
+    end: &'a Jump,
+}
+
+/// What the jumps to an old label have come to so far.
+struct Target<'a> {
+    /// The builder's depth at the construct.
+    depth: usize,
+    rest: Rest<'a>,
+    /// Made by the first jump.
+    label: Option<Label>,
+    /// The statement at `depth` that holds the first jump.
+    start: Option<Mark>,
+    jumps: usize,
+    /// For each parameter, the argument of all the jumps, if they agree.
+    agreed: SmallVec<[Option<Value>; 4]>,
+}
+
+/// What happens after a construct.
+enum Flow {
+    /// The body goes on, with these results.
+    Continues(Values),
+    /// The body ends.
+    Ends(Jump),
+}
+
+impl<'a> Simplifier<'a> {
+    fn value(&mut self, old: Value) -> Value {
+        match self.old.values[old] {
+            ValueData { ty, op: op @ (Op::Const(_) | Op::Undef) } if self.values[old].is_reserved_value() => {
+                self.values[old] = self.b.emit(ty, op);
+                self.values[old]
+            }
+            _ => self.b.resolve(self.values[old]),
+        }
+    }
+
+    fn all(&mut self, old: &[Value]) -> Values {
+        old.iter().map(|&value| self.value(value)).collect()
+    }
+
+    fn bind(&mut self, label: Label, values: &[Value]) {
+        self.old.params(label).iter().zip(values).for_each(|(&param, &value)| self.values[param] = value);
+    }
+
+    fn define(&mut self, old: Value) {
+        let ValueData { ty, op } = self.old.values[old];
+        let op = op.map_operands(|operand| self.value(operand));
+        self.values[old] = self.b.emit(ty, op);
+    }
+
+    /// Adds a body's statements to the open one, and gives the jump that ends them.
+    fn inline(&mut self, body: &'a Body) -> Jump {
+        self.statements(body).unwrap_or_else(|| self.jump(&body.end))
+    }
+
+    /// Builds a body of the construct that starts here.
+    fn nested(&mut self, build: impl FnOnce(&mut Self) -> Jump) -> Body {
+        self.starts.push(self.b.mark());
+        self.b.open();
+        let end = build(self);
+        self.starts.pop();
+        self.b.close(end)
+    }
+
+    /// Gives a jump if control does not get to the body's own.
+    fn statements(&mut self, body: &'a Body) -> Option<Jump> {
+        for (at, stmt) in body.stmts.iter().enumerate() {
+            if let Stmt::Let(value) = *stmt {
+                self.define(value);
+            } else if let Some(label) = stmt.label() {
+                self.positions[label] = Some(self.targets.len());
+                let (depth, rest) = (self.b.depth(), Rest { stmts: &body.stmts[at + 1..], end: &body.end });
+                self.targets.push(Target { depth, rest, label: None, start: None, jumps: 0, agreed: SmallVec::new() });
+                match self.construct(stmt) {
+                    Flow::Continues(results) => self.bind(label, &results),
+                    Flow::Ends(jump) => return Some(jump),
+                }
+            } else {
+                let mut stmt = stmt.clone();
+                stmt.map_operands(|operand| self.value(operand));
+                if !self.effect(stmt) {
+                    return Some(Jump::Unreachable);
+                }
+            }
+        }
+        None
+    }
+
+    /// Says whether control goes on.
+    fn effect(&mut self, stmt: Stmt) -> bool {
+        match stmt {
+            Stmt::Check { ok, .. } => {
+                let passes = self.b.truth(ok);
+                if passes != Some(true) {
+                    self.b.push(stmt);
+                    self.b.assume(ok, true);
+                }
+                return passes != Some(false);
+            }
+            Stmt::Store(_, value) if self.b.function.op(value) == Op::Undef => {}
+            _ => self.b.push(stmt),
+        }
+        true
+    }
+
+    /// Builds the construct of the innermost target, and pops that.
+    fn construct(&mut self, stmt: &'a Stmt) -> Flow {
+        match stmt {
+            Stmt::Block { body, .. } => self.block(body),
+            Stmt::If { condition, label, then, otherwise } => self.branch(*condition, *label, [then, otherwise]),
+            Stmt::Loop { head, init, body, .. } => self.repeat(*head, init, body),
+            _ => unreachable!("only constructs have labels"),
+        }
+    }
+
+    fn block(&mut self, body: &'a Body) -> Flow {
+        let end = self.inline(body);
+        self.finish_block(end)
+    }
+
+    fn jump(&mut self, old: &Jump) -> Jump {
+        let Jump::To(old_label, args) = old else { return Jump::Unreachable };
+        let args = self.all(args);
+        let Some(position) = self.positions[*old_label] else { return Jump::To(self.b.function.exit, args) };
+        if let Some(jump) = self.thread(*old_label, &args) {
+            return jump;
+        }
+        let target = &mut self.targets[position];
+        if target.jumps == 0 {
+            // The label's parameters come after the start, as the construct is what defines them.
+            target.start = Some(self.starts.get(target.depth - 1).copied().unwrap_or_else(|| self.b.mark()));
+            target.label = Some(self.b.label_like(&args));
+            target.agreed = args.iter().copied().map(Some).collect();
+        }
+        target.jumps += 1;
+        let is_undef = |value| self.b.function.op(value) == Op::Undef;
+        for (agreed, &arg) in target.agreed.iter_mut().zip(&args) {
+            *agreed = agreed
+                .and_then(|old| if is_undef(old) { Some(arg) } else { (old == arg || is_undef(arg)).then_some(old) });
+        }
+        Jump::To(target.label.expect("the first jump made it"), args)
+    }
+
+    fn pop_target(&mut self) -> Target<'a> {
+        self.targets.pop().expect("a construct is open")
+    }
+
+    /// The results of a construct, where those that all jumps agree on need no parameter.
+    fn results(&self, target: &Target<'_>, params: &[Value]) -> Flow {
+        let is_visible = |&value: &Value| target.start.is_some_and(|start| self.b.precedes(value, start));
+        let results = target.agreed.iter().zip(params);
+        Flow::Continues(results.map(|(agreed, &param)| agreed.filter(is_visible).unwrap_or(param)).collect())
+    }
+}

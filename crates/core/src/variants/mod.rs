@@ -1,0 +1,219 @@
+//! The compiled versions of one kernel, and the choice among them for each launch.
+//!
+//! A variant assumes a shape of grid and a set of facts. Finding the facts of a launch takes
+//! microseconds, so each variant remembers boxes of launches that it is known to suit.
+
+mod inputs;
+
+use crate::{
+    Domain, Result, Target,
+    analysis::Facts,
+    backend::Launch,
+    ir::*,
+    passes::{self, Sensitivity, Shape},
+    with_large_stack,
+};
+use inputs::{Bounds, Inputs};
+use parking_lot::{Mutex, RwLock};
+use std::{
+    cell::Cell,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+/// With this many variants of a shape, a launch takes the best that suits it, or a general one.
+const FEW_VARIANTS: usize = 6;
+/// Beyond these, the oldest is dropped.
+const MAX_VARIANTS: usize = 12;
+const MAX_SHAPES: usize = 32;
+const MAX_BOXES: usize = 64;
+/// The analysis of a function that nests no deeper than this fits any thread's stack.
+const SHALLOW: usize = 8;
+
+/// What a back end compiles.
+///
+/// Code that is not cooperative reads only the builtins `Point`, `Size`, `Index`, `Slot` and `Len`.
+/// Cooperative code reads only `Tile`, `Cell`, `CellIndex`, `Size`, `First` and `Len`.
+pub struct Variant {
+    pub function: Function,
+    /// The rank of its launches. If nothing in the kernel could tell, it serves any rank, and this is 1.
+    pub rank: usize,
+    /// `[1; 3]` unless it is cooperative.
+    pub tile: [usize; 3],
+    /// Tile memories that need no zeroing.
+    pub unzeroed: Vec<Memory>,
+}
+
+/// `C` is a back end's compiled code.
+pub struct Variants<C> {
+    kernel: Function,
+    target: Target,
+    sensitivity: Sensitivity,
+    inputs: Inputs,
+    /// Oldest first. It is locked only briefly, so that warm launches never wait for a compile.
+    boxes: RwLock<Vec<Known<C>>>,
+    families: Mutex<Vec<Family<C>>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Key {
+    shape: Shape,
+    flavour: u64,
+}
+
+/// Launches that a variant suits.
+struct Known<C> {
+    key: Key,
+    bounds: Bounds,
+    code: Arc<C>,
+}
+
+/// The variants of one key.
+struct Family<C> {
+    key: Key,
+    function: Function,
+    is_shallow: bool,
+    variants: Vec<(Facts, Arc<C>)>,
+}
+
+thread_local! {
+    static COMPILE_TIME: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// How long this thread has waited for kernels to be optimised and compiled, in all.
+pub fn compile_time() -> Duration {
+    COMPILE_TIME.get()
+}
+
+fn compiling<T: Send>(kernel: &str, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let _span = tracing::info_span!("compile", kernel).entered();
+    let start = Instant::now();
+    let result = with_large_stack(work);
+    COMPILE_TIME.set(COMPILE_TIME.get() + start.elapsed());
+    result?
+}
+
+fn push_bounded<T>(list: &mut Vec<T>, item: T, limit: usize) {
+    if list.len() == limit {
+        list.remove(0);
+    }
+    list.push(item);
+}
+
+impl<C: Send + Sync> Variants<C> {
+    /// Runs the passes that need no launch. Refuses a barrier that only some cells may reach.
+    pub fn new(kernel: Function, target: Target) -> Result<Self> {
+        compiling(&kernel.name.clone(), || {
+            let kernel = passes::prepare(kernel)?;
+            let (sensitivity, inputs) = (Sensitivity::of(&kernel), Inputs::of(&kernel));
+            Ok(Self { kernel, target, sensitivity, inputs, boxes: RwLock::default(), families: Mutex::default() })
+        })
+    }
+
+    /// The kernel, optimised for any launch. It is not fit for code generation.
+    pub fn kernel(&self) -> &Function {
+        &self.kernel
+    }
+
+    /// The code for a launch. `flavour` is whatever else the back end's code depends on.
+    /// `compile` runs on a large stack and under a lock, so it must not wait for rayon.
+    pub fn get(
+        &self,
+        launch: &Launch<'_>,
+        flavour: u64,
+        compile: impl FnOnce(Variant) -> Result<C> + Send,
+    ) -> Result<Arc<C>> {
+        self.find(Key { shape: self.sensitivity.shape(launch.domain), flavour }, &self.inputs.read(launch), compile)
+    }
+
+    /// The code that a first launch is likely to need.
+    pub fn typical(&self, flavour: u64, compile: impl FnOnce(Variant) -> Result<C> + Send) -> Result<Arc<C>> {
+        use Builtin::*;
+        let reads = |axis| self.kernel.reads(|builtin| [Point(axis), Tile(axis), Cell(axis)].contains(&builtin));
+        let (size, rank, tile) = match (reads(1), reads(2)) {
+            (_, true) => ([64, 64, 64], 3, [8, 8, 4]),
+            (true, _) => ([512, 512, 1], 2, [16, 16, 1]),
+            _ => ([1 << 16, 1, 1], 1, [256, 1, 1]),
+        };
+        let domain = Domain { size, rank, tile: self.kernel.cooperative.then_some(tile), part: 0..size[rank - 1] };
+        self.find(Key { shape: self.sensitivity.shape(&domain), flavour }, &self.inputs.typical(&domain), compile)
+    }
+
+    /// The variant for any arguments, on any grid of this shape with under 2³¹ points and any
+    /// buffers of under 2³¹ bytes.
+    pub fn general(&self, rank: usize, tile: Option<[usize; 3]>) -> Result<Variant> {
+        let domain = Domain { size: [1; 3], rank, tile, part: 0..1 };
+        let (shape, bounds) = (self.sensitivity.shape(&domain), self.inputs.alike(&self.inputs.typical(&domain)));
+        compiling(&self.kernel.name, || {
+            let function = passes::fit(self.kernel.clone(), shape);
+            let facts = self.inputs.facts(&function, shape, &bounds);
+            passes::finish(function, shape, &facts, &self.target)
+        })
+    }
+
+    fn find(&self, key: Key, numbers: &[u64], compile: impl FnOnce(Variant) -> Result<C> + Send) -> Result<Arc<C>> {
+        let boxes = self.boxes.read();
+        if let Some(known) = boxes.iter().rev().find(|known| known.key == key && known.bounds.contains(numbers)) {
+            return Ok(known.code.clone());
+        }
+        drop(boxes);
+        self.find_by_facts(key, numbers, compile)
+    }
+
+    #[cold]
+    fn find_by_facts(
+        &self,
+        key: Key,
+        numbers: &[u64],
+        compile: impl FnOnce(Variant) -> Result<C> + Send,
+    ) -> Result<Arc<C>> {
+        let mut families = self.families.lock();
+        if !families.iter().any(|family| family.key == key) {
+            let function = compiling(&self.kernel.name, || Ok(passes::fit(self.kernel.clone(), key.shape)))?;
+            let is_shallow = function.body.height() <= SHALLOW;
+            push_bounded(&mut families, Family { key, function, is_shallow, variants: Vec::new() }, MAX_SHAPES);
+        }
+        let family = families.iter_mut().find(|family| family.key == key).expect("it was just added");
+        let mut facts = self.facts(family, &Bounds::exactly(numbers))?;
+        let is_crowded = family.variants.len() >= FEW_VARIANTS;
+        let suitable = family.variants.iter().filter(|(assumed, _)| facts.imply(assumed));
+        let best = suitable.min_by_key(|(assumed, _)| facts.unused_by(assumed));
+        if let Some((assumed, code)) = best.filter(|(assumed, _)| is_crowded || facts.unused_by(assumed) == 0) {
+            self.remember(family, assumed, code, numbers)?;
+            return Ok(code.clone());
+        }
+        if is_crowded {
+            facts = self.facts(family, &self.inputs.alike(numbers))?;
+        }
+        let finish = || passes::finish(family.function.clone(), key.shape, &facts, &self.target);
+        let code = Arc::new(compiling(&self.kernel.name, || compile(finish()?))?);
+        self.remember(family, &facts, &code, numbers)?;
+        push_bounded(&mut family.variants, (facts, code.clone()), MAX_VARIANTS);
+        Ok(code)
+    }
+
+    fn facts(&self, family: &Family<C>, bounds: &Bounds) -> Result<Facts> {
+        let analyse = || self.inputs.facts(&family.function, family.key.shape, bounds);
+        if family.is_shallow { Ok(analyse()) } else { with_large_stack(analyse) }
+    }
+
+    /// Grows the variant's latest box to hold a launch, if its facts hold throughout. Else starts another.
+    fn remember(&self, family: &Family<C>, assumed: &Facts, code: &Arc<C>, numbers: &[u64]) -> Result<()> {
+        // Only the holder of `families` changes the boxes, so this place stays right.
+        let boxes = self.boxes.read();
+        let latest = boxes.iter().rposition(|known| Arc::ptr_eq(&known.code, code));
+        let latest = latest.map(|at| (at, self.inputs.widenings(&boxes[at].bounds, numbers)));
+        drop(boxes);
+        if let Some((at, widenings)) = latest {
+            for bounds in widenings {
+                if self.facts(family, &bounds)?.imply(assumed) {
+                    self.boxes.write()[at].bounds = bounds;
+                    return Ok(());
+                }
+            }
+        }
+        let known = Known { key: family.key, bounds: Bounds::exactly(numbers), code: code.clone() };
+        push_bounded(&mut self.boxes.write(), known, MAX_BOXES);
+        Ok(())
+    }
+}
