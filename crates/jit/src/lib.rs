@@ -2,7 +2,18 @@
 //!
 //! This crate is an implementation detail of `ambidex`, and has no stable API.
 
+mod code;
+mod cranelift;
+mod frame;
+mod kernel;
+mod schedule;
+mod scratch;
 mod target;
+#[cfg(all(test, unix))]
+mod tests;
+mod vectorise;
+mod vir;
+mod x86;
 
 pub use target::Target;
 
@@ -73,7 +84,7 @@ impl Backend for Cpu {
     }
 
     fn load(&self, kernel: Function) -> Result<Arc<dyn Executable>> {
-        Err(error!(Unsupported, "the CPU back end cannot compile `{}` yet", kernel.name))
+        Ok(Arc::new(kernel::Kernel::new(kernel, self.target)?))
     }
 
     fn sync(&self) -> Result<()> {

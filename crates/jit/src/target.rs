@@ -36,6 +36,25 @@ impl Target {
         }
     }
 
+    /// How many 32-bit lanes a register has.
+    pub(crate) fn lanes(self) -> u32 {
+        match self {
+            Target::Cranelift => 4,
+            Target::Avx2 => 8,
+            Target::Avx512 => 16,
+        }
+    }
+
+    /// How many vector registers there are.
+    pub(crate) fn registers(self) -> u32 {
+        if self == Target::Avx512 || cfg!(target_arch = "aarch64") { 32 } else { 16 }
+    }
+
+    /// Whether a fused multiply-add is one instruction.
+    pub(crate) fn has_fma(self) -> bool {
+        cfg!(target_arch = "aarch64") || Target::Avx2.is_available()
+    }
+
     /// Whether this machine has every instruction that the target may use.
     pub fn is_available(self) -> bool {
         #[cfg(target_arch = "x86_64")]
@@ -51,7 +70,9 @@ impl Target {
         match self {
             Target::Cranelift => true,
             Target::Avx2 => has!("avx2" "fma" "bmi1" "bmi2" "lzcnt" "popcnt"),
-            Target::Avx512 => Target::Avx2.is_available() && has!("avx512f" "avx512cd" "avx512dq" "avx512bw" "avx512vl"),
+            Target::Avx512 => {
+                Target::Avx2.is_available() && has!("avx512f" "avx512cd" "avx512dq" "avx512bw" "avx512vl")
+            }
         }
     }
 }

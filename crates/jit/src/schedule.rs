@@ -1,0 +1,271 @@
+//! Spreads a launch over rayon's current pool.
+//!
+//! The caller works too, and waits only for chunks that others have begun. It never runs another of
+//! rayon's jobs, so it may hold locks, and a launch ends even if no thread of the pool is free.
+
+use ambidex_core::{Error, Result};
+use parking_lot::Mutex;
+use std::{
+    cell::OnceCell,
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{
+            AtomicBool, AtomicPtr, AtomicU32, AtomicUsize,
+            Ordering::{Relaxed, SeqCst},
+        },
+    },
+    thread::{self, Thread},
+    time::{Duration, Instant},
+};
+
+/// Less work than this is done sooner alone.
+const MIN_SHARED_NANOS: f32 = 10_000.0;
+/// A chunk is long enough to make light of claiming it, and short enough that threads end together.
+const CHUNK_NANOS: Range<f32> = 1_500.0..100_000.0;
+/// A guess, for a kernel that has not been timed.
+const NANOS_PER_INSTRUCTION: f32 = 0.2;
+/// How long a helper stays for the caller's next launch, and the caller spins for the last chunks.
+/// Either is about what waking a thread costs.
+const PATIENCE: Duration = Duration::from_micros(50);
+
+pub trait Work: Sync {
+    fn items(&self) -> Range<usize>;
+    /// A size and a phase: chunks should meet where `item + phase` is a multiple of the size.
+    fn grain(&self) -> (usize, usize);
+    fn run(&self, items: Range<usize>) -> Result<()>;
+}
+
+/// How long an item of one kernel takes.
+pub struct Pace {
+    /// The bits of an `f32`. It is infinite until there is a measurement or a guess.
+    nanos: AtomicU32,
+    /// Whether arguments and data have little bearing on it.
+    is_steady: bool,
+}
+
+impl Pace {
+    /// The count of instructions is known if the kernel has no loops.
+    pub fn new(instructions: Option<f32>) -> Self {
+        let nanos = instructions.map_or(f32::INFINITY, |count| count * NANOS_PER_INSTRUCTION);
+        Self { nanos: AtomicU32::new(nanos.to_bits()), is_steady: instructions.is_some() }
+    }
+
+    fn nanos(&self) -> f32 {
+        f32::from_bits(self.nanos.load(Relaxed))
+    }
+
+    fn record(&self, time: Duration, items: usize) {
+        self.nanos.store((time.as_nanos() as f32 / items as f32).to_bits(), Relaxed);
+    }
+}
+
+pub fn run(work: &impl Work, pace: &Pace) -> Result<()> {
+    let (mut items, (grain, _)) = (work.items(), work.grain());
+    let nanos = |items: &Range<usize>| pace.nanos() * items.len() as f32;
+    if items.len() <= grain || (pace.is_steady && nanos(&items) < MIN_SHARED_NANOS / 4.0) {
+        return work.run(items);
+    }
+    // Other arguments may make a launch that looks short a long one, so a sample of it is timed first.
+    if nanos(&items) < MIN_SHARED_NANOS {
+        let len = if pace.is_steady { items.len() } else { (items.len() / 16).next_multiple_of(grain).max(grain) };
+        let (sample, start) = (items.start..items.end.min(items.start + len), Instant::now());
+        work.run(sample.clone())?;
+        pace.record(start.elapsed(), sample.len());
+        items.start = sample.end;
+        if nanos(&items) < MIN_SHARED_NANOS {
+            return if items.is_empty() { Ok(()) } else { work.run(items) };
+        }
+    }
+    let threads = rayon::current_num_threads();
+    if threads == 1 {
+        return work.run(items);
+    }
+    thread_local! {
+        static TEAM: OnceCell<Arc<Team>> = const { OnceCell::new() };
+    }
+    // A thread's pool never changes: `install` moves the work to another thread.
+    let team =
+        TEAM.try_with(|team| team.get_or_init(|| Team::new(threads)).clone()).unwrap_or_else(|_| Team::new(threads));
+    team.lead(work, items, pace)
+}
+
+/// The threads that help one calling thread, launch after launch.
+struct Team {
+    leader: Thread,
+    /// A seat for each thread of the pool. The leader has the first.
+    seats: Box<[Seat]>,
+    /// The launch in progress, on the leader's stack, or null.
+    job: AtomicPtr<Job<'static>>,
+    /// How many launches there have been.
+    launches: AtomicUsize,
+    /// Helpers that have been asked for and have not left, and how many the launch can use.
+    invited: AtomicUsize,
+    wanted: AtomicUsize,
+}
+
+/// One thread's share of the launch, which others take from once theirs is done. A thread keeps its
+/// seat, so that its share is still in its cache at the next launch.
+#[derive(Default)]
+#[repr(align(128))]
+struct Seat {
+    next: AtomicUsize,
+    is_taken: AtomicBool,
+    /// Whether its helper may be using `Team::job`.
+    is_busy: AtomicBool,
+}
+
+struct Job<'a> {
+    work: &'a dyn Work,
+    pace: &'a Pace,
+    items: Range<usize>,
+    /// How many seats have a share.
+    shares: usize,
+    /// No chunk starts from here on: it is the start of the lowest that has failed.
+    limit: AtomicUsize,
+    failure: Mutex<Option<Error>>,
+}
+
+impl Job<'_> {
+    /// The first place from `item` on where chunks may meet.
+    fn boundary(&self, item: usize) -> usize {
+        let (grain, phase) = self.work.grain();
+        let past = item.wrapping_add(phase) % grain;
+        (item + if past == 0 { 0 } else { grain - past }).min(self.items.end)
+    }
+
+    fn share_start(&self, share: usize) -> usize {
+        let offset = (self.items.len() as u128 * share as u128 / self.shares as u128) as usize;
+        if share == 0 { self.items.start } else { self.boundary(self.items.start + offset) }
+    }
+
+    /// Runs chunks, from this seat's share first, until none is left.
+    fn take_part(&self, seats: &[Seat], own: usize) {
+        let mut nanos = self.pace.nanos();
+        let (start, mut done) = (Instant::now(), 0);
+        for share in (own..own + self.shares).map(|share| share % self.shares) {
+            let end = self.share_start(share + 1);
+            loop {
+                let chunk_end = |first: usize| {
+                    let len = ((end - first) / 3)
+                        .min((CHUNK_NANOS.end / nanos) as usize)
+                        .max((CHUNK_NANOS.start / nanos) as usize);
+                    self.boundary(first + len.clamp(1, end - first)).min(end)
+                };
+                let claim = |first| (first < end.min(self.limit.load(Relaxed))).then(|| chunk_end(first));
+                let Ok(first) = seats[share].next.fetch_update(Relaxed, Relaxed, claim) else { break };
+                let chunk = first..chunk_end(first);
+                done += chunk.len();
+                if let Err(error) = self.work.run(chunk) {
+                    let mut failure = self.failure.lock();
+                    if self.limit.fetch_min(first, Relaxed) > first {
+                        *failure = Some(error);
+                    }
+                }
+                if !self.pace.is_steady {
+                    // What is measured so far may be a cheap corner, so chunks grow only by doubling.
+                    nanos = (start.elapsed().as_nanos() as f32 / done as f32).max(nanos.min(CHUNK_NANOS.end) / 2.0);
+                }
+            }
+        }
+        if own == 0 && done > 0 {
+            self.pace.record(start.elapsed(), done);
+        }
+    }
+}
+
+impl Team {
+    fn new(threads: usize) -> Arc<Self> {
+        Arc::new(Self {
+            leader: thread::current(),
+            seats: (0..threads).map(|_| Seat::default()).collect(),
+            job: AtomicPtr::default(),
+            launches: AtomicUsize::new(0),
+            invited: AtomicUsize::new(0),
+            wanted: AtomicUsize::new(0),
+        })
+    }
+
+    fn lead(self: &Arc<Self>, work: &dyn Work, items: Range<usize>, pace: &Pace) -> Result<()> {
+        let worth = (2.0 * pace.nanos() * items.len() as f32 / MIN_SHARED_NANOS) as usize;
+        let shares = if pace.is_steady { worth.clamp(2, self.seats.len()) } else { self.seats.len() };
+        let job = Job { work, pace, items, shares, limit: AtomicUsize::new(usize::MAX), failure: Mutex::new(None) };
+        for (share, seat) in self.seats[..shares].iter().enumerate() {
+            seat.next.store(job.share_start(share), Relaxed);
+        }
+        {
+            let _closer = Closer(self);
+            self.wanted.store(shares - 1, Relaxed);
+            self.job.store(std::ptr::from_ref(&job).cast_mut().cast(), SeqCst);
+            self.launches.fetch_add(1, SeqCst);
+            self.invite();
+            job.take_part(&self.seats, 0);
+        }
+        job.failure.into_inner().map_or(Ok(()), Err)
+    }
+
+    /// Waking a thread is slow, so each asks for only two, who ask for more.
+    fn invite(self: &Arc<Self>) {
+        for _ in 0..2 {
+            let wanted = self.wanted.load(Relaxed);
+            if self.invited.fetch_update(Relaxed, Relaxed, |invited| (invited < wanted).then_some(invited + 1)).is_ok()
+            {
+                let team = self.clone();
+                rayon::spawn(move || {
+                    team.help();
+                    team.invited.fetch_sub(1, Relaxed);
+                });
+            }
+        }
+    }
+
+    fn help(self: &Arc<Self>) {
+        let Some((own, seat)) =
+            self.seats.iter().enumerate().skip(1).find(|(_, seat)| !seat.is_taken.swap(true, SeqCst))
+        else {
+            return;
+        };
+        loop {
+            let launch = self.launches.load(SeqCst);
+            seat.is_busy.store(true, SeqCst);
+            // SAFETY: the leader clears `job`, and then waits for each busy seat, before the job ends.
+            if let Some(job) = unsafe { self.job.load(SeqCst).as_ref() } {
+                self.invite();
+                job.take_part(&self.seats, own);
+            }
+            seat.is_busy.store(false, SeqCst);
+            self.leader.unpark();
+            if !spin_until(|| self.launches.load(Relaxed) != launch) {
+                break;
+            }
+        }
+        seat.is_taken.store(false, SeqCst);
+    }
+}
+
+/// Ends a launch, even if the leader panics.
+struct Closer<'a>(&'a Team);
+
+impl Drop for Closer<'_> {
+    fn drop(&mut self) {
+        self.0.job.store(std::ptr::null_mut(), SeqCst);
+        let is_over = || self.0.seats.iter().all(|seat| !seat.is_busy.load(SeqCst));
+        if !spin_until(is_over) {
+            while !is_over() {
+                thread::park();
+            }
+        }
+    }
+}
+
+/// Whether the condition came true within [`PATIENCE`].
+fn spin_until(condition: impl Fn() -> bool) -> bool {
+    let start = Instant::now();
+    while !condition() {
+        if start.elapsed() > PATIENCE {
+            return false;
+        }
+        std::hint::spin_loop();
+    }
+    true
+}

@@ -1,0 +1,173 @@
+//! Every way to reach memory, at sizes that end in every kind of tail.
+
+use super::*;
+
+const STORED: [(&str, &str, usize); 4] = [("u8", "i32", 1), ("u16", "i32", 2), ("i32", "i32", 4), ("i64", "i64", 8)];
+const SIZES: [usize; 6] = [1, 7, 64, 67, 191, 1030];
+
+/// Statements under a condition that follows from the point's index `i`.
+fn guarded(guard: &str, statements: &str) -> String {
+    match guard {
+        "" => statements.into(),
+        _ => format!("{guard}\n if on -> after() {{ {statements}\n jump after() }} else {{ jump after() }}"),
+    }
+}
+
+const GUARDS: [&str; 3] = ["", "bits: i64 = and i, 5i64\n on: bool = ne bits, 4i64", "on: bool = ult 2i64, i"];
+
+#[test]
+fn fields_of_elements() {
+    for ((stored, ty, bytes), fields) in
+        STORED.into_iter().flat_map(|stored| [1, 2, 3, 4, 7, 12].map(|fields| (stored, fields)))
+    {
+        // Every field, or all but one; of a point's own element, or of a slice.
+        for (variety, guard) in GUARDS.into_iter().cycle().take(4).enumerate() {
+            let (size, kind) = (fields * bytes, if variety % 3 == 0 { "per_point" } else { "" });
+            let copies = (variety / 2..fields).map(|field| {
+                let (from, to) = ((field + 1) % fields * bytes, field * bytes);
+                format!("f{field}: {ty} = load {stored} in[i * {size} + {from}]\n store {stored} out[i * {size} + {to}], f{field}\n")
+            });
+            let subject = Subject::new(&format!(
+                "kernel \"fields\"\n in = buffer \"in\" {size} {kind}\n out = buffer \"out\" {size} {kind} writable
+                 i: i64 = slot\n{}\n return",
+                guarded(guard, &copies.collect::<String>())
+            ));
+            for n in SIZES {
+                subject.check(n, &[], &[random_bytes(n * size), vec![0xa5; n * size]]).unwrap();
+            }
+        }
+    }
+}
+
+#[test]
+fn indices_of_every_shape() {
+    // Each gives `j` from `i` and the number of points `n`, says how long a buffer it reaches, and
+    // whether two points may share it.
+    let shapes: [(&str, fn(usize) -> usize, bool); 9] = [
+        ("l: T = sub n, 1T\n j: T = sub l, i", |n| n, false),
+        ("j: T = mul i, 3T", |n| 3 * n - 2, false),
+        ("j: T = mul i, 37T", |n| 37 * n - 36, false),
+        ("l: T = sub n, 1T\n r: T = sub l, i\n j: T = shl r, 1T", |n| 2 * n - 1, false),
+        ("s: T = add i, 5T\n j: T = urem s, n", |n| n, false),
+        ("s: T = mul i, 2003T\n j: T = urem s, n", |n| n, false),
+        ("s: T = add i, 2T\n l: T = sub n, 1T\n j: T = umin s, l", |n| n, true),
+        ("s: T = sub i, 2T\n j: T = smax s, 0T", |n| n.saturating_sub(2).max(1), true),
+        ("e: bool = eq i, 0T\n s: T = sub i, 1T\n l: T = sub n, 1T\n j: T = select e, l, s", |n| n, false),
+    ];
+    for (number, (shape, len, repeats)) in shapes.into_iter().enumerate() {
+        for (variety, (stored, ty, bytes)) in STORED.into_iter().enumerate() {
+            for (index, guard) in [("i64", GUARDS[(number + variety) % 3]), ("i32", GUARDS[(number + variety + 1) % 3])]
+            {
+                let to = if repeats { "i" } else { "j" };
+                let copy =
+                    format!("v: {ty} = load {stored} in[j * {bytes} + 0]\n store {stored} out[{to} * {bytes} + 0], v");
+                let body =
+                    format!("i: T = index\n n: T = size 0\n {shape}\n {}", guarded(&guard.replace("i64", "T"), &copy));
+                let subject = Subject::new(&format!(
+                    "kernel \"shapes\"\n in = buffer \"in\" {bytes}\n out = buffer \"out\" {bytes} writable\n{}\n return",
+                    body.replace('T', index)
+                ));
+                for n in SIZES {
+                    let written = if repeats { n } else { len(n) };
+                    subject.check(n, &[], &[random_bytes(len(n) * bytes), vec![0xa5; written * bytes]]).unwrap();
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn lanes_that_are_off_may_point_outside() {
+    for (stored, ty, bytes) in STORED {
+        let subject = Subject::new(&format!(
+            "kernel \"shift\"\n in = buffer \"in\" {bytes}\n out = buffer \"out\" {bytes} writable
+             i: i64 = index\n j: i64 = sub i, 3i64\n len: i64 = len 0\n on: bool = ult j, len\n{}\n return",
+            guarded(
+                " ",
+                &format!("v: {ty} = load {stored} in[j * {bytes} + 0]\n store {stored} out[j * {bytes} + 0], v")
+            )
+        ));
+        for len in [0, 1, 5, 100] {
+            subject.check(200, &[], &[random_bytes(len * bytes), vec![0; len * bytes]]).unwrap();
+        }
+    }
+}
+
+#[test]
+fn rows_of_every_width() {
+    let subject = Subject::new(
+        "kernel \"place\"\n out = buffer \"out\" 8 per_point writable\n in = buffer \"in\" 8
+         slot: i64 = slot\n x: i64 = point 0\n y: i64 = point 1\n z: i64 = point 2
+         a: i64 = load i64 in[y * 8 + 0]\n b: i64 = shl x, 40i64\n c: i64 = shl z, 20i64
+         d: i64 = xor a, b\n e: i64 = xor d, c\n store i64 out[slot * 8 + 0], e\n return",
+    );
+    for width in [1, 2, 3, 5, 8, 13, 64, 127, 129, 255, 600] {
+        for (height, depth) in [(1, 70), (3, 9), (130, 2)] {
+            let buffers = |points: usize| [vec![0; 8 * points], random_bytes(8 * height)];
+            subject.check([width, height], &[], &buffers(width * height)).unwrap();
+            subject
+                .check(Grid::new([width, height, depth]).part(1..depth), &[], &buffers(width * height * (depth - 1)))
+                .unwrap();
+        }
+    }
+}
+
+#[test]
+fn local_arrays() {
+    for (ty, len) in [("i32", 5), ("i64", 7), ("i32", 40), ("i64", 33)] {
+        let subject = Subject::new(&format!(
+            "kernel \"local\"\n out = buffer \"out\" 8 per_point writable\n a = local \"a\" {ty} * {len}
+             slot: i64 = slot\n i: {ty} = index\n declare a
+             loop head(k: {ty} = 0{ty}) -> done() {{
+                 more: bool = ult k, {len}{ty}\n if more -> go() {{ jump go() }} else {{ jump done() }}
+                 v: {ty} = mul k, i\n store {ty} a[k * 1 + 0], v\n next: {ty} = add k, 1{ty}\n jump head(next)
+             }}
+             j: {ty} = urem i, {len}{ty}\n bit: {ty} = and i, 2{ty}\n on: bool = ne bit, 0{ty}
+             if on -> after() {{ store {ty} a[j * 1 + 0], 99{ty}\n jump after() }} else {{ jump after() }}
+             h: {ty} = mul i, 3{ty}\n m: {ty} = urem h, {len}{ty}\n r: {ty} = load {ty} a[m * 1 + 0]
+             store {ty} out[slot * 8 + 0], r\n return"
+        ));
+        subject.check(333, &[], &[vec![0; 333 * 8]]).unwrap();
+    }
+}
+
+#[test]
+fn a_fault_names_its_point_and_values() {
+    let subject = Subject::new(
+        "kernel \"bad\"\n in = buffer \"in\" 4\n i: i64 = index\n len: i64 = len 0\n f: f32 = unsignedtofloat i
+         ok: bool = ult i, len\n check ok (i, len, f, ok)\n return",
+    );
+    for len in [0, 3, 70, 99_999] {
+        let error = subject.check(100_000, &[], &[vec![0; 4 * len]]).unwrap_err();
+        assert!(error.to_string().contains(&format!("at point {len}: [{len}, {len},")), "{error}");
+    }
+}
+
+#[test]
+fn atomics_give_each_point_its_own_old_value() {
+    for (ty, bytes, bin) in [("i32", 4, "0i64"), ("i64", 8, "0i64"), ("i32", 4, "b"), ("i64", 8, "b")] {
+        let subject = Subject::new(&format!(
+            "kernel \"tickets\"\n counts = buffer \"counts\" {bytes} writable\n seen = buffer \"seen\" {bytes} writable
+             i: i64 = index\n b: i64 = and i, 1i64\n v: {ty} = index\n third: i64 = urem i, 3i64\n on: bool = ne third, 0i64
+             if on -> after() {{
+                 old: {ty} = atomic add {ty} counts[{bin} * {bytes} + 0], 2{ty}\n at: {ty} = sub old, 0{ty}
+                 one: {ty} = atomic xor {ty} seen[at * {bytes} + 0], 1{ty}
+                 top: i64 = add {bin}, 2i64\n most: {ty} = atomic umax {ty} counts[top * {bytes} + 0], v
+                 jump after()
+             }} else {{ jump after() }}\n return"
+        ));
+        subject.check(30_001, &[], &[vec![0; 4 * bytes], vec![0; 40_002 * bytes]]).unwrap();
+    }
+}
+
+#[test]
+fn outputs_larger_than_the_caches() {
+    let text = "kernel \"fill\"\n out = buffer \"out\" 4 per_point writable
+                slot: i64 = slot\n i: i32 = index\n store i32 out[slot * 4 + 0], i\n return";
+    let n = crate::kernel::STREAMING_BYTES / 4 + 3;
+    let expected: Vec<u32> = (0..n as u32).collect();
+    for (target, kernel) in &Subject::new(text).targets[1..] {
+        let found = run(kernel, &n.into(), &[], &[vec![0; 4 * n]], true).unwrap();
+        assert!(found[0] == bytemuck::cast_slice::<u32, u8>(&expected), "{target}");
+    }
+}

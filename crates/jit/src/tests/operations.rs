@@ -1,0 +1,206 @@
+//! Every operation, with operands that vary, that are uniform and that are constant.
+
+use super::*;
+use ambidex_core::ir::{BinOp, Cmp, Type, UnOp};
+use std::fmt::{Debug, Write};
+
+const NUMBERS: [Type; 4] = [Type::I32, Type::I64, Type::F32, Type::F64];
+/// Results that a kernel stores for each point.
+const RESULTS: usize = 64;
+
+fn name(of: impl Debug) -> String {
+    format!("{of:?}").to_lowercase()
+}
+
+fn edges(ty: Type) -> Vec<u64> {
+    let floats = [0.0, -0.0, 0.5, -1.5, 2.5, 1e-40, 16777217.0, 2147483520.0, -2147483648.0, 3e9, 4e18, 1e19, -7e15];
+    let floats = floats.into_iter().chain([1e300, f64::INFINITY, f64::NEG_INFINITY, f64::NAN]);
+    let top = 1 << (ty.bits() - 1);
+    match ty {
+        Type::F32 => floats.map(|x| (x as f32).to_bits().into()).collect(),
+        Type::F64 => floats.map(f64::to_bits).collect(),
+        _ => [
+            0,
+            1,
+            2,
+            7,
+            31,
+            0x100_0001,
+            0xffff_ffff,
+            top - 1,
+            top,
+            top + 0x81,
+            0x8000_0080_0000_0001,
+            0x9e37_79b9_7f4a_7c15,
+            !6,
+            !0,
+        ]
+        .map(|bits| bits & ty.mask())
+        .into(),
+    }
+}
+
+/// A kernel over each pair of edge values.
+struct Table {
+    ty: Type,
+    body: String,
+    results: usize,
+}
+
+impl Table {
+    fn new(ty: Type) -> Self {
+        Self { ty, body: String::new(), results: 0 }
+    }
+
+    /// Adds statements that define `$r` from `$a` and `$b`, with each kind of operand.
+    fn add(&mut self, result: Type, statements: &str) {
+        let constant = if self.ty.is_float() { format!("2.5{}", name(self.ty)) } else { format!("7{}", name(self.ty)) };
+        for (a, b) in [("a", "b"), ("u", "v"), ("a", "v"), ("a", &constant), (&constant, "b"), ("u", &constant)] {
+            let (number, ty) = (self.results, name(result));
+            let mut text = format!("{statements}\n");
+            match result {
+                Type::Bool => text += "$s: i32 = select $r, 1i32, 0i32\nstore i32 out[slot * SIZE + AT], $s",
+                // NaNs may differ in their payloads.
+                Type::F32 | Type::F64 => write!(
+                    text,
+                    "$n: bool = feq $r, $r\n$s: {ty} = select $n, $r, 42.0{ty}\nstore {ty} out[slot * SIZE + AT], $s"
+                )
+                .unwrap(),
+                _ => write!(text, "store {ty} out[slot * SIZE + AT], $r").unwrap(),
+            }
+            let text = text.replace("$a", a).replace("$b", b).replace('$', &format!("t{number}_"));
+            self.body += &text.replace("SIZE", &(8 * RESULTS).to_string()).replace("AT", &(8 * number).to_string());
+            self.body.push('\n');
+            self.results += 1;
+        }
+        if self.results + 6 > RESULTS {
+            self.check();
+        }
+    }
+
+    fn check(&mut self) {
+        let (ty, body, edges) = (name(self.ty), std::mem::take(&mut self.body), edges(self.ty));
+        let subject = Subject::new(&format!(
+            "kernel \"table\"\n in = buffer \"in\" 16 per_point\n out = buffer \"out\" {} per_point writable
+             args = args \"args\" 16\n slot: i64 = slot
+             a: {ty} = load {ty} in[slot * 16 + 0]\n b: {ty} = load {ty} in[slot * 16 + 8]
+             u: {ty} = load {ty} args[0i64 * 1 + 0]\n v: {ty} = load {ty} args[0i64 * 1 + 8]\n{body} return",
+            8 * RESULTS
+        ));
+        let pairs: Vec<[u64; 2]> = edges.iter().flat_map(|&a| edges.iter().map(move |&b| [a, b])).collect();
+        for (round, uniform) in pairs.iter().enumerate() {
+            let points = if round % edges.len() == round / edges.len() { &pairs[..] } else { &pairs[..1] };
+            let buffers = [bytemuck::cast_slice(points).to_vec(), vec![0; points.len() * 8 * RESULTS]];
+            subject.check(points.len(), bytemuck::bytes_of(uniform), &buffers).unwrap();
+        }
+        self.results = 0;
+    }
+}
+
+#[test]
+fn arithmetic() {
+    for ty in NUMBERS {
+        let (mut table, t) = (Table::new(ty), name(ty));
+        for &op in BinOp::ALL.iter().filter(|op| name(op).starts_with('f') == ty.is_float()) {
+            let second = match op {
+                BinOp::Shl | BinOp::UShr | BinOp::SShr => format!("$c: {t} = and $b, {}{t}", ty.bits() - 1),
+                // Neither 0 nor -1 may divide.
+                BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem => {
+                    format!("$p: {t} = add $b, 1{t}\n$z: bool = ule $p, 1{t}\n$c: {t} = select $z, 3{t}, $b")
+                }
+                _ => format!("$c: {t} = select true, $b, $b"),
+            };
+            table.add(ty, &format!("{second}\n$r: {t} = {} $a, $c", name(op)));
+        }
+        let is_integer =
+            |op: &UnOp| matches!(op, UnOp::Not | UnOp::LeadingZeros | UnOp::TrailingZeros | UnOp::CountOnes);
+        for op in UnOp::ALL.iter().filter(|op| is_integer(op) != ty.is_float() && !name(op).starts_with("approx")) {
+            table.add(ty, &format!("$r: {t} = {} $a", name(op)));
+        }
+        if ty.is_float() {
+            table.add(ty, &format!("$r: {t} = fma $a, $b, $a"));
+            table.add(ty, &format!("$p: {t} = fadd $a, $b\n$r: {t} = fma $p, $b, 0.25{t}"));
+            table.add(ty, &format!("$c: bool = flt $a, $b\n$r: {t} = select $c, $a, $b"));
+            table.add(ty, &format!("$c: bool = flt $a, $b\n$r: {t} = select $c, $b, $a"));
+        } else {
+            let down = ty.bits() - 5;
+            table.add(ty, &format!("$h: {t} = shl $a, 5{t}\n$l: {t} = ushr $a, {down}{t}\n$r: {t} = or $l, $h"));
+            table.add(ty, &format!("$n: {t} = not $b\n$r: {t} = and $a, $n"));
+            table.add(Type::Bool, &format!("$m: {t} = and $a, $b\n$r: bool = ne $m, 0{t}"));
+        }
+        table.check();
+    }
+}
+
+#[test]
+fn comparisons_and_masks() {
+    for ty in NUMBERS {
+        let (mut table, t) = (Table::new(ty), name(ty));
+        let (less, add) = if ty.is_float() { ("flt", "fadd") } else { ("slt", "add") };
+        let other = if ty.bits() == 32 { "i64" } else { "i32" };
+        for cmp in Cmp::ALL.iter().map(name).filter(|cmp| cmp.starts_with('f') == ty.is_float()) {
+            let both = format!("$c: bool = {cmp} $a, $b\n$d: bool = {less} b, u");
+            table.add(Type::Bool, &format!("$r: bool = {cmp} $a, $b"));
+            table.add(Type::Bool, &format!("{both}\n$e: bool = not $c\n$r: bool = and $d, $e"));
+            table.add(
+                ty,
+                &format!("{both}\n$e: bool = xor $c, $d\n$p: {t} = {add} $a, $b\n$r: {t} = select $e, $p, $b"),
+            );
+        }
+        // Masks of one width that meet values and masks of the other.
+        let mixed = format!("$c: bool = {less} $a, $b\n$w: {other} = index\n$o: {other} = and $w, 5{other}");
+        table.add(Type::Bool, &format!("{mixed}\n$d: bool = eq $o, 4{other}\n$r: bool = or $c, $d"));
+        table.add(
+            if other == "i64" { Type::I64 } else { Type::I32 },
+            &format!("{mixed}\n$r: {other} = select $c, $o, 9{other}"),
+        );
+        table.check();
+    }
+}
+
+#[test]
+fn conversions() {
+    for from in NUMBERS {
+        let (mut table, f) = (Table::new(from), name(from));
+        for to in NUMBERS.into_iter().filter(|&to| to != from) {
+            let t = name(to);
+            let plain: &[&str] = match (from.is_float(), to.is_float()) {
+                (false, false) if to == Type::I64 => &["zeroextend", "signextend"],
+                (false, false) => &["truncate"],
+                (false, true) => &["signedtofloat", "unsignedtofloat"],
+                (true, true) => &["floatresize"],
+                (true, false) => &[],
+            };
+            let same_width = (from.bits() == to.bits()).then_some(&"bitcast");
+            plain.iter().chain(same_width).for_each(|conversion| table.add(to, &format!("$r: {t} = {conversion} $a")));
+            let half = 2f64.powi(to.bits() as i32 - 1);
+            for (conversion, low, high) in [("floattosigned", -half, half), ("floattounsigned", 0.0, 2.0 * half)] {
+                if plain.is_empty() {
+                    let fits =
+                        format!("$l: bool = fle {low:?}{f}, $a\n$h: bool = flt $a, {high:?}{f}\n$k: bool = and $l, $h");
+                    table.add(to, &format!("{fits}\n$c: {t} = {conversion} $a\n$r: {t} = select $k, $c, 0{t}"));
+                }
+            }
+        }
+        table.check();
+    }
+}
+
+#[test]
+fn approximations_are_close_and_keep_their_limits() {
+    let subject = Subject::new(
+        "kernel \"approximate\" fast_math\n x = buffer \"x\" 8 per_point writable\n slot: i64 = slot
+         a: f32 = load f32 x[slot * 8 + 0]\n r: f32 = approxrecip a\n s: f32 = approxrsqrt a
+         store f32 x[slot * 8 + 0], r\n store f32 x[slot * 8 + 4], s\n return",
+    );
+    let inputs: Vec<[f32; 2]> =
+        (0..200).map(|i| [1.37f32.powi(i - 100), 0.0]).chain([[0.0; 2], [f32::INFINITY; 2]]).collect();
+    for (target, kernel) in &subject.targets {
+        let found = run(kernel, &inputs.len().into(), &[], &[bytemuck::cast_slice(&inputs).to_vec()], true).unwrap();
+        for ([x, _], found) in inputs.iter().zip(bytemuck::pod_collect_to_vec::<u8, [f32; 2]>(&found[0])) {
+            for (found, exact) in found.into_iter().zip([x.recip(), x.sqrt().recip()]) {
+                assert!(found.to_bits().abs_diff(exact.to_bits()) <= 4, "{target}: {found} for {exact}");
+            }
+        }
+    }
+}

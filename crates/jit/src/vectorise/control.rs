@@ -1,0 +1,351 @@
+//! Control flow. Where lanes agree it branches; where they may not, it masks.
+
+use super::{Vectoriser, liveness::Step, plan};
+use crate::vir::{Join, Value};
+use ambidex_core::ir::{self, BinOp, Body, Jump, Label, Op, Stmt, Type};
+
+/// Work that costs no more than this runs whether or not a lane is on.
+const NOT_WORTH_SKIPPING: u32 = 10;
+
+pub struct Flow {
+    state: State,
+    /// The constructs that are open, outermost first.
+    scopes: Vec<Scope>,
+    /// Where a turn goes when it reaches a barrier.
+    pub parked: Join,
+}
+
+#[derive(Clone)]
+struct State {
+    mask: Value,
+    /// Whether it is possible that no lane is on.
+    may_be_idle: bool,
+    /// For each masked scope, the lanes that have reached its label, and then their arguments.
+    arrivals: Vec<Value>,
+}
+
+struct Scope {
+    label: Label,
+    masked: bool,
+    /// After the construct if it is not masked. Otherwise where its waiting lanes are taken up.
+    join: Join,
+    entry_mask: Value,
+    /// Of a masked scope, at its entry. Of another, at any jump to it.
+    may_be_idle: bool,
+    /// Its part of `State::arrivals`.
+    arrivals: std::ops::Range<usize>,
+    /// Whether some lanes have left for a label further out.
+    lost_lanes: bool,
+}
+
+impl Flow {
+    pub fn new(mask: Value) -> Self {
+        Self {
+            state: State { mask, may_be_idle: false, arrivals: Vec::new() },
+            scopes: Vec::new(),
+            parked: Join::default(),
+        }
+    }
+
+    pub fn mask(&self) -> Value {
+        self.state.mask
+    }
+
+    /// Where the lanes that have waited least are taken up, and the arguments of a jump there.
+    fn waiting_lanes(&mut self) -> (&mut Join, &[Value]) {
+        match self.scopes.iter_mut().rfind(|scope| scope.masked) {
+            Some(scope) => (&mut scope.join, &self.state.arrivals[..scope.arrivals.end]),
+            None => (&mut self.parked, &[]),
+        }
+    }
+}
+
+impl Vectoriser<'_> {
+    /// The lanes that are on, unless all are.
+    pub(super) fn mask(&self) -> Option<Value> {
+        Some(self.turn.flow.mask()).filter(|&mask| self.b.program.constant(mask) != Some(1))
+    }
+
+    pub(super) fn kernel(&mut self, resume: &[Step]) {
+        self.open(self.f.exit);
+        self.body(&self.f.body, resume, None);
+        self.close();
+        let mut parked = std::mem::take(&mut self.turn.flow.parked);
+        self.b.jump(&mut parked, &[]);
+        self.b.enter(parked);
+    }
+
+    fn body(&mut self, body: &Body, resume: &[Step], blend: Option<Value>) {
+        self.stmts(&body.stmts, resume);
+        self.leave(&body.end, blend);
+    }
+
+    fn stmts(&mut self, mut stmts: &[Stmt], resume: &[Step]) {
+        if let [step, deeper @ ..] = resume {
+            if !deeper.is_empty() {
+                self.construct(&stmts[step.stmt], step.arm, deeper);
+            }
+            stmts = &stmts[step.stmt + 1..];
+        }
+        let mut is_new_mask = true;
+        for (index, stmt) in stmts.iter().enumerate() {
+            if is_new_mask
+                && self.turn.flow.state.may_be_idle
+                && plan::exceeds(self.f, &stmts[index..], &mut { NOT_WORTH_SKIPPING })
+            {
+                self.require_lanes();
+            }
+            if !self.b.is_reachable() {
+                return;
+            }
+            is_new_mask = stmt.label().is_some();
+            match stmt {
+                Stmt::Let(value) if matches!(self.f.op(*value), Op::Collective(..)) => self.barrier(stmt),
+                Stmt::Let(value) => self.define(*value),
+                Stmt::Declare(_) => {}
+                Stmt::Store(access, value) => self.store(access, *value),
+                Stmt::Check { ok, site, values } => self.check(*ok, *site, values),
+                Stmt::Print { site, values } => self.print(*site, values),
+                Stmt::Barrier(_) => self.barrier(stmt),
+                Stmt::Block { .. } | Stmt::If { .. } | Stmt::Loop { .. } => self.construct(stmt, 0, &[]),
+            }
+        }
+        self.flush_stores();
+    }
+
+    fn construct(&mut self, stmt: &Stmt, arm: usize, resume: &[Step]) {
+        self.flush_stores();
+        self.open(stmt.label().expect("a construct has a label"));
+        match stmt {
+            Stmt::Block { body, .. } => self.body(body, resume, None),
+            Stmt::If { then, otherwise, .. } if !resume.is_empty() => self.body([then, otherwise][arm], resume, None),
+            Stmt::If { condition, then, otherwise, .. } if self.uniformity.varies(*condition) => {
+                self.masked_if(*condition, [then, otherwise]);
+            }
+            Stmt::If { condition, then, otherwise, .. } => self.uniform_if(*condition, [then, otherwise]),
+            Stmt::Loop { head, init, exit, body } if resume.is_empty() => self.repeat(*head, init, *exit, body),
+            Stmt::Loop { head, exit, body, .. } => {
+                self.stmts(&body.stmts, resume);
+                match &body.end {
+                    Jump::To(to, next) if to == head => self.repeat(*head, next, *exit, body),
+                    end => self.leave(end, None),
+                }
+            }
+            _ => unreachable!("only constructs have labels"),
+        }
+        self.close();
+    }
+
+    fn uniform_if(&mut self, condition: ir::Value, [then, otherwise]: [&Body; 2]) {
+        let condition = self.value(condition);
+        let (state, mut skipped) = (self.turn.flow.state.clone(), Join::default());
+        self.b.jump_when(condition, false, &mut skipped, &[]);
+        self.body(then, &[], None);
+        self.turn.flow.state = state;
+        self.b.enter(skipped);
+        self.body(otherwise, &[], None);
+    }
+
+    fn masked_if(&mut self, condition: ir::Value, arms: [&Body; 2]) {
+        let condition = self.vector(condition);
+        let entry = self.turn.flow.state.clone();
+        let own = self.turn.flow.scopes.len() - 1;
+        for (is_else, arm) in [false, true].into_iter().zip(arms) {
+            if is_else && !self.take_up_waiting_lanes() {
+                return;
+            }
+            let side = if is_else { self.b.not(condition) } else { condition };
+            let mask = self.b.and(entry.mask, side);
+            self.set_mask(mask, true);
+            // Arguments may be blended under any mask that spares the lanes that have arrived already.
+            let is_straight = arm.stmts.iter().all(|stmt| stmt.label().is_none());
+            let blend = arm.end.target().filter(|_| is_straight).and_then(|label| {
+                let scope = self.scope_of(label);
+                let arrived = self.turn.flow.scopes[scope].arrivals.start;
+                let is_unchanged = entry.arrivals.get(arrived) == self.turn.flow.state.arrivals.get(arrived);
+                if scope == own { Some(side) } else { is_unchanged.then_some(entry.mask) }
+            });
+            self.body(arm, &[], blend);
+        }
+    }
+
+    fn repeat(&mut self, head: Label, init: &[ir::Value], exit: Label, body: &Body) {
+        self.require_lanes();
+        if !self.b.is_reachable() {
+            return;
+        }
+        let is_divergent = self.uniformity.is_masked(exit) || self.uniformity.loses_lanes(exit);
+        let carried = |this: &mut Self, args: &[ir::Value]| {
+            let mut values = this.arguments(head, args);
+            if is_divergent {
+                values.push(this.turn.flow.state.mask);
+                values.extend(&this.turn.flow.state.arrivals);
+            }
+            values
+        };
+        let init = carried(self, init);
+        let variables = self.b.begin_loop(&init);
+        if let [mask, arrivals @ ..] = &variables[self.f.params(head).len()..] {
+            self.turn.flow.state = State { mask: *mask, may_be_idle: false, arrivals: arrivals.to_vec() };
+        }
+        self.bind(head, &variables);
+        self.stmts(&body.stmts, &[]);
+        match &body.end {
+            Jump::To(to, next) if *to == head => {
+                self.require_lanes();
+                if self.b.is_reachable() {
+                    let next = carried(self, next);
+                    self.b.repeat(&next);
+                }
+            }
+            end => self.leave(end, None),
+        }
+        self.b.end_loop();
+    }
+
+    fn arguments(&mut self, label: Label, args: &[ir::Value]) -> Vec<Value> {
+        let pairs = self.f.params(label).iter().zip(args);
+        pairs
+            .map(|(&param, &arg)| if self.uniformity.varies(param) { self.vector(arg) } else { self.value(arg) })
+            .collect()
+    }
+
+    fn bind(&mut self, label: Label, values: &[Value]) {
+        for (&param, &value) in self.f.params(label).iter().zip(values) {
+            self.set(param, value);
+        }
+    }
+
+    fn scope_of(&self, label: Label) -> usize {
+        self.turn.flow.scopes.iter().rposition(|scope| scope.label == label).expect("a jump's construct is open")
+    }
+
+    fn open(&mut self, label: Label) {
+        let masked = self.uniformity.is_masked(label);
+        let Flow { state, scopes, .. } = &mut self.turn.flow;
+        let start = state.arrivals.len();
+        if masked {
+            state.arrivals.push(self.b.constant(self.b.vector_ty(Type::Bool, self.turn.lanes), 0));
+            let types = self.f.params(label).iter().map(|&param| self.f.ty(param));
+            state.arrivals.extend(types.map(|ty| self.b.undef(self.b.vector_ty(ty, self.turn.lanes))));
+        }
+        scopes.push(Scope {
+            label,
+            masked,
+            join: Join::default(),
+            entry_mask: state.mask,
+            may_be_idle: masked && state.may_be_idle,
+            arrivals: start..state.arrivals.len(),
+            lost_lanes: false,
+        });
+    }
+
+    fn leave(&mut self, jump: &Jump, blend: Option<Value>) {
+        if !self.b.is_reachable() {
+            return;
+        }
+        let Jump::To(label, args) = jump else { return self.finish_lanes() };
+        let target = self.scope_of(*label);
+        let scopes = &self.turn.flow.scopes[target..];
+        if !scopes[0].masked && scopes.iter().any(|crossed| crossed.masked) {
+            // If no lane is on, then some wait on the way, and must not be passed by.
+            self.require_lanes();
+        }
+        let args = self.arguments(*label, args);
+        let Flow { state, scopes, .. } = &mut self.turn.flow;
+        let scope = &mut scopes[target];
+        if !scope.masked {
+            scope.may_be_idle |= state.may_be_idle;
+            let values = [&args[..], &[state.mask], &state.arrivals[..scope.arrivals.end]].concat();
+            return self.b.jump(&mut scope.join, &values);
+        }
+        let [arrived, params @ ..] = &mut state.arrivals[scope.arrivals.clone()] else { unreachable!() };
+        *arrived = self.b.binary(BinOp::Or, *arrived, state.mask);
+        for (param, arg) in params.iter_mut().zip(args) {
+            let arg = self.b.splat(arg, self.turn.lanes);
+            *param = self.b.select(blend.unwrap_or(state.mask), arg, *param);
+        }
+        scopes[target + 1..].iter_mut().for_each(|crossed| crossed.lost_lanes = true);
+        self.finish_lanes();
+    }
+
+    /// The lanes that are on have no more to do here, so it is the turn of those that wait.
+    fn finish_lanes(&mut self) {
+        let (join, args) = self.turn.flow.waiting_lanes();
+        self.b.jump(join, args);
+    }
+
+    /// Goes on only if a lane is on, as a scalar operation with an effect or a precondition must.
+    pub(super) fn require_lanes(&mut self) {
+        if self.b.is_reachable() && std::mem::take(&mut self.turn.flow.state.may_be_idle) {
+            let any = self.b.any(self.turn.flow.state.mask);
+            if self.b.truth(any) != Some(true) {
+                let (join, args) = self.turn.flow.waiting_lanes();
+                self.b.branch(any, false, join, args);
+            }
+        }
+    }
+
+    fn set_mask(&mut self, mask: Value, may_be_idle: bool) {
+        self.turn.flow.state.mask = mask;
+        self.turn.flow.state.may_be_idle = may_be_idle;
+        if self.b.is_reachable() {
+            let any = self.b.any(mask);
+            if self.b.truth(any) == Some(false) {
+                self.finish_lanes();
+            }
+        }
+    }
+
+    /// Enters the join of the innermost scope, which is masked, if anything leads there.
+    fn take_up_waiting_lanes(&mut self) -> bool {
+        let flow = &mut self.turn.flow;
+        let join = std::mem::take(&mut flow.scopes.last_mut().expect("a scope is open").join);
+        self.b.enter(join).map(|arrivals| flow.state.arrivals = arrivals).is_some()
+    }
+
+    fn close(&mut self) {
+        let scope = self.turn.flow.scopes.pop().expect("a scope is open");
+        let Some(mut values) = self.b.enter(scope.join) else { return };
+        if scope.masked {
+            let own = values.split_off(scope.arrivals.start);
+            self.turn.flow.state.arrivals = values;
+            self.bind(scope.label, &own[1..]);
+            let mask = if scope.lost_lanes { own[0] } else { scope.entry_mask };
+            self.set_mask(mask, scope.lost_lanes || scope.may_be_idle);
+        } else {
+            let state = values.split_off(self.f.params(scope.label).len());
+            self.turn.flow.state.arrivals = state[1..].to_vec();
+            self.bind(scope.label, &values);
+            self.set_mask(state[0], scope.may_be_idle);
+        }
+    }
+
+    /// Runs `usual` if the scalar `condition` holds, and else `rare`. Each gives the same number of values.
+    pub(super) fn either(
+        &mut self,
+        condition: Value,
+        usual: impl FnOnce(&mut Self) -> Option<Value>,
+        rare: impl FnOnce(&mut Self) -> Option<Value>,
+    ) -> Option<Value> {
+        match self.b.truth(condition) {
+            Some(true) => return usual(self),
+            Some(false) => return rare(self),
+            None => {}
+        }
+        let (mut failed, mut done) = (Join::cold(), Join::default());
+        let may_be_idle = self.turn.flow.state.may_be_idle;
+        self.b.jump_unless_all(condition, &mut failed, &[]);
+        if self.b.is_reachable() {
+            let result = usual(self);
+            self.b.jump(&mut done, result.as_slice());
+        }
+        if self.b.enter(failed).is_some() {
+            self.turn.flow.state.may_be_idle = may_be_idle;
+            let result = rare(self);
+            self.b.jump(&mut done, result.as_slice());
+        }
+        self.turn.flow.state.may_be_idle = may_be_idle;
+        self.b.enter(done)?.pop()
+    }
+}

@@ -1,0 +1,252 @@
+//! Where values live: which of them cross each barrier, and how many are alive at once.
+
+use super::values::Divisions;
+use ambidex_core::{
+    analysis::Uniformity,
+    ir::{BinOp, Body, Conversion, Function, Memory, MemoryKind, Op, Stmt, Value},
+};
+use cranelift_entity::SecondaryMap;
+use std::ops::Range;
+
+/// The longest chain of operations that is repeated rather than kept in memory.
+const MAX_REPEATED: u8 = 12;
+
+/// One step from a body to a statement in it, and into that statement's `arm`th body.
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub stmt: usize,
+    pub arm: usize,
+}
+
+pub struct Barrier {
+    /// The statement, to know it by.
+    pub address: *const Stmt,
+    pub path: Vec<Step>,
+    /// The result, if it is a collective.
+    pub collective: Option<Value>,
+    /// What is needed afterwards and cannot be made again.
+    pub kept: Vec<Value>,
+    position: u32,
+}
+
+/// From a definition to the last use, in statements. A use in a loop lasts to the end of that loop.
+#[derive(Clone, Copy, Default)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    fn crosses(self, position: u32) -> bool {
+        self.start < position && position < self.end
+    }
+}
+
+#[derive(Default)]
+pub struct Liveness {
+    pub spans: SecondaryMap<Value, Span>,
+    pub barriers: Vec<Barrier>,
+    /// The positions of each loop, and how many loops enclose it.
+    pub loops: Vec<(Range<u32>, usize)>,
+    pub len: u32,
+    /// For a value that follows cheaply from the cell's place and uniform values, the length of that chain.
+    chains: SecondaryMap<Value, u8>,
+    /// Whether a local array holds something across a barrier.
+    lasting: SecondaryMap<Memory, bool>,
+    read: SecondaryMap<Memory, bool>,
+}
+
+impl Liveness {
+    pub fn new(f: &Function, uniformity: &Uniformity, divisions: &Divisions) -> Self {
+        let mut walk = Walk {
+            f,
+            uniformity,
+            divisions,
+            result: Liveness::default(),
+            path: Vec::new(),
+            open: Vec::new(),
+            locals: SecondaryMap::new(),
+        };
+        walk.body(&f.body);
+        let mut result = walk.result;
+        for (value, span) in result.spans.iter().filter(|&(value, span)| result.chains[value] == 0 && span.start > 0) {
+            let first = result.barriers.partition_point(|barrier| barrier.position <= span.start);
+            for barrier in result.barriers[first..].iter_mut().take_while(|barrier| span.crosses(barrier.position)) {
+                barrier.kept.push(value);
+            }
+        }
+        result
+    }
+
+    pub fn is_used(&self, value: Value) -> bool {
+        self.spans[value].end > 0
+    }
+
+    /// Whether the value is made again after a barrier, which keeps an index consecutive.
+    pub fn is_repeatable(&self, value: Value) -> bool {
+        self.chains[value] > 0
+    }
+
+    pub fn is_read(&self, memory: Memory) -> bool {
+        self.read[memory]
+    }
+
+    pub fn crosses_barrier(&self, local: Memory) -> bool {
+        self.lasting[local]
+    }
+}
+
+struct OpenLoop {
+    start: u32,
+    /// What is defined just outside the loop and used inside it.
+    values: Vec<Value>,
+    locals: Vec<Memory>,
+}
+
+struct Walk<'a> {
+    f: &'a Function,
+    uniformity: &'a Uniformity,
+    divisions: &'a Divisions,
+    result: Liveness,
+    path: Vec<Step>,
+    open: Vec<OpenLoop>,
+    /// Where each local array was last declared.
+    locals: SecondaryMap<Memory, u32>,
+}
+
+impl Walk<'_> {
+    fn advance(&mut self) -> u32 {
+        self.result.len += 1;
+        self.result.len
+    }
+
+    fn outermost_loop_after(&mut self, position: u32) -> Option<&mut OpenLoop> {
+        self.open.iter_mut().find(|open| open.start > position)
+    }
+
+    fn define(&mut self, values: &[Value]) {
+        let position = self.advance();
+        for &value in values {
+            self.result.spans[value].start = position;
+        }
+    }
+
+    fn use_value(&mut self, value: Value) {
+        let span = &mut self.result.spans[value];
+        if std::mem::replace(&mut span.end, self.result.len) == self.result.len {
+            return;
+        }
+        let start = span.start;
+        if let Some(open) = self.outermost_loop_after(start) {
+            open.values.push(value);
+        }
+        if self.f.cooperative && self.result.is_repeatable(value) {
+            self.use_operands(value);
+        }
+    }
+
+    fn use_operands(&mut self, value: Value) {
+        let (steps, result) =
+            self.divisions.get(&value).map_or((&[][..], None), |(steps, result)| (steps, Some(*result)));
+        let operands = steps.iter().chain([&value]).flat_map(|&step| self.f.op(step).operands());
+        operands.chain(result).for_each(|operand| self.use_value(operand));
+    }
+
+    fn use_memory(&mut self, memory: Memory) {
+        if matches!(self.f.memories[memory].kind, MemoryKind::Local { .. }) {
+            let declared = self.locals[memory];
+            self.result.lasting[memory] |= self.result.barriers.last().is_some_and(|last| last.position > declared);
+            if let Some(open) = self.outermost_loop_after(declared) {
+                open.locals.push(memory);
+            }
+        }
+    }
+
+    fn chain(&self, value: Value) -> Option<u8> {
+        let op = self.f.op(value);
+        let is_cheap = match op {
+            Op::Builtin(_) => return Some(1),
+            Op::Load(access) if self.f.memories[access.memory].kind == MemoryKind::Args => {
+                return self.f.constant(access.index).map(|_| 1);
+            }
+            Op::Convert(conversion, _) => {
+                matches!(conversion, Conversion::ZeroExtend | Conversion::SignExtend | Conversion::Truncate)
+            }
+            Op::Binary(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem, _, divisor) => {
+                self.f.constant(divisor).is_some()
+            }
+            Op::Unary(..) | Op::Binary(..) | Op::Compare(..) | Op::Select(..) => !self.f.ty(value).is_float(),
+            _ => false,
+        };
+        // A varying value may lean on uniform ones that are kept. A uniform one is better kept itself.
+        let may_be_kept = |operand| self.uniformity.varies(value) && !self.uniformity.varies(operand);
+        let mut longest = 0;
+        for operand in op.operands() {
+            let is_free = matches!(self.f.op(operand), Op::Const(_) | Op::Undef) || may_be_kept(operand);
+            if !is_free && !self.result.is_repeatable(operand) {
+                return None;
+            }
+            longest = longest.max(if is_free { 0 } else { self.result.chains[operand] });
+        }
+        (is_cheap && longest < MAX_REPEATED).then_some(longest + 1)
+    }
+
+    fn barrier(&mut self, stmt: &Stmt, collective: Option<Value>) {
+        let (path, position) = (self.path.clone(), self.advance());
+        self.result.barriers.push(Barrier { address: stmt, path, collective, kept: Vec::new(), position });
+    }
+
+    fn body(&mut self, body: &Body) {
+        for (index, stmt) in body.stmts.iter().enumerate() {
+            self.path.push(Step { stmt: index, arm: 0 });
+            self.stmt(stmt);
+            self.path.pop();
+        }
+        self.advance();
+        body.end.args().iter().for_each(|&arg| self.use_value(arg));
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) {
+        self.advance();
+        stmt.operands(self.f).into_iter().for_each(|operand| self.use_value(operand));
+        match stmt {
+            &Stmt::Let(value) => {
+                self.use_operands(value);
+                match self.f.op(value) {
+                    Op::Load(access) | Op::Atomic(_, access) => {
+                        self.result.read[access.memory] = true;
+                        self.use_memory(access.memory);
+                    }
+                    Op::Collective(..) => self.barrier(stmt, Some(value)),
+                    _ => {}
+                }
+                self.define(&[value]);
+                self.result.chains[value] = self.chain(value).unwrap_or(0);
+            }
+            &Stmt::Declare(memory) => self.locals[memory] = self.result.len,
+            Stmt::Store(access, _) => self.use_memory(access.memory),
+            Stmt::Check { .. } | Stmt::Print { .. } => {}
+            Stmt::Barrier(_) => self.barrier(stmt, None),
+            Stmt::Block { body, .. } => self.body(body),
+            Stmt::If { then, otherwise, .. } => {
+                self.body(then);
+                self.path.last_mut().expect("the statement has a step").arm = 1;
+                self.body(otherwise);
+            }
+            Stmt::Loop { head, body, .. } => {
+                let start = self.advance();
+                self.open.push(OpenLoop { start, values: Vec::new(), locals: Vec::new() });
+                self.define(self.f.params(*head));
+                self.body(body);
+                let open = self.open.pop().expect("the loop is open");
+                self.advance();
+                open.values.into_iter().for_each(|value| self.use_value(value));
+                open.locals.into_iter().for_each(|memory| self.use_memory(memory));
+                self.result.loops.push((start..self.result.len, self.open.len()));
+            }
+        }
+        if let Some(label) = stmt.label() {
+            self.define(self.f.params(label));
+        }
+    }
+}

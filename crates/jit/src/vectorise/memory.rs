@@ -1,0 +1,393 @@
+//! Loads and stores: scalar, consecutive or gathered, in buffers, tiles and local arrays.
+
+use super::{Array, Vectoriser, affine::Affine};
+use crate::{
+    Target,
+    frame::param,
+    vir::{Address, Op, Stability, Ty, Value, signed},
+};
+use ambidex_core::ir::{self, Access, BinOp, Cmp, Conversion, MemoryKind, Stored, Type};
+
+/// Constants below this go into an address's offset.
+const MAX_FOLDED: i64 = 1 << 24;
+
+/// Where an access's field is in element 0.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub start: Address,
+    pub stride: u32,
+    pub stored: Stored,
+    pub stability: Stability,
+}
+
+impl Vectoriser<'_> {
+    pub(super) fn place(&mut self, access: &Access) -> Place {
+        let is_constant_index = self.f.constant(access.index).is_some();
+        let (start, stability) = match &self.f.memories[access.memory].kind {
+            &MemoryKind::Buffer(buffer) => {
+                let is_constant = self.f.is_read_only(access.memory);
+                let base = self.param(param::BUFFERS + 2 * buffer as usize);
+                (Address::new(base, 0), if is_constant { Stability::Constant } else { Stability::Mutable })
+            }
+            MemoryKind::Args => {
+                let within = |index: u64| {
+                    let end = u128::from(index) * u128::from(access.stride) + u128::from(access.offset);
+                    end + u128::from(access.ty.bytes()) <= self.f.args_size.into()
+                };
+                let is_valid = is_constant_index && self.f.constant(access.index).is_some_and(within);
+                (
+                    Address::new(self.param(param::ARGS), 0),
+                    if is_valid { Stability::FIXED } else { Stability::Constant },
+                )
+            }
+            MemoryKind::Table(bytes) => (Address::new(self.b.int(bytes.as_ptr() as u64), 0), Stability::Constant),
+            &MemoryKind::Tile { element_size, len } => {
+                (self.array(Array::Memory(access.memory), element_size as usize * len as usize), Stability::Mutable)
+            }
+            MemoryKind::Local { .. } => unreachable!("local arrays have a layout of their own"),
+        };
+        let start = self.displace(start, access.offset.into());
+        Place { start, stride: access.stride, stored: access.ty, stability }
+    }
+
+    fn displace(&mut self, address: Address, bytes: i64) -> Address {
+        if bytes.unsigned_abs() < MAX_FOLDED as u64 {
+            address.plus(bytes as i32)
+        } else {
+            Address { base: self.b.binary_const(BinOp::Add, address.base, bytes as u64), ..address }
+        }
+    }
+
+    /// The address of one element, or of one for each lane if the index is a vector.
+    pub(super) fn element(&mut self, place: Place, index: Value) -> Address {
+        let ty = self.b.ty(index);
+        let stride = i64::from(place.stride);
+        let (mut index, mut start) = (index, place.start);
+        if !ty.is_vector() {
+            if let Some(bits) = self.b.program.constant_lane(index, 0) {
+                return self.displace(start, signed(ty.element, bits).wrapping_mul(stride));
+            }
+            // An `I32` index of bytes may come so near 2³¹ that what is left of it overflows.
+            let (rest, constant) = self.b.split_constant(index);
+            if constant.unsigned_abs() < MAX_FOLDED as u64 && (ty.wide || stride > 1 || constant > 0) {
+                (index, start) = (rest, self.displace(start, constant * stride));
+            }
+            index = self.b.convert(Conversion::SignExtend, index, Type::I64);
+        }
+        let scale = 1 << place.stride.trailing_zeros().min(3);
+        Address { index: Some(self.b.binary_const(BinOp::Mul, index, (place.stride / scale).into())), scale, ..start }
+    }
+
+    pub(super) fn load(&mut self, access: &Access) -> Value {
+        if let MemoryKind::Local { ty, len } = self.f.memories[access.memory].kind {
+            return self.load_local(access, ty, len);
+        }
+        self.flush_stores_to(access.memory);
+        let place = self.place(access);
+        if !self.uniformity.varies(access.index) {
+            let index = self.value(access.index);
+            return self.load_scalar(place, index);
+        }
+        let gather = |this: &mut Self| {
+            let index = this.vector(access.index);
+            Some(this.gather(place, index))
+        };
+        let Some(index) = self.affine(access.index) else { return gather(self).expect("it gives a value") };
+        let regular = |this: &mut Self| Some(this.load_affine(access, place, index));
+        let loaded = if self.assume(index.valid) { regular(self) } else { self.either(index.valid, regular, gather) };
+        loaded.expect("it gives a value")
+    }
+
+    fn load_scalar(&mut self, place: Place, index: Value) -> Value {
+        if !matches!(place.stability, Stability::Invariant { .. }) {
+            self.require_lanes();
+        }
+        let address = self.element(place, index);
+        self.b.load(address, place.stored, 1, None, place.stability)
+    }
+
+    /// How many scalars apart the lanes of an affine access are.
+    pub(super) fn spacing(place: Place, index: Affine) -> i64 {
+        index.step * i64::from(place.stride / place.stored.bytes())
+    }
+
+    fn load_affine(&mut self, access: &Access, place: Place, index: Affine) -> Value {
+        let (lanes, spacing) = (self.turn.lanes, Self::spacing(place, index));
+        let gather = |this: &mut Self| {
+            let index = this.spread(index);
+            Some(this.gather(place, index))
+        };
+        let loaded = match spacing {
+            0 => {
+                let scalar = self.load_scalar(place, index.base);
+                Some(self.b.splat(scalar, lanes))
+            }
+            1 if self.mask().is_none() || self.has_masked_access(place.stored) => {
+                let address = self.element(place, index.base);
+                Some(self.b.load(address, place.stored, lanes, self.mask(), place.stability))
+            }
+            _ if spacing.unsigned_abs() <= self.max_spacing() => {
+                let all = self.b.all(self.turn.flow.mask());
+                self.either(all, |this| Some(this.load_spaced(access, place, index)), gather)
+            }
+            _ => gather(self),
+        };
+        loaded.expect("it gives a value")
+    }
+
+    pub(super) fn has_masked_access(&self, stored: Stored) -> bool {
+        match self.b.target {
+            Target::Cranelift => false,
+            Target::Avx2 => stored.bytes() >= 4,
+            Target::Avx512 => true,
+        }
+    }
+
+    pub(super) fn gather(&mut self, place: Place, mut index: Value) -> Value {
+        let (lanes, stored) = (self.turn.lanes, place.stored);
+        if self.b.target != Target::Cranelift && stored.bytes() < 4 {
+            return self.gather_from_words(place, index);
+        }
+        if self.b.target != Target::Cranelift && std::env::var("AMBIDEX_NOGATHER").is_err() {
+            // TUNING
+            let address = self.element(place, index);
+            return self.b.load(address, stored, lanes, self.mask(), place.stability);
+        }
+        if let Some(mask) = self.mask() {
+            // If one lane may load, there is an element 0 for the others.
+            self.require_lanes();
+            let zero = self.b.constant(self.b.ty(index), 0);
+            index = self.b.select(mask, index, zero);
+        }
+        let loaded = self.all_lanes_in_turn(&[index], Some(stored.value_type()), |this, scalars| {
+            let address = this.element(place, scalars[0]);
+            Some(this.b.load(address, stored, 1, None, place.stability))
+        });
+        loaded.expect("it gives a value")
+    }
+
+    /// Gathers the aligned word around each byte or half word. Such a word never reaches another page.
+    fn gather_from_words(&mut self, place: Place, index: Value) -> Value {
+        let start = self.b.binary_const(BinOp::Add, place.start.base, place.start.offset as u64);
+        let [base, lead] = [!3, 3].map(|bits| self.b.binary_const(BinOp::And, start, bits));
+        let lead = self.b.convert(Conversion::Truncate, lead, self.b.ty(index).element);
+        let (lead, bytes) =
+            (self.b.splat(lead, self.turn.lanes), self.b.binary_const(BinOp::Mul, index, place.stride.into()));
+        let bytes = self.b.add(bytes, lead);
+        let words = Place { start: Address::new(base, 0), stride: 4, stored: Stored::Whole(Type::I32), ..place };
+        let word = self.b.binary_const(BinOp::UShr, bytes, 2);
+        let word = self.gather(words, word);
+        let bytes = self.b.convert(Conversion::Truncate, bytes, Type::I32);
+        let within = self.b.binary_const(BinOp::And, bytes, 3);
+        let shift = self.b.binary_const(BinOp::Shl, within, 3);
+        let shifted = self.b.binary(BinOp::UShr, word, shift);
+        self.b.binary_const(BinOp::And, shifted, (1 << (8 * place.stored.bytes())) - 1)
+    }
+
+    pub(super) fn store(&mut self, access: &Access, value: ir::Value) {
+        if let MemoryKind::Local { ty, len } = self.f.memories[access.memory].kind {
+            return self.store_local(access, ty, len, value);
+        }
+        let place = self.place(access);
+        let index = self.affine(access.index);
+        if let Some(index) = index {
+            self.assume(index.valid);
+        }
+        self.turn.had_effect = true;
+        let value = self.value(value);
+        match index {
+            Some(index) if (2..=self.max_spacing() as i64).contains(&Self::spacing(place, index)) => {
+                return self.defer_store(access, place, index, value);
+            }
+            _ => self.flush_stores_to(access.memory),
+        }
+        let scatter = |this: &mut Self| this.scatter_at(place, access.index, value);
+        match index {
+            Some(index) if Self::spacing(place, index).abs() == 1 => {
+                self.either(index.valid, |this| this.store_consecutive(access, place, index, value), scatter)
+            }
+            _ => scatter(self),
+        };
+    }
+
+    fn store_consecutive(&mut self, access: &Access, place: Place, index: Affine, value: Value) -> Option<Value> {
+        let lanes = self.turn.lanes;
+        let (lowest, _) = self.lowest_lane(index);
+        let (address, value) = (self.element(place, lowest), self.b.splat(value, lanes));
+        // A masked store is slow on some processors that have one, so whole vectors are worth a test.
+        let is_native = self.has_masked_access(place.stored) && index.step > 0;
+        if is_native && self.b.target == Target::Avx512 && self.mask().is_some() {
+            self.b.store(address, place.stored, value, self.mask());
+            return None;
+        }
+        let all = self.b.all(self.turn.flow.mask());
+        let whole = |this: &mut Self| {
+            let value = if index.step < 0 { this.b.shuffle(&[value], (0..lanes).rev()) } else { value };
+            this.store_whole(access, address, place.stored, &[value]);
+            None
+        };
+        self.either(all, whole, |this| {
+            if is_native {
+                this.b.store(address, place.stored, value, this.mask());
+            } else {
+                let index = this.spread(index);
+                this.scatter(place, index, value);
+            }
+            None
+        })
+    }
+
+    /// Stores vectors end to end. An output that is never read may bypass the caches.
+    pub(super) fn store_whole(&mut self, access: &Access, address: Address, stored: Stored, values: &[Value]) {
+        let bytes = (stored.bytes() * self.turn.lanes) as i32;
+        let addresses = (0..).map(|vector| address.plus(vector * bytes)).zip(values);
+        let cached = |this: &mut Self| {
+            addresses.clone().for_each(|(address, &value)| this.b.store(address, stored, value, None));
+            None
+        };
+        let may_stream = self.b.target != Target::Cranelift && stored.bytes() >= 4 && self.mask().is_none();
+        if !may_stream || !self.is_write_only(access) {
+            cached(self);
+            return;
+        }
+        let keeps = self.param(param::CACHED);
+        let keeps = self.b.compare_const(Cmp::Ne, keeps, 0);
+        self.either(keeps, cached, |this| {
+            let mut start = this.b.binary_const(BinOp::Add, address.base, address.offset as u64);
+            if let Some(index) = address.index {
+                let scaled = this.b.binary_const(BinOp::Mul, index, address.scale.into());
+                start = this.b.add(start, scaled);
+            }
+            let misalignment = this.b.binary_const(BinOp::And, start, (4 * this.b.target.lanes() - 1).into());
+            let is_aligned = this.b.compare_const(Cmp::Eq, misalignment, 0);
+            let streamed = |this: &mut Self| {
+                for (address, &value) in addresses.clone() {
+                    this.b.effect(this.b.ty(value), Op::Stream(address, value));
+                }
+                None
+            };
+            this.either(is_aligned, streamed, cached)
+        });
+    }
+
+    fn is_write_only(&self, access: &Access) -> bool {
+        let is_buffer = matches!(self.f.memories[access.memory].kind, MemoryKind::Buffer(_));
+        is_buffer && self.plan.lanes == self.turn.lanes && !self.liveness.is_read(access.memory)
+    }
+
+    pub(super) fn scatter_at(&mut self, place: Place, index: ir::Value, value: Value) -> Option<Value> {
+        let index = self.value(index);
+        self.scatter(place, index, value);
+        None
+    }
+
+    /// The index and the value may each be a scalar.
+    pub(super) fn scatter(&mut self, place: Place, index: Value, value: Value) {
+        let one = |this: &mut Self, scalars: &[Value]| {
+            let address = this.element(place, scalars[0]);
+            this.b.store(address, place.stored, scalars[1], None);
+            None
+        };
+        if !self.b.ty(index).is_vector() && !self.b.ty(value).is_vector() {
+            self.require_lanes();
+            one(self, &[index, value]);
+        } else if self.b.target == Target::Avx512 && place.stored.bytes() >= 4 && self.b.ty(index).is_vector() {
+            let (address, value) = (self.element(place, index), self.b.splat(value, self.turn.lanes));
+            self.b.store(address, place.stored, value, self.mask());
+        } else {
+            self.lanes_in_turn(&[index, value], None, one);
+        }
+    }
+
+    /// A local array holds a row of lanes for each element, so that a uniform index is one vector.
+    /// One that outlives a turn has a row of cells instead.
+    fn local(&mut self, access: &Access, ty: Type, len: u32) -> Place {
+        let stored = Stored::Whole(if ty == Type::Bool { Type::I32 } else { ty });
+        let lasts = self.liveness.crosses_barrier(access.memory);
+        let row = if lasts { self.cells() } else { self.plan.lanes as usize };
+        let stride = row.saturating_mul(stored.bytes() as usize);
+        let mut start = self.array(Array::Memory(access.memory), stride.saturating_mul(len as usize));
+        if lasts {
+            let cell = self.b.binary_const(BinOp::Mul, self.turn.index, stored.bytes().into());
+            start.base = self.b.add(start.base, cell);
+        }
+        Place { start, stride: stride as u32, stored, stability: Stability::Mutable }
+    }
+
+    /// The same array, indexed by scalars, and the index of each lane's own scalar in it.
+    fn local_scalars(&mut self, place: Place, index: Value) -> (Place, Value) {
+        let bytes = place.stored.bytes();
+        let index = self.b.convert(Conversion::Truncate, index, Type::I32);
+        let row = self.b.binary_const(BinOp::Mul, index, (place.stride / bytes).into());
+        let lane = self.b.steps(Ty::new(Type::I32, self.turn.lanes), 1);
+        (Place { stride: bytes, ..place }, self.b.add(row, lane))
+    }
+
+    /// Whether comparing a varying index with each element's number beats a gather or a scatter.
+    fn is_searched(&self, len: u32) -> bool {
+        len <= self.b.target.lanes().max(4) && std::env::var("AMBIDEX_NOSEARCH").is_err() // TUNING
+    }
+
+    fn local_row(&mut self, place: Place, element: u32, index: Value) -> (Address, Value) {
+        let number = self.b.int(element.into());
+        let index = self.b.convert(Conversion::Truncate, index, Type::I32);
+        (self.element(place, number), self.b.compare_const(Cmp::Eq, index, element.into()))
+    }
+
+    fn load_local(&mut self, access: &Access, ty: Type, len: u32) -> Value {
+        let (place, index) = (self.local(access, ty, len), self.value(access.index));
+        let row = |this: &mut Self, address| this.b.load(address, place.stored, this.turn.lanes, None, place.stability);
+        let loaded = if !self.b.ty(index).is_vector() {
+            let address = self.local_element(place, index, len);
+            row(self, address)
+        } else if self.is_searched(len) {
+            let nothing = self.b.undef(Ty::new(place.stored.value_type(), self.turn.lanes));
+            (0..len).fold(nothing, |found, element| {
+                let (address, is_it) = self.local_row(place, element, index);
+                let candidate = row(self, address);
+                self.b.select(is_it, candidate, found)
+            })
+        } else {
+            let (place, index) = self.local_scalars(place, index);
+            self.gather(place, index)
+        };
+        if ty == Type::Bool { self.b.compare_const(Cmp::Ne, loaded, 0) } else { loaded }
+    }
+
+    /// With no lane on, a scalar index need not be in bounds.
+    fn local_element(&mut self, place: Place, index: Value, len: u32) -> Address {
+        if self.b.program.constant(index).is_none_or(|index| index >= len.into()) {
+            self.require_lanes();
+        }
+        self.element(place, index)
+    }
+
+    fn store_local(&mut self, access: &Access, ty: Type, len: u32, value: ir::Value) {
+        let (place, index) = (self.local(access, ty, len), self.value(access.index));
+        let value = self.vector(value);
+        let value = self.b.storable(value);
+        self.turn.had_effect |= self.liveness.crosses_barrier(access.memory);
+        if !self.b.ty(index).is_vector() {
+            let address = self.local_element(place, index, len);
+            self.blend_into(address, value, self.turn.flow.mask());
+        } else if self.is_searched(len) {
+            for element in 0..len {
+                let (address, is_it) = self.local_row(place, element, index);
+                let mask = self.b.and(self.turn.flow.mask(), is_it);
+                self.blend_into(address, value, mask);
+            }
+        } else {
+            let (place, index) = self.local_scalars(place, index);
+            self.scatter(place, index, value);
+        }
+    }
+
+    /// A masked store to scratch memory, which no other thread sees.
+    pub(super) fn blend_into(&mut self, address: Address, value: Value, mask: Value) {
+        let ty = self.b.ty(value);
+        let stored = Stored::Whole(ty.element);
+        let old = self.b.load(address, stored, ty.lanes, None, Stability::Mutable);
+        let blended = self.b.select(mask, value, old);
+        self.b.store(address, stored, blended, None);
+    }
+}

@@ -1,0 +1,160 @@
+//! Turns what one point does into what a vector of points does. `DESIGN.md` gives the outline.
+
+mod affine;
+mod atomics;
+mod collectives;
+mod control;
+mod induction;
+mod lanes;
+mod liveness;
+mod memory;
+mod plan;
+mod report;
+mod strided;
+mod sweep;
+mod tiles;
+mod values;
+
+pub use plan::{Plan, RowWidth};
+
+use crate::{
+    Target,
+    frame::{FaultExit, scratch},
+    vir::{Address, Builder, Program, Stability, Value},
+};
+use ambidex_core::{
+    Result, Variant,
+    analysis::{Sharing, Uniformity},
+    error,
+    ir::{self, Builtin, Function, Stmt, Stored, Type},
+};
+use cranelift_entity::SecondaryMap;
+use liveness::Liveness;
+use rustc_hash::FxHashMap;
+
+pub struct Vectorised {
+    pub program: Program,
+    pub plan: Plan,
+    pub scratch_bytes: usize,
+    pub faults: Vec<FaultExit>,
+    /// The most values that a print carries, if there is one.
+    pub print_values: Option<usize>,
+}
+
+/// The program holds the addresses of the function's tables, so the variant must outlive its code.
+pub fn vectorise(variant: &mut Variant, target: Target, rows: RowWidth) -> Result<Vectorised> {
+    let analyse = |variant: &Variant| {
+        let flat = plan::is_flat(variant, target, rows);
+        let varies = |builtin| match builtin {
+            Builtin::Point(axis) | Builtin::Cell(axis) => axis == 0 || flat,
+            _ => matches!(builtin, Builtin::Index | Builtin::Slot | Builtin::CellIndex),
+        };
+        (flat, Uniformity::new(&variant.function, Sharing::Lockstep, varies))
+    };
+    let (flat, mut uniformity) = analyse(variant);
+    if induction::share_counters(&mut variant.function, &uniformity) {
+        uniformity = analyse(variant).1;
+    }
+    let divisions = values::expand_divisions(&mut variant.function, &uniformity);
+    let function = &variant.function;
+    let liveness = Liveness::new(function, &uniformity, &divisions);
+    let plan = Plan::new(variant, &uniformity, &liveness, target, flat);
+
+    let (mut slots, mut print_values) = (lanes::OPERAND_SLOTS, None);
+    function.body.walk(&mut |stmt| {
+        if let Stmt::Check { values, .. } | Stmt::Print { values, .. } = stmt {
+            slots = slots.max(values.len());
+        }
+        if let Stmt::Print { values, .. } = stmt {
+            print_values = print_values.max(Some(values.len()));
+        }
+    });
+    let (mut b, [scratch, params, start, end]) = Builder::new(target);
+    b.wide_masks = plan.wide_masks;
+    let mut vectoriser = Vectoriser {
+        variant,
+        f: function,
+        uniformity: &uniformity,
+        liveness: &liveness,
+        divisions: &divisions,
+        plan,
+        turn: sweep::Turn::scalar(&mut b, start),
+        b,
+        scratch,
+        params,
+        scratch_bytes: scratch::SLOTS + slots * scratch::SLOT_BYTES,
+        arrays: FxHashMap::default(),
+        region: tiles::Region::default(),
+        known: SecondaryMap::new(),
+        faults: Vec::new(),
+        print_values: print_values.unwrap_or(0),
+    };
+    if function.cooperative {
+        vectoriser.tiles(start, end)
+    } else {
+        vectoriser.points(start, end)
+    }
+    let Vectoriser { mut b, scratch_bytes, faults, .. } = vectoriser;
+    if scratch_bytes > scratch::MAX_BYTES {
+        return Err(error!(
+            Unsupported,
+            "kernel `{}` needs {scratch_bytes} bytes of local and tile memory for each thread; the CPU's limit is {}",
+            function.name,
+            scratch::MAX_BYTES
+        ));
+    }
+    if b.is_reachable() {
+        b.ret(0);
+    }
+    Ok(Vectorised { program: b.finish(), plan, scratch_bytes, faults, print_values })
+}
+
+struct Vectoriser<'a> {
+    variant: &'a Variant,
+    f: &'a Function,
+    uniformity: &'a Uniformity,
+    liveness: &'a Liveness,
+    divisions: &'a values::Divisions,
+    plan: Plan,
+    b: Builder,
+    scratch: Value,
+    params: Value,
+    scratch_bytes: usize,
+    arrays: FxHashMap<Array, i32>,
+    region: tiles::Region,
+    turn: sweep::Turn,
+    known: SecondaryMap<ir::Value, values::Known>,
+    faults: Vec<FaultExit>,
+    print_values: usize,
+}
+
+/// Something that has room in scratch memory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Array {
+    Memory(ir::Memory),
+    /// A value that is kept across a barrier.
+    Kept(ir::Value),
+    /// What the cells give to a reduction.
+    Exchange,
+}
+
+impl Vectoriser<'_> {
+    fn param(&mut self, word: usize) -> Value {
+        self.b.load(Address::new(self.params, 8 * word as i32), Stored::Whole(Type::I64), 1, None, Stability::FIXED)
+    }
+
+    fn scratch_at(&self, offset: usize) -> Address {
+        Address::new(self.scratch, offset as i32)
+    }
+
+    /// Finds room on first use. It has a vector to spare, so that whole vectors may be touched at its end.
+    fn array(&mut self, array: Array, bytes: usize) -> Address {
+        let offset = *self.arrays.entry(array).or_insert_with(|| {
+            let offset = self.scratch_bytes.min(scratch::MAX_BYTES);
+            let room = bytes.saturating_add(scratch::SLOT_BYTES + scratch::ALIGN - 1) / scratch::ALIGN * scratch::ALIGN;
+            self.scratch_bytes = self.scratch_bytes.saturating_add(room);
+            offset as i32
+        });
+        Address::new(self.scratch, offset)
+    }
+}

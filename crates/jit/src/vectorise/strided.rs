@@ -1,0 +1,158 @@
+//! Accesses whose lanes are a few scalars apart, as the fields of an array of structs are. They touch
+//! whole vectors of memory, and shuffle.
+
+use super::{Vectoriser, affine::Affine, memory::Place};
+use crate::{
+    Target,
+    vir::{Address, Value},
+};
+use ambidex_core::ir::{Access, Conversion, Memory, MemoryKind};
+
+/// Stores that wait for their neighbours, so that together they fill whole vectors.
+#[derive(Default)]
+pub struct PendingStores(Vec<Pending>);
+
+#[derive(Clone, Copy)]
+struct Pending {
+    access: Access,
+    place: Place,
+    index: Affine,
+    address: Address,
+    value: Value,
+}
+
+impl Pending {
+    /// The bytes from one lane to the next.
+    fn pitch(&self) -> i32 {
+        self.index.step as i32 * self.place.stride as i32
+    }
+
+    /// Whether the two are different fields of one stretch of memory for each lane.
+    fn is_beside(&self, other: &Pending) -> bool {
+        let distance = (self.address.offset - other.address.offset).abs();
+        let anchor = |store: &Pending| (Address { offset: 0, ..store.address }, store.index.valid, store.pitch());
+        anchor(self) == anchor(other)
+            && self.place.stored.bytes() == other.place.stored.bytes()
+            && (1..self.pitch()).contains(&distance)
+    }
+}
+
+impl Vectoriser<'_> {
+    /// Beyond this, a gather or a scatter is cheaper.
+    pub(super) fn max_spacing(&self) -> u64 {
+        if self.b.target == Target::Avx512 { 16 } else { 8 }
+    }
+
+    /// Whether each lane's access is within one whole element, and those are consecutive.
+    fn spans_elements(&self, access: &Access, index: Affine) -> bool {
+        let element_size = match self.f.memories[access.memory].kind {
+            MemoryKind::Buffer(buffer) => self.f.buffers[buffer as usize].element_size,
+            MemoryKind::Tile { element_size, .. } => element_size,
+            _ => return false,
+        };
+        index.step == 1 && access.stride == element_size && access.offset < element_size
+    }
+
+    /// All lanes must be on.
+    pub(super) fn load_spaced(&mut self, access: &Access, place: Place, index: Affine) -> Value {
+        let (lanes, bytes, spacing) = (self.turn.lanes, place.stored.bytes(), Self::spacing(place, index));
+        let distance = spacing.unsigned_abs() as u32;
+        // Whole elements let the fields share loads. Otherwise nothing past the last lane is known to exist.
+        let (skipped, total) = if self.spans_elements(access, index) {
+            (access.offset / bytes, lanes * distance)
+        } else {
+            (0, (lanes - 1) * distance + 1)
+        };
+        let (lowest, _) = self.lowest_lane(index);
+        let start = self.element(place, lowest).plus(-((skipped * bytes) as i32));
+        let first_of = |vector: u32| (vector * lanes).min(total - lanes);
+        let sources: Vec<Value> = (0..total.div_ceil(lanes))
+            .map(|vector| {
+                self.b.load(start.plus((first_of(vector) * bytes) as i32), place.stored, lanes, None, place.stability)
+            })
+            .collect();
+        if spacing == 1 {
+            return sources[0];
+        }
+        let picks = (0..lanes).map(|lane| {
+            let scalar = skipped + distance * if spacing > 0 { lane } else { lanes - 1 - lane };
+            scalar / lanes * lanes + scalar - first_of(scalar / lanes)
+        });
+        self.b.shuffle(&sources, picks)
+    }
+
+    pub(super) fn defer_store(&mut self, access: &Access, place: Place, index: Affine, value: Value) {
+        let store = Pending { access: *access, place, index, address: self.element(place, index.base), value };
+        let mut earlier = self.turn.pending.0.iter().filter(|earlier| earlier.access.memory == access.memory);
+        if !earlier.all(|earlier| earlier.is_beside(&store)) {
+            self.flush_stores_to(access.memory);
+        }
+        self.turn.pending.0.push(store);
+    }
+
+    pub(super) fn flush_stores(&mut self) {
+        while let Some(store) = self.turn.pending.0.first() {
+            self.flush_stores_to(store.access.memory);
+        }
+    }
+
+    pub(super) fn flush_stores_to(&mut self, memory: Memory) {
+        let mut group: Vec<_> = self.turn.pending.0.extract_if(.., |store| store.access.memory == memory).collect();
+        group.sort_by_key(|store| store.address.offset);
+        let Some(&first) = group.first().filter(|_| self.b.is_reachable()) else { return };
+        let scatter = |this: &mut Self| {
+            for store in &group {
+                this.scatter_at(store.place, store.access.index, store.value);
+            }
+            None
+        };
+        let fields = Self::spacing(first.place, first.index) as usize;
+        // The gaps of a point's own element may be written back as they are. Others may be another thread's.
+        let is_private = match self.f.memories[memory].kind {
+            MemoryKind::Buffer(buffer) => self.f.buffers[buffer as usize].per_point,
+            _ => true,
+        };
+        let may_fill = is_private && group.iter().all(|store| self.spans_elements(&store.access, store.index));
+        if group.len() < fields && !may_fill {
+            scatter(self);
+            return;
+        }
+        let start = first.address.plus(if group.len() < fields { -(first.access.offset as i32) } else { 0 });
+        let all = self.b.all(self.turn.flow.mask());
+        let is_regular = self.b.and(all, first.index.valid);
+        self.either(is_regular, |this| this.interleave(&group, start, fields as u32), scatter);
+    }
+
+    fn interleave(&mut self, group: &[Pending], start: Address, fields: u32) -> Option<Value> {
+        let (lanes, first) = (self.turn.lanes, group[0]);
+        let (stored, bytes) = (first.place.stored, first.place.stored.bytes());
+        let mut sources: Vec<Value> = Vec::new();
+        let mut source_of = vec![None; fields as usize];
+        for store in group {
+            source_of[((store.address.offset - start.offset) as u32 / bytes) as usize] = Some(sources.len() as u32);
+            let value = self.b.splat(store.value, lanes);
+            sources.push(self.b.convert(Conversion::Bitcast, value, stored.value_type()));
+        }
+        let has_gaps = group.len() < fields as usize;
+        let vectors: Vec<Value> = (0..fields)
+            .map(|vector| {
+                let address = start.plus((vector * lanes * bytes) as i32);
+                let old = has_gaps.then(|| self.b.load(address, stored, lanes, None, first.place.stability));
+                let picks = (0..lanes).map(|lane| {
+                    let scalar = vector * lanes + lane;
+                    let gap = group.len() as u32 * lanes + lane;
+                    source_of[(scalar % fields) as usize].map_or(gap, |source| source * lanes + scalar / fields)
+                });
+                self.b.shuffle(&[&sources[..], old.as_slice()].concat(), picks)
+            })
+            .collect();
+        if has_gaps {
+            for (vector, &value) in (0..).zip(&vectors) {
+                self.b.store(start.plus(vector * (lanes * bytes) as i32), stored, value, None);
+            }
+        } else {
+            self.store_whole(&first.access, start, stored, &vectors);
+        }
+        None
+    }
+}
