@@ -16,6 +16,13 @@ const MAX_TILE_BYTES: u64 = 1 << 24;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Interpreter;
 
+impl Interpreter {
+    /// Takes the output of passes, where the barrier rule no longer applies.
+    pub fn load_as_it_is(function: Function) -> Arc<dyn Executable> {
+        Arc::new(Program::new(function))
+    }
+}
+
 impl Backend for Interpreter {
     fn kind(&self) -> DeviceKind {
         DeviceKind::Check
@@ -44,7 +51,7 @@ impl Backend for Interpreter {
                 // All devices judge barriers on the same optimised code.
                 passes::prepare(kernel.clone())?;
             }
-            Ok(Arc::new(Program::new(kernel)) as _)
+            Ok(Self::load_as_it_is(kernel))
         })?
     }
 

@@ -3,7 +3,7 @@ use crate::ir::*;
 use rustc_hash::FxHashMap;
 use std::fmt::{self, Display, Formatter};
 
-/// Values and labels are numbered in order of appearance, or with `{:#}` as the function holds them.
+/// Values, labels and memories are numbered in order of appearance, or with `{:#}` as the function holds them.
 impl Display for Function {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let flag = |set, word| if set { word } else { "" };
@@ -18,14 +18,19 @@ impl Display for Function {
         });
         let mut memories: Vec<_> = self.memories.iter().collect();
         memories.sort_by_key(|(_, data)| if let MemoryKind::Buffer(n) = data.kind { n } else { u32::MAX });
+        let (values, labels, numbers) = Default::default();
+        let mut printer = Printer { f: self, renumber: !out.alternate(), values, labels, memories: numbers };
         for (memory, MemoryData { name: title, kind }) in memories {
+            if !used[memory.0 as usize] && self.buffer(memory).is_none() {
+                continue;
+            }
+            let memory = printer.memory(memory);
             match kind {
                 &MemoryKind::Buffer(n) => {
                     let BufferParam { element_size, per_point, writable, .. } = self.buffers[n as usize];
                     let flags = [flag(per_point, " per_point"), flag(writable, " writable")].concat();
                     writeln!(out, "{memory} = buffer {title:?} {element_size}{flags}")?;
                 }
-                _ if !used[memory.0 as usize] => {}
                 MemoryKind::Args => writeln!(out, "{memory} = args {title:?} {}", self.args_size)?,
                 MemoryKind::Table(bytes) => writeln!(out, "{memory} = table {title:?} {bytes:?}")?,
                 MemoryKind::Tile { element_size, len } => {
@@ -35,9 +40,7 @@ impl Display for Function {
             }
         }
         writeln!(out)?;
-        let renumber = !out.alternate();
-        Printer { f: self, renumber, values: FxHashMap::default(), labels: FxHashMap::default() }
-            .body(out, &self.body, 0)
+        printer.body(out, &self.body, 0)
     }
 }
 
@@ -46,6 +49,7 @@ struct Printer<'a> {
     renumber: bool,
     values: FxHashMap<u32, usize>,
     labels: FxHashMap<u32, usize>,
+    memories: FxHashMap<u32, usize>,
 }
 
 fn number(numbers: &mut FxHashMap<u32, usize>, handle: u32, renumber: bool) -> usize {
@@ -80,6 +84,10 @@ impl Printer<'_> {
         format!("l{}", number(&mut self.labels, label.0, self.renumber))
     }
 
+    fn memory(&mut self, memory: Memory) -> String {
+        format!("m{}", number(&mut self.memories, memory.0, self.renumber))
+    }
+
     fn header(&mut self, label: Label, init: &[Value]) -> String {
         let params = self.f.params(label).iter().enumerate().map(|(at, &param)| match init.get(at) {
             Some(&first) => format!("{} = {}", self.definition(param), self.value(first)),
@@ -91,7 +99,7 @@ impl Printer<'_> {
 
     fn access(&mut self, Access { memory, index, stride, offset, ty, .. }: Access) -> String {
         let ty = if let Stored::Whole(ty) = ty { name(ty) } else { name(ty) };
-        format!("{ty} {memory}[{} * {stride} + {offset}]", self.value(index))
+        format!("{ty} {}[{} * {stride} + {offset}]", self.memory(memory), self.value(index))
     }
 
     fn site(&self, site: Site) -> String {
@@ -132,7 +140,7 @@ impl Printer<'_> {
         for stmt in &body.stmts {
             let line = match stmt {
                 &Stmt::Let(value) => format!("{} = {}", self.definition(value), self.op(self.f.op(value))),
-                Stmt::Declare(memory) => format!("declare {memory}"),
+                &Stmt::Declare(memory) => format!("declare {}", self.memory(memory)),
                 &Stmt::Store(access, value) => format!("store {}, {}", self.access(access), self.value(value)),
                 Stmt::Check { ok, site, values } => {
                     format!("check {} ({}) {}", self.value(*ok), self.list(values.clone()), self.site(*site))

@@ -1,0 +1,384 @@
+//! Random control flow, stores, atomics and barriers.
+
+use crate::program::{COUNTERS, DATA, Generator, OWN, SCATTER, SHARED_COUNTERS, SLOTS};
+use ambidex_core::ir::{BinOp::*, *};
+
+impl Generator {
+    pub fn statement(&mut self, depth: u32) {
+        self.fuel -= 1;
+        match self.random.u8(..if depth == 0 || self.fuel < 0 { 12 } else { 22 }) {
+            0..=3 => {
+                let local = self.pick(&self.locals.clone());
+                let access = self.element_of(local);
+                let value = self.value(access.ty.value_type(), 3);
+                self.update(access, value);
+            }
+            4 => self.declare(),
+            5 => {
+                let ty = self.any_type();
+                let value = self.value(ty, 3);
+                self.values.push(value);
+            }
+            6 | 7 => self.in_bounds(Self::own_element),
+            8 => self.in_bounds(Self::scatter),
+            9 => self.in_bounds(Self::atomic),
+            10 => self.guarded_load(),
+            11 if self.style.reckless && self.one_in(3) => self.assertion(),
+            11 | 12 if !self.labels.is_empty() => {
+                let (condition, jump) = (self.value(Type::Bool, 2), self.early_jump());
+                self.b.jump_if(condition, jump);
+            }
+            11 => {}
+            12..=16 => self.branch(depth - 1),
+            17 => {
+                let label = self.label();
+                let body = self.arm(label, depth - 1);
+                self.finish(Stmt::Block { label, body });
+            }
+            _ if self.loops < 3 => self.repeat(depth - 1),
+            _ => {}
+        }
+    }
+
+    /// Mixes a value into what is there, so that it shows in the result whatever comes later.
+    fn update(&mut self, access: Access, mut value: Value) {
+        let ty = self.ty(value);
+        if !self.one_in(4) {
+            let old = self.emit(ty, Op::Load(access));
+            let op = if ty.is_float() {
+                FAdd
+            } else if ty == Type::Bool {
+                Xor
+            } else {
+                Add
+            };
+            value = self.binary(op, old, value);
+        }
+        self.b.push(Stmt::Store(access, value));
+    }
+
+    /// Makes an integer show in the result.
+    fn keep(&mut self, value: Value) {
+        let (index, bits) = (self.constant(Type::I64, 0), self.observe(value));
+        self.update(Access::local(self.locals[0], index, Type::I64), bits);
+        self.values.push(value);
+    }
+
+    /// The first local is an `I64`.
+    pub fn declare(&mut self) {
+        let ty = if self.locals.is_empty() { Type::I64 } else { self.any_type() };
+        let len = self.pick(&[1, 1, 1, 1, 1, 2, 4, 5, 9, 70]);
+        let local =
+            self.b.function.memories.push(MemoryData { name: "local".into(), kind: MemoryKind::Local { ty, len } });
+        let (first, start, end) =
+            (self.value(ty, 1), self.constant(Type::I64, 0), self.constant(Type::I64, len.into()));
+        self.b.push(Stmt::Declare(local));
+        if len == 1 {
+            self.b.push(Stmt::Store(Access::local(local, start, ty), first));
+        } else {
+            self.count(start, end, |this, index| {
+                let offset = (ty != Type::Bool).then(|| this.resize(index, ty));
+                let value =
+                    offset.map_or(first, |offset| this.binary(if ty.is_float() { FAdd } else { Add }, first, offset));
+                this.b.push(Stmt::Store(Access::local(local, index, ty), value));
+            });
+        }
+        self.locals.push(local);
+    }
+
+    /// A plain loop over a range, which nothing leaves early.
+    fn count(&mut self, start: Value, end: Value, build: impl FnOnce(&mut Self, Value)) {
+        let (head, exit) = (self.b.label(&[Type::I64]), self.b.label(&[]));
+        let index = self.b.function.params(head)[0];
+        let body = self.body(|this| {
+            let done = this.compare(Cmp::ULe, end, index);
+            this.b.jump_if(done, Jump::To(exit, Values::new()));
+            build(this, index);
+            Jump::To(head, Values::from_slice(&[this.binary_const(Add, index, 1)]))
+        });
+        self.b.push(Stmt::Loop { head, init: Values::from_slice(&[start]), exit, body });
+    }
+
+    fn read_or_write(&mut self, buffer: usize, index: Value) {
+        let BufferParam { element_size, writable, .. } = self.b.function.buffers[buffer];
+        let access = self.field(self.buffers[buffer], index, element_size);
+        let ty = access.ty.value_type();
+        if writable && !self.one_in(3) {
+            let value = self.value(ty, 2);
+            if self.random.bool() { self.update(access, value) } else { self.b.push(Stmt::Store(access, value)) }
+        } else {
+            let value = self.emit(ty, Op::Load(access));
+            self.keep(value);
+        }
+    }
+
+    fn own_element(&mut self) {
+        let slot = self.builtin(Builtin::Slot);
+        (0..self.random.u8(1..4)).for_each(|_| self.read_or_write(OWN, slot));
+    }
+
+    /// Each point has slots of its own, side by side or a whole grid apart.
+    fn scatter(&mut self) {
+        let (point, slots) = (self.builtin(Builtin::Index), self.constant(Type::I64, SLOTS));
+        let (slot, len) = (self.index_below(slots), self.builtin(Builtin::Len(SCATTER as u32)));
+        let (major, width, minor) = match self.style.rank {
+            1 => (slot, self.binary_const(UDiv, len, SLOTS), point),
+            _ => (point, slots, slot),
+        };
+        let start = self.binary(Mul, major, width);
+        let index = self.binary(Add, start, minor);
+        let ok = self.compare(Cmp::ULt, index, len);
+        self.check(ok, &[index, len]);
+        self.read_or_write(SCATTER, index);
+    }
+
+    fn atomic(&mut self) {
+        const COMMUTATIVE: [BinOp; 8] = [Add, And, Or, Xor, UMin, UMax, SMin, SMax];
+        let ty = if self.style.wide_atomics { Type::I64 } else { Type::I32 };
+        let (value, which) = (self.value(ty, 2), self.random.usize(..COMMUTATIVE.len()));
+        let at =
+            |this: &mut Self, index| this.access(this.buffers[COUNTERS], index, ty.bits() / 8, 0, Stored::Whole(ty));
+        if self.random.bool() {
+            // A shared counter gets one kind of update, so that the order does not matter.
+            let two = self.constant(Type::I64, 2);
+            let index = self.index_below(two);
+            let index = self.binary_const(Add, index, 2 * which as u64);
+            let access = at(self, index);
+            self.emit(ty, Op::Atomic(AtomicOp::Update(COMMUTATIVE[which], value), access));
+            return;
+        }
+        let point = self.builtin(Builtin::Index);
+        let index = self.binary_const(Add, point, SHARED_COUNTERS);
+        let access = at(self, index);
+        let expected = if self.random.bool() { self.emit(ty, Op::Atomic(AtomicOp::Load, access)) } else { value };
+        let exchange = AtomicOp::CompareExchange { expected, new: value };
+        let updates = [AtomicOp::Update(COMMUTATIVE[which], value), AtomicOp::Update(Sub, value)];
+        let op = self.pick(&[AtomicOp::Store(value), AtomicOp::Swap(value), exchange, updates[0], updates[1]]);
+        let old = self.emit(ty, Op::Atomic(op, access));
+        if op != AtomicOp::Store(value) {
+            self.keep(old);
+        }
+    }
+
+    /// A load that a branch keeps in bounds, or in a reckless program nearly does.
+    fn guarded_load(&mut self) {
+        let (index, len) = (self.index(2), self.builtin(Builtin::Len(DATA as u32)));
+        let cmp = if self.style.reckless { self.pick(&[Cmp::ULt, Cmp::ULe, Cmp::SLt]) } else { Cmp::ULt };
+        let fits = self.compare(cmp, index, len);
+        self.when(fits, |this| {
+            let ok = this.compare(Cmp::ULt, index, len);
+            this.check(ok, &[index, len]);
+            this.read_or_write(DATA, index);
+        });
+    }
+
+    fn assertion(&mut self) {
+        let (a, b) = (self.value(Type::Bool, 1), self.value(Type::Bool, 1));
+        let (fails, label) = (self.binary(And, a, b), self.b.label(&[]));
+        let then = self.body(|this| {
+            let (never, shown) = (this.constant(Type::Bool, 0), [this.index(1), this.value(Type::I32, 1), a]);
+            this.check(never, &shown);
+            Jump::Unreachable
+        });
+        self.b.push(Stmt::If { condition: fails, label, then, otherwise: Body::jump(label, &[]) });
+    }
+
+    fn label(&mut self) -> Label {
+        let types: Vec<_> = (0..self.pick(&[0, 0, 1, 2])).map(|_| self.any_type()).collect();
+        self.b.label(&types)
+    }
+
+    /// Its arguments are often constants, as an enum's tag is.
+    fn jump(&mut self, label: Label) -> Jump {
+        let args = Values::from_slice(self.b.function.params(label)).into_iter().map(|param| {
+            let (ty, tag) = (self.ty(param), self.random.u64(..2));
+            if !ty.is_float() && self.random.bool() { self.constant(ty, tag) } else { self.value(ty, 2) }
+        });
+        Jump::To(label, args.collect())
+    }
+
+    fn early_jump(&mut self) -> Jump {
+        let from_last = self.random.usize(..self.labels.len()).min(self.random.usize(..self.labels.len()));
+        self.jump(self.labels[self.labels.len() - 1 - from_last])
+    }
+
+    fn statements(&mut self, depth: u32) {
+        (0..self.random.u8(..4)).for_each(|_| self.statement(depth));
+    }
+
+    fn arm(&mut self, label: Label, depth: u32) -> Body {
+        self.body(|this| {
+            this.labels.push(label);
+            this.statements(depth);
+            if this.one_in(6) { this.early_jump() } else { this.jump(label) }
+        })
+    }
+
+    /// Adds a construct, and often a branch on its result.
+    fn finish(&mut self, construct: Stmt) {
+        let results = Values::from_slice(construct.label().map_or(&[][..], |label| self.b.function.params(label)));
+        self.b.push(construct);
+        self.values.extend(&results);
+        if let Some(&tag) = results.first().filter(|&&tag| !self.ty(tag).is_float() && !self.labels.is_empty())
+            && self.random.bool()
+        {
+            let zero = self.constant(self.ty(tag), 0);
+            let (condition, label) =
+                (if self.ty(tag) == Type::Bool { tag } else { self.compare(Cmp::Eq, tag, zero) }, self.b.label(&[]));
+            let then = self.body(Self::early_jump);
+            self.b.push(Stmt::If { condition, label, then, otherwise: Body::jump(label, &[]) });
+        }
+        results.into_iter().for_each(|result| self.keep(result));
+    }
+
+    fn branch(&mut self, depth: u32) {
+        let (condition, label) = (self.value(Type::Bool, 2), self.label());
+        let (then, otherwise) = (self.arm(label, depth), self.arm(label, depth));
+        self.finish(Stmt::If { condition, label, then, otherwise });
+    }
+
+    /// A loop of a few turns, up or down, with a second variable that steps along or changes freely.
+    fn repeat(&mut self, depth: u32) {
+        let (ty, other) =
+            (self.pick(&[Type::I64, Type::I64, Type::I32]), self.pick(&[Type::I64, Type::I64, Type::I32]));
+        let (fixed, step) = (self.random.u64(..6), self.pick(&[1, 1, 1, 2, u64::MAX]));
+        let mut small = || if self.random.bool() { self.constant(Type::I64, fixed) } else { self.index(1) };
+        let [start, turns, stride] = [small(), small(), small()];
+        let turns = self.binary_const(URem, turns, 6);
+        let [start, turns] = [start, turns].map(|value| self.resize(value, ty));
+        let end = self.binary(if step == u64::MAX { Sub } else { Add }, start, turns);
+        let (stride, first) = (self.resize(stride, other), self.value(other, 0));
+        let (head, exit, turn) = (self.b.label(&[ty, other]), self.label(), self.b.label(&[]));
+        let &[counter, companion] = self.b.function.params(head) else { unreachable!() };
+        self.loops += 1;
+        let body = self.body(|this| {
+            this.values.extend([counter, companion]);
+            let indices = [counter, counter, companion].map(|value| this.resize(value, Type::I64));
+            this.indices.extend(indices);
+            // A step of 2 could wrap past the end, so that loop also counts its distance.
+            let cmp = this.pick(&[Cmp::ULe, Cmp::SLe, Cmp::Eq]);
+            let mut done =
+                if step == u64::MAX { this.compare(cmp, counter, end) } else { this.compare(cmp, end, counter) };
+            if step == 2 {
+                let distance = this.binary(Sub, counter, start);
+                let is_far = this.compare(Cmp::ULe, turns, distance);
+                done = this.binary(Or, done, is_far);
+            }
+            let leave = this.jump(exit);
+            this.b.jump_if(done, leave);
+            this.labels.push(exit);
+            let body = this.arm(turn, depth);
+            this.b.push(Stmt::Block { label: turn, body });
+            let next = if this.random.bool() { this.binary(Add, companion, stride) } else { this.value(other, 2) };
+            Jump::To(head, [this.binary_const(Add, counter, step), next].into())
+        });
+        self.loops -= 1;
+        self.finish(Stmt::Loop { head, init: [start, first].into(), exit, body });
+    }
+
+    /// A statement that all cells of a tile reach together.
+    pub fn tile_statement(&mut self, depth: u32) {
+        self.fuel -= 1;
+        match self.random.u8(..if depth == 0 { 7 } else { 9 }) {
+            0..=2 => self.statement(3),
+            3 => self.exchange(),
+            4 => self.tile_atomics(),
+            5 | 6 => self.collective(),
+            7 => {
+                let (shared, limit) = (self.shared_value(), self.small_argument());
+                let condition = self.compare(Cmp::ULt, shared, limit);
+                self.when(condition, |this| this.tile_statement(depth - 1));
+            }
+            _ => {
+                let (start, shared) = (self.constant(Type::I64, 0), self.shared_value());
+                let end = self.binary_const(And, shared, 3);
+                self.count(start, end, |this, index| {
+                    this.indices.push(index);
+                    (0..2).for_each(|_| this.tile_statement(depth - 1));
+                });
+            }
+        }
+    }
+
+    /// One that is the same in all cells.
+    fn shared_value(&mut self) -> Value {
+        match self.random.u8(..4) {
+            0 => self.small_argument(),
+            1 => self.builtin(Builtin::TileIndex),
+            2 => self.constant(Type::I64, 2),
+            _ => {
+                let (value, site) = (self.index(1), self.site());
+                let total = self.emit(Type::I64, Op::Collective(Collective::Reduce(Reduction::Sum), value, site));
+                self.binary_const(And, total, 7)
+            }
+        }
+    }
+
+    fn barrier(&mut self) {
+        let site = self.site();
+        self.b.push(Stmt::Barrier(site));
+    }
+
+    fn tile_memory(&mut self, element_size: u32, len: u32) -> (Memory, Value) {
+        let memory = self
+            .b
+            .function
+            .memories
+            .push(MemoryData { name: "tile".into(), kind: MemoryKind::Tile { element_size, len } });
+        (memory, self.constant(Type::I64, len.into()))
+    }
+
+    /// Some cells write their own element, and then all read another's.
+    fn exchange(&mut self) {
+        let (size, cells) = (self.pick(&[1, 2, 4, 4, 8, 12]), self.style.tile.map_or(1, |tile| tile.iter().product()));
+        let ((memory, len), cell) = (self.tile_memory(size, cells as u32), self.builtin(Builtin::CellIndex));
+        let (access, writes) = (self.field(memory, cell, size), self.value(Type::Bool, 1));
+        let (ty, always) = (access.ty.value_type(), self.constant(Type::Bool, 1));
+        let writes = self.pick(&[writes, always]);
+        self.when(writes, |this| {
+            let value = this.value(ty, 2);
+            this.update(access, value);
+        });
+        self.barrier();
+        let index = self.index_below(len);
+        let value = self.emit(ty, Op::Load(Access { index, ..access }));
+        self.keep(value);
+        self.barrier();
+    }
+
+    fn tile_atomics(&mut self) {
+        let ((memory, len), op) = (self.tile_memory(4, 5), self.pick(&[Add, Or, UMax]));
+        let value = self.value(Type::I32, 2);
+        for op in [AtomicOp::Update(op, value), AtomicOp::Load] {
+            let index = self.index_below(len);
+            let access = self.access(memory, index, 4, 0, Stored::Whole(Type::I32));
+            let old = self.emit(Type::I32, Op::Atomic(op, access));
+            if op == AtomicOp::Load {
+                self.keep(old);
+            }
+            self.barrier();
+        }
+    }
+
+    fn collective(&mut self) {
+        use Reduction::*;
+        let (value, reduction) = if self.one_in(3) {
+            let ty = self.float_type();
+            let value = if self.style.any_floats { self.value(ty, 2) } else { self.small_float(ty, 2) };
+            (value, self.pick(&[Sum, FMin, FMax]))
+        } else {
+            let ty = self.integer_type();
+            (self.value(ty, 2), self.pick(&[Sum, Sum, UMin, UMax, SMin, SMax]))
+        };
+        let (ty, site) = (self.ty(value), self.site());
+        let collective = if self.one_in(4) { Collective::ExclusiveSum } else { Collective::Reduce(reduction) };
+        let mut result = self.emit(ty, Op::Collective(collective, value, site));
+        if ty.is_float() {
+            // The sign of a zero may depend on the order.
+            let half = self.b.float(ty, 0.5);
+            result = self.binary(FAdd, result, half);
+        }
+        let bits = self.observe(result);
+        self.keep(bits);
+    }
+}
