@@ -80,12 +80,8 @@ impl Device {
     /// The first fault that no `run` returned, from any thread's launch. It is given once.
     pub fn sync(&self) -> Result<()> {
         self.shared.flows.flush_all(self);
-        let unreported = self.shared.unreported.lock().take();
-        match unreported {
-            // What the back end has to report stays there, for the next call.
-            Some(error) => Err(error),
-            None => self.shared.backend.sync(),
-        }
+        let waited = self.shared.backend.sync();
+        self.shared.unreported.lock().take().map_or(waited, Err)
     }
 
     /// Leaves an error for the next `sync`.

@@ -3,12 +3,14 @@
 //! A queued launch outlives the borrows of its arguments. So each buffer knows the queues that hold it, and any
 //! other use that conflicts flushes them first.
 
+mod fused;
+mod group;
 mod queue;
 
 pub(crate) use queue::Queue;
 
 use crate::{Device, DeviceKind, Result};
-use ambidex_core::ir::Function;
+use ambidex_core::{fusion, ir::Function};
 use parking_lot::Mutex;
 use std::{ops::Deref, sync::Arc};
 
@@ -64,6 +66,7 @@ impl Drop for End<'_> {
 #[derive(Default)]
 pub(crate) struct Flows {
     open: Mutex<Vec<Arc<Queue>>>,
+    fused: fused::FusedCache,
 }
 
 impl Flows {
@@ -75,5 +78,5 @@ impl Flows {
 
 /// The checker keeps launches apart, so that its reports are about the user's own kernels.
 pub(crate) fn can_fuse(device: &Device, function: &Function) -> bool {
-    !function.cooperative && device.kind() != DeviceKind::Check
+    fusion::can_fuse(function, function) && device.kind() != DeviceKind::Check
 }

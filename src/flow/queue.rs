@@ -1,14 +1,19 @@
+use super::group::Group;
 use crate::{
     Device,
     buffer::{Span, Storage},
-    launch::{Argument, Loaded, Place, poison_outputs},
+    launch::{Argument, Loaded, Place},
 };
 use ambidex_core::Domain;
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+use std::{
+    collections::VecDeque,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 /// A queue is flushed when it is this long, so that a long flow neither grows nor keeps its device idle.
@@ -20,7 +25,7 @@ const MAX_HELD_BYTES: usize = 64 << 20;
 #[derive(Default)]
 pub(crate) struct Queue {
     /// Locked while they run, so a flush returns only when earlier launches have reached the back end.
-    steps: Mutex<Vec<Step>>,
+    steps: Mutex<VecDeque<Step>>,
     closed: AtomicBool,
     held_bytes: AtomicUsize,
 }
@@ -41,6 +46,12 @@ pub(super) struct Operand {
 }
 
 impl Operand {
+    pub fn overlaps(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.storage, &other.storage)
+            && self.offset < other.offset + other.bytes
+            && other.offset < self.offset + self.bytes
+    }
+
     pub fn argument(&self) -> Argument<'_> {
         let span = Span { storage: &self.storage, offset: self.offset, bytes: self.bytes };
         Argument { place: Place::Buffer(span), writable: self.writable }
@@ -81,7 +92,7 @@ impl Queue {
             self.run(device, &mut steps);
         }
         operands.iter().for_each(|operand: &Operand| operand.storage.join_flow(self, operand.writable));
-        steps.push(Step { kernel: kernel.clone(), domain: domain.clone(), args: args.into(), operands });
+        steps.push_back(Step { kernel: kernel.clone(), domain: domain.clone(), args: args.into(), operands });
         true
     }
 
@@ -95,16 +106,20 @@ impl Queue {
         self.run(device, &mut steps);
     }
 
-    fn run(&self, device: &Device, steps: &mut Vec<Step>) {
+    fn run(&self, device: &Device, steps: &mut VecDeque<Step>) {
         self.held_bytes.store(0, Relaxed);
-        for step in steps.iter() {
-            let buffers: SmallVec<[_; 8]> = step.operands.iter().map(Operand::argument).collect();
-            // SAFETY: the launch was checked, and whatever would conflict with it waits for this flush.
-            if let Err(error) = unsafe { device.dispatch(&step.kernel, &step.domain, &step.args, &buffers) } {
-                poison_outputs(&buffers, &error);
-                device.defer(error);
-            }
+        let operands = steps.iter().enumerate().flat_map(|(at, step)| step.operands.iter().map(move |it| (at, it)));
+        let last_uses: FxHashMap<_, _> = operands.map(|(at, operand)| (Arc::as_ptr(&operand.storage), at)).collect();
+        let mut end = 0;
+        while !steps.is_empty() {
+            let group = Group::leading(steps.make_contiguous());
+            let len = group.len();
+            end += len;
+            let used_later = |storage: &Arc<Storage>| last_uses[&Arc::as_ptr(storage)] >= end;
+            group.run(device, &used_later);
+            // Group by group, so that temporaries are freed as soon as they are done with.
+            let done = steps.drain(..len).flat_map(|step| step.operands).filter(|it| !used_later(&it.storage));
+            done.for_each(|operand| operand.storage.leave_flow(self));
         }
-        steps.drain(..).flat_map(|step| step.operands).for_each(|operand| operand.storage.leave_flow(self));
     }
 }

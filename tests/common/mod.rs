@@ -75,9 +75,9 @@ pub fn each_alone(mut test: impl FnMut(&Device) -> Result<()>) {
     let _exclusive = IN_USE.write().unwrap_or_else(PoisonError::into_inner);
     for device in devices() {
         // A test that failed may have left one too.
-        let _ = (device.sync(), device.sync());
+        let _ = device.sync();
         run(device, &mut test);
-        let _ = (device.sync(), device.sync());
+        let _ = device.sync();
     }
 }
 

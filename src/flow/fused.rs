@@ -1,0 +1,79 @@
+use crate::{Device, Result, launch::Loaded};
+use ambidex_core::fusion::{self, GroupBuffer, Stage};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// How many fused kernels a device keeps. The one that was used least recently makes room.
+const CAPACITY: usize = 256;
+
+/// What decides the code of a group: its kernels, and how their buffers meet.
+pub(super) struct Plan<'a> {
+    pub kernels: Vec<&'a Arc<Loaded>>,
+    /// For each buffer parameter of each kernel, its place in `facts`.
+    pub numbers: &'a [u32],
+    pub facts: &'a [GroupBuffer],
+}
+
+pub(super) struct Fused {
+    pub kernel: Arc<Loaded>,
+    /// The group's buffers: those that the kernel binds, in its order, and then the rest.
+    pub order: Vec<u32>,
+    pub arg_offsets: Vec<u32>,
+}
+
+#[derive(Default)]
+pub(super) struct FusedCache(Mutex<Entries>);
+
+#[derive(Default)]
+struct Entries {
+    by_plan: FxHashMap<Key, Entry>,
+    clock: u64,
+}
+
+/// The kernels' addresses, the numbers and the facts.
+type Key = (Vec<usize>, Vec<u32>, Vec<GroupBuffer>);
+
+struct Entry {
+    fused: Result<Arc<Fused>>,
+    last_used: u64,
+    /// Keeps the addresses in the key from being reused.
+    _kernels: Vec<Arc<Loaded>>,
+}
+
+impl FusedCache {
+    pub fn get(&self, device: &Device, plan: &Plan<'_>) -> Result<Arc<Fused>> {
+        let addresses = plan.kernels.iter().map(|kernel| Arc::as_ptr(kernel).addr()).collect();
+        let key = (addresses, plan.numbers.to_vec(), plan.facts.to_vec());
+        let Entries { by_plan, clock } = &mut *self.0.lock();
+        *clock += 1;
+        if by_plan.len() >= CAPACITY && !by_plan.contains_key(&key) {
+            let oldest = by_plan.values().map(|entry| entry.last_used).min();
+            by_plan.retain(|_, entry| Some(entry.last_used) != oldest);
+        }
+        let entry = by_plan.entry(key).or_insert_with(|| Entry {
+            fused: plan.fuse(device),
+            last_used: 0,
+            _kernels: plan.kernels.iter().copied().cloned().collect(),
+        });
+        entry.last_used = *clock;
+        entry.fused.clone()
+    }
+}
+
+impl Plan<'_> {
+    fn fuse(&self, device: &Device) -> Result<Arc<Fused>> {
+        let _span = tracing::info_span!("fuse", device = device.name(), kernels = self.kernels.len()).entered();
+        let mut numbers = self.numbers;
+        let stages = self.kernels.iter().map(|kernel| Stage {
+            kernel: kernel.fusible.as_ref().expect("a group's kernels can be fused"),
+            buffers: numbers.split_off(..kernel.buffers.len()).expect("each buffer has a number"),
+        });
+        let stages: Vec<_> = stages.collect();
+        let fused = fusion::fuse(&stages, self.facts);
+        let unbound = (0..self.facts.len() as u32).filter(|number| !fused.buffers.contains(number));
+        let order = fused.buffers.iter().copied().chain(unbound).collect();
+        let kernel = Loaded::unfusible(device, fused.kernel)?;
+        Ok(Arc::new(Fused { kernel, order, arg_offsets: fused.arg_offsets }))
+    }
+}
