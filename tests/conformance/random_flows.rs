@@ -1,0 +1,146 @@
+//! Random flows against the same launches one by one.
+
+use crate::{common::*, random_words};
+use ambidex::{Result, View, ViewMut, prelude::*};
+use fastrand::Rng;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+const LEN: usize = 48;
+const BUFFERS: usize = 5;
+
+#[kernel]
+fn mix(space: &Space, a: &u32, b: &u32, y: &mut u32, k: u32) {
+    *y = a.wrapping_mul(k) ^ b.rotate_left(5) ^ space.y as u32;
+}
+
+#[kernel]
+fn accumulate(_: &Space, a: &u32, y: &mut u32) {
+    if *a % 3 != 0 {
+        *y = y.wrapping_add(*a);
+    }
+}
+
+#[kernel]
+fn neighbours(space: &Space, a: &[u32], y: &mut u32) {
+    *y = a[space.index()].wrapping_sub(a[(space.index() + 1) % a.len()]);
+}
+
+#[kernel]
+fn reverse(space: &Space, a: &u32, y: &mut [u32]) {
+    y[y.len() - 1 - space.index()] = *a;
+}
+
+#[kernel]
+fn tally(_: &Space, a: &u32, bins: &[AtomicU32]) {
+    bins[*a as usize % bins.len()].fetch_add(*a, Relaxed);
+}
+
+#[kernel]
+fn spread(space: &Space, a: &u32, y: &mut u32) {
+    *y = space.tile_sum(*a);
+}
+
+#[kernel]
+fn fail(space: &Space, a: &u32, y: &mut u32, at: usize) {
+    assert!(space.index() != at, "the planned fault");
+    *y = *a;
+}
+
+/// The buffers of a program, and what it read on its way.
+struct Machine<'a> {
+    device: &'a Device,
+    buffers: Vec<Buffer<u32>>,
+    reads: Vec<Option<Vec<u32>>>,
+    rng: Rng,
+    may_fault: bool,
+}
+
+impl Machine<'_> {
+    /// Every choice comes from `rng`, so two machines with one seed take the same steps.
+    fn step(&mut self) -> Result<()> {
+        let Self { device, buffers, rng, .. } = self;
+        let target = rng.usize(..BUFFERS);
+        match rng.u32(..20) {
+            0 => self.reads.push(buffers[target].to_vec().ok()),
+            1 => buffers[target].fill(rng.u32(..))?,
+            2..5 => buffers[target] = device.zeros(LEN)?,
+            _ => {
+                let (grid, n) = match rng.u32(..8) {
+                    0 => (Grid::new([8, 6]), LEN),
+                    1 | 2 => (Grid::new(LEN / 2), LEN / 2),
+                    _ => (Grid::new(LEN), LEN),
+                };
+                let mut range = || {
+                    let start = [0, 1, LEN / 2][rng.usize(..3)].min(LEN - n);
+                    (rng.usize(..BUFFERS - 1), start..start + n)
+                };
+                let ((a, a_range), (b, b_range), (_, y_range)) = (range(), range(), range());
+                let mut y = buffers.remove(target);
+                let (a, b) = (buffers[a].slice(a_range), buffers[b].slice(b_range));
+                let launched = if n < LEN && rng.u32(..4) == 0 {
+                    let (low, high) = y.split_at_mut(n);
+                    launch(device, rng, grid, low.slice(..), b, high, self.may_fault)
+                } else {
+                    launch(device, rng, grid, a, b, y.slice_mut(y_range), self.may_fault)
+                };
+                buffers.insert(target, y);
+                launched?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn launch(
+    device: &Device,
+    rng: &mut Rng,
+    grid: Grid,
+    a: View<'_, u32>,
+    b: View<'_, u32>,
+    mut y: ViewMut<'_, u32>,
+    may_fault: bool,
+) -> Result<()> {
+    match rng.u32(..16) {
+        0 | 1 => neighbours::run(device, grid, &a, &mut y),
+        2 => reverse::run(device, grid, &a, &mut y),
+        3 => tally::run(device, grid, &a, &mut y),
+        4 => spread::run(device, grid.tile(8), &a, &mut y),
+        5 | 6 => fail::run(device, grid, &a, &mut y, if may_fault { 7 } else { LEN }),
+        7..11 => accumulate::run(device, grid, &a, &mut y),
+        _ => mix::run(device, grid, &a, &b, &mut y, rng.u32(..)),
+    }
+}
+
+/// What a program reads, in its middle and at its end, with `None` for poison; and whether it reported a fault.
+fn run(device: &Device, seed: u64, in_flow: bool) -> Result<(Vec<Option<Vec<u32>>>, bool)> {
+    let buffers = (0..BUFFERS as u64).map(|i| device.upload(&random_words(LEN, seed + i))).collect::<Result<_>>()?;
+    let program = |device: &Device| {
+        let (rng, may_fault) = (Rng::with_seed(seed), seed.is_multiple_of(4));
+        let mut machine = Machine { device, buffers, reads: Vec::new(), rng, may_fault };
+        let errors: Vec<_> = (0..14).filter_map(|_| machine.step().err()).collect();
+        machine.buffers.truncate(3);
+        Ok((machine.buffers, machine.reads, errors))
+    };
+    let (buffers, mut reads, mut errors) = if in_flow { device.flow(|flow| program(flow)) } else { program(device) }?;
+    errors.extend(device.sync().err());
+    errors.iter().for_each(|error| assert_mentions(error, &["`fail`", "the planned fault"]));
+    reads.extend(buffers.iter().map(|buffer| buffer.to_vec().ok()));
+    Ok((reads, !errors.is_empty()))
+}
+
+#[test]
+fn flows_match_their_launches_one_by_one() {
+    let scale: u64 = std::env::var("AMBIDEX_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap());
+    each_alone(|device| {
+        for seed in 0..scale * if is_gpu(device) { 12 } else { 40 } {
+            let (want, should_fault) = run(&Device::check(), seed, false)?;
+            let (got, faulted) = run(device, seed, true)?;
+            assert_eq!(faulted, should_fault, "seed {seed}");
+            for (got, want) in got.iter().zip(&want) {
+                // Launches that were fused fail together, so a flow may poison more.
+                assert!(got == want || (faulted && got.is_none()), "seed {seed}: {got:?} is not {want:?}");
+            }
+        }
+        Ok(())
+    });
+}
