@@ -31,21 +31,22 @@ impl<'a> Simplifier<'a> {
         // An arm that leaves goes first, so that the other can follow in the enclosing body.
         let first_if = arms[0].end.target() != Some(old_label) || arms[1].end.target() == Some(old_label);
         let [first, second] = if first_if { arms } else { [arms[1], arms[0]] };
-        let first = self.arm(condition, first_if, first);
+        let start = self.b.mark();
+        let first = self.arm(start, condition, first_if, first);
         if self.targets.last().is_some_and(|target| target.jumps == 0) {
             self.guard(condition, first_if, first);
             return self.block(second);
         }
-        let second = self.arm(condition, !first_if, second);
+        let second = self.arm(start, condition, !first_if, second);
         let (then, otherwise) = if first_if { (first, second) } else { (second, first) };
         let target = self.pop_target();
-        let (label, start) = target.label.zip(target.start).expect("the first arm jumps to it");
+        let label = target.label.expect("the first arm jumps to it");
         let results = self.finish_branch(Branch { condition, label, then, otherwise }, target.jumps, start);
         self.results(&target, &results)
     }
 
-    fn arm(&mut self, condition: Value, holds: bool, old: &'a Body) -> Body {
-        self.nested(|this| {
+    fn arm(&mut self, start: Mark, condition: Value, holds: bool, old: &'a Body) -> Body {
+        self.nested(start, |this| {
             this.b.assume(condition, holds);
             this.inline(old)
         })
@@ -172,7 +173,7 @@ impl<'a> Simplifier<'a> {
             for arm in [&mut branch.then, &mut branch.otherwise] {
                 arm.end = Jump::To(inner, Values::from_slice(arm.end.args()));
             }
-            let nested = self.nested(|this| Jump::To(label, this.finish_branch(branch, 2, start)));
+            let nested = self.nested(start, |this| Jump::To(label, this.finish_branch(branch, 2, start)));
             body.stmts.extend(nested.stmts);
             body.end = nested.end;
             saved += 1;

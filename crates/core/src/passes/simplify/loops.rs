@@ -29,8 +29,8 @@ impl<'a> Simplifier<'a> {
             return self.finish_block(end);
         }
 
-        let mut new_head = None;
-        let new_body = self.nested(|this| {
+        let (start, mut new_head) = (self.b.mark(), None);
+        let new_body = self.nested(start, |this| {
             let label = *new_head.insert(this.b.label_like(&args));
             let variables = this.variables(head, label, &args, body);
             this.bind(head, &variables);

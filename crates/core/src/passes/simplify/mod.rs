@@ -116,9 +116,9 @@ impl<'a> Simplifier<'a> {
         self.statements(body).unwrap_or_else(|| self.jump(&body.end))
     }
 
-    /// Builds a body of the construct that starts here.
-    fn nested(&mut self, build: impl FnOnce(&mut Self) -> Jump) -> Body {
-        self.starts.push(self.b.mark());
+    /// Builds a body of the construct that begins at `start`.
+    fn nested(&mut self, start: Mark, build: impl FnOnce(&mut Self) -> Jump) -> Body {
+        self.starts.push(start);
         self.b.open();
         let end = build(self);
         self.starts.pop();
