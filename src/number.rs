@@ -20,9 +20,24 @@ mod sealed {
 
 /// An integer or a float: the bound that gives a generic kernel arithmetic and comparison.
 pub trait Number:
-    sealed::Sealed + Element + Default + Debug + Display + PartialOrd + Sum + Product
-    + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + Rem<Output = Self>
-    + AddAssign + SubAssign + MulAssign + DivAssign + RemAssign
+    sealed::Sealed
+    + Element
+    + Default
+    + Debug
+    + Display
+    + PartialOrd
+    + Sum
+    + Product
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Rem<Output = Self>
+    + AddAssign
+    + SubAssign
+    + MulAssign
+    + DivAssign
+    + RemAssign
 {
     /// 0.
     const ZERO: Self;

@@ -3,7 +3,7 @@
 use super::{
     intrinsics::{bitcast, cast, fast_math, is_constant, transmute},
     kinds::Integer,
-    math::{self, fast},
+    math::fast,
 };
 use crate::{Float, Number};
 use ambidex_macros::library;
@@ -22,53 +22,127 @@ fn size<T: Float>(x: T) -> T::__Bits {
 
 #[library(Floats)]
 impl<T: Float> T {
-    fn from_f32(value: f32) -> T { intrinsic!(cast) }
-    fn from_f64(value: f64) -> T { intrinsic!(cast) }
-    fn to_f32(self) -> f32 { intrinsic!(cast) }
-    fn to_bits(self) -> T::__Bits { intrinsic!(bitcast) }
-    fn from_bits(bits: T::__Bits) -> T { intrinsic!(bitcast) }
+    fn from_f32(value: f32) -> T {
+        intrinsic!(cast)
+    }
+    fn from_f64(value: f64) -> T {
+        intrinsic!(cast)
+    }
+    fn to_f32(self) -> f32 {
+        intrinsic!(cast)
+    }
+    fn to_bits(self) -> T::__Bits {
+        intrinsic!(bitcast)
+    }
+    fn from_bits(bits: T::__Bits) -> T {
+        intrinsic!(bitcast)
+    }
 
-    fn abs(self) -> T { intrinsic!(abs) }
-    fn sqrt(self) -> T { intrinsic!(sqrt) }
-    fn floor(self) -> T { intrinsic!(floor) }
-    fn ceil(self) -> T { intrinsic!(ceil) }
-    fn trunc(self) -> T { intrinsic!(trunc) }
-    fn round_ties_even(self) -> T { intrinsic!(round_ties_even) }
-    fn mul_add(self, factor: T, addend: T) -> T { intrinsic!(mul_add) }
+    fn abs(self) -> T {
+        intrinsic!(abs)
+    }
+    fn sqrt(self) -> T {
+        intrinsic!(sqrt)
+    }
+    fn floor(self) -> T {
+        intrinsic!(floor)
+    }
+    fn ceil(self) -> T {
+        intrinsic!(ceil)
+    }
+    fn trunc(self) -> T {
+        intrinsic!(trunc)
+    }
+    fn round_ties_even(self) -> T {
+        intrinsic!(round_ties_even)
+    }
+    fn mul_add(self, factor: T, addend: T) -> T {
+        intrinsic!(mul_add)
+    }
     // A whole half would carry the float just below it up to one.
-    fn round(self) -> T { (self + constant!(T::from_f32(0.5).next_down()).copysign(self)).trunc() }
-    fn fract(self) -> T { self - self.trunc() }
-    fn recip(self) -> T { T::ONE / self }
-    fn to_degrees(self) -> T { self * constant!(T::ONE.to_degrees()) }
-    fn to_radians(self) -> T { self * constant!(T::ONE.to_radians()) }
-    fn copysign(self, sign: T) -> T { bitcast(size(self) | sign.to_bits() & sign_bit::<T>()) }
-    fn signum(self) -> T { if self.is_nan() { T::NAN } else { T::ONE.copysign(self) } }
+    fn round(self) -> T {
+        (self + constant!(T::from_f32(0.5).next_down()).copysign(self)).trunc()
+    }
+    fn fract(self) -> T {
+        self - self.trunc()
+    }
+    fn recip(self) -> T {
+        T::ONE / self
+    }
+    fn to_degrees(self) -> T {
+        self * constant!(T::ONE.to_degrees())
+    }
+    fn to_radians(self) -> T {
+        self * constant!(T::ONE.to_radians())
+    }
+    fn copysign(self, sign: T) -> T {
+        bitcast(size(self) | sign.to_bits() & sign_bit::<T>())
+    }
+    fn signum(self) -> T {
+        if self.is_nan() { T::NAN } else { T::ONE.copysign(self) }
+    }
 
-    fn is_nan(self) -> bool { self != self }
-    fn is_infinite(self) -> bool { size(self) == size(T::INFINITY) }
-    fn is_finite(self) -> bool { size(self) < size(T::INFINITY) }
-    fn is_normal(self) -> bool { self.is_finite() & (size(self) >= size(T::MIN_POSITIVE)) }
-    fn is_subnormal(self) -> bool { (size(self) != T::__Bits::ZERO) & (size(self) < size(T::MIN_POSITIVE)) }
-    fn is_sign_negative(self) -> bool { cast::<_, <T::__Bits as Integer>::Signed>(self.to_bits()).is_negative() }
-    fn is_sign_positive(self) -> bool { !self.is_sign_negative() }
+    fn is_nan(self) -> bool {
+        self != self
+    }
+    fn is_infinite(self) -> bool {
+        size(self) == size(T::INFINITY)
+    }
+    fn is_finite(self) -> bool {
+        size(self) < size(T::INFINITY)
+    }
+    fn is_normal(self) -> bool {
+        self.is_finite() & (size(self) >= size(T::MIN_POSITIVE))
+    }
+    fn is_subnormal(self) -> bool {
+        (size(self) != T::__Bits::ZERO) & (size(self) < size(T::MIN_POSITIVE))
+    }
+    fn is_sign_negative(self) -> bool {
+        cast::<_, <T::__Bits as Integer>::Signed>(self.to_bits()).is_negative()
+    }
+    fn is_sign_positive(self) -> bool {
+        !self.is_sign_negative()
+    }
     fn classify(self) -> FpCategory {
-        if self.is_normal() { FpCategory::Normal }
-        else if self.is_subnormal() { FpCategory::Subnormal }
-        else if self.is_finite() { FpCategory::Zero }
-        else if self.is_infinite() { FpCategory::Infinite }
-        else { FpCategory::Nan }
+        if self.is_normal() {
+            FpCategory::Normal
+        } else if self.is_subnormal() {
+            FpCategory::Subnormal
+        } else if self.is_finite() {
+            FpCategory::Zero
+        } else if self.is_infinite() {
+            FpCategory::Infinite
+        } else {
+            FpCategory::Nan
+        }
     }
 
     // Which of two zeros wins is unspecified. These choose as rustc does on x86.
     fn min(self, other: T) -> T {
-        if is_constant(other) && other == other { if self < other { self } else { other } }
-        else if is_constant(self) && self == self { if other < self { other } else { self } }
-        else if self != self { other } else if other < self { other } else { self }
+        if is_constant(other) && other == other {
+            if self < other { self } else { other }
+        } else if is_constant(self) && self == self {
+            if other < self { other } else { self }
+        } else if self != self {
+            other
+        } else if other < self {
+            other
+        } else {
+            self
+        }
     }
     fn max(self, other: T) -> T {
-        if is_constant(other) && other == other { if self > other { self } else { other } }
-        else if is_constant(self) && self == self { if other > self { other } else { self } }
-        else if self != self { other } else if other > self { other } else { self }
+        if is_constant(other) && other == other {
+            if self > other { self } else { other }
+        } else if is_constant(self) && self == self {
+            if other > self { other } else { self }
+        } else if self != self {
+            other
+        } else if other > self {
+            other
+        } else {
+            self
+        }
     }
     fn clamp(self, min: T, max: T) -> T {
         assert!(min <= max, "min > max, or either was NaN. min = {min:?}, max = {max:?}");
@@ -85,9 +159,13 @@ impl<T: Float> T {
     }
     fn next_up(self) -> T {
         let (bits, one) = (self.to_bits(), T::__Bits::ONE);
-        if size(self) > size(T::INFINITY) || bits == size(T::INFINITY) { self }
-        else if size(self) == T::__Bits::ZERO { bitcast(one) }
-        else { bitcast(if self.is_sign_negative() { bits - one } else { bits + one }) }
+        if size(self) > size(T::INFINITY) || bits == size(T::INFINITY) {
+            self
+        } else if size(self) == T::__Bits::ZERO {
+            bitcast(one)
+        } else {
+            bitcast(if self.is_sign_negative() { bits - one } else { bits + one })
+        }
     }
     fn next_down(self) -> T {
         let negated = |x: T| -> T { bitcast(x.to_bits() ^ sign_bit::<T>()) };
@@ -103,11 +181,17 @@ impl<T: Float> T {
         if self % divisor < T::ZERO { quotient - T::ONE.copysign(divisor) } else { quotient }
     }
 
-    fn powi(self, exponent: i32) -> T { transmute(math::powi(real(self), exponent)) }
+    fn powi(self, exponent: i32) -> T {
+        transmute(math::powi(real(self), exponent))
+    }
     fn powf(self, exponent: T) -> T {
         if is_constant(exponent) && exponent == T::from_f32(0.5) {
             if self == T::NEG_INFINITY { T::INFINITY } else { self.sqrt().abs() }
-        } else if is_constant(exponent) && exponent == exponent.trunc() && exponent >= T::ZERO && exponent <= T::from_f32(4.0) {
+        } else if is_constant(exponent)
+            && exponent == exponent.trunc()
+            && exponent >= T::ZERO
+            && exponent <= T::from_f32(4.0)
+        {
             self.powi(cast(exponent))
         } else if is_fast::<T>() {
             transmute(fast::powf(transmute(self), transmute(exponent)))
@@ -115,9 +199,15 @@ impl<T: Float> T {
             transmute(math::powf(real(self), real(exponent)))
         }
     }
-    fn log(self, base: T) -> T { self.ln() / base.ln() }
-    fn atan2(self, x: T) -> T { transmute(math::atan2(real(self), real(x))) }
-    fn hypot(self, other: T) -> T { transmute(math::hypot(real(self), real(other))) }
+    fn log(self, base: T) -> T {
+        self.ln() / base.ln()
+    }
+    fn atan2(self, x: T) -> T {
+        transmute(math::atan2(real(self), real(x)))
+    }
+    fn hypot(self, other: T) -> T {
+        transmute(math::hypot(real(self), real(other)))
+    }
     fn sin_cos(self) -> (T, T) {
         if is_fast::<T>() { transmute(fast::sin_cos(transmute(self))) } else { transmute(math::sin_cos(real(self))) }
     }
@@ -152,10 +242,14 @@ transcendental! {
 
 #[library]
 impl Rem for f32 {
-    fn rem(self, divisor: f32) -> f32 { math::rem(self, divisor) }
+    fn rem(self, divisor: f32) -> f32 {
+        math::rem(self, divisor)
+    }
 }
 
 #[library]
 impl Rem for f64 {
-    fn rem(self, divisor: f64) -> f64 { math::rem(self, divisor) }
+    fn rem(self, divisor: f64) -> f64 {
+        math::rem(self, divisor)
+    }
 }

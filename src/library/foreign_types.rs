@@ -55,6 +55,11 @@ records! {
     Componentwise UVec2 { [x y]: u32 } <[u32; 2]>::from;
     Componentwise UVec3 { [x y z]: u32 } <[u32; 3]>::from;
     Componentwise UVec4 { [x y z w]: u32 } <[u32; 4]>::from;
+    Componentwise BVec2 { [x y]: bool } <[bool; 2]>::from;
+    Componentwise BVec3 { [x y z]: bool } <[bool; 3]>::from;
+    Componentwise BVec3A { [x y z]: bool } <[bool; 3]>::from;
+    Componentwise BVec4 { [x y z w]: bool } <[bool; 4]>::from;
+    Componentwise BVec4A { [x y z w]: bool } <[bool; 4]>::from;
     Componentwise Quat { [x y z w]: f32 } <[f32; 4]>::from;
     Componentwise Mat2 { [x_axis y_axis]: Vec2 } |m: Mat2| m.to_cols_array();
     Componentwise Mat3 { [x_axis y_axis z_axis]: Vec3 } |m: Mat3| m.to_cols_array();

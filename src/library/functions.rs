@@ -1,6 +1,7 @@
 //! Free functions. A probe finds these by name, if `crates/macros/src/names.rs` lists it, and lowering
 //! checks that the user's path means the function in the attribute.
 
+pub use super::glam::constructors::*;
 use super::intrinsics::*;
 use ambidex_macros::library;
 use std::{cmp, convert, iter, mem};

@@ -10,6 +10,7 @@ mod float;
 mod foreign_types;
 #[path = "functions.rs"]
 pub mod __functions;
+mod glam;
 mod half;
 mod integer;
 pub(crate) mod intrinsics;
@@ -21,4 +22,4 @@ mod order;
 mod slice;
 mod space;
 
-pub use {atomic::*, bits::*, half::*, order::*, float::*, integer::*, iterator::*, option::*, slice::*, space::*};
+pub use {glam::*, atomic::*, bits::*, half::*, order::*, float::*, integer::*, iterator::*, option::*, slice::*, space::*};

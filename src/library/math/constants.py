@@ -163,8 +163,8 @@ def implementation(type, precision, width, column):
 
 
 def source():
-    text = "//! Written by `constants.py`.\n\n#![allow(clippy::approx_constant)]\n\nuse crate::portable;\n\n"
-    text += "/// The numbers that differ between precisions.\n#[portable]\npub trait Constants: Sized {\n"
+    text = "//! Written by `constants.py`.\n\n#![allow(clippy::approx_constant)]\n\nuse crate::{Element, portable};\n\n"
+    text += "/// The numbers that differ between precisions.\n#[portable]\npub trait Constants: Element {\n"
     text += "".join(f"/// {meaning}.\nconst {name}: Self;\n" for name, meaning, _ in SINGLES)
     text += "".join(f"/// {meaning}.\nconst {name}: [Self; {len(widths)}];\n" for name, meaning, _, widths, _ in SPLITS)
     text += "\n" + "".join(f"/// {meaning}.\nfn {name}_series(x: Self) -> Self;\n" for name, meaning, *_ in POLYNOMIALS)

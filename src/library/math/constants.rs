@@ -2,11 +2,11 @@
 
 #![allow(clippy::approx_constant)]
 
-use crate::portable;
+use crate::{Element, portable};
 
 /// The numbers that differ between precisions.
 #[portable]
-pub trait Constants: Sized {
+pub trait Constants: Element {
     /// `1 / ln 2`.
     const LOG2_E: Self;
     /// `1 / ln 10`.

@@ -20,6 +20,12 @@ pub fn nearest<F: Real>(x: F, factor: F, bias: u32) -> (F, F::Bits) {
     (shifted - shift, shifted.bits())
 }
 
+/// `x - k * part`: one step in taking off a multiple of a constant that is held in parts.
+#[portable]
+pub fn take_off<F: Real>(x: F, k: F, part: F) -> F {
+    k.fma(-part, pinned(x))
+}
+
 /// The upper half of the mantissa. The product of two such numbers is exact.
 #[portable]
 fn upper_half<F: Real>(x: F) -> F {

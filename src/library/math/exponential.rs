@@ -1,6 +1,6 @@
 //! Exponentials and the hyperbolic functions.
 
-use super::exact::{nearest, pinned, quotient};
+use super::exact::{nearest, pinned, quotient, take_off};
 use super::real::{Real, Word, at_least, at_most, by_width, flip_sign, two_to};
 use crate::portable;
 
@@ -9,7 +9,7 @@ use crate::portable;
 fn reduce<F: Real>(x: F, bias: u32) -> (F, F::Bits) {
     let (k, biased) = nearest(x, F::LOG2_E, bias);
     let [high, low] = F::LN_2_PARTS;
-    (k.fma(-low, k.fma(-high, x)), biased)
+    (take_off(k.fma(-high, x), k, low), biased)
 }
 
 /// `x * 2^k`, given `k + 2 * BIAS` in the low bits of a word. Two factors reach from the subnormals to overflow.

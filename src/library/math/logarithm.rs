@@ -66,11 +66,6 @@ pub fn log10<F: Real>(x: F) -> F {
     exponent.fma(high, ln_near_one(mantissa - F::of(1.0)).fma(F::LOG10_E, finite * low))
 }
 
-#[portable]
-pub fn log<F: Real>(x: F, base: F) -> F {
-    ln(x) / ln(base)
-}
-
 /// `ln(1 + x)`, or `ln 2x` for a huge `x` that is `doubled`.
 #[portable]
 fn ln_1p_doubled<F: Real>(x: F, doubled: bool) -> F {

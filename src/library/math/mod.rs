@@ -19,7 +19,8 @@ mod trigonometric;
 
 pub use exponential::{cosh, exp, exp_m1, exp2, sinh, tanh};
 pub use inverse_trigonometric::{acos, asin, atan, atan2};
-pub use logarithm::{acosh, asinh, atanh, ln, ln_1p, log, log2, log10};
+pub use logarithm::{acosh, asinh, atanh, ln, ln_1p, log2, log10};
 pub use power::{cbrt, hypot, powf, powi};
+pub use real::Real;
 pub use remainder::rem;
 pub use trigonometric::{cos, sin, sin_cos, tan};

@@ -3,7 +3,7 @@
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Shl, Shr, Sub};
 
 use super::constants::{Constants, TURNS_PER_RADIAN_32, TURNS_PER_RADIAN_64};
-use crate::library::intrinsics::{mul_high_u32, mul_high_u64};
+use crate::library::intrinsics::mul_high;
 use crate::portable;
 
 /// The bits of a float. Arithmetic wraps.
@@ -68,7 +68,7 @@ pub trait Real:
 }
 
 macro_rules! real {
-    ($float:ident, $bits:ident, $signed:ident, $mul_high:ident, $turns:ident, { $($particular:tt)* }) => {
+    ($float:ident, $bits:ident, $signed:ident, $turns:ident, { $($particular:tt)* }) => {
         #[portable]
         impl Word for $bits {
             fn of(value: u32) -> Self {
@@ -87,7 +87,7 @@ macro_rules! real {
                 self.wrapping_mul(other)
             }
             fn times_high(self, other: Self) -> Self {
-                $mul_high(self, other)
+                mul_high(self, other)
             }
             fn zeros_above(self) -> u32 {
                 self.leading_zeros()
@@ -140,7 +140,7 @@ macro_rules! real {
     };
 }
 
-real!(f32, u32, i32, mul_high_u32, TURNS_PER_RADIAN_32, {
+real!(f32, u32, i32, TURNS_PER_RADIAN_32, {
     fn from_top_bits(bits: u32) -> f32 {
         (bits as i32 >> 23) as f32
     }
@@ -149,7 +149,7 @@ real!(f32, u32, i32, mul_high_u32, TURNS_PER_RADIAN_32, {
     }
 });
 
-real!(f64, u64, i64, mul_high_u64, TURNS_PER_RADIAN_64, {
+real!(f64, u64, i64, TURNS_PER_RADIAN_64, {
     fn from_top_bits(bits: u64) -> f64 {
         // AVX2 can neither shift nor convert an `i64`, so the field becomes the mantissa of 2⁵² + 2¹¹.
         let offset = f64::from_bits(0x4330_0000_0000_0800);

@@ -1,6 +1,6 @@
 //! Sine, cosine and tangent.
 
-use super::exact::{nearest, quotient};
+use super::exact::{nearest, quotient, take_off};
 use super::real::{Real, Word, by_width, flip_sign, two_to};
 use crate::library::intrinsics::on_gpu;
 use crate::portable;
@@ -12,7 +12,8 @@ fn reduce<F: Real>(x: F) -> (F, F::Bits) {
     let (k, mut quadrant) = nearest(size, F::FRAC_2_PI, 0);
     let (mut r, limit) = if on_gpu() {
         let [a, b, c, d, e] = F::HALF_PI_SHORT_PARTS;
-        (k.fma(-e, k.fma(-d, k.fma(-c, k.fma(-b, k.fma(-a, size))))), by_width::<F>(25e3, 1e8))
+        let coarse = take_off(take_off(k.fma(-a, size), k, b), k, c);
+        (take_off(take_off(coarse, k, d), k, e), by_width::<F>(25e3, 1e8))
     } else {
         let [a, b, c] = F::HALF_PI_PARTS;
         (k.fma(-c, k.fma(-b, k.fma(-a, size))), by_width::<F>(15e4, 1e12))

@@ -1,0 +1,18 @@
+//! glam's vectors, masks, matrices and quaternion. Lowering itself does the operators that work field by field.
+//!
+//! Floats are combined in the order that glam uses on x86-64, so a CPU gives the same bits.
+
+mod conversion;
+mod families;
+mod float_vector;
+mod integer_vector;
+mod matrix;
+mod quaternion;
+mod swizzle;
+mod transform;
+mod vector;
+
+pub(crate) use conversion::constructors;
+pub use {
+    conversion::*, float_vector::*, integer_vector::*, matrix::*, quaternion::*, swizzle::*, transform::*, vector::*,
+};
