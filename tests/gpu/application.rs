@@ -26,15 +26,20 @@ impl Application {
         Self::new(wgpu::Features::empty(), wgpu::Limits::default())
     }
 
-    /// With limits so low that small launches have to be folded and cut.
-    pub fn cramped() -> Option<Self> {
+    /// With so few workgroups that small launches have to be folded and cut.
+    pub fn few_workgroups() -> Option<Self> {
         let limits = wgpu::Limits {
-            max_storage_buffer_binding_size: 16 << 10,
             max_compute_workgroups_per_dimension: 3,
             max_compute_invocations_per_workgroup: 96,
             ..Default::default()
         };
         Self::new(wgpu::Features::SHADER_INT64, limits)
+    }
+
+    /// With bindings of at most 600,000 bytes.
+    pub fn small_bindings() -> Option<Self> {
+        let limits = wgpu::Limits { max_storage_buffer_binding_size: 600_000, ..Default::default() };
+        Self::new(wgpu::Features::empty(), limits)
     }
 
     pub fn ambidex(&self) -> Result<Device> {

@@ -5,5 +5,9 @@
 mod application;
 #[path = "../common/mod.rs"]
 mod common;
+mod floats;
+mod interop;
+mod limits;
+mod load;
 mod shaders;
 mod transfers;

@@ -61,9 +61,11 @@ fn transfers_work_in_several_chunks() {
 }
 
 #[test]
-fn transfers_work_past_the_binding_limit() -> Result<()> {
-    let Some(application) = Application::cramped() else { return Ok(()) };
-    agrees_with_a_vec(&application.ambidex()?, 30_001, 100)
+fn transfers_work_past_the_limits_of_a_dispatch() -> Result<()> {
+    for (application, len) in [(Application::small_bindings(), 500_001), (Application::few_workgroups(), 3001)] {
+        application.map_or(Ok(()), |application| agrees_with_a_vec(&application.ambidex()?, len, 60))?;
+    }
+    Ok(())
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod launch;
 mod optimised;
 mod program;
 mod statement;
+mod wgsl;
 
 use ambidex_core::{
     ErrorKind, Interpreter, Target,

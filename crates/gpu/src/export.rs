@@ -78,7 +78,7 @@ impl Export {
         let (buffers, args_size, target) = (kernel.buffers.clone(), kernel.args_size as usize, profile.target(&kernel));
         let variant = Variants::<()>::new(kernel, target)?.general(rank, tile)?;
         // These assume nothing of a buffer's padding.
-        let flavour = Flavour { offsets: true, ragged: true, aliased: false };
+        let flavour = Flavour { offsets: true, ragged: true, ..Flavour::default() };
         let wgsl = with_large_stack(|| {
             let wgsl = Wgsl::generate_for_export(&variant, flavour, &profile)?;
             wgsl.validate().map(|()| Arc::new(wgsl))

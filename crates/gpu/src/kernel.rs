@@ -5,7 +5,7 @@ use crate::{
     params::{self, Field, Quantity},
     records::Records,
     runtime::{Dispatch, Memory, Program, ProgramSource, Slot, Span, Window},
-    schedule::{MAX_RUN_BYTES, Piece},
+    schedule::{self, MAX_RUN_BYTES, Piece},
     wgsl::{self, Resource},
 };
 use ambidex_core::{
@@ -83,8 +83,11 @@ impl Kernel {
     }
 
     fn flavour(&self, domain: &Domain, spans: &[Span<'_>]) -> Flavour {
-        let mut flavour =
-            Flavour { ragged: domain.rank > 1 && domain.indices().end > u32::MAX as usize, ..Flavour::default() };
+        // Points that run in index order get their coordinates by 32-bit division.
+        let (indices, has_rows) = (domain.indices(), domain.rank > 1);
+        let divisible = indices.end <= u32::MAX as usize;
+        let short_rows = has_rows && divisible && domain.size[0] < 64 && indices.len() >= 1 << 16;
+        let mut flavour = Flavour { ragged: has_rows && !divisible, short_rows, ..Flavour::default() };
         for (param, span) in self.buffers().iter().zip(spans) {
             let block = &span.memory.block;
             let has_vectors = span.end().next_multiple_of(16) <= block.capacity;
@@ -167,6 +170,9 @@ impl Executable for Kernel {
     }
 
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {
+        if self.variants.kernel().cooperative {
+            schedule::cells(self.variants.kernel(), launch.domain.tile_size(), &self.gpu.profile)?;
+        }
         let spans = spans(&self.gpu, &launch)?;
         let max_slots = self.max_slots(&spans)?;
         let flavour = self.flavour(launch.domain, &spans);

@@ -53,6 +53,11 @@ impl Profile {
         self.has(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS)
     }
 
+    /// The most invocations in a workgroup of one axis.
+    pub(crate) fn invocations(&self) -> u32 {
+        self.limits.max_compute_invocations_per_workgroup.min(self.limits.max_compute_workgroup_size_x)
+    }
+
     pub(crate) fn immediate_bytes(&self) -> u32 {
         if self.has(Features::IMMEDIATES) { self.limits.max_immediate_size } else { 0 }
     }

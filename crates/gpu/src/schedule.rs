@@ -16,7 +16,7 @@ pub(crate) const MAX_RUN_BYTES: usize = 64;
 const MAX_PIECE_POINTS: usize = 1 << 31;
 pub(crate) const MAX_PIECES: usize = 1 << 16;
 
-/// What is unusual about the buffers of a launch. Each flavour has its own code.
+/// What is unusual about a launch. Each flavour has its own code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Flavour {
     /// Some buffer does not start where its binding does.
@@ -25,11 +25,14 @@ pub struct Flavour {
     pub aliased: bool,
     /// Per-point buffers cannot be moved in whole, aligned runs of points.
     pub ragged: bool,
+    /// The grid has many rows, so short that boxes would leave invocations idle.
+    pub short_rows: bool,
 }
 
 impl Flavour {
     pub(crate) fn key(self) -> u64 {
-        u64::from(self.offsets) | u64::from(self.aliased) << 1 | u64::from(self.ragged) << 2
+        let Self { offsets, aliased, ragged, short_rows } = self;
+        [offsets, aliased, ragged, short_rows].into_iter().fold(0, |key, flag| key << 1 | u64::from(flag))
     }
 }
 
@@ -129,21 +132,19 @@ pub(crate) fn tune(name: &str, default: u32) -> u32 {
     std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
 }
 
+/// The number of cells in a tile, if a workgroup can hold them.
+pub(crate) fn cells(kernel: &Function, tile: [usize; 3], profile: &Profile) -> Result<u32> {
+    let (name, cells, limit) = (&kernel.name, tile.iter().product::<usize>(), profile.invocations());
+    u32::try_from(cells).ok().filter(|&cells| cells <= limit).ok_or_else(|| {
+        error!(Unsupported, "kernel `{name}`: the tile {tile:?} has {cells} cells, and this GPU's limit is {limit}")
+    })
+}
+
 impl Schedule {
     pub fn choose(variant: &Variant, flavour: Flavour, profile: &Profile) -> Result<Self> {
         let (function, rank, tile) = (&variant.function, variant.rank, variant.tile);
-        let limits = &profile.limits;
-        let most = limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
         if function.cooperative {
-            let cells: usize = tile.iter().product();
-            if cells > most as usize {
-                let name = &function.name;
-                return Err(error!(
-                    Unsupported,
-                    "kernel `{name}`: the tile {tile:?} has {cells} cells, and this GPU's limit is {most}"
-                ));
-            }
-            return Ok(Self { mapping: Mapping::Tiles, invocations: cells as u32, rank, tile });
+            return Ok(Self { mapping: Mapping::Tiles, invocations: cells(function, tile, profile)?, rank, tile });
         }
 
         let mut statements = 0;
@@ -154,13 +155,14 @@ impl Schedule {
         let repeats = if light && !profile.software && traffic.largest_element <= 8 { tune("T_REPEATS", 4) } else { 1 };
         let mapping = match traffic.run().filter(|_| light && !flavour.ragged && !flavour.aliased) {
             Some(run) if rank == 1 || traffic.shares_words => Mapping::Runs { run },
-            _ if rank == 1 => Mapping::Flat { repeats },
+            _ if rank == 1 || flavour.short_rows => Mapping::Flat { repeats },
             // Points that are near on both axes leave a loop at nearly the same turn.
             _ if loops && !traffic.gathers => Mapping::Boxes { width: tune("T_NARROW", 3), repeats },
             _ => Mapping::Boxes { width: tune("T_WIDE", 6), repeats },
         };
         // Small workgroups spread a few long-running points over all of the GPU.
-        let invocations = if loops { tune("T_HEAVY", 128) } else { tune("T_GROUP", 256) }.min(1 << most.max(1).ilog2());
+        let invocations = if loops { tune("T_HEAVY", 128) } else { tune("T_GROUP", 256) }
+            .min(1 << profile.invocations().max(1).ilog2());
         Ok(Self { mapping, invocations, rank, tile })
     }
 

@@ -33,8 +33,7 @@ impl Gpu {
     /// Fills `to` with `from`, over and over.
     fn blit(&self, from: Span<'_>, to: Span<'_>) -> Result<()> {
         let limits = &self.profile.limits;
-        let invocations =
-            limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x).min(256) as usize;
+        let invocations = self.profile.invocations().min(256) as usize;
         let program = self.blit.get_or_init(|| {
             self.utility("blit", &format!("const WORKGROUP = {invocations}u;\n{}", include_str!("blit.wgsl")))
         });

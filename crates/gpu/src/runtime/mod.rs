@@ -60,6 +60,13 @@ impl Gpu {
         if limits.max_compute_workgroups_per_dimension == 0 || limits.max_storage_buffers_per_shader_stage < 2 {
             return Err(error!(Unsupported, "the limits of this wgpu device allow no compute shader with two buffers"));
         }
+        if profile.binding_bytes() < faults::STATUS_BYTES {
+            let (limit, needed) = (profile.binding_bytes(), faults::STATUS_BYTES);
+            return Err(error!(
+                Unsupported,
+                "this wgpu device limits a binding to {limit} bytes, and {needed} are needed"
+            ));
+        }
         let data = context.block(batch::DATA_BYTES, Usage::UNIFORM | Usage::COPY_SRC | Usage::COPY_DST)?;
         let status = context.block(faults::STATUS_BYTES, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST)?;
         let gated_groups = context.block(12, Usage::STORAGE | Usage::INDIRECT)?;

@@ -108,7 +108,7 @@ impl Writer<'_> {
         ty == Type::F32
             && !self.function.fast_math
             && !self.profile.software
-            && crate::schedule::tune("T_REFINE", 1) == 1
+            && crate::schedule::tune("T_REFINE", 0) == 1
     }
 
     fn unary(&mut self, op: UnOp, ty: Type, a: Value) -> String {

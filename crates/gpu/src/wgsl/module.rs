@@ -13,7 +13,9 @@ use std::fmt::{Display, Write};
 /// WGSL's limit on nested braces.
 const MAX_DEPTH: usize = 127;
 /// Private memory is reserved for every invocation that the GPU can hold at once.
-const MAX_LOCAL_BYTES: u64 = 256 << 10;
+const MAX_LOCAL_BYTES: u64 = 64 << 10;
+/// llvmpipe takes minutes to compile larger arrays.
+const MAX_SOFTWARE_LOCAL_BYTES: u64 = 16 << 10;
 /// The largest `Params`, where the adapter allows it.
 pub(crate) const MAX_PARAMS_BYTES: u32 = 64 << 10;
 
@@ -37,14 +39,19 @@ impl Writer<'_> {
         if atomic64 && !self.profile.has_atomic64() {
             return Err(self.unsupported("uses 64-bit atomics, and this GPU lacks the feature `Atomic64`"));
         }
-        let is_f64 = |value| function.ty(value) == Type::F64;
-        let uses_f64 = function.any(|stmt| {
-            matches!(*stmt, Stmt::Let(value) if is_f64(value)) || stmt.operands(function).into_iter().any(is_f64)
-        });
-        if uses_f64 && !self.profile.has_f64() {
+        if self.uses_f64() && !self.profile.has_f64() {
             return Err(self.unsupported("uses `f64`, and this GPU lacks the feature `F64`"));
         }
         Ok(())
+    }
+
+    fn uses_f64(&self) -> bool {
+        let is_f64 = |value| self.function.ty(value) == Type::F64;
+        let mut found = self.function.any(|stmt| {
+            matches!(*stmt, Stmt::Let(value) if is_f64(value)) || stmt.operands(self.function).into_iter().any(is_f64)
+        });
+        self.function.body.walk_jumps(&mut |jump| found |= jump.args().iter().copied().any(is_f64));
+        found
     }
 
     fn check_limits(&self, bindings: usize) -> Result<()> {
@@ -54,7 +61,8 @@ impl Writer<'_> {
         };
         let tile_bytes = bytes(|home| matches!(home, Home::Tile { .. })) + self.tile.scratch_bytes;
         self.within(tile_bytes, limits.max_compute_workgroup_storage_size.into(), "bytes of tile memory")?;
-        self.within(bytes(|home| matches!(home, Home::Local { .. })), MAX_LOCAL_BYTES, "bytes of local arrays")?;
+        let local_limit = if self.profile.software { MAX_SOFTWARE_LOCAL_BYTES } else { MAX_LOCAL_BYTES };
+        self.within(bytes(|home| matches!(home, Home::Local { .. })), local_limit, "bytes of local arrays")?;
         self.within(bindings as u64, limits.max_storage_buffers_per_shader_stage.into(), "storage buffers")?;
         self.within(self.tables.len() as u64, self.profile.binding_bytes() as u64, "bytes of constant tables")?;
         let params_limit = limits.max_uniform_buffer_binding_size.min(MAX_PARAMS_BYTES.into());
@@ -65,6 +73,9 @@ impl Writer<'_> {
     /// Puts the declarations before the functions that were written.
     pub(super) fn finish(self) -> Result<Wgsl> {
         let mut text = format!("// The kernel `{}`, written by Ambidex.\n\n", comment(&self.function.name));
+        if self.uses_f64() {
+            text.push_str("enable wgpu_f64;\n\n");
+        }
         let mut bindings: Vec<StorageBinding> = Vec::new();
         let mut spare_numbers = self.function.buffers.len() as u32..;
         let mut bind = |text: &mut String, resource, writable, name: &str, element: &str| {

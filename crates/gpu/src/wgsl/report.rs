@@ -120,8 +120,8 @@ impl Writer<'_> {
         if self.watches_loops() {
             self.line("// Once the driver has cut a loop short, it gives every loop one turn.");
             self.line("var turns = 0u;");
-            emit!(self, "loop {{ turns++; if turns >= 2u + {} {{ break; }} }}", self.param(Quantity::Zero));
-            emit!(self, "if turns != 2u {{ fault_report = {LOOP_CUT}u; }}");
+            emit!(self, "loop {{ turns++; if turns >= 4u + {} {{ break; }} }}", self.param(Quantity::Zero));
+            emit!(self, "if turns != 4u {{ fault_report = {LOOP_CUT}u; }}");
         }
         self.line("if fault_report != 0u {");
         emit!(self, "let at = ({} & 0xffffu) * {SLOT_WORDS}u;", self.param(Quantity::Status));

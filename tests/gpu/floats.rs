@@ -1,0 +1,84 @@
+//! Float arithmetic that a driver would like to rearrange, and how exact the basic operations are.
+
+use crate::common::each_gpu;
+use ambidex::prelude::*;
+
+#[kernel]
+fn tempting(_: &Space, input: &[f32; 2], out: &mut [f32; 12]) {
+    let [a, b] = *input;
+    let sum = a + b;
+    let zero = 0.0;
+    *out = [
+        (sum - a) - b,
+        (a + 12_582_912.0) - 12_582_912.0,
+        a * 1e30 * 1e-30,
+        a * zero,
+        a + zero,
+        zero - a,
+        a - input[0],
+        if a != b { 1.0 } else { 2.0 },
+        if a < b { a } else { b },
+        if a >= b { 1.0 } else { 2.0 },
+        a.min(b) + 1.0,
+        b.max(a) + 1.0,
+    ];
+}
+
+#[test]
+fn floats_are_not_treated_as_real_numbers() {
+    let values = [0.0, -0.0, 2.75, -1e-3, 1e10, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
+    let inputs: Vec<[f32; 2]> = values.iter().flat_map(|&a| values.map(|b| [a, b])).collect();
+    each_gpu(|device| {
+        let mut got = vec![[0.0; 12]; inputs.len()];
+        tempting::run(device, inputs.len(), &inputs, &mut got)?;
+        let mut wrong = Vec::new();
+        for (input, got) in inputs.iter().zip(got) {
+            let mut want = [0.0; 12];
+            tempting(&Space::cpu_x(0, 1), input, &mut want);
+            let differs =
+                |&at: &usize| got[at].to_bits() != want[at].to_bits() && !(got[at].is_nan() && want[at].is_nan());
+            wrong.extend((0..12).filter(differs).map(|at| (at, *input, got[at], want[at])));
+        }
+        assert!(wrong.is_empty(), "(expression, input, got, want): {wrong:?}");
+        Ok(())
+    });
+}
+
+#[kernel]
+fn basic(_: &Space, input: &[f32; 2], out: &mut [f32; 5]) {
+    let [a, b] = *input;
+    *out = [a + b, a - b, a * b, a / b, a.sqrt()];
+}
+
+#[test]
+fn basic_operations_are_within_one_ulp() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let edges = [0.0, -0.0, 1.0, 49.0, -7.0, f32::MAX, f32::MIN_POSITIVE, f32::INFINITY, f32::NAN];
+    let mut inputs: Vec<[f32; 2]> = edges.iter().flat_map(|&a| edges.map(|b| [a, b])).collect();
+    inputs.extend(
+        (0..1 << 18)
+            .map(|_| [0; 2].map(|_| f32::from_bits(rng.u32(..))))
+            .filter(|pair| pair.iter().all(|x| x.is_normal())),
+    );
+    each_gpu(|device| {
+        let mut got = vec![[0.0; 5]; inputs.len()];
+        basic::run(device, inputs.len(), &inputs, &mut got)?;
+        let (mut worst, mut inexact) = ([(0, [0.0; 2]); 5], [0; 5]);
+        for (input, got) in inputs.iter().zip(got) {
+            let mut want = [0.0; 5];
+            basic(&Space::cpu_x(0, 1), input, &mut want);
+            for at in (0..5).filter(|&at| !(want[at].is_subnormal() || want[at].is_nan() && got[at].is_nan())) {
+                let ulp = got[at].to_bits().abs_diff(want[at].to_bits());
+                inexact[at] += u32::from(ulp > 0);
+                worst[at] = std::cmp::max_by_key(worst[at], (ulp, *input), |worst| worst.0);
+            }
+        }
+        println!(
+            "{device}: of {} inputs to + - * / sqrt, inexact: {inexact:?}, worst ULP: {:?}",
+            inputs.len(),
+            worst.map(|it| it.0)
+        );
+        assert!(worst.iter().all(|&(ulp, _)| ulp <= 1), "{worst:?}");
+        Ok(())
+    });
+}

@@ -1,0 +1,35 @@
+//! The GPU's code generator, which needs no adapter.
+
+#![cfg(feature = "gpu")]
+
+use crate::{Case, Program, setting};
+use ambidex::wgpu::Features;
+use ambidex_core::{ErrorKind, Variants, with_large_stack};
+use ambidex_gpu::{Flavour, Profile, Wgsl};
+
+#[test]
+fn naga_accepts_the_wgsl() {
+    let first = setting("AMBIDEX_RANDOM_SEED", 0);
+    for seed in first..first + setting("AMBIDEX_RANDOM_PROGRAMS", 32) {
+        let program = Program::generate(seed);
+        let domain = &Case::generate(&program, seed)[0].domain;
+        let bit = |at: u32| seed >> at & 1 == 1;
+        let flavour = Flavour { offsets: bit(0), ragged: bit(1), aliased: bit(2) && bit(3), short_rows: bit(4) };
+        for features in [Features::all(), Features::empty()] {
+            let mut profile = Profile::portable(features);
+            profile.limits.max_storage_buffers_per_shader_stage = 32;
+            profile.limits.max_compute_invocations_per_workgroup = 1024;
+            profile.limits.max_compute_workgroup_size_x = 1024;
+            let validate = || {
+                let variants = Variants::<()>::new(program.function.clone(), profile.target(&program.function))?;
+                Wgsl::generate(&variants.general(domain.rank, domain.tile)?, flavour, &profile)?.validate()
+            };
+            match with_large_stack(validate).unwrap() {
+                Err(error) if error.kind() == ErrorKind::Unsupported && features.is_empty() => {
+                    assert!(program.style.doubles || program.style.wide_atomics, "seed {seed}: {error}");
+                }
+                result => assert_eq!(result, Ok(()), "seed {seed}"),
+            }
+        }
+    }
+}
