@@ -16,7 +16,6 @@ mod launch;
 mod launcher;
 mod library;
 mod number;
-#[cfg(ops_draft)]
 pub mod ops;
 #[doc(hidden)]
 pub mod probe;

@@ -4,7 +4,7 @@ mod abstraction;
 mod cpu;
 mod flows;
 mod gpu;
-//mod ops;
+mod ops;
 mod tiles;
 
 use crate::harness::{Bench, Result};
@@ -24,7 +24,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             abstraction::run(bench, kind, device);
             tiles::run(bench, kind, device);
             flows::run(bench, kind, device);
-            //ops::run(bench, kind, device);
+            ops::run(bench, kind, device);
         });
     }
     Ok(())

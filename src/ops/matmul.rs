@@ -1,0 +1,198 @@
+//! Matrix products. Every algorithm adds an element's products in order, with fused multiply-adds.
+
+use super::scalar::{Accumulator, Carries, Scalar};
+use super::{CELLS, expect_shape, is_cpu, with_views};
+use crate::{Device, Element, Grid, Input, Output, Result, Space, View, ViewMut, kernel};
+
+/// Sets the `m`×`n` matrix `c` to the product of the `m`×`k` matrix `a` and the `k`×`n` matrix `b`.
+/// All are row-major.
+pub fn matmul<T: Scalar>(
+    device: &Device,
+    a: &(impl Input<T> + ?Sized),
+    b: &(impl Input<T> + ?Sized),
+    c: &mut (impl Output<T> + ?Sized),
+    [m, k, n]: [usize; 3],
+) -> Result<()> {
+    expect_shape("matmul", "a", a.element_count(), &[m, k])?;
+    expect_shape("matmul", "b", b.element_count(), &[k, n])?;
+    expect_shape("matmul", "c", c.element_count(), &[m, n])?;
+    matmul_batched(device, a, b, c, [1, m, k, n])
+}
+
+/// Like [`matmul`], for arguments that each hold `batch` matrices, one after another.
+pub fn matmul_batched<T: Scalar>(
+    device: &Device,
+    a: &(impl Input<T> + ?Sized),
+    b: &(impl Input<T> + ?Sized),
+    c: &mut (impl Output<T> + ?Sized),
+    sizes @ [batch, m, k, n]: [usize; 4],
+) -> Result<()> {
+    expect_shape("matmul_batched", "a", a.element_count(), &[batch, m, k])?;
+    expect_shape("matmul_batched", "b", b.element_count(), &[batch, k, n])?;
+    expect_shape("matmul_batched", "c", c.element_count(), &[batch, m, n])?;
+    device.with_view(a, |a| {
+        with_views(device, b, c, |b, mut c| {
+            if c.is_empty() || k == 0 {
+                c.fill(T::ZERO)
+            } else if m.min(n) < 32 {
+                multiply_directly::run::<T, T::Wide>(device, [n, m, batch], &a, &b, &mut c, k)
+            } else if is_cpu(device) {
+                multiply_packed::<T, T::Wide>(a, b, c, sizes)
+            } else {
+                let grid = Grid::new([n.div_ceil(SIDE) * CELLS, m.div_ceil(SIDE), batch]).tile([CELLS, 1, 1]);
+                multiply_tiles::run::<T, T::Wide>(device, grid, &a, &b, &mut c, m, k, n)
+            }
+        })
+    })
+}
+
+/// For matrices too narrow to fill a tile or a panel.
+#[kernel]
+fn multiply_directly<T: Element, A: Accumulator + Carries<T>>(space: &Space, a: &[T], b: &[T], c: &mut T, k: usize) {
+    let row = space.z * space.size_y + space.y;
+    let mut sum = A::ZERO;
+    for i in 0..k {
+        let (left, right) = (a[row * k + i], b[(space.z * k + i) * space.size_x + space.x]);
+        sum = sum.plus_product(<A as Carries<T>>::lift(left), <A as Carries<T>>::lift(right));
+    }
+    *c = <A as Carries<T>>::lower(sum);
+}
+
+/// The rows in a strip of `a`. With two vectors of columns, their sums fill most of AVX2's registers.
+const ROWS: usize = 6;
+
+/// The columns in a panel of `b`, which is one step of the CPU's vector loop.
+fn panel_width() -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx512f") {
+        return 64;
+    }
+    16
+}
+
+/// Copies `a` into strips and `b` into panels, so that the inner loop reads both from start to end.
+/// A panel stays in cache while every strip passes by.
+fn multiply_packed<T: Element, A: Accumulator + Carries<T>>(
+    a: View<T>,
+    b: View<T>,
+    mut c: ViewMut<T>,
+    [batch, m, k, n]: [usize; 4],
+) -> Result<()> {
+    let (device, width) = (a.device(), panel_width());
+    let (strip_count, panel_count) = (m.div_ceil(ROWS), n.div_ceil(width));
+    let mut strips = device.zeros::<[A; ROWS]>(batch * strip_count * k)?;
+    let mut panels = device.zeros::<A>(batch * panel_count * k * width)?;
+    pack_strips::run::<T, A>(device, [k, strip_count, batch], &a, &mut strips, m)?;
+    pack_panels::run::<T, A>(device, [width, k, batch * panel_count], &b, &mut panels, n, panel_count)?;
+    let grid = [width, strip_count, batch * panel_count];
+    multiply_panels::run::<T, A>(device, grid, &strips, &panels, &mut c, [m, k, n], panel_count)
+}
+
+#[kernel]
+fn pack_strips<T: Element, A: Carries<T>>(space: &Space, a: &[T], column: &mut [A; ROWS], m: usize) {
+    for (i, element) in column.iter_mut().enumerate() {
+        let row = (space.y * ROWS + i).min(m - 1);
+        *element = <A as Carries<T>>::lift(a[(space.z * m + row) * space.size_x + space.x]);
+    }
+}
+
+#[kernel]
+fn pack_panels<T: Element, A: Carries<T>>(space: &Space, b: &[T], element: &mut A, n: usize, panel_count: usize) {
+    let (matrix, column) = (space.z / panel_count, space.z % panel_count * space.size_x + space.x);
+    *element = <A as Carries<T>>::lift(b[(matrix * space.size_y + space.y) * n + column.min(n - 1)]);
+}
+
+/// Each point makes one column of one strip of `c`.
+#[kernel]
+fn multiply_panels<T: Element, A: Accumulator + Carries<T>>(
+    space: &Space,
+    strips: &[[A; ROWS]],
+    panels: &[A],
+    c: &mut [T],
+    sizes: [usize; 3],
+    panel_count: usize,
+) {
+    let [m, k, n] = sizes;
+    let (matrix, column) = (space.z / panel_count, space.z % panel_count * space.size_x + space.x);
+    let strip = (matrix * space.size_y + space.y) * k;
+    let mut sums = [A::ZERO; ROWS];
+    for i in 0..k {
+        let right = panels[(space.z * k + i) * space.size_x + space.x];
+        for (sum, left) in sums.iter_mut().zip(&strips[strip + i]) {
+            *sum = sum.plus_product(*left, right);
+        }
+    }
+    for (i, sum) in sums.iter().enumerate() {
+        let row = space.y * ROWS + i;
+        if row < m && column < n {
+            c[(matrix * m + row) * n + column] = <A as Carries<T>>::lower(*sum);
+        }
+    }
+}
+
+/// The side of the square of `c` that a GPU's tile makes.
+const SIDE: usize = 128;
+/// How many columns of `a`, and rows of `b`, are in tile memory at once.
+const DEPTH: usize = 8;
+
+/// Each cell keeps 8×8 sums in registers: a 4×4 block in each quarter of the tile's square. While it
+/// multiplies one slab from tile memory, its part of the next slab is already being loaded.
+#[kernel]
+#[allow(clippy::too_many_arguments, clippy::needless_range_loop)]
+fn multiply_tiles<T: Element, A: Accumulator + Carries<T>>(
+    space: &Space,
+    a: &[T],
+    b: &[T],
+    c: &mut [T],
+    m: usize,
+    k: usize,
+    n: usize,
+    #[tile] left: &mut [A; DEPTH * SIDE],
+    #[tile] right: &mut [A; DEPTH * SIDE],
+) {
+    let (cell, matrix) = (space.cell_x, space.tile_z);
+    let (top, edge) = (space.tile_y * SIDE, space.tile_x * SIDE);
+    // Rows and columns beyond the matrix repeat its last, and are never stored.
+    let a_row = (matrix * m + (top + cell / 2).min(m - 1)) * k;
+    let b_column = matrix * k * n + (edge + cell % SIDE).min(n - 1);
+    let (a_depth, b_depth) = (cell % 2 * 4, cell / SIDE * 4);
+    let load = |depth: usize| -> [[A; 2]; 4] {
+        std::array::from_fn(|i| {
+            let (across, down) = (depth + a_depth + i, depth + b_depth + i);
+            let from_a = if across < k { <A as Carries<T>>::lift(a[a_row + across]) } else { A::ZERO };
+            let from_b = if down < k { <A as Carries<T>>::lift(b[b_column + down * n]) } else { A::ZERO };
+            [from_a, from_b]
+        })
+    };
+    let row_of = |i: usize| i / 4 * (SIDE / 2) + cell / 16 * 4 + i % 4;
+    let column_of = |j: usize| j / 4 * (SIDE / 2) + cell % 16 * 4 + j % 4;
+
+    let mut sums = [[A::ZERO; 8]; 8];
+    let mut next = load(0);
+    for slab in 0..k.div_ceil(DEPTH) {
+        for i in 0..4 {
+            left[(a_depth + i) * SIDE + cell / 2] = next[i][0];
+            right[(b_depth + i) * SIDE + cell % SIDE] = next[i][1];
+        }
+        space.sync();
+        next = load((slab + 1) * DEPTH);
+        for depth in 0..DEPTH {
+            let column: [A; 8] = std::array::from_fn(|i| left[depth * SIDE + row_of(i)]);
+            let row: [A; 8] = std::array::from_fn(|j| right[depth * SIDE + column_of(j)]);
+            for i in 0..8 {
+                for j in 0..8 {
+                    sums[i][j] = sums[i][j].plus_product(column[i], row[j]);
+                }
+            }
+        }
+        space.sync();
+    }
+    for i in 0..8 {
+        for j in 0..8 {
+            let (row, column) = (top + row_of(i), edge + column_of(j));
+            if row < m && column < n {
+                c[(matrix * m + row) * n + column] = <A as Carries<T>>::lower(sums[i][j]);
+            }
+        }
+    }
+}

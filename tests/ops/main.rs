@@ -1,0 +1,101 @@
+//! `ambidex::ops` on every device, against plain Rust.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod matmul;
+mod random;
+mod reduce;
+mod scan;
+mod sort;
+
+use ambidex::{Device, DeviceKind, Element, ErrorKind, Feature, Result, bytemuck};
+
+/// Elements of arbitrary bits.
+fn arbitrary<T: Element>(len: usize, seed: u64) -> Vec<T> {
+    let mut elements = vec![T::zeroed(); len];
+    fastrand::Rng::with_seed(seed).fill(bytemuck::cast_slice_mut(&mut elements));
+    elements
+}
+
+/// Small whole numbers, whose float sums are exact in any order.
+fn whole_numbers<T: From<i8>>(len: usize, seed: u64) -> Vec<T> {
+    arbitrary::<i8>(len, seed).into_iter().map(|number| T::from(number >> 4)).collect()
+}
+
+/// Lengths on both sides of each size at which an algorithm changes, up to `limit`. The interpreter,
+/// which is slow, stops sooner.
+fn lengths(device: &Device, limit: usize) -> impl Iterator<Item = usize> {
+    let limit = if device.kind() == DeviceKind::Check { limit.min(3400) } else { limit };
+    let edges = [0, 1, 2, 32, 33, 1024, 1025, 1792, 1793, 3328, 3329, 16_384, 16_385, 65_536, 65_537, 200_003, 3_300_001];
+    edges.into_iter().filter(move |&len| len <= limit)
+}
+
+/// Compiling for each number type takes most of these tests' time, so the rarer types run on one CPU
+/// target, and on each GPU.
+fn each_kind_of_device(test: impl FnMut(&Device) -> Result<()>) {
+    common::each_where(|device| common::is_gpu(device) || *device == Device::cpu(), test);
+}
+
+fn has_f64(device: &Device) -> bool {
+    device.supports(Feature::F64)
+}
+
+#[track_caller]
+fn assert_invalid<T: std::fmt::Debug>(result: Result<T>, texts: &[&str]) {
+    let error = result.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidArgument, "{error}");
+    common::assert_mentions(&error, texts);
+}
+
+#[test]
+fn views_at_odd_offsets_leave_their_neighbours_alone() {
+    each_kind_of_device(|device| {
+        let mut buffer = device.upload(&[9u8, 3, 1, 2, 9, 0, 0, 0, 9])?;
+        ambidex::ops::sort(device, &mut buffer.slice_mut(1..4))?;
+        let (front, mut back) = buffer.split_at_mut(5);
+        ambidex::ops::inclusive_sum(device, &front.slice(1..4), &mut back.slice_mut(..3))?;
+        assert_eq!(buffer.to_vec()?, [9, 1, 2, 3, 9, 1, 3, 6, 9]);
+        Ok(())
+    });
+}
+
+#[test]
+fn operations_run_inside_a_flow() {
+    common::each(|device| {
+        let keys = arbitrary::<u32>(2000, 1);
+        let mut sums = vec![0; keys.len()];
+        device.flow(|flow| {
+            let mut sorted = flow.upload(&keys)?;
+            ambidex::ops::sort(flow, &mut sorted)?;
+            ambidex::ops::inclusive_sum(flow, &sorted, &mut sums)
+        })?;
+        assert_eq!(sums[0], *keys.iter().min().unwrap());
+        assert_eq!(sums[1999], keys.iter().fold(0u32, |sum, key| sum.wrapping_add(*key)));
+        Ok(())
+    });
+}
+
+#[test]
+fn another_devices_buffer_is_refused() -> Result<()> {
+    let (device, mut foreign) = (Device::check(), Device::cpu().upload(&[2u32, 1])?);
+    assert_invalid(ambidex::ops::sum(&device, &foreign), &["cpu", "check"]);
+    assert_invalid(ambidex::ops::sort(&device, &mut foreign), &["cpu", "check"]);
+    assert_eq!(foreign.to_vec()?, [2, 1]);
+    Ok(())
+}
+
+#[ambidex::kernel]
+fn fail(_: &ambidex::Space, y: &mut u32, divisor: u32) {
+    *y /= divisor;
+}
+
+#[test]
+fn a_poisoned_buffer_gives_its_error() {
+    common::each_alone(|device| {
+        let mut buffer = device.upload(&[3u32, 1, 2])?;
+        let fault = common::fault(device, fail::run(device, 3, &mut buffer, 0));
+        assert_eq!(ambidex::ops::sum(device, &buffer), Err(fault.clone()));
+        assert_eq!(ambidex::ops::sort(device, &mut buffer).and_then(|()| buffer.to_vec()), Err(fault));
+        Ok(())
+    });
+}
