@@ -39,6 +39,13 @@ fn of_data<T: __Data>(value: &T) -> Constant {
     encoded(T::__layout(), std::slice::from_ref(value))
 }
 
+/// The layout of a type such as `[[f32; 3]; 2]`, from its name.
+fn number_array(name: &str) -> Option<Layout> {
+    let Some(inside) = name.strip_prefix('[') else { return ambidex_lower::Scalar::named(name).map(Layout::scalar) };
+    let (element, len) = inside.strip_suffix(']')?.rsplit_once("; ")?;
+    Some(Layout::array(number_array(element)?, len.parse().ok()?))
+}
+
 /// Each way to reflect a const, in a trait of its own, so that rustc takes the first that applies.
 macro_rules! ways {
     ($($resolve:ident $how:ident ($($receiver:tt)*) [$($generics:tt)*] $ty:ty, |$value:ident| $reflect:expr;)*) => {$(
@@ -69,6 +76,11 @@ ways! {
     __ResolveText __AsText (self) ['a] &'a str, |value| Some(Constant::Text(value.to_string()));
     __ResolveVariant __AsVariant (&self) [T: __Nominal] T, |value| Some(Constant::Variant(T::__info(), value.__variant()));
     __ResolveById __ById (&mut self) [T] T, |value| {
+        if let Some(layout) = number_array(std::any::type_name::<T>()).filter(|layout| layout.size() == size_of::<T>()) {
+            // SAFETY: only an array of numbers has such a name, and all its bytes are initialised.
+            let bytes = unsafe { std::slice::from_raw_parts(std::ptr::from_ref(value).cast::<u8>(), size_of::<T>()) };
+            return Some(Constant::Data(layout, bytes.to_vec()));
+        }
         let entry = inventory::iter::<__DataEntry>().filter_map(|entry| entry.0()).find(|entry| entry.id == typeid::of::<T>())?;
         // SAFETY: the entry is for a type with this id. Data holds no references, so lifetimes cannot differ.
         Some(unsafe { (entry.reflect)(std::ptr::from_ref(value).cast()) })

@@ -1,6 +1,7 @@
 //! A kernel's parameters.
 
 use super::{__Bytes, __Data};
+pub use crate::Element as __Element;
 use crate::{AtomicF32, Element, Space};
 use ambidex_lower::{KernelParam, Passing};
 use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
@@ -27,6 +28,12 @@ pub trait __IsSpace {}
 impl __IsSpace for &Space {}
 
 pub fn __is_space<T: __IsSpace>() {}
+
+pub fn __is_data<T: __Data>() {}
+
+pub fn __is_element<T: Element>() {}
+
+pub fn __is_atomic<T: __Atomic>() {}
 
 pub fn __pass<T: __Data>(value: &T, args: &mut __Bytes) {
     T::__encode(Some(value), args);

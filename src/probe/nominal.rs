@@ -108,6 +108,10 @@ pub fn __made<T: __Nominal>(_: __Made<T>, value: T) -> T {
     value
 }
 
+pub fn __remade<T>(_: __Made<T>) -> T {
+    __any()
+}
+
 pub fn __bare<T, Make: FnOnce() -> T>(_: __Bare<T, Make>, value: T, _: Make) -> T {
     value
 }

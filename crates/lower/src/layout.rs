@@ -65,6 +65,10 @@ impl Layout {
         Self { size: size as u64, ..self }
     }
 
+    pub fn size(&self) -> usize {
+        self.size as usize
+    }
+
     pub(crate) fn has_array(&self) -> bool {
         let any = |fields: &Fields| fields.iter().any(|field| field.1.has_array());
         match &self.parts {

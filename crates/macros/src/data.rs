@@ -79,6 +79,7 @@ pub fn expand(item: &Item) -> Result<TokenStream> {
             "`#[cfg]` cannot be used inside a portable type; put it on the whole type",
         ));
     }
+    crate::namesakes::declare(shape.name);
     let derives = shape.derives();
     let default = derives.iter().any(|name| name == "Default").then(|| shape.default()).transpose()?;
     let (probe, quiet, nominal, data) =

@@ -8,8 +8,9 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::{Block, FnArg, ItemFn, ReturnType, Signature, Type, parse_quote};
 
-pub fn argument(position: usize) -> Ident {
-    format_ident!("__argument{position}")
+/// It has the span of the user's pattern, so that an error that points at it merges with the original's.
+pub fn argument(position: usize, input: &FnArg) -> Ident {
+    Ident::new(&format!("__argument{position}"), crate::tokens::first_span(input))
 }
 
 pub fn returns_opaque(signature: &Signature) -> bool {
@@ -30,9 +31,9 @@ pub fn twin_signature(original: &Signature, ident: Ident) -> Signature {
     let (probe, result, opaque) = (probe(), result_type(original), returns_opaque(original));
     let mut twin = Signature { ident, constness: None, asyncness: None, unsafety: None, abi: None, ..original.clone() };
     for (position, input) in twin.inputs.iter_mut().enumerate() {
+        let name = argument(position, input);
         match input {
             FnArg::Typed(typed) => {
-                let name = argument(position);
                 (*typed.pat, typed.attrs) = (parse_quote!(#name), Vec::new());
             }
             FnArg::Receiver(receiver) if receiver.reference.is_none() => receiver.mutability = None,
@@ -58,7 +59,7 @@ pub fn twin_with(
         .iter()
         .enumerate()
         .filter(|(_, input)| mentions(input, "impl"))
-        .map(|(position, _)| argument(position));
+        .map(|(position, input)| argument(position, input));
     let result = returns_opaque(original).then(|| {
         quote! {
             let __result = __unknown();

@@ -13,7 +13,8 @@ use syn::{Error, FnArg, Item, ItemFn, Pat, PatType, Result, ReturnType, Type};
 struct Param {
     /// `run`'s parameter and the statement that passes it on, unless it is tile memory.
     caller: Option<(TokenStream, TokenStream)>,
-    bound: TokenStream,
+    /// A type, and the trait that it needs.
+    bound: (Type, &'static str),
     description: TokenStream,
 }
 
@@ -70,7 +71,13 @@ fn launcher(attribute: TokenStream, function: &ItemFn, tiles: &[bool]) -> Result
     let (declared, pass): (Vec<_>, Vec<_>) = params.iter().filter_map(|param| param.caller.clone()).unzip();
     let descriptions = params.iter().map(|param| &param.description);
     let own_bounds = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
-    let bounds = params.iter().map(|param| &param.bound);
+    // `for<'_>` silences a false bound, which `__check` reports once and at the user's type.
+    let bounds = params.iter().map(|param| (&param.bound.0, format_ident!("{}", param.bound.1)));
+    let bounds = bounds.map(|(ty, needed)| quote!(for<'__any> #ty: #probe::#needed));
+    let checks = params.iter().filter(|_| generics.params.is_empty()).map(|Param { bound: (ty, needed), .. }| {
+        let check = format_ident!("__is_{}", needed[2..].to_lowercase());
+        quote!(#probe::#check::<#ty>();)
+    });
     let bounds = quote!(where #(#own_bounds,)* #(#bounds,)*);
     let unknowns = signature.inputs.iter().map(|_| quote!(#probe::__any()));
     let function = quote!(#probe::__function_of(|| #name::__portable #turbofish(#(#unknowns),*)));
@@ -89,6 +96,10 @@ fn launcher(attribute: TokenStream, function: &ItemFn, tiles: &[bool]) -> Result
         /// Compiles the kernel ahead of its first launch.
         pub fn prepare #generics(#device: &#ambidex::Device) -> #ambidex::Result<()> #bounds {
             #name::kernel #turbofish().prepare(#device)
+        }
+
+        fn __check() {
+            #(#checks)*
         }
 
         /// The kernel as a value, which lists its parameters and shows its code.
@@ -124,7 +135,7 @@ fn param(typed: &PatType, position: usize, is_tile: bool) -> Result<Param> {
         }
         return Ok(Param {
             caller: Some((quote!(#ident: #whole), quote!(#probe::__pass(&#ident, #launch.args());))),
-            bound: quote_spanned!(first_span(whole)=> #whole: #probe::__Data),
+            bound: (whole.clone(), "__Data"),
             description: quote!(#probe::__value_param::<#whole>(#name)),
         });
     };
@@ -135,11 +146,11 @@ fn param(typed: &PatType, position: usize, is_tile: bool) -> Result<Param> {
         Type::Slice(_) => return Err(Error::new_spanned(whole, TILE)),
         _ => (target, None),
     };
-    let (atomic, span) = (is_atomic(element), first_span(element));
+    let atomic = is_atomic(element);
     let (stored, bound) = if atomic {
-        (quote!(<#element as #probe::__Atomic>::Plain), quote_spanned!(span=> #element: #probe::__Atomic))
+        (quote!(<#element as #probe::__Atomic>::Plain), (element.clone(), "__Atomic"))
     } else {
-        (quote!(#element), quote_spanned!(span=> #element: #ambidex::Element))
+        (quote!(#element), (element.clone(), "__Element"))
     };
     if is_tile {
         if mutable == atomic {

@@ -69,6 +69,11 @@ pub fn is_host_trait(name: &str) -> bool {
     listed(TRAITS, name)
 }
 
+/// Whether `owner::f(..)`, with this many arguments, is most likely one of std's heap types.
+pub fn allocates(owner: &str, arguments: usize) -> bool {
+    arguments < 2 && listed("Vec String Box VecDeque HashMap HashSet BTreeMap BTreeSet BinaryHeap", owner)
+}
+
 pub fn starts_upper(name: &str) -> bool {
     name.trim_start_matches('_').starts_with(char::is_uppercase)
 }

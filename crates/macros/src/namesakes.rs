@@ -24,8 +24,12 @@ pub fn declare(name: &Ident) {
     DECLARED.lock().expect("no panic holds the lock").insert(name.to_string());
 }
 
+/// Whether a portable item of this name has been seen so far in this crate.
+pub fn is_declared(name: &Ident) -> bool {
+    DECLARED.lock().expect("no panic holds the lock").contains(&name.to_string())
+}
+
 pub fn may_be_ambiguous(path: &Path) -> bool {
-    let first = path.segments[0].ident.to_string();
-    let is_declared = DECLARED.lock().expect("no panic holds the lock").contains(&first);
-    is_declared || path.segments.len() == 1 && CRATES.contains(&first)
+    let first = &path.segments[0].ident;
+    is_declared(first) || path.segments.len() == 1 && CRATES.contains(&first.to_string())
 }

@@ -93,10 +93,10 @@ fn trait_twin(
         let arguments = signature.inputs.iter().enumerate().map(|(position, input)| match input {
             FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
             FnArg::Typed(_) if mentions(input, "impl") => {
-                let witness = argument(position);
+                let witness = argument(position, input);
                 quote!(__param(#witness))
             }
-            FnArg::Typed(_) => argument(position).into_token_stream(),
+            FnArg::Typed(_) => argument(position, input).into_token_stream(),
         });
         quote!(if false { __tap(__result, #implemented::#method #turbofish(#(#arguments),*)); loop {} })
     });

@@ -45,7 +45,16 @@ fn start(expr: &syn::Expr) -> Span {
 }
 
 impl Walker {
-    pub(super) fn path(&mut self, path: &ExprPath) -> Out {
+    /// An argument, a field or the value of a `let`, where an imported function may stand.
+    pub(super) fn passed(&mut self, expr: &syn::Expr, expected: Expected) -> Out {
+        match expr {
+            syn::Expr::Path(path) if path.attrs.is_empty() => self.path(path, true),
+            syn::Expr::Group(group) => self.passed(&group.expr, expected),
+            _ => self.expecting(expr, expected),
+        }
+    }
+
+    pub(super) fn path(&mut self, path: &ExprPath, may_be_function: bool) -> Out {
         if let Some(variable) =
             path.path.get_ident().filter(|_| path.qself.is_none()).and_then(|ident| self.variable(ident))
         {
@@ -53,7 +62,9 @@ impl Walker {
         }
         let name = last(&path.path);
         self.at(name.span(), |this| {
-            if !names::starts_upper(&name.to_string()) {
+            // A name that is not a variable or a known function is more often a typo than an import.
+            let is_function = may_be_function || path.path.get_ident().is_none_or(namesakes::is_declared);
+            if is_function && !names::starts_upper(&name.to_string()) {
                 return this.function_item(path, None);
             }
             if is_named_variant(&path.qself, &path.path) || names::is_camel_case(&name.to_string()) {
@@ -86,11 +97,12 @@ impl Walker {
         let tie = arity.map_or_else(|| format_ident!("__tie"), |arity| format_ident!("__tie{arity}"));
         let tied = quote_spanned!(name.span()=> #tie(#witness, &mut #path, #twin));
         let tied = match imports {
-            Some((fallback, import)) => quote!({ #fallback { #import #tied } }),
+            Some((fallback, import)) => quote_spanned!(name.span()=> { #fallback { #import #tied } }),
             None => tied,
         };
-        let span = name.span();
-        Out { expr: Expr::Function(fact), probe: quote_spanned!(span=> (*#tied)), plain: false }
+        let (span, first) = (name.span(), crate::tokens::first_span(path));
+        let star = quote_spanned!(first=> *);
+        Out { expr: Expr::Function(fact), probe: quote_spanned!(span=> (#star #tied)), plain: false }
     }
 
     fn callee_witness(&mut self, name: &Ident) -> (FactId, Ident) {
@@ -145,7 +157,7 @@ impl Walker {
         args: impl IntoIterator<Item = &'a syn::Expr>,
         expected: Expected,
     ) -> (Vec<Expr>, Vec<TokenStream>) {
-        let (exprs, probes, _) = gather(args.into_iter().map(|arg| self.expecting(arg, expected)));
+        let (exprs, probes, _) = gather(args.into_iter().map(|arg| self.passed(arg, expected)));
         (exprs, probes)
     }
 
@@ -166,6 +178,12 @@ impl Walker {
                         None,
                         |fields, _| quote_spanned!(span=> #path(#(#fields),*)),
                     );
+                }
+                if let Some(owner) = owner(&path.qself, &path.path)
+                    && names::allocates(&owner, call.args.len())
+                    && !namesakes::is_declared(&format_ident!("{owner}"))
+                {
+                    return self.refuse(func, super::types::HEAP);
                 }
                 if call.args.len() > MAX_ARGUMENTS {
                     return self.refuse(
@@ -231,11 +249,13 @@ impl Walker {
         let (mut exprs, mut probes, mut taps) = (Vec::new(), Vec::new(), TokenStream::new());
         let spelled = ExprPath { attrs: Vec::new(), qself: qself.clone(), path: path.clone() };
         for (member, field) in fields {
-            let Out { mut expr, probe, plain } = self.expecting(field, Expected::Neighbour);
+            let Out { mut expr, probe, plain } = self.passed(field, Expected::Neighbour);
             // The finished value shows each field's type, after any coercion.
             if !plain || matches!(expr, Expr::Number(..)) {
                 let (fact, witness) = self.witness();
-                taps.extend(quote!(if let #spelled { #member: __field, .. } = __made(#made, __any()) { __tap(#witness, __field); }));
+                taps.extend(
+                    quote!(if let #spelled { #member: __field, .. } = __remade(#made) { __tap(#witness, __field); }),
+                );
                 expr = Expr::Coerce(Box::new(expr), fact);
             }
             exprs.push((member_name(&member), expr));
@@ -248,7 +268,7 @@ impl Walker {
                 self.fact(quote!(__as_operator::<#code, _>(#made).__resolve()));
             }
         }
-        let imported = imported.map(|(witness, test)| quote!(#test __same(#witness, __made(#made, __any()));));
+        let imported = imported.map(|(witness, test)| quote!(#test __same(#witness, __remade(#made));));
         let (base, rest) = base.map(|base| self.expr(base)).map(|base| (Box::new(base.expr), base.probe)).unzip();
         let (span, value) = (last(path).span(), write(probes, rest));
         let value = quote_spanned!(span=> __made(#made, #value));

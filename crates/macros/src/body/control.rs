@@ -117,7 +117,7 @@ impl Walker {
         };
         let primitive = ty.filter(|ty| types::primitive_name(ty).is_some()).map(|ty| self.type_fact(ty));
         let Out { mut expr, probe: value, plain } =
-            self.expecting(&init.expr, primitive.map_or(Expected::Nothing, Expected::Type));
+            self.passed(&init.expr, primitive.map_or(Expected::Nothing, Expected::Type));
         let (plain, equals) = (ty.map_or(plain, types::is_plain), init.eq_token);
         if let Some((else_token, otherwise)) = &init.diverge {
             let Out { expr: otherwise, probe: leave, .. } = self.expr(otherwise);

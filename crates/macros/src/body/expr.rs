@@ -88,7 +88,7 @@ impl Walker {
                 Out { expr, probe: quote_spanned!(paren.paren_token.span.join()=> (#probe)), plain }
             }
             E::Group(group) => self.expecting(&group.expr, expected),
-            E::Path(path) => self.path(path),
+            E::Path(path) => self.path(path, false),
             E::Const(block) => self.at(block.const_token.span, |this| this.constant(expr)),
             E::Unary(unary) => self.at(unary.op.span(), |this| this.unary(unary, expected)),
             E::Binary(binary) => self.at(binary.op.span(), |this| this.binary(binary)),
@@ -147,8 +147,10 @@ impl Walker {
         let ty = match (Scalar::named(suffix), expected) {
             (Some(scalar), _) => NumberType::Suffix(scalar),
             _ if !suffix.is_empty() => {
-                return self
-                    .refuse(expr, format!("`{suffix}` cannot be used in portable code; use a number of up to 64 bits"));
+                return self.refuse(
+                    expr,
+                    format!("`{suffix}` cannot be used in portable code; use a number of up to 64 bits"),
+                );
             }
             (_, Expected::Type(fact)) => NumberType::Fact(fact),
             (_, Expected::Cast(fact)) => NumberType::Cast(fact),

@@ -102,7 +102,7 @@ impl Walker {
                 let end = if name == "println" { "\n" } else { "" };
                 Expr::Print(self.format(&arguments()?, ["", end], end.into(), &mut probe)?)
             }
-            "vec" => return Err(Error::new_spanned(call, "kernels have no heap; use an array, or pass a buffer")),
+            "vec" => return Err(Error::new_spanned(call, super::types::HEAP)),
             "format" | "write" | "writeln" | "eprintln" | "eprint" | "dbg" => {
                 return Err(Error::new_spanned(
                     call,

@@ -175,7 +175,7 @@ impl Walker {
             };
             self.check_type(ty);
             let fact = if mentions(ty, "impl") {
-                let witness = argument(position);
+                let witness = argument(position, input);
                 bind.extend(quote!(let #pat = __param(#witness);));
                 self.fact(quote!(#witness))
             } else {

@@ -19,6 +19,7 @@ use syn::{Path, QSelf, parse_quote, visit_mut::VisitMut};
 struct Matching {
     refutable: bool,
     plain: bool,
+    has_alternatives: bool,
     /// Where its variables start, as alternatives share them.
     first_variable: usize,
     /// Statements for the probe, where the pattern has matched.
@@ -40,6 +41,7 @@ impl Walker {
         let mut matching = Matching {
             refutable,
             plain,
+            has_alternatives: false,
             first_variable: self.variables.len(),
             checks: TokenStream::new(),
             ties: Vec::new(),
@@ -97,7 +99,10 @@ impl Walker {
             P::Paren(paren) => self.pattern(&paren.pat, matching),
             P::Type(typed) => self.pattern(&typed.pat, matching),
             P::Reference(reference) => Pat::Deref(Box::new(self.pattern(&reference.pat, matching))),
-            P::Or(or) => Pat::Or(or.cases.iter().map(|case| self.pattern(case, matching)).collect()),
+            P::Or(or) => {
+                matching.has_alternatives = true;
+                Pat::Or(or.cases.iter().map(|case| self.pattern(case, matching)).collect())
+            }
             P::Tuple(tuple) => Pat::Positional(None, self.sequence(tuple.elems.iter(), matching)),
             P::Slice(slice) => Pat::Slice(self.sequence(slice.elems.iter(), matching)),
             P::TupleStruct(tuple) => {
@@ -129,7 +134,7 @@ impl Walker {
         };
         let shared = self.variables[matching.first_variable..]
             .iter()
-            .find(|variable| matching.refutable && variable.name == name);
+            .find(|variable| matching.has_alternatives && variable.name == name);
         let var = shared.map(|variable| variable.id).unwrap_or_else(|| {
             if matching.refutable && mode == BindMode::Value {
                 // This is an error if the name is really a lower-case const.

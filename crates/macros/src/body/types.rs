@@ -52,6 +52,7 @@ impl Walker {
     }
 }
 
+pub const HEAP: &str = "kernels have no heap; use an array, or pass a buffer";
 pub const UNSAFE: &str =
     "`unsafe` cannot be used in portable code; use indexing, whose checks the compiler removes where it can";
 pub const RAW_POINTER: &str = "raw pointers cannot be used in portable code; use a reference, or a slice and an index";
