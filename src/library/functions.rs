@@ -65,6 +65,20 @@ pub fn repeat<T: Clone>(item: T) -> iter::Repeat<T> {
     indexed(usize::MAX, move |_| item.clone())
 }
 
+#[library(iter::successors::<T, F>)]
+pub fn successors<T, F: FnMut(&T) -> Option<T>>(first: Option<T>, next: F) -> iter::Successors<T, F> {
+    super::iterator::forward((first, next), |(coming, next)| {
+        let Some(item) = coming.take() else { stop() };
+        *coming = next(&item);
+        item
+    })
+}
+
+#[library(iter::from_fn::<T, F>)]
+pub fn iter_from_fn<T, F: FnMut() -> Option<T>>(next: F) -> iter::FromFn<F> {
+    super::iterator::forward(next, |next| next().unwrap_or_else(|| stop()))
+}
+
 #[library(iter::once::<T>)]
 pub fn once<T>(item: T) -> iter::Once<T> {
     indexed(1, move |_| *&item)

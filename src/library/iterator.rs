@@ -30,7 +30,7 @@ fn each<I: Iterator, T, Out>(iterator: I, adapt: impl FnMut(I::Item) -> T) -> Ou
 
 /// An adaptor that only goes forward, and whose length is not known.
 #[library]
-fn forward<S, T, Out>(state: S, step: impl Fn(&mut S) -> T) -> Out {
+pub(super) fn forward<S, T, Out>(state: S, step: impl Fn(&mut S) -> T) -> Out {
     stream(
         state,
         step,
@@ -247,6 +247,25 @@ impl<I: Iterator> I {
     fn scan<S, B, F: FnMut(&mut S, I::Item) -> Option<B>>(self, mut state: S, mut map: F) -> Scan<I, S, F> {
         transmute(self.map_while(move |item| map(&mut state, item)))
     }
+    fn cycle(self) -> Cycle<I>
+    where
+        I: Clone,
+    {
+        forward((self, self), |(first, items)| {
+            if let Some(item) = items.next() {
+                return item;
+            }
+            *items = *first;
+            next_item(items)
+        })
+    }
+    fn peekable(self) -> Peekable<I> {
+        forward((self, None::<Option<I::Item>>), |(items, peeked)| match peeked.take() {
+            Some(Some(item)) => item,
+            Some(None) => stop(),
+            None => step(items),
+        })
+    }
     fn flat_map<U: IntoIterator, F: FnMut(I::Item) -> U>(self, map: F) -> FlatMap<I, U, F> {
         transmute(self.map(map).flatten())
     }
@@ -362,6 +381,17 @@ impl<I: Iterator> I {
     }
     fn max_by_key<K: Ord, F: FnMut(&I::Item) -> K>(self, mut key: F) -> Option<I::Item> {
         best(self.map(|item| (key(&item), item)), |best, item| item.0 >= best.0).map(|best| best.1)
+    }
+}
+
+#[library(Peekable)]
+impl<I: Iterator> Peekable<I> {
+    fn peek(&mut self) -> Option<&I::Item> {
+        let (items, peeked): &mut (I, Option<Option<I::Item>>) = transmute(field_at::<_, ()>(self, 0));
+        peeked.get_or_insert_with(|| items.next()).as_ref()
+    }
+    fn next_if<F: FnOnce(&I::Item) -> bool>(&mut self, test: F) -> Option<I::Item> {
+        if self.peek().is_some_and(test) { self.next() } else { None }
     }
 }
 

@@ -89,6 +89,10 @@ impl<T> Option<T> {
             None => default(),
         }
     }
+    fn inspect<F: FnOnce(&T)>(self, look: F) -> Option<T> {
+        self.as_ref().map(look);
+        self
+    }
     fn ok_or<E>(self, error: E) -> Result<T, E> {
         match self {
             Some(value) => Ok(value),

@@ -89,6 +89,18 @@ impl<T> [T] {
             [] => None,
         }
     }
+    fn split_first_mut(&mut self) -> Option<(&mut T, &mut [T])> {
+        transmute(self.split_first())
+    }
+    fn split_last_mut(&mut self) -> Option<(&mut T, &mut [T])> {
+        transmute(self.split_last())
+    }
+    fn is_sorted(&self) -> bool
+    where
+        T: PartialOrd,
+    {
+        self.windows(2).all(|pair| pair[0] <= pair[1])
+    }
     fn split_at(&self, mid: usize) -> (&[T], &[T]) {
         let len = self.len();
         assert!(mid <= len, "mid > len: {mid} > {len}");

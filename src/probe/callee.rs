@@ -119,14 +119,6 @@ ties! {
     __tie29 A29 __tie30 A30 __tie31 A31 __tie32 A32
 }
 
-/// The function that a twin names.
-pub fn __function_of<R, C: __Callee>(_call: impl FnOnce() -> __Called<R, C, false>) -> FunctionRef {
-    match C::__callee() {
-        Callee::Function(function) => function,
-        Callee::Operator(_) => unreachable!("a kernel is a function"),
-    }
-}
-
 /// Nothing implements this. It puts a message on calls that have no twin.
 #[diagnostic::on_unimplemented(
     message = "this function cannot be called in a kernel",

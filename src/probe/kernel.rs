@@ -1,9 +1,9 @@
 //! A kernel's parameters.
 
-use super::{__Bytes, __Data};
+use super::{__Bytes, __Called, __Callee, __Data, conjure};
 pub use crate::Element as __Element;
 use crate::{AtomicF32, Element, Space};
-use ambidex_lower::{KernelParam, Passing};
+use ambidex_lower::{Callee, Kernel, KernelParam, Passing};
 use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
 #[diagnostic::on_unimplemented(
@@ -25,7 +25,7 @@ atomics!(AtomicU32 u32 AtomicI32 i32 AtomicU64 u64 AtomicI64 i64 AtomicF32 f32);
 )]
 pub trait __IsSpace {}
 
-impl __IsSpace for &Space {}
+impl __IsSpace for Space {}
 
 pub fn __is_space<T: __IsSpace>() {}
 
@@ -34,6 +34,25 @@ pub fn __is_data<T: __Data>() {}
 pub fn __is_element<T: Element>() {}
 
 pub fn __is_atomic<T: __Atomic>() {}
+
+/// `call` only names the kernel's twin, and `params` describes the parameters after `&Space`.
+pub fn __kernel<const FAST_MATH: bool, C: __Callee, Params, const N: usize>(
+    _call: impl FnOnce() -> __Called<(), C, false>,
+    _: Params,
+) -> crate::Kernel
+where
+    Params: FnOnce() -> [KernelParam; N] + Copy,
+{
+    crate::Kernel::__new(typeid::of::<C>(), |dialect| {
+        let describe = || match (C::__callee(), conjure::<Params>()) {
+            (Callee::Function(function), Some(params)) => {
+                Kernel { function, fast_math: FAST_MATH, params: params().into() }
+            }
+            _ => unreachable!("a kernel is a function, and its parameters are types"),
+        };
+        ambidex_lower::lower(describe, dialect)
+    })
+}
 
 pub fn __pass<T: __Data>(value: &T, args: &mut __Bytes) {
     T::__encode(Some(value), args);

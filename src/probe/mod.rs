@@ -19,8 +19,8 @@ mod witness;
 
 pub use crate::library::*;
 pub use ambidex_lower::{
-    Definition as __Definition, Kernel as __Kernel, Layout as __Layout, OperatorUse as __OperatorUse,
-    TypeInfo as __TypeInfo, VariantInfo as __VariantInfo, lower as __lower,
+    Definition as __Definition, Layout as __Layout, OperatorUse as __OperatorUse, TypeInfo as __TypeInfo,
+    VariantInfo as __VariantInfo,
 };
 pub use {callee::*, constant::*, data::*, kernel::*, nominal::*, operator::*, traits::*, witness::*};
 

@@ -101,3 +101,14 @@ same!(option_methods(n) -> [u32; 8] {
         value.take().unwrap() + value.is_none() as u32,
     ]
 });
+
+same!(peeking_cycling_and_generating(n) -> [u32; 4] {
+    let mut items = (0..n).map(|x| x * 3 % 7).peekable();
+    let mut rising = 0;
+    while let Some(item) = items.next() {
+        rising += items.next_if(|&next| next > item + 2).unwrap_or(0) + items.peek().copied().unwrap_or(50);
+    }
+    let mut left = n;
+    let countdown = std::iter::from_fn(|| left.checked_sub(3).inspect(|&next| left = next));
+    [rising, digest((0..n % 4).cycle().take(9)), digest(std::iter::successors(Some(n), |&x| (x > 1).then_some(x / 2))), digest(countdown)]
+});

@@ -60,7 +60,10 @@ fn only_the_check_device_acts_as_a_debug_build() {
     }
     let check = Device::check();
     common::assert_mentions(&overflow::run(&check, 1, &mut [100], false).unwrap_err(), &["not quiet"]);
-    common::assert_mentions(&overflow::run(&check, 1, &mut [100], true).unwrap_err(), &["attempt to add with overflow: 100 + 200"]);
+    common::assert_mentions(
+        &overflow::run(&check, 1, &mut [100], true).unwrap_err(),
+        &["attempt to add with overflow: 100 + 200"],
+    );
     common::each_compiled(|device| {
         let mut value = [100];
         overflow::run(device, 1, &mut value, false)?;

@@ -23,7 +23,14 @@ fn a_struct_keeps_rusts_layout() {
         own.colour = [other.colour[1], own.colour[0] / 2];
         own.charge = -own.charge;
     }
-    let all: Vec<_> = (0..21u8).map(|i| Particle { position: [i.into(), 0.5, 2.0], charge: 9 - i16::from(i), colour: [i, 255 - i], id: i.into() }).collect();
+    let all: Vec<_> = (0..21u8)
+        .map(|i| Particle {
+            position: [i.into(), 0.5, 2.0],
+            charge: 9 - i16::from(i),
+            colour: [i, 255 - i],
+            id: i.into(),
+        })
+        .collect();
     let mut expected = all.clone();
     expected.iter_mut().enumerate().for_each(|(x, own)| step(&Space::cpu_x(x, 21), &all, own));
     common::each(|device| {
@@ -53,7 +60,15 @@ struct Settings<T> {
 #[test]
 fn values_of_any_shape() {
     #[kernel]
-    fn apply(space: &Space, flag: bool, out: &mut f32, (a, b): (u8, u64), settings: Settings<f32>, limit: Option<i8>, weights: [f32; 100]) {
+    fn apply(
+        space: &Space,
+        flag: bool,
+        out: &mut f32,
+        (a, b): (u8, u64),
+        settings: Settings<f32>,
+        limit: Option<i8>,
+        weights: [f32; 100],
+    ) {
         let edge = match settings.edge {
             Edge::Wrap => 1.0,
             Edge::Fill(count, value) => f32::from(count) * value,
@@ -64,7 +79,11 @@ fn values_of_any_shape() {
     }
     let weights = std::array::from_fn(|i| i as f32);
     common::each(|device| {
-        for (edge, flag, limit) in [(Edge::Wrap, false, None), (Edge::Fill(3, 1.5), true, Some(-4)), (Edge::Table { entries: [1, -2, 3, -4, 5] }, true, None)] {
+        for (edge, flag, limit) in [
+            (Edge::Wrap, false, None),
+            (Edge::Fill(3, 1.5), true, Some(-4)),
+            (Edge::Table { entries: [1, -2, 3, -4, 5] }, true, None),
+        ] {
             let (settings, mut got) = (Settings { enabled: true, scale: 2.0, edge }, [0.0; 11]);
             apply::run(device, 11, flag, &mut got, (7, 3 << 40), settings, limit, weights)?;
             for (x, got) in got.into_iter().enumerate() {

@@ -52,7 +52,10 @@ enum Shape {
     A,
     Dot,
     Circle(f32),
-    Block { size: Rect, count: u8 },
+    Block {
+        size: Rect,
+        count: u8,
+    },
 }
 
 #[portable]
@@ -226,3 +229,15 @@ fn checked_quarter(n: u32) -> Result<u32, Code> {
 same!(question_mark_converts_errors(n) -> [u32; 2] {
     [checked_quarter(n).unwrap_or_else(|Code(code)| code + 100), u8::try_from(n as i32 * 20 - 40).map_or(999, u32::from)]
 });
+
+/// Its derives come first.
+#[derive(Clone, Copy, Debug)] // Some are here,
+#[repr(C)]
+#[derive(
+    Default, // and some here.
+    PartialEq,
+)]
+#[portable]
+struct DerivedFirst(u32, bool);
+
+same!(derives_above_the_attribute(n) -> u32 { (DerivedFirst(n, false) == DerivedFirst::default()).into() });

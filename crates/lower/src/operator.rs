@@ -63,7 +63,7 @@ impl Lowering {
         let name = op.trait_name();
         let advice = match op {
             Operator::PartialEq | Operator::PartialOrd | Operator::Ord | Operator::Clone | Operator::Default => {
-                "mark the impl `#[portable]`, or put `#[portable]` above the `#[derive]`"
+                "mark the impl `#[portable]`, or use a plain `#[derive]` below the type's `#[portable]`"
             }
             _ => "mark the impl `#[portable]`",
         };

@@ -256,13 +256,14 @@ impl Lowering {
                 let holds = self.leaf(pat, place)?;
                 Ok(self.ir.binary(BinOp::Or, any, holds))
             }),
-            Pat::Positional(variant, _) => match (self.form(place), variant) {
+            Pat::Positional(variant, parts) => match (self.form(place), variant) {
                 (Form::Enum(info), Some(variant)) => {
                     let variant = self.variant(&info, variant)?;
                     self.is_variant(place, &info, variant)
                 }
-                (Form::Scalar(_), _) => self.fail("this names a const; give consts upper-case names"),
-                _ => Ok(self.truth(true)),
+                (Form::Record(_, fields), _) if fields == 0 || parts.rest.is_some() => Ok(self.truth(true)),
+                (Form::Unset, _) => unreachable(),
+                _ => self.fail("this names a const; give consts upper-case names"),
             },
             _ => unreachable!("the pattern is a leaf"),
         }

@@ -3,14 +3,12 @@
 use crate::{
     body::Origin,
     operator,
-    tokens::{cfgs, last, mentions, name_of, probe, quiet},
+    tokens::{cfgs, mentions, name_of, probe, quiet},
 };
 use ambidex_syntax::Operator;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use syn::{
-    Attribute, Error, Fields, Generics, Item, Member, Path, Result, Token, Type, parse_quote, punctuated::Punctuated,
-};
+use syn::{Attribute, Error, Fields, Generics, Item, Member, Result, Type, parse_quote};
 
 struct Variant<'a> {
     name: &'a Ident,
@@ -80,7 +78,7 @@ pub fn expand(item: &Item) -> Result<TokenStream> {
         ));
     }
     crate::namesakes::declare(shape.name);
-    let derives = shape.derives();
+    let derives = crate::derives::of(shape.attributes);
     let default = derives.iter().any(|name| name == "Default").then(|| shape.default()).transpose()?;
     let (probe, quiet, nominal, data) =
         (probe(), quiet(), shape.nominal(&derives), (!shape.variants.is_empty()).then(|| shape.data()));
@@ -97,14 +95,6 @@ pub fn expand(item: &Item) -> Result<TokenStream> {
 }
 
 impl Shape<'_> {
-    fn derives(&self) -> Vec<String> {
-        let lists = self.attributes.iter().filter(|attribute| attribute.path().is_ident("derive"));
-        let paths = lists
-            .filter_map(|list| list.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated).ok())
-            .flatten();
-        paths.map(|path| last(&path).to_string()).collect()
-    }
-
     fn nominal(&self, derives: &[String]) -> TokenStream {
         let (Self { name, is_enum, .. }, (generics, arguments, bounds)) = (self, self.generics.split_for_impl());
         let is_castable = self.is_enum

@@ -1,7 +1,7 @@
 //! `#[kernel]`: a portable function, and a typed way to launch it.
 
 use crate::{
-    body::Origin,
+    body::{Origin, primitive_name},
     function,
     tokens::{ambidex, first_span, last, mentions, name_of, probe, turbofish, ungrouped},
 };
@@ -54,13 +54,8 @@ fn launcher(attribute: TokenStream, function: &ItemFn, tiles: &[bool]) -> Result
         return Err(Error::new_spanned(ty, "a kernel returns nothing; write the result to a `&mut` parameter"));
     }
     let mut inputs = signature.inputs.iter();
-    let space = match inputs.next() {
-        Some(FnArg::Typed(first)) if matches!(ungrouped(&first.ty), Type::Reference(to) if to.mutability.is_none() && matches!(ungrouped(&to.elem), Type::Path(_))) => {
-            &first.ty
-        }
-        Some(first) => return Err(Error::new_spanned(first, FIRST_PARAMETER)),
-        None => return Err(Error::new(signature.paren_token.span.join(), FIRST_PARAMETER)),
-    };
+    let first = inputs.next().ok_or_else(|| Error::new(signature.paren_token.span.join(), FIRST_PARAMETER))?;
+    let space = space_type(first).ok_or_else(|| Error::new_spanned(first, FIRST_PARAMETER))?;
     let params = inputs.zip(&tiles[1..]).enumerate().map(|(position, (input, &is_tile))| match input {
         FnArg::Typed(typed) => param(typed, position, is_tile),
         FnArg::Receiver(_) => Err(Error::new_spanned(input, FIRST_PARAMETER)),
@@ -72,15 +67,16 @@ fn launcher(attribute: TokenStream, function: &ItemFn, tiles: &[bool]) -> Result
     let descriptions = params.iter().map(|param| &param.description);
     let own_bounds = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
     // `for<'_>` silences a false bound, which `__check` reports once and at the user's type.
-    let bounds = params.iter().map(|param| (&param.bound.0, format_ident!("{}", param.bound.1)));
+    let is_number = |ty: &Type| primitive_name(ty).is_some_and(|name| name != "bool");
+    let needs = params.iter().map(|param| &param.bound).filter(|(ty, _)| !is_number(ty));
+    let bounds = needs.clone().map(|(ty, needed)| (ty, format_ident!("{needed}")));
     let bounds = bounds.map(|(ty, needed)| quote!(for<'__any> #ty: #probe::#needed));
-    let checks = params.iter().filter(|_| generics.params.is_empty()).map(|Param { bound: (ty, needed), .. }| {
+    let checks = needs.filter(|_| generics.params.is_empty()).map(|(ty, needed)| {
         let check = format_ident!("__is_{}", needed[2..].to_lowercase());
         quote!(#probe::#check::<#ty>();)
     });
     let bounds = quote!(where #(#own_bounds,)* #(#bounds,)*);
     let unknowns = signature.inputs.iter().map(|_| quote!(#probe::__any()));
-    let function = quote!(#probe::__function_of(|| #name::__portable #turbofish(#(#unknowns),*)));
     let is_space = quote_spanned!(first_span(space)=> #probe::__is_space::<#space>(););
     let [device, grid, launch] = ["device", "grid", "launch"].map(|name| Ident::new(name, Span::mixed_site()));
     Ok(quote! {
@@ -99,22 +95,22 @@ fn launcher(attribute: TokenStream, function: &ItemFn, tiles: &[bool]) -> Result
         }
 
         fn __check() {
+            #is_space
             #(#checks)*
         }
 
         /// The kernel as a value, which lists its parameters and shows its code.
         pub fn kernel #generics() -> #ambidex::Kernel #bounds {
-            #is_space
-            #ambidex::Kernel::__new(#function.id, |dialect| {
-                let describe = || #probe::__Kernel {
-                    function: #function,
-                    fast_math: #fast_math,
-                    params: ::std::vec![#(#descriptions),*],
-                };
-                #probe::__lower(describe, dialect)
-            })
+            #probe::__kernel::<#fast_math, _, _, _>(|| #name::__portable #turbofish(#(#unknowns),*), || [#(#descriptions),*])
         }
     })
+}
+
+/// What the first parameter refers to. rustc checks that it is `Space`, under whatever name.
+fn space_type(first: &FnArg) -> Option<&Type> {
+    let FnArg::Typed(first) = first else { return None };
+    let Type::Reference(reference) = ungrouped(&first.ty) else { return None };
+    Some(ungrouped(&reference.elem)).filter(|ty| reference.mutability.is_none() && matches!(ty, Type::Path(_)))
 }
 
 const FIRST_PARAMETER: &str = "a kernel's first parameter is `&Space`; write `_: &Space` if it is not needed";

@@ -10,6 +10,7 @@
 
 mod body;
 mod data;
+mod derives;
 mod function;
 mod kernel;
 mod library;

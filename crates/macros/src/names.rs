@@ -57,7 +57,7 @@ pub fn has_provided_methods(name: &str) -> bool {
 
 /// Whether the library has a twin for a free function of this name.
 pub fn is_library_function(name: &str) -> bool {
-    const STD: &str = "swap replace take drop size_of from_fn min max identity zip repeat once";
+    const STD: &str = "swap replace take drop size_of from_fn min max identity zip repeat once successors";
     const GLAM: &str = "vec2 vec3 vec3a vec4 ivec2 ivec3 ivec4 uvec2 uvec3 uvec4 bvec2 bvec3 bvec4 mat2 mat3 mat4 quat";
     listed(STD, name) || listed(GLAM, name)
 }

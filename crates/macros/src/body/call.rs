@@ -123,8 +123,10 @@ impl Walker {
         let segment = twin.path.segments.last_mut().expect("a path has a segment");
         let Some(owner) = owner(&path.qself, &path.path) else {
             let (arguments, plain) = (std::mem::take(&mut segment.arguments), &twin.path);
+            let is_iter_from_fn = name == "from_fn" && plain.segments.iter().any(|segment| segment.ident == "iter");
+            let own = if is_iter_from_fn { prefixed("iter_", name) } else { name.clone() };
             let fallback =
-                names::is_library_function(&name_of(name)).then(|| quote!(use __functions::#name as __Namesake;));
+                names::is_library_function(&name_of(name)).then(|| quote!(use __functions::#own as __Namesake;));
             if fallback.is_none() && namesakes::may_be_ambiguous(plain) {
                 return (None, quote_spanned!(name.span()=> #plain::__portable #arguments));
             }

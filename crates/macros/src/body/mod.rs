@@ -10,6 +10,8 @@ mod macros;
 mod pattern;
 mod types;
 
+pub use types::primitive_name;
+
 use crate::{
     function::{argument, result_type, returns_opaque},
     tokens::{mentions, name_of, ungrouped},
