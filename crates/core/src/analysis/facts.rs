@@ -23,6 +23,11 @@ impl Fit {
         self.unsigned || self.signed
     }
 
+    /// Whether it is in `0..2³¹`.
+    pub fn both(self) -> bool {
+        self.unsigned && self.signed
+    }
+
     fn from_bits(bits: u8) -> Self {
         Self { unsigned: bits & UNSIGNED != 0, signed: bits & SIGNED != 0 }
     }
@@ -31,6 +36,11 @@ impl Fit {
 const UNSIGNED: u8 = 1;
 const SIGNED: u8 = 2;
 const BOTH: u8 = UNSIGNED | SIGNED;
+/// A minimum, maximum or remainder is its first operand, or its second.
+const IS_FIRST: u8 = 1 << 4;
+const IS_SECOND: u8 = 1 << 5;
+/// A remainder's dividend is not negative, and under twice its divisor.
+const WRAPS_ONCE: u8 = 1 << 6;
 /// Code that never runs satisfies every fact, but has no use for any.
 const UNREACHED: u8 = u8::MAX;
 
@@ -45,6 +55,19 @@ pub struct Facts {
 impl Facts {
     /// `input` bounds each builtin and each load that `Function::is_input` accepts.
     pub fn new(function: &Function, input: &dyn Fn(Op) -> (u64, u64)) -> Self {
+        Self::find(function, input, false)
+    }
+
+    /// What a variant assumes. Code that these launches never reach gets the facts that it would
+    /// have if they did, so that the variant also suits launches that take another branch.
+    pub fn to_assume(function: &Function, input: &dyn Fn(Op) -> (u64, u64)) -> Self {
+        let (mut facts, explored) = (Self::new(function, input), Self::find(function, input, true));
+        let unreached = facts.flags.iter_mut().zip(explored.flags).filter(|(flags, _)| **flags == UNREACHED);
+        unreached.for_each(|(flags, likely)| *flags = likely);
+        facts
+    }
+
+    fn find(function: &Function, input: &dyn Fn(Op) -> (u64, u64), explores: bool) -> Self {
         let (sites, buffers) = (function.values.len(), function.values.len() + function.sites.len());
         let mut flags = vec![UNREACHED; buffers];
         flags.extend(function.buffers.iter().zip(0..).map(|(buffer, n)| {
@@ -59,6 +82,7 @@ impl Facts {
             arrivals: SecondaryMap::new(),
             settled: SecondaryMap::new(),
             loops: 0,
+            explores,
         };
         for (value, &ValueData { ty, op }) in &function.values {
             if let (Op::Const(bits), Type::I64) = (op, ty) {
@@ -79,6 +103,17 @@ impl Facts {
     /// Of all the operands of an operation that depends on their high bits.
     pub fn operands(&self, value: Value) -> Fit {
         Fit::from_bits(self.flags[value.index()] >> 2)
+    }
+
+    /// The operand that a minimum, a maximum or a remainder always equals.
+    pub fn same_as(&self, value: Value, first: Value, second: Value) -> Option<Value> {
+        let flags = self.flags[value.index()];
+        if flags & IS_FIRST != 0 { Some(first) } else { (flags & IS_SECOND != 0).then_some(second) }
+    }
+
+    /// Whether a remainder takes one subtraction at most.
+    pub fn wraps_once(&self, value: Value) -> bool {
+        self.flags[value.index()] & WRAPS_ONCE != 0
     }
 
     pub fn is_proved(&self, check: Site) -> bool {
@@ -126,6 +161,8 @@ struct Walk<'a> {
     /// What each loop came to last time, as a first guess for the next.
     settled: SecondaryMap<Label, Option<Intervals>>,
     loops: usize,
+    /// Whether to go on where a condition cannot hold.
+    explores: bool,
 }
 
 impl Walk<'_> {
@@ -173,6 +210,11 @@ impl Walk<'_> {
         }
     }
 
+    fn assume(&mut self, condition: Value, holds: bool) -> Option<()> {
+        let scope = self.ranges.enter();
+        self.ranges.assume(condition, holds).or_else(|| self.explores.then(|| self.ranges.leave(scope)))
+    }
+
     /// Gives `None` if control cannot get past it.
     fn stmt(&mut self, stmt: &Stmt) -> Option<()> {
         match stmt {
@@ -180,13 +222,13 @@ impl Walk<'_> {
             &Stmt::Check { ok, site, .. } => {
                 let passes = self.ranges.get(ok).truth() == Some(true);
                 self.facts.flags[self.facts.sites + site.index()] = passes.into();
-                self.ranges.assume(ok, true)?;
+                self.assume(ok, true)?;
             }
             Stmt::Block { body, .. } => self.body(body),
             Stmt::If { condition, then, otherwise, .. } => {
                 for (holds, arm) in [(true, then), (false, otherwise)] {
                     let scope = self.ranges.enter();
-                    if self.ranges.assume(*condition, holds).is_some() {
+                    if self.assume(*condition, holds).is_some() {
                         self.body(arm);
                     }
                     self.ranges.leave(scope);
@@ -204,7 +246,7 @@ impl Walk<'_> {
             Stmt::If { condition, label, then, otherwise } if self.f.params(*label).is_empty() => {
                 let returns = |arm: &Body| arm.end.target() == Some(*label) || arm.jumps_to(*label);
                 let stays = [(true, otherwise), (false, then)].into_iter().find(|(_, other)| !returns(other));
-                stays.map_or(Some(()), |(holds, _)| self.ranges.assume(*condition, holds))
+                stays.map_or(Some(()), |(holds, _)| self.assume(*condition, holds))
             }
             _ => Some(()),
         }
@@ -212,7 +254,7 @@ impl Walk<'_> {
 
     fn define(&mut self, value: Value) {
         let ValueData { ty, op } = self.f.values[value];
-        let mut flags = self.operand_fit(op) << 2;
+        let mut flags = self.operand_fit(op) << 2 | self.edge_flags(ty, op);
         if !ty.is_float() {
             if self.f.is_input(op) {
                 let (least, most) = (self.input)(op);
@@ -223,6 +265,30 @@ impl Walk<'_> {
             flags |= if ty == Type::I64 { fit(ty, self.ranges.get(value)) } else { 0 };
         }
         self.facts.flags[value.index()] = flags;
+    }
+
+    /// Looks only at clamps and wraps to the grid's edges. Those hold on a grid of any size, while
+    /// facts about others would make a variant for every few arguments.
+    fn edge_flags(&mut self, ty: Type, op: Op) -> u8 {
+        use BinOp::*;
+        let Op::Binary(op @ (UMin | UMax | SMin | SMax | URem | SRem), a, b) = op else { return 0 };
+        let is_edge = |value| {
+            let (mut base, _) = self.f.as_offset(value);
+            while let Op::Convert(_, inner) = self.f.op(base) {
+                base = inner;
+            }
+            matches!(self.f.op(base), Op::Builtin(Builtin::Size(_)))
+        };
+        let is_signed = matches!(op, SMin | SMax | SRem);
+        let [x, y] = [a, b].map(|operand| self.ranges.get(operand).bounds(ty, is_signed));
+        match op {
+            UMin | SMin if is_edge(b) && x.1 <= y.0 => IS_FIRST,
+            UMin | SMin if is_edge(a) && y.1 <= x.0 => IS_SECOND,
+            SMax if self.f.constant(b) == Some(0) && x.0 >= 0 => IS_FIRST,
+            URem | SRem if is_edge(b) && x.0 >= 0 && x.1 < y.0 => IS_FIRST | WRAPS_ONCE,
+            URem | SRem if is_edge(b) && x.0 >= 0 && x.1 < 2 * y.0 => WRAPS_ONCE,
+            _ => 0,
+        }
     }
 
     fn operand_fit(&mut self, op: Op) -> u8 {

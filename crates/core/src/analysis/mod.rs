@@ -3,6 +3,8 @@
 mod facts;
 mod interval;
 mod ranges;
+#[cfg(test)]
+mod tests;
 mod uniformity;
 
 pub(crate) use facts::{Facts, Fit};

@@ -33,7 +33,7 @@ fn points_of([xs, ys, zs]: [std::ops::Range<usize>; 3]) -> impl Iterator<Item = 
     zs.flat_map(move |z| ys.clone().map(move |y| (y, z))).flat_map(move |(y, z)| xs.clone().map(move |x| [x, y, z]))
 }
 
-fn linear([x, y, z]: [usize; 3], size: [usize; 3]) -> usize {
+pub fn linear([x, y, z]: [usize; 3], size: [usize; 3]) -> usize {
     // Padding cells may lie past the last index that a `usize` holds.
     z.wrapping_mul(size[1]).wrapping_add(y).wrapping_mul(size[0]).wrapping_add(x)
 }

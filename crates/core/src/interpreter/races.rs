@@ -3,19 +3,21 @@
 //! Tiles run one after another, and so do cells between barriers. So three earlier touches of each
 //! grain of memory stand for all of them. Atomics never race: no memory takes both kinds of access.
 
-use super::program::Program;
+use super::{machine::linear, program::Program};
 use crate::{Domain, Error, Result, error, ir::*};
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, packed_option::PackedOption};
 use rustc_hash::FxHashMap;
+use std::num::NonZeroU64;
 
 const PAGE: usize = 256;
 
 #[derive(Clone, Copy)]
 struct Touch {
-    point: [usize; 3],
+    /// Its index in the padded grid.
+    point: usize,
     /// Counts the stretches between barriers, over all tiles.
-    stretch: u64,
-    site: Option<Site>,
+    stretch: NonZeroU64,
+    site: PackedOption<Site>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -39,8 +41,10 @@ pub struct Races<'a> {
     domain: &'a Domain,
     /// For each memory that several points may write.
     shadows: Vec<Option<Shadow>>,
-    stretch: u64,
-    first_stretch_of_tile: u64,
+    /// The size of the grid with its padding cells.
+    padded: [usize; 3],
+    stretch: NonZeroU64,
+    first_stretch_of_tile: NonZeroU64,
 }
 
 impl<'a> Races<'a> {
@@ -54,7 +58,9 @@ impl<'a> Races<'a> {
             };
             Some(Shadow { is_buffer, element_size, grain: program.grains[memory], pages: FxHashMap::default() })
         });
-        Self { function, domain, shadows: shadows.collect(), stretch: 0, first_stretch_of_tile: 0 }
+        let tile = if function.cooperative { domain.tile_size() } else { [1; 3] };
+        let (padded, stretch) = ([0, 1, 2].map(|axis| domain.size[axis].next_multiple_of(tile[axis])), NonZeroU64::MIN);
+        Self { function, domain, shadows: shadows.collect(), padded, stretch, first_stretch_of_tile: stretch }
     }
 
     pub fn start_tile(&mut self) {
@@ -63,14 +69,19 @@ impl<'a> Races<'a> {
     }
 
     pub fn pass_barrier(&mut self) {
-        self.stretch += 1;
+        self.stretch = self.stretch.saturating_add(1);
     }
 
     /// Notes an access that was in bounds.
     pub fn touch(&mut self, access: &Access, index: u64, point: [usize; 3], writes: bool) -> Result<()> {
         let Some(shadow) = &mut self.shadows[access.memory.index()] else { return Ok(()) };
-        let now = Touch { point, stretch: self.stretch, site: access.site };
-        let other_tiles = if shadow.is_buffer { self.first_stretch_of_tile } else { 0 };
+        // Passes add loads without a site, and use their values only where the source would.
+        if access.site.is_none() && !writes {
+            return Ok(());
+        }
+        let point = linear(point, self.padded);
+        let now = Touch { point, stretch: self.stretch, site: access.site.into() };
+        let other_tiles = if shadow.is_buffer { self.first_stretch_of_tile } else { NonZeroU64::MIN };
         let races = |old: &Touch| old.stretch < other_tiles || old.stretch == now.stretch && old.point != point;
         let start = index as usize * access.stride as usize + access.offset as usize;
         let element = start / shadow.element_size as usize;
@@ -95,7 +106,9 @@ impl<'a> Races<'a> {
     fn report(&self, memory: Memory, element: usize, touches: [(Touch, bool); 2]) -> Error {
         let function = self.function;
         let [first, second] = touches.map(|(Touch { point, site, .. }, writes)| {
-            let place = site.map_or_else(String::new, |site| format!(" at {}", function.sites[site]));
+            let [width, height, _] = self.padded;
+            let point = [point % width, point / width % height, point / width / height];
+            let place = site.expand().map_or_else(String::new, |site| format!(" at {}", function.sites[site]));
             format!("point {} {} it{place}", self.domain.show_point(point), if writes { "writes" } else { "reads" })
         });
         let [(earlier, wrote), (later, writes)] = touches;
@@ -105,7 +118,7 @@ impl<'a> Races<'a> {
             (true, false) => "; they are in different tiles, which no barrier orders",
             (false, _) => "",
         };
-        let kernel = later.site.map_or(&function.name, |site| &function.sites[site].kernel);
+        let kernel = later.site.expand().map_or(&function.name, |site| &function.sites[site].kernel);
         let name = &function.memories[memory].name;
         error!(Race, "kernel `{kernel}` has a {kind} race on `{name}[{element}]`: {first} and {second}{hint}")
     }

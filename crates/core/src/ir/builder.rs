@@ -12,7 +12,9 @@ pub struct Builder {
     /// The values that are visible here and may stand for an equal operation.
     available: FxHashMap<ValueData, Value>,
     known: FxHashMap<Claim, bool>,
-    /// What to forget of those two maps when bodies close.
+    /// What writable memory holds, for as long as it stays at the version beside the access.
+    contents: FxHashMap<(Access, u32), Value>,
+    /// What to forget of those maps when bodies close.
     learnt: Vec<Learnt>,
 }
 
@@ -25,6 +27,7 @@ struct OpenBody {
 enum Learnt {
     Value(ValueData),
     Claim(Claim),
+    Contents((Access, u32)),
 }
 
 /// A condition, in a form that it shares with its negation.
@@ -52,6 +55,7 @@ impl Builder {
             open: vec![OpenBody::default()],
             prologue: Vec::new(),
             known: FxHashMap::default(),
+            contents: FxHashMap::default(),
             learnt: Vec::new(),
         }
     }
@@ -137,6 +141,7 @@ impl Builder {
             match learnt {
                 Learnt::Value(data) => drop(self.available.remove(&data)),
                 Learnt::Claim(claim) => drop(self.known.remove(&claim)),
+                Learnt::Contents(place) => drop(self.contents.remove(&place)),
             }
         }
     }
@@ -161,7 +166,7 @@ impl Builder {
         for stmt in stmts {
             if let Stmt::Let(value) = stmt
                 && let data = self.function.values[value]
-                && data.op.is_pure()
+                && self.function.is_repeatable(data.op)
                 && let Entry::Vacant(entry) = self.available.entry(data)
             {
                 entry.insert(value);
@@ -175,6 +180,17 @@ impl Builder {
     pub(crate) fn precedes(&self, value: Value, mark: Mark) -> bool {
         let op = self.function.op(value);
         (value.0 as usize) < mark.values || matches!(op, Op::Const(_) | Op::Undef) || self.function.is_input(op)
+    }
+
+    /// Notes what an access holds, for the rest of the innermost body.
+    pub(crate) fn remember(&mut self, access: Access, version: u32, value: Value) {
+        let place = (Access { site: None, ..access }, version);
+        self.contents.insert(place, value);
+        self.learnt.push(Learnt::Contents(place));
+    }
+
+    pub(crate) fn recall(&self, access: Access, version: u32) -> Option<Value> {
+        self.contents.get(&(Access { site: None, ..access }, version)).copied()
     }
 
     /// Takes a condition as settled, for the rest of the innermost body.
@@ -307,6 +323,15 @@ impl Builder {
     pub fn narrow_field(&mut self, word: Value, offset: u32, ty: Stored) -> Value {
         let shifted = self.binary_const(BinOp::UShr, word, (offset % 4 * 8).into());
         self.binary_const(BinOp::And, shifted, ty.mask())
+    }
+
+    /// `if condition { .. }`.
+    pub fn when(&mut self, condition: Value, build: impl FnOnce(&mut Self)) {
+        let label = self.label(&[]);
+        self.open();
+        build(self);
+        let then = self.close(Jump::To(label, Values::new()));
+        self.push(Stmt::If { condition, label, then, otherwise: Body::jump(label, &[]) });
     }
 
     /// `if condition { jump }`, after which the current body goes on.

@@ -85,7 +85,7 @@ const LOOK_BACK: u32 = 3;
 
 impl Builder {
     /// Orders operands so that equal operations look alike, with a constant on the right.
-    pub(super) fn canonical(&self, op: Op) -> Op {
+    pub(crate) fn canonical(&self, op: Op) -> Op {
         let rank = |value| (self.function.constant(value).is_some(), value);
         match op {
             Op::Binary(op, a, b) if op.is_commutative() && rank(a) > rank(b) => Op::Binary(op, b, a),

@@ -215,6 +215,11 @@ impl Function {
         }
     }
 
+    /// Whether the operation gives the same value each time that it gets the same operands.
+    pub fn is_repeatable(&self, op: Op) -> bool {
+        op.is_pure() || matches!(op, Op::Load(access) if self.is_read_only(access.memory))
+    }
+
     /// Whether the operation has one value throughout a point, and so can be evaluated first of all.
     pub fn is_input(&self, op: Op) -> bool {
         match op {

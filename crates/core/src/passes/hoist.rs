@@ -1,60 +1,102 @@
 //! Moves what does not change in a loop to just before it.
+//!
+//! The loop might never have made a load that is moved, so that gets a test of its own bounds.
 
-use crate::ir::*;
+use crate::ir::{BinOp::*, *};
 use cranelift_entity::SecondaryMap;
 
 pub fn hoist(mut function: Function) -> Function {
     let mut body = std::mem::replace(&mut function.body, Body::jump(function.exit, &[]));
-    Hoisting { f: &function, levels: SecondaryMap::new(), before_loops: Vec::new() }.body(&mut body);
-    Function { body, ..function }
+    let mut hoisting = Hoisting { b: Builder::new(function), levels: SecondaryMap::new(), before_loops: Vec::new() };
+    hoisting.body(&mut body);
+    hoisting.b.extend(body.stmts);
+    hoisting.b.finish(body.end)
 }
 
-struct Hoisting<'a> {
-    f: &'a Function,
+struct Hoisting {
+    b: Builder,
     /// How many loops enclose each definition.
     levels: SecondaryMap<Value, usize>,
     /// What goes before each enclosing loop, outermost first.
     before_loops: Vec<Vec<Stmt>>,
 }
 
-impl Hoisting<'_> {
+impl Hoisting {
     fn body(&mut self, body: &mut Body) {
         let level = self.before_loops.len();
         for mut stmt in std::mem::take(&mut body.stmts) {
             match &mut stmt {
-                &mut Stmt::Let(value) => {
-                    let op = self.f.op(value);
-                    let lowest = op.operands().map(|operand| self.levels[operand]).max().unwrap_or(0);
-                    self.levels[value] = if self.may_run_early(op) { lowest } else { level };
-                    if self.levels[value] < level {
-                        self.before_loops[self.levels[value]].push(stmt);
-                        continue;
-                    }
-                }
+                &mut Stmt::Let(value) if self.try_to_move(value) => continue,
                 Stmt::Loop { head, body: inner, .. } => {
-                    self.f.params(*head).iter().for_each(|&param| self.levels[param] = level + 1);
+                    self.b.function.params(*head).iter().for_each(|&param| self.levels[param] = level + 1);
                     self.before_loops.push(Vec::new());
                     self.body(inner);
                     body.stmts.extend(self.before_loops.pop().into_iter().flatten());
                 }
                 _ => stmt.bodies_mut().for_each(|inner| self.body(inner)),
             }
-            for &param in stmt.label().map_or(&[][..], |label| self.f.params(label)) {
+            for &param in stmt.label().map_or(&[][..], |label| self.b.function.params(label)) {
                 self.levels[param] = level;
             }
             body.stmts.push(stmt);
         }
     }
 
-    fn may_run_early(&self, op: Op) -> bool {
-        match op {
-            Op::Load(access) => self.f.is_read_only(access.memory) && self.is_always_in_bounds(access),
-            _ => op.is_pure(),
-        }
+    fn try_to_move(&mut self, value: Value) -> bool {
+        let (op, level) = (self.b.function.op(value), self.before_loops.len());
+        let lowest = op.operands().map(|operand| self.levels[operand]).max().unwrap_or(0);
+        self.levels[value] = level;
+        let moved = match op {
+            _ if lowest == level => return false,
+            Op::Load(access)
+                if self.b.function.is_read_only(access.memory) && can_test_bounds(&self.b.function, access) =>
+            {
+                self.b.open();
+                load_if_in_bounds(&mut self.b, access, value);
+                self.b.close(Jump::Unreachable).stmts
+            }
+            _ if op.is_pure() => vec![Stmt::Let(value)],
+            _ => return false,
+        };
+        self.levels[value] = lowest;
+        self.before_loops[lowest].extend(moved);
+        true
     }
+}
 
-    fn is_always_in_bounds(&self, access: Access) -> bool {
-        let is_own = self.f.op(access.index) == Op::Builtin(Builtin::Slot);
-        is_own && self.f.buffer(access.memory).is_some_and(|buffer| buffer.per_point)
+pub fn can_test_bounds(function: &Function, access: Access) -> bool {
+    let within_stride = access.stride > 0 && access.offset % access.stride + access.ty.bytes() <= access.stride;
+    match function.memories[access.memory].kind {
+        MemoryKind::Buffer(n) => {
+            within_stride && function.buffers[n as usize].element_size.is_multiple_of(access.stride)
+        }
+        MemoryKind::Local { .. } => true,
+        _ => within_stride,
     }
+}
+
+/// Makes `result` a parameter that holds what the access loads, or anything if it is out of bounds.
+pub fn load_if_in_bounds(b: &mut Builder, access: Access, result: Value) {
+    let (index_type, stride) = (b.function.ty(access.index), u64::from(access.stride));
+    let strides = match &b.function.memories[access.memory].kind {
+        &MemoryKind::Buffer(n) => {
+            let (size, len) =
+                (b.function.buffers[n as usize].element_size, b.emit(index_type, Op::Builtin(Builtin::Len(n))));
+            b.binary_const(Mul, len, u64::from(size) / stride)
+        }
+        MemoryKind::Args => b.constant(index_type, u64::from(b.function.args_size) / stride),
+        MemoryKind::Table(bytes) => b.constant(index_type, bytes.len() as u64 / stride),
+        &MemoryKind::Local { len, .. } => b.constant(index_type, len.into()),
+        tile => b.constant(index_type, tile.tile_bytes() / stride),
+    };
+    let skipped = u64::from(access.offset) / stride;
+    let strides = b.binary_const(UMax, strides, skipped);
+    let limit = b.binary_const(Sub, strides, skipped);
+    let (condition, nothing) = (b.compare(Cmp::ULt, access.index, limit), b.undef(access.ty.value_type()));
+    b.function.values[result].op = Op::Param;
+    let label = b.function.labels.push(LabelData { params: Values::from_slice(&[result]) });
+    b.open();
+    let loaded = b.load(access);
+    let then = b.close(Jump::To(label, Values::from_slice(&[loaded])));
+    b.push(Stmt::If { condition, label, then, otherwise: Body::jump(label, &[nothing]) });
 }

@@ -1,6 +1,7 @@
 //! From lowered IR to what a back end compiles, in three steps that know ever more of the launch:
 //! [`prepare`] once for a kernel, [`fit`] for each shape of grid, and [`finish`] for each set of facts.
 
+mod accumulate;
 mod elements;
 mod fast_math;
 mod hoist;
@@ -11,6 +12,8 @@ mod prune;
 mod rewrite;
 mod simplify;
 mod specialise;
+#[cfg(test)]
+mod tests;
 
 pub use elements::Lifetime;
 pub use legalise::expand_division;
@@ -73,6 +76,10 @@ pub(crate) fn fit(function: Function, shape: Shape) -> Function {
 pub(crate) fn finish(function: Function, shape: Shape, facts: &Facts, target: &Target) -> Result<Variant> {
     let function = checked(narrow::narrow(function, facts));
     let function = optimise(prune::prune(specialise::restore_index(function, shape)));
+    let function = match accumulate::accumulate(checked(hoist::hoist(function))) {
+        (function, true) => optimise(checked(function)),
+        (function, false) => function,
+    };
     let function = checked(fast_math::relax(function, target));
     let (function, unzeroed) = legalise::legalise(function, target, shape.tile)?;
     let function = checked(hoist::hoist(checked(function)));

@@ -9,6 +9,9 @@ use crate::{
 };
 use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
 
+/// The greatest constant part of an index, in bytes, that becomes an offset.
+const MAX_OFFSET: u64 = 1 << 20;
+
 pub fn narrow(mut function: Function, facts: &Facts) -> Function {
     let mut old_params = SecondaryMap::<Label, Values>::new();
     for (label, data) in &mut function.labels {
@@ -48,11 +51,78 @@ impl Narrowing<'_> {
     }
 
     /// An index that is in bounds of a small memory is its own low half.
-    fn index(&self, r: &mut Rewriter, access: &Access) -> Value {
-        match r.b.function.memories[access.memory].kind {
-            MemoryKind::Buffer(buffer) if !self.facts.is_small(buffer) => r.get(access.index),
-            _ => self.low(r, access.index),
+    fn access(&self, r: &mut Rewriter, access: Access) -> Access {
+        let f = &r.b.function;
+        let (base, distance) = f.as_offset(access.index);
+        let offset = distance.saturating_mul(access.stride.into()).saturating_add(access.offset.into());
+        let (index, offset) = match f.memories[access.memory].kind {
+            MemoryKind::Buffer(buffer) if !self.facts.is_small(buffer) => {
+                return Access { index: r.get(access.index), ..access };
+            }
+            // Neighbouring accesses then share their index.
+            MemoryKind::Buffer(_) | MemoryKind::Tile { .. }
+                if offset < MAX_OFFSET && self.facts.result(base).both() =>
+            {
+                (base, offset as u32)
+            }
+            _ => (access.index, access.offset),
+        };
+        Access { index: self.capped(r, index).unwrap_or_else(|| self.low(r, index)), offset, ..access }
+    }
+
+    /// `min(value, i32::MAX)` as an `I32`, for a float that is cast to a `usize`. The whole cast is
+    /// slow, and no fact bounds it.
+    fn capped(&self, r: &mut Rewriter, old: Value) -> Option<Value> {
+        fn is_cast(f: &Function, value: Value, depth: u32) -> bool {
+            match f.op(value) {
+                Op::Convert(Conversion::FloatToUnsigned, _) => f.ty(value) == Type::I64,
+                Op::Select(_, a, b) if depth > 0 => {
+                    [(a, b), (b, a)].into_iter().any(|(x, y)| f.constant(y).is_some() && is_cast(f, x, depth - 1))
+                }
+                _ => false,
+            }
         }
+        fn build(r: &mut Rewriter, old: Value) -> Value {
+            let cap = i32::MAX as u64;
+            match r.b.function.op(old) {
+                Op::Select(condition, a, b) => {
+                    let (a, b) = (build(r, a), build(r, b));
+                    r.b.select(r.get(condition), a, b)
+                }
+                Op::Convert(_, float) => {
+                    let (float, cap) = (r.get(float), r.b.constant(Type::I32, cap));
+                    let limit = r.b.float(r.b.function.ty(float), 2f64.powi(31));
+                    let (fits, low) =
+                        (r.b.compare(Cmp::FLt, float, limit), r.b.convert(Conversion::FloatToSigned, float, Type::I32));
+                    r.b.select(fits, low, cap)
+                }
+                _ => r.b.constant(Type::I32, r.b.function.constant(old).map_or(cap, |bits| bits.min(cap))),
+            }
+        }
+        is_cast(&r.b.function, old, 3).then(|| build(r, old))
+    }
+
+    /// A cast and a small bound, as 32-bit values that compare as they do.
+    fn capped_pair(&self, r: &mut Rewriter, cast: Value, bound: Value) -> Option<(Value, Value)> {
+        let capped = self.facts.result(bound).both().then(|| self.capped(r, cast))??;
+        Some((capped, self.low(r, bound)))
+    }
+
+    /// A minimum, a maximum or a remainder that the facts make simpler, as a low half if that is asked for.
+    fn at_edge(&self, r: &mut Rewriter, old: Value, low: bool) -> Option<Value> {
+        let Op::Binary(op @ (UMin | UMax | SMin | SMax | URem | SRem), a, b) = r.b.function.op(old) else {
+            return None;
+        };
+        let mut new = |old| if low { self.low(r, old) } else { r.get(old) };
+        if let Some(same) = self.facts.same_as(old, a, b) {
+            return Some(new(same));
+        }
+        if !matches!(op, URem | SRem) || !self.facts.wraps_once(old) || low && !self.facts.operands(old).unsigned {
+            return None;
+        }
+        let (a, b) = (new(a), new(b));
+        let (is_inside, wrapped) = (r.b.compare(Cmp::ULt, a, b), r.b.binary(Sub, a, b));
+        Some(r.b.select(is_inside, a, wrapped))
     }
 
     /// The low half of an `I64` from 32-bit operations alone, and how the whole follows from it.
@@ -69,6 +139,12 @@ impl Narrowing<'_> {
             return None;
         }
         let low = match op {
+            _ if let Some(low) = self.at_edge(r, old, true) => low,
+            Op::Binary(UMin, a, b)
+                if let Some((a, b)) = self.capped_pair(r, a, b).or_else(|| self.capped_pair(r, b, a)) =>
+            {
+                r.b.binary(UMin, a, b)
+            }
             Op::Builtin(_) => r.b.emit(Type::I32, op),
             Op::Convert(Conversion::ZeroExtend | Conversion::SignExtend, a) => r.get(a),
             Op::Unary(UnOp::Not, a) => {
@@ -130,13 +206,13 @@ impl Rules for Narrowing<'_> {
         let new = match op {
             Op::Convert(Conversion::Truncate, a) => self.low(r, a),
             Op::Load(access) => {
-                let index = self.index(r, &access);
-                r.b.load(Access { index, ..access })
+                let access = self.access(r, access);
+                r.b.load(access)
             }
             Op::Atomic(_, access) => {
                 let Op::Atomic(op, _) = op.map_operands(|operand| r.get(operand)) else { unreachable!() };
-                let index = self.index(r, &access);
-                r.b.emit(ty, Op::Atomic(op, Access { index, ..access }))
+                let access = self.access(r, access);
+                r.b.emit(ty, Op::Atomic(op, access))
             }
             Op::Compare(cmp, a, b) if operands.any() => {
                 let cmp = match cmp {
@@ -146,6 +222,13 @@ impl Rules for Narrowing<'_> {
                 };
                 let (a, b) = (self.low(r, a), self.low(r, b));
                 r.b.compare(cmp, a, b)
+            }
+            Op::Compare(Cmp::ULt, a, b) if let Some((a, b)) = self.capped_pair(r, a, b) => r.b.compare(Cmp::ULt, a, b),
+            Op::Compare(Cmp::ULe, a, b) if let Some((b, a)) = self.capped_pair(r, b, a) => r.b.compare(Cmp::ULe, a, b),
+            _ if ty == Type::I32
+                && let Some(simpler) = self.at_edge(r, old, false) =>
+            {
+                simpler
             }
             Op::Convert(conversion @ (Conversion::SignedToFloat | Conversion::UnsignedToFloat), a)
                 if operands.unsigned || operands.signed && conversion == Conversion::SignedToFloat =>
@@ -185,7 +268,7 @@ impl Rules for Narrowing<'_> {
                 let (site, values) = self.site_values(r, site, &values);
                 Stmt::Print { site, values }
             }
-            Stmt::Store(access, value) => Stmt::Store(Access { index: self.index(r, &access), ..access }, r.get(value)),
+            Stmt::Store(access, value) => Stmt::Store(self.access(r, access), r.get(value)),
             _ => stmt,
         };
         r.b.push(stmt);

@@ -1,7 +1,8 @@
-//! Removes the values, label parameters and locals that nothing needs.
+//! Removes the values, label parameters, locals and stores that nothing needs.
 
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 
 pub fn prune(mut function: Function) -> Function {
     let mut is_read = SecondaryMap::<Memory, bool>::new();
@@ -53,10 +54,34 @@ pub fn prune(mut function: Function) -> Function {
             }
             if let Stmt::Let(value) = *stmt { live[value] } else { !is_dead(stmt, &function) }
         });
+        drop_overwritten_stores(&function, &mut body.stmts);
         if let Jump::To(label, args) = &mut body.end {
             keep_live(*label, args);
         }
     });
     function.labels.values_mut().for_each(|label| label.params.retain(|param| live[*param]));
     Function { body, ..function }
+}
+
+/// Drops a store if the next access to its memory is a store to the same place.
+fn drop_overwritten_stores(function: &Function, stmts: &mut Vec<Stmt>) {
+    let mut next_stores = FxHashMap::<Memory, Access>::default();
+    stmts.reverse();
+    stmts.retain(|stmt| {
+        match *stmt {
+            Stmt::Store(access, _) => {
+                let place = Access { site: None, ..access };
+                return next_stores.insert(access.memory, place) != Some(place);
+            }
+            _ if next_stores.is_empty() => {}
+            Stmt::Let(value) if !function.op(value).has_effect() => {
+                function.op(value).access().and_then(|access| next_stores.remove(&access.memory));
+            }
+            // A fault poisons the outputs, so it does not matter what they hold by then.
+            Stmt::Check { .. } => {}
+            _ => next_stores = FxHashMap::default(),
+        }
+        true
+    });
+    stmts.reverse();
 }

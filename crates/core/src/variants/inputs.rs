@@ -13,6 +13,9 @@ const BUFFERS: usize = 8;
 
 const MAX_SMALL: u64 = i32::MAX as u64;
 
+/// `Facts::new` or `Facts::to_assume`.
+pub type Analysis = fn(&Function, &dyn Fn(Op) -> (u64, u64)) -> Facts;
+
 pub type Numbers = SmallVec<[u64; 64]>;
 
 /// The least and the greatest value of each number.
@@ -110,14 +113,14 @@ impl Inputs {
         })
     }
 
-    pub fn facts(&self, function: &Function, shape: Shape, Bounds(bounds): &Bounds) -> Facts {
+    pub fn facts(&self, function: &Function, shape: Shape, Bounds(bounds): &Bounds, analyse: Analysis) -> Facts {
         let points = |axis: usize| match shape.rank {
             Some(rank) if axis == rank - 1 => (bounds[PART_START].0, bounds[PART_END].1 - 1),
             _ => (0, bounds[axis].1 - 1),
         };
         let divided = |(least, most): (u64, u64), divisor: u64| (least / divisor, most / divisor);
         let side = |axis: u8| shape.tile[usize::from(axis)] as u64;
-        Facts::new(function, &|op| match op {
+        analyse(function, &|op| match op {
             Op::Builtin(Builtin::Size(axis)) => bounds[usize::from(axis)],
             Op::Builtin(Builtin::Point(axis)) => points(axis.into()),
             Op::Builtin(Builtin::Tile(axis)) => divided(points(axis.into()), side(axis)),

@@ -4,6 +4,8 @@
 //! microseconds, so each variant remembers boxes of launches that it is known to suit.
 
 mod inputs;
+#[cfg(test)]
+mod tests;
 
 use crate::{
     Domain, Result, Target,
@@ -146,7 +148,7 @@ impl<C: Send + Sync> Variants<C> {
         let (shape, bounds) = (self.sensitivity.shape(&domain), self.inputs.alike(&self.inputs.typical(&domain)));
         compiling(&self.kernel.name, || {
             let function = passes::fit(self.kernel.clone(), shape);
-            let facts = self.inputs.facts(&function, shape, &bounds);
+            let facts = self.inputs.facts(&function, shape, &bounds, Facts::to_assume);
             passes::finish(function, shape, &facts, &self.target)
         })
     }
@@ -174,7 +176,7 @@ impl<C: Send + Sync> Variants<C> {
             push_bounded(&mut families, Family { key, function, is_shallow, variants: Vec::new() }, MAX_SHAPES);
         }
         let family = families.iter_mut().find(|family| family.key == key).expect("it was just added");
-        let mut facts = self.facts(family, &Bounds::exactly(numbers))?;
+        let facts = self.facts(family, &Bounds::exactly(numbers))?;
         let is_crowded = family.variants.len() >= FEW_VARIANTS;
         let suitable = family.variants.iter().filter(|(assumed, _)| facts.imply(assumed));
         let best = suitable.min_by_key(|(assumed, _)| facts.unused_by(assumed));
@@ -182,18 +184,19 @@ impl<C: Send + Sync> Variants<C> {
             self.remember(family, assumed, code, numbers)?;
             return Ok(code.clone());
         }
-        if is_crowded {
-            facts = self.facts(family, &self.inputs.alike(numbers))?;
-        }
-        let finish = || passes::finish(family.function.clone(), key.shape, &facts, &self.target);
-        let code = Arc::new(compiling(&self.kernel.name, || compile(finish()?))?);
+        let bounds = if is_crowded { self.inputs.alike(numbers) } else { Bounds::exactly(numbers) };
+        let (facts, code) = compiling(&self.kernel.name, || {
+            let facts = self.inputs.facts(&family.function, key.shape, &bounds, Facts::to_assume);
+            let code = compile(passes::finish(family.function.clone(), key.shape, &facts, &self.target)?)?;
+            Ok((facts, Arc::new(code)))
+        })?;
         self.remember(family, &facts, &code, numbers)?;
         push_bounded(&mut family.variants, (facts, code.clone()), MAX_VARIANTS);
         Ok(code)
     }
 
     fn facts(&self, family: &Family<C>, bounds: &Bounds) -> Result<Facts> {
-        let analyse = || self.inputs.facts(&family.function, family.key.shape, bounds);
+        let analyse = || self.inputs.facts(&family.function, family.key.shape, bounds, Facts::new);
         if family.is_shallow { Ok(analyse()) } else { with_large_stack(analyse) }
     }
 

@@ -70,11 +70,8 @@ impl Scratch {
 }
 
 fn in_first_cells(b: &mut Builder, cell: Value, count: u64, build: impl FnOnce(&mut Builder)) {
-    let (condition, label) = (b.compare_const(Cmp::ULt, cell, count), b.label(&[]));
-    b.open();
-    build(b);
-    let then = b.close(Jump::To(label, Values::new()));
-    b.push(Stmt::If { condition, label, then, otherwise: Body::jump(label, &[]) });
+    let is_among_them = b.compare_const(Cmp::ULt, cell, count);
+    b.when(is_among_them, build);
 }
 
 /// A loop that folds the indices `first`, `first + step` and so on, below `end`.

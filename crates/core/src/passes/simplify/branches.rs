@@ -2,6 +2,7 @@
 
 use super::{Flow, Rest, Simplifier};
 use crate::ir::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The most work that an arm may do and still run for points that do not take it.
 const MAX_SPECULATED_COST: u32 = 8;
@@ -77,7 +78,7 @@ impl<'a> Simplifier<'a> {
                 Op::Binary(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem, _, divisor) => {
                     self.b.function.constant(divisor).map(|_| 4)
                 }
-                Op::Binary(BinOp::FDiv, ..) | Op::Unary(UnOp::Sqrt, _) => Some(4),
+                Op::Binary(BinOp::FDiv, ..) | Op::Unary(UnOp::Sqrt, _) => None,
                 op => op.is_pure().then_some(1),
             },
             _ => None,
@@ -88,7 +89,7 @@ impl<'a> Simplifier<'a> {
 
     /// Adds a branch whose label has this many jumps, and gives its results.
     fn finish_branch(&mut self, branch: Branch, jumps: usize, start: Mark) -> Values {
-        let Branch { condition, label, then, otherwise } = branch;
+        let Branch { condition, label, mut then, otherwise } = branch;
         let params = Values::from_slice(self.b.function.params(label));
         let joins = |arm: &Body| arm.end.target() == Some(label);
         match (joins(&then), joins(&otherwise), jumps) {
@@ -99,6 +100,7 @@ impl<'a> Simplifier<'a> {
                     self.b.extend(then.stmts.into_iter().chain(otherwise.stmts));
                     return pairs.into_iter().map(|(a, b)| self.b.select(condition, a, b)).collect();
                 }
+                self.lift_common_work(&mut then, &otherwise);
                 self.b.push(Stmt::If { condition, label, then, otherwise });
                 pairs.into_iter().zip(params).map(|(pair, param)| self.merge(condition, pair, param, start)).collect()
             }
@@ -113,6 +115,29 @@ impl<'a> Simplifier<'a> {
                 params
             }
         }
+    }
+
+    /// Moves what both arms begin by computing out of the first. The next round drops it from the second.
+    fn lift_common_work(&mut self, first: &mut Body, second: &Body) {
+        let f = &self.b.function;
+        let leading = |arm: &Body| -> Vec<Value> {
+            let lets = arm.stmts.iter().map_while(|stmt| if let Stmt::Let(value) = *stmt { Some(value) } else { None });
+            lets.filter(|&value| f.is_repeatable(f.op(value))).collect()
+        };
+        let (own, others) = (leading(first), leading(second));
+        if own.is_empty() || others.is_empty() {
+            return;
+        }
+        let by_operation: FxHashMap<ValueData, Value> = own.into_iter().map(|value| (f.values[value], value)).collect();
+        let mut twins = FxHashMap::default();
+        for value in others {
+            let op = f.op(value).map_operands(|operand| twins.get(&operand).copied().unwrap_or(operand));
+            let twin = by_operation.get(&ValueData { ty: f.ty(value), op: self.b.canonical(op) });
+            twins.extend(twin.map(|&twin| (value, twin)));
+        }
+        let common: FxHashSet<Value> = twins.into_values().collect();
+        self.progressed |= !common.is_empty();
+        self.b.extend(first.stmts.extract_if(.., |stmt| matches!(stmt, Stmt::Let(value) if common.contains(value))));
     }
 
     /// One result of a two-way `If`, in terms of its condition where that tells later code more.

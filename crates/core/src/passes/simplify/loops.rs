@@ -29,6 +29,7 @@ impl<'a> Simplifier<'a> {
             return self.finish_block(end);
         }
 
+        self.versions.change_all();
         let (start, mut new_head) = (self.b.mark(), None);
         let new_body = self.nested(start, |this| {
             let label = *new_head.insert(this.b.label_like(&args));

@@ -34,6 +34,7 @@ fn rebuild(mut old: Function, room: usize) -> (Function, bool) {
         targets: Vec::new(),
         positions: SecondaryMap::new(),
         starts: Vec::new(),
+        versions: Versions::default(),
         room,
         progressed: false,
     };
@@ -52,9 +53,35 @@ struct Simplifier<'a> {
     positions: SecondaryMap<Label, Option<usize>>,
     /// For each open body but the innermost, where the construct that is being built starts.
     starts: Vec<Mark>,
+    versions: Versions,
     /// How many more statements unrolling may add.
     room: usize,
     progressed: bool,
+}
+
+/// Tells apart the states of each writable memory. A version is never used again once it has passed.
+#[derive(Default)]
+struct Versions {
+    latest: u32,
+    of_all: u32,
+    of_memory: SecondaryMap<Memory, u32>,
+}
+
+impl Versions {
+    fn get(&self, memory: Memory) -> u32 {
+        self.of_all.max(self.of_memory[memory])
+    }
+
+    fn change(&mut self, memory: Memory) -> u32 {
+        self.latest += 1;
+        self.of_memory[memory] = self.latest;
+        self.latest
+    }
+
+    fn change_all(&mut self) {
+        self.latest += 1;
+        self.of_all = self.latest;
+    }
 }
 
 /// What follows a construct in its old body.
@@ -108,7 +135,20 @@ impl<'a> Simplifier<'a> {
     fn define(&mut self, old: Value) {
         let ValueData { ty, op } = self.old.values[old];
         let op = op.map_operands(|operand| self.value(operand));
-        self.values[old] = self.b.emit(ty, op);
+        self.values[old] = match op {
+            Op::Load(access) if !self.old.is_read_only(access.memory) => {
+                let version = self.versions.get(access.memory);
+                self.b.recall(access, version).unwrap_or_else(|| {
+                    let loaded = self.b.load(access);
+                    self.b.remember(access, version, loaded);
+                    loaded
+                })
+            }
+            _ => self.b.emit(ty, op),
+        };
+        if op.has_effect() {
+            self.versions.change_all();
+        }
     }
 
     /// Adds a body's statements to the open one, and gives the jump that ends them.
@@ -161,7 +201,21 @@ impl<'a> Simplifier<'a> {
                 return passes != Some(false);
             }
             Stmt::Store(_, value) if self.b.function.op(value) == Op::Undef => {}
-            _ => self.b.push(stmt),
+            Stmt::Store(access, mut value) => {
+                self.b.push(stmt);
+                if access.ty.bytes() < 4 {
+                    value = self.b.binary_const(BinOp::And, value, access.ty.mask());
+                }
+                self.b.remember(access, self.versions.change(access.memory), value);
+            }
+            Stmt::Declare(memory) => {
+                self.versions.change(memory);
+                self.b.push(stmt);
+            }
+            _ => {
+                self.versions.change_all();
+                self.b.push(stmt);
+            }
         }
         true
     }
