@@ -24,13 +24,9 @@ pub trait __Data: Sized {
 }
 
 pub fn __pad<T: __Data>(out: &mut __Bytes) {
-    out.resize(out.len().next_multiple_of(T::__align()), 0);
-}
-
-/// For types that Rust lays out as their layout says.
-fn encode_pod<T: __Data + bytemuck::Pod>(value: Option<&T>, out: &mut __Bytes) {
-    __pad::<T>(out);
-    out.extend_from_slice(bytemuck::bytes_of(value.unwrap_or(&T::zeroed())));
+    while !out.len().is_multiple_of(T::__align()) {
+        out.push(0);
+    }
 }
 
 macro_rules! numbers {
@@ -47,7 +43,8 @@ macro_rules! numbers {
 
             #[inline]
             fn __encode(value: Option<&Self>, out: &mut __Bytes) {
-                encode_pod(value, out);
+                __pad::<Self>(out);
+                out.extend(value.copied().unwrap_or_default().to_ne_bytes());
             }
 
             fn __sample(_: usize) -> Self {
