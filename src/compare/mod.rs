@@ -114,7 +114,7 @@ impl<'a, I: Inputs, O: Outputs> Compare<'a, I, O> {
         Self { tolerance: Tolerance { outliers, ..self.tolerance }, ..self }
     }
 
-    /// How long to go on sampling the run time of one device and size, after the first five samples.
+    /// How long to go on sampling the run time of one device and size, after the first three samples.
     /// The default is 250 ms.
     pub fn time_per_row(self, time_per_row: Duration) -> Self {
         Self { time_per_row, ..self }
@@ -245,7 +245,7 @@ fn sample(budget: Duration, mut once: impl FnMut() -> Result<Duration>) -> Resul
         Ok(samples)
     };
     repeat(1, budget / 5)?;
-    repeat(5, budget).map(Timing::new)
+    repeat(3, budget).map(Timing::new)
 }
 
 type GpuTimer<'a> = &'a dyn Fn(&mut dyn FnMut() -> Result<()>) -> Result<Duration>;

@@ -8,7 +8,7 @@ use std::{
     fmt::Debug,
     io::{self, Write},
     panic::{self, AssertUnwindSafe},
-    sync::{LazyLock, PoisonError, RwLock},
+    sync::{LazyLock, PoisonError, RwLock, RwLockReadGuard},
 };
 
 /// `check`, each CPU width, and each GPU with and without its optional features.
@@ -61,10 +61,15 @@ pub fn each_gpu(test: impl FnMut(&Device) -> Result<()>) {
 /// `sync` reports any thread's fault, so a test that faults holds this exclusively.
 static IN_USE: RwLock<()> = RwLock::new(());
 
+/// Keeps `each_alone` out. A test that calls `sync` outside the `each` functions holds this.
+pub fn share_devices() -> RwLockReadGuard<'static, ()> {
+    IN_USE.read().unwrap_or_else(PoisonError::into_inner)
+}
+
 #[track_caller]
 pub fn each_where(keep: impl Fn(&Device) -> bool, mut test: impl FnMut(&Device) -> Result<()>) {
     for device in devices().iter().filter(|device| keep(device)) {
-        let _shared = IN_USE.read().unwrap_or_else(PoisonError::into_inner);
+        let _shared = share_devices();
         run(device, &mut test);
     }
 }

@@ -45,7 +45,7 @@ fn each_time_is_measured_apart_and_each_run_starts_afresh() {
         let measured = report.rows[3].outcome.clone()?;
         assert_eq!((measured.agreement.compared, &measured.agreement.worst), (120, &None));
         assert!(measured.compile.is_some() && measured.upload.is_some() && measured.read.is_some());
-        assert!(measured.run.samples >= 5 && measured.run.min <= measured.run.median);
+        assert!(measured.run.samples >= 3 && measured.run.min <= measured.run.median);
         assert!(is_gpu(device) || measured.gpu.is_none());
         assert_eq!(report.speed_up(&report.rows[2]), Some(1.0));
         assert_eq!(report.crossovers().len(), usize::from(is_gpu(device)));
@@ -55,7 +55,7 @@ fn each_time_is_measured_apart_and_each_run_starts_afresh() {
 
 #[test]
 fn the_worst_difference_is_judged_against_the_tolerance() -> Result<()> {
-    let check = Device::check();
+    let (check, _shared) = (Device::check(), share_devices());
     let nudge = |(_, y): &mut Outputs| {
         y[3][1] = f32::from_bits(y[3][1].to_bits() - 2);
         y[7][1] = f32::from_bits(y[7][1].to_bits() + 9);
@@ -91,7 +91,7 @@ fn the_worst_difference_is_judged_against_the_tolerance() -> Result<()> {
 
 #[test]
 fn a_device_that_fails_gets_its_error_in_its_row() -> Result<()> {
-    let check = Device::check();
+    let (check, _shared) = (Device::check(), share_devices());
     let failing = || {
         let launch = |device: &Device, n, x: &_, (count, y): &mut (_, _)| add::run(device, n + 1, x, count, y);
         Compare::new("wrong", |n| (vec![0.5f32; n], (vec![0u32; n], vec![[1.0f32; 2]; n])), launch)
@@ -128,6 +128,7 @@ fn a_gpu_wins_from_the_size_after_its_last_loss() {
 
 #[test]
 fn names_stay_text_in_json_and_svg() -> Result<()> {
+    let _shared = share_devices();
     let name = "a \"b\" \\ </text><script>&é\n\u{1}";
     let report = comparison(name, &[&Device::check()]).baseline(name, baseline(|_| {})).sizes([0, 9]).run()?;
 

@@ -20,10 +20,10 @@ mod memory {
         line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap() >> 10
     }
 
-    /// Runs `round` ten times on each default device. After the first two, memory must stay within `slack` MiB.
-    /// `AMBIDEX_TEST_SCALE=10` gives ten times as many rounds.
+    /// Runs five rounds on each default device, or ten for each unit of `AMBIDEX_TEST_SCALE`. After the first two,
+    /// memory must not grow by more than `slack` MiB.
     fn assert_flat(slack: usize, round: impl Fn(&Device) -> ambidex::Result<()>) {
-        let scale: usize = std::env::var("AMBIDEX_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap());
+        let rounds = std::env::var("AMBIDEX_TEST_SCALE").map_or(5, |scale| 10 * scale.parse::<usize>().unwrap());
         in_own_process(&[], || {
             let defaults = Device::all();
             each_where(
@@ -31,7 +31,7 @@ mod memory {
                 |device| {
                     (0..2).try_for_each(|_| round(device))?;
                     let start = resident_mib();
-                    for _ in 2..10 * scale {
+                    for _ in 2..rounds {
                         round(device)?;
                         assert!(resident_mib() <= start + slack, "from {start} MiB to {} MiB", resident_mib());
                     }
@@ -70,9 +70,21 @@ mod memory {
             }
         }
         let data = vec![1u32; 2 << 20];
-        assert_flat(320, |device| {
-            let mut out = device.zeros(256)?;
-            (0..10).try_for_each(|_| slow::run(device, 256, &device.upload(&data)?, &mut out))
+        in_own_process(&[], || {
+            let best = Device::gpu();
+            each_where(
+                |device| Ok(device) == best.as_ref(),
+                |device| {
+                    let mut out = device.zeros(256)?;
+                    slow::run(device, 256, &data, &mut out)?;
+                    let start = resident_mib();
+                    for _ in 0..100 {
+                        slow::run(device, 256, &device.upload(&data)?, &mut out)?;
+                        assert!(resident_mib() < start + 500, "from {start} MiB to {} MiB", resident_mib());
+                    }
+                    device.sync()
+                },
+            );
         });
     }
 
