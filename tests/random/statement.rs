@@ -35,6 +35,7 @@ impl Generator {
                 let body = self.arm(label, depth - 1);
                 self.finish(Stmt::Block { label, body });
             }
+            18 if self.loops < 3 => self.inclusive_range(depth - 1),
             _ if self.loops < 3 => self.repeat(depth - 1),
             _ => {}
         }
@@ -274,6 +275,31 @@ impl Generator {
         });
         self.loops -= 1;
         self.finish(Stmt::Loop { head, init: [start, first].into(), exit, body });
+    }
+
+    /// A loop over `start..=end` as lowering makes it, where the end is often the type's greatest value.
+    fn inclusive_range(&mut self, depth: u32) {
+        let (ty, cmp) = (self.integer_type(), self.pick(&[Cmp::ULe, Cmp::SLe]));
+        let (greatest, wide) = (self.constant(ty, ty.mask() >> u32::from(cmp == Cmp::SLe)), self.index(1));
+        let (near, turns) = (self.resize(wide, ty), self.value(ty, 0));
+        let (far, turns) = (self.binary(Sub, greatest, near), self.binary_const(And, turns, 3));
+        let end = self.pick(&[near, far]);
+        let (start, no) = (self.binary(Sub, end, turns), self.constant(Type::Bool, 0));
+        let (head, exit) = (self.b.label(&[Type::Bool, ty]), self.b.label(&[]));
+        let &[is_done, counter] = self.b.function.params(head) else { unreachable!() };
+        self.loops += 1;
+        let body = self.body(|this| {
+            let (not_done, within) = (this.unary(UnOp::Not, is_done), this.compare(cmp, counter, end));
+            let goes_on = this.binary(And, not_done, within);
+            let stops = this.unary(UnOp::Not, goes_on);
+            this.b.jump_if(stops, Jump::To(exit, Values::new()));
+            this.keep(counter);
+            this.labels.push(exit);
+            this.statements(depth);
+            Jump::To(head, [this.compare(Cmp::Eq, counter, end), this.binary_const(Add, counter, 1)].into())
+        });
+        self.loops -= 1;
+        self.b.push(Stmt::Loop { head, init: [no, start].into(), exit, body });
     }
 
     /// A statement that all cells of a tile reach together.

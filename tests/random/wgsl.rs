@@ -14,7 +14,13 @@ fn naga_accepts_the_wgsl() {
         let program = Program::generate(seed);
         let domain = &Case::generate(&program, seed)[0].domain;
         let bit = |at: u32| seed >> at & 1 == 1;
-        let flavour = Flavour { offsets: bit(0), ragged: bit(1), aliased: bit(2) && bit(3), short_rows: bit(4) };
+        let flavour = Flavour {
+            offsets: bit(0),
+            ragged: bit(1),
+            aliased: bit(2) && bit(3),
+            short_rows: bit(4),
+            odd_rows: bit(3),
+        };
         for features in [Features::all(), Features::empty()] {
             let mut profile = Profile::portable(features);
             profile.limits.max_storage_buffers_per_shader_stage = 32;

@@ -55,6 +55,7 @@ impl Grid {
     }
 }
 
+#[inline]
 fn volume(size: [usize; 3]) -> Option<usize> {
     if size.contains(&0) {
         return Some(0);
@@ -63,24 +64,28 @@ fn volume(size: [usize; 3]) -> Option<usize> {
 }
 
 impl From<usize> for Grid {
+    #[inline]
     fn from(n: usize) -> Self {
         Self { size: [n, 1, 1], rank: 1, tile: None, part: None }
     }
 }
 
 impl From<[usize; 2]> for Grid {
+    #[inline]
     fn from([w, h]: [usize; 2]) -> Self {
         Self { size: [w, h, 1], rank: 2, tile: None, part: None }
     }
 }
 
 impl From<[usize; 3]> for Grid {
+    #[inline]
     fn from(size: [usize; 3]) -> Self {
         Self { size, rank: 3, tile: None, part: None }
     }
 }
 
 impl From<&Grid> for Grid {
+    #[inline]
     fn from(grid: &Grid) -> Self {
         grid.clone()
     }
@@ -99,16 +104,20 @@ pub struct Domain {
 
 impl Domain {
     /// The values of `Space::index` that run.
+    #[inline]
     pub fn indices(&self) -> Range<usize> {
-        let layer = volume(self.size).and_then(|points| points.checked_div(self.size[self.rank - 1])).unwrap_or(0);
+        // It can wrap only if the slowest axis is empty, and then so is the part.
+        let layer = self.size[..self.rank - 1].iter().fold(1usize, |points, &side| points.wrapping_mul(side));
         self.part.start * layer..self.part.end * layer
     }
 
     /// How many points run, which is the length of each per-point buffer.
+    #[inline]
     pub fn points(&self) -> usize {
         self.indices().len()
     }
 
+    #[inline]
     pub fn tile_size(&self) -> [usize; 3] {
         self.tile.unwrap_or([1; 3])
     }

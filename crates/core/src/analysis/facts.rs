@@ -4,12 +4,13 @@
 use super::{interval::Interval, ranges::Ranges};
 use crate::ir::*;
 use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// Beyond this depth of loops, variables are taken to hold anything, which keeps the time near linear.
 const MAX_LOOP_DEPTH: usize = 4;
 /// The same holds for a loop that has not settled after this many walks.
-const MAX_WALKS: usize = 6;
+const MAX_WALKS: usize = 8;
 
 /// The 32-bit types that hold an `I64`. For an `I32`, both are set if it is not negative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +37,7 @@ impl Fit {
 const UNSIGNED: u8 = 1;
 const SIGNED: u8 = 2;
 const BOTH: u8 = UNSIGNED | SIGNED;
-/// A minimum, maximum or remainder is its first operand, or its second.
+/// A binary operation equals its first operand, or its second.
 const IS_FIRST: u8 = 1 << 4;
 const IS_SECOND: u8 = 1 << 5;
 /// A remainder's dividend is not negative, and under twice its divisor.
@@ -81,6 +82,7 @@ impl Facts {
             facts: Self { flags, sites, buffers },
             arrivals: SecondaryMap::new(),
             settled: SecondaryMap::new(),
+            inclusive_ranges: FxHashMap::default(),
             loops: 0,
             explores,
         };
@@ -105,7 +107,7 @@ impl Facts {
         Fit::from_bits(self.flags[value.index()] >> 2)
     }
 
-    /// The operand that a minimum, a maximum or a remainder always equals.
+    /// The operand that a binary operation always equals.
     pub fn same_as(&self, value: Value, first: Value, second: Value) -> Option<Value> {
         let flags = self.flags[value.index()];
         if flags & IS_FIRST != 0 { Some(first) } else { (flags & IS_SECOND != 0).then_some(second) }
@@ -160,6 +162,8 @@ struct Walk<'a> {
     arrivals: SecondaryMap<Label, Option<Intervals>>,
     /// What each loop came to last time, as a first guess for the next.
     settled: SecondaryMap<Label, Option<Intervals>>,
+    /// For the flag of each, its counter and its end.
+    inclusive_ranges: FxHashMap<Value, (Value, Value)>,
     loops: usize,
     /// Whether to go on where a condition cannot hold.
     explores: bool,
@@ -271,7 +275,12 @@ impl Walk<'_> {
     /// facts about others would make a variant for every few arguments.
     fn edge_flags(&mut self, ty: Type, op: Op) -> u8 {
         use BinOp::*;
-        let Op::Binary(op @ (UMin | UMax | SMin | SMax | URem | SRem), a, b) = op else { return 0 };
+        let (op, a, b) = match op {
+            Op::Binary(And, a, b) if self.makes_flag_needless(a, b) => return IS_FIRST,
+            Op::Binary(And, a, b) if self.makes_flag_needless(b, a) => return IS_SECOND,
+            Op::Binary(op @ (UMin | SMin | SMax | URem | SRem), a, b) => (op, a, b),
+            _ => return 0,
+        };
         let is_edge = |value| {
             let (mut base, _) = self.f.as_offset(value);
             while let Op::Convert(_, inner) = self.f.op(base) {
@@ -320,7 +329,8 @@ impl Walk<'_> {
         // A walk with a wrong guess must leave no trace on the labels that it jumps out to.
         let mut exits = Vec::new();
         body.walk_jumps(&mut |jump| exits.extend(jump.target().map(|label| (label, self.arrivals[label].clone()))));
-        let mut narrowed = false;
+        let (mut narrowed, mut has_grown) = (false, vec![false; init.len()]);
+        self.note_inclusive_range(head, init, body);
         self.loops += 1;
         for walk in 0.. {
             let gives_up = walk == MAX_WALKS || self.loops > MAX_LOOP_DEPTH;
@@ -340,10 +350,59 @@ impl Walk<'_> {
                 break;
             }
             narrowed |= holds;
-            guess = if holds { next } else { self.merge(head, &guess, &next, Interval::widen) };
+            guess = if holds { next } else { self.grow(head, body, &guess, &next, &mut has_grown) };
             exits.iter().for_each(|(label, before)| self.arrivals[*label].clone_from(before));
         }
         self.loops -= 1;
         self.settled[head] = Some(guess);
+    }
+
+    /// A counter is widened at once. Any other variable first gets a turn to settle by itself, as
+    /// one does that only remembers a counter.
+    fn grow(&self, head: Label, body: &Body, guess: &Intervals, next: &Intervals, has_grown: &mut [bool]) -> Intervals {
+        let [mut grown, widened] = [Interval::join, Interval::widen].map(|how| self.merge(head, guess, next, how));
+        for (at, (&param, &arg)) in self.f.params(head).iter().zip(body.end.args()).enumerate() {
+            if grown[at] != guess[at]
+                && (std::mem::replace(&mut has_grown[at], true) || self.f.as_offset(arg).0 == param)
+            {
+                grown[at] = widened[at];
+            }
+        }
+        grown
+    }
+
+    /// Finds a flag that is set once a counter has been at a fixed end, as `a..=b` needs in case
+    /// the counter wraps.
+    fn note_inclusive_range(&mut self, head: Label, init: &[Value], body: &Body) {
+        let (f, params) = (self.f, self.f.params(head));
+        let variables = || params.iter().zip(init).zip(body.end.args());
+        let counts = |value| variables().any(|((&param, _), &next)| param == value && f.as_offset(next) == (value, 1));
+        let is_result = |stmt: &Stmt, value| stmt.label().is_some_and(|label| f.params(label).contains(&value));
+        let changes = |value| {
+            params.contains(&value)
+                || body
+                    .stmts
+                    .iter()
+                    .any(|stmt| matches!(*stmt, Stmt::Let(own) if own == value) || is_result(stmt, value))
+        };
+        for ((&flag, &first), &next) in variables().filter(|_| body.end.target() == Some(head)) {
+            if let (Some(0), Op::Compare(Cmp::Eq, a, b)) = (f.constant(first), f.op(next)) {
+                let range = [(a, b), (b, a)].into_iter().find(|&(counter, end)| counts(counter) && !changes(end));
+                self.inclusive_ranges.extend(range.map(|range| (flag, range)));
+            }
+        }
+    }
+
+    /// Whether `test` is `counter <= end` and `other` is that its range's flag is not set, where
+    /// the counter cannot wrap.
+    fn makes_flag_needless(&mut self, test: Value, other: Value) -> bool {
+        let (Op::Compare(cmp @ (Cmp::ULe | Cmp::SLe), counter, end), Op::Unary(UnOp::Not, flag)) =
+            (self.f.op(test), self.f.op(other))
+        else {
+            return false;
+        };
+        let most = |interval: Interval| interval.bounds(self.f.ty(end), cmp.is_signed()).1;
+        self.inclusive_ranges.get(&flag) == Some(&(counter, end))
+            && most(self.ranges.get(end)) < most(Interval::full(self.f.ty(end)))
     }
 }

@@ -49,8 +49,10 @@ impl Builder {
     /// Starts a new body for `function`.
     pub fn new(function: Function) -> Self {
         let constants = function.values.iter().filter(|(_, data)| matches!(data.op, Op::Const(_) | Op::Undef));
+        let mut available = FxHashMap::with_capacity_and_hasher(256, Default::default());
+        available.extend(constants.map(|(value, &data)| (data, value)));
         Self {
-            available: constants.map(|(value, &data)| (data, value)).collect(),
+            available,
             function,
             open: vec![OpenBody::default()],
             prologue: Vec::new(),

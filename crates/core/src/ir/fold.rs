@@ -62,6 +62,11 @@ impl Function {
         })
     }
 
+    /// A value that agrees with this one in the given bits, and that takes one `And` less if it can.
+    pub fn unmasked(&self, value: Value, bits: u64) -> Value {
+        self.as_binary_const(And, value).filter(|(_, mask)| bits & !mask == 0).map_or(value, |(whole, _)| whole)
+    }
+
     /// The bits of an integer that may be set, by a look `depth` operations back.
     fn possible_bits(&self, value: Value, depth: u32) -> u64 {
         let (all, of) = (self.ty(value).mask(), |operand| self.possible_bits(operand, depth - 1));
@@ -71,6 +76,7 @@ impl Function {
             _ if depth == 0 => all,
             Op::Binary(And, a, b) => of(a) & of(b),
             Op::Binary(Or | Xor, a, b) | Op::Select(_, a, b) => of(a) | of(b),
+            Op::Binary(Add, a, b) => u64::MAX.unbounded_shr(of(a).saturating_add(of(b)).leading_zeros()) & all,
             Op::Binary(UMin, a, b) => u64::MAX.unbounded_shr(of(a).min(of(b)).leading_zeros()),
             Op::Binary(op @ (Shl | UShr), a, b) => {
                 self.constant(b).map_or(all, |count| eval::binary(op, self.ty(value), of(a), count))
@@ -165,6 +171,15 @@ impl Builder {
             URem | SRem | UMulHigh if k == 1 => self.constant(ty, 0),
             And if possible() & !k == 0 => a,
             And if possible() & k == 0 => self.constant(ty, 0),
+            // A chain of 8- or 16-bit arithmetic wraps only at its end.
+            And if k & k.wrapping_add(1) == 0
+                && let Op::Binary(op @ (Add | Sub | Mul), x, y) = f.op(a)
+                && let [p, q] = [x, y].map(|operand| f.unmasked(operand, k))
+                && (p, q) != (x, y) =>
+            {
+                let unwrapped = self.binary(op, p, q);
+                self.binary_const(And, unwrapped, k)
+            }
             Or if k == ty.mask() => self.constant(ty, k),
             Xor if k == ty.mask() => self.not(a),
             UMin if possible() <= k => a,

@@ -108,11 +108,9 @@ impl Narrowing<'_> {
         Some((capped, self.low(r, bound)))
     }
 
-    /// A minimum, a maximum or a remainder that the facts make simpler, as a low half if that is asked for.
+    /// A binary operation that the facts make simpler, as a low half if that is asked for.
     fn at_edge(&self, r: &mut Rewriter, old: Value, low: bool) -> Option<Value> {
-        let Op::Binary(op @ (UMin | UMax | SMin | SMax | URem | SRem), a, b) = r.b.function.op(old) else {
-            return None;
-        };
+        let Op::Binary(op, a, b) = r.b.function.op(old) else { return None };
         let mut new = |old| if low { self.low(r, old) } else { r.get(old) };
         if let Some(same) = self.facts.same_as(old, a, b) {
             return Some(new(same));
@@ -225,7 +223,7 @@ impl Rules for Narrowing<'_> {
             }
             Op::Compare(Cmp::ULt, a, b) if let Some((a, b)) = self.capped_pair(r, a, b) => r.b.compare(Cmp::ULt, a, b),
             Op::Compare(Cmp::ULe, a, b) if let Some((b, a)) = self.capped_pair(r, b, a) => r.b.compare(Cmp::ULe, a, b),
-            _ if ty == Type::I32
+            _ if ty != Type::I64
                 && let Some(simpler) = self.at_edge(r, old, false) =>
             {
                 simpler

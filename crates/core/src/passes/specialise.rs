@@ -30,6 +30,7 @@ impl Sensitivity {
         Self { cooperative, tile, rank: tile || function.reads(|builtin| matches!(builtin, Point(_))) }
     }
 
+    #[inline]
     pub fn shape(self, domain: &Domain) -> Shape {
         let tile = if self.tile { domain.tile_size() } else { [1; 3] };
         let is_whole = |axis: usize| {

@@ -27,6 +27,7 @@ impl Bounds {
         Self(numbers.iter().map(|&number| (number, number)).collect())
     }
 
+    #[inline]
     pub fn contains(&self, numbers: &[u64]) -> bool {
         self.0.iter().zip(numbers).all(|(&(least, most), &number)| least <= number && number <= most)
     }
@@ -59,6 +60,7 @@ impl Inputs {
         BUFFERS + self.element_sizes.len()
     }
 
+    #[inline]
     fn grid(domain: &Domain) -> Numbers {
         let ([x, y, z], part) = (domain.size, &domain.part);
         let layer = [1, x, x * y][domain.rank - 1];
@@ -66,6 +68,7 @@ impl Inputs {
         Numbers::from_slice(&grid.map(|number| number as u64))
     }
 
+    #[inline]
     pub fn read(&self, launch: &Launch<'_>) -> Numbers {
         let mut numbers = Self::grid(launch.domain);
         numbers.extend(launch.buffers.iter().map(|binding| binding.bytes() as u64));

@@ -202,7 +202,7 @@ impl<'a> Simplifier<'a> {
             }
             Stmt::Store(_, value) if self.b.function.op(value) == Op::Undef => {}
             Stmt::Store(access, mut value) => {
-                self.b.push(stmt);
+                self.b.push(Stmt::Store(access, self.b.function.unmasked(value, access.ty.mask())));
                 if access.ty.bytes() < 4 {
                     value = self.b.binary_const(BinOp::And, value, access.ty.mask());
                 }
