@@ -12,7 +12,7 @@ use ambidex_core::{
     Domain, Error, MAX_PRINTS, Prints, Result, Variant, Variants,
     backend::{Binding, Executable, Launch, Listing, Outcome},
     error,
-    ir::{Function, Site},
+    ir::{Function, MemoryKind, Site},
 };
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
@@ -22,6 +22,9 @@ use std::ops::Range;
 pub const STREAMING_BYTES: usize = 64 << 20;
 /// Aligning costs a masked turn, which pays in a stretch of this many points.
 const MIN_ALIGNED_POINTS: usize = 512;
+
+const MAX_TILE_CELLS: usize = 1 << 20;
+const MAX_TILE_BYTES: u64 = 16 << 20;
 
 pub struct Kernel {
     target: Target,
@@ -41,6 +44,17 @@ struct Compiled {
 
 impl Kernel {
     pub fn new(kernel: Function, target: Target) -> Result<Self> {
+        let tile_bytes = kernel.memories.values().map(|memory| match memory.kind {
+            MemoryKind::Tile { element_size, len } => u64::from(element_size) * u64::from(len),
+            _ => 0,
+        });
+        let (name, tile_bytes) = (&kernel.name, tile_bytes.fold(0, u64::saturating_add));
+        if tile_bytes > MAX_TILE_BYTES {
+            return Err(error!(
+                Unsupported,
+                "kernel `{name}` has {tile_bytes} bytes of tile memory; the CPU's limit is {MAX_TILE_BYTES}"
+            ));
+        }
         let primitives = ambidex_core::Target { fma: target.has_fma(), ..ambidex_core::Target::FULL };
         Ok(Self { target, variants: Variants::new(kernel, primitives)? })
     }
@@ -48,6 +62,16 @@ impl Kernel {
     fn compile(&self, mut variant: Variant, rows: RowWidth) -> Result<Compiled> {
         let vectorised = vectorise(&mut variant, self.target, rows)?;
         let code = Code::new(&vectorised.program, self.target)?;
+        if let Ok(d) = std::env::var("AMBIDEX_DUMP") {
+            // TUNING
+            for t in Target::ALL.into_iter().skip(1) {
+                let mut v =
+                    Variant { function: variant.function.clone(), unzeroed: variant.unzeroed.clone(), ..variant };
+                let p = vectorise(&mut v, t, rows)?;
+                std::fs::write(format!("{d}/{}.{}", v.function.name, t.name()), code::listing(&p.program, t)?).unwrap();
+            } // TUNING
+            std::fs::write(format!("{d}/{}.ir", variant.function.name), variant.function.to_string()).unwrap(); // TUNING
+        } // TUNING
         let points_per_item: usize = variant.tile.iter().product();
         let register_cost = vectorised.plan.cost.map(|cost| cost as f32 / self.target.lanes() as f32);
         Ok(Compiled {
@@ -72,7 +96,15 @@ impl Executable for Kernel {
     }
 
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {
-        let has_rows = launch.domain.rank > 1 && !self.variants.kernel().cooperative;
+        let Function { name, cooperative, .. } = self.variants.kernel();
+        let cells: usize = launch.domain.tile_size().iter().product();
+        if *cooperative && cells > MAX_TILE_CELLS {
+            return Err(error!(
+                Unsupported,
+                "kernel `{name}` has a tile of {cells} cells; the CPU's limit is {MAX_TILE_CELLS}"
+            ));
+        }
+        let has_rows = launch.domain.rank > 1 && !cooperative;
         let rows = if has_rows { RowWidth::new(launch.domain.size[0], self.target) } else { RowWidth::Long };
         let compiled = self.variants.get(&launch, rows as u64, |variant| self.compile(variant, rows))?;
         let mut log = compiled.print_values.map(|values| vec![0; 1 + MAX_PRINTS * (PRINT_HEADER + values)]);
@@ -195,6 +227,9 @@ impl Work for Run<'_> {
     fn grain(&self) -> (usize, usize) {
         if self.compiled.variant.function.cooperative {
             return (1, 0);
+        }
+        if self.compiled.plan.whole_rows {
+            return (self.domain.size[0], 0);
         }
         (self.compiled.plan.lanes as usize, self.params[param::PHASE] as usize)
     }

@@ -4,7 +4,7 @@
 //! rayon's jobs, so it may hold locks, and a launch ends even if no thread of the pool is free.
 
 use ambidex_core::{Error, Result};
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use std::{
     cell::OnceCell,
     ops::Range,
@@ -15,7 +15,6 @@ use std::{
             Ordering::{Relaxed, SeqCst},
         },
     },
-    thread::{self, Thread},
     time::{Duration, Instant},
 };
 
@@ -28,6 +27,9 @@ const NANOS_PER_INSTRUCTION: f32 = 0.2;
 /// How long a helper stays for the caller's next launch, and the caller spins for the last chunks.
 /// Either is about what waking a thread costs.
 const PATIENCE: Duration = Duration::from_micros(50);
+
+/// After this, a helper goes back to the pool between launches, so that an endless series starves no other job.
+const MAX_STAY: Duration = Duration::from_millis(2);
 
 pub trait Work: Sync {
     fn items(&self) -> Range<usize>;
@@ -92,7 +94,6 @@ pub fn run(work: &impl Work, pace: &Pace) -> Result<()> {
 
 /// The threads that help one calling thread, launch after launch.
 struct Team {
-    leader: Thread,
     /// A seat for each thread of the pool. The leader has the first.
     seats: Box<[Seat]>,
     /// The launch in progress, on the leader's stack, or null.
@@ -102,6 +103,10 @@ struct Team {
     /// Helpers that have been asked for and have not left, and how many the launch can use.
     invited: AtomicUsize,
     wanted: AtomicUsize,
+    /// Where the leader sleeps while the last chunks run.
+    sleep: Mutex<()>,
+    alarm: Condvar,
+    is_asleep: AtomicBool,
 }
 
 /// One thread's share of the launch, which others take from once theirs is done. A thread keeps its
@@ -177,12 +182,14 @@ impl Job<'_> {
 impl Team {
     fn new(threads: usize) -> Arc<Self> {
         Arc::new(Self {
-            leader: thread::current(),
             seats: (0..threads).map(|_| Seat::default()).collect(),
             job: AtomicPtr::default(),
             launches: AtomicUsize::new(0),
             invited: AtomicUsize::new(0),
             wanted: AtomicUsize::new(0),
+            sleep: Mutex::new(()),
+            alarm: Condvar::new(),
+            is_asleep: AtomicBool::new(false),
         })
     }
 
@@ -225,6 +232,7 @@ impl Team {
         else {
             return;
         };
+        let arrival = Instant::now();
         loop {
             let launch = self.launches.load(SeqCst);
             seat.is_busy.store(true, SeqCst);
@@ -234,8 +242,11 @@ impl Team {
                 job.take_part(&self.seats, own);
             }
             seat.is_busy.store(false, SeqCst);
-            self.leader.unpark();
-            if !spin_until(|| self.launches.load(Relaxed) != launch) {
+            if self.is_asleep.load(SeqCst) {
+                let _asleep = self.sleep.lock();
+                self.alarm.notify_one();
+            }
+            if arrival.elapsed() > MAX_STAY || !spin_until(|| self.launches.load(Relaxed) != launch) {
                 break;
             }
         }
@@ -251,9 +262,10 @@ impl Drop for Closer<'_> {
         self.0.job.store(std::ptr::null_mut(), SeqCst);
         let is_over = || self.0.seats.iter().all(|seat| !seat.is_busy.load(SeqCst));
         if !spin_until(is_over) {
-            while !is_over() {
-                thread::park();
-            }
+            let mut sleep = self.0.sleep.lock();
+            self.0.is_asleep.store(true, SeqCst);
+            self.0.alarm.wait_while(&mut sleep, |()| !is_over());
+            self.0.is_asleep.store(false, SeqCst);
         }
     }
 }

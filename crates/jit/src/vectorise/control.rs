@@ -1,11 +1,14 @@
 //! Control flow. Where lanes agree it branches; where they may not, it masks.
 
 use super::{Vectoriser, liveness::Step, plan};
-use crate::vir::{Join, Value};
+use crate::vir::{Join, Program, Value};
 use ambidex_core::ir::{self, BinOp, Body, Jump, Label, Op, Stmt, Type};
 
 /// Work that costs no more than this runs whether or not a lane is on.
 const NOT_WORTH_SKIPPING: u32 = 10;
+
+/// Arms that cost no more than this may be emitted twice, with and without masks.
+const MAX_COPIED_COST: u32 = 400;
 
 pub struct Flow {
     state: State,
@@ -36,6 +39,8 @@ struct Scope {
     arrivals: std::ops::Range<usize>,
     /// Whether some lanes have left for a label further out.
     lost_lanes: bool,
+    /// Whether some lanes wait for its other arm.
+    has_other_arm: bool,
 }
 
 impl Flow {
@@ -52,9 +57,13 @@ impl Flow {
     }
 
     /// Where the lanes that have waited least are taken up, and the arguments of a jump there.
-    fn waiting_lanes(&mut self) -> (&mut Join, &[Value]) {
-        match self.scopes.iter_mut().rfind(|scope| scope.masked) {
-            Some(scope) => (&mut scope.join, &self.state.arrivals[..scope.arrivals.end]),
+    fn waiting_lanes(&mut self, program: &Program) -> (&mut Join, &[Value]) {
+        let arrivals = &self.state.arrivals;
+        let has_lanes = |scope: &&mut Scope| {
+            scope.masked && (scope.has_other_arm || program.constant(arrivals[scope.arrivals.start]) != Some(0))
+        };
+        match self.scopes.iter_mut().rfind(has_lanes) {
+            Some(scope) => (&mut scope.join, &arrivals[..scope.arrivals.end]),
             None => (&mut self.parked, &[]),
         }
     }
@@ -68,6 +77,7 @@ impl Vectoriser<'_> {
 
     pub(super) fn kernel(&mut self, resume: &[Step]) {
         self.open(self.f.exit);
+        self.assume_early(&self.f.body.stmts);
         self.body(&self.f.body, resume, None);
         self.close();
         let mut parked = std::mem::take(&mut self.turn.flow.parked);
@@ -120,9 +130,12 @@ impl Vectoriser<'_> {
             Stmt::Block { body, .. } => self.body(body, resume, None),
             Stmt::If { then, otherwise, .. } if !resume.is_empty() => self.body([then, otherwise][arm], resume, None),
             Stmt::If { condition, then, otherwise, .. } if self.uniformity.varies(*condition) => {
-                self.masked_if(*condition, [then, otherwise]);
+                self.varying_if(*condition, [then, otherwise]);
             }
-            Stmt::If { condition, then, otherwise, .. } => self.uniform_if(*condition, [then, otherwise]),
+            Stmt::If { condition, then, otherwise, .. } => {
+                let condition = self.value(*condition);
+                self.uniform_if(condition, [then, otherwise]);
+            }
             Stmt::Loop { head, init, exit, body } if resume.is_empty() => self.repeat(*head, init, *exit, body),
             Stmt::Loop { head, exit, body, .. } => {
                 self.stmts(&body.stmts, resume);
@@ -136,8 +149,37 @@ impl Vectoriser<'_> {
         self.close();
     }
 
-    fn uniform_if(&mut self, condition: ir::Value, [then, otherwise]: [&Body; 2]) {
-        let condition = self.value(condition);
+    /// A test of the lanes' places, such as for an edge, gives one answer in most turns. Those take a branch.
+    fn varying_if(&mut self, condition: ir::Value, arms: [&Body; 2]) {
+        let is_hot = self.mask().is_none() && !self.b.program.blocks[self.b.block()].cold;
+        let proofs = is_hot.then(|| Some([self.surely(condition, true)?, self.surely(condition, false)?])).flatten();
+        let Some([all, none]) = proofs else { return self.masked_if(condition, arms) };
+        // Most often nothing is tested but the answer that skips an edge.
+        let (first, second, arms_in_turn) =
+            if self.b.refutes(all) { (none, all, [arms[1], arms[0]]) } else { (all, none, arms) };
+        let mut budget = MAX_COPIED_COST;
+        if !self.can_retreat() && arms.iter().any(|arm| plan::exceeds(self.f, &arm.stmts, &mut budget)) {
+            return self.masked_if(condition, arms);
+        }
+        let state = self.turn.flow.state.clone();
+        let had_effect = self.turn.had_effect;
+        let mut effects = had_effect;
+        for (proof, arm, mut failed) in
+            [(first, arms_in_turn[0], Join::default()), (second, arms_in_turn[1], Join::cold())]
+        {
+            self.b.jump_unless_all(proof, &mut failed, &[]);
+            self.body(arm, &[], None);
+            effects |= std::mem::replace(&mut self.turn.had_effect, had_effect);
+            self.turn.flow.state = state.clone();
+            self.b.enter(failed);
+        }
+        if self.b.is_reachable() && !self.retreat() {
+            self.masked_if(condition, arms);
+        }
+        self.turn.had_effect |= effects;
+    }
+
+    fn uniform_if(&mut self, condition: Value, [then, otherwise]: [&Body; 2]) {
         let (state, mut skipped) = (self.turn.flow.state.clone(), Join::default());
         self.b.jump_when(condition, false, &mut skipped, &[]);
         self.body(then, &[], None);
@@ -150,10 +192,19 @@ impl Vectoriser<'_> {
         let condition = self.vector(condition);
         let entry = self.turn.flow.state.clone();
         let own = self.turn.flow.scopes.len() - 1;
-        for (is_else, arm) in [false, true].into_iter().zip(arms) {
-            if is_else && !self.take_up_waiting_lanes() {
+        // Paths that are done with the whole construct must not meet those that have yet to take the other arm.
+        let mut finished = Some(std::mem::take(&mut self.turn.flow.scopes[own].join));
+        // An empty arm goes first, so that the blends are in the other, and are skipped with it.
+        let is_swapped = arms[1].stmts.is_empty() && !arms[0].stmts.is_empty();
+        for is_second in [false, true] {
+            let is_else = is_second != is_swapped;
+            let arm = arms[usize::from(is_else)];
+            if let Some(finished) = finished.take_if(|_| is_second)
+                && !self.take_up_waiting_lanes(finished)
+            {
                 return;
             }
+            self.turn.flow.scopes[own].has_other_arm = !is_second;
             let side = if is_else { self.b.not(condition) } else { condition };
             let mask = self.b.and(entry.mask, side);
             self.set_mask(mask, true);
@@ -237,6 +288,7 @@ impl Vectoriser<'_> {
             may_be_idle: masked && state.may_be_idle,
             arrivals: start..state.arrivals.len(),
             lost_lanes: false,
+            has_other_arm: false,
         });
     }
 
@@ -271,7 +323,7 @@ impl Vectoriser<'_> {
 
     /// The lanes that are on have no more to do here, so it is the turn of those that wait.
     fn finish_lanes(&mut self) {
-        let (join, args) = self.turn.flow.waiting_lanes();
+        let (join, args) = self.turn.flow.waiting_lanes(&self.b.program);
         self.b.jump(join, args);
     }
 
@@ -280,7 +332,7 @@ impl Vectoriser<'_> {
         if self.b.is_reachable() && std::mem::take(&mut self.turn.flow.state.may_be_idle) {
             let any = self.b.any(self.turn.flow.state.mask);
             if self.b.truth(any) != Some(true) {
-                let (join, args) = self.turn.flow.waiting_lanes();
+                let (join, args) = self.turn.flow.waiting_lanes(&self.b.program);
                 self.b.branch(any, false, join, args);
             }
         }
@@ -298,9 +350,9 @@ impl Vectoriser<'_> {
     }
 
     /// Enters the join of the innermost scope, which is masked, if anything leads there.
-    fn take_up_waiting_lanes(&mut self) -> bool {
+    fn take_up_waiting_lanes(&mut self, next: Join) -> bool {
         let flow = &mut self.turn.flow;
-        let join = std::mem::take(&mut flow.scopes.last_mut().expect("a scope is open").join);
+        let join = std::mem::replace(&mut flow.scopes.last_mut().expect("a scope is open").join, next);
         self.b.enter(join).map(|arrivals| flow.state.arrivals = arrivals).is_some()
     }
 

@@ -7,6 +7,7 @@ mod control;
 mod induction;
 mod lanes;
 mod liveness;
+mod locals;
 mod memory;
 mod plan;
 mod report;
@@ -49,16 +50,16 @@ pub fn vectorise(variant: &mut Variant, target: Target, rows: RowWidth) -> Resul
             Builtin::Point(axis) | Builtin::Cell(axis) => axis == 0 || flat,
             _ => matches!(builtin, Builtin::Index | Builtin::Slot | Builtin::CellIndex),
         };
-        (flat, Uniformity::new(&variant.function, Sharing::Lockstep, varies))
+        Uniformity::new(&variant.function, Sharing::Lockstep, varies)
     };
-    let (flat, mut uniformity) = analyse(variant);
+    let mut uniformity = analyse(variant);
     if induction::share_counters(&mut variant.function, &uniformity) {
-        uniformity = analyse(variant).1;
+        uniformity = analyse(variant);
     }
     let divisions = values::expand_divisions(&mut variant.function, &uniformity);
     let function = &variant.function;
     let liveness = Liveness::new(function, &uniformity, &divisions);
-    let plan = Plan::new(variant, &uniformity, &liveness, target, flat);
+    let plan = Plan::new(variant, &uniformity, &liveness, target, rows);
 
     let (mut slots, mut print_values) = (lanes::OPERAND_SLOTS, None);
     function.body.walk(&mut |stmt| {

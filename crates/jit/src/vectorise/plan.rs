@@ -16,21 +16,32 @@ const MAX_COPIED_SIZE: u32 = 600;
 /// The most bytes of local arrays that a turn should keep in the first-level cache.
 const MAX_LOCAL_BYTES: u64 = 24 << 10;
 
+/// A cheaper kernel loses more by working out each lane's coordinates than it gains from full vectors.
+const MIN_FLAT_COST: u32 = 150;
+/// Past this size, lanes that wait for others in a loop cost more than pumping hides.
+const MAX_DIVERGENT_SIZE: u32 = 100;
+/// Registers that a loop needs besides its variables.
+const TEMPORARIES: u32 = 3;
+
 /// How well the rows of a launch fill vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RowWidth {
     Long,
     /// Much of each row would run in masked turns.
     Short,
-    /// A row fills at most half a register.
-    Tiny,
+    /// A row fits a register, half of one, or a quarter.
+    Register,
+    Half,
+    Quarter,
 }
 
 impl RowWidth {
     pub fn new(width: usize, target: Target) -> Self {
         let (register, widest) = (target.lanes() as usize, 4 * target.lanes() as usize);
         match width {
-            _ if 2 * width <= register => RowWidth::Tiny,
+            _ if width <= register / 4 => RowWidth::Quarter,
+            _ if width <= register / 2 => RowWidth::Half,
+            _ if width <= register => RowWidth::Register,
             _ if width < 4 * widest && !width.is_multiple_of(widest) => RowWidth::Short,
             _ => RowWidth::Long,
         }
@@ -45,6 +56,8 @@ pub struct Plan {
     pub unmasked: bool,
     /// Whether a vector runs on from one row into the next.
     pub flat: bool,
+    /// Whether each turn is one row, so that a call must cover whole rows.
+    pub whole_rows: bool,
     pub wide_masks: bool,
     /// About how many instructions a register of points takes, if no loop makes that unknown.
     pub cost: Option<u32>,
@@ -55,10 +68,12 @@ pub fn is_flat(variant: &Variant, target: Target, rows: RowWidth) -> bool {
     if !f.reads(|builtin| matches!(builtin, Builtin::Point(_) | Builtin::Cell(_))) {
         return true;
     }
+    let is_heavy = exceeds(f, &f.body.stmts, &mut { MIN_FLAT_COST });
     match if f.cooperative { RowWidth::new(variant.tile[0], target) } else { rows } {
         RowWidth::Long => false,
-        RowWidth::Short => !indexes_by_column(f),
-        RowWidth::Tiny => true,
+        RowWidth::Short | RowWidth::Register => is_heavy && !indexes_by_column(f),
+        RowWidth::Half => is_heavy && !(f.cooperative && indexes_by_column(f)),
+        RowWidth::Quarter => true,
     }
 }
 
@@ -106,10 +121,17 @@ pub fn exceeds(f: &Function, stmts: &[Stmt], budget: &mut u32) -> bool {
 }
 
 impl Plan {
-    pub fn new(variant: &Variant, uniformity: &Uniformity, liveness: &Liveness, target: Target, flat: bool) -> Self {
+    pub fn new(
+        variant: &Variant,
+        uniformity: &Uniformity,
+        liveness: &Liveness,
+        target: Target,
+        rows: RowWidth,
+    ) -> Self {
+        let flat = is_flat(variant, target, rows);
         let f = &variant.function;
         let (mut size, mut total, mut comparisons) = (0, 0u32, [0; 2]);
-        let mut local_bytes = 0;
+        let (mut local_bytes, mut carried, mut diverges) = (0, 0, false);
         f.body.walk(&mut |stmt| {
             total = total.saturating_add(cost(f, stmt));
             match *stmt {
@@ -125,16 +147,28 @@ impl Plan {
                         local_bytes += u64::from(len) * u64::from(4 * registers(ty));
                     }
                 }
+                Stmt::Loop { head, exit, .. } => {
+                    let is_masked = uniformity.is_masked(exit);
+                    diverges |= is_masked;
+                    if is_innermost(stmt) {
+                        let variables = f.params(head).iter().chain(if is_masked { f.params(exit) } else { &[] });
+                        let vectors =
+                            variables.filter(|&&value| uniformity.varies(value)).map(|&value| registers(f.ty(value)));
+                        carried = carried.max(vectors.sum::<u32>() + u32::from(is_masked));
+                    }
+                }
                 _ => size += 2,
             }
         });
         let pressure = pressure(f, uniformity, liveness, target);
         let fits = |&pump: &u32| {
-            pump * pressure <= target.registers() * if pump == 2 { 8 } else { 7 } / 4
+            pump * pressure <= 3 * target.registers()
+                && pump * carried + TEMPORARIES <= target.registers()
+                && (pump <= 2 || !diverges || size <= MAX_DIVERGENT_SIZE)
                 && pump * size <= MAX_PUMPED_SIZE
                 && local_bytes * u64::from(pump * target.lanes()) <= MAX_LOCAL_BYTES
         };
-        let mut pump = [4, 2].into_iter().find(fits).unwrap_or(1);
+        let mut pump = [4, 3, 2].into_iter().find(fits).unwrap_or(1);
         if let Ok(p) = std::env::var("AMBIDEX_PUMP") {
             pump = p.parse().unwrap();
         } // TUNING
@@ -145,10 +179,17 @@ impl Plan {
             lanes: (pump * target.lanes()).min(MAX_LANES),
             unmasked: pump > 1 || size <= MAX_COPIED_SIZE,
             flat,
+            whole_rows: !flat && !f.cooperative && !matches!(rows, RowWidth::Long | RowWidth::Short),
             wide_masks: comparisons[1] > comparisons[0],
             cost: liveness.loops.is_empty().then_some(total),
         }
     }
+}
+
+fn is_innermost(stmt: &Stmt) -> bool {
+    let mut nests = false;
+    stmt.bodies().for_each(|body| body.walk(&mut |inner| nests |= matches!(inner, Stmt::Loop { .. })));
+    !nests
 }
 
 fn registers(ty: Type) -> u32 {

@@ -50,7 +50,7 @@ impl Vectoriser<'_> {
             MemoryKind::Tile { element_size, .. } => element_size,
             _ => return false,
         };
-        index.step == 1 && access.stride == element_size && access.offset < element_size
+        index.step == 1 && access.stride == element_size
     }
 
     /// All lanes must be on.
@@ -59,7 +59,7 @@ impl Vectoriser<'_> {
         let distance = spacing.unsigned_abs() as u32;
         // Whole elements let the fields share loads. Otherwise nothing past the last lane is known to exist.
         let (skipped, total) = if self.spans_elements(access, index) {
-            (access.offset / bytes, lanes * distance)
+            (access.offset % access.stride / bytes, lanes * distance)
         } else {
             (0, (lanes - 1) * distance + 1)
         };
@@ -91,6 +91,7 @@ impl Vectoriser<'_> {
     }
 
     pub(super) fn flush_stores(&mut self) {
+        self.turn.last_local_store = None;
         while let Some(store) = self.turn.pending.0.first() {
             self.flush_stores_to(store.access.memory);
         }
@@ -112,12 +113,16 @@ impl Vectoriser<'_> {
             MemoryKind::Buffer(buffer) => self.f.buffers[buffer as usize].per_point,
             _ => true,
         };
-        let may_fill = is_private && group.iter().all(|store| self.spans_elements(&store.access, store.index));
+        let element = first.address.plus(-((first.access.offset % first.access.stride) as i32));
+        let is_field = |store: &Pending| {
+            self.spans_elements(&store.access, store.index) && store.address.offset - element.offset < first.pitch()
+        };
+        let may_fill = is_private && group.iter().all(is_field);
         if group.len() < fields && !may_fill {
             scatter(self);
             return;
         }
-        let start = first.address.plus(if group.len() < fields { -(first.access.offset as i32) } else { 0 });
+        let start = if group.len() < fields { element } else { first.address };
         let all = self.b.all(self.turn.flow.mask());
         let is_regular = self.b.and(all, first.index.valid);
         self.either(is_regular, |this| this.interleave(&group, start, fields as u32), scatter);

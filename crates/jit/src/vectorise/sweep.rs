@@ -5,7 +5,7 @@ use crate::{
     frame::param,
     vir::{Builder, Join, Ty, Value},
 };
-use ambidex_core::ir::{BinOp, Builtin, Cmp, Conversion, Type};
+use ambidex_core::ir::{Access, BinOp, Builtin, Cmp, Conversion, Op, Stmt, Type};
 
 /// One pass of the kernel over a vector of points.
 pub struct Turn {
@@ -16,6 +16,8 @@ pub struct Turn {
     pub place: Option<[Value; 3]>,
     pub flow: Flow,
     pub pending: PendingStores,
+    /// Until the end of the statements that have no construct between them.
+    pub last_local_store: Option<(Access, Value)>,
     /// Where the turn may hand its points to a masked turn, until it has had an effect.
     pub retreat: Option<Retreat>,
     pub had_effect: bool,
@@ -39,7 +41,16 @@ impl Turn {
     /// The state of code that runs outside any turn.
     pub fn scalar(b: &mut Builder, index: Value) -> Self {
         let flow = Flow::new(b.bool(true));
-        Self { lanes: 1, index, place: None, flow, pending: PendingStores::default(), retreat: None, had_effect: false }
+        Self {
+            lanes: 1,
+            index,
+            place: None,
+            flow,
+            pending: PendingStores::default(),
+            last_local_store: None,
+            retreat: None,
+            had_effect: false,
+        }
     }
 }
 
@@ -52,6 +63,9 @@ impl Vectoriser<'_> {
         }
         let sizes = [0, 1].map(|axis| self.param(param::SIZE + axis));
         let [x, y, z] = self.coordinates(start, sizes, self.variant.rank);
+        if self.plan.whole_rows {
+            return self.single_turn_rows(start, end, [y, z], sizes);
+        }
         let origin = self.b.sub(start, x);
         let mut done = Join::default();
         let [origin, x, y, z] = self.b.begin_loop(&[origin, x, y, z])[..] else { unreachable!() };
@@ -63,6 +77,23 @@ impl Vectoriser<'_> {
         let (origin, zero) = (self.b.add(origin, sizes[0]), self.b.int(0));
         let [y, z] = self.next_row([y, z], sizes[1], self.variant.rank == 3);
         self.b.repeat(&[origin, zero, y, z]);
+        self.b.end_loop();
+        self.b.enter(done);
+    }
+
+    /// Whole rows, each of which fits one register.
+    fn single_turn_rows(&mut self, start: Value, end: Value, [y, z]: [Value; 2], sizes: [Value; 2]) {
+        let (register, zero, mut done) = (self.b.target.lanes(), self.b.int(0), Join::default());
+        let mask = self.first_lanes(sizes[0], register);
+        let [origin, y, z] = self.b.begin_loop(&[start, y, z])[..] else { unreachable!() };
+        let has_more = self.b.compare(Cmp::ULt, origin, end);
+        self.b.jump_when(has_more, false, &mut done, &[]);
+        self.take_turn(Row { origin, place: Some([y, z]) }, zero, register, Some(mask), None, &[]);
+        if self.b.is_reachable() {
+            let origin = self.b.add(origin, sizes[0]);
+            let [y, z] = self.next_row([y, z], sizes[1], self.variant.rank == 3);
+            self.b.repeat(&[origin, y, z]);
+        }
         self.b.end_loop();
         self.b.enter(done);
     }
@@ -171,16 +202,48 @@ impl Vectoriser<'_> {
         std::mem::replace(&mut self.turn, outside).retreat
     }
 
-    /// Goes on only if the scalar `condition` holds, if the turn can still be given up at little cost.
-    pub(super) fn assume(&mut self, condition: Value) -> bool {
-        let is_open = |retreat: &&mut Retreat| !self.turn.had_effect && retreat.depth == self.b.depth();
-        let Some(retreat) = self.turn.retreat.as_mut().filter(is_open) else { return false };
-        // A condition that cannot hold would leave the rest of the statement unreachable.
-        if self.b.refutes(condition) {
-            return false;
+    /// Whether the turn can still be given up, at little cost.
+    pub(super) fn can_retreat(&self) -> bool {
+        !self.turn.had_effect && self.turn.retreat.as_ref().is_some_and(|retreat| retreat.depth == self.b.depth())
+    }
+
+    /// Gives the turn up, if it can.
+    pub(super) fn retreat(&mut self) -> bool {
+        let can_retreat = self.can_retreat();
+        if let Some(retreat) = self.turn.retreat.as_mut().filter(|_| can_retreat) {
+            self.b.jump(&mut retreat.join, &[retreat.position]);
         }
-        self.b.jump_unless_all(condition, &mut retreat.join, &[retreat.position]);
-        true
+        can_retreat
+    }
+
+    /// Gives the turn up unless the scalar `condition` holds, if it can.
+    pub(super) fn assume(&mut self, condition: Value) -> bool {
+        // A condition that cannot hold would leave the rest of the statement unreachable.
+        let is_possible = self.can_retreat() && !self.b.refutes(condition);
+        if let Some(retreat) = self.turn.retreat.as_mut().filter(|_| is_possible) {
+            self.b.jump_unless_all(condition, &mut retreat.join, &[retreat.position]);
+        }
+        is_possible
+    }
+
+    /// Makes the assumptions of the kernel's first loads before any of them, so that no branch parts the
+    /// loads from their users.
+    pub(super) fn assume_early(&mut self, stmts: &[Stmt]) {
+        for stmt in stmts {
+            let &Stmt::Let(value) = stmt else { break };
+            let op = self.f.op(value);
+            let is_ready = |operand| self.known[operand].is_new || self.f.constant(operand).is_some();
+            match op {
+                _ if !self.can_retreat() || !op.operands().all(is_ready) => {}
+                _ if self.liveness.is_repeatable(value) => self.define(value),
+                Op::Load(access) => {
+                    if let Some(index) = self.affine(access.index) {
+                        self.assume(index.valid);
+                    }
+                }
+                _ => {}
+            }
+        }
     }
 
     /// A builtin's first lane and its step, unless it wraps round within the vector.

@@ -93,6 +93,12 @@ impl Vectoriser<'_> {
             return self.spread(affine);
         }
         if let Some((steps, result)) = self.divisions.get(&value) {
+            if let Op::Binary(op, a, b) = self.f.op(value)
+                && let (a, b) = (self.value(a), self.value(b))
+                && let Some(result) = self.b.divide_small(op, a, b)
+            {
+                return result;
+            }
             for &step in steps {
                 let plain = self.evaluate(step);
                 self.set(step, plain);

@@ -166,9 +166,18 @@ impl Builder {
         self.append(self.block(), ty, op)
     }
 
+    fn without_constant_index(&self, address: Address) -> Address {
+        let index =
+            address.index.filter(|&index| !self.ty(index).is_vector()).and_then(|index| self.program.constant(index));
+        match index.and_then(|index| u16::try_from(index).ok()) {
+            Some(index) => Address::new(address.base, address.offset + i32::from(index) * address.scale as i32),
+            None => address,
+        }
+    }
+
     /// A load that the target has.
     pub fn load(&mut self, address: Address, stored: Stored, lanes: u32, mask: Option<Value>, how: Stability) -> Value {
-        let ty = Ty::new(stored.value_type(), lanes);
+        let (ty, address) = (Ty::new(stored.value_type(), lanes), self.without_constant_index(address));
         let mask = mask.map(|mask| self.reshape(mask, ty.wide));
         let (depth, version) = match how {
             Stability::Mutable => (self.depth(), self.version),
@@ -180,7 +189,7 @@ impl Builder {
 
     /// A store that the target has.
     pub fn store(&mut self, address: Address, stored: Stored, value: Value, mask: Option<Value>) {
-        let ty = self.ty(value);
+        let (ty, address) = (self.ty(value), self.without_constant_index(address));
         let mask = mask.map(|mask| self.reshape(mask, ty.wide));
         self.effect(ty, Op::Store { address, stored, value, mask });
     }

@@ -157,13 +157,7 @@ impl Builder {
     }
 
     fn fits_half(&self, a: Value) -> bool {
-        match *self.program.op(a) {
-            Op::Const(bits) => bits >> 32 == 0,
-            Op::Convert(ZeroExtend, _) => true,
-            Op::Splat(inner) | Op::Binary(And, _, inner) => self.fits_half(inner),
-            Op::Binary(UShr, _, count) => self.program.constant(count).is_some_and(|count| count >= 32),
-            _ => false,
-        }
+        self.bound(a) >> 32 == 0
     }
 
     fn mul_halves(&mut self, a: Value, b: Value) -> Value {
@@ -197,6 +191,11 @@ impl Builder {
         })
     }
 
+    /// Whether flipping the sign bits of both costs nothing.
+    fn absorbs_sign(&self, sum: Value, constant: Value) -> bool {
+        self.split_constant(sum).1 != 0 && self.program.constant(constant).is_some()
+    }
+
     /// AVX2 compares integers only for equality and signed order.
     pub(super) fn expand_compare(&mut self, cmp: Cmp, a: Value, b: Value) -> Option<Value> {
         let ty = self.ty(a);
@@ -205,12 +204,16 @@ impl Builder {
         }
         let opposite = match cmp {
             Cmp::Eq | Cmp::SLt | Cmp::FEq | Cmp::FLt | Cmp::FLe => return None,
-            Cmp::ULe if !ty.wide => {
+            Cmp::ULt if self.are_positive(a, b) => return Some(self.compare(Cmp::SLt, a, b)),
+            Cmp::ULe if !ty.wide && !self.absorbs_sign(a, b) && !self.absorbs_sign(b, a) => {
                 let lesser = self.binary(UMin, a, b);
                 return Some(self.compare(Cmp::Eq, lesser, a));
             }
             Cmp::ULt => {
-                let [a, b] = [a, b].map(|operand| self.binary_const(Xor, operand, sign_bit(ty)));
+                let [a, b] = [a, b].map(|operand| {
+                    let (rest, constant) = self.split_constant(operand);
+                    self.binary_const(Add, rest, constant as u64 ^ sign_bit(ty))
+                });
                 return Some(self.compare(Cmp::SLt, a, b));
             }
             Cmp::Ne => self.compare(Cmp::Eq, a, b),
@@ -227,6 +230,9 @@ impl Builder {
         }
         if !to.is_vector() {
             return self.expand_scalar_convert(conversion, a, to);
+        }
+        if conversion == UnsignedToFloat && self.are_positive(a, a) {
+            return Some(self.convert(SignedToFloat, a, to.element));
         }
         Some(match (conversion, from.wide, to.wide) {
             _ if self.target == Avx512 => return None,

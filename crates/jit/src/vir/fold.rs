@@ -95,7 +95,7 @@ impl Builder {
         let (a, b) = self.same_shape(a, b);
         let ty = self.ty(a);
         if ty.is_vector()
-            && let Some(fused) = self.fuse(op, a, b)
+            && let Some(fused) = self.fuse(op, a, b).or_else(|| self.on_small_operands(op, a, b))
         {
             return fused;
         }
@@ -208,6 +208,7 @@ impl Builder {
             _ if from == ty => a,
             (_, &Op::Const(bits)) => self.constant(ty, eval::convert(conversion, from.element, to, bits)),
             (Truncate, &Op::Convert(ZeroExtend | SignExtend, inner)) | (Bitcast, &Op::Convert(Bitcast, inner)) => inner,
+            (SignExtend, _) if !ty.is_vector() && self.are_positive(a, a) => self.convert(ZeroExtend, a, to),
             (Truncate, _) if !ty.is_vector() && self.split_constant(a).1 != 0 => {
                 let (rest, constant) = self.split_constant(a);
                 let rest = self.convert(Truncate, rest, to);
@@ -321,6 +322,11 @@ impl Builder {
             _ if !self.ty(a).is_vector() => a,
             _ if let Some(bits) = self.program.constant_lane(a, lane) => self.constant(ty, bits),
             &Op::Splat(scalar) => scalar,
+            &Op::Load { address, stored, mask: None, version: 0 }
+                if address.index.is_none_or(|index| !self.ty(index).is_vector()) =>
+            {
+                self.load(address.plus((lane * stored.bytes()) as i32), stored, 1, None, Stability::Constant)
+            }
             _ => self.pinned(ty, Op::Extract(a, lane)),
         }
     }

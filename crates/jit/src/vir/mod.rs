@@ -6,6 +6,7 @@
 //! - Constants belong to no block. Targets make them where they are used.
 //! - The [`Builder`] emits only what its target has, and expands the rest.
 
+mod bounds;
 mod builder;
 mod expand;
 mod fold;
@@ -83,6 +84,8 @@ pub enum Fused {
     RotateLeft,
     /// The product of the unsigned low halves of two `I64`s.
     MulHalves,
+    /// The product of two `I32`s below 2¹⁵.
+    MulShorts,
 }
 
 /// `base + index * scale + offset`. A vector index, of signed lanes, gives each lane its own address.

@@ -189,6 +189,7 @@ pub fn fused(op: Fused, ty: Ty) -> Pair {
         Fused::Greater => VEX_Vmaxps_ymm_ymm_ymmm256 EVEX_Vmaxps_zmm_k1z_zmm_zmmm512b32_sae,
             VEX_Vmaxpd_ymm_ymm_ymmm256 EVEX_Vmaxpd_zmm_k1z_zmm_zmmm512b64_sae;
         Fused::RotateLeft => INVALID EVEX_Vprold_zmm_k1z_zmmm512b32_imm8, INVALID EVEX_Vprolq_zmm_k1z_zmmm512b64_imm8;
+        Fused::MulShorts => VEX_Vpmaddwd_ymm_ymm_ymmm256 EVEX_Vpmaddwd_zmm_k1z_zmm_zmmm512, INVALID INVALID;
         Fused::MulHalves => INVALID INVALID, VEX_Vpmuludq_ymm_ymm_ymmm256 EVEX_Vpmuludq_zmm_k1z_zmm_zmmm512b64;
     };
     code.expect("the table is complete")

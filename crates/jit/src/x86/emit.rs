@@ -72,7 +72,7 @@ impl Emitter<'_> {
         }
         self.encode(&Instruction::with2(Code::Mov_r64_rm64, Register::RBP, Register::RDI)?)?;
 
-        let mut order: Vec<usize> = (0..blocks.len()).filter(|&block| self.onward(block) == block).collect();
+        let mut order: Vec<usize> = (0..blocks.len()).filter(|&block| self.destination(block) == block).collect();
         order.sort_by_key(|&block| blocks[block].cold);
         let mut starts = vec![0; blocks.len() + 1];
         for (position, &block) in order.iter().enumerate() {
@@ -117,8 +117,13 @@ impl Emitter<'_> {
     fn destination(&self, block: usize) -> usize {
         let block = self.onward(block);
         match self.machine.blocks[block].exit {
-            Exit::Jump(to, _) if to < block && self.contents(block).nth(1).is_none() && !self.is_repeated(to) => {
-                self.onward(to)
+            Exit::Jump(to, _)
+                if to < block
+                    && self.contents(block).nth(1).is_none()
+                    && !self.is_repeated(to)
+                    && self.onward(to) == to =>
+            {
+                to
             }
             _ => block,
         }
@@ -142,7 +147,7 @@ impl Emitter<'_> {
         }
         match data.exit {
             Exit::Jump(to, _) if to < block && self.is_repeated(to) => self.block(to, next)?,
-            Exit::Jump(to, _) => self.jump(None, self.onward(to), next),
+            Exit::Jump(to, _) => self.jump(None, self.destination(to), next),
             Exit::Branch(mut condition, then, otherwise) => {
                 let [mut first, mut second] = [then, otherwise].map(|block| self.destination(block));
                 // The conditional jump takes the rare way, or the one back, so that the usual way needs no other.

@@ -105,6 +105,8 @@ pub struct Inst {
     /// Operands that the encoding implies.
     pub fixed: Vec<regalloc2::Operand>,
     pub role: Role,
+    /// The run of operations that it belongs to, and the first lane of its part.
+    pub rank: (u32, u32),
 }
 
 impl Inst {

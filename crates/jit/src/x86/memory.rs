@@ -6,7 +6,7 @@ use super::{
     select::{Parts, Selector},
 };
 use crate::vir::{Address, Block, Op, Ty, Value};
-use ambidex_core::ir::Stored;
+use ambidex_core::ir::{BinOp, Stored};
 use cranelift_entity::EntityRef;
 use iced_x86::Code::*;
 use regalloc2::Operand;
@@ -147,6 +147,19 @@ impl Selector<'_> {
 
     fn store(&mut self, ty: Ty, address: &Address, stored: Stored, value: Value, mask: Option<Value>) {
         let (start, wide) = (self.address(address), usize::from(ty.wide));
+        if let Op::Binary(BinOp::Add, old, amount) = *self.program.op(value)
+            && !ty.is_vector()
+            && stored.bytes() >= 4
+            && self.may_absorb(value)
+            && self.absorbed(old) == Some(start)
+        {
+            let (code, amount) = match self.program.constant(amount) {
+                Some(1) => ([Inc_rm32, Inc_rm64][wide], None),
+                _ => ([Add_rm32_r32, Add_rm64_r64][wide], Some(Arg::Use(self.reg(amount, 0)))),
+            };
+            self.emit(code, [Arg::Mem(start)].into_iter().chain(amount)).role = Role::Effect;
+            return;
+        }
         for part in 0..self.count(ty) {
             let memory = Arg::Mem(start.plus(part as u32 * self.lanes_per_part(ty) * stored.bytes()));
             let (mut data, mask) = (self.reg(value, part), mask.map(|mask| self.reg(mask, part)));

@@ -12,6 +12,7 @@ mod emit;
 mod inst;
 mod masks;
 mod memory;
+mod order;
 mod scalar;
 mod select;
 mod shuffle;
@@ -33,7 +34,12 @@ pub struct Assembled {
 }
 
 pub fn assemble(program: &Program, target: Target) -> Result<Assembled> {
-    let machine = select::select(program, target);
+    let mut machine = select::select(program, target);
+    machine.remove_unused();
+    if std::env::var("AMBIDEX_NOORDER").is_err() {
+        order::reorder(&mut machine);
+    } // TUNING
+
     let allocated = allocate::allocate(&machine)?;
     emit::emit(&machine, &allocated)
 }

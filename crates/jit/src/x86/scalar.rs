@@ -139,6 +139,10 @@ impl Selector<'_> {
         };
         match (conversion, source) {
             (Conversion::Truncate, Arg::Any(reg)) => return reg.at(Width::Dword),
+            // A load of a byte or a half word has cleared the rest of its register already.
+            (Conversion::ZeroExtend, Arg::Any(reg)) if matches!(self.program.op(a), Op::Load { .. }) => {
+                return reg.at(Width::Qword);
+            }
             (Conversion::ZeroExtend, _) => self.define(result.at(Width::Dword), Mov_r32_rm32, [source]),
             (Conversion::SignExtend, _) => self.define(result, Movsxd_r64_rm32, [source]),
             (Conversion::Bitcast, Arg::Any(reg)) => {

@@ -14,6 +14,9 @@ use regalloc2::{Operand, RegClass, VReg};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+/// About how many operations are done for one part before the next, where registers are short.
+const RUN_LEN: u32 = 32;
+
 pub type Parts = SmallVec<[Reg; 4]>;
 
 pub struct Selector<'a> {
@@ -58,7 +61,7 @@ pub fn select(program: &Program, target: Target) -> Machine {
         operands.chain(args.iter().copied()).for_each(|value| selector.uses[value] += 1);
     }
     program.blocks.keys().for_each(|block| selector.select_block(block));
-    selector.machine.remove_unused();
+
     selector.machine
 }
 
@@ -80,13 +83,20 @@ impl Selector<'_> {
             let scratch = Reg(params.remove(0), Width::Qword);
             self.emit(Code::Lea_r64_m, [Arg::Def(scratch), Arg::Mem(Mem::new(Base::Scratch, 0))]);
         }
+        let run_len: u32 = std::env::var("AMBIDEX_RUN").map_or(RUN_LEN, |v| v.parse().unwrap()); // TUNING
+        let vectors = data.insts.iter().filter(|&&inst| self.program.ty(inst).is_vector()).count() as u32;
+        let (runs, mut done) = (vectors.div_ceil(run_len), 0);
         for &inst in &data.insts {
+            let first = self.insts.len();
             self.loaded.clear();
             self.parts[inst] = self.operation(inst);
+            self.rank(inst, first, (u64::from(done) * u64::from(runs) / u64::from(vectors.max(1))) as u32);
+            done += u32::from(self.program.ty(inst).is_vector());
             if self.program.op(inst).writes() {
                 self.foldable.clear();
             }
         }
+        let first = self.insts.len();
         self.loaded.clear();
         let exit = match &data.end {
             End::Jump(to, args) => {
@@ -100,12 +110,29 @@ impl Selector<'_> {
             }
             End::Return(status) => Exit::Return(*status),
         };
+        self.insts[first..].iter_mut().for_each(|inst| inst.rank = (u32::MAX, 0));
         self.machine.blocks.push(MachineBlock {
             params,
             insts: std::mem::take(&mut self.insts),
             exit,
             cold: data.cold,
         });
+    }
+
+    /// Says which part each of an operation's instructions serves. One that makes no part serves the next that does.
+    fn rank(&mut self, value: Value, first: usize, run: u32) {
+        let ty = self.program.ty(value);
+        let (lanes, mut stores) = (self.lanes_per_part(ty), self.count(ty));
+        let mut part = 0;
+        for inst in self.insts[first..].iter_mut().rev() {
+            if let Some(own) = self.parts[value].iter().position(|reg| inst.defs().any(|def| def == reg.0)) {
+                part = own;
+            } else if inst.role == Role::Effect {
+                stores = stores.saturating_sub(1);
+                part = stores;
+            }
+            inst.rank = (run, part as u32 * lanes);
+        }
     }
 
     /// Each part of a constant gets its own register, since they are about to go their own ways.
@@ -198,6 +225,7 @@ impl Selector<'_> {
     pub fn each_part(&mut self, ty: Ty, operands: &[Value], mut make: impl FnMut(&mut Self, usize) -> Reg) -> Parts {
         let mut parts = Parts::new();
         for part in 0..self.count(ty) {
+            self.loaded.clear();
             let repeats = |&value: &Value| match self.program.op(value) {
                 Op::Const(_) | Op::Undef => true,
                 _ => self.parts[value].get(part).is_some_and(|&reg| reg == self.parts[value][part - 1]),

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::vir::{Fused, Op, Ty, Value, is_commutative};
 use ambidex_core::ir::{BinOp, Conversion, Type, UnOp};
+use iced_x86::Code;
 
 impl Selector<'_> {
     pub fn vector(&mut self, ty: Ty, op: &Op) -> Parts {
@@ -32,6 +33,13 @@ impl Selector<'_> {
                 let (first, args) = (this.reg(first, part), [Arg::Use(this.reg(second, part)), this.any(third, part)]);
                 this.modify(first, code[wide], args)
             }),
+            Op::Binary(..) | Op::Fused(..) if let Some((table, inputs)) = self.three_way_logic(op) => {
+                self.each_part(ty, &inputs, |this, part| {
+                    let [first, second] = [0, 1].map(|input| this.reg(inputs[input], part));
+                    let args = [Arg::Use(second), this.any(inputs[2], part), Arg::Imm(table.into())];
+                    this.modify(first, Code::EVEX_Vpternlogd_zmm_k1z_zmm_zmmm512b32_imm8, args)
+                })
+            }
             Op::Splat(scalar) => {
                 let part = self.broadcast(scalar);
                 Parts::from_elem(part, self.count(ty))
@@ -42,6 +50,28 @@ impl Selector<'_> {
                 this.make(code, args)
             }),
         }
+    }
+
+    /// Two bitwise operations as one truth table, and its inputs, of which the first is overwritten.
+    fn three_way_logic(&self, outer: &Op) -> Option<(u8, [Value; 3])> {
+        let logic = |op: &Op| -> Option<(fn(u8, u8) -> u8, [Value; 2])> {
+            match *op {
+                Op::Binary(BinOp::And, a, b) => Some((|a, b| a & b, [a, b])),
+                Op::Binary(BinOp::Or, a, b) => Some((|a, b| a | b, [a, b])),
+                Op::Binary(BinOp::Xor, a, b) => Some((|a, b| a ^ b, [a, b])),
+                Op::Fused(Fused::AndNot, a, b) => Some((|a, b| a & !b, [a, b])),
+                _ => None,
+            }
+        };
+        let (join, sides) = logic(outer).filter(|_| self.has_mask_registers())?;
+        (0..2).filter(|&side| self.may_absorb(sides[side])).find_map(|side| {
+            let (inner, [a, b]) = logic(self.program.op(sides[side]))?;
+            let mut inputs = [a, b, sides[1 - side]];
+            inputs.sort_by_key(|&input| (self.is_in_memory(input), !self.may_absorb(input)));
+            let column = |value| [0xf0, 0xcc, 0xaa][inputs.iter().position(|&input| input == value).unwrap_or(0)];
+            let (nested, other) = (inner(column(a), column(b)), column(sides[1 - side]));
+            Some((if side == 0 { join(nested, other) } else { join(other, nested) }, inputs))
+        })
     }
 
     /// The one instruction that does an operation, lane by lane, and its operands after the result.
@@ -65,6 +95,16 @@ impl Selector<'_> {
                 (codes::ROUND[usize::from(ty.wide)], vec![self.any(a, part), Arg::Imm(8 | mode as i64)])
             }
             Op::Unary(op, a) => (codes::unary(op, ty)?, vec![self.any(a, part)]),
+            Op::Binary(BinOp::And, a, kept)
+                if let &Op::Binary(BinOp::UShr, whole, count) = self.program.op(a)
+                    && let (Some(0xff), Some(count @ (8 | 16))) =
+                        (self.program.constant(kept), self.program.constant(count))
+                    && !ty.wide
+                    && !self.has_mask_registers() =>
+            {
+                let bytes = self.pooled_lanes(ty, |lane| 0x8080_8000 | (u64::from(lane % 4 * 4) + count / 8));
+                (Code::VEX_Vpshufb_ymm_ymm_ymmm256.into(), vec![Arg::Use(self.reg(whole, part)), Arg::Mem(bytes)])
+            }
             Op::Binary(op, a, count)
                 if let (Some(code), Some(count)) = (codes::shift_by_constant(op, ty), self.program.constant(count)) =>
             {
