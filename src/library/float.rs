@@ -177,7 +177,7 @@ impl<T: Float> T {
         if rest < T::ZERO { rest + divisor.abs() } else { rest }
     }
     fn div_euclid(self, divisor: T) -> T {
-        let quotient = (self / divisor).trunc();
+        let quotient = divided(self, divisor).trunc();
         if self % divisor < T::ZERO { quotient - T::ONE.copysign(divisor) } else { quotient }
     }
 
@@ -200,7 +200,7 @@ impl<T: Float> T {
         }
     }
     fn log(self, base: T) -> T {
-        self.ln() / base.ln()
+        divided(self.ln(), base.ln())
     }
     fn atan2(self, x: T) -> T {
         transmute(math::atan2(real(self), real(x)))
@@ -216,6 +216,12 @@ impl<T: Float> T {
 #[library]
 fn real<T: Float>(x: T) -> T::__Real {
     intrinsic!(transmute)
+}
+
+/// A quotient without the error that a GPU's division adds.
+#[library]
+fn divided<T: Float>(a: T, b: T) -> T {
+    if fast_math() { a / b } else { transmute(math::rounded_quotient(real(a), real(b))) }
 }
 
 #[library]

@@ -37,8 +37,6 @@ intrinsics! {
     fn cast[A, B](value: A) -> B;
     /// Between a float and an integer of its width.
     fn bitcast[A, B](value: A) -> B;
-    /// `as`, with any result for NaN and for values out of range.
-    fn to_int_unchecked[F, I](value: F) -> I;
 
     fn wrapping_add[T](a: T, b: T) -> T;
     fn wrapping_sub[T](a: T, b: T) -> T;
@@ -61,8 +59,6 @@ intrinsics! {
     fn trunc[F](x: F) -> F;
     fn round_ties_even[F](x: F) -> F;
     fn mul_add[F](x: F, factor: F, addend: F) -> F;
-    fn approx_recip(x: f32) -> f32;
-    fn approx_rsqrt(x: f32) -> f32;
     fn approx_sin(x: f32) -> f32;
     fn approx_cos(x: f32) -> f32;
     fn approx_exp2(x: f32) -> f32;
@@ -106,6 +102,11 @@ intrinsics! {
 }
 
 intrinsics! {
+    fn tile_sum[T](space: &crate::Space, value: T) -> T;
+    fn tile_min[T](space: &crate::Space, value: T) -> T;
+    fn tile_max[T](space: &crate::Space, value: T) -> T;
+    fn tile_exclusive_sum[T](space: &crate::Space, value: T) -> T;
+
     fn atomic_load[A, T](atomic: &A) -> T;
     fn atomic_store[A, T](atomic: &A, value: T) -> T;
     fn atomic_swap[A, T](atomic: &A, value: T) -> T;

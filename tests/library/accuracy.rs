@@ -93,7 +93,7 @@ fn samples() -> usize {
 }
 
 /// Every pair of special values, then random ones from where each function is hardest.
-fn arguments<T: Precision>(name: &str) -> Vec<[T; 2]> {
+fn arguments<T: Precision>() -> Vec<[T; 2]> {
     let (least, range) = (T::LEAST_NORMAL, T::GREATEST.ln());
     let odd = 2f64.powi(T::DIGITS) - 1.0;
     let sizes = [0.0, least / 1024.0, least, 0.5, 1.0, 2.0, 3.0, odd, range, T::GREATEST, f64::INFINITY, f64::NAN];
@@ -113,7 +113,8 @@ fn arguments<T: Precision>(name: &str) -> Vec<[T; 2]> {
     };
     pairs.extend((0..samples()).map(|_| {
         let x = random(rng);
-        [x, if name == "powf" && rng.bool() { unit(rng) * range / x.abs().ln() } else { random(rng) }]
+        // A third of the pairs make powers that span the whole range.
+        [x, if rng.u8(..3) == 0 { unit(rng) * range / x.abs().ln() } else { random(rng) }]
     }));
     pairs.into_iter().map(|pair| pair.map(T::nearest)).collect()
 }
@@ -139,19 +140,20 @@ fn error<T: Precision>(function: &Function<T>, [x, y]: [f64; 2], got: f64, gpu: 
     if !gpu || strict <= 0.5 {
         return strict;
     }
-    let flush = |x: f64| if x.abs() < T::LEAST_NORMAL * (1.0 + 1e-6) { 0f64.copysign(x) } else { x };
-    let readings = [[x, y], [flush(x), y], [x, flush(y)], [flush(x), flush(y)]];
-    let subnormal =
-        |pair: &[f64; 2]| (pair[0] == x || x.abs() < T::LEAST_NORMAL) && (pair[1] == y || y.abs() < T::LEAST_NORMAL);
-    let wanted = readings.into_iter().filter(subnormal).map(|[x, y]| (function.reference)(x, y));
-    wanted.flat_map(|want| [want, flush(want)]).map(|want| ulps::<T>(got, want, false)).fold(strict, f64::min)
+    let flush = |x: f64, below: f64| if x.abs() < below { 0f64.copysign(x) } else { x };
+    let (flushed_x, flushed_y) = (flush(x, T::LEAST_NORMAL), flush(y, T::LEAST_NORMAL));
+    let wanted =
+        [[x, y], [flushed_x, y], [x, flushed_y], [flushed_x, flushed_y]].map(|[x, y]| (function.reference)(x, y));
+    // The slack lets a result at the very edge round either way.
+    let wanted = wanted.into_iter().flat_map(|want| [want, flush(want, T::LEAST_NORMAL * (1.0 + 1e-6))]);
+    wanted.map(|want| ulps::<T>(got, want, false)).fold(strict, f64::min)
 }
 
 /// Prints the greatest error of each function on each device, and fails if one is over its bound.
 fn tabulate<T: Precision>(
     title: &str,
     functions: &[Function<T>],
-    arguments: impl Fn(&str) -> Vec<[T; 2]>,
+    arguments: &[[T; 2]],
     error: impl Fn(&Function<T>, [f64; 2], f64, bool) -> f64 + Sync,
 ) {
     let devices = || common::devices().iter().filter(|device| T::DIGITS < 53 || device.supports(Feature::F64));
@@ -159,14 +161,13 @@ fn tabulate<T: Precision>(
     let mut failures = Vec::new();
     for function in functions {
         table += &format!("\n| `{}` |", function.name);
-        let arguments = arguments(function.name);
         let mut on_cpu: Option<Vec<T>> = None;
         common::each_where(
             |device| devices().any(|suitable| suitable == device),
             |device| {
                 let gpu = common::is_gpu(device);
                 let mut results = vec![T::zeroed(); arguments.len()];
-                (function.run)(device, &arguments, &mut results)?;
+                (function.run)(device, arguments, &mut results)?;
                 let cases = arguments.par_iter().zip(&results).map(|(pair, &got)| (pair.map(T::into), got.into()));
                 let errors = cases.map(|(pair, got)| (error(function, pair, got, gpu), pair, got));
                 let (worst, pair, got) = errors.max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are arguments");
@@ -193,12 +194,12 @@ fn tabulate<T: Precision>(
 
 #[test]
 fn f32_functions_are_within_four_ulp() {
-    tabulate("`f32`", &functions!(f32), arguments, error);
+    tabulate("`f32`", &functions!(f32), &arguments(), error);
 }
 
 #[test]
 fn f64_functions_are_within_four_ulp() {
-    tabulate("`f64`", &functions!(f64), arguments, error);
+    tabulate("`f64`", &functions!(f64), &arguments(), error);
 }
 
 #[test]
@@ -221,11 +222,9 @@ fn fast_math_is_close_on_ordinary_arguments() {
         "cos", [2.0, 5.0], |x, y| x.cos();
         "tanh", [2.0, 5.0], |x, y| x.tanh();
     };
-    let arguments = |_: &str| {
-        let mut rng = Rng::with_seed(3);
-        (0..samples()).map(|_| [(); 2].map(|()| ((2.0 * rng.f64() - 1.0) * PI) as f32)).collect()
-    };
-    tabulate("`fast_math`, millionths", &functions, arguments, |function, [x, y], got, _| {
+    let mut rng = Rng::with_seed(3);
+    let arguments: Vec<_> = (0..samples()).map(|_| [(); 2].map(|()| ((2.0 * rng.f64() - 1.0) * PI) as f32)).collect();
+    tabulate("`fast_math`, millionths", &functions, &arguments, |function, [x, y], got, _| {
         let want = (function.reference)(x, y);
         1e6 * (got - want).abs() / want.abs().max(1.0)
     });

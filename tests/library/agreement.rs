@@ -217,7 +217,7 @@ impl<I: Element + Debug, const N: usize> Suite<I, N> {
         }
 
         let mut failures = Vec::new();
-        common::each_alone(|device| {
+        common::each(|device| {
             let debug = device.kind() == DeviceKind::Check;
             if debug && !cfg!(debug_assertions) {
                 return Ok(());

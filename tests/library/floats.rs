@@ -1,9 +1,9 @@
 use std::num::FpCategory;
 
 use ambidex::half::f16;
-use ambidex::prelude::*;
+use ambidex::{Feature, Float, prelude::*};
 
-use crate::agreement::triples;
+use crate::{agreement::triples, common};
 
 macro_rules! edges {
     ($t:ident, $($more:expr),*) => {{
@@ -17,7 +17,7 @@ macro_rules! float {
     ($exact:ident, $bitwise:ident, $rounded:ident, $t:ident) => {
         agree!($exact, Bits, 8, edges!($t, $t::MAX, $t::MIN_POSITIVE), |[a, b, c]: [$t; 3]| {
             [a.floor(), a.ceil(), a.trunc(), a.round(), a.round_ties_even()];
-            a.signum();
+            [a.abs(), a.signum()];
             a.partial_cmp(&b);
             // Either zero is a right answer for two zeros.
             [a.min(b), a.max(b)].map(|x| if x == 0.0 { 0.0 } else { x });
@@ -25,7 +25,7 @@ macro_rules! float {
         });
 
         agree!($bitwise, Bits, 8, edges!($t, $t::MAX, $t::MIN_POSITIVE, $t::from_bits(1)), |[a, b, _]: [$t; 3]| {
-            [a.abs().to_bits(), a.copysign(b).to_bits(), a.next_up().to_bits(), a.next_down().to_bits()];
+            [a.copysign(b).to_bits(), a.next_up().to_bits(), a.next_down().to_bits()];
             [a.is_nan(), a.is_infinite(), a.is_finite(), a.is_normal(), a.is_subnormal()];
             [a.is_sign_positive(), a.is_sign_negative()];
             a.total_cmp(&b);
@@ -104,3 +104,38 @@ agree!(half_arithmetic, Bits, 6, half_edges(), |[a, b, c]: [f16; 3]| {
     (a.partial_cmp(&b), a.total_cmp(&b));
     [f16::from(a.to_bits() as u8), f16::from(b.to_bits() as i8), f16::default(), [a, b, c].into_iter().sum()];
 });
+
+#[kernel]
+fn half_collectives(space: &Space, x: &f16, out: &mut [f16; 4]) {
+    *out = [space.tile_sum(*x), space.tile_min(*x), space.tile_max(*x), space.tile_exclusive_sum(*x)];
+}
+
+#[test]
+fn tiles_combine_halves() {
+    common::each(|device| {
+        let mut out = [[f16::ZERO; 4]; 3];
+        half_collectives::run(device, Grid::new(3).tile(3), &[1.5, -2.0, 4.0].map(f16::from_f32), &mut out)?;
+        assert_eq!(out, [0.0, 1.5, -0.5].map(|before| [3.5, -2.0, 4.0, before].map(f16::from_f32)));
+        Ok(())
+    });
+}
+
+#[kernel]
+fn logistic<T: Float>(_: &Space, x: &T, y: &mut T) {
+    *y = (T::ONE + (-*x).exp()).recip().max(T::EPSILON) * T::from_f32(2.0);
+}
+
+#[test]
+fn a_generic_kernel_has_the_float_methods() {
+    common::each(|device| {
+        let mut single = [0.0f32; 2];
+        logistic::run(device, 2, &[0.0, -1e3], &mut single)?;
+        assert_eq!(single, [1.0, 2.0 * f32::EPSILON]);
+        if device.supports(Feature::F64) {
+            let mut double = [0.0f64; 2];
+            logistic::run(device, 2, &[0.0, -1e3], &mut double)?;
+            assert_eq!(double, [1.0, 2.0 * f64::EPSILON]);
+        }
+        Ok(())
+    });
+}

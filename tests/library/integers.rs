@@ -95,7 +95,13 @@ signed_and_unsigned!(of_i8, i8, of_u8, u8);
 signed_and_unsigned!(of_i16, i16, of_u16, u16);
 signed_and_unsigned!(of_i32, i32, of_u32, u32);
 signed_and_unsigned!(of_i64, i64, of_u64, u64);
-signed_and_unsigned!(of_isize, isize, of_usize, usize);
+
+// These share their code with the 64-bit types.
+agree!(pointer_sized, Bits, 8, edges!(usize), |[a, b, _]: [usize; 3]| {
+    (a.saturating_sub(b), (a.checked_add_signed(b as isize), a.leading_zeros()));
+    ((a as isize).unsigned_abs(), (a as isize).rem_euclid(b as isize));
+    usize::div_ceil(a, b);
+});
 
 agree!(widening, Bits, 8, edges!(i64), |[a, _, _]: [i64; 3]| {
     [u64::from(a as u8), u64::from(a as u16), u64::from(a as u32), (a as u32).into()];

@@ -9,3 +9,4 @@ mod accuracy;
 mod floats;
 mod glam;
 mod integers;
+mod path_tracer;

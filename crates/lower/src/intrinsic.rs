@@ -109,15 +109,6 @@ impl Lowering {
         let value = match (name, &rest[..]) {
             ("cast", []) => self.cast(scalar, a, to),
             ("bitcast", []) => self.ir.convert(Conversion::Bitcast, a, ir_type(to)),
-            ("to_int_unchecked", []) => {
-                let conversion = if to.is_signed() || to.bits() < 32 {
-                    Conversion::FloatToSigned
-                } else {
-                    Conversion::FloatToUnsigned
-                };
-                let converted = self.ir.convert(conversion, a, ir_type(to));
-                self.wrap(to, converted)
-            }
             ("leading_zeros" | "trailing_zeros" | "count_ones", []) => self.count_bits(name, scalar, a),
             ("wrapping_add", &[b]) => self.wrapping(BinOp::Add, scalar, a, b),
             ("wrapping_sub", &[b]) => self.wrapping(BinOp::Sub, scalar, a, b),
@@ -220,8 +211,6 @@ fn float_operation(name: &str) -> Option<UnOp> {
         "ceil" => UnOp::Ceil,
         "trunc" => UnOp::Trunc,
         "round_ties_even" => UnOp::RoundEven,
-        "approx_recip" => UnOp::ApproxRecip,
-        "approx_rsqrt" => UnOp::ApproxRsqrt,
         "approx_sin" => UnOp::ApproxSin,
         "approx_cos" => UnOp::ApproxCos,
         "approx_exp2" => UnOp::ApproxExp2,

@@ -1,6 +1,6 @@
 //! Steps whose rounding matters. A CPU does them as written; a GPU needs more operations to be held to them.
 
-use super::real::{Real, Word, two_to};
+use super::real::{Real, Word, two_to, within};
 use crate::library::intrinsics::on_gpu;
 use crate::portable;
 
@@ -68,4 +68,15 @@ pub fn quotient<F: Real>(a: F, b: F) -> F {
     } else {
         a / b
     }
+}
+
+/// `a / b`, for any numbers, rounded as a CPU rounds it in all but rare cases.
+#[portable]
+pub fn rounded_quotient<F: Real>(a: F, b: F) -> F {
+    if !on_gpu() || F::WIDTH == 64 {
+        return a / b;
+    }
+    let estimate = pinned(a / b);
+    let correction = pinned(cancelling_fma(-estimate, b, a) / b);
+    if within(correction.magnitude(), F::SMALLEST_NORMAL, F::INFINITE) { estimate + correction } else { estimate }
 }

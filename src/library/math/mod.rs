@@ -17,6 +17,7 @@ mod real;
 mod remainder;
 mod trigonometric;
 
+pub use exact::rounded_quotient;
 pub use exponential::{cosh, exp, exp_m1, exp2, sinh, tanh};
 pub use inverse_trigonometric::{acos, asin, atan, atan2};
 pub use logarithm::{acosh, asinh, atanh, ln, ln_1p, log2, log10};
