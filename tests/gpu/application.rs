@@ -36,9 +36,10 @@ impl Application {
         Self::new(wgpu::Features::SHADER_INT64, limits)
     }
 
-    /// With bindings of at most 600,000 bytes.
+    /// With bindings of at most 600,000 bytes, and buffers that are cut into segments of 1 MiB.
     pub fn small_bindings() -> Option<Self> {
-        let limits = wgpu::Limits { max_storage_buffer_binding_size: 600_000, ..Default::default() };
+        let limits =
+            wgpu::Limits { max_storage_buffer_binding_size: 600_000, max_buffer_size: 1_100_000, ..Default::default() };
         Self::new(wgpu::Features::empty(), limits)
     }
 

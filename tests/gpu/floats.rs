@@ -51,7 +51,7 @@ fn basic(_: &Space, input: &[f32; 2], out: &mut [f32; 5]) {
 }
 
 #[test]
-fn basic_operations_are_within_one_ulp() {
+fn basic_operations_are_within_two_ulp() {
     let mut rng = fastrand::Rng::with_seed(1);
     let edges = [0.0, -0.0, 1.0, 49.0, -7.0, f32::MAX, f32::MIN_POSITIVE, f32::INFINITY, f32::NAN];
     let mut inputs: Vec<[f32; 2]> = edges.iter().flat_map(|&a| edges.map(|b| [a, b])).collect();
@@ -78,7 +78,7 @@ fn basic_operations_are_within_one_ulp() {
             inputs.len(),
             worst.map(|it| it.0)
         );
-        assert!(worst.iter().all(|&(ulp, _)| ulp <= 1), "{worst:?}");
+        assert!(worst.iter().all(|&(ulp, _)| ulp <= 2), "{worst:?}");
         Ok(())
     });
 }

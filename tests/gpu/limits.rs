@@ -101,11 +101,13 @@ fn launches_are_cut_to_fit_the_limit_on_a_binding() -> Result<()> {
 fn a_slice_past_the_binding_limit_is_refused_and_a_view_of_it_is_not() -> Result<()> {
     let Some(application) = Application::small_bindings() else { return Ok(()) };
     let device = application.ambidex()?;
-    let x = device.upload(&(0..200_000).collect::<Vec<u32>>())?;
+    let x = device.upload(&(0..400_000).collect::<Vec<u32>>())?;
     let mut y = [0];
-    assert_mentions(&last::run(&device, 1, &x, &mut y).unwrap_err(), &["`x`", "800000 bytes", "600000"]);
-    last::run(&device, 1, &x.slice(70_001..199_999), &mut y)?;
-    assert_eq!(y, [199_998]);
+    assert_mentions(&last::run(&device, 1, &x, &mut y).unwrap_err(), &["`x`", "1600000 bytes", "600000"]);
+    for end in [199_999, 300_001, 400_000] {
+        last::run(&device, 1, &x.slice(end - 130_001..end), &mut y)?;
+        assert_eq!(y, [end as u32 - 1]);
+    }
     Ok(())
 }
 

@@ -134,7 +134,7 @@ fn running_out_of_memory_is_an_error_that_passes() {
             let mut held = Vec::new();
             let error = (0..1024).find_map(|_| device.zeros::<u8>(1 << 30).map(|buffer| held.push(buffer)).err());
             assert_eq!(error.map(|error| error.kind()), Some(ErrorKind::OutOfMemory));
-            held.pop();
+            held.truncate(held.len() / 2);
             device.zeros::<u8>(1 << 29)?.fill(1)?;
         }
         let mut y = [1, 2];

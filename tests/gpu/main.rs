@@ -5,6 +5,7 @@
 mod application;
 #[path = "../common/mod.rs"]
 mod common;
+mod drivers;
 mod floats;
 mod interop;
 mod limits;

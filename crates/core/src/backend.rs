@@ -62,6 +62,10 @@ pub trait Backend: Any + Send + Sync {
 pub trait DeviceMemory: Send + Sync {
     /// Zeroed memory, freed when the box is dropped and queued work is done with it.
     fn allocate(&self, bytes: usize) -> Result<Box<Allocation>>;
+    /// Like `allocate`, but the memory may hold what an earlier buffer left there.
+    fn allocate_stale(&self, bytes: usize) -> Result<Box<Allocation>> {
+        self.allocate(bytes)
+    }
     fn write(&self, to: Region<'_>, bytes: &[u8]) -> Result<()>;
     /// Waits for earlier work, and settles its outcomes.
     fn read(&self, from: Region<'_>, into: &mut [u8]) -> Result<()>;

@@ -4,7 +4,7 @@ use crate::{
     Flavour, Profile, Wgsl,
     params::Source,
     records::Records,
-    schedule::Piece,
+    schedule::{Fit, Piece},
     wgsl::{ENTRY_POINT, Resource, SLOT_WORDS},
 };
 use ambidex_core::{
@@ -12,7 +12,7 @@ use ambidex_core::{
     ir::{BufferParam, Function},
     with_large_stack,
 };
-use std::{fmt, slice, sync::Arc};
+use std::{fmt, ops::Range, slice, sync::Arc};
 
 /// A kernel as WGSL, for grids of one rank and one tile. It keeps all its checks, so it suits any sizes and values.
 #[derive(Clone)]
@@ -167,7 +167,8 @@ impl Export {
         if !domain.part.start.is_multiple_of(self.wgsl.schedule.tile[domain.rank - 1]) {
             return Err(error!(InvalidArgument, "the part {:?} cuts a tile", domain.part));
         }
-        match &self.wgsl.schedule.pieces(&domain, i32::MAX as usize, &self.profile)?[..] {
+        let fit = |slots: &Range<usize>| if slots.len() < 1 << 31 { Fit::Well } else { Fit::Not };
+        match &self.wgsl.schedule.pieces(&domain, fit, &self.profile)?[..] {
             [piece] => Ok((domain, piece.clone())),
             _ => Err(error!(Unsupported, "kernel `{name}`: the grid is too large for one dispatch; run it in parts")),
         }

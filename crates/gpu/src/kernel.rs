@@ -4,18 +4,18 @@ use crate::{
     Flavour, Gpu, Wgsl,
     params::{self, Field, Quantity},
     records::Records,
-    runtime::{Dispatch, Memory, Program, ProgramSource, Slot, Span, Window},
-    schedule::{self, MAX_RUN_BYTES, Piece},
+    runtime::{Command, Dispatch, Memory, Program, ProgramSource, Slot, Stretch, Window},
+    schedule::{self, Fit, MAX_RUN_BYTES, Piece},
     wgsl::{self, Resource},
 };
 use ambidex_core::{
     Domain, Result, Variant, Variants,
-    backend::{Binding, Executable, Launch, Listing, Outcome},
+    backend::{Binding, Executable, Launch, Listing, Outcome, Region},
     error,
     ir::{BufferParam, Function},
 };
 use smallvec::SmallVec;
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 pub(crate) struct Kernel {
     gpu: Arc<Gpu>,
@@ -30,15 +30,23 @@ struct Code {
     tables: Option<Memory>,
 }
 
-type Spans<'a> = SmallVec<[Span<'a>; 8]>;
+type Each<T> = SmallVec<[T; 8]>;
+
+/// A piece that crosses from one of a buffer's segments to the next runs on a copy of about this size.
+const SEAM_BYTES: usize = 256 << 10;
 
 /// The memory behind each buffer parameter.
-pub(crate) fn spans<'a>(gpu: &Gpu, launch: &Launch<'a>) -> Result<Spans<'a>> {
-    let span = |binding: &Binding<'a>| match *binding {
-        Binding::Device(region) => gpu.span(region),
+pub(crate) fn regions<'a>(launch: &Launch<'a>) -> impl Iterator<Item = Result<Region<'a>>> {
+    launch.buffers.iter().map(|binding| match *binding {
+        Binding::Device(region) => Ok(region),
         Binding::Host { .. } => Err(error!(InvalidArgument, "a GPU cannot address host memory")),
-    };
-    launch.buffers.iter().map(span).collect()
+    })
+}
+
+/// What a piece with these slots touches of a buffer.
+fn touched<'a>(param: &BufferParam, buffer: &Stretch<'a>, slots: &Range<usize>) -> Stretch<'a> {
+    let size = param.element_size as usize;
+    if param.per_point { buffer.part(slots.start * size, slots.len() * size) } else { *buffer }
 }
 
 impl Kernel {
@@ -82,86 +90,142 @@ impl Kernel {
         &self.variants.kernel().buffers
     }
 
-    fn flavour(&self, domain: &Domain, spans: &[Span<'_>]) -> Flavour {
+    fn flavour(&self, domain: &Domain, buffers: &[Stretch<'_>]) -> Flavour {
         // Points that run in index order get their coordinates by 32-bit division.
         let (indices, has_rows) = (domain.indices(), domain.rank > 1);
         let divisible = indices.end <= u32::MAX as usize;
         let short_rows = has_rows && divisible && domain.size[0] < 64 && indices.len() >= 1 << 16;
         let mut flavour = Flavour { ragged: has_rows && !divisible, short_rows, ..Flavour::default() };
-        for (param, span) in self.buffers().iter().zip(spans) {
-            let block = &span.memory.block;
-            let has_vectors = span.end().next_multiple_of(16) <= block.capacity;
-            flavour.offsets |= span.offset > 0 || !has_vectors || block.capacity > self.gpu.profile.binding_bytes();
-            if param.per_point && 4 * param.element_size as usize <= MAX_RUN_BYTES {
-                let runs = span.bytes.next_multiple_of(4 * param.element_size as usize);
-                flavour.ragged |= !span.offset.is_multiple_of(16) || span.offset + runs > block.capacity;
+        for (param, buffer) in self.buffers().iter().zip(buffers) {
+            let (span, size) = (buffer.first(), param.element_size as usize);
+            let capacity = span.memory.block.capacity;
+            let has_vectors = span.end().next_multiple_of(16) <= capacity;
+            let bound_whole = capacity <= self.gpu.profile.binding_bytes() && !buffer.is_segmented();
+            flavour.offsets |= span.offset > 0 || !has_vectors || !bound_whole;
+            if param.per_point && 4 * size <= MAX_RUN_BYTES {
+                flavour.ragged |=
+                    !span.offset.is_multiple_of(16) || span.offset + span.bytes.next_multiple_of(4 * size) > capacity;
+                flavour.odd_rows |=
+                    has_rows && param.writable && !size.is_multiple_of(4) && !domain.size[0].is_multiple_of(4);
             }
-            let same = spans.iter().filter(|other| other.memory.block.buffer == block.buffer);
-            flavour.aliased |= param.writable && same.count() > 1;
+            flavour.aliased |=
+                param.writable && buffers.iter().filter(|other| other.shares_memory_with(buffer)).count() > 1;
         }
         flavour
     }
 
-    /// The most points whose elements fit in a binding. Other buffers have to fit whole.
-    fn max_slots(&self, spans: &[Span<'_>]) -> Result<usize> {
+    /// Refuses a slice that no binding can hold.
+    fn check_slices(&self, buffers: &[Stretch<'_>]) -> Result<()> {
         let (limit, alignment) = (self.gpu.profile.binding_bytes(), self.gpu.profile.binding_alignment());
-        let mut slots = usize::MAX;
-        for (param, span) in self.buffers().iter().zip(spans).filter(|(_, span)| span.memory.block.capacity > limit) {
-            if param.per_point {
-                slots = slots.min(limit.saturating_sub(alignment + MAX_RUN_BYTES) / param.element_size as usize);
-            } else if span.offset % alignment + span.bytes > limit {
-                let (kernel, name, bytes) =
-                    (&self.variants.kernel().name, &param.name, span.offset % alignment + span.bytes);
+        for (param, buffer) in self.buffers().iter().zip(buffers).filter(|(param, _)| !param.per_point) {
+            let bytes = buffer.offset % alignment + buffer.bytes;
+            if bytes > limit {
+                let (kernel, name) = (&self.variants.kernel().name, &param.name);
                 return Err(error!(
                     Unsupported,
-                    "kernel `{kernel}`: the slice `{name}` needs a binding of {bytes} bytes, and this GPU's limit is {limit}; \
-                     pass a shorter view, or make it a per-point parameter"
+                    "kernel `{kernel}`: the slice `{name}` needs a binding of {bytes} bytes, and this GPU's limit is \
+                     {limit}; pass a shorter view, or make it a per-point parameter"
                 ));
             }
         }
-        Ok(slots)
+        Ok(())
     }
 
-    fn dispatch(
+    /// Whether one dispatch can reach these slots of each per-point buffer.
+    fn fit(&self, buffers: &[Stretch<'_>], slots: &Range<usize>) -> Fit {
+        let limit = self.gpu.profile.binding_bytes();
+        let room = limit.saturating_sub(self.gpu.profile.binding_alignment() + MAX_RUN_BYTES);
+        let fit = |(param, buffer): (&BufferParam, &Stretch<'_>)| {
+            let touched = touched(param, buffer, slots);
+            match touched.as_span() {
+                _ if !param.per_point => Fit::Well,
+                Some(span) if span.bytes <= room || span.memory.block.capacity <= limit => Fit::Well,
+                None if touched.bytes <= SEAM_BYTES.min(room) => Fit::Well,
+                None if touched.bytes <= room => Fit::Badly,
+                _ => Fit::Not,
+            }
+        };
+        self.buffers().iter().zip(buffers).map(fit).min().unwrap_or(Fit::Well)
+    }
+
+    /// Copies bytes that lie in several segments to one buffer, at the same offset within a vector.
+    fn join(
         &self,
-        code: &Code,
-        launch: &Launch<'_>,
-        spans: &[Span<'_>],
-        log: Option<&Memory>,
-        number: usize,
-        piece: &Piece,
-    ) -> Result<Dispatch> {
-        let (mut lens, mut bases, mut buffers) =
-            (SmallVec::<[_; 8]>::new(), SmallVec::<[_; 8]>::new(), SmallVec::<[_; 8]>::new());
-        for (param, span) in self.buffers().iter().zip(spans) {
-            let size = param.element_size as usize;
-            let used =
-                if param.per_point { span.part(piece.slots.start * size, piece.slots.len() * size) } else { *span };
-            let window = self.gpu.window(used);
-            lens.push(span.bytes / size);
-            bases.push(span.offset as i64 - window.offset as i64);
-            buffers.push(window);
+        param: &BufferParam,
+        touched: Stretch<'_>,
+        aliased: bool,
+        copies: &mut [Vec<Command>; 2],
+    ) -> Result<Memory> {
+        if aliased && param.writable && !(touched.offset | touched.bytes).is_multiple_of(4) {
+            let (name, limit) = (&param.name, self.gpu.profile.limits.max_buffer_size);
+            return Err(error!(
+                Unsupported,
+                "`{name}` is one of two views of a buffer of over {limit} bytes, this GPU's limit, so it must be whole words"
+            ));
+        }
+        let joined = self.gpu.zeroed(touched.offset % 16 + touched.bytes)?;
+        for (done, span) in touched.spans() {
+            let (offset, bytes) = (span.offset & !3, (span.offset % 4 + span.bytes).next_multiple_of(4));
+            let places = [(span.buffer(), offset), (joined.block.buffer.clone(), (touched.offset % 16 + done) & !3)];
+            let copy = |[(from, from_offset), (to, to_offset)]: [_; 2]| Command::Copy {
+                from,
+                from_offset,
+                to,
+                to_offset,
+                bytes,
+            };
+            copies[1].extend(param.writable.then(|| copy([places[1].clone(), places[0].clone()])));
+            copies[0].push(copy(places));
+        }
+        Ok(joined)
+    }
+
+    /// `joined` takes the copies that the dispatch uses, which must outlive its queueing.
+    fn dispatch(&self, plan: &Plan<'_>, number: usize, piece: &Piece, joined: &mut Vec<Memory>) -> Result<Dispatch> {
+        let Plan { code, launch, buffers, aliased, log } = *plan;
+        let params = || {
+            self.buffers()
+                .iter()
+                .zip(buffers)
+                .map(|(param, buffer)| (param, buffer, touched(param, buffer, &piece.slots)))
+        };
+        let (mut copies, earlier) = (<[Vec<Command>; 2]>::default(), joined.len());
+        for (param, _, touched) in params().filter(|(.., touched)| touched.as_span().is_none()) {
+            joined.push(self.join(param, touched, aliased, &mut copies)?);
+        }
+        let mut joined = joined[earlier..].iter();
+        let (mut lens, mut bases, mut windows) = (Each::new(), Each::new(), Each::new());
+        for (param, buffer, touched) in params() {
+            let span = touched.as_span().unwrap_or_else(|| {
+                joined.next().expect("each was joined above").span(0).part(touched.offset % 16, touched.bytes)
+            });
+            let window = self.gpu.window(span);
+            lens.push(buffer.bytes / param.element_size as usize);
+            bases.push((span.offset - window.offset) as i64 - (touched.offset - buffer.offset) as i64);
+            windows.push(window);
         }
         let windows = code.wgsl.bindings.iter().filter_map(|binding| match binding.resource {
-            Resource::Buffer(buffer) => Some(buffers[buffer as usize]),
+            Resource::Buffer(buffer) => Some(windows[buffer as usize]),
             Resource::Tables => code.tables.as_ref().map(|tables| self.gpu.window(tables.span(0))),
             Resource::Status => Some(Window::whole(&self.gpu.status)),
             Resource::Log => log.map(|log| Window::whole(&log.block)),
         });
-        let bound = self.gpu.bind(&code.program, &windows.collect::<SmallVec<[_; 8]>>())?;
-        let (tile, status) = (code.wgsl.schedule.tile, (number as u32) << 16);
-        let source = params::Source {
-            domain: launch.domain,
-            tile,
-            piece,
-            args: launch.args,
-            lens: &lens,
-            bases: &bases,
-            status,
-        };
+        let bound = self.gpu.bind(&code.program, &windows.collect::<Each<_>>())?;
+        let (domain, tile, status) = (launch.domain, code.wgsl.schedule.tile, (number as u32) << 16);
+        let source = params::Source { domain, tile, piece, args: launch.args, lens: &lens, bases: &bases, status };
         let status_word = code.wgsl.params.word_of(Field { quantity: Quantity::Status, high: false });
-        Ok(Dispatch { bound, params: code.wgsl.params.encode(&source), status_word, groups: piece.groups })
+        Ok(Dispatch { bound, params: code.wgsl.params.encode(&source), status_word, groups: piece.groups, copies })
     }
+}
+
+/// What the dispatches of one launch have in common.
+#[derive(Clone, Copy)]
+struct Plan<'a> {
+    code: &'a Code,
+    launch: Launch<'a>,
+    buffers: &'a [Stretch<'a>],
+    aliased: bool,
+    log: Option<&'a Memory>,
 }
 
 impl Executable for Kernel {
@@ -173,21 +237,23 @@ impl Executable for Kernel {
         if self.variants.kernel().cooperative {
             schedule::cells(self.variants.kernel(), launch.domain.tile_size(), &self.gpu.profile)?;
         }
-        let spans = spans(&self.gpu, &launch)?;
-        let max_slots = self.max_slots(&spans)?;
-        let flavour = self.flavour(launch.domain, &spans);
+        let buffers = regions(&launch).map(|region| self.gpu.stretch(region?)).collect::<Result<Each<_>>>()?;
+        self.check_slices(&buffers)?;
+        let flavour = self.flavour(launch.domain, &buffers);
         let code = self.variants.get(&launch, flavour.key(), |variant| self.compile(variant, flavour))?;
-        let pieces = code.wgsl.schedule.pieces(launch.domain, max_slots, &self.gpu.profile)?;
+        let pieces = code.wgsl.schedule.pieces(launch.domain, |slots| self.fit(&buffers, slots), &self.gpu.profile)?;
         let log_bytes = 4 * code.wgsl.log_words();
         let log = code.wgsl.binds(Resource::Log).then(|| self.gpu.zeroed(log_bytes)).transpose()?;
 
-        let mut dispatches = SmallVec::<[Dispatch; 1]>::new();
+        let plan = Plan { code: &code, launch, buffers: &buffers, aliased: flavour.aliased, log: log.as_ref() };
+        let (mut dispatches, mut joined) = (SmallVec::<[Dispatch; 1]>::new(), Vec::new());
         for (number, piece) in pieces.iter().enumerate() {
-            dispatches.push(self.dispatch(&code, &launch, &spans, log.as_ref(), number, piece)?);
+            dispatches.push(self.dispatch(&plan, number, piece, &mut joined)?);
         }
         let records = || Records::new(&code.wgsl, launch.domain, &pieces);
         let faults = code.wgsl.binds(Resource::Status).then(records);
-        let outcome = self.gpu.launch(dispatches, launch.after, faults, spans.iter().any(Span::is_shared))?;
+        let outcome =
+            self.gpu.launch(dispatches, launch.after, faults, buffers.iter().any(|it| it.first().is_shared()))?;
         // A launch that prints is waited for, so that its lines come in order with the caller's own.
         if let Some(log) = &log {
             let mut words = vec![0; code.wgsl.log_words()];

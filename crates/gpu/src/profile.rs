@@ -14,8 +14,8 @@ pub struct Profile {
     pub subgroup_size: Option<u32>,
     /// Emulated on the CPU: division and square roots are exact, and latency needs no hiding.
     pub software: bool,
-    /// Mesa's llvmpipe leaves its loops, without a word, after 65,535 turns in all.
-    pub cuts_loops: bool,
+    /// Mesa's llvmpipe. Among other things, it leaves its loops, without a word, after 65,535 turns in all.
+    pub llvmpipe: bool,
     /// SPIR-V has a strong compare-exchange, and stores one lane of a vector without touching the rest.
     pub spirv: bool,
 }
@@ -25,7 +25,7 @@ impl Profile {
     pub fn portable(features: Features) -> Self {
         let max_immediate_size = if features.contains(Features::IMMEDIATES) { 128 } else { 0 };
         let limits = wgpu::Limits { max_immediate_size, ..Default::default() };
-        Self { features, limits, subgroup_size: None, software: false, cuts_loops: false, spirv: false }
+        Self { features, limits, subgroup_size: None, software: false, llvmpipe: false, spirv: false }
     }
 
     pub(crate) fn of(device: &wgpu::Device) -> Self {
@@ -35,7 +35,7 @@ impl Profile {
             limits: device.limits(),
             subgroup_size: (info.subgroup_min_size == info.subgroup_max_size).then_some(info.subgroup_min_size),
             software: info.device_type == wgpu::DeviceType::Cpu,
-            cuts_loops: info.name.contains("llvmpipe"),
+            llvmpipe: info.name.contains("llvmpipe"),
             spirv: info.backend == wgpu::Backend::Vulkan,
         }
     }

@@ -5,6 +5,7 @@ use ambidex_core::{
     Domain, Result, Variant, error,
     ir::{Builtin, Function, Memory, MemoryKind, Op, Stmt},
 };
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -12,6 +13,8 @@ use std::ops::Range;
 const LIGHT_STATEMENTS: usize = 400;
 /// The most bytes that one invocation's run of points takes from a buffer.
 pub(crate) const MAX_RUN_BYTES: usize = 64;
+/// With more than this for each invocation, workgroup memory would limit how many run at once.
+const MAX_SHARED_LOCAL_BYTES: u32 = 96;
 /// Shaders count the points of one dispatch in 32 bits.
 const MAX_PIECE_POINTS: usize = 1 << 31;
 pub(crate) const MAX_PIECES: usize = 1 << 16;
@@ -27,12 +30,14 @@ pub struct Flavour {
     pub ragged: bool,
     /// The grid has many rows, so short that boxes would leave invocations idle.
     pub short_rows: bool,
+    /// A run of points that share words may go on in the next row.
+    pub odd_rows: bool,
 }
 
 impl Flavour {
     pub(crate) fn key(self) -> u64 {
-        let Self { offsets, aliased, ragged, short_rows } = self;
-        [offsets, aliased, ragged, short_rows].into_iter().fold(0, |key, flag| key << 1 | u64::from(flag))
+        let Self { offsets, aliased, ragged, short_rows, odd_rows } = self;
+        [offsets, aliased, ragged, short_rows, odd_rows].into_iter().fold(0, |key, flag| key << 1 | u64::from(flag))
     }
 }
 
@@ -53,6 +58,8 @@ pub(crate) struct Schedule {
     pub mapping: Mapping,
     /// Invocations in a workgroup, which is always one-dimensional.
     pub invocations: u32,
+    /// Whether local arrays live in workgroup memory, interleaved by invocation.
+    pub shared_locals: bool,
     pub rank: usize,
     pub tile: [usize; 3],
 }
@@ -68,6 +75,15 @@ pub(crate) struct Piece {
     /// The elements that it touches in per-point buffers.
     pub slots: Range<usize>,
     pub groups: [u32; 3],
+}
+
+/// How the elements of a piece fit in bindings.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fit {
+    Not,
+    /// At a cost that a smaller piece would avoid.
+    Badly,
+    Well,
 }
 
 pub(crate) type Pieces = SmallVec<[Piece; 1]>;
@@ -132,6 +148,25 @@ pub(crate) fn tune(name: &str, default: u32) -> u32 {
     std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
 }
 
+/// The size of a workgroup whose memory holds the kernel's local arrays, if that is better than private memory.
+/// It is for small arrays on hardware, and for any on llvmpipe, which takes seconds to compile private ones.
+fn sharing_invocations(function: &Function, invocations: u32, profile: &Profile) -> Option<u32> {
+    let mut sizes = FxHashMap::default();
+    function.walk_accesses(|access, _| {
+        if let MemoryKind::Local { ty, len } = function.memories[access.memory].kind {
+            sizes.insert(access.memory, (u64::from(len) * u64::from(ty.bits().div_ceil(32)) * 4).max(4));
+        }
+    });
+    let bytes: u64 = sizes.values().sum();
+    let fitting = u64::from(profile.limits.max_compute_workgroup_storage_size).checked_div(bytes)?;
+    let worthwhile = if profile.software {
+        fitting >= 4
+    } else {
+        bytes <= tune("T_SHARED", MAX_SHARED_LOCAL_BYTES) as u64 && fitting >= 64
+    };
+    worthwhile.then(|| invocations.min(1 << fitting.ilog2()))
+}
+
 /// The number of cells in a tile, if a workgroup can hold them.
 pub(crate) fn cells(kernel: &Function, tile: [usize; 3], profile: &Profile) -> Result<u32> {
     let (name, cells, limit) = (&kernel.name, tile.iter().product::<usize>(), profile.invocations());
@@ -144,7 +179,8 @@ impl Schedule {
     pub fn choose(variant: &Variant, flavour: Flavour, profile: &Profile) -> Result<Self> {
         let (function, rank, tile) = (&variant.function, variant.rank, variant.tile);
         if function.cooperative {
-            return Ok(Self { mapping: Mapping::Tiles, invocations: cells(function, tile, profile)?, rank, tile });
+            let invocations = cells(function, tile, profile)?;
+            return Ok(Self { mapping: Mapping::Tiles, invocations, shared_locals: false, rank, tile });
         }
 
         let mut statements = 0;
@@ -157,13 +193,13 @@ impl Schedule {
             Some(run) if rank == 1 || traffic.shares_words => Mapping::Runs { run },
             _ if rank == 1 || flavour.short_rows => Mapping::Flat { repeats },
             // Points that are near on both axes leave a loop at nearly the same turn.
-            _ if loops && !traffic.gathers => Mapping::Boxes { width: tune("T_NARROW", 3), repeats },
-            _ => Mapping::Boxes { width: tune("T_WIDE", 6), repeats },
+            _ if loops && !traffic.gathers => Mapping::Boxes { width: tune("T_NARROW", 4), repeats },
+            _ => Mapping::Boxes { width: tune("T_WIDE", 5), repeats },
         };
-        // Small workgroups spread a few long-running points over all of the GPU.
-        let invocations = if loops { tune("T_HEAVY", 128) } else { tune("T_GROUP", 256) }
+        let invocations = if loops { tune("T_HEAVY", 256) } else { tune("T_GROUP", 256) }
             .min(1 << profile.invocations().max(1).ilog2());
-        Ok(Self { mapping, invocations, rank, tile })
+        let sharing = sharing_invocations(function, invocations, profile);
+        Ok(Self { mapping, invocations: sharing.unwrap_or(invocations), shared_locals: sharing.is_some(), rank, tile })
     }
 
     /// Whether workgroups form one line, which is folded into two axes of the dispatch.
@@ -185,8 +221,8 @@ impl Schedule {
         [point[0] % width, point[0] / width % height, point[0] / width / height]
     }
 
-    /// Cuts a launch so that each piece is within the limits of a dispatch, and spans at most `max_slots` slots.
-    pub fn pieces(&self, domain: &Domain, max_slots: usize, profile: &Profile) -> Result<Pieces> {
+    /// Cuts a launch so that each piece is within the limits of a dispatch, and its slots `fit`.
+    pub fn pieces(&self, domain: &Domain, fit: impl Fn(&Range<usize>) -> Fit, profile: &Profile) -> Result<Pieces> {
         let indices = domain.indices();
         let (mut origin, mut extent) = ([0; 3], domain.size);
         if self.in_index_order() {
@@ -205,7 +241,8 @@ impl Schedule {
             let slots = slot(origin)..slot(std::array::from_fn(|axis| origin[axis] + extent[axis] - 1)) + 1;
             let axis_limit = if self.is_linear() { max_groups.saturating_mul(max_groups) } else { max_groups };
             let too_long = (0..3).find(|&axis| counts[axis] > axis_limit || extent[axis] > MAX_PIECE_POINTS);
-            if too_long.is_none() && slots.len() <= max_slots {
+            let needed = if counts == [1; 3] { Fit::Badly } else { Fit::Well };
+            if too_long.is_none() && fit(&slots) >= needed {
                 let rows = counts[0].div_ceil(max_groups);
                 let groups = if self.is_linear() { [counts[0].div_ceil(rows), rows, 1] } else { counts };
                 pieces.push(Piece { origin, extent, shape, slots, groups: groups.map(|count| count as u32) });

@@ -2,7 +2,7 @@
 
 use crate::{
     Access, EntryPoint, Gpu, Variable,
-    kernel::spans,
+    kernel::regions,
     params::Words,
     runtime::{Dispatch, Program, ProgramSource, Slot, Span, Window},
 };
@@ -105,7 +105,7 @@ impl Executable for Shader {
 
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {
         let (gpu, groups) = (&self.gpu, self.groups(launch.domain)?);
-        let spans = spans(gpu, &launch)?;
+        let spans = regions(&launch).map(|region| gpu.span(region?)).collect::<Result<Vec<_>>>()?;
         let arguments = || self.entry.variables.iter().zip(&spans);
 
         // `arrayLength` has to be the view's, so a view that cannot be bound exactly goes through a copy.
@@ -125,7 +125,7 @@ impl Executable for Shader {
         });
         let bound = gpu.bind(&self.program, &windows.collect::<Vec<_>>())?;
         let params = Words::from_vec(bytemuck::pod_collect_to_vec(launch.args));
-        let dispatch = Dispatch { bound, params, status_word: None, groups };
+        let dispatch = Dispatch { bound, params, status_word: None, groups, copies: Default::default() };
         let outcome = gpu.launch([dispatch], launch.after, None, spans.iter().any(Span::is_shared))?;
         for ((variable, span), (_, copy)) in arguments().zip(&copies) {
             if let Some(copy) = copy.as_ref().filter(|_| variable.access == Access::Write) {

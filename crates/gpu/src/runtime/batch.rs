@@ -18,7 +18,7 @@ pub(crate) enum Groups {
     Gated,
 }
 
-pub(super) enum Command {
+pub(crate) enum Command {
     /// `params` are in the batch's data or in its immediates, as the program takes them.
     Dispatch {
         bound: Arc<Bound>,

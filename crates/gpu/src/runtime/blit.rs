@@ -1,6 +1,6 @@
 //! Fills and copies within the GPU. wgpu's own take only zeros, whole words and two different buffers.
 
-use super::{Gpu, Groups, Span, Window, batch::Command};
+use super::{Contents, Gpu, Groups, Span, Window, batch::Command};
 use ambidex_core::{Result, error};
 
 impl Gpu {
@@ -11,7 +11,7 @@ impl Gpu {
         }
         // A period of whole words lets the shader move words.
         let pattern = element.repeat(if element.len().is_multiple_of(4) { 1 } else { 4 });
-        let source = self.zeroed(pattern.len())?;
+        let source = self.obtain(pattern.len(), Contents::Any)?;
         self.upload_words(source.span(pattern.len()), &pattern)?;
         self.blit(source.span(pattern.len()), to)
     }

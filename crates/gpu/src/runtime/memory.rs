@@ -1,6 +1,6 @@
 //! Allocations, and a pool that saves asking the driver again for a size that was just freed.
 
-use super::{Gpu, batch::Command};
+use super::{Gpu, Segments, batch::Command};
 use crate::schedule::MAX_RUN_BYTES;
 use ambidex_core::{
     ErrorKind, Result,
@@ -21,6 +21,13 @@ const NEEDED_USAGE: Usage = Usage::STORAGE.union(Usage::COPY_SRC).union(Usage::C
 const USAGE: Usage = NEEDED_USAGE.union(Usage::UNIFORM).union(Usage::VERTEX).union(Usage::INDEX).union(Usage::INDIRECT);
 const MAX_POOLED_BLOCKS: usize = 128;
 
+/// What new memory has to hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Contents {
+    Zeros,
+    Any,
+}
+
 /// A wgpu buffer, with a number that no other has.
 #[derive(Clone)]
 pub(crate) struct Block {
@@ -37,7 +44,7 @@ impl Block {
     }
 }
 
-/// What an `Allocation` of this back end is.
+/// A block of a device, which returns to its pool.
 pub(crate) struct Memory {
     pub block: Block,
     gpu: Arc<Gpu>,
@@ -54,6 +61,10 @@ pub(crate) struct Span<'a> {
 }
 
 impl Memory {
+    pub fn belongs_to(&self, gpu: &Gpu) -> bool {
+        std::ptr::eq(&*self.gpu, gpu)
+    }
+
     pub fn span(&self, bytes: usize) -> Span<'_> {
         Span { memory: self, offset: 0, bytes }
     }
@@ -113,6 +124,10 @@ impl Gpu {
     }
 
     pub(crate) fn zeroed(&self, bytes: usize) -> Result<Memory> {
+        self.obtain(bytes, Contents::Zeros)
+    }
+
+    pub(crate) fn obtain(&self, bytes: usize, contents: Contents) -> Result<Memory> {
         // The padding lets the last run of points move whole vectors.
         let padded = bytes.saturating_add(MAX_RUN_BYTES - 1) & !15;
         let fits = padded as u64 <= self.profile.limits.max_buffer_size;
@@ -123,7 +138,9 @@ impl Gpu {
         let block = if let Some(block) = pooled.and_then(|at| pool.blocks.remove(at)) {
             pool.bytes -= capacity;
             drop(pool);
-            self.record(Command::Clear { buffer: block.buffer.clone(), offset: 0, bytes: capacity }, false)?;
+            if contents == Contents::Zeros {
+                self.record(Command::Clear { buffer: block.buffer.clone(), offset: 0, bytes: capacity }, false)?;
+            }
             block
         } else {
             let behind = pool.released > self.pool_bytes();
@@ -176,15 +193,6 @@ impl Gpu {
         }
     }
 
-    pub(crate) fn span<'a>(&self, region: Region<'a>) -> Result<Span<'a>> {
-        let memory = region.allocation.downcast_ref::<Memory>().filter(|memory| std::ptr::eq(&*memory.gpu, self));
-        let memory = memory.ok_or_else(|| error!(InvalidArgument, "the buffer belongs to another device"))?;
-        if region.offset.checked_add(region.bytes).is_none_or(|end| end > memory.block.capacity) {
-            return Err(error!(InvalidArgument, "the region is not within its buffer"));
-        }
-        Ok(Span { memory, offset: region.offset, bytes: region.bytes })
-    }
-
     /// Takes an application's buffer as an allocation, with no copy.
     pub fn import(&self, buffer: &wgpu::Buffer) -> Result<Box<Allocation>> {
         let missing = NEEDED_USAGE - buffer.usage();
@@ -206,7 +214,8 @@ impl Gpu {
             queue.submit([encoder.finish()])
         };
         self.context.catching(probe).map_err(|cause| error!(InvalidArgument, "cannot use the wgpu buffer: {cause}"))?;
-        Ok(Box::new(Memory { block: Block::new(buffer.clone()), gpu: self.share(), shared: AtomicBool::new(true) }))
+        let memory = Memory { block: Block::new(buffer.clone()), gpu: self.share(), shared: AtomicBool::new(true) };
+        Ok(Box::new(Segments::single(memory, buffer.size() as usize)))
     }
 
     /// The wgpu buffer behind a region. All work on it, so far and from now on, is submitted before the caller goes on.

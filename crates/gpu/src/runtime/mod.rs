@@ -8,15 +8,17 @@ mod memory;
 mod program;
 mod queue;
 mod reading;
+mod segments;
 mod staging;
 mod transfer;
 mod worker;
 
-pub(crate) use batch::Groups;
-pub(crate) use memory::{Block, Memory, Span};
+pub(crate) use batch::{Command, Groups};
+pub(crate) use memory::{Block, Contents, Memory, Span};
 pub(crate) use program::{Program, ProgramSource, Slot, Window};
 pub(crate) use queue::Dispatch;
 pub use reading::Reading;
+pub(crate) use segments::{Segments, Stretch};
 
 use crate::{Profile, adapter, kernel::Kernel};
 use ambidex_core::{
@@ -159,22 +161,29 @@ impl Backend for Gpu {
 
 impl DeviceMemory for Gpu {
     fn allocate(&self, bytes: usize) -> Result<Box<Allocation>> {
-        Ok(Box::new(self.zeroed(bytes)?))
+        Ok(Box::new(self.segments(bytes, Contents::Zeros)?))
+    }
+
+    fn allocate_stale(&self, bytes: usize) -> Result<Box<Allocation>> {
+        Ok(Box::new(self.segments(bytes, Contents::Any)?))
     }
 
     fn write(&self, to: Region<'_>, bytes: &[u8]) -> Result<()> {
-        self.upload(self.span(to)?, bytes)
+        self.stretch(to)?.spans().try_for_each(|(done, span)| self.upload(span, &bytes[done..][..span.bytes]))
     }
 
     fn read(&self, from: Region<'_>, into: &mut [u8]) -> Result<()> {
-        self.download(self.span(from)?, into)
+        self.read_stretch(self.stretch(from)?, into)
     }
 
     fn fill(&self, to: Region<'_>, element: &[u8]) -> Result<()> {
-        self.repeat(self.span(to)?, element)
+        self.stretch(to)?.spans().try_for_each(|(done, span)| {
+            let (before, after) = element.split_at(done % element.len());
+            self.repeat(span, &[after, before].concat())
+        })
     }
 
     fn copy(&self, from: Region<'_>, to: Region<'_>) -> Result<()> {
-        self.duplicate(self.span(from)?, self.span(to)?)
+        self.copy_stretch(self.stretch(from)?, self.stretch(to)?)
     }
 }

@@ -13,13 +13,15 @@ use smallvec::SmallVec;
 use std::{
     collections::VecDeque,
     sync::{Arc, OnceLock},
-    time::Duration,
+    time::{Duration, Instant},
 };
 use wgpu::BufferUsages as Usage;
 
 /// A producer that is this many submissions ahead of the GPU waits.
 const MAX_RUNNING: usize = 14;
 const _: () = assert!((MAX_RUNNING + 2) * MAX_COMMANDS <= SLOTS);
+
+static SPIN: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| crate::schedule::tune("T_SPIN", 200).into());
 
 #[derive(Default)]
 pub(super) struct Queue {
@@ -54,6 +56,8 @@ pub(crate) struct Dispatch {
     /// The word of `params` that takes the launch's status slot in its low half.
     pub status_word: Option<usize>,
     pub groups: [u32; 3],
+    /// Copies that go right before and right after it.
+    pub copies: [Vec<Command>; 2],
 }
 
 impl Gpu {
@@ -109,7 +113,8 @@ impl Gpu {
                 let buffer = self.status.buffer.clone();
                 queue.batch.commands.push(Command::Clear { buffer, offset: slot * SLOT_BYTES, bytes: 4 });
             }
-            for Dispatch { bound, mut params, status_word, groups } in dispatches {
+            for Dispatch { bound, mut params, status_word, groups, copies: [copies_in, copies_out] } in dispatches {
+                queue.batch.commands.extend(copies_in);
                 if let Some(at) = status_word {
                     params[at] |= slot as u32;
                 }
@@ -126,6 +131,7 @@ impl Gpu {
                     &params,
                     if unsettled.is_empty() { Groups::Count(groups) } else { Groups::Gated },
                 )?;
+                queue.batch.commands.extend(copies_out);
             }
             Ok(has_ticket.then(|| queue.faults.issue(unsettled, records)))
         })
@@ -224,10 +230,21 @@ impl Gpu {
     /// Waits for the work up to `mark`, and settles its launches. Other threads go on queueing meanwhile.
     pub(super) fn wait(&self, mark: Option<&Mark>) -> Result<()> {
         let done = match mark {
-            Some(mark) => self.context.wait(&mark.index, None).map(|_| mark.number),
+            Some(mark) => self.spin_then_wait(mark).map(|()| mark.number),
             None => self.context.poll(wgpu::PollType::Poll).map(|_| 0),
         };
         self.or_abandon(&mut self.queue.lock(), |queue| self.retire(queue, done?))
+    }
+
+    /// A thread that the driver puts to sleep wakes later than short work ends.
+    fn spin_then_wait(&self, mark: &Mark) -> Result<()> {
+        let (start, spin) = (Instant::now(), Duration::from_micros(*SPIN));
+        while !self.profile.software && start.elapsed() < spin {
+            if self.context.wait(&mark.index, Some(Duration::ZERO))? {
+                return Ok(());
+            }
+        }
+        self.context.wait(&mark.index, None).map(drop)
     }
 
     /// Waits for all that is queued.

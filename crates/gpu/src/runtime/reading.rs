@@ -1,6 +1,6 @@
 //! Reads that do not block. The GPU takes a snapshot, and a thread of the device fetches it.
 
-use super::{Gpu, Memory};
+use super::{Contents, Gpu, Segments};
 use ambidex_core::{Result, backend::Region, error};
 use parking_lot::Mutex;
 use std::{
@@ -30,7 +30,7 @@ impl Future for Reading {
 
 struct Job {
     gpu: Arc<Gpu>,
-    snapshot: Memory,
+    snapshot: Segments,
     bytes: usize,
     state: Arc<Mutex<State>>,
 }
@@ -50,7 +50,7 @@ impl Job {
             .map_err(|_| error!(OutOfMemory, "cannot allocate {} bytes of host memory", self.bytes))
             .and_then(|()| {
                 bytes.resize(self.bytes, 0);
-                self.gpu.download(self.snapshot.span(self.bytes), &mut bytes).map(|()| bytes)
+                self.gpu.read_stretch(self.snapshot.whole(), &mut bytes).map(|()| bytes)
             });
         let mut state = self.state.lock();
         state.result = Some(result);
@@ -63,9 +63,9 @@ impl Job {
 impl Gpu {
     /// Reads the region as it is after the work queued so far. That work's outcomes are settled when this resolves.
     pub fn read_async(&self, from: Region<'_>) -> Result<Reading> {
-        let from = self.span(from)?;
-        let snapshot = self.zeroed(from.bytes)?;
-        self.duplicate(from, snapshot.span(from.bytes))?;
+        let from = self.stretch(from)?;
+        let snapshot = self.segments(from.bytes, Contents::Any)?;
+        self.copy_stretch(from, snapshot.whole())?;
 
         let mut reader = self.reader.0.lock();
         if reader.is_none() {

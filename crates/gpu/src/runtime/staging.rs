@@ -6,10 +6,15 @@ use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;
 use wgpu::{BufferUsages as Usage, MapMode};
 
-pub(super) const CHUNK_BYTES: usize = 8 << 20;
-const SIZES: [usize; 2] = [256 << 10, CHUNK_BYTES];
+const SMALL_BYTES: usize = 256 << 10;
+const LARGE_BYTES: u64 = 8 << 20;
 /// Of each size. In both directions together they come to 198 MiB.
 pub(super) const MAX_BUFFERS: usize = 12;
+
+/// The size of the larger buffers.
+pub(super) fn largest(gpu: &Gpu) -> usize {
+    LARGE_BYTES.min(gpu.profile.limits.max_buffer_size) as usize & !7
+}
 
 pub(super) struct Staging {
     mode: MapMode,
@@ -45,7 +50,7 @@ impl Staging {
 
     /// A buffer of at least `bytes`, which is mapped if it is for uploads.
     pub fn lease(&self, gpu: &Gpu, bytes: usize) -> Result<(Lease<'_>, wgpu::Buffer)> {
-        let class = usize::from(bytes > SIZES[0]);
+        let class = usize::from(bytes > SMALL_BYTES);
         let mut classes = self.classes.lock();
         self.returned.wait_while(&mut classes, |classes| classes[class].leased == MAX_BUFFERS);
         let Class { idle, leased } = &mut classes[class];
@@ -61,7 +66,7 @@ impl Staging {
                 MapMode::Write => Usage::MAP_WRITE | Usage::COPY_SRC,
                 MapMode::Read => Usage::MAP_READ | Usage::COPY_DST,
             };
-            return Ok((lease, gpu.with_room(|| gpu.context.buffer(SIZES[class], usage))?));
+            return Ok((lease, gpu.with_room(|| gpu.context.buffer([SMALL_BYTES, largest(gpu)][class], usage))?));
         };
         if let Some((mark, mapping)) = busy {
             if !mapping.is_settled() {

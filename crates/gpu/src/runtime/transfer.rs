@@ -4,7 +4,7 @@
 use super::{
     Gpu, Span,
     batch::Command,
-    staging::{CHUNK_BYTES, MAX_BUFFERS},
+    staging::{MAX_BUFFERS, largest},
 };
 use ambidex_core::Result;
 use parking_lot::Mutex;
@@ -23,8 +23,8 @@ static THREADS: LazyLock<usize> = LazyLock::new(|| {
 });
 
 /// The size of the chunks of a transfer. It leaves room to widen one to whole words.
-fn chunk_bytes(bytes: usize) -> usize {
-    bytes.div_ceil(*THREADS).next_multiple_of(4096).clamp(MIN_CHUNK_BYTES, CHUNK_BYTES - 4096)
+fn chunk_bytes(gpu: &Gpu, bytes: usize) -> usize {
+    bytes.div_ceil(*THREADS).next_multiple_of(4096).max(MIN_CHUNK_BYTES).min(largest(gpu) - 4096)
 }
 
 fn in_parallel<T>(
@@ -57,7 +57,7 @@ impl Gpu {
 
     pub(super) fn upload_words(&self, to: Span<'_>, bytes: &[u8]) -> Result<()> {
         if bytes.len() > INLINE_BYTES {
-            let size = chunk_bytes(bytes.len());
+            let size = chunk_bytes(self, bytes.len());
             return in_parallel(bytes.chunks(size).enumerate(), |(n, chunk)| {
                 self.upload_chunk(to.part(n * size, chunk.len()), chunk)
             });
@@ -90,10 +90,7 @@ impl Gpu {
     }
 
     pub(crate) fn download(&self, from: Span<'_>, into: &mut [u8]) -> Result<()> {
-        if into.is_empty() {
-            return self.finish();
-        }
-        let size = chunk_bytes(into.len());
+        let size = chunk_bytes(self, into.len());
         in_parallel(into.chunks_mut(size).enumerate(), |(n, chunk)| {
             self.download_chunk(from.part(n * size, chunk.len()), chunk)
         })

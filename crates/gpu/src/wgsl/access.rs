@@ -23,6 +23,8 @@ struct Unstored {
     vector: Vector,
     place: String,
     lanes: Vec<Option<String>>,
+    /// Its contents before, if they were loaded and no other point can change them.
+    old: Option<String>,
 }
 
 impl Writer<'_> {
@@ -74,10 +76,13 @@ impl Writer<'_> {
         let Layout { name, home, unit, run, .. } = self.layouts[&access.memory].clone();
         let constant = self.function.constant(access.index);
         match home {
-            Home::Local { len } => match constant {
-                Some(index) => format!("{name}[{}u]", index.min(u64::from(len) - 1)),
-                None => format!("{name}[{}]", self.index(access)),
-            },
+            Home::Local { len } => {
+                let index = match constant {
+                    Some(index) => format!("{}u", index.min(u64::from(len) - 1)),
+                    None => self.index(access),
+                };
+                format!("{name}[{index}]{}", if self.schedule.shared_locals { "[invocation]" } else { "" })
+            }
             // Code that a failed check makes dead may hold any constant, and WGSL rejects a bad one.
             Home::Tile { len } if let Some(index) = constant => {
                 let byte = index.wrapping_mul(access.stride.into()).wrapping_add(access.offset.into());
@@ -134,7 +139,7 @@ impl Writer<'_> {
 
     pub(super) fn load(&mut self, access: &Access) -> String {
         let Layout { scalar, unit, written, .. } = self.layouts[&access.memory];
-        if written {
+        if written && self.vectors.unstored.iter().any(|it| it.vector.memory == access.memory) {
             self.finish_stores();
         }
         let low = self.load_scalar(access);
@@ -161,10 +166,16 @@ impl Writer<'_> {
         if self.vectors.unstored.iter().any(|other| !other.vector.is_comparable(&vector)) {
             self.finish_stores();
         }
-        self.forget_vectors(Some(access.memory));
+        let Layout { lanes, unit, owned, .. } = self.layouts[&access.memory];
+        let owned =
+            owned && self.function.buffer(access.memory).is_some_and(|it| it.element_size.is_multiple_of(lanes * unit));
+        // A point's other vectors stay loaded, as they are known to be apart.
+        let old =
+            self.vectors.loaded.iter().find(|(loaded, _)| owned && *loaded == vector).map(|(_, name)| name.clone());
+        self.vectors.loaded.retain(|(loaded, _)| *loaded != vector && loaded.is_comparable(&vector));
         let unstored = &mut self.vectors.unstored;
         let at = unstored.iter().position(|other| other.vector == vector).unwrap_or_else(|| {
-            unstored.push(Unstored { vector, place, lanes: vec![None; self.layouts[&access.memory].lanes as usize] });
+            unstored.push(Unstored { vector, place, lanes: vec![None; lanes as usize], old });
             unstored.len() - 1
         });
         unstored[at].lanes[lane] = Some(value);
@@ -197,7 +208,11 @@ impl Writer<'_> {
 
     /// Writes the stores that were waiting.
     pub(super) fn finish_stores(&mut self) {
-        for Unstored { vector, place, lanes } in std::mem::take(&mut self.vectors.unstored) {
+        for Unstored { vector, place, mut lanes, old } in std::mem::take(&mut self.vectors.unstored) {
+            // Memory takes a whole vector several times faster than its lanes one by one.
+            for (lane, name) in lanes.iter_mut().zip(LANES) {
+                *lane = lane.take().or_else(|| old.as_ref().map(|old| format!("{old}.{name}")));
+            }
             if let Some(all) = lanes.iter().cloned().collect::<Option<Vec<_>>>() {
                 let ty = self.layouts[&vector.memory].vector_type();
                 self.effect(&format!("{place} = {ty}({});", all.join(", ")));
@@ -211,11 +226,14 @@ impl Writer<'_> {
         }
     }
 
-    /// Forgets the loaded vectors of one memory, or of all that are written.
-    pub(super) fn forget_vectors(&mut self, memory: Option<Memory>) {
-        let layouts = &self.layouts;
-        let stale = |of: Memory| memory.map_or(layouts[&of].written, |memory| memory == of);
-        self.vectors.loaded.retain(|(vector, _)| !stale(vector.memory));
+    /// Forgets the loaded vectors of the written memories that may have `changed`.
+    pub(super) fn forget_vectors(&mut self, changed: impl Fn(Memory) -> bool) {
+        self.vectors.loaded.retain(|(vector, _)| !(self.layouts[&vector.memory].written && changed(vector.memory)));
+    }
+
+    pub(super) fn may_race(&self, memory: Memory) -> bool {
+        let layout = &self.layouts[&memory];
+        matches!(layout.home, Home::Buffer(_)) && layout.written && !layout.owned && !layout.atomic
     }
 }
 

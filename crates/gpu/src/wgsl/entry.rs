@@ -46,9 +46,13 @@ impl Writer<'_> {
             }
             // Only grids of under 2³² points run in index order and ask for coordinates.
             Builtin::Point(axis) if in_index_order => {
-                let index = format!("({} + id.x)", self.param(Quantity::OriginIndex));
+                // The points of a run within one row share their divisions.
+                let in_row = matches!(self.schedule.mapping, Mapping::Runs { .. }) && !self.flavour.odd_rows;
+                let index =
+                    format!("({} + id.x{})", self.param(Quantity::OriginIndex), if in_row { " - lane" } else { "" });
                 let [width, height] = [0, 1].map(|axis| self.param(Quantity::Size(axis)));
                 widen(&match (axis, self.schedule.rank) {
+                    (0, _) if in_row => format!("(({index} % {width}) & ~3u) + lane"),
                     (0, _) => format!("{index} % {width}"),
                     (1, 2) => format!("{index} / {width}"),
                     (1, _) => format!("{index} / {width} % {height}"),
@@ -93,11 +97,19 @@ impl Writer<'_> {
             self.line("    @builtin(subgroup_size) lanes: u32,");
         }
         self.line(") {");
+        // llvmpipe runs the spare lanes of its last vector too, and their loops would use up its turns.
+        if self.profile.llvmpipe && !invocations.is_multiple_of(16) {
+            emit!(self, "if cell >= {invocations}u + {} {{ return; }}", self.param(Quantity::Zero));
+        }
         if self.tile.uses_subgroups {
             self.line("subgroup = own_subgroup;");
             self.line("subgroup_count = subgroups;");
             self.line("subgroup_lane = lane;");
             self.line("subgroup_ends = lane + 1u == lanes;");
+        }
+        if self.schedule.shared_locals {
+            self.helper("invocation", || "var<private> invocation: u32;".into());
+            self.line("invocation = cell;");
         }
         if self.schedule.is_linear() {
             emit!(self, "let number = group.y * {} + group.x;", self.param(Quantity::GroupsPerRow));

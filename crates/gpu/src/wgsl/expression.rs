@@ -1,24 +1,8 @@
 //! Pure operations, with Rust's meaning despite what WGSL and its drivers allow themselves.
 
-use super::{Writer, reinterpret, type_name};
+use super::{Writer, floats, reinterpret, type_name};
 use crate::params::Quantity;
 use ambidex_core::ir::{BinOp, Cmp, Conversion, Op, Type, UnOp, Value};
-
-/// A GPU's quotient is an estimate. One Newton step rounds it correctly, but for rare near-ties.
-const DIVIDE: &str = "\
-fn divide(a: f32, b: f32) -> f32 {
-    let estimate = a / b;
-    let refined = fma(fma(-estimate, b, a), 1f / b, estimate);
-    return select(estimate, refined, abs(refined) > 0f);
-}";
-
-const SQUARE_ROOT: &str = "\
-fn square_root(x: f32) -> f32 {
-    let inverse = inverseSqrt(x);
-    let estimate = x * inverse;
-    let refined = fma(fma(-estimate, estimate, x), 0.5f * inverse, estimate);
-    return select(select(x, inverse, x < 0f), refined, refined > 0f);
-}";
 
 impl Writer<'_> {
     pub(super) fn is_constant(&self, value: Value) -> bool {
@@ -74,9 +58,16 @@ impl Writer<'_> {
     }
 
     pub(super) fn expression(&mut self, value: Value) -> String {
+        if let Some((_, truth)) = self.flow.known.filter(|(known, _)| *known == value) {
+            return truth.to_string();
+        }
         let ty = self.function.ty(value);
         match self.function.op(value) {
             Op::Builtin(builtin) => self.builtin(builtin, ty),
+            // If points race, a driver that repeats the load would use another index than it checked.
+            Op::Load(access) if !ty.is_float() && self.may_race(access.memory) => {
+                format!("({}) | {}({})", self.load(&access), type_name(ty), self.param(Quantity::Zero))
+            }
             Op::Load(access) => self.load(&access),
             Op::Unary(op, a) => self.unary(op, ty, a),
             Op::Binary(op, a, b) => self.binary(op, ty, a, b),
@@ -104,13 +95,6 @@ impl Writer<'_> {
         self.bits(value) == Some(0)
     }
 
-    fn refines(&self, ty: Type) -> bool {
-        ty == Type::F32
-            && !self.function.fast_math
-            && !self.profile.software
-            && crate::schedule::tune("T_REFINE", 0) == 1
-    }
-
     fn unary(&mut self, op: UnOp, ty: Type, a: Value) -> String {
         let a = self.first(a, &[]);
         let name = match op {
@@ -121,10 +105,6 @@ impl Writer<'_> {
             UnOp::TrailingZeros => "countTrailingZeros",
             UnOp::CountOnes => "countOneBits",
             UnOp::FAbs => "abs",
-            UnOp::Sqrt if self.refines(ty) => {
-                self.helper("square_root", || SQUARE_ROOT.into());
-                "square_root"
-            }
             UnOp::Sqrt => "sqrt",
             UnOp::Floor => "floor",
             UnOp::Ceil => "ceil",
@@ -136,12 +116,20 @@ impl Writer<'_> {
             UnOp::ApproxExp2 => "exp2",
             UnOp::ApproxLog2 => "log2",
         };
+        let rounds = matches!(op, UnOp::Floor | UnOp::Ceil | UnOp::Trunc | UnOp::RoundEven);
+        if rounds && ty == Type::F64 && self.profile.software {
+            self.helper("round_f64", || floats::ROUND_F64.into());
+            return format!("{name}_f64({a})");
+        }
         format!("{name}({a})")
     }
 
     fn binary(&mut self, op: BinOp, ty: Type, a: Value, b: Value) -> String {
         let [hide_a, hide_b] = match op {
-            _ if ty.is_float() => self.rearrangeable(op, a, b),
+            _ if ty.is_float() && self.function.fast_math => [false; 2],
+            // A software adapter divides exactly, unless it can multiply by a constant instead.
+            BinOp::FDiv if self.profile.software && self.is_constant(b) => [false, true],
+            _ if ty.is_float() => floats::rearrangeable(self.function, op, a, b),
             BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem => [false, self.bits(b) == Some(0)],
             _ => [false; 2],
         };
@@ -152,29 +140,12 @@ impl Writer<'_> {
             _ if hide_b => self.opaque(b),
             _ => self.value(b),
         };
-        self.arithmetic(op, ty, &left, &right)
-    }
-
-    /// Which operands to hide so that a driver cannot treat floats as real numbers. It would make
-    /// `(a + b) - a` into `b`, `(x * c) * d` into `x * (c * d)`, and `x * 0` into 0.
-    fn rearrangeable(&self, op: BinOp, a: Value, b: Value) -> [bool; 2] {
-        if self.function.fast_math {
-            return [false; 2];
+        let approximate = (op, ty) == (BinOp::FDiv, Type::F32) && !self.profile.software;
+        if approximate && !self.function.fast_math && !floats::divides_safely(self.function, a, b) {
+            self.helper("divide", || floats::DIVIDE.into());
+            return format!("divide({left}, {right})");
         }
-        let is_sum = |op| matches!(op, BinOp::FAdd | BinOp::FSub);
-        let unsigned = |value| match self.function.op(value) {
-            Op::Unary(UnOp::FNeg, inner) => inner,
-            _ => value,
-        };
-        let cancels = |outer: Value, inner: Value| match self.function.op(unsigned(inner)) {
-            Op::Binary(inner_op, x, y) if is_sum(inner_op) == is_sum(op) => [x, y]
-                .into_iter()
-                .any(|term| unsigned(term) == unsigned(outer) || (self.is_constant(term) && self.is_constant(outer))),
-            _ => false,
-        };
-        let twins = unsigned(a) == unsigned(b) && op != BinOp::FMul && (a != b || op != BinOp::FAdd);
-        let exact_divisor = op == BinOp::FDiv && self.profile.software && self.is_constant(b);
-        [self.folds(a) || cancels(a, b), self.folds(b) || cancels(b, a) || twins || exact_divisor]
+        self.arithmetic(op, ty, &left, &right)
     }
 
     pub(super) fn arithmetic(&mut self, op: BinOp, ty: Type, a: &str, b: &str) -> String {
@@ -191,10 +162,6 @@ impl Writer<'_> {
             BinOp::SMax => return back(format!("max({signed_a}, {signed_b})")),
             BinOp::UMin => return format!("min({a}, {b})"),
             BinOp::UMax => return format!("max({a}, {b})"),
-            BinOp::FDiv if self.refines(ty) => {
-                self.helper("divide", || DIVIDE.into());
-                return format!("divide({a}, {b})");
-            }
             BinOp::Add | BinOp::FAdd => "+",
             BinOp::Sub | BinOp::FSub => "-",
             BinOp::Mul | BinOp::FMul => "*",
@@ -218,6 +185,16 @@ impl Writer<'_> {
             let infinity = if ty == Type::F32 { f32::INFINITY.to_bits().into() } else { f64::INFINITY.to_bits() };
             return format!("abs({left}) <= {}", self.opaque_bits(ty, infinity));
         }
+        let chosen = self.choices.contains(&a) && self.choices.contains(&b);
+        let hides = |value| match self.function.op(value) {
+            _ if self.profile.software || (ty.is_float() && self.function.fast_math) => false,
+            Op::Const(_) => ty.is_float(),
+            _ if ty.is_float() => chosen && value == b && !self.is_constant(a),
+            _ => !matches!(cmp, Cmp::Eq | Cmp::Ne) && self.may_wrap_below_zero(value),
+        };
+        let [hide_a, hide_b] = [a, b].map(hides);
+        left = if hide_a { self.opaque(a) } else { left };
+        right = if hide_b { self.opaque(b) } else { right };
         if matches!(cmp, Cmp::SLt | Cmp::SLe) {
             [left, right] = [left, right].map(|operand| reinterpret(&operand, type_name(ty), signed_name(ty)));
         }
@@ -228,6 +205,16 @@ impl Writer<'_> {
             Cmp::ULe | Cmp::SLe | Cmp::FLe => "<=",
         };
         format!("{left} {operator} {right}")
+    }
+
+    /// NVIDIA's driver compares `x - 2` as if it could not wrap.
+    fn may_wrap_below_zero(&self, value: Value) -> bool {
+        let is_negative = |term| self.bits(term).is_some_and(|bits| bits >> (self.function.ty(term).bits() - 1) == 1);
+        match self.function.op(value) {
+            Op::Binary(BinOp::Add, _, term) => is_negative(term),
+            Op::Binary(BinOp::Sub, ..) => true,
+            _ => false,
+        }
     }
 
     fn convert(&mut self, conversion: Conversion, a: Value, to: Type) -> String {

@@ -1,10 +1,19 @@
 //! Statements and jumps. WGSL has no labels, so a jump falls through, breaks, or sets a flag and
 //! breaks out of several loops. A block that is left early becomes a loop of one turn.
 
-use super::{Writer, layout::Home, type_name};
-use ambidex_core::ir::{Body, Jump, Label, Op, Stmt, Value};
+use super::{
+    Writer,
+    layout::Home,
+    tile::{holds, is_barrier},
+    type_name,
+};
+use crate::params::Quantity;
+use ambidex_core::ir::{BinOp, Body, Cmp, Jump, Label, Op, Stmt, Value};
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
+use std::slice;
+
+const MAX_UNROLLED_STATEMENTS: usize = 64;
 
 /// Labels that all name one place in the text.
 type Labels = SmallVec<[Label; 4]>;
@@ -15,6 +24,8 @@ pub(super) struct Flow {
     wrapped: FxHashSet<Label>,
     /// The WGSL loops that are open, outermost first.
     open: Vec<Breakable>,
+    /// The condition of a loop that is being unrolled, and its value in those turns.
+    pub known: Option<(Value, bool)>,
 }
 
 struct Breakable {
@@ -62,7 +73,7 @@ impl Writer<'_> {
     pub(super) fn kernel_body(&mut self) {
         let (body, exit) = (&self.function.body, self.function.exit);
         for layout in self.layouts.values().cloned().collect::<Vec<_>>() {
-            if let Home::Local { len } = layout.home {
+            if let (Home::Local { len }, false) = (layout.home, self.schedule.shared_locals) {
                 emit!(self, "var {}: array<{}, {len}>;", layout.name, layout.scalar);
             }
         }
@@ -80,8 +91,8 @@ impl Writer<'_> {
     }
 
     fn body(&mut self, body: &Body, falls_to: &[Label]) {
-        self.forget_vectors(None);
-        let in_scope = self.vectors.loaded.len();
+        let outer_vectors = self.vectors.loaded.clone();
+        self.forget_vectors(|_| true);
         let outermost = std::ptr::eq(body, &self.function.body);
         for (at, stmt) in body.stmts.iter().enumerate() {
             if outermost {
@@ -95,13 +106,22 @@ impl Writer<'_> {
                 _ => {
                     self.finish_stores();
                     self.statement(stmt, after(body, at, falls_to));
-                    self.forget_vectors(None);
+                    let function = self.function;
+                    let stores_to = |memory| {
+                        holds(
+                            slice::from_ref(stmt),
+                            &|inner| matches!(inner, Stmt::Store(to, _) if to.memory == memory),
+                        )
+                    };
+                    self.forget_vectors(|memory| {
+                        function.buffer(memory).is_none_or(|it| !it.per_point) || stores_to(memory)
+                    });
                 }
             }
         }
         self.finish_stores();
         self.jump(&body.end, falls_to);
-        self.vectors.loaded.truncate(in_scope);
+        self.vectors.loaded = outer_vectors;
     }
 
     fn statement(&mut self, stmt: &Stmt, mut lands: Labels) {
@@ -174,12 +194,53 @@ impl Writer<'_> {
         }
         self.declare_results(exit);
         self.open_breakable(exit, lands);
+        // With one way out, llvmpipe lets the turns of other lanes overwrite what a lane loaded and left with.
+        if self.profile.llvmpipe {
+            emit!(self, "if {} != 0u {{ break; }}", self.param(Quantity::Zero));
+        }
         let watch = self.enter_loop(stmt, exit);
+        self.unrolled_turns(head, body);
         self.body(body, &[head]);
         self.end_turn(&watch, head);
         let escapes = self.close_breakable();
         self.leave_loop(watch, exit, body);
         self.pass_on(escapes);
+    }
+
+    /// While enough turns of a small counted loop are left, runs several with no test between them,
+    /// so that the driver can start all their loads at once.
+    fn unrolled_turns(&mut self, head: Label, body: &Body) {
+        let function = self.function;
+        let turns = crate::schedule::tune("T_UNROLL", 4);
+        let nested = body.any(&mut |stmt| matches!(stmt, Stmt::Loop { .. }) || is_barrier(function, stmt));
+        if self.profile.software || self.tile.lingers || nested || body.size() > MAX_UNROLLED_STATEMENTS || turns == 1 {
+            return;
+        }
+        let (Some(&Stmt::Let(condition)), Jump::To(_, next)) = (body.stmts.first(), &body.end) else { return };
+        let (counter, end, goes_on) = match function.op(condition) {
+            Op::Compare(Cmp::ULt | Cmp::SLt, counter, end) => (counter, end, true),
+            Op::Compare(Cmp::ULe | Cmp::SLe, end, counter) => (counter, end, false),
+            _ => return,
+        };
+        let variables = function.params(head);
+        let at = variables.iter().position(|&variable| variable == counter).filter(|_| body.end.target() == Some(head));
+        let counts = at.is_some_and(|at| {
+            matches!(function.op(next[at]), Op::Binary(BinOp::Add, from, step) if from == counter && function.constant(step) == Some(1))
+        });
+        if !counts || variables.contains(&end) {
+            return;
+        }
+        let (test, ty) = (self.expression(condition), type_name(function.ty(counter)));
+        emit!(self, "if ({test}) == {goes_on} && {} - {counter} >= {ty}({turns}) {{", self.value(end));
+        self.flow.known = Some((condition, goes_on));
+        for _ in 0..turns {
+            self.line("{");
+            self.body(body, &[head]);
+            self.line("}");
+        }
+        self.flow.known = None;
+        self.line("continue;");
+        self.line("}");
     }
 
     fn open_breakable(&mut self, label: Label, lands: Labels) {

@@ -20,6 +20,8 @@ pub(super) struct Layout {
     pub unit: u32,
     pub atomic: bool,
     pub written: bool,
+    /// Whether it is a per-point buffer, whose elements no other point touches.
+    pub owned: bool,
     /// If over 1, accesses whose lane is known go through an array of vectors.
     pub lanes: u32,
     /// Whether some access goes through an array of scalars.
@@ -168,6 +170,7 @@ impl Writer<'_> {
             unit,
             atomic: !matches!(home, Home::Local { .. }) && (shares_words || !uses.atomics.is_empty()),
             written: uses.accesses.iter().any(|(_, writes)| *writes),
+            owned: self.function.buffer(memory).is_some_and(|param| param.per_point),
             lanes: 1,
             scalars: true,
             run: None,

@@ -12,9 +12,11 @@ mod access;
 mod atomic;
 mod entry;
 mod expression;
+mod floats;
 mod flow;
 mod layout;
 mod module;
+mod nest;
 mod report;
 mod tile;
 
@@ -31,7 +33,7 @@ use ambidex_core::{
     ir::{Function, Memory, Type, Value},
 };
 use naga::valid::{Capabilities, ValidationFlags, Validator};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::{collections::BTreeMap, sync::Arc};
 
 pub(crate) const ENTRY_POINT: &str = "main";
@@ -74,12 +76,12 @@ pub(crate) enum Resource {
 
 impl Wgsl {
     pub fn generate(variant: &Variant, flavour: Flavour, profile: &Profile) -> Result<Self> {
-        Writer::new(variant, flavour, profile, false)?.write()
+        Writer::new(&nest::nest(&variant.function), variant, flavour, profile, false)?.write()
     }
 
     /// As `generate`, with the value parameters at the start of `Params`, at their own offsets.
     pub(crate) fn generate_for_export(variant: &Variant, flavour: Flavour, profile: &Profile) -> Result<Self> {
-        Writer::new(variant, flavour, profile, true)?.write()
+        Writer::new(&nest::nest(&variant.function), variant, flavour, profile, true)?.write()
     }
 
     pub(crate) fn binds(&self, resource: Resource) -> bool {
@@ -133,13 +135,19 @@ struct Writer<'a> {
     tile: tile::Tile,
     reports: report::Reports,
     alignments: FxHashMap<Value, u32>,
+    choices: FxHashSet<Value>,
     /// Whether the text has a loop that turns more than once.
     loops: bool,
 }
 
 impl<'a> Writer<'a> {
-    fn new(variant: &'a Variant, flavour: Flavour, profile: &'a Profile, export: bool) -> Result<Self> {
-        let function = &variant.function;
+    fn new(
+        function: &'a Function,
+        variant: &'a Variant,
+        flavour: Flavour,
+        profile: &'a Profile,
+        export: bool,
+    ) -> Result<Self> {
         let mut writer = Self {
             function,
             variant,
@@ -158,6 +166,7 @@ impl<'a> Writer<'a> {
             tile: tile::Tile::new(function),
             reports: Default::default(),
             alignments: FxHashMap::default(),
+            choices: floats::choices(function),
             loops: false,
         };
         writer.lay_out(export);

@@ -15,7 +15,7 @@ const MAX_DEPTH: usize = 127;
 /// Private memory is reserved for every invocation that the GPU can hold at once.
 const MAX_LOCAL_BYTES: u64 = 64 << 10;
 /// llvmpipe takes minutes to compile larger arrays.
-const MAX_SOFTWARE_LOCAL_BYTES: u64 = 16 << 10;
+const MAX_SOFTWARE_LOCAL_BYTES: u64 = 8 << 10;
 /// The largest `Params`, where the adapter allows it.
 pub(crate) const MAX_PARAMS_BYTES: u32 = 64 << 10;
 
@@ -120,6 +120,10 @@ impl Writer<'_> {
             if let Home::Tile { len } = layout.home {
                 _ = writeln!(text, "var<workgroup> {}: array<{}, {len}>;", layout.name, layout.element());
             }
+            if let (Home::Local { len }, true) = (layout.home, self.schedule.shared_locals) {
+                let (name, scalar, invocations) = (&layout.name, layout.scalar, self.schedule.invocations);
+                _ = writeln!(text, "var<workgroup> {name}: array<array<{scalar}, {invocations}>, {len}>;");
+            }
             if let Some(run) = &layout.run {
                 _ = writeln!(text, "var<private> {}_run: array<u32, {}>;", layout.name, run.words);
             }
@@ -135,7 +139,7 @@ impl Writer<'_> {
             bindings,
             uniform,
             // A loop that is cut short undoes what the passes proved, as does a cell that goes on after its fault.
-            needs_clamping: self.profile.cuts_loops || self.tile.lingers,
+            needs_clamping: self.profile.llvmpipe || self.tile.lingers,
             params: self.params,
             tables: self.tables,
             print_words: self.reports.print_words,

@@ -46,7 +46,7 @@ impl Writer<'_> {
     }
 
     fn watches_loops(&self) -> bool {
-        self.loops && self.profile.cuts_loops
+        self.loops && self.profile.llvmpipe
     }
 
     /// Gives the report's number and the words of its values.

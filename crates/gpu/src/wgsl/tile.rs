@@ -46,7 +46,7 @@ fn is_collective(function: &Function, stmt: &Stmt) -> bool {
     matches!(*stmt, Stmt::Let(value) if matches!(function.op(value), Op::Collective(..)))
 }
 
-fn is_barrier(function: &Function, stmt: &Stmt) -> bool {
+pub(super) fn is_barrier(function: &Function, stmt: &Stmt) -> bool {
     matches!(stmt, Stmt::Barrier(_)) || is_collective(function, stmt)
 }
 
@@ -54,7 +54,7 @@ fn is_check(stmt: &Stmt) -> bool {
     matches!(stmt, Stmt::Check { .. })
 }
 
-fn holds(stmts: &[Stmt], test: &impl Fn(&Stmt) -> bool) -> bool {
+pub(super) fn holds(stmts: &[Stmt], test: &impl Fn(&Stmt) -> bool) -> bool {
     stmts.iter().any(|stmt| test(stmt) || stmt.bodies().into_iter().any(|body| holds(&body.stmts, test)))
 }
 

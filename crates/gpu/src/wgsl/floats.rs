@@ -1,0 +1,86 @@
+//! Where drivers depart from IEEE 754, and what keeps them from it.
+
+use ambidex_core::ir::{BinOp, Conversion, Function, Op, Stmt, UnOp, Value};
+use rustc_hash::FxHashSet;
+
+/// A GPU multiplies by the reciprocal, which it flushes to zero for the largest divisors.
+pub(super) const DIVIDE: &str = "\
+fn divide(a: f32, b: f32) -> f32 {
+    let scale = select(1f, 0.25f, abs(b) > 8e37f);
+    return (a * scale) / (b * scale);
+}";
+
+/// llvmpipe's own take every `f64` above 2²⁴ to be whole.
+pub(super) const ROUND_F64: &str = "\
+fn trunc_f64(x: f64) -> f64 {
+    let bits = bitcast<u64>(x);
+    let exponent = u32(bits >> 52u) & 0x7ffu;
+    let fraction = select(0xffffffffffffflu >> min(exponent - 1023u, 63u), 0x7ffffffffffffffflu, exponent < 1023u);
+    return bitcast<f64>(bits & ~fraction);
+}
+
+fn floor_f64(x: f64) -> f64 {
+    let whole = trunc_f64(x);
+    return select(whole, whole - 1lf, x < whole);
+}
+
+fn ceil_f64(x: f64) -> f64 {
+    let whole = trunc_f64(x);
+    return select(whole, whole + 1lf, x > whole);
+}
+
+fn round_f64(x: f64) -> f64 {
+    let whole = trunc_f64(x);
+    let rest = abs(x - whole);
+    let is_odd = trunc_f64(whole * 0.5lf) != whole * 0.5lf;
+    return select(whole, whole + select(1lf, -1lf, x < 0lf), (rest > 0.5lf) | ((rest == 0.5lf) & is_odd));
+}";
+
+fn is_constant(function: &Function, value: Value) -> bool {
+    matches!(function.op(value), Op::Const(_) | Op::Undef)
+}
+
+/// Whether an `f32` quotient can do without `divide`.
+pub(super) fn divides_safely(function: &Function, a: Value, b: Value) -> bool {
+    let within = |value, limit| function.constant(value).is_some_and(|bits| f32::from_bits(bits as u32).abs() <= limit);
+    let moderate = matches!(
+        function.op(b),
+        Op::Unary(UnOp::Sqrt, _) | Op::Convert(Conversion::SignedToFloat | Conversion::UnsignedToFloat, _)
+    );
+    moderate || within(b, 8e37) || within(a, 1.0)
+}
+
+/// Which operands to hide so that a driver cannot treat floats as real numbers. It would make
+/// `(a + b) - a` into `b`, `(x * c) * d` into `x * (c * d)`, and `x * 0` into 0.
+pub(super) fn rearrangeable(function: &Function, op: BinOp, a: Value, b: Value) -> [bool; 2] {
+    let is_sum = |op| matches!(op, BinOp::FAdd | BinOp::FSub);
+    let unsigned = |value| match function.op(value) {
+        Op::Unary(UnOp::FNeg, inner) => inner,
+        _ => value,
+    };
+    let cancels = |outer: Value, inner: Value| match function.op(unsigned(inner)) {
+        Op::Binary(inner_op, x, y) if is_sum(inner_op) == is_sum(op) => [x, y].into_iter().any(|term| {
+            let undoes = unsigned(term) == unsigned(outer) && (op, inner_op) != (BinOp::FMul, BinOp::FMul);
+            undoes || (is_constant(function, term) && is_constant(function, outer))
+        }),
+        _ => false,
+    };
+    let is_zero = |value| is_constant(function, value) && function.constant(value).unwrap_or(0) == 0;
+    let twins = unsigned(a) == unsigned(b) && op != BinOp::FMul && (a != b || op != BinOp::FAdd);
+    [is_zero(a) || cancels(a, b), is_zero(b) || cancels(b, a) || twins]
+}
+
+/// The floats that a select or a branch may choose. A driver makes a choice between the operands of
+/// its comparison into a minimum or maximum, which treats NaN and zeros differently.
+pub(super) fn choices(function: &Function) -> FxHashSet<Value> {
+    let mut choices = FxHashSet::default();
+    function.body.walk(&mut |stmt| {
+        if let Stmt::Let(value) = *stmt
+            && let Op::Select(_, a, b) = function.op(value)
+        {
+            choices.extend([a, b]);
+        }
+    });
+    function.body.walk_jumps(&mut |jump| choices.extend(jump.args()));
+    choices
+}
