@@ -62,3 +62,12 @@ fn reductions_and_read_only_memory_are_shared() {
     assert!(depends_on("reduce umax 1i32"));
     assert!(!depends_on("exclusivesum 1i32"));
 }
+
+#[test]
+fn optimising_does_not_move_a_shared_exit_under_a_cells_own_branch() {
+    let store = "store i32 y[cell * 4 + 0], 1i32";
+    let inner =
+        format!("if shared -> both() {{ {store} jump pick(1i64) }} else {{ jump both() }} {store} jump pick(2i64)");
+    let branch = format!("if own -> pick(v: i64) {{ {inner} }} else {{ jump pick(3i64) }} ");
+    assert!(accepts(&repeat("tile", &format!("barrier {branch} {} print (v)", when("shared", "jump done()")))));
+}

@@ -1,5 +1,5 @@
 use super::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::hash_map::Entry;
 
 /// Appends statements to a function, in program order, and simplifies each operation as it comes.
@@ -14,7 +14,9 @@ pub struct Builder {
     known: FxHashMap<Claim, bool>,
     /// What writable memory holds, for as long as it stays at the version beside the access.
     contents: FxHashMap<(Access, u32), Value>,
-    /// What to forget of those maps when bodies close.
+    /// Some of the labels whose parameters are visible here.
+    in_view: FxHashSet<Label>,
+    /// What to forget of all those when bodies close.
     learnt: Vec<Learnt>,
 }
 
@@ -28,6 +30,7 @@ enum Learnt {
     Value(ValueData),
     Claim(Claim),
     Contents((Access, u32)),
+    Label(Label),
 }
 
 /// A condition, in a form that it shares with its negation.
@@ -58,6 +61,7 @@ impl Builder {
             prologue: Vec::new(),
             known: FxHashMap::default(),
             contents: FxHashMap::default(),
+            in_view: FxHashSet::default(),
             learnt: Vec::new(),
         }
     }
@@ -143,6 +147,7 @@ impl Builder {
             match learnt {
                 Learnt::Value(data) => drop(self.available.remove(&data)),
                 Learnt::Claim(claim) => drop(self.known.remove(&claim)),
+                Learnt::Label(label) => drop(self.in_view.remove(&label)),
                 Learnt::Contents(place) => drop(self.contents.remove(&place)),
             }
         }
@@ -193,6 +198,16 @@ impl Builder {
 
     pub(crate) fn recall(&self, access: Access, version: u32) -> Option<Value> {
         self.contents.get(&(Access { site: None, ..access }, version)).copied()
+    }
+
+    /// Notes that a construct with this label is in the innermost body.
+    pub(crate) fn bring_into_view(&mut self, label: Label) {
+        self.in_view.insert(label);
+        self.learnt.push(Learnt::Label(label));
+    }
+
+    pub(crate) fn is_in_view(&self, label: Label) -> bool {
+        self.in_view.contains(&label)
     }
 
     /// Takes a condition as settled, for the rest of the innermost body.

@@ -136,6 +136,12 @@ impl Stmt {
         }
     }
 
+    /// Whether it is a barrier or a collective.
+    pub fn waits(&self, function: &Function) -> bool {
+        matches!(*self, Stmt::Let(value) if matches!(function.op(value), Op::Collective(..)))
+            || matches!(self, Stmt::Barrier(_))
+    }
+
     pub fn guard(&self) -> Option<Guard<'_>> {
         let &Stmt::If { condition, label, ref then, ref otherwise } = self else { return None };
         let idle = |arm: &Body| arm.stmts.is_empty() && arm.end.target() == Some(label) && arm.end.args().is_empty();

@@ -47,7 +47,6 @@ fn fixed_elements(function: &Function, stmt: &Stmt) -> Vec<Access> {
     let (mut labels, mut defined) = (FxHashSet::from_iter([*head, *exit]), FxHashSet::default());
     // For each memory, its only access if it has one, and whether that is ever a store.
     let mut memories = BTreeMap::<Memory, (Option<Access>, bool)>::new();
-    let mut waits = false;
     let mut note = |memory, access: Option<Access>, stores| {
         let access = access.map(|access| Access { site: None, ..access });
         let (only, stored) = memories.entry(memory).or_insert((access, false));
@@ -59,18 +58,17 @@ fn fixed_elements(function: &Function, stmt: &Stmt) -> Vec<Access> {
             match function.op(value) {
                 Op::Load(access) => note(access.memory, Some(access), false),
                 Op::Atomic(_, access) => note(access.memory, None, false),
-                op => waits |= op.has_effect(),
+                _ => {}
             }
         }
         Stmt::Store(access, _) => note(access.memory, Some(access), true),
         Stmt::Declare(memory) => note(memory, None, false),
-        Stmt::Barrier(_) => waits = true,
         Stmt::Loop { head, exit, .. } => labels.extend([head, exit]),
         _ => labels.extend(stmt.label()),
     });
     let mut escapes = false;
     body.walk_jumps(&mut |jump| escapes |= jump.target().is_some_and(|label| !labels.contains(&label)));
-    if waits || escapes {
+    if escapes || body.any(&mut |stmt| stmt.waits(function)) {
         return Vec::new();
     }
     defined.extend(labels.iter().flat_map(|&label| function.params(label)));

@@ -95,6 +95,26 @@ fn compiling<T: Send>(kernel: &str, work: impl FnOnce() -> Result<T> + Send) -> 
     result?
 }
 
+/// `in_bounds()` tests all three axes, so only other uses of a coordinate count.
+fn likely_rank(kernel: &Function) -> u8 {
+    use Builtin::*;
+    let mut rank = 1;
+    kernel.body.walk(&mut |stmt| {
+        let operands = || stmt.operands(kernel).map(|operand| kernel.op(operand));
+        let compares = matches!(*stmt, Stmt::Let(value) if matches!(kernel.op(value), Op::Compare(..)));
+        let tests_bound = |axis| compares && operands().any(|op| op == Op::Builtin(Size(axis)));
+        for op in operands() {
+            if let Op::Builtin(Point(axis) | Tile(axis) | Cell(axis)) = op
+                && !tests_bound(axis)
+                && matches!(stmt, Stmt::Let(_) | Stmt::Store(..) | Stmt::Loop { .. })
+            {
+                rank = rank.max(axis + 1);
+            }
+        }
+    });
+    rank
+}
+
 fn push_bounded<T>(list: &mut Vec<T>, item: T, limit: usize) {
     if list.len() == limit {
         list.remove(0);
@@ -130,12 +150,10 @@ impl<C: Send + Sync> Variants<C> {
 
     /// The code that a first launch is likely to need.
     pub fn typical(&self, flavour: u64, compile: impl FnOnce(Variant) -> Result<C> + Send) -> Result<Arc<C>> {
-        use Builtin::*;
-        let reads = |axis| self.kernel.reads(|builtin| [Point(axis), Tile(axis), Cell(axis)].contains(&builtin));
-        let (size, rank, tile) = match (reads(1), reads(2)) {
-            (_, true) => ([64, 64, 64], 3, [8, 8, 4]),
-            (true, _) => ([512, 512, 1], 2, [16, 16, 1]),
-            _ => ([1 << 16, 1, 1], 1, [256, 1, 1]),
+        let (size, rank, tile) = match likely_rank(&self.kernel) {
+            1 => ([1 << 16, 1, 1], 1, [256, 1, 1]),
+            2 => ([512, 512, 1], 2, [16, 16, 1]),
+            _ => ([64, 64, 64], 3, [8, 8, 4]),
         };
         let domain = Domain { size, rank, tile: self.kernel.cooperative.then_some(tile), part: 0..size[rank - 1] };
         self.find(Key { shape: self.sensitivity.shape(&domain), flavour }, &self.inputs.typical(&domain), compile)

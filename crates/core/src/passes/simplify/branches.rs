@@ -2,7 +2,6 @@
 
 use super::{Flow, Rest, Simplifier};
 use crate::ir::*;
-use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The most work that an arm may do and still run for points that do not take it.
 const MAX_SPECULATED_COST: u32 = 8;
@@ -100,8 +99,12 @@ impl<'a> Simplifier<'a> {
                     self.b.extend(then.stmts.into_iter().chain(otherwise.stmts));
                     return pairs.into_iter().map(|(a, b)| self.b.select(condition, a, b)).collect();
                 }
-                self.lift_common_work(&mut then, &otherwise);
-                self.b.push(Stmt::If { condition, label, then, otherwise });
+                let twin = self.earlier_twin(condition, label, [&then, &otherwise]);
+                let params = twin.map_or(params, |twin| Values::from_slice(self.b.function.params(twin)));
+                if twin.is_none() {
+                    self.lift_common_work(&mut then, &otherwise);
+                    self.b.push(Stmt::If { condition, label, then, otherwise });
+                }
                 pairs.into_iter().zip(params).map(|(pair, param)| self.merge(condition, pair, param, start)).collect()
             }
             (then_joins, otherwise_joins, 1) if then_joins != otherwise_joins => {
@@ -115,29 +118,6 @@ impl<'a> Simplifier<'a> {
                 params
             }
         }
-    }
-
-    /// Moves what both arms begin by computing out of the first. The next round drops it from the second.
-    fn lift_common_work(&mut self, first: &mut Body, second: &Body) {
-        let f = &self.b.function;
-        let leading = |arm: &Body| -> Vec<Value> {
-            let lets = arm.stmts.iter().map_while(|stmt| if let Stmt::Let(value) = *stmt { Some(value) } else { None });
-            lets.filter(|&value| f.is_repeatable(f.op(value))).collect()
-        };
-        let (own, others) = (leading(first), leading(second));
-        if own.is_empty() || others.is_empty() {
-            return;
-        }
-        let by_operation: FxHashMap<ValueData, Value> = own.into_iter().map(|value| (f.values[value], value)).collect();
-        let mut twins = FxHashMap::default();
-        for value in others {
-            let op = f.op(value).map_operands(|operand| twins.get(&operand).copied().unwrap_or(operand));
-            let twin = by_operation.get(&ValueData { ty: f.ty(value), op: self.b.canonical(op) });
-            twins.extend(twin.map(|&twin| (value, twin)));
-        }
-        let common: FxHashSet<Value> = twins.into_values().collect();
-        self.progressed |= !common.is_empty();
-        self.b.extend(first.stmts.extract_if(.., |stmt| matches!(stmt, Stmt::Let(value) if common.contains(value))));
     }
 
     /// One result of a two-way `If`, in terms of its condition where that tells later code more.
@@ -254,10 +234,14 @@ impl<'a> Simplifier<'a> {
         None
     }
 
+    /// A jump that all cells make together could land under a branch that only some take. So it must
+    /// not skip a barrier.
     fn may_copy(&self, arm: &Body) -> bool {
-        arm.stmts.iter().all(|stmt| match *stmt {
-            Stmt::Let(value) => !self.old.op(value).has_effect(),
-            _ => matches!(stmt, Stmt::Store(..) | Stmt::Check { .. }),
-        })
+        let waits = |label| self.positions[label].map_or(self.old.cooperative, |at| self.targets[at].waits);
+        !arm.end.target().is_some_and(waits)
+            && arm.stmts.iter().all(|stmt| match *stmt {
+                Stmt::Let(value) => !self.old.op(value).has_effect(),
+                _ => matches!(stmt, Stmt::Store(..) | Stmt::Check { .. }),
+            })
     }
 }

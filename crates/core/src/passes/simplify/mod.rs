@@ -6,9 +6,11 @@
 
 mod branches;
 mod loops;
+mod twins;
 
 use crate::ir::*;
 use cranelift_entity::{PrimaryMap, SecondaryMap, packed_option::ReservedValue};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// Also says whether it has made a change that another round can build on.
@@ -35,6 +37,7 @@ fn rebuild(mut old: Function, room: usize) -> (Function, bool) {
         positions: SecondaryMap::new(),
         starts: Vec::new(),
         versions: Versions::default(),
+        branches: FxHashMap::default(),
         room,
         progressed: false,
     };
@@ -54,6 +57,8 @@ struct Simplifier<'a> {
     /// For each open body but the innermost, where the construct that is being built starts.
     starts: Vec<Mark>,
     versions: Versions,
+    /// The label of the latest pure branch of each form.
+    branches: FxHashMap<twins::Form, Label>,
     /// How many more statements unrolling may add.
     room: usize,
     progressed: bool,
@@ -96,6 +101,8 @@ struct Target<'a> {
     /// The builder's depth at the construct.
     depth: usize,
     rest: Rest<'a>,
+    /// Whether cells wait for each other inside the construct.
+    waits: bool,
     /// Made by the first jump.
     label: Option<Label>,
     /// The statement at `depth` that holds the first jump.
@@ -173,7 +180,16 @@ impl<'a> Simplifier<'a> {
             } else if let Some(label) = stmt.label() {
                 self.positions[label] = Some(self.targets.len());
                 let (depth, rest) = (self.b.depth(), Rest { stmts: &body.stmts[at + 1..], end: &body.end });
-                self.targets.push(Target { depth, rest, label: None, start: None, jumps: 0, agreed: SmallVec::new() });
+                let waits = self.old.cooperative && stmt.bodies().any(|body| body.any(&mut |it| it.waits(self.old)));
+                self.targets.push(Target {
+                    depth,
+                    rest,
+                    waits,
+                    label: None,
+                    start: None,
+                    jumps: 0,
+                    agreed: SmallVec::new(),
+                });
                 match self.construct(stmt) {
                     Flow::Continues(results) => self.bind(label, &results),
                     Flow::Ends(jump) => return Some(jump),
