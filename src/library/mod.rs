@@ -21,5 +21,6 @@ mod option;
 mod order;
 mod slice;
 mod space;
+mod wrapping;
 
 pub use {glam::*, atomic::*, bits::*, half::*, order::*, float::*, integer::*, iterator::*, option::*, slice::*, space::*};

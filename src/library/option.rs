@@ -11,13 +11,6 @@ impl bool {
     }
 }
 
-#[library]
-impl<T> Default for Option<T> {
-    fn default() -> Self {
-        None
-    }
-}
-
 #[library(Option)]
 impl<T> Option<T> {
     fn is_some(&self) -> bool {

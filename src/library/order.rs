@@ -60,3 +60,19 @@ impl Ordering {
         if self.is_eq() { other() } else { self }
     }
 }
+
+#[library(PartialOrd)]
+impl<T: PartialOrd> T {
+    fn lt(&self, other: &T) -> bool {
+        *self < *other
+    }
+    fn le(&self, other: &T) -> bool {
+        *self <= *other
+    }
+    fn gt(&self, other: &T) -> bool {
+        *self > *other
+    }
+    fn ge(&self, other: &T) -> bool {
+        *self >= *other
+    }
+}

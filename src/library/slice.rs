@@ -19,12 +19,26 @@ fn within<T, I, R>(slice: &[T], index: I) -> Option<R> {
     if start <= end && end <= slice.len() { Some(subslice(slice, start, end - start)) } else { None }
 }
 
+/// The index under which chunks give their remainder.
+const REMAINDER: usize = usize::MAX;
+
+#[library(ChunksExact)]
+impl<'a, T> slice::ChunksExact<'a, T> {
+    fn remainder(&self) -> &'a [T] {
+        let chunk_at = field_at::<_, fn(usize) -> &'a [T]>(self, 2);
+        chunk_at(REMAINDER)
+    }
+}
+
 #[library]
 fn chunks<T, Out>(slice: &[T], size: usize, exact: bool) -> Out {
     assert!(size != 0, "chunk size must be non-zero");
     let (len, whole) = (slice.len(), slice.len() / size);
     let count = if exact || len % size == 0 { whole } else { whole + 1 };
     indexed(count, move |index| -> &[T] {
+        if is_constant(index) && index == REMAINDER {
+            return subslice(slice, whole * size, len % size);
+        }
         subslice(slice, index * size, if exact { size } else { size.min(len - index * size) })
     })
 }
@@ -243,28 +257,6 @@ impl<T, const N: usize> [T; N] {
         self
     }
 }
-
-#[library]
-impl<T: __Data, const N: usize> Default for [T; N]
-where
-    [T; N]: Default,
-{
-    fn default() -> Self {
-        constant!(<[T; N]>::default())
-    }
-}
-
-macro_rules! default_tuples {
-    ($first:ident $($rest:ident)*) => {
-        #[library]
-        impl<$first: __Data + Default, $($rest: __Data + Default),*> Default for ($first, $($rest,)*) {
-            fn default() -> Self { constant!(<Self as Default>::default()) }
-        }
-        default_tuples!($($rest)*);
-    };
-    () => {};
-}
-default_tuples!(A B C D);
 
 #[library]
 impl<'a, T: Copy, const N: usize> TryFrom<&'a [T]> for [T; N] {

@@ -121,9 +121,29 @@ pub fn __mutably<Base: ?Sized, I>(_: __Operator<INDEX, Base, I>) -> __Operator<I
     __any()
 }
 
-pub fn __as_operator<const OP: u8, T>(_: __Made<T>) -> __Operator<OP, T, T> {
-    __any()
+/// Marks a generic impl. A probe asks for these where the source has no operator. Asking for a concrete
+/// impl could settle a literal's type differently from the original.
+pub trait __GenericOp<const OP: u8> {}
+
+pub struct __Offer<const OP: u8, T>(__Made<T>);
+
+pub fn __offer<const OP: u8, T>(made: __Made<T>) -> __Offer<OP, T> {
+    __Offer(made)
 }
+
+impl<const OP: u8, T: __GenericOp<OP>> __Offer<OP, T> {
+    pub fn __resolve(self) -> __Calling<__Found<OP, T, T>, ()> {
+        __any()
+    }
+}
+
+pub trait __NoOffer {
+    fn __resolve(&self) -> super::__Pick<0> {
+        __any()
+    }
+}
+
+impl<const OP: u8, T> __NoOffer for __Offer<OP, T> {}
 
 /// What `?` works on.
 pub trait __Fallible {
@@ -219,13 +239,10 @@ macro_rules! __ambidex_register {
 
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __ambidex_register_numbers {
-    ($instance:ident) => {
-        $crate::__ambidex_register_numbers!($instance: f32 f64 u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
-    };
-    ($instance:ident: $($number:ident)*) => {
-        __submit!(__Registered(|| [$(<$instance<$number>>::__entry()),*].into_iter().flatten().collect()));
+macro_rules! __ambidex_register_each {
+    ($instance:ident: $($argument:tt)*) => {
+        __submit!(__Registered(|| [$(<$instance<$argument>>::__entry()),*].into_iter().flatten().collect()));
     };
 }
 
-pub use {__ambidex_register as __register, __ambidex_register_numbers as __register_numbers};
+pub use {__ambidex_register as __register, __ambidex_register_each as __register_each};

@@ -4,7 +4,7 @@
 
 use std::any::type_name;
 
-pub fn __unmarked_impl<T>(name: &str) -> Result<(), String> {
+pub fn __unmarked_impl<T: ?Sized>(name: &str) -> Result<(), String> {
     Err(format!("`impl {name} for {}` is not portable; mark it `#[portable]`", type_name::<T>()))
 }
 

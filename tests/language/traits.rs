@@ -364,3 +364,69 @@ same!(a_users_own_iterators(n) -> [u32; 2] {
     }
     [Fibonacci { pair: (1, n) }.filter(|x| x % 2 == 0).take(3).sum(), products]
 });
+
+#[portable]
+#[derive(Clone, Copy)]
+struct Lanes<T, const N: usize>([T; N]);
+
+#[portable]
+impl<T: Copy + Add<Output = T>, const N: usize> Add for Lanes<T, N> {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(std::array::from_fn(|lane| self.0[lane] + other.0[lane]))
+    }
+}
+
+#[portable]
+#[derive(Clone, Copy, Default)]
+struct Sized2<const N: usize>(u32);
+
+#[portable]
+fn nothing<T: Default>() -> T {
+    T::default()
+}
+
+same!(generic_impls_behind_a_bound(n) -> [u32; 3] {
+    let nested = Lanes([Lanes([n, 2, 3, 4, 5]); 2]);
+    let (sized, [(number, option)]): (Sized2<3>, [(u32, Option<f32>); 1]) = nothing();
+    let (a, b) = [n, sized.0].into();
+    [add_three(nested).0[1].0[0], number + option.is_none() as u32, a + b]
+});
+
+#[portable]
+trait Total {
+    fn total(&self) -> u32;
+
+    fn mean(&self) -> u32 {
+        self.total() / 2
+    }
+}
+
+#[portable]
+impl Total for [u32] {
+    fn total(&self) -> u32 {
+        self.chunks_exact(2).remainder().iter().sum::<u32>() + self.len() as u32
+    }
+}
+
+same!(a_trait_for_slices_and_wrapping_numbers(n) -> [u32; 3] {
+    use std::num::Wrapping;
+    let mut state = Wrapping(n) * Wrapping(0x9e37_79b9) - Wrapping(1);
+    state ^= state >> 47;
+    [[n, 2, 30][..n as usize % 4].mean(), state.0, n.lt(&5).into()]
+});
+
+#[portable]
+struct Only<T>(T);
+
+#[portable]
+impl Neg for Only<f32> {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self(-self.0)
+    }
+}
+
+same!(an_unused_impl_does_not_type_a_literal(n) -> u32 { (Only(16777217.0).0 as u32) + n });

@@ -76,10 +76,19 @@ pub struct Registered(pub fn() -> Vec<OperatorUse>);
 
 inventory::collect!(Registered);
 
+static REGISTERED: LazyLock<FxHashMap<OperatorKey, OperatorUse>> = LazyLock::new(|| {
+    inventory::iter::<Registered>()
+        .flat_map(|registered| registered.0())
+        .map(|operator| (operator.key(), operator))
+        .collect()
+});
+
 pub(crate) fn registered(key: &OperatorKey) -> Option<FunctionRef> {
-    static ALL: LazyLock<FxHashMap<OperatorKey, FunctionRef>> = LazyLock::new(|| {
-        let uses = inventory::iter::<Registered>().flat_map(|registered| registered.0());
-        uses.filter_map(|operator| Some((operator.key(), operator.function?))).collect()
-    });
-    ALL.get(key).copied()
+    REGISTERED.get(key)?.function
+}
+
+/// Two types can share a name, and then neither is taken.
+pub(crate) fn registered_by_name(op: Operator, name: &str) -> Option<FunctionRef> {
+    let mut found = REGISTERED.values().filter(|operator| operator.op == op && operator.left.name == name);
+    found.next().filter(|_| found.next().is_none())?.function
 }

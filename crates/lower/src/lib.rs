@@ -16,6 +16,7 @@ mod cell;
 mod compare;
 mod constant;
 mod control;
+mod default;
 mod expr;
 mod facts;
 mod intrinsic;

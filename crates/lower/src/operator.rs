@@ -65,6 +65,9 @@ impl Lowering {
             Operator::PartialEq | Operator::PartialOrd | Operator::Ord | Operator::Clone | Operator::Default => {
                 "mark the impl `#[portable]`, or use a plain `#[derive]` below the type's `#[portable]`"
             }
+            _ if ty.contains('<') => {
+                "mark the impl `#[portable]`; if it is, use the operator once where the type is not a parameter"
+            }
             _ => "mark the impl `#[portable]`",
         };
         self.fail(format!("`impl {name} for {ty}` is not portable; {advice}"))
@@ -95,10 +98,7 @@ impl Lowering {
         let mut args = args.into_iter();
         let (first, second) = (args.next().unwrap_or(Value::Unset), args.next());
         match (op, resolved, second) {
-            (Operator::Default, Some(operator), _) => match operator.left.scalar() {
-                Some(scalar) => Ok(Value::Scalar(scalar, self.ir.constant(ir_type(scalar), 0))),
-                None => self.not_portable(op, operator.left.name),
-            },
+            (Operator::Default, Some(operator), _) => self.default_of(operator.left.name),
             (Operator::From | Operator::TryFrom, Some(operator), _) => self.conversion(operator, first),
             (Operator::Sum | Operator::Product, Some(operator), _) => self.accumulate(operator, first),
             (Operator::IntoIterator, ..) => self.iterator_of(first, resolved),
@@ -228,6 +228,13 @@ impl Lowering {
             (Operator::From, None, _) if left.name == format!("core::option::Option<{}>", right.name) => {
                 self.construct(types::option(), 1, [value])
             }
+            (Operator::From, None, None) if left.name.starts_with('(') && right.name.starts_with('[') => {
+                self.elements_of(value).map(Value::tuple)
+            }
+            (Operator::From, None, None) if left.name.starts_with('[') && right.name.starts_with('(') => match value {
+                Value::Record(_, fields) => Ok(Value::Array(fields)),
+                _ => unreachable(),
+            },
             (Operator::TryFrom, Some(to), Some(from)) if to.is_integer() && from.is_integer() => {
                 let (value, mut outside) = (self.raw(value)?, self.truth(false));
                 for (beyond, limit, needed) in [
@@ -251,6 +258,16 @@ impl Lowering {
             }
             _ => self.no_impl(op, Some(operator), &Place::Value(value)),
         }
+    }
+
+    fn elements_of(&mut self, array: Value) -> Flow<Vec<Value>> {
+        let array = Place::Value(array);
+        let Form::Array(len) = self.form(&array) else { return unreachable() };
+        let element = |index| {
+            let index = self.index(index);
+            self.element(&array, index).and_then(|element| self.read(&element))
+        };
+        (0..len).map(element).collect()
     }
 
     /// `Sum` or `Product` of numbers, and `Sum` of the library's types.

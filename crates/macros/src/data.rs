@@ -78,7 +78,10 @@ pub fn expand(item: &Item) -> Result<TokenStream> {
         ));
     }
     crate::namesakes::declare(shape.name);
-    let derives = crate::derives::of(shape.attributes);
+    if crate::tokens::is_generic(shape.generics) {
+        crate::namesakes::declare_generic_type(shape.name);
+    }
+    let derives = crate::source::derives(shape.attributes);
     let default = derives.iter().any(|name| name == "Default").then(|| shape.default()).transpose()?;
     let (probe, quiet, nominal, data) =
         (probe(), quiet(), shape.nominal(&derives), (!shape.variants.is_empty()).then(|| shape.data()));

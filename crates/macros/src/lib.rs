@@ -10,7 +10,6 @@
 
 mod body;
 mod data;
-mod derives;
 mod function;
 mod kernel;
 mod library;
@@ -18,6 +17,7 @@ mod names;
 mod namesakes;
 mod operator;
 mod portable;
+mod source;
 mod tokens;
 
 use proc_macro::TokenStream;

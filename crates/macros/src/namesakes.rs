@@ -1,8 +1,8 @@
-//! Which paths a probe may import.
+//! What has been declared so far in the crate. It steers which code rustc checks, never a result.
 //!
 //! A probe finds a function's namesake type with `use`, because that allows a helpful error where there is
 //! none. But rustc refuses to import a macro-made name that shadows another, such as a crate's. Such
-//! paths are written out instead. The choice changes only the wording of an error.
+//! paths are written out instead.
 
 use proc_macro2::Ident;
 use std::{
@@ -22,6 +22,18 @@ static CRATES: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
 
 pub fn declare(name: &Ident) {
     DECLARED.lock().expect("no panic holds the lock").insert(name.to_string());
+}
+
+static GENERIC_TYPES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+pub fn declare_generic_type(name: &Ident) {
+    GENERIC_TYPES.lock().expect("no panic holds the lock").extend([name.to_string(), "Self".into()]);
+}
+
+/// Whether the path may make a value of a generic type that has been seen so far in this crate.
+pub fn may_be_generic(path: &Path) -> bool {
+    let types = GENERIC_TYPES.lock().expect("no panic holds the lock");
+    path.segments.iter().any(|segment| types.contains(&segment.ident.to_string()))
 }
 
 /// Whether a portable item of this name has been seen so far in this crate.

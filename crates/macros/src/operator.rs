@@ -3,12 +3,12 @@
 
 use crate::{
     body::{self, Origin},
-    tokens::{is_generic, probe, quiet, replace_self, substitute},
+    tokens::{is_generic, mentions, probe, quiet, replace_self, substitute},
 };
 use ambidex_syntax::Operator;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Error, FnArg, ImplItem, ImplItemFn, ItemImpl, PathArguments, Result, parse_quote};
+use syn::{Error, FnArg, GenericParam, ImplItem, ImplItemFn, ItemImpl, PathArguments, Result, parse_quote};
 
 /// The impl's required method. Kernels derive the others from it, so they may not be overridden.
 fn required_method(item: &ItemImpl, op: Operator) -> Result<&ImplItemFn> {
@@ -65,10 +65,13 @@ pub fn expand(item: &ItemImpl, op: Operator, origin: Origin) -> Result<TokenStre
     });
     let (generics, _, bounds) = item.generics.split_for_impl();
     let registration = (origin != Origin::Library).then(|| register(item, code, &right));
+    let is_offered = is_generic(&item.generics) && right.to_string() == left.to_token_stream().to_string();
+    let offer = is_offered.then(|| quote!(impl #generics __GenericOp<#code> for #left #bounds {}));
     Ok(quote! {
         #quiet
         const _: () = {
             use #probe::*;
+            #offer
             impl #generics __Op<#code, #right> for #left #bounds {
                 #(#associated)*
                 fn __define() -> ::core::result::Result<__Definition, ::std::string::String> {
@@ -80,7 +83,7 @@ pub fn expand(item: &ItemImpl, op: Operator, origin: Origin) -> Result<TokenStre
     })
 }
 
-/// Registers the impl. One with a type parameter is registered for each number that meets its bounds.
+/// Registers the impl. One with a single parameter is registered for each number or small length that meets its bounds.
 fn register(item: &ItemImpl, code: u8, right: &TokenStream) -> TokenStream {
     let (generics, left) = (&item.generics, &item.self_ty);
     let erased = |tokens: &dyn ToTokens| {
@@ -93,21 +96,28 @@ fn register(item: &ItemImpl, code: u8, right: &TokenStream) -> TokenStream {
     if !is_generic(generics) {
         return quote!(__register!(#entry););
     }
-    let mut params = generics.type_params();
-    let (Some(param), None, None) = (params.next(), params.next(), generics.const_params().next()) else {
-        return quote!();
+    let params: Vec<_> = generics.params.iter().filter(|param| !matches!(param, GenericParam::Lifetime(_))).collect();
+    let (name, kind, instances) = match params[..] {
+        [GenericParam::Type(param)] => {
+            (&param.ident, quote!(T), quote!(f32 f64 u8 u16 u32 u64 usize i8 i16 i32 i64 isize))
+        }
+        [GenericParam::Const(param)] if mentions(&param.ty, "usize") => {
+            (&param.ident, quote!(const T: usize), quote!(1 2 3 4 8 16))
+        }
+        _ => return quote!(),
     };
     let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
     let predicates = predicates.filter(|predicate| matches!(predicate, syn::WherePredicate::Type(_)));
-    let (name, declared, bounds) = (&param.ident, erased(param), erased(&quote!(where #(#predicates),*)));
+    let (declared, bounds) = (erased(params[0]), erased(&quote!(where #(#predicates),*)));
+    let field = matches!(params[0], GenericParam::Type(_)).then(|| quote!(T));
     quote! {
-        struct __Instance<T>(T);
+        struct __Instance<#kind>(#field);
         impl<#declared> __Instance<#name> #bounds {
-            fn __entry() -> ::core::option::Option<__OperatorUse> where #name: 'static {
+            fn __entry() -> ::core::option::Option<__OperatorUse> where Self: 'static {
                 ::core::option::Option::Some(#entry)
             }
         }
-        impl<T> __NoEntry for __Instance<T> {}
-        __register_numbers!(__Instance);
+        impl<#kind> __NoEntry for __Instance<T> {}
+        __register_each!(__Instance: #instances);
     }
 }

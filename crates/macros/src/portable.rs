@@ -77,11 +77,10 @@ fn trait_twin(
     signature: &syn::Signature,
     block: Option<&syn::Block>,
     implemented: &TokenStream,
-    in_trait: bool,
+    sized: bool,
 ) -> TokenStream {
     let (name, mut twin) = (name_of(&signature.ident), twin_signature(signature, twin_name(&signature.ident)));
-    if in_trait {
-        // This keeps `dyn Trait` legal on the host.
+    if sized {
         twin.generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
     }
     let definition = match block {
@@ -119,15 +118,19 @@ fn expand_trait(mut item: ItemTrait) -> TokenStream {
         .iter()
         .filter_map(|item| if let TraitItem::Fn(method) = item { Some(method.clone()) } else { None })
         .collect();
+    // Twins that need `Self: Sized` keep `dyn Trait` legal on the host, but cannot be called on a slice.
+    let sized = !crate::source::implements_for_slice(&name.to_string());
     for method in &methods {
-        let (cfgs, twin) = (cfgs(&method.attrs), trait_twin(&method.sig, method.default.as_ref(), &implemented, true));
+        let takes_self_by_value = method.sig.receiver().is_some_and(|receiver| receiver.reference.is_none());
+        let sized = sized || takes_self_by_value;
+        let (cfgs, twin) = (cfgs(&method.attrs), trait_twin(&method.sig, method.default.as_ref(), &implemented, sized));
         item.items.push(TraitItem::Verbatim(quote!(#(#cfgs)* #twin)));
     }
-    let trait_name = name_of(&name);
+    let (trait_name, sized) = (name_of(&name), sized.then(|| quote!(where Self: ::core::marker::Sized)));
     item.items.push(TraitItem::Verbatim(quote! {
         #[doc(hidden)]
         #quiet
-        fn __portable_impl(_: &str) -> ::core::result::Result<(), ::std::string::String> where Self: ::core::marker::Sized {
+        fn __portable_impl(_: &str) -> ::core::result::Result<(), ::std::string::String> #sized {
             #probe::__unmarked_impl::<Self>(#trait_name)
         }
     }));

@@ -264,10 +264,16 @@ impl Walker {
             probes.push(probe);
         }
         if !matches!(&*name_of(last(path)), "Some" | "Ok" | "Err") {
-            // Generic code, such as an iterator adaptor, cannot name a generic `impl Iterator`. Here rustc can.
-            for op in [Operator::Iterator, Operator::DoubleEndedIterator] {
+            // Code that knows a type only as `T` cannot name its generic impls. Where it is made, rustc can.
+            use Operator::*;
+            let more = [
+                Add, Sub, Mul, Div, Neg, AddAssign, SubAssign, MulAssign, DivAssign, PartialEq, PartialOrd, Ord,
+                Default, Clone, Sum,
+            ];
+            let more = more.into_iter().filter(|_| namesakes::may_be_generic(path) && !self.is_library);
+            for op in [Iterator, DoubleEndedIterator].into_iter().chain(more).collect::<Vec<_>>() {
                 let code = op as u8;
-                self.fact(quote!(__as_operator::<#code, _>(#made).__resolve()));
+                self.fact(quote!(__offer::<#code, _>(#made).__resolve()));
             }
         }
         let imported = imported.map(|(witness, test)| quote!(#test __same(#witness, __remade(#made));));

@@ -1,9 +1,20 @@
-//! Which traits a type derives.
+//! The two things that a macro learns from its source file, because rustc does not pass them.
 
 use crate::tokens::last;
 use syn::{Attribute, Path, Token, parse::Parser, punctuated::Punctuated};
 
-pub fn of(attributes: &[Attribute]) -> Vec<String> {
+fn own_file() -> String {
+    proc_macro::Span::call_site().local_file().and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default()
+}
+
+/// Whether the file implements this trait for a slice.
+pub fn implements_for_slice(name: &str) -> bool {
+    let (source, start) = (own_file(), format!("{name} for ["));
+    source.split(&start).skip(1).any(|rest| rest.split('{').next().is_some_and(|ty| !ty.contains(';')))
+}
+
+/// The traits that a type derives.
+pub fn derives(attributes: &[Attribute]) -> Vec<String> {
     let above = above();
     let lists = attributes.iter().chain(&above).filter(|attribute| attribute.path().is_ident("derive"));
     let paths = lists.filter_map(|list| list.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated).ok());
@@ -13,8 +24,7 @@ pub fn of(attributes: &[Attribute]) -> Vec<String> {
 /// The attributes just above `#[portable]`. rustc has expanded those already, so only the source has them.
 fn above() -> Vec<Attribute> {
     let site = proc_macro::Span::call_site();
-    let source = site.local_file().and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
-    let mut lines: Vec<String> = source.lines().take(site.line()).map(String::from).collect();
+    let mut lines: Vec<String> = own_file().lines().take(site.line()).map(String::from).collect();
     if let Some(own) = lines.last_mut() {
         *own = own.chars().take(site.column().saturating_sub(1)).collect();
     }
