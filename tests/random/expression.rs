@@ -148,6 +148,17 @@ impl Generator {
                 let (op, bits) = (self.pick(&[Add, Sub, Mul]), edge_bits(&mut self.random, Type::I64));
                 self.binary_const(op, a, bits)
             }
+            6 => {
+                // A neighbour that is wrapped or clamped to the grid.
+                let (point, size) = (self.builtin(Builtin::Point(0)), self.builtin(Builtin::Size(0)));
+                let (moved, op) = (
+                    self.binary_const(Add, point, small.wrapping_sub(3)),
+                    self.pick(&[URem, SRem, SRem, UMin, SMin, SMax]),
+                );
+                let (around, last) = (self.binary(Add, moved, size), self.binary_const(Sub, size, 1));
+                let place = self.pick(&[moved, around]);
+                self.binary(op, place, if matches!(op, URem | SRem) { size } else { last })
+            }
             5 => {
                 let (b, cmp) = (self.index(depth - 1), self.pick(&INTEGER_COMPARISONS));
                 let (condition, difference) = (self.compare(cmp, a, b), self.binary(Sub, b, a));
@@ -169,6 +180,7 @@ impl Generator {
         let axis = self.random.u8(..self.style.rank as u8);
         let builtin = match self.random.u8(..14) {
             0..=4 if !self.indices.is_empty() => return self.indices[self.random.usize(..self.indices.len())],
+            5 if self.one_in(4) => return self.saturating_cast(),
             5 => return self.small_argument(),
             6 => {
                 let bits = self.random.u64(..6);
@@ -182,6 +194,20 @@ impl Generator {
             _ => self.pick(&[Point(0), Point(axis)]),
         };
         self.builtin(builtin)
+    }
+
+    /// `float as usize`, as lowering makes it.
+    fn saturating_cast(&mut self) -> Value {
+        let (ty, point) = (self.float_type(), self.builtin(Builtin::Point(0)));
+        let (centred, scale) = (self.binary_const(Sub, point, 3), self.pick(&[0.5, 2f64.powi(27), 2f64.powi(60)]));
+        let (whole, [scale, zero, limit]) =
+            (self.convert(SignedToFloat, centred, ty), [scale, 0.0, 2f64.powi(64)].map(|x| self.b.float(ty, x)));
+        let float = self.binary(FMul, whole, scale);
+        let (is_positive, is_large) = (self.compare(Cmp::FLt, zero, float), self.compare(Cmp::FLe, limit, float));
+        let (cast, [least, most]) =
+            (self.convert(FloatToUnsigned, float, Type::I64), [0, u64::MAX].map(|bits| self.constant(Type::I64, bits)));
+        let positive = self.select(is_positive, cast, least);
+        self.select(is_large, most, positive)
     }
 
     pub fn small_argument(&mut self) -> Value {

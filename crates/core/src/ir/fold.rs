@@ -67,6 +67,19 @@ impl Function {
         self.as_binary_const(And, value).filter(|(_, mask)| bits & !mask == 0).map_or(value, |(whole, _)| whole)
     }
 
+    /// Whether it is a float as a `u64`, behind the selects that make the cast saturate.
+    pub fn is_float_cast(&self, mut value: Value) -> bool {
+        for _ in 0..LOOK_BACK {
+            if let Op::Select(_, a, b) = self.op(value)
+                && let (Some(_), None, inner, _) | (None, Some(_), _, inner) =
+                    (self.constant(a), self.constant(b), b, a)
+            {
+                value = inner;
+            }
+        }
+        self.ty(value) == Type::I64 && matches!(self.op(value), Op::Convert(Conversion::FloatToUnsigned, _))
+    }
+
     /// The bits of an integer that may be set, by a look `depth` operations back.
     fn possible_bits(&self, value: Value, depth: u32) -> u64 {
         let (all, of) = (self.ty(value).mask(), |operand| self.possible_bits(operand, depth - 1));

@@ -26,6 +26,7 @@ use crate::{
     ir::*,
 };
 use cranelift_entity::SecondaryMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Each round can unroll one more level of loops.
 const MAX_ROUNDS: usize = 10;
@@ -108,10 +109,16 @@ fn extent(function: &Function) -> usize {
     extent
 }
 
-/// In debug builds, verifies what a pass has made.
+static VERIFIES: AtomicBool = AtomicBool::new(cfg!(test));
+
+/// From now on, a pass that makes invalid IR panics. Tests turn this on; it slows compiles down.
+pub fn verify_each_pass() {
+    VERIFIES.store(true, Relaxed);
+}
+
 #[track_caller]
 fn checked(function: Function) -> Function {
-    if cfg!(debug_assertions)
+    if VERIFIES.load(Relaxed)
         && let Err(error) = verify(&function)
     {
         panic!("{error}");

@@ -67,21 +67,12 @@ impl Narrowing<'_> {
             }
             _ => (access.index, access.offset),
         };
-        Access { index: self.capped(r, index).unwrap_or_else(|| self.low(r, index)), offset, ..access }
+        Access { index: self.small(r, index), offset, ..access }
     }
 
     /// `min(value, i32::MAX)` as an `I32`, for a float that is cast to a `usize`. The whole cast is
     /// slow, and no fact bounds it.
     fn capped(&self, r: &mut Rewriter, old: Value) -> Option<Value> {
-        fn is_cast(f: &Function, value: Value, depth: u32) -> bool {
-            match f.op(value) {
-                Op::Convert(Conversion::FloatToUnsigned, _) => f.ty(value) == Type::I64,
-                Op::Select(_, a, b) if depth > 0 => {
-                    [(a, b), (b, a)].into_iter().any(|(x, y)| f.constant(y).is_some() && is_cast(f, x, depth - 1))
-                }
-                _ => false,
-            }
-        }
         fn build(r: &mut Rewriter, old: Value) -> Value {
             let cap = i32::MAX as u64;
             match r.b.function.op(old) {
@@ -99,7 +90,12 @@ impl Narrowing<'_> {
                 _ => r.b.constant(Type::I32, r.b.function.constant(old).map_or(cap, |bits| bits.min(cap))),
             }
         }
-        is_cast(&r.b.function, old, 3).then(|| build(r, old))
+        r.b.function.is_float_cast(old).then(|| build(r, old))
+    }
+
+    /// The low half of a value that is in `0..2³¹` here.
+    fn small(&self, r: &mut Rewriter, old: Value) -> Value {
+        self.capped(r, old).unwrap_or_else(|| self.low(r, old))
     }
 
     /// A cast and a small bound, as 32-bit values that compare as they do.
@@ -152,6 +148,10 @@ impl Narrowing<'_> {
             Op::Select(condition, a, b) => {
                 let (a, b) = (self.low(r, a), self.low(r, b));
                 r.b.select(r.get(condition), a, b)
+            }
+            Op::Binary(op @ (Add | Sub | Mul), a, b) if operands.both() => {
+                let (a, b) = (self.small(r, a), self.small(r, b));
+                r.b.binary(op, a, b)
             }
             Op::Binary(op @ (Add | Sub | Mul | And | Or | Xor), a, b) => self.on_lows(r, op, a, b),
             Op::Binary(Shl, a, b) if operands.any() => self.on_lows(r, Shl, a, b),
@@ -212,6 +212,7 @@ impl Rules for Narrowing<'_> {
                 let access = self.access(r, access);
                 r.b.emit(ty, Op::Atomic(op, access))
             }
+            Op::Compare(..) if let Some(holds) = self.facts.outcome(old) => r.b.constant(ty, holds.into()),
             Op::Compare(cmp, a, b) if operands.any() => {
                 let cmp = match cmp {
                     Cmp::SLt if !operands.signed => Cmp::ULt,
@@ -231,7 +232,7 @@ impl Rules for Narrowing<'_> {
             Op::Convert(conversion @ (Conversion::SignedToFloat | Conversion::UnsignedToFloat), a)
                 if operands.unsigned || operands.signed && conversion == Conversion::SignedToFloat =>
             {
-                let a = self.low(r, a);
+                let a = if operands.both() { self.small(r, a) } else { self.low(r, a) };
                 r.b.convert(
                     if operands.signed { Conversion::SignedToFloat } else { Conversion::UnsignedToFloat },
                     a,

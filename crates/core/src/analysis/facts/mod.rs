@@ -34,7 +34,7 @@ impl Fit {
 const UNSIGNED: u8 = 1;
 const SIGNED: u8 = 2;
 const BOTH: u8 = UNSIGNED | SIGNED;
-/// A binary operation equals its first operand, or its second.
+/// A binary operation equals its first operand, or its second. Or a comparison is true, or false.
 const IS_FIRST: u8 = 1 << 4;
 const IS_SECOND: u8 = 1 << 5;
 /// A remainder's dividend is not negative, and under twice its divisor.
@@ -108,6 +108,12 @@ impl Facts {
     pub fn same_as(&self, value: Value, first: Value, second: Value) -> Option<Value> {
         let flags = self.flags[value.index()];
         if flags & IS_FIRST != 0 { Some(first) } else { (flags & IS_SECOND != 0).then_some(second) }
+    }
+
+    /// What a comparison always gives.
+    pub fn outcome(&self, value: Value) -> Option<bool> {
+        let flags = self.flags[value.index()];
+        (flags & (IS_FIRST | IS_SECOND) != 0).then_some(flags & IS_FIRST != 0)
     }
 
     /// Whether a remainder takes one subtraction at most.
@@ -255,7 +261,7 @@ impl Walk<'_> {
 
     fn define(&mut self, value: Value) {
         let ValueData { ty, op } = self.f.values[value];
-        let mut flags = self.operand_fit(op) << 2 | self.edge_flags(ty, op);
+        let mut flags = self.operand_fit(op) << 2;
         if !ty.is_float() {
             if self.f.is_input(op) {
                 let (least, most) = (self.input)(op);
@@ -263,36 +269,52 @@ impl Walk<'_> {
             } else {
                 self.ranges.define(value);
             }
+            flags |= self.edge_flags(value);
             flags |= if ty == Type::I64 { fit(ty, self.ranges.get(value)) } else { 0 };
         }
         self.facts.flags[value.index()] = flags;
     }
 
-    /// Looks only at clamps and wraps to the grid's edges. Those hold on a grid of any size, while
-    /// facts about others would make a variant for every few arguments.
-    fn edge_flags(&mut self, ty: Type, op: Op) -> u8 {
+    /// Looks only at tests, clamps and wraps at the grid's edges. Those hold on a grid of any size,
+    /// while facts about others would make a variant for every few arguments.
+    fn edge_flags(&mut self, value: Value) -> u8 {
         use BinOp::*;
-        let (op, a, b) = match op {
-            Op::Binary(And, a, b) if self.makes_flag_needless(a, b) => return IS_FIRST,
-            Op::Binary(And, a, b) if self.makes_flag_needless(b, a) => return IS_SECOND,
-            Op::Binary(op @ (UMin | SMin | SMax | URem | SRem), a, b) => (op, a, b),
-            _ => return 0,
-        };
-        let is_edge = |value| {
-            let (mut base, _) = self.f.as_offset(value);
-            while let Op::Convert(_, inner) = self.f.op(base) {
+        let (f, ValueData { ty, op }) = (self.f, self.f.values[value]);
+        let source = |value| {
+            let (mut base, _) = f.as_offset(value);
+            while let Op::Convert(_, inner) = f.op(base) {
                 base = inner;
             }
-            matches!(self.f.op(base), Op::Builtin(Builtin::Size(_)))
+            f.op(base)
         };
-        let is_signed = matches!(op, SMin | SMax | SRem);
-        let [x, y] = [a, b].map(|operand| self.ranges.get(operand).bounds(ty, is_signed));
+        let is_edge = |value| matches!(source(value), Op::Builtin(Builtin::Size(_)));
+        let is_zero = |value| f.constant(value) == Some(0);
         match op {
-            UMin | SMin if is_edge(b) && x.1 <= y.0 => IS_FIRST,
-            UMin | SMin if is_edge(a) && y.1 <= x.0 => IS_SECOND,
-            SMax if self.f.constant(b) == Some(0) && x.0 >= 0 => IS_FIRST,
-            URem | SRem if is_edge(b) && x.0 >= 0 && x.1 < y.0 => IS_FIRST | WRAPS_ONCE,
-            URem | SRem if is_edge(b) && x.0 >= 0 && x.1 < 2 * y.0 => WRAPS_ONCE,
+            Op::Compare(cmp, a, b) if f.ty(a).is_integer() => {
+                let (is_inside, is_outside) =
+                    (is_edge(b) || cmp == Cmp::SLe && is_zero(a), is_edge(a) || cmp == Cmp::SLt && is_zero(b));
+                match self.ranges.get(value).truth().filter(|_| !matches!(cmp, Cmp::Eq | Cmp::Ne)) {
+                    Some(true) if is_inside => IS_FIRST,
+                    Some(false) if is_outside => IS_SECOND,
+                    _ => 0,
+                }
+            }
+            Op::Binary(And, a, b) if self.makes_flag_needless(a, b) => IS_FIRST,
+            Op::Binary(And, a, b) if self.makes_flag_needless(b, a) => IS_SECOND,
+            Op::Binary(op @ (UMin | SMin | SMax | URem | SRem), a, b) => {
+                let [x, y] =
+                    [a, b].map(|operand| self.ranges.get(operand).bounds(ty, matches!(op, SMin | SMax | SRem)));
+                let wraps = matches!(source(b), Op::Builtin(Builtin::Size(_) | Builtin::Len(_)));
+                match op {
+                    UMin | SMin if is_edge(b) && x.1 <= y.0 => IS_FIRST,
+                    UMin | SMin if is_edge(a) && y.1 <= x.0 => IS_SECOND,
+                    SMax if (is_zero(b) || is_edge(a)) && x.0 >= y.1 => IS_FIRST,
+                    URem | SRem if wraps && x.0 >= 0 && x.1 < y.0 => IS_FIRST | WRAPS_ONCE,
+                    SRem if wraps && -y.0 < x.0 && x.1 < y.0 => IS_FIRST,
+                    URem | SRem if wraps && x.0 >= 0 && x.1 < 2 * y.0 => WRAPS_ONCE,
+                    _ => 0,
+                }
+            }
             _ => 0,
         }
     }
@@ -304,6 +326,9 @@ impl Walk<'_> {
         match (op, ty) {
             (Op::Convert(Conversion::UnsignedToFloat, a), _)
             | (Op::Convert(Conversion::SignedToFloat, a), Type::I64) => of(a),
+            (Op::Binary(Add | Sub | Mul, a, b), _) if self.f.is_float_cast(a) || self.f.is_float_cast(b) => {
+                of(a) & of(b)
+            }
             (Op::Binary(SDiv | SRem, a, b), _) => of(a) & of(b),
             (Op::Compare(_, a, b) | Op::Binary(UDiv | URem | UMin | UMax | SMin | SMax, a, b), Type::I64) => {
                 of(a) & of(b)

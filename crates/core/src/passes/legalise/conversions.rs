@@ -6,7 +6,29 @@ use crate::ir::{BinOp::*, Conversion::*, *};
 const TWO_31: f64 = (1u64 << 31) as f64;
 const TWO_32: f64 = (1u64 << 32) as f64;
 
+/// Most 64-bit integers are indices, so those that fit in 31 bits take a short way.
 pub fn expand(b: &mut Builder, conversion: Conversion, a: Value, to: Type) -> Value {
+    let (is_small, short) = match (b.function.ty(a), to) {
+        (Type::I64, Type::F32) => {
+            let low = b.convert(Truncate, a, Type::I32);
+            (b.compare_const(Cmp::ULt, a, 1 << 31), b.convert(SignedToFloat, low, to))
+        }
+        (from, Type::I64) => {
+            let (magnitude, limit) = (b.unary(UnOp::FAbs, a), b.float(from, TWO_31));
+            let low = b.convert(FloatToSigned, a, Type::I32);
+            (b.compare(Cmp::FLt, magnitude, limit), b.convert(SignExtend, low, to))
+        }
+        _ => return in_full(b, conversion, a, to),
+    };
+    let label = b.label(&[to]);
+    b.open();
+    let long = in_full(b, conversion, a, to);
+    let otherwise = b.close(Jump::To(label, Values::from_slice(&[long])));
+    b.push(Stmt::If { condition: is_small, label, then: Body::jump(label, &[short]), otherwise });
+    b.function.params(label)[0]
+}
+
+fn in_full(b: &mut Builder, conversion: Conversion, a: Value, to: Type) -> Value {
     let from = b.function.ty(a);
     match (conversion, from, to) {
         (UnsignedToFloat, Type::I32, _) => {
