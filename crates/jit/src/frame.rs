@@ -24,10 +24,8 @@ pub mod param {
     /// A turn is aligned when `(index + PHASE) & ALIGNMENT` is zero.
     pub const PHASE: usize = 8;
     pub const ALIGNMENT: usize = 9;
-    /// 0 if outputs should bypass the caches, else 1.
-    pub const CACHED: usize = 10;
     /// Two words for each buffer: its address, and its length in elements.
-    pub const BUFFERS: usize = 11;
+    pub const BUFFERS: usize = 10;
 }
 
 /// Offsets in a thread's scratch memory, which holds all that a kernel keeps outside registers.

@@ -6,7 +6,7 @@ use crate::{
     frame::{FaultExit, PRINT_HEADER, param, scratch},
     schedule::{self, Pace, Work},
     scratch::with_scratch,
-    vectorise::{Plan, RowWidth, vectorise},
+    vectorise::{Fit, Plan, RowWidth, vectorise},
 };
 use ambidex_core::{
     Domain, Error, MAX_PRINTS, Prints, Result, Variant, Variants,
@@ -59,15 +59,15 @@ impl Kernel {
         Ok(Self { target, variants: Variants::new(kernel, primitives)? })
     }
 
-    fn compile(&self, mut variant: Variant, rows: RowWidth) -> Result<Compiled> {
-        let vectorised = vectorise(&mut variant, self.target, rows)?;
+    fn compile(&self, mut variant: Variant, fit: Fit) -> Result<Compiled> {
+        let vectorised = vectorise(&mut variant, self.target, fit)?;
         let code = Code::new(&vectorised.program, self.target)?;
         if let Ok(d) = std::env::var("AMBIDEX_DUMP") {
             // TUNING
             for t in Target::ALL.into_iter().skip(1) {
                 let mut v =
                     Variant { function: variant.function.clone(), unzeroed: variant.unzeroed.clone(), ..variant };
-                let p = vectorise(&mut v, t, rows)?;
+                let p = vectorise(&mut v, t, fit)?;
                 std::fs::write(format!("{d}/{}.{}", v.function.name, t.name()), code::listing(&p.program, t)?).unwrap();
             } // TUNING
             std::fs::write(format!("{d}/{}.ir", variant.function.name), variant.function.to_string()).unwrap(); // TUNING
@@ -86,7 +86,7 @@ impl Kernel {
     }
 
     fn typical(&self) -> Result<std::sync::Arc<Compiled>> {
-        self.variants.typical(RowWidth::Long as u64, |variant| self.compile(variant, RowWidth::Long))
+        self.variants.typical(Fit::TYPICAL.key(), |variant| self.compile(variant, Fit::TYPICAL))
     }
 }
 
@@ -106,7 +106,9 @@ impl Executable for Kernel {
         }
         let has_rows = launch.domain.rank > 1 && !cooperative;
         let rows = if has_rows { RowWidth::new(launch.domain.size[0], self.target) } else { RowWidth::Long };
-        let compiled = self.variants.get(&launch, rows as u64, |variant| self.compile(variant, rows))?;
+        let bytes = launch.buffers.iter().map(Binding::bytes).fold(0, usize::saturating_add);
+        let fit = Fit { rows, streams: bytes > STREAMING_BYTES && self.target != Target::Cranelift };
+        let compiled = self.variants.get(&launch, fit.key(), |variant| self.compile(variant, fit))?;
         let mut log = compiled.print_values.map(|values| vec![0; 1 + MAX_PRINTS * (PRINT_HEADER + values)]);
         let run = Run::new(&compiled, self.target, &launch, log.as_deref_mut());
         let result = schedule::run(&run, &compiled.pace);
@@ -122,7 +124,7 @@ impl Executable for Kernel {
             Variant { function: compiled.function.clone(), unzeroed: compiled.unzeroed.clone(), ..*compiled };
         ambidex_core::with_large_stack(|| {
             let ir = variant.function.to_string();
-            let vectorised = vectorise(&mut variant, self.target, RowWidth::Long)?;
+            let vectorised = vectorise(&mut variant, self.target, Fit::TYPICAL)?;
             Ok(Listing::new(ir, code::listing(&vectorised.program, self.target)?))
         })?
     }
@@ -145,19 +147,17 @@ impl<'a> Run<'a> {
         params[param::FIRST] = items.start as u64;
         params[param::ARGS] = launch.args.as_ptr() as u64;
         params[param::LOG] = log.map_or(0, |log| log.as_mut_ptr() as u64);
-        let (mut total_bytes, mut leader) = (0usize, None);
+        let mut leader = None;
         for (buffer, binding) in f.buffers.iter().zip(launch.buffers) {
             let &Binding::Host { start, bytes } = binding else { unreachable!("the CPU has no memory of its own") };
             let size = buffer.element_size as usize;
             let len = if buffer.per_point { items.len() } else { bytes / size };
             params.extend([start as u64, len as u64]);
-            total_bytes = total_bytes.saturating_add(bytes);
+
             if buffer.per_point {
                 leader = leader.max(Some((buffer.writable, size, start as usize)));
             }
         }
-        params[param::CACHED] =
-            (total_bytes <= STREAMING_BYTES || std::env::var_os("AMBIDEX_NOSTREAM").is_some()).into(); // TUNING
         if f.cooperative {
             let (counts, axis) = (domain.tile_counts(), domain.rank - 1);
             params[param::TILES..][..2].copy_from_slice(&[counts[0] as u64, counts[1] as u64]);
@@ -241,7 +241,7 @@ impl Work for Run<'_> {
             // launch's promises cover the addresses in `params`. Calls run disjoint items of the launch.
             let status = unsafe { (code.entry)(memory.as_mut_ptr(), self.params.as_ptr(), items.start, items.end) };
             #[cfg(target_arch = "x86_64")]
-            if self.params[param::CACHED] == 0 {
+            if self.compiled.plan.streams {
                 // SAFETY: every x86-64 processor has SSE. Streamed stores are ordered by nothing else.
                 unsafe { std::arch::x86_64::_mm_sfence() };
             }

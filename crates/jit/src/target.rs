@@ -50,6 +50,17 @@ impl Target {
         if self == Target::Avx512 || cfg!(target_arch = "aarch64") { 32 } else { 16 }
     }
 
+    /// Whether a gather is no quicker than its lanes' loads, as on AMD's processors.
+    pub(crate) fn gathers_slowly(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if self != Target::Cranelift {
+            static IS_AMD: std::sync::LazyLock<bool> =
+                std::sync::LazyLock::new(|| std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Auth");
+            return *IS_AMD;
+        }
+        true
+    }
+
     /// Whether a fused multiply-add is one instruction.
     pub(crate) fn has_fma(self) -> bool {
         cfg!(target_arch = "aarch64") || Target::Avx2.is_available()

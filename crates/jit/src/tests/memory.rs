@@ -171,3 +171,21 @@ fn outputs_larger_than_the_caches() {
         assert!(found[0] == bytemuck::cast_slice::<u32, u8>(&expected), "{target}");
     }
 }
+
+#[test]
+fn loops_that_only_gather() {
+    let subject = Subject::new(
+        "kernel \"chase\"\n links = buffer \"links\" 1\n out = buffer \"out\" 4 per_point writable
+         slot: i64 = slot\n x: i64 = point 0\n len: i64 = len 0\n first: i32 = load u8 links[slot * 1 + 0]
+         loop head(at: i32 = first, sum: i32 = 0i32) -> done(total: i32) {
+             more: bool = ult at, 200i32\n if more -> go() { jump go() } else { jump done(sum) }
+             a: i32 = load u8 links[at * 1 + 0]\n far: i64 = zeroextend a\n ok: bool = ult far, len\n check ok (x)
+             b: i32 = load u8 links[far * 1 + 0]\n new: i32 = add sum, b\n next: i32 = add at, 9i32\n jump head(next, new)
+         }
+         store i32 out[slot * 4 + 0], total\n return",
+    );
+    subject.check([37, 9], &[], &[random_bytes(333), vec![0; 4 * 333]]).unwrap();
+    let mut links = vec![200; 210];
+    (links[45], links[3]) = (3, 250);
+    assert!(subject.check([21, 10], &[], &[links, vec![0; 4 * 210]]).is_err());
+}

@@ -204,3 +204,20 @@ fn approximations_are_close_and_keep_their_limits() {
         }
     }
 }
+
+#[test]
+fn small_dividends_and_casts_to_indices() {
+    let subject = Subject::new(
+        "kernel \"small\"\n out = buffer \"out\" 16 per_point writable\n args = args \"args\" 8\n slot: i64 = slot
+         d: i32 = load i32 args[0i64 * 1 + 0]\n scale: f32 = load f32 args[0i64 * 1 + 4]
+         raw: i32 = load i32 out[slot * 16 + 0]\n i: i32 = ushr raw, 11i32\n below: i32 = urem i, d\n exact: i32 = sub i, below
+         odd: i32 = and raw, 1i32\n near: i32 = sub exact, odd\n a: i32 = and near, 2097151i32
+         q: i32 = udiv a, d\n r: i32 = urem a, 255i32\n store i32 out[slot * 16 + 0], q\n store i32 out[slot * 16 + 4], r
+         f: f32 = signedtofloat raw\n x: f32 = fmul f, scale\n positive: bool = flt 0.0f32, x\n whole: i64 = floattounsigned x
+         large: bool = fle 1.8446744e19f32, x\n low: i64 = select positive, whole, 0i64\n index: i64 = select large, -1i64, low
+         store i64 out[slot * 16 + 8], index\n return",
+    );
+    for (divisor, scale) in [(1u32, 0.3f32), (3, 1.01), (41, 1e10), (2047, f32::NAN), (u32::MAX, f32::INFINITY)] {
+        subject.check(3000, bytemuck::bytes_of(&[divisor, scale.to_bits()]), &[random_bytes(3000 * 16)]).unwrap();
+    }
+}

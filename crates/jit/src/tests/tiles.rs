@@ -64,3 +64,13 @@ fn tile_atomics_start_from_zero() {
          barrier\n c: i64 = urem cell, 9i64\n r: i32 = atomic load i32 bins[c * 4 + 0]",
     );
 }
+
+#[test]
+fn what_differs_only_between_rows_crosses_a_barrier() {
+    check(
+        "i64",
+        "shared = tile \"shared\" 8 * 256",
+        "store i64 shared[cell * 8 + 0], v\n barrier\n of_row: i64 = load i64 shared[y * 8 + 0]
+         barrier\n store i64 shared[cell * 8 + 0], x\n barrier\n r: i64 = add of_row, x",
+    );
+}

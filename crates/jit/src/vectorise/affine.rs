@@ -102,7 +102,12 @@ impl Vectoriser<'_> {
             _ if b.step != 0 => return None,
             Mul => (a.step.checked_mul(signed(ty, constant?))?, a.valid),
             Shl => (a.step << constant.filter(|&count| count <= 20)?, a.valid),
-            UMin | SMin if constant.is_some_and(is_small) => return None,
+            // What is left of a row, or a small limit, is clipped in most turns.
+            UMin | SMin if a.step < 0 || constant.is_some_and(is_small) => {
+                let holds = self.all_lanes(a, order, false, false, b.base);
+                let b = self.provided(b, a.valid);
+                return Some(self.provided(b, holds));
+            }
             UMin | SMin | UMax | SMax => {
                 let holds = self.all_lanes(a, order, matches!(op, UMin | SMin), false, b.base);
                 let a = self.provided(a, b.valid);

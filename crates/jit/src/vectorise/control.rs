@@ -90,7 +90,7 @@ impl Vectoriser<'_> {
         self.leave(&body.end, blend);
     }
 
-    fn stmts(&mut self, mut stmts: &[Stmt], resume: &[Step]) {
+    pub(super) fn stmts(&mut self, mut stmts: &[Stmt], resume: &[Step]) {
         if let [step, deeper @ ..] = resume {
             if !deeper.is_empty() {
                 self.construct(&stmts[step.stmt], step.arm, deeper);
@@ -106,7 +106,7 @@ impl Vectoriser<'_> {
                 self.require_lanes();
             }
             if !self.b.is_reachable() {
-                return;
+                break;
             }
             is_new_mask = stmt.label().is_some();
             match stmt {
@@ -226,14 +226,18 @@ impl Vectoriser<'_> {
             return;
         }
         let is_divergent = self.uniformity.is_masked(exit) || self.uniformity.loses_lanes(exit);
-        let carried = |this: &mut Self, args: &[ir::Value]| {
-            let mut values = this.arguments(head, args);
+        let carried = |this: &Self, mut values: Vec<Value>| {
             if is_divergent {
                 values.push(this.turn.flow.state.mask);
                 values.extend(&this.turn.flow.state.arrivals);
             }
             values
         };
+        let mut init = self.arguments(head, init);
+        if is_divergent && let Some(guarded) = self.guarded_start(head, body) {
+            let Some(reached) = self.repeat_together(head, &init, body, guarded) else { return };
+            init = reached;
+        }
         let init = carried(self, init);
         let variables = self.b.begin_loop(&init);
         if let [mask, arrivals @ ..] = &variables[self.f.params(head).len()..] {
@@ -245,6 +249,7 @@ impl Vectoriser<'_> {
             Jump::To(to, next) if *to == head => {
                 self.require_lanes();
                 if self.b.is_reachable() {
+                    let next = self.arguments(head, next);
                     let next = carried(self, next);
                     self.b.repeat(&next);
                 }
@@ -254,14 +259,14 @@ impl Vectoriser<'_> {
         self.b.end_loop();
     }
 
-    fn arguments(&mut self, label: Label, args: &[ir::Value]) -> Vec<Value> {
+    pub(super) fn arguments(&mut self, label: Label, args: &[ir::Value]) -> Vec<Value> {
         let pairs = self.f.params(label).iter().zip(args);
         pairs
             .map(|(&param, &arg)| if self.uniformity.varies(param) { self.vector(arg) } else { self.value(arg) })
             .collect()
     }
 
-    fn bind(&mut self, label: Label, values: &[Value]) {
+    pub(super) fn bind(&mut self, label: Label, values: &[Value]) {
         for (&param, &value) in self.f.params(label).iter().zip(values) {
             self.set(param, value);
         }

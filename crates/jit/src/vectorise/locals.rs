@@ -4,6 +4,9 @@ use super::{Array, Vectoriser, memory::Place};
 use crate::vir::{Address, Stability, Ty, Value};
 use ambidex_core::ir::{self, Access, BinOp, Cmp, Conversion, Stored, Type};
 
+/// The longest array in which comparing a varying index with each element's number beats a gather or a scatter.
+const MAX_SEARCHED: u32 = 8;
+
 impl Vectoriser<'_> {
     /// A local array holds a row of lanes for each element, so that a uniform index is one vector.
     /// One that outlives a turn has a row of cells instead.
@@ -29,11 +32,6 @@ impl Vectoriser<'_> {
         (Place { stride: bytes, ..place }, self.b.add(row, lane))
     }
 
-    /// Whether comparing a varying index with each element's number beats a gather or a scatter.
-    fn is_searched(&self, len: u32) -> bool {
-        len <= self.b.target.lanes().max(4) && std::env::var("AMBIDEX_NOSEARCH").is_err() // TUNING
-    }
-
     fn local_row(&mut self, place: Place, element: u32, index: Value) -> (Address, Value) {
         let number = self.b.int(element.into());
         let index = self.b.convert(Conversion::Truncate, index, Type::I32);
@@ -53,7 +51,7 @@ impl Vectoriser<'_> {
         let loaded = if !self.b.ty(index).is_vector() {
             let address = self.local_element(place, index, len);
             row(self, address)
-        } else if self.is_searched(len) {
+        } else if len <= MAX_SEARCHED {
             // Each bit of the index halves the candidates.
             let index = self.b.convert(Conversion::Truncate, index, Type::I32);
             let mut candidates: Vec<Value> = (0..len)
@@ -93,7 +91,7 @@ impl Vectoriser<'_> {
         if !self.b.ty(index).is_vector() {
             let address = self.local_element(place, index, len);
             self.blend_into(address, value, self.turn.flow.mask());
-        } else if self.is_searched(len) {
+        } else if len <= MAX_SEARCHED {
             for element in 0..len {
                 let (address, is_it) = self.local_row(place, element, index);
                 let mask = self.b.and(self.turn.flow.mask(), is_it);

@@ -11,6 +11,11 @@ use ambidex_core::ir::{self, Access, BinOp, Cmp, Conversion, MemoryKind, Stored,
 /// Constants below this go into an address's offset.
 const MAX_FOLDED: i64 = 1 << 24;
 
+const LINE_BYTES: i32 = 64;
+const PREFETCH_BYTES: i32 = 2048;
+/// In one turn.
+const MAX_PREFETCHES: usize = 64;
+
 /// Where an access's field is in element 0.
 #[derive(Clone, Copy)]
 pub struct Place {
@@ -117,6 +122,9 @@ impl Vectoriser<'_> {
             let index = this.spread(index);
             Some(this.gather(place, index))
         };
+        if self.is_streaming(access) && (1..=self.max_spacing() as i64).contains(&spacing) {
+            self.prefetch(place, index);
+        }
         let loaded = match spacing {
             0 => {
                 let scalar = self.load_scalar(place, index.base);
@@ -129,6 +137,11 @@ impl Vectoriser<'_> {
             _ if spacing.unsigned_abs() <= self.max_spacing() => {
                 let all = self.b.all(self.turn.flow.mask());
                 self.either(all, |this| Some(this.load_spaced(access, place, index)), gather)
+            }
+            // Loads at constant distances beat a gather that has to be given its addresses.
+            _ if self.mask().is_none() && self.b.target != Target::Avx512 => {
+                let index = self.spread(index);
+                Some(self.load_lanes(place, index))
             }
             _ => gather(self),
         };
@@ -158,6 +171,11 @@ impl Vectoriser<'_> {
             let zero = self.b.constant(self.b.ty(index), 0);
             index = self.b.select(mask, index, zero);
         }
+        self.load_lanes(place, index)
+    }
+
+    fn load_lanes(&mut self, place: Place, index: Value) -> Value {
+        let stored = place.stored;
         let loaded = self.all_lanes_in_turn(&[index], Some(stored.value_type()), |this, scalars| {
             let address = this.element(place, scalars[0]);
             Some(this.b.load(address, stored, 1, None, place.stability))
@@ -244,34 +262,52 @@ impl Vectoriser<'_> {
             addresses.clone().for_each(|(address, &value)| this.b.store(address, stored, value, None));
             None
         };
-        let may_stream = self.b.target != Target::Cranelift && stored.bytes() >= 4 && self.mask().is_none();
-        if !may_stream || !self.is_write_only(access) {
+        let may_stream = self.is_streaming(access)
+            && stored.bytes() >= 4
+            && !self.liveness.is_read(access.memory)
+            && std::env::var("AMBIDEX_NOSTREAM").is_err(); // TUNING
+        if !may_stream {
             cached(self);
             return;
         }
-        let keeps = self.param(param::CACHED);
-        let keeps = self.b.compare_const(Cmp::Ne, keeps, 0);
-        self.either(keeps, cached, |this| {
-            let mut start = this.b.binary_const(BinOp::Add, address.base, address.offset as u64);
-            if let Some(index) = address.index {
-                let scaled = this.b.binary_const(BinOp::Mul, index, address.scale.into());
-                start = this.b.add(start, scaled);
+        let mut start = self.b.binary_const(BinOp::Add, address.base, address.offset as u64);
+        if let Some(index) = address.index {
+            let scaled = self.b.binary_const(BinOp::Mul, index, address.scale.into());
+            start = self.b.add(start, scaled);
+        }
+        let misalignment = self.b.binary_const(BinOp::And, start, (4 * self.b.target.lanes() - 1).into());
+        let is_aligned = self.b.compare_const(Cmp::Eq, misalignment, 0);
+        let streamed = |this: &mut Self| {
+            for (address, &value) in addresses.clone() {
+                this.b.effect(this.b.ty(value), Op::Stream(address, value));
             }
-            let misalignment = this.b.binary_const(BinOp::And, start, (4 * this.b.target.lanes() - 1).into());
-            let is_aligned = this.b.compare_const(Cmp::Eq, misalignment, 0);
-            let streamed = |this: &mut Self| {
-                for (address, &value) in addresses.clone() {
-                    this.b.effect(this.b.ty(value), Op::Stream(address, value));
-                }
-                None
-            };
-            this.either(is_aligned, streamed, cached)
-        });
+            None
+        };
+        self.either(is_aligned, streamed, cached);
     }
 
-    fn is_write_only(&self, access: &Access) -> bool {
+    fn is_streaming(&self, access: &Access) -> bool {
         let is_buffer = matches!(self.f.memories[access.memory].kind, MemoryKind::Buffer(_));
-        is_buffer && self.plan.lanes == self.turn.lanes && !self.liveness.is_read(access.memory)
+        self.plan.streams && is_buffer && self.mask().is_none()
+    }
+
+    /// Asks for what the same load will need in a later turn. A turn reads in a burst and then computes,
+    /// which leaves the processor's own prefetcher behind.
+    fn prefetch(&mut self, place: Place, index: Affine) {
+        let span = self.turn.lanes as i32 * Self::spacing(place, index) as i32 * place.stored.bytes() as i32;
+        let tuned: i32 = std::env::var("AMBIDEX_AHEAD").map_or(PREFETCH_BYTES, |v| v.parse().unwrap());
+        if tuned == 0 {
+            return;
+        } // TUNING
+        let ahead = if self.b.depth() > self.turn.depth { span } else { span.max(tuned) };
+        let start = self.element(place, index.base);
+        for line in (0..span).step_by(LINE_BYTES as usize) {
+            let address = Address { offset: (start.offset + ahead + line + LINE_BYTES / 2) & -LINE_BYTES, ..start };
+            if !self.turn.prefetched.contains(&address) && self.turn.prefetched.len() < MAX_PREFETCHES {
+                self.turn.prefetched.push(address);
+                self.b.prefetch(address);
+            }
+        }
     }
 
     pub(super) fn scatter_at(&mut self, place: Place, index: ir::Value, value: Value) -> Option<Value> {
@@ -290,7 +326,11 @@ impl Vectoriser<'_> {
         if !self.b.ty(index).is_vector() && !self.b.ty(value).is_vector() {
             self.require_lanes();
             one(self, &[index, value]);
-        } else if self.b.target == Target::Avx512 && place.stored.bytes() >= 4 && self.b.ty(index).is_vector() {
+        } else if self.b.target == Target::Avx512 && place.stored.bytes() >= 4 && self.b.ty(index).is_vector()
+            // Scalar stores that miss the cache overlap better than the lanes of one instruction do.
+            && (self.mask().is_some() || place.start.base == self.scratch || std::env::var("AMBIDEX_SCATTER").is_ok())
+        // TUNING
+        {
             let (address, value) = (self.element(place, index), self.b.splat(value, self.turn.lanes));
             self.b.store(address, place.stored, value, self.mask());
         } else {

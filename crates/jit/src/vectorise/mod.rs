@@ -14,9 +14,10 @@ mod report;
 mod strided;
 mod sweep;
 mod tiles;
+mod together;
 mod values;
 
-pub use plan::{Plan, RowWidth};
+pub use plan::{Fit, Plan, RowWidth};
 
 use crate::{
     Target,
@@ -31,6 +32,7 @@ use ambidex_core::{
 };
 use cranelift_entity::SecondaryMap;
 use liveness::Liveness;
+use plan::Layout;
 use rustc_hash::FxHashMap;
 
 pub struct Vectorised {
@@ -43,23 +45,28 @@ pub struct Vectorised {
 }
 
 /// The program holds the addresses of the function's tables, so the variant must outlive its code.
-pub fn vectorise(variant: &mut Variant, target: Target, rows: RowWidth) -> Result<Vectorised> {
-    let analyse = |variant: &Variant| {
-        let flat = plan::is_flat(variant, target, rows);
+pub fn vectorise(variant: &mut Variant, target: Target, fit: Fit) -> Result<Vectorised> {
+    let analyse = |variant: &Variant, layout| {
         let varies = |builtin| match builtin {
-            Builtin::Point(axis) | Builtin::Cell(axis) => axis == 0 || flat,
+            _ if layout == Layout::Scalar => false,
+            Builtin::Point(axis) | Builtin::Cell(axis) => axis == 0 || layout == Layout::Flat,
             _ => matches!(builtin, Builtin::Index | Builtin::Slot | Builtin::CellIndex),
         };
         Uniformity::new(&variant.function, Sharing::Lockstep, varies)
     };
-    let mut uniformity = analyse(variant);
-    if induction::share_counters(&mut variant.function, &uniformity) {
-        uniformity = analyse(variant);
+    let mut layout = if plan::is_flat(variant, target, fit.rows) { Layout::Flat } else { Layout::Rows };
+    let mut uniformity = analyse(variant, layout);
+    if target.gathers_slowly() && plan::mostly_gathers(&variant.function, &uniformity) {
+        layout = Layout::Scalar;
     }
+    if layout == Layout::Scalar || induction::share_counters(&mut variant.function, &uniformity) {
+        uniformity = analyse(variant, layout);
+    }
+    let across_rows = (variant.function.cooperative && layout == Layout::Rows).then(|| analyse(variant, Layout::Flat));
     let divisions = values::expand_divisions(&mut variant.function, &uniformity);
     let function = &variant.function;
     let liveness = Liveness::new(function, &uniformity, &divisions);
-    let plan = Plan::new(variant, &uniformity, &liveness, target, rows);
+    let plan = Plan::new(variant, &uniformity, &liveness, target, fit, layout);
 
     let (mut slots, mut print_values) = (lanes::OPERAND_SLOTS, None);
     function.body.walk(&mut |stmt| {
@@ -76,6 +83,7 @@ pub fn vectorise(variant: &mut Variant, target: Target, rows: RowWidth) -> Resul
         variant,
         f: function,
         uniformity: &uniformity,
+        across_tile: across_rows.as_ref().unwrap_or(&uniformity),
         liveness: &liveness,
         divisions: &divisions,
         plan,
@@ -113,7 +121,9 @@ pub fn vectorise(variant: &mut Variant, target: Target, rows: RowWidth) -> Resul
 struct Vectoriser<'a> {
     variant: &'a Variant,
     f: &'a Function,
+    /// Among the lanes of a turn, and among all the cells of a tile.
     uniformity: &'a Uniformity,
+    across_tile: &'a Uniformity,
     liveness: &'a Liveness,
     divisions: &'a values::Divisions,
     plan: Plan,

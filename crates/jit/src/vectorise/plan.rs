@@ -9,10 +9,11 @@ use ambidex_core::{
 };
 use cranelift_entity::SecondaryMap;
 
-/// Past this many operations on registers, pumping costs more compile time than it saves.
-const MAX_PUMPED_SIZE: u32 = 3000;
+/// The largest kernel, in operations on registers, that gains more than it costs to compile when it is
+/// pumped two, three and four times.
+const MAX_PUMPED_SIZES: [u32; 3] = [1500, 400, 120];
 /// Past this size, a kernel gains too little from a second, unmasked copy.
-const MAX_COPIED_SIZE: u32 = 600;
+const MAX_COPIED_SIZE: u32 = 300;
 /// The most bytes of local arrays that a turn should keep in the first-level cache.
 const MAX_LOCAL_BYTES: u64 = 24 << 10;
 
@@ -20,8 +21,12 @@ const MAX_LOCAL_BYTES: u64 = 24 << 10;
 const MIN_FLAT_COST: u32 = 150;
 /// Past this size, lanes that wait for others in a loop cost more than pumping hides.
 const MAX_DIVERGENT_SIZE: u32 = 100;
+const MAX_DIVERGENT_LANES: u32 = 16;
 /// Registers that a loop needs besides its variables.
 const TEMPORARIES: u32 = 3;
+
+/// With more to do than this for each gather, vectors pay even where gathers are slow.
+const MAX_WORK_PER_GATHER: u32 = 8;
 
 /// How well the rows of a launch fill vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,8 +53,25 @@ impl RowWidth {
     }
 }
 
+/// What the code is fitted to, beyond its variant.
+#[derive(Clone, Copy, Debug)]
+pub struct Fit {
+    pub rows: RowWidth,
+    /// Whether the buffers are too large for the caches, so that inputs are prefetched and outputs bypass them.
+    pub streams: bool,
+}
+
+impl Fit {
+    pub const TYPICAL: Self = Self { rows: RowWidth::Long, streams: false };
+
+    pub fn key(self) -> u64 {
+        2 * self.rows as u64 + u64::from(self.streams)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
+    pub streams: bool,
     /// The lanes of an unmasked turn. A masked turn has those of one register.
     pub lanes: u32,
     /// Whether there are unmasked turns at all.
@@ -61,6 +83,51 @@ pub struct Plan {
     pub wide_masks: bool,
     /// About how many instructions a register of points takes, if no loop makes that unknown.
     pub cost: Option<u32>,
+}
+
+/// Which points share a vector.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// Those of one row.
+    Rows,
+    /// Those with consecutive indices.
+    Flat,
+    /// None: points run one at a time.
+    Scalar,
+}
+
+/// Whether each innermost loop, of which there is one at least, is left by lanes apart and does little but
+/// gather. Without fast gathers, such a kernel is quicker one point at a time.
+pub fn mostly_gathers(f: &Function, uniformity: &Uniformity) -> bool {
+    let needs_lanes = |stmt: &Stmt| match *stmt {
+        Stmt::Let(value) => matches!(f.op(value), Op::Atomic(..)),
+        _ => matches!(stmt, Stmt::Declare(_) | Stmt::Print { .. }),
+    };
+    let mut from_memory = SecondaryMap::<Value, bool>::new();
+    let mut verdicts = Vec::new();
+    f.body.walk(&mut |stmt| match stmt {
+        &Stmt::Let(value) => {
+            let op = f.op(value);
+            from_memory[value] = uniformity.varies(value)
+                && (op.access().is_some() || op.operands().any(|operand| from_memory[operand]));
+        }
+        Stmt::Loop { head, init, .. } => {
+            f.params(*head).iter().zip(init).for_each(|(&param, &first)| from_memory[param] = from_memory[first]);
+        }
+        _ => {}
+    });
+    f.body.walk(&mut |stmt| {
+        let Stmt::Loop { exit, body, .. } = stmt else { return };
+        let (mut gathers, mut work) = (0, 0);
+        body.walk(&mut |inner| match *inner {
+            Stmt::Let(value) if f.op(value).access().is_some_and(|access| from_memory[access.index]) => gathers += 1,
+            Stmt::Store(access, _) if from_memory[access.index] => gathers += 1,
+            _ => work += cost(f, inner),
+        });
+        let verdict = uniformity.is_masked(*exit) && gathers >= 2 && work <= MAX_WORK_PER_GATHER * gathers;
+        verdicts.extend(is_innermost(stmt).then_some(verdict));
+    });
+    !f.cooperative && !verdicts.is_empty() && !verdicts.contains(&false) && !f.any(needs_lanes)
 }
 
 pub fn is_flat(variant: &Variant, target: Target, rows: RowWidth) -> bool {
@@ -126,10 +193,22 @@ impl Plan {
         uniformity: &Uniformity,
         liveness: &Liveness,
         target: Target,
-        rows: RowWidth,
+        fit: Fit,
+        layout: Layout,
     ) -> Self {
-        let flat = is_flat(variant, target, rows);
-        let f = &variant.function;
+        let (f, Fit { rows, streams }, flat) = (&variant.function, fit, layout == Layout::Flat);
+        if layout == Layout::Scalar {
+            let flat = !f.reads(|builtin| matches!(builtin, Builtin::Point(_)));
+            return Self {
+                streams: false,
+                lanes: 1,
+                unmasked: true,
+                flat,
+                whole_rows: false,
+                wide_masks: false,
+                cost: None,
+            };
+        }
         let (mut size, mut total, mut comparisons) = (0, 0u32, [0; 2]);
         let (mut local_bytes, mut carried, mut diverges) = (0, 0, false);
         f.body.walk(&mut |stmt| {
@@ -164,8 +243,8 @@ impl Plan {
         let fits = |&pump: &u32| {
             pump * pressure <= 3 * target.registers()
                 && pump * carried + TEMPORARIES <= target.registers()
-                && (pump <= 2 || !diverges || size <= MAX_DIVERGENT_SIZE)
-                && pump * size <= MAX_PUMPED_SIZE
+                && (pump * target.lanes() <= MAX_DIVERGENT_LANES || !diverges || size <= MAX_DIVERGENT_SIZE)
+                && size <= MAX_PUMPED_SIZES[pump as usize - 2]
                 && local_bytes * u64::from(pump * target.lanes()) <= MAX_LOCAL_BYTES
         };
         let mut pump = [4, 3, 2].into_iter().find(fits).unwrap_or(1);
@@ -176,6 +255,7 @@ impl Plan {
             eprintln!("plan {}: size {size} pressure {pressure} pump {pump} flat {flat}", f.name);
         } // TUNING
         Self {
+            streams,
             lanes: (pump * target.lanes()).min(MAX_LANES),
             unmasked: pump > 1 || size <= MAX_COPIED_SIZE,
             flat,

@@ -3,7 +3,7 @@
 use super::{Vectoriser, affine::Affine, control::Flow, liveness::Step, strided::PendingStores};
 use crate::{
     frame::param,
-    vir::{Builder, Join, Ty, Value},
+    vir::{Address, Builder, Join, Ty, Value},
 };
 use ambidex_core::ir::{Access, BinOp, Builtin, Cmp, Conversion, Op, Stmt, Type};
 
@@ -21,12 +21,14 @@ pub struct Turn {
     /// Where the turn may hand its points to a masked turn, until it has had an effect.
     pub retreat: Option<Retreat>,
     pub had_effect: bool,
+    /// How many loops enclose the turn.
+    pub depth: usize,
+    pub prefetched: Vec<Address>,
 }
 
 pub struct Retreat {
     join: Join,
     position: Value,
-    depth: usize,
 }
 
 /// A stretch of points that are consecutive in memory. Position `p` of it has the index `origin + p`.
@@ -50,6 +52,8 @@ impl Turn {
             last_local_store: None,
             retreat: None,
             had_effect: false,
+            depth: b.depth(),
+            prefetched: Vec::new(),
         }
     }
 }
@@ -127,6 +131,13 @@ impl Vectoriser<'_> {
         let register = self.b.target.lanes();
         let mut done = Join::default();
         let mut position = self.b.begin_loop(&[from])[0];
+        if self.plan.lanes == 1 {
+            let has_more = self.b.compare(Cmp::SLt, position, to);
+            self.b.jump_when(has_more, false, &mut done, &[]);
+            self.take_turn(row, position, 1, None, None, resume);
+            let one = self.b.int(1);
+            return self.next_turn(position, one, done);
+        }
         let mut room = self.b.int(register.into());
         if self.plan.unmasked {
             let mut join = Join::default();
@@ -138,7 +149,7 @@ impl Vectoriser<'_> {
             position = self.b.begin_loop(&[position])[0];
             let fits = self.b.compare(Cmp::SLe, position, last);
             self.b.jump_when(fits, false, &mut join, &[position]);
-            let retreat = Retreat { join, position, depth: self.b.depth() };
+            let retreat = Retreat { join, position };
             let retreat = self.take_turn(row, position, self.plan.lanes, None, Some(retreat), resume);
             if self.b.is_reachable() {
                 let next = self.b.binary_const(BinOp::Add, position, self.plan.lanes.into());
@@ -156,6 +167,11 @@ impl Vectoriser<'_> {
         let count = self.b.binary(BinOp::UMin, left, room);
         let mask = self.first_lanes(count, register);
         self.take_turn(row, position, register, Some(mask), None, resume);
+        self.next_turn(position, count, done);
+    }
+
+    /// Closes a loop over positions.
+    fn next_turn(&mut self, position: Value, count: Value, done: Join) {
         if self.b.is_reachable() {
             let next = self.b.add(position, count);
             self.b.repeat(&[next]);
@@ -204,7 +220,7 @@ impl Vectoriser<'_> {
 
     /// Whether the turn can still be given up, at little cost.
     pub(super) fn can_retreat(&self) -> bool {
-        !self.turn.had_effect && self.turn.retreat.as_ref().is_some_and(|retreat| retreat.depth == self.b.depth())
+        !self.turn.had_effect && self.turn.retreat.is_some() && self.turn.depth == self.b.depth()
     }
 
     /// Gives the turn up, if it can.

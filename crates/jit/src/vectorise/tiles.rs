@@ -146,7 +146,7 @@ impl Vectoriser<'_> {
         self.region.uniforms.clear();
         if let Some(barrier) = after {
             // These are read first, since the first cells to reach the next barrier overwrite them.
-            for &value in barrier.kept.iter().filter(|&&value| !self.uniformity.varies(value)) {
+            for &value in barrier.kept.iter().filter(|&&value| !self.across_tile.varies(value)) {
                 let restored = self.restore(value);
                 self.region.uniforms.push((value, restored, false));
             }
@@ -206,7 +206,7 @@ impl Vectoriser<'_> {
         let mut stores = Vec::new();
         for &value in &barriers[number].kept {
             if self.known[value].is_new {
-                let plain = if self.uniformity.varies(value) { self.vector(value) } else { self.value(value) };
+                let plain = if self.across_tile.varies(value) { self.vector(value) } else { self.value(value) };
                 stores.push((self.kept_at(value), plain));
             }
         }
@@ -244,7 +244,7 @@ impl Vectoriser<'_> {
     }
 
     pub(super) fn kept_array(&mut self, value: ir::Value) -> Address {
-        let cells = if self.uniformity.varies(value) { self.cells() } else { 1 };
+        let cells = if self.across_tile.varies(value) { self.cells() } else { 1 };
         self.array(Array::Kept(value), cells.saturating_mul(Ty::scalar(self.f.ty(value)).lane_bytes() as usize))
     }
 
@@ -254,7 +254,7 @@ impl Vectoriser<'_> {
 
     fn kept_at(&mut self, value: ir::Value) -> Address {
         let array = self.kept_array(value);
-        if self.uniformity.varies(value) { self.own_cells(array, self.f.ty(value)) } else { array }
+        if self.across_tile.varies(value) { self.own_cells(array, self.f.ty(value)) } else { array }
     }
 
     pub(super) fn restore(&mut self, value: ir::Value) -> Value {

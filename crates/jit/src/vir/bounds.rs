@@ -43,7 +43,23 @@ impl Builder {
         match op {
             BinOp::And if !ty.is_mask() => {
                 let kept = self.program.constant(b).filter(|bits| bits.wrapping_add(1).is_power_of_two())?;
-                (self.bound(a) <= kept).then_some(a)
+                if self.bound(a) <= kept {
+                    return Some(a);
+                }
+                // A chain of sums of bytes need wrap only once.
+                let &Op::Binary(inner @ (BinOp::Add | BinOp::Sub), x, y) = self.program.op(a) else { return None };
+                let unwrapped = [x, y].map(|term| match *self.program.op(term) {
+                    Op::Binary(BinOp::And, whole, mask)
+                        if mask == b && matches!(self.program.op(whole), Op::Binary(BinOp::Add | BinOp::Sub, ..)) =>
+                    {
+                        whole
+                    }
+                    _ => term,
+                });
+                (unwrapped != [x, y]).then(|| {
+                    let sum = self.binary(inner, unwrapped[0], unwrapped[1]);
+                    self.and(sum, b)
+                })
             }
             BinOp::Mul
                 if !ty.wide && self.target != Target::Cranelift && self.bound(b).max(self.bound(a)) < 1 << 15 =>

@@ -166,6 +166,10 @@ impl Builder {
         self.append(self.block(), ty, op)
     }
 
+    pub fn prefetch(&mut self, address: Address) {
+        self.append(self.block(), Ty::scalar(Type::I64), Op::Prefetch(address));
+    }
+
     fn without_constant_index(&self, address: Address) -> Address {
         let index =
             address.index.filter(|&index| !self.ty(index).is_vector()).and_then(|index| self.program.constant(index));

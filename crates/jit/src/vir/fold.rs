@@ -297,6 +297,7 @@ impl Builder {
 
     fn test(&mut self, mask: Value, all: bool) -> Value {
         match *self.program.op(mask) {
+            _ if !self.ty(mask).is_vector() => mask,
             Op::Const(bits) => self.bool(bits != 0),
             Op::Splat(scalar) => scalar,
             Op::Reshape(inner) => self.test(inner, all),
@@ -311,6 +312,10 @@ impl Builder {
     pub fn bits(&mut self, mask: Value) -> Value {
         match self.bits_of(mask) {
             Some(on) => self.int(on * (u64::MAX >> (64 - self.ty(mask).lanes))),
+            None if !self.ty(mask).is_vector() => {
+                let [one, zero] = [1, 0].map(|bit| self.int(bit));
+                self.select(mask, one, zero)
+            }
             None => self.pure(Ty::scalar(Type::I64), Op::Bits(mask)),
         }
     }
@@ -322,6 +327,12 @@ impl Builder {
             _ if !self.ty(a).is_vector() => a,
             _ if let Some(bits) = self.program.constant_lane(a, lane) => self.constant(ty, bits),
             &Op::Splat(scalar) => scalar,
+            &Op::Binary(BinOp::Add, base, steps)
+                if matches!((self.program.op(base), self.program.op(steps)), (Op::Splat(_), Op::Lanes(_))) =>
+            {
+                let [base, step] = [base, steps].map(|term| self.extract(term, lane));
+                self.add(base, step)
+            }
             &Op::Load { address, stored, mask: None, version: 0 }
                 if address.index.is_none_or(|index| !self.ty(index).is_vector()) =>
             {

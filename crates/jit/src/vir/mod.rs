@@ -156,6 +156,8 @@ pub enum Op {
     },
     /// Stores a vector at an address aligned to a register, past the caches.
     Stream(Address, Value),
+    /// A hint, for any address.
+    Prefetch(Address),
     /// Atomic, as are the next two. They take scalar integers and give the old value.
     FetchAdd(Address, Value),
     Swap(Address, Value),
@@ -191,6 +193,7 @@ impl Op {
             }
             Op::Select(a, b, c) | Op::Fma(a, b, c) => smallvec::smallvec![a, b, c],
             Op::Shuffle { sources, .. } => sources.iter_mut().collect(),
+            Op::Prefetch(address) => with(address, []),
             Op::Load { address, mask, .. } => with(address, [mask.as_mut()]),
             Op::Store { address, value, mask, .. } => with(address, [Some(value), mask.as_mut()]),
             Op::Stream(address, a) | Op::FetchAdd(address, a) | Op::Swap(address, a) => with(address, [Some(a)]),

@@ -49,7 +49,9 @@ fn remove_unused(program: &mut Program, incoming: &SecondaryMap<Value, Vec<Value
     let mut used = vec![false; program.values.len()];
     let mut pending = program.blocks[Block::new(0)].params.clone();
     for data in program.blocks.values() {
-        pending.extend(data.insts.iter().filter(|&&inst| program.op(inst).writes()));
+        pending.extend(
+            data.insts.iter().filter(|&&inst| program.op(inst).writes() || matches!(program.op(inst), Op::Prefetch(_))),
+        );
         if let End::Branch(condition, ..) = data.end {
             pending.push(condition);
         }

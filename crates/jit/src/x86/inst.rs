@@ -86,6 +86,8 @@ pub enum Role {
     #[default]
     Pure,
     Effect,
+    /// It is kept, in any order.
+    Hint,
     /// An effect with the `lock` prefix.
     Locked,
     /// It is dropped with the next instruction that reads the flags.
@@ -198,7 +200,7 @@ impl Machine {
             block.insts.reverse();
             block.insts.retain(|inst| {
                 let is_kept = match inst.role {
-                    Role::Effect | Role::Locked => true,
+                    Role::Effect | Role::Locked | Role::Hint => true,
                     Role::SetsFlags => std::mem::take(&mut needs_flags),
                     Role::Prepares => kept_next,
                     Role::Pure | Role::ReadsFlags => inst.defs().any(|def| used[def.vreg()]),

@@ -189,6 +189,11 @@ impl Selector<'_> {
                 Some(index) => self.scatter(ty, address, index, value, mask),
                 None => self.store(ty, address, stored, value, mask),
             },
+            Op::Prefetch(ref address) => {
+                let memory = self.address(address);
+                let code = if std::env::var("AMBIDEX_T1").is_ok() { Prefetcht1_m8 } else { Prefetcht0_m8 }; // TUNING
+                self.emit(code, [Arg::Mem(memory)]).role = Role::Hint;
+            }
             Op::Stream(ref address, value) => {
                 let start = self.address(address);
                 for part in 0..self.count(ty) {

@@ -47,7 +47,9 @@ fn by_part(insts: Vec<Inst>) -> Vec<Inst> {
         for inst in unit {
             needs.extend(inst.uses().filter_map(|(reg, _)| makers.get(&reg).copied()));
             // Whatever may touch the flags keeps its order.
-            if inst.role != Role::Pure && inst.role != Role::Prepares || inst.defs().any(|def| def.class() == GENERAL) {
+            if !matches!(inst.role, Role::Pure | Role::Prepares | Role::Hint)
+                || inst.defs().any(|def| def.class() == GENERAL)
+            {
                 needs.extend(last_scalar.replace(number));
             }
             if matches!(inst.role, Role::Effect | Role::Locked) {

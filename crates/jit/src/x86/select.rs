@@ -145,7 +145,7 @@ impl Selector<'_> {
         let (ty, op) = (self.program.ty(value), self.program.op(value));
         match op {
             Op::Load { .. } | Op::Extract(..) => self.load(value),
-            _ if op.writes() => self.write(ty, op),
+            _ if op.writes() || matches!(op, Op::Prefetch(_)) => self.write(ty, op),
             Op::Shuffle { sources, picks } => self.shuffle(ty, sources, picks),
             &Op::Insert(vector, scalar, lane) => self.insert(vector, scalar, lane),
             _ if ty.is_mask() => self.mask(ty, op),

@@ -1,0 +1,75 @@
+//! A loop that lanes may leave apart first runs without masks, for as long as they all stay.
+
+use super::{Vectoriser, plan};
+use crate::vir::{Join, Value};
+use ambidex_core::ir::{self, Body, Jump, Label, Op, Stmt};
+
+/// A costlier loop gains too little from a second copy.
+const MAX_COST: u32 = 150;
+
+/// The condition of an `If` that only leaves, and its value for lanes that stay.
+fn guard(stmt: &Stmt) -> Option<(ir::Value, bool)> {
+    let Stmt::If { condition, label, then, otherwise } = stmt else { return None };
+    let stays = |arm: &Body| arm.stmts.is_empty() && arm.end.target() == Some(*label) && arm.end.args().is_empty();
+    [(then, true), (otherwise, false)].into_iter().find(|(arm, _)| stays(arm)).map(|(_, truth)| (*condition, truth))
+}
+
+/// Whether a jump inside the statement goes to a label outside it.
+fn is_left(stmt: &Stmt) -> bool {
+    let mut inside: Vec<Label> = stmt.label().into_iter().collect();
+    stmt.bodies().for_each(|body| body.walk(&mut |inner| inside.extend(inner.label())));
+    let mut is_left = false;
+    for body in stmt.bodies() {
+        body.walk_jumps(&mut |jump| is_left |= jump.target().is_some_and(|label| !inside.contains(&label)));
+    }
+    is_left
+}
+
+impl Vectoriser<'_> {
+    /// How many statements hold all the ways out of the loop, if those are guards and the rest may run twice.
+    pub(super) fn guarded_start(&self, head: Label, body: &Body) -> Option<usize> {
+        let is_hot = self.mask().is_none() && !self.b.program.blocks[self.b.block()].cold;
+        if !is_hot || body.end.target() != Some(head) || plan::exceeds(self.f, &body.stmts, &mut { MAX_COST }) {
+            return None;
+        }
+        let len = body.stmts.iter().rposition(is_left)? + 1;
+        let is_repeatable = |stmt: &Stmt| match *stmt {
+            Stmt::Let(value) => !matches!(self.f.op(value), Op::Atomic(..) | Op::Collective(..)),
+            Stmt::Check { .. } => true,
+            _ => guard(stmt).is_some() && is_left(stmt),
+        };
+        body.stmts[..len].iter().all(is_repeatable).then_some(len)
+    }
+
+    /// Gives the loop's variables at the start of the first turn that a lane may leave in.
+    pub(super) fn repeat_together(
+        &mut self,
+        head: Label,
+        init: &[Value],
+        body: &Body,
+        guarded: usize,
+    ) -> Option<Vec<Value>> {
+        let (variables, mut parted) = (self.b.begin_loop(init), Join::default());
+        self.bind(head, &variables);
+        for stmt in &body.stmts[..guarded] {
+            match guard(stmt) {
+                Some((condition, stays)) if self.b.is_reachable() => {
+                    let all_stay = self.surely(condition, stays).unwrap_or_else(|| {
+                        let condition = self.vector(condition);
+                        let staying = if stays { condition } else { self.b.not(condition) };
+                        self.b.all(staying)
+                    });
+                    self.b.jump_unless_all(all_stay, &mut parted, &variables);
+                }
+                _ => self.stmts(std::slice::from_ref(stmt), &[]),
+            }
+        }
+        self.stmts(&body.stmts[guarded..], &[]);
+        if let (Jump::To(_, next), true) = (&body.end, self.b.is_reachable()) {
+            let next = self.arguments(head, next);
+            self.b.repeat(&next);
+        }
+        self.b.end_loop();
+        self.b.enter(parted)
+    }
+}
