@@ -172,6 +172,72 @@ KERNEL(short_rows, const uniform float values[], const uniform float scales[], c
     EACH_ROW foreach (x = 0 ... l.width) results[y * l.width + x] = values[y * l.width + x] * scales[y] + biases[x];
 }
 
+#define SUM3(row, left, x, right) (row[left] + row[x] + row[right])
+#define LIVES(around, own) ((around) == (uint8)3 | (around) - (own) == (uint8)3 ? (uint8)1 : (uint8)0)
+#define LIFE(left, x, right) \
+    LIVES(SUM3(above, left, x, right) + SUM3(row, left, x, right) + SUM3(below, left, x, right), row[x])
+
+KERNEL(life, const uniform uint8 cells[], uniform uint8 next[]) {
+    uniform int last = l.width - 1;
+    EACH_ROW {
+        const uniform uint8 *uniform above = cells + (y + l.height - 1) % l.height * l.width;
+        const uniform uint8 *uniform row = cells + y * l.width;
+        const uniform uint8 *uniform below = cells + (y + 1) % l.height * l.width;
+        uniform uint8 *uniform out = next + y * l.width;
+        out[0] = LIFE(last, 0, 1);
+        foreach (x = 1 ... last) out[x] = LIFE(x - 1, x, x + 1);
+        out[last] = LIFE(last - 1, last, 0);
+    }
+}
+
+KERNEL(rotate, const uniform float image[], uniform float pixels[]) {
+    uniform float width = l.width, height = l.height, c = l.values[0], s = l.values[1];
+    EACH_ROW foreach (column = 0 ... l.width) {
+        float dx = column - 0.5f * width, dy = y - 0.5f * height;
+        float u = clamp(0.5f * width + c * dx - s * dy, 0.0f, width - 2.0f);
+        float v = clamp(0.5f * height + s * dx + c * dy, 0.0f, height - 2.0f);
+        int corner = (int)v * l.width + (int)u;
+        int below = corner + l.width;
+        float top = image[corner] + (image[corner + 1] - image[corner]) * (u - floor(u));
+        float bottom = image[below] + (image[below + 1] - image[below]) * (u - floor(u));
+        pixels[y * l.width + column] = top + (bottom - top) * (v - floor(v));
+    }
+}
+
+KERNEL(filter, const uniform float signal[], const uniform float taps[], uniform float outputs[]) {
+    uniform int count = l.bytes[1] / 4;
+    EACH_POINT {
+        float sum = 0.0f;
+        for (uniform int k = 0; k < count; k++) sum += signal[i + k] * taps[k];
+        outputs[i] = sum;
+    }
+}
+
+KERNEL(collatz, uniform int lengths[]) {
+    uniform int limit = (uniform int)l.values[0];
+    EACH_POINT {
+        uint64 n = (uint64)i + 1;
+        int steps = 0;
+        while (n != 1 & steps < limit) {
+            n = select((n & 1) == 0, (int64)(n >> 1), (int64)(3 * n + 1));
+            steps++;
+        }
+        lengths[i] = steps;
+    }
+}
+
+// A word holds all three bytes, so one gather serves. The last pixel has no fourth byte.
+KERNEL(grey, const uniform uint8 pixels[], uniform uint8 lumas[]) {
+    uniform int end = min(l.end, l.width - 1);
+    foreach (i = l.begin ... end) {
+        uint32 word = *((uniform uint32 * varying)(pixels + 3 * i));
+        lumas[i] = (77 * (word & 255) + 150 * (word >> 8 & 255) + 29 * (word >> 16 & 255)) >> 8;
+    }
+    for (uniform int i = end; i < l.end; i++) {
+        lumas[i] = (77 * (uniform int)pixels[3 * i] + 150 * (uniform int)pixels[3 * i + 1] + 29 * (uniform int)pixels[3 * i + 2]) >> 8;
+    }
+}
+
 KERNEL(path_tracer, const uniform Sphere spheres[], const uniform Vec3 view[], uniform Vec3 picture[]) {
     foreach_tiled (y = l.begin ... l.end, x = 0 ... l.width) picture[y * l.width + x] = path_tracer(x, y, l, spheres, view);
 }

@@ -90,6 +90,11 @@ pub const CASES: &[(&str, Bound, MakeCase)] = &[
     ("digits", Bound::Memory, digits_case),
     ("scatter", Bound::Memory, scatter_case),
     ("short_rows", Bound::Memory, short_rows_case),
+    ("life", Bound::Memory, life_case),
+    ("rotate", Bound::Memory, rotate_case),
+    ("filter", Bound::Memory, filter_case),
+    ("collatz", Bound::Compute, collatz_case),
+    ("grey", Bound::Memory, grey_case),
     ("path_tracer", Bound::Compute, path_tracer_case),
 ];
 
@@ -273,6 +278,38 @@ fn short_rows_case(scale: Scale) -> Case {
     let (values, results) = (Array::uniform(width * rows, 1, -1.0, 1.0), Array::<f32>::zeros(width * rows));
     let (scales, biases) = (Array::uniform(rows, 2, 0.5, 2.0), Array::uniform(width, 3, -1.0, 1.0));
     case!(short_rows(each values, whole scales, whole biases => results), Shape::new([width, rows]), ROUNDING)
+}
+
+fn life_case(scale: Scale) -> Case {
+    let shape = scale.image(2);
+    let (cells, next) = (Array::random(shape.points(), 1, |rng| rng.u8(..2)), Array::<u8>::zeros(shape.points()));
+    case!(life(whole cells => next), shape, Tolerance::EXACT)
+}
+
+fn rotate_case(scale: Scale) -> Case {
+    let shape = scale.image(8);
+    let (image, pixels) = (Array::uniform(shape.points(), 1, 0.0, 1.0), Array::<f32>::zeros(shape.points()));
+    let (cos, sin) = (0.96f32, 0.28f32);
+    case!(rotate(whole image => pixels, cos, sin), shape, Tolerance::rounding(Lane::F32, 1e-2))
+}
+
+fn filter_case(scale: Scale) -> Case {
+    let (n, count) = (scale.points(8), scale.turns(8, 32) as usize);
+    let (signal, taps) = (Array::uniform(n + count, 1, 0.0, 1.0), Array::uniform(count, 2, 0.0, 1.0));
+    let outputs = Array::<f32>::zeros(n);
+    case!(filter(whole signal, whole taps => outputs), Shape::new([n]), ROUNDING)
+}
+
+fn collatz_case(scale: Scale) -> Case {
+    let n = scale.heavy().points(4);
+    let (lengths, limit) = (Array::<u32>::zeros(n), scale.turns(8, 128));
+    case!(collatz(=> lengths, limit), Shape::new([n]), Tolerance::EXACT)
+}
+
+fn grey_case(scale: Scale) -> Case {
+    let n = scale.points(4);
+    let (pixels, lumas) = (Array::random(n, 1, |rng| [rng.u8(..), rng.u8(..), rng.u8(..)]), Array::<u8>::zeros(n));
+    case!(grey(each pixels => lumas), Shape::new([n]), Tolerance::EXACT)
 }
 
 /// It takes so long for each pixel that even its large picture is small.

@@ -277,6 +277,61 @@ pub fn short_rows(space: &Space, value: &f32, scales: &[f32], biases: &[f32], re
     *result = *value * scales[space.y] + biases[space.x];
 }
 
+/// A step of Conway's Life, on a torus.
+#[kernel]
+#[inline]
+pub fn life(space: &Space, cells: &[u8], next: &mut u8) {
+    let (width, height) = (space.size_x, space.size_y);
+    let mut around = 0;
+    for dy in [height - 1, 0, 1] {
+        for dx in [width - 1, 0, 1] {
+            around += cells[(space.y + dy) % height * width + (space.x + dx) % width];
+        }
+    }
+    *next = (around == 3 || around - cells[space.index()] == 3) as u8;
+}
+
+/// Turns an image about its centre, with bilinear sampling.
+#[kernel]
+#[inline]
+pub fn rotate(space: &Space, image: &[f32], pixel: &mut f32, cos: f32, sin: f32) {
+    let (width, height) = (space.size_x as f32, space.size_y as f32);
+    let (dx, dy) = (space.x as f32 - 0.5 * width, space.y as f32 - 0.5 * height);
+    let x = (0.5 * width + cos * dx - sin * dy).clamp(0.0, width - 2.0);
+    let y = (0.5 * height + sin * dx + cos * dy).clamp(0.0, height - 2.0);
+    let corner = y as usize * space.size_x + x as usize;
+    let row = |start: usize| image[start] + (image[start + 1] - image[start]) * x.fract();
+    let (top, bottom) = (row(corner), row(corner + space.size_x));
+    *pixel = top + (bottom - top) * y.fract();
+}
+
+/// A filter with any number of taps.
+#[kernel]
+#[inline]
+pub fn filter(space: &Space, signal: &[f32], taps: &[f32], output: &mut f32) {
+    *output = signal[space.x..].iter().zip(taps).map(|(sample, tap)| sample * tap).sum();
+}
+
+/// The length of a Collatz sequence, up to a limit.
+#[kernel]
+#[inline]
+pub fn collatz(space: &Space, length: &mut u32, limit: u32) {
+    let (mut n, mut steps) = (space.x as u64 + 1, 0);
+    while n != 1 && steps < limit {
+        n = if n % 2 == 0 { n / 2 } else { 3 * n + 1 };
+        steps += 1;
+    }
+    *length = steps;
+}
+
+/// The brightness of a three-byte pixel.
+#[kernel]
+#[inline]
+pub fn grey(_: &Space, pixel: &[u8; 3], luma: &mut u8) {
+    let [red, green, blue] = pixel.map(u32::from);
+    *luma = ((77 * red + 150 * green + 29 * blue) >> 8) as u8;
+}
+
 /// The example's path tracer, with its camera in a buffer, where the peers can read it too.
 #[kernel]
 #[inline]
