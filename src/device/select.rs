@@ -87,6 +87,7 @@ fn choices() -> String {
 
 /// Every configuration that tests cover: `check`, each CPU width, and each GPU with and without optional features.
 pub fn test_devices() -> Vec<Device> {
+    ambidex_core::passes::verify_each_pass();
     let cpus = cpu_targets().into_iter().map(|target| cpu(Some(target)));
     let devices = [Ok(Device::check())].into_iter().chain(cpus).chain(gpus()).chain(minimal_gpus());
     devices.map(|device| device.expect("a listed device opens")).collect()

@@ -60,6 +60,7 @@ fn compare(program: &Program, cases: &[Case], backend: &dyn Backend) -> Result<(
 }
 
 fn agree(mut backends: Vec<Named>, default_count: u64) {
+    ambidex_core::passes::verify_each_pass();
     if let Ok(wanted) = env::var("AMBIDEX_TEST_DEVICES") {
         backends.retain(|(name, _)| wanted.split(',').any(|word| name.starts_with(word)));
     }
