@@ -41,8 +41,8 @@ pub fn prepare(function: Function) -> Result<Function> {
             let site = &function.sites[site];
             return Err(error!(
                 Compile,
-                "kernel `{}` has a barrier at {site} that not all cells of a tile are sure to reach; move the `sync` or \
-                 collective out of any branch or loop, and ahead of any `return`, that depends on the cell",
+                "kernel `{}` has a barrier at {site} that not all cells of a tile are sure to reach; move the \
+                 `sync` or collective out of any branch or loop, and ahead of any `return`, that depends on the cell",
                 site.kernel
             ));
         }

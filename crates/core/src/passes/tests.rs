@@ -74,12 +74,13 @@ fn snapshots() {
 fn nested(depth: usize, open: impl Fn(usize) -> String, close: impl Fn(usize) -> String) -> Function {
     let step = |n| {
         format!(
-            "a{n}: i32 = load i32 sum[0i64 * 1 + 0] b{n}: i32 = load i32 x[0i64 * 4 + {}] c{n}: i32 = add a{n}, b{n} store i32 sum[0i64 * 1 + 0], c{n} t{n}: bool = ult c{n}, 9i32 ",
-            4 * n
+            "a: i32 = load i32 sum[0i64 * 1 + 0]  b: i32 = load i32 x[{n}i64 * 4 + 0]  c: i32 = add a, b
+            store i32 sum[0i64 * 1 + 0], c  small: bool = ult c, 9i32 "
         )
     };
     let mut text = String::from(
-        r#"kernel "k" x = buffer "x" 4 y = buffer "y" 4 writable sum = local "sum" i32 * 1 declare sum store i32 sum[0i64 * 1 + 0], 0i32 block out() { "#,
+        r#"kernel "k"  x = buffer "x" 4  y = buffer "y" 4 writable  sum = local "sum" i32 * 1
+        declare sum  store i32 sum[0i64 * 1 + 0], 0i32  block out() { "#,
     );
     text.extend((0..depth).map(|n| step(n) + &open(n)));
     text.extend((0..depth).rev().map(close));
@@ -89,8 +90,7 @@ fn nested(depth: usize, open: impl Fn(usize) -> String, close: impl Fn(usize) ->
 
 #[test]
 fn a_long_chain_of_guards_is_not_nested_too_deeply() {
-    let function =
-        nested(300, |n| format!("if t{n} -> g{n}() {{ jump out() }} else {{ jump g{n}() }} "), |_| String::new());
+    let function = nested(300, |_| "if small -> on() { jump out() } else { jump on() } ".into(), |_| String::new());
     assert!(launch(function, "8,300,1", Target::FULL).body.height() <= 40);
 }
 
@@ -98,7 +98,8 @@ fn a_long_chain_of_guards_is_not_nested_too_deeply() {
 fn deeply_nested_loops_compile() {
     let open = |n| {
         format!(
-            "loop h{n}(i{n}: i64 = 0i64) -> e{n}() {{ d{n}: bool = ule 100i64, i{n} if d{n} -> g{n}() {{ jump e{n}() }} else {{ jump g{n}() }} "
+            "loop h{n}(i{n}: i64 = 0i64) -> done() {{ over: bool = ule 100i64, i{n}
+            if over -> on() {{ jump done() }} else {{ jump on() }} "
         )
     };
     let function = nested(60, open, |n| format!("n{n}: i64 = add i{n}, 1i64 jump h{n}(n{n}) }} "));
