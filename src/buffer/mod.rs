@@ -76,6 +76,16 @@ impl Device {
         }
         Ok(buffer)
     }
+
+    /// A buffer of unspecified elements, for a caller that writes each before reading it. It saves a GPU the clearing.
+    pub(crate) fn scratch<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        match (self.memory(), len.checked_mul(size_of::<T>())) {
+            (Some(memory), Some(bytes @ 4..)) => {
+                Buffer::new(self, len, Some(Memory::Device(memory.allocate_stale(bytes)?)))
+            }
+            _ => self.zeros(len),
+        }
+    }
 }
 
 impl<T: Element> Buffer<T> {

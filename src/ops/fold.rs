@@ -2,7 +2,7 @@
 
 use super::scalar::{Accumulator, Carries};
 use super::{CELLS, is_cpu};
-use crate::{Device, Element, Grid, Result, Space, View, ViewMut, kernel, portable};
+use crate::{Element, Grid, Result, Space, View, ViewMut, kernel, portable};
 
 /// An associative way to combine two values, for [`reduce`](super::reduce). It need not be commutative.
 #[portable]
@@ -69,32 +69,44 @@ fn fold_runs<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Operation<A
     *result = <A as Carries<O>>::lower(value);
 }
 
-/// Each tile combines `turns` elements for each of its cells, from row `tile_y`. Neighbouring cells read
-/// neighbouring elements.
+/// How many loads a cell has in flight. An odd number also spreads a scan's cells over the banks of tile memory.
+pub const TURNS: usize = 7;
+
+/// Combines the elements of `x` in `start..end`. Neighbouring cells read neighbouring elements.
+#[portable]
+pub fn fold_range<I: Element, A: Carries<I>, Op: Collective<A>>(space: &Space, x: &[I], start: usize, end: usize) -> A {
+    let (cells, end) = (space.tile_size_x, end.min(x.len()));
+    let mut value = Op::identity();
+    for round in (start..end).step_by(cells * TURNS) {
+        let loaded: [A; TURNS] = std::array::from_fn(|turn| {
+            let i = round + turn * cells + space.cell_x;
+            if i < end { <A as Carries<I>>::lift(x[i]) } else { Op::identity() }
+        });
+        for element in loaded {
+            value = Op::combine(value, element);
+        }
+    }
+    Op::across_tile(space, value)
+}
+
+/// Each tile combines one block of row `tile_y`.
 #[kernel]
-fn fold_tiles<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Collective<A>>(
+pub fn fold_blocks<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Collective<A>>(
     space: &Space,
     x: &[I],
     results: &mut [O],
     len: usize,
-    turns: usize,
+    block_len: usize,
 ) {
-    let cells = space.tile_size_x;
-    let start = space.tile_x * cells * turns;
-    let count = (cells * turns).min(len - start);
-    let first = space.tile_y * len + start + space.cell_x;
-    let mut value = Op::identity();
-    for turn in 0..count / cells {
-        value = Op::combine(value, <A as Carries<I>>::lift(x[first + turn * cells]));
-    }
-    if space.cell_x < count % cells {
-        value = Op::combine(value, <A as Carries<I>>::lift(x[first + count / cells * cells]));
-    }
-    let value = Op::across_tile(space, value);
+    let (row, start) = (space.tile_y * len, space.tile_x * block_len);
+    let value = fold_range::<I, A, Op>(space, x, row + start, row + len.min(start + block_len));
     if space.is_tile_leader() {
         results[space.tile_index()] = <A as Carries<O>>::lower(value);
     }
 }
+
+/// A tile that is one step of the CPU's vector loop reads its block from start to end.
+pub const CPU_CELLS: usize = 32;
 
 /// Keeps the elements in order. `len` is not zero.
 pub fn fold_in_order<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Operation<A>>(
@@ -107,7 +119,7 @@ pub fn fold_in_order<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Ope
     if runs == 1 {
         return fold_runs::run::<I, A, O, Op>(device, grid, &x, &mut y, len);
     }
-    let mut partial = device.zeros::<A>(outer * runs * inner)?;
+    let mut partial = device.scratch::<A>(outer * runs * inner)?;
     fold_runs::run::<I, A, A, Op>(device, grid, &x, &mut partial, len)?;
     fold_in_order::<A, A, O, Op>(partial.slice(..), y, [outer, runs, inner])
 }
@@ -115,54 +127,21 @@ pub fn fold_in_order<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Ope
 /// Takes the elements in whichever order is fastest. `len` is not zero.
 pub fn fold<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Collective<A>>(
     x: View<I>,
-    y: ViewMut<O>,
+    mut y: ViewMut<O>,
     [outer, len, inner]: [usize; 3],
 ) -> Result<()> {
     if inner > 1 || len <= RUN {
         return fold_in_order::<I, A, O, Op>(x, y, [outer, len, inner]);
     }
-    let blocks = Blocks::for_rows_of(x.device(), len);
-    let count = len.div_ceil(blocks.len());
-    if count == 1 {
-        return blocks.fold::<I, A, O, Op>(x, y, outer);
+    let device = x.device();
+    let (cells, rounds) = if is_cpu(device) || len <= 1024 { (CPU_CELLS, 64) } else { (CELLS, 12) };
+    let block_len = cells * TURNS * rounds;
+    let blocks = len.div_ceil(block_len);
+    let grid = Grid::new([blocks * cells, outer]).tile([cells, 1]);
+    if blocks == 1 {
+        return fold_blocks::run::<I, A, O, Op>(device, grid, &x, &mut y, len, block_len);
     }
-    let mut partial = x.device().zeros::<A>(outer * count)?;
-    blocks.fold::<I, A, A, Op>(x, partial.slice_mut(..), outer)?;
-    fold::<A, A, O, Op>(partial.slice(..), y, [outer, count, 1])
-}
-
-/// A division of rows into blocks, one for each tile.
-#[derive(Clone, Copy)]
-pub struct Blocks {
-    pub cells: usize,
-    pub turns: usize,
-}
-
-impl Blocks {
-    /// A tile is one step of the CPU's vector loop, so that each block is read from start to end.
-    pub const CPU: Self = Self { cells: 32, turns: 512 };
-
-    fn for_rows_of(device: &Device, len: usize) -> Self {
-        match len {
-            _ if is_cpu(device) => Self::CPU,
-            ..=1024 => Self { cells: 32, turns: 32 },
-            _ => Self { cells: CELLS, turns: 64 },
-        }
-    }
-
-    pub fn len(self) -> usize {
-        self.cells * self.turns
-    }
-
-    /// Writes one result for each block of each of the rows of `x`.
-    pub fn fold<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Collective<A>>(
-        self,
-        x: View<I>,
-        mut results: ViewMut<O>,
-        rows: usize,
-    ) -> Result<()> {
-        let len = x.len() / rows;
-        let grid = Grid::new([len.div_ceil(self.len()) * self.cells, rows]).tile([self.cells, 1]);
-        fold_tiles::run::<I, A, O, Op>(x.device(), grid, &x, &mut results, len, self.turns)
-    }
+    let mut partial = device.scratch::<A>(outer * blocks)?;
+    fold_blocks::run::<I, A, A, Op>(device, grid, &x, &mut partial, len, block_len)?;
+    fold::<A, A, O, Op>(partial.slice(..), y, [outer, blocks, 1])
 }

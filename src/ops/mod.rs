@@ -42,6 +42,11 @@ fn is_cpu(device: &Device) -> bool {
     device.kind() == DeviceKind::Cpu
 }
 
+/// A software adapter takes many seconds to compile the larger kernels of a GPU, so it runs the CPU's.
+fn runs_on_cpu(device: &Device) -> bool {
+    is_cpu(device) || device.kind() == DeviceKind::SoftwareGpu
+}
+
 /// Lends host memory to the device once, for all the launches of an operation.
 fn with_views<I: Element, O: Element, R>(
     device: &Device,

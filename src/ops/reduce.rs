@@ -71,7 +71,7 @@ fn to_one<T: Element>(
         if x.is_empty() {
             return Ok(None);
         }
-        let mut result = device.zeros(1)?;
+        let mut result = device.scratch(1)?;
         fold(x, result.slice_mut(..), [1, x.len(), 1])?;
         Ok(result.to_vec()?.pop())
     })
@@ -127,7 +127,7 @@ pub fn mean_axis<T: Scalar<Wide: Float>>(
     axis: usize,
 ) -> Result<()> {
     Axis { operation: "mean_axis", shape, axis }.run(device, x, y, None, |x, mut y, sizes @ [_, len, _]| {
-        let mut sums = x.device().zeros::<T::Wide>(y.len())?;
+        let mut sums = x.device().scratch::<T::Wide>(y.len())?;
         fold::<T, T::Wide, T::Wide, Sum>(x, sums.slice_mut(..), sizes)?;
         divide::run::<T, T::Wide>(x.device(), sums.len(), &sums, &mut y, len)
     })

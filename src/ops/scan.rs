@@ -1,10 +1,11 @@
-//! Running sums: the sum of each block, a scan of those sums, and then a scan within each block.
+//! Running sums: one pass adds up each block, and a second scans each from the total of those before it.
 
-use super::fold::{Blocks, Sum};
+use super::fold::{CPU_CELLS, Sum, TURNS, fold_blocks, fold_range};
 use super::scalar::{Accumulator, Carries, Scalar};
 use super::{CELLS, expect_countable, expect_shape, is_cpu, with_views};
-use crate::{Device, Element, Grid, Input, Output, Result, Space, View, ViewMut, kernel};
+use crate::{Buffer, Device, Element, Grid, Input, Output, Result, Space, View, ViewMut, kernel};
 use ambidex_core::error;
+use std::ops::Range;
 
 /// Sets `y[i]` to the sum of `x[..=i]`.
 pub fn inclusive_sum<T: Scalar>(
@@ -26,26 +27,46 @@ pub fn exclusive_sum<T: Scalar>(
     with_views(device, x, y, scan::<T, T::Wide, false>)
 }
 
-/// Elements for each cell of a GPU's tile. An odd number spreads the cells over the banks of tile memory.
-const TURNS: usize = 7;
+fn scan<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(x: View<T>, y: ViewMut<T>) -> Result<()> {
+    Scanner::<A>::new(x.device(), x.len())?.scan::<T, INCLUSIVE>(x, y)
+}
 
-pub fn scan<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
-    x: View<T>,
-    mut y: ViewMut<T>,
-) -> Result<()> {
-    let device = x.device();
-    let blocks = if is_cpu(device) { Blocks::CPU } else { Blocks { cells: CELLS, turns: TURNS } };
-    let count = x.len().div_ceil(blocks.len());
-    let mut starts = device.zeros::<A>(count)?;
-    if count > 1 {
-        let mut sums = device.zeros::<A>(count)?;
-        blocks.fold::<T, A, A, Sum>(x, sums.slice_mut(..), 1)?;
-        scan::<A, A, false>(sums.slice(..), starts.slice_mut(..))?;
+/// Scans arrays of one length.
+pub struct Scanner<A> {
+    block_len: usize,
+    block_sums: Buffer<A>,
+}
+
+impl<A: Accumulator> Scanner<A> {
+    pub fn new(device: &Device, len: usize) -> Result<Self> {
+        // Each block adds up the sums of all those before it, so there must not be too many.
+        let (unit, most_blocks) = if is_cpu(device) { (32 << 10, 2048) } else { (CELLS * TURNS, 4096) };
+        let block_len = len.div_ceil(most_blocks).max(1).next_multiple_of(unit);
+        Ok(Self { block_len, block_sums: device.scratch(len.div_ceil(block_len))? })
     }
-    if is_cpu(device) {
-        scan_serially::run::<T, A, INCLUSIVE>(device, Grid::new(count).tile(1), &x, &starts, &mut y, blocks.len())
-    } else {
-        scan_tiles::run::<T, A, INCLUSIVE>(device, Grid::new(count * CELLS).tile(CELLS), &x, &starts, &mut y)
+
+    pub fn scan<T: Element, const INCLUSIVE: bool>(&mut self, x: View<T>, mut y: ViewMut<T>) -> Result<()>
+    where
+        A: Carries<T>,
+    {
+        let (device, block_len, sums) = (x.device(), self.block_len, &mut self.block_sums);
+        let blocks = sums.len();
+        let tiles = |cells: usize, range: Range<usize>| {
+            Grid::new(blocks * cells).tile(cells).part(range.start * cells..range.end * cells)
+        };
+        if !is_cpu(device) {
+            let grid = tiles(CELLS, 0..blocks);
+            fold_blocks::run::<T, A, A, Sum>(device, &grid, &x, sums, x.len(), block_len)?;
+            return scan_tiles::run::<T, A, INCLUSIVE>(device, &grid, &x, sums, &mut y, block_len);
+        }
+        // A batch is still in cache for its second pass.
+        let batch_len = ((4 << 20) / (block_len * size_of::<T>())).max(4 * rayon::current_num_threads());
+        for first in (0..blocks).step_by(batch_len) {
+            let batch = first..blocks.min(first + batch_len);
+            fold_blocks::run::<T, A, A, Sum>(device, tiles(CPU_CELLS, batch.clone()), &x, sums, x.len(), block_len)?;
+            scan_serially::run::<T, A, INCLUSIVE>(device, tiles(1, batch), &x, sums, &mut y, block_len)?;
+        }
+        Ok(())
     }
 }
 
@@ -54,51 +75,70 @@ pub fn scan<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
 fn scan_serially<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
     space: &Space,
     x: &[T],
-    starts: &[A],
+    block_sums: &[A],
     y: &mut [T],
     block_len: usize,
 ) {
-    space.sync();
-    let first = space.tile_x * block_len;
-    let (start, mut sum) = (starts[space.tile_x], A::ZERO);
-    for i in first..x.len().min(first + block_len) {
-        let next = sum.plus(<A as Carries<T>>::lift(x[i]));
-        y[i] = <A as Carries<T>>::lower(start.plus(if INCLUSIVE { next } else { sum }));
+    const UNROLLED: usize = 16;
+    let start = fold_range::<A, A, Sum>(space, block_sums, 0, space.tile_x);
+    let mut sum = A::ZERO;
+    let mut step = |x: &T, y: &mut T| {
+        let next = sum.plus(<A as Carries<T>>::lift(*x));
+        *y = <A as Carries<T>>::lower(start.plus(if INCLUSIVE { next } else { sum }));
         sum = next;
+    };
+    let mut i = space.tile_x * block_len;
+    let end = x.len().min(i + block_len);
+    while i + UNROLLED <= end {
+        for j in 0..UNROLLED {
+            step(&x[i + j], &mut y[i + j]);
+        }
+        i += UNROLLED;
+    }
+    for i in i..end {
+        step(&x[i], &mut y[i]);
     }
 }
 
-/// The block passes through tile memory, so that cells share out its loads and stores evenly, and yet
-/// each adds a run of consecutive elements.
+/// The elements pass through tile memory, so that neighbouring cells load and store neighbouring elements,
+/// and yet each cell adds a run of consecutive ones.
 #[kernel]
 fn scan_tiles<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
     space: &Space,
     x: &[T],
-    starts: &[A],
+    block_sums: &[A],
     y: &mut [T],
-    #[tile] block: &mut [A; CELLS * TURNS],
+    block_len: usize,
+    #[tile] staged: &mut [A; CELLS * TURNS],
 ) {
-    let (cell, first) = (space.cell_x, space.tile_x * CELLS * TURNS);
-    for turn in 0..TURNS {
-        let i = turn * CELLS + cell;
-        block[i] = if first + i < x.len() { <A as Carries<T>>::lift(x[first + i]) } else { A::ZERO };
-    }
-    space.sync();
-    let (mut run, mut sum) = ([A::ZERO; TURNS], A::ZERO);
-    for turn in 0..TURNS {
-        let next = sum.plus(block[cell * TURNS + turn]);
-        run[turn] = if INCLUSIVE { next } else { sum };
-        sum = next;
-    }
-    let start = starts[space.tile_x].plus(space.tile_exclusive_sum(sum));
-    for turn in 0..TURNS {
-        block[cell * TURNS + turn] = start.plus(run[turn]);
-    }
-    space.sync();
-    for turn in 0..TURNS {
-        let i = turn * CELLS + cell;
-        if first + i < x.len() {
-            y[first + i] = <A as Carries<T>>::lower(block[i]);
+    let (cell, start) = (space.cell_x, space.tile_x * block_len);
+    let mut carried = fold_range::<A, A, Sum>(space, block_sums, 0, space.tile_x);
+    for round in (start..x.len().min(start + block_len)).step_by(CELLS * TURNS) {
+        let loaded: [A; TURNS] = std::array::from_fn(|turn| {
+            let i = round + turn * CELLS + cell;
+            if i < x.len() { <A as Carries<T>>::lift(x[i]) } else { A::ZERO }
+        });
+        for (turn, element) in loaded.into_iter().enumerate() {
+            staged[turn * CELLS + cell] = element;
+        }
+        space.sync();
+        let mut sum = A::ZERO;
+        let run: [A; TURNS] = std::array::from_fn(|turn| {
+            let before = sum;
+            sum = sum.plus(staged[cell * TURNS + turn]);
+            if INCLUSIVE { sum } else { before }
+        });
+        let before = carried.plus(space.tile_exclusive_sum(sum));
+        for (turn, element) in run.into_iter().enumerate() {
+            staged[cell * TURNS + turn] = before.plus(element);
+        }
+        carried = carried.plus(space.tile_sum(sum));
+        space.sync();
+        for turn in 0..TURNS {
+            let i = turn * CELLS + cell;
+            if round + i < y.len() {
+                y[round + i] = <A as Carries<T>>::lower(staged[i]);
+            }
         }
     }
 }
@@ -123,7 +163,7 @@ pub fn compact<T: Element, F: Scalar>(
     expect_shape("compact", "keep", keep.element_count(), &[len])?;
     expect_countable("compact", len)?;
     with_views(device, x, y, |x, mut y| {
-        let (mut marks, mut counts) = (device.zeros::<u32>(len)?, device.zeros::<u32>(len)?);
+        let (mut marks, mut counts) = (device.scratch::<u32>(len)?, device.scratch::<u32>(len)?);
         mark::run::<F>(device, len, keep, &mut marks)?;
         scan::<u32, u32, true>(marks.slice(..), counts.slice_mut(..))?;
         let count = counts.slice(len.saturating_sub(1)..).to_vec()?.pop().unwrap_or(0) as usize;

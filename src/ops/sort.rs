@@ -2,8 +2,8 @@
 //! counts to find where each block's keys go, and moves them there.
 
 use super::scalar::Scalar;
-use super::scan::scan;
-use super::{CELLS, expect_countable, expect_shape, is_cpu};
+use super::scan::Scanner;
+use super::{CELLS, expect_countable, expect_shape, runs_on_cpu};
 use crate::{Buffer, Device, Element, Grid, Output, Result, Space, View, ViewMut, kernel, portable};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -15,7 +15,7 @@ pub fn sort<K: Scalar>(device: &Device, keys: &mut (impl Output<K> + ?Sized)) ->
         for place in 0..K::BYTE_COUNT {
             let (from, mut to) = keys.turn();
             plan.count(from, place)?;
-            let run = if is_cpu(device) { move_keys_serially::run::<K> } else { move_keys::run::<K> };
+            let run = if runs_on_cpu(device) { move_keys_serially::run::<K> } else { move_keys::run::<K> };
             run(device, &plan.grid, &from, &plan.starts, &mut to, place)?;
         }
         keys.finish()
@@ -37,7 +37,7 @@ pub fn sort_pairs<K: Scalar, V: Element>(
             for place in 0..K::BYTE_COUNT {
                 let ((from, mut to), (values_from, mut values_to)) = (keys.turn(), values.turn());
                 plan.count(from, place)?;
-                let run = if is_cpu(device) { move_pairs_serially::run::<K, V> } else { move_pairs::run::<K, V> };
+                let run = if runs_on_cpu(device) { move_pairs_serially::run::<K, V> } else { move_pairs::run::<K, V> };
                 run(device, &plan.grid, &from, &values_from, &plan.starts, &mut to, &mut values_to, place)?;
             }
             keys.finish().and(values.finish())
@@ -54,7 +54,7 @@ struct Alternating<'a, T> {
 
 impl<'a, T: Element> Alternating<'a, T> {
     fn new(own: ViewMut<'a, T>) -> Result<Self> {
-        Ok(Self { spare: own.device().zeros(own.len())?, own, in_spare: false })
+        Ok(Self { spare: own.device().scratch(own.len())?, own, in_spare: false })
     }
 
     /// Where the next pass reads, and where it writes.
@@ -75,27 +75,30 @@ const DIGITS: usize = 256;
 /// Keys for each cell of a GPU's tile. An odd number spreads the cells over the banks of tile memory.
 const TURNS: usize = 13;
 const GPU_BLOCK: usize = CELLS * TURNS;
-const CPU_BLOCK: usize = 64 << 10;
+/// It is short enough for llvmpipe, which cuts loops off after 65,535 turns.
+const SERIAL_BLOCK: usize = 32 << 10;
 
 /// Both buffers have an element for each block of digit 0, then for each block of digit 1, and so on.
 struct Plan {
     grid: Grid,
     counts: Buffer<u32>,
     starts: Buffer<u32>,
+    scanner: Scanner<u32>,
 }
 
 impl Plan {
     fn new(device: &Device, len: usize) -> Result<Self> {
-        let (block_len, cells) = if is_cpu(device) { (CPU_BLOCK, 1) } else { (GPU_BLOCK, CELLS) };
+        let (block_len, cells) = if runs_on_cpu(device) { (SERIAL_BLOCK, 1) } else { (GPU_BLOCK, CELLS) };
         let blocks = len.div_ceil(block_len);
-        let (counts, starts) = (device.zeros(DIGITS * blocks)?, device.zeros(DIGITS * blocks)?);
-        Ok(Self { grid: Grid::new(blocks * cells).tile(cells), counts, starts })
+        let (counts, starts) = (device.scratch(DIGITS * blocks)?, device.scratch(DIGITS * blocks)?);
+        let scanner = Scanner::new(device, DIGITS * blocks)?;
+        Ok(Self { grid: Grid::new(blocks * cells).tile(cells), counts, starts, scanner })
     }
 
     fn count<K: Scalar>(&mut self, keys: View<K>, place: u32) -> Result<()> {
-        let run = if is_cpu(keys.device()) { count_serially::run::<K> } else { count_digits::run::<K> };
+        let run = if runs_on_cpu(keys.device()) { count_serially::run::<K> } else { count_digits::run::<K> };
         run(keys.device(), &self.grid, &keys, &mut self.counts, place)?;
-        scan::<u32, u32, false>(self.counts.slice(..), self.starts.slice_mut(..))
+        self.scanner.scan::<u32, false>(self.counts.slice(..), self.starts.slice_mut(..))
     }
 }
 
@@ -105,7 +108,14 @@ fn slot(space: &Space, digit: usize) -> usize {
     digit * (space.size_x / space.tile_size_x) + space.tile_x
 }
 
-// The CPU's tiles have one cell, so these kernels run as scalar code.
+/// Where this block's keys with one digit start and end, once they have moved.
+#[portable]
+fn places<K: Scalar>(space: &Space, keys: &[K], starts: &[u32], digit: usize) -> (u32, u32) {
+    let slot = slot(space, digit);
+    (starts[slot], if slot + 1 < starts.len() { starts[slot + 1] } else { keys.len() as u32 })
+}
+
+// These kernels have one cell to a tile, and so run as scalar code.
 
 #[kernel]
 fn count_serially<K: Scalar>(
@@ -115,10 +125,7 @@ fn count_serially<K: Scalar>(
     place: u32,
     #[tile] seen: &mut [u32; DIGITS],
 ) {
-    let first = space.tile_x * CPU_BLOCK;
-    for key in &keys[first..keys.len().min(first + CPU_BLOCK)] {
-        seen[key.sort_digit(place) as usize] += 1;
-    }
+    count_block(space, keys, place, seen, |_, _| {});
     for (digit, count) in seen.iter().enumerate() {
         counts[slot(space, digit)] = *count;
     }
@@ -134,15 +141,47 @@ fn place_serially<K: Scalar>(
     next: &mut [u32; DIGITS],
     mut put: impl FnMut(usize, usize),
 ) {
+    let first = space.tile_x * SERIAL_BLOCK;
     for (digit, position) in next.iter_mut().enumerate() {
-        *position = starts[slot(space, digit)];
+        let (start, end) = places(space, keys, starts, digit);
+        *position = start;
+        // Fetching a digit's cache lines together, by writing to each, is faster than missing them one by one.
+        for to in (start..end).step_by(16) {
+            put(first, to as usize);
+        }
     }
-    let first = space.tile_x * CPU_BLOCK;
-    for from in first..keys.len().min(first + CPU_BLOCK) {
-        let digit = keys[from].sort_digit(place) as usize;
-        let to = next[digit];
-        next[digit] = to + 1;
-        put(from, to as usize);
+    count_block(space, keys, place, next, |from, to| put(from, to as usize));
+}
+
+/// Adds one to the counter of each key's digit, and calls `counted` with the key's position and the old count.
+#[portable]
+fn count_block<K: Scalar>(
+    space: &Space,
+    keys: &[K],
+    place: u32,
+    counters: &mut [u32; DIGITS],
+    mut counted: impl FnMut(usize, u32),
+) {
+    // Working on a group at a time keeps loads from waiting for the addresses of earlier stores.
+    const GROUP: usize = 4;
+    let digit = |i: usize| keys[i].sort_digit(place) as usize;
+    let mut count = |digit: usize| {
+        let old = counters[digit];
+        counters[digit] = old + 1;
+        old
+    };
+    let mut first = space.tile_x * SERIAL_BLOCK;
+    let end = keys.len().min(first + SERIAL_BLOCK);
+    while first + GROUP <= end {
+        let digits: [usize; GROUP] = std::array::from_fn(|i| digit(first + i));
+        let olds: [u32; GROUP] = std::array::from_fn(|i| count(digits[i]));
+        for (i, old) in olds.into_iter().enumerate() {
+            counted(first + i, old);
+        }
+        first += GROUP;
+    }
+    for i in first..end {
+        counted(i, count(digit(i)));
     }
 }
 
@@ -214,9 +253,8 @@ fn place_in_tile<K: Scalar>(
         let digit = if first + i < keys.len() { keys[first + i].sort_digit(place) } else { 255 };
         tags[i] = (digit << 16) | i as u32;
     }
-    let own = slot(space, cell);
-    let end = if own + 1 < starts.len() { starts[own + 1] } else { keys.len() as u32 };
-    shifts[cell] = starts[own] - space.tile_exclusive_sum(end - starts[own]);
+    let (start, end) = places(space, keys, starts, cell);
+    shifts[cell] = start - space.tile_exclusive_sum(end - start);
     sort_tags(space, tags, 16);
     sort_tags(space, tags, 20);
     space.sync();
@@ -224,7 +262,9 @@ fn place_in_tile<K: Scalar>(
         let i = turn * CELLS + cell;
         if first + i < keys.len() {
             let tag = tags[i] as usize;
-            put(first + (tag & 0xffff), (shifts[(tag >> 16) & 255] + i as u32) as usize);
+            let (from, to) = (first + (tag & 0xffff), (shifts[(tag >> 16) & 255] + i as u32) as usize);
+            // Both are in range. Saying so leaves a launch that cannot fail, which the next need not wait to hear.
+            put(from.min(keys.len() - 1), to.min(keys.len() - 1));
         }
     }
 }
@@ -250,7 +290,7 @@ fn sort_tags(space: &Space, tags: &mut [u32; GPU_BLOCK], shift: u32) {
     for turn in 0..TURNS {
         let counter = &mut tags[counter(word_of(own[turn]))];
         ranks[turn] = *counter;
-        *counter += 1 << half_of(own[turn]);
+        *counter = ranks[turn] + (1 << half_of(own[turn]));
     }
 
     space.sync();

@@ -26,7 +26,8 @@ fn whole_numbers<T: From<i8>>(len: usize, seed: u64) -> Vec<T> {
 /// which is slow, stops sooner.
 fn lengths(device: &Device, limit: usize) -> impl Iterator<Item = usize> {
     let limit = if device.kind() == DeviceKind::Check { limit.min(3400) } else { limit };
-    let edges = [0, 1, 2, 32, 33, 1024, 1025, 1792, 1793, 3328, 3329, 16_384, 16_385, 65_536, 65_537, 200_003, 3_300_001];
+    let edges =
+        [0, 1, 2, 32, 33, 1024, 1025, 1792, 1793, 3328, 3329, 16_384, 16_385, 32_768, 32_769, 200_003, 3_300_001];
     edges.into_iter().filter(move |&len| len <= limit)
 }
 

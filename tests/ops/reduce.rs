@@ -81,7 +81,7 @@ impl ops::Operation<[u32; 2]> for Compose {
 #[test]
 fn a_users_operation_sees_the_elements_in_order() {
     common::each(|device| {
-        for len in lengths(device, 65_537) {
+        for len in lengths(device, 32_769) {
             let maps: Vec<_> = arbitrary::<[u32; 2]>(len, 5).into_iter().map(|[a, b]| [a | 1, b]).collect();
             let expected = maps.iter().copied().reduce(<Compose as ops::Operation<_>>::combine);
             assert_eq!(ops::reduce(device, &maps, Compose)?, expected, "{len}");

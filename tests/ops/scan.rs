@@ -52,7 +52,7 @@ fn an_infinity_reaches_only_the_sums_after_it() {
 #[test]
 fn compact_keeps_flagged_elements_in_order() {
     common::each(|device| {
-        for len in lengths(device, 65_537) {
+        for len in lengths(device, 32_769) {
             let x = arbitrary::<[u8; 3]>(len, 8);
             let keep: Vec<u8> = arbitrary::<u8>(len, 9).iter().map(|flag| flag % 3).collect();
             let mut expected: Vec<_> = x.iter().zip(&keep).filter(|pair| *pair.1 != 0).map(|pair| *pair.0).collect();

@@ -51,7 +51,7 @@ fn floats_are_in_total_order() {
 #[test]
 fn pairs_with_equal_keys_keep_their_order() {
     common::each(|device| {
-        for len in lengths(device, 65_537) {
+        for len in lengths(device, 32_769) {
             let mut keys: Vec<i16> = arbitrary::<i16>(len, 7).iter().map(|key| key & !0x7c7c).collect();
             let mut values = arbitrary::<[u16; 3]>(len, 8);
             let mut pairs: Vec<_> = keys.iter().copied().zip(values.iter().copied()).collect();

@@ -200,14 +200,17 @@ impl Peers {
             }
         }
         let gpu_peer = |name| if with_gpu { GpuPeer::open(folder, name) } else { Ok(None) };
-        // CUDA can be built on a machine that cannot run it, and says so when it is first used.
-        let cuda_peer = |name| gpu_peer(name).map(|peer| peer.filter(|peer| peer.sync().is_ok()));
+        // CUDA can be built on a machine that cannot run it.
+        let cuda_peer = |name| {
+            let working = gpu_peer(name).and_then(|peer| peer.map(|peer| peer.sync().map(|()| peer)).transpose());
+            working.inspect_err(|error| eprintln!("the peer {name} cannot run here: {error}")).ok().flatten()
+        };
         Ok(Self {
             ispc,
             gemm: Peer::open(folder, "gemm")?,
-            cuda: cuda_peer("cuda-strict")?,
-            cuda_fast: cuda_peer("cuda-fast")?,
-            cuda_libraries: cuda_peer("cuda-libraries")?,
+            cuda: cuda_peer("cuda-strict"),
+            cuda_fast: cuda_peer("cuda-fast"),
+            cuda_libraries: cuda_peer("cuda-libraries"),
             cubecl: gpu_peer("cubecl")?,
         })
     }
