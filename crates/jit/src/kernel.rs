@@ -62,16 +62,6 @@ impl Kernel {
     fn compile(&self, mut variant: Variant, fit: Fit) -> Result<Compiled> {
         let vectorised = vectorise(&mut variant, self.target, fit)?;
         let code = Code::new(&vectorised.program, self.target)?;
-        if let Ok(d) = std::env::var("AMBIDEX_DUMP") {
-            // TUNING
-            for t in Target::ALL.into_iter().skip(1) {
-                let mut v =
-                    Variant { function: variant.function.clone(), unzeroed: variant.unzeroed.clone(), ..variant };
-                let p = vectorise(&mut v, t, fit)?;
-                std::fs::write(format!("{d}/{}.{}", v.function.name, t.name()), code::listing(&p.program, t)?).unwrap();
-            } // TUNING
-            std::fs::write(format!("{d}/{}.ir", variant.function.name), variant.function.to_string()).unwrap(); // TUNING
-        } // TUNING
         let points_per_item: usize = variant.tile.iter().product();
         let register_cost = vectorised.plan.cost.map(|cost| cost as f32 / self.target.lanes() as f32);
         Ok(Compiled {

@@ -221,3 +221,16 @@ fn small_dividends_and_casts_to_indices() {
         subject.check(3000, bytemuck::bytes_of(&[divisor, scale.to_bits()]), &[random_bytes(3000 * 16)]).unwrap();
     }
 }
+
+#[test]
+fn bytes_in_and_bytes_out() {
+    for cmp in ["eq", "ne", "ult", "ule", "slt", "sle"] {
+        let subject = Subject::new(&format!(
+            "kernel \"bytes\"\n in = buffer \"in\" 1\n out = buffer \"out\" 1 per_point writable\n slot: i64 = slot\n n: i32 = size 0
+             a: i32 = load u8 in[slot * 1 + 0]\n b: i32 = load u8 in[slot * 1 + 1]\n old: i32 = load u8 out[slot * 1 + 0]
+             sum: i32 = add a, n\n few: i32 = and sum, 135i32\n least: i32 = umin b, 131i32\n c: bool = {cmp} few, least
+             less: i32 = sub old, b\n most: i32 = umax a, old\n r: i32 = select c, less, most\n store u8 out[slot * 1 + 0], r\n return"
+        ));
+        subject.check(3001, &[], &[random_bytes(3002), random_bytes(3001)]).unwrap();
+    }
+}

@@ -12,7 +12,7 @@ use ambidex_core::ir::{self, Access, BinOp, Cmp, Conversion, MemoryKind, Stored,
 const MAX_FOLDED: i64 = 1 << 24;
 
 const LINE_BYTES: i32 = 64;
-const PREFETCH_BYTES: i32 = 2048;
+const PREFETCH_BYTES: i32 = 4096;
 /// In one turn.
 const MAX_PREFETCHES: usize = 64;
 
@@ -122,7 +122,7 @@ impl Vectoriser<'_> {
             let index = this.spread(index);
             Some(this.gather(place, index))
         };
-        if self.is_streaming(access) && (1..=self.max_spacing() as i64).contains(&spacing) {
+        if self.is_streaming(access) && self.mask().is_none() && (1..=self.max_spacing() as i64).contains(&spacing) {
             self.prefetch(place, index);
         }
         let loaded = match spacing {
@@ -233,7 +233,7 @@ impl Vectoriser<'_> {
         let (address, value) = (self.element(place, lowest), self.b.splat(value, lanes));
         // A masked store is slow on some processors that have one, so whole vectors are worth a test.
         let is_native = self.has_masked_access(place.stored) && index.step > 0;
-        if is_native && self.b.target == Target::Avx512 && self.mask().is_some() {
+        if is_native && self.b.target == Target::Avx512 && self.mask().is_some() && !self.bypasses_caches(access) {
             self.b.store(address, place.stored, value, self.mask());
             return None;
         }
@@ -262,11 +262,7 @@ impl Vectoriser<'_> {
             addresses.clone().for_each(|(address, &value)| this.b.store(address, stored, value, None));
             None
         };
-        let may_stream = self.is_streaming(access)
-            && stored.bytes() >= 4
-            && !self.liveness.is_read(access.memory)
-            && std::env::var("AMBIDEX_NOSTREAM").is_err(); // TUNING
-        if !may_stream {
+        if !self.bypasses_caches(access) {
             cached(self);
             return;
         }
@@ -286,20 +282,21 @@ impl Vectoriser<'_> {
         self.either(is_aligned, streamed, cached);
     }
 
+    /// Masked turns do so too, since a line that gets both kinds of store is written twice over.
+    fn bypasses_caches(&self, access: &Access) -> bool {
+        self.is_streaming(access) && access.ty.bytes() >= 4 && !self.liveness.is_read(access.memory)
+    }
+
     fn is_streaming(&self, access: &Access) -> bool {
         let is_buffer = matches!(self.f.memories[access.memory].kind, MemoryKind::Buffer(_));
-        self.plan.streams && is_buffer && self.mask().is_none()
+        self.plan.streams && is_buffer
     }
 
     /// Asks for what the same load will need in a later turn. A turn reads in a burst and then computes,
     /// which leaves the processor's own prefetcher behind.
     fn prefetch(&mut self, place: Place, index: Affine) {
         let span = self.turn.lanes as i32 * Self::spacing(place, index) as i32 * place.stored.bytes() as i32;
-        let tuned: i32 = std::env::var("AMBIDEX_AHEAD").map_or(PREFETCH_BYTES, |v| v.parse().unwrap());
-        if tuned == 0 {
-            return;
-        } // TUNING
-        let ahead = if self.b.depth() > self.turn.depth { span } else { span.max(tuned) };
+        let ahead = if self.b.depth() > self.turn.depth { span } else { span.max(PREFETCH_BYTES) };
         let start = self.element(place, index.base);
         for line in (0..span).step_by(LINE_BYTES as usize) {
             let address = Address { offset: (start.offset + ahead + line + LINE_BYTES / 2) & -LINE_BYTES, ..start };
@@ -328,8 +325,7 @@ impl Vectoriser<'_> {
             one(self, &[index, value]);
         } else if self.b.target == Target::Avx512 && place.stored.bytes() >= 4 && self.b.ty(index).is_vector()
             // Scalar stores that miss the cache overlap better than the lanes of one instruction do.
-            && (self.mask().is_some() || place.start.base == self.scratch || std::env::var("AMBIDEX_SCATTER").is_ok())
-        // TUNING
+            && (self.mask().is_some() || place.start.base == self.scratch )
         {
             let (address, value) = (self.element(place, index), self.b.splat(value, self.turn.lanes));
             self.b.store(address, place.stored, value, self.mask());

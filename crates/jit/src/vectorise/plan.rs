@@ -247,13 +247,7 @@ impl Plan {
                 && size <= MAX_PUMPED_SIZES[pump as usize - 2]
                 && local_bytes * u64::from(pump * target.lanes()) <= MAX_LOCAL_BYTES
         };
-        let mut pump = [4, 3, 2].into_iter().find(fits).unwrap_or(1);
-        if let Ok(p) = std::env::var("AMBIDEX_PUMP") {
-            pump = p.parse().unwrap();
-        } // TUNING
-        if std::env::var("AMBIDEX_PLAN").is_ok() {
-            eprintln!("plan {}: size {size} pressure {pressure} pump {pump} flat {flat}", f.name);
-        } // TUNING
+        let pump = [4, 3, 2].into_iter().find(fits).unwrap_or(1);
         Self {
             streams,
             lanes: (pump * target.lanes()).min(MAX_LANES),

@@ -124,6 +124,11 @@ impl Builder {
         self.version
     }
 
+    /// How a load of this version may be made again here, if it may.
+    pub(super) fn stability_of(&self, version: u32) -> Option<Stability> {
+        if version == 0 { Some(Stability::Constant) } else { (version == self.version).then_some(Stability::Mutable) }
+    }
+
     /// An operation without effects that the target has. It goes outside as many loops as it can.
     pub(super) fn pure(&mut self, ty: Ty, op: Op) -> Value {
         self.place(ty, op, 0)
@@ -193,6 +198,11 @@ impl Builder {
 
     /// A store that the target has.
     pub fn store(&mut self, address: Address, stored: Stored, value: Value, mask: Option<Value>) {
+        if let (Stored::U8, None) = (stored, mask)
+            && let Some(packed) = self.packed_bytes(value)
+        {
+            return self.store(address, Stored::Whole(Type::I32), packed, None);
+        }
         let (ty, address) = (self.ty(value), self.without_constant_index(address));
         let mask = mask.map(|mask| self.reshape(mask, ty.wide));
         self.effect(ty, Op::Store { address, stored, value, mask });

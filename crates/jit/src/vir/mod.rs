@@ -8,6 +8,7 @@
 
 mod bounds;
 mod builder;
+mod bytes;
 mod expand;
 mod fold;
 mod tidy;
@@ -86,6 +87,8 @@ pub enum Fused {
     MulHalves,
     /// The product of two `I32`s below 2¹⁵.
     MulShorts,
+    /// `Add`, `Sub`, `UMin` or `UMax` of each byte.
+    OnBytes(BinOp),
 }
 
 /// `base + index * scale + offset`. A vector index, of signed lanes, gives each lane its own address.

@@ -190,6 +190,10 @@ pub fn fused(op: Fused, ty: Ty) -> Pair {
             VEX_Vmaxpd_ymm_ymm_ymmm256 EVEX_Vmaxpd_zmm_k1z_zmm_zmmm512b64_sae;
         Fused::RotateLeft => INVALID EVEX_Vprold_zmm_k1z_zmmm512b32_imm8, INVALID EVEX_Vprolq_zmm_k1z_zmmm512b64_imm8;
         Fused::MulShorts => VEX_Vpmaddwd_ymm_ymm_ymmm256 EVEX_Vpmaddwd_zmm_k1z_zmm_zmmm512, INVALID INVALID;
+        Fused::OnBytes(BinOp::Add) => VEX_Vpaddb_ymm_ymm_ymmm256 EVEX_Vpaddb_zmm_k1z_zmm_zmmm512, INVALID INVALID;
+        Fused::OnBytes(BinOp::Sub) => VEX_Vpsubb_ymm_ymm_ymmm256 EVEX_Vpsubb_zmm_k1z_zmm_zmmm512, INVALID INVALID;
+        Fused::OnBytes(BinOp::UMin) => VEX_Vpminub_ymm_ymm_ymmm256 EVEX_Vpminub_zmm_k1z_zmm_zmmm512, INVALID INVALID;
+        Fused::OnBytes(BinOp::UMax) => VEX_Vpmaxub_ymm_ymm_ymmm256 EVEX_Vpmaxub_zmm_k1z_zmm_zmmm512, INVALID INVALID;
         Fused::MulHalves => INVALID INVALID, VEX_Vpmuludq_ymm_ymm_ymmm256 EVEX_Vpmuludq_zmm_k1z_zmm_zmmm512b64;
     };
     code.expect("the table is complete")

@@ -191,8 +191,7 @@ impl Selector<'_> {
             },
             Op::Prefetch(ref address) => {
                 let memory = self.address(address);
-                let code = if std::env::var("AMBIDEX_T1").is_ok() { Prefetcht1_m8 } else { Prefetcht0_m8 }; // TUNING
-                self.emit(code, [Arg::Mem(memory)]).role = Role::Hint;
+                self.emit(Prefetcht1_m8, [Arg::Mem(memory)]).role = Role::Hint;
             }
             Op::Stream(ref address, value) => {
                 let start = self.address(address);

@@ -36,10 +36,7 @@ pub struct Assembled {
 pub fn assemble(program: &Program, target: Target) -> Result<Assembled> {
     let mut machine = select::select(program, target);
     machine.remove_unused();
-    if std::env::var("AMBIDEX_NOORDER").is_err() {
-        order::reorder(&mut machine);
-    } // TUNING
-
+    order::reorder(&mut machine);
     let allocated = allocate::allocate(&machine)?;
     emit::emit(&machine, &allocated)
 }

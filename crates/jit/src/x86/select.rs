@@ -83,9 +83,8 @@ impl Selector<'_> {
             let scratch = Reg(params.remove(0), Width::Qword);
             self.emit(Code::Lea_r64_m, [Arg::Def(scratch), Arg::Mem(Mem::new(Base::Scratch, 0))]);
         }
-        let run_len: u32 = std::env::var("AMBIDEX_RUN").map_or(RUN_LEN, |v| v.parse().unwrap()); // TUNING
         let vectors = data.insts.iter().filter(|&&inst| self.program.ty(inst).is_vector()).count() as u32;
-        let (runs, mut done) = (vectors.div_ceil(run_len), 0);
+        let (runs, mut done) = (vectors.div_ceil(RUN_LEN), 0);
         for &inst in &data.insts {
             let first = self.insts.len();
             self.loaded.clear();
