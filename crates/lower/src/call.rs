@@ -1,7 +1,7 @@
 //! Inlining of functions and closures.
 
 use crate::{
-    Callee, Fact, Flow, Formatter, FunctionRef, Line, Lowering, RustType,
+    Callee, Fact, Flow, Formatter, FunctionRef, Line, Lowering, RustType, Style,
     control::Exit,
     place::{Form, Place},
     unreachable,
@@ -37,6 +37,8 @@ impl Instance {
 pub(crate) struct ClosureCode {
     owner: Rc<Instance>,
     syntax: Rc<Closure>,
+    /// How many reassignments had been noted when it was made.
+    made: usize,
 }
 
 impl ClosureCode {
@@ -196,9 +198,26 @@ impl Lowering {
         });
         let captures = captures.collect::<Flow<_>>()?;
         Ok(Value::Record(
-            Kind::Closure(ClosureCode { owner: self.frame().instance.clone(), syntax: syntax.clone() }),
+            Kind::Closure(ClosureCode {
+                owner: self.frame().instance.clone(),
+                syntax: syntax.clone(),
+                made: self.reassigned.len(),
+            }),
             captures,
         ))
+    }
+
+    /// A closure without `move` still takes a value that it consumes, but lowering gives it a reference.
+    /// The two differ only if the variable is then given a new value, which this records.
+    pub(crate) fn note_reassignment(&mut self, variable: &Place) {
+        let is_moved =
+            self.form(variable).info().is_some_and(|info| info.style == Style::User && !info.derives("Copy"));
+        if let Place::Cell(cell) = variable
+            && is_moved
+            && !self.frame().is_closure
+        {
+            self.reassigned.push(cell.node);
+        }
     }
 
     /// Calls a closure, or a function that is used as a value.
@@ -230,6 +249,12 @@ impl Lowering {
         for (index, capture) in code.syntax.captures.iter().enumerate() {
             let field = self.field(closure, 0, index)?;
             let place = if code.syntax.moves { self.addressable(field, capture.mutable)? } else { self.deref(&field)? };
+            if let Place::Cell(cell) = &place
+                && !code.syntax.moves
+                && self.reassigned[code.made..].contains(&cell.node)
+            {
+                return self.fail("this closure took a variable that has been assigned since; write `move` before it");
+            }
             vars.insert(capture.var, place);
         }
         self.run(&code.owner, &code.syntax.body, Some(vars), args)

@@ -289,8 +289,11 @@ impl Lowering {
     fn assign(&mut self, assignee: &Assignee, value: Value) -> Flow<()> {
         match assignee {
             Assignee::Ignore => Ok(()),
-            Assignee::Place(place) => {
-                let place = self.place(place, true).and_then(|place| self.addressable(place, true))?;
+            Assignee::Place(target) => {
+                let place = self.place(target, true).and_then(|place| self.addressable(place, true))?;
+                if let Expr::Var(_) = **target {
+                    self.note_reassignment(&place);
+                }
                 let value = self.typed_like(value, &place)?;
                 self.write(&place, value)
             }

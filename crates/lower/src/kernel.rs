@@ -62,6 +62,7 @@ fn lower_as(kernel: &Kernel, dialect: Dialect, cooperative: bool) -> Result<ir::
         operators: Default::default(),
         constants: Default::default(),
         access_sites: Default::default(),
+        reassigned: Vec::new(),
         consumers: Vec::new(),
     };
     let done = Stop::Jump(Jump::To(lowering.ir.function.exit, ir::Values::new()));

@@ -77,6 +77,8 @@ struct Lowering {
     operators: FxHashMap<OperatorKey, FunctionRef>,
     constants: constant::Constants,
     access_sites: FxHashMap<Line, ir::Site>,
+    /// The variables of types without `Copy` that were assigned, in order.
+    reassigned: Vec<cell::NodeId>,
     /// Where the iterator that is being stepped goes when it ends or skips an item.
     consumers: Vec<iterator::Consumer>,
 }

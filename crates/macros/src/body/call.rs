@@ -210,10 +210,20 @@ impl Walker {
         let twin = if plain { twin_name(&call.method) } else { self.hinted_twin(&call.method) };
         let (first, end, dot, turbofish) =
             (start(&call.receiver), call.paren_token.span.join(), call.dot_token, &call.turbofish);
-        let probe = if names::is_contested(&name) { quote_spanned!(first=> __receiver(&#probe)) } else { probe };
-        // `.0` keeps the expected type from reaching the call, where it would forbid a coercion of the result.
-        let wrapper = Ident::new("__call", first);
-        let probe = quote_spanned!(end=> #wrapper(#witness, #probe #dot #twin #turbofish(#(#probes),*)).0);
+        let is_contested = names::is_contested(&name);
+        let probe = if plain && is_contested && !probes.is_empty() {
+            // A number's twin needs no arguments. With the real method, a wrong one is reported only once.
+            let (unknowns, method) = (probes.iter().map(|_| quote!(__any())), &call.method);
+            let number = format_ident!("__number");
+            let twin = quote!(__call(#witness, __receiver(#number).#twin(#(#unknowns),*)););
+            let receiver = quote_spanned!(first=> (*{ let #number = &#probe; #twin #number }));
+            quote_spanned!(end=> #receiver #dot #method #turbofish(#(#probes),*))
+        } else {
+            let probe = if is_contested { quote_spanned!(first=> __receiver(&#probe)) } else { probe };
+            // `.0` keeps the expected type from reaching the call, where it would forbid a coercion of the result.
+            let wrapper = Ident::new("__call", first);
+            quote_spanned!(end=> #wrapper(#witness, #probe #dot #twin #turbofish(#(#probes),*)).0)
+        };
         Out { expr: Expr::MethodCall { callee, receiver: Box::new(receiver.expr), args }, probe, plain }
     }
 

@@ -25,6 +25,7 @@ fn mismatches(space: &Space, x: &f32, y: &mut f32, point: Point) {
     *y = point.scaled(space.x);
     let _wrong: u32 = point.scaled(*x);
     let _ = Point { x: true };
+    *y = x.max(space.x);
     if *x {}
 }
 
