@@ -127,5 +127,9 @@ mod language {}
 mod coming_from {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/ops.md")]
+mod ops_page {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 mod readme {}

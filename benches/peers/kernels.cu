@@ -118,6 +118,19 @@ KERNEL(sparse, line, IN(int) starts, IN(int) columns, IN(float) weights, IN(floa
     EACH_POINT y[i] = sparse(starts[i], starts[i + 1], columns, weights, x);
 }
 
+// A run-time index would put the counts in local memory, which is several times slower than these compares.
+FUNCTION int digits(uint32 number) {
+    int counts[16] = {}, best = 0;
+#pragma unroll
+    for (int place = 0; place < 8; place++) {
+#pragma unroll
+        for (int digit = 0; digit < 16; digit++) counts[digit] += (number >> 4 * place & 15) == digit;
+    }
+#pragma unroll
+    for (int digit = 0; digit < 16; digit++) best = max(counts[digit], best);
+    return best;
+}
+
 KERNEL(digits, line, IN(uint32) numbers, OUT(int) counts) { EACH_POINT counts[i] = digits(numbers[i]); }
 
 KERNEL(scatter, line, IN(int) indices, IN(uint32) values, OUT(uint32) table) {

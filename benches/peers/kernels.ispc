@@ -159,6 +159,18 @@ KERNEL(sparse, const uniform int starts[], const uniform int columns[], const un
     EACH_POINT y[i] = sparse(starts[i], starts[i + 1], columns, weights, x);
 }
 
+FUNCTION int digits(uint32 number) {
+    int counts[16], best = 0;
+    for (UNIFORM int i = 0; i < 16; i++) counts[i] = 0;
+    for (UNIFORM int place = 0; place < 8; place++) {
+        int digit = number >> 4 * place & 15;
+        int count = counts[digit] + 1;
+        counts[digit] = count;
+        best = max(count, best);
+    }
+    return best;
+}
+
 KERNEL(digits, const uniform uint32 numbers[], uniform int counts[]) {
     EACH_POINT counts[i] = digits(numbers[i]);
 }

@@ -176,18 +176,6 @@ FUNCTION float sparse(int begin, int end, const UNIFORM int columns[], const UNI
     return sum;
 }
 
-FUNCTION int digits(uint32 number) {
-    int counts[16], best = 0;
-    for (UNIFORM int i = 0; i < 16; i++) counts[i] = 0;
-    for (UNIFORM int place = 0; place < 8; place++) {
-        int digit = number >> 4 * place & 15;
-        int count = counts[digit] + 1;
-        counts[digit] = count;
-        best = max(count, best);
-    }
-    return best;
-}
-
 // The stages of the flows.
 
 FUNCTION float rectify(float x) { return x < 0.0f ? 0.1f * x : x; }

@@ -76,8 +76,8 @@ pub const TURNS: usize = 7;
 #[portable]
 pub fn fold_range<I: Element, A: Carries<I>, Op: Collective<A>>(space: &Space, x: &[I], start: usize, end: usize) -> A {
     let (cells, end) = (space.tile_size_x, end.min(x.len()));
-    let mut value = Op::identity();
-    for round in (start..end).step_by(cells * TURNS) {
+    let (mut value, mut round) = (Op::identity(), start);
+    while round < end {
         let loaded: [A; TURNS] = std::array::from_fn(|turn| {
             let i = round + turn * cells + space.cell_x;
             if i < end { <A as Carries<I>>::lift(x[i]) } else { Op::identity() }
@@ -85,6 +85,7 @@ pub fn fold_range<I: Element, A: Carries<I>, Op: Collective<A>>(space: &Space, x
         for element in loaded {
             value = Op::combine(value, element);
         }
+        round += cells * TURNS;
     }
     Op::across_tile(space, value)
 }

@@ -186,7 +186,7 @@ fn multiply_tiles<T: Element, A: Accumulator + Carries<T>, const STAGED: usize>(
     let mut sums = [[A::ZERO; 8]; 8];
     let mut next = load(0);
     for slab in 0..k.div_ceil(DEPTH) {
-        let base = slab * SLAB % STAGED;
+        let base = slab % (STAGED / SLAB) * SLAB;
         for i in 0..LOADS {
             left[base + (a_depth + i) * SIDE + cell / 2] = next[i][0];
             right[base + (b_depth + i) * SIDE + cell % SIDE] = next[i][1];

@@ -110,17 +110,24 @@ fn scan_tiles<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
     y: &mut [T],
     block_len: usize,
     #[tile] staged: &mut [A; CELLS * TURNS],
+    #[tile] total: &mut [A; 1],
 ) {
     let (cell, start) = (space.cell_x, space.tile_x * block_len);
-    let mut carried = fold_range::<A, A, Sum>(space, block_sums, 0, space.tile_x);
-    for round in (start..x.len().min(start + block_len)).step_by(CELLS * TURNS) {
-        let loaded: [A; TURNS] = std::array::from_fn(|turn| {
+    let end = x.len().min(start + block_len);
+    let load = |round: usize| -> [A; TURNS] {
+        std::array::from_fn(|turn| {
             let i = round + turn * CELLS + cell;
-            if i < x.len() { <A as Carries<T>>::lift(x[i]) } else { A::ZERO }
-        });
+            if i < end { <A as Carries<T>>::lift(x[i]) } else { A::ZERO }
+        })
+    };
+    let (mut round, mut loaded) = (start, load(start));
+    let mut carried = fold_range::<A, A, Sum>(space, block_sums, 0, space.tile_x);
+    while round < end {
         for (turn, element) in loaded.into_iter().enumerate() {
             staged[turn * CELLS + cell] = element;
         }
+        // The next round's elements arrive while this round's are added.
+        loaded = load(round + CELLS * TURNS);
         space.sync();
         let mut sum = A::ZERO;
         let run: [A; TURNS] = std::array::from_fn(|turn| {
@@ -132,14 +139,18 @@ fn scan_tiles<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
         for (turn, element) in run.into_iter().enumerate() {
             staged[cell * TURNS + turn] = before.plus(element);
         }
-        carried = carried.plus(space.tile_sum(sum));
+        if cell == CELLS - 1 {
+            total[0] = before.plus(sum);
+        }
         space.sync();
+        carried = total[0];
         for turn in 0..TURNS {
             let i = turn * CELLS + cell;
             if round + i < y.len() {
                 y[round + i] = <A as Carries<T>>::lower(staged[i]);
             }
         }
+        round += CELLS * TURNS;
     }
 }
 

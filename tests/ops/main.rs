@@ -32,9 +32,10 @@ fn lengths(device: &Device, limit: usize) -> impl Iterator<Item = usize> {
 }
 
 /// Compiling for each number type takes most of these tests' time, so the rarer types run on one CPU
-/// target, and on each GPU.
+/// target and one GPU.
 fn each_kind_of_device(test: impl FnMut(&Device) -> Result<()>) {
-    common::each_where(|device| common::is_gpu(device) || *device == Device::cpu(), test);
+    let (cpu, gpu) = (Device::cpu(), Device::gpu().ok());
+    common::each_where(|device| *device == cpu || Some(device) == gpu.as_ref(), test);
 }
 
 fn has_f64(device: &Device) -> bool {
