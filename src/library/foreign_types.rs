@@ -66,22 +66,26 @@ records! {
     Componentwise Mat4 { [x_axis y_axis z_axis w_axis]: Vec4 } |m: Mat4| m.to_cols_array();
 }
 
-impl __Nominal for FpCategory {
-    fn __info() -> TypeInfo {
-        const fn variant(name: &'static str, category: FpCategory) -> VariantInfo {
-            VariantInfo::new(name, &[], category as _)
-        }
-        const VARIANTS: &[VariantInfo] = &[
-            variant("Nan", FpCategory::Nan),
-            variant("Infinite", FpCategory::Infinite),
-            variant("Zero", FpCategory::Zero),
-            variant("Subnormal", FpCategory::Subnormal),
-            variant("Normal", FpCategory::Normal),
-        ];
-        TypeInfo::of_std(rust_type::<Self>(), true, VARIANTS)
-    }
+/// Enums without data. Each lists its variants in the order of their discriminants.
+macro_rules! enums {
+    ($($ty:ident { $($variant:ident)* })*) => {$(
+        impl __Nominal for $ty {
+            fn __info() -> TypeInfo {
+                const VARIANTS: &[VariantInfo] = &[$(VariantInfo::new(stringify!($variant), &[], $ty::$variant as i64)),*];
+                TypeInfo::of_std(rust_type::<Self>(), true, VARIANTS)
+            }
 
-    fn __variant(&self) -> usize {
-        *self as usize
+            fn __variant(&self) -> usize {
+                *self as usize
+            }
+        }
+    )*};
+}
+
+enums! {
+    FpCategory { Nan Infinite Zero Subnormal Normal }
+    EulerRot {
+        ZYX ZXY YXZ YZX XYZ XZY ZYZ ZXZ YXY YZY XYX XZX
+        ZYXEx ZXYEx YXZEx YZXEx XYZEx XZYEx ZYZEx ZXZEx YXYEx YZYEx XYXEx XZXEx
     }
 }

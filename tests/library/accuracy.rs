@@ -232,7 +232,7 @@ fn fast_math_is_close_on_ordinary_arguments() {
 
 #[kernel]
 fn exact_cases(_: &Space, n: &f32, out: &mut [f32; 5]) {
-    *out = [10f32.powi(*n as i32).log10(), n.exp2().log2(), n.powi(3).cbrt(), n.powf(2.0).sqrt(), (n - n).cos()];
+    *out = [10f32.powi(*n as i32).log10(), n.exp2().log2(), n.powi(3).cbrt(), n.powf(2.0).sqrt(), n.min(0.0).cos()];
 }
 
 #[test]

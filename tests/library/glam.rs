@@ -86,7 +86,7 @@ float_vector!(vec3_arithmetic, vec3_edges, vec3_functions, Vec3, |a, b, c| {
     (a.to_homogeneous(), (Vec3::from_homogeneous(a.extend(c.x)), a.to_vec3a()));
 });
 float_vector!(vec3a_arithmetic, vec3a_edges, vec3a_functions, Vec3A, |a, b, c| {
-    (vec3a(a.z, b.x, c.y), (Vec3::from(a), (a.zyx(), a.extend(c.x))));
+    (vec3a(a.z, b.x, c.y), (Vec3::from(a), (a.cross(b), a.extend(c.x))));
 });
 float_vector!(vec4_arithmetic, vec4_edges, vec4_functions, Vec4, |a, b, c| {
     ((a.truncate(), a.with_w(c.w)), (a.as_ivec4(), a.as_uvec4()));
@@ -206,4 +206,14 @@ agree!(angles, Close, 16, rotations(), |[a, b, c]: [Quat; 3]| {
     Mat3::from_axis_angle(a.xyz().normalize(), b.x) * Mat3::from_scale_angle_translation(Vec2::ONE, c.x, c.xyz().xy());
     Mat4::from_rotation_x(a.x) * Mat4::from_rotation_y(a.y) * Mat4::from_rotation_z(a.z);
     Mat4::from_axis_angle(a.xyz().normalize(), b.x);
+    [EulerRot::YXZ, EulerRot::ZXZ, EulerRot::XZYEx, EulerRot::YZYEx].map(|order| Quat::from_euler(order, a.x, b.x, c.x));
+    Mat4::from_euler(if a.x < 0.0 { EulerRot::XYZ } else { EulerRot::ZYXEx }, a.y, b.y, c.y);
+    Mat3::from_euler(EulerRot::YZX, a.y, b.y, c.y);
+});
+
+agree!(masks, Bits, 8, integers(), |[a, b]: [UVec3; 2]| {
+    { let mut mask = bvec3(a.x < 9, true, false); mask.set(b.x as usize % 4, a.y < 9); mask };
+    a.cmplt(b).test(b.x as usize % 4);
+    [BVec3::splat(a.x < 9) | BVec3::from_array([false, a.y < 9, true]), BVec3::default(), BVec3::TRUE & a.cmpge(b)];
+    (<[bool; 3]>::from(a.cmplt(b)), (BVec2::new(a.x < 9, b.x < 9) == BVec2::FALSE, Vec3::from(a.cmplt(b))));
 });

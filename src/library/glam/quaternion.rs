@@ -2,8 +2,15 @@
 
 use super::families::{angle_of, build, each};
 use ambidex_macros::library;
-use glam::{Mat3, Mat4, Quat, Vec3, Vec3A, Vec4};
+use glam::{EulerRot, Mat3, Mat4, Quat, Vec3, Vec3A, Vec4};
 use std::f32::consts::PI;
+
+/// The axes that each `EulerRot` names.
+#[rustfmt::skip]
+const EULER_AXES: [[usize; 3]; 12] = [
+    [2, 1, 0], [2, 0, 1], [1, 0, 2], [1, 2, 0], [0, 1, 2], [0, 2, 1],
+    [2, 1, 2], [2, 0, 2], [1, 0, 1], [1, 2, 1], [0, 1, 0], [0, 2, 0],
+];
 
 #[library]
 fn about(axis: usize, angle: f32) -> Quat {
@@ -58,6 +65,12 @@ impl Quat {
     fn from_axis_angle(axis: Vec3, angle: f32) -> Quat {
         let (sin, cos) = (angle * 0.5).sin_cos();
         Quat::from_vec4((axis * sin).extend(cos))
+    }
+    fn from_euler(order: EulerRot, a: f32, b: f32, c: f32) -> Quat {
+        let [first, second, third] = EULER_AXES[order as usize % EULER_AXES.len()];
+        let (a, b, c) = (about(first, a), about(second, b), about(third, c));
+        // The second half of the orders turn about fixed axes.
+        if (order as usize) < EULER_AXES.len() { a * b * c } else { c * b * a }
     }
     fn from_scaled_axis(v: Vec3) -> Quat {
         let angle = v.length();

@@ -2,7 +2,7 @@
 
 use super::families::{Matrix, at, count, tabulate};
 use ambidex_macros::library;
-use glam::{Mat2, Mat3, Mat4, Quat, Vec2, Vec3, Vec3A, Vec4};
+use glam::{EulerRot, Mat2, Mat3, Mat4, Quat, Vec2, Vec3, Vec3A, Vec4};
 
 /// The upper left of a larger matrix, or a smaller one inside an identity.
 #[library]
@@ -95,6 +95,9 @@ impl Mat3 {
             }
         })
     }
+    fn from_euler(order: EulerRot, a: f32, b: f32, c: f32) -> Mat3 {
+        Mat3::from_quat(Quat::from_euler(order, a, b, c))
+    }
     fn transform_vector2(&self, v: Vec2) -> Vec2 {
         Mat2::from_mat3(*self) * v
     }
@@ -157,6 +160,9 @@ impl Mat4 {
             Mat3::from_cols(m.x_axis * scale.x, m.y_axis * scale.y, m.z_axis * scale.z),
             translation,
         )
+    }
+    fn from_euler(order: EulerRot, a: f32, b: f32, c: f32) -> Mat4 {
+        Mat4::from_quat(Quat::from_euler(order, a, b, c))
     }
     fn transform_vector3(&self, v: Vec3) -> Vec3 {
         linear(*self, v).truncate()
