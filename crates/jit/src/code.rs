@@ -58,6 +58,8 @@ impl Code {
         let isa = ISA.clone()?;
         let mut builder = JITBuilder::with_isa(isa.clone(), Box::new(|call| call.to_string()));
         builder.symbols(maths_routines().map(|(call, address)| (call.to_string(), address)));
+        #[cfg(target_arch = "x86_64")]
+        builder.symbol(LibCall::X86Pshufb.to_string(), shuffle_bytes as *const u8);
         let mut memory = CodeMemory(None);
         let module = memory.0.insert(JITModule::new(builder));
         let id = module.declare_anonymous_function(&cranelift::signature(&*isa)).map_err(failure)?;
@@ -119,4 +121,15 @@ fn maths_routines() -> [(LibCall, *const u8); 10] {
         NearestF32: f32::round_ties_even(a),
         NearestF64: f64::round_ties_even(a),
     }
+}
+
+/// What Cranelift calls on processors without SSSE3.
+#[cfg(target_arch = "x86_64")]
+#[expect(improper_ctypes_definitions, reason = "Cranelift passes vectors as the platform's C does")]
+extern "C" fn shuffle_bytes(
+    bytes: std::arch::x86_64::__m128i,
+    picks: std::arch::x86_64::__m128i,
+) -> std::arch::x86_64::__m128i {
+    let [bytes, picks]: [[u8; 16]; 2] = bytemuck::cast([bytes, picks]);
+    bytemuck::cast(picks.map(|pick| if pick < 0x80 { bytes[usize::from(pick % 16)] } else { 0 }))
 }

@@ -43,7 +43,8 @@ fn fields_of_elements() {
 fn indices_of_every_shape() {
     // Each gives `j` from `i` and the number of points `n`, says how long a buffer it reaches, and
     // whether two points may share it.
-    let shapes: [(&str, fn(usize) -> usize, bool); 9] = [
+    type Shape = (&'static str, fn(usize) -> usize, bool);
+    let shapes: [Shape; 9] = [
         ("l: T = sub n, 1T\n j: T = sub l, i", |n| n, false),
         ("j: T = mul i, 3T", |n| 3 * n - 2, false),
         ("j: T = mul i, 37T", |n| 37 * n - 36, false),
@@ -166,7 +167,7 @@ fn outputs_larger_than_the_caches() {
                 slot: i64 = slot\n i: i32 = index\n store i32 out[slot * 4 + 0], i\n return";
     let n = crate::kernel::STREAMING_BYTES / 4 + 3;
     let expected: Vec<u32> = (0..n as u32).collect();
-    for (target, kernel) in &Subject::new(text).targets[1..] {
+    for (target, kernel) in &Subject::new(text).targets {
         let found = run(kernel, &n.into(), &[], &[vec![0; 4 * n]], true).unwrap();
         assert!(found[0] == bytemuck::cast_slice::<u32, u8>(&expected), "{target}");
     }

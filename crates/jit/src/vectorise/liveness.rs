@@ -208,7 +208,7 @@ impl Walk<'_> {
 
     fn stmt(&mut self, stmt: &Stmt) {
         self.advance();
-        stmt.operands(self.f).into_iter().for_each(|operand| self.use_value(operand));
+        stmt.operands(self.f).for_each(|operand| self.use_value(operand));
         match stmt {
             &Stmt::Let(value) => {
                 self.use_operands(value);

@@ -323,17 +323,17 @@ impl Builder {
     /// One lane of a vector of numbers. A scalar stays as it is.
     pub fn extract(&mut self, a: Value, lane: u32) -> Value {
         let ty = Ty::scalar(self.ty(a).element);
-        match self.program.op(a) {
+        match *self.program.op(a) {
             _ if !self.ty(a).is_vector() => a,
             _ if let Some(bits) = self.program.constant_lane(a, lane) => self.constant(ty, bits),
-            &Op::Splat(scalar) => scalar,
-            &Op::Binary(BinOp::Add, base, steps)
+            Op::Splat(scalar) => scalar,
+            Op::Binary(BinOp::Add, base, steps)
                 if matches!((self.program.op(base), self.program.op(steps)), (Op::Splat(_), Op::Lanes(_))) =>
             {
                 let [base, step] = [base, steps].map(|term| self.extract(term, lane));
                 self.add(base, step)
             }
-            &Op::Load { address, stored, mask: None, version: 0 }
+            Op::Load { address, stored, mask: None, version: 0 }
                 if address.index.is_none_or(|index| !self.ty(index).is_vector()) =>
             {
                 self.load(address.plus((lane * stored.bytes()) as i32), stored, 1, None, Stability::Constant)

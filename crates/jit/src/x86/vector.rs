@@ -54,7 +54,8 @@ impl Selector<'_> {
 
     /// Two bitwise operations as one truth table, and its inputs, of which the first is overwritten.
     fn three_way_logic(&self, outer: &Op) -> Option<(u8, [Value; 3])> {
-        let logic = |op: &Op| -> Option<(fn(u8, u8) -> u8, [Value; 2])> {
+        type Gate = fn(u8, u8) -> u8;
+        let logic = |op: &Op| -> Option<(Gate, [Value; 2])> {
             match *op {
                 Op::Binary(BinOp::And, a, b) => Some((|a, b| a & b, [a, b])),
                 Op::Binary(BinOp::Or, a, b) => Some((|a, b| a | b, [a, b])),
