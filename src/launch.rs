@@ -34,7 +34,7 @@ impl Loaded {
         Self::load(device, function, None)
     }
 
-    fn load(device: &Device, function: Function, fusible: Option<Function>) -> Result<Arc<Self>> {
+    pub fn load(device: &Device, function: Function, fusible: Option<Function>) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
             name: function.name.clone(),
             buffers: function.buffers.clone(),

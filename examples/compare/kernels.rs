@@ -159,15 +159,11 @@ fn compare_n_body(settings: &Settings) -> Result<Report> {
     let bodies = |n| -> Vec<[f32; 4]> {
         random(3 * n, -1.0, 1.0).chunks(3).map(|at| [at[0], at[1], at[2], 1.0 / n as f32]).collect()
     };
-    let compare = Compare::new(
-        "n-body",
-        |n| (bodies(n), vec![[0.0f32; 3]; n]),
-        |device, n, bodies, accelerations| n_body::run(device, n, bodies, accelerations),
-    )
-    .baseline("rayon", |n, bodies, accelerations| {
-        accelerations.par_iter_mut().enumerate().for_each(|(i, out)| n_body(&Space::cpu_x(i, n), bodies, out));
-    })
-    // Pulls from opposite sides cancel.
-    .absolute(5e-5);
+    let compare = Compare::new("n-body", |n| (bodies(n), vec![[0.0f32; 3]; n]), n_body::run)
+        .baseline("rayon", |n, bodies, accelerations| {
+            accelerations.par_iter_mut().enumerate().for_each(|(i, out)| n_body(&Space::cpu_x(i, n), bodies, out));
+        })
+        // Pulls from opposite sides cancel.
+        .absolute(5e-5);
     settings.run(compare, &[1 << 7, 1 << 10, 1 << 13])
 }

@@ -77,3 +77,25 @@ impl Plan<'_> {
         Ok(Arc::new(Fused { kernel, order, arg_offsets: fused.arg_offsets }))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use ambidex_core::ir::Function;
+
+    #[test]
+    fn the_cache_is_bounded_and_keeps_what_is_in_use() -> Result<()> {
+        let (device, cache) = (Device::check(), FusedCache::default());
+        let get =
+            |kernel: &Arc<Loaded>| cache.get(&device, &Plan { kernels: vec![kernel; 2], numbers: &[], facts: &[] });
+        let new_kernel = || Loaded::load(&device, Function::new("empty"), Some(Function::new("empty")));
+        let (busy, idle) = (new_kernel()?, new_kernel()?);
+        let (busy_code, idle_code) = (get(&busy)?, Arc::downgrade(&get(&idle)?));
+        for _ in 0..2 * CAPACITY {
+            get(&new_kernel()?)?;
+            assert!(Arc::ptr_eq(&get(&busy)?, &busy_code));
+        }
+        assert_eq!((cache.0.lock().by_plan.len(), idle_code.strong_count()), (CAPACITY, 0));
+        Ok(())
+    }
+}

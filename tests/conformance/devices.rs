@@ -3,11 +3,6 @@
 use crate::{common::*, in_own_process};
 use ambidex::{DeviceKind, Error, ErrorKind, Feature, prelude::*};
 
-/// The Vulkan loader finds no driver with these set.
-#[cfg(target_os = "linux")]
-const NO_DRIVERS: [(&str, &str); 3] =
-    [("VK_ICD_FILENAMES", "/nonexistent"), ("VK_DRIVER_FILES", "/nonexistent"), ("AMBIDEX_DEVICE", "")];
-
 #[test]
 fn public_types_have_their_traits() {
     fn device<T: Clone + Eq + Send + Sync + std::fmt::Debug + std::fmt::Display + 'static>() {}
@@ -102,7 +97,10 @@ fn auto_follows_the_environment() {
 #[test]
 #[cfg(all(target_os = "linux", feature = "cpu"))]
 fn without_an_adapter_only_the_gpu_is_an_error() {
-    in_own_process(&NO_DRIVERS, || {
+    // The Vulkan loader finds no driver with these set.
+    let no_drivers =
+        [("VK_ICD_FILENAMES", "/nonexistent"), ("VK_DRIVER_FILES", "/nonexistent"), ("AMBIDEX_DEVICE", "")];
+    in_own_process(&no_drivers, || {
         let error = Device::gpu().unwrap_err();
         assert_eq!(error.kind(), ErrorKind::NoDevice);
         assert_mentions(&error, &["no GPU", "cpu"]);

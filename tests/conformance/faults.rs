@@ -119,7 +119,7 @@ fn a_faulting_point_leaves_every_loop() {
             while table[at] != 1 {
                 at += 1;
             }
-            if at % 2 == 0 {
+            if at.is_multiple_of(2) {
                 break;
             }
             at += 1;

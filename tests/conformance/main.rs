@@ -12,6 +12,7 @@ mod faults;
 mod flows;
 mod grids;
 mod host_memory;
+#[cfg(target_os = "linux")]
 mod load;
 mod meaning;
 mod pitfalls;

@@ -182,8 +182,8 @@ fn operands_are_evaluated_left_to_right() {
         let mut state = *a;
         let pair = (next(&mut state), next(&mut state));
         let sum = state + next(&mut state) * 2;
-        let both = *b > 1 && next(&mut state) % 2 == 0;
-        let either = *b > 2 || next(&mut state) % 2 == 0;
+        let both = *b > 1 && next(&mut state) % 2 == 1;
+        let either = *b > 2 || next(&mut state) % 2 == 1;
         let mut cells = [0; 4];
         cells[(next(&mut state) % 4) as usize] = next(&mut state);
         *out = [pair.1 - pair.0 + sum, both as u32 + 2 * either as u32, cells[0] + 2 * cells[1] + 3 * cells[2], state];

@@ -88,18 +88,17 @@ fn poison_spreads_through_launches_and_copies() {
 #[test]
 fn a_launch_that_takes_poison_does_not_run() {
     #[kernel]
-    fn wait_for_one(_: &Space, x: &u32, out: &mut u32) {
-        // It would spin on the zero that the faulting point left.
-        while *x == 0 {
-            *out = out.wrapping_mul(3) + 1;
-        }
-        assert!(*x == 0, "it ran");
+    fn picky(_: &Space, x: &u32, out: &mut u32) {
+        assert!(*x == 1, "it ran");
+        *out = 1;
     }
     each_alone(|device| {
         let (mut a, mut b) = (device.zeros(2)?, device.zeros(2)?);
         let launched = divide::run(device, 2, &device.upload(&[1, 0])?, &mut a);
-        let _ = wait_for_one::run(device, 2, &a, &mut b);
-        assert_eq!(b.to_vec(), Err(fault(device, launched)));
+        let _ = picky::run(device, 2, &a, &mut b);
+        let mut host = [7; 2];
+        let _ = copy::run(device, 2, &a, &mut host);
+        assert_eq!((b.to_vec(), host), (Err(fault(device, launched)), [7; 2]));
         Ok(())
     });
 }

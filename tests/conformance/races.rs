@@ -98,7 +98,7 @@ fn a_raced_index_is_still_checked() {
     #[kernel]
     fn chase(space: &Space, cell: &mut [usize], table: &[u32], out: &mut u32) {
         for turn in 0..50 {
-            cell[0] = if (space.x + turn) % 2 == 0 { 1 } else { usize::MAX / 16 };
+            cell[0] = if (space.x + turn) % 2 == 1 { 1 } else { usize::MAX / 16 };
             let at = cell[0];
             if at < table.len() {
                 *out |= table[at];

@@ -15,7 +15,7 @@ fn mix(space: &Space, a: &u32, b: &u32, y: &mut u32, k: u32) {
 
 #[kernel]
 fn accumulate(_: &Space, a: &u32, y: &mut u32) {
-    if *a % 3 != 0 {
+    if *a % 3 != 1 {
         *y = y.wrapping_add(*a);
     }
 }
