@@ -13,7 +13,7 @@
 //! let mut y = device.zeros::<f32>(3)?;
 //! saxpy::run(&device, 3, &x, &mut y, 2.0)?;
 //! assert_eq!(y.to_vec()?, [2.0, 4.0, 6.0]);
-//! # ambidex::Result::Ok(())
+//! # Ok::<(), ambidex::Error>(())
 //! ```
 //!
 //! A [`kernel`] does the work of one point of a [`Grid`], and learns its place from a [`Space`]. It runs on a

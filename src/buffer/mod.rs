@@ -31,7 +31,7 @@ use std::{
 /// let mut buffer = device.upload(&[1, 2, 3, 4])?;
 /// buffer.slice_mut(2..).fill(0)?;
 /// assert_eq!(buffer.to_vec()?, [1, 2, 0, 0]);
-/// # ambidex::Result::Ok(())
+/// # Ok::<(), ambidex::Error>(())
 /// ```
 pub struct Buffer<T> {
     storage: Arc<Storage>,

@@ -39,7 +39,7 @@ use std::{
 /// .run()?;
 /// println!("{report}");
 /// assert!(report.agrees());
-/// # ambidex::Result::Ok(())
+/// # Ok::<(), ambidex::Error>(())
 /// ```
 #[must_use = "call `run`"]
 pub struct Compare<'a, I: Inputs, O: Outputs> {

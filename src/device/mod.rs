@@ -25,7 +25,7 @@ use std::{
 /// ```
 /// let device: ambidex::Device = "check".parse()?;
 /// assert_eq!(device, ambidex::Device::check());
-/// # ambidex::Result::Ok(())
+/// # Ok::<(), ambidex::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Device {
