@@ -99,7 +99,8 @@ pub fn cbrt<F: Real>(x: F) -> F {
     let estimate = pinned(reduced * slope);
     let root = (estimate * estimate).fma(-estimate, reduced).fma(slope * third, estimate);
     let scaled = flip_sign(root * F::with_bits(biased << F::FRACTION), x.bits());
-    if within(exponent.magnitude(), F::of(0.0), F::INFINITE) { scaled } else { x }
+    // Not plainly `x`: where `abs` has flushed a subnormal to zero, so must the result be.
+    if within(exponent.magnitude(), F::of(0.0), F::INFINITE) { scaled } else { flip_sign(x.magnitude(), x.bits()) }
 }
 
 #[portable]
