@@ -206,13 +206,18 @@ agree!(angles, Close, 16, rotations(), |[a, b, c]: [Quat; 3]| {
     Mat3::from_axis_angle(a.xyz().normalize(), b.x) * Mat3::from_scale_angle_translation(Vec2::ONE, c.x, c.xyz().xy());
     Mat4::from_rotation_x(a.x) * Mat4::from_rotation_y(a.y) * Mat4::from_rotation_z(a.z);
     Mat4::from_axis_angle(a.xyz().normalize(), b.x);
-    [EulerRot::YXZ, EulerRot::ZXZ, EulerRot::XZYEx, EulerRot::YZYEx].map(|order| Quat::from_euler(order, a.x, b.x, c.x));
+    [EulerRot::YXZ, EulerRot::ZXZ, EulerRot::XZYEx, EulerRot::YZYEx]
+        .map(|order| Quat::from_euler(order, a.x, b.x, c.x));
     Mat4::from_euler(if a.x < 0.0 { EulerRot::XYZ } else { EulerRot::ZYXEx }, a.y, b.y, c.y);
     Mat3::from_euler(EulerRot::YZX, a.y, b.y, c.y);
 });
 
 agree!(masks, Bits, 8, integers(), |[a, b]: [UVec3; 2]| {
-    { let mut mask = bvec3(a.x < 9, true, false); mask.set(b.x as usize % 4, a.y < 9); mask };
+    {
+        let mut mask = bvec3(a.x < 9, true, false);
+        mask.set(b.x as usize % 4, a.y < 9);
+        mask
+    };
     a.cmplt(b).test(b.x as usize % 4);
     [BVec3::splat(a.x < 9) | BVec3::from_array([false, a.y < 9, true]), BVec3::default(), BVec3::TRUE & a.cmpge(b)];
     (<[bool; 3]>::from(a.cmplt(b)), (BVec2::new(a.x < 9, b.x < 9) == BVec2::FALSE, Vec3::from(a.cmplt(b))));
