@@ -26,7 +26,7 @@ use std::{any::type_name, fmt, sync::Arc};
 ///     scale.run(&device, 3, (&mut x, &[10.0f32]))?;
 ///     assert_eq!(x.to_vec()?, [10.0, 20.0, 30.0]);
 /// }
-/// # ambidex::Result::Ok(())
+/// # Ok::<(), ambidex::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Shader(Arc<Module>);

@@ -51,3 +51,61 @@ fn a_tile_that_ends_within_a_subgroup_loops_as_long_as_its_cells_do() {
         Ok(())
     });
 }
+
+#[test]
+fn a_signed_test_does_not_stand_for_a_bounds_check() {
+    #[kernel]
+    fn left_of(space: &Space, table: &[u32], out: &mut u32) {
+        let at = space.x as i32 - 11;
+        *out = if at < table.len() as i32 { table[at as usize] } else { 0 };
+    }
+    each_alone(|device| {
+        assert_mentions(&fault(device, left_of::run(device, [40, 3], &[7; 208], &mut [0; 120])), &["left_of", "208"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_local_array_of_bools_keeps_them_apart() {
+    #[kernel]
+    fn mark(space: &Space, at: &u32, out: &mut u32) {
+        let mut seen = [false; 7];
+        seen[space.x % 7] = true;
+        *out = seen[*at as usize % 7] as u32;
+    }
+    each_gpu(|device| {
+        let (at, mut got) = ((0..300).map(|x| x * x).collect::<Vec<u32>>(), [9; 300]);
+        mark::run(device, 300, &at, &mut got)?;
+        assert_same(&got, &std::array::from_fn::<_, 300, _>(|x| u32::from(x % 7 == x * x % 7)));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_float_made_a_u64_is_then_truncated() {
+    #[kernel]
+    fn low_half(_: &Space, x: &f32, low: &mut u32) {
+        *low = *x as u64 as u32;
+    }
+    each_gpu(|device| {
+        let (x, mut got) = ([7.0, 4_294_967_296.0, 4_294_967_808.0, 1e18], [9; 4]);
+        low_half::run(device, 4, &x, &mut got)?;
+        assert_same(&got, &x.map(|x| x as u64 as u32));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_three_way_comparison_compiles() {
+    #[kernel]
+    fn order(_: &Space, pair: &[i64; 2], sign: &mut i32) {
+        let [a, b] = *pair;
+        *sign = if a < b { -1 } else { (a != b) as i32 };
+    }
+    each_gpu(|device| {
+        let mut got = [9; 3];
+        order::run(device, 3, &[[-5, 1 << 40], [3, 3], [0, i64::MIN]], &mut got)?;
+        assert_same(&got, &[-1, 0, 1]);
+        Ok(())
+    });
+}

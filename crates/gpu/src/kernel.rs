@@ -57,9 +57,6 @@ impl Kernel {
 
     fn compile(&self, variant: Variant, flavour: Flavour) -> Result<Code> {
         let wgsl = Wgsl::generate(&variant, flavour, &self.gpu.profile)?;
-        if let Ok(dir) = std::env::var("T_DUMP") {
-            _ = std::fs::write(format!("{dir}/{}.wgsl", variant.function.name), &wgsl.text);
-        }
         let mut checks = wgpu::ShaderRuntimeChecks::unchecked();
         (checks.bounds_checks, checks.int_div_checks) = (wgsl.needs_clamping, true);
         let source = ProgramSource {

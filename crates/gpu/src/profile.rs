@@ -86,6 +86,8 @@ impl Profile {
             leading_zeros: [true, false],
             trailing_zeros: [true, false],
             count_ones: [true, false],
+            // NVIDIA's driver makes `x as u64 as u32` into `x as u32`, which saturates.
+            int64_floats: false,
             collectives: self.has(Features::SUBGROUP) && !wide_collective,
             ..Target::FULL
         }

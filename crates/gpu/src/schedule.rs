@@ -9,12 +9,14 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
 
+/// The size of a workgroup, where the kernel does not fix it.
+const INVOCATIONS: u32 = 256;
 /// Loop-free kernels up to this many statements wait for memory, so an invocation takes several points.
 const LIGHT_STATEMENTS: usize = 400;
 /// The most bytes that one invocation's run of points takes from a buffer.
 pub(crate) const MAX_RUN_BYTES: usize = 64;
 /// With more than this for each invocation, workgroup memory would limit how many run at once.
-const MAX_SHARED_LOCAL_BYTES: u32 = 96;
+const MAX_SHARED_LOCAL_BYTES: u64 = 96;
 /// Shaders count the points of one dispatch in 32 bits.
 const MAX_PIECE_POINTS: usize = 1 << 31;
 pub(crate) const MAX_PIECES: usize = 1 << 16;
@@ -144,10 +146,6 @@ impl Traffic {
     }
 }
 
-pub(crate) fn tune(name: &str, default: u32) -> u32 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
 /// The size of a workgroup whose memory holds the kernel's local arrays, if that is better than private memory.
 /// It is for small arrays on hardware, and for any on llvmpipe, which takes seconds to compile private ones.
 fn sharing_invocations(function: &Function, invocations: u32, profile: &Profile) -> Option<u32> {
@@ -159,11 +157,7 @@ fn sharing_invocations(function: &Function, invocations: u32, profile: &Profile)
     });
     let bytes: u64 = sizes.values().sum();
     let fitting = u64::from(profile.limits.max_compute_workgroup_storage_size).checked_div(bytes)?;
-    let worthwhile = if profile.software {
-        fitting >= 4
-    } else {
-        bytes <= tune("T_SHARED", MAX_SHARED_LOCAL_BYTES) as u64 && fitting >= 64
-    };
+    let worthwhile = if profile.software { fitting >= 4 } else { bytes <= MAX_SHARED_LOCAL_BYTES && fitting >= 64 };
     worthwhile.then(|| invocations.min(1 << fitting.ilog2()))
 }
 
@@ -183,21 +177,18 @@ impl Schedule {
             return Ok(Self { mapping: Mapping::Tiles, invocations, shared_locals: false, rank, tile });
         }
 
-        let mut statements = 0;
-        function.body.walk(&mut |_| statements += 1);
         let loops = function.any(|stmt| matches!(stmt, Stmt::Loop { .. }));
-        let light = !loops && statements <= tune("T_LIGHT", LIGHT_STATEMENTS as u32) as usize;
+        let light = !loops && function.body.size() <= LIGHT_STATEMENTS;
         let traffic = Traffic::of(function);
-        let repeats = if light && !profile.software && traffic.largest_element <= 8 { tune("T_REPEATS", 4) } else { 1 };
+        let repeats = if light && !profile.software && traffic.largest_element <= 8 { 4 } else { 1 };
         let mapping = match traffic.run().filter(|_| light && !flavour.ragged && !flavour.aliased) {
             Some(run) if rank == 1 || traffic.shares_words => Mapping::Runs { run },
             _ if rank == 1 || flavour.short_rows => Mapping::Flat { repeats },
             // Points that are near on both axes leave a loop at nearly the same turn.
-            _ if loops && !traffic.gathers => Mapping::Boxes { width: tune("T_NARROW", 4), repeats },
-            _ => Mapping::Boxes { width: tune("T_WIDE", 5), repeats },
+            _ if loops && !traffic.gathers => Mapping::Boxes { width: 4, repeats },
+            _ => Mapping::Boxes { width: 5, repeats },
         };
-        let invocations = if loops { tune("T_HEAVY", 256) } else { tune("T_GROUP", 256) }
-            .min(1 << profile.invocations().max(1).ilog2());
+        let invocations = INVOCATIONS.min(1 << profile.invocations().max(1).ilog2());
         let sharing = sharing_invocations(function, invocations, profile);
         Ok(Self { mapping, invocations: sharing.unwrap_or(invocations), shared_locals: sharing.is_some(), rank, tile })
     }

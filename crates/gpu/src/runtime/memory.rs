@@ -13,12 +13,14 @@ use std::{
         Arc,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
+    time::{Duration, Instant},
 };
 use wgpu::BufferUsages as Usage;
 
 const NEEDED_USAGE: Usage = Usage::STORAGE.union(Usage::COPY_SRC).union(Usage::COPY_DST);
 /// The rest lets shaders and render passes take a buffer as it is.
 const USAGE: Usage = NEEDED_USAGE.union(Usage::UNIFORM).union(Usage::VERTEX).union(Usage::INDEX).union(Usage::INDIRECT);
+const RELEASE_DELAY: Duration = Duration::from_secs(2);
 const MAX_POOLED_BLOCKS: usize = 128;
 
 /// What new memory has to hold.
@@ -116,6 +118,7 @@ pub(super) struct Pool {
     bytes: usize,
     /// Bytes that left the pool since the queue was last drained for them. Queued work may still hold them.
     released: usize,
+    released_at: Option<Instant>,
 }
 
 impl Gpu {
@@ -156,14 +159,32 @@ impl Gpu {
 
     /// Allocates, and if memory is short, frees all that can be freed and tries again.
     pub(super) fn with_room<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
-        match allocate() {
-            Err(cause) if cause.kind() == ErrorKind::OutOfMemory => {
-                self.empty_pool();
-                self.finish()?;
-                allocate()
-            }
-            result => result,
+        let is_short = |result: &Result<T>| result.as_ref().is_err_and(|cause| cause.kind() == ErrorKind::OutOfMemory);
+        let mut result = allocate();
+        if is_short(&result) {
+            self.empty_pool();
+            self.finish()?;
+            result = allocate();
         }
+        // Memory that was just dropped may take a while to come back.
+        let released_at = self.pool.lock().released_at;
+        while is_short(&result) && released_at.is_some_and(|at| at.elapsed() < RELEASE_DELAY) {
+            std::thread::sleep(RELEASE_DELAY / 100);
+            self.free_dropped()?;
+            result = allocate();
+        }
+        result
+    }
+
+    /// wgpu keeps a dropped buffer until its next submission, so this makes one.
+    pub(super) fn free_dropped(&self) -> Result<()> {
+        let (device, queue) = self.wgpu();
+        let nothing =
+            self.context.catching(|| queue.submit([device.create_command_encoder(&Default::default()).finish()]));
+        nothing
+            .ok()
+            .flatten()
+            .map_or(Ok(()), |submission| self.context.wait(&submission, Some(RELEASE_DELAY)).map(drop))
     }
 
     fn recycle(&self, block: Block) {
@@ -183,6 +204,7 @@ impl Gpu {
         let Some(block) = pool.blocks.pop_front() else { return };
         pool.bytes -= block.capacity;
         pool.released += block.capacity;
+        pool.released_at = Some(Instant::now());
         self.bind_groups.lock().forget(block.id);
     }
 

@@ -21,7 +21,8 @@ use wgpu::BufferUsages as Usage;
 const MAX_RUNNING: usize = 14;
 const _: () = assert!((MAX_RUNNING + 2) * MAX_COMMANDS <= SLOTS);
 
-static SPIN: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| crate::schedule::tune("T_SPIN", 200).into());
+/// How long a thread that waits keeps asking before it sleeps.
+const SPIN: Duration = Duration::from_micros(200);
 
 #[derive(Default)]
 pub(super) struct Queue {
@@ -238,8 +239,8 @@ impl Gpu {
 
     /// A thread that the driver puts to sleep wakes later than short work ends.
     fn spin_then_wait(&self, mark: &Mark) -> Result<()> {
-        let (start, spin) = (Instant::now(), Duration::from_micros(*SPIN));
-        while !self.profile.software && start.elapsed() < spin {
+        let start = Instant::now();
+        while !self.profile.software && start.elapsed() < SPIN {
             if self.context.wait(&mark.index, Some(Duration::ZERO))? {
                 return Ok(());
             }

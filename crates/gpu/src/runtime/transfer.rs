@@ -16,11 +16,8 @@ const INLINE_BYTES: usize = 32 << 10;
 /// A chunk under this size is not worth a thread.
 const MIN_CHUNK_BYTES: usize = 2 << 20;
 
-static THREADS: LazyLock<usize> = LazyLock::new(|| {
-    thread::available_parallelism()
-        .map_or(1, NonZero::get)
-        .min(crate::schedule::tune("T_THREADS", MAX_BUFFERS as u32) as usize)
-});
+static THREADS: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get).min(MAX_BUFFERS));
 
 /// The size of the chunks of a transfer. It leaves room to widen one to whole words.
 fn chunk_bytes(gpu: &Gpu, bytes: usize) -> usize {

@@ -95,6 +95,7 @@ impl Gpu {
             self.empty_pool();
             self.uploads.free();
             self.downloads.free();
+            _ = self.free_dropped();
         }
         asleep
     }

@@ -145,6 +145,7 @@ impl Writer<'_> {
         let low = self.load_scalar(access);
         match access.ty {
             Stored::U8 | Stored::U16 => format!("({low} >> {}) & {:#x}u", self.shift(access), mask(access)),
+            Stored::Whole(Type::Bool) => format!("{low} != 0u"),
             Stored::Whole(ty) if access.ty.bytes() > unit => {
                 let high = self.load_scalar(&high_word(access));
                 reinterpret(&join(&low, &high), "u64", type_name(ty))
@@ -197,6 +198,7 @@ impl Writer<'_> {
                     emit!(self, "{place} = ({place} & {keep}) | ({set});");
                 }
             }
+            Stored::Whole(Type::Bool) => self.store_scalar(access, format!("u32({value})")),
             Stored::Whole(ty) if access.ty.bytes() > unit => {
                 for (access, word) in [*access, high_word(access)].iter().zip(words(&value, ty)) {
                     self.store_scalar(access, word);
@@ -210,8 +212,15 @@ impl Writer<'_> {
     pub(super) fn finish_stores(&mut self) {
         for Unstored { vector, place, mut lanes, old } in std::mem::take(&mut self.vectors.unstored) {
             // Memory takes a whole vector several times faster than its lanes one by one.
+            // The driver would drop a lane that it knows to be unchanged.
+            let Layout { scalar, unit, .. } = self.layouts[&vector.memory];
+            let integer = if unit == 8 { "u64" } else { "u32" };
             for (lane, name) in lanes.iter_mut().zip(LANES) {
-                *lane = lane.take().or_else(|| old.as_ref().map(|old| format!("{old}.{name}")));
+                if let (None, Some(old)) = (&lane, &old) {
+                    let (bits, zero) =
+                        (reinterpret(&format!("{old}.{name}"), scalar, integer), self.param(Quantity::Zero));
+                    *lane = Some(reinterpret(&format!("{bits} | {integer}({zero})"), integer, scalar));
+                }
             }
             if let Some(all) = lanes.iter().cloned().collect::<Option<Vec<_>>>() {
                 let ty = self.layouts[&vector.memory].vector_type();

@@ -34,6 +34,10 @@ impl Writer<'_> {
         let ty = self.function.ty(value);
         match self.bits(value) {
             Some(bits) => self.opaque_bits(ty, bits),
+            // This costs nothing where it fuses with a sum, and otherwise uses a unit that comparisons leave idle.
+            None if ty == Type::F32 && !self.profile.software => {
+                format!("({value} * {})", self.opaque_bits(ty, 1f32.to_bits().into()))
+            }
             None => {
                 let integer = if ty.bits() == 64 { "u64" } else { "u32" };
                 let bits = reinterpret(&value.to_string(), type_name(ty), integer);
@@ -185,14 +189,13 @@ impl Writer<'_> {
             let infinity = if ty == Type::F32 { f32::INFINITY.to_bits().into() } else { f64::INFINITY.to_bits() };
             return format!("abs({left}) <= {}", self.opaque_bits(ty, infinity));
         }
-        let chosen = self.choices.contains(&a) && self.choices.contains(&b);
-        let hides = |value| match self.function.op(value) {
-            _ if self.profile.software || (ty.is_float() && self.function.fast_math) => false,
-            Op::Const(_) => ty.is_float(),
-            _ if ty.is_float() => chosen && value == b && !self.is_constant(a),
-            _ => !matches!(cmp, Cmp::Eq | Cmp::Ne) && self.may_wrap_below_zero(value),
-        };
-        let [hide_a, hide_b] = [a, b].map(hides);
+        let exact = ty.is_float() && !self.function.fast_math;
+        let chosen = self.choices.contains(&a) && self.choices.contains(&b) && !self.is_constant(a);
+        // NVIDIA's driver takes a signed comparison to settle the unsigned one of the same operands.
+        let signed =
+            ty == Type::I32 && matches!(cmp, Cmp::SLt | Cmp::SLe) && !self.is_constant(a) && !self.is_constant(b);
+        let hide_a = !self.profile.software && exact && self.is_constant(a);
+        let hide_b = !self.profile.software && (signed || (exact && (chosen || self.is_constant(b))));
         left = if hide_a { self.opaque(a) } else { left };
         right = if hide_b { self.opaque(b) } else { right };
         if matches!(cmp, Cmp::SLt | Cmp::SLe) {
@@ -205,16 +208,6 @@ impl Writer<'_> {
             Cmp::ULe | Cmp::SLe | Cmp::FLe => "<=",
         };
         format!("{left} {operator} {right}")
-    }
-
-    /// NVIDIA's driver compares `x - 2` as if it could not wrap.
-    fn may_wrap_below_zero(&self, value: Value) -> bool {
-        let is_negative = |term| self.bits(term).is_some_and(|bits| bits >> (self.function.ty(term).bits() - 1) == 1);
-        match self.function.op(value) {
-            Op::Binary(BinOp::Add, _, term) => is_negative(term),
-            Op::Binary(BinOp::Sub, ..) => true,
-            _ => false,
-        }
     }
 
     fn convert(&mut self, conversion: Conversion, a: Value, to: Type) -> String {

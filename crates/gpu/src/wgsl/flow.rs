@@ -13,6 +13,7 @@ use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 use std::slice;
 
+const UNROLLED_TURNS: u32 = 8;
 const MAX_UNROLLED_STATEMENTS: usize = 64;
 
 /// Labels that all name one place in the text.
@@ -155,7 +156,7 @@ impl Writer<'_> {
                     let escapes = self.close_breakable();
                     self.pass_on(escapes);
                 }
-                self.tile.arrive(label, converged);
+                self.arrive(label, converged);
             }
             Stmt::Store(..) | Stmt::Declare(_) => unreachable!("`body` writes these"),
         }
@@ -172,7 +173,8 @@ impl Writer<'_> {
         let is_empty = |body: &Body| body.stmts.is_empty() && body.end.args().is_empty() && !leaves(body);
         let swap = is_empty(then) || (leaves(otherwise) && !leaves(then));
         let (first, second) = if swap { (otherwise, then) } else { (then, otherwise) };
-        let (converged, may_be_dead) = (self.tile.converged && !self.tile.varies(condition), self.tile.may_be_dead);
+        let (converged, may_be_dead) =
+            (self.tile.converged && !self.uniformity().varies(condition), self.tile.may_be_dead);
 
         emit!(self, "if {}{} {{", if swap { "!" } else { "" }, self.value(condition));
         self.tile.converged = converged;
@@ -211,9 +213,8 @@ impl Writer<'_> {
     /// so that the driver can start all their loads at once.
     fn unrolled_turns(&mut self, head: Label, body: &Body) {
         let function = self.function;
-        let turns = crate::schedule::tune("T_UNROLL", 4);
         let nested = body.any(&mut |stmt| matches!(stmt, Stmt::Loop { .. }) || is_barrier(function, stmt));
-        if self.profile.software || self.tile.lingers || nested || body.size() > MAX_UNROLLED_STATEMENTS || turns == 1 {
+        if self.profile.software || self.tile.lingers || nested || body.size() > MAX_UNROLLED_STATEMENTS {
             return;
         }
         let (Some(&Stmt::Let(condition)), Jump::To(_, next)) = (body.stmts.first(), &body.end) else { return };
@@ -227,13 +228,18 @@ impl Writer<'_> {
         let counts = at.is_some_and(|at| {
             matches!(function.op(next[at]), Op::Binary(BinOp::Add, from, step) if from == counter && function.constant(step) == Some(1))
         });
-        if !counts || variables.contains(&end) {
+        // Drivers unroll plain arithmetic themselves, and points with different counts would take both paths.
+        let mut exits = 0;
+        body.walk(&mut |stmt| exits += usize::from(stmt.guard().is_some()));
+        let loads =
+            body.any(&mut |stmt| matches!(*stmt, Stmt::Let(value) if matches!(function.op(value), Op::Load(_))));
+        if !counts || variables.contains(&end) || !(loads || exits > 1) || self.uniformity().varies(condition) {
             return;
         }
         let (test, ty) = (self.expression(condition), type_name(function.ty(counter)));
-        emit!(self, "if ({test}) == {goes_on} && {} - {counter} >= {ty}({turns}) {{", self.value(end));
+        emit!(self, "if ({test}) == {goes_on} && {} - {counter} >= {ty}({UNROLLED_TURNS}) {{", self.value(end));
         self.flow.known = Some((condition, goes_on));
-        for _ in 0..turns {
+        for _ in 0..UNROLLED_TURNS {
             self.line("{");
             self.body(body, &[head]);
             self.line("}");

@@ -142,7 +142,9 @@ impl Writer<'_> {
         };
         let in_buffer = matches!(data.kind, MemoryKind::Buffer(_));
         let (scalar, unit) = match (&data.kind, common) {
-            (MemoryKind::Local { ty, .. }, _) => (type_name(*ty), ty.bits().div_ceil(32) * 4),
+            // Drivers mishandle arrays of `bool` in workgroup memory.
+            (MemoryKind::Local { ty: Type::Bool, .. }, _) => ("u32", 4),
+            (MemoryKind::Local { ty, .. }, _) => (type_name(*ty), ty.bits() / 8),
             (MemoryKind::Args | MemoryKind::Table(_), _) | (_, None) => ("u32", 4),
             (_, Some(ty)) if uses.atomics.is_empty() => (type_name(ty), ty.bits() / 8),
             (_, Some(ty)) => (self.atomic_scalar(ty, &uses.atomics, in_buffer), ty.bits() / 8),

@@ -29,12 +29,14 @@ use crate::{
     schedule::Schedule,
 };
 use ambidex_core::{
-    Error, MAX_PRINTS, Result, Variant, error,
-    ir::{Function, Memory, Type, Value},
+    Error, MAX_PRINTS, Result, Variant,
+    analysis::{Sharing, Uniformity},
+    error,
+    ir::{Builtin, Function, Memory, Type, Value},
 };
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::{collections::BTreeMap, sync::Arc};
+use std::{cell::OnceCell, collections::BTreeMap, sync::Arc};
 
 pub(crate) const ENTRY_POINT: &str = "main";
 
@@ -136,6 +138,7 @@ struct Writer<'a> {
     reports: report::Reports,
     alignments: FxHashMap<Value, u32>,
     choices: FxHashSet<Value>,
+    uniformity: OnceCell<Uniformity>,
     /// Whether the text has a loop that turns more than once.
     loops: bool,
 }
@@ -167,6 +170,7 @@ impl<'a> Writer<'a> {
             reports: Default::default(),
             alignments: FxHashMap::default(),
             choices: floats::choices(function),
+            uniformity: OnceCell::new(),
             loops: false,
         };
         writer.lay_out(export);
@@ -189,6 +193,13 @@ impl<'a> Writer<'a> {
         self.text.push('\n');
         self.depth += usize::from(line.ends_with('{') && !line.starts_with("//"));
         self.deepest = self.deepest.max(self.depth);
+    }
+
+    /// What differs between the invocations of a workgroup.
+    fn uniformity(&self) -> &Uniformity {
+        use Builtin::{Cell, CellIndex, Index, Point, Slot};
+        let varies = |builtin| matches!(builtin, Cell(_) | CellIndex | Index | Point(_) | Slot);
+        self.uniformity.get_or_init(|| Uniformity::new(self.function, Sharing::Lockstep, varies))
     }
 
     fn helper(&mut self, name: &str, text: impl FnOnce() -> String) {

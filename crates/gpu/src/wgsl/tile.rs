@@ -5,10 +5,7 @@
 //! whether a cell has faulted, and if so returns as one.
 
 use super::{Writer, layout::Home, type_name};
-use ambidex_core::{
-    analysis::{Sharing, Uniformity},
-    ir::{Body, Builtin, Collective, Function, Label, Memory, MemoryKind, Op, Reduction, Stmt, Type, Value},
-};
+use ambidex_core::ir::{Body, Collective, Function, Label, Memory, MemoryKind, Op, Reduction, Stmt, Type, Value};
 use rustc_hash::FxHashSet;
 use std::slice;
 
@@ -20,13 +17,12 @@ pub(super) struct Tile {
     pub barrier_ahead: bool,
     /// Whether a cell that gets here may have faulted.
     pub may_be_dead: bool,
-    /// Whether all cells get here if one does.
+    /// Whether all cells get here if one does. It is only tracked where cells linger.
     pub converged: bool,
     pub scratch_bytes: u64,
     pub uses_subgroups: bool,
     /// How many statements of the function's body come before its last barrier, or hold it.
     statements_with_barriers: usize,
-    uniformity: Option<Uniformity>,
     /// The labels that a faulted cell may arrive at.
     dead_at: FxHashSet<Label>,
     /// Whether barriers have to order accesses to buffers, which costs far more than tile memory.
@@ -106,42 +102,32 @@ impl Tile {
         let last = stmts.iter().rposition(|stmt| holds(slice::from_ref(stmt), &|stmt| is_barrier(function, stmt)));
         let statements_with_barriers = last.map_or(0, |last| last + 1);
         let lingers = holds(&stmts[..statements_with_barriers], &is_check);
-        let by_cell = |builtin| matches!(builtin, Builtin::Cell(_) | Builtin::CellIndex);
         let mut hazards = Hazards::default();
         hazards.visit(function, &function.body, 3);
         let mut collectives_left = 0;
         function.body.walk(&mut |stmt| collectives_left += usize::from(is_collective(function, stmt)));
         Self {
             lingers,
-            converged: true,
+            converged: lingers,
             statements_with_barriers,
-            uniformity: lingers.then(|| Uniformity::new(function, Sharing::Lockstep, by_cell)),
             orders_buffers: hazards.found,
             collectives_left,
             ..Self::default()
         }
     }
 
-    pub fn varies(&self, value: Value) -> bool {
-        self.uniformity.as_ref().is_none_or(|uniformity| uniformity.varies(value))
-    }
-
-    fn loses_cells(&self, label: Label) -> bool {
-        self.uniformity.as_ref().is_none_or(|uniformity| uniformity.loses_lanes(label))
-    }
-
     pub fn depart(&mut self, label: Label) {
         self.dead_at.extend(self.may_be_dead.then_some(label));
-    }
-
-    /// Goes on after a construct that was entered `converged` or not.
-    pub fn arrive(&mut self, label: Label, converged: bool) {
-        self.may_be_dead = self.dead_at.contains(&label);
-        self.converged = converged && !self.loses_cells(label);
     }
 }
 
 impl Writer<'_> {
+    /// Goes on after a construct that was entered `converged` or not.
+    pub(super) fn arrive(&mut self, label: Label, converged: bool) {
+        self.tile.may_be_dead = self.tile.dead_at.contains(&label);
+        self.tile.converged = converged && !self.uniformity().loses_lanes(label);
+    }
+
     /// Writes a statement that a faulted cell must skip.
     pub(super) fn effect(&mut self, statement: &str) {
         if self.tile.may_be_dead {
@@ -225,7 +211,7 @@ impl Writer<'_> {
 
     pub(super) fn leave_loop(&mut self, watch: Watch, exit: Label, body: &Body) {
         self.tile.loops_open -= 1;
-        self.tile.arrive(exit, watch.converged);
+        self.arrive(exit, watch.converged);
         if !watch.sheds_dead || !self.tile.converged {
             return;
         }
@@ -236,7 +222,7 @@ impl Writer<'_> {
             inner.extend(stmt.label());
             inner.extend(if let Stmt::Loop { head, .. } = *stmt { Some(head) } else { None });
         });
-        let mut steers = self.function.labels[exit].params.iter().any(|&result| !self.tile.varies(result));
+        let mut steers = self.function.labels[exit].params.iter().any(|&result| !self.uniformity().varies(result));
         body.walk_jumps(&mut |jump| steers |= jump.target().is_some_and(|to| !inner.contains(&to)));
         if steers {
             self.agree();
