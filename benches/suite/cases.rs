@@ -145,7 +145,9 @@ fn black_scholes_case(scale: Scale) -> Case {
 fn ripples_case(scale: Scale) -> Case {
     let shape = scale.heavy().image(4);
     let (heights, time) = (Array::<f32>::zeros(shape.points()), 1.5f32);
-    case!(ripples or ripples_fast(=> heights, time), shape, Tolerance::approximate(Lane::F32, 1e-3))
+    // At the very centre, one rounding of a coordinate turns the angle.
+    let tolerance = Tolerance::approximate(Lane::F32, 1e-3).with_outliers(1e-6);
+    case!(ripples or ripples_fast(=> heights, time), shape, tolerance)
 }
 
 fn lorenz_case(scale: Scale) -> Case {
