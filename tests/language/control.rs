@@ -1,6 +1,6 @@
 //! Literals, control flow and patterns.
 
-#![allow(clippy::never_loop, clippy::manual_range_contains, clippy::needless_range_loop, clippy::unnecessary_cast)]
+#![allow(clippy::never_loop)]
 
 use ambidex::prelude::*;
 

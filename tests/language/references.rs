@@ -1,7 +1,5 @@
 //! References, slices, and the coercions that no syntax shows.
 
-#![allow(clippy::needless_borrow, clippy::borrow_deref_ref)]
-
 use ambidex::prelude::*;
 
 #[portable]

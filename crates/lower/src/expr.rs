@@ -316,10 +316,10 @@ impl Lowering {
                 self.declare(pat);
                 Ok(())
             }
-            Stmt::Let { pat, value: Some(Expr::At(at, value)), otherwise } => {
-                self.at(*at, |this| this.let_stmt(pat, value, otherwise.as_ref()))
-            }
-            Stmt::Let { pat, value: Some(value), otherwise } => self.let_stmt(pat, value, otherwise.as_ref()),
+            Stmt::Let { pat, value: Some(value), otherwise } => match &**value {
+                Expr::At(at, value) => self.at(*at, |this| this.let_stmt(pat, value, otherwise.as_deref())),
+                value => self.let_stmt(pat, value, otherwise.as_deref()),
+            },
         }
     }
 

@@ -169,7 +169,7 @@ nodes! {
     }
 
     pub enum Stmt {
-        Let { pat: Pat, value: Option<Expr>, otherwise: Option<Expr> },
+        Let { pat: Pat, value: Option<Box<Expr>>, otherwise: Option<Box<Expr>> },
         Expr(Expr),
     }
 

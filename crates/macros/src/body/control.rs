@@ -123,7 +123,7 @@ impl Walker {
             let Out { expr: otherwise, probe: leave, .. } = self.expr(otherwise);
             let (value, pat, after) = self.matched(value, &[pat], plain, |this, walk| walk(this, 0));
             probe.extend(quote!(#keyword #whole #equals #value #else_token #leave #semicolon #after));
-            return Stmt::Let { pat, value: Some(expr), otherwise: Some(otherwise) };
+            return Stmt::Let { pat, value: Some(Box::new(expr)), otherwise: Some(Box::new(otherwise)) };
         }
         match ty.filter(|ty| {
             primitive.is_none() && !matches!(ungrouped(ty), Type::Array(_) | Type::Tuple(_)) && !mentions(pat, "ref")
@@ -137,7 +137,7 @@ impl Walker {
             }
             None => probe.extend(quote!(#keyword #whole #equals #value #semicolon)),
         }
-        Stmt::Let { pat: self.irrefutable(pat, plain), value: Some(expr), otherwise: None }
+        Stmt::Let { pat: self.irrefutable(pat, plain), value: Some(Box::new(expr)), otherwise: None }
     }
 
     /// A condition, which may chain `let`s. `after` gets what their patterns need where they hold.
