@@ -12,7 +12,7 @@
 //! ops::sort(&device, &mut keys)?;
 //! assert_eq!(keys.to_vec()?, [1, 2, 3]);
 //! assert_eq!(ops::sum(&device, &keys)?, 6);
-//! # ambidex::Result::Ok(())
+//! # Ok::<(), ambidex::Error>(())
 //! ```
 
 mod fold;

@@ -19,7 +19,7 @@ use crate::{Device, Output, Result, Space, kernel, portable};
 /// let mut dice = [0; 100];
 /// roll::run(&Device::auto()?, 100, &mut dice, 42)?;
 /// assert_eq!(dice[7], 1 + Random::new(42, 7).below(6));
-/// # ambidex::Result::Ok(())
+/// # Ok::<(), ambidex::Error>(())
 /// ```
 #[portable]
 #[derive(Clone, Copy, Debug)]

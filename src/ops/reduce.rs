@@ -48,7 +48,7 @@ pub fn max<T: Scalar>(device: &Device, x: &(impl Input<T> + ?Sized)) -> Result<O
 ///
 /// let spans = [[2.0, 3.0], [-1.0, 0.5], [4.0, 9.0]];
 /// assert_eq!(ops::reduce(&Device::auto()?, &spans, Bounds)?, Some([-1.0, 9.0]));
-/// # ambidex::Result::Ok(())
+/// # Ok::<(), ambidex::Error>(())
 /// ```
 pub fn reduce<T: Element, Op: Operation<T>>(
     device: &Device,
@@ -84,7 +84,7 @@ fn to_one<T: Element>(
 /// let mut columns = [0; 3];
 /// ops::sum_axis(&Device::auto()?, &[1, 2, 3, 10, 20, 30], &mut columns, &[2, 3], 0)?;
 /// assert_eq!(columns, [11, 22, 33]);
-/// # ambidex::Result::Ok(())
+/// # Ok::<(), ambidex::Error>(())
 /// ```
 pub fn sum_axis<T: Scalar>(
     device: &Device,

@@ -162,7 +162,7 @@ fn scan_tiles<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
 /// let mut kept = [0.0; 4];
 /// let count = ops::compact(&Device::auto()?, &[1.5f32, 2.5, 3.5, 4.5], &[0u8, 1, 0, 1], &mut kept)?;
 /// assert_eq!(kept[..count], [2.5, 4.5]);
-/// # ambidex::Result::Ok(())
+/// # Ok::<(), ambidex::Error>(())
 /// ```
 pub fn compact<T: Element, F: Scalar>(
     device: &Device,
