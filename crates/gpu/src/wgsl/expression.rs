@@ -194,8 +194,10 @@ impl Writer<'_> {
         // NVIDIA's driver takes a signed comparison to settle the unsigned one of the same operands.
         let signed =
             ty == Type::I32 && matches!(cmp, Cmp::SLt | Cmp::SLe) && !self.is_constant(a) && !self.is_constant(b);
+        // It also fails to compile two comparisons of one 64-bit pair that make a three-way result.
+        let again = ty == Type::I64 && *self.compared.entry([a.min(b), a.max(b)]).or_insert((cmp, a)) != (cmp, a);
         let hide_a = !self.profile.software && exact && self.is_constant(a);
-        let hide_b = !self.profile.software && (signed || (exact && (chosen || self.is_constant(b))));
+        let hide_b = !self.profile.software && (signed || again || (exact && (chosen || self.is_constant(b))));
         left = if hide_a { self.opaque(a) } else { left };
         right = if hide_b { self.opaque(b) } else { right };
         if matches!(cmp, Cmp::SLt | Cmp::SLe) {

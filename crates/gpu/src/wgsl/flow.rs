@@ -62,7 +62,7 @@ impl Flow {
                 self.plan(body, &[*head], loop_lands);
                 loop_lands.truncate(outer);
             } else {
-                stmt.bodies().into_iter().for_each(|body| self.plan(body, &lands, loop_lands));
+                stmt.bodies().for_each(|body| self.plan(body, &lands, loop_lands));
             }
         }
         self.wrapped.extend(body.end.target().filter(|to| !falls_to.contains(to) && !loop_lands.contains(to)));
@@ -149,7 +149,7 @@ impl Writer<'_> {
                 let converged = self.tile.converged;
                 match stmt {
                     Stmt::If { condition, then, otherwise, .. } => self.branch(*condition, then, otherwise, &lands),
-                    _ => stmt.bodies().into_iter().for_each(|body| self.body(body, &lands)),
+                    _ => stmt.bodies().for_each(|body| self.body(body, &lands)),
                 }
                 if wrapped {
                     self.line("break;");

@@ -32,7 +32,7 @@ use ambidex_core::{
     Error, MAX_PRINTS, Result, Variant,
     analysis::{Sharing, Uniformity},
     error,
-    ir::{Builtin, Function, Memory, Type, Value},
+    ir::{Builtin, Cmp, Function, Memory, Type, Value},
 };
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -138,6 +138,8 @@ struct Writer<'a> {
     reports: report::Reports,
     alignments: FxHashMap<Value, u32>,
     choices: FxHashSet<Value>,
+    /// The first comparison of each 64-bit pair, and its left operand.
+    compared: FxHashMap<[Value; 2], (Cmp, Value)>,
     uniformity: OnceCell<Uniformity>,
     /// Whether the text has a loop that turns more than once.
     loops: bool,
@@ -171,6 +173,7 @@ impl<'a> Writer<'a> {
             alignments: FxHashMap::default(),
             choices: floats::choices(function),
             uniformity: OnceCell::new(),
+            compared: FxHashMap::default(),
             loops: false,
         };
         writer.lay_out(export);

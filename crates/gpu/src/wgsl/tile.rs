@@ -51,7 +51,7 @@ fn is_check(stmt: &Stmt) -> bool {
 }
 
 pub(super) fn holds(stmts: &[Stmt], test: &impl Fn(&Stmt) -> bool) -> bool {
-    stmts.iter().any(|stmt| test(stmt) || stmt.bodies().into_iter().any(|body| holds(&body.stmts, test)))
+    stmts.iter().any(|stmt| test(stmt) || stmt.bodies().any(|body| holds(&body.stmts, test)))
 }
 
 /// Finds whether a buffer that one cell writes may be touched by another after a barrier.
@@ -87,7 +87,7 @@ impl Hazards {
             // Three turns of an outermost loop show a write, a barrier and an access in any order.
             let (here, inside) = if matches!(stmt, Stmt::Loop { .. }) { (turns, 1) } else { (1, turns) };
             for _ in 0..here {
-                stmt.bodies().into_iter().for_each(|body| self.visit(function, body, inside));
+                stmt.bodies().for_each(|body| self.visit(function, body, inside));
             }
         }
     }
