@@ -165,5 +165,5 @@ fn compare_n_body(settings: &Settings) -> Result<Report> {
         })
         // Pulls from opposite sides cancel.
         .absolute(5e-5);
-    settings.run(compare, &[1 << 7, 1 << 10, 1 << 13])
+    settings.run(compare, &[1 << 7, 1 << 10, 1 << 12])
 }

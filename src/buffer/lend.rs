@@ -88,14 +88,3 @@ impl<'a, T: Element> View<'a, T> {
         })
     }
 }
-
-impl<T: Element> ViewMut<'_, T> {
-    /// The elements in place, if the device keeps them in host memory.
-    pub(crate) fn on_host_mut(&mut self) -> Result<Option<&mut [T]>> {
-        Ok(match self.view.span.acquire(true)? {
-            // SAFETY: the span holds `len` aligned elements, and `&mut self` gives exclusive use of them.
-            Binding::Host { start, .. } => Some(unsafe { slice::from_raw_parts_mut(start.cast(), self.view.len) }),
-            Binding::Device(_) => None,
-        })
-    }
-}
