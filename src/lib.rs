@@ -58,15 +58,6 @@ pub use ambidex_core::{
 };
 #[cfg(feature = "gpu")]
 pub use ambidex_gpu::{Export, ExportBinding, ExportDispatch, ExportResource};
-pub use argument::{Input, Output};
-pub use atomic::AtomicF32;
-pub use buffer::{Buffer, View, ViewMut};
-pub use compare::Compare;
-pub use device::Device;
-pub use flow::Flow;
-pub use kernel::{Kernel, Parameter, ParameterBinding, ParameterKind};
-pub use element::Element;
-pub use number::{Float, Number};
 /// A kernel's first parameter is [`&Space`](Space), and it returns nothing. It stays an ordinary function, and gains:
 ///
 /// - `name::run(&device, grid, args..)`, which runs it at each point of a [`Grid`];
@@ -87,6 +78,15 @@ pub use ambidex_macros::kernel;
 /// The item itself does not change. Consts and statics need no mark.
 ///
 pub use ambidex_macros::portable;
+pub use argument::{Input, Output};
+pub use atomic::AtomicF32;
+pub use buffer::{Buffer, View, ViewMut};
+pub use compare::Compare;
+pub use device::Device;
+pub use element::Element;
+pub use flow::Flow;
+pub use kernel::{Kernel, Parameter, ParameterBinding, ParameterKind};
+pub use number::{Float, Number};
 #[cfg(feature = "gpu")]
 pub use shader::{Shader, ShaderArguments, ShaderKernel};
 #[cfg(any(feature = "image", feature = "ndarray"))]

@@ -284,9 +284,6 @@ impl<I: Iterator> I {
         })
     }
 
-    fn collect<B: crate::probe::__Portable>(self) -> B {
-        unsupported("kernels have no heap")
-    }
     fn for_each<F: FnMut(I::Item)>(self, mut visit: F) {
         for item in self {
             visit(item);

@@ -4,12 +4,12 @@
 //! every probe imports. A body is type-checked, but lowering follows its values, not its types: it may move
 //! out of a reference, and `transmute` lets it return an iterator of its own as one of std's.
 
+#[path = "functions.rs"]
+pub mod __functions;
 mod atomic;
 mod bits;
 mod float;
 mod foreign_types;
-#[path = "functions.rs"]
-pub mod __functions;
 mod glam;
 mod half;
 mod integer;
@@ -23,4 +23,6 @@ mod slice;
 mod space;
 mod wrapping;
 
-pub use {glam::*, atomic::*, bits::*, half::*, order::*, float::*, integer::*, iterator::*, option::*, slice::*, space::*};
+pub use {
+    atomic::*, bits::*, float::*, glam::*, half::*, integer::*, iterator::*, option::*, order::*, slice::*, space::*,
+};

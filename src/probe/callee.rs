@@ -127,6 +127,15 @@ ties! {
 )]
 pub trait __Portable {}
 
+/// rustc would leave that message out for an iterator whose items have no type yet.
+pub trait __Collect: Iterator + Sized {
+    fn __portable_collect<B: __Portable>(self) -> __Called<B, super::__Use<0, (), ()>, false> {
+        __any()
+    }
+}
+
+impl<I: Iterator> __Collect for I {}
+
 /// Shows through where a function has no namesake type, because it is not portable.
 pub enum __Namesake {}
 

@@ -108,6 +108,19 @@ pub fn __made<T: __Nominal>(_: __Made<T>, value: T) -> T {
     value
 }
 
+impl<T: __Nominal> __Made<T> {
+    pub fn __resolve(self) -> Self {
+        self
+    }
+}
+
+/// `__made` has reported the type already.
+pub trait __ResolveUnmarked {
+    fn __resolve(&self) {}
+}
+
+impl<T> __ResolveUnmarked for __Made<T> {}
+
 pub fn __remade<T>(_: __Made<T>) -> T {
     __any()
 }

@@ -22,10 +22,11 @@ pub fn __is_same<A, B>(_: A, _: B) -> bool {
 }
 
 /// Looks each name up in a module that has no other trait in scope, where only an inherent method can win.
+/// A generic one is a compile error here, marked or not, as its arguments cannot be inferred.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __ambidex_hidden_in_concrete {
-    ([$($plain:ident $twin:ident)*] $ty:ty) => {
+    ([$($plain:ident $twin:ident)*] $not_generic:tt $ty:ty) => {
         #[no_implicit_prelude]
         #[allow(dead_code, non_upper_case_globals, unused_imports, unused_variables)]
         mod __alone {
@@ -55,7 +56,7 @@ macro_rules! __ambidex_hidden_in_concrete {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __ambidex_hidden_in_generic {
-    ([$($plain:ident $twin:ident)*] $method:ident $implemented:path) => {
+    ($all:tt [$($plain:ident $twin:ident)*] $method:ident $implemented:path) => {
         use $crate::__private::probe::{__hidden, __is_same};
         $(if $method == ::core::stringify!($plain)
             && !__is_same(<Self>::$plain, <Self as $implemented>::$plain)

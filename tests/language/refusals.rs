@@ -40,6 +40,10 @@ trait Sides {
     fn corners(&self) -> u32 {
         self.sides()
     }
+
+    fn with(&self, _: impl Copy) -> u32 {
+        1
+    }
 }
 
 #[portable]
@@ -66,6 +70,10 @@ impl Sides for Hiding {
 }
 
 impl Hiding {
+    fn with(&self, _: u32) -> u32 {
+        2
+    }
+
     fn corners(&self) -> u32 {
         2
     }
@@ -202,6 +210,7 @@ refused! {
     recursion(x) { is_even(x).into() } => Compile "`is_even` -> `is_odd` -> `is_even`";
     an_unmarked_impl(x) { x + Unmarked.corners() } => Compile "impl Sides for language::refusals::Unmarked";
     an_inherent_method_that_hides_a_default(x) { x + Hiding.corners() } => Compile "Hiding::corners` hides";
+    an_inherent_method_that_hides_a_generic_one(x) { Hiding.with(x) } => Compile "Hiding::with` hides";
     an_inherent_method_of_a_generic_type(x) { HidingGeneric(x).sides() } => Compile "::sides` hides";
     an_unmarked_operator(x) { Odd(x) + Odd(1) } => Compile "impl Add for language::refusals::Odd";
     an_unmarked_index(x) { Odd(x)[0] } => Compile "impl Index";

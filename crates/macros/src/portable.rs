@@ -138,13 +138,15 @@ fn expand_trait(mut item: ItemTrait) -> TokenStream {
     // An impl learns the names of the trait's methods from a macro that shares the trait's name.
     static COUNT: AtomicUsize = AtomicUsize::new(0);
     let unique = format_ident!("__portable_methods_{}_{}", trait_name, COUNT.fetch_add(1, Ordering::Relaxed));
-    let nameable = methods.iter().filter(|method| {
-        function::identity(&method.sig).is_some()
-            && !is_generic(&method.sig.generics)
-            && cfgs(&method.attrs).count() == 0
-    });
-    let (plain, twins): (Vec<_>, Vec<_>) =
-        nameable.map(|method| (&method.sig.ident, twin_name(&method.sig.ident))).unzip();
+    let unconditional = methods.iter().filter(|method| cfgs(&method.attrs).count() == 0).map(|method| &method.sig);
+    let with_twin = |signature: &syn::Signature| {
+        let (plain, twin) = (&signature.ident, twin_name(&signature.ident));
+        quote!(#plain #twin)
+    };
+    let all = unconditional.clone().map(with_twin);
+    let not_generic = unconditional
+        .filter(|method| function::identity(method).is_some() && !is_generic(&method.generics))
+        .map(with_twin);
     let (visibility, export) = (&item.vis, matches!(item.vis, Visibility::Public(_)).then(|| quote!(#[macro_export])));
     quote! {
         #item
@@ -152,7 +154,7 @@ fn expand_trait(mut item: ItemTrait) -> TokenStream {
         #quiet
         #export
         macro_rules! #unique {
-            ($check:path, $($context:tt)*) => { $check! { [#(#plain #twins)*] $($context)* } };
+            ($check:path, $($context:tt)*) => { $check! { [#(#all)*] [#(#not_generic)*] $($context)* } };
         }
         #[doc(hidden)]
         #quiet

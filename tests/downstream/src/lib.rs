@@ -1,7 +1,14 @@
 //! Portable code that another crate uses. Marking it must add no warning.
 
 #![forbid(unsafe_code)]
-#![deny(warnings, missing_docs, missing_debug_implementations, rust_2018_idioms, unreachable_pub, unused_qualifications)]
+#![deny(
+    warnings,
+    missing_docs,
+    missing_debug_implementations,
+    rust_2018_idioms,
+    unreachable_pub,
+    unused_qualifications
+)]
 #![deny(unused_results, trivial_casts, clippy::pedantic)]
 
 use compute::prelude::*;

@@ -1,5 +1,5 @@
 //! From lowered IR to what a back end compiles, in three steps that know ever more of the launch:
-//! [`prepare`] once for a kernel, [`fit`] for each shape of grid, and [`finish`] for each set of facts.
+//! [`prepare`] once for a kernel, `fit` for each shape of grid, and `finish` for each set of facts.
 
 mod accumulate;
 mod elements;

@@ -94,7 +94,7 @@ impl Walker {
         let name = last(&path.path);
         let (fact, witness) = self.callee_witness(name);
         let (imports, twin) = self.twin_path(path);
-        let tie = arity.map_or_else(|| format_ident!("__tie"), |arity| format_ident!("__tie{arity}"));
+        let tie = Ident::new(&format!("__tie{}", arity.map_or(String::new(), |arity| arity.to_string())), name.span());
         let tied = quote_spanned!(name.span()=> #tie(#witness, &mut #path, #twin));
         let tied = match imports {
             Some((fallback, import)) => quote_spanned!(name.span()=> { #fallback { #import #tied } }),
@@ -257,7 +257,7 @@ impl Walker {
         base: Option<&syn::Expr>,
         write: impl FnOnce(Vec<TokenStream>, Option<TokenStream>) -> TokenStream,
     ) -> Out {
-        let ((ty, made), (variant, imported)) = (self.witness(), self.variant(qself, path));
+        let ((ty, made), (variant, imported)) = (self.resolved_witness(None), self.variant(qself, path));
         let (mut exprs, mut probes, mut taps) = (Vec::new(), Vec::new(), TokenStream::new());
         let spelled = ExprPath { attrs: Vec::new(), qself: qself.clone(), path: path.clone() };
         for (member, field) in fields {

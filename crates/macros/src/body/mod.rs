@@ -34,7 +34,10 @@ pub enum Origin {
 impl Origin {
     /// That of a `#[portable]` item in the crate being compiled.
     pub fn of_crate() -> Self {
-        if std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "ambidex") { Self::Library } else { Self::User }
+        // Ambidex's doc tests have its crate name too.
+        let file = proc_macro::Span::call_site().file().replace('\\', "/");
+        let is_own = std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "ambidex");
+        if is_own && (file.contains("src/library/") || file.contains("src/ops/")) { Self::Library } else { Self::User }
     }
 }
 
