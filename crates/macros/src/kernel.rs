@@ -75,6 +75,8 @@ fn launcher(attribute: TokenStream, function: &ItemFn, tiles: &[bool]) -> Result
         let check = format_ident!("__is_{}", needed[2..].to_lowercase());
         quote!(#probe::#check::<#ty>();)
     });
+    let checks: Vec<_> = checks.collect();
+    let check = (!checks.is_empty()).then(|| quote!(fn __check() { #(#checks)* }));
     let bounds = quote!(where #(#own_bounds,)* #(#bounds,)*);
     let unknowns = signature.inputs.iter().map(|_| quote!(#probe::__any()));
     let is_space = quote_spanned!(first_span(space)=> #probe::__is_space::<#space>(););
@@ -94,13 +96,11 @@ fn launcher(attribute: TokenStream, function: &ItemFn, tiles: &[bool]) -> Result
             #name::kernel #turbofish().prepare(#device)
         }
 
-        fn __check() {
-            #is_space
-            #(#checks)*
-        }
+        #check
 
         /// The kernel as a value, which lists its parameters and shows its code.
         pub fn kernel #generics() -> #ambidex::Kernel #bounds {
+            #is_space
             #probe::__kernel::<#fast_math, _, _, _>(|| #name::__portable #turbofish(#(#unknowns),*), || [#(#descriptions),*])
         }
     })

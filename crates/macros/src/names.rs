@@ -36,6 +36,11 @@ pub fn keeps_plain(method: &str) -> bool {
     [FLOAT_METHODS, INTEGER_METHODS, OTHERS].iter().any(|list| listed(list, method))
 }
 
+/// Whether the library has this method for most receivers that have it.
+pub fn is_common_method(method: &str) -> bool {
+    keeps_plain(method) || listed("map zip filter fold sum any all take skip get unwrap unwrap_or sync", method)
+}
+
 /// Whether the method may belong to one of std's operator traits.
 pub fn is_operator_method(method: &str) -> bool {
     matches!(method, "into" | "try_into") || Operator::ALL.iter().any(|op| op.method() == method)

@@ -184,6 +184,7 @@ fn expand_impl(mut item: ItemImpl) -> Result<TokenStream> {
     let twins = item.items.iter().filter_map(|member| {
         let ImplItem::Fn(method) = member else { return None };
         let (cfgs, visibility) = (cfgs(&method.attrs), &method.vis);
+        crate::namesakes::declare(&twin_name(&method.sig.ident));
         Some(match &implemented {
             Some(path) => {
                 let twin = trait_twin(&method.sig, Some(&method.block), &quote!(<Self as #path>), false);

@@ -111,7 +111,8 @@ impl Walker {
 
     fn hinted_twin(&mut self, name: &Ident) -> Ident {
         let twin = twin_name(name);
-        if !self.is_library {
+        // A hint costs compile time, so there is none for a method that is likely to have its twin.
+        if !self.is_library && !namesakes::is_declared(&twin) && !names::is_common_method(&name_of(name)) {
             self.twins.insert(twin.to_string());
         }
         twin
@@ -273,7 +274,10 @@ impl Walker {
             exprs.push((member_name(&member), expr));
             probes.push(probe);
         }
-        if !matches!(&*name_of(last(path)), "Some" | "Ok" | "Err") {
+        let is_known_type = |name: &Ident| names::starts_upper(&name.to_string()) && namesakes::is_declared(name);
+        let is_concrete =
+            path.segments.iter().any(|segment| is_known_type(&segment.ident)) && !namesakes::may_be_generic(path);
+        if !is_concrete && !matches!(&*name_of(last(path)), "Some" | "Ok" | "Err") {
             // Code that knows a type only as `T` cannot name its generic impls. Where it is made, rustc can.
             use Operator::*;
             let more = [
