@@ -88,6 +88,10 @@ macro_rules! sizes {
 sizes!(k14 f14 k13 f13 k12 f12 k11 f11 k10 f10 k9 f9 k8 f8 k7 f7 k6 f6 k5 f5 k4 f4 k3 f3 k2 f2 k1 f1 k0 f0);
 
 fn main() -> ambidex::Result<()> {
+    // Filters and options are for the suite.
+    if std::env::args().skip(1).any(|argument| argument != "--bench") {
+        return Ok(());
+    }
     println!("| Inlined calls | Lowering and passes, µs a call |\n| --- | --- |");
     for (calls, kernel) in
         [(1 << 8, k8::kernel()), (1 << 10, k10::kernel()), (1 << 12, k12::kernel()), (1 << 14, k14::kernel())]
