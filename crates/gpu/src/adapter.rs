@@ -1,6 +1,6 @@
 //! Finding and opening adapters.
 
-use crate::Gpu;
+use crate::{Gpu, Profile};
 use ambidex_core::{Result, backend::DeviceKind, error};
 use parking_lot::Mutex;
 use std::sync::{Arc, LazyLock};
@@ -71,8 +71,8 @@ fn same_hardware(a: &wgpu::AdapterInfo, b: &wgpu::AdapterInfo) -> bool {
     }
 }
 
-pub(crate) fn kind(info: &wgpu::AdapterInfo) -> DeviceKind {
-    if info.device_type == DeviceType::Cpu { DeviceKind::SoftwareGpu } else { DeviceKind::Gpu }
+pub(crate) fn kind(software: bool) -> DeviceKind {
+    if software { DeviceKind::SoftwareGpu } else { DeviceKind::Gpu }
 }
 
 pub(crate) fn description(info: &wgpu::AdapterInfo) -> String {
@@ -81,7 +81,7 @@ pub(crate) fn description(info: &wgpu::AdapterInfo) -> String {
 
 impl Adapter {
     pub fn kind(&self) -> DeviceKind {
-        kind(&self.info)
+        kind(self.info.device_type == DeviceType::Cpu)
     }
 
     pub fn description(&self) -> String {
@@ -90,33 +90,34 @@ impl Adapter {
 
     /// The adapter with all that it offers. Each call gives the same device, until that is lost.
     pub fn open(&self) -> Result<Arc<Gpu>> {
-        self.open_once(&self.full, Features::empty())
+        self.open_once(&self.full, false)
     }
 
-    /// The adapter with no optional feature, as weaker hardware would be. Each call gives the same device.
+    /// The adapter as weaker hardware would be: it has no optional feature, and no launch is small for it.
+    /// Each call gives the same device.
     pub fn open_minimal(&self) -> Result<Arc<Gpu>> {
-        self.open_once(&self.minimal, Features::all())
+        self.open_once(&self.minimal, true)
     }
 
-    fn open_once(&self, opened: &Mutex<Option<Arc<Gpu>>>, without: Features) -> Result<Arc<Gpu>> {
+    fn open_once(&self, opened: &Mutex<Option<Arc<Gpu>>>, minimal: bool) -> Result<Arc<Gpu>> {
         let mut opened = opened.lock();
         match &*opened {
             Some(gpu) if gpu.alive().is_ok() => Ok(gpu.clone()),
-            _ => Ok(opened.insert(self.open_without(without)?).clone()),
+            _ => Ok(opened.insert(self.open_anew(minimal)?).clone()),
         }
     }
 
-    /// A new device that lacks `features`.
-    pub fn open_without(&self, features: Features) -> Result<Arc<Gpu>> {
+    fn open_anew(&self, minimal: bool) -> Result<Arc<Gpu>> {
         let descriptor = wgpu::DeviceDescriptor {
             label: Some("ambidex"),
-            required_features: self.adapter.features() & (OPTIONAL - features),
+            required_features: if minimal { Features::empty() } else { self.adapter.features() & OPTIONAL },
             required_limits: self.adapter.limits(),
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(self.adapter.request_device(&descriptor))
             .map_err(|cause| error!(Device, "cannot open {}: {cause}", self.description()))?;
-        Gpu::own(&device, &queue)
+        let profile = Profile::of(&device);
+        Gpu::own(&device, &queue, if minimal { Profile { small_launch: 0, ..profile } } else { profile })
     }
 
     pub fn wgpu(&self) -> &wgpu::Adapter {

@@ -3,8 +3,9 @@
 use crate::{
     Flavour, Profile, Wgsl,
     params::Source,
+    pieces::{Fit, Piece},
     records::Records,
-    schedule::{Fit, Piece},
+    schedule::Purpose,
     wgsl::{ENTRY_POINT, Resource, SLOT_WORDS},
 };
 use ambidex_core::{
@@ -12,9 +13,13 @@ use ambidex_core::{
     ir::{BufferParam, Function},
     with_large_stack,
 };
-use std::{fmt, ops::Range, slice, sync::Arc};
+use std::{fmt, slice, sync::Arc};
 
-/// A kernel as WGSL, for grids of one rank and one tile. It keeps all its checks, so it suits any sizes and values.
+/// The most points in a grid, and bytes in a buffer.
+const MAX_SIZE: usize = i32::MAX as usize;
+
+/// A kernel as WGSL, for grids of one rank and one tile. It keeps all its checks, so it suits any values, any grid of
+/// under 2³¹ points, and any buffers of under 2³¹ bytes.
 #[derive(Clone)]
 pub struct Export {
     wgsl: Arc<Wgsl>,
@@ -80,7 +85,7 @@ impl Export {
         // These assume nothing of a buffer's padding.
         let flavour = Flavour { offsets: true, ragged: true, ..Flavour::default() };
         let wgsl = with_large_stack(|| {
-            let wgsl = Wgsl::generate_for_export(&variant, flavour, &profile)?;
+            let wgsl = Wgsl::generate_for(Purpose::Export, &variant, flavour, &profile)?;
             wgsl.validate().map(|()| Arc::new(wgsl))
         })??;
         Ok(Self { wgsl, profile, buffers, args_size, rank, tile })
@@ -125,13 +130,19 @@ impl Export {
             ));
         }
         let points = domain.points();
-        if let Some((param, len)) =
-            self.buffers.iter().zip(lengths).find(|(param, len)| param.per_point && **len != points)
-        {
-            return Err(error!(
-                InvalidArgument,
-                "kernel `{name}`: `{}` has a length of {len}, for {points} points", param.name
-            ));
+        for (BufferParam { name: param, per_point, element_size, .. }, &len) in self.buffers.iter().zip(lengths) {
+            if *per_point && len != points {
+                return Err(error!(
+                    InvalidArgument,
+                    "kernel `{name}`: `{param}` has a length of {len}, for {points} points"
+                ));
+            }
+            if len.saturating_mul(*element_size as usize) > MAX_SIZE {
+                return Err(error!(
+                    Unsupported,
+                    "kernel `{name}`: an export takes under 2³¹ bytes, and `{param}` is larger"
+                ));
+            }
         }
         let (tile, bases) = (self.wgsl.schedule.tile, &vec![0; lengths.len()]);
         let source = Source { domain: &domain, tile, piece: &piece, args: values, lens: lengths, bases, status: 0 };
@@ -164,11 +175,18 @@ impl Export {
                 "kernel `{name}` was exported for grids of rank {rank} and tile {tile:?}, with points"
             ));
         }
-        if !domain.part.start.is_multiple_of(self.wgsl.schedule.tile[domain.rank - 1]) {
-            return Err(error!(InvalidArgument, "the part {:?} cuts a tile", domain.part));
+        if domain.size.iter().product::<usize>() > MAX_SIZE {
+            return Err(error!(
+                Unsupported,
+                "kernel `{name}`: an export takes grids of under 2³¹ points, whatever the part"
+            ));
         }
-        let fit = |slots: &Range<usize>| if slots.len() < 1 << 31 { Fit::Well } else { Fit::Not };
-        match &self.wgsl.schedule.pieces(&domain, fit, &self.profile)?[..] {
+        let (part, axis) = (&domain.part, domain.rank - 1);
+        let cuts = |edge: usize| !edge.is_multiple_of(self.wgsl.schedule.tile[axis]) && edge != domain.size[axis];
+        if cuts(part.start) || cuts(part.end) {
+            return Err(error!(InvalidArgument, "kernel `{name}`: the part {part:?} cuts a tile"));
+        }
+        match &self.wgsl.schedule.pieces(&domain, |_| Fit::Well, &self.profile)?[..] {
             [piece] => Ok((domain, piece.clone())),
             _ => Err(error!(Unsupported, "kernel `{name}`: the grid is too large for one dispatch; run it in parts")),
         }

@@ -3,23 +3,32 @@
 use crate::{
     Flavour, Gpu, Wgsl,
     params::{self, Field, Quantity},
+    pieces::{Fit, Piece},
     records::Records,
     runtime::{Command, Dispatch, Memory, Program, ProgramSource, Slot, Stretch, Window},
-    schedule::{self, Fit, MAX_RUN_BYTES, Piece},
+    schedule::{self, MAX_RUN_BYTES, Purpose},
     wgsl::{self, Resource},
 };
 use ambidex_core::{
-    Domain, Result, Variant, Variants,
+    Result, Variant, Variants,
     backend::{Binding, Executable, Launch, Listing, Outcome, Region},
     error,
     ir::{BufferParam, Function},
 };
 use smallvec::SmallVec;
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
 pub(crate) struct Kernel {
     gpu: Arc<Gpu>,
     variants: Variants<Code>,
+    /// Whether small launches get code of their own. They do not if it would be the same, or after `prepare`.
+    has_small_code: AtomicBool,
 }
 
 /// One variant, ready to dispatch.
@@ -52,11 +61,12 @@ fn touched<'a>(param: &BufferParam, buffer: &Stretch<'a>, slots: &Range<usize>) 
 impl Kernel {
     pub fn new(gpu: Arc<Gpu>, kernel: Function) -> Result<Self> {
         let target = gpu.profile.target(&kernel);
-        Ok(Self { variants: Variants::new(kernel, target)?, gpu })
+        let variants = Variants::new(kernel, target)?;
+        Ok(Self { has_small_code: schedule::is_light(variants.kernel()).into(), variants, gpu })
     }
 
-    fn compile(&self, variant: Variant, flavour: Flavour) -> Result<Code> {
-        let wgsl = Wgsl::generate(&variant, flavour, &self.gpu.profile)?;
+    fn compile(&self, variant: Variant, flavour: Flavour, purpose: Purpose) -> Result<Code> {
+        let wgsl = Wgsl::generate_for(purpose, &variant, flavour, &self.gpu.profile)?;
         let mut checks = wgpu::ShaderRuntimeChecks::unchecked();
         (checks.bounds_checks, checks.int_div_checks) = (wgsl.needs_clamping, true);
         let source = ProgramSource {
@@ -80,35 +90,18 @@ impl Kernel {
     }
 
     fn typical(&self) -> Result<Arc<Code>> {
-        self.variants.typical(Flavour::default().key(), |variant| self.compile(variant, Flavour::default()))
+        let (flavour, purpose) = (Flavour::default(), Purpose::Launch);
+        self.variants.typical(flavour.key(purpose), |variant| self.compile(variant, flavour, purpose))
+    }
+
+    fn code(&self, launch: &Launch<'_>, flavour: Flavour) -> Result<Arc<Code>> {
+        let small = launch.domain.points() <= self.gpu.profile.small_launch && self.has_small_code.load(Relaxed);
+        let purpose = if small { Purpose::SmallLaunch } else { Purpose::Launch };
+        self.variants.get(launch, flavour.key(purpose), |variant| self.compile(variant, flavour, purpose))
     }
 
     fn buffers(&self) -> &[BufferParam] {
         &self.variants.kernel().buffers
-    }
-
-    fn flavour(&self, domain: &Domain, buffers: &[Stretch<'_>]) -> Flavour {
-        // Points that run in index order get their coordinates by 32-bit division.
-        let (indices, has_rows) = (domain.indices(), domain.rank > 1);
-        let divisible = indices.end <= u32::MAX as usize;
-        let short_rows = has_rows && divisible && domain.size[0] < 64 && indices.len() >= 1 << 16;
-        let mut flavour = Flavour { ragged: has_rows && !divisible, short_rows, ..Flavour::default() };
-        for (param, buffer) in self.buffers().iter().zip(buffers) {
-            let (span, size) = (buffer.first(), param.element_size as usize);
-            let capacity = span.memory.block.capacity;
-            let has_vectors = span.end().next_multiple_of(16) <= capacity;
-            let bound_whole = capacity <= self.gpu.profile.binding_bytes() && !buffer.is_segmented();
-            flavour.offsets |= span.offset > 0 || !has_vectors || !bound_whole;
-            if param.per_point && 4 * size <= MAX_RUN_BYTES {
-                flavour.ragged |=
-                    !span.offset.is_multiple_of(16) || span.offset + span.bytes.next_multiple_of(4 * size) > capacity;
-                flavour.odd_rows |=
-                    has_rows && param.writable && !size.is_multiple_of(4) && !domain.size[0].is_multiple_of(4);
-            }
-            flavour.aliased |=
-                param.writable && buffers.iter().filter(|other| other.shares_memory_with(buffer)).count() > 1;
-        }
-        flavour
     }
 
     /// Refuses a slice that no binding can hold.
@@ -227,7 +220,7 @@ struct Plan<'a> {
 
 impl Executable for Kernel {
     fn prepare(&self) -> Result<()> {
-        self.typical().map(drop)
+        self.typical().map(|_| self.has_small_code.store(false, Relaxed))
     }
 
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {
@@ -236,8 +229,8 @@ impl Executable for Kernel {
         }
         let buffers = regions(&launch).map(|region| self.gpu.stretch(region?)).collect::<Result<Each<_>>>()?;
         self.check_slices(&buffers)?;
-        let flavour = self.flavour(launch.domain, &buffers);
-        let code = self.variants.get(&launch, flavour.key(), |variant| self.compile(variant, flavour))?;
+        let flavour = Flavour::of(launch.domain, self.buffers(), &buffers, &self.gpu.profile);
+        let code = self.code(&launch, flavour)?;
         let pieces = code.wgsl.schedule.pieces(launch.domain, |slots| self.fit(&buffers, slots), &self.gpu.profile)?;
         let log_bytes = 4 * code.wgsl.log_words();
         let log = code.wgsl.binds(Resource::Log).then(|| self.gpu.zeroed(log_bytes)).transpose()?;
@@ -254,7 +247,9 @@ impl Executable for Kernel {
         // A launch that prints is waited for, so that its lines come in order with the caller's own.
         if let Some(log) = &log {
             let mut words = vec![0; code.wgsl.log_words()];
-            self.gpu.download(log.span(log_bytes), bytemuck::cast_slice_mut(&mut words))?;
+            self.gpu.download(log.span(log_bytes), bytemuck::cast_slice_mut(&mut words)).map_err(|cause| {
+                error!(Device, "kernel `{}` ran, but what it printed cannot be read: {cause}", code.wgsl.name)
+            })?;
             records().print(&words);
         }
         Ok(outcome)

@@ -5,9 +5,12 @@
 #![allow(missing_docs)]
 
 mod adapter;
+#[warn(missing_docs, reason = "`ambidex` exports these")]
 mod export;
+mod flavour;
 mod kernel;
 mod params;
+mod pieces;
 mod profile;
 mod records;
 mod reflect;
@@ -18,8 +21,8 @@ mod wgsl;
 
 pub use adapter::{Adapter, adapters};
 pub use export::{Export, ExportBinding, ExportDispatch, ExportResource};
+pub use flavour::Flavour;
 pub use profile::Profile;
 pub use reflect::{Access, EntryPoint, Module, Variable};
 pub use runtime::{Gpu, Reading};
-pub use schedule::Flavour;
 pub use wgsl::Wgsl;

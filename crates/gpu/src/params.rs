@@ -1,6 +1,6 @@
 //! The words that the host gives a kernel with each dispatch.
 
-use crate::schedule::{Piece, index_of};
+use crate::pieces::{Piece, index_of};
 use ambidex_core::{Domain, ir::Function};
 use smallvec::SmallVec;
 

@@ -18,6 +18,8 @@ pub struct Profile {
     pub llvmpipe: bool,
     /// SPIR-V has a strong compare-exchange, and stores one lane of a vector without touching the rest.
     pub spirv: bool,
+    /// A launch of up to this many points leaves the adapter partly idle, even with an invocation for each.
+    pub small_launch: usize,
 }
 
 impl Profile {
@@ -25,18 +27,20 @@ impl Profile {
     pub fn portable(features: Features) -> Self {
         let max_immediate_size = if features.contains(Features::IMMEDIATES) { 128 } else { 0 };
         let limits = wgpu::Limits { max_immediate_size, ..Default::default() };
-        Self { features, limits, subgroup_size: None, software: false, llvmpipe: false, spirv: false }
+        Self { features, limits, subgroup_size: None, software: false, llvmpipe: false, spirv: false, small_launch: 0 }
     }
 
     pub(crate) fn of(device: &wgpu::Device) -> Self {
         let info = device.adapter_info();
+        let software = info.device_type == wgpu::DeviceType::Cpu;
         Self {
             features: device.features(),
             limits: device.limits(),
             subgroup_size: (info.subgroup_min_size == info.subgroup_max_size).then_some(info.subgroup_min_size),
-            software: info.device_type == wgpu::DeviceType::Cpu,
+            software,
             llvmpipe: info.name.contains("llvmpipe"),
             spirv: info.backend == wgpu::Backend::Vulkan,
+            small_launch: if software { 16 } else { 1 << 15 },
         }
     }
 

@@ -2,7 +2,7 @@
 
 use crate::{
     Wgsl,
-    schedule::{Piece, index_of},
+    pieces::{Piece, index_of},
     wgsl::{LOOP_CUT, RECORD_HEADER, Report},
 };
 use ambidex_core::{Domain, Error, MAX_PRINTS, Prints, error};

@@ -1,6 +1,6 @@
 //! Fills and copies within the GPU. wgpu's own take only zeros, whole words and two different buffers.
 
-use super::{Contents, Gpu, Groups, Span, Window, batch::Command};
+use super::{Contents, Gpu, Groups, Span, batch::Command};
 use ambidex_core::{Result, error};
 
 impl Gpu {
@@ -59,16 +59,5 @@ impl Gpu {
             self.enqueue(from.is_shared() || to.is_shared(), |queue| self.dispatch(queue, bound, &params, groups))?;
         }
         Ok(())
-    }
-
-    /// What to bind so that a shader reaches `span`: the whole block if it fits, since bind groups are cached.
-    pub(crate) fn window<'a>(&self, span: Span<'a>) -> Window<'a> {
-        let (block, limit) = (&span.memory.block, self.profile.binding_bytes());
-        if block.capacity <= limit {
-            return Window::whole(block);
-        }
-        let offset =
-            span.offset.min(block.capacity - 4) / self.profile.binding_alignment() * self.profile.binding_alignment();
-        Window { block, offset, bytes: limit.min(block.capacity - offset) }
     }
 }

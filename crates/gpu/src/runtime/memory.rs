@@ -1,12 +1,8 @@
 //! Allocations, and a pool that saves asking the driver again for a size that was just freed.
 
-use super::{Gpu, Segments, batch::Command};
+use super::{Gpu, batch::Command};
 use crate::schedule::MAX_RUN_BYTES;
-use ambidex_core::{
-    ErrorKind, Result,
-    backend::{Allocation, Region},
-    error,
-};
+use ambidex_core::{ErrorKind, Result};
 use std::{
     collections::VecDeque,
     sync::{
@@ -17,7 +13,7 @@ use std::{
 };
 use wgpu::BufferUsages as Usage;
 
-const NEEDED_USAGE: Usage = Usage::STORAGE.union(Usage::COPY_SRC).union(Usage::COPY_DST);
+pub(super) const NEEDED_USAGE: Usage = Usage::STORAGE.union(Usage::COPY_SRC).union(Usage::COPY_DST);
 /// The rest lets shaders and render passes take a buffer as it is.
 const USAGE: Usage = NEEDED_USAGE.union(Usage::UNIFORM).union(Usage::VERTEX).union(Usage::INDEX).union(Usage::INDIRECT);
 const RELEASE_DELAY: Duration = Duration::from_secs(2);
@@ -63,6 +59,14 @@ pub(crate) struct Span<'a> {
 }
 
 impl Memory {
+    pub(super) fn new(gpu: &Gpu, block: Block) -> Self {
+        Self { block, gpu: gpu.share(), shared: AtomicBool::new(false) }
+    }
+
+    pub(super) fn mark_shared(&self) {
+        self.shared.store(true, Relaxed);
+    }
+
     pub fn belongs_to(&self, gpu: &Gpu) -> bool {
         std::ptr::eq(&*self.gpu, gpu)
     }
@@ -108,6 +112,8 @@ impl Drop for Memory {
         } else {
             self.gpu.recycle(self.block.clone());
         }
+        // If no work follows, only the worker will free it.
+        self.gpu.wake_worker();
     }
 }
 
@@ -154,7 +160,7 @@ impl Gpu {
             }
             self.with_room(|| self.context.block(capacity, USAGE))?
         };
-        Ok(Memory { block, gpu: self.share(), shared: AtomicBool::new(false) })
+        Ok(Memory::new(self, block))
     }
 
     /// Allocates, and if memory is short, frees all that can be freed and tries again.
@@ -213,38 +219,5 @@ impl Gpu {
         while !pool.blocks.is_empty() {
             self.release_oldest(&mut pool);
         }
-    }
-
-    /// Takes an application's buffer as an allocation, with no copy.
-    pub fn import(&self, buffer: &wgpu::Buffer) -> Result<Box<Allocation>> {
-        let missing = NEEDED_USAGE - buffer.usage();
-        if !missing.is_empty() {
-            return Err(error!(InvalidArgument, "the wgpu buffer lacks the usage {missing:?}"));
-        }
-        if buffer.size() == 0 || !buffer.size().is_multiple_of(4) {
-            let size = buffer.size();
-            return Err(error!(
-                InvalidArgument,
-                "the wgpu buffer has {size} bytes, which is not a positive multiple of 4"
-            ));
-        }
-        // An empty clear finds a buffer of another device, or one that is destroyed or mapped.
-        let (device, queue) = self.wgpu();
-        let probe = || {
-            let mut encoder = device.create_command_encoder(&Default::default());
-            encoder.clear_buffer(buffer, 0, Some(0));
-            queue.submit([encoder.finish()])
-        };
-        self.context.catching(probe).map_err(|cause| error!(InvalidArgument, "cannot use the wgpu buffer: {cause}"))?;
-        let memory = Memory { block: Block::new(buffer.clone()), gpu: self.share(), shared: AtomicBool::new(true) };
-        Ok(Box::new(Segments::single(memory, buffer.size() as usize)))
-    }
-
-    /// The wgpu buffer behind a region. All work on it, so far and from now on, is submitted before the caller goes on.
-    pub fn lend(&self, region: Region<'_>) -> Result<wgpu::Buffer> {
-        let span = self.span(region)?;
-        span.memory.shared.store(true, Relaxed);
-        self.submit()?;
-        Ok(span.buffer())
     }
 }

@@ -9,7 +9,9 @@ mod program;
 mod queue;
 mod reading;
 mod segments;
+mod sharing;
 mod staging;
+mod timing;
 mod transfer;
 mod worker;
 
@@ -56,8 +58,18 @@ pub struct Gpu {
 impl Gpu {
     /// Runs on an application's device, with the features and limits that it has. Its error handlers stay as they are.
     pub fn from_wgpu(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Arc<Gpu>> {
+        Self::new(Context::new(device, queue), Profile::of(device))
+    }
+
+    /// Runs on a device that was opened for this purpose.
+    pub(crate) fn own(device: &wgpu::Device, queue: &wgpu::Queue, profile: Profile) -> Result<Arc<Gpu>> {
+        let context = Context::new(device, queue);
+        context.watch_for_loss();
+        Self::new(context, profile)
+    }
+
+    fn new(context: Context, profile: Profile) -> Result<Arc<Gpu>> {
         use wgpu::BufferUsages as Usage;
-        let (context, profile) = (Context::new(device, queue), Profile::of(device));
         let limits = &profile.limits;
         if limits.max_compute_workgroups_per_dimension == 0 || limits.max_storage_buffers_per_shader_stage < 2 {
             return Err(error!(Unsupported, "the limits of this wgpu device allow no compute shader with two buffers"));
@@ -93,13 +105,6 @@ impl Gpu {
         Ok(gpu)
     }
 
-    /// Runs on a device that was opened for this purpose.
-    pub(crate) fn own(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Arc<Gpu>> {
-        let gpu = Self::from_wgpu(device, queue)?;
-        gpu.context.watch_for_loss();
-        Ok(gpu)
-    }
-
     pub fn wgpu(&self) -> (&wgpu::Device, &wgpu::Queue) {
         (&self.context.device, &self.context.queue)
     }
@@ -122,7 +127,7 @@ impl Drop for Gpu {
 
 impl Backend for Gpu {
     fn kind(&self) -> DeviceKind {
-        adapter::kind(&self.context.device.adapter_info())
+        adapter::kind(self.profile.software)
     }
 
     fn description(&self) -> String {

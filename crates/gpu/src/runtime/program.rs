@@ -1,6 +1,6 @@
 //! Pipelines, and a cache of their bind groups.
 
-use super::{Block, Gpu};
+use super::{Block, Gpu, Span};
 use crate::wgsl;
 use ambidex_core::{Result, error};
 use rustc_hash::FxHashMap;
@@ -150,6 +150,17 @@ impl Gpu {
         };
         // SAFETY: wgpu's checks are all on.
         unsafe { self.program(source) }
+    }
+
+    /// What to bind so that a shader reaches `span`: the whole block if it fits, since bind groups are cached.
+    pub(crate) fn window<'a>(&self, span: Span<'a>) -> Window<'a> {
+        let (block, limit) = (&span.memory.block, self.profile.binding_bytes());
+        if block.capacity <= limit {
+            return Window::whole(block);
+        }
+        let offset =
+            span.offset.min(block.capacity - 4) / self.profile.binding_alignment() * self.profile.binding_alignment();
+        Window { block, offset, bytes: limit.min(block.capacity - offset) }
     }
 
     /// `windows` are in the order of the program's slots.

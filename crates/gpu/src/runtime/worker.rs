@@ -8,7 +8,7 @@ use parking_lot::RwLock;
 use std::{
     sync::{Arc, Weak},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 const PATIENCE_AT_EXIT: Duration = Duration::from_secs(2);
@@ -41,6 +41,21 @@ impl Gpu {
         while self.retire_oldest(&mut queue, Some(Duration::ZERO)) == Ok(true) {}
         queue.asleep = sleepy && !busy;
         busy
+    }
+
+    fn is_asleep(&self) -> bool {
+        self.queue.lock().asleep
+    }
+
+    fn free_if_asleep(&self) -> bool {
+        let asleep = self.is_asleep();
+        if asleep {
+            self.empty_pool();
+            self.uploads.free();
+            self.downloads.free();
+            _ = self.free_dropped();
+        }
+        asleep
     }
 }
 
@@ -81,22 +96,15 @@ fn work(gpu: &Weak<Gpu>) -> Option<()> {
             thread::sleep(TICK);
             idle_ticks = if step(gpu, |gpu| gpu.tick(idle_ticks == TICKS_BEFORE_SLEEP))? { 0 } else { idle_ticks + 1 };
         }
-        thread::park_timeout(SLEEP_BEFORE_FREEING);
-        while step(gpu, Gpu::free_if_asleep)? {
+        // Dropped memory wakes it too, and must not bring the freeing forward.
+        let asleep_since = Instant::now();
+        while step(gpu, Gpu::is_asleep)?
+            && let Some(rest) = SLEEP_BEFORE_FREEING.checked_sub(asleep_since.elapsed())
+        {
+            thread::park_timeout(rest);
+        }
+        if step(gpu, Gpu::free_if_asleep)? {
             thread::park();
         }
-    }
-}
-
-impl Gpu {
-    fn free_if_asleep(&self) -> bool {
-        let asleep = self.queue.lock().asleep;
-        if asleep {
-            self.empty_pool();
-            self.uploads.free();
-            self.downloads.free();
-            _ = self.free_dropped();
-        }
-        asleep
     }
 }

@@ -6,7 +6,7 @@ use ambidex_core::ir::{BinOp, Cmp, Conversion, Op, Type, UnOp, Value};
 
 impl Writer<'_> {
     pub(super) fn is_constant(&self, value: Value) -> bool {
-        matches!(self.function.op(value), Op::Const(_) | Op::Undef)
+        floats::is_constant(self.function, value)
     }
 
     fn bits(&self, value: Value) -> Option<u64> {

@@ -36,7 +36,7 @@ fn round_f64(x: f64) -> f64 {
     return select(whole, whole + select(1lf, -1lf, x < 0lf), (rest > 0.5lf) | ((rest == 0.5lf) & is_odd));
 }";
 
-fn is_constant(function: &Function, value: Value) -> bool {
+pub(super) fn is_constant(function: &Function, value: Value) -> bool {
     matches!(function.op(value), Op::Const(_) | Op::Undef)
 }
 

@@ -10,6 +10,7 @@ macro_rules! emit {
 
 mod access;
 mod atomic;
+mod collective;
 mod entry;
 mod expression;
 mod floats;
@@ -26,7 +27,7 @@ pub(crate) use report::{LOOP_CUT, RECORD_HEADER, Report, SLOT_WORDS};
 use crate::{
     Flavour, Profile,
     params::{Field, Params, Quantity},
-    schedule::Schedule,
+    schedule::{Purpose, Schedule},
 };
 use ambidex_core::{
     Error, MAX_PRINTS, Result, Variant,
@@ -78,12 +79,16 @@ pub(crate) enum Resource {
 
 impl Wgsl {
     pub fn generate(variant: &Variant, flavour: Flavour, profile: &Profile) -> Result<Self> {
-        Writer::new(&nest::nest(&variant.function), variant, flavour, profile, false)?.write()
+        Self::generate_for(Purpose::Launch, variant, flavour, profile)
     }
 
-    /// As `generate`, with the value parameters at the start of `Params`, at their own offsets.
-    pub(crate) fn generate_for_export(variant: &Variant, flavour: Flavour, profile: &Profile) -> Result<Self> {
-        Writer::new(&nest::nest(&variant.function), variant, flavour, profile, true)?.write()
+    pub(crate) fn generate_for(
+        purpose: Purpose,
+        variant: &Variant,
+        flavour: Flavour,
+        profile: &Profile,
+    ) -> Result<Self> {
+        Writer::new(&nest::nest(&variant.function), variant, flavour, profile, purpose)?.write()
     }
 
     pub(crate) fn binds(&self, resource: Resource) -> bool {
@@ -151,14 +156,14 @@ impl<'a> Writer<'a> {
         variant: &'a Variant,
         flavour: Flavour,
         profile: &'a Profile,
-        export: bool,
+        purpose: Purpose,
     ) -> Result<Self> {
         let mut writer = Self {
             function,
             variant,
             profile,
             flavour,
-            schedule: Schedule::choose(variant, flavour, profile)?,
+            schedule: Schedule::choose(variant, flavour, purpose, profile)?,
             text: String::new(),
             depth: 0,
             deepest: 0,
@@ -176,7 +181,7 @@ impl<'a> Writer<'a> {
             compared: FxHashMap::default(),
             loops: false,
         };
-        writer.lay_out(export);
+        writer.lay_out(purpose == Purpose::Export);
         Ok(writer)
     }
 

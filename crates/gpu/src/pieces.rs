@@ -1,0 +1,123 @@
+//! How a launch is cut into dispatches.
+
+use crate::{
+    Profile,
+    schedule::{Mapping, Schedule},
+};
+use ambidex_core::{Domain, Result, error};
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// Shaders count the points of one dispatch in 32 bits.
+const MAX_PIECE_POINTS: usize = 1 << 31;
+/// A record has 16 bits for the number of its piece.
+const MAX_PIECES: usize = 1 << 16;
+
+/// The part of a launch that one dispatch runs.
+#[derive(Clone, Debug)]
+pub(crate) struct Piece {
+    /// The first point; where points are in index order, `[index, 0, 0]`.
+    pub origin: [usize; 3],
+    pub extent: [usize; 3],
+    /// For `Mapping::Boxes`, the base-2 logarithms of a workgroup's sides.
+    pub shape: [u32; 3],
+    /// The elements that it touches in per-point buffers.
+    pub slots: Range<usize>,
+    pub groups: [u32; 3],
+}
+
+/// How the elements of a piece fit in bindings.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fit {
+    Not,
+    /// At a cost that a smaller piece would avoid.
+    Badly,
+    Well,
+}
+
+pub(crate) type Pieces = SmallVec<[Piece; 1]>;
+
+impl Schedule {
+    /// The point at `id` in the piece that starts at `origin`.
+    pub fn point(&self, domain: &Domain, origin: [usize; 3], id: [u32; 3]) -> [usize; 3] {
+        let point: [usize; 3] = std::array::from_fn(|axis| origin[axis] + id[axis] as usize);
+        if !self.in_index_order() {
+            return point;
+        }
+        let [width, height, _] = domain.size;
+        [point[0] % width, point[0] / width % height, point[0] / width / height]
+    }
+
+    /// Cuts a launch so that each piece is within the limits of a dispatch, and its slots `fit`.
+    pub fn pieces(&self, domain: &Domain, fit: impl Fn(&Range<usize>) -> Fit, profile: &Profile) -> Result<Pieces> {
+        let indices = domain.indices();
+        let (mut origin, mut extent) = ([0; 3], domain.size);
+        if self.in_index_order() {
+            (origin[0], extent) = (indices.start, [indices.len(), 1, 1]);
+        } else {
+            (origin[domain.rank - 1], extent[domain.rank - 1]) = (domain.part.start, domain.part.len());
+        }
+        let (shape, group) = self.group(extent);
+        let max_groups = profile.limits.max_compute_workgroups_per_dimension as usize;
+        let slot = |point: [usize; 3]| index_of(domain, point) - indices.start;
+
+        let mut pieces = Pieces::new();
+        let mut uncut: SmallVec<[_; 2]> = smallvec::smallvec![(origin, extent)];
+        while let Some((origin, extent)) = uncut.pop() {
+            let counts: [usize; 3] = std::array::from_fn(|axis| extent[axis].div_ceil(group[axis]));
+            let slots = slot(origin)..slot(std::array::from_fn(|axis| origin[axis] + extent[axis] - 1)) + 1;
+            let axis_limit = if self.is_linear() { max_groups.saturating_mul(max_groups) } else { max_groups };
+            let too_long = (0..3).find(|&axis| counts[axis] > axis_limit || extent[axis] > MAX_PIECE_POINTS);
+            let needed = if counts == [1; 3] { Fit::Badly } else { Fit::Well };
+            if too_long.is_none() && fit(&slots) >= needed {
+                let rows = counts[0].div_ceil(max_groups);
+                let groups = if self.is_linear() { [counts[0].div_ceil(rows), rows, 1] } else { counts };
+                pieces.push(Piece { origin, extent, shape, slots, groups: groups.map(|count| count as u32) });
+                if pieces.len() > MAX_PIECES {
+                    return Err(error!(Unsupported, "the grid needs over {MAX_PIECES} dispatches, which is the limit"));
+                }
+                continue;
+            }
+            // The last resort for a box is to cut through a workgroup.
+            let unit = if matches!(self.mapping, Mapping::Boxes { .. }) && too_long.is_none() { [1; 3] } else { group };
+            let Some(axis) = too_long.or((0..3).rfind(|&axis| extent[axis] > unit[axis])) else {
+                let limit = profile.binding_bytes();
+                return Err(error!(
+                    Unsupported,
+                    "the elements of one workgroup span more than {limit} bytes, this GPU's limit for a binding"
+                ));
+            };
+            let half = extent[axis].div_ceil(unit[axis]) / 2 * unit[axis];
+            let (mut first, mut second) = ((origin, extent), (origin, extent));
+            first.1[axis] = half;
+            second.0[axis] += half;
+            second.1[axis] -= half;
+            uncut.extend([second, first]);
+        }
+        Ok(pieces)
+    }
+
+    /// A workgroup's shape, and how many points it covers on each axis.
+    fn group(&self, extent: [usize; 3]) -> ([u32; 3], [usize; 3]) {
+        match self.mapping {
+            Mapping::Flat { repeats: points } | Mapping::Runs { run: points } => {
+                ([0; 3], [(self.invocations * points) as usize, 1, 1])
+            }
+            Mapping::Tiles => ([0; 3], self.tile),
+            Mapping::Boxes { width, repeats } => {
+                let needed = [extent[0], extent[1].div_ceil(repeats as usize), extent[2]];
+                let [x, y, z] = needed.map(|size| size.next_power_of_two().ilog2());
+                let all = self.invocations.ilog2();
+                let y = y.min(all - x.min(width).min(all));
+                let z = z.min(all - y - x.min(all - y));
+                let x = all - y - z;
+                ([x, y, z], [1 << x, (repeats as usize) << y, 1 << z])
+            }
+        }
+    }
+}
+
+/// `Space::index` of a point.
+pub(crate) fn index_of(domain: &Domain, [x, y, z]: [usize; 3]) -> usize {
+    (z * domain.size[1] + y) * domain.size[0] + x
+}
