@@ -118,6 +118,10 @@ mod guide {}
 #[doc = include_str!("../docs/devices.md")]
 mod devices {}
 
+#[cfg(all(doctest, feature = "gpu"))]
+#[doc = include_str!("../docs/interop.md")]
+mod interop_page {}
+
 #[cfg(doctest)]
 #[doc = include_str!("../docs/language.md")]
 mod language {}

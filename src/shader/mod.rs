@@ -1,13 +1,21 @@
 //! Existing WGSL and SPIR-V shaders, launched on Ambidex's buffers.
 
+mod arguments;
+
+pub use arguments::ShaderArguments;
+
 use crate::{
-    Device, Element, Error, Grid, Input, Output, Parameter, ParameterBinding, ParameterKind, Result, argument::Source,
-    launch::Loaded, launcher::Launcher,
+    Device, Error, Grid, Parameter, ParameterBinding, ParameterKind, Result, device::Shared, launch::Loaded,
+    launcher::Launcher,
 };
 use ambidex_core::{error, ir::BufferParam};
 use ambidex_gpu::{Access, EntryPoint, Module, Variable};
+use arguments::Call;
 use parking_lot::Mutex;
-use std::{any::type_name, fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{Arc, Weak},
+};
 
 /// A WGSL or SPIR-V module, parsed and validated. It belongs to no device.
 ///
@@ -66,7 +74,8 @@ pub struct ShaderKernel {
     loaded: Arc<Mutex<Vec<OnDevice>>>,
 }
 
-type OnDevice = (Device, Arc<Loaded>);
+/// The device is held weakly, so that its entry can go once it is dropped.
+type OnDevice = (Weak<Shared>, Arc<Loaded>);
 
 impl ShaderKernel {
     /// The entry point's name.
@@ -115,23 +124,19 @@ impl ShaderKernel {
         arguments: impl ShaderArguments<'a, T>,
     ) -> Result<()> {
         let loaded = self.load(device)?;
-        let mut call = Call { kernel: self, launcher: Launcher::new(device), given: 0 };
         let (expected, given) = (&self.entry.variables, arguments.count());
         if given != expected.len() {
-            let names: Vec<_> = expected.iter().map(Variable::to_string).collect();
-            return Err(self.refusal(format_args!(
-                "it takes {} arguments but got {given}: {}",
-                names.len(),
-                names.join(", ")
-            )));
+            let (count, names) = (expected.len(), Vec::from_iter(expected.iter().map(Variable::to_string)).join(", "));
+            return Err(self.refusal(format_args!("it takes {count} arguments but got {given}: {names}")));
         }
+        let mut call = Call { kernel: self, launcher: Launcher::new(device), given: 0 };
         arguments.pass(&mut call)?;
         call.launcher.run_loaded(&loaded, &grid.into())
     }
 
     fn load(&self, device: &Device) -> Result<Arc<Loaded>> {
         let mut all = self.loaded.lock();
-        if let Some((_, loaded)) = all.iter().find(|(known, _)| known == device) {
+        if let Some((_, loaded)) = all.iter().find(|(known, _)| known.as_ptr() == Arc::as_ptr(&device.shared)) {
             return Ok(loaded.clone());
         }
         let name = self.name();
@@ -154,7 +159,8 @@ impl ShaderKernel {
             executable: gpu.load_shader(&self.entry)?,
             fusible: None,
         });
-        all.push((device.immediate(), loaded.clone()));
+        all.retain(|(known, _)| known.strong_count() > 0);
+        all.push((Arc::downgrade(&device.shared), loaded.clone()));
         Ok(loaded)
     }
 
@@ -168,110 +174,3 @@ impl fmt::Debug for ShaderKernel {
         f.debug_tuple("ShaderKernel").field(&self.name()).finish()
     }
 }
-
-/// A tuple of up to 16 arguments for [`ShaderKernel::run`], each `&impl Input` or `&mut impl Output`.
-/// `T` is the tuple of their element types, which is inferred. This trait is sealed.
-pub trait ShaderArguments<'a, T>: Arguments<'a, T> {}
-
-impl<'a, T, A: Arguments<'a, T>> ShaderArguments<'a, T> for A {}
-
-use sealed::{Argument, Arguments, Call};
-
-mod sealed {
-    use super::{Launcher, Result, ShaderKernel};
-
-    /// A launch whose arguments are being checked and collected.
-    pub struct Call<'k, 'a> {
-        pub(super) kernel: &'k ShaderKernel,
-        pub(super) launcher: Launcher<'a>,
-        pub(super) given: usize,
-    }
-
-    pub trait Argument<'a, T> {
-        fn pass(self, call: &mut Call<'_, 'a>) -> Result<()>;
-    }
-
-    pub trait Arguments<'a, T> {
-        fn count(&self) -> usize;
-        fn pass(self, call: &mut Call<'_, 'a>) -> Result<()>;
-    }
-}
-
-impl<'k> Call<'k, '_> {
-    /// The next variable, if `count` elements of `T` suit it.
-    fn next<T: Element>(&mut self, count: usize) -> Result<&'k Variable> {
-        let variable = &self.kernel.entry.variables[self.given];
-        self.given += 1;
-        // Narrower numbers are how bytes are packed into words.
-        let is_number = |name: &str| ["f32", "u32", "i32", "f64", "u64", "i64", "usize", "isize"].contains(&name);
-        let (own, theirs) = (type_name::<T>(), variable.element.trim_start_matches("atomic<").trim_end_matches('>'));
-        let other_number = is_number(own) && is_number(theirs) && own.replace("size", "64") != theirs;
-        let misfit = variable.misfit(count * size_of::<T>(), size_of::<T>()).or_else(|| {
-            (other_number && variable.fixed_bytes <= 8).then(|| format!("holds `{theirs}`, but got `{own}`"))
-        });
-        misfit.map_or(Ok(variable), |misfit| Err(self.kernel.refusal(format_args!("{variable} {misfit}"))))
-    }
-}
-
-impl<'a, T: Element, I: Input<T> + ?Sized> Argument<'a, T> for &'a I {
-    fn pass(self, call: &mut Call<'_, 'a>) -> Result<()> {
-        let variable = call.next::<T>(self.element_count())?;
-        match variable.access {
-            Access::Read | Access::Uniform => call.launcher.input(self),
-            Access::Write => {
-                return Err(call.kernel.refusal(format_args!("{variable} is `read_write`, so pass it as `&mut`")));
-            }
-            Access::Immediate => {
-                let values = match self.source() {
-                    Source::Host(values) => values,
-                    Source::Device(view) => view.to_vec()?.into(),
-                };
-                call.launcher.args().extend_from_slice(bytemuck::cast_slice(&values));
-                call.launcher.args().resize(variable.fixed_bytes, 0);
-            }
-        }
-        Ok(())
-    }
-}
-
-impl<'a, T: Element, O: Output<T> + ?Sized> Argument<'a, T> for &'a mut O {
-    fn pass(self, call: &mut Call<'_, 'a>) -> Result<()> {
-        let variable = call.next::<T>(self.element_count())?;
-        if variable.access != Access::Write {
-            return Err(call.kernel.refusal(format_args!("{variable} is read-only, so pass it as `&`")));
-        }
-        call.launcher.output(self);
-        Ok(())
-    }
-}
-
-macro_rules! tuples {
-    () => {
-        impl Arguments<'_, ()> for () {
-            fn count(&self) -> usize {
-                0
-            }
-
-            fn pass(self, _: &mut Call<'_, '_>) -> Result<()> {
-                Ok(())
-            }
-        }
-    };
-    ($first:ident $first_element:ident $($argument:ident $element:ident)*) => {
-        impl<'a, $first_element, $first: Argument<'a, $first_element>, $($element, $argument: Argument<'a, $element>),*>
-            Arguments<'a, ($first_element, $($element),*)> for ($first, $($argument),*)
-        {
-            fn count(&self) -> usize {
-                [stringify!($first), $(stringify!($argument)),*].len()
-            }
-
-            #[allow(non_snake_case)]
-            fn pass(self, call: &mut Call<'_, 'a>) -> Result<()> {
-                let ($first, $($argument),*) = self;
-                $first.pass(call)$(.and_then(|()| $argument.pass(call)))*
-            }
-        }
-        tuples!($($argument $element)*);
-    };
-}
-tuples!(A TA B TB C TC D TD E TE F TF G TG H TH I TI J TJ K TK L TL M TM N TN O TO P TP);

@@ -1,0 +1,107 @@
+//! Checking what a caller passes against what a shader declares.
+
+use super::ShaderKernel;
+use crate::{Element, Input, Output, Result, argument::Source, launcher::Launcher};
+use ambidex_gpu::{Access, Variable};
+use std::any::type_name;
+
+/// A tuple of up to 16 arguments for [`ShaderKernel::run`], each `&impl Input` or `&mut impl Output`.
+/// `T` is the tuple of their element types, which is inferred. This trait is sealed.
+pub trait ShaderArguments<'a, T>: Arguments<'a, T> {}
+
+impl<'a, T, A: Arguments<'a, T>> ShaderArguments<'a, T> for A {}
+
+/// A launch whose arguments are being checked and collected.
+pub struct Call<'k, 'a> {
+    pub(super) kernel: &'k ShaderKernel,
+    pub(super) launcher: Launcher<'a>,
+    pub(super) given: usize,
+}
+
+pub trait Argument<'a, T> {
+    fn pass(self, call: &mut Call<'_, 'a>) -> Result<()>;
+}
+
+pub trait Arguments<'a, T> {
+    fn count(&self) -> usize;
+    fn pass(self, call: &mut Call<'_, 'a>) -> Result<()>;
+}
+
+impl<'k> Call<'k, '_> {
+    /// The next variable, if `count` elements of `T` suit it.
+    fn next<T: Element>(&mut self, count: usize) -> Result<&'k Variable> {
+        let variable = &self.kernel.entry.variables[self.given];
+        self.given += 1;
+        // Narrower numbers are how bytes are packed into words.
+        let is_number = |name: &str| ["f32", "u32", "i32", "f64", "u64", "i64", "usize", "isize"].contains(&name);
+        let (own, theirs) = (type_name::<T>(), variable.element.trim_start_matches("atomic<").trim_end_matches('>'));
+        let other_number = is_number(own) && is_number(theirs) && own.replace("size", "64") != theirs;
+        let misfit = variable.misfit(count * size_of::<T>(), size_of::<T>()).or_else(|| {
+            (other_number && variable.fixed_bytes <= 8).then(|| format!("holds `{theirs}`, but got `{own}`"))
+        });
+        misfit.map_or(Ok(variable), |misfit| Err(self.kernel.refusal(format_args!("{variable} {misfit}"))))
+    }
+}
+
+impl<'a, T: Element, I: Input<T> + ?Sized> Argument<'a, T> for &'a I {
+    fn pass(self, call: &mut Call<'_, 'a>) -> Result<()> {
+        let variable = call.next::<T>(self.element_count())?;
+        match variable.access {
+            Access::Read | Access::Uniform => call.launcher.input(self),
+            Access::Write => {
+                return Err(call.kernel.refusal(format_args!("{variable} is `read_write`, so pass it as `&mut`")));
+            }
+            Access::Immediate => {
+                let values = match self.source() {
+                    Source::Host(values) => values,
+                    Source::Device(view) => view.to_vec()?.into(),
+                };
+                call.launcher.args().extend_from_slice(bytemuck::cast_slice(&values));
+                call.launcher.args().resize(variable.fixed_bytes, 0);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'a, T: Element, O: Output<T> + ?Sized> Argument<'a, T> for &'a mut O {
+    fn pass(self, call: &mut Call<'_, 'a>) -> Result<()> {
+        let variable = call.next::<T>(self.element_count())?;
+        if variable.access != Access::Write {
+            return Err(call.kernel.refusal(format_args!("{variable} is read-only, so pass it as `&`")));
+        }
+        call.launcher.output(self);
+        Ok(())
+    }
+}
+
+macro_rules! tuples {
+    () => {
+        impl Arguments<'_, ()> for () {
+            fn count(&self) -> usize {
+                0
+            }
+
+            fn pass(self, _: &mut Call<'_, '_>) -> Result<()> {
+                Ok(())
+            }
+        }
+    };
+    ($first:ident $first_element:ident $($argument:ident $element:ident)*) => {
+        impl<'a, $first_element, $first: Argument<'a, $first_element>, $($element, $argument: Argument<'a, $element>),*>
+            Arguments<'a, ($first_element, $($element),*)> for ($first, $($argument),*)
+        {
+            fn count(&self) -> usize {
+                [stringify!($first), $(stringify!($argument)),*].len()
+            }
+
+            #[allow(non_snake_case)]
+            fn pass(self, call: &mut Call<'_, 'a>) -> Result<()> {
+                let ($first, $($argument),*) = self;
+                $first.pass(call)$(.and_then(|()| $argument.pass(call)))*
+            }
+        }
+        tuples!($($argument $element)*);
+    };
+}
+tuples!(A TA B TB C TC D TD E TE F TF G TG H TH I TI J TJ K TK L TL M TM N TN O TO P TP);
