@@ -8,6 +8,8 @@ use std::{
     fmt::Debug,
     io::{self, Write},
     panic::{self, AssertUnwindSafe},
+    path::PathBuf,
+    process::Command,
     sync::{LazyLock, PoisonError, RwLock, RwLockReadGuard},
 };
 
@@ -93,6 +95,47 @@ fn run(device: &Device, test: &mut impl FnMut(&Device) -> Result<()>) {
         Ok(Err(error)) => panic!("on {device}: {error:?}"),
         Err(_) => panic!("the panic above was on {device}"),
     }
+}
+
+/// A command that starts this test binary, through the runner in cargo's environment if there is one, such as qemu.
+pub fn own_binary() -> Command {
+    let [arch, os] = [env::consts::ARCH, env::consts::OS].map(str::to_uppercase);
+    let is_runner = |name: &str| {
+        name.starts_with(&format!("CARGO_TARGET_{arch}_")) && name.contains(&os) && name.ends_with("_RUNNER")
+    };
+    let runner = env::vars_os().find(|(name, _)| name.to_str().is_some_and(is_runner)).unwrap_or_default().1;
+    let runner = runner.to_str().expect("cargo takes only Unicode");
+    let mut words = runner.split_whitespace().map(PathBuf::from).chain([env::current_exe().unwrap()]);
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words);
+    command
+}
+
+/// Runs the calling test again in a process of its own, with these variables set, and `body` there.
+pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) {
+    const CASE: &str = "AMBIDEX_TEST_CASE";
+    let case = format!("{variables:?}");
+    if let Ok(running) = env::var(CASE) {
+        if running == case {
+            body();
+            println!("finished {case}");
+        }
+        return;
+    }
+    let test = std::thread::current().name().expect("the harness names its threads").to_string();
+    let mut command = own_binary();
+    command.args(["--exact", &test, "--nocapture"]).env(CASE, &case).envs(variables.iter().copied());
+    let output = command.output().unwrap();
+    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    assert!(output.status.success() && stdout.contains("finished ["), "with {case}:\n{stdout}\n{stderr}");
+}
+
+/// The memory that this process holds. With a software adapter, it counts the GPU's too.
+#[cfg(target_os = "linux")]
+pub fn resident_bytes() -> usize {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find(|line| line.starts_with("VmRSS:")).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap() << 10
 }
 
 /// The error of a launch, which must come from `run` or else from the next `sync`, and only once.

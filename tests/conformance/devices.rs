@@ -1,6 +1,6 @@
 //! Choosing a device.
 
-use crate::{common::*, in_own_process};
+use crate::common::*;
 use ambidex::{DeviceKind, Error, ErrorKind, Feature, prelude::*};
 
 #[test]

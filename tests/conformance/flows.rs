@@ -1,9 +1,11 @@
 //! Flows give the results of their launches one by one, with less memory and fewer passes.
 
-use crate::{common::*, counting};
+use crate::{
+    common::*,
+    counting,
+    spans::{count, spans},
+};
 use ambidex::{DeviceKind, ErrorKind, Result, prelude::*};
-use std::sync::{Arc, Mutex};
-use tracing::{Event, Id, Metadata, span};
 
 #[kernel]
 fn scale(_: &Space, x: &u32, y: &mut u32, by: u32) {
@@ -18,53 +20,6 @@ fn add(_: &Space, a: &u32, b: &u32, y: &mut u32) {
 #[kernel]
 fn divide(_: &Space, x: &u32, y: &mut u32) {
     *y = 60 / *x;
-}
-
-/// The names of the spans that `work` opens on this thread.
-fn spans(work: impl FnOnce() -> Result<()>) -> Result<Vec<&'static str>> {
-    #[derive(Default)]
-    struct Names(Mutex<Vec<&'static str>>);
-    impl tracing::Subscriber for Names {
-        fn enabled(&self, _: &Metadata<'_>) -> bool {
-            true
-        }
-        fn new_span(&self, span: &span::Attributes<'_>) -> Id {
-            self.0.lock().unwrap().push(span.metadata().name());
-            Id::from_u64(1)
-        }
-        fn record(&self, _: &Id, _: &span::Record<'_>) {}
-        fn record_follows_from(&self, _: &Id, _: &Id) {}
-        fn event(&self, _: &Event<'_>) {}
-        fn enter(&self, _: &Id) {}
-        fn exit(&self, _: &Id) {}
-    }
-    // With a single subscriber, tracing caches the interest of whichever thread meets a span first.
-    let _second = tracing::Dispatch::new(Names::default());
-    let names = Arc::new(Names::default());
-    tracing::subscriber::with_default(names.clone(), work)?;
-    Ok(names.0.lock().unwrap().clone())
-}
-
-fn count(spans: &[&str], name: &str) -> usize {
-    spans.iter().filter(|&&span| span == name).count()
-}
-
-#[test]
-fn compiles_transfers_and_launches_are_traced() {
-    #[kernel]
-    fn traced(_: &Space, x: &mut u32) {
-        *x += 1;
-    }
-    each_compiled(|device| {
-        let spans = spans(|| {
-            let mut x = device.upload(&[1])?;
-            traced::run(device, 1, &mut x)?;
-            x.to_vec().map(drop)
-        })?;
-        assert_eq!(["lower", "transfer", "launch"].map(|name| count(&spans, name)), [1, 2, 1], "{spans:?}");
-        assert!(spans.contains(&"compile"));
-        Ok(())
-    });
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Memory over long runs. Each test has a process to itself. The `gpu` tests cover a GPU's own memory.
 
-use crate::{common::*, in_own_process};
+use crate::common::*;
 use ambidex::prelude::*;
 
 #[kernel]
@@ -8,11 +8,8 @@ fn bump(_: &Space, x: &mut u32, by: u32) {
     *x = x.wrapping_add(by);
 }
 
-/// With a software adapter, this counts the GPU's memory too.
 fn resident_mib() -> usize {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find(|line| line.starts_with("VmRSS:")).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap() >> 10
+    resident_bytes() >> 20
 }
 
 /// Runs ten rounds on the CPU. After the first, memory must stay flat.

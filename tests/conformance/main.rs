@@ -23,12 +23,12 @@ mod random_flows;
 mod reflection;
 #[cfg(any(feature = "image", feature = "ndarray"))]
 mod shaped;
+mod spans;
 mod split;
 mod threads;
 mod tiles;
 
 use ambidex::{Element, Space};
-use std::{env, process::Command};
 
 /// Lengths around every vector width, pumping factor and workgroup size.
 const ODD_SIZES: [usize; 16] = [0, 1, 2, 3, 5, 8, 15, 17, 31, 33, 64, 65, 127, 255, 257, 1031];
@@ -57,25 +57,6 @@ fn random_floats(n: usize, seed: u64) -> Vec<f32> {
 fn random_words(n: usize, seed: u64) -> Vec<u32> {
     let mut rng = fastrand::Rng::with_seed(seed);
     (0..n).map(|_| rng.u32(..)).collect()
-}
-
-/// Runs the calling test again in a process of its own, with these variables set, and `body` there.
-fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) {
-    const CASE: &str = "AMBIDEX_TEST_CASE";
-    let case = format!("{variables:?}");
-    if let Ok(running) = env::var(CASE) {
-        if running == case {
-            body();
-            println!("finished {case}");
-        }
-        return;
-    }
-    let test = std::thread::current().name().expect("the harness names its threads").to_string();
-    let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["--exact", &test, "--nocapture"]).env(CASE, &case).envs(variables.iter().copied());
-    let output = command.output().unwrap();
-    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    assert!(output.status.success() && stdout.contains("finished ["), "with {case}:\n{stdout}\n{stderr}");
 }
 
 /// `file:line` of the one line of the calling file that ends in `// <mark>`.

@@ -2,6 +2,7 @@
 
 use crate::{common::*, counting, marked, points, random_floats, random_words};
 use ambidex::{ErrorKind, prelude::*};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 #[kernel]
 fn mirror(space: &Space, x: &[u32], out: &mut u32, #[tile] shared: &mut [u32; 256]) {
@@ -362,4 +363,25 @@ fn called_directly_a_barrier_needs_a_tile_of_one() {
     assert_eq!([alone.tile_sum(3), alone.tile_min(3), alone.tile_max(3), alone.tile_exclusive_sum(3)], [3, 3, 3, 0]);
     assert!(std::panic::catch_unwind(|| alone.tile(2).sync()).is_err());
     assert!(std::panic::catch_unwind(|| alone.tile(2).tile_sum(1.0f32)).is_err());
+}
+
+#[test]
+fn a_kernel_need_not_ask_where_its_tile_is() {
+    #[kernel]
+    fn count(space: &Space, total: &[AtomicU32]) {
+        total[0].fetch_add(space.tile_sum(1u32), Relaxed);
+    }
+    #[kernel]
+    fn wait(space: &Space) {
+        space.sync();
+    }
+    each(|device| {
+        for grid in [Grid::new(24).tile(4), Grid::new([6, 4]).tile([2, 2]), Grid::new([2, 4, 3]).tile([2, 2, 1])] {
+            let mut total = [0];
+            count::run(device, &grid, &mut total)?;
+            assert_eq!(total, [96]);
+            wait::run(device, &grid)?;
+        }
+        Ok(())
+    });
 }

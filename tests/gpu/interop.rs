@@ -153,3 +153,21 @@ fn an_export_runs_on_plain_wgpu() -> Result<()> {
     assert_mentions(&dispatch(&application, &export, &x, &values).unwrap_err(), &["weigh", "point 2999"]);
     Ok(())
 }
+
+#[test]
+fn an_export_refuses_what_its_shader_would_get_wrong() -> Result<()> {
+    #[kernel]
+    fn total(space: &Space, table: &[u32], y: &mut u32) {
+        *y = space.tile_sum(table[space.x % table.len()]);
+    }
+    let tiled = |len: usize| Grid::new(len).tile(8);
+    let export = total::kernel().export(tiled(1), wgpu::Features::empty())?;
+    let refusal = |grid: Grid, lengths: [usize; 2]| export.dispatch(grid, &lengths, &[]).unwrap_err();
+    assert_eq!(export.dispatch(tiled(20).part(8..20), &[1, 12], &[])?.workgroups, [2, 1, 1]);
+    assert_mentions(&refusal(tiled(20).part(4..16), [1, 12]), &["4..16", "cuts a tile"]);
+    assert_mentions(&refusal(tiled(20).part(8..12), [1, 4]), &["8..12", "cuts a tile"]);
+    assert_mentions(&refusal(tiled(1 << 40).part(1 << 33..(1 << 33) + 8), [1, 8]), &["2³¹ points"]);
+    assert_mentions(&refusal(tiled(8), [1 << 29, 8]), &["`table`", "2³¹ bytes"]);
+    assert_mentions(&refusal(tiled(1 << 29), [1, 1 << 29]), &["`y`", "2³¹ bytes"]);
+    Ok(())
+}

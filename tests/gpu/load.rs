@@ -1,10 +1,7 @@
 //! The queue under load, and when the device fails.
 
-use crate::{
-    application::Application,
-    common::{assert_mentions, assert_same, devices, each_alone, each_gpu, is_gpu},
-};
-use ambidex::{DeviceKind, ErrorKind, Result, prelude::*};
+use crate::{application::Application, common::*};
+use ambidex::{DeviceKind, ErrorKind, Result, prelude::*, wgpu};
 use std::time::{Duration, Instant};
 
 #[kernel]
@@ -19,23 +16,23 @@ fn follow(_: &Space, table: &[u32], at: &mut u32) {
 
 /// Bytes in use on the host and, where wgpu can tell, on the GPU.
 #[cfg(target_os = "linux")]
-fn memory(device: &Device) -> [u64; 2] {
-    let pages = std::fs::read_to_string("/proc/self/statm").unwrap();
-    let report = device.wgpu().unwrap().0.generate_allocator_report();
-    [pages.split(' ').nth(1).unwrap().parse::<u64>().unwrap() * 4096, report.map_or(0, |it| it.total_allocated_bytes)]
+fn memory(device: &Device) -> [usize; 2] {
+    [resident_bytes(), allocated_bytes(device.wgpu().unwrap().0)]
+}
+
+fn allocated_bytes(device: &wgpu::Device) -> usize {
+    device.generate_allocator_report().map_or(0, |report| report.total_allocated_bytes as usize)
 }
 
 /// It measures the whole process, so it runs in one of its own. `AMBIDEX_TEST_LARGE` gives it ten times the work.
 #[test]
 #[cfg(target_os = "linux")]
-fn memory_stays_flat() -> Result<()> {
-    if std::env::var_os("AMBIDEX_TEST_ALONE").is_none() {
-        let mut alone = std::process::Command::new(std::env::current_exe().unwrap());
-        let output =
-            alone.args(["--exact", "load::memory_stays_flat"]).env("AMBIDEX_TEST_ALONE", "1").output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
-        return Ok(());
-    }
+fn memory_stays_flat() {
+    in_own_process(&[], || launch_and_allocate_without_waiting().unwrap());
+}
+
+#[cfg(target_os = "linux")]
+fn launch_and_allocate_without_waiting() -> Result<()> {
     let Some(device) = devices().iter().find(|device| is_gpu(device)) else { return Ok(()) };
     let buffers = if std::env::var_os("AMBIDEX_TEST_LARGE").is_some() { 100_000 } else { 10_000 };
     let mut total = device.zeros::<u32>(1)?;
@@ -54,6 +51,44 @@ fn memory_stays_flat() -> Result<()> {
     let after = memory(device);
     assert!((0..2).all(|at| after[at] < before[at] + (48 << 20)), "memory grew from {before:?} to {after:?}");
     assert_eq!(total.to_vec()?, [9 * (buffers as u32 + 2000)]);
+    Ok(())
+}
+
+/// Waits for the memory that is allocated on `device` to fall below `bytes`.
+#[track_caller]
+fn assert_memory_falls_below(device: &wgpu::Device, bytes: usize) {
+    let start = Instant::now();
+    while allocated_bytes(device) >= bytes {
+        assert!(start.elapsed() < Duration::from_secs(20), "{} bytes are still held", allocated_bytes(device));
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+#[test]
+fn an_idle_device_frees_what_is_dropped_before_or_after_it_falls_asleep() -> Result<()> {
+    let Some(application) = Application::plain() else { return Ok(()) };
+    let device = application.ambidex()?;
+    let mut buffers = [1 << 20, 25 << 20].map(|len| device.zeros::<u32>(len).unwrap());
+    buffers.iter_mut().try_for_each(|buffer| add::run(&device, 1, &mut buffer.slice_mut(..1), 1))?;
+    device.sync()?;
+    for buffer in buffers {
+        let expected = allocated_bytes(&application.device).saturating_sub(buffer.byte_size());
+        drop(buffer);
+        assert_memory_falls_below(&application.device, expected + 1024);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_shader_does_not_keep_every_device_that_it_has_run_on() -> Result<()> {
+    let Some(application) = Application::plain() else { return Ok(()) };
+    let shader = ambidex::Shader::from_wgsl("@compute @workgroup_size(1) fn main() {}")?.kernel("main")?;
+    shader.prepare(&application.ambidex()?)?;
+    let one_device = allocated_bytes(&application.device);
+    (0..8).try_for_each(|_| shader.prepare(&application.ambidex()?))?;
+    application.queue.submit([application.device.create_command_encoder(&Default::default()).finish()]);
+    application.device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+    assert_memory_falls_below(&application.device, one_device + (1 << 20));
     Ok(())
 }
 
