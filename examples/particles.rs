@@ -129,7 +129,9 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let mut png = png::Encoder::new(File::create("particles.png")?, SIDE, SIDE);
     png.set_color(png::ColorType::Rgba);
-    png.write_header()?.write_image_data(pixels.as_flattened())?;
+    let mut writer = png.write_header()?;
+    writer.write_image_data(pixels.as_flattened())?;
+    writer.finish()?;
     println!("wrote particles.png on {}", adapter.get_info().name);
     Ok(())
 }
