@@ -376,10 +376,10 @@ fn a_kernel_need_not_ask_where_its_tile_is() {
         space.sync();
     }
     each(|device| {
-        for grid in [Grid::new(24).tile(4), Grid::new([6, 4]).tile([2, 2]), Grid::new([2, 4, 3]).tile([2, 2, 1])] {
+        for grid in [Grid::new(96).tile(16), Grid::new([12, 8]).tile([4, 4]), Grid::new([4, 8, 3]).tile([4, 4, 1])] {
             let mut total = [0];
             count::run(device, &grid, &mut total)?;
-            assert_eq!(total, [96]);
+            assert_eq!(total, [96 * 16]);
             wait::run(device, &grid)?;
         }
         Ok(())

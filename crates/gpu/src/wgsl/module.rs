@@ -4,6 +4,7 @@ use super::{
     Resource, StorageBinding, Wgsl, Writer, comment, declare_params,
     layout::{Home, Layout},
 };
+use crate::params::Quantity;
 use ambidex_core::{
     Error, Result, error,
     ir::{Op, Stmt, Type},
@@ -71,7 +72,11 @@ impl Writer<'_> {
     }
 
     /// Puts the declarations before the functions that were written.
-    pub(super) fn finish(self) -> Result<Wgsl> {
+    pub(super) fn finish(mut self) -> Result<Wgsl> {
+        // WGSL has no empty struct.
+        if self.params.bytes() == 0 {
+            self.param(Quantity::Zero);
+        }
         let mut text = format!("// The kernel `{}`, written by Ambidex.\n\n", comment(&self.function.name));
         if self.uses_f64() {
             text.push_str("enable wgpu_f64;\n\n");
