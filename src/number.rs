@@ -80,6 +80,10 @@ macro_rules! float {
             /// The nearest `f32`.
             fn to_f32(self) -> f32;
 
+            /// Lets a probe ask whether this trait is in scope.
+            #[doc(hidden)]
+            fn __in_scope(self) {}
+
             $($(float!(@declare $method $parameters $result);)*)*
         }
 

@@ -13,7 +13,7 @@ macro_rules! records {
             fn __info() -> TypeInfo {
                 const VARIANTS: &[VariantInfo] = &[VariantInfo::new(stringify!($ty), &[$(stringify!($field)),*], 0)];
                 let derives = &["Clone", "Debug", "PartialEq"];
-                TypeInfo { ty: rust_type::<Self>(), is_enum: false, variants: VARIANTS, style: Style::$style, derives, forbidden: None }
+                TypeInfo { ty: rust_type::<Self>(), is_enum: false, variants: VARIANTS, style: Style::$style, derives, unmarked: &[], forbidden: None }
             }
         }
 

@@ -10,7 +10,8 @@ pub trait __Callee {
 }
 
 /// What a twin returns in place of `R`. If `R` is opaque, the twin's is not the original's.
-pub struct __Called<R, C, const OPAQUE: bool>(PhantomData<fn() -> (R, C)>);
+/// `This` is the type of a method's `self`.
+pub struct __Called<R, C, const OPAQUE: bool, This: ?Sized = ()>(PhantomData<fn() -> (R, C)>, PhantomData<This>);
 
 markers! {
     /// A function, named by the closure that defines it.
@@ -26,22 +27,22 @@ impl<Define: FnOnce() -> Result<Definition, String> + Copy> __Callee for __Body<
     }
 }
 
-impl<R, Define: FnOnce() -> Result<Definition, String>> __Called<R, __Body<Define>, false> {
+impl<R, Define: FnOnce() -> Result<Definition, String>, This: ?Sized> __Called<R, __Body<Define>, false, This> {
     pub fn new(_: Define) -> Self {
-        Self(PhantomData)
+        Self(PhantomData, PhantomData)
     }
 }
 
-impl<R, Define: FnOnce() -> Result<Definition, String>> __Called<R, __Body<Define>, true> {
+impl<R, Define: FnOnce() -> Result<Definition, String>, This: ?Sized> __Called<R, __Body<Define>, true, This> {
     pub fn opaque(_: __Type<R>, _: Define) -> Self {
-        Self(PhantomData)
+        Self(PhantomData, PhantomData)
     }
 }
 
-impl<R, C> __Called<R, C, true> {
+impl<R, C, This: ?Sized> __Called<R, C, true, This> {
     /// Gives the witness the bounds of the opaque type before the probe is checked.
     pub fn returning(_: __Type<R>) -> Self {
-        Self(PhantomData)
+        Self(PhantomData, PhantomData)
     }
 }
 
@@ -62,15 +63,15 @@ impl<C: __Callee, Plain> __Facts for __Calling<C, Plain> {
     }
 }
 
-pub fn __call<R, C, const OPAQUE: bool>(_: __Calling<C, ()>, _: __Called<R, C, OPAQUE>) -> (R,) {
+pub fn __call<R, C, const OPAQUE: bool, This: ?Sized>(_: __Calling<C, ()>, _: __Called<R, C, OPAQUE, This>) -> (R,) {
     __any()
 }
 
 /// A twin's return type, for an original that returns `R`.
 pub trait __Answers<R, C> {}
 
-impl<R, C> __Answers<R, C> for __Called<R, C, false> {}
-impl<R, Own, C> __Answers<R, C> for __Called<Own, C, true> {}
+impl<R, C, This: ?Sized> __Answers<R, C> for __Called<R, C, false, This> {}
+impl<R, Own, C, This: ?Sized> __Answers<R, C> for __Called<Own, C, true, This> {}
 
 /// A function and its twin, whose parameters are `Signature`.
 pub trait __Twins<Twin, Signature, C> {}
@@ -129,7 +130,7 @@ pub trait __Portable {}
 
 /// rustc would leave that message out for an iterator whose items have no type yet.
 pub trait __Collect: Iterator + Sized {
-    fn __portable_collect<B: __Portable>(self) -> __Called<B, super::__Use<0, (), ()>, false> {
+    fn __portable_collect<B: __Portable>(self) -> __Called<B, super::__Use<0, (), ()>, false, Self> {
         __any()
     }
 }

@@ -14,6 +14,7 @@ mod data;
 mod kernel;
 mod nominal;
 mod operator;
+mod rival;
 mod traits;
 mod witness;
 
@@ -22,7 +23,7 @@ pub use ambidex_lower::{
     Definition as __Definition, Layout as __Layout, OperatorUse as __OperatorUse, TypeInfo as __TypeInfo,
     VariantInfo as __VariantInfo,
 };
-pub use {callee::*, constant::*, data::*, kernel::*, nominal::*, operator::*, traits::*, witness::*};
+pub use {callee::*, constant::*, data::*, kernel::*, nominal::*, operator::*, rival::*, traits::*, witness::*};
 
 use ambidex_lower::RustType;
 

@@ -22,10 +22,11 @@ pub fn __user_type<T>(
     is_enum: bool,
     variants: &'static [VariantInfo],
     derives: &'static [&'static str],
+    unmarked: &'static [&'static str],
     derefs: bool,
 ) -> TypeInfo {
     let forbidden = std::mem::needs_drop::<T>().then_some("Drop").or(derefs.then_some("Deref"));
-    TypeInfo { ty: rust_type::<T>(), is_enum, variants, style: Style::User, derives, forbidden }
+    TypeInfo { ty: rust_type::<T>(), is_enum, variants, style: Style::User, derives, unmarked, forbidden }
 }
 
 impl<T: Deref> __Type<T> {

@@ -1,6 +1,6 @@
 //! std's operator traits. `OP` is an [`Operator`] as a number.
 
-use super::{__Called, __Callee, __Calling, __Made, __any, rust_type};
+use super::{__Called, __Callee, __Calling, __Imported, __Made, __any, rust_type};
 use ambidex_lower::{Callee, Definition, FunctionRef, Operator, OperatorUse};
 use std::{marker::PhantomData, ops};
 
@@ -167,11 +167,12 @@ pub fn __returned<const OP: u8, R: __Fallible, From>(_: __Operator<OP, R::Error,
 }
 
 /// The twins of the operator traits' own methods. Each takes one parameter, so that all paths to them look alike.
+/// The last type is that of the method's `self`.
 macro_rules! stand_ins {
-    ($($name:ident[$($param:ident)?]: $bound:path { fn $twin:ident $([$($generics:tt)*])? ($($args:tt)*) -> $result:ty = $op:ident($left:ty, $right:ty) })*) => {$(
+    ($($name:ident[$($param:ident)?]: $bound:path { fn $twin:ident $([$($generics:tt)*])? ($($args:tt)*) -> $result:ty = $op:ident($left:ty, $right:ty), $this:ty })*) => {$(
         #[allow(unused_variables)]
         pub trait $name<R>: $bound + Sized {
-            fn $twin<$($($generics)*)?>($($args)*) -> __Called<$result, __Use<{ Operator::$op as u8 }, $left, $right>, false> {
+            fn $twin<$($($generics)*)?>($($args)*) -> __Called<$result, __Use<{ Operator::$op as u8 }, $left, $right>, false, $this> {
                 __any()
             }
         }
@@ -184,8 +185,8 @@ macro_rules! stand_ins {
 macro_rules! arithmetic_stand_ins {
     ($($name:ident $op:ident $twin:ident, $assign_name:ident $assign_op:ident $assign_twin:ident;)*) => {
         stand_ins! {$(
-            $name[R]: ops::$op<R> { fn $twin(self, other: R) -> Self::Output = $op(Self, R) }
-            $assign_name[R]: ops::$assign_op<R> { fn $assign_twin(&mut self, other: R) -> () = $assign_op(Self, R) }
+            $name[R]: ops::$op<R> { fn $twin(self, other: R) -> Self::Output = $op(Self, R), __Imported<Self> }
+            $assign_name[R]: ops::$assign_op<R> { fn $assign_twin(&mut self, other: R) -> () = $assign_op(Self, R), __Imported<&mut Self> }
         )*}
     };
 }
@@ -204,22 +205,22 @@ arithmetic_stand_ins! {
 }
 
 stand_ins! {
-    __NegOperator[]: ops::Neg { fn __portable_neg(self) -> Self::Output = Neg(Self, Self) }
-    __NotOperator[]: ops::Not { fn __portable_not(self) -> Self::Output = Not(Self, Self) }
-    __PartialEqOperator[R]: PartialEq<R> { fn __portable_eq(&self, other: &R) -> bool = PartialEq(Self, R) }
-    __PartialOrdOperator[R]: PartialOrd<R> { fn __portable_partial_cmp(&self, other: &R) -> Option<std::cmp::Ordering> = PartialOrd(Self, R) }
-    __OrdOperator[]: Ord { fn __portable_cmp(&self, other: &Self) -> std::cmp::Ordering = Ord(Self, Self) }
-    __DefaultOperator[]: Default { fn __portable_default() -> Self = Default(Self, Self) }
-    __CloneOperator[]: Clone { fn __portable_clone(&self) -> Self = Clone(Self, Self) }
-    __FromOperator[R]: From<R> { fn __portable_from(value: R) -> Self = From(Self, R) }
-    __IntoOperator[R]: Into<R> { fn __portable_into(self) -> R = From(R, Self) }
-    __TryFromOperator[R]: TryFrom<R> { fn __portable_try_from(value: R) -> Result<Self, Self::Error> = TryFrom(Self, R) }
-    __TryIntoOperator[R]: TryInto<R> { fn __portable_try_into(self) -> Result<R, Self::Error> = TryFrom(R, Self) }
-    __IteratorOperator[]: Iterator { fn __portable_next(&mut self) -> Option<Self::Item> = Iterator(Self, Self) }
-    __DoubleEndedIteratorOperator[]: DoubleEndedIterator { fn __portable_next_back(&mut self) -> Option<Self::Item> = DoubleEndedIterator(Self, Self) }
-    __IntoIteratorOperator[]: IntoIterator { fn __portable_into_iter(self) -> Self::IntoIter = IntoIterator(Self, Self) }
-    __SumOperator[R]: std::iter::Sum<R> { fn __portable_sum[I: Iterator<Item = R>](items: I) -> Self = Sum(Self, R) }
-    __ProductOperator[R]: std::iter::Product<R> { fn __portable_product[I: Iterator<Item = R>](items: I) -> Self = Product(Self, R) }
+    __NegOperator[]: ops::Neg { fn __portable_neg(self) -> Self::Output = Neg(Self, Self), __Imported<Self> }
+    __NotOperator[]: ops::Not { fn __portable_not(self) -> Self::Output = Not(Self, Self), __Imported<Self> }
+    __PartialEqOperator[R]: PartialEq<R> { fn __portable_eq(&self, other: &R) -> bool = PartialEq(Self, R), &Self }
+    __PartialOrdOperator[R]: PartialOrd<R> { fn __portable_partial_cmp(&self, other: &R) -> Option<std::cmp::Ordering> = PartialOrd(Self, R), &Self }
+    __OrdOperator[]: Ord { fn __portable_cmp(&self, other: &Self) -> std::cmp::Ordering = Ord(Self, Self), &Self }
+    __DefaultOperator[]: Default { fn __portable_default() -> Self = Default(Self, Self), () }
+    __CloneOperator[]: Clone { fn __portable_clone(&self) -> Self = Clone(Self, Self), &Self }
+    __FromOperator[R]: From<R> { fn __portable_from(value: R) -> Self = From(Self, R), () }
+    __IntoOperator[R]: Into<R> { fn __portable_into(self) -> R = From(R, Self), Self }
+    __TryFromOperator[R]: TryFrom<R> { fn __portable_try_from(value: R) -> Result<Self, Self::Error> = TryFrom(Self, R), () }
+    __TryIntoOperator[R]: TryInto<R> { fn __portable_try_into(self) -> Result<R, Self::Error> = TryFrom(R, Self), Self }
+    __IteratorOperator[]: Iterator { fn __portable_next(&mut self) -> Option<Self::Item> = Iterator(Self, Self), &mut Self }
+    __DoubleEndedIteratorOperator[]: DoubleEndedIterator { fn __portable_next_back(&mut self) -> Option<Self::Item> = DoubleEndedIterator(Self, Self), &mut Self }
+    __IntoIteratorOperator[]: IntoIterator { fn __portable_into_iter(self) -> Self::IntoIter = IntoIterator(Self, Self), Self }
+    __SumOperator[R]: std::iter::Sum<R> { fn __portable_sum[I: Iterator<Item = R>](items: I) -> Self = Sum(Self, R), () }
+    __ProductOperator[R]: std::iter::Product<R> { fn __portable_product[I: Iterator<Item = R>](items: I) -> Self = Product(Self, R), () }
 }
 
 /// The fallback for an instance of a generic impl whose bounds a number does not meet.

@@ -2,6 +2,7 @@
 //!
 //! An unmarked inherent method hides a trait's method of that name, but has no twin to hide the trait's twin.
 
+use super::rust_type;
 use std::any::type_name;
 
 pub fn __unmarked_impl<T: ?Sized>(name: &str) -> Result<(), String> {
@@ -9,12 +10,9 @@ pub fn __unmarked_impl<T: ?Sized>(name: &str) -> Result<(), String> {
 }
 
 pub fn __hidden<T: ?Sized>(method: &str) -> Result<(), String> {
-    let ty = type_name::<T>();
+    let ty = rust_type::<T>();
     // The library's twins of these types' methods do not need to be inherent to come first.
-    if !ty.contains("::") || ["core::", "glam::", "half::"].iter().any(|library| ty.starts_with(library)) {
-        return Ok(());
-    }
-    Err(format!("`{ty}::{method}` hides a portable trait's method, and is not portable; mark its `impl` `#[portable]`"))
+    if ty.is_library() { Ok(()) } else { Err(ty.hides(method)) }
 }
 
 pub fn __is_same<A, B>(_: A, _: B) -> bool {

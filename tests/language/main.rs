@@ -37,5 +37,6 @@ mod messages;
 mod parameters;
 mod references;
 mod refusals;
+mod rivals;
 mod traits;
 mod types;

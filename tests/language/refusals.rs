@@ -96,6 +96,71 @@ impl<T> HidingGeneric<T> {
 }
 
 #[portable]
+trait Blanket {
+    fn size(&self) -> u32 {
+        1
+    }
+}
+
+#[portable]
+impl<T: Copy> Blanket for T {}
+
+#[portable]
+trait Scaled<By> {
+    fn scaled(&self, by: By) -> By {
+        by
+    }
+}
+
+#[portable]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Hides<T>(T);
+
+#[portable]
+impl<T> Scaled<u32> for Hides<T> {}
+
+#[portable]
+impl<T> Sides for Hides<T> {
+    fn sides(&self) -> u32 {
+        1
+    }
+}
+
+impl<T> Hides<T> {
+    fn size(&self) -> u32 {
+        2
+    }
+
+    fn scaled(&self, _: u32) -> u32 {
+        2
+    }
+
+    fn with(&self, _: impl Copy) -> u32 {
+        2
+    }
+
+    fn max(self, _: Self) -> Self {
+        self
+    }
+
+    fn clone(&self) -> Hides<u32> {
+        Hides(2)
+    }
+}
+
+type HidesNumber = Hides<u32>;
+
+impl HidesNumber {
+    fn sides(&self) -> u32 {
+        2
+    }
+
+    fn from(_: Self) -> Self {
+        Self(7)
+    }
+}
+
+#[portable]
 struct Odd(u32);
 
 impl Add for Odd {
@@ -147,6 +212,42 @@ impl From<u32> for Odd {
 }
 
 #[portable]
+impl Add<Odd> for u32 {
+    type Output = u32;
+
+    fn add(self, other: Odd) -> u32 {
+        self + other.0
+    }
+}
+
+impl std::iter::Sum<Odd> for u32 {
+    fn sum<I>(_: I) -> u32 {
+        7
+    }
+}
+
+#[portable]
+struct Endless;
+
+#[portable]
+impl Iterator for Endless {
+    type Item = u32;
+
+    fn next(&mut self) -> Option<u32> {
+        Some(1)
+    }
+}
+
+impl IntoIterator for &Endless {
+    type Item = u32;
+    type IntoIter = std::ops::Range<u32>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        7..8
+    }
+}
+
+#[portable]
 struct Pointer(u32, (u32,));
 
 impl Deref for Pointer {
@@ -165,6 +266,14 @@ impl Drop for Guard<'_> {
         *self.0 = 7;
     }
 }
+
+trait Narrow {
+    fn from_f32(_: f32) -> f32 {
+        7.0
+    }
+}
+
+impl Narrow for f32 {}
 
 mod foreign {
     pub fn min<T>(a: T, _: T) -> T {
@@ -212,6 +321,18 @@ refused! {
     an_inherent_method_that_hides_a_default(x) { x + Hiding.corners() } => Compile "Hiding::corners` hides";
     an_inherent_method_that_hides_a_generic_one(x) { Hiding.with(x) } => Compile "Hiding::with` hides";
     an_inherent_method_of_a_generic_type(x) { HidingGeneric(x).sides() } => Compile "::sides` hides";
+    an_inherent_method_that_hides_a_blanket_impl(x) { Hides(x).size() } => Compile "Hides<u32>::size` hides";
+    the_same_through_a_reference(x) { let hides = &&Hides(x); (*hides).size() } => Compile "Hides<u32>::size` hides";
+    the_same_by_path(x) { Hides::<u32>::size(&Hides(x)) } => Compile "::size` is not portable";
+    an_inherent_method_that_hides_a_generic_trait(x) { Hides(x).scaled(3) } => Compile "::scaled` hides";
+    a_generic_method_of_a_generic_type(x) { Hides(x).with(x) } => Compile "::with` hides";
+    a_method_of_one_instance_under_an_alias(x) { Hides(x).sides() } => Compile "::sides` hides";
+    an_inherent_method_that_hides_one_of_stds(x) { Hides(x).max(Hides(9)).0 } => Compile "::max` hides";
+    an_inherent_method_that_hides_an_operator(x) { Hides(x).clone().0 } => Compile "::clone` hides";
+    an_inherent_function_that_hides_an_operator(x) { HidesNumber::from(Hides(x)).0 } => Compile "::from` is not portable";
+    an_unmarked_trait_with_a_name_of_the_librarys(x) { f32::from_f32(x as f32) as u32 } => Compile "Narrow>::from_f32` is not";
+    an_unmarked_sum(x) { [Odd(x)].into_iter().sum() } => Compile "impl Sum";
+    an_unmarked_loop_over_a_reference(x) { let mut last = x; for item in &Endless { last = item; if item > 0 { break } } last } => Compile "as an iterator";
     an_unmarked_operator(x) { Odd(x) + Odd(1) } => Compile "impl Add for language::refusals::Odd";
     an_unmarked_index(x) { Odd(x)[0] } => Compile "impl Index";
     an_unmarked_clone(x) { Some(Odd(x)).clone().unwrap().0 } => Compile "impl Clone";

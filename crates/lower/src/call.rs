@@ -1,7 +1,7 @@
 //! Inlining of functions and closures.
 
 use crate::{
-    Callee, Fact, Flow, Formatter, FunctionRef, Line, Lowering, RustType, Style,
+    Callee, Fact, Flow, Formatter, FunctionRef, Line, Lowering, Operator, RustType, Style,
     control::Exit,
     place::{Form, Place},
     unreachable,
@@ -92,13 +92,44 @@ impl Lowering {
 
     pub(crate) fn callee(&mut self, fact: FactId) -> Flow<Callee> {
         let Fact::Callee(callee, named) = self.fact(fact) else { unreachable!("the fact is a callee") };
-        // A twin is found by name, and could belong to another function of that name.
-        if let (Callee::Function(function), Some(named)) = (callee, named)
-            && self.instance(function)?.original.is_some_and(|original| original != named.id)
-        {
-            return self.fail(format!("`{}` is not portable; mark it `#[portable]`", named.name));
+        match named {
+            Some(named) if !self.describes(callee, named)? => {
+                self.fail(format!("`{}` is not portable; mark it `#[portable]`", named.name))
+            }
+            _ => Ok(callee),
         }
-        Ok(callee)
+    }
+
+    /// A twin is found by name, and could belong to another function than the one that the source names.
+    fn describes(&mut self, callee: Callee, named: RustType) -> Flow<bool> {
+        let Callee::Function(function) = callee else { return Ok(named.is_library()) };
+        let instance = self.instance(function)?;
+        Ok(match instance.original {
+            Some(original) => original == named.id,
+            None if instance.syntax.at.is_none() => named.is_library(),
+            None => instance.syntax.in_trait == named.trait_path().is_some(),
+        })
+    }
+
+    /// Refuses a call of a trait's method on a type with an unmarked one of that name, which has no twin to win.
+    fn refuse_hidden(&mut self, callee: Callee, receiver: &Place) -> Flow<()> {
+        let Some(info) = self.form(receiver).info().filter(|info| !info.unmarked.is_empty()) else { return Ok(()) };
+        // The library knows a user's type only through its bounds.
+        if self.frame().instance.syntax.at.is_none() {
+            return Ok(());
+        }
+        let method = match callee {
+            Callee::Operator(operator) => match operator.op {
+                Operator::From => "into".into(),
+                Operator::TryFrom => "try_into".into(),
+                op => op.method().into(),
+            },
+            Callee::Function(function) => match &self.instance(function)?.syntax {
+                method if method.in_trait || method.at.is_none() => method.name.clone(),
+                _ => return Ok(()),
+            },
+        };
+        if info.unmarked.contains(&&*method) { self.fail(info.ty.hides(&method)) } else { Ok(()) }
     }
 
     pub(crate) fn instance(&mut self, function: FunctionRef) -> Flow<Rc<Instance>> {
@@ -271,7 +302,9 @@ impl Lowering {
             }
         };
         let place = self.place(receiver, mutable)?;
-        let receiver = if self.peel_counting(place.clone())?.1 < depth {
+        let (pointee, references) = self.peel_counting(place.clone())?;
+        self.refuse_hidden(callee, &pointee)?;
+        let receiver = if references < depth {
             self.borrow(place, mutable)?
         } else {
             self.shorten(place, depth).and_then(|place| self.read(&place))?

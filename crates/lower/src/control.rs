@@ -150,6 +150,11 @@ impl Lowering {
         self.arrive(exit)
     }
 
+    /// The same, where `turn` is also told where to jump to begin the next one.
+    pub(crate) fn turns(&mut self, mut turn: impl FnMut(&mut Self, Exit, Exit) -> Flow<Value>) -> Flow<Value> {
+        self.repeat(|this, exit| this.block(|this, next| turn(this, exit, next)).map(drop))
+    }
+
     /// Runs `turn` for each index below `end`.
     pub(crate) fn count_to(
         &mut self,

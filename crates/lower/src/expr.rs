@@ -390,13 +390,10 @@ impl Lowering {
         body: &Expr,
         mut start: impl FnMut(&mut Self, Exit, Exit) -> Flow<()>,
     ) -> Flow<Value> {
-        self.repeat(|this, exit| {
-            let turn = this.block(|this, next| {
-                this.frame().labels.insert(label, Labelled { exit, next: Some(next) });
-                start(this, exit, next)?;
-                this.expr(body)
-            });
-            turn.map(drop)
+        self.turns(|this, exit, next| {
+            this.frame().labels.insert(label, Labelled { exit, next: Some(next) });
+            start(this, exit, next)?;
+            this.expr(body)
         })
     }
 

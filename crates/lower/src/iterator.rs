@@ -48,11 +48,8 @@ impl Lowering {
 
     /// Repeats `step` until it gives an item, or jumps to `stop`.
     pub(crate) fn until_item(&mut self, stop: Exit, mut step: impl FnMut(&mut Self) -> Flow<Value>) -> Flow<Value> {
-        self.repeat(|this, found| {
-            let attempt = this.block(|this, skip| {
-                this.consume(Consumer { stop, skip }, &mut step).and_then(|item| this.jump(found, item))
-            });
-            attempt.map(drop)
+        self.turns(|this, found, skip| {
+            this.consume(Consumer { stop, skip }, &mut step).and_then(|item| this.jump(found, item))
         })
     }
 
@@ -69,6 +66,8 @@ impl Lowering {
 
     pub(crate) fn iterator_of(&mut self, value: Value, resolved: Option<OperatorUse>) -> Flow<Value> {
         let (place, depth) = self.peel_counting(Place::Value(value.clone()))?;
+        let is_shared =
+            resolved.is_some_and(|operator| operator.left.peel().0 > 0 && !operator.left.is_mutable_reference());
         let (elements, len) = match self.form(&place) {
             Form::Array(_) | Form::Slice => (self.addressable(place.clone(), false)?, self.len(&place)?),
             Form::Enum(info) if info.style == Style::Std => {
@@ -78,7 +77,10 @@ impl Lowering {
                 let len = self.cast(Scalar::Bool, present, Scalar::USIZE);
                 return Ok(self.over_elements(Place::Value(Value::Repeat(item.into(), 1)), len, true));
             }
-            form if form.info().is_some() && self.impl_for(Operator::Iterator, &place, &place).is_none() => {
+            // A shared reference to an iterator is not one, so it has an impl of its own.
+            form if form.info().is_some()
+                && (is_shared || self.impl_for(Operator::Iterator, &place, &place).is_none()) =>
+            {
                 let name = resolved.map_or("this type", |operator| operator.left.name);
                 return self.fail(format!("`{name}` is not portable as an iterator; mark its `impl Iterator` or `impl IntoIterator` `#[portable]`"));
             }

@@ -1,14 +1,14 @@
 //! The traits of std's that kernels use: a portable impl if there is one, or else the built-in meaning.
 
 use crate::{
-    Callee, Fact, Flow, FunctionRef, Lowering, Operator, OperatorUse, Scalar, Style, VariantInfo,
+    Callee, Fact, Flow, FunctionRef, Lowering, Operator, OperatorUse, Scalar, Style,
     facts::registered,
     place::{Form, Place},
-    types, unreachable,
+    unreachable,
     value::{Kind, Value, ir_type},
 };
-use ambidex_core::ir::{self, BinOp, Cmp};
-use ambidex_syntax::{Comparison, FactId};
+use ambidex_core::ir;
+use ambidex_syntax::FactId;
 use std::any::TypeId;
 
 /// How many references the method's `self` has, and whether the first is mutable.
@@ -38,7 +38,7 @@ impl Lowering {
         }
     }
 
-    fn lookup(&self, key: crate::OperatorKey) -> Option<FunctionRef> {
+    pub(crate) fn lookup(&self, key: crate::OperatorKey) -> Option<FunctionRef> {
         self.operators.get(&key).copied().or_else(|| registered(&key))
     }
 
@@ -46,7 +46,7 @@ impl Lowering {
         resolved.and_then(|operator| operator.function.or_else(|| self.lookup(operator.key())))
     }
 
-    fn type_id(&mut self, place: &Place) -> Option<TypeId> {
+    pub(crate) fn type_id(&mut self, place: &Place) -> Option<TypeId> {
         match self.form(place) {
             Form::Scalar(scalar) => Some(scalar_id(scalar)),
             form => form.info().map(|info| info.ty.id),
@@ -122,19 +122,12 @@ impl Lowering {
                 let base = self.pointee(first)?;
                 self.index_place(base, index, op == Operator::IndexMut, resolved).map(Value::reference)
             }
-            (_, _, second) => match op.unassigning() {
-                Some(plain) => {
-                    let place = self.pointee(first)?;
-                    self.require_built_in(op, resolved, &place, second.as_ref())?;
-                    let value = self.read(&place).and_then(|left| self.built_in(plain, left, second))?;
-                    self.write(&place, value).map(|()| Value::unit())
-                }
-                None => {
-                    let place = self.pointee(first)?;
-                    self.require_built_in(op, resolved, &place, second.as_ref())?;
-                    self.read(&place).and_then(|left| self.built_in(op, left, second))
-                }
-            },
+            (_, _, second) => {
+                let (place, assigned) = (self.pointee(first)?, op.unassigning());
+                self.require_built_in(op, resolved, &place, second.as_ref())?;
+                let value = self.read(&place).and_then(|left| self.built_in(assigned.unwrap_or(op), left, second))?;
+                if assigned.is_some() { self.write(&place, value).map(|()| Value::unit()) } else { Ok(value) }
+            }
         }
     }
 
@@ -220,81 +213,26 @@ impl Lowering {
             .and_then(|value| self.raw(value))
     }
 
-    fn conversion(&mut self, operator: OperatorUse, value: Value) -> Flow<Value> {
-        let OperatorUse { op, left, right, .. } = operator;
-        match (op, left.scalar(), right.scalar()) {
-            (Operator::From, ..) if left.id == right.id => Ok(value),
-            (Operator::From, Some(to), Some(_)) => self.cast_value(value, to),
-            (Operator::From, None, _) if left.name == format!("core::option::Option<{}>", right.name) => {
-                self.construct(types::option(), 1, [value])
-            }
-            (Operator::From, None, None) if left.name.starts_with('(') && right.name.starts_with('[') => {
-                self.elements_of(value).map(Value::tuple)
-            }
-            (Operator::From, None, None) if left.name.starts_with('[') && right.name.starts_with('(') => match value {
-                Value::Record(_, fields) => Ok(Value::Array(fields)),
-                _ => unreachable(),
-            },
-            (Operator::TryFrom, Some(to), Some(from)) if to.is_integer() && from.is_integer() => {
-                let (value, mut outside) = (self.raw(value)?, self.truth(false));
-                for (beyond, limit, needed) in [
-                    (Comparison::Lt, to.min(), from.min() < to.min()),
-                    (Comparison::Gt, to.max(), from.max() > to.max()),
-                ] {
-                    if needed {
-                        let limit = self.integer(from, limit);
-                        let beyond = self.compare_scalars(beyond, from, value, limit);
-                        outside = self.ir.binary(BinOp::Or, outside, beyond);
-                    }
-                }
-                const ERROR: &[VariantInfo] = &[VariantInfo::new("TryFromIntError", &["0"], 0)];
-                let error = self.construct(types::anonymous("TryFromIntError", false, ERROR), 0, [Value::unit()])?;
-                let converted = Value::Scalar(to, self.cast(from, value, to));
-                Ok(self.either(
-                    types::anonymous("Result", true, VariantInfo::RESULT),
-                    outside,
-                    [vec![converted], vec![error]],
-                ))
-            }
-            _ => self.no_impl(op, Some(operator), &Place::Value(value)),
-        }
-    }
-
-    fn elements_of(&mut self, array: Value) -> Flow<Vec<Value>> {
-        let array = Place::Value(array);
-        let Form::Array(len) = self.form(&array) else { return unreachable() };
-        let element = |index| {
-            let index = self.index(index);
-            self.element(&array, index).and_then(|element| self.read(&element))
-        };
-        (0..len).map(element).collect()
-    }
-
     /// `Sum` or `Product` of numbers, and `Sum` of the library's types.
     fn accumulate(&mut self, operator: OperatorUse, iterator: Value) -> Flow<Value> {
         let (op, total) = (if operator.op == Operator::Sum { Operator::Add } else { Operator::Mul }, operator.left);
-        let start = match total.scalar() {
+        let of_numbers = Scalar::named(operator.right.peel().1).is_some();
+        let start = match total.scalar().filter(|_| of_numbers) {
             Some(scalar) if scalar.is_float() => {
                 Value::Scalar(scalar, self.ir.float(ir_type(scalar), if op == Operator::Add { -0.0 } else { 1.0 }))
             }
             Some(scalar) => Value::Scalar(scalar, self.integer(scalar, (op == Operator::Mul).into())),
             // The library's impls are for items by value, and serve references too.
-            None => match self
-                .lookup((operator.op, total.id, total.id))
-                .filter(|_| total.name.starts_with("glam::") || total.name.starts_with("half::"))
-            {
+            None => match self.lookup((operator.op, total.id, total.id)).filter(|_| total.is_library()) {
                 Some(function) => return self.call_function(function, vec![iterator]),
                 None => return self.not_portable(operator.op, total.name),
             },
         };
         let (total, iterator) = (self.cell_with("total", start)?, self.cell_with("iterator", iterator)?);
-        self.repeat(|this, exit| {
-            let turn = this.block(|this, next| {
-                let item = this.next_item(&iterator, exit, next)?;
-                let sum = this.read(&total).and_then(|total| this.built_in(op, total, Some(item)))?;
-                this.write(&total, sum).map(|()| Value::unit())
-            });
-            turn.map(drop)
+        self.turns(|this, exit, next| {
+            let item = this.next_item(&iterator, exit, next)?;
+            let sum = this.read(&total).and_then(|total| this.built_in(op, total, Some(item)))?;
+            this.write(&total, sum).map(|()| Value::unit())
         })?;
         self.read(&total)
     }
@@ -319,79 +257,5 @@ impl Lowering {
                 self.field(place, variant, field).and_then(|field| self.require_plain_clone(&field))
             })
         })
-    }
-
-    /// `base[index]`, where `base` is not a reference.
-    pub(crate) fn index_place(
-        &mut self,
-        base: Place,
-        index: Value,
-        mutable: bool,
-        resolved: Option<OperatorUse>,
-    ) -> Flow<Place> {
-        let op = if mutable { Operator::IndexMut } else { Operator::Index };
-        let by_value =
-            self.type_id(&base).zip(resolved).and_then(|(base, operator)| self.lookup((op, base, operator.right.id)));
-        if let Some(function) = self.portable_impl(resolved).or(by_value) {
-            let base = self.borrow(base, mutable)?;
-            return self
-                .call_function(function, vec![base, index])
-                .and_then(|element| self.deref(&Place::Value(element)));
-        }
-        let index = if let Value::Literal(number) = &index { self.number(number, Scalar::USIZE)? } else { index };
-        match (self.form(&base), &index) {
-            (Form::Array(_) | Form::Slice, Value::Scalar(Scalar::U64, index)) => self.checked_element(&base, *index),
-            (Form::Array(_) | Form::Slice, Value::Record(Kind::Range { .. }, _)) => self.checked_slice(&base, index),
-            (Form::Record(Kind::Struct(info), count), Value::Scalar(Scalar::U64, index))
-                if info.style == Style::Componentwise =>
-            {
-                let inside = self.ir.compare_const(Cmp::ULt, *index, count as u64);
-                self.check(inside, &[*index], move |v| {
-                    format!("index out of bounds: the len is {count} but the index is {}", v[0])
-                })?;
-                self.field_at(&base, count, *index)
-            }
-            (_, Value::Unset) => unreachable(),
-            _ => self.no_impl(op, resolved, &base),
-        }
-    }
-
-    /// A field chosen at run time, of a record whose fields have one type.
-    pub(crate) fn field_at(&mut self, record: &Place, count: usize, index: ir::Value) -> Flow<Place> {
-        if let Some(index) = self.known(index) {
-            return self.field(record, 0, (index as usize).min(count - 1));
-        }
-        let fields = (0..count).map(|field| self.field(record, 0, field)).collect::<Flow<_>>()?;
-        Ok(Place::Either(self.cast(Scalar::USIZE, index, Scalar::U32), fields))
-    }
-
-    /// The half-open bounds that a range gives in a slice of this length.
-    pub(crate) fn slice_bounds(&mut self, range: Value, len: ir::Value) -> Flow<(ir::Value, ir::Value)> {
-        let Value::Record(Kind::Range { inclusive }, fields) = range else { return unreachable() };
-        let start = if let Value::Scalar(_, start) = fields[0] { start } else { self.index(0) };
-        let Value::Scalar(_, end) = fields[1] else { return Ok((start, len)) };
-        if !inclusive {
-            return Ok((start, end));
-        }
-        // No slice is this long, so saturating keeps the end out of range.
-        let last = self.ir.binary_const(BinOp::UMin, end, u64::MAX - 1);
-        let (end, exhausted) = (self.ir.binary_const(BinOp::Add, last, 1), self.raw(fields[2].clone())?);
-        Ok((self.ir.select(exhausted, end, start), end))
-    }
-
-    fn checked_slice(&mut self, base: &Place, range: Value) -> Flow<Place> {
-        let len = self.len(base)?;
-        let (start, end) = self.slice_bounds(range, len)?;
-        let ordered = self.ir.compare(Cmp::ULe, start, end);
-        self.check(ordered, &[start, end, len], |v| match v[0] > v[2] {
-            true => format!("range start index {} out of range for slice of length {}", v[0], v[2]),
-            false => format!("slice index starts at {} but ends at {}", v[0], v[1]),
-        })?;
-        let inside = self.ir.compare(Cmp::ULe, end, len);
-        self.check(inside, &[end, len], |v| {
-            format!("range end index {} out of range for slice of length {}", v[0], v[1])
-        })?;
-        let count = self.ir.binary(BinOp::Sub, end, start);
-        self.subslice(base, start, count)
     }
 }

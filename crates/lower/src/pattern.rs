@@ -10,6 +10,8 @@ use crate::{
 use ambidex_core::ir::{self, BinOp, Cmp};
 use ambidex_syntax::{BindMode, Comparison, Expr, Pat, Sequence, VarId, Variant};
 
+const LOWER_CASE_CONST: &str = "this names a const; give consts upper-case names";
+
 struct Binding<'a> {
     var: VarId,
     name: &'a str,
@@ -194,7 +196,7 @@ impl Lowering {
             }
             (Form::Record(_, fields), _) => Ok((0, fields)),
             (Form::Unset, _) => self.flush(matcher).and_then(|()| unreachable()),
-            _ => self.fail("this names a const; give consts upper-case names"),
+            _ => self.fail(LOWER_CASE_CONST),
         }
     }
 
@@ -263,7 +265,7 @@ impl Lowering {
                 }
                 (Form::Record(_, fields), _) if fields == 0 || parts.rest.is_some() => Ok(self.truth(true)),
                 (Form::Unset, _) => unreachable(),
-                _ => self.fail("this names a const; give consts upper-case names"),
+                _ => self.fail(LOWER_CASE_CONST),
             },
             _ => unreachable!("the pattern is a leaf"),
         }

@@ -7,7 +7,7 @@ use crate::{
     unreachable,
     value::{Enum, Kind, Value},
 };
-use ambidex_core::ir::{self, BinOp, Cmp};
+use ambidex_core::ir::{self, BinOp};
 use std::rc::Rc;
 
 /// Arrays of up to this many scalars are copied without a loop.
@@ -200,15 +200,6 @@ impl Lowering {
             }
             _ => Place::Slice(Slice { array: Rc::new(self.addressable(place.clone(), false)?), start, len }),
         })
-    }
-
-    pub(crate) fn checked_element(&mut self, place: &Place, index: ir::Value) -> Flow<Place> {
-        let len = self.len(place)?;
-        let inside = self.ir.compare(Cmp::ULt, index, len);
-        self.check(inside, &[index, len], |v| {
-            format!("index out of bounds: the len is {} but the index is {}", v[1], v[0])
-        })?;
-        self.element(place, index)
     }
 
     pub(crate) fn read(&mut self, place: &Place) -> Flow<Value> {

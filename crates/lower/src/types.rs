@@ -30,6 +30,28 @@ impl RustType {
     pub fn is_mutable_reference(self) -> bool {
         self.name.starts_with("&mut ")
     }
+
+    /// Whether this type or function is one that only Ambidex's library can make portable.
+    pub fn is_library(self) -> bool {
+        let root = self.trait_path().unwrap_or(self.name).split("::").next().unwrap_or_default();
+        matches!(root, "core" | "std" | "glam" | "half" | "ambidex")
+            || Scalar::named(root).is_some()
+            || root.starts_with('[')
+    }
+
+    /// What follows `as`, in the name of a trait's method: `<Type as Trait>::method`.
+    pub(crate) fn trait_path(self) -> Option<&'static str> {
+        let (inside, mut depth) = (self.name.strip_prefix('<')?, 0);
+        inside.char_indices().find_map(|(at, letter)| {
+            depth += i32::from(letter == '<') - i32::from(letter == '>' && !inside[..at].ends_with('-'));
+            inside[at..].strip_prefix(" as ").filter(|_| depth == 0)
+        })
+    }
+
+    /// Why a kernel cannot call a trait's method of this name on this type.
+    pub fn hides(self, method: &str) -> String {
+        format!("`{}::{method}` hides a trait's method, and is not portable; mark its `impl` `#[portable]`", self.name)
+    }
 }
 
 /// A struct or an enum.
@@ -42,6 +64,8 @@ pub struct TypeInfo {
     pub style: Style,
     /// The traits that it is known to derive.
     pub derives: &'static [&'static str],
+    /// The names of its own methods that are not portable, as far as its crate's source shows them.
+    pub unmarked: &'static [&'static str],
     /// A trait that it implements, and that would run code where no syntax shows it.
     pub forbidden: Option<&'static str>,
 }
@@ -77,7 +101,7 @@ impl TypeInfo {
     /// One of std's types, whose traits all work field by field.
     pub const fn of_std(ty: RustType, is_enum: bool, variants: &'static [VariantInfo]) -> Self {
         let derives = &["Clone", "Debug", "PartialEq", "PartialOrd", "Ord"];
-        Self { ty, is_enum, variants, style: Style::Std, derives, forbidden: None }
+        Self { ty, is_enum, variants, style: Style::Std, derives, unmarked: &[], forbidden: None }
     }
 }
 

@@ -3,12 +3,12 @@
 use crate::{
     body::Origin,
     operator,
-    tokens::{cfgs, mentions, name_of, probe, quiet},
+    tokens::{cfgs, mentions, name_of, probe, quiet, replace_self},
 };
 use ambidex_syntax::Operator;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use syn::{Attribute, Error, Fields, Generics, Item, Member, Result, Type, parse_quote};
+use syn::{Attribute, Error, Expr, Fields, Generics, Item, Member, Result, Type, parse_quote};
 
 struct Variant<'a> {
     name: &'a Ident,
@@ -16,6 +16,7 @@ struct Variant<'a> {
     path: TokenStream,
     attributes: &'a [Attribute],
     fields: &'a Fields,
+    discriminant: Option<&'a Expr>,
 }
 
 struct Shape<'a> {
@@ -46,16 +47,22 @@ pub fn member_name(member: &Member) -> String {
 pub fn expand(item: &Item) -> Result<TokenStream> {
     let shape = match item {
         Item::Struct(item) => {
-            let variants =
-                vec![Variant { name: &item.ident, path: quote!(Self), attributes: &[], fields: &item.fields }];
+            let variants = vec![Variant {
+                name: &item.ident,
+                path: quote!(Self),
+                attributes: &[],
+                fields: &item.fields,
+                discriminant: None,
+            }];
             Shape { name: &item.ident, generics: &item.generics, attributes: &item.attrs, is_enum: false, variants }
         }
         Item::Enum(item) => {
-            let variants = item.variants.iter().map(|syn::Variant { ident, attrs, fields, .. }| Variant {
+            let variants = item.variants.iter().map(|syn::Variant { ident, attrs, fields, discriminant }| Variant {
                 name: ident,
                 path: quote!(Self::#ident),
                 attributes: attrs,
                 fields,
+                discriminant: discriminant.as_ref().map(|(_, value)| value),
             });
             Shape {
                 name: &item.ident,
@@ -103,18 +110,27 @@ impl Shape<'_> {
         let is_castable = self.is_enum
             && self.generics.params.is_empty()
             && self.variants.iter().all(|variant| matches!(variant.fields, Fields::Unit));
-        let infos = self.variants.iter().enumerate().map(|(index, variant)| {
+        let (repr, mut next) = (self.integer_repr(), (quote!(0i64), 0i64));
+        let infos = self.variants.iter().map(|variant| {
             let (ident, text, fields) =
                 (variant.name, name_of(variant.name), variant.fields.members().map(|member| member_name(&member)));
-            let discriminant = if is_castable { quote!(#name::#ident as i64) } else { quote!(#index as i64) };
+            if let Some(given) = variant.discriminant {
+                let given = replace_self(given, name);
+                next = (quote!(::core::convert::identity::<#repr>(#given) as i64), 0);
+            }
+            let (base, offset) = &next;
+            let discriminant =
+                if is_castable { quote!(#name::#ident as i64) } else { quote!((#base).wrapping_add(#offset)) };
+            next.1 += 1;
             quote!(__VariantInfo::new(#text, &[#(#fields),*], #discriminant))
         });
         let (indices, paths) = (0..self.variants.len(), self.variants.iter().map(|variant| &variant.path));
+        let unmarked = crate::source::unmarked_methods(name);
         quote! {
             impl #generics __Nominal for #name #arguments #bounds {
                 fn __info() -> __TypeInfo {
                     const VARIANTS: &[__VariantInfo] = &[#(#infos),*];
-                    __user_type::<Self>(#is_enum, VARIANTS, &[#(#derives),*], __type::<Self>().__derefs())
+                    __user_type::<Self>(#is_enum, VARIANTS, &[#(#derives),*], &[#(#unmarked),*], __type::<Self>().__derefs())
                 }
 
                 fn __variant(&self) -> usize {
@@ -122,6 +138,14 @@ impl Shape<'_> {
                 }
             }
         }
+    }
+
+    /// The type of an enum's discriminants.
+    fn integer_repr(&self) -> Ident {
+        let is_named =
+            |ty: &&str| self.attributes.iter().any(|repr| repr.path().is_ident("repr") && mentions(repr, ty));
+        let ty = ["u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64"].into_iter().find(is_named);
+        format_ident!("{}", ty.unwrap_or("isize"))
     }
 
     fn data(&self) -> TokenStream {

@@ -26,8 +26,12 @@ pub fn result_type(signature: &Signature) -> TokenStream {
     }
 }
 
-/// The same parameters, and a return type that also names the function.
+/// The same parameters, and a return type that also names the function and the type of its `self`.
 pub fn twin_signature(original: &Signature, ident: Ident) -> Signature {
+    twin_signature_for(original, ident, original.receiver().map(|receiver| receiver.ty.to_token_stream()))
+}
+
+pub fn twin_signature_for(original: &Signature, ident: Ident, self_type: Option<TokenStream>) -> Signature {
     let (probe, result, opaque) = (probe(), result_type(original), returns_opaque(original));
     let mut twin = Signature { ident, constness: None, asyncness: None, unsafety: None, abi: None, ..original.clone() };
     for (position, input) in twin.inputs.iter_mut().enumerate() {
@@ -40,7 +44,7 @@ pub fn twin_signature(original: &Signature, ident: Ident) -> Signature {
             FnArg::Receiver(_) => {}
         }
     }
-    twin.output = parse_quote!(-> #probe::__Called<#result, impl #probe::__Callee, #opaque>);
+    twin.output = parse_quote!(-> #probe::__Called<#result, impl #probe::__Callee, #opaque, #self_type>);
     twin
 }
 

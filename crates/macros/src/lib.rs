@@ -19,6 +19,7 @@ mod operator;
 mod portable;
 mod source;
 mod tokens;
+mod traits;
 
 use proc_macro::TokenStream;
 use syn::{Item, Result};

@@ -2,8 +2,8 @@
 //! type-checked but neither borrow-checked nor ever run.
 
 use crate::{
-    body::Origin,
-    function::{self, twin_signature},
+    body::{self, Origin},
+    function::{self, twin_signature, twin_signature_for},
     names, operator,
     tokens::{first_span, last, name_of, prefixed, probe, quiet, replace_self, turbofish, twin_name, ungrouped},
 };
@@ -44,10 +44,10 @@ fn extension(name: &Ident, item: &ItemImpl) -> TokenStream {
         .iter()
         .filter_map(|member| if let ImplItem::Fn(method) = member { Some(method) } else { None })
         .collect();
-    let declared = methods.iter().map(|method| twin_signature(&method.sig, twin_name(&method.sig.ident)));
-    let twins = methods
-        .iter()
-        .map(|method| function::twin(&method.sig, &method.block, twin_name(&method.sig.ident), Origin::Library, None));
+    let declared: Vec<_> = methods.iter().map(|method| declaration(name, &method.sig)).collect();
+    let twins = methods.iter().zip(&declared).map(|(ImplItemFn { sig, block, .. }, twin)| {
+        function::twin_with(sig, twin, quote!(), body::definition(sig, block, Origin::Library, None))
+    });
     let sized = (!matches!(ungrouped(ty), Type::Slice(_))).then(|| quote!(: Sized));
     // The library's stand-ins for std's traits are named after them, and have no priority.
     let is_inherent = !names::has_provided_methods(&name.to_string()[2..]);
@@ -64,6 +64,15 @@ fn extension(name: &Ident, item: &ItemImpl) -> TokenStream {
         impl #generics #name #arguments for #ty #bounds { #(#twins)* }
         #first
     }
+}
+
+fn declaration(extension: &Ident, method: &Signature) -> Signature {
+    let twin = twin_name(&method.ident);
+    if (extension == "__Swizzles" || extension == "__Floats") && names::needs_import(&name_of(&method.ident)) {
+        let probe = probe();
+        return twin_signature_for(method, twin, Some(quote!(#probe::__Imported<Self>)));
+    }
+    twin_signature(method, twin)
 }
 
 /// Twins that rustc finds just before a trait's methods, where it would find the inherent ones.

@@ -43,7 +43,31 @@ pub fn is_common_method(method: &str) -> bool {
 
 /// Whether the method may belong to one of std's operator traits.
 pub fn is_operator_method(method: &str) -> bool {
-    matches!(method, "into" | "try_into") || Operator::ALL.iter().any(|op| op.method() == method)
+    matches!(method, "into" | "try_into") || Operator::of_method(method).is_some()
+}
+
+/// Whether the library has this float method among its `Transcendentals`.
+pub fn is_transcendental(method: &str) -> bool {
+    listed(
+        "exp exp2 exp_m1 ln ln_1p log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh cbrt",
+        method,
+    )
+}
+
+/// Whether glam's `FloatExt` has this method.
+pub fn is_float_ext(method: &str) -> bool {
+    listed("lerp lerp_monotonic inverse_lerp smoothstep remap fract_gl step saturate move_towards", method)
+}
+
+/// For a swizzle or a method of `Float`'s alone, another method of its trait, which a user's is unlikely to have.
+pub fn sibling(method: &str) -> Option<&'static str> {
+    let is_swizzle = (2..=4).contains(&method.len()) && method.bytes().all(|letter| b"xyzw".contains(&letter));
+    if is_swizzle { Some("yyyy") } else { (method == "to_f32").then_some("__in_scope") }
+}
+
+/// Whether the library has a twin of this name, although the real method works only where its trait is imported.
+pub fn needs_import(method: &str) -> bool {
+    sibling(method).is_some() || Operator::of_method(method).is_some_and(Operator::is_arithmetic)
 }
 
 /// The library's trait that holds the twin of `Trait::method`, for a trait of std's.
@@ -63,7 +87,8 @@ pub fn has_provided_methods(name: &str) -> bool {
 /// Whether the library has a twin for a free function of this name.
 pub fn is_library_function(name: &str) -> bool {
     const STD: &str = "swap replace take drop size_of from_fn min max identity zip repeat once successors";
-    const GLAM: &str = "vec2 vec3 vec3a vec4 ivec2 ivec3 ivec4 uvec2 uvec3 uvec4 bvec2 bvec3 bvec4 mat2 mat3 mat4 quat";
+    const GLAM: &str =
+        "vec2 vec3 vec3a vec4 ivec2 ivec3 ivec4 uvec2 uvec3 uvec4 bvec2 bvec3 bvec4 mat2 mat3 mat3a mat4 quat";
     listed(STD, name) || listed(GLAM, name)
 }
 

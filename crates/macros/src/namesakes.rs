@@ -13,10 +13,8 @@ use syn::Path;
 
 static DECLARED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
-/// The macro runs inside rustc, whose arguments name the crate's dependencies.
 static CRATES: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
-    let arguments: Vec<_> = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
-    let externs = arguments.windows(2).filter(|pair| pair[0] == "--extern");
+    let externs = crate::source::RUSTC_ARGUMENTS.windows(2).filter(|pair| pair[0] == "--extern");
     externs.filter_map(|pair| pair[1].split('=').next()).chain(["std", "core"]).map(String::from).collect()
 });
 

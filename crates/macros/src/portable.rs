@@ -1,20 +1,15 @@
-//! `#[portable]` on functions, modules, traits and impls.
+//! `#[portable]` on each kind of item.
 
 use crate::{
-    body::{self, Origin},
-    data,
-    function::{self, argument, returns_opaque, twin_signature, twin_with},
-    names, operator,
-    tokens::{ambidex, cfgs, first_span, is_generic, last, mentions, name_of, probe, quiet, turbofish, twin_name},
+    body::Origin,
+    data, function, names, operator,
+    tokens::{ambidex, cfgs, first_span, last, mentions, quiet, twin_name},
+    traits,
 };
 use ambidex_syntax::Operator;
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use syn::{
-    Attribute, Error, FnArg, ImplItem, Item, ItemImpl, ItemMod, ItemTrait, Path, Result, TraitItem, TraitItemFn, Type,
-    Visibility, parse_quote,
-};
+use quote::{ToTokens, quote};
+use syn::{Attribute, Error, ImplItem, Item, ItemImpl, ItemMod, Result, parse_quote};
 
 pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
     if !attribute.is_empty() {
@@ -35,7 +30,7 @@ pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
             Ok(quote!(#item #namesake))
         }
         Item::Struct(_) | Item::Enum(_) => data::expand(&item),
-        Item::Trait(item) => Ok(expand_trait(item)),
+        Item::Trait(item) => Ok(traits::expand(item)),
         Item::Impl(item) => expand_impl(item),
         Item::Mod(item) => expand_module(item),
         Item::Const(_) | Item::Static(_) | Item::Type(_) => Ok(item.into_token_stream()),
@@ -72,96 +67,6 @@ fn expand_module(mut module: ItemMod) -> Result<TokenStream> {
     Ok(module.into_token_stream())
 }
 
-/// A twin for a trait's method. It runs only where the impl vouches that rustc calls this body.
-fn trait_twin(
-    signature: &syn::Signature,
-    block: Option<&syn::Block>,
-    implemented: &TokenStream,
-    sized: bool,
-) -> TokenStream {
-    let (name, mut twin) = (name_of(&signature.ident), twin_signature(signature, twin_name(&signature.ident)));
-    if sized {
-        twin.generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
-    }
-    let definition = match block {
-        Some(block) => body::definition(signature, block, Origin::of_crate(), None),
-        None => quote!(::core::result::Result::Err(::std::format!("`{}` has no portable body", #name))),
-    };
-    let define_result = (block.is_none() && returns_opaque(signature)).then(|| {
-        let (method, turbofish) = (&signature.ident, turbofish(&signature.generics));
-        let arguments = signature.inputs.iter().enumerate().map(|(position, input)| match input {
-            FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
-            FnArg::Typed(_) if mentions(input, "impl") => {
-                let witness = argument(position, input);
-                quote!(__param(#witness))
-            }
-            FnArg::Typed(_) => argument(position, input).into_token_stream(),
-        });
-        quote!(if false { __tap(__result, #implemented::#method #turbofish(#(#arguments),*)); loop {} })
-    });
-    let quiet = quiet();
-    let twin = twin_with(
-        signature,
-        &twin,
-        quote!(#define_result),
-        quote!({ #implemented::__portable_impl(#name)?; #definition }),
-    );
-    quote!(#[doc(hidden)] #quiet #twin)
-}
-
-fn expand_trait(mut item: ItemTrait) -> TokenStream {
-    let (name, probe, quiet) = (item.ident.clone(), probe(), quiet());
-    let arguments = item.generics.split_for_impl().1.to_token_stream();
-    let implemented = quote!(<Self as #name #arguments>);
-    let methods: Vec<TraitItemFn> = item
-        .items
-        .iter()
-        .filter_map(|item| if let TraitItem::Fn(method) = item { Some(method.clone()) } else { None })
-        .collect();
-    // Twins that need `Self: Sized` keep `dyn Trait` legal on the host, but cannot be called on a slice.
-    let sized = !crate::source::implements_for_slice(&name.to_string());
-    for method in &methods {
-        let takes_self_by_value = method.sig.receiver().is_some_and(|receiver| receiver.reference.is_none());
-        let sized = sized || takes_self_by_value;
-        let (cfgs, twin) = (cfgs(&method.attrs), trait_twin(&method.sig, method.default.as_ref(), &implemented, sized));
-        item.items.push(TraitItem::Verbatim(quote!(#(#cfgs)* #twin)));
-    }
-    let (trait_name, sized) = (name_of(&name), sized.then(|| quote!(where Self: ::core::marker::Sized)));
-    item.items.push(TraitItem::Verbatim(quote! {
-        #[doc(hidden)]
-        #quiet
-        fn __portable_impl(_: &str) -> ::core::result::Result<(), ::std::string::String> #sized {
-            #probe::__unmarked_impl::<Self>(#trait_name)
-        }
-    }));
-
-    // An impl learns the names of the trait's methods from a macro that shares the trait's name.
-    static COUNT: AtomicUsize = AtomicUsize::new(0);
-    let unique = format_ident!("__portable_methods_{}_{}", trait_name, COUNT.fetch_add(1, Ordering::Relaxed));
-    let unconditional = methods.iter().filter(|method| cfgs(&method.attrs).count() == 0).map(|method| &method.sig);
-    let with_twin = |signature: &syn::Signature| {
-        let (plain, twin) = (&signature.ident, twin_name(&signature.ident));
-        quote!(#plain #twin)
-    };
-    let all = unconditional.clone().map(with_twin);
-    let not_generic = unconditional
-        .filter(|method| function::identity(method).is_some() && !is_generic(&method.generics))
-        .map(with_twin);
-    let (visibility, export) = (&item.vis, matches!(item.vis, Visibility::Public(_)).then(|| quote!(#[macro_export])));
-    quote! {
-        #item
-        #[doc(hidden)]
-        #quiet
-        #export
-        macro_rules! #unique {
-            ($check:path, $($context:tt)*) => { $check! { [#(#all)*] [#(#not_generic)*] $($context)* } };
-        }
-        #[doc(hidden)]
-        #quiet
-        #visibility use #unique as #name;
-    }
-}
-
 fn expand_impl(mut item: ItemImpl) -> Result<TokenStream> {
     let implemented = item.trait_.as_ref().map(|(_, path, _)| path.clone());
     if let Some(path) = &implemented {
@@ -187,7 +92,7 @@ fn expand_impl(mut item: ItemImpl) -> Result<TokenStream> {
         crate::namesakes::declare(&twin_name(&method.sig.ident));
         Some(match &implemented {
             Some(path) => {
-                let twin = trait_twin(&method.sig, Some(&method.block), &quote!(<Self as #path>), false);
+                let twin = traits::twin(&method.sig, Some(&method.block), &quote!(<Self as #path>), false);
                 quote!(#(#cfgs)* #twin)
             }
             None => {
@@ -198,38 +103,10 @@ fn expand_impl(mut item: ItemImpl) -> Result<TokenStream> {
         })
     });
     let members = twins.collect::<Vec<_>>().into_iter();
-    let (outside, member) = implemented.map(|path| vouch(&item, &path)).unzip();
+    let (outside, member) = implemented.map(|path| traits::vouch(&item, &path)).unzip();
     item.items.extend(members.chain(member).map(ImplItem::Verbatim));
     Ok(match outside.flatten() {
         Some(outside) => quote!(const _: () = { #outside #item };),
         None => item.into_token_stream(),
     })
-}
-
-/// The impl's word that its twins are right. They are not if an unmarked inherent method hides one.
-/// Gives items to put outside the impl, where its trait is not in scope, and a member to put inside.
-fn vouch(item: &ItemImpl, implemented: &Path) -> (Option<TokenStream>, TokenStream) {
-    let (probe, quiet, ty) = (probe(), quiet(), &item.self_ty);
-    let mut methods = implemented.clone();
-    let has_arguments =
-        !std::mem::take(&mut methods.segments.last_mut().expect("a path has a segment").arguments).is_none();
-    let is_parameter = |path: &Path| item.generics.type_params().any(|param| path.is_ident(&param.ident));
-    let mut outside = None;
-    let check = match crate::tokens::ungrouped(ty) {
-        Type::Path(path) if is_parameter(&path.path) => quote!(),
-        Type::Path(_) if item.generics.params.is_empty() && !ty.to_token_stream().to_string().contains('\'') => {
-            outside = Some(quote!(#methods!(#probe::__hidden_in_concrete, #ty);));
-            quote!(if __alone::is_hidden(method) { #probe::__hidden::<Self>(method)?; })
-        }
-        Type::Path(_) if !has_arguments => quote!(#methods!(#probe::__hidden_in_generic, method #implemented);),
-        _ => quote!(),
-    };
-    let member = quote! {
-        #quiet
-        fn __portable_impl(method: &str) -> ::core::result::Result<(), ::std::string::String> {
-            #check
-            ::core::result::Result::Ok(())
-        }
-    };
-    (outside, member)
 }

@@ -1,17 +1,20 @@
 //! Small tools for tokens.
 
-use proc_macro_crate::{FoundCrate, crate_name};
+use proc_macro_crate::FoundCrate;
 use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Attribute, Expr, GenericParam, Generics, Path};
 
-/// The path of the `ambidex` crate, under whatever name the user depends on it.
-pub fn ambidex() -> TokenStream {
-    let name = match crate_name("ambidex") {
+/// The name under which the user depends on the `ambidex` crate.
+pub fn crate_name() -> String {
+    match proc_macro_crate::crate_name("ambidex") {
         Ok(FoundCrate::Name(name)) => name,
         Ok(FoundCrate::Itself) | Err(_) => "ambidex".into(),
-    };
-    let name = Ident::new(&name, Span::call_site());
+    }
+}
+
+pub fn ambidex() -> TokenStream {
+    let name = Ident::new(&crate_name(), Span::call_site());
     quote!(::#name)
 }
 

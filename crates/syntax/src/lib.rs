@@ -35,6 +35,8 @@ nodes! {
         pub files: Vec<String>,
         /// `None` in Ambidex's own library, whose faults belong to the line that calls it.
         pub at: Option<Location>,
+        /// Whether it is a method of a user's trait.
+        pub in_trait: bool,
         pub body: Routine,
     }
 

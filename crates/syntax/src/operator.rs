@@ -39,6 +39,15 @@ impl Operator {
         Self::ALL.iter().copied().find(|op| op.trait_name() == name)
     }
 
+    pub fn of_method(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|op| op.method() == name)
+    }
+
+    /// Whether it is `Neg`, `Not`, an operator with an assigning form, or such a form.
+    pub fn is_arithmetic(self) -> bool {
+        self as usize <= Self::Not as usize
+    }
+
     /// `AddAssign` for `Add`.
     pub fn assigning(self) -> Self {
         Self::ALL[self as usize + ARITHMETIC]

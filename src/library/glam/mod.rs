@@ -2,6 +2,8 @@
 //!
 //! Floats are combined in the order that glam uses on x86-64, so a CPU gives the same bits.
 
+#[path = "float_ext.rs"]
+pub mod __float_ext;
 mod conversion;
 mod families;
 mod float_vector;
@@ -14,5 +16,6 @@ mod vector;
 
 pub(crate) use conversion::constructors;
 pub use {
-    conversion::*, float_vector::*, integer_vector::*, matrix::*, quaternion::*, swizzle::*, transform::*, vector::*,
+    __float_ext::__extended, conversion::*, float_vector::*, integer_vector::*, matrix::*, quaternion::*, swizzle::*,
+    transform::*, vector::*,
 };

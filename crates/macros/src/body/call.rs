@@ -1,13 +1,12 @@
-//! Paths, calls and constructors.
+//! Paths, and calls through them.
 
 use super::{Expected, Out, Walker, expr::gather};
 use crate::{
-    data::member_name,
-    names, namesakes,
-    tokens::{last, name_of, prefixed, twin_name, ungrouped},
+    names, namesakes, source,
+    tokens::{crate_name, last, name_of, prefixed, twin_name, ungrouped},
 };
-use ambidex_syntax::{Expr, FactId, Operator, Scalar, Variant};
-use proc_macro2::{Ident, Span, TokenStream};
+use ambidex_syntax::{Expr, Scalar};
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{ExprPath, Member, Path, QSelf, Type};
 
@@ -32,15 +31,20 @@ pub fn is_named_variant(qself: &Option<QSelf>, path: &Path) -> bool {
     matches!(&*name, "Some" | "None" | "Ok" | "Err") || names::is_camel_case(&name) && owner(qself, path).is_some()
 }
 
-/// Where an expression starts, without the cost of printing it.
-fn start(expr: &syn::Expr) -> Span {
-    match expr {
-        syn::Expr::MethodCall(call) => start(&call.receiver),
-        syn::Expr::Field(field) => start(&field.base),
-        syn::Expr::Index(index) => start(&index.expr),
-        syn::Expr::Call(call) => start(&call.func),
-        syn::Expr::Paren(paren) => paren.paren_token.span.open(),
-        _ => crate::tokens::first_span(expr),
+/// The library's trait that holds the twin of a method of `Float` or of glam's `FloatExt`.
+///
+/// A user's trait may have the same names, so the crate has to name the real one. Lowering checks the guess.
+fn float_extension(owner: &str, method: &str, path: &Path) -> Option<TokenStream> {
+    let names =
+        |root: &str, name| path.segments.iter().any(|segment| segment.ident == root) || source::imports(root, name);
+    match owner {
+        "Float" if names(&crate_name(), "Float") && source::trait_method(method).is_none() => {
+            Some(if names::is_transcendental(method) { quote!(__Transcendentals) } else { quote!(__Floats) })
+        }
+        "FloatExt" | "f32" | "f64" if names::is_float_ext(method) && names("glam", "FloatExt") => {
+            source::trait_method(method).is_none().then(|| quote!(__float_ext::__FloatExt))
+        }
+        _ => None,
     }
 }
 
@@ -92,7 +96,8 @@ impl Walker {
     /// A function by path. The probe uses the plain function, and ties the twin's generics to it.
     fn function_item(&mut self, path: &ExprPath, arity: Option<usize>) -> Out {
         let name = last(&path.path);
-        let (fact, witness) = self.callee_witness(name);
+        let (fact, witness) =
+            if names::is_operator_method(&name_of(name)) { self.resolved_witness(None) } else { self.witness() };
         let (imports, twin) = self.twin_path(path);
         let tie = Ident::new(&format!("__tie{}", arity.map_or(String::new(), |arity| arity.to_string())), name.span());
         let tied = quote_spanned!(name.span()=> #tie(#witness, &mut #path, #twin));
@@ -105,11 +110,7 @@ impl Walker {
         Out { expr: Expr::Function(fact), probe: quote_spanned!(span=> (#star #tied)), plain: false }
     }
 
-    fn callee_witness(&mut self, name: &Ident) -> (FactId, Ident) {
-        if names::is_operator_method(&name_of(name)) { self.resolved_witness(None) } else { self.witness() }
-    }
-
-    fn hinted_twin(&mut self, name: &Ident) -> Ident {
+    pub(super) fn hinted_twin(&mut self, name: &Ident) -> Ident {
         let twin = twin_name(name);
         // A hint costs compile time, so there is none for a method that is likely to have its twin.
         if !self.is_library && !namesakes::is_declared(&twin) && !names::is_common_method(&name_of(name)) {
@@ -142,6 +143,15 @@ impl Walker {
             let (ty, method) = (Ident::new(&owner, name.span()), prefixed("__std_", name));
             return (None, quote!(<__Receiver<#ty>>::#method #arguments));
         }
+        if let Some(extension) = float_extension(&owner, &name_of(name), &path.path) {
+            let ty = match &path.qself {
+                Some(qself) => qself.ty.to_token_stream(),
+                None if Scalar::named(&owner).is_some() => Ident::new(&owner, name.span()).into_token_stream(),
+                None => quote!(_),
+            };
+            let method = twin_name(name);
+            return (None, quote!(<#ty as #extension<_>>::#method));
+        }
         if let Some(stand_in) = names::stand_in(&owner, &name_of(name))
             && let Some(segment) = path.path.segments.iter().nth_back(1)
         {
@@ -155,7 +165,7 @@ impl Walker {
         (None, twin.into_token_stream())
     }
 
-    fn arguments<'a>(
+    pub(super) fn arguments<'a>(
         &mut self,
         args: impl IntoIterator<Item = &'a syn::Expr>,
         expected: Expected,
@@ -201,103 +211,5 @@ impl Walker {
         let ((args, probes), function) = (self.arguments(&call.args, expected), callable.probe);
         let probe = quote_spanned!(call.paren_token.span.join()=> #function(#(#probes),*));
         Out { expr: Expr::Call(Box::new(callable.expr), args), probe, plain: false }
-    }
-
-    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Out {
-        let (name, receiver) = (name_of(&call.method), self.expr(&call.receiver));
-        let ((args, probes), (callee, witness)) =
-            (self.arguments(&call.args, Expected::Neighbour), self.callee_witness(&call.method));
-        let (plain, probe) = (receiver.plain && names::keeps_plain(&name), receiver.probe);
-        let twin = if plain { twin_name(&call.method) } else { self.hinted_twin(&call.method) };
-        let (first, end, dot, turbofish) =
-            (start(&call.receiver), call.paren_token.span.join(), call.dot_token, &call.turbofish);
-        let is_contested = names::is_contested(&name);
-        let probe = if plain && is_contested && !probes.is_empty() {
-            // A number's twin needs no arguments. With the real method, a wrong one is reported only once.
-            let (unknowns, method) = (probes.iter().map(|_| quote!(__any())), &call.method);
-            let number = format_ident!("__number");
-            let twin = quote!(__call(#witness, __receiver(#number).#twin(#(#unknowns),*)););
-            let receiver = quote_spanned!(first=> (*{ let #number = &#probe; #twin #number }));
-            quote_spanned!(end=> #receiver #dot #method #turbofish(#(#probes),*))
-        } else {
-            let probe = if is_contested { quote_spanned!(first=> __receiver(&#probe)) } else { probe };
-            // `.0` keeps the expected type from reaching the call, where it would forbid a coercion of the result.
-            let wrapper = Ident::new("__call", first);
-            quote_spanned!(end=> #wrapper(#witness, #probe #dot #twin #turbofish(#(#probes),*)).0)
-        };
-        Out { expr: Expr::MethodCall { callee, receiver: Box::new(receiver.expr), args }, probe, plain }
-    }
-
-    pub(super) fn struct_literal(&mut self, literal: &syn::ExprStruct) -> Out {
-        literal.fields.iter().for_each(|field| self.refuse_cfg(&field.attrs));
-        let path = ExprPath { attrs: Vec::new(), qself: literal.qself.clone(), path: literal.path.clone() };
-        let fields = literal.fields.iter().map(|field| (field.member.clone(), &field.expr)).collect();
-        self.construct(&literal.qself, &literal.path, fields, literal.rest.as_deref(), |fields, base| {
-            let (members, dots) = (literal.fields.iter().map(|field| &field.member), literal.dot2_token);
-            let fields = quote_spanned!(literal.brace_token.span.join()=> { #(#members: #fields,)* #dots #base });
-            quote!(#path #fields)
-        })
-    }
-
-    /// Which variant a path in a pattern or a constructor means, and the witness for an imported one.
-    pub(super) fn variant(&mut self, qself: &Option<QSelf>, path: &Path) -> (Variant, Option<(Ident, TokenStream)>) {
-        let name = name_of(last(path));
-        if name == "Self" || is_named_variant(qself, path) || owner(qself, path).is_some() {
-            return (Variant::Named(name), None);
-        }
-        let (fact, witness) = self.resolved_witness(None);
-        let test = quote!(__variant(#witness, |__value| match __value { &#path { .. } => true, _ => false }););
-        (Variant::Imported(name, fact), Some((witness, test)))
-    }
-
-    fn construct(
-        &mut self,
-        qself: &Option<QSelf>,
-        path: &Path,
-        fields: Vec<(Member, &syn::Expr)>,
-        base: Option<&syn::Expr>,
-        write: impl FnOnce(Vec<TokenStream>, Option<TokenStream>) -> TokenStream,
-    ) -> Out {
-        let ((ty, made), (variant, imported)) = (self.resolved_witness(None), self.variant(qself, path));
-        let (mut exprs, mut probes, mut taps) = (Vec::new(), Vec::new(), TokenStream::new());
-        let spelled = ExprPath { attrs: Vec::new(), qself: qself.clone(), path: path.clone() };
-        for (member, field) in fields {
-            let Out { mut expr, probe, plain } = self.passed(field, Expected::Neighbour);
-            // The finished value shows each field's type, after any coercion.
-            if !plain || matches!(expr, Expr::Number(..)) {
-                let (fact, witness) = self.witness();
-                taps.extend(
-                    quote!(if let #spelled { #member: __field, .. } = __remade(#made) { __tap(#witness, __field); }),
-                );
-                expr = Expr::Coerce(Box::new(expr), fact);
-            }
-            exprs.push((member_name(&member), expr));
-            probes.push(probe);
-        }
-        let is_known_type = |name: &Ident| names::starts_upper(&name.to_string()) && namesakes::is_declared(name);
-        let is_concrete =
-            path.segments.iter().any(|segment| is_known_type(&segment.ident)) && !namesakes::may_be_generic(path);
-        if !is_concrete && !matches!(&*name_of(last(path)), "Some" | "Ok" | "Err") {
-            // Code that knows a type only as `T` cannot name its generic impls. Where it is made, rustc can.
-            use Operator::*;
-            let more = [
-                Add, Sub, Mul, Div, Neg, AddAssign, SubAssign, MulAssign, DivAssign, PartialEq, PartialOrd, Ord,
-                Default, Clone, Sum,
-            ];
-            let more = more.into_iter().filter(|_| namesakes::may_be_generic(path) && !self.is_library);
-            for op in [Iterator, DoubleEndedIterator].into_iter().chain(more).collect::<Vec<_>>() {
-                let code = op as u8;
-                self.fact(quote!(__offer::<#code, _>(#made).__resolve()));
-            }
-        }
-        let imported = imported.map(|(witness, test)| quote!(#test __same(#witness, __remade(#made));));
-        let (base, rest) = base.map(|base| self.expr(base)).map(|base| (Box::new(base.expr), base.probe)).unzip();
-        let (span, value) = (last(path).span(), write(probes, rest));
-        let value = quote_spanned!(span=> __made(#made, #value));
-        Out {
-            expr: Expr::Construct { ty, variant, fields: exprs, base },
-            probe: quote!(({ #taps #imported #value })),
-            plain: false,
-        }
     }
 }

@@ -289,7 +289,7 @@ impl Walker {
 
     fn closure(&mut self, closure: &syn::ExprClosure) -> Out {
         if let Some(keyword) = closure.asyncness {
-            return self.refuse(&keyword, "portable code cannot be `async`; await the results on the host instead");
+            return self.refuse(&keyword, types::ASYNC);
         }
         let (first_variable, mut prelude) = (self.next_id, TokenStream::new());
         let params = closure.inputs.iter().map(|input| match input {

@@ -2,7 +2,7 @@
 
 use super::{
     Expected, Out, Walker,
-    types::{self, RAW_POINTER, UNSAFE},
+    types::{self, ASYNC, RAW_POINTER, UNSAFE},
 };
 use crate::data::member_name;
 use ambidex_syntax::{Assignee, Comparison, Expr, FactId, Number, NumberType, Operator, Scalar};
@@ -135,9 +135,7 @@ impl Walker {
             E::Macro(call) => self.macro_call(&call.mac),
             E::Unsafe(block) => self.refuse(&block.unsafe_token, UNSAFE),
             E::RawAddr(_) => self.refuse(expr, RAW_POINTER),
-            E::Async(_) | E::Await(_) => {
-                self.refuse(expr, "`async` cannot be used in portable code; await the results on the host instead")
-            }
+            E::Async(_) | E::Await(_) => self.refuse(expr, ASYNC),
             _ => self.control(expr, expected),
         }
     }

@@ -49,10 +49,7 @@ impl Walker {
             return Out { expr: Expr::Intrinsic(name), probe: quote!(loop {}), plain: false };
         }
         self.at(name.span(), |this| {
-            this.known_macro(&name.to_string(), call).unwrap_or_else(|error| {
-                this.errors.push(error);
-                Out { expr: Expr::Tuple(Vec::new()), probe: TokenStream::new(), plain: false }
-            })
+            this.known_macro(&name.to_string(), call).unwrap_or_else(|error| this.report(error))
         })
     }
 
@@ -60,7 +57,8 @@ impl Walker {
         let arguments =
             || call.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated).map(Vec::from_iter);
         let (mut probe, missing) = (TokenStream::new(), || Error::new_spanned(call, "this macro needs more arguments"));
-        let (name, debug_only) = name.strip_prefix("debug_").map_or((name, false), |name| (name, true));
+        let debug_only = matches!(name, "debug_assert" | "debug_assert_eq" | "debug_assert_ne");
+        let name = if debug_only { &name["debug_".len()..] } else { name };
         let expr = match name {
             "cfg" | "line" => return Ok(Out { plain: true, ..self.constant(call) }),
             "constant" if self.is_library => return Ok(self.constant(&call.parse_body::<syn::Expr>()?)),

@@ -4,9 +4,11 @@
 //! wherever it can, because rustc then merges an error in it with the same error in the original.
 
 mod call;
+mod construct;
 mod control;
 mod expr;
 mod macros;
+mod method;
 mod pattern;
 mod types;
 
@@ -27,6 +29,8 @@ use syn::{Block, Error, FnArg, Lifetime, ReturnType, Signature, Type, parse_quot
 pub enum Origin {
     Kernel,
     User,
+    /// A method of a user's trait, which an inherent method can hide.
+    UserTrait,
     /// It has no lines of its own, so its faults belong to the line that calls it.
     Library,
 }
@@ -38,6 +42,10 @@ impl Origin {
         let file = proc_macro::Span::call_site().file().replace('\\', "/");
         let is_own = std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "ambidex");
         if is_own && (file.contains("src/library/") || file.contains("src/ops/")) { Self::Library } else { Self::User }
+    }
+
+    pub fn in_trait(self) -> Self {
+        if self == Self::User { Self::UserTrait } else { self }
     }
 }
 
@@ -124,8 +132,8 @@ pub fn definition(signature: &Signature, block: &Block, origin: Origin, identity
         let error = error.into_compile_error();
         return quote!({ #error __any() });
     }
-    let syntax =
-        Literal::byte_string(&syntax::Function { name: name_of(&signature.ident), files, at, body }.to_bytes());
+    let (name, in_trait) = (name_of(&signature.ident), origin == Origin::UserTrait);
+    let syntax = Literal::byte_string(&syntax::Function { name, files, at, in_trait, body }.to_bytes());
     let identity =
         identity.map_or_else(|| quote!(::core::option::Option::None), |function| quote!(__identity(#function)));
     // These never apply. They turn "no method named" into a message that says what to do.
@@ -289,7 +297,11 @@ impl Walker {
     }
 
     fn refuse(&mut self, tokens: &impl ToTokens, message: impl std::fmt::Display) -> Out {
-        self.errors.push(Error::new_spanned(tokens, message));
+        self.report(Error::new_spanned(tokens, message))
+    }
+
+    fn report(&mut self, error: Error) -> Out {
+        self.errors.push(error);
         Out { expr: Expr::Tuple(Vec::new()), probe: TokenStream::new(), plain: false }
     }
 

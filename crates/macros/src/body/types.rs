@@ -43,7 +43,7 @@ impl Walker {
 
     pub(super) fn check_signature(&mut self, signature: &Signature) {
         if let Some(keyword) = signature.asyncness {
-            self.refuse(&keyword, "portable code cannot be `async`; await the results on the host instead");
+            self.refuse(&keyword, ASYNC);
         }
         if let Some(keyword) = signature.unsafety {
             self.refuse(&keyword, UNSAFE);
@@ -52,6 +52,7 @@ impl Walker {
     }
 }
 
+pub const ASYNC: &str = "`async` cannot be used in portable code; await the results on the host instead";
 pub const HEAP: &str = "kernels have no heap; use an array, or pass a buffer";
 pub const UNSAFE: &str =
     "`unsafe` cannot be used in portable code; use indexing, whose checks the compiler removes where it can";

@@ -1,0 +1,93 @@
+//! `base[index]`, for an index or a range.
+
+use crate::{
+    Flow, Lowering, Operator, OperatorUse, Scalar, Style,
+    place::{Form, Place},
+    unreachable,
+    value::{Kind, Value},
+};
+use ambidex_core::ir::{self, BinOp, Cmp};
+
+impl Lowering {
+    /// `base[index]`, where `base` is not a reference.
+    pub(crate) fn index_place(
+        &mut self,
+        base: Place,
+        index: Value,
+        mutable: bool,
+        resolved: Option<OperatorUse>,
+    ) -> Flow<Place> {
+        let op = if mutable { Operator::IndexMut } else { Operator::Index };
+        let by_value =
+            self.type_id(&base).zip(resolved).and_then(|(base, operator)| self.lookup((op, base, operator.right.id)));
+        if let Some(function) = self.portable_impl(resolved).or(by_value) {
+            let base = self.borrow(base, mutable)?;
+            return self
+                .call_function(function, vec![base, index])
+                .and_then(|element| self.deref(&Place::Value(element)));
+        }
+        let index = if let Value::Literal(number) = &index { self.number(number, Scalar::USIZE)? } else { index };
+        match (self.form(&base), &index) {
+            (Form::Array(_) | Form::Slice, Value::Scalar(Scalar::U64, index)) => {
+                self.len(&base).and_then(|len| self.check_index(*index, len))?;
+                self.element(&base, *index)
+            }
+            (Form::Array(_) | Form::Slice, Value::Record(Kind::Range { .. }, _)) => self.checked_slice(&base, index),
+            (Form::Record(Kind::Struct(info), count), Value::Scalar(Scalar::U64, index))
+                if info.style == Style::Componentwise =>
+            {
+                let len = self.index(count as u64);
+                self.check_index(*index, len)?;
+                self.field_at(&base, count, *index)
+            }
+            (_, Value::Unset) => unreachable(),
+            _ => self.no_impl(op, resolved, &base),
+        }
+    }
+
+    fn check_index(&mut self, index: ir::Value, len: ir::Value) -> Flow<()> {
+        let inside = self.ir.compare(Cmp::ULt, index, len);
+        self.check(inside, &[index, len], |v| {
+            format!("index out of bounds: the len is {} but the index is {}", v[1], v[0])
+        })
+    }
+
+    /// A field chosen at run time, of a record whose fields have one type.
+    pub(crate) fn field_at(&mut self, record: &Place, count: usize, index: ir::Value) -> Flow<Place> {
+        if let Some(index) = self.known(index) {
+            return self.field(record, 0, (index as usize).min(count - 1));
+        }
+        let fields = (0..count).map(|field| self.field(record, 0, field)).collect::<Flow<_>>()?;
+        Ok(Place::Either(self.cast(Scalar::USIZE, index, Scalar::U32), fields))
+    }
+
+    /// The half-open bounds that a range gives in a slice of this length.
+    pub(crate) fn slice_bounds(&mut self, range: Value, len: ir::Value) -> Flow<(ir::Value, ir::Value)> {
+        let Value::Record(Kind::Range { inclusive }, fields) = range else { return unreachable() };
+        let start = if let Value::Scalar(_, start) = fields[0] { start } else { self.index(0) };
+        let Value::Scalar(_, end) = fields[1] else { return Ok((start, len)) };
+        if !inclusive {
+            return Ok((start, end));
+        }
+        // No slice is this long, so saturating keeps the end out of range.
+        let last = self.ir.binary_const(BinOp::UMin, end, u64::MAX - 1);
+        let (end, exhausted) = (self.ir.binary_const(BinOp::Add, last, 1), self.raw(fields[2].clone())?);
+        Ok((self.ir.select(exhausted, end, start), end))
+    }
+
+    fn checked_slice(&mut self, base: &Place, range: Value) -> Flow<Place> {
+        let len = self.len(base)?;
+        let (start, end) = self.slice_bounds(range, len)?;
+        let ordered = self.ir.compare(Cmp::ULe, start, end);
+        self.check(ordered, &[start, end, len], |v| match v[0] > v[2] {
+            true => format!("range start index {} out of range for slice of length {}", v[0], v[2]),
+            false => format!("slice index starts at {} but ends at {}", v[0], v[1]),
+        })?;
+        let inside = self.ir.compare(Cmp::ULe, end, len);
+        self.check(inside, &[end, len], |v| {
+            format!("range end index {} out of range for slice of length {}", v[0], v[1])
+        })?;
+        let count = self.ir.binary(BinOp::Sub, end, start);
+        self.subslice(base, start, count)
+    }
+}

@@ -1,0 +1,94 @@
+//! Expressions that make a struct or an enum's variant.
+
+use super::{
+    Expected, Out, Walker,
+    call::{is_named_variant, owner},
+};
+use crate::{
+    data::member_name,
+    names, namesakes,
+    tokens::{last, name_of},
+};
+use ambidex_syntax::{Expr, Operator, Variant};
+use proc_macro2::{Ident, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::{ExprPath, Member, Path, QSelf};
+
+impl Walker {
+    pub(super) fn struct_literal(&mut self, literal: &syn::ExprStruct) -> Out {
+        literal.fields.iter().for_each(|field| self.refuse_cfg(&field.attrs));
+        let path = ExprPath { attrs: Vec::new(), qself: literal.qself.clone(), path: literal.path.clone() };
+        let fields = literal.fields.iter().map(|field| (field.member.clone(), &field.expr)).collect();
+        self.construct(&literal.qself, &literal.path, fields, literal.rest.as_deref(), |fields, base| {
+            let (members, dots) = (literal.fields.iter().map(|field| &field.member), literal.dot2_token);
+            let fields = quote_spanned!(literal.brace_token.span.join()=> { #(#members: #fields,)* #dots #base });
+            quote!(#path #fields)
+        })
+    }
+
+    /// Which variant a path in a pattern or a constructor means, and the witness for an imported one.
+    pub(super) fn variant(&mut self, qself: &Option<QSelf>, path: &Path) -> (Variant, Option<(Ident, TokenStream)>) {
+        let name = name_of(last(path));
+        if name == "Self"
+            || is_named_variant(qself, path)
+            || owner(qself, path).is_some()
+            || namesakes::is_declared(last(path))
+        {
+            return (Variant::Named(name), None);
+        }
+        let (fact, witness) = self.resolved_witness(None);
+        let test = quote!(__variant(#witness, |__value| match __value { &#path { .. } => true, _ => false }););
+        (Variant::Imported(name, fact), Some((witness, test)))
+    }
+
+    pub(super) fn construct(
+        &mut self,
+        qself: &Option<QSelf>,
+        path: &Path,
+        fields: Vec<(Member, &syn::Expr)>,
+        base: Option<&syn::Expr>,
+        write: impl FnOnce(Vec<TokenStream>, Option<TokenStream>) -> TokenStream,
+    ) -> Out {
+        let ((ty, made), (variant, imported)) = (self.resolved_witness(None), self.variant(qself, path));
+        let (mut exprs, mut probes, mut taps) = (Vec::new(), Vec::new(), TokenStream::new());
+        let spelled = ExprPath { attrs: Vec::new(), qself: qself.clone(), path: path.clone() };
+        for (member, field) in fields {
+            let Out { mut expr, probe, plain } = self.passed(field, Expected::Neighbour);
+            // The finished value shows each field's type, after any coercion.
+            if !plain || matches!(expr, Expr::Number(..)) {
+                let (fact, witness) = self.witness();
+                taps.extend(
+                    quote!(if let #spelled { #member: __field, .. } = __remade(#made) { __tap(#witness, __field); }),
+                );
+                expr = Expr::Coerce(Box::new(expr), fact);
+            }
+            exprs.push((member_name(&member), expr));
+            probes.push(probe);
+        }
+        let is_known_type = |name: &Ident| names::starts_upper(&name.to_string()) && namesakes::is_declared(name);
+        let is_concrete =
+            path.segments.iter().any(|segment| is_known_type(&segment.ident)) && !namesakes::may_be_generic(path);
+        if !is_concrete && !matches!(&*name_of(last(path)), "Some" | "Ok" | "Err") {
+            // Code that knows a type only as `T` cannot name its generic impls. Where it is made, rustc can.
+            use Operator::*;
+            let more = [
+                Add, Sub, Mul, Div, Neg, AddAssign, SubAssign, MulAssign, DivAssign, PartialEq, PartialOrd, Ord,
+                Default, Clone, Sum,
+            ];
+            let more = more.into_iter().filter(|_| namesakes::may_be_generic(path) && !self.is_library);
+            for op in [Iterator, DoubleEndedIterator].into_iter().chain(more).collect::<Vec<_>>() {
+                let code = op as u8;
+                self.fact(quote!(__offer::<#code, _>(#made).__resolve()));
+            }
+        }
+        let imported = imported.map(|(witness, test)| quote!(#test __same(#witness, __remade(#made));));
+        let (base, rest) = base.map(|base| self.expr(base)).map(|base| (Box::new(base.expr), base.probe)).unzip();
+        let (span, value) = (last(path).span(), write(probes, rest));
+        let value = quote_spanned!(span=> __made(#made, #value));
+        Out {
+            expr: Expr::Construct { ty, variant, fields: exprs, base },
+            probe: quote!(({ #taps #imported #value })),
+            plain: false,
+        }
+    }
+}

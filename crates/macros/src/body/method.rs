@@ -1,0 +1,130 @@
+//! Method calls, and the check that a twin belongs to the method that rustc really calls.
+
+use super::{Expected, Out, Walker};
+use crate::{
+    names, source,
+    tokens::{first_span, name_of, twin_name},
+};
+use ambidex_syntax::{Expr, Operator};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+
+/// How many types of a receiver's chain of references are searched for a rival method.
+const SEARCHED_STEPS: usize = 4;
+
+/// Where an expression starts, without the cost of printing it.
+fn start(expr: &syn::Expr) -> Span {
+    match expr {
+        syn::Expr::MethodCall(call) => start(&call.receiver),
+        syn::Expr::Field(field) => start(&field.base),
+        syn::Expr::Index(index) => start(&index.expr),
+        syn::Expr::Call(call) => start(&call.func),
+        syn::Expr::Paren(paren) => paren.paren_token.span.open(),
+        _ => first_span(expr),
+    }
+}
+
+impl Walker {
+    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Out {
+        let (name, receiver) = (name_of(&call.method), self.expr(&call.receiver));
+        let (args, probes) = self.arguments(&call.args, Expected::Neighbour);
+        // `Space::index` and `Iterator::sum` only share their names with operators.
+        let is_operator =
+            names::is_operator_method(&name) && !(args.is_empty() && matches!(&*name, "index" | "sum" | "product"));
+        let (callee, witness) = if is_operator { self.resolved_witness(None) } else { self.witness() };
+        let (plain, mut probe) = (receiver.plain && names::keeps_plain(&name), receiver.probe);
+        let twin = if plain { twin_name(&call.method) } else { self.hinted_twin(&call.method) };
+        let (first, end, dot, turbofish) =
+            (start(&call.receiver), call.paren_token.span.join(), call.dot_token, &call.turbofish);
+
+        let receiver_type = (!self.is_library && may_have_rival(&name)).then(|| self.unknown(None));
+        if let Some(ty) = &receiver_type {
+            probe = quote_spanned!(first=> (*__peek(#ty, &#probe)));
+        }
+        let checked = |called| match &receiver_type {
+            Some(ty) => without_rival(call, ty, called),
+            None => called,
+        };
+        let is_contested = names::is_contested(&name);
+        let probe = if plain && is_contested && !probes.is_empty() {
+            // A number's twin needs no arguments. With the real method, a wrong one is reported only once.
+            let (unknowns, method) = (probes.iter().map(|_| quote!(__any())), &call.method);
+            let number = format_ident!("__number");
+            let called = checked(quote!(__receiver(#number).#twin(#(#unknowns),*)));
+            let twin = quote!(__call(#witness, #called););
+            let receiver = quote_spanned!(first=> (*{ let #number = &#probe; #twin #number }));
+            quote_spanned!(end=> #receiver #dot #method #turbofish(#(#probes),*))
+        } else {
+            if !self.is_library && names::is_float_ext(&name) {
+                probe = quote_spanned!(first=> __extended({ use __float_ext::__Absent as _; 0f32.lerp_monotonic(0.0, 0.0) }, __receiver(&#probe)));
+            } else if is_contested {
+                probe = quote_spanned!(first=> __receiver(&#probe));
+            }
+            let called = checked(quote_spanned!(end=> #probe #dot #twin #turbofish(#(#probes),*)));
+            // `.0` keeps the expected type from reaching the call, where it would forbid a coercion of the result.
+            let wrapper = Ident::new("__call", first);
+            quote_spanned!(end=> #wrapper(#witness, #called).0)
+        };
+        Out { expr: Expr::MethodCall { callee, receiver: Box::new(receiver.expr), args }, probe, plain }
+    }
+}
+
+/// Whether a trait of this crate could win over the twin's original. The search is too dear for every call.
+fn may_have_rival(method: &str) -> bool {
+    source::trait_method(method).is_some_and(|is_unmarked| is_unmarked || names::needs_import(method))
+}
+
+/// Gives `called`, a twin's result, and does not compile if rustc finds a real method before that twin's.
+///
+/// rustc tries each type that the receiver derefs to: by value, by `&`, then by `&mut`. For each that comes
+/// before the twin's own, this calls a decoy of the method's name, which any real method wins over or ties with.
+fn without_rival(call: &syn::ExprMethodCall, receiver_type: &Ident, called: TokenStream) -> TokenStream {
+    let (method, span) = (&call.method, call.method.span());
+    let (params, args): (Vec<_>, Vec<_>) = call.args.iter().map(|_| (quote!(_: ()), quote!(__any()))).unzip();
+    let decoy = quote_spanned!(span=> fn #method(self, #(#params),*) -> __Decoy { __Decoy });
+    let tries = [quote!(), quote!(.__shared()), quote!(.__unique())].map(|borrow| {
+        quote_spanned! {span=>
+            let (__tried, __goal) = __stage(__step #borrow, __goal, __Passed).__before_goal();
+            __is_decoy(__tried.#method(#(#args),*));
+        }
+    });
+    let steps = std::iter::repeat_n(quote_spanned!(span=> #(#tries)* let __step = __step.__inner();), SEARCHED_STEPS);
+    let scope = scope_test(method).map(|test| quote_spanned!(span=> let __goal = __scoped(__goal, #test).__goal();));
+    quote_spanned!(span=> {
+        let __called = #called;
+        let (__step, __goal) = (#receiver_type, __self_type(&__called));
+        #scope
+        {
+            trait KernelsCallOnlyPortableTraits: ::core::marker::Sized { #decoy }
+            impl<__T> KernelsCallOnlyPortableTraits for __T {}
+            struct __Passed;
+            impl __Passed { #decoy }
+            #(#steps)*
+        }
+        __called
+    })
+}
+
+/// An expression of type `__OutOfScope` if the trait that the library takes this method from is not imported.
+fn scope_test(method: &Ident) -> Option<TokenStream> {
+    let (name, span) = (name_of(method), method.span());
+    let (sample, sibling, arg) = match Operator::of_method(&name).filter(|op| op.is_arithmetic()) {
+        // No user's trait is likely to be implemented for this type.
+        Some(op) => {
+            let (operand, plain) = (quote!(::core::num::Wrapping(0i128)), op.unassigning().unwrap_or(op));
+            let arg = match plain {
+                Operator::Neg | Operator::Not => None,
+                _ if plain.is_shift() => Some(quote!(0usize)),
+                _ => Some(operand.clone()),
+            };
+            (if op == plain { operand } else { quote!((&mut #operand)) }, method.clone(), arg)
+        }
+        None => (quote_spanned!(span=> __goal.__sample()), Ident::new(names::sibling(&name)?, span), None),
+    };
+    let param = arg.as_ref().map(|_| quote!(_: impl ::core::marker::Sized));
+    Some(quote!({
+        trait __Absent { fn #sibling(&self, #param) -> __OutOfScope { __OutOfScope } }
+        impl<__T> __Absent for __T {}
+        #sample.#sibling(#arg)
+    }))
+}

@@ -1,0 +1,129 @@
+//! Portable traits. Each method's twin is a member of the trait, and each impl vouches for its twins.
+
+use crate::{
+    body::{self, Origin},
+    function::{self, argument, returns_opaque, twin_signature, twin_with},
+    tokens::{cfgs, is_generic, mentions, name_of, probe, quiet, turbofish, twin_name},
+};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use syn::{FnArg, ItemImpl, ItemTrait, Path, TraitItem, TraitItemFn, Type, Visibility, parse_quote};
+
+/// A twin for a trait's method. It runs only where the impl vouches that rustc calls this body.
+pub fn twin(
+    signature: &syn::Signature,
+    block: Option<&syn::Block>,
+    implemented: &TokenStream,
+    sized: bool,
+) -> TokenStream {
+    let (name, mut twin) = (name_of(&signature.ident), twin_signature(signature, twin_name(&signature.ident)));
+    if sized {
+        twin.generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
+    }
+    let definition = match block {
+        Some(block) => body::definition(signature, block, Origin::of_crate().in_trait(), None),
+        None => quote!(::core::result::Result::Err(::std::format!("`{}` has no portable body", #name))),
+    };
+    let define_result = (block.is_none() && returns_opaque(signature)).then(|| {
+        let (method, turbofish) = (&signature.ident, turbofish(&signature.generics));
+        let arguments = signature.inputs.iter().enumerate().map(|(position, input)| match input {
+            FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
+            FnArg::Typed(_) if mentions(input, "impl") => {
+                let witness = argument(position, input);
+                quote!(__param(#witness))
+            }
+            FnArg::Typed(_) => argument(position, input).into_token_stream(),
+        });
+        quote!(if false { __tap(__result, #implemented::#method #turbofish(#(#arguments),*)); loop {} })
+    });
+    let quiet = quiet();
+    let twin = twin_with(
+        signature,
+        &twin,
+        quote!(#define_result),
+        quote!({ #implemented::__portable_impl(#name)?; #definition }),
+    );
+    quote!(#[doc(hidden)] #quiet #twin)
+}
+
+pub fn expand(mut item: ItemTrait) -> TokenStream {
+    let (name, probe, quiet) = (item.ident.clone(), probe(), quiet());
+    let arguments = item.generics.split_for_impl().1.to_token_stream();
+    let implemented = quote!(<Self as #name #arguments>);
+    let methods: Vec<TraitItemFn> = item
+        .items
+        .iter()
+        .filter_map(|item| if let TraitItem::Fn(method) = item { Some(method.clone()) } else { None })
+        .collect();
+    // Twins that need `Self: Sized` keep `dyn Trait` legal on the host, but cannot be called on a slice.
+    let sized = !crate::source::implements_for_slice(&name);
+    for method in &methods {
+        let takes_self_by_value = method.sig.receiver().is_some_and(|receiver| receiver.reference.is_none());
+        let sized = sized || takes_self_by_value;
+        let (cfgs, twin) = (cfgs(&method.attrs), twin(&method.sig, method.default.as_ref(), &implemented, sized));
+        item.items.push(TraitItem::Verbatim(quote!(#(#cfgs)* #twin)));
+    }
+    let (trait_name, sized) = (name_of(&name), sized.then(|| quote!(where Self: ::core::marker::Sized)));
+    item.items.push(TraitItem::Verbatim(quote! {
+        #[doc(hidden)]
+        #quiet
+        fn __portable_impl(_: &str) -> ::core::result::Result<(), ::std::string::String> #sized {
+            #probe::__unmarked_impl::<Self>(#trait_name)
+        }
+    }));
+
+    // An impl learns the names of the trait's methods from a macro that shares the trait's name.
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    let unique = format_ident!("__portable_methods_{}_{}", trait_name, COUNT.fetch_add(1, Ordering::Relaxed));
+    let unconditional = methods.iter().filter(|method| cfgs(&method.attrs).count() == 0).map(|method| &method.sig);
+    let with_twin = |signature: &syn::Signature| {
+        let (plain, twin) = (&signature.ident, twin_name(&signature.ident));
+        quote!(#plain #twin)
+    };
+    let all = unconditional.clone().map(with_twin);
+    let not_generic = unconditional
+        .filter(|method| function::identity(method).is_some() && !is_generic(&method.generics))
+        .map(with_twin);
+    let (visibility, export) = (&item.vis, matches!(item.vis, Visibility::Public(_)).then(|| quote!(#[macro_export])));
+    quote! {
+        #item
+        #[doc(hidden)]
+        #quiet
+        #export
+        macro_rules! #unique {
+            ($check:path, $($context:tt)*) => { $check! { [#(#all)*] [#(#not_generic)*] $($context)* } };
+        }
+        #[doc(hidden)]
+        #quiet
+        #visibility use #unique as #name;
+    }
+}
+
+/// The impl's word that its twins are right. They are not if an unmarked inherent method hides one.
+/// Gives items to put outside the impl, where its trait is not in scope, and a member to put inside.
+pub fn vouch(item: &ItemImpl, implemented: &Path) -> (Option<TokenStream>, TokenStream) {
+    let (probe, quiet, ty) = (probe(), quiet(), &item.self_ty);
+    let mut methods = implemented.clone();
+    let has_arguments =
+        !std::mem::take(&mut methods.segments.last_mut().expect("a path has a segment").arguments).is_none();
+    let is_parameter = |path: &Path| item.generics.type_params().any(|param| path.is_ident(&param.ident));
+    let mut outside = None;
+    let check = match crate::tokens::ungrouped(ty) {
+        Type::Path(path) if is_parameter(&path.path) => quote!(),
+        Type::Path(_) if item.generics.params.is_empty() && !ty.to_token_stream().to_string().contains('\'') => {
+            outside = Some(quote!(#methods!(#probe::__hidden_in_concrete, #ty);));
+            quote!(if __alone::is_hidden(method) { #probe::__hidden::<Self>(method)?; })
+        }
+        Type::Path(_) if !has_arguments => quote!(#methods!(#probe::__hidden_in_generic, method #implemented);),
+        _ => quote!(),
+    };
+    let member = quote! {
+        #quiet
+        fn __portable_impl(method: &str) -> ::core::result::Result<(), ::std::string::String> {
+            #check
+            ::core::result::Result::Ok(())
+        }
+    };
+    (outside, member)
+}

@@ -1,0 +1,119 @@
+//! Methods that share a name with one that Rust does not call. `tests/downstream` has those that it does.
+
+#![allow(dead_code)]
+
+use ambidex::{Float, glam::Vec3, prelude::*};
+
+/// For the host only. Its names make each call of them in this crate search for a rival.
+trait Host: Sized {
+    fn sqrt(self) -> u32 {
+        7
+    }
+
+    fn pow(self, _: u32) -> u32 {
+        7
+    }
+
+    fn fold(&mut self) {}
+}
+
+impl<T> Host for T {}
+
+mod out_of_scope {
+    trait Elsewhere {
+        fn len(self);
+        fn iter(self);
+        fn get(self);
+        fn swap(self);
+        fn take(self);
+        fn length(self);
+        fn zyx(self);
+        fn to_f32(self);
+        fn add(self);
+        fn shl_assign(self);
+        fn neg(self);
+    }
+}
+
+same!(an_unmarked_trait_that_loses_does_no_harm(n) -> [u32; 2] {
+    [((n * n) as f32).sqrt().round() as u32, n.pow(2)]
+});
+
+mod elsewhere {
+    use super::{Float, Vec3, portable};
+    use ambidex::glam::Vec3Swizzles;
+    use std::ops::{Add, Neg, ShlAssign};
+
+    #[portable]
+    fn single<T: Float>(x: T) -> f32 {
+        x.sqrt().round().to_f32()
+    }
+
+    same!(an_unmarked_trait_that_is_out_of_scope_does_no_harm(n) -> [u32; 6] {
+        let (mut array, mut bits) = ([n, 2, 3], n);
+        array.swap(0, 1);
+        bits.shl_assign(2);
+        let (shared, v) = (&&array, Vec3::new(0.0, 0.0, n as f32));
+        let total = shared.iter().take(2).fold(0, |total, x| total.add(*x));
+        [shared.len() as u32, *array.get(1).unwrap(), total, bits, (&v).zyx().neg().length().round() as u32, single(v.z) as u32]
+    });
+}
+
+mod own_names {
+    use super::*;
+
+    #[portable]
+    trait Blend {
+        fn lerp(self, other: f32, share: f32) -> f32;
+    }
+
+    #[portable]
+    impl Blend for f32 {
+        fn lerp(self, other: f32, share: f32) -> f32 {
+            self + other + share
+        }
+    }
+
+    same!(a_users_lerp_is_not_glams(n) -> [f32; 2] { [(n as f32).lerp(2.0, 0.5), f32::lerp(n as f32, 2.0, 0.5)] });
+}
+
+#[portable]
+trait Weigh {
+    fn weight(&self) -> u32 {
+        1
+    }
+}
+
+#[portable]
+impl<T: Copy> Weigh for T {}
+
+mod first {
+    #[ambidex::portable]
+    #[derive(Clone, Copy)]
+    pub struct Parcel;
+
+    impl Parcel {
+        fn weight(&self) -> u32 {
+            2
+        }
+    }
+}
+
+#[portable]
+mod second {
+    #[derive(Clone, Copy)]
+    pub struct Parcel;
+
+    #[derive(Clone, Copy)]
+    pub struct Letter;
+
+    impl Letter {
+        pub fn weight(&self) -> u32 {
+            3
+        }
+    }
+}
+
+same!(a_hidden_method_is_reached_by_path_and_hides_nothing_of_another_type(n) -> [u32; 4] {
+    [Weigh::weight(&first::Parcel), second::Parcel.weight(), second::Letter.weight(), n.weight()]
+});
