@@ -22,10 +22,10 @@ fn size<T: Float>(x: T) -> T::__Bits {
 
 #[library(Floats)]
 impl<T: Float> T {
-    fn from_f32(value: f32) -> T {
+    fn from_f32(value: f32) -> Self {
         intrinsic!(cast)
     }
-    fn from_f64(value: f64) -> T {
+    fn from_f64(value: f64) -> Self {
         intrinsic!(cast)
     }
     fn to_f32(self) -> f32 {

@@ -6,12 +6,12 @@ use glam::*;
 use half::f16;
 use std::num::FpCategory;
 
-/// `$read` gives a value's fields, in order, as an array.
+/// `$read` gives a value's fields, in order, as an array or a tuple.
 macro_rules! records {
-    ($($style:ident $ty:ident { [$($field:tt)*]: $part:ty } $read:expr;)*) => {$(
+    ($($style:ident $ty:ident { $([$($field:tt)*]: $part:ty),* } $read:expr;)*) => {$(
         impl __Nominal for $ty {
             fn __info() -> TypeInfo {
-                const VARIANTS: &[VariantInfo] = &[VariantInfo::new(stringify!($ty), &[$(stringify!($field)),*], 0)];
+                const VARIANTS: &[VariantInfo] = &[VariantInfo::new(stringify!($ty), &[$($(stringify!($field)),*),*], 0)];
                 let derives = &["Clone", "Debug", "PartialEq"];
                 TypeInfo { ty: rust_type::<Self>(), is_enum: false, variants: VARIANTS, style: Style::$style, derives, unmarked: &[], forbidden: None }
             }
@@ -19,11 +19,11 @@ macro_rules! records {
 
         impl __Data for $ty {
             fn __align() -> usize {
-                <$part>::__align()
+                1 $(.max(<$part>::__align()))*
             }
 
             fn __layout() -> Layout {
-                let fields = vec![<$part>::__layout(); Self::__info().variants[0].fields.len()];
+                let fields = [$(vec![<$part>::__layout(); [$(stringify!($field)),*].len()]),*].concat();
                 Layout::record(Some(Self::__info()), fields).padded(size_of::<Self>())
             }
 
@@ -64,6 +64,10 @@ records! {
     Componentwise Mat2 { [x_axis y_axis]: Vec2 } |m: Mat2| m.to_cols_array();
     Componentwise Mat3 { [x_axis y_axis z_axis]: Vec3 } |m: Mat3| m.to_cols_array();
     Componentwise Mat4 { [x_axis y_axis z_axis w_axis]: Vec4 } |m: Mat4| m.to_cols_array();
+    Componentwise Mat3A { [x_axis y_axis z_axis]: Vec3A } |m: Mat3A| [m.x_axis, m.y_axis, m.z_axis];
+    Componentwise Affine2 { [matrix2]: Mat2, [translation]: Vec2 } |a: Affine2| (a.matrix2, a.translation);
+    Componentwise Affine3 { [matrix3]: Mat3, [translation]: Vec3 } |a: Affine3| (a.matrix3, a.translation);
+    Componentwise Affine3A { [matrix3]: Mat3A, [translation]: Vec3A } |a: Affine3A| (a.matrix3, a.translation);
 }
 
 /// Enums without data. Each lists its variants in the order of their discriminants.

@@ -65,6 +65,17 @@ pub fn repeat<T: Clone>(item: T) -> iter::Repeat<T> {
     indexed(usize::MAX, move |_| item.clone())
 }
 
+#[library(iter::repeat_n::<T>)]
+pub fn repeat_n<T: Clone>(item: T, count: usize) -> iter::RepeatN<T> {
+    // The last item is the original, not a clone.
+    indexed(count, move |index| if index + 1 == count { *&item } else { item.clone() })
+}
+
+#[library(iter::repeat_with::<T, F>)]
+pub fn repeat_with<T, F: FnMut() -> T>(next: F) -> iter::RepeatWith<F> {
+    super::iterator::forward(next, |next| next())
+}
+
 #[library(iter::successors::<T, F>)]
 pub fn successors<T, F: FnMut(&T) -> Option<T>>(first: Option<T>, next: F) -> iter::Successors<T, F> {
     super::iterator::forward((first, next), |(coming, next)| {

@@ -2,7 +2,7 @@
 
 use super::intrinsics::*;
 use ambidex_macros::library;
-use std::{cmp::Ordering, iter::*};
+use std::{cmp::Ordering, iter::*, mem};
 
 #[library]
 fn next_item<I: Iterator>(iterator: &mut I) -> I::Item {
@@ -37,6 +37,16 @@ pub(super) fn forward<S, T, Out>(state: S, step: impl Fn(&mut S) -> T) -> Out {
         |_| unsupported("this iterator cannot be reversed in a kernel; reverse its source instead"),
         |_| unsupported("the length of this iterator is not known in a kernel"),
     )
+}
+
+/// The item that `next` gives, unless it has ever given none.
+#[library]
+fn fused<T>(done: &mut bool, next: impl FnOnce() -> Option<T>) -> T {
+    if !*done && let Some(item) = next() {
+        return item;
+    }
+    *done = true;
+    stop()
 }
 
 /// The best item so far is replaced where `replaces(best, item)`.
@@ -259,6 +269,14 @@ impl<I: Iterator> I {
             next_item(items)
         })
     }
+    fn fuse(self) -> Fuse<I> {
+        stream(
+            (self, false),
+            |(items, done)| fused(done, || items.next()),
+            |(items, done)| fused(done, || pull_back(items)),
+            |(items, _)| remaining(items),
+        )
+    }
     fn peekable(self) -> Peekable<I> {
         forward((self, None::<Option<I::Item>>), |(items, peeked)| match peeked.take() {
             Some(Some(item)) => item,
@@ -355,6 +373,31 @@ impl<I: Iterator> I {
     fn all<F: FnMut(I::Item) -> bool>(&mut self, mut test: F) -> bool {
         !self.any(|item| !test(item))
     }
+    fn eq<U: IntoIterator>(self, other: U) -> bool
+    where
+        I::Item: PartialEq<U::Item>,
+    {
+        let mut other = other.into_iter();
+        for item in self {
+            if !other.next().is_some_and(|theirs| item == theirs) {
+                return false;
+            }
+        }
+        other.next().is_none()
+    }
+    fn ne<U: IntoIterator>(self, other: U) -> bool
+    where
+        I::Item: PartialEq<U::Item>,
+    {
+        !Iterator::eq(self, other)
+    }
+    fn is_sorted(mut self) -> bool
+    where
+        I::Item: PartialOrd,
+    {
+        let Some(mut last) = self.next() else { return true };
+        self.all(|item| mem::replace(&mut last, item) <= last)
+    }
     fn min(self) -> Option<I::Item>
     where
         I::Item: Ord,
@@ -397,6 +440,19 @@ impl<I: Iterator> Peekable<I> {
 fn pull_back<I: Iterator>(iterator: &mut I) -> Option<I::Item> {
     let mut reversed: Empty<I::Item> = forward(iterator, |items| step_back(items));
     reversed.next()
+}
+
+#[library(DoubleEndedIterator)]
+impl<I: DoubleEndedIterator> I {
+    fn nth_back(&mut self, index: usize) -> Option<I::Item> {
+        self.rev().nth(index)
+    }
+    fn rfind<P: FnMut(&I::Item) -> bool>(&mut self, test: P) -> Option<I::Item> {
+        self.rev().find(test)
+    }
+    fn rfold<B, F: FnMut(B, I::Item) -> B>(self, total: B, combine: F) -> B {
+        self.rev().fold(total, combine)
+    }
 }
 
 #[library(ExactSizeIterator)]

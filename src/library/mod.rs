@@ -19,10 +19,12 @@ pub(crate) mod kinds;
 pub(crate) mod math;
 mod option;
 mod order;
+mod range;
 mod slice;
 mod space;
 mod wrapping;
 
 pub use {
-    atomic::*, bits::*, float::*, glam::*, half::*, integer::*, iterator::*, option::*, order::*, slice::*, space::*,
+    atomic::*, bits::*, float::*, glam::*, half::*, integer::*, iterator::*, option::*, order::*, range::*, slice::*,
+    space::*,
 };

@@ -1,4 +1,4 @@
-//! `Ord` and `Ordering`.
+//! `Ordering`, and the provided methods of the traits that compare.
 
 use super::intrinsics::{int_max, int_min, is_number};
 use ambidex_macros::library;
@@ -58,6 +58,13 @@ impl Ordering {
     }
     fn then_with<F: FnOnce() -> Ordering>(self, other: F) -> Ordering {
         if self.is_eq() { other() } else { self }
+    }
+}
+
+#[library(PartialEq)]
+impl<T: PartialEq> T {
+    fn ne(&self, other: &T) -> bool {
+        *self != *other
     }
 }
 

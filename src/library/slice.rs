@@ -4,7 +4,6 @@ use std::{
     array::{self, TryFromSliceError},
     cmp::Ordering,
     mem,
-    ops::{Range, RangeInclusive},
     slice::{self, SliceIndex},
 };
 
@@ -165,6 +164,15 @@ impl<T> [T] {
             *element = value.clone();
         }
     }
+    fn fill_with<F: FnMut() -> T>(&mut self, mut make: F) {
+        for element in self {
+            *element = make();
+        }
+    }
+    fn swap_with_slice(&mut self, other: &mut [T]) {
+        assert!(self.len() == other.len(), "destination and source slices have different lengths");
+        self.iter_mut().zip(other).for_each(|(a, b)| mem::swap(a, b));
+    }
     fn copy_from_slice(&mut self, source: &[T])
     where
         T: Copy,
@@ -184,6 +192,18 @@ impl<T> [T] {
     {
         self.iter().any(|element| *element == *value)
     }
+    fn starts_with(&self, prefix: &[T]) -> bool
+    where
+        T: PartialEq,
+    {
+        self.get(..prefix.len()).is_some_and(|start| *start == *prefix)
+    }
+    fn ends_with(&self, suffix: &[T]) -> bool
+    where
+        T: PartialEq,
+    {
+        suffix.len() <= self.len() && self[self.len() - suffix.len()..] == *suffix
+    }
     fn partition_point<P: FnMut(&T) -> bool>(&self, mut is_before: P) -> usize {
         let (Ok(index) | Err(index)) =
             self.binary_search_by(|element| if is_before(element) { Ordering::Less } else { Ordering::Greater });
@@ -194,6 +214,12 @@ impl<T> [T] {
         T: Ord,
     {
         self.binary_search_by(|element| element.cmp(value))
+    }
+    fn binary_search_by_key<'a, K: Ord, F: FnMut(&'a T) -> K>(&'a self, value: &K, mut key: F) -> Result<usize, usize>
+    where
+        T: 'a,
+    {
+        self.binary_search_by(|element| key(element).cmp(value))
     }
     // Every lane takes the same number of turns, and finds the last of equal elements, as std does.
     fn binary_search_by<'a, F: FnMut(&'a T) -> Ordering>(&'a self, mut order: F) -> Result<usize, usize>
@@ -266,31 +292,5 @@ impl<'a, T: Copy, const N: usize> TryFrom<&'a [T]> for [T; N] {
         } else {
             Err(transmute("TryFromSliceError(())"))
         }
-    }
-}
-
-#[library(Range)]
-impl<T: PartialOrd> Range<T> {
-    fn contains(&self, value: &T) -> bool {
-        self.start <= *value && *value < self.end
-    }
-    fn is_empty(&self) -> bool {
-        !(self.start < self.end)
-    }
-}
-
-#[library(RangeInclusive)]
-impl<T: PartialOrd> RangeInclusive<T> {
-    fn start(&self) -> &T {
-        field_at(self, 0)
-    }
-    fn end(&self) -> &T {
-        field_at(self, 1)
-    }
-    fn contains(&self, value: &T) -> bool {
-        !*field_at::<_, bool>(self, 2) && *self.start() <= *value && *value <= *self.end()
-    }
-    fn is_empty(&self) -> bool {
-        *field_at::<_, bool>(self, 2) || !(*self.start() <= *self.end())
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{__Nominal, __register_data};
 use ambidex_lower::{Layout, Scalar};
-use std::marker::PhantomData;
+use std::{marker::PhantomData, num::Wrapping, ops};
 
 pub type __Bytes = smallvec::SmallVec<[u8; 128]>;
 
@@ -126,6 +126,42 @@ tuples! {
     (A 0 B 1 C 2 D 3 E 4 F 5 G 6) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8)
     (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10)
     (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11)
+}
+
+/// std's structs, each encoded as a tuple. After its type come the layout, the fields, and a way to make one.
+macro_rules! structs {
+    ($($ty:ty: $tuple:ty, $layout:expr, |$value:ident| $fields:expr, $make:expr;)*) => {$(
+        impl<T: __Data + Copy + PartialOrd> __Data for $ty {
+            fn __align() -> usize {
+                <$tuple>::__align()
+            }
+
+            fn __layout() -> Layout {
+                $layout
+            }
+
+            fn __encode(value: Option<&Self>, out: &mut __Bytes) {
+                <$tuple>::__encode(value.map(|$value| $fields).as_ref(), out);
+            }
+
+            fn __sample(_: usize) -> Self {
+                $make(T::__sample(0))
+            }
+        }
+    )*};
+}
+
+fn range<Bounds: __Data>() -> Layout {
+    Layout::range(Bounds::__layout())
+}
+
+structs! {
+    ops::Range<T>: (T, T), range::<(T, T)>(), |range| (range.start, range.end), |bound| bound..bound;
+    ops::RangeFrom<T>: (T, ()), range::<(T, ())>(), |range| (range.start, ()), |start| start..;
+    ops::RangeTo<T>: ((), T), range::<((), T)>(), |range| ((), range.end), |end| ..end;
+    ops::RangeInclusive<T>: (T, T, bool), range::<(T, T, bool)>(),
+        |range| (*range.start(), *range.end(), range.is_empty() && range.start() <= range.end()), |bound| bound..=bound;
+    Wrapping<T>: (T,), Layout::record(Some(Self::__info()), vec![T::__layout()]), |number| (number.0,), Wrapping;
 }
 
 /// std's enums, from each variant's constructor and the type of its field, if it has one.

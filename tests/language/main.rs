@@ -32,6 +32,7 @@ macro_rules! same {
 }
 
 mod control;
+mod everyday;
 mod iterators;
 mod messages;
 mod parameters;

@@ -1,7 +1,10 @@
 //! A fault's message says what Rust's panic says, on the line where Rust would say it.
 
 use crate::common;
-use ambidex::prelude::*;
+use ambidex::{
+    glam::{Affine2, BVec2},
+    prelude::*,
+};
 
 /// Point 3 of the kernel faults on the macro's own line, with this in its message.
 macro_rules! faults {
@@ -41,6 +44,8 @@ faults! {
     expect(x) { u8::try_from(x + 253).expect("fits a byte").into() } => "fits a byte: TryFromIntError(())";
     assertion(x) { assert!(x * 2 < 5); x } => "assertion failed: x * 2 < 5";
     formatted(x) { assert!(x < 3, "{x:#04x} is {:>6.2} of {all:?}", x as f32 / 4.0, all = (1u8, true)); x } => "0x03 is   0.75 of (1, true)";
+    a_mask(x) { assert!(x < 3, "{0:?} {0}", BVec2::new(x == 3, false)); x } => "BVec2(0xffffffff, 0x0) [true, false]";
+    a_transform(x) { assert!(x < 3, "{0} {0:?}", Affine2::IDENTITY); x } => "[[1, 0], [0, 1], [0, 0]] Affine2 { matrix2: Mat2 { x_axis";
     lazy_message(x) { assert!(x < 3, "{}", 12 / x); x } => ": 4";
     equality(x) { assert_eq!(reading(x), Reading::Missing, "at {}", x); x } => "at 3 (left: Level { value: 0.5, raw: [-1, 2] }, right: Missing)";
     unreachable_arm(x) { match x { 0..3 => x, _ => unreachable!("{x}") } } => "entered unreachable code: 3";

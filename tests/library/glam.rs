@@ -3,7 +3,7 @@ use ambidex::prelude::*;
 
 record!(Vec2, Vec3, Vec3A, Vec4, Quat, IVec2, IVec3, IVec4, UVec2, UVec3, UVec4 => |v, sink| v.to_array().record(sink));
 record!(BVec2, BVec3, BVec3A, BVec4, BVec4A => |mask, sink| mask.bitmask().record(sink));
-record!(Mat2, Mat3, Mat4 => |m, sink| m.to_cols_array().record(sink));
+record!(Mat2, Mat3, Mat3A, Mat4, Affine2, Affine3, Affine3A => |m, sink| m.to_cols_array().record(sink));
 
 /// Inputs whose words are each drawn by `word`.
 fn random<T: ambidex::Element, W: ambidex::Element>(mut word: impl FnMut(&mut fastrand::Rng) -> W) -> Vec<T> {
@@ -151,7 +151,7 @@ macro_rules! matrix {
             ($a.transpose().abs(), $a.determinant());
             ($a + $m::IDENTITY * 9.0).inverse();
             ($a + $m::IDENTITY * 9.0).try_inverse();
-            ($a * 0.0).inverse_or_zero() + $m::from_diagonal($b.y_axis) + $m::default();
+            ($a * 0.0).inverse_or_zero() + $m::from_diagonal($b.y_axis.to_array().into()) + $m::default();
             $m::from_cols_array(&$a.to_cols_array()) + $m::from_cols_array_2d(&$b.to_cols_array_2d());
             [$a == $b, $a == $a.transpose().transpose(), $a.is_finite(), $a.is_nan(), $a.abs_diff_eq($b, 3.0)];
             $($particular;)*
@@ -167,11 +167,75 @@ matrix!(of_mat3, Mat3, |a, b| {
     [a.transform_point2(b.x_axis.xy()), a.transform_vector2(b.x_axis.xy())];
     Mat3::from_translation(a.x_axis.xy()) * Mat3::from_scale(b.x_axis.xy()) * Mat3::from_mat2(Mat2::from_mat3(a));
 });
+matrix!(of_mat3a, Mat3A, |a, b| {
+    mat3a(b.z_axis, a.mul_vec3a(b.x_axis), a.transpose_mul_vec3a(b.y_axis)).mul_mat3(&b);
+    [a * b.x_axis.to_vec3(), a.mul_vec3(b.y_axis.into()), a.transpose_mul_vec3(b.y_axis.into())];
+    [a.transform_point2(b.x_axis.xy()), a.transform_vector2(b.x_axis.xy())];
+    Mat3A::from_translation(a.x_axis.xy()) * Mat3A::from_scale(b.x_axis.xy()) * Mat3A::from_mat2(Mat2::from_mat3a(a));
+    Mat3::from([Mat3A::from_mat4(Mat4::from_mat3a(a)), Mat3A::from(Mat3::from(b))].iter().product::<Mat3A>());
+    a.mul_diagonal_scale(b.x_axis.into());
+});
 matrix!(of_mat4, Mat4, |a, b| {
     Mat4::from_cols(b.w_axis, a.mul_vec4(b.x_axis), a.y_axis, a.z_axis).mul_mat4(&b);
     [a.transform_point3(b.x_axis.xyz()), a.transform_vector3(b.x_axis.xyz()), a.project_point3(b.x_axis.xyz() * 0.01)];
     Mat4::from_translation(a.x_axis.xyz()) * Mat4::from_scale(b.x_axis.xyz()) * Mat4::from_mat3(Mat3::from_mat4(a));
     Mat4::from_scale_rotation_translation(a.x_axis.xyz(), Quat::from_vec4(a.y_axis.normalize()), b.x_axis.xyz());
+});
+
+macro_rules! affine {
+    ($name:ident, $ty:ident, $size:literal, $square:ident, |$a:ident, $b:ident| { $($particular:expr;)* }) => {
+        agree!($name, Close, 16, ordinary(), |[$a, $b]: [[f32; $size]; 2]| {
+            { let ($a, $b) = ($ty::from_cols_array(&$a), $ty::from_cols_slice(&$b)); [$a, $b].iter().product::<$ty>() * $a };
+            { let mut m = $ty::from_cols_array(&$a); m *= $ty::default(); m.x_axis.x += 9.0; m.y_axis.y += 9.0; m.z_axis *= 9.0; m };
+            { let m = $ty::from_cols_array(&$a); m * ($square::from(m) * $ty::from_cols_array(&$b)) };
+            { let mut out = [0.0; 13]; $ty::from_cols_array_2d(&$ty::from_cols_array(&$a).to_cols_array_2d()).write_cols_to_slice(&mut out); out };
+            { let m = $ty::from_cols_array(&$a); [m.is_finite(), m.is_nan(), m == m * $ty::IDENTITY, m.abs_diff_eq($ty::ZERO, 1.9)] };
+            $({ let ($a, $b) = ($ty::from_cols_array(&$a), $ty::from_cols_array(&$b)); $particular };)*
+        });
+    };
+}
+
+affine!(of_affine2, Affine2, 6, Mat3, |a, b| {
+    [a.transform_point2(b.z_axis), Affine2::from_cols(b.y_axis, a.x_axis, a.z_axis).transform_vector2(b.x_axis)];
+    Affine2::from_scale_angle_translation(a.x_axis.abs() + 1.0, b.x_axis.x, b.translation).inverse();
+    Affine2::from_angle(a.x_axis.x) * Affine2::from_scale(b.x_axis) * Affine2::from_translation(b.y_axis);
+    Affine2::from_mat3a(Mat3A::from(a) * b) * Affine2::from_angle_translation(b.x_axis.x, a.translation);
+    {
+        let (scale, angle, translation) = (a * b).to_scale_angle_translation();
+        (scale, (angle, translation))
+    };
+});
+
+macro_rules! affine_in_space {
+    ($($name:ident $ty:ident $other:ident),*) => {$(
+        affine!($name, $ty, 12, Mat4, |a, b| {
+            [a.transform_point3(b.w_axis.xxz().to_array().into()), a.transform_vector3(Vec3::ONE)];
+            $ty::from_rotation_x(a.w_axis.x) * $ty::from_rotation_y(a.w_axis.y) * $ty::from_rotation_z(b.w_axis.z);
+            $ty::from_scale(Vec3::splat(a.x_axis.x)) * $ty::from_translation(Vec3::Y) * $ty::from_axis_angle(Vec3::Z, b.x_axis.y);
+            $ty::from($other::from_mat4(a.into())) * $ty::from_quat(Quat::from_rotation_y(b.x_axis.x));
+            $ty::from_rotation_translation(Quat::from_rotation_y(a.x_axis.x), Vec3::splat(b.x_axis.x)).inverse();
+            {
+                let (scale, q) = (Vec3::new(a.x_axis.x, 2.0, 3.0), Quat::from_rotation_z(b.x_axis.x));
+                let (scale, q, translation) = $ty::from_scale_rotation_translation(scale, q, Vec3::X).to_scale_rotation_translation();
+                (scale, (q, translation))
+            };
+        });
+    )*};
+}
+
+affine_in_space!(of_affine3 Affine3 Affine3A, of_affine3a Affine3A Affine3);
+
+agree!(float_ext, Rounded, 16, ordinary(), |[a, b, c]: [f32; 3]| {
+    [
+        a.lerp(b, c),
+        a.lerp_monotonic(b, c),
+        FloatExt::lerp(a, b, c),
+        f32::inverse_lerp(a, b, c),
+        FloatExt::inverse_lerp(c, b, a),
+        <f32 as FloatExt>::step(a, b),
+    ];
+    [a.remap(b, c, 1.0, 5.0), a.smoothstep(b, c), a.fract_gl(), a.step(b), a.saturate(), a.move_towards(b, c.abs())];
+    [a, b].iter().map(|x| x.lerp(c, 0.25)).sum::<f32>();
 });
 
 fn rotations() -> Vec<[Quat; 3]> {
@@ -198,6 +262,11 @@ agree!(angles, Close, 16, rotations(), |[a, b, c]: [Quat; 3]| {
     [Quat::from_axis_angle(a.xyz().normalize(), b.x), Quat::from_scaled_axis(a.xyz())];
     Quat::from_rotation_arc(a.xyz().normalize(), b.xyz().normalize());
     [Quat::from_mat3(&Mat3::from_quat(a)), Quat::from_mat4(&Mat4::from_quat(b))];
+    [
+        Quat::from_mat3a(&Mat3A::from_quat(a)),
+        Quat::from_affine3(&Affine3::from_quat(b)),
+        Quat::from_affine3a(&Affine3A::from_quat(c)),
+    ];
     (a.to_axis_angle(), (a.to_scaled_axis(), [a.angle_between(b), a.xyz().angle_between(b.xyz())]));
     [a.xyz().rotate_x(b.x), a.xyz().rotate_y(b.x), a.xyz().rotate_z(b.x), a.xyz().rotate_axis(Vec3::Y, b.x)];
     (Vec2::from_angle(a.x), [a.xyz().xy().to_angle(), a.xyz().xy().angle_to(b.xyz().xy())]);

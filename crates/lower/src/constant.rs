@@ -102,9 +102,9 @@ impl Lowering {
         };
         let fields = fields.iter().map(|(offset, field)| self.decode(field, &bytes[*offset as usize..]));
         let fields = fields.collect::<Flow<Vec<_>>>()?;
-        match info {
-            Some(info) => self.construct(info, variant, fields),
-            None => Ok(Value::tuple(fields)),
+        match Kind::of(info) {
+            Kind::Struct(info) => self.construct(info, variant, fields),
+            kind => Ok(Value::Record(kind, fields.into())),
         }
     }
 

@@ -158,6 +158,9 @@ impl Lowering {
             Expr::Deref(reference) => self.place(reference, mutable).and_then(|place| self.deref(&place)),
             Expr::Field(base, name) => {
                 let base = self.base(base, mutable)?;
+                if let Some(column) = self.affine_column(&base, name)? {
+                    return Ok(column);
+                }
                 let field = self.field_named(&base, 0, name)?;
                 self.field(&base, 0, field)
             }
@@ -178,6 +181,19 @@ impl Lowering {
                 self.addressable(place, true)
             }
             (place, _) => Ok(place),
+        }
+    }
+
+    /// glam's affine types have the fields `x_axis` to `w_axis` through `Deref`. The last is the translation.
+    fn affine_column(&mut self, base: &Place, name: &str) -> Flow<Option<Place>> {
+        let column = ["x_axis", "y_axis", "z_axis", "w_axis"].iter().position(|axis| *axis == name);
+        let Some(column) = column.filter(|_| self.form(base).info().is_some_and(|info| info.is_affine())) else {
+            return Ok(None);
+        };
+        let matrix = self.field(base, 0, 0)?;
+        match self.form(&matrix) {
+            Form::Record(_, columns) if column == columns => self.field(base, 0, 1).map(Some),
+            _ => self.field(&matrix, 0, column).map(Some),
         }
     }
 

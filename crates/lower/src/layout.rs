@@ -1,6 +1,6 @@
 //! Where a type's scalars lie in a buffer, a table or the arguments.
 
-use crate::{Scalar, TypeInfo};
+use crate::{Scalar, Style, TypeInfo, types};
 use std::rc::Rc;
 
 /// Fields lie in order, each at its alignment, as in a `#[repr(C)]` struct. An enum is a `u32` tag
@@ -41,6 +41,14 @@ impl Layout {
         let native = fields.iter().all(|field| field.native);
         let fields = cursor.place(fields);
         cursor.finish(native, Parts::Record(info, fields))
+    }
+
+    /// A range, from the layout of a tuple of its start, its end and, if inclusive, whether it is exhausted.
+    pub fn range(bounds: Layout) -> Self {
+        let Parts::Record(_, fields) = bounds.parts else { unreachable!("a range's bounds are a tuple") };
+        let style = Style::Range { inclusive: fields.len() > 2 };
+        let info = TypeInfo { style, ..types::anonymous("Range", false, &[]) };
+        Self { native: false, parts: Parts::Record(Some(info), fields), ..bounds }
     }
 
     pub fn enumeration(info: TypeInfo, variants: Vec<Vec<Layout>>) -> Self {

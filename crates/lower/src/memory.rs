@@ -30,7 +30,7 @@ impl MemoryPlace {
         match &self.layout.parts {
             Parts::Scalar(scalar) => Form::Scalar(*scalar),
             Parts::Array(_, len) => Form::Array(*len),
-            Parts::Record(info, fields) => Form::Record(info.map_or(Kind::Tuple, Kind::Struct), fields.len()),
+            Parts::Record(info, fields) => Form::Record(Kind::of(*info), fields.len()),
             Parts::Enum(info, _) => Form::Enum(*info),
         }
     }

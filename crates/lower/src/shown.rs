@@ -44,7 +44,11 @@ impl Shown {
             Shape::Named(info, variant, fields) => (info, &info.variants[*variant], fields),
             Shape::Omitted | Shape::Scalar(..) => return f.write_str(".."),
         };
-        let is_vector = info.style == Style::Componentwise && !variant.name.starts_with("Mat");
+        let is_vector = info.style == Style::Componentwise && variant.fields[0] == "x";
+        if is_vector && variant.name.starts_with("BVec") {
+            let lane = |field: &Shown| if matches!(field.0, Shape::Scalar(_, 0)) { "0x0" } else { "0xffffffff" };
+            return write!(f, "{}({})", variant.name, fields.iter().map(lane).collect::<Vec<_>>().join(", "));
+        }
         if is_vector || variant.fields.first().is_none_or(|name| *name == "0") {
             return fields.iter().fold(&mut f.debug_tuple(variant.name), |tuple, field| tuple.field(field)).finish();
         }
@@ -63,7 +67,12 @@ impl Shown {
                 let show = |field: &Shown| {
                     f.precision().map_or_else(|| field.to_string(), |precision| format!("{field:.precision$}"))
                 };
-                let fields: Vec<_> = fields.iter().map(show).collect();
+                let fields: Vec<_> = match &fields[..] {
+                    [Shown(Shape::Named(_, _, columns)), translation] if info.is_affine() => {
+                        columns.iter().chain([translation]).map(show).collect()
+                    }
+                    _ => fields.iter().map(show).collect(),
+                };
                 write!(f, "[{}]", fields.join(", "))
             }
             _ => self.debug(f),

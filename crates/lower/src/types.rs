@@ -87,6 +87,8 @@ pub enum Style {
     Componentwise,
     /// `half::f16`, whose one field is its bits.
     Half,
+    /// One of std's ranges, in a layout. As a value, a range has no `TypeInfo`.
+    Range { inclusive: bool },
 }
 
 impl TypeInfo {
@@ -96,6 +98,11 @@ impl TypeInfo {
 
     pub fn derives(&self, name: &str) -> bool {
         self.derives.contains(&name)
+    }
+
+    /// Whether it is one of glam's pairs of a matrix and a translation.
+    pub(crate) fn is_affine(&self) -> bool {
+        self.style == Style::Componentwise && self.variants[0].name.starts_with("Affine")
     }
 
     /// One of std's types, whose traits all work field by field.

@@ -1,6 +1,6 @@
 //! The values of the partial evaluator: Rust's structure, with IR values at the leaves.
 
-use crate::{Callee, Flow, Lowering, Scalar, TypeInfo, call::ClosureCode, place::Place, unreachable};
+use crate::{Callee, Flow, Lowering, Scalar, Style, TypeInfo, call::ClosureCode, place::Place, unreachable};
 use ambidex_core::ir::{self, Type};
 use ambidex_syntax::Number;
 use std::rc::Rc;
@@ -55,6 +55,15 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
+    /// That of a record in a layout.
+    pub fn of(info: Option<TypeInfo>) -> Self {
+        match info {
+            None => Kind::Tuple,
+            Some(TypeInfo { style: Style::Range { inclusive }, .. }) => Kind::Range { inclusive },
+            Some(info) => Kind::Struct(info),
+        }
+    }
+
     /// Whether one cell can hold both.
     pub fn same(&self, other: &Self) -> bool {
         match (self, other) {

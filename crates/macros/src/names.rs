@@ -81,12 +81,13 @@ pub fn stand_in(name: &str, method: &str) -> Option<String> {
 
 /// Whether the library gives the provided methods of this trait of std's, under the trait's own name.
 pub fn has_provided_methods(name: &str) -> bool {
-    listed("Iterator Ord", name)
+    listed("Iterator DoubleEndedIterator ExactSizeIterator PartialEq PartialOrd Ord", name)
 }
 
 /// Whether the library has a twin for a free function of this name.
 pub fn is_library_function(name: &str) -> bool {
-    const STD: &str = "swap replace take drop size_of from_fn min max identity zip repeat once successors";
+    const STD: &str =
+        "swap replace take drop size_of from_fn min max identity zip repeat repeat_n repeat_with once successors";
     const GLAM: &str =
         "vec2 vec3 vec3a vec4 ivec2 ivec3 ivec4 uvec2 uvec3 uvec4 bvec2 bvec3 bvec4 mat2 mat3 mat3a mat4 quat";
     listed(STD, name) || listed(GLAM, name)

@@ -103,9 +103,9 @@ arrays! {
     BVec3: [bool; 3] 0 1 2;
     BVec4: [bool; 4] 0 1 2 3;
 }
-default!(Quat Mat2 Mat3 Mat4);
+default!(Quat Mat2 Mat3 Mat3A Mat4 Affine2 Affine3 Affine3A);
 totals!(ONE: Vec3A);
-totals!(IDENTITY: Quat Mat2 Mat3 Mat4);
+totals!(IDENTITY: Quat Mat2 Mat3 Mat3A Mat4);
 from! {
     |v: Vec3| -> Vec3A { converted(v) }
     |v: Vec3A| -> Vec3 { converted(v) }
@@ -117,6 +117,14 @@ from! {
     |q: Quat| -> Vec4 { converted(q) }
     |q: Quat| -> [f32; 4] { q.to_array() }
     |q: Quat| -> (f32, f32, f32, f32) { (q.x, q.y, q.z, q.w) }
+    |m: Mat3| -> Mat3A { each(m, converted) }
+    |m: Mat3A| -> Mat3 { each(m, converted) }
+    |a: Affine2| -> Mat3 { Mat3::from_cols(a.x_axis.extend(0.0), a.y_axis.extend(0.0), a.translation.extend(1.0)) }
+    |a: Affine2| -> Mat3A { Mat3::from(a).into() }
+    |a: Affine3| -> Mat4 { Mat4::from_mat3_translation(a.matrix3, a.translation) }
+    |a: Affine3A| -> Mat4 { Affine3::from(a).into() }
+    |a: Affine3| -> Affine3A { Affine3A::from_mat3_translation(a.matrix3, a.translation) }
+    |a: Affine3A| -> Affine3 { Affine3::from_mat3_translation(a.matrix3.into(), a.translation.into()) }
 }
 
 macro_rules! mask_constructors {
@@ -135,7 +143,8 @@ pub(crate) mod constructors {
     use super::build;
     use ambidex_macros::library;
     use glam::{
-        BVec2, BVec3, BVec4, IVec2, IVec3, IVec4, Mat2, Mat3, Mat4, Quat, UVec2, UVec3, UVec4, Vec2, Vec3, Vec3A, Vec4,
+        BVec2, BVec3, BVec4, IVec2, IVec3, IVec4, Mat2, Mat3, Mat3A, Mat4, Quat, UVec2, UVec3, UVec4, Vec2, Vec3,
+        Vec3A, Vec4,
     };
 
     macro_rules! constructors {
@@ -150,6 +159,6 @@ pub(crate) mod constructors {
         ivec2 IVec2 i32 x y; ivec3 IVec3 i32 x y z; ivec4 IVec4 i32 x y z w;
         uvec2 UVec2 u32 x y; uvec3 UVec3 u32 x y z; uvec4 UVec4 u32 x y z w;
         bvec2 BVec2 bool x y; bvec3 BVec3 bool x y z; bvec4 BVec4 bool x y z w;
-        mat2 Mat2 Vec2 x y; mat3 Mat3 Vec3 x y z; mat4 Mat4 Vec4 x y z w;
+        mat2 Mat2 Vec2 x y; mat3 Mat3 Vec3 x y z; mat3a Mat3A Vec3A x y z; mat4 Mat4 Vec4 x y z w;
     }
 }

@@ -46,6 +46,7 @@ pub trait SignedVector: Vector<Field: Neg<Output = <Self as Record>::Field>> {}
 pub trait Matrix: Record<Field: FloatVector> + Mul<f32, Output = Self> {
     type Elements;
     type Columns;
+    type Diagonal: FloatVector;
 }
 
 macro_rules! records {
@@ -94,16 +95,17 @@ macro_rules! masks {
 masks!(BVec2 2, BVec3 3, BVec3A 3, BVec4 4, BVec4A 4);
 
 macro_rules! matrices {
-    ($($ty:ident: [$column:ty; $count:literal]),*) => {$(
+    ($($ty:ident: [$column:ty; $count:literal] $diagonal:ident),*) => {$(
         records!($ty: [$column; $count]);
         impl Matrix for $ty {
             type Elements = [f32; $count * $count];
             type Columns = [[f32; $count]; $count];
+            type Diagonal = $diagonal;
         }
     )*};
 }
 
-matrices!(Mat2: [Vec2; 2], Mat3: [Vec3; 3], Mat4: [Vec4; 4]);
+matrices!(Mat2: [Vec2; 2] Vec2, Mat3: [Vec3; 3] Vec3, Mat3A: [Vec3A; 3] Vec3, Mat4: [Vec4; 4] Vec4);
 records!(Quat: [f32; 4]);
 
 #[library]

@@ -30,7 +30,7 @@ impl<T: Float> T {
     fn lerp_monotonic(self, other: T, share: T) -> T {
         self + (other - self) * share
     }
-    fn inverse_lerp(low: T, high: T, value: T) -> T {
+    fn inverse_lerp(low: Self, high: Self, value: Self) -> Self {
         share_of(low, high, value)
     }
     fn remap(self, low: T, high: T, from: T, to: T) -> T {

@@ -1,9 +1,9 @@
-//! Linear algebra on `Mat2`, `Mat3` and `Mat4`.
+//! Linear algebra on square matrices.
 
 use super::families::{Matrix, at, build, count, each, fold, paired, tabulate};
 use crate::library::intrinsics::{field_at, transmute};
 use ambidex_macros::library;
-use glam::{Mat2, Mat3, Mat4, Vec2, Vec3, Vec3A, Vec4};
+use glam::{Mat2, Mat3, Mat3A, Mat4, Vec2, Vec3, Vec3A, Vec4};
 use std::array;
 
 #[library]
@@ -47,7 +47,7 @@ fn adjugate<M: Matrix>(m: M) -> M {
 
 #[library(Matrices)]
 impl<M: Matrix> M {
-    fn from_diagonal(diagonal: M::Field) -> M {
+    fn from_diagonal(diagonal: M::Diagonal) -> M {
         tabulate(|column, row| if column == row { at(diagonal, row) } else { 0.0 })
     }
     fn from_cols_slice(slice: &[f32]) -> M {
@@ -86,6 +86,9 @@ impl<M: Matrix> M {
 
     fn abs(&self) -> M {
         each(*self, |column| column.abs())
+    }
+    fn mul_diagonal_scale(&self, scale: M::Diagonal) -> M {
+        build(|column| at(*self, column) * at(scale, column))
     }
     fn mul_scalar(&self, factor: f32) -> M {
         *self * factor
@@ -151,6 +154,7 @@ macro_rules! sizes {
 sizes! {
     Matrices2 Mat2 Vec2, x y, mul_vec2 transpose_mul_vec2 mul_mat2 add_mat2 sub_mat2;
     Matrices3 Mat3 Vec3, x y z, mul_vec3 transpose_mul_vec3 mul_mat3 add_mat3 sub_mat3;
+    Matrices3A Mat3A Vec3A, x y z, mul_vec3a transpose_mul_vec3a mul_mat3 add_mat3 sub_mat3;
     Matrices4 Mat4 Vec4, x y z w, mul_vec4 transpose_mul_vec4 mul_mat4 add_mat4 sub_mat4;
 }
 
@@ -158,5 +162,12 @@ sizes! {
 impl Mul<Vec3A> for Mat3 {
     fn mul(self, v: Vec3A) -> Vec3A {
         self.mul_vec3(v.into()).into()
+    }
+}
+
+#[library]
+impl Mul<Vec3> for Mat3A {
+    fn mul(self, v: Vec3) -> Vec3 {
+        self.mul_vec3a(v.into()).into()
     }
 }

@@ -1,9 +1,10 @@
-//! glam's vectors, masks, matrices and quaternion. Lowering itself does the operators that work field by field.
+//! glam's vectors, masks, matrices, transforms and quaternion. Lowering does the operators that work field by field.
 //!
 //! Floats are combined in the order that glam uses on x86-64, so a CPU gives the same bits.
 
 #[path = "float_ext.rs"]
 pub mod __float_ext;
+mod affine;
 mod conversion;
 mod families;
 mod float_vector;
@@ -16,6 +17,6 @@ mod vector;
 
 pub(crate) use conversion::constructors;
 pub use {
-    __float_ext::__extended, conversion::*, float_vector::*, integer_vector::*, matrix::*, quaternion::*, swizzle::*,
-    transform::*, vector::*,
+    __float_ext::__extended, affine::*, conversion::*, float_vector::*, integer_vector::*, matrix::*, quaternion::*,
+    swizzle::*, transform::*, vector::*,
 };

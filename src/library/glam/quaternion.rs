@@ -2,7 +2,7 @@
 
 use super::families::{angle_of, build, each};
 use ambidex_macros::library;
-use glam::{EulerRot, Mat3, Mat4, Quat, Vec3, Vec3A, Vec4};
+use glam::{Affine3, Affine3A, EulerRot, Mat3, Mat3A, Mat4, Quat, Vec3, Vec3A, Vec4};
 use std::f32::consts::PI;
 
 /// The axes that each `EulerRot` names.
@@ -97,6 +97,15 @@ impl Quat {
             (false, false) => Quat::from_xyzw(wx, wy, wz, square),
         };
         scaled * (0.5 / square.sqrt())
+    }
+    fn from_mat3a(m: &Mat3A) -> Quat {
+        Quat::from_mat3(&(*m).into())
+    }
+    fn from_affine3(affine: &Affine3) -> Quat {
+        Quat::from_mat3(&affine.matrix3)
+    }
+    fn from_affine3a(affine: &Affine3A) -> Quat {
+        Quat::from_mat3a(&affine.matrix3)
     }
     fn from_mat4(m: &Mat4) -> Quat {
         Quat::from_mat3(&Mat3::from_mat4(*m))

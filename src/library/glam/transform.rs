@@ -2,7 +2,7 @@
 
 use super::families::{Matrix, at, count, tabulate};
 use ambidex_macros::library;
-use glam::{EulerRot, Mat2, Mat3, Mat4, Quat, Vec2, Vec3, Vec3A, Vec4};
+use glam::{EulerRot, Mat2, Mat3, Mat3A, Mat4, Quat, Vec2, Vec3, Vec3A, Vec4};
 
 /// The upper left of a larger matrix, or a smaller one inside an identity.
 #[library]
@@ -37,10 +37,12 @@ impl Mat2 {
         rotation(0, angle)
     }
     fn from_scale_angle(scale: Vec2, angle: f32) -> Mat2 {
-        let turned = Mat2::from_angle(angle);
-        Mat2::from_cols(turned.x_axis * scale.x, turned.y_axis * scale.y)
+        Mat2::from_angle(angle).mul_diagonal_scale(scale)
     }
     fn from_mat3(m: Mat3) -> Mat2 {
+        resized(m)
+    }
+    fn from_mat3a(m: Mat3A) -> Mat2 {
         resized(m)
     }
 }
@@ -109,6 +111,27 @@ impl Mat3 {
     }
 }
 
+/// `Mat3A` has the constructors of `Mat3`.
+macro_rules! aligned {
+    ($($name:ident($($param:ident: $ty:ty),*))*) => {
+        #[library(Mat3A)]
+        impl Mat3A {
+            $(fn $name($($param: $ty),*) -> Mat3A { Mat3::$name($($param),*).into() })*
+            fn transform_vector2(&self, v: Vec2) -> Vec2 { Mat3::from(*self).transform_vector2(v) }
+            fn transform_point2(&self, point: Vec2) -> Vec2 { Mat3::from(*self).transform_point2(point) }
+            fn mul_vec3(&self, v: Vec3) -> Vec3 { *self * v }
+            fn transpose_mul_vec3(&self, v: Vec3) -> Vec3 { self.transpose_mul_vec3a(v.into()).into() }
+        }
+    };
+}
+
+aligned! {
+    from_mat2(m: Mat2) from_mat4(m: Mat4) from_quat(q: Quat) from_axis_angle(axis: Vec3, angle: f32)
+    from_angle(angle: f32) from_rotation_x(angle: f32) from_rotation_y(angle: f32) from_rotation_z(angle: f32)
+    from_euler(order: EulerRot, a: f32, b: f32, c: f32) from_scale(scale: Vec2) from_translation(translation: Vec2)
+    from_scale_angle_translation(scale: Vec2, angle: f32, translation: Vec2)
+}
+
 /// Adds an entry, off the diagonal, of the matrix that takes the cross product with `axis`.
 #[library]
 fn crossed(entry: f32, axis: Vec3, column: usize, row: usize) -> f32 {
@@ -125,6 +148,9 @@ fn linear(m: Mat4, v: Vec3) -> Vec4 {
 #[library(Mat4)]
 impl Mat4 {
     fn from_mat3(m: Mat3) -> Mat4 {
+        resized(m)
+    }
+    fn from_mat3a(m: Mat3A) -> Mat4 {
         resized(m)
     }
     fn from_quat(q: Quat) -> Mat4 {
@@ -155,11 +181,7 @@ impl Mat4 {
         Mat4::from_mat3_translation(Mat3::from_quat(q), translation)
     }
     fn from_scale_rotation_translation(scale: Vec3, q: Quat, translation: Vec3) -> Mat4 {
-        let m = Mat3::from_quat(q);
-        Mat4::from_mat3_translation(
-            Mat3::from_cols(m.x_axis * scale.x, m.y_axis * scale.y, m.z_axis * scale.z),
-            translation,
-        )
+        Mat4::from_mat3_translation(Mat3::from_quat(q).mul_diagonal_scale(scale), translation)
     }
     fn from_euler(order: EulerRot, a: f32, b: f32, c: f32) -> Mat4 {
         Mat4::from_quat(Quat::from_euler(order, a, b, c))

@@ -35,14 +35,17 @@ pub fn is_named_variant(qself: &Option<QSelf>, path: &Path) -> bool {
 ///
 /// A user's trait may have the same names, so the crate has to name the real one. Lowering checks the guess.
 fn float_extension(owner: &str, method: &str, path: &Path) -> Option<TokenStream> {
-    let names =
-        |root: &str, name| path.segments.iter().any(|segment| segment.ident == root) || source::imports(root, name);
+    let is_named = |root: &str, name| {
+        path.segments.iter().any(|segment| segment.ident == root)
+            || source::imports(root, name) && !source::declares_trait(name)
+    };
     match owner {
-        "Float" if names(&crate_name(), "Float") && source::trait_method(method).is_none() => {
+        "Float" if is_named(&crate_name(), "Float") => {
             Some(if names::is_transcendental(method) { quote!(__Transcendentals) } else { quote!(__Floats) })
         }
-        "FloatExt" | "f32" | "f64" if names::is_float_ext(method) && names("glam", "FloatExt") => {
-            source::trait_method(method).is_none().then(|| quote!(__float_ext::__FloatExt))
+        "f32" | "f64" if source::trait_method(method).is_some() => None,
+        "FloatExt" | "f32" | "f64" if names::is_float_ext(method) && is_named("glam", "FloatExt") => {
+            Some(quote!(__float_ext::__FloatExt))
         }
         _ => None,
     }

@@ -79,7 +79,10 @@ fn may_have_rival(method: &str) -> bool {
 /// rustc tries each type that the receiver derefs to: by value, by `&`, then by `&mut`. For each that comes
 /// before the twin's own, this calls a decoy of the method's name, which any real method wins over or ties with.
 fn without_rival(call: &syn::ExprMethodCall, receiver_type: &Ident, called: TokenStream) -> TokenStream {
-    let (method, span) = (&call.method, call.method.span());
+    // In generated code, rustc suggests no edits.
+    let span = Span::call_site().located_at(call.method.span());
+    let mut method = call.method.clone();
+    method.set_span(span);
     let (params, args): (Vec<_>, Vec<_>) = call.args.iter().map(|_| (quote!(_: ()), quote!(__any()))).unzip();
     let decoy = quote_spanned!(span=> fn #method(self, #(#params),*) -> __Decoy { __Decoy });
     let tries = [quote!(), quote!(.__shared()), quote!(.__unique())].map(|borrow| {
@@ -89,14 +92,14 @@ fn without_rival(call: &syn::ExprMethodCall, receiver_type: &Ident, called: Toke
         }
     });
     let steps = std::iter::repeat_n(quote_spanned!(span=> #(#tries)* let __step = __step.__inner();), SEARCHED_STEPS);
-    let scope = scope_test(method).map(|test| quote_spanned!(span=> let __goal = __scoped(__goal, #test).__goal();));
+    let scope = scope_test(&method).map(|test| quote_spanned!(span=> let __goal = __scoped(__goal, #test).__goal();));
     quote_spanned!(span=> {
         let __called = #called;
         let (__step, __goal) = (#receiver_type, __self_type(&__called));
         #scope
         {
-            trait KernelsCallOnlyPortableTraits: ::core::marker::Sized { #decoy }
-            impl<__T> KernelsCallOnlyPortableTraits for __T {}
+            trait MarkTheOtherTraitPortable: ::core::marker::Sized { #decoy }
+            impl<__T> MarkTheOtherTraitPortable for __T {}
             struct __Passed;
             impl __Passed { #decoy }
             #(#steps)*

@@ -43,6 +43,10 @@ pub fn trait_method(name: &str) -> Option<bool> {
     in_crate(|survey| survey.trait_methods.get(name).copied())
 }
 
+pub fn declares_trait(name: &str) -> bool {
+    in_crate(|survey| survey.traits.contains(name))
+}
+
 /// Whether the crate imports `root::name` anywhere.
 pub fn imports(root: &str, name: &str) -> bool {
     in_crate(|survey| survey.imports(root, name))

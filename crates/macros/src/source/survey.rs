@@ -21,6 +21,7 @@ struct Method {
 pub struct Survey {
     /// The text of each file.
     pub files: BTreeMap<PathBuf, String>,
+    pub traits: BTreeSet<String>,
     /// The traits' methods, and whether a trait that is not marked has one of that name.
     pub trait_methods: BTreeMap<String, bool>,
     /// The traits that each file implements for a slice.
@@ -121,7 +122,10 @@ impl Survey {
                 Scope::Module { marked, directory: directory.join(name) }
             }
             ([Word("mod"), ..], _) => Scope::Module { marked, directory: PathBuf::new() },
-            ([Word("trait"), ..], _) => Scope::Trait { marked },
+            ([Word("trait"), rest @ ..], _) => {
+                self.traits.extend(type_name(&rest[..rest.len().min(1)]).map(String::from));
+                Scope::Trait { marked }
+            }
             ([Word("impl"), rest @ ..], _) => {
                 let outline = outline(rest);
                 match outline.iter().position(|&token| token == Word("for")).map(|at| outline.split_at(at)) {
