@@ -1,6 +1,6 @@
 //! Adaptors on an indexed iterator stay indexed, so a whole chain of them shares one counter.
 
-use super::intrinsics::*;
+use super::{intrinsics::*, kinds::Outcome};
 use ambidex_macros::library;
 use std::{cmp::Ordering, iter::*, mem};
 
@@ -47,6 +47,19 @@ fn fused<T>(done: &mut bool, next: impl FnOnce() -> Option<T>) -> T {
     }
     *done = true;
     stop()
+}
+
+/// `?` follows the value, so this gives a `Result` if `combine` does.
+#[library]
+fn try_fold<I: Iterator, B, R: Outcome>(
+    items: &mut I,
+    mut total: B,
+    mut combine: impl FnMut(B, I::Item) -> R,
+) -> Option<B> {
+    for item in items {
+        total = transmute::<R, Option<B>>(combine(total, item))?;
+    }
+    if R::IS_OPTION { Some(total) } else { transmute(Ok::<B, ()>(total)) }
 }
 
 /// The best item so far is replaced where `replaces(best, item)`.
@@ -312,6 +325,12 @@ impl<I: Iterator> I {
             total = combine(total, item);
         }
         total
+    }
+    fn try_fold<B, F: FnMut(B, I::Item) -> R, R: Outcome<Value = B>>(&mut self, total: B, combine: F) -> R {
+        transmute(try_fold(self, total, combine))
+    }
+    fn try_for_each<F: FnMut(I::Item) -> R, R: Outcome<Value = ()>>(&mut self, mut visit: F) -> R {
+        self.try_fold((), |(), item| visit(item))
     }
     fn reduce<F: FnMut(I::Item, I::Item) -> I::Item>(mut self, combine: F) -> Option<I::Item> {
         let first = self.next()?;

@@ -1,4 +1,4 @@
-//! Families of primitives. One twin serves each member of a family.
+//! Families of types. One twin serves each member of a family.
 //!
 //! A twin must exist for just the types that have the real method, or it could stand in for a user's own.
 
@@ -74,4 +74,23 @@ impl Bytes for f64 {
     type Word = u64;
 
     const FLOAT: bool = true;
+}
+
+/// What `?` works on, in place of std's unstable `Try`.
+pub trait Outcome {
+    type Value;
+
+    const IS_OPTION: bool;
+}
+
+impl<T> Outcome for Option<T> {
+    type Value = T;
+
+    const IS_OPTION: bool = true;
+}
+
+impl<T, E> Outcome for Result<T, E> {
+    type Value = T;
+
+    const IS_OPTION: bool = false;
 }

@@ -2,7 +2,8 @@
 //!
 //! `#[library(Name)] impl Type { .. }` gives twins to a foreign type's methods, in a trait `__Name` that
 //! every probe imports. A body is type-checked, but lowering follows its values, not its types: it may move
-//! out of a reference, and `transmute` lets it return an iterator of its own as one of std's.
+//! out of a reference, and `transmute` lets it return an iterator of its own as one of std's. Its `self` has to be
+//! the real method's, as that decides which of two methods rustc finds first.
 
 #[path = "functions.rs"]
 pub mod __functions;

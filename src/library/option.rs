@@ -1,3 +1,5 @@
+//! `Option` and `Result`, and the methods of `bool` that make an `Option`.
+
 use ambidex_macros::library;
 use std::{fmt::Debug, mem};
 
@@ -128,6 +130,9 @@ impl<T> Option<T> {
     fn take(&mut self) -> Option<T> {
         mem::replace(self, None)
     }
+    fn take_if<P: FnOnce(&mut T) -> bool>(&mut self, test: P) -> Option<T> {
+        if self.as_mut().is_some_and(test) { self.take() } else { None }
+    }
     fn replace(&mut self, value: T) -> Option<T> {
         mem::replace(self, Some(value))
     }
@@ -159,6 +164,13 @@ impl<'a, T> Option<&'a T> {
         T: Clone,
     {
         self.map(|value| value.clone())
+    }
+}
+
+#[library(OptionOfPair)]
+impl<A, B> Option<(A, B)> {
+    fn unzip(self) -> (Option<A>, Option<B>) {
+        self.map_or((None, None), |(a, b)| (Some(a), Some(b)))
     }
 }
 
@@ -209,6 +221,9 @@ impl<T, E> Result<T, E> {
             Ok(value) => map(value),
             Err(_) => default,
         }
+    }
+    fn map_or_else<U, D: FnOnce(E) -> U, F: FnOnce(T) -> U>(self, default: D, map: F) -> U {
+        self.map(map).unwrap_or_else(default)
     }
     fn map_err<D, F: FnOnce(E) -> D>(self, map: F) -> Result<T, D> {
         self.or_else(|error| Err(map(error)))

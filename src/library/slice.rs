@@ -1,9 +1,12 @@
+//! The methods of slices and arrays.
+
 use super::intrinsics::*;
 use ambidex_macros::library;
 use std::{
     array::{self, TryFromSliceError},
     cmp::Ordering,
     mem,
+    ops::RangeBounds,
     slice::{self, SliceIndex},
 };
 
@@ -122,6 +125,12 @@ impl<T> [T] {
     fn split_at_mut(&mut self, mid: usize) -> (&mut [T], &mut [T]) {
         transmute(self.split_at(mid))
     }
+    fn split_at_checked(&self, mid: usize) -> Option<(&[T], &[T])> {
+        (mid <= self.len()).then(|| self.split_at(mid))
+    }
+    fn split_at_mut_checked(&mut self, mid: usize) -> Option<(&mut [T], &mut [T])> {
+        transmute(self.split_at_checked(mid))
+    }
     fn chunks(&self, size: usize) -> slice::Chunks<'_, T> {
         chunks(self, size, false)
     }
@@ -184,6 +193,25 @@ impl<T> [T] {
         );
         for index in 0..to {
             *element_mut(self, index) = *element(source, index);
+        }
+    }
+    fn clone_from_slice(&mut self, source: &[T])
+    where
+        T: Clone,
+    {
+        assert!(self.len() == source.len(), "destination and source slices have different lengths");
+        self.iter_mut().zip(source).for_each(|(to, from)| *to = from.clone());
+    }
+    fn copy_within<R: RangeBounds<usize>>(&mut self, source: R, to: usize)
+    where
+        T: Copy,
+    {
+        let (from, end) = slice_bounds(self, source);
+        let count = self[from..end].len();
+        assert!(to <= self.len() - count, "dest is out of bounds");
+        for turn in 0..count {
+            let offset = if to <= from { turn } else { count - 1 - turn };
+            *element_mut(self, to + offset) = *element(self, from + offset);
         }
     }
     fn contains(&self, value: &T) -> bool
@@ -275,6 +303,12 @@ impl<T> [T] {
 impl<T, const N: usize> [T; N] {
     fn map<F: FnMut(T) -> U, U>(self, mut map: F) -> [U; N] {
         array::from_fn(|index| map(*element(&self, index)))
+    }
+    fn each_ref(&self) -> [&T; N] {
+        array::from_fn(|index| element(self, index))
+    }
+    fn each_mut(&mut self) -> [&mut T; N] {
+        transmute(self.each_ref())
     }
     fn as_slice(&self) -> &[T] {
         self

@@ -39,6 +39,14 @@ fn of_data<T: __Data>(value: &T) -> Constant {
     encoded(T::__layout(), std::slice::from_ref(value))
 }
 
+fn of_slice<T: __Data>(values: &[T]) -> Constant {
+    Constant::Ref(Box::new(encoded(Layout::array(T::__layout(), values.len()), values)))
+}
+
+fn of_rows<T: __Data>(rows: &[&[T]]) -> Constant {
+    Constant::Array(rows.iter().map(|row| of_slice(row)).collect())
+}
+
 /// The layout of a type such as `[[f32; 3]; 2]`, from its name.
 fn number_array(name: &str) -> Option<Layout> {
     let Some(inside) = name.strip_prefix('[') else { return ambidex_lower::Scalar::named(name).map(Layout::scalar) };
@@ -70,9 +78,9 @@ macro_rules! ways {
 ways! {
     __ResolveData __AsData (self) [T: __Data] T, |value| Some(of_data(value));
     __ResolveRef __AsRef (self) ['a, T: __Data] &'a T, |value| Some(Constant::Ref(Box::new(of_data(*value))));
-    __ResolveSlice __AsSlice (self) ['a, T: __Data] &'a [T], |value| {
-        Some(Constant::Ref(Box::new(encoded(Layout::array(T::__layout(), value.len()), value))))
-    };
+    __ResolveSlice __AsSlice (self) ['a, T: __Data] &'a [T], |value| Some(of_slice(value));
+    __ResolveRows __AsRows (self) ['a, T: __Data, const N: usize] [&'a [T]; N], |value| Some(of_rows(value));
+    __ResolveRowSlice __AsRowSlice (self) ['a, T: __Data] &'a [&'a [T]], |value| Some(Constant::Ref(Box::new(of_rows(value))));
     __ResolveText __AsText (self) ['a] &'a str, |value| Some(Constant::Text(value.to_string()));
     __ResolveVariant __AsVariant (&self) [T: __Nominal] T, |value| Some(Constant::Variant(T::__info(), value.__variant()));
     __ResolveById __ById (&mut self) [T] T, |value| {

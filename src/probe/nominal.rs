@@ -81,10 +81,16 @@ impl __Nominal for atomic::Ordering {
     }
 }
 
+impl<T> __Nominal for cmp::Reverse<T> {
+    fn __info() -> TypeInfo {
+        const VARIANTS: &[VariantInfo] = &[VariantInfo::new("Reverse", &["0"], 0)];
+        TypeInfo::of_std(rust_type::<Self>(), false, VARIANTS)
+    }
+}
+
 impl<T: ?Sized> __Nominal for PhantomData<T> {
     fn __info() -> TypeInfo {
-        const VARIANTS: &[VariantInfo] = &[VariantInfo::new("PhantomData", &[], 0)];
-        TypeInfo::of_std(rust_type::<Self>(), false, VARIANTS)
+        TypeInfo::of_std(rust_type::<Self>(), false, VariantInfo::PHANTOM_DATA)
     }
 }
 

@@ -27,8 +27,11 @@ impl __IsDecoy for __Decoy {}
 
 pub fn __is_decoy(_: impl __IsDecoy) {}
 
-pub fn __self_type<R, C, const OPAQUE: bool, This: ?Sized>(_: &__Called<R, C, OPAQUE, This>) -> __Type<This> {
-    __any()
+pub fn __self_type<R, C, const OPAQUE: bool, This: ?Sized>(
+    _: __Type<This>,
+    called: __Called<R, C, OPAQUE, This>,
+) -> __Called<R, C, OPAQUE, This> {
+    called
 }
 
 pub fn __stage<Tried: ?Sized, Goal: ?Sized, Passed>(

@@ -30,7 +30,7 @@ pub fn __define<P: __Facts>(
 ) -> Result<Definition, String> {
     let mut facts = Vec::new();
     P::__collect(&mut facts);
-    Ok(Definition { syntax, formatters, facts, original })
+    Ok(Definition { syntax, formatters, facts, original, inherent_self: None })
 }
 
 pub fn __identity<F>(_: F) -> Option<TypeId> {

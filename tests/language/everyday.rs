@@ -6,6 +6,7 @@ use ambidex::{
     prelude::*,
 };
 use std::{
+    cmp::Reverse,
     iter,
     num::Wrapping,
     ops::{Range, RangeFrom, RangeInclusive, RangeTo},
@@ -127,4 +128,47 @@ enum Priority {
 same!(an_enum_with_data_is_ordered_by_its_discriminants(n) -> [u32; 2] {
     let priority = if n % 2 == 0 { Priority::Urgent(n) } else { Priority::Idle(n) };
     [(priority < Priority::Urgent(9)).into(), (priority < Priority::Later).into()]
+});
+
+same!(folds_that_can_fail(n) -> [u32; 4] {
+    let mut items = 0..n;
+    let limited = items.try_fold(0u32, |total, x| Some(total + x).filter(|&total| total < 50));
+    let narrow = (0..n).try_fold(0, |total, x| u8::try_from(x * 17).map(|x| total + u32::from(x)));
+    let first_large = (0..n).try_for_each(|x| if x * x < 70 { Ok(()) } else { Err(x) });
+    [limited.unwrap_or(999), items.len() as u32, narrow.unwrap_or(999), first_large.map_or_else(|x| x, |()| 999)]
+});
+
+same!(reversed_keys(n) -> [u32; 3] {
+    let mut values = [3, n, 17, 8];
+    let last_even = values.into_iter().min_by_key(|&x| (x % 2, Reverse(x))).unwrap();
+    values.sort_by_key(|&x| Reverse(x));
+    [values[1], last_even, Reverse(n).max(Reverse(9)).0]
+});
+
+same!(copies_within_and_between_slices(n) -> [u32; 9] {
+    let (mut values, mut other, at) = ([1, 2, 3, 4, 5, 6], [0; 2], n as usize);
+    values.copy_within(1..4, at % 4);
+    other.clone_from_slice(&values[at % 5..][..2]);
+    let [first, second] = other.each_mut();
+    *first += *second * 10;
+    let rest = values.split_at_mut_checked(at).map_or(99, |(_, rest)| rest.len() as u32);
+    [values[0], values[1], values[2], values[3], values[4], values[5], other[0], *other.each_ref()[at % 2], rest]
+});
+
+same!(options_are_taken_apart(n) -> [u32; 3] {
+    let mut pair = (n % 3 != 0).then_some((n, 2));
+    let (a, b) = pair.take_if(|pair| { pair.1 += 1; pair.0 > 9 }).unzip();
+    [a.unwrap_or(99), b.unwrap_or(99), pair.map_or(99, |pair| pair.1)]
+});
+
+const ROWS: [&[u32]; 3] = [&[1, 2], &[], &[30, 40, 50]];
+static NEIGHBOURS: &[&[u8]] = &[&[1], &[0, 2], &[1]];
+
+same!(consts_with_rows_of_different_lengths(n) -> [u32; 3] {
+    let (mut node, mut previous) = (0, NEIGHBOURS[0]);
+    for turn in 0..n as usize {
+        previous = NEIGHBOURS[node];
+        node = previous[turn / 2 % previous.len()].into();
+    }
+    [ROWS[n as usize % 3].iter().sum(), ROWS.iter().map(|row| row.len() as u32).fold(n, |a, b| a * 4 + b), (node + previous.len()) as u32]
 });

@@ -3,7 +3,7 @@
 #![allow(dead_code)]
 
 use crate::common;
-use ambidex::{ErrorKind, prelude::*};
+use ambidex::{ErrorKind, glam::Vec3, prelude::*};
 use std::ops::{Add, Deref, Index};
 
 macro_rules! refused {
@@ -267,6 +267,26 @@ impl Drop for Guard<'_> {
     }
 }
 
+#[portable]
+trait Digit {
+    fn is_ascii_digit(&self) -> bool {
+        true
+    }
+
+    fn slerp(self, _: Self, _: f32) -> Self
+    where
+        Self: Sized,
+    {
+        self
+    }
+}
+
+#[portable]
+impl Digit for u8 {}
+
+#[portable]
+impl Digit for Vec3 {}
+
 trait Narrow {
     fn from_f32(_: f32) -> f32 {
         7.0
@@ -331,6 +351,8 @@ refused! {
     an_inherent_method_that_hides_an_operator(x) { Hides(x).clone().0 } => Compile "::clone` hides";
     an_inherent_function_that_hides_an_operator(x) { HidesNumber::from(Hides(x)).0 } => Compile "::from` is not portable";
     an_unmarked_trait_with_a_name_of_the_librarys(x) { f32::from_f32(x as f32) as u32 } => Compile "Narrow>::from_f32` is not";
+    a_method_of_stds_that_hides_a_traits(x) { (x as u8).is_ascii_digit().into() } => Compile "`u8::is_ascii_digit` hides";
+    a_method_of_glams_that_hides_a_traits(x) { Vec3::X.slerp(Vec3::Y, x as f32).y as u32 } => Compile "Vec3::slerp` hides";
     an_unmarked_sum(x) { [Odd(x)].into_iter().sum() } => Compile "impl Sum";
     an_unmarked_loop_over_a_reference(x) { let mut last = x; for item in &Endless { last = item; if item > 0 { break } } last } => Compile "as an iterator";
     an_unmarked_operator(x) { Odd(x) + Odd(1) } => Compile "impl Add for language::refusals::Odd";

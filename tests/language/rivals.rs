@@ -32,6 +32,7 @@ mod out_of_scope {
         fn add(self);
         fn shl_assign(self);
         fn neg(self);
+        fn test(self);
     }
 }
 
@@ -55,7 +56,7 @@ mod elsewhere {
         bits.shl_assign(2);
         let (shared, v) = (&&array, Vec3::new(0.0, 0.0, n as f32));
         let total = shared.iter().take(2).fold(0, |total, x| total.add(*x));
-        [shared.len() as u32, *array.get(1).unwrap(), total, bits, (&v).zyx().neg().length().round() as u32, single(v.z) as u32]
+        [shared.len() as u32, *array.get(1).unwrap(), total, bits, (&v).zyx().neg().length().round() as u32, single(v.z) as u32 + v.is_nan_mask().test(0) as u32]
     });
 }
 
@@ -117,3 +118,31 @@ mod second {
 same!(a_hidden_method_is_reached_by_path_and_hides_nothing_of_another_type(n) -> [u32; 4] {
     [Weigh::weight(&first::Parcel), second::Parcel.weight(), second::Letter.weight(), n.weight()]
 });
+
+mod hidden_by_std {
+    use super::*;
+
+    #[portable]
+    trait Letter: Copy {
+        fn is_ascii_alphabetic(&self) -> bool {
+            true
+        }
+
+        fn to_ascii_uppercase(self) -> u8 {
+            7
+        }
+    }
+
+    #[portable]
+    impl Letter for u8 {}
+
+    #[portable]
+    fn generic<T: Letter>(x: T) -> bool {
+        x.is_ascii_alphabetic()
+    }
+
+    same!(the_traits_method_is_called_where_rust_calls_it(n) -> [u8; 3] {
+        let byte = n as u8;
+        [generic(byte).into(), Letter::is_ascii_alphabetic(&byte).into(), byte.to_ascii_uppercase()]
+    });
+}

@@ -1,7 +1,7 @@
 //! Inlining of functions and closures.
 
 use crate::{
-    Callee, Fact, Flow, Formatter, FunctionRef, Line, Lowering, Operator, RustType, Style,
+    Callee, Fact, Flow, Formatter, FunctionRef, Line, Lowering, RustType, Style,
     control::Exit,
     place::{Form, Place},
     unreachable,
@@ -17,7 +17,8 @@ pub(crate) struct Instance {
     pub formatters: &'static [Formatter],
     facts: Vec<Fact>,
     files: Vec<Arc<str>>,
-    original: Option<TypeId>,
+    pub original: Option<TypeId>,
+    pub inherent_self: Option<RustType>,
 }
 
 impl Instance {
@@ -100,38 +101,6 @@ impl Lowering {
         }
     }
 
-    /// A twin is found by name, and could belong to another function than the one that the source names.
-    fn describes(&mut self, callee: Callee, named: RustType) -> Flow<bool> {
-        let Callee::Function(function) = callee else { return Ok(named.is_library()) };
-        let instance = self.instance(function)?;
-        Ok(match instance.original {
-            Some(original) => original == named.id,
-            None if instance.syntax.at.is_none() => named.is_library(),
-            None => instance.syntax.in_trait == named.trait_path().is_some(),
-        })
-    }
-
-    /// Refuses a call of a trait's method on a type with an unmarked one of that name, which has no twin to win.
-    fn refuse_hidden(&mut self, callee: Callee, receiver: &Place) -> Flow<()> {
-        let Some(info) = self.form(receiver).info().filter(|info| !info.unmarked.is_empty()) else { return Ok(()) };
-        // The library knows a user's type only through its bounds.
-        if self.frame().instance.syntax.at.is_none() {
-            return Ok(());
-        }
-        let method = match callee {
-            Callee::Operator(operator) => match operator.op {
-                Operator::From => "into".into(),
-                Operator::TryFrom => "try_into".into(),
-                op => op.method().into(),
-            },
-            Callee::Function(function) => match &self.instance(function)?.syntax {
-                method if method.in_trait || method.at.is_none() => method.name.clone(),
-                _ => return Ok(()),
-            },
-        };
-        if info.unmarked.contains(&&*method) { self.fail(info.ty.hides(&method)) } else { Ok(()) }
-    }
-
     pub(crate) fn instance(&mut self, function: FunctionRef) -> Flow<Rc<Instance>> {
         if let Some(instance) = self.instances.get(&function.id) {
             return Ok(instance.clone());
@@ -144,8 +113,8 @@ impl Lowering {
             }
         }
         let files = syntax.files.iter().map(|file| file.as_str().into()).collect();
-        let crate::Definition { formatters, facts, original, .. } = definition;
-        let instance = Rc::new(Instance { syntax, formatters, facts, files, original });
+        let crate::Definition { formatters, facts, original, inherent_self, .. } = definition;
+        let instance = Rc::new(Instance { syntax, formatters, facts, files, original, inherent_self });
         self.instances.insert(function.id, instance.clone());
         Ok(instance)
     }
@@ -291,7 +260,13 @@ impl Lowering {
         self.run(&code.owner, &code.syntax.body, Some(vars), args)
     }
 
-    pub(crate) fn method_call(&mut self, callee: FactId, receiver: &Expr, args: &[Expr]) -> Flow<Value> {
+    pub(crate) fn method_call(
+        &mut self,
+        callee: FactId,
+        concrete: Option<FactId>,
+        receiver: &Expr,
+        args: &[Expr],
+    ) -> Flow<Value> {
         let callee = self.callee(callee)?;
         let (depth, mutable) = match callee {
             Callee::Operator(operator) => crate::operator::receiver(&operator),
@@ -304,6 +279,9 @@ impl Lowering {
         let place = self.place(receiver, mutable)?;
         let (pointee, references) = self.peel_counting(place.clone())?;
         self.refuse_hidden(callee, &pointee)?;
+        if concrete.is_some_and(|fact| self.number_fact(fact) == 1) {
+            self.refuse_outranked(callee, depth, references)?;
+        }
         let receiver = if references < depth {
             self.borrow(place, mutable)?
         } else {

@@ -198,6 +198,9 @@ impl Lowering {
                 let (a, b) = (self.raw(a)?, self.raw(b)?);
                 Ok(self.order_of_numbers(scalar, a, b))
             }
+            Form::Record(Kind::Struct(info), count) if info.ty.name.starts_with("core::cmp::Reverse<") => {
+                self.field_pairs(&b, &a, 0, count).and_then(|pairs| lexicographic(self, &pairs))
+            }
             Form::Record(Kind::Tuple | Kind::Struct(_), count) => {
                 self.field_pairs(&a, &b, 0, count).and_then(|pairs| lexicographic(self, &pairs))
             }

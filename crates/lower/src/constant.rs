@@ -80,6 +80,12 @@ impl Lowering {
             Constant::Data(layout, bytes) if layout.has_array() => return Ok(self.table(layout, bytes)),
             Constant::Data(layout, bytes) => self.decode(&layout, &bytes)?,
             Constant::Ref(target) => Value::reference(self.place_of_constant(*target)?),
+            Constant::Array(elements) => {
+                let elements = elements
+                    .into_iter()
+                    .map(|element| self.place_of_constant(element).and_then(|place| self.read(&place)));
+                Value::Array(elements.collect::<Flow<_>>()?)
+            }
             Constant::Text(text) => Value::text(&text),
             Constant::Variant(info, variant) if info.variants[variant].fields.is_empty() => {
                 self.construct(info, variant, [])?

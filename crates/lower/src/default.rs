@@ -36,8 +36,7 @@ impl Lowering {
             return self.construct(types::option(), 0, []);
         }
         if inside("core::marker::PhantomData<", ">").is_some() {
-            const MARKER: &[VariantInfo] = &[VariantInfo::new("PhantomData", &[], 0)];
-            return self.construct(types::anonymous("PhantomData", false, MARKER), 0, []);
+            return self.construct(types::anonymous("PhantomData", false, VariantInfo::PHANTOM_DATA), 0, []);
         }
         match registered_by_name(Operator::Default, name) {
             Some(function) => self.call_function(function, Vec::new()),

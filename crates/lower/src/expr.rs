@@ -83,7 +83,9 @@ impl Lowering {
                 let (callable, args) = (self.place(callable, false)?, self.exprs(args)?);
                 self.call(callable, args)
             }
-            Expr::MethodCall { callee, receiver, args } => self.method_call(*callee, receiver, args),
+            Expr::MethodCall { callee, concrete, receiver, args } => {
+                self.method_call(*callee, *concrete, receiver, args)
+            }
             Expr::Closure(closure) => self.closure(closure),
             Expr::Block(stmts, tail) => {
                 stmts.iter().try_for_each(|stmt| self.stmt(stmt))?;

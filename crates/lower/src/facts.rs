@@ -14,6 +14,8 @@ pub struct Definition {
     pub facts: Vec<Fact>,
     /// The type of the plain function that this describes, where that can be named.
     pub original: Option<TypeId>,
+    /// For a trait's method on one of the library's types: the `self` of that type's own method of the same name.
+    pub inherent_self: Option<RustType>,
 }
 
 #[derive(Clone, Copy)]
@@ -66,6 +68,8 @@ pub enum Fact {
 pub enum Constant {
     Data(Layout, Vec<u8>),
     Ref(Box<Constant>),
+    /// Its elements hold references, so it has no layout.
+    Array(Vec<Constant>),
     Text(String),
     /// All that is known is its variant.
     Variant(TypeInfo, usize),

@@ -63,7 +63,11 @@ impl Lowering {
 
     /// The half-open bounds that a range gives in a slice of this length.
     pub(crate) fn slice_bounds(&mut self, range: Value, len: ir::Value) -> Flow<(ir::Value, ir::Value)> {
-        let Value::Record(Kind::Range { inclusive }, fields) = range else { return unreachable() };
+        let (inclusive, fields) = match range {
+            Value::Record(Kind::Range { inclusive }, fields) => (inclusive, fields),
+            Value::Unset => return unreachable(),
+            _ => return self.fail("only a range such as `a..b` can choose part of a slice in a kernel"),
+        };
         let start = if let Value::Scalar(_, start) = fields[0] { start } else { self.index(0) };
         let Value::Scalar(_, end) = fields[1] else { return Ok((start, len)) };
         if !inclusive {

@@ -20,6 +20,7 @@ mod conversion;
 mod default;
 mod expr;
 mod facts;
+mod identity;
 mod index;
 mod intrinsic;
 mod iterator;

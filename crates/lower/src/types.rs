@@ -119,6 +119,7 @@ impl VariantInfo {
 
     pub const OPTION: &[Self] = &[Self::new("None", &[], 0), Self::new("Some", &["0"], 1)];
     pub const RESULT: &[Self] = &[Self::new("Ok", &["0"], 0), Self::new("Err", &["0"], 1)];
+    pub const PHANTOM_DATA: &[Self] = &[Self::new("PhantomData", &[], 0)];
     pub const ORDERING: &[Self] =
         &[Self::new("Less", &[], -1), Self::new("Equal", &[], 0), Self::new("Greater", &[], 1)];
 }

@@ -42,7 +42,7 @@ pub fn twin(
         signature,
         &twin,
         quote!(#define_result),
-        quote!({ #implemented::__portable_impl(#name)?; #definition }),
+        quote!(__vouched(#implemented::__portable_impl(#name)?, #definition)),
     );
     quote!(#[doc(hidden)] #quiet #twin)
 }
@@ -68,7 +68,7 @@ pub fn expand(mut item: ItemTrait) -> TokenStream {
     item.items.push(TraitItem::Verbatim(quote! {
         #[doc(hidden)]
         #quiet
-        fn __portable_impl(_: &str) -> ::core::result::Result<(), ::std::string::String> #sized {
+        fn __portable_impl(_: &str) -> #probe::__Vouched #sized {
             #probe::__unmarked_impl::<Self>(#trait_name)
         }
     }));
@@ -113,16 +113,16 @@ pub fn vouch(item: &ItemImpl, implemented: &Path) -> (Option<TokenStream>, Token
         Type::Path(path) if is_parameter(&path.path) => quote!(),
         Type::Path(_) if item.generics.params.is_empty() && !ty.to_token_stream().to_string().contains('\'') => {
             outside = Some(quote!(#methods!(#probe::__hidden_in_concrete, #ty);));
-            quote!(if __alone::is_hidden(method) { #probe::__hidden::<Self>(method)?; })
+            quote!(return __alone::vouch(method);)
         }
         Type::Path(_) if !has_arguments => quote!(#methods!(#probe::__hidden_in_generic, method #implemented);),
         _ => quote!(),
     };
     let member = quote! {
         #quiet
-        fn __portable_impl(method: &str) -> ::core::result::Result<(), ::std::string::String> {
+        fn __portable_impl(method: &str) -> #probe::__Vouched {
             #check
-            ::core::result::Result::Ok(())
+            ::core::result::Result::Ok(::core::option::Option::None)
         }
     };
     (outside, member)

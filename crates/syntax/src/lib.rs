@@ -124,8 +124,8 @@ nodes! {
         /// The callees are `Index` and `IndexMut`.
         Index { base: Box<Expr>, index: Box<Expr>, callees: Option<[FactId; 2]> },
         Call(Box<Expr>, Vec<Expr>),
-        MethodCall { callee: FactId, receiver: Box<Expr>, args: Vec<Expr> },
-
+        /// `concrete` is 1 if the receiver's type is no parameter. It is asked where a user's trait has the name.
+        MethodCall { callee: FactId, concrete: Option<FactId>, receiver: Box<Expr>, args: Vec<Expr> },
         Closure(Rc<Closure>),
         Block(Vec<Stmt>, Option<Box<Expr>>),
         Labelled(LabelId, Box<Expr>),

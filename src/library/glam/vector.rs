@@ -209,9 +209,9 @@ impl<M: Mask> M {
     fn bitmask(self) -> u32 {
         fold(count::<M>(), |index| cast::<bool, u32>(at(self, index)) << index, |a, b| a | b)
     }
-    fn test(&self, index: usize) -> bool {
+    fn test(self, index: usize) -> bool {
         assert!(index < count::<M>(), "index out of bounds");
-        at(*self, index)
+        at(self, index)
     }
     fn set(&mut self, index: usize, value: bool) {
         assert!(index < count::<M>(), "index out of bounds");

@@ -11,6 +11,8 @@
 )]
 #![deny(unused_results, trivial_casts, clippy::pedantic)]
 
+mod host;
+
 use compute::prelude::*;
 use std::ops::Sub;
 

@@ -38,6 +38,26 @@ fn items_from_another_crate() -> compute::Result<()> {
     Ok(())
 }
 
+#[portable]
+trait Wide {
+    fn width(&self) -> usize {
+        0
+    }
+}
+
+#[portable]
+impl<T> Wide for T {}
+
+#[test]
+fn an_unmarked_method_of_another_crate_is_not_replaced() {
+    #[kernel]
+    fn measure(_: &Space, cells: &[u32], width: &mut usize) {
+        *width = Row::tail(cells).width();
+    }
+    let error = measure::prepare(&Device::check()).unwrap_err().to_string();
+    assert!(error.contains("::width` hides a trait's method"), "{error}");
+}
+
 #[test]
 fn compile_errors() {
     trybuild::TestCases::new().compile_fail("tests/ui/*.rs");

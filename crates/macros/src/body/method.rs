@@ -41,9 +41,12 @@ impl Walker {
         if let Some(ty) = &receiver_type {
             probe = quote_spanned!(first=> (*__peek(#ty, &#probe)));
         }
-        let checked = |called| match &receiver_type {
-            Some(ty) => without_rival(call, ty, called),
-            None => called,
+        let self_type = (!self.is_library && source::trait_method(&name).is_some()).then(|| self.unknown(None));
+        let concrete = self_type.as_ref().map(|ty| self.fact(quote!(#ty.__is_concrete())));
+        let checked = |called| {
+            let Some(self_type) = &self_type else { return called };
+            let search = receiver_type.as_ref().map(|receiver_type| rival_search(call, receiver_type, self_type));
+            quote!({ let __called = __self_type(#self_type, #called); #search __called })
         };
         let is_contested = names::is_contested(&name);
         let probe = if plain && is_contested && !probes.is_empty() {
@@ -65,7 +68,7 @@ impl Walker {
             let wrapper = Ident::new("__call", first);
             quote_spanned!(end=> #wrapper(#witness, #called).0)
         };
-        Out { expr: Expr::MethodCall { callee, receiver: Box::new(receiver.expr), args }, probe, plain }
+        Out { expr: Expr::MethodCall { callee, concrete, receiver: Box::new(receiver.expr), args }, probe, plain }
     }
 }
 
@@ -74,15 +77,12 @@ fn may_have_rival(method: &str) -> bool {
     source::trait_method(method).is_some_and(|is_unmarked| is_unmarked || names::needs_import(method))
 }
 
-/// Gives `called`, a twin's result, and does not compile if rustc finds a real method before that twin's.
+/// Statements that do not compile if rustc finds a real method before the twin's original.
 ///
 /// rustc tries each type that the receiver derefs to: by value, by `&`, then by `&mut`. For each that comes
 /// before the twin's own, this calls a decoy of the method's name, which any real method wins over or ties with.
-fn without_rival(call: &syn::ExprMethodCall, receiver_type: &Ident, called: TokenStream) -> TokenStream {
-    // In generated code, rustc suggests no edits.
-    let span = Span::call_site().located_at(call.method.span());
-    let mut method = call.method.clone();
-    method.set_span(span);
+fn rival_search(call: &syn::ExprMethodCall, receiver_type: &Ident, self_type: &Ident) -> TokenStream {
+    let (method, span) = (&call.method, call.method.span());
     let (params, args): (Vec<_>, Vec<_>) = call.args.iter().map(|_| (quote!(_: ()), quote!(__any()))).unzip();
     let decoy = quote_spanned!(span=> fn #method(self, #(#params),*) -> __Decoy { __Decoy });
     let tries = [quote!(), quote!(.__shared()), quote!(.__unique())].map(|borrow| {
@@ -92,10 +92,9 @@ fn without_rival(call: &syn::ExprMethodCall, receiver_type: &Ident, called: Toke
         }
     });
     let steps = std::iter::repeat_n(quote_spanned!(span=> #(#tries)* let __step = __step.__inner();), SEARCHED_STEPS);
-    let scope = scope_test(&method).map(|test| quote_spanned!(span=> let __goal = __scoped(__goal, #test).__goal();));
-    quote_spanned!(span=> {
-        let __called = #called;
-        let (__step, __goal) = (#receiver_type, __self_type(&__called));
+    let scope = scope_test(method).map(|test| quote_spanned!(span=> let __goal = __scoped(__goal, #test).__goal();));
+    quote_spanned!(span=>
+        let (__step, __goal) = (#receiver_type, #self_type);
         #scope
         {
             trait MarkTheOtherTraitPortable: ::core::marker::Sized { #decoy }
@@ -104,8 +103,7 @@ fn without_rival(call: &syn::ExprMethodCall, receiver_type: &Ident, called: Toke
             impl __Passed { #decoy }
             #(#steps)*
         }
-        __called
-    })
+    )
 }
 
 /// An expression of type `__OutOfScope` if the trait that the library takes this method from is not imported.
