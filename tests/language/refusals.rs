@@ -97,6 +97,13 @@ impl<T> HidingGeneric<T> {
 
 #[portable]
 trait Blanket {
+    fn cbrt(self) -> u32
+    where
+        Self: Sized,
+    {
+        7
+    }
+
     fn size(&self) -> u32 {
         1
     }
@@ -353,6 +360,7 @@ refused! {
     an_unmarked_trait_with_a_name_of_the_librarys(x) { f32::from_f32(x as f32) as u32 } => Compile "Narrow>::from_f32` is not";
     a_method_of_stds_that_hides_a_traits(x) { (x as u8).is_ascii_digit().into() } => Compile "`u8::is_ascii_digit` hides";
     a_method_of_glams_that_hides_a_traits(x) { Vec3::X.slerp(Vec3::Y, x as f32).y as u32 } => Compile "Vec3::slerp` hides";
+    a_blanket_impl_of_a_name_of_stds(x) { (x as f32).cbrt() as u32 } => Compile "shares the name `cbrt`";
     an_unmarked_sum(x) { [Odd(x)].into_iter().sum() } => Compile "impl Sum";
     an_unmarked_loop_over_a_reference(x) { let mut last = x; for item in &Endless { last = item; if item > 0 { break } } last } => Compile "as an iterator";
     an_unmarked_operator(x) { Odd(x) + Odd(1) } => Compile "impl Add for language::refusals::Odd";

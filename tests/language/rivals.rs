@@ -146,3 +146,52 @@ mod hidden_by_std {
         [generic(byte).into(), Letter::is_ascii_alphabetic(&byte).into(), byte.to_ascii_uppercase()]
     });
 }
+
+mod over_vectors {
+    use super::*;
+    use ambidex::glam::Vec2;
+
+    #[portable]
+    trait Vector: Copy {
+        fn min_element(self) -> f32;
+        fn with_x(self, x: f32) -> Self;
+    }
+
+    macro_rules! vectors {
+        ($($ty:ty),*) => {$(
+            #[portable]
+            impl Vector for $ty {
+                fn min_element(self) -> f32 {
+                    self.min_element() + 100.0
+                }
+
+                fn with_x(self, x: f32) -> Self {
+                    self.with_x(x * 2.0)
+                }
+            }
+        )*};
+    }
+    vectors!(Vec2, Vec3);
+
+    #[portable]
+    fn generic<V: Vector>(v: V, x: f32) -> f32 {
+        v.with_x(x).min_element()
+    }
+
+    same!(a_trait_wraps_glams_methods_of_the_same_names(n) -> [f32; 3] {
+        let (x, v) = (n as f32, &Vec3::splat(9.0));
+        [generic(*v, x), generic(Vec2::splat(20.0), x), v.with_x(x).min_element()]
+    });
+}
+
+#[portable]
+trait Pipe: Sized {
+    fn pipe<R>(self, next: impl FnOnce(Self) -> R) -> R {
+        next(self)
+    }
+}
+
+#[portable]
+impl<T> Pipe for T {}
+
+same!(a_trait_of_all_types(n) -> u32 { n.pipe(|x| x * 3).pipe(Some).unwrap() });

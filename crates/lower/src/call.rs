@@ -273,6 +273,7 @@ impl Lowering {
             Callee::Function(function) => {
                 let instance = self.instance(function)?;
                 let ty = instance.ty(instance.syntax.body.params[0].ty.expect("a function's parameters have types"));
+                self.refuse_wrapper(ty, &instance.syntax.name)?;
                 (ty.peel().0, ty.is_mutable_reference())
             }
         };

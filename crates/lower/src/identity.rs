@@ -35,6 +35,17 @@ impl Lowering {
         if info.unmarked.contains(&&*method) { self.fail(info.ty.hides(&method)) } else { Ok(()) }
     }
 
+    /// A probe puts a wrapper before some receivers, and an impl for all types takes that for its `Self`.
+    pub(crate) fn refuse_wrapper(&self, receiver: RustType, method: &str) -> Flow<()> {
+        let ty = receiver.peel().1;
+        if ty.starts_with("ambidex::") && (ty.contains("::__Receiver<") || ty.contains("::__Extended<")) {
+            return self.fail(format!(
+                "a trait of all types shares the name `{method}` with a method of std's or glam's; call it by its path"
+            ));
+        }
+        Ok(())
+    }
+
     /// Refuses a call of a trait's method where Rust takes a library type's own.
     ///
     /// `depth` is the number of references in the trait's `self`, and `references` that in the receiver.

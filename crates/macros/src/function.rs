@@ -17,6 +17,10 @@ pub fn returns_opaque(signature: &Signature) -> bool {
     mentions(&signature.output, "impl")
 }
 
+pub fn takes_self_by_value(signature: &Signature) -> bool {
+    signature.receiver().is_some_and(|receiver| receiver.reference.is_none())
+}
+
 pub fn result_type(signature: &Signature) -> TokenStream {
     let probe = probe();
     match &signature.output {

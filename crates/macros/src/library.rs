@@ -3,14 +3,14 @@
 
 use crate::{
     body::{self, Origin},
-    function::{self, twin_signature, twin_signature_for},
+    function::{self, takes_self_by_value, twin_signature, twin_signature_for},
     names, operator,
     tokens::{first_span, last, name_of, prefixed, probe, quiet, replace_self, turbofish, twin_name, ungrouped},
 };
 use ambidex_syntax::Operator;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
-use syn::{Error, FnArg, ImplItem, ImplItemFn, Item, ItemFn, ItemImpl, Result, Signature, Type, parse_quote};
+use syn::{Error, FnArg, ImplItem, ImplItemFn, Item, ItemFn, ItemImpl, Receiver, Result, Signature, Type, parse_quote};
 
 pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
     match &item {
@@ -49,14 +49,13 @@ fn extension(name: &Ident, item: &ItemImpl) -> TokenStream {
         function::twin_with(sig, twin, quote!(), body::definition(sig, block, Origin::Library, None))
     });
     let sized = (!matches!(ungrouped(ty), Type::Slice(_))).then(|| quote!(: Sized));
-    // The library's stand-ins for std's traits are named after them, and have no priority.
-    let is_inherent = !names::has_provided_methods(&name.to_string()[2..]);
-    let contested: Vec<_> = methods
+    let inherent: Vec<_> = methods
         .iter()
         .map(|method| &method.sig)
-        .filter(|method| is_inherent && names::is_contested(&name_of(&method.ident)))
+        .filter(|method| names::is_inherent(&name.to_string()[2..], &name_of(&method.ident)))
+        .filter(|method| takes_self_by_value(method) || names::is_contested(&name_of(&method.ident)))
         .collect();
-    let first = (!contested.is_empty()).then(|| priority(name, item, &contested));
+    let first = (!inherent.is_empty()).then(|| priority(name, item, &inherent));
     quote! {
         #quiet
         pub trait #name #generics #sized #bounds { #(#declared;)* }
@@ -68,7 +67,8 @@ fn extension(name: &Ident, item: &ItemImpl) -> TokenStream {
 
 fn declaration(extension: &Ident, method: &Signature) -> Signature {
     let twin = twin_name(&method.ident);
-    if (extension == "__Swizzles" || extension == "__Floats") && names::needs_import(&name_of(&method.ident)) {
+    let name = name_of(&method.ident);
+    if names::needs_import(&name) && !names::is_inherent(&extension.to_string()[2..], &name) {
         let probe = probe();
         return twin_signature_for(method, twin, Some(quote!(#probe::__Imported<Self>)));
     }
@@ -83,19 +83,20 @@ fn priority(extension: &Ident, item: &ItemImpl, methods: &[&Signature]) -> Token
         let (twin, turbofish) = (twin_name(&method.ident), turbofish(&method.generics));
         let unknowns = method.inputs.iter().map(|_| quote!(#probe::__any()));
         let forward = quote!({ <#ty as #extension #arguments>::#twin #turbofish(#(#unknowns),*) });
-        let (mut by_path, mut by_value) = (twin_signature(method, prefixed("__std_", &method.ident)), None);
-        if let Some(FnArg::Receiver(receiver)) = method.inputs.first() {
-            let receiver_type = &receiver.ty;
-            by_path.inputs[0] = parse_quote!(_: #receiver_type);
-            by_value = receiver.reference.is_none().then(|| {
-                let mut signature = twin_signature(method, twin);
-                signature.inputs[0] = parse_quote!(&self);
-                let signature = replace_self(&signature, ty);
-                quote!(#signature #forward)
-            });
-        }
-        let by_path = replace_self(&by_path, ty);
-        quote!(#by_path #forward #by_value)
+        let forwarder = |mut signature: Signature, receiver: Option<FnArg>| {
+            if let Some(receiver) = receiver {
+                signature.inputs[0] = receiver;
+            }
+            let signature = replace_self(&signature, ty);
+            quote!(#signature #forward)
+        };
+        let by_path = names::is_contested(&name_of(&method.ident)).then(|| {
+            let receiver = method.receiver().map(|Receiver { ty, .. }| parse_quote!(_: #ty));
+            forwarder(twin_signature(method, prefixed("__std_", &method.ident)), receiver)
+        });
+        let by_value = takes_self_by_value(method)
+            .then(|| forwarder(twin_signature(method, twin.clone()), Some(parse_quote!(&self))));
+        quote!(#by_path #by_value)
     });
     let name = prefixed("__First", extension);
     quote! {

@@ -18,8 +18,8 @@ const INTEGER_METHODS: &str = "abs abs_diff checked_add checked_div checked_mul 
 
 const VECTOR_METHODS: &str = "cross distance dot length length_squared lerp normalize";
 
-/// Whether a user's trait is likely to reuse this name of an inherent method. The library then adds
-/// a twin that wins over the trait's, as the inherent method does.
+/// Whether a trait, even one from another crate, is likely to reuse this name of an inherent method. A call then
+/// asks for the twin that wins over the trait's, as the inherent method does.
 pub fn is_contested(method: &str) -> bool {
     [FLOAT_METHODS, INTEGER_METHODS, VECTOR_METHODS].iter().any(|list| listed(list, method))
 }
@@ -80,8 +80,14 @@ pub fn stand_in(name: &str, method: &str) -> Option<String> {
 }
 
 /// Whether the library gives the provided methods of this trait of std's, under the trait's own name.
-pub fn has_provided_methods(name: &str) -> bool {
+fn has_provided_methods(name: &str) -> bool {
     listed("Iterator DoubleEndedIterator ExactSizeIterator PartialEq PartialOrd Ord", name)
+}
+
+/// Whether a method in `#[library(extension)]` stands for a type's own, and not for a trait's.
+pub fn is_inherent(extension: &str, method: &str) -> bool {
+    let is_of_trait = has_provided_methods(extension) || listed("Swizzles FloatExt", extension);
+    !is_of_trait && (extension, method) != ("Floats", "to_f32")
 }
 
 /// Whether the library has a twin for a free function of this name.

@@ -59,8 +59,7 @@ pub fn expand(mut item: ItemTrait) -> TokenStream {
     // Twins that need `Self: Sized` keep `dyn Trait` legal on the host, but cannot be called on a slice.
     let sized = !crate::source::implements_for_slice(&name);
     for method in &methods {
-        let takes_self_by_value = method.sig.receiver().is_some_and(|receiver| receiver.reference.is_none());
-        let sized = sized || takes_self_by_value;
+        let sized = sized || function::takes_self_by_value(&method.sig);
         let (cfgs, twin) = (cfgs(&method.attrs), twin(&method.sig, method.default.as_ref(), &implemented, sized));
         item.items.push(TraitItem::Verbatim(quote!(#(#cfgs)* #twin)));
     }

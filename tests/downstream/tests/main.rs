@@ -54,6 +54,8 @@ fn an_unmarked_method_of_another_crate_is_not_replaced() {
     fn measure(_: &Space, cells: &[u32], width: &mut usize) {
         *width = Row::tail(cells).width();
     }
+    let row = Row::tail(&[1, 2, 3]);
+    assert_eq!((row.width(), Wide::width(&row)), (2, 0));
     let error = measure::prepare(&Device::check()).unwrap_err().to_string();
     assert!(error.contains("::width` hides a trait's method"), "{error}");
 }

@@ -37,11 +37,14 @@ impl Walker {
         let (first, end, dot, turbofish) =
             (start(&call.receiver), call.paren_token.span.join(), call.dot_token, &call.turbofish);
 
-        let receiver_type = (!self.is_library && may_have_rival(&name)).then(|| self.unknown(None));
+        // These checks are too dear for every call, so they are made where a trait of this crate has the name.
+        let namesake = if self.is_library { None } else { source::trait_method(&name) };
+        let may_have_rival = namesake.is_some_and(|namesake| namesake.unmarked || names::needs_import(&name));
+        let receiver_type = may_have_rival.then(|| self.unknown(None));
         if let Some(ty) = &receiver_type {
             probe = quote_spanned!(first=> (*__peek(#ty, &#probe)));
         }
-        let self_type = (!self.is_library && source::trait_method(&name).is_some()).then(|| self.unknown(None));
+        let self_type = namesake.map(|_| self.unknown(None));
         let concrete = self_type.as_ref().map(|ty| self.fact(quote!(#ty.__is_concrete())));
         let checked = |called| {
             let Some(self_type) = &self_type else { return called };
@@ -60,7 +63,8 @@ impl Walker {
         } else {
             if !self.is_library && names::is_float_ext(&name) {
                 probe = quote_spanned!(first=> __extended({ use __float_ext::__Absent as _; 0f32.lerp_monotonic(0.0, 0.0) }, __receiver(&#probe)));
-            } else if is_contested {
+            } else if is_contested || namesake.is_some_and(|namesake| !namesake.blanket) {
+                // A blanket impl could apply to this wrapper itself, which lowering refuses.
                 probe = quote_spanned!(first=> __receiver(&#probe));
             }
             let called = checked(quote_spanned!(end=> #probe #dot #twin #turbofish(#(#probes),*)));
@@ -70,11 +74,6 @@ impl Walker {
         };
         Out { expr: Expr::MethodCall { callee, concrete, receiver: Box::new(receiver.expr), args }, probe, plain }
     }
-}
-
-/// Whether a trait of this crate could win over the twin's original. The search is too dear for every call.
-fn may_have_rival(method: &str) -> bool {
-    source::trait_method(method).is_some_and(|is_unmarked| is_unmarked || names::needs_import(method))
 }
 
 /// Statements that do not compile if rustc finds a real method before the twin's original.

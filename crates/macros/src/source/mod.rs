@@ -38,9 +38,21 @@ fn file_of(span: proc_macro::Span) -> PathBuf {
     file
 }
 
-/// `None` unless a trait of this crate has a method of this name; else whether an unmarked one has.
-pub fn trait_method(name: &str) -> Option<bool> {
-    in_crate(|survey| survey.trait_methods.get(name).copied())
+/// What holds of some trait of this crate that has a method of a given name.
+#[derive(Clone, Copy)]
+pub struct TraitMethod {
+    pub unmarked: bool,
+    pub blanket: bool,
+}
+
+pub fn trait_method(name: &str) -> Option<TraitMethod> {
+    in_crate(|survey| {
+        let traits = survey.trait_methods.get(name)?;
+        Some(TraitMethod {
+            unmarked: traits.iter().any(|(_, marked)| !marked),
+            blanket: traits.iter().any(|(name, _)| survey.blankets.contains(name)),
+        })
+    })
 }
 
 pub fn declares_trait(name: &str) -> bool {

@@ -22,8 +22,10 @@ pub struct Survey {
     /// The text of each file.
     pub files: BTreeMap<PathBuf, String>,
     pub traits: BTreeSet<String>,
-    /// The traits' methods, and whether a trait that is not marked has one of that name.
-    pub trait_methods: BTreeMap<String, bool>,
+    /// For each name of a method, the traits that have it, and whether each is marked.
+    pub trait_methods: BTreeMap<String, Vec<(String, bool)>>,
+    /// The traits that are implemented for a bare type parameter.
+    pub blankets: BTreeSet<String>,
     /// The traits that each file implements for a slice.
     pub for_slices: BTreeSet<(PathBuf, String)>,
     /// The words of each `use`, with `*` for a glob.
@@ -35,7 +37,7 @@ pub struct Survey {
 /// What a pair of braces belongs to.
 enum Scope<'a> {
     Module { marked: bool, directory: PathBuf },
-    Trait { marked: bool },
+    Trait { name: &'a str, marked: bool },
     UnmarkedImpl(&'a str),
     Other,
 }
@@ -95,8 +97,8 @@ impl Survey {
                     }
                 }
                 Word("fn") => match (method_name(&tokens[at + 1..]), &scope) {
-                    (Some(name), Scope::Trait { marked }) => {
-                        *self.trait_methods.entry(name.into()).or_default() |= !marked;
+                    (Some(method), &Scope::Trait { name, marked }) => {
+                        self.trait_methods.entry(method.into()).or_default().push((name.into(), marked));
                     }
                     (Some(name), &Scope::UnmarkedImpl(ty)) => {
                         let site = declared.get(ty).map(|&line| (file.into(), line));
@@ -123,14 +125,19 @@ impl Survey {
             }
             ([Word("mod"), ..], _) => Scope::Module { marked, directory: PathBuf::new() },
             ([Word("trait"), rest @ ..], _) => {
-                self.traits.extend(type_name(&rest[..rest.len().min(1)]).map(String::from));
-                Scope::Trait { marked }
+                let name = if let [Word(name), ..] = rest { name } else { "" };
+                self.traits.insert(name.into());
+                Scope::Trait { name, marked }
             }
             ([Word("impl"), rest @ ..], _) => {
                 let outline = outline(rest);
                 match outline.iter().position(|&token| token == Word("for")).map(|at| outline.split_at(at)) {
                     Some(([.., Word(name)], ty @ [_, Mark(b'['), ..])) if !ty.contains(&Mark(b';')) => {
                         self.for_slices.insert((file.into(), name.to_string()));
+                        Scope::Other
+                    }
+                    Some(([.., Word(name)], [_, ty])) if is_parameter(*ty, rest) => {
+                        self.blankets.insert(name.to_string());
                         Scope::Other
                     }
                     None if !marked => type_name(&outline).map_or(Scope::Other, Scope::UnmarkedImpl),
@@ -182,6 +189,11 @@ fn method_name<'a>(rest: &[Token<'a>]) -> Option<&'a str> {
     let [Word(name), rest @ ..] = rest else { return None };
     let mut signature = rest.iter().take_while(|token| !matches!(token, Mark(b'{' | b'}') | Word("fn")));
     signature.any(|&token| token == Word("self")).then_some(name)
+}
+
+/// Whether the tokens after `impl` declare this type.
+fn is_parameter(ty: Token<'_>, rest: &[Token<'_>]) -> bool {
+    rest.first() == Some(&Mark(b'<')) && rest.windows(2).any(|two| two == [Mark(b'<'), ty] || two == [Mark(b','), ty])
 }
 
 /// The tokens before any `where`, without what stands in angle brackets.
