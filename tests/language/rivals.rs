@@ -32,6 +32,7 @@ mod out_of_scope {
         fn add(self);
         fn shl_assign(self);
         fn neg(self);
+        fn into(self);
         fn test(self);
     }
 }

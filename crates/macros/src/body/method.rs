@@ -63,8 +63,8 @@ impl Walker {
         } else {
             if !self.is_library && names::is_float_ext(&name) {
                 probe = quote_spanned!(first=> __extended({ use __float_ext::__Absent as _; 0f32.lerp_monotonic(0.0, 0.0) }, __receiver(&#probe)));
-            } else if is_contested || namesake.is_some_and(|namesake| !namesake.blanket) {
-                // A blanket impl could apply to this wrapper itself, which lowering refuses.
+            } else if is_contested || namesake.is_some_and(|namesake| !namesake.blanket && !is_operator) {
+                // A blanket impl, such as that of `Into`, could apply to this wrapper itself.
                 probe = quote_spanned!(first=> __receiver(&#probe));
             }
             let called = checked(quote_spanned!(end=> #probe #dot #twin #turbofish(#(#probes),*)));
