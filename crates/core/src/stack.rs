@@ -1,11 +1,24 @@
 use crate::{Result, error};
-use std::{cell::Cell, panic, thread};
+use std::{
+    cell::Cell,
+    panic::{self, AssertUnwindSafe},
+    sync::mpsc::{SendError, SyncSender, sync_channel},
+    thread,
+    time::Duration,
+};
 
 /// Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 256 << 20;
+/// A first launch compiles in several steps, each of which would be slower on a new thread. So a thread
+/// waits this long for more work.
+const MAX_IDLE: Duration = Duration::from_millis(200);
+
+type Job<'a> = Box<dyn FnOnce() + Send + 'a>;
 
 thread_local! {
     static IS_LARGE: Cell<bool> = const { Cell::new(false) };
+    /// The thread that last worked for this one.
+    static WORKER: Cell<Option<SyncSender<Job<'static>>>> = const { Cell::new(None) };
 }
 
 /// Runs work that recurses as deeply as a kernel nests, however small the caller's stack is.
@@ -13,13 +26,56 @@ pub fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
     if IS_LARGE.get() {
         return Ok(work());
     }
-    thread::scope(|scope| {
-        let worker = thread::Builder::new().name("ambidex-compile".into()).stack_size(STACK_BYTES);
-        let worker = worker.spawn_scoped(scope, || {
-            IS_LARGE.set(true);
-            work()
+    let (done, waiting) = sync_channel(1);
+    let job: Job<'_> = Box::new(move || drop(done.send(panic::catch_unwind(AssertUnwindSafe(work)))));
+    // SAFETY: only the lifetime changes. Either `hand_over` drops the job, or `recv` waits until `work` is gone.
+    hand_over(unsafe { std::mem::transmute::<Job<'_>, Job<'static>>(job) })?;
+    let outcome = waiting.recv().expect("a worker runs each job that it takes");
+    Ok(outcome.unwrap_or_else(|payload| panic::resume_unwind(payload)))
+}
+
+fn hand_over(mut job: Job<'static>) -> Result<()> {
+    // This may run in another thread-local's destructor, after that of `WORKER`.
+    let mut last = WORKER.try_with(Cell::take).ok().flatten();
+    loop {
+        let worker = last.take().map_or_else(start_worker, Ok)?;
+        match worker.send(job) {
+            Ok(()) => {
+                let _ = WORKER.try_with(|kept| kept.set(Some(worker)));
+                return Ok(());
+            }
+            Err(SendError(refused)) => job = refused,
+        }
+    }
+}
+
+/// The channel holds nothing, so a job is either taken or handed back.
+fn start_worker() -> Result<SyncSender<Job<'static>>> {
+    let (sender, jobs) = sync_channel::<Job<'static>>(0);
+    let started = thread::Builder::new().name("ambidex-compile".into()).stack_size(STACK_BYTES).spawn(move || {
+        IS_LARGE.set(true);
+        while let Ok(job) = jobs.recv_timeout(MAX_IDLE) {
+            job();
+        }
+    });
+    started.map(|_| sender).map_err(|cause| error!(OutOfMemory, "cannot start a thread to compile on: {cause}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_worker_outlives_a_panic_and_is_replaced_once_it_has_left() {
+        let worker = || with_large_stack(|| thread::current().id()).unwrap();
+        let first = worker();
+        assert_ne!(first, thread::current().id());
+        let payload = panic::catch_unwind(|| with_large_stack(|| panic::resume_unwind(Box::new(7)))).unwrap_err();
+        assert_eq!(payload.downcast_ref(), Some(&7));
+        let replaced = (0..100).any(|_| {
+            thread::sleep(2 * MAX_IDLE);
+            worker() != first
         });
-        let worker = worker.map_err(|cause| error!(OutOfMemory, "cannot start a thread to compile on: {cause}"))?;
-        Ok(worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
-    })
+        assert!(replaced);
+    }
 }
