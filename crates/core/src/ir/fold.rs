@@ -67,17 +67,19 @@ impl Function {
         self.as_binary_const(And, value).filter(|(_, mask)| bits & !mask == 0).map_or(value, |(whole, _)| whole)
     }
 
-    /// Whether it is a float as a `u64`, behind the selects that make the cast saturate.
-    pub fn is_float_cast(&self, mut value: Value) -> bool {
-        for _ in 0..LOOK_BACK {
-            if let Op::Select(_, a, b) = self.op(value)
-                && let (Some(_), None, inner, _) | (None, Some(_), _, inner) =
-                    (self.constant(a), self.constant(b), b, a)
-            {
-                value = inner;
-            }
-        }
-        self.ty(value) == Type::I64 && matches!(self.op(value), Op::Convert(Conversion::FloatToUnsigned, _))
+    /// The float, if the value is Rust's saturating cast of one to a `u64`.
+    pub fn float_cast(&self, value: Value) -> Option<Value> {
+        let Op::Select(is_large, most, rest) = self.op(value) else { return None };
+        let (Op::Compare(Cmp::FLe, limit, float), Op::Select(is_positive, whole, zero)) =
+            (self.op(is_large), self.op(rest))
+        else {
+            return None;
+        };
+        let Op::Compare(Cmp::FLt, floor, tested) = self.op(is_positive) else { return None };
+        let is_cast = (self.op(whole), tested) == (Op::Convert(Conversion::FloatToUnsigned, float), float)
+            && [most, floor, zero].map(|constant| self.constant(constant)) == [Some(u64::MAX), Some(0), Some(0)]
+            && eval::float(self.ty(float), self.constant(limit)?) == u64::MAX as f64;
+        is_cast.then_some(float)
     }
 
     /// The bits of an integer that may be set, by a look `depth` operations back.

@@ -73,24 +73,13 @@ impl Narrowing<'_> {
     /// `min(value, i32::MAX)` as an `I32`, for a float that is cast to a `usize`. The whole cast is
     /// slow, and no fact bounds it.
     fn capped(&self, r: &mut Rewriter, old: Value) -> Option<Value> {
-        fn build(r: &mut Rewriter, old: Value) -> Value {
-            let cap = i32::MAX as u64;
-            match r.b.function.op(old) {
-                Op::Select(condition, a, b) => {
-                    let (a, b) = (build(r, a), build(r, b));
-                    r.b.select(r.get(condition), a, b)
-                }
-                Op::Convert(_, float) => {
-                    let (float, cap) = (r.get(float), r.b.constant(Type::I32, cap));
-                    let limit = r.b.float(r.b.function.ty(float), 2f64.powi(31));
-                    let (fits, low) =
-                        (r.b.compare(Cmp::FLt, float, limit), r.b.convert(Conversion::FloatToSigned, float, Type::I32));
-                    r.b.select(fits, low, cap)
-                }
-                _ => r.b.constant(Type::I32, r.b.function.constant(old).map_or(cap, |bits| bits.min(cap))),
-            }
-        }
-        r.b.function.is_float_cast(old).then(|| build(r, old))
+        let float = r.get(r.b.function.float_cast(old)?);
+        let [zero, limit] = [0.0, 2f64.powi(31)].map(|constant| r.b.float(r.b.function.ty(float), constant));
+        let is_positive = r.b.compare(Cmp::FLt, zero, float);
+        let positive = r.b.select(is_positive, float, zero);
+        let (fits, cap) = (r.b.compare(Cmp::FLt, positive, limit), r.b.constant(Type::I32, i32::MAX as u64));
+        let low = r.b.convert(Conversion::FloatToSigned, positive, Type::I32);
+        Some(r.b.select(fits, low, cap))
     }
 
     /// The low half of a value that is in `0..2³¹` here.

@@ -326,7 +326,7 @@ impl Walk<'_> {
         match (op, ty) {
             (Op::Convert(Conversion::UnsignedToFloat, a), _)
             | (Op::Convert(Conversion::SignedToFloat, a), Type::I64) => of(a),
-            (Op::Binary(Add | Sub | Mul, a, b), _) if self.f.is_float_cast(a) || self.f.is_float_cast(b) => {
+            (Op::Binary(Add | Sub | Mul, a, b), _) if self.f.float_cast(a).or(self.f.float_cast(b)).is_some() => {
                 of(a) & of(b)
             }
             (Op::Binary(SDiv | SRem, a, b), _) => of(a) & of(b),
