@@ -26,11 +26,20 @@ unsafe impl Sync for HostMemory {}
 
 impl HostMemory {
     pub fn zeroed(bytes: usize, alignment: usize) -> Result<Self> {
+        Self::allocate(bytes, alignment, alloc::alloc_zeroed)
+    }
+
+    /// Only compiled code may touch it, until all of it has been written.
+    pub fn uninitialised(bytes: usize, alignment: usize) -> Result<Self> {
+        Self::allocate(bytes, alignment, alloc::alloc)
+    }
+
+    fn allocate(bytes: usize, alignment: usize, allocator: unsafe fn(Layout) -> *mut u8) -> Result<Self> {
         // Aligning by hand lets the allocator use `calloc`, whose fresh pages need no clearing.
         let alignment = alignment.max(ALIGNMENT);
         let layout = Layout::array::<u8>(bytes.saturating_add(alignment)).map_err(|_| too_large(bytes))?;
         // SAFETY: the size is not zero.
-        let base = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(|| too_large(bytes))?;
+        let base = NonNull::new(unsafe { allocator(layout) }).ok_or_else(|| too_large(bytes))?;
         let start = base.as_ptr().map_addr(|address| address.next_multiple_of(alignment));
         prefer_huge_pages(start, bytes);
         Ok(Self { start, owned: Some((base, layout)) })
@@ -44,7 +53,7 @@ impl HostMemory {
 impl Drop for HostMemory {
     fn drop(&mut self) {
         if let Some((base, layout)) = self.owned {
-            // SAFETY: `zeroed` allocated it with this layout.
+            // SAFETY: `allocate` allocated it with this layout.
             unsafe { alloc::dealloc(base.as_ptr(), layout) }
         }
     }

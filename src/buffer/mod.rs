@@ -10,8 +10,9 @@ mod storage;
 pub(crate) use span::Span;
 pub(crate) use storage::{Memory, Outcomes, Storage};
 
-use crate::{Device, Element, Input, Result};
+use crate::{Device, DeviceKind, Element, Input, Result};
 use ambidex_core::error;
+use host::HostMemory;
 use std::{
     alloc::Layout,
     any::type_name,
@@ -77,11 +78,14 @@ impl Device {
         Ok(buffer)
     }
 
-    /// A buffer of unspecified elements, for a caller that writes each before reading it. It saves a GPU the clearing.
+    /// A buffer of unspecified elements, for a caller that writes each before reading it. It saves the clearing.
     pub(crate) fn scratch<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         match (self.memory(), len.checked_mul(size_of::<T>())) {
             (Some(memory), Some(bytes @ 4..)) => {
                 Buffer::new(self, len, Some(Memory::Device(memory.allocate_stale(bytes)?)))
+            }
+            (None, Some(bytes)) if self.kind() == DeviceKind::Cpu => {
+                Buffer::new(self, len, Some(Memory::Host(HostMemory::uninitialised(bytes, align_of::<T>())?)))
             }
             _ => self.zeros(len),
         }
