@@ -30,21 +30,25 @@ fn main() {
         let mut rounds = Vec::new();
         for _ in 0..5 {
             world.barrier();
-            let start = Instant::now();
+            let (start, mut in_kernel) = (Instant::now(), 0.0);
             for _ in 0..STEPS {
                 exchange_halos(world, &mut state, SIDE, Edges::Periodic)?;
+                let launch = Instant::now();
                 react::run(&device, &grid, &state, &mut next.slice_mut(own.clone()), rows.start)?;
+                device.sync()?;
+                in_kernel += launch.elapsed().as_secs_f64();
                 std::mem::swap(&mut state, &mut next);
             }
-            device.sync()?;
-            rounds.push(all_reduce(world, start.elapsed().as_secs_f64(), f64::max));
+            let whole = all_reduce(world, start.elapsed().as_secs_f64(), f64::max);
+            rounds.push([whole, all_reduce(world, in_kernel, f64::min), all_reduce(world, in_kernel, f64::max)]);
         }
         let bits = state.slice(own).to_vec()?.iter().map(|x| u64::from(x.to_bits())).sum();
         let checksum = all_reduce(world, bits, u64::wrapping_add);
         if world.rank() == 0 {
-            rounds.sort_by(f64::total_cmp);
-            let step = 1e3 * rounds[2] / f64::from(STEPS);
-            println!("{:>2} ranks on {device}: {step:.3} ms a step, checksum {checksum:x}", world.size());
+            rounds.sort_by(|a, b| a[0].total_cmp(&b[0]));
+            let [step, quickest, slowest] = rounds[2].map(|seconds| 1e3 * seconds / f64::from(STEPS));
+            print!("{:>2} ranks on {device}: {step:.3} ms a step, ", world.size());
+            println!("{quickest:.3} to {slowest:.3} of them in the kernel, checksum {checksum:x}");
         }
         Ok(())
     });

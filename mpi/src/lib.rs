@@ -109,16 +109,21 @@ pub fn exchange_halos<T: Element>(
         let exists = edges == Edges::Periodic || (0..world.size()).contains(&rank);
         exists.then(|| world.process_at_rank(rank.rem_euclid(world.size())))
     };
-    // Up the ranks and then down: the direction, the elements that leave, and the halo that is filled.
-    for (step, leaving, arriving) in [(1, len - 2 * halo, 0), (-1, halo, len - halo)] {
-        let (sent, mut received) = (buffer.slice(leaving..leaving + halo).to_vec()?, vec![T::zeroed(); halo]);
-        mpi::request::scope(|scope| {
-            let sending = neighbour(step).map(|to| to.immediate_send(scope, bytemuck::cast_slice::<T, u8>(&sent)));
-            neighbour(-step).map(|from| from.receive_into(bytemuck::cast_slice_mut::<T, u8>(&mut received)));
-            sending.map(|request| request.wait());
+    // Up the ranks, and down. Both go at once, so that a rank waits for its neighbours but not for theirs.
+    let sent = [buffer.slice(len - 2 * halo..len - halo).to_vec()?, buffer.slice(halo..2 * halo).to_vec()?];
+    let mut received = [(); 2].map(|()| vec![T::zeroed(); halo]);
+    mpi::request::scope(|scope| {
+        let sending = [(1, &sent[0]), (-1, &sent[1])].map(|(step, sent)| {
+            neighbour(step).map(|to| to.immediate_send(scope, bytemuck::cast_slice::<T, u8>(sent)))
         });
-        if neighbour(-step).is_some() {
-            buffer.slice_mut(arriving..arriving + halo).write(&received)?;
+        for (step, received) in [-1, 1].into_iter().zip(&mut received) {
+            neighbour(step).map(|from| from.receive_into(bytemuck::cast_slice_mut::<T, u8>(received)));
+        }
+        sending.into_iter().flatten().for_each(|request| _ = request.wait());
+    });
+    for ((step, start), received) in [(-1, 0), (1, len - halo)].into_iter().zip(&received) {
+        if neighbour(step).is_some() {
+            buffer.slice_mut(start..start + halo).write(received)?;
         }
     }
     Ok(())
