@@ -143,6 +143,36 @@ KERNEL(short_rows, line, IN(float) values, IN(float) scales, IN(float) biases, O
     if (y < l.height) results[i] = values[i] * scales[y] + biases[x];
 }
 
+KERNEL(life, plane, IN(uint8) cells, OUT(uint8) next) {
+    EACH_PIXEL {
+        const uint8 *above = cells + (y > 0 ? y - 1 : l.height - 1) * l.width, *row = cells + y * l.width;
+        const uint8 *below = cells + (y + 1 < l.height ? y + 1 : 0) * l.width;
+        int left = x > 0 ? x - 1 : l.width - 1, right = x + 1 < l.width ? x + 1 : 0;
+        next[i] = LIFE(left, x, right);
+    }
+}
+
+KERNEL(rotate, plane, IN(float) image, OUT(float) pixels) {
+    EACH_PIXEL pixels[i] = rotated(image, x, y, l.width, l.height, l.values[0], l.values[1]);
+}
+
+KERNEL(filter, line, IN(float) signal, IN(float) taps, OUT(float) outputs) {
+    EACH_POINT outputs[i] = filter(signal, i, taps, l.bytes[1] / 4);
+}
+
+KERNEL(collatz, line, OUT(int) lengths) {
+    EACH_POINT {
+        uint64 n = uint64(i) + 1;
+        int steps = 0;
+        for (int limit = l.values[0]; n != 1 && steps < limit; steps++) n = n % 2 == 0 ? n / 2 : 3 * n + 1;
+        lengths[i] = steps;
+    }
+}
+
+KERNEL(grey, line, IN(uchar3) pixels, OUT(uint8) lumas) {
+    EACH_POINT lumas[i] = (77 * pixels[i].x + 150 * pixels[i].y + 29 * pixels[i].z) >> 8;
+}
+
 KERNEL(path_tracer, plane, IN(Sphere) spheres, IN(Vec3) view, OUT(Vec3) picture) {
     EACH_PIXEL picture[i] = path_tracer(x, y, l, spheres, view);
 }

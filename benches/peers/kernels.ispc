@@ -184,11 +184,6 @@ KERNEL(short_rows, const uniform float values[], const uniform float scales[], c
     EACH_ROW foreach (x = 0 ... l.width) results[y * l.width + x] = values[y * l.width + x] * scales[y] + biases[x];
 }
 
-#define SUM3(row, left, x, right) (row[left] + row[x] + row[right])
-#define LIVES(around, own) ((around) == (uint8)3 | (around) - (own) == (uint8)3 ? (uint8)1 : (uint8)0)
-#define LIFE(left, x, right) \
-    LIVES(SUM3(above, left, x, right) + SUM3(row, left, x, right) + SUM3(below, left, x, right), row[x])
-
 KERNEL(life, const uniform uint8 cells[], uniform uint8 next[]) {
     uniform int last = l.width - 1;
     EACH_ROW {
@@ -203,26 +198,14 @@ KERNEL(life, const uniform uint8 cells[], uniform uint8 next[]) {
 }
 
 KERNEL(rotate, const uniform float image[], uniform float pixels[]) {
-    uniform float width = l.width, height = l.height, c = l.values[0], s = l.values[1];
-    EACH_ROW foreach (column = 0 ... l.width) {
-        float dx = column - 0.5f * width, dy = y - 0.5f * height;
-        float u = clamp(0.5f * width + c * dx - s * dy, 0.0f, width - 2.0f);
-        float v = clamp(0.5f * height + s * dx + c * dy, 0.0f, height - 2.0f);
-        int corner = (int)v * l.width + (int)u;
-        int below = corner + l.width;
-        float top = image[corner] + (image[corner + 1] - image[corner]) * (u - floor(u));
-        float bottom = image[below] + (image[below + 1] - image[below]) * (u - floor(u));
-        pixels[y * l.width + column] = top + (bottom - top) * (v - floor(v));
-    }
+    uniform int width = l.width, height = l.height;
+    uniform float c = l.values[0], s = l.values[1];
+    EACH_ROW foreach (x = 0 ... width) pixels[y * width + x] = rotated(image, x, y, width, height, c, s);
 }
 
 KERNEL(filter, const uniform float signal[], const uniform float taps[], uniform float outputs[]) {
     uniform int count = l.bytes[1] / 4;
-    EACH_POINT {
-        float sum = 0.0f;
-        for (uniform int k = 0; k < count; k++) sum += signal[i + k] * taps[k];
-        outputs[i] = sum;
-    }
+    EACH_POINT outputs[i] = filter(signal, i, taps, count);
 }
 
 KERNEL(collatz, uniform int lengths[]) {

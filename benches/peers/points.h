@@ -176,6 +176,30 @@ FUNCTION float sparse(int begin, int end, const UNIFORM int columns[], const UNI
     return sum;
 }
 
+#define SUM3(row, left, x, right) (row[left] + row[x] + row[right])
+#define LIVES(around, own) ((around) == (uint8)3 | (around) - (own) == (uint8)3 ? (uint8)1 : (uint8)0)
+#define LIFE(left, x, right) \
+    LIVES(SUM3(above, left, x, right) + SUM3(row, left, x, right) + SUM3(below, left, x, right), row[x])
+
+FUNCTION float rotated(const UNIFORM float image[], int x, UNIFORM int y, UNIFORM int columns, UNIFORM int rows,
+                       UNIFORM float c, UNIFORM float s) {
+    UNIFORM float width = columns, height = rows;
+    float dx = x - 0.5f * width, dy = y - 0.5f * height;
+    float u = min(max(0.5f * width + c * dx - s * dy, 0.0f), width - 2.0f);
+    float v = min(max(0.5f * height + s * dx + c * dy, 0.0f), height - 2.0f);
+    int corner = (int)v * columns + (int)u;
+    int below = corner + columns;
+    float top = image[corner] + (image[corner + 1] - image[corner]) * (u - floor(u));
+    float bottom = image[below] + (image[below + 1] - image[below]) * (u - floor(u));
+    return top + (bottom - top) * (v - floor(v));
+}
+
+FUNCTION float filter(const UNIFORM float signal[], int i, const UNIFORM float taps[], UNIFORM int count) {
+    float sum = 0.0f;
+    for (UNIFORM int k = 0; k < count; k++) sum += signal[i + k] * taps[k];
+    return sum;
+}
+
 // The stages of the flows.
 
 FUNCTION float rectify(float x) { return x < 0.0f ? 0.1f * x : x; }

@@ -23,7 +23,7 @@ fn run() -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     };
     if let Some(cargo) = std::env::var_os("CARGO").filter(|_| options.rebuild) {
-        return native::rebuild_and_run(&cargo);
+        return native::rebuild_and_run(&cargo, options.only_avx2());
     }
     let bench = Bench::new(options)?;
     sections::run(&bench)?;

@@ -67,7 +67,7 @@ impl Bench {
             Some(name) => Some(name.parse()?),
             None => Device::gpu().ok().filter(|gpu| gpu.kind() == DeviceKind::Gpu),
         };
-        let peers = Peers::open(&options.peers, options.cpu.contains("avx2"), gpu.is_some())?;
+        let peers = Peers::open(&options.peers, options.only_avx2(), gpu.is_some())?;
         let timer = if options.quick {
             Timer { batch: 1e-3, budget: 0.15, rounds: 3, quantile: 0.0 }
         } else {

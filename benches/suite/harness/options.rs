@@ -11,7 +11,7 @@ commas separate alternatives: `cpu kernels saxpy,nbody`.
 
   --list          print the names of the rows and run nothing
   --quick         smaller inputs, fewer rounds, and the minimum time instead of the median
-  --cpu DEVICE    the CPU device, such as cpu:avx2, which holds ISPC to AVX2 as well
+  --cpu DEVICE    the CPU device, such as cpu:avx2, which holds the peers to AVX2 as well
   --gpu DEVICE    the GPU device; a software adapter runs only if it is named here
   --peers DIR     where the built peers are (default: benches/peers/build)
   --out DIR       write results.md and the charts there
@@ -63,6 +63,10 @@ impl Options {
         }
         options.rebuild = from_cargo_bench && !as_built && !options.list;
         Ok(Some(options))
+    }
+
+    pub fn only_avx2(&self) -> bool {
+        self.cpu.to_ascii_lowercase().contains("avx2")
     }
 
     pub fn selects(&self, row: &str) -> bool {
