@@ -1,8 +1,5 @@
 use crate::{Device, Listing, Result, launch::Loaded};
-use ambidex_core::{
-    backend::Dialect,
-    ir::{Function, MemoryKind, Op},
-};
+use ambidex_core::{backend::Dialect, ir::Function};
 use std::{any::TypeId, fmt, sync::Arc};
 
 /// A kernel as a value, from `name::kernel()`. It can be compiled, listed and asked for its parameters.
@@ -128,7 +125,7 @@ pub(crate) fn parameters(function: &Function) -> Vec<Parameter> {
             (true, false) => ParameterKind::Point,
             (true, true) => ParameterKind::PointMut,
             (false, false) => ParameterKind::Slice,
-            (false, true) if is_atomic(function, binding) => ParameterKind::Atomic,
+            (false, true) if param.atomic => ParameterKind::Atomic,
             (false, true) => ParameterKind::SliceMut,
         };
         let binding = ParameterBinding::Buffer { group: 0, binding };
@@ -149,10 +146,4 @@ pub(crate) fn parameters(function: &Function) -> Vec<Parameter> {
             binding,
         })
         .collect()
-}
-
-fn is_atomic(function: &Function, buffer: u32) -> bool {
-    function.values.values().any(|value| {
-        matches!(value.op, Op::Atomic(_, access) if function.memories[access.memory].kind == MemoryKind::Buffer(buffer))
-    })
 }

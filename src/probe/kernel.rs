@@ -70,6 +70,6 @@ pub fn __tile_param<T: __Data>(name: &'static str) -> KernelParam {
     param::<T>(name, Passing::Tile)
 }
 
-pub fn __buffer_param<T: Element>(name: &'static str, per_point: bool, writable: bool) -> KernelParam {
-    param::<T>(name, Passing::Buffer { per_point, writable })
+pub fn __buffer_param<T: Element>(name: &'static str, per_point: bool, writable: bool, atomic: bool) -> KernelParam {
+    param::<T>(name, Passing::Buffer { per_point, writable, atomic })
 }

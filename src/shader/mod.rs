@@ -149,6 +149,7 @@ impl ShaderKernel {
             element_size: 1,
             per_point: false,
             writable: variable.access == Access::Write,
+            atomic: false,
         };
         let _span = tracing::info_span!("compile", kernel = name, device = device.name()).entered();
         let loaded = Arc::new(Loaded {

@@ -30,6 +30,15 @@ fn a_kernel_lists_its_arguments() -> ambidex::Result<()> {
 }
 
 #[test]
+fn an_argument_keeps_its_kind_when_it_is_not_used() -> ambidex::Result<()> {
+    #[kernel]
+    fn idle(_: &Space, _sink: &mut [u32], _counts: &[AtomicU32]) {}
+    let kinds: Vec<_> = idle::kernel().arguments()?.iter().map(|it| it.kind).collect();
+    assert_eq!(kinds, [SliceMut, Atomic]);
+    Ok(())
+}
+
+#[test]
 fn a_listing_shows_the_ir_and_the_code() {
     each(|device| {
         let listing = mixed::kernel().listing(device)?;

@@ -106,11 +106,14 @@ impl Program {
                 element_size,
                 per_point,
                 writable,
+                atomic: false,
             });
             buffers.push(function.memories.push(MemoryData { name: name.into(), kind: MemoryKind::Buffer(position) }));
         }
         let args = function.memories.push(MemoryData { name: "args".into(), kind: MemoryKind::Args });
-        let entries = (0..8).flat_map(|_| edge_bits(&mut random, Type::I64).to_le_bytes()).collect();
+        // Its entries are 16 bytes apart, and it ends with the last, in the middle of a stride.
+        let entries =
+            [(); 8].map(|()| edge_bits(&mut random, Type::I64).to_le_bytes().to_vec()).join(&[0; 8][..]).into();
         let table = function.memories.push(MemoryData { name: "table".into(), kind: MemoryKind::Table(entries) });
         let (fuel, (values, locals, labels, indices)) = ([3, 6, 12, 25][random.usize(..4)], Default::default());
         let b = Builder::new(function);

@@ -33,7 +33,7 @@ pub struct KernelParam {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Passing {
-    Buffer { per_point: bool, writable: bool },
+    Buffer { per_point: bool, writable: bool, atomic: bool },
     Tile,
     Value,
 }
@@ -122,7 +122,9 @@ impl Lowering {
         for param in &kernel.params {
             self.check_size(&format!("`{}`", param.name), &param.layout)?;
             args.push(match param.passing {
-                Passing::Buffer { per_point, writable } => self.buffer(param, position, per_point, writable)?,
+                Passing::Buffer { per_point, writable, atomic } => {
+                    self.buffer(param, position, per_point, writable, atomic)?
+                }
                 Passing::Tile => self.tile(param)?,
                 Passing::Value => {
                     let function = &mut self.ir.function;
@@ -165,11 +167,26 @@ impl Lowering {
         }
     }
 
-    fn buffer(&mut self, param: &KernelParam, position: u32, per_point: bool, writable: bool) -> Flow<Value> {
+    fn buffer(
+        &mut self,
+        param: &KernelParam,
+        position: u32,
+        per_point: bool,
+        writable: bool,
+        atomic: bool,
+    ) -> Flow<Value> {
         self.check_element(param, &param.layout)?;
         let (buffer, element_size) = (self.ir.function.buffers.len() as u32, param.layout.size as u32);
         let (name, element) = (param.name.into(), param.ty.into());
-        self.ir.function.buffers.push(BufferParam { name, position, element, element_size, per_point, writable });
+        self.ir.function.buffers.push(BufferParam {
+            name,
+            position,
+            element,
+            element_size,
+            per_point,
+            writable,
+            atomic,
+        });
         // Only the slice around it knows how long this array is.
         let array = Place::Memory(self.new_memory(
             param.name,

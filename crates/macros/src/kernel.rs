@@ -173,7 +173,7 @@ fn param(typed: &PatType, position: usize, is_tile: bool) -> Result<Param> {
     Ok(Param {
         caller: Some(caller),
         bound,
-        description: quote!(#probe::__buffer_param::<#stored>(#name, #per_point, #writable)),
+        description: quote!(#probe::__buffer_param::<#stored>(#name, #per_point, #writable, #atomic)),
     })
 }
 

@@ -13,6 +13,8 @@ pub struct BufferParam {
     /// Each point touches only its own element, the one at `Builtin::Slot`.
     pub per_point: bool,
     pub writable: bool,
+    /// The source takes it as a slice of atomics, even if it never touches one.
+    pub atomic: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

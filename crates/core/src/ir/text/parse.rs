@@ -122,7 +122,8 @@ impl<'a> Parser<'a> {
                     let (element_size, per_point, writable) =
                         (self.number()?, self.eat("per_point"), self.eat("writable"));
                     let (name, element) = (title.into(), format!("[u8; {element_size}]").into());
-                    let buffer = BufferParam { name, position, element, element_size, per_point, writable };
+                    let buffer =
+                        BufferParam { name, position, element, element_size, per_point, writable, atomic: false };
                     self.b.function.buffers.push(buffer);
                     MemoryKind::Buffer(position)
                 }
