@@ -282,3 +282,31 @@ fn a_large_local_array_works_or_is_refused() {
         Ok(())
     });
 }
+
+#[test]
+fn a_loop_reaches_the_last_element_of_an_array_that_follows_a_smaller_field() {
+    #[portable]
+    #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+    #[bytemuck(crate = "ambidex::bytemuck")]
+    #[repr(C)]
+    struct Rows {
+        count: u32,
+        rows: [[u32; 3]; 6],
+    }
+    const ROWS: Rows = Rows { count: 6, rows: [[0, 0, 1], [0, 0, 2], [0, 0, 3], [0, 0, 4], [0, 0, 5], [0, 0, 6]] };
+    static TABLE: Rows = ROWS;
+
+    #[kernel]
+    fn last(space: &Space, out: &mut [u32; 2], turns: &[u32], argument: Rows) {
+        for turn in turns {
+            out[0] += turn * argument.rows[space.x][2];
+            out[1] += turn * TABLE.rows[space.x][2];
+        }
+    }
+    each(|device| {
+        let mut got = [[0; 2]; 6];
+        last::run(device, 6, &mut got, &[3, 7], ROWS)?;
+        assert_eq!(got, [10, 20, 30, 40, 50, 60].map(|sum| [sum; 2]));
+        Ok(())
+    });
+}

@@ -62,13 +62,14 @@ impl Generator {
 
     /// From a read-only memory.
     fn load(&mut self, ty: Type) -> Value {
-        let (memory, stride, len) = match self.pick(&[DATA, DATA, SMALL, 6, 7]) {
+        let (memory, size, len) = match self.pick(&[DATA, DATA, SMALL, 6, 7]) {
             6 => (self.args, 8, self.constant(Type::I64, 6)),
             7 => (self.table, 8, self.constant(Type::I64, 8)),
             n => (self.buffers[n], self.b.function.buffers[n].element_size, self.builtin(Builtin::Len(n as u32))),
         };
         let index = self.index_below(len);
-        let access = self.field(memory, index, stride);
+        let stride = if memory == self.table { 16 } else { size };
+        let access = Access { stride, ..self.field(memory, index, size) };
         let access =
             Access { ty: if access.ty.bytes() * 8 == ty.bits() { Stored::Whole(ty) } else { access.ty }, ..access };
         let loaded = self.emit(access.ty.value_type(), Op::Load(access));

@@ -78,20 +78,22 @@ pub fn can_test_bounds(function: &Function, access: Access) -> bool {
 /// Makes `result` a parameter that holds what the access loads, or anything if it is out of bounds.
 pub fn load_if_in_bounds(b: &mut Builder, access: Access, result: Value) {
     let (index_type, stride) = (b.function.ty(access.index), u64::from(access.stride));
-    let strides = match &b.function.memories[access.memory].kind {
+    // These memories need not end with a whole stride, as when an array follows a smaller field.
+    let within = |bytes: u64| bytes.checked_sub(access.end().into()).map_or(0, |spare| spare / stride + 1);
+    let limit = match &b.function.memories[access.memory].kind {
         &MemoryKind::Buffer(n) => {
             let (size, len) =
                 (b.function.buffers[n as usize].element_size, b.emit(index_type, Op::Builtin(Builtin::Len(n))));
-            b.binary_const(Mul, len, u64::from(size) / stride)
+            let (strides, skipped) =
+                (b.binary_const(Mul, len, u64::from(size) / stride), access.offset / access.stride);
+            let strides = b.binary_const(UMax, strides, skipped.into());
+            b.binary_const(Sub, strides, skipped.into())
         }
-        MemoryKind::Args => b.constant(index_type, u64::from(b.function.args_size) / stride),
-        MemoryKind::Table(bytes) => b.constant(index_type, bytes.len() as u64 / stride),
+        MemoryKind::Args => b.constant(index_type, within(b.function.args_size.into())),
+        MemoryKind::Table(bytes) => b.constant(index_type, within(bytes.len() as u64)),
         &MemoryKind::Local { len, .. } => b.constant(index_type, len.into()),
-        tile => b.constant(index_type, tile.tile_bytes() / stride),
+        tile => b.constant(index_type, within(tile.tile_bytes())),
     };
-    let skipped = u64::from(access.offset) / stride;
-    let strides = b.binary_const(UMax, strides, skipped);
-    let limit = b.binary_const(Sub, strides, skipped);
     let (condition, nothing) = (b.compare(Cmp::ULt, access.index, limit), b.undef(access.ty.value_type()));
     b.function.values[result].op = Op::Param;
     let label = b.function.labels.push(LabelData { params: Values::from_slice(&[result]) });
