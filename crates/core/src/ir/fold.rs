@@ -184,8 +184,9 @@ impl Builder {
             Mul | UDiv | SDiv if k == 1 => a,
             Mul | UMulHigh | SMulHigh | UMin if k == 0 => self.constant(ty, 0),
             URem | SRem | UMulHigh if k == 1 => self.constant(ty, 0),
-            And if possible() & !k == 0 => a,
+            // This comes first, because unrolling counts on `x & 0` being a constant.
             And if possible() & k == 0 => self.constant(ty, 0),
+            And if possible() & !k == 0 => a,
             // A chain of 8- or 16-bit arithmetic wraps only at its end.
             And if k & k.wrapping_add(1) == 0
                 && let Op::Binary(op @ (Add | Sub | Mul), x, y) = f.op(a)

@@ -129,7 +129,11 @@ impl<'a> Simplifier<'a> {
             own.extend(old.params(head).iter().copied().zip(args));
             let mut can_end = false;
             let bits = |own: &FxHashMap<_, _>, value| {
-                let outer = || old.constant(value).or_else(|| self.b.function.constant(self.values[value]));
+                let outer = || match old.op(value) {
+                    Op::Const(bits) => Some(bits),
+                    Op::Undef => None,
+                    _ => self.b.function.constant(self.values[value]),
+                };
                 own.get(&value).copied().unwrap_or_else(outer)
             };
             for stmt in &body.stmts {
