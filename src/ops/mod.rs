@@ -33,6 +33,7 @@ pub use sort::{sort, sort_pairs};
 
 use crate::{Device, DeviceKind, Element, Input, Output, Result, View, ViewMut};
 use ambidex_core::error;
+use std::cell::Cell;
 
 /// The size of a tile that every device runs.
 const CELLS: usize = 256;
@@ -44,7 +45,17 @@ fn is_cpu(device: &Device) -> bool {
 
 /// A software adapter takes many seconds to compile the larger kernels of a GPU, so it runs the CPU's.
 fn runs_on_cpu(device: &Device) -> bool {
-    is_cpu(device) || device.kind() == DeviceKind::SoftwareGpu
+    is_cpu(device) || device.kind() == DeviceKind::SoftwareGpu && !AS_ON_HARDWARE.get()
+}
+
+thread_local! {
+    static AS_ON_HARDWARE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// From now on, this thread's operations take a GPU's algorithms on a software adapter too. It is for tests.
+#[doc(hidden)]
+pub fn __use_gpu_algorithms() {
+    AS_ON_HARDWARE.set(true);
 }
 
 /// Lends host memory to the device once, for all the launches of an operation.

@@ -27,7 +27,7 @@ fn whole_numbers<T: From<i8>>(len: usize, seed: u64) -> Vec<T> {
 fn lengths(device: &Device, limit: usize) -> impl Iterator<Item = usize> {
     let limit = if device.kind() == DeviceKind::Check { limit.min(3400) } else { limit };
     let edges =
-        [0, 1, 2, 32, 33, 1024, 1025, 1792, 1793, 3328, 3329, 16_384, 16_385, 32_768, 32_769, 200_003, 3_300_001];
+        [0, 1, 2, 32, 33, 1024, 1025, 1792, 1793, 3328, 3329, 14_336, 14_337, 21_504, 21_505, 32_768, 32_769, 200_003];
     edges.into_iter().filter(move |&len| len <= limit)
 }
 
@@ -36,6 +36,17 @@ fn lengths(device: &Device, limit: usize) -> impl Iterator<Item = usize> {
 fn each_kind_of_device(test: impl FnMut(&Device) -> Result<()>) {
     let (cpu, gpu) = (Device::cpu(), Device::gpu().ok());
     common::each_where(|device| *device == cpu || Some(device) == gpu.as_ref(), test);
+}
+
+/// A software adapter runs the CPU's sort and product in the other tests. Here it runs those of a GPU.
+fn each_software_gpu_as_hardware(test: impl FnMut(&Device) -> Result<()> + Send) {
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            ambidex::ops::__use_gpu_algorithms();
+            let gpu = Device::gpu().ok().filter(|gpu| gpu.kind() == DeviceKind::SoftwareGpu);
+            common::each_where(|device| Some(device) == gpu.as_ref(), test);
+        });
+    });
 }
 
 fn has_f64(device: &Device) -> bool {
@@ -75,6 +86,19 @@ fn operations_run_inside_a_flow() {
         assert_eq!(sums[1999], keys.iter().fold(0u32, |sum, key| sum.wrapping_add(*key)));
         Ok(())
     });
+}
+
+#[test]
+fn operations_run_on_a_split_device() -> Result<()> {
+    let _shared = common::share_devices();
+    let device = Device::split([Device::cpu(), Device::check()])?;
+    let mut keys: Vec<u32> = (0..100).rev().collect();
+    ambidex::ops::sort(&device, &mut keys)?;
+    assert!(keys.iter().copied().eq(0..100));
+    let mut sums = [0; 100];
+    ambidex::ops::inclusive_sum(&device, &keys, &mut sums)?;
+    assert_eq!([sums[10], sums[99], ambidex::ops::sum(&device, &keys)?], [55, 4950, 4950]);
+    Ok(())
 }
 
 #[test]

@@ -1,5 +1,5 @@
 use crate::common::{self, assert_same};
-use crate::{arbitrary, assert_invalid, each_kind_of_device, has_f64, whole_numbers};
+use crate::{arbitrary, assert_invalid, each_kind_of_device, each_software_gpu_as_hardware, has_f64, whole_numbers};
 use ambidex::half::f16;
 use ambidex::ops::{self, Scalar};
 use ambidex::{Device, DeviceKind, Result};
@@ -36,6 +36,20 @@ fn products_of_many_shapes() {
         let mut shapes = empty.iter().chain(&narrow).chain(wide);
         shapes.try_for_each(|&sizes| check::<f32>(device, sizes, whole_numbers, |sum, a, b| sum + a * b))
     });
+}
+
+#[test]
+fn the_gpus_product_runs_on_a_software_adapter() {
+    each_software_gpu_as_hardware(|device| {
+        check::<f32>(device, [2, 131, 21, 67], whole_numbers, |sum, a, b| sum + a * b)?;
+        check::<u64>(device, [1, 37, 11, 34], arbitrary, |sum, a, b| sum.wrapping_add(a.wrapping_mul(b)))
+    });
+}
+
+#[test]
+fn a_product_too_large_for_the_cache_is_made_in_groups_of_rows() -> Result<()> {
+    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    one_thread.install(|| check::<f32>(&Device::cpu(), [1, 83, 3300, 32], whole_numbers, |sum, a, b| sum + a * b))
 }
 
 #[test]

@@ -99,7 +99,7 @@ fn along(x: &[f32], shape: &[usize], axis: usize, fold: impl Fn(Vec<f32>) -> f32
 #[test]
 fn reductions_along_each_axis() {
     common::each(|device| {
-        for shape in [&[5][..], &[3, 1, 4], &[7, 33, 5], &[2, 1100], &[1100, 2], &[2, 16_500]] {
+        for shape in [&[5][..], &[3, 1, 4], &[7, 33, 5], &[2, 1100], &[1100, 2], &[2, 21_600]] {
             let x = whole_numbers::<f32>(shape.iter().product(), 6);
             for axis in 0..shape.len() {
                 let mut y = vec![f32::NAN; x.len() / shape[axis]];

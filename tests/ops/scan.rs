@@ -23,9 +23,10 @@ fn scans_of_every_length() {
     });
 }
 
+/// The CPU takes it in several batches, and each of a GPU's tiles in two rounds.
 #[test]
-fn a_scan_of_three_levels() {
-    each_kind_of_device(|device| check(device, &arbitrary(3_300_001, 2), u32::wrapping_add));
+fn a_long_scan() {
+    each_kind_of_device(|device| check(device, &arbitrary(7_400_001, 2), u32::wrapping_add));
 }
 
 #[test]

@@ -1,5 +1,5 @@
 use crate::common::{self, assert_same};
-use crate::{arbitrary, assert_invalid, each_kind_of_device, has_f64, lengths};
+use crate::{arbitrary, assert_invalid, each_kind_of_device, each_software_gpu_as_hardware, has_f64, lengths};
 use ambidex::half::f16;
 use ambidex::ops::{self, Scalar};
 use ambidex::{Device, Result};
@@ -13,9 +13,32 @@ fn check<K: Scalar + Debug>(device: &Device, mut keys: Vec<K>, order: fn(&K, &K)
     Ok(())
 }
 
+/// Many of its keys are equal.
+fn check_pairs(device: &Device, len: usize) -> Result<()> {
+    let mut keys: Vec<i16> = arbitrary::<i16>(len, 7).iter().map(|key| key & !0x7c7c).collect();
+    let mut values = arbitrary::<[u16; 3]>(len, 8);
+    let mut pairs: Vec<_> = keys.iter().copied().zip(values.iter().copied()).collect();
+    pairs.sort_by_key(|pair| pair.0);
+    ops::sort_pairs(device, &mut keys, &mut values)?;
+    let (sorted_keys, sorted_values): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
+    assert_same(&keys, &sorted_keys);
+    assert_same(&values, &sorted_values);
+    Ok(())
+}
+
 #[test]
 fn sorts_of_every_length() {
     common::each(|device| lengths(device, 200_003).try_for_each(|len| check(device, arbitrary(len, 1), u32::cmp)));
+}
+
+#[test]
+fn the_gpus_sort_runs_on_a_software_adapter() {
+    each_software_gpu_as_hardware(|device| {
+        [1, 3328, 7000].into_iter().try_for_each(|len| {
+            check(device, arbitrary(len, 1), u32::cmp)?;
+            check_pairs(device, len)
+        })
+    });
 }
 
 #[test]
@@ -50,19 +73,7 @@ fn floats_are_in_total_order() {
 
 #[test]
 fn pairs_with_equal_keys_keep_their_order() {
-    common::each(|device| {
-        for len in lengths(device, 32_769) {
-            let mut keys: Vec<i16> = arbitrary::<i16>(len, 7).iter().map(|key| key & !0x7c7c).collect();
-            let mut values = arbitrary::<[u16; 3]>(len, 8);
-            let mut pairs: Vec<_> = keys.iter().copied().zip(values.iter().copied()).collect();
-            pairs.sort_by_key(|pair| pair.0);
-            ops::sort_pairs(device, &mut keys, &mut values)?;
-            let (sorted_keys, sorted_values): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
-            assert_same(&keys, &sorted_keys);
-            assert_same(&values, &sorted_values);
-        }
-        Ok(())
-    });
+    common::each(|device| lengths(device, 32_769).try_for_each(|len| check_pairs(device, len)));
 }
 
 #[test]
