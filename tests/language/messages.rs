@@ -103,7 +103,7 @@ fn println_works_everywhere_and_is_bounded() {
             device.sync()
         });
     }
-    let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+    let mut again = common::own_binary();
     let output = again.env(PRINTS, "1").args(["println_works_everywhere", "--nocapture"]).output().unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     let devices = common::devices().len();
