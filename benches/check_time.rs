@@ -92,7 +92,7 @@ fn main() -> ambidex::Result<()> {
     if std::env::args().skip(1).any(|argument| argument != "--bench") {
         return Ok(());
     }
-    println!("| Inlined calls | Lowering and passes, µs a call |\n| --- | --- |");
+    println!("| Inlined calls | Lowering and verifying, µs a call |\n| --- | --- |");
     for (calls, kernel) in
         [(1 << 8, k8::kernel()), (1 << 10, k10::kernel()), (1 << 12, k12::kernel()), (1 << 14, k14::kernel())]
     {
