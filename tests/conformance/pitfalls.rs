@@ -142,6 +142,20 @@ fn a_callee_takes_references_into_buffers() {
 }
 
 #[test]
+fn a_wide_remainder_of_narrow_numbers_does_not_overflow() {
+    #[kernel]
+    fn remainder(_: &Space, a: &i32, b: &u8, out: &mut i64) {
+        *out = *a as i64 % (-1 - *b as i64);
+    }
+    each(|device| {
+        let mut out = [9; 3];
+        remainder::run(device, 3, &[i32::MIN, i32::MIN, 7], &[0, 2, 3], &mut out)?;
+        assert_eq!(out, [0, -2, 3]);
+        Ok(())
+    });
+}
+
+#[test]
 fn points_that_a_guard_stops_neither_load_nor_divide() {
     #[kernel]
     fn starts(space: &Space, a: &[i32], out: &mut u32) {

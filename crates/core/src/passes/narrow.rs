@@ -147,6 +147,14 @@ impl Narrowing<'_> {
             Op::Binary(op, a, b) if operands.unsigned => {
                 return Some((self.on_lows(r, unsigned(op)?, a, b), Fit { unsigned: true, signed: false }));
             }
+            // `i32::MIN % -1` has a value only in 64 bits.
+            Op::Binary(SRem, a, b)
+                if !self.facts.result(a).unsigned
+                    && !self.facts.result(b).unsigned
+                    && r.b.function.constant(b).is_none_or(|divisor| divisor == u64::MAX) =>
+            {
+                return None;
+            }
             Op::Binary(op @ (SDiv | SRem | SShr | SMin | SMax | UMin | UMax), a, b)
                 if operands.signed && result.signed =>
             {
