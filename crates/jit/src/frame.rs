@@ -24,8 +24,12 @@ pub mod param {
     /// A turn is aligned when `(index + PHASE) & ALIGNMENT` is zero.
     pub const PHASE: usize = 8;
     pub const ALIGNMENT: usize = 9;
-    /// Two words for each buffer: its address, and its length in elements.
     pub const BUFFERS: usize = 10;
+
+    /// Two words: a buffer's address, and its length in elements.
+    pub fn buffer(number: u32) -> usize {
+        BUFFERS + 2 * number as usize
+    }
 }
 
 /// Offsets in a thread's scratch memory, which holds all that a kernel keeps outside registers.
@@ -36,6 +40,8 @@ pub mod scratch {
     pub const LANES: usize = 16;
     /// The barrier that the tile has reached.
     pub const BARRIER: usize = 24;
+    /// Two words that the caller sets if the plan has strips: the columns that the call runs from and to.
+    pub const STRIP: usize = 32;
     /// Room for one vector each: a fault's values, and operands that are taken lane by lane.
     pub const SLOTS: usize = 64;
     pub const SLOT_BYTES: usize = 8 * crate::vir::MAX_LANES as usize;

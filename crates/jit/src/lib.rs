@@ -6,8 +6,10 @@ mod code;
 mod cranelift;
 mod frame;
 mod kernel;
+mod run;
 mod schedule;
 mod scratch;
+mod tally;
 mod target;
 #[cfg(all(test, unix))]
 mod tests;

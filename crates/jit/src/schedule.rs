@@ -22,6 +22,8 @@ use std::{
 const MIN_SHARED_NANOS: f32 = 10_000.0;
 /// A chunk is long enough to make light of claiming it, and short enough that threads end together.
 const CHUNK_NANOS: Range<f32> = 1_500.0..100_000.0;
+/// Locality does not excuse a longer chunk than this.
+const MAX_LOCAL_NANOS: f32 = 400_000.0;
 /// A guess, for a kernel that has not been timed.
 const NANOS_PER_INSTRUCTION: f32 = 0.2;
 /// How long a helper stays for the caller's next launch, and the caller spins for the last chunks.
@@ -35,6 +37,8 @@ pub trait Work: Sync {
     fn items(&self) -> Range<usize>;
     /// A size and a phase: chunks should meet where `item + phase` is a multiple of the size.
     fn grain(&self) -> (usize, usize);
+    /// How many items in a row gain from sharing one core's caches.
+    fn locality(&self) -> usize;
     fn run(&self, items: Range<usize>) -> Result<()>;
 }
 
@@ -96,6 +100,8 @@ pub fn run(work: &impl Work, pace: &Pace) -> Result<()> {
 struct Team {
     /// A seat for each thread of the pool. The leader has the first.
     seats: Box<[Seat]>,
+    /// Each helper prefers the seat of its own number, and the pool's first thread this one.
+    spare: usize,
     /// The launch in progress, on the leader's stack, or null.
     job: AtomicPtr<Job<'static>>,
     /// How many launches there have been.
@@ -146,7 +152,7 @@ impl Job<'_> {
 
     /// Runs chunks, from this seat's share first, until none is left.
     fn take_part(&self, seats: &[Seat], own: usize) {
-        let mut nanos = self.pace.nanos();
+        let (mut nanos, locality) = (self.pace.nanos(), self.work.locality());
         let (start, mut done) = (Instant::now(), 0);
         for share in (own..own + self.shares).map(|share| share % self.shares) {
             let end = self.share_start(share + 1);
@@ -154,7 +160,8 @@ impl Job<'_> {
                 let chunk_end = |first: usize| {
                     let len = ((end - first) / 3)
                         .min((CHUNK_NANOS.end / nanos) as usize)
-                        .max((CHUNK_NANOS.start / nanos) as usize);
+                        .max((CHUNK_NANOS.start / nanos) as usize)
+                        .max(locality.min((MAX_LOCAL_NANOS / nanos) as usize));
                     self.boundary(first + len.clamp(1, end - first)).min(end)
                 };
                 let claim = |first| (first < end.min(self.limit.load(Relaxed))).then(|| chunk_end(first));
@@ -183,6 +190,7 @@ impl Team {
     fn new(threads: usize) -> Arc<Self> {
         Arc::new(Self {
             seats: (0..threads).map(|_| Seat::default()).collect(),
+            spare: rayon::current_thread_index().unwrap_or(0),
             job: AtomicPtr::default(),
             launches: AtomicUsize::new(0),
             invited: AtomicUsize::new(0),
@@ -227,11 +235,9 @@ impl Team {
     }
 
     fn help(self: &Arc<Self>) {
-        let Some((own, seat)) =
-            self.seats.iter().enumerate().skip(1).find(|(_, seat)| !seat.is_taken.swap(true, SeqCst))
-        else {
-            return;
-        };
+        let usual = rayon::current_thread_index().filter(|&thread| thread > 0).unwrap_or(self.spare);
+        let mut seats = (usual..self.seats.len()).chain(1..usual).map(|own| (own, &self.seats[own]));
+        let Some((own, seat)) = seats.find(|&(own, seat)| own > 0 && !seat.is_taken.swap(true, SeqCst)) else { return };
         let arrival = Instant::now();
         loop {
             let launch = self.launches.load(SeqCst);

@@ -246,6 +246,16 @@ impl Translator<'_> {
                 *part = self.b.ins().insertlane(*part, scalar, (lane % lanes_per_part(ty)) as u8);
                 parts
             }
+            Op::StoreQuad { vector, quad, address } => {
+                let (start, part) = (self.address(address), self.get(*vector)[*quad as usize]);
+                self.b.ins().store(MEMORY, part, start, address.offset);
+                Parts::new()
+            }
+            Op::LoadQuad { vector, quad, address, .. } => {
+                let mut parts = self.get(*vector);
+                parts[*quad as usize] = self.load(Ty { lanes: 4, ..ty }, address, Stored::Whole(ty.element))[0];
+                parts
+            }
             Op::Load { address, stored, mask: None, .. } => self.load(ty, address, *stored),
             Op::Store { address, stored, value, mask: None } => {
                 self.store(address, *stored, *value);

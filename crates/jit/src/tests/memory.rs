@@ -2,23 +2,24 @@
 
 use super::*;
 
-const STORED: [(&str, &str, usize); 4] = [("u8", "i32", 1), ("u16", "i32", 2), ("i32", "i32", 4), ("i64", "i64", 8)];
-const SIZES: [usize; 6] = [1, 7, 64, 67, 191, 1030];
+pub const STORED: [(&str, &str, usize); 4] =
+    [("u8", "i32", 1), ("u16", "i32", 2), ("i32", "i32", 4), ("i64", "i64", 8)];
+pub const SIZES: [usize; 6] = [1, 7, 64, 67, 191, 1030];
 
 /// Statements under a condition that follows from the point's index `i`.
-fn guarded(guard: &str, statements: &str) -> String {
+pub fn guarded(guard: &str, statements: &str) -> String {
     match guard {
         "" => statements.into(),
         _ => format!("{guard}\n if on -> after() {{ {statements}\n jump after() }} else {{ jump after() }}"),
     }
 }
 
-const GUARDS: [&str; 3] = ["", "bits: i64 = and i, 5i64\n on: bool = ne bits, 4i64", "on: bool = ult 2i64, i"];
+pub const GUARDS: [&str; 3] = ["", "bits: i64 = and i, 5i64\n on: bool = ne bits, 4i64", "on: bool = ult 2i64, i"];
 
 #[test]
 fn fields_of_elements() {
     for ((stored, ty, bytes), fields) in
-        STORED.into_iter().flat_map(|stored| [1, 2, 3, 4, 7, 12].map(|fields| (stored, fields)))
+        STORED.into_iter().flat_map(|stored| [1, 2, 3, 4, 7, 12, 21].map(|fields| (stored, fields)))
     {
         // Every field, or all but one; of a point's own element, or of a slice.
         for (variety, guard) in GUARDS.into_iter().cycle().take(4).enumerate() {
@@ -159,6 +160,59 @@ fn atomics_give_each_point_its_own_old_value() {
         ));
         subject.check(30_001, &[], &[vec![0; 4 * bytes], vec![0; 40_002 * bytes]]).unwrap();
     }
+}
+
+#[test]
+fn atomics_whose_results_go_unused() {
+    let updates = ["add", "sub", "and", "or", "xor", "umin", "umax", "smin", "smax"];
+    for (number, op) in updates.into_iter().enumerate() {
+        let (ty, bytes) = [("i32", 4), ("i64", 8)][number % 2];
+        // The second buffer takes two operations, which copies could not combine.
+        let update = format!(
+            "a: {ty} = atomic {op} {ty} bins[bin * {bytes} + 0], v\n b: {ty} = atomic {op} {ty} bins[0i64 * {bytes} + 0], v
+             c: {ty} = atomic add {ty} mixed[0i64 * {bytes} + 0], v\n d: {ty} = atomic umax {ty} mixed[1i64 * {bytes} + 0], v"
+        );
+        let subject = Subject::new(&format!(
+            "kernel \"tally\"\n in = buffer \"in\" {bytes} per_point\n bins = buffer \"bins\" {bytes} writable
+             mixed = buffer \"mixed\" {bytes} writable
+             i: i64 = slot\n len: i64 = len 1\n bin: i64 = urem i, len\n v: {ty} = load {ty} in[i * {bytes} + 0]\n{}\n return",
+            guarded(GUARDS[number % 3], &update)
+        ));
+        for (n, bins) in [(1, 1), (70, 7), (900, 2001), (20_001, 1025)] {
+            subject.check(n, &[], &[n, bins, 2].map(|len| random_bytes(len * bytes))).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_transposition_runs_each_point_once_and_reports_its_first_fault() {
+    let subject = Subject::new(
+        "kernel \"transpose\"\n in = buffer \"in\" 4\n out = buffer \"out\" 4 per_point writable
+         slot: i64 = slot\n x: i64 = point 0\n y: i64 = point 1\n height: i64 = size 1\n row: i64 = mul x, height
+         j: i64 = add row, y\n v: i32 = load i32 in[j * 4 + 0]\n ok: bool = ne v, 0i32\n check ok (x, y)
+         old: i32 = load i32 out[slot * 4 + 0]\n sum: i32 = add old, v\n store i32 out[slot * 4 + 0], sum\n return",
+    );
+    for [width, height] in [[256, 3], [257, 70], [515, 33], [640, 5], [1031, 41]] {
+        let mut words: Vec<u32> = (1..=(width * height) as u32).collect();
+        let buffers = |words: &[u32], points: usize| [bytemuck::cast_slice(words).to_vec(), random_bytes(4 * points)];
+        subject.check([width, height], &[], &buffers(&words, width * height)).unwrap();
+        subject.check(Grid::new([width, height]).part(1..height), &[], &buffers(&words, width * (height - 1))).unwrap();
+        (words[2 * height + 2], words[(width - 1) * height + 1]) = (0, 0);
+        let error = subject.check([width, height], &[], &buffers(&words, width * height)).unwrap_err();
+        assert!(error.to_string().contains(&format!("[{}, 1]", width - 1)), "{error}");
+    }
+}
+
+#[test]
+fn a_warp_of_an_image_larger_than_the_caches() {
+    let subject = Subject::new(
+        "kernel \"shear\"\n in = buffer \"in\" 4\n out = buffer \"out\" 4 per_point writable
+         slot: i64 = slot\n x: i64 = point 0\n y: i64 = point 1\n float: f32 = signedtofloat x
+         sheared: f32 = fmul float, 3.5f32\n row: i64 = floattosigned sheared\n start: i64 = mul row, 4096i64
+         j: i64 = add start, y\n v: i32 = load i32 in[j * 4 + 0]\n store i32 out[slot * 4 + 0], v\n return",
+    );
+    let image = random_bytes(4099).repeat(crate::kernel::STREAMING_BYTES / 4099 + 1);
+    subject.check([1170, 5], &[], &[image[..image.len() / 4 * 4].to_vec(), vec![0; 4 * 1170 * 5]]).unwrap();
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod memory;
 mod operations;
 mod resources;
 mod tiles;
+mod windows;
 
 use crate::{Target, kernel::Kernel};
 use ambidex_core::{

@@ -35,6 +35,10 @@ impl Work for Marks {
         (8, 5)
     }
 
+    fn locality(&self) -> usize {
+        self.marks.len() % 100
+    }
+
     fn run(&self, items: Range<usize>) -> Result<()> {
         items.into_iter().try_for_each(|item| {
             self.marks[item].fetch_add(1, Relaxed);

@@ -4,8 +4,8 @@
 //! scalar condition under which it is.
 
 use super::Vectoriser;
-use crate::vir::{Ty, Value, signed};
-use ambidex_core::ir::{self, BinOp, Cmp, Conversion, Op, Type, UnOp};
+use crate::vir::{Ty, Value};
+use ambidex_core::ir::{self, BinOp, Cmp, Conversion, Op, Type, UnOp, eval::signed};
 
 /// A vector with a larger step spans so much that nothing is gained.
 const MAX_STEP: u64 = 1 << 20;
@@ -237,6 +237,11 @@ impl Vectoriser<'_> {
         } else {
             self.b.compare_const(order.pick(Cmp::SLe, Cmp::ULe), lowest, max - span)
         }
+    }
+
+    /// A scalar: whether every lane is less than an unsigned scalar.
+    pub(super) fn all_below(&mut self, a: Affine, bound: Value) -> Value {
+        self.all_lanes(a, Order::Unsigned, true, true, bound)
     }
 
     /// Whether every lane is `below` the scalar `bound`, or else above it, and none wraps.

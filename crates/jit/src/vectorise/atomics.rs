@@ -28,7 +28,8 @@ impl Vectoriser<'_> {
         let place = self.place(access);
         let operands: Vec<Value> = operands.into_iter().map(|operand| self.value(operand)).collect();
         // One thread runs a whole tile.
-        let is_shared = !matches!(self.f.memories[access.memory].kind, MemoryKind::Tile { .. });
+        let is_shared =
+            matches!(self.f.memories[access.memory].kind, MemoryKind::Buffer(buffer) if !self.copied.contains(buffer));
         let one = move |this: &mut Self, scalars: &[Value]| {
             let address = this.element(place, scalars[0]);
             let old = if is_shared {

@@ -17,14 +17,9 @@ pub enum Combine {
 
 impl Vectoriser<'_> {
     pub(super) fn identity(&mut self, combine: Combine, ty: Ty) -> Value {
-        let ones = ty.element.mask();
         match combine {
             Combine::FMin | Combine::FMax => self.b.float(ty, f64::NAN),
-            Combine::Binary(BinOp::FAdd) => self.b.float(ty, -0.0),
-            Combine::Binary(BinOp::And | BinOp::UMin) => self.b.constant(ty, ones),
-            Combine::Binary(BinOp::SMin) => self.b.constant(ty, ones >> 1),
-            Combine::Binary(BinOp::SMax) => self.b.constant(ty, !(ones >> 1)),
-            Combine::Binary(_) => self.b.constant(ty, 0),
+            Combine::Binary(op) => self.b.constant(ty, crate::tally::identity(op, ty.element)),
         }
     }
 

@@ -151,7 +151,7 @@ impl Vectoriser<'_> {
 
     /// A test of the lanes' places, such as for an edge, gives one answer in most turns. Those take a branch.
     fn varying_if(&mut self, condition: ir::Value, arms: [&Body; 2]) {
-        let is_hot = self.mask().is_none() && !self.b.program.blocks[self.b.block()].cold;
+        let is_hot = self.mask().is_none() && !self.b.is_cold();
         let proofs = is_hot.then(|| Some([self.surely(condition, true)?, self.surely(condition, false)?])).flatten();
         let Some([all, none]) = proofs else { return self.masked_if(condition, arms) };
         // Most often nothing is tested but the answer that skips an edge.
@@ -234,6 +234,7 @@ impl Vectoriser<'_> {
             values
         };
         let mut init = self.arguments(head, init);
+        self.start_walks(head, &init);
         if is_divergent && let Some(guarded) = self.guarded_start(head, body) {
             let Some(reached) = self.repeat_together(head, &init, body, guarded) else { return };
             init = reached;
@@ -378,13 +379,23 @@ impl Vectoriser<'_> {
         }
     }
 
-    /// Runs `usual` if the scalar `condition` holds, and else `rare`. Each gives the same number of values.
+    /// Runs `usual` if the scalar `condition` holds, and else `rare`. Both give a value, or neither does.
     pub(super) fn either(
         &mut self,
         condition: Value,
         usual: impl FnOnce(&mut Self) -> Option<Value>,
         rare: impl FnOnce(&mut Self) -> Option<Value>,
     ) -> Option<Value> {
+        self.either_of(condition, |this| Vec::from_iter(usual(this)), |this| Vec::from_iter(rare(this))).pop()
+    }
+
+    /// The same, for any number of values.
+    pub(super) fn either_of(
+        &mut self,
+        condition: Value,
+        usual: impl FnOnce(&mut Self) -> Vec<Value>,
+        rare: impl FnOnce(&mut Self) -> Vec<Value>,
+    ) -> Vec<Value> {
         match self.b.truth(condition) {
             Some(true) => return usual(self),
             Some(false) => return rare(self),
@@ -395,14 +406,14 @@ impl Vectoriser<'_> {
         self.b.jump_unless_all(condition, &mut failed, &[]);
         if self.b.is_reachable() {
             let result = usual(self);
-            self.b.jump(&mut done, result.as_slice());
+            self.b.jump(&mut done, &result);
         }
         if self.b.enter(failed).is_some() {
             self.turn.flow.state.may_be_idle = may_be_idle;
             let result = rare(self);
-            self.b.jump(&mut done, result.as_slice());
+            self.b.jump(&mut done, &result);
         }
         self.turn.flow.state.may_be_idle = may_be_idle;
-        self.b.enter(done)?.pop()
+        self.b.enter(done).unwrap_or_default()
     }
 }

@@ -47,7 +47,7 @@ impl<'a> Vectoriser<'a> {
         mut work: impl LaneWork<'a>,
     ) -> Option<Value> {
         let lanes = self.turn.lanes;
-        if self.b.program.blocks[self.b.block()].cold {
+        if self.b.is_cold() {
             let all = self.b.constant(self.b.vector_ty(Type::Bool, lanes), 1);
             return self.loop_over_lanes(all, operands, result, work);
         }

@@ -54,6 +54,8 @@ pub struct Liveness {
     /// Whether a local array holds something across a barrier.
     lasting: SecondaryMap<Memory, bool>,
     read: SecondaryMap<Memory, bool>,
+    /// Whether a value matters even if no check fails.
+    matters: SecondaryMap<Value, bool>,
 }
 
 impl Liveness {
@@ -69,6 +71,7 @@ impl Liveness {
         };
         walk.body(&f.body);
         let mut result = walk.result;
+        result.find_what_matters(f, &f.body);
         for (value, span) in result.spans.iter().filter(|&(value, span)| result.chains[value] == 0 && span.start > 0) {
             let first = result.barriers.partition_point(|barrier| barrier.position <= span.start);
             for barrier in result.barriers[first..].iter_mut().take_while(|barrier| span.crosses(barrier.position)) {
@@ -76,6 +79,28 @@ impl Liveness {
             }
         }
         result
+    }
+
+    fn find_what_matters(&mut self, f: &Function, body: &Body) {
+        body.end.args().iter().for_each(|&arg| self.matters[arg] = true);
+        for stmt in body.stmts.iter().rev() {
+            stmt.bodies().for_each(|body| self.find_what_matters(f, body));
+            match *stmt {
+                Stmt::Check { ok, .. } => self.matters[ok] = true,
+                Stmt::Let(value) if f.op(value).is_pure() && !self.matters[value] => {}
+                _ => {
+                    stmt.operands(f).for_each(|operand| self.matters[operand] = true);
+                    if let Stmt::Let(value) = *stmt {
+                        self.matters[value] = true;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Whether the value is needed only for the message of a fault, and can be made then.
+    pub fn is_only_reported(&self, value: Value) -> bool {
+        !self.matters[value]
     }
 
     pub fn is_used(&self, value: Value) -> bool {

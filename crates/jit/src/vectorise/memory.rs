@@ -4,17 +4,12 @@ use super::{Array, Vectoriser, affine::Affine};
 use crate::{
     Target,
     frame::param,
-    vir::{Address, Op, Stability, Value, signed},
+    vir::{Address, Op, Stability, Value},
 };
-use ambidex_core::ir::{self, Access, BinOp, Cmp, Conversion, MemoryKind, Stored, Type};
+use ambidex_core::ir::{self, Access, BinOp, Cmp, Conversion, MemoryKind, Stored, Type, eval::signed};
 
 /// Constants below this go into an address's offset.
 const MAX_FOLDED: i64 = 1 << 24;
-
-const LINE_BYTES: i32 = 64;
-const PREFETCH_BYTES: i32 = 4096;
-/// In one turn.
-const MAX_PREFETCHES: usize = 64;
 
 /// Where an access's field is in element 0.
 #[derive(Clone, Copy)]
@@ -25,13 +20,20 @@ pub struct Place {
     pub stability: Stability,
 }
 
+impl Place {
+    /// The most of the stride that an address can multiply by.
+    pub fn scale(self) -> u32 {
+        1 << self.stride.trailing_zeros().min(3)
+    }
+}
+
 impl Vectoriser<'_> {
     pub(super) fn place(&mut self, access: &Access) -> Place {
         let is_constant_index = self.f.constant(access.index).is_some();
         let (start, stability) = match &self.f.memories[access.memory].kind {
             &MemoryKind::Buffer(buffer) => {
                 let is_constant = self.f.is_read_only(access.memory);
-                let base = self.param(param::BUFFERS + 2 * buffer as usize);
+                let base = self.param(param::buffer(buffer));
                 (Address::new(base, 0), if is_constant { Stability::Constant } else { Stability::Mutable })
             }
             MemoryKind::Args => {
@@ -79,7 +81,7 @@ impl Vectoriser<'_> {
             }
             index = self.b.convert(Conversion::SignExtend, index, Type::I64);
         }
-        let scale = 1 << place.stride.trailing_zeros().min(3);
+        let scale = place.scale();
         Address { index: Some(self.b.binary_const(BinOp::Mul, index, (place.stride / scale).into())), scale, ..start }
     }
 
@@ -122,9 +124,7 @@ impl Vectoriser<'_> {
             let index = this.spread(index);
             Some(this.gather(place, index))
         };
-        if self.is_streaming(access) && self.mask().is_none() && (1..=self.max_spacing() as i64).contains(&spacing) {
-            self.prefetch(place, index);
-        }
+        self.prefetch(access, place, index);
         let loaded = match spacing {
             0 => {
                 let scalar = self.load_scalar(place, index.base);
@@ -213,7 +213,7 @@ impl Vectoriser<'_> {
         self.turn.had_effect = true;
         let value = self.value(value);
         match index {
-            Some(index) if (2..=self.max_spacing() as i64).contains(&Self::spacing(place, index)) => {
+            Some(index) if self.may_defer(place, index) => {
                 return self.defer_store(access, place, index, value);
             }
             _ => self.flush_stores_to(access.memory),
@@ -283,28 +283,9 @@ impl Vectoriser<'_> {
     }
 
     /// Masked turns do so too, since a line that gets both kinds of store is written twice over.
-    fn bypasses_caches(&self, access: &Access) -> bool {
-        self.is_streaming(access) && access.ty.bytes() >= 4 && !self.liveness.is_read(access.memory)
-    }
-
-    fn is_streaming(&self, access: &Access) -> bool {
-        let is_buffer = matches!(self.f.memories[access.memory].kind, MemoryKind::Buffer(_));
-        self.plan.streams && is_buffer
-    }
-
-    /// Asks for what the same load will need in a later turn. A turn reads in a burst and then computes,
-    /// which leaves the processor's own prefetcher behind.
-    fn prefetch(&mut self, place: Place, index: Affine) {
-        let span = self.turn.lanes as i32 * Self::spacing(place, index) as i32 * place.stored.bytes() as i32;
-        let ahead = if self.b.depth() > self.turn.depth { span } else { span.max(PREFETCH_BYTES) };
-        let start = self.element(place, index.base);
-        for line in (0..span).step_by(LINE_BYTES as usize) {
-            let address = Address { offset: (start.offset + ahead + line + LINE_BYTES / 2) & -LINE_BYTES, ..start };
-            if !self.turn.prefetched.contains(&address) && self.turn.prefetched.len() < MAX_PREFETCHES {
-                self.turn.prefetched.push(address);
-                self.b.prefetch(address);
-            }
-        }
+    pub(super) fn bypasses_caches(&self, access: &Access) -> bool {
+        let is_output = self.f.buffer(access.memory).is_some() && !self.liveness.is_read(access.memory);
+        self.plan.streams && is_output && access.ty.bytes() >= 4
     }
 
     pub(super) fn scatter_at(&mut self, place: Place, index: ir::Value, value: Value) -> Option<Value> {
@@ -325,7 +306,7 @@ impl Vectoriser<'_> {
             one(self, &[index, value]);
         } else if self.b.target == Target::Avx512 && place.stored.bytes() >= 4 && self.b.ty(index).is_vector()
             // Scalar stores that miss the cache overlap better than the lanes of one instruction do.
-            && (self.mask().is_some() || place.start.base == self.scratch )
+            && (self.mask().is_some() || place.start.base == self.scratch)
         {
             let (address, value) = (self.element(place, index), self.b.splat(value, self.turn.lanes));
             self.b.store(address, place.stored, value, self.mask());

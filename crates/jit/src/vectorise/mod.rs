@@ -2,26 +2,31 @@
 
 mod affine;
 mod atomics;
+mod casts;
 mod collectives;
 mod control;
+mod indices;
 mod induction;
 mod lanes;
 mod liveness;
 mod locals;
 mod memory;
 mod plan;
+mod prefetch;
 mod report;
 mod strided;
 mod sweep;
 mod tiles;
 mod together;
 mod values;
+mod windows;
 
 pub use plan::{Fit, Plan, RowWidth};
 
 use crate::{
     Target,
     frame::{FaultExit, scratch},
+    tally::BufferSet,
     vir::{Address, Builder, Program, Stability, Value},
 };
 use ambidex_core::{
@@ -62,11 +67,12 @@ pub fn vectorise(variant: &mut Variant, target: Target, fit: Fit) -> Result<Vect
     if layout == Layout::Scalar || induction::share_counters(&mut variant.function, &uniformity) {
         uniformity = analyse(variant, layout);
     }
-    let across_rows = (variant.function.cooperative && layout == Layout::Rows).then(|| analyse(variant, Layout::Flat));
+    let across_tile = (variant.function.cooperative && layout == Layout::Rows).then(|| analyse(variant, Layout::Flat));
     let divisions = values::expand_divisions(&mut variant.function, &uniformity);
     let function = &variant.function;
     let liveness = Liveness::new(function, &uniformity, &divisions);
-    let plan = Plan::new(variant, &uniformity, &liveness, target, fit, layout);
+    let windows = windows::Windows::new(function, &uniformity, &liveness);
+    let plan = Plan::new(variant, &uniformity, &liveness, &windows, target, fit, layout);
 
     let (mut slots, mut print_values) = (lanes::OPERAND_SLOTS, None);
     function.body.walk(&mut |stmt| {
@@ -83,9 +89,12 @@ pub fn vectorise(variant: &mut Variant, target: Target, fit: Fit) -> Result<Vect
         variant,
         f: function,
         uniformity: &uniformity,
-        across_tile: across_rows.as_ref().unwrap_or(&uniformity),
+        across_tile: across_tile.as_ref().unwrap_or(&uniformity),
         liveness: &liveness,
         divisions: &divisions,
+        windows: &windows,
+        prefetched_rows: if plan.warps { indices::across_rows(function, true) } else { indices::Marks::new() },
+        copied: fit.copied,
         plan,
         turn: sweep::Turn::scalar(&mut b, start),
         b,
@@ -126,6 +135,11 @@ struct Vectoriser<'a> {
     across_tile: &'a Uniformity,
     liveness: &'a Liveness,
     divisions: &'a values::Divisions,
+    windows: &'a windows::Windows,
+    /// The indices whose gathers are prefetched.
+    prefetched_rows: indices::Marks,
+    /// Buffers that each thread has a copy of.
+    copied: BufferSet,
     plan: Plan,
     b: Builder,
     scratch: Value,
@@ -145,6 +159,8 @@ enum Array {
     Memory(ir::Memory),
     /// A value that is kept across a barrier.
     Kept(ir::Value),
+    /// The windows of a load that walks along rows.
+    Window(ir::Value),
     /// What the cells give to a reduction.
     Exchange,
 }

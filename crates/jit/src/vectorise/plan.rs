@@ -1,14 +1,22 @@
 //! The choices that are made before any code: how many lanes, and whether vectors span rows.
 
-use super::liveness::Liveness;
-use crate::{Target, vir::MAX_LANES};
+use super::{
+    indices::{self, from_memory, spread},
+    liveness::Liveness,
+    windows::Windows,
+};
+use crate::{
+    Target,
+    tally::BufferSet,
+    vir::{MAX_LANES, QUAD_BYTES},
+};
 use ambidex_core::{
     Variant,
     analysis::Uniformity,
-    ir::{BinOp, Body, Builtin, Function, MemoryKind, Op, Stmt, Type, UnOp, Value},
+    ir::{Access, BinOp, Body, Builtin, Conversion, Function, MemoryKind, Op, Stmt, Type, UnOp},
 };
-use cranelift_entity::SecondaryMap;
 
+const MAX_PUMP: u32 = 4;
 /// The largest kernel, in operations on registers, that gains more than it costs to compile when it is
 /// pumped two, three and four times.
 const MAX_PUMPED_SIZES: [u32; 3] = [1500, 400, 120];
@@ -42,7 +50,7 @@ pub enum RowWidth {
 
 impl RowWidth {
     pub fn new(width: usize, target: Target) -> Self {
-        let (register, widest) = (target.lanes() as usize, 4 * target.lanes() as usize);
+        let (register, widest) = (target.lanes() as usize, (MAX_PUMP * target.lanes()) as usize);
         match width {
             _ if width <= register / 4 => RowWidth::Quarter,
             _ if width <= register / 2 => RowWidth::Half,
@@ -59,13 +67,13 @@ pub struct Fit {
     pub rows: RowWidth,
     /// Whether the buffers are too large for the caches, so that inputs are prefetched and outputs bypass them.
     pub streams: bool,
+    /// The tallies that each thread has a copy of.
+    pub copied: BufferSet,
 }
 
 impl Fit {
-    pub const TYPICAL: Self = Self { rows: RowWidth::Long, streams: false };
-
     pub fn key(self) -> u64 {
-        2 * self.rows as u64 + u64::from(self.streams)
+        u64::from(self.copied.0) << 32 | (self.rows as u64) << 1 | u64::from(self.streams)
     }
 }
 
@@ -80,6 +88,12 @@ pub struct Plan {
     pub flat: bool,
     /// Whether each turn is one row, so that a call must cover whole rows.
     pub whole_rows: bool,
+    /// Whether a call runs only a strip of columns, because a step along a row crosses rows of a buffer.
+    pub strips: bool,
+    /// Whether to prefetch for gathers that cut across the rows of a buffer.
+    pub warps: bool,
+    /// Whether points write where their data says, so that neighbours may share cache lines.
+    pub scatters: bool,
     pub wide_masks: bool,
     /// About how many instructions a register of points takes, if no loop makes that unknown.
     pub cost: Option<u32>,
@@ -103,19 +117,7 @@ pub fn mostly_gathers(f: &Function, uniformity: &Uniformity) -> bool {
         Stmt::Let(value) => matches!(f.op(value), Op::Atomic(..)),
         _ => matches!(stmt, Stmt::Declare(_) | Stmt::Print { .. }),
     };
-    let mut from_memory = SecondaryMap::<Value, bool>::new();
-    let mut verdicts = Vec::new();
-    f.body.walk(&mut |stmt| match stmt {
-        &Stmt::Let(value) => {
-            let op = f.op(value);
-            from_memory[value] = uniformity.varies(value)
-                && (op.access().is_some() || op.operands().any(|operand| from_memory[operand]));
-        }
-        Stmt::Loop { head, init, .. } => {
-            f.params(*head).iter().zip(init).for_each(|(&param, &first)| from_memory[param] = from_memory[first]);
-        }
-        _ => {}
-    });
+    let (from_memory, mut verdicts) = (from_memory(f, uniformity), Vec::new());
     f.body.walk(&mut |stmt| {
         let Stmt::Loop { exit, body, .. } = stmt else { return };
         let (mut gathers, mut work) = (0, 0);
@@ -138,27 +140,10 @@ pub fn is_flat(variant: &Variant, target: Target, rows: RowWidth) -> bool {
     let is_heavy = exceeds(f, &f.body.stmts, &mut { MIN_FLAT_COST });
     match if f.cooperative { RowWidth::new(variant.tile[0], target) } else { rows } {
         RowWidth::Long => false,
-        RowWidth::Short | RowWidth::Register => is_heavy && !indexes_by_column(f),
-        RowWidth::Half => is_heavy && !(f.cooperative && indexes_by_column(f)),
+        RowWidth::Short | RowWidth::Register => is_heavy && !indices::by_column(f),
+        RowWidth::Half => is_heavy && !(f.cooperative && indices::by_column(f)),
         RowWidth::Quarter => true,
     }
-}
-
-/// Whether an index follows from x alone, so that it is consecutive only within a row.
-fn indexes_by_column(f: &Function) -> bool {
-    let mut follows_x = SecondaryMap::<Value, bool>::new();
-    f.body.walk(&mut |stmt| {
-        if let &Stmt::Let(value) = stmt {
-            follows_x[value] = match f.op(value) {
-                Op::Builtin(builtin) => matches!(builtin, Builtin::Point(0) | Builtin::Cell(0)),
-                Op::Load(_) => false,
-                op => !f.ty(value).is_float() && op.operands().into_iter().any(|operand| follows_x[operand]),
-            };
-        }
-    });
-    let mut found = false;
-    f.walk_accesses(|access, _| found |= follows_x[access.index]);
-    found
 }
 
 /// About how many instructions a statement takes for each register, apart from its bodies.
@@ -192,11 +177,12 @@ impl Plan {
         variant: &Variant,
         uniformity: &Uniformity,
         liveness: &Liveness,
+        windows: &Windows,
         target: Target,
         fit: Fit,
         layout: Layout,
     ) -> Self {
-        let (f, Fit { rows, streams }, flat) = (&variant.function, fit, layout == Layout::Flat);
+        let (f, Fit { rows, streams, .. }, flat) = (&variant.function, fit, layout == Layout::Flat);
         if layout == Layout::Scalar {
             let flat = !f.reads(|builtin| matches!(builtin, Builtin::Point(_)));
             return Self {
@@ -205,6 +191,9 @@ impl Plan {
                 unmasked: true,
                 flat,
                 whole_rows: false,
+                strips: false,
+                warps: false,
+                scatters: false,
                 wide_masks: false,
                 cost: None,
             };
@@ -218,7 +207,10 @@ impl Plan {
                 Stmt::Let(value) => {
                     size += registers(f.ty(value));
                     if let Op::Compare(_, operand, _) = f.op(value) {
-                        comparisons[usize::from(f.ty(operand).bits() == 64)] += 1;
+                        let tested = f.as_binary_const(BinOp::And, operand).map(|(bits, _)| f.op(bits));
+                        let is_wide =
+                            f.ty(operand).bits() == 64 || matches!(tested, Some(Op::Convert(Conversion::Truncate, _)));
+                        comparisons[usize::from(is_wide)] += 1;
                     }
                 }
                 Stmt::Declare(memory) => {
@@ -247,17 +239,38 @@ impl Plan {
                 && size <= MAX_PUMPED_SIZES[pump as usize - 2]
                 && local_bytes * u64::from(pump * target.lanes()) <= MAX_LOCAL_BYTES
         };
-        let pump = [4, 3, 2].into_iter().find(fits).unwrap_or(1);
+        let warps = streams && indices::warp(f);
+        // Intel's 256-bit gathers ride out misses better one register at a time than with a prefetch.
+        let stays_narrow = warps && target == Target::Avx2 && !target.gathers_slowly();
+        let most = if stays_narrow { 1 } else { most_pumping(f, uniformity, windows, diverges) };
+        let pump = (2..=most).rfind(fits).unwrap_or(1);
         Self {
             streams,
             lanes: (pump * target.lanes()).min(MAX_LANES),
             unmasked: pump > 1 || size <= MAX_COPIED_SIZE,
             flat,
             whole_rows: !flat && !f.cooperative && !matches!(rows, RowWidth::Long | RowWidth::Short),
+            strips: !flat && !f.cooperative && rows == RowWidth::Long && indices::transpose(f),
+            warps: warps && !stays_narrow,
+            scatters: indices::scatter(f, uniformity),
             wide_masks: comparisons[1] > comparisons[0],
             cost: liveness.loops.is_empty().then_some(total),
         }
     }
+}
+
+/// Windows of scattered words keep the processor busy by themselves, and take many registers.
+fn most_pumping(f: &Function, uniformity: &Uniformity, windows: &Windows, diverges: bool) -> u32 {
+    let is_data = from_memory(f, uniformity);
+    let is_scaled = spread(f, |value| {
+        matches!(f.op(value), Op::Binary(BinOp::Mul | BinOp::Shl, ..)).then(|| uniformity.varies(value))
+    });
+    let limits = windows.word_loads(f).map(|(Access { index, stride, .. }, walks)| match walks {
+        true if is_data[index] || is_scaled[index] => 2 - u32::from(diverges),
+        false if is_data[index] || stride > QUAD_BYTES => 2,
+        _ => MAX_PUMP,
+    });
+    limits.min().unwrap_or(MAX_PUMP)
 }
 
 fn is_innermost(stmt: &Stmt) -> bool {

@@ -22,12 +22,22 @@ impl Vectoriser<'_> {
         }
         if self.b.is_reachable() {
             let ok = self.vector(ok);
-            let failing = self.b.not(ok);
-            let failing = self.b.and(self.turn.flow.mask(), failing);
-            let (any, mut failed) = (self.b.any(failing), Join::cold());
-            self.b.jump_when(any, true, &mut failed, &[]);
+            let failing = |this: &mut Self| {
+                let failing = this.b.not(ok);
+                this.b.and(this.turn.flow.mask(), failing)
+            };
+            // Without a mask, the lanes that fail are worked out only once some have.
+            let (test, fails_if) = if self.mask().is_none() {
+                (self.b.all(ok), false)
+            } else {
+                let failing = failing(self);
+                (self.b.any(failing), true)
+            };
+            let mut failed = Join::cold();
+            self.b.jump_when(test, fails_if, &mut failed, &[]);
             self.b.jump(&mut passed, &[]);
             if self.b.enter(failed).is_some() {
+                let failing = failing(self);
                 self.fault(failing, site, values);
             }
         }
@@ -50,6 +60,8 @@ impl Vectoriser<'_> {
         let values: Vec<Value> = values.iter().map(|&value| self.value(value)).collect();
         let mut shapes = Vec::new();
         for (slot, value) in values.into_iter().enumerate() {
+            // A slot is read as unsigned, so hot code need not keep a widened copy for it.
+            let value = self.b.unextended(value).unwrap_or(value);
             let value = self.b.storable(value);
             let ty = self.b.ty(value);
             self.b.store(self.slot(slot), Stored::Whole(ty.element), value, None);

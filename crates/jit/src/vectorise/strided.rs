@@ -1,12 +1,15 @@
 //! Accesses whose lanes are a few scalars apart, as the fields of an array of structs are. They touch
-//! whole vectors of memory, and shuffle.
+//! whole vectors of memory, or 16 bytes for each lane, and shuffle.
 
 use super::{Vectoriser, affine::Affine, memory::Place};
 use crate::{
     Target,
-    vir::{Address, Value},
+    vir::{Address, Op, Value},
 };
-use ambidex_core::ir::{Access, Conversion, Memory, MemoryKind};
+use ambidex_core::ir::{Access, Conversion, Memory, MemoryKind, Type};
+
+/// Stores of words wait for their neighbours if the lanes are at most this many words apart.
+const MAX_DEFERRED_WORDS: i64 = 256;
 
 /// Stores that wait for their neighbours, so that together they fill whole vectors.
 #[derive(Default)]
@@ -27,6 +30,10 @@ impl Pending {
         self.index.step as i32 * self.place.stride as i32
     }
 
+    fn word(&self, start: Address) -> usize {
+        (self.address.offset - start.offset) as usize / 4
+    }
+
     /// Whether the two are different fields of one stretch of memory for each lane.
     fn is_beside(&self, other: &Pending) -> bool {
         let distance = (self.address.offset - other.address.offset).abs();
@@ -35,6 +42,23 @@ impl Pending {
             && self.place.stored.bytes() == other.place.stored.bytes()
             && (1..self.pitch()).contains(&distance)
     }
+}
+
+/// The first words of windows that hold all the stores, if there are at least two stores for each. Gaps are allowed
+/// only within an element that is known to have `fields` words and to be the lane's own.
+fn cover(group: &[Pending], start: Address, fields: Option<usize>) -> Option<Vec<usize>> {
+    let words: Vec<usize> = group.iter().map(|store| store.word(start)).collect();
+    let is_whole = |first: &usize| (*first..first + 4).all(|word| words.contains(&word));
+    let mut firsts: Vec<usize> = Vec::new();
+    for &word in &words {
+        if firsts.last().is_none_or(|last| word >= last + 4) {
+            firsts.push(match fields {
+                Some(fields) => (word / 4 * 4).min(fields - 4),
+                None => (word.saturating_sub(3)..=word).rfind(is_whole)?,
+            });
+        }
+    }
+    (2 * firsts.len() <= words.len()).then_some(firsts)
 }
 
 impl Vectoriser<'_> {
@@ -81,6 +105,12 @@ impl Vectoriser<'_> {
         self.b.shuffle(&sources, picks)
     }
 
+    /// Whether a store may gain by waiting for its neighbours.
+    pub(super) fn may_defer(&self, place: Place, index: Affine) -> bool {
+        let most = if place.stored.bytes() == 4 { MAX_DEFERRED_WORDS } else { self.max_spacing() as i64 };
+        (2..=most).contains(&Self::spacing(place, index))
+    }
+
     pub(super) fn defer_store(&mut self, access: &Access, place: Place, index: Affine, value: Value) {
         let store = Pending { access: *access, place, index, address: self.element(place, index.base), value };
         let mut earlier = self.turn.pending.0.iter().filter(|earlier| earlier.access.memory == access.memory);
@@ -118,14 +148,52 @@ impl Vectoriser<'_> {
             self.spans_elements(&store.access, store.index) && store.address.offset - element.offset < first.pitch()
         };
         let may_fill = is_private && group.iter().all(is_field);
-        if group.len() < fields && !may_fill {
+        let fills_vectors = fields as u64 <= self.max_spacing() && (group.len() == fields || may_fill);
+        let start = if may_fill { element } else { first.address };
+        let by_quads = first.place.stored.bytes() == 4
+            && fields as u64 >= self.min_window_spacing()
+            && !(fills_vectors && group.len() == fields && self.bypasses_caches(&first.access))
+            && !self.b.is_cold();
+        let quads = if by_quads { cover(&group, start, may_fill.then_some(fields)) } else { None };
+        if quads.is_none() && !fills_vectors {
             scatter(self);
             return;
         }
-        let start = if group.len() < fields { element } else { first.address };
         let all = self.b.all(self.turn.flow.mask());
         let is_regular = self.b.and(all, first.index.valid);
-        self.either(is_regular, |this| this.interleave(&group, start, fields as u32), scatter);
+        let regular = |this: &mut Self| match &quads {
+            Some(quads) => this.store_quads(&group, start, quads),
+            None => this.interleave(&group, start, fields as u32),
+        };
+        self.either(is_regular, regular, scatter);
+    }
+
+    /// Stores each lane's windows that start at these words. A word that no store sets keeps its value.
+    fn store_quads(&mut self, group: &[Pending], start: Address, firsts: &[usize]) -> Option<Value> {
+        let (lanes, Pending { place, index, address, .. }) = (self.turn.lanes, group[0]);
+        let (index, mut windows) = (self.spread(index), Vec::new());
+        for &first in firsts {
+            let place = Place { start: place.start.plus(start.offset - address.offset + 4 * first as i32), ..place };
+            let stored: [_; 4] =
+                std::array::from_fn(|word| group.iter().find(|store| store.word(start) == first + word));
+            let old = stored.iter().any(Option::is_none).then(|| self.load_quads(place, index));
+            let words = std::array::from_fn(|word| match stored[word] {
+                Some(store) => {
+                    let value = self.b.splat(store.value, lanes);
+                    self.b.convert(Conversion::Bitcast, value, Type::I32)
+                }
+                None => old.expect("a gap has been loaded")[word],
+            });
+            windows.push((place, self.b.transpose_quads(words)));
+        }
+        for lane in 0..lanes {
+            for &(place, rows) in &windows {
+                let (scalar, vector) = (self.b.extract(index, lane), rows[lane as usize % 4]);
+                let address = self.element(place, scalar);
+                self.b.effect(self.b.ty(vector), Op::StoreQuad { vector, quad: lane / 4, address });
+            }
+        }
+        None
     }
 
     fn interleave(&mut self, group: &[Pending], start: Address, fields: u32) -> Option<Value> {

@@ -2,10 +2,11 @@
 
 use super::{Vectoriser, affine::Affine, control::Flow, liveness::Step, strided::PendingStores};
 use crate::{
-    frame::param,
-    vir::{Address, Builder, Join, Ty, Value},
+    frame::{param, scratch},
+    vir::{Address, Builder, Join, Stability, Ty, Value},
 };
-use ambidex_core::ir::{Access, BinOp, Builtin, Cmp, Conversion, Op, Stmt, Type};
+use ambidex_core::ir::{self, Access, BinOp, Builtin, Cmp, Conversion, Op, Stmt, Stored, Type};
+use rustc_hash::FxHashMap;
 
 /// One pass of the kernel over a vector of points.
 pub struct Turn {
@@ -24,6 +25,10 @@ pub struct Turn {
     /// How many loops enclose the turn.
     pub depth: usize,
     pub prefetched: Vec<Address>,
+    /// Their indices, less any constant.
+    pub prefetched_gathers: Vec<ir::Value>,
+    /// Loads that are still to come, whose words an earlier one's windows gave.
+    pub windowed: FxHashMap<ir::Value, Value>,
 }
 
 pub struct Retreat {
@@ -54,6 +59,8 @@ impl Turn {
             had_effect: false,
             depth: b.depth(),
             prefetched: Vec::new(),
+            prefetched_gathers: Vec::new(),
+            windowed: FxHashMap::default(),
         }
     }
 }
@@ -75,7 +82,9 @@ impl Vectoriser<'_> {
         let [origin, x, y, z] = self.b.begin_loop(&[origin, x, y, z])[..] else { unreachable!() };
         let left = self.b.sub(end, origin);
         let row_end = self.b.binary(BinOp::UMin, left, sizes[0]);
-        self.sweep(Row { origin, place: Some([y, z]) }, x, row_end, &[]);
+        let row = Row { origin, place: Some([y, z]) };
+        let [from, to] = if self.plan.strips { self.within_strip(row, [x, row_end]) } else { [x, row_end] };
+        self.sweep(row, from, to, &[]);
         let is_last = self.b.compare(Cmp::ULe, left, sizes[0]);
         self.b.jump_when(is_last, true, &mut done, &[]);
         let (origin, zero) = (self.b.add(origin, sizes[0]), self.b.int(0));
@@ -83,6 +92,22 @@ impl Vectoriser<'_> {
         self.b.repeat(&[origin, zero, y, z]);
         self.b.end_loop();
         self.b.enter(done);
+    }
+
+    /// The part of a stretch of a row that is in the call's strip.
+    fn within_strip(&mut self, row: Row, [from, to]: [Value; 2]) -> [Value; 2] {
+        let [left, right] = [0, 8].map(|offset| {
+            let edge = self.b.load(
+                self.scratch_at(scratch::STRIP + offset),
+                Stored::Whole(Type::I64),
+                1,
+                None,
+                Stability::FIXED,
+            );
+            let misalignment = self.misalignment(row, edge);
+            self.b.sub(edge, misalignment)
+        });
+        [self.b.binary(BinOp::SMax, from, left), self.b.binary(BinOp::SMin, to, right)]
     }
 
     /// Whole rows, each of which fits one register.
@@ -274,7 +299,7 @@ impl Vectoriser<'_> {
             Builtin::Tile(axis) => (self.region.tile.expect("the kernel is cooperative").place[usize::from(axis)], 0),
             Builtin::Size(axis) => (self.param(param::SIZE + usize::from(axis)), 0),
             Builtin::First => (self.param(param::FIRST), 0),
-            Builtin::Len(buffer) => (self.param(param::BUFFERS + 2 * buffer as usize + 1), 0),
+            Builtin::Len(buffer) => (self.param(param::buffer(buffer) + 1), 0),
             Builtin::TileSize(_) | Builtin::TileIndex => unreachable!("specialisation removes {builtin:?}"),
         };
         Some(Affine { base: self.b.convert(Conversion::Truncate, base, ty), step, valid: self.b.bool(true) })

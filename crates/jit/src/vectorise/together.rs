@@ -2,17 +2,10 @@
 
 use super::{Vectoriser, plan};
 use crate::vir::{Join, Value};
-use ambidex_core::ir::{self, Body, Jump, Label, Op, Stmt};
+use ambidex_core::ir::{Body, Guard, Jump, Label, Op, Stmt};
 
 /// A costlier loop gains too little from a second copy.
 const MAX_COST: u32 = 150;
-
-/// The condition of an `If` that only leaves, and its value for lanes that stay.
-fn guard(stmt: &Stmt) -> Option<(ir::Value, bool)> {
-    let Stmt::If { condition, label, then, otherwise } = stmt else { return None };
-    let stays = |arm: &Body| arm.stmts.is_empty() && arm.end.target() == Some(*label) && arm.end.args().is_empty();
-    [(then, true), (otherwise, false)].into_iter().find(|(arm, _)| stays(arm)).map(|(_, truth)| (*condition, truth))
-}
 
 /// Whether a jump inside the statement goes to a label outside it.
 fn is_left(stmt: &Stmt) -> bool {
@@ -28,7 +21,7 @@ fn is_left(stmt: &Stmt) -> bool {
 impl Vectoriser<'_> {
     /// How many statements hold all the ways out of the loop, if those are guards and the rest may run twice.
     pub(super) fn guarded_start(&self, head: Label, body: &Body) -> Option<usize> {
-        let is_hot = self.mask().is_none() && !self.b.program.blocks[self.b.block()].cold;
+        let is_hot = self.mask().is_none() && !self.b.is_cold();
         if !is_hot || body.end.target() != Some(head) || plan::exceeds(self.f, &body.stmts, &mut { MAX_COST }) {
             return None;
         }
@@ -36,7 +29,7 @@ impl Vectoriser<'_> {
         let is_repeatable = |stmt: &Stmt| match *stmt {
             Stmt::Let(value) => !matches!(self.f.op(value), Op::Atomic(..) | Op::Collective(..)),
             Stmt::Check { .. } => true,
-            _ => guard(stmt).is_some() && is_left(stmt),
+            _ => stmt.guard().is_some() && is_left(stmt),
         };
         body.stmts[..len].iter().all(is_repeatable).then_some(len)
     }
@@ -52,8 +45,9 @@ impl Vectoriser<'_> {
         let (variables, mut parted) = (self.b.begin_loop(init), Join::default());
         self.bind(head, &variables);
         for stmt in &body.stmts[..guarded] {
-            match guard(stmt) {
-                Some((condition, stays)) if self.b.is_reachable() => {
+            match stmt.guard() {
+                Some(Guard { condition, leaves_if, .. }) if self.b.is_reachable() => {
+                    let stays = !leaves_if;
                     let all_stay = self.surely(condition, stays).unwrap_or_else(|| {
                         let condition = self.vector(condition);
                         let staying = if stays { condition } else { self.b.not(condition) };

@@ -4,11 +4,9 @@ use super::{Vectoriser, affine::Affine};
 use crate::vir::{Ty, Value};
 use ambidex_core::{
     analysis::Uniformity,
-    ir::{self, BinOp, Builtin, Cmp, Conversion, Function, Jump, Op, Stmt, Type},
+    ir::{self, BinOp, Builtin, Function, Jump, Op, Stmt, Type},
 };
 use rustc_hash::FxHashMap;
-
-const SMALL_INDEX: f64 = (1u64 << 31) as f64;
 
 /// What the turn knows of one value of the kernel.
 #[derive(Clone, Copy, Default)]
@@ -63,12 +61,8 @@ impl Vectoriser<'_> {
         let is_place_test = self.f.ty(value) == Type::Bool
             && matches!(op, Op::Compare(..) | Op::Unary(..) | Op::Binary(..))
             && op.operands().into_iter().all(waits);
-        // The steps of a cast wait too, since the whole may have a shorter way.
-        let is_conversion = |value| {
-            self.f.ty(value) == Type::I64 && matches!(self.f.op(value), Op::Convert(Conversion::FloatToUnsigned, _))
-        };
-        let is_cast_step = is_conversion(value) || matches!(op, Op::Select(_, whole, _) if is_conversion(whole));
-        if !self.uniformity.varies(value) || (!is_place_test && !is_cast_step && self.affine(value).is_none()) {
+        let may_wait = is_place_test || self.waits_for_cast(value) || self.liveness.is_only_reported(value);
+        if !self.uniformity.varies(value) || (self.affine(value).is_none() && !may_wait) {
             self.value(value);
         }
     }
@@ -112,50 +106,10 @@ impl Vectoriser<'_> {
             }
             return self.value(*result);
         }
-        match self.cast_to_index(value) {
-            Some(float) if self.uniformity.varies(value) && !self.is_kept(float) => self.small_index(value, float),
-            _ => self.operation(value),
-        }
+        self.small_cast(value).unwrap_or_else(|| self.operation(value))
     }
 
-    /// The float, if the value is Rust's saturating cast of one to a `usize`.
-    fn cast_to_index(&self, value: ir::Value) -> Option<ir::Value> {
-        let f = self.f;
-        if let Op::Select(is_large, _, rest) = f.op(value)
-            && let (Op::Compare(Cmp::FLe, limit, float), Op::Select(is_positive, whole, zero)) =
-                (f.op(is_large), f.op(rest))
-            && let Op::Compare(Cmp::FLt, floor, tested) = f.op(is_positive)
-            && let Some(limit) = f.constant(limit).map(|bits| {
-                if f.ty(float) == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
-            })
-            && (f.ty(value), f.op(whole), tested) == (Type::I64, Op::Convert(Conversion::FloatToUnsigned, float), float)
-            && [floor, zero].map(|constant| f.constant(constant)) == [Some(0); 2]
-        {
-            return (limit >= SMALL_INDEX).then_some(float);
-        }
-        None
-    }
-
-    /// Such a cast is nearly always small, and then takes one narrow conversion.
-    fn small_index(&mut self, value: ir::Value, float: ir::Value) -> Value {
-        let float = self.vector(float);
-        let [zero, limit] = [0.0, SMALL_INDEX].map(|constant| self.b.float(self.b.ty(float), constant));
-        let is_large = self.b.compare(Cmp::FLe, limit, float);
-        let is_large = self.b.and(self.turn.flow.mask(), is_large);
-        let any_large = self.b.any(is_large);
-        let all_small = self.b.not(any_large);
-        let narrow = |this: &mut Self| {
-            let is_positive = this.b.compare(Cmp::FLt, zero, float);
-            let positive = this.b.select(is_positive, float, zero);
-            let whole = this.b.convert(Conversion::FloatToSigned, positive, Type::I32);
-            Some(this.b.convert(Conversion::ZeroExtend, whole, Type::I64))
-        };
-        let wide = |this: &mut Self| Some(this.operation(value));
-        if self.assume(all_small) { narrow(self) } else { self.either(all_small, narrow, wide) }
-            .expect("it gives a value")
-    }
-
-    fn operation(&mut self, value: ir::Value) -> Value {
+    pub(super) fn operation(&mut self, value: ir::Value) -> Value {
         let ty = self.f.ty(value);
         match self.f.op(value) {
             Op::Const(bits) => self.b.constant(Ty::scalar(ty), bits),
@@ -189,7 +143,10 @@ impl Vectoriser<'_> {
                 let [a, b, c] = self.alike([a, b, c]);
                 self.b.fma(a, b, c)
             }
-            Op::Load(access) => self.load(&access),
+            Op::Load(access) => {
+                self.prefetch_across_rows(&access);
+                self.load_from_window(value, &access).unwrap_or_else(|| self.load(&access))
+            }
             Op::Atomic(op, access) => self.atomic(op, &access, self.liveness.is_used(value)),
             Op::Param | Op::Collective(..) => unreachable!("{value} is used where it is not defined"),
         }

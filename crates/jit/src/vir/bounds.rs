@@ -37,6 +37,11 @@ impl Builder {
         bound.filter(|&bound| bound <= all).unwrap_or(all)
     }
 
+    /// Whether the target can multiply it as a 16-bit number.
+    pub(super) fn is_short(&self, value: Value) -> bool {
+        !self.ty(value).wide && self.target != Target::Cranelift && self.bound(value) < 1 << 15
+    }
+
     /// For vectors.
     pub(super) fn on_small_operands(&mut self, op: BinOp, a: Value, b: Value) -> Option<Value> {
         let ty = self.ty(a);
@@ -61,9 +66,7 @@ impl Builder {
                     self.and(sum, b)
                 })
             }
-            BinOp::Mul
-                if !ty.wide && self.target != Target::Cranelift && self.bound(b).max(self.bound(a)) < 1 << 15 =>
-            {
+            BinOp::Mul if self.is_short(a) && self.is_short(b) => {
                 Some(self.pure(ty, Op::Fused(Fused::MulShorts, a, b)))
             }
             _ => None,

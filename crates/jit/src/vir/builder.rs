@@ -102,6 +102,11 @@ impl Builder {
         self.current.expect("code is only emitted where it is reachable")
     }
 
+    /// Whether the code being emitted seldom runs.
+    pub fn is_cold(&self) -> bool {
+        self.program.blocks[self.block()].cold
+    }
+
     /// Whether what `block` defines may be used here.
     pub fn sees(&self, block: Block) -> bool {
         self.tree[block].on_path
@@ -152,7 +157,7 @@ impl Builder {
         } else {
             let level = op.operands().into_iter().map(|operand| self.level(operand)).fold(least_depth, usize::max);
             // What a cold block needs is not worth a register in the hot ones.
-            let outside = self.loops.get(level).filter(|_| !self.program.blocks[self.block()].cold);
+            let outside = self.loops.get(level).filter(|_| !self.is_cold());
             self.append(outside.map_or(self.block(), |open| open.preheader), ty, op)
         };
         self.values.insert(key, value);
@@ -171,8 +176,8 @@ impl Builder {
         self.append(self.block(), ty, op)
     }
 
-    pub fn prefetch(&mut self, address: Address) {
-        self.append(self.block(), Ty::scalar(Type::I64), Op::Prefetch(address));
+    pub fn prefetch(&mut self, address: Address, into: Cache) {
+        self.append(self.block(), Ty::scalar(Type::I64), Op::Prefetch(address, into));
     }
 
     fn without_constant_index(&self, address: Address) -> Address {
@@ -188,12 +193,21 @@ impl Builder {
     pub fn load(&mut self, address: Address, stored: Stored, lanes: u32, mask: Option<Value>, how: Stability) -> Value {
         let (ty, address) = (Ty::new(stored.value_type(), lanes), self.without_constant_index(address));
         let mask = mask.map(|mask| self.reshape(mask, ty.wide));
-        let (depth, version) = match how {
+        let (depth, version) = self.depth_and_version(how);
+        self.place(ty, Op::Load { address, stored, mask, version }, depth)
+    }
+
+    pub fn load_quad(&mut self, vector: Value, quad: u32, address: Address, how: Stability) -> Value {
+        let (depth, version) = self.depth_and_version(how);
+        self.place(self.ty(vector), Op::LoadQuad { vector, quad, address, version }, depth)
+    }
+
+    fn depth_and_version(&self, how: Stability) -> (usize, u32) {
+        match how {
             Stability::Mutable => (self.depth(), self.version),
             Stability::Constant => (self.depth(), 0),
             Stability::Invariant { depth, version } => (depth, version),
-        };
-        self.place(ty, Op::Load { address, stored, mask, version }, depth)
+        }
     }
 
     /// A store that the target has.

@@ -4,11 +4,6 @@ use super::*;
 use crate::Target;
 use ambidex_core::ir::eval;
 
-pub fn is_commutative(op: BinOp) -> bool {
-    use BinOp::*;
-    matches!(op, Add | Mul | UMulHigh | SMulHigh | UMin | UMax | SMin | SMax | And | Or | Xor | FAdd | FMul)
-}
-
 impl Builder {
     /// A vector type, or a mask in the usual shape.
     pub fn vector_ty(&self, element: Type, lanes: u32) -> Ty {
@@ -86,7 +81,7 @@ impl Builder {
     pub fn binary(&mut self, op: BinOp, mut a: Value, mut b: Value) -> Value {
         // The operand that changes least goes last, where x86 can take it from memory.
         let rank = |value| (!self.program.op(value).is_constant(), self.level(value));
-        if is_commutative(op) && rank(a) < rank(b) {
+        if op.is_commutative() && rank(a) < rank(b) {
             (a, b) = (b, a);
         }
         if let Some(simpler) = self.simplify(op, a, b) {
@@ -123,6 +118,11 @@ impl Builder {
             (Xor, _, Some(y)) if y == ones => self.not(a),
             (Sub, _, Some(y)) => self.binary_const(Add, a, y.wrapping_neg()),
             (Mul, _, Some(y)) if y.is_power_of_two() => self.binary_const(Shl, a, y.ilog2().into()),
+            // A vector multiplication is slow.
+            (Mul, _, Some(y)) if ty.is_vector() && y.count_ones() == 2 && y & 1 == 1 && !self.is_short(a) => {
+                let shifted = if y == 3 { self.add(a, a) } else { self.binary_const(Mul, a, y - 1) };
+                self.add(shifted, a)
+            }
             (And | Or, ..) if a == b => a,
             (Add | Sub, ..) if !ty.is_vector() => return self.reassociate(op, a, b),
             _ => return None,
@@ -156,7 +156,7 @@ impl Builder {
     pub fn split_constant(&self, value: Value) -> (Value, i64) {
         match *self.program.op(value) {
             Op::Binary(BinOp::Add, rest, constant) if let Some(bits) = self.bits_of(constant) => {
-                (rest, signed(self.ty(value).element, bits))
+                (rest, eval::signed(self.ty(value).element, bits))
             }
             _ => (value, 0),
         }
@@ -196,7 +196,34 @@ impl Builder {
         match (self.bits_of(a), self.bits_of(b)) {
             (Some(x), Some(y)) => self.constant(ty.condition(), eval::compare(cmp, ty.element, x, y).into()),
             (Some(0), _) if cmp == Cmp::ULe => self.constant(ty.condition(), 1),
+            _ if ty.is_vector()
+                && matches!(cmp, Cmp::Eq | Cmp::Ne | Cmp::ULt | Cmp::ULe)
+                && let (Some(a), Some(b)) = (self.unextended(a), self.unextended(b)) =>
+            {
+                let [a, b] = [a, b].map(|low| self.splat(low, ty.lanes));
+                self.compare(cmp, a, b)
+            }
+            // Narrowing bits only to test them would take shuffles there and back.
+            (_, Some(y))
+                if self.wide_masks
+                    && matches!(cmp, Cmp::Eq | Cmp::Ne)
+                    && let &Op::Binary(BinOp::And, low, kept) = self.program.op(a)
+                    && let (&Op::Convert(Conversion::Truncate, whole), Some(kept)) =
+                        (self.program.op(low), self.bits_of(kept)) =>
+            {
+                let bits = self.binary_const(BinOp::And, whole, kept);
+                self.compare_const(cmp, bits, y)
+            }
             _ => self.expand_compare(cmp, a, b).unwrap_or_else(|| self.pure(ty.condition(), Op::Compare(cmp, a, b))),
+        }
+    }
+
+    /// The `I32` that an `I64` is extended from with zeros. For a vector, it may be a scalar.
+    pub fn unextended(&self, value: Value) -> Option<Value> {
+        match *self.program.op(value) {
+            Op::Convert(Conversion::ZeroExtend, low) => Some(low),
+            Op::Splat(scalar) => self.unextended(scalar),
+            _ => None,
         }
     }
 
@@ -248,6 +275,27 @@ impl Builder {
             }
             Op::Compare(Cmp::FLt, x, y) if self.target != Target::Cranelift && (y, x) == (a, b) => {
                 self.pure(ty, Op::Fused(Fused::Greater, a, b))
+            }
+            // x86 converts whatever is out of range to the least integer.
+            Op::Compare(Cmp::FLt, least, x)
+                if self.target != Target::Cranelift
+                    && *self.program.op(a) == Op::Convert(Conversion::FloatToSigned, x)
+                    && let (Some(least), Some(bits)) = (self.bits_of(least), self.bits_of(b))
+                    && bits == 1 << (ty.element.bits() - 1)
+                    && eval::float(self.ty(x).element, least) == -(bits as f64) =>
+            {
+                a
+            }
+            // Without mask registers, a blend costs more than masking what would be added.
+            _ if ty.is_vector()
+                && self.target != Target::Avx512
+                && let &Op::Binary(op @ (BinOp::Add | BinOp::Sub | BinOp::Or | BinOp::Xor), from, change) =
+                    self.program.op(a)
+                && from == b =>
+            {
+                let zero = self.constant(ty, 0);
+                let change = self.select(condition, change, zero);
+                self.binary(op, b, change)
             }
             _ => {
                 let condition = if ty.is_vector() { self.reshape(condition, ty.wide) } else { condition };
@@ -351,6 +399,16 @@ impl Builder {
         let picks: Box<[u32]> = picks.collect();
         let ty = Ty { lanes: picks.len() as u32, ..self.ty(sources[0]) };
         self.pure(ty, Op::Shuffle { sources: sources.into(), picks })
+    }
+
+    /// Transposes the 4×4 blocks that the vectors' quads make.
+    pub fn transpose_quads(&mut self, [a, b, c, d]: [Value; 4]) -> [Value; 4] {
+        let lanes = self.ty(a).lanes;
+        let mut mix = |pair: [Value; 2], taken: [u32; 2]| {
+            self.shuffle(&pair, (0..lanes).map(|lane| lane / 4 * 4 + taken[lane as usize % 2] + lane % 4 / 2 * lanes))
+        };
+        let halves = [[0, 1], [2, 3]].map(|taken| [mix([a, b], taken), mix([c, d], taken)]);
+        [0, 1, 2, 3].map(|word| mix(halves[word as usize / 2], [word % 2, word % 2 + 2]))
     }
 
     /// A `Bool` as the `I32` 0 or 1, which memory can hold. A number stays as it is.

@@ -14,7 +14,6 @@ mod fold;
 mod tidy;
 
 pub use builder::{Builder, Join, Stability};
-pub use fold::is_commutative;
 
 use ambidex_core::ir::{BinOp, Cmp, Conversion, Stored, Type, UnOp};
 use cranelift_entity::{PrimaryMap, entity_impl};
@@ -30,6 +29,8 @@ entity_impl!(Block, "b");
 
 /// Masks become the bits of an `I64`.
 pub const MAX_LANES: u32 = 64;
+/// A quad is four 32-bit lanes, which every target loads and shuffles as one.
+pub const QUAD_BYTES: u32 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ty {
@@ -91,6 +92,12 @@ pub enum Fused {
     OnBytes(BinOp),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cache {
+    First,
+    Second,
+}
+
 /// `base + index * scale + offset`. A vector index, of signed lanes, gives each lane its own address.
 /// Otherwise the lanes are consecutive in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -139,6 +146,18 @@ pub enum Op {
     Extract(Value, u32),
     /// The vector with this scalar in one lane. The lanes above it hold any value.
     Insert(Value, Value, u32),
+    /// The vector with this quad of it loaded from memory. The lanes above that hold any value.
+    LoadQuad {
+        vector: Value,
+        quad: u32,
+        address: Address,
+        version: u32,
+    },
+    StoreQuad {
+        vector: Value,
+        quad: u32,
+        address: Address,
+    },
     /// Lane `i` is lane `picks[i]` of the sources laid end to end.
     Shuffle {
         sources: Box<[Value]>,
@@ -160,7 +179,7 @@ pub enum Op {
     /// Stores a vector at an address aligned to a register, past the caches.
     Stream(Address, Value),
     /// A hint, for any address.
-    Prefetch(Address),
+    Prefetch(Address, Cache),
     /// Atomic, as are the next two. They take scalar integers and give the old value.
     FetchAdd(Address, Value),
     Swap(Address, Value),
@@ -177,7 +196,15 @@ impl Op {
     }
 
     pub fn writes(&self) -> bool {
-        matches!(self, Op::Store { .. } | Op::Stream(..) | Op::FetchAdd(..) | Op::Swap(..) | Op::CompareExchange { .. })
+        matches!(
+            self,
+            Op::Store { .. }
+                | Op::StoreQuad { .. }
+                | Op::Stream(..)
+                | Op::FetchAdd(..)
+                | Op::Swap(..)
+                | Op::CompareExchange { .. }
+        )
     }
 
     pub fn operands_mut(&mut self) -> SmallVec<[&mut Value; 4]> {
@@ -196,9 +223,12 @@ impl Op {
             }
             Op::Select(a, b, c) | Op::Fma(a, b, c) => smallvec::smallvec![a, b, c],
             Op::Shuffle { sources, .. } => sources.iter_mut().collect(),
-            Op::Prefetch(address) => with(address, []),
+            Op::Prefetch(address, _) => with(address, []),
             Op::Load { address, mask, .. } => with(address, [mask.as_mut()]),
             Op::Store { address, value, mask, .. } => with(address, [Some(value), mask.as_mut()]),
+            Op::LoadQuad { vector, address, .. } | Op::StoreQuad { vector, address, .. } => {
+                with(address, [Some(vector)])
+            }
             Op::Stream(address, a) | Op::FetchAdd(address, a) | Op::Swap(address, a) => with(address, [Some(a)]),
             Op::CompareExchange { address, expected, new } => with(address, [Some(expected), Some(new)]),
         }
@@ -267,10 +297,4 @@ impl Program {
             _ => None,
         }
     }
-}
-
-/// An integer's bits, read as signed.
-pub fn signed(ty: Type, bits: u64) -> i64 {
-    let spare = 64 - ty.bits();
-    (bits << spare) as i64 >> spare
 }

@@ -50,7 +50,9 @@ fn remove_unused(program: &mut Program, incoming: &SecondaryMap<Value, Vec<Value
     let mut pending = program.blocks[Block::new(0)].params.clone();
     for data in program.blocks.values() {
         pending.extend(
-            data.insts.iter().filter(|&&inst| program.op(inst).writes() || matches!(program.op(inst), Op::Prefetch(_))),
+            data.insts
+                .iter()
+                .filter(|&&inst| program.op(inst).writes() || matches!(program.op(inst), Op::Prefetch(..))),
         );
         if let End::Branch(condition, ..) = data.end {
             pending.push(condition);

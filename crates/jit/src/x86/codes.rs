@@ -32,7 +32,15 @@ impl From<Code> for Pair {
 /// For lanes of 32 bits, and of 64.
 pub type ByWidth = [Pair; 2];
 
+pub fn by_width(ty: Ty, narrow: Code, wide: Code) -> Code {
+    if ty.wide { wide } else { narrow }
+}
+
 pub const LOAD: Pair = Pair(VEX_Vmovups_ymm_ymmm256, EVEX_Vmovups_zmm_k1z_zmmm512);
+pub const LOAD_QUAD: Pair = Pair(VEX_Vmovups_xmm_xmmm128, EVEX_Vmovups_xmm_k1z_xmmm128);
+pub const INSERT_QUAD: Pair = Pair(VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, EVEX_Vinsertf32x4_zmm_k1z_zmm_xmmm128_imm8);
+pub const STORE_QUAD: Pair = Pair(VEX_Vmovups_xmmm128_xmm, EVEX_Vmovups_xmmm128_k1z_xmm);
+pub const EXTRACT_QUAD: Pair = Pair(VEX_Vextractf128_xmmm128_ymm_imm8, EVEX_Vextractf32x4_xmmm128_k1z_zmm_imm8);
 pub const STORE: Pair = Pair(VEX_Vmovups_ymmm256_ymm, EVEX_Vmovups_zmmm512_k1z_zmm);
 pub const STREAM: Pair = Pair(VEX_Vmovntps_m256_ymm, EVEX_Vmovntps_m512_zmm);
 pub const ZERO: Pair = Pair(VEX_Vpxor_xmm_xmm_xmmm128, EVEX_Vpxord_xmm_k1z_xmm_xmmm128b32);
@@ -82,6 +90,7 @@ pub const TO_GENERAL: ByWidth =
 pub const HIGH_HALF: Pair = Pair(VEX_Vextractf128_xmmm128_ymm_imm8, EVEX_Vextractf64x4_ymmm256_k1z_zmm_imm8);
 pub const JOIN_HALVES: Pair = Pair(VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, EVEX_Vinsertf64x4_zmm_k1z_zmm_ymmm256_imm8);
 pub const PERMUTE: Pair = Pair(VEX_Vpermps_ymm_ymm_ymmm256, EVEX_Vpermps_zmm_k1z_zmm_zmmm512b32);
+pub const SHUFFLE_QUADS: Pair = Pair(VEX_Vshufps_ymm_ymm_ymmm256_imm8, EVEX_Vshufps_zmm_k1z_zmm_zmmm512b32_imm8);
 pub const BLEND: ByWidth = [
     Pair(VEX_Vblendvps_ymm_ymm_ymmm256_ymm, EVEX_Vblendmps_zmm_k1z_zmm_zmmm512b32),
     Pair(VEX_Vblendvpd_ymm_ymm_ymmm256_ymm, EVEX_Vblendmpd_zmm_k1z_zmm_zmmm512b64),
@@ -108,7 +117,7 @@ pub const FMA_231: ByWidth = [
 pub const MUL_SIGNED_HALVES: Pair = Pair(VEX_Vpmuldq_ymm_ymm_ymmm256, EVEX_Vpmuldq_zmm_k1z_zmm_zmmm512b64);
 
 /// `narrow` for lanes of 32 bits, and `wide` for those of 64, each on AVX2 and on AVX-512.
-macro_rules! by_width {
+macro_rules! table {
     ($op:expr, $ty:expr, $($pattern:pat => $narrow:ident $narrow_512:ident, $wide:ident $wide_512:ident;)*) => {
         match $op {
             $($pattern => Some(if $ty.wide { Pair($wide, $wide_512) } else { Pair($narrow, $narrow_512) }),)*
@@ -119,7 +128,7 @@ macro_rules! by_width {
 }
 
 pub fn unary(op: UnOp, ty: Ty) -> Option<Pair> {
-    by_width! { op, ty,
+    table! { op, ty,
         UnOp::Sqrt => VEX_Vsqrtps_ymm_ymmm256 EVEX_Vsqrtps_zmm_k1z_zmmm512b32_er,
             VEX_Vsqrtpd_ymm_ymmm256 EVEX_Vsqrtpd_zmm_k1z_zmmm512b64_er;
         UnOp::ApproxRecip => VEX_Vrcpps_ymm_ymmm256 EVEX_Vrcp14ps_zmm_k1z_zmmm512b32, INVALID INVALID;
@@ -130,7 +139,7 @@ pub fn unary(op: UnOp, ty: Ty) -> Option<Pair> {
 
 pub fn binary(op: BinOp, ty: Ty) -> Option<Pair> {
     use BinOp::*;
-    by_width! { op, ty,
+    table! { op, ty,
         Add => VEX_Vpaddd_ymm_ymm_ymmm256 EVEX_Vpaddd_zmm_k1z_zmm_zmmm512b32,
             VEX_Vpaddq_ymm_ymm_ymmm256 EVEX_Vpaddq_zmm_k1z_zmm_zmmm512b64;
         Sub => VEX_Vpsubd_ymm_ymm_ymmm256 EVEX_Vpsubd_zmm_k1z_zmm_zmmm512b32,
@@ -169,7 +178,7 @@ pub fn binary(op: BinOp, ty: Ty) -> Option<Pair> {
 }
 
 pub fn shift_by_constant(op: BinOp, ty: Ty) -> Option<Pair> {
-    by_width! { op, ty,
+    table! { op, ty,
         BinOp::Shl => VEX_Vpslld_ymm_ymm_imm8 EVEX_Vpslld_zmm_k1z_zmmm512b32_imm8,
             VEX_Vpsllq_ymm_ymm_imm8 EVEX_Vpsllq_zmm_k1z_zmmm512b64_imm8;
         BinOp::UShr => VEX_Vpsrld_ymm_ymm_imm8 EVEX_Vpsrld_zmm_k1z_zmmm512b32_imm8,
@@ -181,7 +190,7 @@ pub fn shift_by_constant(op: BinOp, ty: Ty) -> Option<Pair> {
 
 /// `AndNot` inverts its first operand, as x86 has it.
 pub fn fused(op: Fused, ty: Ty) -> Pair {
-    let code = by_width! { op, ty,
+    let code = table! { op, ty,
         Fused::AndNot => VEX_Vpandn_ymm_ymm_ymmm256 EVEX_Vpandnd_zmm_k1z_zmm_zmmm512b32,
             VEX_Vpandn_ymm_ymm_ymmm256 EVEX_Vpandnq_zmm_k1z_zmm_zmmm512b64;
         Fused::Lesser => VEX_Vminps_ymm_ymm_ymmm256 EVEX_Vminps_zmm_k1z_zmm_zmmm512b32_sae,

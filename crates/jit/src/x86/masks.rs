@@ -1,17 +1,13 @@
 //! Comparisons of vectors, and operations on the masks that they give.
 
 use super::{
-    codes,
+    codes::{self, by_width},
     inst::*,
     select::{Parts, Selector},
 };
 use crate::vir::{Fused, Op, Ty, Value};
 use ambidex_core::ir::{BinOp, Cmp, Conversion, Type, UnOp};
 use iced_x86::Code::{self, *};
-
-fn by_width(ty: Ty, narrow: Code, wide: Code) -> Code {
-    if ty.wide { wide } else { narrow }
-}
 
 impl Selector<'_> {
     fn new_mask(&mut self) -> Reg {

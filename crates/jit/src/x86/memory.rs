@@ -5,7 +5,7 @@ use super::{
     inst::*,
     select::{Parts, Selector},
 };
-use crate::vir::{Address, Block, Op, Ty, Value};
+use crate::vir::{Address, Block, Cache, Op, Ty, Value};
 use ambidex_core::ir::{BinOp, Stored};
 use cranelift_entity::EntityRef;
 use iced_x86::Code::*;
@@ -33,7 +33,14 @@ impl Selector<'_> {
         if slot.is_none() {
             self.laid_out.push(part.0);
             self.machine.lane_bytes = self.machine.lane_bytes.max(start.offset as u32 + self.vector_bytes());
-            self.emit(codes::STORE, [Arg::Mem(start), Arg::Use(part)]).role = Role::Effect;
+            if self.has_mask_registers() {
+                // Intel's processors are slow to forward a store of 64 bytes to the loads of its lanes.
+                let (low, high) = ([Arg::Mem(start), Arg::Use(part.at(Width::Half))], Arg::Mem(start.plus(32)));
+                self.emit(EVEX_Vmovups_ymmm256_k1z_ymm, low).role = Role::Effect;
+                self.emit(codes::HIGH_HALF, [high, Arg::Use(part), Arg::Imm(1)]).role = Role::Effect;
+            } else {
+                self.emit(codes::STORE, [Arg::Mem(start), Arg::Use(part)]).role = Role::Effect;
+            }
         }
         start.plus(lane % self.lanes_per_part(ty) * ty.lane_bytes())
     }
@@ -80,6 +87,20 @@ impl Selector<'_> {
             result
         };
         (0..count).map(part).collect()
+    }
+
+    pub fn load_quad(&mut self, vector: Value, address: &Address, quad: u32) -> Parts {
+        let (memory, quads) = (Arg::Mem(self.address(address)), self.target.lanes() / 4);
+        let mut parts: Parts = (0..self.count(self.program.ty(vector))).map(|part| self.reg(vector, part)).collect();
+        let part = &mut parts[(quad / quads) as usize];
+        *part = match quad % quads {
+            0 => {
+                let first = self.new_reg(VECTOR, Width::Xmm);
+                self.define(first, codes::LOAD_QUAD, [memory]).at(Width::Full)
+            }
+            within => self.make(codes::INSERT_QUAD, [Arg::Use(*part), memory, Arg::Imm(within.into())]),
+        };
+        parts
     }
 
     /// The address for one instruction of a gather or a scatter, and a copy of its mask to use up.
@@ -189,9 +210,19 @@ impl Selector<'_> {
                 Some(index) => self.scatter(ty, address, index, value, mask),
                 None => self.store(ty, address, stored, value, mask),
             },
-            Op::Prefetch(ref address) => {
+            Op::StoreQuad { vector, quad, ref address } => {
+                let (memory, quads) = (Arg::Mem(self.address(address)), self.target.lanes() / 4);
+                let part = self.reg(vector, (quad / quads) as usize);
+                match quad % quads {
+                    0 => self.emit(codes::STORE_QUAD, [memory, Arg::Use(part.at(Width::Xmm))]),
+                    within => self.emit(codes::EXTRACT_QUAD, [memory, Arg::Use(part), Arg::Imm(within.into())]),
+                }
+                .role = Role::Effect;
+            }
+            Op::Prefetch(ref address, into) => {
                 let memory = self.address(address);
-                self.emit(Prefetcht1_m8, [Arg::Mem(memory)]).role = Role::Hint;
+                self.emit(if into == Cache::First { Prefetcht0_m8 } else { Prefetcht1_m8 }, [Arg::Mem(memory)]).role =
+                    Role::Hint;
             }
             Op::Stream(ref address, value) => {
                 let start = self.address(address);

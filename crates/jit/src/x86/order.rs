@@ -5,12 +5,42 @@
 //! processor still overlaps the parts.
 
 use super::inst::*;
+use crate::vir::{Op, Program, Value};
+use ambidex_core::ir::{BinOp, UnOp};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
 
 /// Registers that are taken to be busy with values from other blocks.
 const RESERVED: usize = 4;
+
+/// A run has at least about this many operations.
+const MIN_RUN_LEN: u32 = 32;
+/// The processor overlaps the parts of a run whose longest chain takes about this many cycles.
+const RUN_CYCLES: u32 = 64;
+
+/// How many runs a block with this many vector operations is cut into. What is alive between two runs takes a
+/// register for each part, so there are no more than its longest chain calls for.
+pub fn runs(program: &Program, insts: &[Value], vectors: u32) -> u32 {
+    if vectors <= MIN_RUN_LEN {
+        return 1;
+    }
+    let mut ends = FxHashMap::default();
+    for &inst in insts {
+        let op = program.op(inst);
+        let cycles = match op {
+            Op::Binary(BinOp::FDiv, ..) | Op::Unary(UnOp::Sqrt, _) => 12,
+            Op::Binary(BinOp::Mul, ..) => 8,
+            Op::Binary(..) | Op::Fma(..) if program.ty(inst).element.is_float() => 4,
+            Op::Load { address, .. } if address.index.is_some_and(|index| program.ty(index).is_vector()) => 24,
+            _ => 1,
+        };
+        let start = op.operands().iter().filter_map(|operand| ends.get(operand)).max().unwrap_or(&0);
+        ends.insert(inst, start + cycles);
+    }
+    let longest: u32 = ends.into_values().max().unwrap_or(0);
+    longest.div_ceil(RUN_CYCLES).min(vectors.div_ceil(MIN_RUN_LEN))
+}
 
 pub fn reorder(machine: &mut Machine) {
     let registers = machine.target.registers() as usize;

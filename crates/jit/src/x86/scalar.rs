@@ -1,14 +1,14 @@
 //! Integers and conditions in general registers.
 
-use super::{codes, inst::*, select::Selector};
-use crate::vir::{Op, Ty, Value, signed};
-use ambidex_core::ir::{BinOp, Cmp, Conversion, Type, UnOp};
-use iced_x86::Code::{self, *};
+use super::{
+    codes::{self, by_width},
+    inst::*,
+    select::Selector,
+};
+use crate::vir::{Op, Ty, Value};
+use ambidex_core::ir::{BinOp, Cmp, Conversion, Type, UnOp, eval::signed};
+use iced_x86::Code::*;
 use regalloc2::Operand;
-
-fn by_width(ty: Ty, narrow: Code, wide: Code) -> Code {
-    if ty.wide { wide } else { narrow }
-}
 
 impl Selector<'_> {
     fn immediate(&self, value: Value) -> Option<i32> {
@@ -123,7 +123,7 @@ impl Selector<'_> {
     }
 
     /// A multiplication or a division, which works on `rax` and `rdx` and gives them.
-    fn double_width(&mut self, code: Code, low: Reg, high: Option<Reg>, operand: Reg) -> [Reg; 2] {
+    fn double_width(&mut self, code: iced_x86::Code, low: Reg, high: Option<Reg>, operand: Reg) -> [Reg; 2] {
         let results = [(); 2].map(|()| self.new_reg(GENERAL, low.1));
         let uses = [Some(Operand::reg_fixed_use(low.0, RAX)), high.map(|high| Operand::reg_fixed_use(high.0, RDX))];
         let defs = [Operand::reg_fixed_def(results[0].0, RAX), Operand::reg_fixed_def(results[1].0, RDX)];

@@ -3,6 +3,7 @@
 use super::{
     codes::{self, Pair},
     inst::*,
+    order,
 };
 use crate::{
     Target,
@@ -13,9 +14,6 @@ use iced_x86::Code;
 use regalloc2::{Operand, RegClass, VReg};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-
-/// About how many operations are done for one part before the next, where registers are short.
-const RUN_LEN: u32 = 32;
 
 pub type Parts = SmallVec<[Reg; 4]>;
 
@@ -84,7 +82,7 @@ impl Selector<'_> {
             self.emit(Code::Lea_r64_m, [Arg::Def(scratch), Arg::Mem(Mem::new(Base::Scratch, 0))]);
         }
         let vectors = data.insts.iter().filter(|&&inst| self.program.ty(inst).is_vector()).count() as u32;
-        let (runs, mut done) = (vectors.div_ceil(RUN_LEN), 0);
+        let (runs, mut done) = (order::runs(self.program, &data.insts, vectors), 0);
         for &inst in &data.insts {
             let first = self.insts.len();
             self.loaded.clear();
@@ -122,6 +120,9 @@ impl Selector<'_> {
     fn rank(&mut self, value: Value, first: usize, run: u32) {
         let ty = self.program.ty(value);
         let (lanes, mut stores) = (self.lanes_per_part(ty), self.count(ty));
+        if let Op::StoreQuad { quad, .. } = self.program.op(value) {
+            stores = (4 * quad / lanes) as usize + 1;
+        }
         let mut part = 0;
         for inst in self.insts[first..].iter_mut().rev() {
             if let Some(own) = self.parts[value].iter().position(|reg| inst.defs().any(|def| def == reg.0)) {
@@ -144,7 +145,8 @@ impl Selector<'_> {
         let (ty, op) = (self.program.ty(value), self.program.op(value));
         match op {
             Op::Load { .. } | Op::Extract(..) => self.load(value),
-            _ if op.writes() || matches!(op, Op::Prefetch(_)) => self.write(ty, op),
+            Op::LoadQuad { vector, quad, address, .. } => self.load_quad(*vector, address, *quad),
+            _ if op.writes() || matches!(op, Op::Prefetch(..)) => self.write(ty, op),
             Op::Shuffle { sources, picks } => self.shuffle(ty, sources, picks),
             &Op::Insert(vector, scalar, lane) => self.insert(vector, scalar, lane),
             _ if ty.is_mask() => self.mask(ty, op),

@@ -77,12 +77,31 @@ impl Selector<'_> {
     }
 
     pub fn permute(&mut self, mut picks: Picks) -> Reg {
+        if let Some(mixed) = self.mix_quads(&picks) {
+            return mixed;
+        }
         while self.merge_two(&mut picks) {}
         let placed =
             sources(&picks).into_iter().map(|source| (source, self.place_lanes(&picks, source))).collect::<Vec<_>>();
         placed[1..].iter().fold(placed[0].1, |result, &(source, next)| {
             self.blend_lanes(result, next, bit_set(moves(&picks, source).map(|(place, _)| place)))
         })
+    }
+
+    /// One `vshufps`, if each quad takes the same two lanes from that quad of one source, and then two from another.
+    fn mix_quads(&mut self, picks: &Picks) -> Option<Reg> {
+        let ([first, second], pattern) = ([picks[0].0, picks[2].0], &picks[..4]);
+        let fits = |(place, &(source, lane)): (u32, &(Reg, u32))| {
+            let wanted = pattern[place as usize % 4].1;
+            wanted < 4 && (source, lane) == (if place % 4 < 2 { first } else { second }, place / 4 * 4 + wanted)
+        };
+        (first != second && (0..).zip(picks).all(fits))
+            .then(|| self.shuffle_quads([first, second], pattern.iter().map(|pick| pick.1)))
+    }
+
+    fn shuffle_quads(&mut self, [first, second]: [Reg; 2], lanes: impl DoubleEndedIterator<Item = u32>) -> Reg {
+        let selector = lanes.rev().fold(0, |selector, lane| selector << 2 | i64::from(lane));
+        self.make(codes::SHUFFLE_QUADS, [Arg::Use(first), Arg::Any(second), Arg::Imm(selector)])
     }
 
     /// Puts what is wanted of two sources in one register with one instruction, if there are two that allow it.
@@ -116,9 +135,7 @@ impl Selector<'_> {
             return false;
         };
         let taken = pair.map(|source| [used(source, 4).trailing_zeros(), used(source, 4).ilog2()]);
-        let selector = taken.as_flattened().iter().rev().fold(0, |selector, &lane| selector << 2 | i64::from(lane));
-        let merged =
-            self.make(VEX_Vshufps_ymm_ymm_ymmm256_imm8, [Arg::Use(pair[0]), Arg::Any(pair[1]), Arg::Imm(selector)]);
+        let merged = self.shuffle_quads(pair, taken.into_iter().flatten());
         for pick in picks {
             if let Some(side) = pair.iter().position(|&source| source == pick.0) {
                 *pick = (merged, pick.1 / 4 * 4 + 2 * side as u32 + u32::from(pick.1 % 4 != taken[side][0]));

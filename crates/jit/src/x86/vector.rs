@@ -5,8 +5,8 @@ use super::{
     inst::*,
     select::{Parts, Selector},
 };
-use crate::vir::{Fused, Op, Ty, Value, is_commutative};
-use ambidex_core::ir::{BinOp, Conversion, Type, UnOp};
+use crate::vir::{Fused, Op, Ty, Value};
+use ambidex_core::ir::{BinOp, Cmp, Conversion, Type, UnOp};
 use iced_x86::Code;
 
 impl Selector<'_> {
@@ -18,6 +18,9 @@ impl Selector<'_> {
             }
             Op::Convert(conversion, a) => self.convert(conversion, a, ty),
             Op::Select(condition, a, b) => {
+                if let Some(parts) = self.select_by_bit(ty, condition, [a, b]) {
+                    return parts;
+                }
                 let scalar = (!ty.is_vector()).then(|| self.broadcast_condition(condition, ty));
                 self.each_part(ty, &[condition, a, b], |this, part| {
                     let mask = scalar.unwrap_or_else(|| this.reg(condition, part));
@@ -47,6 +50,13 @@ impl Selector<'_> {
             _ => self.each_part(ty, &op.operands(), |this, part| {
                 let (code, args) =
                     this.simple(ty, op, part).unwrap_or_else(|| unreachable!("the builder expands {op:?}"));
+                // On recent Intel processors, a 64-bit product waits for what its register held before.
+                if ty.wide && matches!(op, Op::Binary(BinOp::Mul, ..)) {
+                    let result = this.zero();
+                    this.last().role = Role::Prepares;
+                    this.emit(code, [Arg::Own(result)].into_iter().chain(args));
+                    return result;
+                }
                 this.make(code, args)
             }),
         }
@@ -112,7 +122,7 @@ impl Selector<'_> {
                 (code, vec![Arg::Use(self.reg(a, part)), Arg::Imm(count.min(64) as i64)])
             }
             Op::Binary(op, a, b) => {
-                let is_swapped = is_commutative(op) && self.is_in_memory(a) && !self.is_in_memory(b);
+                let is_swapped = op.is_commutative() && self.is_in_memory(a) && !self.is_in_memory(b);
                 let (a, b) = if is_swapped { (b, a) } else { (a, b) };
                 (codes::binary(op, ty)?, vec![Arg::Use(self.reg(a, part)), self.any(b, part)])
             }
@@ -125,6 +135,24 @@ impl Selector<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// AVX2 blends by the top bit of each lane alone, so a shift does for a test of one bit.
+    fn select_by_bit(&mut self, ty: Ty, condition: Value, [if_clear, if_set]: [Value; 2]) -> Option<Parts> {
+        let &Op::Compare(Cmp::Eq, masked, zero) = self.program.op(condition) else { return None };
+        let &Op::Binary(BinOp::And, whole, bit) = self.program.op(masked) else { return None };
+        let bit = self.program.constant(bit).filter(|bit| bit.is_power_of_two())?;
+        let is_zero = |value| self.program.constant(value) == Some(0);
+        let pays = ty.is_vector() && !self.has_mask_registers() && self.may_absorb(condition);
+        if !pays || !is_zero(zero) || is_zero(if_clear) || is_zero(if_set) {
+            return None;
+        }
+        let shift = codes::shift_by_constant(BinOp::Shl, ty)?;
+        Some(self.each_part(ty, &[whole, if_clear, if_set], |this, part| {
+            let args = [Arg::Use(this.reg(whole, part)), Arg::Imm((8 * ty.lane_bytes() - 1 - bit.ilog2()).into())];
+            let mask = this.make(shift, args);
+            this.blend(ty, mask, if_set, if_clear, part)
+        }))
     }
 
     fn blend(&mut self, ty: Ty, mask: Reg, a: Value, b: Value, part: usize) -> Reg {
