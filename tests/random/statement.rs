@@ -22,6 +22,8 @@ impl Generator {
             6 | 7 => self.in_bounds(Self::own_element),
             8 => self.in_bounds(Self::scatter),
             9 => self.in_bounds(Self::atomic),
+            10 if self.one_in(3) => self.neighbours(),
+            10 if self.one_in(2) && self.loops < 3 => self.row(),
             10 => self.guarded_load(),
             11 if self.style.reckless && self.one_in(3) => self.assertion(),
             11 | 12 if !self.labels.is_empty() => {
@@ -166,10 +168,39 @@ impl Generator {
         let (index, len) = (self.index(2), self.builtin(Builtin::Len(DATA as u32)));
         let cmp = if self.style.reckless { self.pick(&[Cmp::ULt, Cmp::ULe, Cmp::SLt]) } else { Cmp::ULt };
         let fits = self.compare(cmp, index, len);
+        self.when(fits, |this| this.checked_read(index, len));
+    }
+
+    fn checked_read(&mut self, index: Value, len: Value) {
+        let ok = self.compare(Cmp::ULt, index, len);
+        self.check(ok, &[index, len]);
+        self.read_or_write(DATA, index);
+    }
+
+    /// Fields of elements that lie side by side, each with its own check.
+    fn neighbours(&mut self) {
+        let (len, reach) = (self.builtin(Builtin::Len(DATA as u32)), self.random.u64(..4));
+        let first = self.index_below(len);
+        let last = self.binary_const(Add, first, reach - u64::from(self.style.reckless && reach > 0));
+        let fits = self.compare(Cmp::ULt, last, len);
         self.when(fits, |this| {
-            let ok = this.compare(Cmp::ULt, index, len);
-            this.check(ok, &[index, len]);
-            this.read_or_write(DATA, index);
+            for _ in 0..this.random.u8(2..6) {
+                let distance = this.random.u64(..=reach);
+                let index = this.binary_const(Add, first, distance);
+                this.checked_read(index, len);
+            }
+        });
+    }
+
+    /// A walk along a row that starts anywhere, and stops at the end of the buffer.
+    fn row(&mut self) {
+        let (len, zero, turns) = (self.builtin(Builtin::Len(DATA as u32)), self.constant(Type::I64, 0), self.index(1));
+        let (first, turns) = (self.index_below(len), self.binary_const(URem, turns, 21));
+        let (left, skipped) = (self.binary(Sub, len, first), self.small_argument());
+        let (start, end) = (self.pick(&[zero, skipped]), self.binary(UMin, turns, left));
+        self.count(start, end, |this, counter| {
+            let index = this.binary(Add, first, counter);
+            this.checked_read(index, len);
         });
     }
 
