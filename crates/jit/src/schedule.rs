@@ -9,9 +9,9 @@ use std::{
     cell::OnceCell,
     ops::Range,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{
-            AtomicBool, AtomicPtr, AtomicU32, AtomicUsize,
+            AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize,
             Ordering::{Relaxed, SeqCst},
         },
     },
@@ -20,6 +20,8 @@ use std::{
 
 /// Less work than this is done sooner alone.
 const MIN_SHARED_NANOS: f32 = 10_000.0;
+/// Launches that follow one another closely find the helpers awake, which makes sharing this many times cheaper.
+const SERIES_DISCOUNT: f32 = 3.0;
 /// A chunk is long enough to make light of claiming it, and short enough that threads end together.
 const CHUNK_NANOS: Range<f32> = 1_500.0..100_000.0;
 /// Locality does not excuse a longer chunk than this.
@@ -46,6 +48,8 @@ pub trait Work: Sync {
 pub struct Pace {
     /// The bits of an `f32`. It is infinite until there is a measurement or a guess.
     nanos: AtomicU32,
+    /// When the latest launch began, in nanoseconds since the first that any kernel made.
+    latest: AtomicU64,
     /// Whether arguments and data have little bearing on it.
     is_steady: bool,
 }
@@ -54,11 +58,19 @@ impl Pace {
     /// The count of instructions is known if the kernel has no loops.
     pub fn new(instructions: Option<f32>) -> Self {
         let nanos = instructions.map_or(f32::INFINITY, |count| count * NANOS_PER_INSTRUCTION);
-        Self { nanos: AtomicU32::new(nanos.to_bits()), is_steady: instructions.is_some() }
+        Self { nanos: AtomicU32::new(nanos.to_bits()), latest: AtomicU64::new(0), is_steady: instructions.is_some() }
     }
 
     fn nanos(&self) -> f32 {
         f32::from_bits(self.nanos.load(Relaxed))
+    }
+
+    /// The least work that is worth sharing in a launch that begins now.
+    fn min_shared_nanos(&self, now: Instant) -> f32 {
+        static EPOCH: OnceLock<Instant> = OnceLock::new();
+        let now = now.duration_since(*EPOCH.get_or_init(|| now)).as_nanos() as u64;
+        let is_in_series = now.abs_diff(self.latest.swap(now, Relaxed)) < PATIENCE.as_nanos() as u64;
+        MIN_SHARED_NANOS / if is_in_series { SERIES_DISCOUNT } else { 1.0 }
     }
 
     fn record(&self, time: Duration, items: usize) {
@@ -72,14 +84,16 @@ pub fn run(work: &impl Work, pace: &Pace) -> Result<()> {
     if items.len() <= grain || (pace.is_steady && nanos(&items) < MIN_SHARED_NANOS / 4.0) {
         return work.run(items);
     }
+    let start = Instant::now();
+    let least = pace.min_shared_nanos(start);
     // Other arguments may make a launch that looks short a long one, so a sample of it is timed first.
-    if nanos(&items) < MIN_SHARED_NANOS {
+    if nanos(&items) < least {
         let len = if pace.is_steady { items.len() } else { (items.len() / 16).next_multiple_of(grain).max(grain) };
-        let (sample, start) = (items.start..items.end.min(items.start + len), Instant::now());
+        let sample = items.start..items.end.min(items.start + len);
         work.run(sample.clone())?;
         pace.record(start.elapsed(), sample.len());
         items.start = sample.end;
-        if nanos(&items) < MIN_SHARED_NANOS {
+        if nanos(&items) < least {
             return if items.is_empty() { Ok(()) } else { work.run(items) };
         }
     }
@@ -93,7 +107,7 @@ pub fn run(work: &impl Work, pace: &Pace) -> Result<()> {
     // A thread's pool never changes: `install` moves the work to another thread.
     let team =
         TEAM.try_with(|team| team.get_or_init(|| Team::new(threads)).clone()).unwrap_or_else(|_| Team::new(threads));
-    team.lead(work, items, pace)
+    team.lead(work, items, pace, least)
 }
 
 /// The threads that help one calling thread, launch after launch.
@@ -201,8 +215,8 @@ impl Team {
         })
     }
 
-    fn lead(self: &Arc<Self>, work: &dyn Work, items: Range<usize>, pace: &Pace) -> Result<()> {
-        let worth = (2.0 * pace.nanos() * items.len() as f32 / MIN_SHARED_NANOS) as usize;
+    fn lead(self: &Arc<Self>, work: &dyn Work, items: Range<usize>, pace: &Pace, least: f32) -> Result<()> {
+        let worth = (2.0 * pace.nanos() * items.len() as f32 / least) as usize;
         let shares = if pace.is_steady { worth.clamp(2, self.seats.len()) } else { self.seats.len() };
         let job = Job { work, pace, items, shares, limit: AtomicUsize::new(usize::MAX), failure: Mutex::new(None) };
         for (share, seat) in self.seats[..shares].iter().enumerate() {

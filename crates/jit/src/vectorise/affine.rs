@@ -150,20 +150,36 @@ impl Vectoriser<'_> {
         let sides = [self.affine(a), self.affine(b)];
         if let [Some(a), Some(b)] = sides
             && a.step == b.step
+            && self.is_beside_x(a) == self.is_beside_x(b)
         {
             let (all, none) = (self.surely(condition, true)?, self.surely(condition, false)?);
             let (first, second) = (self.b.and(all, a.valid), self.b.and(none, b.valid));
             let valid = self.b.binary(BinOp::Or, first, second);
             return Some(Affine { base: self.b.select(all, a.base, b.base), step: a.step, valid });
         }
-        // The side that moves is the interior, and the side that stands still is the edge.
+        // The side that moves is the interior, and the side that stands still or wraps round is the edge.
         let (side, truth) = match sides {
             [Some(a), Some(b)] if b.step == 0 => (a, true),
             [Some(a), Some(b)] if a.step == 0 => (b, false),
+            [Some(a), Some(b)] if a.step == b.step => {
+                if self.is_beside_x(a) {
+                    (a, true)
+                } else {
+                    (b, false)
+                }
+            }
             _ => return None,
         };
         let chosen = self.surely(condition, truth)?;
         Some(self.provided(side, chosen))
+    }
+
+    /// Whether it is the lanes' own x, give or take a few places.
+    fn is_beside_x(&mut self, a: Affine) -> bool {
+        let x = self.turn.place.map_or(self.turn.index, |[x, ..]| x);
+        let (x, (rest, distance)) =
+            (self.b.convert(Conversion::Truncate, x, self.b.ty(a.base).element), self.b.split_constant(a.base));
+        a.step == 1 && rest == x && distance.unsigned_abs() <= self.b.target.lanes().into()
     }
 
     /// A scalar that is true only if `condition` equals `truth` in every lane, and usually is then.

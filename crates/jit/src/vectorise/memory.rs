@@ -6,7 +6,7 @@ use crate::{
     frame::param,
     vir::{Address, Op, Stability, Value},
 };
-use ambidex_core::ir::{self, Access, BinOp, Cmp, Conversion, MemoryKind, Stored, Type, eval::signed};
+use ambidex_core::ir::{self, Access, BinOp, Cmp, Conversion, MemoryKind, Stmt, Stored, Type, eval::signed};
 
 /// Constants below this go into an address's offset.
 const MAX_FOLDED: i64 = 1 << 24;
@@ -243,7 +243,7 @@ impl Vectoriser<'_> {
             this.store_whole(access, address, place.stored, &[value]);
             None
         };
-        self.either(all, whole, |this| {
+        let part = |this: &mut Self| {
             if is_native {
                 this.b.store(address, place.stored, value, this.mask());
             } else {
@@ -251,7 +251,37 @@ impl Vectoriser<'_> {
                 this.scatter(place, index, value);
             }
             None
-        })
+        };
+        if self.mask().is_none() || !self.is_overwritten(access) {
+            return self.either(all, whole, part);
+        }
+        // The lanes past the end of a row may store anything, if this call is still to run their points.
+        let past = self.b.binary_const(BinOp::Add, self.turn.index, lanes.into());
+        let is_followed = self.b.compare(Cmp::ULe, past, self.end);
+        let overrun = |this: &mut Self| {
+            this.b.store(address, place.stored, value, None);
+            None
+        };
+        if self.bypasses_caches(access) && !self.plan.whole_rows {
+            return self.either(all, whole, |this| this.either(is_followed, overrun, part));
+        }
+        self.either(is_followed, overrun, part)
+    }
+
+    /// Whether points run in order, and each is sure to set its whole element with this store, and none reads it.
+    fn is_overwritten(&self, access: &Access) -> bool {
+        let f = self.f;
+        let is_element =
+            f.buffer(access.memory).is_some_and(|buffer| buffer.per_point && buffer.element_size == access.ty.bytes());
+        if !is_element || self.liveness.is_read(access.memory) || f.cooperative || self.plan.strips {
+            return false;
+        }
+        let mut stores = 0;
+        f.walk_accesses(|other, _| stores += usize::from(other.memory == access.memory));
+        let is_own = |stmt: &Stmt| matches!(stmt, Stmt::Store(own, _) if own == access);
+        let may_leave = |stmt: &Stmt| stmt.bodies().any(|body| body.jumps_to(f.exit));
+        let is_reached = f.body.stmts.iter().take_while(|stmt| !may_leave(stmt)).any(is_own);
+        stores == 1 && is_reached && !f.can_fault()
     }
 
     /// Stores vectors end to end. An output that is never read may bypass the caches.

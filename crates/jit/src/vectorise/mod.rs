@@ -100,6 +100,7 @@ pub fn vectorise(variant: &mut Variant, target: Target, fit: Fit) -> Result<Vect
         b,
         scratch,
         params,
+        end,
         scratch_bytes: scratch::SLOTS + slots * scratch::SLOT_BYTES,
         arrays: FxHashMap::default(),
         region: tiles::Region::default(),
@@ -144,6 +145,8 @@ struct Vectoriser<'a> {
     b: Builder,
     scratch: Value,
     params: Value,
+    /// The item that the call stops before.
+    end: Value,
     scratch_bytes: usize,
     arrays: FxHashMap<Array, i32>,
     region: tiles::Region,

@@ -124,6 +124,7 @@ impl Builder {
                 self.add(shifted, a)
             }
             (And | Or, ..) if a == b => a,
+            (Sub, ..) if a == b => self.constant(ty, 0),
             (Add | Sub, ..) if !ty.is_vector() => return self.reassociate(op, a, b),
             _ => return None,
         })

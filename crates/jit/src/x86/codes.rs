@@ -114,6 +114,7 @@ pub const FMA_231: ByWidth = [
     Pair(VEX_Vfmadd231ps_ymm_ymm_ymmm256, EVEX_Vfmadd231ps_zmm_k1z_zmm_zmmm512b32_er),
     Pair(VEX_Vfmadd231pd_ymm_ymm_ymmm256, EVEX_Vfmadd231pd_zmm_k1z_zmm_zmmm512b64_er),
 ];
+pub const ABS: Pair = Pair(VEX_Vpabsd_ymm_ymmm256, EVEX_Vpabsd_zmm_k1z_zmmm512b32);
 pub const MUL_SIGNED_HALVES: Pair = Pair(VEX_Vpmuldq_ymm_ymm_ymmm256, EVEX_Vpmuldq_zmm_k1z_zmm_zmmm512b64);
 
 /// `narrow` for lanes of 32 bits, and `wide` for those of 64, each on AVX2 and on AVX-512.

@@ -255,7 +255,7 @@ impl Emitter<'_> {
                     instruction.try_set_immediate_i64(position, value)?;
                     continue;
                 }
-                Arg::Mem(Mem { base, index, scale, offset }) => {
+                Arg::Mem(Mem { base, index, scale, offset, .. }) => {
                     let (base, start) = match base {
                         Base::Reg(reg) => (register(Reg(reg, Width::Qword)), i64::from(offset)),
                         Base::Scratch => (Register::RBP, self.scratch as i64 + i64::from(offset)),

@@ -54,11 +54,13 @@ pub struct Mem {
     pub index: Option<Reg>,
     pub scale: u32,
     pub offset: i32,
+    /// Whether a read may move past stores. Gathers never say so, since they gain from staying together.
+    pub is_constant: bool,
 }
 
 impl Mem {
     pub fn new(base: Base, offset: i32) -> Self {
-        Self { base, index: None, scale: 1, offset }
+        Self { base, index: None, scale: 1, offset, is_constant: base == Base::Pool }
     }
 
     pub fn plus(self, bytes: u32) -> Self {

@@ -17,7 +17,7 @@ impl Selector<'_> {
         let is_scratch = address.base == self.program.blocks[Block::new(0)].params[0];
         let base = if is_scratch { Base::Scratch } else { Base::Reg(self.reg(address.base, 0).0) };
         let index = address.index.filter(|&index| !self.program.ty(index).is_vector()).map(|index| self.reg(index, 0));
-        Mem { base, index, scale: address.scale, offset: address.offset }
+        Mem { base, index, scale: address.scale, offset: address.offset, is_constant: false }
     }
 
     fn vector_index(&self, address: &Address) -> Option<Value> {
@@ -59,7 +59,9 @@ impl Selector<'_> {
             Op::Load { ref address, mask, .. } if let Some(index) = self.vector_index(address) => {
                 return self.gather(ty, address, index, mask);
             }
-            Op::Load { ref address, stored, mask, .. } => (self.address(address), stored, mask),
+            Op::Load { ref address, stored, mask, version } => {
+                (Mem { is_constant: version == 0, ..self.address(address) }, stored, mask)
+            }
             _ => unreachable!("it is a load"),
         };
         if mask.is_none() && stored.bytes() >= 4 {

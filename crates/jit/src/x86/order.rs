@@ -84,7 +84,7 @@ fn by_part(insts: Vec<Inst>) -> Vec<Inst> {
             }
             if matches!(inst.role, Role::Effect | Role::Locked) {
                 needs.extend(loads.drain(..).chain(last_store.replace(number)));
-            } else if inst.args.iter().any(|arg| matches!(arg, Arg::Mem(memory) if memory.base != Base::Pool)) {
+            } else if inst.args.iter().any(|arg| matches!(arg, Arg::Mem(memory) if !memory.is_constant)) {
                 needs.extend(last_store);
                 loads.push(number);
             }

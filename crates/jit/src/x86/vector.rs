@@ -85,6 +85,10 @@ impl Selector<'_> {
         })
     }
 
+    fn negates(&self, a: Value, b: Value) -> bool {
+        matches!(*self.program.op(a), Op::Binary(BinOp::Sub, zero, of) if of == b && self.program.constant(zero) == Some(0))
+    }
+
     /// The one instruction that does an operation, lane by lane, and its operands after the result.
     fn simple(&mut self, ty: Ty, op: &Op, part: usize) -> Option<(Pair, Vec<Arg>)> {
         let sign = 1 << (8 * ty.lane_bytes() - 1);
@@ -115,6 +119,13 @@ impl Selector<'_> {
             {
                 let bytes = self.pooled_lanes(ty, |lane| 0x8080_8000 | (u64::from(lane % 4 * 4) + count / 8));
                 (Code::VEX_Vpshufb_ymm_ymm_ymmm256.into(), vec![Arg::Use(self.reg(whole, part)), Arg::Mem(bytes)])
+            }
+            Op::Binary(BinOp::SMax, a, b)
+                if let Some(whole) =
+                    [(a, b), (b, a)].into_iter().find_map(|(x, y)| self.negates(x, y).then_some(y))
+                    && !ty.wide =>
+            {
+                (codes::ABS, vec![Arg::Any(self.reg(whole, part))])
             }
             Op::Binary(op, a, count)
                 if let (Some(code), Some(count)) = (codes::shift_by_constant(op, ty), self.program.constant(count)) =>
