@@ -235,6 +235,7 @@ fn bytes_in_and_bytes_out() {
     }
 }
 
+/// The index is first used under a mask, and then by all lanes.
 #[test]
 fn indices_made_of_casts_that_may_be_huge() {
     let cast = |name: &str| {
@@ -245,20 +246,23 @@ fn indices_made_of_casts_that_may_be_huge() {
     };
     let subject = Subject::new(&format!(
         "kernel \"corner\"\n in = buffer \"in\" 8 per_point\n out = buffer \"out\" 8 per_point writable
+         early = buffer \"early\" 8 per_point writable
          arguments = args \"arguments\" 8\n i: i64 = slot\n width: i64 = load i64 arguments[0i64 * 8 + 0]
          x_float: f32 = load f32 in[i * 8 + 0]\n y_float: f32 = load f32 in[i * 8 + 4]\n {}\n {}
          below: i64 = add y, 1i64\n held: i64 = umin below, 70000i64\n row: i64 = mul held, width
-         corner: i64 = add row, x\n store i64 out[i * 8 + 0], corner\n return",
+         corner: i64 = add row, x\n odd: i64 = and i, 1i64\n on: bool = ne odd, 0i64
+         if on -> after() {{ store i64 early[i * 8 + 0], corner\n jump after() }} else {{ jump after() }}
+         store i64 out[i * 8 + 0], corner\n return",
         cast("x"),
         cast("y")
     ));
     let edges = [-1.0, f32::NAN, 0.9, 16383.5, 65536.0, 5.3e8, 1.07e9, 1073741824.0, 2147483648.0, 5e9, f32::INFINITY];
     let mut floats: Vec<f32> = (0..edges.len() * 256).map(|i| i as f32 % 97.0).collect();
     for (turn, edge) in edges.into_iter().enumerate() {
-        (floats[turn * 256 + 6], floats[turn * 256 + 141]) = (edge, edge);
+        (floats[turn * 256 + 4], floats[turn * 256 + 141]) = (edge, edge);
     }
     for width in [0, 1, 640, 65536, 1 << 24, 1 << 31, u64::MAX] {
-        let buffers = [bytemuck::cast_slice(&floats).to_vec(), vec![0; 4 * floats.len()]];
+        let buffers = [bytemuck::cast_slice(&floats).to_vec(), vec![0; 4 * floats.len()], vec![0; 4 * floats.len()]];
         subject.check(floats.len() / 2, &width.to_le_bytes(), &buffers).unwrap();
     }
 }

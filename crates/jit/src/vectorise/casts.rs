@@ -39,7 +39,7 @@ impl Vectoriser<'_> {
             return None;
         }
         let (limit, mut is_small) = (self.b.int(SMALL), self.b.bool(true));
-        let low = self.low_half(value, limit, &mut is_small);
+        let low = self.low_half(value, limit, self.known[value].mask, &mut is_small);
         let narrow = self.b.convert(Conversion::ZeroExtend, low, Type::I64);
         if self.assume(is_small) {
             Some(narrow)
@@ -48,8 +48,8 @@ impl Vectoriser<'_> {
         }
     }
 
-    /// The value as an `I32`. Adds to `holds` what makes it less than the scalar `limit` in the lanes that are on.
-    fn low_half(&mut self, value: ir::Value, limit: Value, holds: &mut Value) -> Value {
+    /// The value as an `I32`. Adds to `holds` what makes it less than the scalar `limit` in the lanes of `mask`.
+    fn low_half(&mut self, value: ir::Value, limit: Value, mask: Option<Value>, holds: &mut Value) -> Value {
         let (low, is_below) = match self.f.op(value) {
             _ if !self.uniformity.varies(value) => {
                 let whole = self.value(value);
@@ -69,7 +69,7 @@ impl Vectoriser<'_> {
                     _ => [limit; 2],
                 };
                 let [a, b] = [(a, limits[0]), (b, limits[1])].map(|(operand, limit)| {
-                    let low = self.low_half(operand, limit, holds);
+                    let low = self.low_half(operand, limit, mask, holds);
                     self.b.splat(low, self.turn.lanes)
                 });
                 return self.b.binary(op, a, b);
@@ -84,7 +84,7 @@ impl Vectoriser<'_> {
                 let limit = self.b.convert(Conversion::SignedToFloat, limit, ty.element);
                 let limit = self.b.splat(limit, ty.lanes);
                 let is_large = self.b.compare(Cmp::FLe, limit, positive);
-                let is_large = self.b.and(self.turn.flow.mask(), is_large);
+                let is_large = mask.map_or(is_large, |mask| self.b.and(mask, is_large));
                 let any_large = self.b.any(is_large);
                 (self.b.convert(Conversion::FloatToSigned, positive, Type::I32), self.b.not(any_large))
             }

@@ -17,6 +17,8 @@ pub struct Known {
     pub affine: Option<Option<Affine>>,
     /// Whether this turn defines it, so that what was kept at a barrier is out of date.
     pub is_new: bool,
+    /// The lanes that were on at its `Let`, unless all were. If it is made later, it must still serve all of them.
+    pub mask: Option<Value>,
 }
 
 /// For each varying division, steps that need no divider, and their result. The division itself stays
@@ -50,12 +52,12 @@ pub fn expand_divisions(f: &mut Function, uniformity: &Uniformity) -> Divisions 
 
 impl Vectoriser<'_> {
     pub(super) fn set(&mut self, value: ir::Value, plain: Value) {
-        self.known[value] = Known { plain: Some(plain), affine: None, is_new: true };
+        self.known[value] = Known { plain: Some(plain), is_new: true, ..Known::default() };
     }
 
     /// Handles a `Let`. What depends only on the lanes' places waits, since a scalar may do in its stead.
     pub(super) fn define(&mut self, value: ir::Value) {
-        self.known[value] = Known { is_new: true, ..Known::default() };
+        self.known[value] = Known { is_new: true, mask: self.mask(), ..Known::default() };
         let op = self.f.op(value);
         let waits = |operand: ir::Value| self.known[operand].plain.is_none() || !self.uniformity.varies(operand);
         let is_place_test = self.f.ty(value) == Type::Bool
