@@ -64,7 +64,9 @@ impl<'a> Run<'a> {
             && (if compiled.plan.flat { items.len() } else { domain.size[0] }) >= MIN_ALIGNED_POINTS
         {
             // Turns line up with the widest output, or else input, so that vectors do not straddle cache lines.
-            let lanes = target.lanes() as usize;
+            // Bytes that may be streamed line up four registers at a time, which together fill one.
+            let is_packed = compiled.plan.streams_bytes && size == 1;
+            let lanes = if is_packed { compiled.plan.lanes } else { target.lanes() } as usize;
             let vector_bytes = lanes * size.min(4);
             if let Some(lead) = (0..lanes).find(|lead| (start + lead * size).is_multiple_of(vector_bytes)) {
                 params[param::PHASE] = (items.start + lead).wrapping_neg() as u64;

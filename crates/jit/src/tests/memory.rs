@@ -228,6 +228,15 @@ fn outputs_larger_than_the_caches() {
 }
 
 #[test]
+fn bytes_larger_than_the_caches() {
+    let text = "kernel \"shift\"\n in = buffer \"in\" 1\n out = buffer \"out\" 1 per_point writable
+                slot: i64 = slot\n x: i64 = point 0\n y: i64 = point 1\n j: i64 = add x, y
+                v: i32 = load u8 in[j * 1 + 0]\n w: i32 = add v, 7i32\n store u8 out[slot * 1 + 0], w\n return";
+    let image = random_bytes(4096).repeat(crate::kernel::STREAMING_BYTES / 4096);
+    Subject::new(text).check([1031, 70], &[], &[image, vec![0; 1031 * 70]]).unwrap();
+}
+
+#[test]
 fn loops_that_only_gather() {
     let subject = Subject::new(
         "kernel \"chase\"\n links = buffer \"links\" 1\n out = buffer \"out\" 4 per_point writable

@@ -292,7 +292,13 @@ impl Vectoriser<'_> {
             addresses.clone().for_each(|(address, &value)| this.b.store(address, stored, value, None));
             None
         };
-        if !self.bypasses_caches(access) {
+        let packed = match (stored, values) {
+            (Stored::U8, &[bytes]) if self.plan.streams_bytes && self.is_streamed_output(access) => {
+                self.b.packed_bytes(bytes)
+            }
+            _ => None,
+        };
+        if packed.is_none() && !self.bypasses_caches(access) {
             cached(self);
             return;
         }
@@ -305,6 +311,7 @@ impl Vectoriser<'_> {
         let is_aligned = self.b.compare_const(Cmp::Eq, misalignment, 0);
         let streamed = |this: &mut Self| {
             for (address, &value) in addresses.clone() {
+                let value = packed.unwrap_or(value);
                 this.b.effect(this.b.ty(value), Op::Stream(address, value));
             }
             None
@@ -314,8 +321,11 @@ impl Vectoriser<'_> {
 
     /// Masked turns do so too, since a line that gets both kinds of store is written twice over.
     pub(super) fn bypasses_caches(&self, access: &Access) -> bool {
-        let is_output = self.f.buffer(access.memory).is_some() && !self.liveness.is_read(access.memory);
-        self.plan.streams && is_output && access.ty.bytes() >= 4
+        self.is_streamed_output(access) && access.ty.bytes() >= 4
+    }
+
+    fn is_streamed_output(&self, access: &Access) -> bool {
+        self.plan.streams && self.f.buffer(access.memory).is_some() && !self.liveness.is_read(access.memory)
     }
 
     pub(super) fn scatter_at(&mut self, place: Place, index: ir::Value, value: Value) -> Option<Value> {

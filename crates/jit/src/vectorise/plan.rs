@@ -80,6 +80,8 @@ impl Fit {
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
     pub streams: bool,
+    /// Whether a turn's bytes fill a cache line, and the target has the masked stores to line turns up with those.
+    pub streams_bytes: bool,
     /// The lanes of an unmasked turn. A masked turn has those of one register.
     pub lanes: u32,
     /// Whether there are unmasked turns at all.
@@ -187,6 +189,7 @@ impl Plan {
             let flat = !f.reads(|builtin| matches!(builtin, Builtin::Point(_)));
             return Self {
                 streams: false,
+                streams_bytes: false,
                 lanes: 1,
                 unmasked: true,
                 flat,
@@ -246,6 +249,7 @@ impl Plan {
         let pump = (2..=most).rfind(fits).unwrap_or(1);
         Self {
             streams,
+            streams_bytes: streams && target == Target::Avx512 && pump == 4,
             lanes: (pump * target.lanes()).min(MAX_LANES),
             unmasked: pump > 1 || size <= MAX_COPIED_SIZE,
             flat,

@@ -184,7 +184,8 @@ impl Vectoriser<'_> {
 
             position = self.b.enter(retreat.expect("it is handed back").join).expect("the loop has an end")[0];
             let misalignment = self.misalignment(row, position);
-            room = self.b.sub(room, misalignment);
+            let within_register = self.b.binary_const(BinOp::And, misalignment, (register - 1).into());
+            room = self.b.sub(room, within_register);
         }
         let has_more = self.b.compare(Cmp::SLt, position, to);
         self.b.jump_when(has_more, false, &mut done, &[]);

@@ -14,7 +14,7 @@ struct Packer<'a> {
 
 impl Builder {
     /// The low byte of each lane, side by side, if the whole of the value can be computed so.
-    pub(super) fn packed_bytes(&mut self, value: Value) -> Option<Value> {
+    pub fn packed_bytes(&mut self, value: Value) -> Option<Value> {
         let lanes = self.ty(value).lanes;
         let fills_registers = self.target != Target::Cranelift && lanes.is_multiple_of(4 * self.target.lanes());
         let mut packer = Packer { ty: Ty::new(Type::I32, lanes / 4), b: self, done: FxHashMap::default() };
