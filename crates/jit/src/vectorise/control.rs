@@ -1,6 +1,11 @@
 //! Control flow. Where lanes agree it branches; where they may not, it masks.
 
-use super::{Vectoriser, liveness::Step, plan};
+use super::{
+    Vectoriser,
+    liveness::Step,
+    plan,
+    presets::{self, Preset, Presets},
+};
 use crate::vir::{Join, Program, Value};
 use ambidex_core::ir::{self, BinOp, Body, Jump, Label, Op, Stmt, Type};
 
@@ -37,6 +42,7 @@ struct Scope {
     may_be_idle: bool,
     /// Its part of `State::arrivals`.
     arrivals: std::ops::Range<usize>,
+    presets: Presets,
     /// Whether some lanes have left for a label further out.
     lost_lanes: bool,
     /// Whether some lanes wait for its other arm.
@@ -127,7 +133,12 @@ impl Vectoriser<'_> {
         self.flush_stores();
         self.open(stmt.label().expect("a construct has a label"));
         match stmt {
-            Stmt::Block { body, .. } => self.body(body, resume, None),
+            Stmt::Block { label, body } => {
+                if self.uniformity.is_masked(*label) && resume.is_empty() {
+                    self.preset(presets::of_block(self.liveness, *label, body));
+                }
+                self.body(body, resume, None);
+            }
             Stmt::If { then, otherwise, .. } if !resume.is_empty() => self.body([then, otherwise][arm], resume, None),
             Stmt::If { condition, then, otherwise, .. } if self.uniformity.varies(*condition) => {
                 self.varying_if(*condition, [then, otherwise]);
@@ -239,6 +250,10 @@ impl Vectoriser<'_> {
             let Some(reached) = self.repeat_together(head, &init, body, guarded) else { return };
             init = reached;
         }
+        if self.uniformity.is_masked(exit) {
+            self.bind(head, &init);
+            self.preset(presets::of_loop(self.f, self.uniformity, [head, exit], body));
+        }
         let init = carried(self, init);
         let variables = self.b.begin_loop(&init);
         if let [mask, arrivals @ ..] = &variables[self.f.params(head).len()..] {
@@ -250,6 +265,10 @@ impl Vectoriser<'_> {
             Jump::To(to, next) if *to == head => {
                 self.require_lanes();
                 if self.b.is_reachable() {
+                    self.update_presets(|this, Preset { step, .. }, count| match step {
+                        0 => count,
+                        _ => this.b.binary_const(BinOp::Add, count, step),
+                    });
                     let next = self.arguments(head, next);
                     let next = carried(self, next);
                     self.b.repeat(&next);
@@ -258,6 +277,22 @@ impl Vectoriser<'_> {
             end => self.leave(end, None),
         }
         self.b.end_loop();
+    }
+
+    /// Gives the lanes that are on their arguments for the innermost scope, ahead of any jump.
+    fn preset(&mut self, presets: Presets) {
+        self.turn.flow.scopes.last_mut().expect("a scope is open").presets = presets;
+        self.update_presets(|this, preset, _| this.vector(preset.value));
+    }
+
+    fn update_presets(&mut self, update: impl Fn(&mut Self, Preset, Value) -> Value) {
+        let scope = self.turn.flow.scopes.last().expect("a scope is open");
+        for (slot, preset) in (scope.arrivals.start + 1..).zip(scope.presets.clone()) {
+            let Some(preset) = preset else { continue };
+            let old = self.turn.flow.state.arrivals[slot];
+            let new = update(self, preset, old);
+            self.turn.flow.state.arrivals[slot] = self.b.select(self.turn.flow.state.mask, new, old);
+        }
     }
 
     pub(super) fn arguments(&mut self, label: Label, args: &[ir::Value]) -> Vec<Value> {
@@ -293,6 +328,7 @@ impl Vectoriser<'_> {
             entry_mask: state.mask,
             may_be_idle: masked && state.may_be_idle,
             arrivals: start..state.arrivals.len(),
+            presets: Vec::new(),
             lost_lanes: false,
             has_other_arm: false,
         });
@@ -309,19 +345,24 @@ impl Vectoriser<'_> {
             // If no lane is on, then some wait on the way, and must not be passed by.
             self.require_lanes();
         }
-        let args = self.arguments(*label, args);
+        let values = self.arguments(*label, args);
         let Flow { state, scopes, .. } = &mut self.turn.flow;
         let scope = &mut scopes[target];
         if !scope.masked {
             scope.may_be_idle |= state.may_be_idle;
-            let values = [&args[..], &[state.mask], &state.arrivals[..scope.arrivals.end]].concat();
+            let values = [&values[..], &[state.mask], &state.arrivals[..scope.arrivals.end]].concat();
             return self.b.jump(&mut scope.join, &values);
         }
         let [arrived, params @ ..] = &mut state.arrivals[scope.arrivals.clone()] else { unreachable!() };
         *arrived = self.b.binary(BinOp::Or, *arrived, state.mask);
-        for (param, arg) in params.iter_mut().zip(args) {
-            let arg = self.b.splat(arg, self.turn.lanes);
-            *param = self.b.select(blend.unwrap_or(state.mask), arg, *param);
+        for (slot, (param, value)) in params.iter_mut().zip(values).enumerate() {
+            let mask = match scope.presets.get(slot).copied().flatten() {
+                Some(preset) if preset.value == args[slot] => continue,
+                Some(_) => state.mask,
+                None => blend.unwrap_or(state.mask),
+            };
+            let value = self.b.splat(value, self.turn.lanes);
+            *param = self.b.select(mask, value, *param);
         }
         scopes[target + 1..].iter_mut().for_each(|crossed| crossed.lost_lanes = true);
         self.finish_lanes();

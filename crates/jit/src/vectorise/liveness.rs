@@ -3,7 +3,7 @@
 use super::values::Divisions;
 use ambidex_core::{
     analysis::Uniformity,
-    ir::{BinOp, Body, Conversion, Function, Memory, MemoryKind, Op, Stmt, Value},
+    ir::{BinOp, Body, Conversion, Function, Label, Memory, MemoryKind, Op, Stmt, Value},
 };
 use cranelift_entity::SecondaryMap;
 use std::ops::Range;
@@ -49,6 +49,8 @@ pub struct Liveness {
     /// The positions of each loop, and how many loops enclose it.
     pub loops: Vec<(Range<u32>, usize)>,
     pub len: u32,
+    /// Where each construct begins.
+    starts: SecondaryMap<Label, u32>,
     /// For a value that follows cheaply from the cell's place and uniform values, the length of that chain.
     chains: SecondaryMap<Value, u8>,
     /// Whether a local array holds something across a barrier.
@@ -101,6 +103,11 @@ impl Liveness {
     /// Whether the value is needed only for the message of a fault, and can be made then.
     pub fn is_only_reported(&self, value: Value) -> bool {
         !self.matters[value]
+    }
+
+    /// Whether the value is defined before the label's construct.
+    pub fn precedes(&self, value: Value, label: Label) -> bool {
+        self.spans[value].start < self.starts[label]
     }
 
     pub fn is_used(&self, value: Value) -> bool {
@@ -232,7 +239,7 @@ impl Walk<'_> {
     }
 
     fn stmt(&mut self, stmt: &Stmt) {
-        self.advance();
+        let position = self.advance();
         stmt.operands(self.f).for_each(|operand| self.use_value(operand));
         match stmt {
             &Stmt::Let(value) => {
@@ -271,6 +278,7 @@ impl Walk<'_> {
             }
         }
         if let Some(label) = stmt.label() {
+            self.result.starts[label] = position;
             self.define(self.f.params(label));
         }
     }

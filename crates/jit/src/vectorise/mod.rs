@@ -13,6 +13,7 @@ mod locals;
 mod memory;
 mod plan;
 mod prefetch;
+mod presets;
 mod report;
 mod strided;
 mod sweep;

@@ -13,10 +13,16 @@ use crate::{
 use ambidex_core::{
     Variant,
     analysis::Uniformity,
-    ir::{Access, BinOp, Body, Builtin, Conversion, Function, MemoryKind, Op, Stmt, Type, UnOp},
+    ir::{Access, BinOp, Body, Builtin, Conversion, Function, MemoryKind, Op, Stmt, Type, UnOp, Value},
 };
+use rustc_hash::FxHashMap;
 
 const MAX_PUMP: u32 = 4;
+/// For a loop that is one long chain of operations, if it is no larger than this.
+const CHAIN_PUMP: u32 = 8;
+const MAX_CHAIN_SIZE: u32 = 40;
+/// Vector operations that a core starts in each cycle, at the least.
+const PORTS: u32 = 3;
 /// The largest kernel, in operations on registers, that gains more than it costs to compile when it is
 /// pumped two, three and four times.
 const MAX_PUMPED_SIZES: [u32; 3] = [1500, 400, 120];
@@ -246,7 +252,11 @@ impl Plan {
         // Intel's 256-bit gathers ride out misses better one register at a time than with a prefetch.
         let stays_narrow = warps && target == Target::Avx2 && !target.gathers_slowly();
         let most = if stays_narrow { 1 } else { most_pumping(f, uniformity, windows, diverges) };
-        let pump = (2..=most).rfind(fits).unwrap_or(1);
+        let mut pump = (2..=most).rfind(fits).unwrap_or(1);
+        let is_chain = flat && !f.cooperative && !diverges && carried == 1 && size <= MAX_CHAIN_SIZE && local_bytes == 0;
+        if pump == MAX_PUMP && is_chain && CHAIN_PUMP * target.lanes() <= MAX_LANES && waits_for_itself(f, uniformity) {
+            pump = CHAIN_PUMP;
+        }
         Self {
             streams,
             streams_bytes: streams && target == Target::Avx512 && pump == 4,
@@ -275,6 +285,28 @@ fn most_pumping(f: &Function, uniformity: &Uniformity, windows: &Windows, diverg
         _ => MAX_PUMP,
     });
     limits.min().unwrap_or(MAX_PUMP)
+}
+
+/// Whether the turns of a loop follow from one another so slowly that the usual pumping leaves the core idle.
+fn waits_for_itself(f: &Function, uniformity: &Uniformity) -> bool {
+    f.any(|stmt| {
+        let Stmt::Loop { head, body, .. } = stmt else { return false };
+        let mut ready: FxHashMap<Value, u32> = f.params(*head).iter().map(|&variable| (variable, 0)).collect();
+        ready.retain(|&variable, _| uniformity.varies(variable));
+        let mut work = 0;
+        for stmt in &body.stmts {
+            let &Stmt::Let(value) = stmt else { continue };
+            let cycles = match f.op(value) {
+                Op::Binary(BinOp::Mul, ..) => 10,
+                Op::Binary(..) | Op::Fma(..) if f.ty(value).is_float() => 4,
+                _ => 1,
+            };
+            let start = f.op(value).operands().filter_map(|operand| ready.get(&operand).copied()).max();
+            ready.extend(start.map(|start| (value, start + cycles)));
+            work += if uniformity.varies(value) { cost(f, stmt) } else { 0 };
+        }
+        body.end.args().iter().any(|next| ready.get(next).is_some_and(|cycles| cycles * PORTS > work * (MAX_PUMP + 1)))
+    })
 }
 
 fn is_innermost(stmt: &Stmt) -> bool {

@@ -34,7 +34,7 @@ impl Vectoriser<'_> {
         body.stmts[..len].iter().all(is_repeatable).then_some(len)
     }
 
-    /// Gives the loop's variables at the start of the first turn that a lane may leave in.
+    /// Gives the loop's variables at the start of the first turn that lanes may part in.
     pub(super) fn repeat_together(
         &mut self,
         head: Label,
@@ -46,7 +46,7 @@ impl Vectoriser<'_> {
         self.bind(head, &variables);
         for stmt in &body.stmts[..guarded] {
             match stmt.guard() {
-                Some(Guard { condition, leaves_if, .. }) if self.b.is_reachable() => {
+                Some(Guard { condition, leaves_if, .. }) if self.b.is_reachable() && self.uniformity.varies(condition) => {
                     let stays = !leaves_if;
                     let all_stay = self.surely(condition, stays).unwrap_or_else(|| {
                         let condition = self.vector(condition);

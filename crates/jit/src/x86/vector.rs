@@ -89,6 +89,13 @@ impl Selector<'_> {
         matches!(*self.program.op(a), Op::Binary(BinOp::Sub, zero, of) if of == b && self.program.constant(zero) == Some(0))
     }
 
+    /// The mask, if it is in a vector register, of the lanes where a vector of zeros and ones has a one.
+    fn mask_of_ones(&self, value: Value) -> Option<Value> {
+        let &Op::Select(mask, on, off) = self.program.op(value) else { return None };
+        let is_flag = [on, off].map(|side| self.program.constant(side)) == [Some(1), Some(0)];
+        (is_flag && self.program.ty(mask).is_vector() && !self.has_mask_registers()).then_some(mask)
+    }
+
     /// The one instruction that does an operation, lane by lane, and its operands after the result.
     fn simple(&mut self, ty: Ty, op: &Op, part: usize) -> Option<(Pair, Vec<Arg>)> {
         let sign = 1 << (8 * ty.lane_bytes() - 1);
@@ -126,6 +133,15 @@ impl Selector<'_> {
                     && !ty.wide =>
             {
                 (codes::ABS, vec![Arg::Any(self.reg(whole, part))])
+            }
+            // Without mask registers, a lane that is on holds -1.
+            Op::Binary(op @ (BinOp::Add | BinOp::Sub), a, b)
+                if let Some((count, mask)) = [(a, b), (b, a)][..1 + usize::from(op == BinOp::Add)]
+                    .iter()
+                    .find_map(|&(count, one)| Some((count, self.mask_of_ones(one)?))) =>
+            {
+                let opposite = if op == BinOp::Add { BinOp::Sub } else { BinOp::Add };
+                (codes::binary(opposite, ty)?, vec![Arg::Use(self.reg(count, part)), Arg::Any(self.reg(mask, part))])
             }
             Op::Binary(op, a, count)
                 if let (Some(code), Some(count)) = (codes::shift_by_constant(op, ty), self.program.constant(count)) =>
@@ -255,6 +271,12 @@ impl Selector<'_> {
         self.make(codes::JOIN_HALVES, [Arg::Use(low.at(Width::Full)), Arg::Use(high), Arg::Imm(1)])
     }
 
+    /// A part's worth of the low or the high halves of 64-bit lanes.
+    fn halves(&mut self, wide: Value, part: usize, which: u32) -> Reg {
+        let (sources, lanes) = ([0, 1].map(|half| self.reg(wide, 2 * part + half)), self.target.lanes());
+        self.permute((0..lanes).map(|lane| (sources[(2 * lane / lanes) as usize], 2 * lane % lanes + which)).collect())
+    }
+
     pub fn convert(&mut self, conversion: Conversion, a: Value, to: Ty) -> Parts {
         let from = self.program.ty(a);
         if self.class(from) == GENERAL {
@@ -262,10 +284,19 @@ impl Selector<'_> {
         }
         let part = |this: &mut Self, part: usize| match (conversion, from.wide, to.wide) {
             (Conversion::Bitcast, ..) => this.reg(a, part),
-            (Conversion::Truncate, ..) => {
-                let (sources, lanes) = ([0, 1].map(|half| this.reg(a, 2 * part + half)), this.target.lanes());
-                this.permute((0..lanes).map(|lane| (sources[(2 * lane / lanes) as usize], 2 * lane % lanes)).collect())
+            // One shift of the high halves does for two of the whole.
+            (Conversion::Truncate, ..)
+                if let &Op::Binary(BinOp::UShr, whole, count) = this.program.op(a)
+                    && let Some(count @ 32..64) = this.program.constant(count)
+                    && this.may_absorb(a) =>
+            {
+                let (high, shift) = (this.halves(whole, part, 1), codes::shift_by_constant(BinOp::UShr, to));
+                match shift.filter(|_| count > 32) {
+                    Some(shift) => this.make(shift, [Arg::Use(high), Arg::Imm(count as i64 - 32)]),
+                    None => high,
+                }
             }
+            (Conversion::Truncate, ..) => this.halves(a, part, 0),
             (_, false, true) => {
                 let half = match this.absorbed(a).filter(|_| from.is_vector()) {
                     Some(memory) => Arg::Mem(memory.plus(part as u32 * this.vector_bytes() / 2)),
