@@ -7,7 +7,7 @@ use crate::{
     run::Run,
     schedule::{self, Pace},
     tally::Tally,
-    vectorise::{Fit, Plan, RowWidth, vectorise},
+    vectorise::{Fit, MAX_SMALL_POSITIONS, Plan, RowWidth, vectorise},
 };
 use ambidex_core::{
     MAX_PRINTS, Result, Variant, Variants,
@@ -74,7 +74,7 @@ impl Kernel {
     }
 
     fn typical_fit(&self) -> Fit {
-        Fit { rows: RowWidth::Long, streams: false, copied: self.tallies.iter().collect() }
+        Fit { rows: RowWidth::Long, streams: false, has_small_positions: true, copied: self.tallies.iter().collect() }
     }
 
     fn typical(&self) -> Result<std::sync::Arc<Compiled>> {
@@ -102,7 +102,8 @@ impl Executable for Kernel {
         let bytes = launch.buffers.iter().map(Binding::bytes).fold(0, usize::saturating_add);
         let copied =
             self.tallies.iter().filter(|tally| tally.pays(launch.buffers, launch.domain.indices().len())).collect();
-        let fit = Fit { rows, streams: bytes > STREAMING_BYTES && self.target != Target::Cranelift, copied };
+        let streams = bytes > STREAMING_BYTES && self.target != Target::Cranelift;
+        let fit = Fit { rows, streams, has_small_positions: launch.domain.indices().end <= MAX_SMALL_POSITIONS, copied };
         let compiled = self.variants.get(&launch, fit.key(), |variant| self.compile(variant, fit))?;
         let mut log = compiled.print_values.map(|values| vec![0; 1 + MAX_PRINTS * (PRINT_HEADER + values)]);
         let run = Run::new(&compiled, self.target, &launch, log.as_deref_mut());

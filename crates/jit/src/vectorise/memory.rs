@@ -79,10 +79,42 @@ impl Vectoriser<'_> {
             if constant.unsigned_abs() < MAX_FOLDED as u64 && (ty.wide || stride > 1 || constant > 0) {
                 (index, start) = (rest, self.displace(start, constant * stride));
             }
+            // The sum cannot wrap round to an index that is in bounds, because positions are small.
+            if self.plan.has_small_positions
+                && let Some(steady) = self.b.difference(index, self.turn.position)
+            {
+                let steady = self.b.convert(Conversion::SignExtend, steady, Type::I64);
+                let bytes = self.b.binary_const(BinOp::Mul, steady, place.stride.into());
+                (index, start.base) = (self.turn.position, self.b.add(start.base, bytes));
+            }
             index = self.b.convert(Conversion::SignExtend, index, Type::I64);
         }
         let scale = place.scale();
         Address { index: Some(self.b.binary_const(BinOp::Mul, index, (place.stride / scale).into())), scale, ..start }
+    }
+
+    /// How many bytes of a buffer or a table the access's type of index reaches.
+    pub(super) fn reach(&mut self, access: &Access) -> Option<Value> {
+        let bytes = match &self.f.memories[access.memory].kind {
+            &MemoryKind::Buffer(buffer) => {
+                let len = self.param(param::buffer(buffer) + 1);
+                self.b.binary_const(BinOp::Mul, len, self.f.buffers[buffer as usize].element_size.into())
+            }
+            MemoryKind::Table(bytes) => self.b.int(bytes.len() as u64),
+            _ => return None,
+        };
+        Some(self.b.binary_const(BinOp::UMin, bytes, self.f.ty(access.index).mask() >> 1))
+    }
+
+    /// How many indices, from 0, leave room in it for `bytes` at the access's offset.
+    pub(super) fn indices_with_room(&mut self, access: &Access, bytes: u32) -> Option<Value> {
+        let (stride, end) = (u64::from(access.stride), u64::from(access.offset) + u64::from(bytes));
+        let reach = self.reach(access)?;
+        let padded = self.b.binary_const(BinOp::Add, reach, stride);
+        let padded = self.b.binary_const(BinOp::UMax, padded, end);
+        let spare = self.b.binary_const(BinOp::Sub, padded, end);
+        let count = self.b.binary_const(BinOp::UDiv, spare, stride);
+        Some(self.b.convert(Conversion::Truncate, count, self.f.ty(access.index)))
     }
 
     pub(super) fn load(&mut self, access: &Access) -> Value {
@@ -135,8 +167,12 @@ impl Vectoriser<'_> {
                 Some(self.b.load(address, place.stored, lanes, self.mask(), place.stability))
             }
             _ if spacing.unsigned_abs() <= self.max_spacing() => {
-                let all = self.b.all(self.turn.flow.mask());
-                self.either(all, |this| Some(this.load_spaced(access, place, index)), gather)
+                // Lanes that are off may load too, if they stay within the buffer.
+                let may_all_load = match self.mask().and_then(|_| self.indices_with_room(access, place.stored.bytes())) {
+                    Some(count) => self.all_below(index, count),
+                    None => self.b.all(self.turn.flow.mask()),
+                };
+                self.either(may_all_load, |this| Some(this.load_spaced(access, place, index)), gather)
             }
             // Loads at constant distances beat a gather that has to be given its addresses.
             _ if self.mask().is_none() && self.b.target != Target::Avx512 => {

@@ -22,7 +22,7 @@ mod together;
 mod values;
 mod windows;
 
-pub use plan::{Fit, Plan, RowWidth};
+pub use plan::{Fit, MAX_SMALL_POSITIONS, Plan, RowWidth};
 
 use crate::{
     Target,

@@ -42,6 +42,9 @@ const TEMPORARIES: u32 = 3;
 /// With more to do than this for each gather, vectors pay even where gathers are slow.
 const MAX_WORK_PER_GATHER: u32 = 8;
 
+/// An index that is such a position plus any `I32` is either exact or far below zero.
+pub const MAX_SMALL_POSITIONS: usize = 1 << 30;
+
 /// How well the rows of a launch fill vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RowWidth {
@@ -73,13 +76,15 @@ pub struct Fit {
     pub rows: RowWidth,
     /// Whether the buffers are too large for the caches, so that inputs are prefetched and outputs bypass them.
     pub streams: bool,
+    /// Whether the grid has at most [`MAX_SMALL_POSITIONS`] points.
+    pub has_small_positions: bool,
     /// The tallies that each thread has a copy of.
     pub copied: BufferSet,
 }
 
 impl Fit {
     pub fn key(self) -> u64 {
-        u64::from(self.copied.0) << 32 | (self.rows as u64) << 1 | u64::from(self.streams)
+        u64::from(self.copied.0) << 32 | (self.rows as u64) << 2 | u64::from(self.has_small_positions) << 1 | u64::from(self.streams)
     }
 }
 
@@ -88,6 +93,7 @@ pub struct Plan {
     pub streams: bool,
     /// Whether a turn's bytes fill a cache line, and the target has the masked stores to line turns up with those.
     pub streams_bytes: bool,
+    pub has_small_positions: bool,
     /// The lanes of an unmasked turn. A masked turn has those of one register.
     pub lanes: u32,
     /// Whether there are unmasked turns at all.
@@ -190,12 +196,13 @@ impl Plan {
         fit: Fit,
         layout: Layout,
     ) -> Self {
-        let (f, Fit { rows, streams, .. }, flat) = (&variant.function, fit, layout == Layout::Flat);
+        let (f, Fit { rows, streams, has_small_positions, .. }, flat) = (&variant.function, fit, layout == Layout::Flat);
         if layout == Layout::Scalar {
             let flat = !f.reads(|builtin| matches!(builtin, Builtin::Point(_)));
             return Self {
                 streams: false,
                 streams_bytes: false,
+                has_small_positions,
                 lanes: 1,
                 unmasked: true,
                 flat,
@@ -260,6 +267,7 @@ impl Plan {
         Self {
             streams,
             streams_bytes: streams && target == Target::Avx512 && pump == 4,
+            has_small_positions,
             lanes: (pump * target.lanes()).min(MAX_LANES),
             unmasked: pump > 1 || size <= MAX_COPIED_SIZE,
             flat,

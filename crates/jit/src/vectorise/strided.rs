@@ -77,7 +77,7 @@ impl Vectoriser<'_> {
         index.step == 1 && access.stride == element_size
     }
 
-    /// All lanes must be on.
+    /// The scalars of all lanes must exist, whether those are on or not.
     pub(super) fn load_spaced(&mut self, access: &Access, place: Place, index: Affine) -> Value {
         let (lanes, bytes, spacing) = (self.turn.lanes, place.stored.bytes(), Self::spacing(place, index));
         let distance = spacing.unsigned_abs() as u32;

@@ -13,6 +13,8 @@ pub struct Turn {
     pub lanes: u32,
     /// The first lane's `Index`, or its `CellIndex` in a cooperative kernel.
     pub index: Value,
+    /// Its place in the [`Row`].
+    pub position: Value,
     /// Its coordinates, in the grid or in the tile, unless the plan is flat.
     pub place: Option<[Value; 3]>,
     pub flow: Flow,
@@ -51,6 +53,7 @@ impl Turn {
         Self {
             lanes: 1,
             index,
+            position: b.int(0),
             place: None,
             flow,
             pending: PendingStores::default(),
@@ -174,7 +177,7 @@ impl Vectoriser<'_> {
             position = self.b.begin_loop(&[position])[0];
             let fits = self.b.compare(Cmp::SLe, position, last);
             self.b.jump_when(fits, false, &mut join, &[position]);
-            let retreat = Retreat { join, position };
+            let retreat = Retreat { join: join.seldom_from_here(), position };
             let retreat = self.take_turn(row, position, self.plan.lanes, None, Some(retreat), resume);
             if self.b.is_reachable() {
                 let next = self.b.binary_const(BinOp::Add, position, self.plan.lanes.into());
@@ -236,7 +239,7 @@ impl Vectoriser<'_> {
         let index = self.b.add(position, row.origin);
         let mask = mask.unwrap_or_else(|| self.b.constant(self.b.vector_ty(Type::Bool, lanes), 1));
         let place = row.place.map(|[y, z]| [position, y, z]);
-        let turn = Turn { lanes, place, flow: Flow::new(mask), retreat, ..Turn::scalar(&mut self.b, index) };
+        let turn = Turn { lanes, position, place, flow: Flow::new(mask), retreat, ..Turn::scalar(&mut self.b, index) };
         let outside = std::mem::replace(&mut self.turn, turn);
         self.known.clear();
         self.restore_uniforms();

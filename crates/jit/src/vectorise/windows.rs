@@ -5,7 +5,7 @@
 use super::{Array, Vectoriser, affine::Affine, liveness::Liveness, memory::Place};
 use crate::{
     Target,
-    frame::{param, scratch},
+    frame::scratch,
     vir::{Address, Join, QUAD_BYTES, Stability, Ty, Value},
 };
 use ambidex_core::{
@@ -14,6 +14,7 @@ use ambidex_core::{
 };
 use rustc_hash::FxHashMap;
 
+const HAS_WINDOWS: &str = "only buffers and tables have windows";
 const WORD: Stored = Stored::Whole(Type::I32);
 /// Indices that are further apart than this are not looked at together.
 const MAX_DISTANCE: i64 = 1 << 16;
@@ -188,27 +189,9 @@ impl Vectoriser<'_> {
         self.b.target == Target::Avx512 && !self.b.target.gathers_slowly()
     }
 
-    /// How many bytes of the memory the access's type of index reaches.
-    fn reach(&mut self, access: &Access) -> Value {
-        let bytes = match &self.f.memories[access.memory].kind {
-            &MemoryKind::Buffer(buffer) => {
-                let len = self.param(param::buffer(buffer) + 1);
-                self.b.binary_const(BinOp::Mul, len, self.f.buffers[buffer as usize].element_size.into())
-            }
-            MemoryKind::Table(bytes) => self.b.int(bytes.len() as u64),
-            _ => unreachable!("only buffers and tables have windows"),
-        };
-        self.b.binary_const(BinOp::UMin, bytes, self.f.ty(access.index).mask() >> 1)
-    }
-
     fn window_starts(&mut self, access: &Access, shift: i64) -> Starts {
-        let (stride, end) = (u64::from(access.stride), u64::from(access.offset) + u64::from(QUAD_BYTES));
-        let bytes = self.reach(access);
-        let padded = self.b.binary_const(BinOp::Add, bytes, stride);
-        let padded = self.b.binary_const(BinOp::UMax, padded, end);
-        let spare = self.b.binary_const(BinOp::Sub, padded, end);
-        let count = self.b.binary_const(BinOp::UDiv, spare, stride);
-        let (count, place) = (self.b.convert(Conversion::Truncate, count, self.f.ty(access.index)), self.place(access));
+        let count = self.indices_with_room(access, QUAD_BYTES).expect(HAS_WINDOWS);
+        let place = self.place(access);
         if let Some(index) = self.affine(access.index)
             && (self.b.truth(index.valid) == Some(true) || self.assume(index.valid))
         {
@@ -265,7 +248,7 @@ impl Vectoriser<'_> {
         };
         // The check of a later load is still to come, so each word is held within the memory.
         let one_by_one = |this: &mut Self| {
-            let (ty, bytes) = (this.b.ty(starts.index), this.reach(access));
+            let (ty, bytes) = (this.b.ty(starts.index), this.reach(access).expect(HAS_WINDOWS));
             let words = this.b.binary_const(BinOp::UShr, bytes, 2);
             let last = this.b.binary_const(BinOp::Sub, words, 1);
             let last = this.b.convert(Conversion::Truncate, last, ty.element);

@@ -46,6 +46,11 @@ impl Join {
     pub fn cold() -> Self {
         Self { edges: Vec::new(), cold: true }
     }
+
+    /// Says that the branches which are still to come are seldom taken.
+    pub fn seldom_from_here(self) -> Self {
+        Self { cold: true, ..self }
+    }
 }
 
 /// What may be assumed of the memory behind a load.

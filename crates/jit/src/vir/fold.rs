@@ -163,6 +163,21 @@ impl Builder {
         }
     }
 
+    /// A scalar less a loop's `variable`, wrapping, if that does not change in the loop.
+    pub fn difference(&mut self, value: Value, variable: Value) -> Option<Value> {
+        let is_steady = |term| self.level(term) < self.level(variable);
+        match *self.program.op(value) {
+            _ if value == variable => Some(self.int(0)),
+            Op::Convert(Conversion::Truncate, whole) => {
+                self.difference(whole, variable).map(|whole| self.convert(Conversion::Truncate, whole, Type::I32))
+            }
+            Op::Binary(op @ (BinOp::Add | BinOp::Sub), moving, steady) if is_steady(steady) => {
+                self.difference(moving, variable).map(|rest| self.binary(op, rest, steady))
+            }
+            _ => None,
+        }
+    }
+
     fn fuse(&mut self, op: BinOp, a: Value, b: Value) -> Option<Value> {
         let ty = self.ty(a);
         match (op, self.negation(a), self.negation(b)) {

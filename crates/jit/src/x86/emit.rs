@@ -74,10 +74,17 @@ impl Emitter<'_> {
 
         let mut order: Vec<usize> = (0..blocks.len()).filter(|&block| self.destination(block) == block).collect();
         order.sort_by_key(|&block| blocks[block].cold);
-        let mut starts = vec![0; blocks.len() + 1];
+        let (mut starts, mut loop_top) = (vec![0; blocks.len() + 1], None);
         for (position, &block) in order.iter().enumerate() {
             let is_loop = self.allocated.view.block_preds(Block::new(block)).iter().any(|from| from.index() >= block);
-            if is_loop && !blocks[block].cold && !self.is_repeated(block) {
+            if is_loop {
+                loop_top = Some(match blocks[block].exit {
+                    // The side that stays in the loop is the later one.
+                    Exit::Branch(_, then, otherwise) if self.is_repeated(block) => self.destination(then.max(otherwise)),
+                    _ => block,
+                });
+            }
+            if loop_top == Some(block) && !blocks[block].cold {
                 self.align(LOOP_ALIGN);
             }
             starts[block] = self.len;
