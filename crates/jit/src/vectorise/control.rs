@@ -14,6 +14,8 @@ const NOT_WORTH_SKIPPING: u32 = 10;
 
 /// Arms that cost no more than this may be emitted twice, with and without masks.
 const MAX_COPIED_COST: u32 = 400;
+/// At an edge, arms that cost no more than this are quicker under a mask than in narrower turns.
+const MAX_EDGE_COST: u32 = 150;
 
 pub struct Flow {
     state: State,
@@ -168,8 +170,9 @@ impl Vectoriser<'_> {
         // Most often nothing is tested but the answer that skips an edge.
         let (first, second, arms_in_turn) =
             if self.b.refutes(all) { (none, all, [arms[1], arms[0]]) } else { (all, none, arms) };
-        let mut budget = MAX_COPIED_COST;
-        if !self.can_retreat() && arms.iter().any(|arm| plan::exceeds(self.f, &arm.stmts, &mut budget)) {
+        let f = self.f;
+        let exceeds = |mut budget| arms.iter().any(|arm| plan::exceeds(f, &arm.stmts, &mut budget));
+        if !self.can_retreat() && exceeds(MAX_COPIED_COST) {
             return self.masked_if(condition, arms);
         }
         let state = self.turn.flow.state.clone();
@@ -184,17 +187,23 @@ impl Vectoriser<'_> {
             self.turn.flow.state = state.clone();
             self.b.enter(failed);
         }
-        if self.b.is_reachable() && !self.retreat() {
+        if self.b.is_reachable() && !(exceeds(MAX_EDGE_COST) && self.retreat()) {
             self.masked_if(condition, arms);
         }
         self.turn.had_effect |= effects;
     }
 
-    fn uniform_if(&mut self, condition: Value, [then, otherwise]: [&Body; 2]) {
-        let (state, mut skipped) = (self.turn.flow.state.clone(), Join::default());
-        self.b.jump_when(condition, false, &mut skipped, &[]);
-        self.body(then, &[], None);
+    /// Emits an arm that jumps away, and goes back to the state from before it.
+    pub(super) fn side_exit(&mut self, arm: &Body) {
+        let state = self.turn.flow.state.clone();
+        self.body(arm, &[], None);
         self.turn.flow.state = state;
+    }
+
+    fn uniform_if(&mut self, condition: Value, [then, otherwise]: [&Body; 2]) {
+        let mut skipped = Join::default();
+        self.b.jump_when(condition, false, &mut skipped, &[]);
+        self.side_exit(then);
         self.b.enter(skipped);
         self.body(otherwise, &[], None);
     }

@@ -42,20 +42,22 @@ impl Vectoriser<'_> {
         body: &Body,
         guarded: usize,
     ) -> Option<Vec<Value>> {
-        let (variables, mut parted) = (self.b.begin_loop(init), Join::default());
+        let (variables, mut parted, mut exits) = (self.b.begin_loop(init), Join::default(), Vec::new());
         self.bind(head, &variables);
         for stmt in &body.stmts[..guarded] {
-            match stmt.guard() {
-                Some(Guard { condition, leaves_if, .. }) if self.b.is_reachable() && self.uniformity.varies(condition) => {
-                    let stays = !leaves_if;
-                    let all_stay = self.surely(condition, stays).unwrap_or_else(|| {
-                        let condition = self.vector(condition);
-                        let staying = if stays { condition } else { self.b.not(condition) };
-                        self.b.all(staying)
-                    });
-                    self.b.jump_unless_all(all_stay, &mut parted, &variables);
-                }
-                _ => self.stmts(std::slice::from_ref(stmt), &[]),
+            let Some(guard) = stmt.guard().filter(|_| self.b.is_reachable()) else {
+                self.stmts(std::slice::from_ref(stmt), &[]);
+                continue;
+            };
+            if let Some(all_stay) = self.surely(guard.condition, !guard.leaves_if) {
+                let mut failed = Join::default();
+                self.b.jump_unless_all(all_stay, &mut failed, &[]);
+                exits.push((guard, failed));
+            } else {
+                let condition = self.vector(guard.condition);
+                let staying = if guard.leaves_if { self.b.not(condition) } else { condition };
+                let all_stay = self.b.all(staying);
+                self.b.jump_unless_all(all_stay, &mut parted, &variables);
             }
         }
         self.stmts(&body.stmts[guarded..], &[]);
@@ -64,6 +66,14 @@ impl Vectoriser<'_> {
             self.b.repeat(&next);
         }
         self.b.end_loop();
+        // Where a scalar tells, the lanes most often leave together too, and need no masked turn of the loop.
+        for (Guard { condition, leaves_if, arm }, failed) in exits {
+            if self.b.enter(failed).is_some() {
+                let all_leave = self.surely(condition, leaves_if).unwrap_or_else(|| self.b.bool(false));
+                self.b.jump_unless_all(all_leave, &mut parted, &variables);
+                self.side_exit(arm);
+            }
+        }
         self.b.enter(parted)
     }
 }
