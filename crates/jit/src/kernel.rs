@@ -103,7 +103,8 @@ impl Executable for Kernel {
         let copied =
             self.tallies.iter().filter(|tally| tally.pays(launch.buffers, launch.domain.indices().len())).collect();
         let streams = bytes > STREAMING_BYTES && self.target != Target::Cranelift;
-        let fit = Fit { rows, streams, has_small_positions: launch.domain.indices().end <= MAX_SMALL_POSITIONS, copied };
+        let fit =
+            Fit { rows, streams, has_small_positions: launch.domain.indices().end <= MAX_SMALL_POSITIONS, copied };
         let compiled = self.variants.get(&launch, fit.key(), |variant| self.compile(variant, fit))?;
         let mut log = compiled.print_values.map(|values| vec![0; 1 + MAX_PRINTS * (PRINT_HEADER + values)]);
         let run = Run::new(&compiled, self.target, &launch, log.as_deref_mut());

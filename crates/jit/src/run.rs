@@ -23,6 +23,7 @@ use std::ops::Range;
 const MIN_ALIGNED_POINTS: usize = 512;
 /// How many turns wide a strip is.
 const STRIP_TURNS: usize = 2;
+const WARP_STRIP_TURNS: usize = 16;
 /// A strip of this many rows uses all of each cache line that it crosses.
 const STRIP_ROWS: usize = 32;
 
@@ -128,10 +129,11 @@ impl<'a> Run<'a> {
     /// Runs a band of rows at a time, and each band a strip of columns at a time.
     fn call_in_strips(&self, memory: &mut [u8], params: &[u64], items: Range<usize>) -> Result<()> {
         let (width, lanes) = (self.domain.size[0], self.compiled.plan.lanes as usize);
+        let turns = if self.compiled.plan.warps { WARP_STRIP_TURNS } else { STRIP_TURNS };
         let band_len = width.saturating_mul(STRIP_ROWS);
         items.clone().step_by(band_len).try_for_each(|first| {
             let (mut band, mut result) = (first..items.end.min(first.saturating_add(band_len)), Ok(()));
-            let strip = if band.len() > width { STRIP_TURNS * lanes } else { width };
+            let strip = if band.len() > width { turns * lanes } else { width };
             for left in (0..width).step_by(strip) {
                 // The code moves each edge back to where vectors are aligned, so the last lies past the end.
                 let edges = [left, if left + strip < width { left + strip } else { width + lanes }];

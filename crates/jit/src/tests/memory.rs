@@ -205,14 +205,40 @@ fn a_transposition_runs_each_point_once_and_reports_its_first_fault() {
 
 #[test]
 fn a_warp_of_an_image_larger_than_the_caches() {
+    let image = &random_bytes(4099).repeat(crate::kernel::STREAMING_BYTES / 4099 + 1);
+    let long_chain: String = (0..200).map(|step| format!("s{}: f32 = fadd s{step}, 0.0625f32\n", step + 1)).collect();
+    for shift in [
+        "shift: f32 = signedtofloat y",
+        "s0: f32 = signedtofloat y\n CHAIN shift: f32 = fmul s200, 0.5f32",
+        "odd: i32 = load u8 in[slot * 1 + 0]\n is_low: bool = ult odd, 99i32
+         if is_low -> chosen(far: bool) { store i32 out[slot * 4 + 0], odd\n jump chosen(is_low) }
+         else { even: i32 = load u8 in[x * 1 + 0]\n is_high: bool = ult 99i32, even\n jump chosen(is_high) }
+         shift: f32 = select far, 9.0f32, 0.0f32",
+    ] {
+        let subject = Subject::new(&format!(
+            "kernel \"shear\"\n in = buffer \"in\" 4\n out = buffer \"out\" 4 per_point writable
+             slot: i64 = slot\n x: i64 = point 0\n y: i64 = point 1\n float: f32 = signedtofloat x\n {}
+             sheared: f32 = fma float, 3.25f32, shift\n row: i64 = floattosigned sheared\n start: i64 = mul row, 4096i64
+             j: i64 = add start, y\n v: i32 = load i32 in[j * 4 + 0]\n store i32 out[slot * 4 + 0], v\n return",
+            shift.replace("CHAIN", &long_chain)
+        ));
+        subject.check([1170, 35], &[], &[image[..image.len() / 4 * 4].to_vec(), vec![0; 4 * 1170 * 35]]).unwrap();
+    }
+}
+
+#[test]
+fn a_narrow_index_may_wrap_round_from_any_position() {
     let subject = Subject::new(
-        "kernel \"shear\"\n in = buffer \"in\" 4\n out = buffer \"out\" 4 per_point writable
-         slot: i64 = slot\n x: i64 = point 0\n y: i64 = point 1\n float: f32 = signedtofloat x
-         sheared: f32 = fmul float, 3.5f32\n row: i64 = floattosigned sheared\n start: i64 = mul row, 4096i64
-         j: i64 = add start, y\n v: i32 = load i32 in[j * 4 + 0]\n store i32 out[slot * 4 + 0], v\n return",
+        "kernel \"far\"\n in = buffer \"in\" 1\n out = buffer \"out\" 1 per_point writable\n args = args \"args\" 4
+         slot: i64 = slot\n i: i64 = index\n low: i32 = truncate i\n back: i32 = load i32 args[0i32 * 4 + 0]
+         j: i32 = add low, back\n v: i32 = load u8 in[j * 1 + 0]\n store u8 out[slot * 1 + 0], v\n return",
     );
-    let image = random_bytes(4099).repeat(crate::kernel::STREAMING_BYTES / 4099 + 1);
-    subject.check([1170, 5], &[], &[image[..image.len() / 4 * 4].to_vec(), vec![0; 4 * 1170 * 5]]).unwrap();
+    for end in [30, 31, 32].into_iter().flat_map(|bits| [0, 100, 300].map(|past| (1usize << bits) + past)) {
+        let (input, back) = (random_bytes(200), ((end - 200) as u32).wrapping_neg());
+        let found =
+            subject.check(Grid::new(end).part(end - 200..end), &back.to_le_bytes(), &[input.clone(), vec![0; 200]]);
+        assert_eq!(found.unwrap()[1], input);
+    }
 }
 
 #[test]
@@ -234,22 +260,4 @@ fn bytes_larger_than_the_caches() {
                 v: i32 = load u8 in[j * 1 + 0]\n w: i32 = add v, 7i32\n store u8 out[slot * 1 + 0], w\n return";
     let image = random_bytes(4096).repeat(crate::kernel::STREAMING_BYTES / 4096);
     Subject::new(text).check([1031, 70], &[], &[image, vec![0; 1031 * 70]]).unwrap();
-}
-
-#[test]
-fn loops_that_only_gather() {
-    let subject = Subject::new(
-        "kernel \"chase\"\n links = buffer \"links\" 1\n out = buffer \"out\" 4 per_point writable
-         slot: i64 = slot\n x: i64 = point 0\n len: i64 = len 0\n first: i32 = load u8 links[slot * 1 + 0]
-         loop head(at: i32 = first, sum: i32 = 0i32) -> done(total: i32) {
-             more: bool = ult at, 200i32\n if more -> go() { jump go() } else { jump done(sum) }
-             a: i32 = load u8 links[at * 1 + 0]\n far: i64 = zeroextend a\n ok: bool = ult far, len\n check ok (x)
-             b: i32 = load u8 links[far * 1 + 0]\n new: i32 = add sum, b\n next: i32 = add at, 9i32\n jump head(next, new)
-         }
-         store i32 out[slot * 4 + 0], total\n return",
-    );
-    subject.check([37, 9], &[], &[random_bytes(333), vec![0; 4 * 333]]).unwrap();
-    let mut links = vec![200; 210];
-    (links[45], links[3]) = (3, 250);
-    assert!(subject.check([21, 10], &[], &[links, vec![0; 4 * 210]]).is_err());
 }

@@ -1,5 +1,6 @@
 //! Each target against the interpreter, on IR in text form, with every buffer between guard pages.
 
+mod loops;
 mod memory;
 mod operations;
 mod resources;

@@ -168,7 +168,8 @@ impl Vectoriser<'_> {
             }
             _ if spacing.unsigned_abs() <= self.max_spacing() => {
                 // Lanes that are off may load too, if they stay within the buffer.
-                let may_all_load = match self.mask().and_then(|_| self.indices_with_room(access, place.stored.bytes())) {
+                let may_all_load = match self.mask().and_then(|_| self.indices_with_room(access, place.stored.bytes()))
+                {
                     Some(count) => self.all_below(index, count),
                     None => self.b.all(self.turn.flow.mask()),
                 };

@@ -84,7 +84,10 @@ pub struct Fit {
 
 impl Fit {
     pub fn key(self) -> u64 {
-        u64::from(self.copied.0) << 32 | (self.rows as u64) << 2 | u64::from(self.has_small_positions) << 1 | u64::from(self.streams)
+        u64::from(self.copied.0) << 32
+            | (self.rows as u64) << 2
+            | u64::from(self.has_small_positions) << 1
+            | u64::from(self.streams)
     }
 }
 
@@ -104,7 +107,7 @@ pub struct Plan {
     pub whole_rows: bool,
     /// Whether a call runs only a strip of columns, because a step along a row crosses rows of a buffer.
     pub strips: bool,
-    /// Whether to prefetch for gathers that cut across the rows of a buffer.
+    /// Whether it crosses them at a slant, so that strips are wider and gathers are prefetched.
     pub warps: bool,
     /// Whether points write where their data says, so that neighbours may share cache lines.
     pub scatters: bool,
@@ -196,7 +199,8 @@ impl Plan {
         fit: Fit,
         layout: Layout,
     ) -> Self {
-        let (f, Fit { rows, streams, has_small_positions, .. }, flat) = (&variant.function, fit, layout == Layout::Flat);
+        let (f, Fit { rows, streams, has_small_positions, .. }, flat) =
+            (&variant.function, fit, layout == Layout::Flat);
         if layout == Layout::Scalar {
             let flat = !f.reads(|builtin| matches!(builtin, Builtin::Point(_)));
             return Self {
@@ -255,12 +259,11 @@ impl Plan {
                 && size <= MAX_PUMPED_SIZES[pump as usize - 2]
                 && local_bytes * u64::from(pump * target.lanes()) <= MAX_LOCAL_BYTES
         };
-        let warps = streams && indices::warp(f);
-        // Intel's 256-bit gathers ride out misses better one register at a time than with a prefetch.
-        let stays_narrow = warps && target == Target::Avx2 && !target.gathers_slowly();
-        let most = if stays_narrow { 1 } else { most_pumping(f, uniformity, windows, diverges) };
-        let mut pump = (2..=most).rfind(fits).unwrap_or(1);
-        let is_chain = flat && !f.cooperative && !diverges && carried == 1 && size <= MAX_CHAIN_SIZE && local_bytes == 0;
+        let has_long_rows = !flat && !f.cooperative && rows == RowWidth::Long;
+        let warps = has_long_rows && streams && indices::warp(f);
+        let mut pump = (2..=most_pumping(f, uniformity, windows, diverges)).rfind(fits).unwrap_or(1);
+        let is_chain =
+            flat && !f.cooperative && !diverges && carried == 1 && size <= MAX_CHAIN_SIZE && local_bytes == 0;
         if pump == MAX_PUMP && is_chain && CHAIN_PUMP * target.lanes() <= MAX_LANES && waits_for_itself(f, uniformity) {
             pump = CHAIN_PUMP;
         }
@@ -272,8 +275,8 @@ impl Plan {
             unmasked: pump > 1 || size <= MAX_COPIED_SIZE,
             flat,
             whole_rows: !flat && !f.cooperative && !matches!(rows, RowWidth::Long | RowWidth::Short),
-            strips: !flat && !f.cooperative && rows == RowWidth::Long && indices::transpose(f),
-            warps: warps && !stays_narrow,
+            strips: warps || (has_long_rows && indices::transpose(f)),
+            warps,
             scatters: indices::scatter(f, uniformity),
             wide_masks: comparisons[1] > comparisons[0],
             cost: liveness.loops.is_empty().then_some(total),

@@ -1,16 +1,19 @@
 //! Hints of what later turns will load, where the processor's own prefetcher falls short.
 
 use super::{Vectoriser, affine::Affine, memory::Place};
-use crate::vir::{Address, Cache};
-use ambidex_core::ir::{Access, BinOp, Conversion, Type};
+use crate::vir::{Address, Value};
+use ambidex_core::ir::{self, Access, BinOp, Builtin, Conversion, Op, Type};
+use rustc_hash::FxHashMap;
 
 const LINE_BYTES: i32 = 64;
 const PREFETCH_BYTES: i32 = 4096;
 /// In one turn.
 const MAX_PREFETCHES: usize = 64;
-const MAX_PREFETCHED_GATHERS: usize = 4;
+const PREFETCH_ROWS: u64 = 16;
+/// The most values that are worked out for a later row.
+const MAX_FORESEEN: usize = 96;
 /// One lane in this many stands for its neighbours in a gather.
-const SAMPLED_LANES: usize = 2;
+const SAMPLED_LANES: usize = 4;
 
 impl Vectoriser<'_> {
     /// Asks for what the same load will need in a later turn. A turn reads in a burst and then computes,
@@ -28,32 +31,59 @@ impl Vectoriser<'_> {
             let address = Address { offset: (start.offset + ahead + line + LINE_BYTES / 2) & -LINE_BYTES, ..start };
             if !self.turn.prefetched.contains(&address) && self.turn.prefetched.len() < MAX_PREFETCHES {
                 self.turn.prefetched.push(address);
-                self.b.prefetch(address, Cache::Second);
+                self.b.prefetch(address);
             }
         }
     }
 
-    /// A gather that crosses an image's rows, as in a rotation, meets a new page every few lanes. The next turn
-    /// is taken to go on in the same direction.
-    pub(super) fn prefetch_across_rows(&mut self, access: &Access) {
-        let (line, _) = self.f.as_offset(access.index);
+    /// A gather that crosses an image's rows, as in a rotation, meets a new page every few lanes. Some rows on, all
+    /// lanes are taken to have moved as the first has.
+    pub(super) fn prefetch_across_rows(&mut self, access: &Access) -> Option<()> {
         let is_wanted = self.prefetched_rows[access.index] && self.f.buffer(access.memory).is_some();
         let is_hot = self.mask().is_none() && self.b.depth() == self.turn.depth && !self.b.is_cold();
-        let done = &self.turn.prefetched_gathers;
-        if !is_wanted || !is_hot || done.contains(&line) || done.len() == MAX_PREFETCHED_GATHERS {
-            return;
+        if !is_wanted || !is_hot || self.turn.prefetched_images.contains(&access.memory) {
+            return None;
         }
-        self.turn.prefetched_gathers.push(line);
+        self.turn.prefetched_images.push(access.memory);
+        let y = self.b.binary_const(BinOp::Add, self.turn.place?[1], PREFETCH_ROWS);
+        let later = self.foresee(access.index, y, &mut FxHashMap::default())?;
         let (mut place, index) = (self.place(access), self.vector(access.index));
-        let [first, last] = [0, self.turn.lanes - 1].map(|lane| self.b.extract(index, lane));
-        let step = self.b.sub(last, first);
+        let now = self.b.extract(index, 0);
+        let step = self.b.sub(later, now);
         let step = self.b.convert(Conversion::SignExtend, step, Type::I64);
         let bytes = self.b.binary_const(BinOp::Mul, step, place.stride.into());
         place.start.base = self.b.add(place.start.base, bytes);
         for lane in (0..self.turn.lanes).step_by(SAMPLED_LANES) {
             let scalar = self.b.extract(index, lane);
             let address = self.element(place, scalar);
-            self.b.prefetch(address, Cache::First);
+            self.b.prefetch(address);
         }
+        Some(())
+    }
+
+    /// About what the first lane's value will be in row `y`, if that takes little working out.
+    fn foresee(&mut self, value: ir::Value, y: Value, seen: &mut FxHashMap<ir::Value, Option<Value>>) -> Option<Value> {
+        if seen.contains_key(&value) || seen.len() == MAX_FORESEEN {
+            return *seen.get(&value)?;
+        }
+        seen.insert(value, None);
+        let (op, ty) = (self.f.op(value), self.f.ty(value));
+        let scalar = match op {
+            Op::Builtin(Builtin::Point(1)) => self.b.convert(Conversion::Truncate, y, ty),
+            _ if let Some(float) = self.f.float_cast(value) => {
+                let float = self.foresee(float, y, seen)?;
+                self.b.convert(Conversion::FloatToSigned, float, ty)
+            }
+            Op::Unary(..) | Op::Binary(..) | Op::Compare(..) | Op::Convert(..) | Op::Select(..) | Op::Fma(..) => {
+                let operands: Option<Vec<_>> = op.operands().map(|operand| self.foresee(operand, y, seen)).collect();
+                self.arithmetic(op, ty, &operands?)
+            }
+            _ => {
+                let plain = self.value(value);
+                (!self.b.ty(plain).is_mask()).then(|| self.b.extract(plain, 0))?
+            }
+        };
+        seen.insert(value, Some(scalar));
+        Some(scalar)
     }
 }

@@ -27,8 +27,7 @@ pub struct Turn {
     /// How many loops enclose the turn.
     pub depth: usize,
     pub prefetched: Vec<Address>,
-    /// Their indices, less any constant.
-    pub prefetched_gathers: Vec<ir::Value>,
+    pub prefetched_images: Vec<ir::Memory>,
     /// Loads that are still to come, whose words an earlier one's windows gave.
     pub windowed: FxHashMap<ir::Value, Value>,
 }
@@ -62,7 +61,7 @@ impl Turn {
             had_effect: false,
             depth: b.depth(),
             prefetched: Vec::new(),
-            prefetched_gathers: Vec::new(),
+            prefetched_images: Vec::new(),
             windowed: FxHashMap::default(),
         }
     }

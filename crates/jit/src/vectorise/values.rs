@@ -7,6 +7,7 @@ use ambidex_core::{
     ir::{self, BinOp, Builtin, Function, Jump, Op, Stmt, Type},
 };
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 /// What the turn knows of one value of the kernel.
 #[derive(Clone, Copy, Default)]
@@ -121,44 +122,32 @@ impl Vectoriser<'_> {
                 (None, Builtin::Point(axis) | Builtin::Cell(axis)) => self.wrapped_coordinate(axis.into(), ty),
                 (None, _) => unreachable!("only coordinates wrap"),
             },
-            Op::Unary(op, a) => {
-                let a = self.value(a);
-                self.b.unary(op, a)
-            }
-            Op::Binary(op, a, b) => {
-                let [a, b] = self.alike([a, b]);
-                self.b.binary(op, a, b)
-            }
-            Op::Compare(cmp, a, b) => {
-                let [a, b] = self.alike([a, b]);
-                self.b.compare(cmp, a, b)
-            }
-            Op::Convert(conversion, a) => {
-                let a = self.value(a);
-                self.b.convert(conversion, a, ty)
-            }
-            Op::Select(condition, a, b) => {
-                let [condition, a, b] = self.alike([condition, a, b]);
-                self.b.select(condition, a, b)
-            }
-            Op::Fma(a, b, c) => {
-                let [a, b, c] = self.alike([a, b, c]);
-                self.b.fma(a, b, c)
-            }
             Op::Load(access) => {
                 self.prefetch_across_rows(&access);
                 self.load_from_window(value, &access).unwrap_or_else(|| self.load(&access))
             }
             Op::Atomic(op, access) => self.atomic(op, &access, self.liveness.is_used(value)),
             Op::Param | Op::Collective(..) => unreachable!("{value} is used where it is not defined"),
+            op => {
+                let mut operands: SmallVec<[Value; 3]> = op.operands().map(|operand| self.value(operand)).collect();
+                let lanes = operands.iter().map(|&operand| self.b.ty(operand).lanes).max().unwrap_or(1);
+                operands.iter_mut().for_each(|operand| *operand = self.b.splat(*operand, lanes));
+                self.arithmetic(op, ty, &operands)
+            }
         }
     }
 
-    /// All scalars, or all vectors.
-    fn alike<const N: usize>(&mut self, operands: [ir::Value; N]) -> [Value; N] {
-        let values = operands.map(|operand| self.value(operand));
-        let lanes = values.iter().map(|&value| self.b.ty(value).lanes).max().unwrap_or(1);
-        values.map(|value| self.b.splat(value, lanes))
+    /// An operation on operands that are all scalars, or all vectors.
+    pub(super) fn arithmetic(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
+        match (op, operands) {
+            (Op::Unary(op, _), &[a]) => self.b.unary(op, a),
+            (Op::Binary(op, ..), &[a, b]) => self.b.binary(op, a, b),
+            (Op::Compare(cmp, ..), &[a, b]) => self.b.compare(cmp, a, b),
+            (Op::Convert(conversion, _), &[a]) => self.b.convert(conversion, a, ty),
+            (Op::Select(..), &[condition, a, b]) => self.b.select(condition, a, b),
+            (Op::Fma(..), &[a, b, c]) => self.b.fma(a, b, c),
+            _ => unreachable!("{op:?} is not arithmetic"),
+        }
     }
 
     /// All the lanes of an affine value that is valid.

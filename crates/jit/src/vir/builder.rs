@@ -181,8 +181,8 @@ impl Builder {
         self.append(self.block(), ty, op)
     }
 
-    pub fn prefetch(&mut self, address: Address, into: Cache) {
-        self.append(self.block(), Ty::scalar(Type::I64), Op::Prefetch(address, into));
+    pub fn prefetch(&mut self, address: Address) {
+        self.append(self.block(), Ty::scalar(Type::I64), Op::Prefetch(address));
     }
 
     fn without_constant_index(&self, address: Address) -> Address {

@@ -92,12 +92,6 @@ pub enum Fused {
     OnBytes(BinOp),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Cache {
-    First,
-    Second,
-}
-
 /// `base + index * scale + offset`. A vector index, of signed lanes, gives each lane its own address.
 /// Otherwise the lanes are consecutive in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -178,8 +172,8 @@ pub enum Op {
     },
     /// Stores a vector at an address aligned to a register, past the caches.
     Stream(Address, Value),
-    /// A hint, for any address.
-    Prefetch(Address, Cache),
+    /// A hint for the second-level cache, at any address.
+    Prefetch(Address),
     /// Atomic, as are the next two. They take scalar integers and give the old value.
     FetchAdd(Address, Value),
     Swap(Address, Value),
@@ -223,7 +217,7 @@ impl Op {
             }
             Op::Select(a, b, c) | Op::Fma(a, b, c) => smallvec::smallvec![a, b, c],
             Op::Shuffle { sources, .. } => sources.iter_mut().collect(),
-            Op::Prefetch(address, _) => with(address, []),
+            Op::Prefetch(address) => with(address, []),
             Op::Load { address, mask, .. } => with(address, [mask.as_mut()]),
             Op::Store { address, value, mask, .. } => with(address, [Some(value), mask.as_mut()]),
             Op::LoadQuad { vector, address, .. } | Op::StoreQuad { vector, address, .. } => {

@@ -80,7 +80,9 @@ impl Emitter<'_> {
             if is_loop {
                 loop_top = Some(match blocks[block].exit {
                     // The side that stays in the loop is the later one.
-                    Exit::Branch(_, then, otherwise) if self.is_repeated(block) => self.destination(then.max(otherwise)),
+                    Exit::Branch(_, then, otherwise) if self.is_repeated(block) => {
+                        self.destination(then.max(otherwise))
+                    }
                     _ => block,
                 });
             }

@@ -5,7 +5,7 @@ use super::{
     inst::*,
     select::{Parts, Selector},
 };
-use crate::vir::{Address, Block, Cache, Op, Ty, Value};
+use crate::vir::{Address, Block, Op, Ty, Value};
 use ambidex_core::ir::{BinOp, Stored};
 use cranelift_entity::EntityRef;
 use iced_x86::Code::*;
@@ -221,10 +221,9 @@ impl Selector<'_> {
                 }
                 .role = Role::Effect;
             }
-            Op::Prefetch(ref address, into) => {
+            Op::Prefetch(ref address) => {
                 let memory = self.address(address);
-                self.emit(if into == Cache::First { Prefetcht0_m8 } else { Prefetcht1_m8 }, [Arg::Mem(memory)]).role =
-                    Role::Hint;
+                self.emit(Prefetcht1_m8, [Arg::Mem(memory)]).role = Role::Hint;
             }
             Op::Stream(ref address, value) => {
                 let start = self.address(address);
