@@ -205,7 +205,7 @@ fn a_transposition_runs_each_point_once_and_reports_its_first_fault() {
 
 #[test]
 fn a_warp_of_an_image_larger_than_the_caches() {
-    let image = &random_bytes(4099).repeat(crate::kernel::STREAMING_BYTES / 4099 + 1);
+    let image = random_bytes(4099).repeat(4 * 4096);
     let long_chain: String = (0..200).map(|step| format!("s{}: f32 = fadd s{step}, 0.0625f32\n", step + 1)).collect();
     for shift in [
         "shift: f32 = signedtofloat y",
@@ -222,7 +222,7 @@ fn a_warp_of_an_image_larger_than_the_caches() {
              j: i64 = add start, y\n v: i32 = load i32 in[j * 4 + 0]\n store i32 out[slot * 4 + 0], v\n return",
             shift.replace("CHAIN", &long_chain)
         ));
-        subject.check([1170, 35], &[], &[image[..image.len() / 4 * 4].to_vec(), vec![0; 4 * 1170 * 35]]).unwrap();
+        subject.check([1170, 35], &[], &[image.clone(), vec![0; 4 * 1170 * 35]]).unwrap();
     }
 }
 

@@ -260,7 +260,7 @@ impl Plan {
                 && local_bytes * u64::from(pump * target.lanes()) <= MAX_LOCAL_BYTES
         };
         let has_long_rows = !flat && !f.cooperative && rows == RowWidth::Long;
-        let warps = has_long_rows && streams && indices::warp(f);
+        let warps = has_long_rows && target != Target::Cranelift && indices::warp(f);
         let mut pump = (2..=most_pumping(f, uniformity, windows, diverges)).rfind(fits).unwrap_or(1);
         let is_chain =
             flat && !f.cooperative && !diverges && carried == 1 && size <= MAX_CHAIN_SIZE && local_bytes == 0;

@@ -1,8 +1,8 @@
 //! Hints of what later turns will load, where the processor's own prefetcher falls short.
 
 use super::{Vectoriser, affine::Affine, memory::Place};
-use crate::vir::{Address, Value};
-use ambidex_core::ir::{self, Access, BinOp, Builtin, Conversion, Op, Type};
+use crate::vir::{Address, Join, Value};
+use ambidex_core::ir::{self, Access, BinOp, Builtin, Cmp, Conversion, Op, Type};
 use rustc_hash::FxHashMap;
 
 const LINE_BYTES: i32 = 64;
@@ -10,6 +10,7 @@ const PREFETCH_BYTES: i32 = 4096;
 /// In one turn.
 const MAX_PREFETCHES: usize = 64;
 const PREFETCH_ROWS: u64 = 16;
+const MIN_PREFETCHED_IMAGE_BYTES: u64 = 4 << 20;
 /// The most values that are worked out for a later row.
 const MAX_FORESEEN: usize = 96;
 /// One lane in this many stands for its neighbours in a gather.
@@ -38,16 +39,27 @@ impl Vectoriser<'_> {
 
     /// A gather that crosses an image's rows, as in a rotation, meets a new page every few lanes. Some rows on, all
     /// lanes are taken to have moved as the first has.
-    pub(super) fn prefetch_across_rows(&mut self, access: &Access) -> Option<()> {
-        let is_wanted = self.prefetched_rows[access.index] && self.f.buffer(access.memory).is_some();
+    pub(super) fn prefetch_across_rows(&mut self, access: &Access) {
         let is_hot = self.mask().is_none() && self.b.depth() == self.turn.depth && !self.b.is_cold();
-        if !is_wanted || !is_hot || self.turn.prefetched_images.contains(&access.memory) {
-            return None;
+        if !self.prefetched_rows[access.index] || !is_hot || self.turn.prefetched_images.contains(&access.memory) {
+            return;
         }
+        let Some(bytes) = self.reach(access) else { return };
         self.turn.prefetched_images.push(access.memory);
+        let (index, mut done) = (self.vector(access.index), Join::default());
+        let is_small = self.b.compare_const(Cmp::ULt, bytes, MIN_PREFETCHED_IMAGE_BYTES);
+        self.b.jump_when(is_small, true, &mut done, &[]);
+        if self.b.is_reachable() {
+            self.prefetch_later_row(access, index);
+        }
+        self.b.jump(&mut done, &[]);
+        self.b.enter(done);
+    }
+
+    fn prefetch_later_row(&mut self, access: &Access, index: Value) -> Option<()> {
         let y = self.b.binary_const(BinOp::Add, self.turn.place?[1], PREFETCH_ROWS);
         let later = self.foresee(access.index, y, &mut FxHashMap::default())?;
-        let (mut place, index) = (self.place(access), self.vector(access.index));
+        let mut place = self.place(access);
         let now = self.b.extract(index, 0);
         let step = self.b.sub(later, now);
         let step = self.b.convert(Conversion::SignExtend, step, Type::I64);
