@@ -2,7 +2,7 @@
 
 use ambidex_core::{
     analysis::Uniformity,
-    ir::{BinOp, Builtin, Function, Op, Stmt, Value},
+    ir::{Access, BinOp, Builtin, Function, Op, Stmt, Value},
 };
 use cranelift_entity::SecondaryMap;
 
@@ -59,8 +59,9 @@ fn marks_buffer(f: &Function, marks: &Marks, only_writes: bool) -> bool {
 }
 
 /// Whether points write where their data says.
-pub fn scatter(f: &Function, uniformity: &Uniformity) -> bool {
-    marks_buffer(f, &from_memory(f, uniformity), true)
+pub fn scatter(f: &Function) -> bool {
+    let is_data = |access: Access| f.buffer(access.memory).is_some() && f.constant(access.index).is_none();
+    marks_buffer(f, &spread(f, |value| f.op(value).access().map(is_data)), true)
 }
 
 /// Whether a row of points goes down a column of a buffer.

@@ -62,7 +62,7 @@ pub fn vectorise(variant: &mut Variant, target: Target, fit: Fit) -> Result<Vect
     };
     let mut layout = if plan::is_flat(variant, target, fit.rows) { Layout::Flat } else { Layout::Rows };
     let mut uniformity = analyse(variant, layout);
-    if target.gathers_slowly() && plan::mostly_gathers(&variant.function, &uniformity) {
+    if target.gathers_slowly() && plan::mostly_gathers(&variant.function, &uniformity, target) {
         layout = Layout::Scalar;
     }
     if layout == Layout::Scalar || induction::share_counters(&mut variant.function, &uniformity) {

@@ -128,25 +128,34 @@ pub enum Layout {
 }
 
 /// Whether each innermost loop, of which there is one at least, is left by lanes apart and does little but
-/// gather. Without fast gathers, such a kernel is quicker one point at a time.
-pub fn mostly_gathers(f: &Function, uniformity: &Uniformity) -> bool {
+/// gather; or else there is no loop, and little but scatters and gathers of less than a word. Without fast gathers,
+/// such a kernel is quicker one point at a time.
+pub fn mostly_gathers(f: &Function, uniformity: &Uniformity, target: Target) -> bool {
     let needs_lanes = |stmt: &Stmt| match *stmt {
         Stmt::Let(value) => matches!(f.op(value), Op::Atomic(..)),
         _ => matches!(stmt, Stmt::Declare(_) | Stmt::Print { .. }),
     };
     let (from_memory, mut verdicts) = (from_memory(f, uniformity), Vec::new());
-    f.body.walk(&mut |stmt| {
-        let Stmt::Loop { exit, body, .. } = stmt else { return };
+    let does_little_but = |body: &Body, least: u32, most_bytes: u32| {
+        let is_gather = |access: Access| from_memory[access.index] && access.ty.bytes() <= most_bytes;
         let (mut gathers, mut work) = (0, 0);
         body.walk(&mut |inner| match *inner {
-            Stmt::Let(value) if f.op(value).access().is_some_and(|access| from_memory[access.index]) => gathers += 1,
+            Stmt::Let(value) if f.op(value).access().is_some_and(is_gather) => gathers += 1,
             Stmt::Store(access, _) if from_memory[access.index] => gathers += 1,
             _ => work += cost(f, inner),
         });
-        let verdict = uniformity.is_masked(*exit) && gathers >= 2 && work <= MAX_WORK_PER_GATHER * gathers;
-        verdicts.extend(is_innermost(stmt).then_some(verdict));
+        gathers >= least && work <= MAX_WORK_PER_GATHER * gathers
+    };
+    f.body.walk(&mut |stmt| match stmt {
+        Stmt::Loop { exit, body, .. } if is_innermost(stmt) => {
+            verdicts.push(uniformity.is_masked(*exit) && does_little_but(body, 2, 8));
+        }
+        _ => {}
     });
-    !f.cooperative && !verdicts.is_empty() && !verdicts.contains(&false) && !f.any(needs_lanes)
+    if verdicts.is_empty() {
+        verdicts.push(target != Target::Cranelift && does_little_but(&f.body, 1, 2));
+    }
+    !f.cooperative && !verdicts.contains(&false) && !f.any(needs_lanes)
 }
 
 pub fn is_flat(variant: &Variant, target: Target, rows: RowWidth) -> bool {
@@ -213,7 +222,7 @@ impl Plan {
                 whole_rows: false,
                 strips: false,
                 warps: false,
-                scatters: false,
+                scatters: indices::scatter(f),
                 wide_masks: false,
                 cost: None,
             };
@@ -277,7 +286,7 @@ impl Plan {
             whole_rows: !flat && !f.cooperative && !matches!(rows, RowWidth::Long | RowWidth::Short),
             strips: warps || (has_long_rows && indices::transpose(f)),
             warps,
-            scatters: indices::scatter(f, uniformity),
+            scatters: indices::scatter(f),
             wide_masks: comparisons[1] > comparisons[0],
             cost: liveness.loops.is_empty().then_some(total),
         }
