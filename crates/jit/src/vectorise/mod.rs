@@ -5,9 +5,12 @@ mod atomics;
 mod casts;
 mod collectives;
 mod control;
+mod cost;
+mod flow;
 mod indices;
 mod induction;
 mod lanes;
+mod layout;
 mod liveness;
 mod locals;
 mod memory;
@@ -22,7 +25,8 @@ mod together;
 mod values;
 mod windows;
 
-pub use plan::{Fit, MAX_SMALL_POSITIONS, Plan, RowWidth};
+pub use layout::RowWidth;
+pub use plan::{Fit, MAX_SMALL_POSITIONS, Plan};
 
 use crate::{
     Target,
@@ -37,8 +41,8 @@ use ambidex_core::{
     ir::{self, Builtin, Function, Stmt, Stored, Type},
 };
 use cranelift_entity::SecondaryMap;
+use layout::Layout;
 use liveness::Liveness;
-use plan::Layout;
 use rustc_hash::FxHashMap;
 
 pub struct Vectorised {
@@ -60,9 +64,9 @@ pub fn vectorise(variant: &mut Variant, target: Target, fit: Fit) -> Result<Vect
         };
         Uniformity::new(&variant.function, Sharing::Lockstep, varies)
     };
-    let mut layout = if plan::is_flat(variant, target, fit.rows) { Layout::Flat } else { Layout::Rows };
+    let mut layout = if layout::is_flat(variant, target, fit.rows) { Layout::Flat } else { Layout::Rows };
     let mut uniformity = analyse(variant, layout);
-    if target.gathers_slowly() && plan::mostly_gathers(&variant.function, &uniformity, target) {
+    if target.gathers_slowly() && layout::mostly_gathers(&variant.function, &uniformity, target) {
         layout = Layout::Scalar;
     }
     if layout == Layout::Scalar || induction::share_counters(&mut variant.function, &uniformity) {

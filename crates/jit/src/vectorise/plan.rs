@@ -1,7 +1,9 @@
-//! The choices that are made before any code: how many lanes, and whether vectors span rows.
+//! The choices that are made before any code: how many lanes a turn has, and how turns move through memory.
 
 use super::{
+    cost::{cost, is_innermost},
     indices::{self, from_memory, spread},
+    layout::{Layout, RowWidth},
     liveness::Liveness,
     windows::Windows,
 };
@@ -13,11 +15,11 @@ use crate::{
 use ambidex_core::{
     Variant,
     analysis::Uniformity,
-    ir::{Access, BinOp, Body, Builtin, Conversion, Function, MemoryKind, Op, Stmt, Type, UnOp, Value},
+    ir::{Access, BinOp, Builtin, Conversion, Function, MemoryKind, Op, Stmt, Type, Value},
 };
 use rustc_hash::FxHashMap;
 
-const MAX_PUMP: u32 = 4;
+pub const MAX_PUMP: u32 = 4;
 /// For a loop that is one long chain of operations, if it is no larger than this.
 const CHAIN_PUMP: u32 = 8;
 const MAX_CHAIN_SIZE: u32 = 40;
@@ -31,44 +33,14 @@ const MAX_COPIED_SIZE: u32 = 300;
 /// The most bytes of local arrays that a turn should keep in the first-level cache.
 const MAX_LOCAL_BYTES: u64 = 24 << 10;
 
-/// A cheaper kernel loses more by working out each lane's coordinates than it gains from full vectors.
-const MIN_FLAT_COST: u32 = 150;
 /// Past this size, lanes that wait for others in a loop cost more than pumping hides.
 const MAX_DIVERGENT_SIZE: u32 = 100;
 const MAX_DIVERGENT_LANES: u32 = 16;
 /// Registers that a loop needs besides its variables.
 const TEMPORARIES: u32 = 3;
 
-/// With more to do than this for each gather, vectors pay even where gathers are slow.
-const MAX_WORK_PER_GATHER: u32 = 8;
-
 /// An index that is such a position plus any `I32` is either exact or far below zero.
 pub const MAX_SMALL_POSITIONS: usize = 1 << 30;
-
-/// How well the rows of a launch fill vectors.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RowWidth {
-    Long,
-    /// Much of each row would run in masked turns.
-    Short,
-    /// A row fits a register, half of one, or a quarter.
-    Register,
-    Half,
-    Quarter,
-}
-
-impl RowWidth {
-    pub fn new(width: usize, target: Target) -> Self {
-        let (register, widest) = (target.lanes() as usize, (MAX_PUMP * target.lanes()) as usize);
-        match width {
-            _ if width <= register / 4 => RowWidth::Quarter,
-            _ if width <= register / 2 => RowWidth::Half,
-            _ if width <= register => RowWidth::Register,
-            _ if width < 4 * widest && !width.is_multiple_of(widest) => RowWidth::Short,
-            _ => RowWidth::Long,
-        }
-    }
-}
 
 /// What the code is fitted to, beyond its variant.
 #[derive(Clone, Copy, Debug)]
@@ -114,88 +86,6 @@ pub struct Plan {
     pub wide_masks: bool,
     /// About how many instructions a register of points takes, if no loop makes that unknown.
     pub cost: Option<u32>,
-}
-
-/// Which points share a vector.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Layout {
-    /// Those of one row.
-    Rows,
-    /// Those with consecutive indices.
-    Flat,
-    /// None: points run one at a time.
-    Scalar,
-}
-
-/// Whether each innermost loop, of which there is one at least, is left by lanes apart and does little but
-/// gather; or else there is no loop, and little but scatters and gathers of less than a word. Without fast gathers,
-/// such a kernel is quicker one point at a time.
-pub fn mostly_gathers(f: &Function, uniformity: &Uniformity, target: Target) -> bool {
-    let needs_lanes = |stmt: &Stmt| match *stmt {
-        Stmt::Let(value) => matches!(f.op(value), Op::Atomic(..)),
-        _ => matches!(stmt, Stmt::Declare(_) | Stmt::Print { .. }),
-    };
-    let (from_memory, mut verdicts) = (from_memory(f, uniformity), Vec::new());
-    let does_little_but = |body: &Body, least: u32, most_bytes: u32| {
-        let is_gather = |access: Access| from_memory[access.index] && access.ty.bytes() <= most_bytes;
-        let (mut gathers, mut work) = (0, 0);
-        body.walk(&mut |inner| match *inner {
-            Stmt::Let(value) if f.op(value).access().is_some_and(is_gather) => gathers += 1,
-            Stmt::Store(access, _) if from_memory[access.index] => gathers += 1,
-            _ => work += cost(f, inner),
-        });
-        gathers >= least && work <= MAX_WORK_PER_GATHER * gathers
-    };
-    f.body.walk(&mut |stmt| match stmt {
-        Stmt::Loop { exit, body, .. } if is_innermost(stmt) => {
-            verdicts.push(uniformity.is_masked(*exit) && does_little_but(body, 2, 8));
-        }
-        _ => {}
-    });
-    if verdicts.is_empty() {
-        verdicts.push(target != Target::Cranelift && does_little_but(&f.body, 1, 2));
-    }
-    !f.cooperative && !verdicts.contains(&false) && !f.any(needs_lanes)
-}
-
-pub fn is_flat(variant: &Variant, target: Target, rows: RowWidth) -> bool {
-    let f = &variant.function;
-    if !f.reads(|builtin| matches!(builtin, Builtin::Point(_) | Builtin::Cell(_))) {
-        return true;
-    }
-    let is_heavy = exceeds(f, &f.body.stmts, &mut { MIN_FLAT_COST });
-    match if f.cooperative { RowWidth::new(variant.tile[0], target) } else { rows } {
-        RowWidth::Long => false,
-        RowWidth::Short | RowWidth::Register => is_heavy && !indices::by_column(f),
-        RowWidth::Half => is_heavy && !(f.cooperative && indices::by_column(f)),
-        RowWidth::Quarter => true,
-    }
-}
-
-/// About how many instructions a statement takes for each register, apart from its bodies.
-pub fn cost(f: &Function, stmt: &Stmt) -> u32 {
-    match *stmt {
-        Stmt::Let(value) => match f.op(value) {
-            Op::Atomic(..) => 200,
-            Op::Binary(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem, ..) => 20,
-            Op::Binary(BinOp::FDiv, ..) | Op::Unary(UnOp::Sqrt, _) => 10,
-            Op::Load(access) if !matches!(f.op(access.index), Op::Builtin(_) | Op::Const(_)) => 8,
-            _ => 1,
-        },
-        Stmt::Store(access, _) if !matches!(f.op(access.index), Op::Builtin(_)) => 8,
-        Stmt::Print { .. } | Stmt::Loop { .. } | Stmt::Barrier(_) => 200,
-        Stmt::Declare(_) => 0,
-        _ => 2,
-    }
-}
-
-/// Whether these statements cost more than `budget`. It looks at no more of them than it must.
-pub fn exceeds(f: &Function, stmts: &[Stmt], budget: &mut u32) -> bool {
-    stmts.iter().any(|stmt| {
-        let Some(left) = budget.checked_sub(cost(f, stmt)) else { return true };
-        *budget = left;
-        stmt.bodies().into_iter().any(|body: &Body| exceeds(f, &body.stmts, budget))
-    })
 }
 
 impl Plan {
@@ -327,12 +217,6 @@ fn waits_for_itself(f: &Function, uniformity: &Uniformity) -> bool {
         }
         body.end.args().iter().any(|next| ready.get(next).is_some_and(|cycles| cycles * PORTS > work * (MAX_PUMP + 1)))
     })
-}
-
-fn is_innermost(stmt: &Stmt) -> bool {
-    let mut nests = false;
-    stmt.bodies().for_each(|body| body.walk(&mut |inner| nests |= matches!(inner, Stmt::Loop { .. })));
-    !nests
 }
 
 fn registers(ty: Type) -> u32 {

@@ -1,6 +1,6 @@
 //! The loops that take a range of points a vector at a time, and what a turn knows of its place.
 
-use super::{Vectoriser, affine::Affine, control::Flow, liveness::Step, strided::PendingStores};
+use super::{Vectoriser, affine::Affine, flow::Flow, liveness::Step, strided::PendingStores};
 use crate::{
     frame::{param, scratch},
     vir::{Address, Builder, Join, Stability, Ty, Value},

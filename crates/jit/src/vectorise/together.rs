@@ -1,6 +1,6 @@
 //! A loop that lanes may leave apart first runs without masks, for as long as they all stay.
 
-use super::{Vectoriser, plan};
+use super::{Vectoriser, cost};
 use crate::vir::{Join, Value};
 use ambidex_core::ir::{Body, Guard, Jump, Label, Op, Stmt};
 
@@ -22,7 +22,7 @@ impl Vectoriser<'_> {
     /// How many statements hold all the ways out of the loop, if those are guards and the rest may run twice.
     pub(super) fn guarded_start(&self, head: Label, body: &Body) -> Option<usize> {
         let is_hot = self.mask().is_none() && !self.b.is_cold();
-        if !is_hot || body.end.target() != Some(head) || plan::exceeds(self.f, &body.stmts, &mut { MAX_COST }) {
+        if !is_hot || body.end.target() != Some(head) || cost::exceeds(self.f, &body.stmts, &mut { MAX_COST }) {
             return None;
         }
         let len = body.stmts.iter().rposition(is_left)? + 1;
