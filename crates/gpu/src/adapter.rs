@@ -114,10 +114,18 @@ impl Adapter {
             required_limits: self.adapter.limits(),
             ..Default::default()
         };
-        let (device, queue) = pollster::block_on(self.adapter.request_device(&descriptor))
-            .map_err(|cause| error!(Device, "cannot open {}: {cause}", self.description()))?;
+        let (device, queue) =
+            self.request(&descriptor).map_err(|cause| error!(Device, "cannot open {}: {cause}", self.description()))?;
         let profile = Profile::of(&device);
         Gpu::own(&device, &queue, if minimal { Profile { small_launch: 0, ..profile } } else { profile })
+    }
+
+    fn request(&self, descriptor: &wgpu::DeviceDescriptor<'_>) -> Result<(wgpu::Device, wgpu::Queue), String> {
+        #[cfg(any(windows, target_os = "linux"))]
+        if let Some(opened) = crate::vulkan::open(&self.adapter, descriptor) {
+            return opened;
+        }
+        pollster::block_on(self.adapter.request_device(descriptor)).map_err(|cause| cause.to_string())
     }
 
     pub fn wgpu(&self) -> &wgpu::Adapter {

@@ -17,6 +17,8 @@ mod reflect;
 mod runtime;
 mod schedule;
 mod shader;
+#[cfg(any(windows, target_os = "linux"))]
+mod vulkan;
 mod wgsl;
 
 pub use adapter::{Adapter, adapters};

@@ -129,6 +129,9 @@ impl Gpu {
             });
             (layouts, pipeline)
         };
+        #[cfg(any(windows, target_os = "linux"))]
+        // SAFETY: the caller promises that the shader needs no bounds checks.
+        let build = || unsafe { crate::vulkan::in_bounds(checks.is_some_and(|checks| !checks.bounds_checks), build) };
         let (layouts, pipeline) = self
             .context
             .catching(build)
