@@ -66,6 +66,6 @@ impl Kernel {
     ///
     /// The shader is within WebGPU's default limits, and uses no optional feature that is not in `features`.
     pub fn export(&self, grid: impl Into<Grid>, features: wgpu::Features) -> Result<Export> {
-        Export::new(self.lower(Dialect { debug: false, approximations: true })?, &grid.into(), features)
+        Export::new(self.lower(Dialect { approximations: true, ..Dialect::default() })?, &grid.into(), features)
     }
 }

@@ -1,7 +1,7 @@
 //! The methods of `f32` and `f64`.
 
 use super::{
-    intrinsics::{bitcast, cast, fast_math, is_constant, transmute},
+    intrinsics::{bitcast, cast, fast_math, float_max, float_min, is_constant, transmute},
     kinds::Integer,
     math::fast,
 };
@@ -119,30 +119,10 @@ impl<T: Float> T {
 
     // Which of two zeros wins is unspecified. These choose as rustc does on x86.
     fn min(self, other: T) -> T {
-        if is_constant(other) && other == other {
-            if self < other { self } else { other }
-        } else if is_constant(self) && self == self {
-            if other < self { other } else { self }
-        } else if self != self {
-            other
-        } else if other < self {
-            other
-        } else {
-            self
-        }
+        if is_constant(other) { float_min(other, self) } else { float_min(self, other) }
     }
     fn max(self, other: T) -> T {
-        if is_constant(other) && other == other {
-            if self > other { self } else { other }
-        } else if is_constant(self) && self == self {
-            if other > self { other } else { self }
-        } else if self != self {
-            other
-        } else if other > self {
-            other
-        } else {
-            self
-        }
+        if is_constant(other) { float_max(other, self) } else { float_max(self, other) }
     }
     fn clamp(self, min: T, max: T) -> T {
         assert!(min <= max, "min > max, or either was NaN. min = {min:?}, max = {max:?}");

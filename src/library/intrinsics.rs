@@ -22,6 +22,8 @@ intrinsics! {
     fn fast_math() -> bool;
     /// Whether the device has `approx_sin`, `approx_cos`, `approx_exp2` and `approx_log2`.
     fn on_gpu() -> bool;
+    /// Whether it is a GPU whose `mul_add` rounds once, and whose `approx_exp2` is within 2 ULP everywhere.
+    fn precise_gpu() -> bool;
     /// Whether the value is known before any pass has run.
     fn is_constant[T](value: T) -> bool;
     /// Whether the value is a primitive, and not a struct or a reference.
@@ -59,6 +61,9 @@ intrinsics! {
     fn trunc[F](x: F) -> F;
     fn round_ties_even[F](x: F) -> F;
     fn mul_add[F](x: F, factor: F, addend: F) -> F;
+    /// These pass over NaN, and give the first of two zeros.
+    fn float_min[F](a: F, b: F) -> F;
+    fn float_max[F](a: F, b: F) -> F;
     fn approx_sin(x: f32) -> f32;
     fn approx_cos(x: f32) -> f32;
     fn approx_exp2(x: f32) -> f32;

@@ -103,12 +103,15 @@ fn passes_keep_the_meaning() {
         leading_zeros: [false; 2],
         trailing_zeros: [false; 2],
         count_ones: [false; 2],
+        float_min_max: false,
         unsigned_floats: false,
         int64_floats: false,
         division: false,
         collectives: false,
+        batches_turns: true,
     };
-    let narrow = Target { int64: false, mul_high: [false; 2], count_ones: [false; 2], ..Target::FULL };
+    let narrow =
+        Target { int64: false, mul_high: [false; 2], count_ones: [false; 2], batches_turns: true, ..Target::FULL };
     let targets = [("full", Target::FULL), ("bare", bare), ("narrow", narrow)];
     agree(targets.map(|(name, target)| (format!("passes:{name}"), Arc::new(Optimised(target)) as _)).into(), 60);
 }

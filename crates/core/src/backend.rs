@@ -39,6 +39,8 @@ pub struct Dialect {
     pub debug: bool,
     /// `fast_math` may use `UnOp::{ApproxSin, ApproxCos, ApproxExp2, ApproxLog2}`.
     pub approximations: bool,
+    /// It is a GPU that rounds `Fma` once, and whose `ApproxExp2` is within 2 ULP everywhere. Any kernel may use that.
+    pub precise: bool,
 }
 
 pub trait Backend: Any + Send + Sync {

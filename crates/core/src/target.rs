@@ -10,6 +10,8 @@ pub struct Target {
     pub leading_zeros: [bool; 2],
     pub trailing_zeros: [bool; 2],
     pub count_ones: [bool; 2],
+    /// `FMin` and `FMax` of `F32`.
+    pub float_min_max: bool,
     /// `UnsignedToFloat` and `FloatToUnsigned` with an `I32`.
     pub unsigned_floats: bool,
     /// Conversions between `I64` and floats, other than `Bitcast`.
@@ -18,6 +20,8 @@ pub struct Target {
     pub division: bool,
     /// Without them, collectives become tile memory and barriers.
     pub collectives: bool,
+    /// Whether a counted loop that loads gains by running several turns with no test between them.
+    pub batches_turns: bool,
 }
 
 impl Target {
@@ -29,9 +33,11 @@ impl Target {
         leading_zeros: [true; 2],
         trailing_zeros: [true; 2],
         count_ones: [true; 2],
+        float_min_max: true,
         unsigned_floats: true,
         int64_floats: true,
         division: true,
         collectives: true,
+        batches_turns: false,
     };
 }

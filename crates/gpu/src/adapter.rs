@@ -93,7 +93,7 @@ impl Adapter {
         self.open_once(&self.full, false)
     }
 
-    /// The adapter as weaker hardware would be: it has no optional feature, and no launch is small for it.
+    /// The adapter as weaker hardware would be: it has no optional feature, no better floats than WGSL promises, and no launch is small for it.
     /// Each call gives the same device.
     pub fn open_minimal(&self) -> Result<Arc<Gpu>> {
         self.open_once(&self.minimal, true)
@@ -117,7 +117,7 @@ impl Adapter {
         let (device, queue) =
             self.request(&descriptor).map_err(|cause| error!(Device, "cannot open {}: {cause}", self.description()))?;
         let profile = Profile::of(&device);
-        Gpu::own(&device, &queue, if minimal { Profile { small_launch: 0, ..profile } } else { profile })
+        Gpu::own(&device, &queue, if minimal { Profile { small_launch: 0, nvidia: false, ..profile } } else { profile })
     }
 
     fn request(&self, descriptor: &wgpu::DeviceDescriptor<'_>) -> Result<(wgpu::Device, wgpu::Queue), String> {

@@ -16,6 +16,8 @@ pub struct Profile {
     pub software: bool,
     /// Mesa's llvmpipe. Among other things, it leaves its loops, without a word, after 65,535 turns in all.
     pub llvmpipe: bool,
+    /// NVIDIA's own Vulkan driver, whose floats are measured to be better than WGSL promises.
+    pub nvidia: bool,
     /// SPIR-V has a strong compare-exchange, and stores one lane of a vector without touching the rest.
     pub spirv: bool,
     /// A launch of up to this many points leaves the adapter partly idle, even with an invocation for each.
@@ -27,7 +29,16 @@ impl Profile {
     pub fn portable(features: Features) -> Self {
         let max_immediate_size = if features.contains(Features::IMMEDIATES) { 128 } else { 0 };
         let limits = wgpu::Limits { max_immediate_size, ..Default::default() };
-        Self { features, limits, subgroup_size: None, software: false, llvmpipe: false, spirv: false, small_launch: 0 }
+        Self {
+            features,
+            limits,
+            subgroup_size: None,
+            software: false,
+            llvmpipe: false,
+            nvidia: false,
+            spirv: false,
+            small_launch: 0,
+        }
     }
 
     pub(crate) fn of(device: &wgpu::Device) -> Self {
@@ -39,6 +50,7 @@ impl Profile {
             subgroup_size: (info.subgroup_min_size == info.subgroup_max_size).then_some(info.subgroup_min_size),
             software,
             llvmpipe: info.name.contains("llvmpipe"),
+            nvidia: info.driver == "NVIDIA" && info.backend == wgpu::Backend::Vulkan,
             spirv: info.backend == wgpu::Backend::Vulkan,
             small_launch: if software { 16 } else { 1 << 15 },
         }
@@ -90,8 +102,10 @@ impl Profile {
             leading_zeros: [true, false],
             trailing_zeros: [true, false],
             count_ones: [true, false],
-            // NVIDIA's driver makes `x as u64 as u32` into `x as u32`, which saturates.
-            int64_floats: false,
+            // WGSL leaves open what these do with NaN.
+            float_min_max: self.nvidia || self.llvmpipe,
+            int64_floats: self.nvidia,
+            batches_turns: !self.software,
             collectives: self.has(Features::SUBGROUP) && !wide_collective,
             ..Target::FULL
         }

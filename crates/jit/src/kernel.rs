@@ -51,7 +51,8 @@ impl Kernel {
                 "kernel `{name}` has {tile_bytes} bytes of tile memory; the CPU's limit is {MAX_TILE_BYTES}"
             ));
         }
-        let primitives = ambidex_core::Target { fma: target.has_fma(), ..ambidex_core::Target::FULL };
+        let primitives =
+            ambidex_core::Target { fma: target.has_fma(), float_min_max: false, ..ambidex_core::Target::FULL };
         let variants = Variants::new(kernel, primitives)?;
         Ok(Self { target, tallies: Tally::find(variants.kernel()), variants })
     }

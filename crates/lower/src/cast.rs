@@ -73,15 +73,14 @@ impl Lowering {
     fn saturate(&mut self, x: ir::Value, to: Scalar) -> ir::Value {
         let (float, ty) = (self.ir.function.ty(x), ir_type(to));
         let low = self.ir.float(float, to.min() as f64);
-        let above_low = self.ir.compare(Cmp::FLt, low, x);
         let result = if to.bits() < 32 {
             // Both ends are exact floats, so clamping first is cheapest.
-            let (raised, high) = (self.ir.select(above_low, x, low), self.ir.float(float, to.max() as f64));
-            let below_high = self.ir.compare(Cmp::FLt, raised, high);
-            let clamped = self.ir.select(below_high, raised, high);
+            let (raised, high) = (self.ir.binary(BinOp::FMax, low, x), self.ir.float(float, to.max() as f64));
+            let clamped = self.ir.binary(BinOp::FMin, high, raised);
             let converted = self.ir.convert(Conversion::FloatToSigned, clamped, ty);
             self.wrap(to, converted)
         } else {
+            let above_low = self.ir.compare(Cmp::FLt, low, x);
             let conversion = if to.is_signed() { Conversion::FloatToSigned } else { Conversion::FloatToUnsigned };
             let converted = self.ir.convert(conversion, x, ty);
             let (min, max) = (self.integer(to, to.min()), self.integer(to, to.max()));

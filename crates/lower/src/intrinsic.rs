@@ -31,6 +31,7 @@ impl Lowering {
             "is_number" => flag(self, matches!(args[0], Value::Scalar(..))),
             "debug" => flag(self, self.dialect.debug),
             "fast_math" => flag(self, self.ir.function.fast_math),
+            "precise_gpu" => flag(self, self.dialect.precise),
             "on_gpu" => flag(self, self.dialect.approximations),
             "unsupported" => match self.peeled(arg(0))? {
                 Value::Record(Kind::Text(cause), _) => self.fail(cause),
@@ -122,6 +123,8 @@ impl Lowering {
             }
             ("int_min", &[b]) => self.ir.binary(pick(BinOp::SMin, BinOp::UMin), a, b),
             ("int_max", &[b]) => self.ir.binary(pick(BinOp::SMax, BinOp::UMax), a, b),
+            ("float_min", &[b]) => self.ir.binary(BinOp::FMin, a, b),
+            ("float_max", &[b]) => self.ir.binary(BinOp::FMax, a, b),
             ("mul_add", &[b, c]) => self.ir.emit(ir_type(scalar), Op::Fma(a, b, c)),
             _ => match float_operation(name) {
                 Some(op) => self.ir.unary(op, a),

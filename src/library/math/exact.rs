@@ -1,7 +1,7 @@
 //! Steps whose rounding matters. A CPU does them as written; a GPU needs more operations to be held to them.
 
 use super::real::{Real, Word, two_to, within};
-use crate::library::intrinsics::on_gpu;
+use crate::library::intrinsics::{on_gpu, precise_gpu};
 use crate::portable;
 
 /// Keeps a driver from merging the arithmetic that made `x` with the arithmetic that uses it.
@@ -36,7 +36,7 @@ fn upper_half<F: Real>(x: F) -> F {
 /// `a * b + c`, where the terms nearly cancel and so the low bits of the product count.
 #[portable]
 pub fn cancelling_fma<F: Real>(a: F, b: F, c: F) -> F {
-    if on_gpu() {
+    if on_gpu() && !precise_gpu() {
         let (a_high, b_high) = (upper_half(a), upper_half(b));
         (a - a_high).fma(b, pinned(a_high.fma(b - b_high, pinned(a_high.fma(b_high, c)))))
     } else {

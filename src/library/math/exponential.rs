@@ -2,6 +2,7 @@
 
 use super::exact::{nearest, pinned, quotient, take_off};
 use super::real::{Real, Word, at_least, at_most, by_width, flip_sign, two_to};
+use crate::library::intrinsics::{approx_exp2, precise_gpu, transmute};
 use crate::portable;
 
 /// Writes `x` as `k ln 2 + r`. Gives `r`, and `k + bias` in the low bits of a word.
@@ -19,8 +20,22 @@ pub fn scale<F: Real>(x: F, biased: F::Bits) -> F {
     x * F::with_bits(first) * F::with_bits((biased << F::FRACTION).minus(first))
 }
 
+/// The hardware's power of two, corrected for the rounding of its exponent.
+#[portable]
+fn hardware_exp(x: f32) -> f32 {
+    use std::f32::consts::{LN_2, LOG2_E};
+    const REST_OF_LN_2: f32 = (std::f64::consts::LN_2 - LN_2 as f64) as f32;
+    let exponent = pinned(x * LOG2_E);
+    let (power, rest) = (approx_exp2(exponent), take_off(exponent.mul_add(-LN_2, x), exponent, REST_OF_LN_2));
+    // The rest of an infinite exponent is NaN. Neither that nor an infinite power may spoil the sum.
+    power.min(f32::MAX).mul_add(rest.max(-1.0), power)
+}
+
 #[portable]
 pub fn exp<F: Real>(x: F) -> F {
+    if precise_gpu() && F::WIDTH == 32 {
+        return transmute(hardware_exp(transmute(x)));
+    }
     let limit = by_width::<F>(105.0, 750.0);
     let (r, biased) = reduce(at_least(at_most(x, limit), -limit), 2 * F::BIAS);
     scale(F::exp_series(r).fma(r, F::of(1.0)), biased)
@@ -34,6 +49,9 @@ pub fn exp2_limit<F: Real>() -> F {
 
 #[portable]
 pub fn exp2<F: Real>(x: F) -> F {
+    if precise_gpu() && F::WIDTH == 32 {
+        return transmute(approx_exp2(transmute(x)));
+    }
     let x = at_least(at_most(x, exp2_limit()), -exp2_limit::<F>());
     let (k, biased) = nearest(x, F::of(1.0), 2 * F::BIAS);
     let r = x - pinned(k);

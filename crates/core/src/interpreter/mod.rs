@@ -37,7 +37,7 @@ impl Backend for Interpreter {
     }
 
     fn dialect(&self) -> Dialect {
-        Dialect { debug: true, approximations: false }
+        Dialect { debug: true, ..Dialect::default() }
     }
 
     fn memory(&self) -> Option<&dyn DeviceMemory> {

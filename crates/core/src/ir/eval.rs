@@ -74,6 +74,8 @@ pub fn binary(op: BinOp, ty: Type, a: u64, b: u64) -> u64 {
         BinOp::FSub => on_floats!(ty, |a, b| (a - b)),
         BinOp::FMul => on_floats!(ty, |a, b| (a * b)),
         BinOp::FDiv => on_floats!(ty, |a, b| (a / b)),
+        BinOp::FMin => on_floats!(ty, |a, b| (if a.is_nan() || b < a { b } else { a })),
+        BinOp::FMax => on_floats!(ty, |a, b| (if a.is_nan() || b > a { b } else { a })),
     };
     bits & ty.mask()
 }

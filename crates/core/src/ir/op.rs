@@ -79,6 +79,13 @@ pub enum Builtin {
     Len(u32),
 }
 
+impl Builtin {
+    /// Whether it differs between the cells of a tile.
+    pub fn varies_in_tile(self) -> bool {
+        matches!(self, Self::Point(_) | Self::Cell(_) | Self::Index | Self::Slot | Self::CellIndex)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum UnOp {
     /// Of a `Bool` or an integer.
@@ -94,7 +101,7 @@ pub enum UnOp {
     Ceil,
     Trunc,
     RoundEven,
-    /// The `Approx` operations are for `F32` under `fast_math`. Every back end has the first two.
+    /// The `Approx` operations are for `F32`, where the dialect allows them. Every back end has the first two.
     ApproxRecip,
     ApproxRsqrt,
     ApproxSin,
@@ -133,6 +140,9 @@ pub enum BinOp {
     FSub,
     FMul,
     FDiv,
+    /// These pass over NaN, and give the first of two zeros. A GPU may give the other.
+    FMin,
+    FMax,
 }
 
 /// Float comparisons are false if an operand is NaN; `a != b` is `Not` of `FEq`.
@@ -221,7 +231,7 @@ all! {
     UnOp: Not LeadingZeros TrailingZeros CountOnes FNeg FAbs Sqrt Floor Ceil Trunc RoundEven ApproxRecip ApproxRsqrt
         ApproxSin ApproxCos ApproxExp2 ApproxLog2;
     BinOp: Add Sub Mul UMulHigh SMulHigh UDiv SDiv URem SRem UMin UMax SMin SMax And Or Xor Shl UShr SShr FAdd FSub
-        FMul FDiv;
+        FMul FDiv FMin FMax;
     Cmp: Eq Ne ULt ULe SLt SLe FEq FLt FLe;
     Conversion: ZeroExtend SignExtend Truncate Bitcast SignedToFloat UnsignedToFloat FloatToSigned FloatToUnsigned
         FloatResize;

@@ -176,7 +176,9 @@ impl Verifier<'_> {
             Op::Builtin(_) => ty.is_integer(),
             Op::Unary(UnOp::Not, _) | Op::Binary(And | Or | Xor, ..) => all_alike && !ty.is_float(),
             Op::Unary(UnOp::LeadingZeros | UnOp::TrailingZeros | UnOp::CountOnes, _) => all_alike && ty.is_integer(),
-            Op::Unary(..) | Op::Binary(FAdd | FSub | FMul | FDiv, ..) | Op::Fma(..) => all_alike && ty.is_float(),
+            Op::Unary(..) | Op::Binary(FAdd | FSub | FMul | FDiv | FMin | FMax, ..) | Op::Fma(..) => {
+                all_alike && ty.is_float()
+            }
             Op::Binary(..) => all_alike && ty.is_integer(),
             Op::Compare(cmp, a, b) => {
                 let on_floats = matches!(cmp, Cmp::FEq | Cmp::FLt | Cmp::FLe);

@@ -66,7 +66,7 @@ struct Element {
 }
 
 /// The offset of an access within the point's own element, if that is a constant.
-fn own_offset(function: &Function, access: &Access) -> Option<u32> {
+pub(super) fn own_offset(function: &Function, access: &Access) -> Option<u32> {
     let size = function.buffer(access.memory).filter(|buffer| buffer.per_point)?.element_size;
     let (row, column) = function.as_offset(access.index);
     let (slot, width) = function.as_binary_const(BinOp::Mul, row).unwrap_or((row, 1));

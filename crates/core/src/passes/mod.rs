@@ -35,9 +35,9 @@ const MAX_ROUNDS: usize = 10;
 pub fn prepare(function: Function) -> Result<Function> {
     let function = optimise_with_lifetimes(function, |_| Lifetime::default());
     if function.cooperative {
-        use Builtin::*;
-        let varies = |builtin| matches!(builtin, Point(_) | Cell(_) | Index | Slot | CellIndex);
-        if let Some(site) = Uniformity::new(&function, Sharing::Independent, varies).divergent_barrier() {
+        if let Some(site) =
+            Uniformity::new(&function, Sharing::Independent, Builtin::varies_in_tile).divergent_barrier()
+        {
             let site = &function.sites[site];
             return Err(error!(
                 Compile,
@@ -85,6 +85,8 @@ pub(crate) fn finish(function: Function, shape: Shape, facts: &Facts, target: &T
     let (function, unzeroed) = legalise::legalise(function, target, shape.tile)?;
     let function = checked(hoist::hoist(checked(function)));
     let function = checked(prune::prune(simplify::tidy(function)));
+    let function =
+        if target.batches_turns { checked(prune::prune(checked(simplify::batch_turns(function)))) } else { function };
     let tile = if function.cooperative { shape.tile } else { [1; 3] };
     Ok(Variant { function, rank: shape.rank.unwrap_or(1), tile, unzeroed })
 }

@@ -32,6 +32,16 @@ struct Narrowing<'a> {
     lows: SecondaryMap<Value, PackedOption<Value>>,
 }
 
+/// How a check or a print carries a value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Same,
+    /// As an `I32` that extends by its sign.
+    Signed,
+    /// As the float that is cast to it.
+    Uncast(Type),
+}
+
 fn extend(b: &mut Builder, low: Value, fit: Fit) -> Value {
     b.convert(if fit.unsigned { Conversion::ZeroExtend } else { Conversion::SignExtend }, low, Type::I64)
 }
@@ -75,8 +85,7 @@ impl Narrowing<'_> {
     fn capped(&self, r: &mut Rewriter, old: Value) -> Option<Value> {
         let float = r.get(r.b.function.float_cast(old)?);
         let [zero, limit] = [0.0, 2f64.powi(31)].map(|constant| r.b.float(r.b.function.ty(float), constant));
-        let is_positive = r.b.compare(Cmp::FLt, zero, float);
-        let positive = r.b.select(is_positive, float, zero);
+        let positive = r.b.binary(FMax, zero, float);
         let (fits, cap) = (r.b.compare(Cmp::FLt, positive, limit), r.b.constant(Type::I32, i32::MAX as u64));
         let low = r.b.convert(Conversion::FloatToSigned, positive, Type::I32);
         Some(r.b.select(fits, low, cap))
@@ -165,18 +174,29 @@ impl Narrowing<'_> {
         Some((low, result))
     }
 
+    /// The cheapest value from which the host can work out this one.
+    fn shortened(&self, r: &mut Rewriter, old: Value) -> (Value, Form) {
+        let fit = self.facts.result(old);
+        match r.b.function.float_cast(old) {
+            Some(float) => (r.get(float), Form::Uncast(r.b.function.ty(float))),
+            None if fit.any() => (self.low(r, old), if fit.unsigned { Form::Same } else { Form::Signed }),
+            None => (r.get(old), Form::Same),
+        }
+    }
+
     /// The values of a check or a print, and a site that shows them as it would the whole ones.
     fn site_values(&self, r: &mut Rewriter, site: Site, values: &[Value]) -> (Site, Values) {
-        let fits: Vec<Fit> = values.iter().map(|&value| self.facts.result(value)).collect();
-        let values =
-            values.iter().zip(&fits).map(|(&v, fit)| if fit.any() { self.low(r, v) } else { r.get(v) }).collect();
-        let is_signed = |fit: &Fit| fit.signed && !fit.unsigned;
-        if !fits.iter().any(is_signed) {
+        let (values, forms): (Values, Vec<Form>) = values.iter().map(|&value| self.shortened(r, value)).unzip();
+        if forms.iter().all(|&form| form == Form::Same) {
             return (site, values);
         }
         let adapted = r.b.function.sites[site].adapted(move |values| {
-            let restore = |(&bits, fit)| if is_signed(fit) { eval::signed(Type::I32, bits) as u64 } else { bits };
-            values.iter().zip(&fits).map(restore).collect()
+            let restore = |(&bits, form): (&u64, &Form)| match *form {
+                Form::Same => bits,
+                Form::Signed => eval::signed(Type::I32, bits) as u64,
+                Form::Uncast(ty) => eval::float(ty, bits) as u64,
+            };
+            values.iter().zip(&forms).map(restore).collect()
         });
         (r.b.function.sites.push(adapted), values)
     }

@@ -143,7 +143,7 @@ impl Backend for Gpu {
     }
 
     fn dialect(&self) -> Dialect {
-        Dialect { debug: false, approximations: true }
+        Dialect { debug: false, approximations: true, precise: self.profile.nvidia }
     }
 
     fn memory(&self) -> Option<&dyn DeviceMemory> {

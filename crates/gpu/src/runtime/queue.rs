@@ -21,8 +21,8 @@ use wgpu::BufferUsages as Usage;
 const MAX_RUNNING: usize = 14;
 const _: () = assert!((MAX_RUNNING + 2) * MAX_COMMANDS <= SLOTS);
 
-/// How long a thread that waits keeps asking before it sleeps.
-const SPIN: Duration = Duration::from_micros(200);
+/// How long a thread that waits keeps asking before it sleeps. From sleep, it may wake 0.4 ms after the work ends.
+const SPIN: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub(super) struct Queue {
@@ -237,13 +237,13 @@ impl Gpu {
         self.or_abandon(&mut self.queue.lock(), |queue| self.retire(queue, done?))
     }
 
-    /// A thread that the driver puts to sleep wakes later than short work ends.
     fn spin_then_wait(&self, mark: &Mark) -> Result<()> {
         let start = Instant::now();
         while !self.profile.software && start.elapsed() < SPIN {
             if self.context.wait(&mark.index, Some(Duration::ZERO))? {
                 return Ok(());
             }
+            std::thread::yield_now();
         }
         self.context.wait(&mark.index, None).map(drop)
     }

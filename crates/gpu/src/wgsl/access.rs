@@ -71,6 +71,16 @@ impl Writer<'_> {
         if divides { sum } else { format!("({sum}) >> {}u", unit.ilog2()) }
     }
 
+    /// The element that holds an access, in an array whose elements have `unit` bytes.
+    fn element(&mut self, array: &str, access: &Access, unit: u32) -> String {
+        let index = self.address(access, unit);
+        if self.late_checks.is_empty() {
+            format!("{array}[{index}]")
+        } else {
+            format!("{array}[min({index}, arrayLength(&{array}) - 1u)]")
+        }
+    }
+
     /// The scalar that holds an access, as a place in an array of scalars.
     pub(super) fn place(&mut self, access: &Access) -> String {
         let Layout { name, home, unit, run, .. } = self.layouts[&access.memory].clone();
@@ -99,9 +109,9 @@ impl Writer<'_> {
                 let word = self.address(access, 4);
                 format!("params.args[({word}) >> 2u][({word}) & 3u]")
             }
-            Home::Table(_) => format!("tables[{}]", self.address(access, 4)),
+            Home::Table(_) => self.element("tables", access, 4),
             _ if run.is_some() => format!("{name}_run[{}]", self.address(access, 4)),
-            _ => format!("{name}[{}]", self.address(access, unit)),
+            _ => self.element(&name, access, unit),
         }
     }
 
@@ -118,7 +128,7 @@ impl Writer<'_> {
         }
         let (name, unit, bytes) = (layout.vector_name(), layout.unit, layout.lanes * layout.unit);
         let (vector, byte) = self.vector_of(access, bytes)?;
-        Some((vector, format!("{name}[{}]", self.address(access, bytes)), (byte / unit) as usize))
+        Some((vector, self.element(&name, access, bytes), (byte / unit) as usize))
     }
 
     fn load_scalar(&mut self, access: &Access) -> String {

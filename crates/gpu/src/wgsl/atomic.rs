@@ -12,9 +12,12 @@ impl Writer<'_> {
         let old = |call: &str| reinterpret(call, scalar, ty);
         let call = match op {
             AtomicOp::Load => Some(format!("atomicLoad({pointer})")),
-            AtomicOp::Store(value) | AtomicOp::Swap(value) => {
-                Some(format!("atomicExchange({pointer}, {})", operand(self, value)))
+            AtomicOp::Store(value) => {
+                let store = format!("atomicStore({pointer}, {});", operand(self, value));
+                self.effect(&store);
+                return emit!(self, "let {result} = {ty}();");
             }
+            AtomicOp::Swap(value) => Some(format!("atomicExchange({pointer}, {})", operand(self, value))),
             AtomicOp::Update(op, value) => {
                 native(op, scalar).map(|name| format!("{name}({pointer}, {})", operand(self, value)))
             }

@@ -62,9 +62,6 @@ impl Writer<'_> {
     }
 
     pub(super) fn expression(&mut self, value: Value) -> String {
-        if let Some((_, truth)) = self.flow.known.filter(|(known, _)| *known == value) {
-            return truth.to_string();
-        }
         let ty = self.function.ty(value);
         match self.function.op(value) {
             Op::Builtin(builtin) => self.builtin(builtin, ty),
@@ -130,6 +127,7 @@ impl Writer<'_> {
 
     fn binary(&mut self, op: BinOp, ty: Type, a: Value, b: Value) -> String {
         let [hide_a, hide_b] = match op {
+            BinOp::FMin | BinOp::FMax => [false; 2],
             _ if ty.is_float() && self.function.fast_math => [false; 2],
             // A software adapter divides exactly, unless it can multiply by a constant instead.
             BinOp::FDiv if self.profile.software && self.is_constant(b) => [false, true],
@@ -164,8 +162,8 @@ impl Writer<'_> {
             BinOp::SShr => return back(format!("{signed_a} >> {b}")),
             BinOp::SMin => return back(format!("min({signed_a}, {signed_b})")),
             BinOp::SMax => return back(format!("max({signed_a}, {signed_b})")),
-            BinOp::UMin => return format!("min({a}, {b})"),
-            BinOp::UMax => return format!("max({a}, {b})"),
+            BinOp::UMin | BinOp::FMin => return format!("min({a}, {b})"),
+            BinOp::UMax | BinOp::FMax => return format!("max({a}, {b})"),
             BinOp::Add | BinOp::FAdd => "+",
             BinOp::Sub | BinOp::FSub => "-",
             BinOp::Mul | BinOp::FMul => "*",
@@ -220,6 +218,15 @@ impl Writer<'_> {
             Conversion::Bitcast => reinterpret(&a, type_name(from), name),
             Conversion::SignExtend => format!("bitcast<u64>(i64({signed}))"),
             Conversion::SignedToFloat => format!("{name}({signed})"),
+            // NVIDIA's driver makes `x as u64 as u32` into `x as u32`, which saturates.
+            Conversion::FloatToSigned | Conversion::FloatToUnsigned if to == Type::I64 => {
+                let integer = if conversion == Conversion::FloatToSigned { "i64" } else { name };
+                format!(
+                    "{} | u64({})",
+                    reinterpret(&format!("{integer}({a})"), integer, name),
+                    self.param(Quantity::Zero)
+                )
+            }
             Conversion::FloatToSigned => format!("bitcast<{name}>({}({a}))", signed_name(to)),
             Conversion::ZeroExtend
             | Conversion::Truncate

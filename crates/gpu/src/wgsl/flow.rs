@@ -1,20 +1,12 @@
 //! Statements and jumps. WGSL has no labels, so a jump falls through, breaks, or sets a flag and
 //! breaks out of several loops. A block that is left early becomes a loop of one turn.
 
-use super::{
-    Writer,
-    layout::Home,
-    tile::{holds, is_barrier},
-    type_name,
-};
+use super::{Writer, layout::Home, tile::holds, type_name};
 use crate::params::Quantity;
-use ambidex_core::ir::{BinOp, Body, Cmp, Jump, Label, Op, Stmt, Value};
+use ambidex_core::ir::{Body, Jump, Label, Op, Stmt, Value};
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 use std::slice;
-
-const UNROLLED_TURNS: u32 = 8;
-const MAX_UNROLLED_STATEMENTS: usize = 64;
 
 /// Labels that all name one place in the text.
 type Labels = SmallVec<[Label; 4]>;
@@ -25,8 +17,6 @@ pub(super) struct Flow {
     wrapped: FxHashSet<Label>,
     /// The WGSL loops that are open, outermost first.
     open: Vec<Breakable>,
-    /// The condition of a loop that is being unrolled, and its value in those turns.
-    pub known: Option<(Value, bool)>,
 }
 
 struct Breakable {
@@ -104,6 +94,7 @@ impl Writer<'_> {
                 Stmt::Let(value) if pure(value) => emit!(self, "let {value} = {};", self.expression(value)),
                 Stmt::Store(ref access, value) => self.store(access, value),
                 Stmt::Declare(_) => {}
+                Stmt::Check { ok, site, ref values } => self.check_in_turn(ok, site, values, &body.stmts[at + 1..]),
                 _ => {
                     self.finish_stores();
                     self.statement(stmt, after(body, at, falls_to));
@@ -132,7 +123,6 @@ impl Writer<'_> {
                 Op::Collective(collective, operand, _) => self.collective(value, collective, operand),
                 _ => unreachable!("{value} is pure"),
             },
-            Stmt::Check { ok, site, ref values } => self.check(ok, site, values),
             Stmt::Print { site, ref values } => self.print(site, values),
             Stmt::Barrier(_) => self.barrier(),
             Stmt::Loop { head, ref init, exit, ref body } => {
@@ -158,7 +148,7 @@ impl Writer<'_> {
                 }
                 self.arrive(label, converged);
             }
-            Stmt::Store(..) | Stmt::Declare(_) => unreachable!("`body` writes these"),
+            Stmt::Store(..) | Stmt::Declare(_) | Stmt::Check { .. } => unreachable!("`body` writes these"),
         }
     }
 
@@ -201,52 +191,11 @@ impl Writer<'_> {
             emit!(self, "if {} != 0u {{ break; }}", self.param(Quantity::Zero));
         }
         let watch = self.enter_loop(stmt, exit);
-        self.unrolled_turns(head, body);
         self.body(body, &[head]);
         self.end_turn(&watch, head);
         let escapes = self.close_breakable();
         self.leave_loop(watch, exit, body);
         self.pass_on(escapes);
-    }
-
-    /// While enough turns of a small counted loop are left, runs several with no test between them,
-    /// so that the driver can start all their loads at once.
-    fn unrolled_turns(&mut self, head: Label, body: &Body) {
-        let function = self.function;
-        let nested = body.any(&mut |stmt| matches!(stmt, Stmt::Loop { .. }) || is_barrier(function, stmt));
-        if self.profile.software || self.tile.lingers || nested || body.size() > MAX_UNROLLED_STATEMENTS {
-            return;
-        }
-        let (Some(&Stmt::Let(condition)), Jump::To(_, next)) = (body.stmts.first(), &body.end) else { return };
-        let (counter, end, goes_on) = match function.op(condition) {
-            Op::Compare(Cmp::ULt | Cmp::SLt, counter, end) => (counter, end, true),
-            Op::Compare(Cmp::ULe | Cmp::SLe, end, counter) => (counter, end, false),
-            _ => return,
-        };
-        let variables = function.params(head);
-        let at = variables.iter().position(|&variable| variable == counter).filter(|_| body.end.target() == Some(head));
-        let counts = at.is_some_and(|at| {
-            matches!(function.op(next[at]), Op::Binary(BinOp::Add, from, step) if from == counter && function.constant(step) == Some(1))
-        });
-        // Drivers unroll plain arithmetic themselves, and points with different counts would take both paths.
-        let mut exits = 0;
-        body.walk(&mut |stmt| exits += usize::from(stmt.guard().is_some()));
-        let loads =
-            body.any(&mut |stmt| matches!(*stmt, Stmt::Let(value) if matches!(function.op(value), Op::Load(_))));
-        if !counts || variables.contains(&end) || !(loads || exits > 1) || self.uniformity().varies(condition) {
-            return;
-        }
-        let (test, ty) = (self.expression(condition), type_name(function.ty(counter)));
-        emit!(self, "if ({test}) == {goes_on} && {} - {counter} >= {ty}({UNROLLED_TURNS}) {{", self.value(end));
-        self.flow.known = Some((condition, goes_on));
-        for _ in 0..UNROLLED_TURNS {
-            self.line("{");
-            self.body(body, &[head]);
-            self.line("}");
-        }
-        self.flow.known = None;
-        self.line("continue;");
-        self.line("}");
     }
 
     fn open_breakable(&mut self, label: Label, lands: Labels) {

@@ -10,6 +10,7 @@ macro_rules! emit {
 
 mod access;
 mod atomic;
+mod checks;
 mod collective;
 mod entry;
 mod expression;
@@ -33,7 +34,7 @@ use ambidex_core::{
     Error, MAX_PRINTS, Result, Variant,
     analysis::{Sharing, Uniformity},
     error,
-    ir::{Builtin, Cmp, Function, Memory, Type, Value},
+    ir::{Builtin, Cmp, Function, Memory, Site, Type, Value, Values},
 };
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -141,6 +142,8 @@ struct Writer<'a> {
     flow: flow::Flow,
     tile: tile::Tile,
     reports: report::Reports,
+    /// The checks that wait for a later one.
+    late_checks: Vec<(Value, Site, Values)>,
     alignments: FxHashMap<Value, u32>,
     choices: FxHashSet<Value>,
     /// The first comparison of each 64-bit pair, and its left operand.
@@ -175,6 +178,7 @@ impl<'a> Writer<'a> {
             flow: Default::default(),
             tile: tile::Tile::new(function),
             reports: Default::default(),
+            late_checks: Vec::new(),
             alignments: FxHashMap::default(),
             choices: floats::choices(function),
             uniformity: OnceCell::new(),
@@ -205,9 +209,7 @@ impl<'a> Writer<'a> {
 
     /// What differs between the invocations of a workgroup.
     fn uniformity(&self) -> &Uniformity {
-        use Builtin::{Cell, CellIndex, Index, Point, Slot};
-        let varies = |builtin| matches!(builtin, Cell(_) | CellIndex | Index | Point(_) | Slot);
-        self.uniformity.get_or_init(|| Uniformity::new(self.function, Sharing::Lockstep, varies))
+        self.uniformity.get_or_init(|| Uniformity::new(self.function, Sharing::Lockstep, Builtin::varies_in_tile))
     }
 
     fn helper(&mut self, name: &str, text: impl FnOnce() -> String) {

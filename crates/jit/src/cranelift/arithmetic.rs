@@ -123,6 +123,7 @@ impl Translator<'_> {
             BinOp::FSub => ins.fsub(a, b),
             BinOp::FMul => ins.fmul(a, b),
             BinOp::FDiv => ins.fdiv(a, b),
+            BinOp::FMin | BinOp::FMax => unreachable!("the passes expand these"),
         }
     }
 

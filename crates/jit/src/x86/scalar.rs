@@ -118,7 +118,7 @@ impl Selector<'_> {
                     self.modify(left, pick(Sar_rm32_imm8, Sar_rm64_imm8), [Arg::Imm((ty.element.bits() - 1).into())]);
                 self.double_width(pick(Idiv_rm32, Idiv_rm64), left, Some(high), right)[usize::from(op == SRem)]
             }
-            FAdd | FSub | FMul | FDiv => unreachable!("floats are in vector registers"),
+            FAdd | FSub | FMul | FDiv | FMin | FMax => unreachable!("floats are in vector registers"),
         }
     }
 

@@ -41,6 +41,7 @@ fn expand(mut function: Function, target: &Target, scratch: &mut collectives::Sc
                     expanded.unwrap_or_else(|| division::by_subtraction(b, op, a, d))
                 }
                 (Op::Binary(Mul, x, y), _) => integers::shift_for_product(b, x, y)?,
+                (Op::Binary(op @ (FMin | FMax), x, y), _) => choose_float(b, op, x, y),
                 (Op::Binary(op, x, y), _) => integers::mul_high(b, target, op, x, y),
                 (Op::Unary(op, a), _) => integers::count_bits(b, target, op, a),
                 (Op::Convert(conversion, a), _) => conversions::expand(b, conversion, a, ty),
@@ -56,6 +57,18 @@ fn expand(mut function: Function, target: &Target, scratch: &mut collectives::Sc
     function
 }
 
+/// A constant that is a number saves the test for NaN.
+fn choose_float(b: &mut Builder, op: BinOp, first: Value, second: Value) -> Value {
+    let number = |value| b.function.constant(value).map(|bits| eval::float(b.function.ty(value), bits));
+    let is_number = |value| number(value).is_some_and(|number| !number.is_nan());
+    let (first, second) =
+        if is_number(second) && number(second) != Some(0.0) { (second, first) } else { (first, second) };
+    let (low, high) = if op == FMin { (second, first) } else { (first, second) };
+    let (second_wins, first_is_number) = (b.compare(Cmp::FLt, low, high), b.compare(Cmp::FEq, first, first));
+    let winner = b.select(second_wins, second, first);
+    b.select(first_is_number, winner, second)
+}
+
 fn lacks(target: &Target, f: &Function, ValueData { ty, op }: ValueData) -> bool {
     use Conversion::*;
     let is_wide = ty == Type::I64;
@@ -66,6 +79,7 @@ fn lacks(target: &Target, f: &Function, ValueData { ty, op }: ValueData) -> bool
         Op::Unary(UnOp::TrailingZeros, _) => missing(target.trailing_zeros),
         Op::Unary(UnOp::CountOnes, _) => missing(target.count_ones),
         Op::Binary(UMulHigh | SMulHigh, ..) => missing(target.mul_high),
+        Op::Binary(FMin | FMax, ..) => !target.float_min_max || ty == Type::F64,
         Op::Binary(Mul, _, factor) => f.constant(factor).is_some_and(u64::is_power_of_two),
         Op::Binary(UDiv | SDiv | URem | SRem, _, divisor) => {
             missing([target.division, target.division || f.constant(divisor).is_none()])

@@ -1,12 +1,12 @@
 //! Loops lose the variables that follow from others, and short ones are unrolled.
 
 use super::{Flow, Simplifier};
-use crate::ir::*;
+use crate::{ir::*, passes::elements::own_offset};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Limits on the turns of an unrolled loop, and on the statements that it adds.
 const USUAL_LIMITS: (usize, usize) = (32, 384);
-/// The same, where constant indices would free a local array or fold a table.
+/// The same, where constant indices would free a local array or a point's own element, or fold a table.
 const EAGER_LIMITS: (usize, usize) = (64, 2048);
 /// The longest array that is worth freeing.
 const MAX_FREED_LEN: u32 = 64;
@@ -34,8 +34,7 @@ impl<'a> Simplifier<'a> {
         let new_body = self.nested(start, |this| {
             let label = *new_head.insert(this.b.label_like(&args));
             let variables = this.variables(head, label, &args, body);
-            this.bind(head, &variables);
-            this.statements(body).unwrap_or_else(|| Jump::To(label, this.all(body.end.args())))
+            this.turns(head, &args, &variables, body).map_or_else(|jump| jump, |next| Jump::To(label, next))
         });
         self.progressed |= new_body.end.target() != new_head;
         let target = self.pop_target();
@@ -115,6 +114,10 @@ impl<'a> Simplifier<'a> {
                 &MemoryKind::Local { len, .. } => len <= MAX_FREED_LEN,
                 MemoryKind::Table(bytes) => is_small(bytes.len()),
                 MemoryKind::Args => is_small(self.old.args_size as usize),
+                &MemoryKind::Buffer(buffer) => {
+                    let BufferParam { per_point, element_size, .. } = self.old.buffers[buffer as usize];
+                    per_point && is_small(element_size as usize) && own_offset(self.old, &access).is_none()
+                }
                 _ => false,
             }
     }

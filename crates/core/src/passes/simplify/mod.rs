@@ -4,26 +4,40 @@
 //! The statements of a block go straight into the enclosing body. Only if a jump leaves early does
 //! the part from that jump on become a construct again.
 
+mod batches;
 mod branches;
 mod loops;
 mod twins;
 
-use crate::ir::*;
+use crate::{
+    analysis::{Sharing, Uniformity},
+    ir::*,
+};
 use cranelift_entity::{PrimaryMap, SecondaryMap, packed_option::ReservedValue};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// Also says whether it has made a change that another round can build on.
 pub fn simplify(function: Function) -> (Function, bool) {
-    rebuild(function, loops::MAX_GROWTH)
+    rebuild(function, loops::MAX_GROWTH, None)
 }
 
 /// Simplifies without making anything longer.
 pub fn tidy(function: Function) -> Function {
-    rebuild(function, 0).0
+    rebuild(function, 0, None).0
 }
 
-fn rebuild(mut old: Function, room: usize) -> (Function, bool) {
+/// Tidies, and lets small counted loops run their turns in batches.
+pub fn batch_turns(function: Function) -> Function {
+    let uniformity = Uniformity::new(&function, Sharing::Lockstep, Builtin::varies_in_tile);
+    let mut function = rebuild(function, 0, Some(uniformity)).0;
+    if function.any(|stmt| matches!(stmt, Stmt::Loop { .. })) {
+        function = batches::share_terms(function);
+    }
+    function
+}
+
+fn rebuild(mut old: Function, room: usize, batches: Option<Uniformity>) -> (Function, bool) {
     let mut new = Function::new(old.name.clone());
     (new.cooperative, new.fast_math, new.args_size) = (old.cooperative, old.fast_math, old.args_size);
     (new.buffers, new.args) = (old.buffers.clone(), std::mem::take(&mut old.args));
@@ -39,6 +53,7 @@ fn rebuild(mut old: Function, room: usize) -> (Function, bool) {
         versions: Versions::default(),
         branches: FxHashMap::default(),
         room,
+        batches,
         progressed: false,
     };
     let end = simplifier.inline(&old.body);
@@ -61,6 +76,8 @@ struct Simplifier<'a> {
     branches: FxHashMap<twins::Form, Label>,
     /// How many more statements unrolling may add.
     room: usize,
+    /// What varies in the old function, if its loops are to run in batches.
+    batches: Option<Uniformity>,
     progressed: bool,
 }
 
