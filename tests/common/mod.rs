@@ -134,8 +134,12 @@ pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) {
 #[cfg(target_os = "linux")]
 pub fn resident_bytes() -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find(|line| line.starts_with("VmRSS:")).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap() << 10
+    // Pages of code come and go with the system's cache, so they are left out.
+    let lines = status.lines().filter(|line| line.starts_with("RssAnon:") || line.starts_with("RssShmem:"));
+    lines
+        .map(|line| line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap() << 10)
+        .reduce(|a, b| a + b)
+        .unwrap()
 }
 
 /// The error of a launch, which must come from `run` or else from the next `sync`, and only once.

@@ -195,3 +195,45 @@ fn only_fast_math_adds_floats_in_partial_sums() {
         Ok(())
     });
 }
+
+#[test]
+fn tallies_add_up_on_any_grid_and_view() {
+    #[kernel]
+    fn tally(space: &Space, sums: &[AtomicU32], least: &[AtomicI32], masks: &[AtomicU32], seen: &mut u8) {
+        let hash = ((space.x + 77 * space.y + 991 * space.z) as u32).wrapping_mul(0x9e37_79b9);
+        let bin = hash as usize % sums.len();
+        sums[bin].fetch_add(hash, Relaxed);
+        sums[0].fetch_sub(1, Relaxed);
+        least[bin % 3].fetch_min(hash as i32, Relaxed);
+        masks[bin % 2].fetch_and(hash | 0xff00_ff0f, Relaxed);
+        *seen += 1;
+    }
+    for size in [[1, 1, 1], [5_000_011, 1, 1], [2311, 2203, 1], [8, 600_001, 1], [131, 403, 101]] {
+        let (points, is_large) = (size.iter().product(), size != [1; 3]);
+        for bins in [1024, 1025] {
+            let start = (vec![7; bins], [5, i32::MIN, i32::MAX], [!1, !0]);
+            let sums: Vec<_> = start.0.iter().copied().map(AtomicU32::new).collect();
+            let (least, masks) = (start.1.map(AtomicI32::new), start.2.map(AtomicU32::new));
+            crate::plain(size, |space, seen| tally(space, &sums, &least, &masks, seen));
+            let sums: Vec<_> = sums.into_iter().map(AtomicU32::into_inner).collect();
+            let want =
+                ([&[7], &sums[..], &[7]].concat(), least.map(AtomicI32::into_inner), masks.map(AtomicU32::into_inner));
+            each_where(
+                |device| !is_large || device.name() != "check",
+                |device| {
+                    let (mut sums, mut seen) = (device.upload(&vec![7; bins + 2])?, device.zeros(points)?);
+                    let (mut least, mut masks) = (start.1, start.2);
+                    let grid = match size {
+                        [x, 1, 1] => Grid::new(x),
+                        [x, y, 1] => Grid::new([x, y]),
+                        _ => Grid::new(size),
+                    };
+                    tally::run(device, grid, &mut sums.slice_mut(1..=bins), &mut least, &mut masks, &mut seen)?;
+                    assert_eq!((sums.to_vec()?, least, masks), want, "{size:?}");
+                    assert!(seen.to_vec()? == vec![1; points], "{size:?}");
+                    Ok(())
+                },
+            );
+        }
+    }
+}

@@ -198,3 +198,23 @@ fn only_the_checker_acts_as_a_debug_build() {
         Ok(())
     });
 }
+
+#[test]
+fn the_first_bad_index_of_a_chain_is_reported_and_none_is_followed() {
+    #[kernel]
+    fn chase(_: &Space, start: &u32, links: &[u32], end: &mut u32, steps: u32) {
+        let mut at = *start;
+        for _ in 0..steps {
+            at = links[links[at as usize] as usize];
+        }
+        *end = at;
+    }
+    each_alone(|device| {
+        for length in [1, 2, 7, 8, 39] {
+            let links: Vec<u32> = (1..length).chain([0x3fff_fff0]).collect();
+            let launched = chase::run(device, 1, &[0], &device.upload(&links)?, &mut device.zeros(1)?, 21);
+            assert_fault(device, launched, &[&format!("the len is {length} but the index is 1073741808")]);
+        }
+        Ok(())
+    });
+}

@@ -260,3 +260,33 @@ fn value_arguments_arrive_whole() {
         Ok(())
     });
 }
+
+#[test]
+fn a_counted_loop_takes_each_turn_once() {
+    #[kernel]
+    fn mix(space: &Space, words: &[u32], bytes: &[u8], out: &mut [u32; 3], start: i32, end: i32) {
+        for k in 0..end as usize {
+            out[0] = out[0].rotate_left(3) ^ words[space.x * 64 + k] ^ bytes[k] as u32;
+        }
+        for k in start..end {
+            out[1] = out[1].rotate_left(3) ^ words[(k + 5) as usize];
+        }
+        for word in &words[space.x..2 * space.x] {
+            if word % 23 == 0 {
+                break;
+            }
+            out[2] = out[2].rotate_left(3) ^ word;
+        }
+    }
+    let words = crate::random_words(64 * 40, 1);
+    let bytes: Vec<u8> = words.iter().map(|word| (word >> 9) as u8).collect();
+    for (start, end) in [(0, 0), (9, 3), (-5, 4), (-1, 15), (0, 16), (3, 23), (-5, 64)] {
+        let want = crate::plain([40, 1, 1], |space, out| mix(space, &words, &bytes, out, start, end));
+        each(|device| {
+            let mut got = vec![[0; 3]; 40];
+            mix::run(device, 40, &words, &bytes, &mut got, start, end)?;
+            assert_same(&got, &want);
+            Ok(())
+        });
+    }
+}

@@ -4,7 +4,7 @@ use crate::common::each_gpu;
 use ambidex::prelude::*;
 
 #[kernel]
-fn tempting(_: &Space, input: &[f32; 2], out: &mut [f32; 12]) {
+fn tempting(_: &Space, input: &[f32; 2], out: &mut [f32; 18]) {
     let [a, b] = *input;
     let sum = a + b;
     let zero = 0.0;
@@ -21,6 +21,12 @@ fn tempting(_: &Space, input: &[f32; 2], out: &mut [f32; 12]) {
         if a >= b { 1.0 } else { 2.0 },
         a.min(b) + 1.0,
         b.max(a) + 1.0,
+        if a > 0.0 { a } else { 0.0 },
+        if a < 0.0 { a } else { 0.0 },
+        if a < 2.0 { a } else { 2.0 },
+        if a > 2.0 { 2.0 } else { a },
+        a.max(-1.0).min(f32::INFINITY),
+        (a * b).min(b).max(f32::NEG_INFINITY) + 1.0,
     ];
 }
 
@@ -29,15 +35,15 @@ fn floats_are_not_treated_as_real_numbers() {
     let values = [0.0, -0.0, 2.75, -1e-3, 1e10, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
     let inputs: Vec<[f32; 2]> = values.iter().flat_map(|&a| values.map(|b| [a, b])).collect();
     each_gpu(|device| {
-        let mut got = vec![[0.0; 12]; inputs.len()];
+        let mut got = vec![[0.0; 18]; inputs.len()];
         tempting::run(device, inputs.len(), &inputs, &mut got)?;
         let mut wrong = Vec::new();
         for (input, got) in inputs.iter().zip(got) {
-            let mut want = [0.0; 12];
+            let mut want = [0.0; 18];
             tempting(&Space::cpu_x(0, 1), input, &mut want);
             let differs =
                 |&at: &usize| got[at].to_bits() != want[at].to_bits() && !(got[at].is_nan() && want[at].is_nan());
-            wrong.extend((0..12).filter(differs).map(|at| (at, *input, got[at], want[at])));
+            wrong.extend((0..18).filter(differs).map(|at| (at, *input, got[at], want[at])));
         }
         assert!(wrong.is_empty(), "(expression, input, got, want): {wrong:?}");
         Ok(())

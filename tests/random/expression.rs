@@ -368,7 +368,8 @@ impl Generator {
                 self.unary(op, a)
             }
             _ => {
-                let (op, a, b) = (self.pick(&[FAdd, FSub, FMul, FDiv]), self.value(ty, depth), self.value(ty, depth));
+                let (op, a, b) =
+                    (self.pick(&[FAdd, FSub, FMul, FDiv, FMin, FMax]), self.value(ty, depth), self.value(ty, depth));
                 self.binary(op, a, b)
             }
         }

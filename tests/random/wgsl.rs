@@ -15,6 +15,7 @@ fn naga_accepts_the_wgsl() {
         let domain = &Case::generate(&program, seed)[0].domain;
         let bit = |at: u32| seed >> at & 1 == 1;
         let flavour = Flavour {
+            copied: Default::default(),
             offsets: bit(0),
             ragged: bit(1),
             aliased: bit(2) && bit(3),

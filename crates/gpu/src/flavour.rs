@@ -5,7 +5,7 @@ use crate::{
     runtime::Stretch,
     schedule::{MAX_RUN_BYTES, Purpose},
 };
-use ambidex_core::{Domain, ir::BufferParam};
+use ambidex_core::{Domain, analysis::BufferSet, ir::BufferParam};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Flavour {
@@ -19,6 +19,8 @@ pub struct Flavour {
     pub short_rows: bool,
     /// A run of points that share words may go on in the next row.
     pub odd_rows: bool,
+    /// The tallies that are small enough for a workgroup to keep a copy of.
+    pub copied: BufferSet,
 }
 
 impl Flavour {
@@ -48,11 +50,11 @@ impl Flavour {
 
     /// Tells apart the launches that need different code.
     pub(crate) fn key(self, purpose: Purpose) -> u64 {
-        let Self { offsets, aliased, ragged, short_rows, odd_rows } = self;
+        let Self { offsets, aliased, ragged, short_rows, odd_rows, copied } = self;
         let small = purpose == Purpose::SmallLaunch;
         // A small launch has no runs.
         [offsets, aliased, short_rows, small, ragged && !small, odd_rows && !small]
             .into_iter()
-            .fold(0, |key, flag| key << 1 | u64::from(flag))
+            .fold(copied.0.into(), |key, flag| key << 1 | u64::from(flag))
     }
 }

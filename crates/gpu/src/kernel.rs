@@ -6,11 +6,12 @@ use crate::{
     pieces::{Fit, Piece},
     records::Records,
     runtime::{Command, Dispatch, Memory, Program, ProgramSource, Slot, Stretch, Window},
-    schedule::{self, MAX_RUN_BYTES, Purpose},
+    schedule::{self, MAX_RUN_BYTES, MAX_TALLY_LEN, Purpose},
     wgsl::{self, Resource},
 };
 use ambidex_core::{
     Result, Variant, Variants,
+    analysis::Tally,
     backend::{Binding, Executable, Launch, Listing, Outcome, Region},
     error,
     ir::{BufferParam, Function},
@@ -27,6 +28,7 @@ use std::{
 pub(crate) struct Kernel {
     gpu: Arc<Gpu>,
     variants: Variants<Code>,
+    tallies: Vec<Tally>,
     /// Whether small launches get code of their own. They do not if it would be the same, or after `prepare`.
     has_small_code: AtomicBool,
 }
@@ -62,7 +64,8 @@ impl Kernel {
     pub fn new(gpu: Arc<Gpu>, kernel: Function) -> Result<Self> {
         let target = gpu.profile.target(&kernel);
         let variants = Variants::new(kernel, target)?;
-        Ok(Self { has_small_code: schedule::is_light(variants.kernel()).into(), variants, gpu })
+        let tallies = schedule::tallies(variants.kernel(), &gpu.profile);
+        Ok(Self { tallies, has_small_code: schedule::is_light(variants.kernel()).into(), variants, gpu })
     }
 
     fn compile(&self, variant: Variant, flavour: Flavour, purpose: Purpose) -> Result<Code> {
@@ -90,7 +93,8 @@ impl Kernel {
     }
 
     fn typical(&self) -> Result<Arc<Code>> {
-        let (flavour, purpose) = (Flavour::default(), Purpose::Launch);
+        let (flavour, purpose) =
+            (Flavour { copied: self.tallies.iter().collect(), ..Flavour::default() }, Purpose::Launch);
         self.variants.typical(flavour.key(purpose), |variant| self.compile(variant, flavour, purpose))
     }
 
@@ -229,7 +233,9 @@ impl Executable for Kernel {
         }
         let buffers = regions(&launch).map(|region| self.gpu.stretch(region?)).collect::<Result<Each<_>>>()?;
         self.check_slices(&buffers)?;
-        let flavour = Flavour::of(launch.domain, self.buffers(), &buffers, &self.gpu.profile);
+        let copied =
+            self.tallies.iter().filter(|tally| buffers[tally.buffer as usize].bytes <= 4 * MAX_TALLY_LEN).collect();
+        let flavour = Flavour { copied, ..Flavour::of(launch.domain, self.buffers(), &buffers, &self.gpu.profile) };
         let code = self.code(&launch, flavour)?;
         let pieces = code.wgsl.schedule.pieces(launch.domain, |slots| self.fit(&buffers, slots), &self.gpu.profile)?;
         let log_bytes = 4 * code.wgsl.log_words();

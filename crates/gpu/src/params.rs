@@ -24,6 +24,8 @@ pub(crate) enum Quantity {
     Shape(u8),
     /// Workgroups on the dispatch's first axis.
     GroupsPerRow,
+    Rounds,
+    RoundStride,
     /// From the start of a buffer's binding to its first element, in units of so many bytes. It may be negative.
     Base {
         buffer: u32,
@@ -60,6 +62,8 @@ impl Field {
             Quantity::OriginSlot => "origin_slot".into(),
             Quantity::OriginRun(_) => "origin_run".into(),
             Quantity::Shape(a) => format!("shape_{}", axis(a)),
+            Quantity::Rounds => "rounds".into(),
+            Quantity::RoundStride => "round_stride".into(),
             Quantity::GroupsPerRow => "groups_per_row".into(),
             Quantity::Base { buffer: b, unit } => format!("base{}_in_{unit}", buffer(b)),
             Quantity::Status => "status".into(),
@@ -135,6 +139,8 @@ impl Source<'_> {
             Quantity::OriginSlot => piece.slots.start as u64,
             Quantity::OriginRun(run) => piece.slots.start as u64 / u64::from(run),
             Quantity::Shape(axis) => piece.shape[axis as usize].into(),
+            Quantity::Rounds => piece.rounds.into(),
+            Quantity::RoundStride => piece.round_stride.into(),
             Quantity::GroupsPerRow => piece.groups[0].into(),
             Quantity::Base { buffer, unit } => (self.bases[buffer as usize] / i64::from(unit)) as u64,
             Quantity::Status => self.status.into(),

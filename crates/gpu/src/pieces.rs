@@ -13,6 +13,9 @@ const MAX_PIECE_POINTS: usize = 1 << 31;
 /// A record has 16 bits for the number of its piece.
 const MAX_PIECES: usize = 1 << 16;
 
+/// Rounds leave at least this many workgroups, which is enough to fill a GPU twice.
+const MIN_GROUPS: usize = 2048;
+
 /// The part of a launch that one dispatch runs.
 #[derive(Clone, Debug)]
 pub(crate) struct Piece {
@@ -24,6 +27,9 @@ pub(crate) struct Piece {
     /// The elements that it touches in per-point buffers.
     pub slots: Range<usize>,
     pub groups: [u32; 3],
+    /// How many shares of the points each workgroup takes, and how many workgroups apart they are.
+    pub rounds: u32,
+    pub round_stride: u32,
 }
 
 /// How the elements of a piece fit in bindings.
@@ -70,9 +76,8 @@ impl Schedule {
             let too_long = (0..3).find(|&axis| counts[axis] > axis_limit || extent[axis] > MAX_PIECE_POINTS);
             let needed = if counts == [1; 3] { Fit::Badly } else { Fit::Well };
             if too_long.is_none() && fit(&slots) >= needed {
-                let rows = counts[0].div_ceil(max_groups);
-                let groups = if self.is_linear() { [counts[0].div_ceil(rows), rows, 1] } else { counts };
-                pieces.push(Piece { origin, extent, shape, slots, groups: groups.map(|count| count as u32) });
+                let (groups, rounds, round_stride) = self.dispatch(counts, profile);
+                pieces.push(Piece { origin, extent, shape, slots, groups, rounds, round_stride });
                 if pieces.len() > MAX_PIECES {
                     return Err(error!(Unsupported, "the grid needs over {MAX_PIECES} dispatches, which is the limit"));
                 }
@@ -95,6 +100,20 @@ impl Schedule {
             uncut.extend([second, first]);
         }
         Ok(pieces)
+    }
+
+    /// The workgroups, the rounds and their stride, for so many shares of points on each axis.
+    fn dispatch(&self, mut counts: [usize; 3], profile: &Profile) -> ([u32; 3], u32, u32) {
+        let (axis, enough) = (usize::from(!self.is_linear()), if profile.software { 2 } else { MIN_GROUPS });
+        let rounds = (counts.iter().product::<usize>() / enough).min(counts[axis]).clamp(1, self.rounds as usize);
+        counts[axis] = counts[axis].div_ceil(rounds);
+        let mut stride = counts[axis];
+        if self.is_linear() {
+            let rows = counts[0].div_ceil(profile.limits.max_compute_workgroups_per_dimension as usize);
+            counts = [counts[0].div_ceil(rows), rows, 1];
+            stride = counts[0] * rows;
+        }
+        (counts.map(|count| count as u32), rounds as u32, stride as u32)
     }
 
     /// A workgroup's shape, and how many points it covers on each axis.

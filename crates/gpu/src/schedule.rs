@@ -2,8 +2,10 @@
 
 use crate::{Flavour, Profile};
 use ambidex_core::{
-    Result, Variant, error,
-    ir::{Builtin, Function, Memory, MemoryKind, Op, Stmt},
+    Result, Variant,
+    analysis::{BufferSet, Tally},
+    error,
+    ir::{Builtin, Function, Memory, MemoryKind, Op, Stmt, Type},
 };
 use rustc_hash::FxHashMap;
 
@@ -14,6 +16,10 @@ const LIGHT_STATEMENTS: usize = 400;
 pub(crate) const MAX_RUN_BYTES: usize = 64;
 /// With more than this for each invocation, workgroup memory would limit how many run at once.
 const MAX_SHARED_LOCAL_BYTES: u64 = 96;
+
+pub(crate) const MAX_TALLY_LEN: usize = 1024;
+/// With more copies, workgroup memory would limit how many run at once.
+const MAX_TALLIES: usize = 4;
 
 /// What code is written for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +50,8 @@ pub(crate) struct Schedule {
     pub invocations: u32,
     /// Whether local arrays live in workgroup memory, interleaved by invocation.
     pub shared_locals: bool,
+    /// The most workgroups whose points one takes in turn, so that it adds in its tallies less often.
+    pub rounds: u32,
     pub rank: usize,
     pub tile: [usize; 3],
 }
@@ -67,6 +75,20 @@ pub(crate) fn is_light(function: &Function) -> bool {
 
 fn has_loops(function: &Function) -> bool {
     function.any(|stmt| matches!(stmt, Stmt::Loop { .. }))
+}
+
+/// The tallies that a workgroup may keep copies of.
+pub(crate) fn tallies(kernel: &Function, profile: &Profile) -> Vec<Tally> {
+    let mut has_locals = false;
+    kernel.walk_accesses(|access, _| {
+        has_locals |= matches!(kernel.memories[access.memory].kind, MemoryKind::Local { .. })
+    });
+    let room = profile.limits.max_compute_workgroup_storage_size as usize / (4 * MAX_TALLY_LEN);
+    // The others may need the workgroup's memory, and llvmpipe could cut short the loop that adds the copies in.
+    if kernel.cooperative || has_locals || (profile.llvmpipe && has_loops(kernel)) {
+        return Vec::new();
+    }
+    Tally::find(kernel).into_iter().filter(|tally| tally.ty == Type::I32).take(MAX_TALLIES.min(room)).collect()
 }
 
 /// How a kernel uses its buffers.
@@ -141,7 +163,7 @@ impl Schedule {
         let (function, rank, tile) = (&variant.function, variant.rank, variant.tile);
         if function.cooperative {
             let invocations = cells(function, tile, profile)?;
-            return Ok(Self { mapping: Mapping::Tiles, invocations, shared_locals: false, rank, tile });
+            return Ok(Self { mapping: Mapping::Tiles, invocations, shared_locals: false, rounds: 1, rank, tile });
         }
 
         let light = is_light(function) && purpose != Purpose::SmallLaunch;
@@ -156,7 +178,15 @@ impl Schedule {
         };
         let invocations = INVOCATIONS.min(1 << profile.invocations().max(1).ilog2());
         let sharing = sharing_invocations(function, invocations, profile);
-        Ok(Self { mapping, invocations: sharing.unwrap_or(invocations), shared_locals: sharing.is_some(), rank, tile })
+        let rounds = if light && flavour.copied != BufferSet::default() { 64 } else { 1 };
+        Ok(Self {
+            mapping,
+            invocations: sharing.unwrap_or(invocations),
+            shared_locals: sharing.is_some(),
+            rounds,
+            rank,
+            tile,
+        })
     }
 
     /// Whether workgroups form one line, which is folded into two axes of the dispatch.

@@ -6,11 +6,12 @@ use crate::{
     frame::{FaultExit, PRINT_HEADER},
     run::Run,
     schedule::{self, Pace},
-    tally::Tally,
+    tally,
     vectorise::{Fit, MAX_SMALL_POSITIONS, Plan, RowWidth, vectorise},
 };
 use ambidex_core::{
     MAX_PRINTS, Result, Variant, Variants,
+    analysis::Tally,
     backend::{Binding, Executable, Launch, Listing, Outcome},
     error,
     ir::Function,
@@ -102,7 +103,7 @@ impl Executable for Kernel {
         let rows = if has_rows { RowWidth::new(launch.domain.size[0], self.target) } else { RowWidth::Long };
         let bytes = launch.buffers.iter().map(Binding::bytes).fold(0, usize::saturating_add);
         let copied =
-            self.tallies.iter().filter(|tally| tally.pays(launch.buffers, launch.domain.indices().len())).collect();
+            self.tallies.iter().filter(|&&it| tally::pays(it, launch.buffers, launch.domain.indices().len())).collect();
         let streams = bytes > STREAMING_BYTES && self.target != Target::Cranelift;
         let fit =
             Fit { rows, streams, has_small_positions: launch.domain.indices().end <= MAX_SMALL_POSITIONS, copied };

@@ -6,10 +6,11 @@ use crate::{
     kernel::Compiled,
     schedule::Work,
     scratch::with_scratch,
-    tally::Tally,
+    tally,
 };
 use ambidex_core::{
     Domain, Error, MAX_PRINTS, Prints, Result,
+    analysis::Tally,
     backend::{Binding, Launch},
     error,
     ir::Site,
@@ -90,7 +91,7 @@ impl<'a> Run<'a> {
             for (&tally, copy) in self.compiled.tallies.iter().zip(&*copies.lock()) {
                 let (start, bytes) = self.buffer(tally);
                 // SAFETY: the launch has its writable buffers to itself, and the code never touches this one.
-                tally.combine(unsafe { std::slice::from_raw_parts_mut(start, bytes) }, copy);
+                tally::combine(tally, unsafe { std::slice::from_raw_parts_mut(start, bytes) }, copy);
             }
         }
     }
@@ -220,7 +221,7 @@ impl Work for Run<'_> {
         let Some(outside) = self.copies.last() else { return self.call(&self.params, items) };
         let mut copies = rayon::current_thread_index().map_or(outside, |thread| &self.copies[thread]).lock();
         if copies.is_empty() {
-            copies.extend(self.compiled.tallies.iter().map(|&tally| tally.empty_copy(self.buffer(tally).1)));
+            copies.extend(self.compiled.tallies.iter().map(|&tally| tally::empty_copy(tally, self.buffer(tally).1)));
         }
         let mut params = self.params.clone();
         for (tally, copy) in self.compiled.tallies.iter().zip(&mut *copies) {

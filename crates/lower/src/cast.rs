@@ -4,7 +4,7 @@ use crate::{
     Flow, Lowering, Scalar,
     value::{Value, ir_type},
 };
-use ambidex_core::ir::{self, BinOp, Cmp, Conversion, Type};
+use ambidex_core::ir::{self, BinOp, Cmp, Conversion, Op, Type, UnOp};
 
 impl Lowering {
     /// Restores the extension of a narrow integer after an operation that may overflow it.
@@ -71,6 +71,8 @@ impl Lowering {
 
     /// A float as an integer: NaN gives 0, and the rest stops at the ends of the range.
     fn saturate(&mut self, x: ir::Value, to: Scalar) -> ir::Value {
+        // The cast truncates anyway, and `round` ends by doing so.
+        let x = if let Op::Unary(UnOp::Trunc, untruncated) = self.ir.function.op(x) { untruncated } else { x };
         let (float, ty) = (self.ir.function.ty(x), ir_type(to));
         let low = self.ir.float(float, to.min() as f64);
         let result = if to.bits() < 32 {

@@ -2,7 +2,7 @@
 
 use super::exact::{nearest, quotient, take_off};
 use super::real::{Real, Word, by_width, flip_sign, two_to};
-use crate::library::intrinsics::on_gpu;
+use crate::library::intrinsics::{on_gpu, precise_gpu};
 use crate::portable;
 
 /// Writes `|x|` as `k π/2 + r`. Gives `r`, and `k` in the two low bits of a word.
@@ -10,13 +10,13 @@ use crate::portable;
 fn reduce<F: Real>(x: F) -> (F, F::Bits) {
     let size = x.magnitude();
     let (k, mut quadrant) = nearest(size, F::FRAC_2_PI, 0);
-    let (mut r, limit) = if on_gpu() {
+    let (mut r, limit) = if on_gpu() && !precise_gpu() {
         let [a, b, c, d, e] = F::HALF_PI_SHORT_PARTS;
         let coarse = take_off(take_off(k.fma(-a, size), k, b), k, c);
         (take_off(take_off(coarse, k, d), k, e), by_width::<F>(25e3, 1e8))
     } else {
         let [a, b, c] = F::HALF_PI_PARTS;
-        (k.fma(-c, k.fma(-b, k.fma(-a, size))), by_width::<F>(15e4, 1e12))
+        (take_off(take_off(k.fma(-a, size), k, b), k, c), by_width::<F>(15e4, 1e12))
     };
     if size >= limit {
         (r, quadrant) = reduce_huge(size);

@@ -3,9 +3,11 @@
 mod facts;
 mod interval;
 mod ranges;
+mod tallies;
 #[cfg(test)]
 mod tests;
 mod uniformity;
 
 pub(crate) use facts::{Facts, Fit};
+pub use tallies::{BufferSet, Tally};
 pub use uniformity::{Sharing, Uniformity};

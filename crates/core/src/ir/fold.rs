@@ -6,6 +6,16 @@ impl BinOp {
     pub fn is_commutative(self) -> bool {
         matches!(self, Add | Mul | UMulHigh | SMulHigh | UMin | UMax | SMin | SMax | And | Or | Xor | FAdd | FMul)
     }
+
+    /// The value that this operation leaves any other unchanged with.
+    pub fn identity(self, ty: Type) -> u64 {
+        match self {
+            And | UMin => ty.mask(),
+            SMin => ty.mask() >> 1,
+            SMax | FAdd => 1 << (ty.bits() - 1),
+            _ => 0,
+        }
+    }
 }
 
 impl Cmp {

@@ -34,18 +34,17 @@ const MAX_ROUNDS: usize = 10;
 /// Optimises a kernel for any launch, and refuses a barrier that only some cells may reach.
 pub fn prepare(function: Function) -> Result<Function> {
     let function = optimise_with_lifetimes(function, |_| Lifetime::default());
-    if function.cooperative {
-        if let Some(site) =
+    if function.cooperative
+        && let Some(site) =
             Uniformity::new(&function, Sharing::Independent, Builtin::varies_in_tile).divergent_barrier()
-        {
-            let site = &function.sites[site];
-            return Err(error!(
-                Compile,
-                "kernel `{}` has a barrier at {site} that not all cells of a tile are sure to reach; move the \
+    {
+        let site = &function.sites[site];
+        return Err(error!(
+            Compile,
+            "kernel `{}` has a barrier at {site} that not all cells of a tile are sure to reach; move the \
                  `sync` or collective out of any branch or loop, and ahead of any `return`, that depends on the cell",
-                site.kernel
-            ));
-        }
+            site.kernel
+        ));
     }
     Ok(function)
 }

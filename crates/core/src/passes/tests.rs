@@ -38,6 +38,7 @@ fn run(function: Function, pass: &str) -> Function {
     checked(match pass.split_once('=').unwrap_or((pass, "")) {
         ("promote", _) => promote::promote(function),
         ("simplify", _) => simplify::simplify(function).0,
+        ("batch", _) => simplify::batch_turns(function),
         ("prune", _) => prune::prune(function),
         ("hoist", _) => hoist::hoist(function),
         ("accumulate", _) => accumulate::accumulate(function).0,

@@ -5,7 +5,7 @@ use super::{
     layout::{Home, Layout, Vector},
     reinterpret, type_name, words,
 };
-use crate::params::Quantity;
+use crate::{params::Quantity, schedule::MAX_TALLY_LEN};
 use ambidex_core::ir::{Access, Memory, Stored, Type, Value};
 
 const LANES: [&str; 4] = ["x", "y", "z", "w"];
@@ -44,7 +44,7 @@ impl Writer<'_> {
         let staged = layout.run.is_some();
         match layout.home {
             Home::Table(start) => offset += start,
-            Home::Buffer(buffer) if self.flavour.offsets && !staged => {
+            Home::Buffer(buffer) if self.flavour.offsets && !staged && layout.tally.is_none() => {
                 base = Some(buffer);
                 divides &= self.function.buffers[buffer as usize].element_size.is_multiple_of(unit);
             }
@@ -83,7 +83,7 @@ impl Writer<'_> {
 
     /// The scalar that holds an access, as a place in an array of scalars.
     pub(super) fn place(&mut self, access: &Access) -> String {
-        let Layout { name, home, unit, run, .. } = self.layouts[&access.memory].clone();
+        let Layout { name, home, unit, run, tally, .. } = self.layouts[&access.memory].clone();
         let constant = self.function.constant(access.index);
         match home {
             Home::Local { len } => {
@@ -110,6 +110,8 @@ impl Writer<'_> {
                 format!("params.args[({word}) >> 2u][({word}) & 3u]")
             }
             Home::Table(_) => self.element("tables", access, 4),
+            // Dead code may hold a constant index that WGSL would reject.
+            _ if tally.is_some() => format!("{name}_copy[({}) % {MAX_TALLY_LEN}u]", self.address(access, 4)),
             _ if run.is_some() => format!("{name}_run[{}]", self.address(access, 4)),
             _ => self.element(&name, access, unit),
         }

@@ -66,7 +66,7 @@ impl Writer<'_> {
     }
 }
 
-fn native(op: BinOp, scalar: &str) -> Option<&'static str> {
+pub(super) fn native(op: BinOp, scalar: &str) -> Option<&'static str> {
     Some(match (op, scalar.as_bytes()[0]) {
         (BinOp::Add, _) | (BinOp::FAdd, b'f') => "atomicAdd",
         (BinOp::Sub, _) => "atomicSub",

@@ -85,7 +85,13 @@ impl Writer<'_> {
     }
 
     pub(super) fn entry_point(&mut self) {
-        let invocations = self.schedule.invocations;
+        let (invocations, has_tallies) =
+            (self.schedule.invocations, self.layouts.values().any(|it| it.tally.is_some()));
+        if has_tallies {
+            self.line("fn work(group: vec3<u32>, cell: u32) {");
+            self.run_points();
+            self.line("}\n");
+        }
         emit!(self, "@compute @workgroup_size({invocations})");
         emit!(self, "fn {ENTRY_POINT}(");
         self.line("    @builtin(workgroup_id) group: vec3<u32>,");
@@ -111,6 +117,17 @@ impl Writer<'_> {
             self.helper("invocation", || "var<private> invocation: u32;".into());
             self.line("invocation = cell;");
         }
+        if has_tallies {
+            self.run_with_tallies()
+        } else {
+            self.run_points()
+        }
+        self.line("}");
+    }
+
+    /// Runs an invocation's share of the points of `group`.
+    fn run_points(&mut self) {
+        let invocations = self.schedule.invocations;
         if self.schedule.is_linear() {
             emit!(self, "let number = group.y * {} + group.x;", self.param(Quantity::GroupsPerRow));
         }
@@ -134,7 +151,6 @@ impl Writer<'_> {
                 emit!(self, "{point}(tile * vec3({x}u, {y}u, {z}u) + vec3({cell}), tile, cell);");
             }
         }
-        self.line("}");
     }
 
     fn enter_box(&mut self, point: &str, repeats: u32) {

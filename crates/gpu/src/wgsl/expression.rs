@@ -74,6 +74,12 @@ impl Writer<'_> {
             Op::Binary(op, a, b) => self.binary(op, ty, a, b),
             Op::Compare(cmp, a, b) => self.compare(cmp, a, b),
             Op::Convert(conversion, a) => self.convert(conversion, a, ty),
+            Op::Select(condition, a, b)
+                if self.profile.nvidia
+                    && let Some(op) = floats::as_limit(self.function, condition, a, b) =>
+            {
+                self.binary(op, ty, a, b)
+            }
             Op::Select(condition, a, b) => {
                 format!("select({}, {}, {})", self.value(b), self.value(a), self.value(condition))
             }

@@ -1,6 +1,6 @@
 //! Where drivers depart from IEEE 754, and what keeps them from it.
 
-use ambidex_core::ir::{BinOp, Conversion, Function, Op, Stmt, UnOp, Value};
+use ambidex_core::ir::{BinOp, Cmp, Conversion, Function, Op, Stmt, Type, UnOp, Value};
 use rustc_hash::FxHashSet;
 
 /// A GPU multiplies by the reciprocal, which it flushes to zero for the largest divisors.
@@ -68,6 +68,17 @@ pub(super) fn rearrangeable(function: &Function, op: BinOp, a: Value, b: Value) 
     let is_zero = |value| is_constant(function, value) && function.constant(value).unwrap_or(0) == 0;
     let twins = unsigned(a) == unsigned(b) && op != BinOp::FMul && (a != b || op != BinOp::FAdd);
     [is_zero(a) || cancels(a, b), is_zero(b) || cancels(b, a) || twins]
+}
+
+/// The minimum or maximum that equals a choice of `x` over a constant, on hardware for which -0 is less than 0.
+pub(super) fn as_limit(function: &Function, condition: Value, x: Value, limit: Value) -> Option<BinOp> {
+    let number = f32::from_bits(function.constant(limit).filter(|_| function.ty(x) == Type::F32)? as u32);
+    let op = match function.op(condition) {
+        Op::Compare(Cmp::FLt, low, high) if (low, high) == (x, limit) => BinOp::FMin,
+        Op::Compare(Cmp::FLt, low, high) if (low, high) == (limit, x) => BinOp::FMax,
+        _ => return None,
+    };
+    (number.is_normal() || (op, number.to_bits()) == (BinOp::FMax, 0)).then_some(op)
 }
 
 /// The floats that a select or a branch may choose. A driver makes a choice between the operands of

@@ -5,6 +5,7 @@ use crate::{
     params::identifier,
     schedule::{Mapping, is_element},
 };
+use ambidex_core::analysis::Tally;
 use ambidex_core::ir::{Access, AtomicOp, BinOp, Conversion, Jump, Memory, MemoryKind, Op, Stmt, Stored, Type, Value};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -27,6 +28,8 @@ pub(super) struct Layout {
     /// Whether some access goes through an array of scalars.
     pub scalars: bool,
     pub run: Option<Run>,
+    /// Given if the workgroup updates a copy instead.
+    pub tally: Option<Tally>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,6 +126,9 @@ impl Writer<'_> {
                 Home::Args if uses.accesses.iter().any(|(a, _)| function.constant(a.index).is_none()) => {
                     self.params.array_bytes = function.args_size.next_multiple_of(16);
                 }
+                Home::Buffer(buffer) if self.flavour.copied.contains(buffer) => {
+                    layout.tally = Tally::find(function).into_iter().find(|tally| tally.buffer == buffer);
+                }
                 Home::Buffer(buffer) => self.widen(&mut layout, memory, buffer, &uses, &mut spare_bindings),
                 _ => {}
             }
@@ -176,6 +182,7 @@ impl Writer<'_> {
             lanes: 1,
             scalars: true,
             run: None,
+            tally: None,
         }
     }
 

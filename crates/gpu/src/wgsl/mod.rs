@@ -20,6 +20,7 @@ mod layout;
 mod module;
 mod nest;
 mod report;
+mod tally;
 mod tile;
 
 pub(crate) use module::MAX_PARAMS_BYTES;

@@ -4,7 +4,7 @@ use super::{
     Resource, StorageBinding, Wgsl, Writer, comment, declare_params,
     layout::{Home, Layout},
 };
-use crate::params::Quantity;
+use crate::{params::Quantity, schedule::Schedule};
 use ambidex_core::{
     Error, Result, error,
     ir::{Op, Stmt, Type},
@@ -137,10 +137,12 @@ impl Writer<'_> {
             _ = writeln!(text, "{helper}\n");
         }
         text.push_str(&self.text);
+        // The passes may have removed every update.
+        let has_tallies = self.layouts.values().any(|layout| layout.tally.is_some());
         Ok(Wgsl {
             text,
             name: self.function.name.clone(),
-            schedule: self.schedule,
+            schedule: Schedule { rounds: if has_tallies { self.schedule.rounds } else { 1 }, ..self.schedule },
             bindings,
             uniform,
             // A loop that is cut short undoes what the passes proved, as does a cell that goes on after its fault.

@@ -19,7 +19,7 @@ impl Vectoriser<'_> {
     pub(super) fn identity(&mut self, combine: Combine, ty: Ty) -> Value {
         match combine {
             Combine::FMin | Combine::FMax => self.b.float(ty, f64::NAN),
-            Combine::Binary(op) => self.b.constant(ty, crate::tally::identity(op, ty.element)),
+            Combine::Binary(op) => self.b.constant(ty, op.identity(ty.element)),
         }
     }
 

@@ -31,11 +31,11 @@ pub use plan::{Fit, MAX_SMALL_POSITIONS, Plan};
 use crate::{
     Target,
     frame::{FaultExit, scratch},
-    tally::BufferSet,
     vir::{Address, Builder, Program, Stability, Value},
 };
 use ambidex_core::{
     Result, Variant,
+    analysis::BufferSet,
     analysis::{Sharing, Uniformity},
     error,
     ir::{self, Builtin, Function, Stmt, Stored, Type},

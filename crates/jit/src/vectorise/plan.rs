@@ -9,11 +9,11 @@ use super::{
 };
 use crate::{
     Target,
-    tally::BufferSet,
     vir::{MAX_LANES, QUAD_BYTES},
 };
 use ambidex_core::{
     Variant,
+    analysis::BufferSet,
     analysis::Uniformity,
     ir::{Access, BinOp, Builtin, Conversion, Function, MemoryKind, Op, Stmt, Type, Value},
 };
