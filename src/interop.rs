@@ -50,14 +50,16 @@ impl<T: Element> Buffer<T> {
     /// submitted as on a buffer from [`Device::wrap`].
     ///
     /// # Errors
-    /// If the device is not a GPU, or the buffer is known to be poisoned. This does not wait, so a fault of a launch
-    /// that is still running comes from the next `sync`.
+    /// If the device is not a GPU, or the buffer is known to be poisoned. Only the first call for a buffer waits for
+    /// queued work. After that, a fault of a launch that is still running comes from the next `sync`.
     pub fn lend(&self) -> Result<wgpu::Buffer> {
         let gpu = self.device().gpu_for("lend a buffer")?;
-        match self.view().span().acquire(true)? {
-            Binding::Device(region) => gpu.lend(region),
-            Binding::Host { .. } => unreachable!("a GPU's buffers are in its own memory"),
-        }
+        let view = self.view();
+        let Binding::Device(region) = view.span().acquire(true)? else {
+            unreachable!("a GPU's buffers are in its own memory")
+        };
+        let lent = gpu.lend(region)?;
+        view.span().acquire(true).map(|_| lent)
     }
 }
 

@@ -1,6 +1,6 @@
 use crate::{
     application::Application,
-    common::{assert_mentions, fault},
+    common::{assert_mentions, each_alone, fault, is_gpu},
 };
 use ambidex::{Export, ExportResource, ParameterBinding, Result, bytemuck, prelude::*, wgpu};
 use std::sync::{
@@ -170,4 +170,38 @@ fn an_export_refuses_what_its_shader_would_get_wrong() -> Result<()> {
     assert_mentions(&refusal(tiled(8), [1 << 29, 8]), &["`table`", "2³¹ bytes"]);
     assert_mentions(&refusal(tiled(1 << 29), [1, 1 << 29]), &["`y`", "2³¹ bytes"]);
     Ok(())
+}
+
+#[test]
+fn the_application_never_sees_what_follows_from_a_fault() {
+    #[kernel]
+    fn divide(_: &Space, x: &u32, out: &mut u32) {
+        *out = 100 / (*x + 1) / *x;
+    }
+    #[kernel]
+    fn mark(_: &Space, x: &u32, out: &mut u32) {
+        *out = x | 0x100;
+    }
+    each_alone(|device| {
+        if !is_gpu(device) {
+            return Ok(());
+        }
+        let (x, mut shown) = (device.upload(&[1, 0])?, device.upload(&[7, 7])?);
+        let [mut a, mut b, mut private] = [device.zeros(2)?, device.zeros(2)?, device.zeros(2)?];
+        let lent = shown.lend()?;
+        // With the code compiled, the launches below are all queued before the fault is known.
+        divide::run(device, 2, &shown, &mut a)?;
+        mark::run(device, 2, &a, &mut b)?;
+        device.sync()?;
+
+        let launched = divide::run(device, 2, &x, &mut a);
+        for _ in 0..6 {
+            _ = (mark::run(device, 2, &a, &mut b), divide::run(device, 2, &b, &mut a));
+        }
+        _ = (mark::run(device, 2, &a, &mut private), mark::run(device, 2, &a, &mut shown));
+        let refusal = private.lend().unwrap_err();
+        assert_eq!(refusal, fault(device, launched));
+        assert_eq!(device.wrap::<u32>(&lent)?.slice(..2).to_vec()?, [7, 7]);
+        Ok(())
+    });
 }

@@ -5,16 +5,17 @@ use crate::{
     params::{self, Field, Quantity},
     pieces::{Fit, Piece},
     records::Records,
-    runtime::{Command, Dispatch, Memory, Program, ProgramSource, Slot, Stretch, Window},
+    runtime::{Command, Dispatch, Exposure, Memory, Program, ProgramSource, Slot, Stretch, Window},
     schedule::{self, MAX_RUN_BYTES, MAX_TALLY_LEN, Purpose},
     wgsl::{self, Resource},
 };
 use ambidex_core::{
     Result, Variant, Variants,
-    analysis::Tally,
+    analysis::{Sharing, Tally, Uniformity},
     backend::{Binding, Executable, Launch, Listing, Outcome, Region},
     error,
     ir::{BufferParam, Function},
+    with_large_stack,
 };
 use smallvec::SmallVec;
 use std::{
@@ -29,6 +30,7 @@ pub(crate) struct Kernel {
     gpu: Arc<Gpu>,
     variants: Variants<Code>,
     tallies: Vec<Tally>,
+    exposure: Exposure,
     /// Whether small launches get code of their own. They do not if it would be the same, or after `prepare`.
     has_small_code: AtomicBool,
 }
@@ -65,7 +67,11 @@ impl Kernel {
         let target = gpu.profile.target(&kernel);
         let variants = Variants::new(kernel, target)?;
         let tallies = schedule::tallies(variants.kernel(), &gpu.profile);
-        Ok(Self { tallies, has_small_code: schedule::is_light(variants.kernel()).into(), variants, gpu })
+        let time_varies = with_large_stack(|| {
+            Uniformity::new(variants.kernel(), Sharing::Unrelated, |_| false).has_divergent_loop()
+        })?;
+        let exposure = if time_varies || variants.kernel().prints() { Exposure::Noticeable } else { Exposure::Hidden };
+        Ok(Self { tallies, exposure, has_small_code: schedule::is_light(variants.kernel()).into(), variants, gpu })
     }
 
     fn compile(&self, variant: Variant, flavour: Flavour, purpose: Purpose) -> Result<Code> {
@@ -248,8 +254,8 @@ impl Executable for Kernel {
         }
         let records = || Records::new(&code.wgsl, launch.domain, &pieces);
         let faults = code.wgsl.binds(Resource::Status).then(records);
-        let outcome =
-            self.gpu.launch(dispatches, launch.after, faults, buffers.iter().any(|it| it.first().is_shared()))?;
+        let exposure = if buffers.iter().any(|it| it.first().is_shared()) { Exposure::Shared } else { self.exposure };
+        let outcome = self.gpu.launch(dispatches, launch.after, faults, exposure)?;
         // A launch that prints is waited for, so that its lines come in order with the caller's own.
         if let Some(log) = &log {
             let mut words = vec![0; code.wgsl.log_words()];

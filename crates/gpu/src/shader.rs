@@ -4,7 +4,7 @@ use crate::{
     Access, EntryPoint, Gpu, Variable,
     kernel::regions,
     params::Words,
-    runtime::{Dispatch, Program, ProgramSource, Slot, Span, Window},
+    runtime::{Dispatch, Exposure, Program, ProgramSource, Slot, Span, Window},
 };
 use ambidex_core::{
     Domain, Result,
@@ -126,7 +126,8 @@ impl Executable for Shader {
         let bound = gpu.bind(&self.program, &windows.collect::<Vec<_>>())?;
         let params = Words::from_vec(bytemuck::pod_collect_to_vec(launch.args));
         let dispatch = Dispatch { bound, params, status_word: None, groups, copies: Default::default() };
-        let outcome = gpu.launch([dispatch], launch.after, None, spans.iter().any(Span::is_shared))?;
+        let exposure = if spans.iter().any(Span::is_shared) { Exposure::Shared } else { Exposure::Noticeable };
+        let outcome = gpu.launch([dispatch], launch.after, None, exposure)?;
         for ((variable, span), (_, copy)) in arguments().zip(&copies) {
             if let Some(copy) = copy.as_ref().filter(|_| variable.access == Access::Write) {
                 gpu.duplicate(copy.span(span.bytes), *span)?;

@@ -71,3 +71,23 @@ fn optimising_does_not_move_a_shared_exit_under_a_cells_own_branch() {
     let branch = format!("if own -> pick(v: i64) {{ {inner} }} else {{ jump pick(3i64) }} ");
     assert!(accepts(&repeat("tile", &format!("barrier {branch} {} print (v)", when("shared", "jump done()")))));
 }
+
+#[test]
+fn a_loop_depends_on_data_if_its_count_or_its_branch_does() {
+    let depends = |guard: &str, bound: &str| {
+        let text = format!(
+            r#"kernel "k"  x = buffer "x" 4  a = args "a" 4
+            data: i32 = load i32 x[0i64 * 4 + 0]  arg: i32 = load i32 a[0i64 * 4 + 0]  skips: bool = eq {guard}, 0i32
+            if skips -> on() {{ return }} else {{ jump on() }}
+            loop head(i: i32 = 0i32) -> done() {{
+                over: bool = ule {bound}, i  same: bool = eq data, i
+                if over -> more() {{ jump done() }} else {{ jump more() }}
+                if same -> printed() {{ print (i) jump printed() }} else {{ jump printed() }}
+                next: i32 = add i, 1i32  jump head(next)
+            }}
+            return"#
+        );
+        super::Uniformity::new(&text.parse().unwrap(), super::Sharing::Unrelated, |_| false).has_divergent_loop()
+    };
+    assert_eq!([depends("arg", "arg"), depends("arg", "data"), depends("data", "arg")], [false, true, true]);
+}

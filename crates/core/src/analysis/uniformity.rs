@@ -10,6 +10,8 @@ pub enum Sharing {
     Lockstep,
     /// Only read-only memory is sure to look the same to all.
     Independent,
+    /// As runs of one point on different data: every buffer may differ.
+    Unrelated,
 }
 
 pub struct Uniformity {
@@ -17,6 +19,7 @@ pub struct Uniformity {
     masked: SecondaryMap<Label, bool>,
     loses_lanes: SecondaryMap<Label, bool>,
     divergent_barrier: Option<Site>,
+    has_divergent_loop: bool,
 }
 
 impl Uniformity {
@@ -31,6 +34,7 @@ impl Uniformity {
                 masked: SecondaryMap::new(),
                 loses_lanes: SecondaryMap::new(),
                 divergent_barrier: None,
+                has_divergent_loop: false,
             },
             open: Vec::new(),
             depths: SecondaryMap::new(),
@@ -63,6 +67,11 @@ impl Uniformity {
     /// A barrier or a collective that only some lanes may reach.
     pub fn divergent_barrier(&self) -> Option<Site> {
         self.divergent_barrier
+    }
+
+    /// Whether some lanes may take a turn of a loop that others do not.
+    pub fn has_divergent_loop(&self) -> bool {
+        self.has_divergent_loop
     }
 }
 
@@ -153,6 +162,7 @@ impl Walk<'_> {
             self.open[depth].lanes_wait = true;
         }
         let before: Vec<bool> = self.open.iter().map(|construct| construct.lanes_wait).collect();
+        self.found.has_divergent_loop |= before.contains(&true);
         self.body(body, Some(head));
         for depth in (0..before.len()).filter(|&depth| self.open[depth].lanes_wait && !before[depth]) {
             self.waiting[head].push(depth);
@@ -168,6 +178,7 @@ impl Walk<'_> {
                 self.barrier(site);
                 collective == Collective::ExclusiveSum
             }
+            Op::Load(access) if self.sharing == Sharing::Unrelated && self.f.buffer(access.memory).is_some() => true,
             Op::Load(access) => {
                 let shared = self.f.is_read_only(access.memory)
                     || self.sharing == Sharing::Lockstep

@@ -21,6 +21,8 @@ struct Unsettled {
     result: Arc<OnceLock<Result<()>>>,
     after: SmallVec<[Outcome; 2]>,
     records: Option<Records>,
+    /// Whether its slot will show the failure of an earlier launch too.
+    gated: bool,
     claimed: bool,
 }
 
@@ -54,9 +56,24 @@ impl Faults {
         self.dirty.remove(&slot(self.next_ticket()))
     }
 
-    pub fn issue(&mut self, after: SmallVec<[Outcome; 2]>, records: Option<Records>) -> Outcome {
+    /// The slots that will show whether any of `after` failed, or an error that one is already sure to end with.
+    pub fn witnesses(&self, after: &[Outcome]) -> Result<Vec<usize>> {
+        let (mut slots, mut seen, mut unseen) = (Vec::new(), FxHashSet::default(), Vec::from_iter(after));
+        while let Some(outcome) = unseen.pop() {
+            if let Some(result) = outcome.result.get() {
+                result.clone()?;
+            } else if seen.insert(outcome.ticket) {
+                let launch = &self.unsettled[(outcome.ticket - self.first) as usize];
+                slots.extend((launch.gated || launch.records.is_some()).then(|| slot(outcome.ticket)));
+                unseen.extend(launch.after.iter().filter(|_| !launch.gated));
+            }
+        }
+        Ok(slots)
+    }
+
+    pub fn issue(&mut self, after: SmallVec<[Outcome; 2]>, records: Option<Records>, gated: bool) -> Outcome {
         let outcome = Outcome { ticket: self.next_ticket(), result: Arc::default() };
-        self.unsettled.push_back(Unsettled { result: outcome.result.clone(), after, records, claimed: false });
+        self.unsettled.push_back(Unsettled { result: outcome.result.clone(), after, records, gated, claimed: false });
         outcome
     }
 

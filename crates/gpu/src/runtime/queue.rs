@@ -50,6 +50,17 @@ pub(super) struct Mark {
     index: wgpu::SubmissionIndex,
 }
 
+/// What would show if a launch ran on the results of one that failed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Exposure {
+    /// Nothing: its outputs are poisoned, and it takes its usual time. So it needs no gate.
+    Hidden,
+    /// It might print, or never end.
+    Noticeable,
+    /// The application holds one of its buffers, so it is also submitted at once.
+    Shared,
+}
+
 /// One dispatch of a launch.
 pub(crate) struct Dispatch {
     pub bound: Arc<Bound>,
@@ -93,19 +104,24 @@ impl Gpu {
         Ok(())
     }
 
-    /// Queues the dispatches of a launch, which is skipped if one of `after` fails. `records` is given if it may fault.
+    /// Queues the dispatches of a launch, which fails if one of `after` does. `records` is given if it may fault.
     pub(crate) fn launch(
         &self,
         dispatches: impl IntoIterator<Item = Dispatch>,
         after: &[Outcome],
         records: Option<Records>,
-        urgent: bool,
+        exposure: Exposure,
     ) -> Result<Option<Outcome>> {
-        let gate = if after.is_empty() { None } else { Some(self.bind_gate()?) };
-        self.enqueue(urgent, |queue| {
-            if let Some(error) = faults::first_failure(after) {
-                return Ok(Some(Outcome { ticket: u64::MAX, result: Arc::new(OnceLock::from(Err(error))) }));
-            }
+        let gated = exposure != Exposure::Hidden && !after.is_empty();
+        let gate = gated.then(|| self.bind_gate()).transpose()?;
+        self.enqueue(exposure == Exposure::Shared, |queue| {
+            let witnesses = || if gated { queue.faults.witnesses(after) } else { Ok(Vec::new()) };
+            let witnesses = match faults::first_failure(after).map_or_else(witnesses, Err) {
+                Ok(witnesses) => witnesses,
+                Err(error) => {
+                    return Ok(Some(Outcome { ticket: u64::MAX, result: Arc::new(OnceLock::from(Err(error))) }));
+                }
+            };
             let unsettled: SmallVec<[Outcome; 2]> =
                 after.iter().filter(|before| before.result.get().is_none()).cloned().collect();
             let has_ticket = records.is_some() || !after.is_empty();
@@ -119,22 +135,21 @@ impl Gpu {
                 if let Some(at) = status_word {
                     params[at] |= slot as u32;
                 }
-                for before in unsettled.chunks(4) {
+                for before in witnesses.chunks(4) {
                     let word = |slot: usize| (slot * SLOT_WORDS) as u32;
-                    let [a, b, c, d] =
-                        [0, 1, 2, 3].map(|at| word(before.get(at).map_or(slot, |it| faults::slot(it.ticket))));
+                    let [a, b, c, d] = [0, 1, 2, 3].map(|at| word(*before.get(at).unwrap_or(&slot)));
                     let params = [a, b, c, d, groups[0], groups[1], groups[2], word(slot)];
-                    self.dispatch(queue, gate.clone().expect("`after` is not empty"), &params, Groups::Count([1; 3]))?;
+                    self.dispatch(queue, gate.clone().expect("it is gated"), &params, Groups::Count([1; 3]))?;
                 }
                 self.dispatch(
                     queue,
                     bound,
                     &params,
-                    if unsettled.is_empty() { Groups::Count(groups) } else { Groups::Gated },
+                    if witnesses.is_empty() { Groups::Count(groups) } else { Groups::Gated },
                 )?;
                 queue.batch.commands.extend(copies_out);
             }
-            Ok(has_ticket.then(|| queue.faults.issue(unsettled, records)))
+            Ok(has_ticket.then(|| queue.faults.issue(unsettled, records, gated)))
         })
     }
 

@@ -37,8 +37,13 @@ impl Gpu {
     /// The wgpu buffer behind a region. All work on it, so far and from now on, is submitted before the caller goes on.
     pub fn lend(&self, region: Region<'_>) -> Result<wgpu::Buffer> {
         let span = self.span(region)?;
+        // Launches on a buffer that only Ambidex holds may have no gate, so their failure has to be known first.
+        let was_private = !span.is_shared();
         span.memory.mark_shared();
-        self.submit()?;
+        let end = self.submit()?;
+        if was_private {
+            self.wait(end.as_ref())?;
+        }
         Ok(span.buffer())
     }
 }

@@ -224,14 +224,10 @@ impl Writer<'_> {
             Conversion::Bitcast => reinterpret(&a, type_name(from), name),
             Conversion::SignExtend => format!("bitcast<u64>(i64({signed}))"),
             Conversion::SignedToFloat => format!("{name}({signed})"),
-            // NVIDIA's driver makes `x as u64 as u32` into `x as u32`, which saturates.
+            // NVIDIA's driver makes `x as u64 as u32` into `x as u32`, which saturates. A shift comes between them.
             Conversion::FloatToSigned | Conversion::FloatToUnsigned if to == Type::I64 => {
                 let integer = if conversion == Conversion::FloatToSigned { "i64" } else { name };
-                format!(
-                    "{} | u64({})",
-                    reinterpret(&format!("{integer}({a})"), integer, name),
-                    self.param(Quantity::Zero)
-                )
+                format!("{} >> {}", reinterpret(&format!("{integer}({a})"), integer, name), self.param(Quantity::Zero))
             }
             Conversion::FloatToSigned => format!("bitcast<{name}>({}({a}))", signed_name(to)),
             Conversion::ZeroExtend
