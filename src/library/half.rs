@@ -1,6 +1,6 @@
 //! `half::f16`. As in that crate, arithmetic is done in `f32` and rounded back.
 
-use super::intrinsics::{field_at, with_fields};
+use super::intrinsics::{converts_halves, field_at, float_to_half, half_to_float, with_fields};
 use ambidex_macros::library;
 use half::f16;
 use std::cmp::Ordering;
@@ -25,6 +25,9 @@ impl f16 {
     }
 
     fn to_f32(self) -> f32 {
+        if converts_halves() {
+            return half_to_float(self.to_bits());
+        }
         let size = (self.to_bits() & !SIGN) as u32;
         let normal = (size << WIDER) + if size < INFINITY as u32 { REBIAS } else { 2 * REBIAS };
         let subnormal = f32::from_bits(SUBNORMAL_SHIFT.to_bits() | size) - SUBNORMAL_SHIFT;
@@ -32,6 +35,9 @@ impl f16 {
         f32::from_bits(bits | ((self.to_bits() & SIGN) as u32) << 16)
     }
     fn from_f32(value: f32) -> f16 {
+        if converts_halves() {
+            return f16::from_bits(float_to_half(value));
+        }
         let size = value.to_bits() & i32::MAX as u32;
         let to_even = (1 << (WIDER - 1)) - 1 + (size >> WIDER & 1);
         let normal = ((size + to_even).wrapping_sub(REBIAS) >> WIDER).min(INFINITY as u32);

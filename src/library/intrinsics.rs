@@ -24,6 +24,8 @@ intrinsics! {
     fn on_gpu() -> bool;
     /// Whether it is a GPU whose `mul_add` rounds once, and whose `approx_exp2` is within 2 ULP everywhere.
     fn precise_gpu() -> bool;
+    /// Whether the device has `half_to_float` and `float_to_half`.
+    fn converts_halves() -> bool;
     /// Whether the value is known before any pass has run.
     fn is_constant[T](value: T) -> bool;
     /// Whether the value is a primitive, and not a struct or a reference.
@@ -39,6 +41,8 @@ intrinsics! {
     fn cast[A, B](value: A) -> B;
     /// Between a float and an integer of its width.
     fn bitcast[A, B](value: A) -> B;
+    fn half_to_float(bits: u16) -> f32;
+    fn float_to_half(value: f32) -> u16;
 
     fn wrapping_add[T](a: T, b: T) -> T;
     fn wrapping_sub[T](a: T, b: T) -> T;

@@ -105,6 +105,21 @@ agree!(half_arithmetic, Bits, 6, half_edges(), |[a, b, c]: [f16; 3]| {
     [f16::from(a.to_bits() as u8), f16::from(b.to_bits() as i8), f16::default(), [a, b, c].into_iter().sum()];
 });
 
+#[test]
+fn a_half_that_all_points_share() {
+    #[kernel]
+    fn scale(_: &Space, x: &f16, out: &mut f16, factor: f16) {
+        *out = *x * (factor + factor);
+    }
+    let (x, factor) = ([1.5, -0.1, 3e4].map(f16::from_f32), f16::from_f32(1.3));
+    crate::common::each(|device| {
+        let mut out = [f16::ZERO; 3];
+        scale::run(device, 3, &x, &mut out, factor)?;
+        assert_eq!(out, x.map(|x| x * (factor + factor)));
+        Ok(())
+    });
+}
+
 #[kernel]
 fn half_collectives(space: &Space, x: &f16, out: &mut [f16; 4]) {
     *out = [space.tile_sum(*x), space.tile_min(*x), space.tile_max(*x), space.tile_exclusive_sum(*x)];

@@ -41,6 +41,8 @@ pub struct Dialect {
     pub approximations: bool,
     /// It is a GPU that rounds `Fma` once, and whose `ApproxExp2` is within 2 ULP everywhere. Any kernel may use that.
     pub precise: bool,
+    /// `f16` may use `Conversion::{HalfToFloat, FloatToHalf}`.
+    pub halves: bool,
 }
 
 pub trait Backend: Any + Send + Sync {

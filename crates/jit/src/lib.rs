@@ -78,7 +78,7 @@ impl Backend for Cpu {
     }
 
     fn dialect(&self) -> Dialect {
-        Dialect::default()
+        Dialect { halves: self.target != Target::Cranelift, ..Dialect::default() }
     }
 
     fn memory(&self) -> Option<&dyn DeviceMemory> {

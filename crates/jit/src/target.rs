@@ -80,7 +80,7 @@ impl Target {
         }
         match self {
             Target::Cranelift => true,
-            Target::Avx2 => has!("avx2" "fma" "bmi1" "bmi2" "lzcnt" "popcnt"),
+            Target::Avx2 => has!("avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "popcnt"),
             Target::Avx512 => {
                 Target::Avx2.is_available() && has!("avx512f" "avx512cd" "avx512dq" "avx512bw" "avx512vl")
             }

@@ -77,6 +77,8 @@ impl Lowering {
         let low = self.ir.float(float, to.min() as f64);
         let result = if to.bits() < 32 {
             // Both ends are exact floats, so clamping first is cheapest.
+            let (is_number, zero) = (self.ir.compare(Cmp::FEq, x, x), self.ir.float(float, 0.0));
+            let x = if to.is_signed() { self.ir.select(is_number, x, zero) } else { x };
             let (raised, high) = (self.ir.binary(BinOp::FMax, low, x), self.ir.float(float, to.max() as f64));
             let clamped = self.ir.binary(BinOp::FMin, high, raised);
             let converted = self.ir.convert(Conversion::FloatToSigned, clamped, ty);
@@ -90,7 +92,7 @@ impl Lowering {
             let (too_high, raised) = (self.ir.compare(Cmp::FLe, past, x), self.ir.select(above_low, converted, min));
             self.ir.select(too_high, max, raised)
         };
-        if !to.is_signed() {
+        if !to.is_signed() || to.bits() < 32 {
             return result;
         }
         let (is_number, zero) = (self.ir.compare(Cmp::FEq, x, x), self.integer(to, 0));

@@ -32,6 +32,7 @@ impl Lowering {
             "debug" => flag(self, self.dialect.debug),
             "fast_math" => flag(self, self.ir.function.fast_math),
             "precise_gpu" => flag(self, self.dialect.precise),
+            "converts_halves" => flag(self, self.dialect.halves),
             "on_gpu" => flag(self, self.dialect.approximations),
             "unsupported" => match self.peeled(arg(0))? {
                 Value::Record(Kind::Text(cause), _) => self.fail(cause),
@@ -109,6 +110,8 @@ impl Lowering {
             (result.unwrap_or(scalar), |signed, unsigned| if scalar.is_signed() { signed } else { unsigned });
         let value = match (name, &rest[..]) {
             ("cast", []) => self.cast(scalar, a, to),
+            ("half_to_float", []) => self.ir.convert(Conversion::HalfToFloat, a, Type::F32),
+            ("float_to_half", []) => self.ir.convert(Conversion::FloatToHalf, a, Type::I32),
             ("bitcast", []) => self.ir.convert(Conversion::Bitcast, a, ir_type(to)),
             ("leading_zeros" | "trailing_zeros" | "count_ones", []) => self.count_bits(name, scalar, a),
             ("wrapping_add", &[b]) => self.wrapping(BinOp::Add, scalar, a, b),

@@ -109,6 +109,8 @@ pub fn convert(conversion: Conversion, from: Type, to: Type, a: u64) -> u64 {
         Conversion::FloatToSigned => float(from, a) as i64 as u64,
         Conversion::FloatToUnsigned => float(from, a) as u64,
         Conversion::FloatResize => to_float!(float(from, a)),
+        Conversion::HalfToFloat => half::f16::from_bits(a as u16).to_f32().to_bits().into(),
+        Conversion::FloatToHalf => half::f16::from_f32(f32::from_bits(a as u32)).to_bits().into(),
     };
     bits & to.mask()
 }

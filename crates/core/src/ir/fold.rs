@@ -72,8 +72,15 @@ impl Function {
         })
     }
 
-    /// A value that agrees with this one in the given bits, and that takes one `And` less if it can.
+    /// A value that agrees with this one in the given bits, and that is not masked or extended if it need not be.
     pub fn unmasked(&self, value: Value, bits: u64) -> Value {
+        if let Some((raised, count)) = self.as_binary_const(SShr, value)
+            && let Some((whole, same)) = self.as_binary_const(Shl, raised)
+            && same == count
+            && bits & !self.ty(value).mask().unbounded_shr(count as u32) == 0
+        {
+            return whole;
+        }
         self.as_binary_const(And, value).filter(|(_, mask)| bits & !mask == 0).map_or(value, |(whole, _)| whole)
     }
 
@@ -102,6 +109,11 @@ impl Function {
             Op::Binary(And, a, b) => of(a) & of(b),
             Op::Binary(Or | Xor, a, b) | Op::Select(_, a, b) => of(a) | of(b),
             Op::Binary(Add, a, b) => u64::MAX.unbounded_shr(of(a).saturating_add(of(b)).leading_zeros()) & all,
+            Op::Binary(SMin, a, b)
+                if self.as_binary_const(SMax, a).is_some_and(|(_, low)| low <= all >> 1) && of(b) <= all >> 1 =>
+            {
+                u64::MAX.unbounded_shr(of(b).leading_zeros())
+            }
             Op::Binary(UMin, a, b) => u64::MAX.unbounded_shr(of(a).min(of(b)).leading_zeros()),
             Op::Binary(op @ (Shl | UShr), a, b) => {
                 self.constant(b).map_or(all, |count| eval::binary(op, self.ty(value), of(a), count))
@@ -197,6 +209,13 @@ impl Builder {
             // This comes first, because unrolling counts on `x & 0` being a constant.
             And if possible() & k == 0 => self.constant(ty, 0),
             And if possible() & !k == 0 => a,
+            And | Shl
+                if let bits = if op == And { k } else { ty.mask().unbounded_shr(k.min(64) as u32) }
+                    && let whole = f.unmasked(a, bits)
+                    && whole != a =>
+            {
+                self.binary_const(op, whole, k)
+            }
             // A chain of 8- or 16-bit arithmetic wraps only at its end.
             And if k & k.wrapping_add(1) == 0
                 && let Op::Binary(op @ (Add | Sub | Mul), x, y) = f.op(a)

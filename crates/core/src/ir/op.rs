@@ -177,6 +177,9 @@ pub enum Conversion {
     FloatToUnsigned,
     /// Between `F32` and `F64`.
     FloatResize,
+    /// Between an `F32` and an `I32` that holds the bits of an `f16`, where the dialect allows it.
+    HalfToFloat,
+    FloatToHalf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -234,6 +237,6 @@ all! {
         FMul FDiv FMin FMax;
     Cmp: Eq Ne ULt ULe SLt SLe FEq FLt FLe;
     Conversion: ZeroExtend SignExtend Truncate Bitcast SignedToFloat UnsignedToFloat FloatToSigned FloatToUnsigned
-        FloatResize;
+        FloatResize HalfToFloat FloatToHalf;
     Reduction: Sum UMin UMax SMin SMax FMin FMax;
 }

@@ -190,6 +190,8 @@ impl Verifier<'_> {
                 (Bitcast, from) => from != ty && from.bits() == ty.bits(),
                 (SignedToFloat | UnsignedToFloat, from) => from.is_integer() && ty.is_float(),
                 (FloatToSigned | FloatToUnsigned, from) => from.is_float() && ty.is_integer(),
+                (HalfToFloat, from) => (from, ty) == (Type::I32, Type::F32),
+                (FloatToHalf, from) => (from, ty) == (Type::F32, Type::I32),
                 (FloatResize, from) => from != ty && from.is_float() && ty.is_float(),
             },
             Op::Select(condition, a, b) => of(condition) == Type::Bool && of(a) == ty && of(b) == ty,

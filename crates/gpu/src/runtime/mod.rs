@@ -143,7 +143,7 @@ impl Backend for Gpu {
     }
 
     fn dialect(&self) -> Dialect {
-        Dialect { debug: false, approximations: true, precise: self.profile.nvidia }
+        Dialect { debug: false, approximations: true, precise: self.profile.nvidia, halves: false }
     }
 
     fn memory(&self) -> Option<&dyn DeviceMemory> {

@@ -221,6 +221,7 @@ impl Writer<'_> {
         let (a, name) = (self.first(a, &[]), type_name(to));
         let signed = reinterpret(&a, type_name(from), signed_name(from));
         match conversion {
+            Conversion::HalfToFloat | Conversion::FloatToHalf => unreachable!("a GPU's dialect has no halves"),
             Conversion::Bitcast => reinterpret(&a, type_name(from), name),
             Conversion::SignExtend => format!("bitcast<u64>(i64({signed}))"),
             Conversion::SignedToFloat => format!("{name}({signed})"),

@@ -145,6 +145,7 @@ impl Translator<'_> {
     fn convert(&mut self, conversion: Conversion, a: clif::Value, to: clif::Type) -> clif::Value {
         let ins = self.b.ins();
         match conversion {
+            Conversion::HalfToFloat | Conversion::FloatToHalf => unreachable!("this target's dialect has no halves"),
             Conversion::ZeroExtend => ins.uextend(to, a),
             Conversion::SignExtend => ins.sextend(to, a),
             Conversion::Truncate => ins.ireduce(to, a),

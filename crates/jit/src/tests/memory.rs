@@ -45,8 +45,14 @@ fn indices_of_every_shape() {
     // Each gives `j` from `i` and the number of points `n`, says how long a buffer it reaches, and
     // whether two points may share it.
     type Shape = (&'static str, fn(usize) -> usize, bool);
-    let shapes: [Shape; 9] = [
+    let shapes: [Shape; 15] = [
         ("l: T = sub n, 1T\n j: T = sub l, i", |n| n, false),
+        ("j: T = shl i, 1T", |n| 2 * n - 1, false),
+        ("s: T = shl i, 2T\n j: T = add s, 1T", |n| 4 * n - 2, false),
+        ("j: T = ushr i, 1T", |n| n.div_ceil(2), true),
+        ("s: T = add i, 3T\n j: T = sshr s, 2T", |n| (n + 2) / 4 + 1, true),
+        ("s: T = and i, -2T\n j: T = add s, 1T", |n| (n - 1) / 2 * 2 + 2, true),
+        ("s: T = ushr i, 2T\n t: T = mul s, 3T\n j: T = add n, t", |n| n + (n - 1) / 4 * 3 + 1, true),
         ("j: T = mul i, 3T", |n| 3 * n - 2, false),
         ("j: T = mul i, 37T", |n| 37 * n - 36, false),
         ("l: T = sub n, 1T\n r: T = sub l, i\n j: T = shl r, 1T", |n| 2 * n - 1, false),

@@ -131,7 +131,13 @@ impl Vectoriser<'_> {
             let index = this.vector(access.index);
             Some(this.gather(place, index))
         };
-        let Some(index) = self.affine(access.index) else { return gather(self).expect("it gives a value") };
+        let Some(index) = self.affine(access.index) else {
+            let loaded = match self.repeated_index(access, place) {
+                Some((index, holds)) => self.either(holds, |this| Some(this.load_repeated(place, index)), gather),
+                None => gather(self),
+            };
+            return loaded.expect("it gives a value");
+        };
         let regular = |this: &mut Self| Some(this.load_affine(access, place, index));
         let loaded = if self.assume(index.valid) { regular(self) } else { self.either(index.valid, regular, gather) };
         loaded.expect("it gives a value")
@@ -151,12 +157,22 @@ impl Vectoriser<'_> {
     }
 
     fn load_affine(&mut self, access: &Access, place: Place, index: Affine) -> Value {
+        self.prefetch(access, place, index);
+        let Some(has_room) = self.room_for_packed(access, place, index) else {
+            return self.load_fields(access, place, index);
+        };
+        let packed = |this: &mut Self| Some(this.load_packed(access, place, index));
+        let apart = |this: &mut Self| Some(this.load_fields(access, place, index));
+        if self.assume(has_room) { packed(self) } else { self.either(has_room, packed, apart) }
+            .expect("it gives a value")
+    }
+
+    fn load_fields(&mut self, access: &Access, place: Place, index: Affine) -> Value {
         let (lanes, spacing) = (self.turn.lanes, Self::spacing(place, index));
         let gather = |this: &mut Self| {
             let index = this.spread(index);
             Some(this.gather(place, index))
         };
-        self.prefetch(access, place, index);
         let loaded = match spacing {
             0 => {
                 let scalar = self.load_scalar(place, index.base);

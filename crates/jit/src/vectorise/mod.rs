@@ -17,6 +17,7 @@ mod memory;
 mod plan;
 mod prefetch;
 mod presets;
+mod repeats;
 mod report;
 mod strided;
 mod sweep;

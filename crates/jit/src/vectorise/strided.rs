@@ -6,7 +6,7 @@ use crate::{
     Target,
     vir::{Address, Op, Value},
 };
-use ambidex_core::ir::{Access, Conversion, Memory, MemoryKind, Type};
+use ambidex_core::ir::{Access, BinOp, Conversion, Memory, MemoryKind, Stored, Type};
 
 /// Stores of words wait for their neighbours if the lanes are at most this many words apart.
 const MAX_DEFERRED_WORDS: i64 = 256;
@@ -61,6 +61,15 @@ fn cover(group: &[Pending], start: Address, fields: Option<usize>) -> Option<Vec
     (2 * firsts.len() <= words.len()).then_some(firsts)
 }
 
+/// The integer that reaches from one lane of a narrow access to the next, if there is one.
+fn packed(place: Place, index: Affine) -> Option<Stored> {
+    match (place.stored, Vectoriser::spacing(place, index)) {
+        (Stored::U8, 2) => Some(Stored::U16),
+        (Stored::U8, 4) | (Stored::U16, 2) => Some(Stored::Whole(Type::I32)),
+        _ => None,
+    }
+}
+
 impl Vectoriser<'_> {
     /// Beyond this, a gather or a scatter is cheaper.
     pub(super) fn max_spacing(&self) -> u64 {
@@ -103,6 +112,23 @@ impl Vectoriser<'_> {
             scalar / lanes * lanes + scalar - first_of(scalar / lanes)
         });
         self.b.shuffle(&sources, picks)
+    }
+
+    /// If the lanes of a narrow load are 2 or 4 bytes apart: whether those bytes all lie within the buffer.
+    pub(super) fn room_for_packed(&mut self, access: &Access, place: Place, index: Affine) -> Option<Value> {
+        let pitch = packed(place, index)?.bytes();
+        let count = self.indices_with_room(&Access { offset: access.offset / pitch * pitch, ..*access }, pitch)?;
+        Some(self.all_below(index, count))
+    }
+
+    /// Loads all the bytes up to the next lane's, which the fields among them share.
+    pub(super) fn load_packed(&mut self, access: &Access, place: Place, index: Affine) -> Value {
+        let whole = packed(place, index).expect("there is room for it");
+        let within = access.offset % whole.bytes();
+        let address = self.element(place, index.base).plus(-(within as i32));
+        let loaded = self.b.load(address, whole, self.turn.lanes, None, place.stability);
+        let field = self.b.binary_const(BinOp::UShr, loaded, (8 * within).into());
+        self.b.binary_const(BinOp::And, field, place.stored.mask())
     }
 
     /// Whether a store may gain by waiting for its neighbours.
@@ -207,6 +233,15 @@ impl Vectoriser<'_> {
             sources.push(self.b.convert(Conversion::Bitcast, value, stored.value_type()));
         }
         let has_gaps = group.len() < fields as usize;
+        if let Some(whole) = packed(first.place, first.index).filter(|_| !has_gaps) {
+            let joined = (0..).zip(&sources).fold(self.b.constant(self.b.ty(sources[0]), 0), |joined, (at, &field)| {
+                let field = self.b.binary_const(BinOp::And, field, stored.mask());
+                let field = self.b.binary_const(BinOp::Shl, field, u64::from(8 * bytes * at));
+                self.b.binary(BinOp::Or, joined, field)
+            });
+            self.store_whole(&first.access, start, whole, &[joined]);
+            return None;
+        }
         let vectors: Vec<Value> = (0..fields)
             .map(|vector| {
                 let address = start.plus((vector * lanes * bytes) as i32);

@@ -23,7 +23,12 @@ impl Builder {
             Op::Load { stored: stored @ (Stored::U8 | Stored::U16), mask: None, .. } => {
                 Some((1 << (8 * stored.bytes())) - 1)
             }
+            Op::Convert(Conversion::FloatToHalf, _) => Some(0xffff),
             _ if depth == 0 => None,
+            Op::Binary(BinOp::SMax, _, floor) if of(floor) <= all >> 1 => Some(all >> 1),
+            Op::Binary(BinOp::SMin, a, b) => {
+                Some([of(a), of(b)]).filter(|[a, b]| a | b <= all >> 1).map(|[a, b]| a.min(b))
+            }
             Op::Splat(a) | Op::Convert(Conversion::ZeroExtend | Conversion::Truncate, a) => Some(of(a)),
             Op::Binary(BinOp::And | BinOp::UMin, a, b) => Some(of(a).min(of(b))),
             Op::Binary(BinOp::Add | BinOp::Or | BinOp::Xor, a, b) => of(a).checked_add(of(b)),

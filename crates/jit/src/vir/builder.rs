@@ -223,6 +223,9 @@ impl Builder {
             return self.store(address, Stored::Whole(Type::I32), packed, None);
         }
         let (ty, address) = (self.ty(value), self.without_constant_index(address));
+        // AVX2 narrows several registers at once, but by saturating.
+        let saturates = self.target == Target::Avx2 && stored.bytes() < 4 && ty.lanes > self.target.lanes();
+        let value = if saturates { self.binary_const(BinOp::And, value, stored.mask()) } else { value };
         let mask = mask.map(|mask| self.reshape(mask, ty.wide));
         self.effect(ty, Op::Store { address, stored, value, mask });
     }

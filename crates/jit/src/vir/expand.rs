@@ -225,6 +225,11 @@ impl Builder {
 
     pub(super) fn expand_convert(&mut self, conversion: Conversion, a: Value, to: Ty) -> Option<Value> {
         let from = self.ty(a);
+        if matches!(conversion, HalfToFloat | FloatToHalf) && !to.is_vector() {
+            let lanes = self.splat(a, self.target.lanes());
+            let converted = self.convert(conversion, lanes, to.element);
+            return Some(self.extract(converted, 0));
+        }
         if !matches!(conversion, SignedToFloat | UnsignedToFloat | FloatToSigned | FloatToUnsigned) {
             return None;
         }

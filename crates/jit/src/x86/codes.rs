@@ -56,6 +56,8 @@ pub const LOAD_BYTES: Pair = Pair(VEX_Vpmovzxbd_ymm_xmmm64, EVEX_Vpmovzxbd_zmm_k
 pub const LOAD_WORDS: Pair = Pair(VEX_Vpmovzxwd_ymm_xmmm128, EVEX_Vpmovzxwd_zmm_k1z_ymmm256);
 pub const STORE_BYTES: Pair = Pair(VEX_Vmovq_xmmm64_xmm, EVEX_Vpmovdb_xmmm128_k1z_zmm);
 pub const STORE_WORDS: Pair = Pair(VEX_Vmovups_xmmm128_xmm, EVEX_Vpmovdw_ymmm256_k1z_zmm);
+pub const FROM_HALVES: Pair = Pair(VEX_Vcvtph2ps_ymm_xmmm128, EVEX_Vcvtph2ps_zmm_k1z_ymmm256_sae);
+pub const TO_HALVES: Pair = Pair(VEX_Vcvtps2ph_xmmm128_ymm_imm8, EVEX_Vcvtps2ph_ymmm256_k1z_zmm_imm8_sae);
 pub const STORE_FLOAT: ByWidth =
     [Pair(VEX_Vmovss_m32_xmm, EVEX_Vmovss_m32_k1_xmm), Pair(VEX_Vmovsd_m64_xmm, EVEX_Vmovsd_m64_k1_xmm)];
 /// By the width of the index, and then of the data.
@@ -233,7 +235,7 @@ pub fn convert(conversion: Conversion, from: Ty, to: Ty) -> Pair {
         (FloatToUnsigned, false, true) => Pair(INVALID, EVEX_Vcvttps2uqq_zmm_k1z_ymmm256b32_sae),
         (FloatToUnsigned, true, false) => Pair(INVALID, EVEX_Vcvttpd2udq_ymm_k1z_zmmm512b64_sae),
         (FloatToUnsigned, true, true) => Pair(INVALID, EVEX_Vcvttpd2uqq_zmm_k1z_zmmm512b64_sae),
-        (Truncate | Bitcast, ..) => unreachable!("{conversion:?} is a shuffle or nothing"),
+        (Truncate | Bitcast | HalfToFloat | FloatToHalf, ..) => unreachable!("{conversion:?} is not one instruction"),
     }
 }
 

@@ -6,7 +6,7 @@ use super::{
     select::{Parts, Selector},
 };
 use crate::vir::{Address, Block, Op, Ty, Value};
-use ambidex_core::ir::{BinOp, Stored};
+use ambidex_core::ir::{BinOp, Conversion, Stored};
 use cranelift_entity::EntityRef;
 use iced_x86::Code::*;
 use regalloc2::Operand;
@@ -183,7 +183,8 @@ impl Selector<'_> {
             self.emit(code, [Arg::Mem(start)].into_iter().chain(amount)).role = Role::Effect;
             return;
         }
-        for part in 0..self.count(ty) {
+        let is_narrow = ty.is_vector() && stored.bytes() < 4 && mask.is_none();
+        for part in if is_narrow { self.store_narrow(ty, start, stored, value) } else { 0 }..self.count(ty) {
             let memory = Arg::Mem(start.plus(part as u32 * self.lanes_per_part(ty) * stored.bytes()));
             let (mut data, mask) = (self.reg(value, part), mask.map(|mask| self.reg(mask, part)));
             if ty.is_vector() && stored.bytes() < 4 && !self.has_mask_registers() {
@@ -202,6 +203,43 @@ impl Selector<'_> {
             let operand = mask.filter(|mask| mask.0.class() == VECTOR).map(Arg::Use);
             let inst = self.emit(code, [Some(memory), operand, Some(Arg::Use(data.at(width)))].into_iter().flatten());
             (inst.mask, inst.role) = (mask.filter(|_| operand.is_none()).map(|mask| (mask.0, false)), Role::Effect);
+        }
+    }
+
+    /// Stores the first parts of a vector of bytes or half words, if there is a quicker way than one by one.
+    /// Gives their number.
+    fn store_narrow(&mut self, ty: Ty, start: Mem, stored: Stored, value: Value) -> usize {
+        let part_bytes = self.lanes_per_part(ty) * stored.bytes();
+        let (at, count) = (|part: usize| Arg::Mem(start.plus(part as u32 * part_bytes)), self.count(ty));
+        if let (Stored::U16, &Op::Convert(Conversion::FloatToHalf, floats)) = (stored, self.program.op(value)) {
+            for part in 0..count {
+                let args = [at(part), Arg::Use(self.reg(floats, part)), Arg::Imm(0)];
+                self.emit(codes::TO_HALVES, args).role = Role::Effect;
+            }
+            return count;
+        }
+        let mut done = 0;
+        while count - done >= 2 && !self.has_mask_registers() {
+            let taken = if stored == Stored::U8 && count - done >= 4 { 4 } else { 2 };
+            let parts: Parts = (done..done + taken).map(|part| self.reg(value, part)).collect();
+            let packed = self.pack_parts(&parts, stored.bytes());
+            match taken as u32 * part_bytes {
+                16 => self.emit(codes::STORE_QUAD, [at(done), Arg::Use(packed.at(Width::Xmm))]),
+                _ => self.emit(codes::STORE, [at(done), Arg::Use(packed)]),
+            }
+            .role = Role::Effect;
+            done += taken;
+        }
+        done
+    }
+
+    /// Where a vector of half words comes from, if it is a plain load that may be made again.
+    pub fn source_of_words(&mut self, value: Value) -> Option<Mem> {
+        match *self.program.op(value) {
+            Op::Load { ref address, stored: Stored::U16, mask: None, version: 0 } if self.may_absorb(value) => {
+                Some(Mem { is_constant: true, ..self.address(address) })
+            }
+            _ => None,
         }
     }
 

@@ -166,6 +166,22 @@ impl Selector<'_> {
         self.make(codes::PERMUTE, [Arg::Use(numbers), Arg::Any(source)])
     }
 
+    /// Two or four registers whose lanes fit so many bytes, side by side in one. It is for AVX2.
+    pub fn pack_parts(&mut self, parts: &[Reg], bytes: u32) -> Reg {
+        let words: Parts = parts
+            .chunks(2)
+            .map(|pair| self.make(VEX_Vpackusdw_ymm_ymm_ymmm256, [Arg::Use(pair[0]), Arg::Any(pair[1])]))
+            .collect();
+        let packed = match bytes {
+            1 => self.make(VEX_Vpackuswb_ymm_ymm_ymmm256, [Arg::Use(words[0]), Arg::Any(words[words.len() - 1])]),
+            _ => words[0],
+        };
+        // Each half of the register has packed its own half of every part.
+        self.permute(
+            (0..8).map(|lane| (packed, lane / bytes % 2 * 4 + lane / bytes / 2 * bytes + lane % bytes)).collect(),
+        )
+    }
+
     /// The low bytes of each lane, side by side at the start of the register. It is for AVX2.
     pub fn pack_low_bytes(&mut self, vector: Reg, bytes: u32) -> Reg {
         let numbers = self.pooled((0..32).map(|byte| (byte % 16 / bytes % 4 * 4 + byte % bytes) as u8).collect());

@@ -284,6 +284,23 @@ impl Selector<'_> {
         }
         let part = |this: &mut Self, part: usize| match (conversion, from.wide, to.wide) {
             (Conversion::Bitcast, ..) => this.reg(a, part),
+            (Conversion::HalfToFloat, ..) if let Some(memory) = this.source_of_words(a) => {
+                this.make(codes::FROM_HALVES, [Arg::Mem(memory.plus(part as u32 * this.vector_bytes() / 2))])
+            }
+            (Conversion::HalfToFloat, ..) => {
+                let (lanes, packed) = (this.reg(a, part), this.new_reg(VECTOR, Width::Half));
+                let packed = if this.has_mask_registers() {
+                    this.define(packed, codes::STORE_WORDS, [Arg::Use(lanes)])
+                } else {
+                    this.pack_low_bytes(lanes, 2)
+                };
+                this.make(codes::FROM_HALVES, [Arg::Use(packed)])
+            }
+            (Conversion::FloatToHalf, ..) => {
+                let (floats, packed) = (this.reg(a, part), this.new_reg(VECTOR, Width::Half));
+                this.define(packed, codes::TO_HALVES, [Arg::Use(floats), Arg::Imm(0)]);
+                this.make(codes::LOAD_WORDS, [Arg::Use(packed)])
+            }
             // One shift of the high halves does for two of the whole.
             (Conversion::Truncate, ..)
                 if let &Op::Binary(BinOp::UShr, whole, count) = this.program.op(a)
