@@ -249,10 +249,12 @@ impl Device {
         for (region, start) in results {
             // SAFETY: the host memory is valid, and this launch has exclusive use of it.
             let elements = unsafe { slice::from_raw_parts_mut(start, region.bytes) };
-            transfer("read", region.bytes).in_scope(|| memory.read(region, elements)).map_err(|cause| {
-                // Any other kind would say that nothing ran, and a split device would run the points again.
-                error!(Device, "cannot read the results of kernel `{}`: {cause}", kernel.name)
-            })?;
+            transfer("read", region.bytes).in_scope(|| memory.read(region, elements, launch.after)).map_err(
+                |cause| {
+                    // Any other kind would say that nothing ran, and a split device would run the points again.
+                    error!(Device, "cannot read the results of kernel `{}`: {cause}", kernel.name)
+                },
+            )?;
         }
         outcome.map_or(Ok(()), |outcome| outcome.result.get().expect("a read settles earlier launches").clone())?;
         Ok(None)

@@ -49,7 +49,11 @@ impl<'a> Span<'a> {
             _ if self.bytes == 0 => {}
             // SAFETY: the span is within the allocation, and its borrow keeps writers away.
             Binding::Host { start, bytes } => host::copy(unsafe { slice::from_raw_parts(start, bytes) }, into),
-            Binding::Device(region) => self.device_memory().read(region, into)?,
+            Binding::Device(region) => {
+                let mut unsettled = Outcomes::new();
+                self.storage.health(&mut unsettled)?;
+                self.device_memory().read(region, into, &unsettled)?;
+            }
         }
         // The wait may have shown that a launch failed.
         self.storage.check()

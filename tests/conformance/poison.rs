@@ -104,6 +104,28 @@ fn a_launch_that_takes_poison_does_not_run() {
 }
 
 #[test]
+fn poison_never_reaches_host_memory() {
+    type Taker = fn(&Buffer<u32>, &mut [u32]) -> Result<()>;
+    let takers: [Taker; 3] = [
+        |buffer, host| buffer.read_into(host),
+        |buffer, host| copy::run(buffer.device(), 2, buffer, host),
+        |buffer, host| ambidex::ops::inclusive_sum(buffer.device(), buffer, host),
+    ];
+    each_alone(|device| {
+        let (good, bad) = (device.upload(&[1, 1])?, device.upload(&[1, 0])?);
+        for take in takers {
+            // With nothing left to compile, a GPU has not yet met the fault when the buffer is taken.
+            let mut buffer = device.zeros(2)?;
+            divide::run(device, 2, &good, &mut buffer)?;
+            take(&buffer, &mut [0; 2])?;
+            let (launched, mut host) = (divide::run(device, 2, &bad, &mut buffer), [7; 2]);
+            assert_eq!((take(&buffer, &mut host), host), (Err(fault(device, launched)), [7; 2]));
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn overwriting_the_whole_buffer_clears_poison() {
     type Cure = fn(&mut Buffer<u32>) -> Result<()>;
     let cures: [Cure; 4] = [

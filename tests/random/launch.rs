@@ -83,7 +83,7 @@ impl Case {
             let region = |n: usize| Region { allocation: &*allocations[n], offset: 0, bytes: self.buffers[n].len() };
             contents.iter().enumerate().try_for_each(|(n, bytes)| memory.write(region(n), bytes))?;
             launch(&(0..contents.len()).map(|n| Binding::Device(region(n))).collect::<Vec<_>>())?;
-            contents.iter_mut().enumerate().try_for_each(|(n, bytes)| memory.read(region(n), bytes))?;
+            contents.iter_mut().enumerate().try_for_each(|(n, bytes)| memory.read(region(n), bytes, &[]))?;
         } else {
             let mut words: Vec<Vec<u64>> = contents.iter().map(|bytes| bytemuck::pod_collect_to_vec(bytes)).collect();
             let bind = |(words, bytes): (&mut Vec<u64>, &Vec<u8>)| Binding::Host {

@@ -71,8 +71,8 @@ pub trait DeviceMemory: Send + Sync {
         self.allocate(bytes)
     }
     fn write(&self, to: Region<'_>, bytes: &[u8]) -> Result<()>;
-    /// Waits for earlier work, and settles its outcomes.
-    fn read(&self, from: Region<'_>, into: &mut [u8]) -> Result<()>;
+    /// Waits for earlier work, and settles its outcomes. If one of `after` has failed, `into` stays as it is.
+    fn read(&self, from: Region<'_>, into: &mut [u8], after: &[Outcome]) -> Result<()>;
     /// Repeats one element's bytes over the region.
     fn fill(&self, to: Region<'_>, element: &[u8]) -> Result<()>;
     /// The regions have one length and do not overlap, but may share an allocation.
@@ -117,7 +117,7 @@ pub struct Launch<'a> {
     /// One for each of `Function::buffers`. A per-point one holds exactly the domain's points.
     pub buffers: &'a [Binding<'a>],
     /// Earlier launches of this device, unsettled when last seen, whose results this one takes.
-    /// If one of them fails, this one does not run, and its outcome is the same error.
+    /// If one of them fails, this one's outcome is the same error, and at most its device memory shows that it ran.
     pub after: &'a [Outcome],
 }
 

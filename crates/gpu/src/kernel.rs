@@ -259,7 +259,7 @@ impl Executable for Kernel {
         // A launch that prints is waited for, so that its lines come in order with the caller's own.
         if let Some(log) = &log {
             let mut words = vec![0; code.wgsl.log_words()];
-            self.gpu.download(log.span(log_bytes), bytemuck::cast_slice_mut(&mut words)).map_err(|cause| {
+            self.gpu.download(log.span(log_bytes), bytemuck::cast_slice_mut(&mut words), &[]).map_err(|cause| {
                 error!(Device, "kernel `{}` ran, but what it printed cannot be read: {cause}", code.wgsl.name)
             })?;
             records().print(&words);

@@ -177,8 +177,8 @@ impl DeviceMemory for Gpu {
         self.stretch(to)?.spans().try_for_each(|(done, span)| self.upload(span, &bytes[done..][..span.bytes]))
     }
 
-    fn read(&self, from: Region<'_>, into: &mut [u8]) -> Result<()> {
-        self.read_stretch(self.stretch(from)?, into)
+    fn read(&self, from: Region<'_>, into: &mut [u8], after: &[Outcome]) -> Result<()> {
+        self.read_stretch(self.stretch(from)?, into, after)
     }
 
     fn fill(&self, to: Region<'_>, element: &[u8]) -> Result<()> {

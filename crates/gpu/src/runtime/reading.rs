@@ -50,7 +50,7 @@ impl Job {
             .map_err(|_| error!(OutOfMemory, "cannot allocate {} bytes of host memory", self.bytes))
             .and_then(|()| {
                 bytes.resize(self.bytes, 0);
-                self.gpu.read_stretch(self.snapshot.whole(), &mut bytes).map(|()| bytes)
+                self.gpu.read_stretch(self.snapshot.whole(), &mut bytes, &[]).map(|()| bytes)
             });
         let mut state = self.state.lock();
         state.result = Some(result);

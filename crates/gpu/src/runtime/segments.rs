@@ -2,7 +2,11 @@
 
 use super::{Contents, Gpu, Memory, Span};
 use crate::schedule::MAX_RUN_BYTES;
-use ambidex_core::{Result, backend::Region, error};
+use ambidex_core::{
+    Result,
+    backend::{Outcome, Region},
+    error,
+};
 use smallvec::SmallVec;
 
 const MAX_SEGMENTS: usize = 256;
@@ -111,11 +115,11 @@ impl Gpu {
         })
     }
 
-    pub(super) fn read_stretch(&self, from: Stretch<'_>, into: &mut [u8]) -> Result<()> {
+    pub(super) fn read_stretch(&self, from: Stretch<'_>, into: &mut [u8], after: &[Outcome]) -> Result<()> {
         if into.is_empty() {
             return self.finish();
         }
-        from.spans().try_for_each(|(done, span)| self.download(span, &mut into[done..][..span.bytes]))
+        from.spans().try_for_each(|(done, span)| self.download(span, &mut into[done..][..span.bytes], after))
     }
 
     pub(super) fn copy_stretch(&self, from: Stretch<'_>, to: Stretch<'_>) -> Result<()> {

@@ -4,9 +4,10 @@
 use super::{
     Gpu, Span,
     batch::Command,
+    faults::first_failure,
     staging::{MAX_BUFFERS, largest},
 };
-use ambidex_core::Result;
+use ambidex_core::{Result, backend::Outcome};
 use parking_lot::Mutex;
 use std::{num::NonZero, sync::LazyLock, thread};
 use wgpu::MapMode;
@@ -86,14 +87,15 @@ impl Gpu {
         Ok(())
     }
 
-    pub(crate) fn download(&self, from: Span<'_>, into: &mut [u8]) -> Result<()> {
+    /// Leaves `into` as it is if one of `after` fails.
+    pub(crate) fn download(&self, from: Span<'_>, into: &mut [u8], after: &[Outcome]) -> Result<()> {
         let size = chunk_bytes(self, into.len());
         in_parallel(into.chunks_mut(size).enumerate(), |(n, chunk)| {
-            self.download_chunk(from.part(n * size, chunk.len()), chunk)
+            self.download_chunk(from.part(n * size, chunk.len()), chunk, after)
         })
     }
 
-    fn download_chunk(&self, from: Span<'_>, into: &mut [u8]) -> Result<()> {
+    fn download_chunk(&self, from: Span<'_>, into: &mut [u8], after: &[Outcome]) -> Result<()> {
         let start = from.offset & !3;
         let bytes = from.end().next_multiple_of(4) - start;
         let (lease, staging) = self.downloads.lease(self, bytes)?;
@@ -103,7 +105,9 @@ impl Gpu {
         let mapping = self.context.map(&staging, MapMode::Read, bytes);
         self.wait(mark.as_ref())?;
         self.context.read(&staging, &mapping, bytes, |words| {
-            into.copy_from_slice(&words[from.offset - start..][..from.bytes])
+            if first_failure(after).is_none() {
+                into.copy_from_slice(&words[from.offset - start..][..from.bytes]);
+            }
         })?;
         lease.end(staging, None);
         Ok(())
