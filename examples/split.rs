@@ -26,6 +26,8 @@ fn main() -> ambidex::Result<()> {
     let (mut outputs, mut times) = (vec![vec![0; POINTS]; devices.len()], vec![Vec::new(); devices.len()]);
     for round in 0..31 {
         for ((device, out), times) in devices.iter().zip(&mut outputs).zip(&mut times) {
+            // A device that has been idle during the others' turns is slow to start.
+            scramble::run(device, POINTS, out)?;
             out.fill(0);
             let start = Instant::now();
             scramble::run(device, POINTS, out)?;

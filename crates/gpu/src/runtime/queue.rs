@@ -21,6 +21,9 @@ use wgpu::BufferUsages as Usage;
 const MAX_RUNNING: usize = 14;
 const _: () = assert!((MAX_RUNNING + 2) * MAX_COMMANDS <= SLOTS);
 
+/// After a wait the GPU is idle, so the first batch is this short. Each one after it is twice as long.
+const FIRST_COMMANDS: usize = 16;
+
 /// How long a thread that waits keeps asking before it sleeps. From sleep, it may wake 0.4 ms after the work ends.
 const SPIN: Duration = Duration::from_millis(20);
 
@@ -32,6 +35,8 @@ pub(super) struct Queue {
     /// Whether the worker has to be woken for new work.
     pub asleep: bool,
     submissions: u64,
+    /// The last submission that somebody waited for.
+    awaited: u64,
     /// The first ticket whose slot no submission reads back.
     unread: u64,
     spare_readbacks: Vec<wgpu::Buffer>,
@@ -78,7 +83,8 @@ impl Gpu {
         self.alive()?;
         let mut queue = self.queue.lock();
         let value = add(&mut queue)?;
-        if urgent || queue.batch.commands.len() >= MAX_COMMANDS {
+        let doublings = (queue.submissions - queue.awaited).min((MAX_COMMANDS / FIRST_COMMANDS).ilog2().into());
+        if urgent || queue.batch.commands.len() >= FIRST_COMMANDS << doublings {
             self.flush(&mut queue)?;
         }
         if std::mem::take(&mut queue.asleep) {
@@ -240,6 +246,7 @@ impl Gpu {
     pub(super) fn submit(&self) -> Result<Option<Mark>> {
         let mut queue = self.queue.lock();
         self.flush(&mut queue)?;
+        queue.awaited = queue.submissions;
         Ok(queue.running.back().map(|last| last.mark.clone()))
     }
 
