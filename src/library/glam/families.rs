@@ -34,6 +34,10 @@ pub trait Vector:
 
     /// Whether glam holds it in a SIMD register, and so orders some operations differently.
     const SIMD: bool;
+    /// Whether that register is x86's. AArch64's code has an order of its own.
+    const SSE: bool = Self::SIMD && Vec4::USES_SSE2;
+    /// Whether glam fuses the second multiplication of its cross product.
+    const FUSED: bool = Self::SIMD && (Vec4::USES_NEON || cfg!(target_feature = "fma"));
 }
 
 pub trait Vector2: Vector {}
@@ -148,6 +152,12 @@ pub(crate) fn reduce<V: Vector>(v: V, combine: impl Fn(V::Field, V::Field) -> V:
     } else {
         fold(count::<V>(), |index| at(v, index), combine)
     }
+}
+
+/// `a * b - c * d`, rounded as in a cross product of `V`s.
+#[library]
+pub(crate) fn crossed<V: Vector>([a, b, c, d]: [f32; 4]) -> f32 {
+    if V::FUSED { (-c).mul_add(d, a * b) } else { a * b - c * d }
 }
 
 #[library]

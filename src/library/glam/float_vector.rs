@@ -91,7 +91,7 @@ impl<V: FloatVector> V {
         (self.length_squared() - 1.0).abs() <= 2e-4
     }
     fn normalize(self) -> V {
-        if V::SIMD { self / self.length() } else { self * self.length_recip() }
+        if V::SSE { self / self.length() } else { self * self.length_recip() }
     }
     fn try_normalize(self) -> Option<V> {
         let reciprocal = self.length_recip();

@@ -1,6 +1,6 @@
 //! Linear algebra on square matrices.
 
-use super::families::{Matrix, at, build, count, each, fold, paired, tabulate};
+use super::families::{Matrix, Vector, at, build, count, crossed, each, fold, paired, tabulate};
 use crate::library::intrinsics::{field_at, transmute};
 use ambidex_macros::library;
 use glam::{Mat2, Mat3, Mat3A, Mat4, Vec2, Vec3, Vec3A, Vec4};
@@ -38,11 +38,17 @@ fn adjugate<M: Matrix>(m: M) -> M {
             if row == column { entry(m, 1 - column, 1 - row) } else { -entry(m, 1 - column, 1 - row) }
         } else if count::<M>() == 3 {
             let after = |columns: usize, rows: usize| entry(m, (column + columns) % 3, (row + rows) % 3);
-            after(1, 1) * after(2, 2) - after(2, 1) * after(1, 2)
+            crossed::<M::Field>([after(1, 1), after(2, 2), after(1, 2), after(2, 1)])
         } else {
             cofactor(m, column, row)
         }
     })
+}
+
+/// The cofactors of the first column, whose dot product with it is the determinant.
+#[library]
+fn first_cofactors<M: Matrix>(m: M) -> M::Field {
+    each(adjugate(m), |column| at(column, 0))
 }
 
 #[library(Matrices)]
@@ -72,10 +78,15 @@ impl<M: Matrix> M {
     }
 
     fn determinant(&self) -> f32 {
-        at(*self, 0).dot(each(adjugate(*self), |column| at(column, 0)))
+        let (first, cofactors) = (at(*self, 0), first_cofactors(*self));
+        if <M::Field>::SSE {
+            first.dot(cofactors)
+        } else {
+            fold(count::<M>(), |row| at(first * cofactors, row), |a, b| a + b)
+        }
     }
     fn inverse(&self) -> M {
-        adjugate(*self) * (1.0 / self.determinant())
+        adjugate(*self) * (1.0 / at(*self, 0).dot(first_cofactors(*self)))
     }
     fn try_inverse(&self) -> Option<M> {
         Some(self.inverse()).filter(|inverse| inverse.is_finite())

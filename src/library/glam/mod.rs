@@ -1,6 +1,6 @@
 //! glam's vectors, masks, matrices, transforms and quaternion. Lowering does the operators that work field by field.
 //!
-//! Floats are combined in the order that glam uses on x86-64, so a CPU gives the same bits.
+//! Floats are combined in the order that glam uses on the host, so a CPU gives the same bits.
 
 #[path = "float_ext.rs"]
 pub mod __float_ext;

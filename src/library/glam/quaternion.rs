@@ -138,7 +138,7 @@ impl Quat {
         1.0 / self.length()
     }
     fn normalize(self) -> Quat {
-        self / self.length()
+        Quat::from_vec4(Vec4::from(self).normalize())
     }
     fn is_finite(self) -> bool {
         Vec4::from(self).is_finite()
@@ -173,11 +173,11 @@ impl Quat {
         (q * self.w + Quat::from_array(i) * self.x) + (Quat::from_array(j) * self.y + Quat::from_array(k) * self.z)
     }
     fn mul_vec3(self, v: Vec3) -> Vec3 {
-        let (axis, w) = (self.xyz(), self.w);
-        v * (w * w - axis.length_squared()) + axis * (v.dot(axis) * 2.0) + axis.cross(v) * (w * 2.0)
+        self.mul_vec3a(v.into()).into()
     }
     fn mul_vec3a(self, v: Vec3A) -> Vec3A {
-        self.mul_vec3(v.into()).into()
+        let (axis, w) = (self.xyz().to_vec3a(), self.w);
+        v * (w * w - axis.length_squared()) + axis * (v.dot(axis) * 2.0) + axis.cross(v) * (w * 2.0)
     }
 }
 

@@ -1,7 +1,7 @@
 //! What every vector and every mask has.
 
 use super::families::{
-    Mask, SignedVector, Vector, Vector2, Vector3, Vector4, at, build, count, each, fold, paired, reduce,
+    Mask, SignedVector, Vector, Vector2, Vector3, Vector4, at, build, count, crossed, each, fold, paired, reduce,
 };
 use crate::library::intrinsics::{cast, transmute};
 use ambidex_macros::library;
@@ -48,7 +48,7 @@ impl<V: Vector> V {
 
     fn dot(self, other: V) -> V::Field {
         let products = self * other;
-        if V::SIMD && count::<V>() == 4 { products.xzyw().element_sum() } else { products.element_sum() }
+        if V::SSE && count::<V>() == 4 { products.xzyw().element_sum() } else { products.element_sum() }
     }
     fn dot_into_vec(self, other: V) -> V {
         build(|_| self.dot(other))
@@ -60,7 +60,7 @@ impl<V: Vector> V {
         reduce(self, |a, b| a + b)
     }
     fn element_product(self) -> V::Field {
-        reduce(self, |a, b| a * b)
+        if V::SSE { reduce(self, |a, b| a * b) } else { fold(count::<V>(), |index| at(self, index), |a, b| a * b) }
     }
 
     fn min(self, other: V) -> V {
@@ -151,7 +151,12 @@ impl<V: Vector3> V {
         self.xy()
     }
     fn cross(self, other: V) -> V {
-        transmute(self.yzx() * other.zxy() - other.yzx() * self.zxy())
+        let factors = [self.yzx(), other.zxy(), self.zxy(), other.yzx()];
+        if V::FUSED {
+            build(|index| transmute(crossed::<V>(factors.map(|factor| transmute(at(factor, index))))))
+        } else {
+            transmute(factors[0] * factors[1] - factors[2] * factors[3])
+        }
     }
 }
 
