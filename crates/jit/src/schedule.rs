@@ -23,7 +23,7 @@ const MIN_SHARED_NANOS: f32 = 10_000.0;
 /// Launches that follow one another closely find the helpers awake, which makes sharing this many times cheaper.
 const SERIES_DISCOUNT: f32 = 3.0;
 /// A chunk is long enough to make light of claiming it, and short enough that threads end together.
-const CHUNK_NANOS: Range<f32> = 1_500.0..100_000.0;
+const CHUNK_NANOS: Range<f32> = 1_500.0..25_000.0;
 /// Locality does not excuse a longer chunk than this.
 const MAX_LOCAL_NANOS: f32 = 400_000.0;
 /// A guess, for a kernel that has not been timed.
