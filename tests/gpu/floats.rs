@@ -4,6 +4,7 @@ use crate::common::each_gpu;
 use ambidex::prelude::*;
 
 #[kernel]
+#[allow(clippy::manual_clamp, reason = "`clamp` treats NaN differently")]
 fn tempting(_: &Space, input: &[f32; 2], out: &mut [f32; 18]) {
     let [a, b] = *input;
     let sum = a + b;
