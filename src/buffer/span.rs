@@ -45,15 +45,14 @@ impl<'a> Span<'a> {
 
     pub(crate) fn read(self, into: &mut [u8]) -> Result<()> {
         let _span = self.trace("read");
-        match self.acquire(false)? {
+        self.storage.flush_flows(false, None);
+        let mut unsettled = Outcomes::new();
+        self.storage.health(&mut unsettled)?;
+        match self.binding()? {
             _ if self.bytes == 0 => {}
             // SAFETY: the span is within the allocation, and its borrow keeps writers away.
             Binding::Host { start, bytes } => host::copy(unsafe { slice::from_raw_parts(start, bytes) }, into),
-            Binding::Device(region) => {
-                let mut unsettled = Outcomes::new();
-                self.storage.health(&mut unsettled)?;
-                self.device_memory().read(region, into, &unsettled)?;
-            }
+            Binding::Device(region) => self.device_memory().read(region, into, &unsettled)?,
         }
         // The wait may have shown that a launch failed.
         self.storage.check()

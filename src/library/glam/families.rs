@@ -146,11 +146,16 @@ pub(crate) fn fold<T>(len: usize, item: impl Fn(usize) -> T, combine: impl Fn(T,
 }
 
 #[library]
+pub(crate) fn fold_fields<V: Vector>(v: V, combine: impl Fn(V::Field, V::Field) -> V::Field) -> V::Field {
+    fold(count::<V>(), |index| at(v, index), combine)
+}
+
+#[library]
 pub(crate) fn reduce<V: Vector>(v: V, combine: impl Fn(V::Field, V::Field) -> V::Field) -> V::Field {
     if V::SIMD && count::<V>() == 4 {
         combine(combine(at(v, 0), at(v, 1)), combine(at(v, 2), at(v, 3)))
     } else {
-        fold(count::<V>(), |index| at(v, index), combine)
+        fold_fields(v, combine)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Linear algebra on square matrices.
 
-use super::families::{Matrix, Vector, at, build, count, crossed, each, fold, paired, tabulate};
+use super::families::{Matrix, Vector, at, build, count, crossed, each, fold, fold_fields, paired, tabulate};
 use crate::library::intrinsics::{field_at, transmute};
 use ambidex_macros::library;
 use glam::{Mat2, Mat3, Mat3A, Mat4, Vec2, Vec3, Vec3A, Vec4};
@@ -45,12 +45,6 @@ fn adjugate<M: Matrix>(m: M) -> M {
     })
 }
 
-/// The cofactors of the first column, whose dot product with it is the determinant.
-#[library]
-fn first_cofactors<M: Matrix>(m: M) -> M::Field {
-    each(adjugate(m), |column| at(column, 0))
-}
-
 #[library(Matrices)]
 impl<M: Matrix> M {
     fn from_diagonal(diagonal: M::Diagonal) -> M {
@@ -78,15 +72,13 @@ impl<M: Matrix> M {
     }
 
     fn determinant(&self) -> f32 {
-        let (first, cofactors) = (at(*self, 0), first_cofactors(*self));
-        if <M::Field>::SSE {
-            first.dot(cofactors)
-        } else {
-            fold(count::<M>(), |row| at(first * cofactors, row), |a, b| a + b)
-        }
+        let (first, cofactors) = (at(*self, 0), adjugate(*self).row(0));
+        if <M::Field>::SSE { first.dot(cofactors) } else { fold_fields(first * cofactors, |a, b| a + b) }
     }
     fn inverse(&self) -> M {
-        adjugate(*self) * (1.0 / at(*self, 0).dot(first_cofactors(*self)))
+        // On AArch64, glam sums this determinant in another order than `determinant` does.
+        let cofactors = adjugate(*self);
+        cofactors * (1.0 / at(*self, 0).dot(cofactors.row(0)))
     }
     fn try_inverse(&self) -> Option<M> {
         Some(self.inverse()).filter(|inverse| inverse.is_finite())

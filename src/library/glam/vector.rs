@@ -1,7 +1,8 @@
 //! What every vector and every mask has.
 
 use super::families::{
-    Mask, SignedVector, Vector, Vector2, Vector3, Vector4, at, build, count, crossed, each, fold, paired, reduce,
+    Mask, SignedVector, Vector, Vector2, Vector3, Vector4, at, build, count, crossed, each, fold, fold_fields, paired,
+    reduce,
 };
 use crate::library::intrinsics::{cast, transmute};
 use ambidex_macros::library;
@@ -60,7 +61,7 @@ impl<V: Vector> V {
         reduce(self, |a, b| a + b)
     }
     fn element_product(self) -> V::Field {
-        if V::SSE { reduce(self, |a, b| a * b) } else { fold(count::<V>(), |index| at(self, index), |a, b| a * b) }
+        if V::SSE { reduce(self, |a, b| a * b) } else { fold_fields(self, |a, b| a * b) }
     }
 
     fn min(self, other: V) -> V {

@@ -35,7 +35,7 @@ pub(super) struct Queue {
     /// Whether the worker has to be woken for new work.
     pub asleep: bool,
     submissions: u64,
-    /// The last submission that somebody waited for.
+    /// The last submission that `submit` gave, usually to somebody who then waited for it.
     awaited: u64,
     /// The first ticket whose slot no submission reads back.
     unread: u64,
