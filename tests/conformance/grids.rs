@@ -199,3 +199,24 @@ fn an_empty_grid_does_nothing() {
         Ok(())
     });
 }
+
+/// In a narrow grid, `x / 64` is the same in all the lanes of a vector.
+#[kernel]
+fn scale_block(space: &Space, out: &mut [usize; 2], scale: f32, shift: f32) {
+    let block = (space.x / 64) as f32;
+    *out = [(block * scale) as usize, (block + shift) as usize * space.size_x + space.y];
+}
+
+#[test]
+fn casts_of_a_block_number_are_right_at_every_width() {
+    each(|device| {
+        for width in 1..=70 {
+            for shift in [2.5, 3e9] {
+                let mut out = vec![[0; 2]; width * 4];
+                scale_block::run(device, [width, 4], &mut out, 1.5, shift)?;
+                assert_same(&out, &plain([width, 4, 1], |space, out| scale_block(space, out, 1.5, shift)));
+            }
+        }
+        Ok(())
+    });
+}

@@ -1,6 +1,6 @@
 //! Whole programs, against the plain function.
 
-use crate::{ODD_SIZES, common::*, plain, random_floats};
+use crate::{ODD_SIZES, common::*, counting, plain, random_floats};
 use ambidex::prelude::*;
 
 /// The CPU's arithmetic has the plain function's bits. A GPU's driver may fuse.
@@ -180,6 +180,30 @@ fn one_kernel_serves_changing_sizes_and_scalars() {
                 assert_same(&got, &plain([n, 1, 1], |space, out| stride(space, &table, out, step, start)));
             }
         }
+        Ok(())
+    });
+}
+
+#[kernel]
+fn print_beside_an_array(space: &Space, key: &u32, out: &mut u32) {
+    let mut table = [0; 40];
+    for i in 0..table.len() {
+        table[(i + *key as usize) % table.len()] = i as u32 + 1000;
+    }
+    if space.x == 5 {
+        println!("three values that differ from point to point: {} {} {}", key, key * 3, key ^ 9);
+    }
+    *out = table[space.x % 2];
+}
+
+#[test]
+fn a_print_leaves_local_arrays_alone() {
+    let keys = counting(100);
+    let expected = plain([100, 1, 1], |space, out| print_beside_an_array(space, &keys[space.x], out));
+    each(|device| {
+        let mut out = vec![0; 100];
+        print_beside_an_array::run(device, 100, &keys, &mut out)?;
+        assert_same(&out, &expected);
         Ok(())
     });
 }

@@ -237,6 +237,7 @@ impl Vectoriser<'_> {
     }
 
     /// Runs `usual` if the scalar `condition` holds, and else `rare`. Both give a value, or neither does.
+    /// Where `usual` gives a vector, `rare` may give a scalar.
     pub(super) fn either(
         &mut self,
         condition: Value,

@@ -16,6 +16,7 @@ impl<'a, F: FnMut(&mut Vectoriser<'a>, &[Value]) -> Option<Value>> LaneWork<'a> 
 
 impl<'a> Vectoriser<'a> {
     pub(super) fn slot(&self, number: usize) -> Address {
+        assert!(number < self.slots, "slot {number} has no room in scratch memory");
         self.scratch_at(scratch::SLOTS + number * scratch::SLOT_BYTES)
     }
 

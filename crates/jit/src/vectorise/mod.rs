@@ -31,7 +31,7 @@ pub use plan::{Fit, MAX_SMALL_POSITIONS, Plan};
 
 use crate::{
     Target,
-    frame::{FaultExit, scratch},
+    frame::{FaultExit, PRINT_HEADER, scratch},
     vir::{Address, Builder, Program, Stability, Value},
 };
 use ambidex_core::{
@@ -82,10 +82,11 @@ pub fn vectorise(variant: &mut Variant, target: Target, fit: Fit) -> Result<Vect
 
     let (mut slots, mut print_values) = (lanes::OPERAND_SLOTS, None);
     function.body.walk(&mut |stmt| {
-        if let Stmt::Check { values, .. } | Stmt::Print { values, .. } = stmt {
+        if let Stmt::Check { values, .. } = stmt {
             slots = slots.max(values.len());
         }
         if let Stmt::Print { values, .. } = stmt {
+            slots = slots.max(PRINT_HEADER + values.len());
             print_values = print_values.max(Some(values.len()));
         }
     });
@@ -108,6 +109,7 @@ pub fn vectorise(variant: &mut Variant, target: Target, fit: Fit) -> Result<Vect
         params,
         end,
         scratch_bytes: scratch::SLOTS + slots * scratch::SLOT_BYTES,
+        slots,
         arrays: FxHashMap::default(),
         region: tiles::Region::default(),
         known: SecondaryMap::new(),
@@ -154,6 +156,8 @@ struct Vectoriser<'a> {
     /// The item that the call stops before.
     end: Value,
     scratch_bytes: usize,
+    /// How many slots come before the arrays in scratch memory.
+    slots: usize,
     arrays: FxHashMap<Array, i32>,
     region: tiles::Region,
     turn: sweep::Turn,

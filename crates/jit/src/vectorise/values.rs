@@ -1,4 +1,5 @@
-//! Values. A uniform one is a scalar. A varying one is a vector, made only where something needs it.
+//! Values. A uniform one is a scalar. A varying one is made only where something needs it. It is a vector, unless
+//! the turn's place shows all its lanes to be equal, as it does for `x / 64` in a row that fits one register.
 
 use super::{Vectoriser, affine::Affine};
 use crate::vir::{Ty, Value};
@@ -75,7 +76,7 @@ impl Vectoriser<'_> {
         self.b.splat(plain, self.turn.lanes)
     }
 
-    /// A scalar if the value is uniform.
+    /// A scalar if the value is uniform, and perhaps if it is not.
     pub(super) fn value(&mut self, value: ir::Value) -> Value {
         if let Some(plain) = self.known[value].plain.filter(|&plain| self.is_visible(plain)) {
             return plain;

@@ -34,7 +34,7 @@ struct OpenLoop {
     header: Block,
 }
 
-/// A place further on, where paths meet.
+/// A place further on, where paths meet. The first jump to it fixes the types of its values.
 #[derive(Default)]
 pub struct Join {
     edges: Vec<(Block, Vec<Value>)>,
@@ -157,6 +157,7 @@ impl Builder {
             return value;
         }
         let op = key.1.clone();
+        debug_assert!(self.lanes_agree(ty, &op), "{op:?} mixes numbers of lanes");
         let value = if op.is_constant() {
             self.program.values.push(ValueData { ty, op, block: Block::new(0) })
         } else {
@@ -167,6 +168,21 @@ impl Builder {
         };
         self.values.insert(key, value);
         value
+    }
+
+    /// Whether an operation that works lane by lane has as many in each operand as in its result.
+    fn lanes_agree(&self, ty: Ty, op: &Op) -> bool {
+        let is_lanewise = matches!(
+            op,
+            Op::Unary(..)
+                | Op::Binary(..)
+                | Op::Compare(..)
+                | Op::Convert(..)
+                | Op::Select(..)
+                | Op::Fma(..)
+                | Op::Fused(..)
+        );
+        !is_lanewise || op.operands().into_iter().all(|operand| self.ty(operand).lanes == ty.lanes)
     }
 
     fn append(&mut self, block: Block, ty: Ty, op: Op) -> Value {
@@ -277,10 +293,17 @@ impl Builder {
         self.end(End::Return(status));
     }
 
-    /// Gives masks the shapes of `like`.
+    /// Gives arguments the types of `like`. A scalar stands for itself in every lane, and a mask takes either shape.
     fn conform(&mut self, args: &[Value], like: &[Value]) -> Vec<Value> {
-        let shapes: Vec<_> = like.iter().map(|&value| self.ty(value)).collect();
-        args.iter().zip(shapes).map(|(&arg, ty)| if ty.is_mask() { self.reshape(arg, ty.wide) } else { arg }).collect()
+        assert_eq!(args.len(), like.len(), "paths meet with different numbers of values");
+        let conform = |(&arg, &model)| {
+            let ty = self.ty(model);
+            let arg = self.splat(arg, ty.lanes);
+            let arg = if ty.is_mask() { self.reshape(arg, ty.wide) } else { arg };
+            assert_eq!(self.ty(arg), ty, "paths meet with values of different types");
+            arg
+        };
+        args.iter().zip(like).map(conform).collect()
     }
 
     /// Does nothing where code is unreachable, as do the other ways to leave a block.

@@ -329,6 +329,7 @@ impl Builder {
         if self.ty(a).lanes == lanes {
             return a;
         }
+        assert!(!self.ty(a).is_vector(), "a vector cannot change its number of lanes");
         let ty = self.vector_ty(self.ty(a).element, lanes);
         match *self.program.op(a) {
             Op::Const(bits) => self.constant(ty, bits),
