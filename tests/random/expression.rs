@@ -61,7 +61,7 @@ impl Generator {
     }
 
     /// From a read-only memory.
-    fn load(&mut self, ty: Type) -> Value {
+    pub fn load(&mut self, ty: Type) -> Value {
         let (memory, size, len) = match self.pick(&[DATA, DATA, SMALL, 6, 7]) {
             6 => (self.args, 8, self.constant(Type::I64, 6)),
             7 => (self.table, 8, self.constant(Type::I64, 8)),
@@ -179,9 +179,8 @@ impl Generator {
     fn index_leaf(&mut self) -> Value {
         use Builtin::*;
         let axis = self.random.u8(..self.style.rank as u8);
-        let builtin = match self.random.u8(..14) {
+        let builtin = match self.random.u8(..16) {
             0..=4 if !self.indices.is_empty() => return self.indices[self.random.usize(..self.indices.len())],
-            5 if self.one_in(4) => return self.saturating_cast(),
             5 => return self.small_argument(),
             6 => {
                 let bits = self.random.u64(..6);
@@ -192,17 +191,33 @@ impl Generator {
                 self.pick(&[Tile(axis), Cell(axis), TileSize(axis), CellIndex, TileIndex])
             }
             10 => Index,
+            11 if self.random.bool() => return self.saturating_cast(),
+            11 => return self.block_of_columns(),
             _ => self.pick(&[Point(0), Point(axis)]),
         };
         self.builtin(builtin)
     }
 
+    /// The number of a block of columns, as in `x / 64`. It may differ between points, but seldom does in one vector.
+    fn block_of_columns(&mut self) -> Value {
+        let column = self.builtin(Builtin::Point(0));
+        let (op, by) = self.pick(&[(UDiv, 16), (UDiv, 64), (UDiv, 100), (UShr, 5), (UShr, 8)]);
+        self.binary_const(op, column, by)
+    }
+
     /// `float as usize`, as lowering makes it.
     fn saturating_cast(&mut self) -> Value {
-        let (ty, point) = (self.float_type(), self.builtin(Builtin::Point(0)));
-        let (centred, scale) = (self.binary_const(Sub, point, 3), self.pick(&[0.5, 2f64.powi(27), 2f64.powi(60)]));
-        let (whole, [scale, zero, limit]) =
-            (self.convert(SignedToFloat, centred, ty), [scale, 0.0, 2f64.powi(64)].map(|x| self.b.float(ty, x)));
+        let ty = self.float_type();
+        let place = match self.random.u8(..3) {
+            0 => self.builtin(Builtin::Point(0)),
+            1 => self.block_of_columns(),
+            _ => self.index(1),
+        };
+        let centre = if self.random.bool() { self.small_argument() } else { self.constant(Type::I64, 3) };
+        let centred = self.binary(Sub, place, centre);
+        let whole = self.convert(SignedToFloat, centred, ty);
+        let scale = self.pick(&[0.5, -0.5, 2f64.powi(27), 2f64.powi(60)]);
+        let [scale, zero, limit] = [scale, 0.0, 2f64.powi(64)].map(|x| self.b.float(ty, x));
         let float = self.binary(FMul, whole, scale);
         let (is_positive, is_large) = (self.compare(Cmp::FLt, zero, float), self.compare(Cmp::FLe, limit, float));
         let (cast, [least, most]) =

@@ -1,17 +1,29 @@
 //! Random launches of a program, and running them on any back end.
 
-use crate::program::{COUNTERS, Program, SCATTER, SHARED_COUNTERS, SLOTS, edge_bits};
+use crate::program::{COUNTERS, Program, SCATTER, SHARED_COUNTERS, SLOTS, Style, edge_bits};
 use ambidex_core::{Domain, ErrorKind, Interpreter, Result, backend::*, ir::*};
 use fastrand::Rng;
+use std::{
+    ops::{Range, RangeInclusive},
+    sync::{Arc, LazyLock},
+};
 
-/// Each buffer's bytes.
-pub type Contents = Vec<Vec<u8>>;
+/// They take in every way that a row can fill the widest vectors, and leave a tail.
+pub const WIDTHS: RangeInclusive<usize> = 1..=70;
+
+/// A buffer, and the bytes of it that a launch is given. The rest must not change.
+#[derive(Clone)]
+pub struct Viewed {
+    pub bytes: Vec<u8>,
+    pub view: Range<usize>,
+}
 
 pub struct Case {
     pub domain: Domain,
-    args: Vec<u8>,
-    buffers: Contents,
-    pub expected: Result<Contents>,
+    pub args: Vec<u8>,
+    pub buffers: Vec<Viewed>,
+    /// Whether the CPU is to take the launch for one that is too large for its caches.
+    is_heavy: bool,
 }
 
 /// Words that are often small or at an edge.
@@ -26,84 +38,149 @@ fn random_bytes(random: &mut Rng, len: usize) -> Vec<u8> {
     bytes
 }
 
-impl Case {
-    /// Launches of one shape, so that a later one may take an earlier one's variant.
-    pub fn generate(program: &Program, seed: u64) -> Vec<Self> {
-        let (function, random) = (&program.function, &mut Rng::with_seed(!seed));
-        let reference = Interpreter.load(function.clone()).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
-        let mut domain = Self::domain(program, random);
-        let generate = |_| {
-            if random.bool() {
-                domain = Self::domain(program, random);
-            }
-            let all_points: usize = domain.size.iter().product();
-            let buffers = function.buffers.iter().enumerate().map(|(n, buffer)| {
-                let len = match n {
-                    _ if buffer.per_point => domain.points(),
-                    SCATTER => all_points * SLOTS as usize,
-                    COUNTERS => all_points + SHARED_COUNTERS as usize,
-                    _ => [all_points, all_points + 1, 4 * all_points + 40, random.usize(1..40)][random.usize(..4)],
-                };
-                random_bytes(random, len * buffer.element_size as usize)
-            });
-            let buffers = buffers.collect();
-            let mut args = [random.u64(..9), random.u64(..300)].map(u64::to_le_bytes).concat();
-            args.extend(random_bytes(random, function.args_size as usize - 16));
-            let mut case = Self { domain: domain.clone(), args, buffers, expected: Ok(Vec::new()) };
-            case.expected = case.run(&Interpreter, &*reference);
-            let flaw = case.expected.as_ref().err().filter(|error| error.kind() != ErrorKind::Fault);
-            assert!(flaw.is_none(), "seed {seed} makes a wrong program: {flaw:?}");
-            case
-        };
-        (0..3).map(generate).collect()
-    }
-
-    fn domain(program: &Program, random: &mut Rng) -> Domain {
-        let (rank, tile) = (program.style.rank, program.style.tile);
-        let most = [[150, 1, 1], [70, 4, 1], [20, 4, 3]][rank - 1];
-        let mut size = most.map(|most| random.usize(1..=most));
-        if random.u8(..4) == 0 {
-            size[0] = size[0].next_multiple_of(tile.map_or(16, |tile| tile[0]));
-        }
-        let (step, len) = (tile.map_or(1, |tile| tile[rank - 1]), size[rank - 1]);
-        let start = if random.u8(..4) == 0 { random.usize(..len) / step * step } else { 0 };
-        Domain { size, rank, tile, part: start..len }
-    }
-
-    pub fn run(&self, backend: &dyn Backend, kernel: &dyn Executable) -> Result<Contents> {
-        let launch = |buffers: &[Binding<'_>]| {
-            // SAFETY: each binding is aligned, is used by nothing else, and outlives the launch.
-            // Per-point ones have an element for each point, and parts start at whole tiles.
-            unsafe { kernel.launch(Launch { domain: &self.domain, args: &self.args, buffers, after: &[] }) }?;
-            backend.sync()
-        };
-        let mut contents = self.buffers.clone();
-        if let Some(memory) = backend.memory() {
-            let allocations = contents.iter().map(|bytes| memory.allocate(bytes.len())).collect::<Result<Vec<_>>>()?;
-            let region = |n: usize| Region { allocation: &*allocations[n], offset: 0, bytes: self.buffers[n].len() };
-            contents.iter().enumerate().try_for_each(|(n, bytes)| memory.write(region(n), bytes))?;
-            launch(&(0..contents.len()).map(|n| Binding::Device(region(n))).collect::<Vec<_>>())?;
-            contents.iter_mut().enumerate().try_for_each(|(n, bytes)| memory.read(region(n), bytes, &[]))?;
-        } else {
-            let mut words: Vec<Vec<u64>> = contents.iter().map(|bytes| bytemuck::pod_collect_to_vec(bytes)).collect();
-            let bind = |(words, bytes): (&mut Vec<u64>, &Vec<u8>)| Binding::Host {
-                start: words.as_mut_ptr().cast(),
-                bytes: bytes.len(),
-            };
-            launch(&words.iter_mut().zip(&contents).map(bind).collect::<Vec<_>>())?;
-            for (bytes, words) in contents.iter_mut().zip(&words) {
-                *bytes = bytemuck::cast_slice(words)[..bytes.len()].to_vec();
-            }
-        }
-        Ok(contents)
+pub fn random_width(style: Style, random: &mut Rng) -> usize {
+    match random.u8(..24) {
+        // Long rows are aligned, run in strips, and shared among threads.
+        0 => random.usize(250..700),
+        1..=4 => random.usize(1..=150).next_multiple_of(style.tile.map_or(16, |tile| tile[0])),
+        5..=12 => random.usize(1..=16),
+        _ => random.usize(WIDTHS),
     }
 }
 
-pub fn first_difference(function: &Function, got: &Contents, expected: &Contents) -> Option<String> {
-    function.buffers.iter().zip(got.iter().zip(expected)).find_map(|(buffer, (got, expected))| {
-        let size = buffer.element_size as usize;
-        let (at, (got, expected)) =
-            got.chunks(size).zip(expected.chunks(size)).enumerate().find(|(_, (a, b))| a != b)?;
-        Some(format!("{}[{at}] is {got:x?} instead of {expected:x?}", buffer.name))
-    })
+/// A grid of this width, or a part of one.
+pub fn random_domain(style: Style, width: usize, random: &mut Rng) -> Domain {
+    let Style { rank, tile, .. } = style;
+    let size = match rank {
+        1 => [width, 1, 1],
+        2 => [width, random.usize(1..=(200 / width).clamp(3, 20)), 1],
+        _ => [width, random.usize(1..=(60 / width).clamp(2, 5)), random.usize(1..=3)],
+    };
+    let len = size[rank - 1];
+    let step = tile.filter(|_| style.cooperative).map_or(1, |tile| tile[rank - 1]);
+    let start = if random.u8(..4) == 0 { random.usize(..len) / step * step } else { 0 };
+    let end = if random.u8(..4) == 0 { random.usize(start + 1..=len).next_multiple_of(step).min(len) } else { len };
+    Domain { size, rank, tile, part: start..end }
+}
+
+/// A program on a back end.
+pub struct Loaded<'a> {
+    backend: &'a dyn Backend,
+    kernel: Arc<dyn Executable>,
+}
+
+impl<'a> Loaded<'a> {
+    pub fn new(backend: &'a dyn Backend, program: &Program) -> Result<Self> {
+        let mut function = program.function.clone();
+        if backend.kind() == DeviceKind::Cpu {
+            // The CPU judges a launch by the size of its buffers, so one that is never touched can make it heavy.
+            let position = function.buffers.len() as u32;
+            let ballast = BufferParam { name: "ballast".into(), position, ..function.buffers[0].clone() };
+            function.buffers.push(ballast);
+        }
+        Ok(Self { backend, kernel: backend.load(function)? })
+    }
+
+    /// Gives the buffers afterwards.
+    pub fn run(&self, case: &Case) -> Result<Vec<Viewed>> {
+        let mut buffers = case.buffers.clone();
+        match self.backend.memory() {
+            Some(memory) => self.run_in_device_memory(case, memory, &mut buffers)?,
+            None => self.run_in_host_memory(case, &mut buffers)?,
+        }
+        Ok(buffers)
+    }
+
+    fn run_in_device_memory(&self, case: &Case, memory: &dyn DeviceMemory, buffers: &mut [Viewed]) -> Result<()> {
+        let allocations = buffers.iter().map(|it| memory.allocate(it.bytes.len())).collect::<Result<Vec<_>>>()?;
+        let mut bindings = Vec::new();
+        for (Viewed { bytes, view }, allocation) in buffers.iter().zip(&allocations) {
+            memory.write(Region { allocation: &**allocation, offset: 0, bytes: bytes.len() }, bytes)?;
+            bindings.push(Binding::Device(Region { allocation: &**allocation, offset: view.start, bytes: view.len() }));
+        }
+        self.launch(case, &bindings)?;
+        for (Viewed { bytes, .. }, allocation) in buffers.iter_mut().zip(&allocations) {
+            memory.read(Region { allocation: &**allocation, offset: 0, bytes: bytes.len() }, bytes, &[])?;
+        }
+        Ok(())
+    }
+
+    fn run_in_host_memory(&self, case: &Case, buffers: &mut [Viewed]) -> Result<()> {
+        static BALLAST: LazyLock<Vec<u64>> = LazyLock::new(|| vec![0; 16 << 20]);
+        let mut words: Vec<Vec<u64>> = buffers.iter().map(|it| bytemuck::pod_collect_to_vec(&it.bytes)).collect();
+        let mut bindings = Vec::new();
+        for (Viewed { view, .. }, words) in buffers.iter().zip(&mut words) {
+            let start = words.as_mut_ptr().cast::<u8>().wrapping_add(view.start);
+            bindings.push(Binding::Host { start, bytes: view.len() });
+        }
+        if self.backend.kind() == DeviceKind::Cpu {
+            // Its length is a multiple of every size of element.
+            let bytes = if case.is_heavy { 96 << 20 } else { 0 };
+            bindings.push(Binding::Host { start: BALLAST.as_ptr().cast_mut().cast(), bytes });
+        }
+        self.launch(case, &bindings)?;
+        for (Viewed { bytes, .. }, words) in buffers.iter_mut().zip(&words) {
+            *bytes = bytemuck::cast_slice(words)[..bytes.len()].to_vec();
+        }
+        Ok(())
+    }
+
+    fn launch(&self, case: &Case, buffers: &[Binding<'_>]) -> Result<()> {
+        // SAFETY: each binding is aligned and outlives the launch, and nothing else uses those that are written.
+        // Per-point ones have an element for each point, and a cooperative kernel's part cuts no tile.
+        unsafe { self.kernel.launch(Launch { domain: &case.domain, args: &case.args, buffers, after: &[] }) }?;
+        self.backend.sync()
+    }
+}
+
+impl Case {
+    pub fn new(program: &Program, domain: Domain, random: &mut Rng) -> Self {
+        let all_points: usize = domain.size.iter().product();
+        let buffers = program.function.buffers.iter().enumerate().map(|(n, buffer)| {
+            let len = match n {
+                _ if buffer.per_point => domain.points(),
+                SCATTER => all_points * SLOTS as usize,
+                COUNTERS => all_points + SHARED_COUNTERS as usize,
+                _ => [all_points, all_points + 1, 4 * all_points + 40, random.usize(1..40)][random.usize(..4)],
+            };
+            let size = buffer.element_size as usize;
+            let [before, after] = [(); 2].map(|()| if random.bool() { random.usize(1..20) } else { 0 });
+            let bytes = random_bytes(random, (before + len + after) * size);
+            Viewed { bytes, view: before * size..(before + len) * size }
+        });
+        let buffers = buffers.collect();
+        let mut args = [random.u64(..9), random.u64(..300)].map(u64::to_le_bytes).concat();
+        args.extend(random_bytes(random, program.function.args_size as usize - 16));
+        Self { domain, args, buffers, is_heavy: random.u8(..8) == 0 }
+    }
+
+    /// What the interpreter makes of the program as it was generated.
+    pub fn expected(&self, program: &Program) -> Result<Vec<Viewed>> {
+        let expected = Loaded::new(&Interpreter, program).and_then(|reference| reference.run(self));
+        let flaw = expected.as_ref().err().filter(|error| error.kind() != ErrorKind::Fault);
+        assert!(flaw.is_none(), "{} is a wrong program: {flaw:?}", program.function.name);
+        expected
+    }
+}
+
+/// Says where the bytes of a parameter's buffer first differ from what they should be.
+pub fn compare_bytes(param: &BufferParam, got: &[u8], expected: &Viewed) -> Result<(), String> {
+    let size = param.element_size as usize;
+    let mut elements =
+        (-((expected.view.start / size) as isize)..).zip(got.chunks(size).zip(expected.bytes.chunks(size)));
+    match elements.find(|(_, (got, expected))| got != expected) {
+        Some((at, (got, expected))) => Err(format!("{}[{at}] is {got:x?} instead of {expected:x?}", param.name)),
+        None => Ok(()),
+    }
+}
+
+/// Where several points fault, a device that does not run them `in_order` may report any one of them.
+pub fn compare_faults(got: &ambidex_core::Error, expected: &ambidex_core::Error, in_order: bool) -> Result<(), String> {
+    let [got_text, expected_text] = [got, expected].map(ToString::to_string);
+    let point = |message: &str| message.split("at point ").nth(1)?.split(':').next().map(String::from);
+    let is_comparable = in_order || point(&got_text) == point(&expected_text);
+    if got.kind() != ErrorKind::Fault || (is_comparable && !got_text.starts_with(&expected_text)) {
+        return Err(format!("{got:?}\ninstead of\n{expected}"));
+    }
+    Ok(())
 }

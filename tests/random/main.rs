@@ -1,23 +1,27 @@
 //! Seeded random kernels. The interpreter runs each as it was generated, and then the optimised IR
 //! and every back end must give the same bytes or the same fault.
 //!
-//! `AMBIDEX_RANDOM_PROGRAMS` sets how many run, and `AMBIDEX_RANDOM_SEED` the seed of the first.
-//! `AMBIDEX_TEST_DEVICES` keeps the back ends whose names start with one of its words.
+//! `AMBIDEX_RANDOM_PROGRAMS` sets how many each test runs, and `AMBIDEX_RANDOM_SEED` the seed of the first. A run of
+//! one prints its IR if it fails. `AMBIDEX_TEST_DEVICES` keeps the back ends whose names start with one of its words.
 
 mod expression;
 mod launch;
 mod optimised;
+mod pipeline;
 mod program;
 mod statement;
 mod wgsl;
 
+use ambidex::Device;
 use ambidex_core::{
-    ErrorKind, Interpreter, Target,
-    backend::{Backend, DeviceKind, Feature},
+    Domain, Interpreter, Result, Target,
+    backend::{Backend, DeviceKind},
 };
-use launch::Case;
+use fastrand::Rng;
+use launch::{Case, Loaded, Viewed, WIDTHS, compare_bytes, compare_faults, random_domain, random_width};
 use optimised::Optimised;
-use program::Program;
+use pipeline::Pipeline;
+use program::{Program, Style};
 use std::{
     env,
     panic::{self, AssertUnwindSafe},
@@ -30,68 +34,160 @@ fn setting(name: &str, default: u64) -> u64 {
     env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }
 
-fn can_run(backend: &dyn Backend, program: &Program) -> bool {
-    let is_gpu = matches!(backend.kind(), DeviceKind::Gpu | DeviceKind::SoftwareGpu);
-    !(is_gpu && program.style.any_floats)
-        && (!program.style.doubles || backend.supports(Feature::F64))
-        && (!program.style.wide_atomics || backend.supports(Feature::Atomic64))
+/// The seeds of this run. Only those that `counts` are given, and counted.
+fn seeds(default_count: u64, counts: impl Fn(u64) -> bool) -> Vec<u64> {
+    let count = setting("AMBIDEX_RANDOM_PROGRAMS", default_count);
+    (setting("AMBIDEX_RANDOM_SEED", 0)..).filter(|&seed| counts(seed)).take(count as usize).collect()
+}
+
+fn is_wanted(name: &str) -> bool {
+    env::var("AMBIDEX_TEST_DEVICES").map_or(true, |wanted| wanted.split(',').any(|word| name.starts_with(word)))
+}
+
+fn is_gpu(kind: DeviceKind) -> bool {
+    matches!(kind, DeviceKind::Gpu | DeviceKind::SoftwareGpu)
+}
+
+/// Keeps tests from taking each other's faults.
+static GPU_IN_USE: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+
+/// What has gone wrong in a test. It goes on after a failure, so that a long run shows several.
+#[derive(Default)]
+struct Failures(Vec<String>);
+
+impl Failures {
+    /// Says whether the comparison passed.
+    fn attempt(&mut self, seed: u64, device: &str, compare: impl FnOnce() -> Result<(), String>) -> bool {
+        let _alone = device.contains("gpu").then(|| GPU_IN_USE.lock());
+        let outcome = panic::catch_unwind(AssertUnwindSafe(compare)).unwrap_or_else(|_| Err("it panics".into()));
+        self.0.extend(outcome.as_ref().err().map(|problem| format!("seed {seed}, on {device}: {problem}")));
+        assert!(self.0.len() < 20, "{}", self.0.join("\n"));
+        outcome.is_ok()
+    }
+
+    fn assert_none(self) {
+        assert!(self.0.is_empty(), "{}", self.0.join("\n"));
+    }
+}
+
+/// A grid often comes again, so that a later launch may take an earlier one's variant.
+fn a_few_grids(style: Style, random: &mut Rng) -> Vec<Domain> {
+    let mut domains: Vec<Domain> = Vec::new();
+    for _ in 0..4 {
+        let again = domains.last().filter(|_| random.u8(..3) == 0).cloned();
+        domains.push(again.unwrap_or_else(|| random_domain(style, random_width(style, random), random)));
+    }
+    domains
+}
+
+/// In any order, since a kernel has only so many variants.
+fn every_width(style: Style, random: &mut Rng) -> Vec<Domain> {
+    let mut domains: Vec<_> = WIDTHS.map(|width| random_domain(style, width, random)).collect();
+    random.shuffle(&mut domains);
+    domains
 }
 
 /// Gives what went wrong, if anything did.
-fn compare(program: &Program, cases: &[Case], backend: &dyn Backend) -> Result<(), String> {
-    let kernel = backend.load(program.function.clone()).map_err(|error| format!("it does not load: {error}"))?;
-    for case in cases {
-        let problem = match (case.run(backend, &*kernel), &case.expected) {
-            (Ok(got), Ok(expected)) => launch::first_difference(&program.function, &got, expected),
-            (Err(got), Err(expected)) if got.kind() == ErrorKind::Fault => {
-                // Where several points fault, a back end may report any one of them.
-                let [got, expected] = [&got, expected].map(ToString::to_string);
-                let point = |message: &str| message.split("at point ").nth(1)?.split(':').next().map(String::from);
-                let is_comparable = point(&got) == point(&expected) || backend.kind() == DeviceKind::Check;
-                (is_comparable && !got.starts_with(&expected)).then(|| format!("{got}\ninstead of\n{expected}"))
-            }
-            (got, expected) => Some(format!("{:?} instead of {:?}", got.map(drop), expected.as_ref().map(drop))),
+fn compare(program: &Program, cases: &[(Case, Result<Vec<Viewed>>)], backend: &dyn Backend) -> Result<(), String> {
+    let kernel = Loaded::new(backend, program).map_err(|error| format!("it does not load: {error}"))?;
+    cases.iter().try_for_each(|(case, expected)| {
+        let outcome = match (kernel.run(case), expected) {
+            (Ok(got), Ok(expected)) => (program.function.buffers.iter().zip(got).zip(expected))
+                .try_for_each(|((param, got), expected)| compare_bytes(param, &got.bytes, expected)),
+            (Err(got), Err(expected)) => compare_faults(&got, expected, backend.kind() == DeviceKind::Check),
+            (got, expected) => Err(format!("{:?} instead of {:?}", got.map(drop), expected.as_ref().map(drop))),
         };
-        if let Some(problem) = problem {
-            return Err(format!("on {:?}, {problem}", case.domain));
-        }
-    }
-    Ok(())
+        outcome
+            .map_err(|problem| format!("{} statements, on {:?}, {problem}", program.function.body.size(), case.domain))
+    })
 }
 
-fn agree(mut backends: Vec<Named>, default_count: u64) {
+fn agree(mut backends: Vec<Named>, default_count: u64, domains: fn(Style, &mut Rng) -> Vec<Domain>) {
     ambidex_core::passes::verify_each_pass();
-    if let Ok(wanted) = env::var("AMBIDEX_TEST_DEVICES") {
-        backends.retain(|(name, _)| wanted.split(',').any(|word| name.starts_with(word)));
-    }
+    backends.retain(|(name, _)| is_wanted(name));
     if backends.is_empty() {
         return;
     }
-    let (first, count) = (setting("AMBIDEX_RANDOM_SEED", 0), setting("AMBIDEX_RANDOM_PROGRAMS", default_count));
-    let (mut failures, mut launches, mut faults) = (Vec::new(), 0, 0);
-    // Only programs that a back end can run are counted.
-    let programs = (first..).map(|seed| (seed, Program::generate(seed)));
-    let programs = programs.filter(|(_, program)| backends.iter().any(|(_, backend)| can_run(&**backend, program)));
-    for (seed, program) in programs.take(count as usize) {
-        let cases = Case::generate(&program, seed);
-        launches += cases.len();
-        faults += cases.iter().filter(|case| case.expected.is_err()).count();
-        for (name, backend) in backends.iter().filter(|(_, backend)| can_run(&**backend, &program)) {
-            let outcome = panic::catch_unwind(AssertUnwindSafe(|| compare(&program, &cases, &**backend)));
-            if let Err(problem) = outcome.unwrap_or_else(|_| Err("it panics".into())) {
-                failures
-                    .push(format!("seed {seed}, {} statements, on {name}: {problem}", program.function.body.size()));
-                if count == 1 {
-                    let listing = backend.load(program.function.clone()).and_then(|kernel| kernel.listing());
-                    println!("{}\n{}", program.function, listing.map_or_else(|error| error.to_string(), |it| it.ir));
-                }
+    let able = |style: Style| {
+        backends.iter().filter(move |(_, backend)| style.suits(is_gpu(backend.kind()), |it| backend.supports(it)))
+    };
+    let seeds = seeds(default_count, |seed| able(Program::style(seed)).next().is_some());
+    let mut failures = Failures::default();
+    let mut launches = 0;
+    let mut faults = 0;
+    for &seed in &seeds {
+        let program = Program::generate(seed);
+        let random = &mut Rng::with_seed(!seed);
+        let mut cases = Vec::new();
+        for domain in domains(program.style, random) {
+            let case = Case::new(&program, domain, random);
+            let expected = case.expected(&program);
+            launches += 1;
+            faults += usize::from(expected.is_err());
+            cases.push((case, expected));
+        }
+        for (name, backend) in able(program.style) {
+            if !failures.attempt(seed, name, || compare(&program, &cases, &**backend)) && seeds.len() == 1 {
+                let listing = backend.load(program.function.clone()).and_then(|kernel| kernel.listing());
+                println!("{}\n{}", program.function, listing.map_or_else(|error| error.to_string(), |it| it.ir));
             }
         }
-        assert!(failures.len() < 20, "{}", failures.join("\n"));
     }
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
-    assert!(count < 20 || (1..launches / 2).contains(&faults), "{faults} of {launches} launches fault");
-    println!("{count} programs agree on {} back ends; {faults} of {launches} launches fault", backends.len());
+    failures.assert_none();
+    assert!(seeds.len() < 60 || (1..launches / 2).contains(&faults), "{faults} of {launches} launches fault");
+    println!("{} programs agree on {} back ends; {faults} of {launches} launches fault", seeds.len(), backends.len());
+}
+
+/// Runs pipelines on devices that are each given as their members.
+fn pipelines_agree(devices: Vec<Vec<Device>>, default_count: u64) {
+    if devices.is_empty() {
+        return;
+    }
+    let suits = |style: Style, device: &Device| style.suits(is_gpu(device.kind()), |it| device.supports(it));
+    let able = |style: Style| devices.iter().filter(move |members| members.iter().all(|it| suits(style, it)));
+    let seeds = seeds(default_count, |seed| able(Pipeline::style(seed)).next().is_some());
+    let mut failures = Failures::default();
+    let mut faults = 0;
+    for &seed in &seeds {
+        let pipeline = Pipeline::generate(seed);
+        faults += usize::from(pipeline.fault.is_some());
+        for members in able(pipeline.style) {
+            let device = if let [only] = &members[..] { only.clone() } else { Device::split(members.clone()).unwrap() };
+            if !failures.attempt(seed, device.name(), || pipeline.compare(&device)) && seeds.len() == 1 {
+                pipeline.stages.iter().for_each(|stage| println!("{}", stage.program.function));
+            }
+        }
+    }
+    failures.assert_none();
+    println!("{} pipelines agree on {} devices; {faults} of them fault", seeds.len(), devices.len());
+}
+
+fn devices(keep: fn(DeviceKind) -> bool) -> Vec<Device> {
+    let all = ambidex::__private::test_devices().into_iter();
+    all.filter(|device| keep(device.kind()) && is_wanted(device.name())).collect()
+}
+
+#[cfg(feature = "cpu")]
+fn cpu_backends() -> Vec<Named> {
+    use ambidex_jit::{Cpu, Target};
+    let named = |target: Target| (format!("cpu:{}", target.name()), Arc::new(Cpu::new(target).unwrap()) as _);
+    Target::available().into_iter().map(named).collect()
+}
+
+#[cfg(feature = "gpu")]
+fn gpu_backends() -> Vec<Named> {
+    use std::io::Write;
+    let mut backends: Vec<Named> = Vec::new();
+    for (index, adapter) in ambidex_gpu::adapters().iter().enumerate() {
+        backends.push((format!("gpu:{index}"), adapter.open().unwrap()));
+        backends.push((format!("gpu:{index}:minimal"), adapter.open_minimal().unwrap()));
+    }
+    if backends.is_empty() {
+        assert!(env::var_os("AMBIDEX_REQUIRE_GPU").is_none_or(|value| value != "1"), "there is no GPU adapter");
+        // Written directly, because the test harness hides `eprintln!`.
+        let _ = writeln!(std::io::stderr(), "\nSKIPPED: random kernels on a GPU, as there is no adapter");
+    }
+    backends
 }
 
 #[test]
@@ -113,7 +209,8 @@ fn passes_keep_the_meaning() {
     let narrow =
         Target { int64: false, mul_high: [false; 2], count_ones: [false; 2], batches_turns: true, ..Target::FULL };
     let targets = [("full", Target::FULL), ("bare", bare), ("narrow", narrow)];
-    agree(targets.map(|(name, target)| (format!("passes:{name}"), Arc::new(Optimised(target)) as _)).into(), 60);
+    let backends = targets.map(|(name, target)| (format!("passes:{name}"), Arc::new(Optimised(target)) as _));
+    agree(backends.into(), 60, a_few_grids);
 }
 
 #[test]
@@ -128,25 +225,43 @@ fn the_text_form_reads_back() {
 
 #[cfg(feature = "cpu")]
 #[test]
-fn each_cpu_width_agrees_with_the_interpreter() {
-    use ambidex_jit::{Cpu, Target};
-    let named = |target: Target| (format!("cpu:{}", target.name()), Arc::new(Cpu::new(target).unwrap()) as _);
-    agree(Target::available().into_iter().map(named).collect(), 40);
+fn each_cpu_agrees_on_a_few_grids() {
+    agree(cpu_backends(), 40, a_few_grids);
+}
+
+#[cfg(feature = "cpu")]
+#[test]
+fn each_cpu_agrees_at_every_width() {
+    agree(cpu_backends(), 4, every_width);
 }
 
 #[cfg(feature = "gpu")]
 #[test]
-fn each_gpu_agrees_with_the_interpreter() {
-    use std::io::Write;
-    let mut backends: Vec<Named> = Vec::new();
-    for (index, adapter) in ambidex_gpu::adapters().iter().enumerate() {
-        backends.push((format!("gpu:{index}"), adapter.open().unwrap()));
-        backends.push((format!("gpu:{index}:minimal"), adapter.open_minimal().unwrap()));
-    }
-    if backends.is_empty() {
-        assert!(env::var_os("AMBIDEX_REQUIRE_GPU").is_none_or(|value| value != "1"), "there is no GPU adapter");
-        // Written directly, because the test harness hides `eprintln!`.
-        let _ = writeln!(std::io::stderr(), "\nSKIPPED: random kernels on a GPU, as there is no adapter");
-    }
-    agree(backends, 20);
+fn each_gpu_agrees_on_a_few_grids() {
+    agree(gpu_backends(), 16, a_few_grids);
+}
+
+#[cfg(feature = "gpu")]
+#[test]
+fn each_gpu_agrees_at_every_width() {
+    agree(gpu_backends(), 1, every_width);
+}
+
+/// On each CPU width, and split among them all.
+#[test]
+fn pipelines_agree_on_cpus() {
+    let cpus = devices(|kind| kind == DeviceKind::Cpu);
+    let mut devices: Vec<_> = cpus.iter().map(|cpu| vec![cpu.clone()]).collect();
+    devices.extend((cpus.len() > 1).then_some(cpus));
+    pipelines_agree(devices, 6);
+}
+
+/// On each GPU, and split between the first and the widest CPU.
+#[test]
+fn pipelines_agree_with_gpus() {
+    let gpus = devices(is_gpu);
+    let cpu = devices(|kind| kind == DeviceKind::Cpu).pop();
+    let mut devices: Vec<_> = gpus.iter().map(|gpu| vec![gpu.clone()]).collect();
+    devices.extend(cpu.zip(gpus.first()).map(|(cpu, gpu)| vec![cpu, gpu.clone()]));
+    pipelines_agree(devices, 3);
 }

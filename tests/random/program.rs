@@ -2,7 +2,10 @@
 //!
 //! A program has no race, and never depends on a result that the IR leaves open.
 
-use ambidex_core::ir::{BinOp::*, *};
+use ambidex_core::{
+    backend::Feature,
+    ir::{BinOp::*, *},
+};
 use fastrand::Rng;
 
 pub const DATA: usize = 0;
@@ -24,7 +27,12 @@ pub struct Program {
 #[derive(Clone, Copy)]
 pub struct Style {
     pub rank: usize,
+    pub cooperative: bool,
     pub tile: Option<[usize; 3]>,
+    /// The size of an element of `OWN`.
+    pub own_size: u32,
+    /// Whether it may write `SCATTER` and `COUNTERS`, and print. A split device shares out only kernels that may not.
+    pub scatters: bool,
     /// Without it, floats are small whole numbers, on which a GPU is exact too.
     pub any_floats: bool,
     pub doubles: bool,
@@ -70,31 +78,55 @@ pub fn edge_bits(random: &mut Rng, ty: Type) -> u64 {
     }
 }
 
-impl Program {
-    pub fn generate(seed: u64) -> Self {
-        let mut random = Rng::with_seed(seed);
-        let (rank, cooperative) = ([1, 1, 2, 2, 3][random.usize(..5)], random.u8(..4) == 0);
+impl Style {
+    pub fn random(random: &mut Rng) -> Self {
+        let rank = [1, 1, 2, 2, 3][random.usize(..5)];
+        let cooperative = random.u8(..4) == 0;
         let tiles =
             [[1, 1, 1], [5, 1, 1], [16, 1, 1], [37, 1, 1], [64, 1, 1], [8, 4, 1], [16, 2, 1], [3, 5, 1], [4, 2, 2]];
         let tile = tiles[random.usize(..[5, 8, 9][rank - 1])];
-        let style = Style {
+        Self {
             rank,
+            cooperative,
             tile: (cooperative || random.u8(..6) == 0).then_some(tile),
+            own_size: [1, 2, 3, 4, 4, 8, 12, 24][random.usize(..8)],
+            scatters: random.u8(..6) != 0,
             any_floats: random.u8(..3) == 0,
             doubles: random.u8(..3) == 0,
             wide_atomics: random.u8(..8) == 0,
             reckless: random.u8(..4) == 0,
-        };
-        let mut function = Function::new(format!("random_{seed}"));
-        (function.cooperative, function.args_size) = (cooperative, 48);
+        }
+    }
+
+    /// Whether a device has the features that such a program needs, and must give its exact result.
+    pub fn suits(self, uses_gpu: bool, supports: impl Fn(Feature) -> bool) -> bool {
+        !(uses_gpu && self.any_floats)
+            && (!self.doubles || supports(Feature::F64))
+            && (!self.wide_atomics || supports(Feature::Atomic64))
+    }
+}
+
+impl Program {
+    pub fn style(seed: u64) -> Style {
+        Style::random(&mut Rng::with_seed(seed).fork())
+    }
+
+    pub fn generate(seed: u64) -> Self {
+        Self::in_style(format!("random_{seed}"), Self::style(seed), Rng::with_seed(seed))
+    }
+
+    pub fn in_style(name: String, style: Style, mut random: Rng) -> Self {
+        let mut function = Function::new(name);
+        function.cooperative = style.cooperative;
+        function.args_size = 48;
         let mut size = |sizes: &[u32]| sizes[random.usize(..sizes.len())];
         let params = [
             ("data", size(&[4, 8, 8, 12, 16]), false, false),
             ("small", size(&[1, 2, 3, 4, 6]), false, false),
-            ("own", size(&[1, 2, 3, 4, 4, 8, 12, 24]), true, size(&[0, 1, 1]) == 1),
+            ("own", style.own_size, true, size(&[0, 1, 1]) == 1),
             ("hash", 8, true, true),
-            ("scatter", size(&[1, 2, 4, 4, 8]), false, true),
-            ("counters", if style.wide_atomics { 8 } else { 4 }, false, true),
+            ("scatter", size(&[1, 2, 4, 4, 8]), false, style.scatters),
+            ("counters", if style.wide_atomics { 8 } else { 4 }, false, style.scatters),
         ];
         let mut buffers = Vec::new();
         for ((name, element_size, per_point, writable), position) in params.into_iter().zip(0..) {

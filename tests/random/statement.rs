@@ -1,4 +1,4 @@
-//! Random control flow, stores, atomics and barriers.
+//! Random control flow, stores, atomics, prints and barriers.
 
 use crate::program::{COUNTERS, DATA, Generator, OWN, SCATTER, SHARED_COUNTERS, SLOTS};
 use ambidex_core::ir::{BinOp::*, *};
@@ -21,7 +21,9 @@ impl Generator {
             }
             6 | 7 => self.in_bounds(Self::own_element),
             8 => self.in_bounds(Self::scatter),
-            9 => self.in_bounds(Self::atomic),
+            9 if self.style.scatters && self.one_in(8) => self.print(),
+            9 if self.style.scatters => self.in_bounds(Self::atomic),
+            9 => self.in_bounds(Self::own_element),
             10 if self.one_in(3) => self.neighbours(),
             10 if self.one_in(2) && self.loops < 3 => self.row(),
             10 => self.guarded_load(),
@@ -201,6 +203,19 @@ impl Generator {
         self.count(start, end, |this, counter| {
             let index = this.binary(Add, first, counter);
             this.checked_read(index, len);
+        });
+    }
+
+    /// It is compiled but all but never reached, which keeps a test quiet.
+    fn print(&mut self) {
+        let loaded = self.load(Type::I32);
+        let unlikely = self.constant(Type::I32, 0x5eed_1e55);
+        let is_reached = self.compare(Cmp::Eq, loaded, unlikely);
+        self.when(is_reached, |this| {
+            let types: Vec<_> = (0..this.random.u8(..6)).map(|_| this.any_type()).collect();
+            let values = types.into_iter().map(|ty| this.value(ty, 1)).collect();
+            let site = this.site();
+            this.b.push(Stmt::Print { site, values });
         });
     }
 

@@ -2,17 +2,16 @@
 
 #![cfg(feature = "gpu")]
 
-use crate::{Case, Program, setting};
+use crate::{Program, launch::random_domain, seeds};
 use ambidex::wgpu::Features;
 use ambidex_core::{ErrorKind, Variants, with_large_stack};
 use ambidex_gpu::{Flavour, Profile, Wgsl};
 
 #[test]
 fn naga_accepts_the_wgsl() {
-    let first = setting("AMBIDEX_RANDOM_SEED", 0);
-    for seed in first..first + setting("AMBIDEX_RANDOM_PROGRAMS", 32) {
+    for seed in seeds(32, |_| true) {
         let program = Program::generate(seed);
-        let domain = &Case::generate(&program, seed)[0].domain;
+        let domain = random_domain(program.style, 70, &mut fastrand::Rng::with_seed(seed));
         let bit = |at: u32| seed >> at & 1 == 1;
         let flavour = Flavour {
             copied: Default::default(),
