@@ -51,7 +51,7 @@ impl<T: Element> Buffer<T> {
     ///
     /// # Errors
     /// If the device is not a GPU, or the buffer is known to be poisoned. Only the first call for a buffer waits for
-    /// queued work. After that, a fault of a launch that is still running comes from the next `sync`.
+    /// queued work. After that, a fault of a launch that is still running comes from its thread's next `sync`.
     pub fn lend(&self) -> Result<wgpu::Buffer> {
         let gpu = self.device().gpu_for("lend a buffer")?;
         let view = self.view();

@@ -1,5 +1,5 @@
 use crate::{Device, Listing, Result, launch::Loaded};
-use ambidex_core::{backend::Dialect, ir::Function};
+use ambidex_core::{backend::Dialect, contain, ir::Function};
 use std::{any::TypeId, fmt, sync::Arc};
 
 /// A kernel as a value, from `name::kernel()`. It can be compiled, listed and asked for its parameters.
@@ -69,12 +69,12 @@ impl Kernel {
 
     /// Compiles the kernel for a typical launch, so that the first launch need not.
     pub fn prepare(&self, device: &Device) -> Result<()> {
-        self.load(device)?.executable.prepare()
+        contain(|| self.load(device)?.executable.prepare())
     }
 
     /// The optimised IR, and the assembly or WGSL, that `device` runs for a typical launch.
     pub fn listing(&self, device: &Device) -> Result<Listing> {
-        self.load(device)?.executable.listing()
+        contain(|| self.load(device)?.executable.listing())
     }
 
     /// The name of the function.
@@ -99,9 +99,10 @@ impl Kernel {
     #[cold]
     fn load_cold(&self, device: &Device) -> Result<Arc<Loaded>> {
         let span = tracing::info_span!("lower", kernel = tracing::field::Empty, device = device.name()).entered();
-        let function = self.lower(device.shared.backend.dialect())?;
-        span.record("kernel", &*function.name);
-        Loaded::new(device, function)
+        let functions = device.members().iter().map(|member| self.lower(member.shared.backend.dialect()));
+        let functions = functions.collect::<Result<Vec<_>>>()?;
+        span.record("kernel", &*functions[0].name);
+        Loaded::new(device, functions)
     }
 }
 

@@ -1,14 +1,15 @@
 //! The path of every launch: checks, then a flow's queue or the back end, then poison.
 
 use crate::{
-    Device, Element, Error, ErrorKind, Grid, Result,
+    Device, Element, Error, Grid, Result,
     buffer::{Outcomes, Span, Storage},
 };
 use ambidex_core::{
     Domain,
     backend::{Allocation, Binding, DeviceMemory, Executable, Launch, Outcome, Region},
-    error,
+    contain, error,
     ir::{BufferParam, Function},
+    ledger::{self, Author, Thread},
 };
 use smallvec::SmallVec;
 use std::{slice, sync::Arc};
@@ -20,28 +21,33 @@ pub(crate) struct Loaded {
     pub args_size: usize,
     pub cooperative: bool,
     pub executable: Arc<dyn Executable>,
-    /// The IR, if flows may fuse the kernel.
-    pub fusible: Option<Function>,
+    /// The IR for each of the device's members, if flows may fuse the kernel.
+    pub fusible: Option<Vec<Function>>,
 }
 
 impl Loaded {
-    pub fn new(device: &Device, function: Function) -> Result<Arc<Self>> {
-        let fusible = crate::flow::can_fuse(device, &function).then(|| function.clone());
-        Self::load(device, function, fusible)
+    /// `functions` holds the kernel in the dialect of each of the device's members.
+    pub fn new(device: &Device, functions: Vec<Function>) -> Result<Arc<Self>> {
+        let is_fusible = functions.iter().all(|function| crate::flow::can_fuse(device, function));
+        Self::load(device, functions, is_fusible)
     }
 
-    pub fn unfusible(device: &Device, function: Function) -> Result<Arc<Self>> {
-        Self::load(device, function, None)
+    pub fn unfusible(device: &Device, functions: Vec<Function>) -> Result<Arc<Self>> {
+        Self::load(device, functions, false)
     }
 
-    pub fn load(device: &Device, function: Function, fusible: Option<Function>) -> Result<Arc<Self>> {
+    pub fn load(device: &Device, mut functions: Vec<Function>, is_fusible: bool) -> Result<Arc<Self>> {
+        let first = &functions[0];
         Ok(Arc::new(Self {
-            name: function.name.clone(),
-            buffers: function.buffers.clone(),
-            args_size: function.args_size as usize,
-            cooperative: function.cooperative,
-            fusible,
-            executable: device.shared.backend.load(function)?,
+            name: first.name.clone(),
+            buffers: first.buffers.clone(),
+            args_size: first.args_size as usize,
+            cooperative: first.cooperative,
+            fusible: is_fusible.then(|| functions.clone()),
+            executable: contain(|| match device.as_split() {
+                Some(split) => split.load_each(functions),
+                None => device.shared.backend.load(functions.remove(0)),
+            })?,
         }))
     }
 }
@@ -113,14 +119,18 @@ impl Device {
                 storage.flush_flows(argument.writable, self.queue.as_ref());
             }
         }
-        if let Some(queue) = &self.queue {
-            if queue.push(self, kernel, &domain, args, buffers) {
-                return Ok(());
+        let is_queued = self.queue.as_ref().is_some_and(|queue| queue.push(self, kernel, &domain, args, buffers));
+        if !is_queued {
+            self.queue.iter().for_each(|queue| queue.flush(self));
+            // SAFETY: the caller's promise, and no queued launch conflicts with this one any more.
+            let launched = unsafe { self.dispatch(kernel, &domain, args, buffers) };
+            if let Some(outcome) = launched.inspect_err(ledger::tell_caller)? {
+                let flow = self.queue.as_ref().map(|queue| &queue.mark);
+                self.shared.ledger.follow(outcome, Author::new(Thread::current(), flow));
             }
-            queue.flush(self);
         }
-        // SAFETY: the caller's promise, and no queued launch conflicts with this one any more.
-        unsafe { self.dispatch(kernel, &domain, args, buffers) }
+        outputs(buffers).for_each(|storage| storage.count_launch());
+        Ok(())
     }
 
     fn check_arguments(&self, kernel: &Loaded, points: usize, args: &[u8], buffers: &[Argument<'_>]) -> Result<()> {
@@ -157,6 +167,9 @@ impl Device {
     /// Hands a checked launch to the back end, and tracks the poison that it takes and gives. Buffers beyond the
     /// kernel's own are only tracked.
     ///
+    /// It gives an outcome if the launch may yet fail, which somebody has to follow. A launch that writes host memory,
+    /// or writes nothing, is waited for, and so gives none.
+    ///
     /// # Safety
     /// As for `launch`, which has accepted the arguments. The domain is not empty.
     pub(crate) unsafe fn dispatch(
@@ -165,7 +178,7 @@ impl Device {
         domain: &Domain,
         args: &[u8],
         buffers: &[Argument<'_>],
-    ) -> Result<()> {
+    ) -> Result<Option<Outcome>> {
         let _span =
             tracing::trace_span!("launch", kernel = &*kernel.name, device = self.name(), points = domain.points())
                 .entered();
@@ -185,26 +198,22 @@ impl Device {
             });
         }
         let launch = Launch { domain, args, buffers: &bindings, after: &after };
-        let launched = match (takes_host_memory && !self.shared.on_host).then(|| self.memory()).flatten() {
+        let launched = contain(|| match (takes_host_memory && !self.shared.on_host).then(|| self.memory()).flatten() {
             // SAFETY: the caller's promise.
             Some(memory) => unsafe { self.launch_on_copies(memory, kernel, launch) },
             // SAFETY: the caller's promise.
             None => unsafe { kernel.executable.launch(launch) },
-        };
-        match launched {
-            Ok(None) => Ok(()),
-            Ok(Some(outcome)) => {
-                outputs(buffers).for_each(|storage| storage.depend_on(slice::from_ref(&outcome), &after));
-                Ok(())
-            }
-            Err(error) => {
-                // Other errors are refusals, given before anything ran.
-                if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Race | ErrorKind::Device) {
-                    poison_outputs(buffers, &error);
-                }
-                Err(error)
-            }
+        });
+        let Some(outcome) = launched.map_err(|error| failure(buffers, &error))? else { return Ok(None) };
+        outputs(buffers).for_each(|storage| storage.depend_on(slice::from_ref(&outcome), &after));
+        let written = || buffers.iter().filter(|argument| argument.writable);
+        if written().next().is_some() && written().all(|argument| argument.storage().is_some()) {
+            return Ok(Some(outcome));
         }
+        if outcome.result.get().is_none() {
+            self.wait()?;
+        }
+        outcome.result.get().expect("a wait settles each launch").clone().map(|()| None)
     }
 
     /// Copies host memory to the device, launches, and copies back what the kernel may have written.
@@ -242,22 +251,14 @@ impl Device {
 
         // SAFETY: only the place of the host bindings has changed.
         let outcome = unsafe { kernel.executable.launch(Launch { buffers: &bindings, ..launch })? };
-        if results.is_empty() {
-            return Ok(outcome);
-        }
-        outcome.iter().for_each(|outcome| self.shared.backend.claim(outcome));
         for (region, start) in results {
             // SAFETY: the host memory is valid, and this launch has exclusive use of it.
             let elements = unsafe { slice::from_raw_parts_mut(start, region.bytes) };
-            transfer("read", region.bytes).in_scope(|| memory.read(region, elements, launch.after)).map_err(
-                |cause| {
-                    // Any other kind would say that nothing ran, and a split device would run the points again.
-                    error!(Device, "cannot read the results of kernel `{}`: {cause}", kernel.name)
-                },
-            )?;
+            transfer("read", region.bytes)
+                .in_scope(|| memory.read(region, elements, launch.after))
+                .map_err(|cause| cause.after_starting(format_args!("kernel `{}`", kernel.name)))?;
         }
-        outcome.map_or(Ok(()), |outcome| outcome.result.get().expect("a read settles earlier launches").clone())?;
-        Ok(None)
+        Ok(outcome)
     }
 }
 
@@ -286,6 +287,16 @@ impl Loaded {
 
 fn outputs<'a>(buffers: &[Argument<'a>]) -> impl Iterator<Item = &'a Arc<Storage>> {
     buffers.iter().filter(|argument| argument.writable).filter_map(Argument::storage)
+}
+
+/// The error of a launch that the back end failed, which has poisoned its outputs unless nothing ran.
+#[cold]
+fn failure(buffers: &[Argument<'_>], error: &Error) -> Error {
+    let error = ledger::afresh(error);
+    if !error.is_refusal() {
+        poison_outputs(buffers, &error);
+    }
+    error
 }
 
 #[cold]

@@ -93,7 +93,7 @@ pub struct IrKernel {
 impl IrKernel {
     /// Loads `function`, which is as lowering would give it.
     pub fn new(device: &Device, function: Function) -> Result<Self> {
-        Ok(Self { device: device.immediate(), loaded: Loaded::new(device, function)? })
+        Ok(Self { device: device.immediate(), loaded: Loaded::new(device, vec![function; device.members().len()])? })
     }
 
     /// The code for a typical launch.

@@ -31,7 +31,7 @@ impl Device {
         f: impl FnOnce(ViewMut<'_, T>) -> Result<R>,
     ) -> Result<R> {
         match output.sink() {
-            Sink::Device(view) => f(self.own(view.view)?.exclusive()),
+            Sink::Device(view) => in_steps(self.own(view.view)?.exclusive(), f),
             Sink::Host(elements) => self.with_host_mut(elements, f),
             Sink::Scattered(mut gathered) => self.with_host_mut(&mut gathered.elements, f),
         }
@@ -44,7 +44,7 @@ impl Device {
     ) -> Result<R> {
         if self.shared.on_host {
             let mut loan = Loan::new(self, elements.as_mut_ptr(), elements.len())?;
-            let result = f(loan.0.slice_mut(..))?;
+            let result = in_steps(loan.0.slice_mut(..), f)?;
             loan.0.view().span.acquire(false)?;
             return Ok(result);
         }
@@ -60,6 +60,20 @@ impl Device {
         }
         Err(error!(InvalidArgument, "a buffer on {} was used on {self}: move it with `to_device`", view.device()))
     }
+}
+
+/// Lets `steps` write `output` with several launches. If one fails after others have written, it is poisoned.
+fn in_steps<T: Element, R>(output: ViewMut<'_, T>, steps: impl FnOnce(ViewMut<'_, T>) -> Result<R>) -> Result<R> {
+    let storage = output.view.span.storage;
+    let before = storage.launches();
+    steps(output).map_err(|error| {
+        if storage.launches() == before {
+            return error;
+        }
+        let error = error.after_starting("the operation");
+        storage.poison(&error);
+        error
+    })
 }
 
 /// A buffer on borrowed host memory. It is dropped before the borrow ends.

@@ -35,6 +35,16 @@ macro_rules! reading_methods {
                 Ok(elements)
             }
 
+            /// Like [`to_vec`](Self::to_vec), but it reads a poisoned buffer too, to show what blew up.
+            ///
+            /// The launch that failed may have run any of its points, and launches that took the poison may have run
+            /// on it. So the elements are a clue, and never a result. The poison stays.
+            pub fn to_vec_despite_poison(&self) -> Result<Vec<T>> {
+                let mut elements = host::zeroed_vec(self.len())?;
+                self.view().span.read_despite_poison(bytemuck::cast_slice_mut(&mut elements))?;
+                Ok(elements)
+            }
+
             /// Like [`to_vec`](Self::to_vec), but the future does the waiting. It works under any executor.
             ///
             /// The read is queued by this call, so it does not see later launches.

@@ -25,7 +25,8 @@ use std::{
 ///
 /// A launch that faults *poisons* each buffer that it could write. Reading such a buffer, or passing it to a
 /// launch, gives the fault again, until [`write`](Self::write), [`fill`](Self::fill) or
-/// [`copy_from`](Self::copy_from) covers the whole of it.
+/// [`copy_from`](Self::copy_from) covers the whole of it. [`to_vec_despite_poison`](Self::to_vec_despite_poison) shows
+/// what it holds.
 ///
 /// ```
 /// let device = ambidex::Device::auto()?;

@@ -5,7 +5,11 @@ use crate::{Element, Result};
 #[cfg(feature = "gpu")]
 pub fn start<T: Element>(view: View<'_, T>) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
     use super::Outcomes;
-    use ambidex_core::backend::Binding;
+    use ambidex_core::{
+        backend::Binding,
+        contain,
+        ledger::{self, Thread},
+    };
 
     enum Started<T, R> {
         Done(Vec<T>),
@@ -15,17 +19,21 @@ pub fn start<T: Element>(view: View<'_, T>) -> impl Future<Output = Result<Vec<T
     let started = view.span.acquire(false).and_then(|binding| match (binding, view.device().as_gpu()) {
         (Binding::Device(region), Some(gpu)) if region.bytes > 0 => {
             let mut unsettled = Outcomes::new();
-            view.span.storage.health(&mut unsettled)?;
-            Ok(Started::Reading(gpu.read_async(region)?, unsettled))
+            view.span.report_poison(&mut unsettled)?;
+            Ok(Started::Reading(contain(|| gpu.read_async(region))?, unsettled))
         }
         _ => view.to_vec().map(Started::Done),
     });
+    let reader = Thread::current();
     async move {
         match started? {
             Started::Done(elements) => Ok(elements),
             Started::Reading(reading, earlier) => {
-                let bytes = reading.await?;
-                earlier.iter().filter_map(|outcome| outcome.result.get().cloned()).collect::<Result<()>>()?;
+                let read = reading.await;
+                let health: Result<()> = earlier.iter().filter_map(|outcome| outcome.result.get().cloned()).collect();
+                // An executor may finish the read on another thread than the one that asked for it.
+                let tell_both = |error: &_| [reader, Thread::current()].map(|thread| ledger::tell(thread, error));
+                let bytes = health.and(read).inspect_err(|error| _ = tell_both(error))?;
                 Ok(bytemuck::pod_collect_to_vec(&bytes))
             }
         }

@@ -5,7 +5,10 @@ use super::{
     storage::{Memory, Outcomes, Storage},
 };
 use crate::{Device, Element, Result};
-use ambidex_core::backend::{Binding, DeviceMemory, Region};
+use ambidex_core::{
+    backend::{Binding, DeviceMemory, Outcome, Region},
+    contain, ledger,
+};
 use std::{slice, sync::Arc};
 use tracing::span::EnteredSpan;
 
@@ -39,23 +42,41 @@ impl<'a> Span<'a> {
     /// Where the bytes are, after the queued launches that this use has to follow, and unless they are poisoned.
     pub(crate) fn acquire(self, writing: bool) -> Result<Binding<'a>> {
         self.storage.flush_flows(writing, None);
-        self.storage.check()?;
+        self.report_poison(&mut Outcomes::new())?;
         self.binding()
     }
 
+    /// As `Storage::health`, for an error that goes to the caller, who then does not hear of it again from `sync`.
+    pub(super) fn report_poison(self, unsettled: &mut Outcomes) -> Result<()> {
+        self.storage.health(unsettled).inspect_err(ledger::tell_caller)
+    }
+
     pub(crate) fn read(self, into: &mut [u8]) -> Result<()> {
-        let _span = self.trace("read");
         self.storage.flush_flows(false, None);
         let mut unsettled = Outcomes::new();
-        self.storage.health(&mut unsettled)?;
+        self.report_poison(&mut unsettled)?;
+        self.copy_out(into, &unsettled)?;
+        // The wait may have shown that a launch failed.
+        self.report_poison(&mut Outcomes::new())
+    }
+
+    pub(crate) fn read_despite_poison(self, into: &mut [u8]) -> Result<()> {
+        self.storage.flush_flows(false, None);
+        self.copy_out(into, &[])
+    }
+
+    /// Leaves `into` as it is if one of `after` fails.
+    fn copy_out(self, into: &mut [u8], after: &[Outcome]) -> Result<()> {
+        let _span = self.trace("read");
         match self.binding()? {
             _ if self.bytes == 0 => {}
             // SAFETY: the span is within the allocation, and its borrow keeps writers away.
             Binding::Host { start, bytes } => host::copy(unsafe { slice::from_raw_parts(start, bytes) }, into),
-            Binding::Device(region) => self.device_memory().read(region, into, &unsettled)?,
+            Binding::Device(region) => {
+                contain(|| self.device_memory().read(region, into, after)).inspect_err(ledger::tell_caller)?;
+            }
         }
-        // The wait may have shown that a launch failed.
-        self.storage.check()
+        Ok(())
     }
 
     pub(crate) unsafe fn write(self, from: &[u8]) -> Result<()> {
@@ -85,7 +106,7 @@ impl<'a> Span<'a> {
         from.storage.flush_flows(false, None);
         self.storage.flush_flows(true, None);
         let mut unsettled = Outcomes::new();
-        from.storage.health(&mut unsettled).inspect_err(|error| self.storage.poison(error))?;
+        from.report_poison(&mut unsettled).inspect_err(|error| self.storage.poison(error))?;
         match from.binding()? {
             // SAFETY: `from` is borrowed, so nothing writes it, and it cannot overlap what the caller has exclusively.
             Binding::Host { start, bytes } => unsafe { self.write(slice::from_raw_parts(start, bytes))? },
@@ -104,7 +125,8 @@ impl<'a> Span<'a> {
         let _span = self.trace(operation);
         self.storage.flush_flows(true, None);
         if self.bytes > 0 {
-            write(self.binding()?).inspect_err(|error| self.storage.poison(error))?;
+            let to = self.binding()?;
+            contain(|| write(to)).inspect_err(|error| self.storage.poison(error))?;
         }
         if self.bytes == self.storage.layout.size() {
             self.storage.heal();

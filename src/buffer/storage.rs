@@ -9,7 +9,7 @@ use std::{
     alloc::Layout,
     sync::{
         Arc, OnceLock,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
 };
 
@@ -24,6 +24,8 @@ pub(crate) struct Storage {
     /// Whether `state` has nothing to say, so that most launches need not lock it.
     quiet: AtomicBool,
     state: Mutex<State>,
+    /// It changes with each launch that may write here.
+    launches: AtomicUsize,
 }
 
 pub(crate) enum Memory {
@@ -49,7 +51,14 @@ impl Storage {
     /// Without `memory`, it reads as zeros and is allocated on first use.
     pub fn new(device: &Device, layout: Layout, memory: Option<Memory>) -> Arc<Self> {
         let memory = memory.map_or_else(OnceLock::new, OnceLock::from);
-        Arc::new(Self { device: device.immediate(), layout, memory, quiet: true.into(), state: Mutex::default() })
+        Arc::new(Self {
+            device: device.immediate(),
+            layout,
+            memory,
+            quiet: true.into(),
+            state: Mutex::default(),
+            launches: 0.into(),
+        })
     }
 
     #[inline]
@@ -76,6 +85,17 @@ impl Storage {
     #[inline]
     pub fn is_quiet(&self) -> bool {
         self.quiet.load(Ordering::Acquire)
+    }
+
+    /// Only a change of the count has a meaning, so it need not cost an atomic addition.
+    #[inline]
+    pub fn count_launch(&self) {
+        self.launches.store(self.launches().wrapping_add(1), Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub fn launches(&self) -> usize {
+        self.launches.load(Ordering::Relaxed)
     }
 
     fn with_state<R>(&self, f: impl FnOnce(&mut State) -> R) -> R {

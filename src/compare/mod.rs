@@ -12,7 +12,7 @@ pub use data::{Comparable, Inputs, Outputs};
 pub use difference::{Agreement, Difference};
 pub use report::{Crossover, Measurement, Report, Row, Timing};
 
-use crate::{Device, Result};
+use crate::{Device, ErrorKind, Result};
 use ambidex_core::error;
 use difference::Tolerance;
 use measure::Case;
@@ -124,7 +124,8 @@ impl<'a, I: Inputs, O: Outputs> Compare<'a, I, O> {
 
     /// Measures everything, showing progress if standard error is a terminal.
     ///
-    /// A device that fails gets its error in its row. Only a failure of the reference is an `Err`.
+    /// A device that fails gets its error in its row. Only a failure of the reference is an `Err`, or that of an
+    /// earlier launch which this thread has yet to hear of.
     pub fn run(mut self) -> Result<Report> {
         let devices = self.devices.take().unwrap_or_else(Device::all);
         let mut sizes = std::mem::take(&mut self.sizes);
@@ -132,6 +133,10 @@ impl<'a, I: Inputs, O: Outputs> Compare<'a, I, O> {
         sizes.dedup();
         if sizes.is_empty() || devices.is_empty() {
             return Err(error!(InvalidArgument, "the comparison `{}` needs a size and a device", self.name));
+        }
+        for device in &devices {
+            // An earlier launch's fault must not be laid on this kernel. A lost device shows in its rows.
+            device.sync().or_else(|error| if error.kind() == ErrorKind::Device { Ok(()) } else { Err(error) })?;
         }
         let baseline = self.baseline.as_ref().map(|(name, _)| (name.clone(), None));
         let subjects: Vec<_> =

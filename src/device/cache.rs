@@ -1,4 +1,5 @@
-use crate::{Result, launch::Loaded};
+use crate::{ErrorKind, Result, launch::Loaded};
+use parking_lot::Mutex;
 use std::{
     any::TypeId,
     hash::BuildHasher,
@@ -20,18 +21,40 @@ type Link = OnceLock<Box<Entry>>;
 struct Entry {
     id: TypeId,
     loaded: OnceLock<Result<Arc<Loaded>>>,
+    loading: Mutex<()>,
     next: Link,
 }
 
+/// Whether compiling again would give the same result, so that it can be kept.
+pub(crate) fn is_lasting<T>(result: &Result<T>) -> bool {
+    result.as_ref().err().is_none_or(|error| matches!(error.kind(), ErrorKind::Compile | ErrorKind::Unsupported))
+}
+
+impl Entry {
+    #[cold]
+    fn load(&self, load: impl FnOnce() -> Result<Arc<Loaded>>) -> Result<&Result<Arc<Loaded>>> {
+        let _loading = self.loading.lock();
+        if let Some(loaded) = self.loaded.get() {
+            return Ok(loaded);
+        }
+        let loaded = load();
+        let kept = if is_lasting(&loaded) { loaded } else { Ok(loaded?) };
+        Ok(self.loaded.get_or_init(|| kept))
+    }
+}
+
 impl KernelCache {
-    /// Calls `load` once for each `id`, however many threads ask.
+    /// Calls `load` once for each `id`, however many threads ask, and again only after an error that may pass.
     #[inline]
     pub fn get(&self, id: TypeId, load: impl FnOnce() -> Result<Arc<Loaded>>) -> Result<&Arc<Loaded>> {
         let mut link = &self.buckets[rustc_hash::FxBuildHasher.hash_one(id) as usize % BUCKETS];
         loop {
-            let entry = link.get_or_init(|| Box::new(Entry { id, loaded: OnceLock::new(), next: Link::new() }));
+            let entry = link.get_or_init(|| {
+                Box::new(Entry { id, loaded: OnceLock::new(), loading: Mutex::new(()), next: Link::new() })
+            });
             if entry.id == id {
-                return entry.loaded.get_or_init(load).as_ref().map_err(Clone::clone);
+                let loaded = entry.loaded.get().map_or_else(|| entry.load(load), Ok)?;
+                return loaded.as_ref().map_err(Clone::clone);
             }
             link = &entry.next;
         }

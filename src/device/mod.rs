@@ -3,12 +3,16 @@
 mod cache;
 mod select;
 
+pub(crate) use cache::is_lasting;
 pub use select::test_devices;
 
-use crate::{DeviceKind, Error, Feature, Result, flow};
-use ambidex_core::backend::{Backend, DeviceMemory};
+use crate::{DeviceKind, Feature, Result, flow};
+use ambidex_core::{
+    backend::{Backend, DeviceMemory},
+    contain,
+    ledger::{self, Ledger},
+};
 use cache::KernelCache;
-use parking_lot::Mutex;
 use std::{
     fmt,
     hash::{Hash, Hasher},
@@ -42,8 +46,7 @@ pub(crate) struct Shared {
     pub on_host: bool,
     pub kernels: KernelCache,
     pub flows: flow::Flows,
-    /// The first failure in a flow that `sync` has yet to report.
-    unreported: Mutex<Option<Error>>,
+    pub ledger: Arc<Ledger>,
 }
 
 impl Device {
@@ -54,7 +57,7 @@ impl Device {
             backend,
             kernels: KernelCache::default(),
             flows: flow::Flows::default(),
-            unreported: Mutex::default(),
+            ledger: Ledger::new(),
         };
         Self { shared: Arc::new(shared), queue: None }
     }
@@ -77,16 +80,18 @@ impl Device {
     /// Waits for all queued work.
     ///
     /// # Errors
-    /// The first fault that no `run` returned, from any thread's launch. It is given once.
+    /// The first failure among the calling thread's launches that it has not heard of, with their number if there are
+    /// several. Each is given once, and not at all if a `run`, a flow or a read has given it to this thread. A lost
+    /// device is an error every time.
     pub fn sync(&self) -> Result<()> {
         self.shared.flows.flush_all(self);
-        let waited = self.shared.backend.sync();
-        self.shared.unreported.lock().take().map_or(waited, Err)
+        let waited = self.wait();
+        self.shared.ledger.pay_caller().and(waited.inspect_err(ledger::tell_caller))
     }
 
-    /// Leaves an error for the next `sync`.
-    pub(crate) fn defer(&self, error: Error) {
-        self.shared.unreported.lock().get_or_insert(error);
+    /// Waits for all that has reached the back end.
+    pub(crate) fn wait(&self) -> Result<()> {
+        contain(|| self.shared.backend.sync())
     }
 
     /// The same device, outside any flow.

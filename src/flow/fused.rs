@@ -1,8 +1,11 @@
-use crate::{Device, Result, launch::Loaded};
-use ambidex_core::fusion::{self, GroupBuffer, Stage};
+use crate::{Device, Result, device::is_lasting, launch::Loaded};
+use ambidex_core::{
+    error,
+    fusion::{self, GroupBuffer, Stage},
+};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use std::sync::Arc;
+use std::{collections::hash_map, sync::Arc};
 
 /// How many fused kernels a device keeps. The one that was used least recently makes room.
 const CAPACITY: usize = 256;
@@ -51,11 +54,16 @@ impl FusedCache {
             let oldest = by_plan.values().map(|entry| entry.last_used).min();
             by_plan.retain(|_, entry| Some(entry.last_used) != oldest);
         }
-        let entry = by_plan.entry(key).or_insert_with(|| Entry {
-            fused: plan.fuse(device),
-            last_used: 0,
-            _kernels: plan.kernels.iter().copied().cloned().collect(),
-        });
+        let entry = match by_plan.entry(key) {
+            hash_map::Entry::Occupied(known) => known.into_mut(),
+            hash_map::Entry::Vacant(place) => {
+                let fused = plan.fuse(device);
+                if !is_lasting(&fused) {
+                    return fused;
+                }
+                place.insert(Entry { fused, last_used: 0, _kernels: plan.kernels.iter().copied().cloned().collect() })
+            }
+        };
         entry.last_used = *clock;
         entry.fused.clone()
     }
@@ -64,17 +72,25 @@ impl FusedCache {
 impl Plan<'_> {
     fn fuse(&self, device: &Device) -> Result<Arc<Fused>> {
         let _span = tracing::info_span!("fuse", device = device.name(), kernels = self.kernels.len()).entered();
+        let each = (0..device.members().len()).map(|member| self.fuse_for(member)).collect::<Result<Vec<_>>>()?;
+        let fusion::Fused { buffers, arg_offsets, .. } = &each[0];
+        if each.iter().any(|other| other.buffers != *buffers) {
+            return Err(error!(Unsupported, "the members of {device} would bind different buffers"));
+        }
+        let unbound = (0..self.facts.len() as u32).filter(|number| !buffers.contains(number));
+        let order = buffers.iter().copied().chain(unbound).collect();
+        let arg_offsets = arg_offsets.clone();
+        let kernel = Loaded::unfusible(device, each.into_iter().map(|fused| fused.kernel).collect())?;
+        Ok(Arc::new(Fused { kernel, order, arg_offsets }))
+    }
+
+    fn fuse_for(&self, member: usize) -> Result<fusion::Fused> {
         let mut numbers = self.numbers;
         let stages = self.kernels.iter().map(|kernel| Stage {
-            kernel: kernel.fusible.as_ref().expect("a group's kernels can be fused"),
+            kernel: &kernel.fusible.as_ref().expect("a group's kernels can be fused")[member],
             buffers: numbers.split_off(..kernel.buffers.len()).expect("each buffer has a number"),
         });
-        let stages: Vec<_> = stages.collect();
-        let fused = fusion::fuse(&stages, self.facts);
-        let unbound = (0..self.facts.len() as u32).filter(|number| !fused.buffers.contains(number));
-        let order = fused.buffers.iter().copied().chain(unbound).collect();
-        let kernel = Loaded::unfusible(device, fused.kernel)?;
-        Ok(Arc::new(Fused { kernel, order, arg_offsets: fused.arg_offsets }))
+        fusion::fuse(&stages.collect::<Vec<_>>(), self.facts)
     }
 }
 
@@ -88,7 +104,7 @@ mod tests {
         let (device, cache) = (Device::check(), FusedCache::default());
         let get =
             |kernel: &Arc<Loaded>| cache.get(&device, &Plan { kernels: vec![kernel; 2], numbers: &[], facts: &[] });
-        let new_kernel = || Loaded::load(&device, Function::new("empty"), Some(Function::new("empty")));
+        let new_kernel = || Loaded::load(&device, vec![Function::new("empty")], true);
         let (busy, idle) = (new_kernel()?, new_kernel()?);
         let (busy_code, idle_code) = (get(&busy)?, Arc::downgrade(&get(&idle)?));
         for _ in 0..2 * CAPACITY {

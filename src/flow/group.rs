@@ -1,28 +1,31 @@
 //! Finding the queued launches that can be fused, and running them.
 
 use super::{
+    failure,
     fused::Plan,
     queue::{Operand, Step},
 };
 use crate::{
-    Device, ErrorKind, Result,
+    Device, Error, Result,
     buffer::Storage,
     launch::{Argument, poison_outputs},
 };
-use ambidex_core::{fusion::GroupBuffer, ir::BufferParam};
+use ambidex_core::{backend::Outcome, fusion::GroupBuffer, ir::BufferParam, ledger::Author};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-/// Longer groups save little more, and take longer to compile.
-const MAX_STAGES: usize = 32;
-
-/// Consecutive launches on one grid that meet only point by point.
+/// Consecutive launches of one thread, on one grid, that meet only point by point and fail together.
 pub(super) struct Group<'a> {
     steps: &'a [Step],
     buffers: Vec<Shared<'a>>,
     /// For each operand of each step, its place in `buffers`.
     numbers: Vec<u32>,
+    /// For each of `buffers`.
+    facts: Vec<GroupBuffer>,
 }
+
+/// A group whose fused kernel passes a limit that its parts may not. Nothing has run.
+pub(super) struct TooLarge;
 
 /// One range of memory, as the steps of a group use it.
 struct Shared<'a> {
@@ -32,10 +35,26 @@ struct Shared<'a> {
 }
 
 impl<'a> Group<'a> {
-    /// The longest group at the start of `steps`.
-    pub fn leading(steps: &'a [Step]) -> Self {
-        let mut group = Self { steps: &[], buffers: Vec::new(), numbers: Vec::new() };
-        for (index, step) in steps.iter().enumerate().take(MAX_STAGES) {
+    /// The longest group at the start of `steps`. `is_used_after(storage, n)` says that a step after the first `n`
+    /// takes a buffer.
+    pub fn leading(steps: &'a [Step], is_used_after: impl Fn(&Arc<Storage>, usize) -> bool) -> Self {
+        let is_dead = |storage: &Arc<Storage>, len: usize| !is_used_after(storage, len) && storage.is_abandoned();
+        let mut group = Self::meeting_by_point(steps);
+        let len = if group.len() == 1 { 1 } else { failure::fail_together(group.steps, is_dead) };
+        if len < group.len() {
+            group = Self::meeting_by_point(&steps[..len]);
+        }
+        let facts = group.buffers.iter().map(|Shared { operand, per_point, .. }| GroupBuffer {
+            zeroed: *per_point && !operand.storage.is_allocated(),
+            dead: *per_point && is_dead(&operand.storage, len),
+        });
+        group.facts = facts.collect();
+        group
+    }
+
+    fn meeting_by_point(steps: &'a [Step]) -> Self {
+        let mut group = Self { steps: &[], buffers: Vec::new(), numbers: Vec::new(), facts: Vec::new() };
+        for (index, step) in steps.iter().enumerate() {
             if index > 0 && !group.accepts(step) {
                 break;
             }
@@ -53,13 +72,16 @@ impl<'a> Group<'a> {
         let first = &self.steps[0];
         let alike = matches!(
             (&first.kernel.fusible, &step.kernel.fusible),
-            (Some(first), Some(next)) if first.fast_math == next.fast_math
+            (Some(first), Some(next)) if first[0].fast_math == next[0].fast_math
         );
         let independent = |(operand, param): (&Operand, &BufferParam)| {
             let mut hazards = self.buffers.iter().filter(|shared| shared.written || operand.writable);
             hazards.all(|shared| !shared.operand.overlaps(operand) || (param.per_point && shared.is(operand, param)))
         };
-        alike && first.domain == step.domain && step.operands.iter().zip(&step.kernel.buffers).all(independent)
+        alike
+            && first.thread == step.thread
+            && first.domain == step.domain
+            && step.operands.iter().zip(&step.kernel.buffers).all(independent)
     }
 
     fn add(&mut self, operand: &'a Operand, param: &BufferParam) {
@@ -71,37 +93,28 @@ impl<'a> Group<'a> {
         self.numbers.push(number as u32);
     }
 
-    /// Runs the steps, and leaves any failure for `sync`. `used_later` tells what later steps of the queue take.
-    pub fn run(&self, device: &Device, used_later: &dyn Fn(&Arc<Storage>) -> bool) {
-        let facts: Vec<_> = self.buffers.iter().map(|shared| shared.facts(used_later)).collect();
-        let alone = self.len() == 1;
-        let saves_memory = || self.steps[0].kernel.fusible.is_some() && facts.iter().any(|it| it.zeroed && it.dead);
-        // Poison must reach just the launches that take it.
-        let healthy = || self.buffers.iter().all(|shared| shared.operand.storage.check().is_ok());
-        if (!alone || saves_memory()) && healthy() {
-            match self.run_fused(device, &facts) {
-                // The fused kernel passes a limit that its parts may not.
-                Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Compile) => {}
-                result => return self.finish(device, result),
+    /// Runs the steps. Any failure is owed to `author`.
+    pub fn run(&self, device: &Device, author: &Author) -> Result<(), TooLarge> {
+        let launched = match self.steps {
+            [step] => {
+                // Alone, a launch gains only if a temporary then needs no memory.
+                let saves_memory = step.kernel.fusible.is_some() && self.facts.iter().any(|it| it.zeroed && it.dead);
+                let fused = saves_memory.then(|| self.run_fused(device));
+                fused.filter(|fused| !is_refusal(fused)).unwrap_or_else(|| step.run(device))
             }
-        }
-        if alone {
-            let step = &self.steps[0];
-            let buffers: SmallVec<[_; 8]> = step.operands.iter().map(Operand::argument).collect();
-            // SAFETY: the launch was checked, and whatever would conflict with it waits for the flush to end.
-            return self.finish(device, unsafe { device.dispatch(&step.kernel, &step.domain, &step.args, &buffers) });
-        }
-        let (first, second) = self.steps.split_at(self.len() / 2);
-        let in_second = |storage: &Arc<Storage>| {
-            second.iter().flat_map(|step| &step.operands).any(|operand| Arc::ptr_eq(&operand.storage, storage))
+            _ => Some(self.run_fused(device)).filter(|fused| !is_refusal(fused)).ok_or(TooLarge)?,
         };
-        Group::leading(first).run(device, &|storage| used_later(storage) || in_second(storage));
-        Group::leading(second).run(device, used_later);
+        match launched {
+            Ok(None) => {}
+            Ok(Some(outcome)) => device.shared.ledger.follow(outcome, author.clone()),
+            Err(error) => self.fail(device, author, error),
+        }
+        Ok(())
     }
 
-    fn run_fused(&self, device: &Device, facts: &[GroupBuffer]) -> Result<()> {
-        let plan =
-            Plan { kernels: self.steps.iter().map(|step| &step.kernel).collect(), numbers: &self.numbers, facts };
+    fn run_fused(&self, device: &Device) -> Result<Option<Outcome>> {
+        let kernels = self.steps.iter().map(|step| &step.kernel).collect();
+        let plan = Plan { kernels, numbers: &self.numbers, facts: &self.facts };
         let fused = device.shared.flows.fused.get(device, &plan)?;
         let mut args = vec![0; fused.kernel.args_size];
         for (step, &offset) in self.steps.iter().zip(&fused.arg_offsets) {
@@ -113,12 +126,15 @@ impl<'a> Group<'a> {
         unsafe { device.dispatch(&fused.kernel, &self.steps[0].domain, &args, &buffers) }
     }
 
-    fn finish(&self, device: &Device, result: Result<()>) {
-        if let Err(error) = result {
-            poison_outputs(&self.buffers.iter().map(Shared::argument).collect::<Vec<_>>(), &error);
-            device.defer(error);
-        }
+    /// Their `run` has said `Ok`, so even a refusal poisons the steps' outputs.
+    pub fn fail(&self, device: &Device, author: &Author, error: Error) {
+        poison_outputs(&self.buffers.iter().map(Shared::argument).collect::<Vec<_>>(), &error);
+        device.shared.ledger.owe(error, author.clone());
     }
+}
+
+fn is_refusal<T>(result: &Result<T>) -> bool {
+    result.as_ref().is_err_and(Error::is_refusal)
 }
 
 impl Shared<'_> {
@@ -128,14 +144,6 @@ impl Shared<'_> {
             && (known.offset, known.bytes, self.per_point) == (operand.offset, operand.bytes, param.per_point)
             // A whole buffer that is written belongs to one parameter.
             && (self.per_point || !(self.written || operand.writable))
-    }
-
-    fn facts(&self, used_later: &dyn Fn(&Arc<Storage>) -> bool) -> GroupBuffer {
-        let storage = &self.operand.storage;
-        GroupBuffer {
-            zeroed: self.per_point && !storage.is_allocated(),
-            dead: self.per_point && !used_later(storage) && storage.is_abandoned(),
-        }
     }
 
     fn argument(&self) -> Argument<'_> {

@@ -3,6 +3,7 @@
 //! A queued launch outlives the borrows of its arguments. So each buffer knows the queues that hold it, and any
 //! other use that conflicts flushes them first.
 
+mod failure;
 mod fused;
 mod group;
 mod queue;
@@ -35,8 +36,12 @@ impl Device {
     /// inside `body` need never reach memory. A read, or a launch on host memory, first runs what is queued, and so
     /// does the end of `body`, even with an `Err`.
     ///
-    /// This returns what `body` returns. A queued launch that fails poisons its outputs, along with those of the
-    /// launches fused with it, and its error comes from the next [`sync`](Self::sync).
+    /// A queued launch that fails poisons just what it would poison outside a flow.
+    ///
+    /// # Errors
+    /// The error of `body`, if it has one. Else a failure of the flow's launches that is known by its end, as on the CPU
+    /// all are. Any other comes from the next [`sync`](Self::sync) of the thread that made the launch. A flow inside
+    /// a flow is part of the outer one, and ends with it.
     pub fn flow<R>(&self, body: impl FnOnce(&Flow) -> Result<R>) -> Result<R> {
         if self.queue.as_ref().is_some_and(|queue| queue.is_open()) {
             return body(&Flow { device: self.clone() });
@@ -44,21 +49,24 @@ impl Device {
         let queue = Arc::new(Queue::default());
         self.shared.flows.open.lock().push(queue.clone());
         let flow = Flow { device: Device { shared: self.shared.clone(), queue: Some(queue.clone()) } };
-        let _end = End { device: self, queue };
-        body(&flow)
+        let end = End { device: self, queue: &queue };
+        let value = body(&flow)?;
+        drop(end);
+        self.shared.ledger.pay_flow(&queue.mark).map(|()| value)
     }
 }
 
 /// Ends a flow, however its body is left.
 struct End<'a> {
     device: &'a Device,
-    queue: Arc<Queue>,
+    queue: &'a Arc<Queue>,
 }
 
 impl Drop for End<'_> {
     fn drop(&mut self) {
-        self.queue.close(self.device);
-        self.device.shared.flows.open.lock().retain(|open| !Arc::ptr_eq(open, &self.queue));
+        let ran = self.queue.close(self.device);
+        self.device.shared.flows.open.lock().retain(|open| !Arc::ptr_eq(open, self.queue));
+        queue::pass_on(ran);
     }
 }
 

@@ -3,14 +3,14 @@
 mod balance;
 
 use crate::{
-    Device, DeviceKind, ErrorKind, Feature, Listing, Result,
+    Device, DeviceKind, Error, Feature, Listing, Result,
     device::Shared,
     launch::{Argument, Loaded, Place},
 };
 use ambidex_core::{
     Domain,
     backend::{Backend, Binding, DeviceMemory, Dialect, Executable, Launch, Outcome},
-    error,
+    contain, error,
     ir::Function,
 };
 use balance::{Balance, Plan, Sample};
@@ -18,7 +18,9 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::{
+    any::Any,
     ops::Range,
+    slice,
     sync::{Arc, Weak},
     thread,
     time::Instant,
@@ -32,7 +34,8 @@ impl Device {
     /// prints runs whole on the first member that can run it. The name `cpu+gpu` parses to such a device.
     pub fn split(members: impl IntoIterator<Item = Device>) -> Result<Device> {
         static KNOWN: Mutex<Vec<(Vec<usize>, Weak<Shared>)>> = Mutex::new(Vec::new());
-        let members: Vec<_> = members.into_iter().map(|member| member.immediate()).collect();
+        let given: Vec<_> = members.into_iter().collect();
+        let members: Vec<_> = given.iter().flat_map(Device::members).map(Device::immediate).collect();
         if members.is_empty() {
             return Err(error!(InvalidArgument, "a split device needs at least one member"));
         }
@@ -48,9 +51,33 @@ impl Device {
         known.push((key, Arc::downgrade(&device.shared)));
         Ok(device)
     }
+
+    pub(crate) fn as_split(&self) -> Option<&Split> {
+        (&*self.shared.backend as &dyn Any).downcast_ref()
+    }
+
+    /// The devices that run this one's code: itself, unless it is split. None of them is split.
+    pub(crate) fn members(&self) -> &[Device] {
+        self.as_split().map_or(slice::from_ref(self), |split| &split.0)
+    }
 }
 
-struct Split(Vec<Device>);
+pub(crate) struct Split(Vec<Device>);
+
+impl Split {
+    /// Takes a kernel in the dialect of each member, since one's maths may be wrong on another.
+    pub fn load_each(&self, kernels: Vec<Function>) -> Result<Arc<dyn Executable>> {
+        let is_divisible = |kernel: &Function| {
+            kernel.buffers.iter().all(|buffer| buffer.per_point || !buffer.writable) && !kernel.prints()
+        };
+        let divisible = kernels.iter().all(is_divisible);
+        let load = |(device, kernel): (&Device, Function)| {
+            Ok(Member { device: device.clone(), kernel: Loaded::unfusible(device, vec![kernel])? })
+        };
+        let members = those_that_can(self.0.iter().zip(kernels).map(load))?;
+        Ok(Arc::new(SplitKernel { members, divisible, balances: Mutex::default() }))
+    }
+}
 
 impl Backend for Split {
     fn kind(&self) -> DeviceKind {
@@ -74,11 +101,7 @@ impl Backend for Split {
     }
 
     fn load(&self, kernel: Function) -> Result<Arc<dyn Executable>> {
-        let load =
-            |device: &Device| Ok(Member { device: device.clone(), kernel: Loaded::unfusible(device, kernel.clone())? });
-        let members = those_that_can(self.0.iter().map(load))?;
-        let divisible = kernel.buffers.iter().all(|buffer| buffer.per_point || !buffer.writable) && !kernel.prints();
-        Ok(Arc::new(SplitKernel { members, divisible, balances: Mutex::default() }))
+        self.load_each(vec![kernel; self.0.len()])
     }
 
     fn sync(&self) -> Result<()> {
@@ -86,17 +109,23 @@ impl Backend for Split {
     }
 }
 
-/// The successes, or the first error if there are none.
+/// The successes, or the first error if there are none. A member that refuses is passed over, but a bug is not.
 fn those_that_can<T>(results: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let mut successes = Vec::new();
     let mut first_error = None;
-    let successes: Vec<_> =
-        results.filter_map(|it| it.map_err(|error| _ = first_error.get_or_insert(error)).ok()).collect();
+    for result in results {
+        match result {
+            Ok(success) => successes.push(success),
+            Err(error) if error.kind() == crate::ErrorKind::Internal => return Err(error),
+            Err(error) => _ = first_error.get_or_insert(error),
+        }
+    }
     first_error.filter(|_| successes.is_empty()).map_or(Ok(successes), Err)
 }
 
 /// Whether a member turned work down before running any of it, so that another may take it.
 fn is_refusal(result: &Result<()>) -> bool {
-    result.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::OutOfMemory))
+    result.as_ref().is_err_and(Error::is_refusal)
 }
 
 struct SplitKernel {
@@ -134,6 +163,10 @@ impl Executable for SplitKernel {
         those_that_can(self.members.iter().map(|member| member.kernel.executable.prepare())).map(drop)
     }
 
+    fn can_fault(&self) -> bool {
+        self.members.iter().any(|member| member.kernel.executable.can_fault())
+    }
+
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {
         let Launch { domain, .. } = launch;
         let unit = if self.members[0].kernel.cooperative { domain.tile_size()[domain.rank - 1] } else { 1 };
@@ -161,8 +194,15 @@ impl Executable for SplitKernel {
 
         // In order, so that the lowest part's fault is the one reported.
         done.sort_by_key(|done| done.units.start);
+        let mut has_begun = done.iter().any(|done| !is_refusal(&done.result));
         for Done { units, result, .. } in done {
-            if is_refusal(&result) { self.run_anywhere(&work, units)? } else { result? }
+            match if is_refusal(&result) { self.run_anywhere(&work, units) } else { result } {
+                Ok(()) => has_begun = true,
+                Err(error) if has_begun => {
+                    return Err(error.after_starting(format_args!("kernel `{}`", self.members[0].kernel.name)));
+                }
+                Err(error) => return Err(error),
+            }
         }
         Ok(None)
     }
@@ -241,14 +281,12 @@ impl SplitKernel {
         let layer = |unit: usize| (whole.part.start + unit * work.unit).min(whole.part.end);
         let domain = Domain { part: layer(units.start)..layer(units.end), ..whole.clone() };
         let skipped = domain.indices().start - whole.indices().start;
-        let mut has_results = false;
         let arguments = buffers.iter().zip(&kernel.buffers).map(|(binding, param)| {
             let Binding::Host { mut start, mut bytes } = *binding else { unreachable!("it has no memory of its own") };
             if param.per_point {
                 let size = param.element_size as usize;
                 (start, bytes) = (start.wrapping_add(skipped * size), domain.points() * size);
             }
-            has_results |= param.writable && bytes > 0;
             Argument { place: Place::Host { start, bytes }, writable: param.writable }
         });
         let arguments: SmallVec<[_; 8]> = arguments.collect();
@@ -256,9 +294,9 @@ impl SplitKernel {
         let (start, compiled_before) = (Instant::now(), ambidex_core::compile_time());
         // SAFETY: this is part of a launch that was checked, it cuts no tile, and no other thread has these units. A
         // kernel that writes other than its own elements is run whole.
-        let launched = unsafe { device.dispatch(kernel, &domain, args, &arguments) };
-        // A launch waits only if it has results to bring back.
-        let result = launched.and_then(|()| if has_results { Ok(()) } else { device.shared.backend.sync() });
+        let launched = contain(|| unsafe { device.dispatch(kernel, &domain, args, &arguments) });
+        // It writes no buffer of the member's, so it has been waited for.
+        let result = launched.map(drop);
         let running = start.elapsed().saturating_sub(ambidex_core::compile_time() - compiled_before);
         Done { member, units, seconds: running.as_secs_f64().max(1e-9), result }
     }

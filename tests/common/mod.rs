@@ -38,7 +38,7 @@ pub fn is_gpu(device: &Device) -> bool {
     matches!(device.kind(), DeviceKind::Gpu | DeviceKind::SoftwareGpu)
 }
 
-/// Runs a test that leaves no fault for `sync`, on every device.
+/// Runs a test on every device.
 #[track_caller]
 pub fn each(test: impl FnMut(&Device) -> Result<()>) {
     each_where(|_| true, test);
@@ -60,7 +60,7 @@ pub fn each_gpu(test: impl FnMut(&Device) -> Result<()>) {
     each_where(is_gpu, test);
 }
 
-/// `sync` reports any thread's fault, so a test that faults holds this exclusively.
+/// Any thread's `sync` runs every open flow, so a test that watches what a flow fuses holds this exclusively.
 static IN_USE: RwLock<()> = RwLock::new(());
 
 /// Keeps `each_alone` out. A test that calls `sync` outside the `each` functions holds this.
@@ -76,22 +76,25 @@ pub fn each_where(keep: impl Fn(&Device) -> bool, mut test: impl FnMut(&Device) 
     }
 }
 
-/// Runs a test on every device while no other test runs, and then discards the faults that it left.
+/// Runs a test on every device while no other test runs.
 #[track_caller]
 pub fn each_alone(mut test: impl FnMut(&Device) -> Result<()>) {
     let _exclusive = IN_USE.write().unwrap_or_else(PoisonError::into_inner);
-    for device in devices() {
-        // A test that failed may have left one too.
-        let _ = device.sync();
-        run(device, &mut test);
-        let _ = device.sync();
-    }
+    devices().iter().for_each(|device| run(device, &mut test));
+}
+
+/// The seeds of a random test. `AMBIDEX_RANDOM_SEED` is the first, and `AMBIDEX_TEST_SCALE` multiplies their number.
+pub fn seeds(usual_count: u64) -> std::ops::Range<u64> {
+    let setting = |name, default| env::var(name).map_or(default, |number| number.parse().expect("it is a number"));
+    let first = setting("AMBIDEX_RANDOM_SEED", 0);
+    first..first + usual_count * setting("AMBIDEX_TEST_SCALE", 1)
 }
 
 #[track_caller]
 fn run(device: &Device, test: &mut impl FnMut(&Device) -> Result<()>) {
     match panic::catch_unwind(AssertUnwindSafe(|| test(device))) {
-        Ok(Ok(())) => {}
+        // A fault that the test left would be printed at exit.
+        Ok(Ok(())) => _ = device.sync(),
         Ok(Err(error)) => panic!("on {device}: {error:?}"),
         Err(_) => panic!("the panic above was on {device}"),
     }
@@ -111,8 +114,9 @@ pub fn own_binary() -> Command {
     command
 }
 
-/// Runs the calling test again in a process of its own, with these variables set, and `body` there.
-pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) {
+/// Runs the calling test again in a process of its own, with these variables set, and `body` there. In the first
+/// process, this gives what the second wrote to standard error.
+pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) -> Option<String> {
     const CASE: &str = "AMBIDEX_TEST_CASE";
     let case = format!("{variables:?}");
     if let Ok(running) = env::var(CASE) {
@@ -120,7 +124,7 @@ pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) {
             body();
             println!("finished {case}");
         }
-        return;
+        return None;
     }
     let test = std::thread::current().name().expect("the harness names its threads").to_string();
     let mut command = own_binary();
@@ -128,6 +132,7 @@ pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) {
     let output = command.output().unwrap();
     let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     assert!(output.status.success() && stdout.contains("finished ["), "with {case}:\n{stdout}\n{stderr}");
+    Some(stderr.into_owned())
 }
 
 /// The memory that this process holds. With a software adapter, it counts the GPU's too.

@@ -22,7 +22,7 @@ fn gather(_: &Space, at: &usize, table: &[u32], out: &mut u32) {
 
 #[test]
 fn a_bad_index_names_the_innermost_line() {
-    each_alone(|device| {
+    each(|device| {
         let table = device.upload(&counting(431))?;
         for (point, bad) in [(0, 431), (777, 98_765), (1002, (1 << 32) + 1), (64, usize::MAX)] {
             let mut at = vec![3; 1003];
@@ -44,7 +44,7 @@ fn a_fault_names_its_point_in_the_whole_grid() {
         assert!(space.index() != bad, "{} is not welcome", bad); // assert
         *out = 1;
     }
-    each_alone(|device| {
+    each(|device| {
         let cases = [
             (Grid::new([9, 8]), 72, 52, "(7, 5)"),
             (Grid::new([9, 8]).part(4..6), 18, 52, "(7, 5)"),
@@ -70,7 +70,7 @@ fn bad_divisions_fault() {
             *out = *a / *b; // quotient
         }
     }
-    each_alone(|device| {
+    each(|device| {
         for (remainder, line) in [(false, marked!("faults.rs", "quotient")), (true, marked!("faults.rs", "remainder"))]
         {
             let launched = divide::run(device, 3, &[6, 6, 6], &[3, 0, 1], &mut device.zeros(3)?, remainder);
@@ -100,7 +100,7 @@ fn every_way_to_panic_faults() {
     }
     let texts: [&[&str]; 7] =
         [&["1002", "4321"], &["gave up at 2.5"], &["unreachable"], &["None"], &["3", "5"], &["6", "2"], &["70"]];
-    each_alone(|device| {
+    each(|device| {
         for (how, texts) in (1..).zip(texts) {
             let error = fault(device, fail::run(device, 3, &[0, 0, how], &mut device.zeros(3)?, &[8, 9]));
             assert_mentions(&error, &["`fail`", "faults.rs", "point 2"]);
@@ -126,7 +126,7 @@ fn a_faulting_point_leaves_every_loop() {
         }
         *out = at;
     }
-    each_alone(|device| {
+    each(|device| {
         let launched = search::run(device, 6, &[0, 0, 0, 0, 1, 1, 0], &mut device.zeros(6)?);
         assert_fault(device, launched, &["`search`", "point 5", "7"]);
         Ok(())
@@ -139,7 +139,7 @@ fn when_every_point_faults_the_values_belong_together() {
     fn beyond(space: &Space, table: &[u32], out: &mut u32) {
         *out = table[space.x + 1_000_000];
     }
-    each_alone(|device| {
+    each(|device| {
         let text = fault(device, beyond::run(device, 50_000, &[1], &mut device.zeros(50_000)?)).to_string();
         let point: usize = text.split("point ").nth(1).unwrap().split(':').next().unwrap().parse().unwrap();
         assert!(text.contains(&(point + 1_000_000).to_string()), "{text}");
@@ -153,7 +153,7 @@ fn a_check_that_one_launch_proved_still_guards_the_next() {
     fn shift(space: &Space, table: &[u32], out: &mut u32, by: usize) {
         *out = table[space.x + by];
     }
-    each_alone(|device| {
+    each(|device| {
         let table = device.upload(&counting(100))?;
         for (n, len, by) in [(91, 100, 10), (90, 99, 10), (90, 100, 11), (90, 100, 1 << 32)] {
             let mut out = device.zeros(90)?;
@@ -172,7 +172,7 @@ fn fast_math_keeps_its_checks() {
     fn fast(space: &Space, table: &[f32], out: &mut f32) {
         *out = table[space.x].sqrt();
     }
-    each_alone(|device| {
+    each(|device| {
         assert_fault(device, fast::run(device, 3, &[1.0, 4.0], &mut device.zeros(3)?), &["`fast`", "point 2"]);
         Ok(())
     });
@@ -185,7 +185,7 @@ fn only_the_checker_acts_as_a_debug_build() {
         debug_assert!(*x != 5); // debug
         *x -= 1; // overflow
     }
-    each_alone(|device| {
+    each(|device| {
         for (x, line) in [(5u32, marked!("faults.rs", "debug")), (0, marked!("faults.rs", "overflow"))] {
             let mut got = [x];
             let launched = sloppy::run(device, 1, &mut got);
@@ -209,7 +209,7 @@ fn the_first_bad_index_of_a_chain_is_reported_and_none_is_followed() {
         }
         *end = at;
     }
-    each_alone(|device| {
+    each(|device| {
         for length in [1, 2, 7, 8, 39] {
             let links: Vec<u32> = (1..length).chain([0x3fff_fff0]).collect();
             let launched = chase::run(device, 1, &[0], &device.upload(&links)?, &mut device.zeros(1)?, 21);

@@ -115,7 +115,7 @@ fn a_flow_ends_however_its_closure_is_left() {
 }
 
 #[test]
-fn fused_launches_fail_together() {
+fn a_fault_reaches_what_is_made_from_its_outputs() {
     each_alone(|device| {
         let (x, mut y, mut elsewhere) = (device.upload(&[1, 0, 2])?, device.zeros(3)?, device.zeros(2)?);
         let mut later = device.zeros(2)?;
@@ -131,6 +131,44 @@ fn fused_launches_fail_together() {
         assert_mentions(&error, &["`divide`", "point 1", "zero"]);
         assert_eq!([y.to_vec(), later.to_vec()], [Err(error.clone()), Err(error)]);
         assert_eq!(elsewhere.to_vec()?, [0, 4]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_fault_spares_its_neighbours() {
+    each(|device| {
+        let (one, zero) = (device.upload(&[1])?, device.upload(&[0])?);
+        let [mut before, mut after, mut bad, mut worse] = [0; 4].map(|_| device.upload(&[5]).unwrap());
+        let launched = device.flow(|flow| {
+            add::run(flow, 1, &one, &one, &mut before)?;
+            divide::run(flow, 1, &zero, &mut bad)?;
+            add::run(flow, 1, &before, &one, &mut after)
+        });
+        // On a GPU, the poison that this flow takes is not yet known.
+        let later = device.flow(|flow| {
+            add::run(flow, 1, &one, &zero, &mut after)?;
+            add::run(flow, 1, &bad, &one, &mut worse)
+        });
+        let error = fault(device, launched.and(later));
+        assert_eq!([before.to_vec()?, after.to_vec()?], [[7], [14]]);
+        assert_eq!([bad.to_vec(), worse.to_vec()], [Err(error.clone()), Err(error)]);
+        Ok(())
+    });
+}
+
+#[test]
+fn launches_that_can_fault_are_fused_where_a_fault_would_spread_anyway() {
+    each_alone(|device| {
+        let (x, mut y) = (device.upload(&[1, 2])?, device.zeros(2)?);
+        let chain = |flow: &ambidex::Flow| {
+            let (mut a, mut b) = (flow.zeros(2)?, flow.zeros(2)?);
+            scale::run(flow, 2, &x, &mut a, 3)?;
+            divide::run(flow, 2, &a, &mut b)?;
+            divide::run(flow, 2, &b, &mut y)
+        };
+        let launches = count(&spans(|| device.flow(chain))?, "launch");
+        assert_eq!((launches, y.to_vec()?), (if device.kind() == DeviceKind::Check { 3 } else { 1 }, vec![3, 6]));
         Ok(())
     });
 }

@@ -66,9 +66,10 @@ fn a_fault_comes_from_the_run_that_writes_host_memory() {
         let mut poisoned = device.upload(&[88u32])?;
         let launched = look_up::run(device, 1, &[5, 6], &mut poisoned);
         let mut untouched = [3];
-        assert_mentions(&add::run(device, 1, &poisoned, &mut untouched).unwrap_err(), &["look_up", "88"]);
+        let later = add::run(device, 1, &poisoned, &mut untouched);
+        assert_mentions(later.as_ref().unwrap_err(), &["look_up", "88"]);
         assert_eq!(untouched, [3]);
-        assert_mentions(&fault(device, launched), &["look_up", "88"]);
+        assert_mentions(&fault(device, launched.and(later)), &["look_up", "88"]);
         Ok(())
     });
 }

@@ -11,10 +11,13 @@ mod devices;
 mod faults;
 mod flows;
 mod grids;
+mod hearing;
 mod host_memory;
 #[cfg(target_os = "linux")]
 mod load;
 mod meaning;
+mod mishaps;
+mod model;
 mod pitfalls;
 mod poison;
 mod programs;
@@ -27,6 +30,7 @@ mod spans;
 mod split;
 mod threads;
 mod tiles;
+mod trouble;
 
 use ambidex::{Element, Space};
 

@@ -23,7 +23,7 @@ fn poisoned(device: &Device) -> Result<(Buffer<u32>, Error)> {
 
 #[test]
 fn every_read_gives_the_fault() {
-    each_alone(|device| {
+    each(|device| {
         let (buffer, error) = poisoned(device)?;
         assert_eq!(buffer.to_vec(), Err(error.clone()));
         assert_eq!(buffer.read_into(&mut [0; 4]), Err(error.clone()));
@@ -37,11 +37,13 @@ fn every_read_gives_the_fault() {
 
 #[test]
 fn a_read_needs_no_sync_to_see_the_fault() {
-    each_alone(|device| {
+    each(|device| {
         for read in [Buffer::to_vec, |buffer: &Buffer<u32>| block_on(buffer.to_vec_async())] {
             let mut out = device.zeros(2)?;
             let launched = divide::run(device, 2, &device.upload(&[1, 0])?, &mut out);
-            assert_eq!(read(&out).unwrap_err(), fault(device, launched));
+            let error = read(&out).unwrap_err();
+            assert!(launched.is_ok() || launched == Err(error));
+            device.sync()?;
         }
         Ok(())
     });
@@ -54,7 +56,7 @@ fn only_what_the_launch_could_write_is_poisoned() {
         *own = table[*x as usize];
         scattered[0] = counts[0].fetch_add(1, Relaxed);
     }
-    each_alone(|device| {
+    each(|device| {
         let (x, table, mut bystander) = (device.upload(&[5])?, device.upload(&[1])?, device.zeros(1)?);
         let [mut own, mut scattered, mut counts] = [device.zeros(1)?, device.zeros(1)?, device.zeros(1)?];
         let launched = many::run(device, 1, &x, &table, &mut own, &mut scattered, &mut counts);
@@ -68,12 +70,12 @@ fn only_what_the_launch_could_write_is_poisoned() {
 
 #[test]
 fn poison_spreads_through_launches_and_copies() {
-    each_alone(|device| {
+    each(|device| {
         let [mut a, mut b, mut c, mut d] = [device.zeros(2)?, device.zeros(2)?, device.zeros(2)?, device.zeros(2)?];
         // On a GPU, all of these are queued before the fault is known.
         let launched = divide::run(device, 2, &device.upload(&[1, 0])?, &mut a);
         let later = [copy::run(device, 2, &a, &mut b), c.copy_from(&b), copy::run(device, 2, &c, &mut d)];
-        let error = fault(device, launched);
+        let error = fault(device, later.iter().cloned().fold(launched, Result::and));
         assert!(later.into_iter().all(|result| result.is_ok() || result == Err(error.clone())));
         assert!([&b, &c, &d].iter().all(|buffer| buffer.to_vec() == Err(error.clone())));
 
@@ -92,13 +94,14 @@ fn a_launch_that_takes_poison_does_not_run() {
         assert!(*x == 1, "it ran");
         *out = 1;
     }
-    each_alone(|device| {
+    each(|device| {
         let (mut a, mut b) = (device.zeros(2)?, device.zeros(2)?);
         let launched = divide::run(device, 2, &device.upload(&[1, 0])?, &mut a);
         let _ = picky::run(device, 2, &a, &mut b);
         let mut host = [7; 2];
-        let _ = copy::run(device, 2, &a, &mut host);
-        assert_eq!((b.to_vec(), host), (Err(fault(device, launched)), [7; 2]));
+        let error = fault(device, launched.and(copy::run(device, 2, &a, &mut host)));
+        assert_mentions(&error, &["`divide`"]);
+        assert_eq!((b.to_vec(), host), (Err(error), [7; 2]));
         Ok(())
     });
 }
@@ -111,7 +114,7 @@ fn poison_never_reaches_host_memory() {
         |buffer, host| copy::run(buffer.device(), 2, buffer, host),
         |buffer, host| ambidex::ops::inclusive_sum(buffer.device(), buffer, host),
     ];
-    each_alone(|device| {
+    each(|device| {
         let (good, bad) = (device.upload(&[1, 1])?, device.upload(&[1, 0])?);
         for take in takers {
             // With nothing left to compile, a GPU has not yet met the fault when the buffer is taken.
@@ -119,7 +122,8 @@ fn poison_never_reaches_host_memory() {
             divide::run(device, 2, &good, &mut buffer)?;
             take(&buffer, &mut [0; 2])?;
             let (launched, mut host) = (divide::run(device, 2, &bad, &mut buffer), [7; 2]);
-            assert_eq!((take(&buffer, &mut host), host), (Err(fault(device, launched)), [7; 2]));
+            let taken = take(&buffer, &mut host);
+            assert_eq!((Err(fault(device, launched.and(taken.clone()))), host), (taken, [7; 2]));
         }
         Ok(())
     });
@@ -134,7 +138,7 @@ fn overwriting_the_whole_buffer_clears_poison() {
         |buffer| buffer.copy_from(&buffer.device().upload(&[3; 4])?),
         |buffer| buffer.slice_mut(..).fill(3),
     ];
-    each_alone(|device| {
+    each(|device| {
         for cure in cures {
             let (mut buffer, error) = poisoned(device)?;
             buffer.slice_mut(1..).fill(3)?;
@@ -156,7 +160,7 @@ fn overwriting_the_whole_buffer_clears_poison() {
 
 #[test]
 fn a_fault_in_a_view_poisons_its_buffer() {
-    each_alone(|device| {
+    each(|device| {
         let mut buffer = device.zeros(4)?;
         let error = fault(device, divide::run(device, 1, &[0], &mut buffer.slice_mut(3..)));
         assert_eq!(buffer.slice(..1).to_vec(), Err(error));
@@ -166,7 +170,7 @@ fn a_fault_in_a_view_poisons_its_buffer() {
 
 #[test]
 fn each_buffer_keeps_its_own_fault() {
-    each_alone(|device| {
+    each(|device| {
         let mut outputs = Vec::new();
         for bad in 0..300 {
             let x = device.upload(&(0..200).map(|i| (i != bad) as u32).collect::<Vec<_>>())?;

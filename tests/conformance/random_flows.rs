@@ -113,33 +113,31 @@ fn launch(
 
 /// What a program reads, in its middle and at its end, with `None` for poison; and whether it reported a fault.
 fn run(device: &Device, seed: u64, in_flow: bool) -> Result<(Vec<Option<Vec<u32>>>, bool)> {
-    let buffers = (0..BUFFERS as u64).map(|i| device.upload(&random_words(LEN, seed + i))).collect::<Result<_>>()?;
+    let upload = |number| device.upload(&random_words(LEN, seed.wrapping_add(number)));
+    let buffers = (0..BUFFERS as u64).map(upload).collect::<Result<_>>()?;
+    let (mut kept, mut reads, mut errors) = (Vec::new(), Vec::new(), Vec::new());
     let program = |device: &Device| {
-        let (rng, may_fault) = (Rng::with_seed(seed), seed.is_multiple_of(4));
+        let (rng, may_fault) = (Rng::with_seed(seed), seed.is_multiple_of(2));
         let mut machine = Machine { device, buffers, reads: Vec::new(), rng, may_fault };
-        let errors: Vec<_> = (0..14).filter_map(|_| machine.step().err()).collect();
+        errors.extend((0..14).filter_map(|_| machine.step().err()));
         machine.buffers.truncate(3);
-        Ok((machine.buffers, machine.reads, errors))
+        (kept, reads) = (machine.buffers, machine.reads);
+        Ok(())
     };
-    let (buffers, mut reads, mut errors) = if in_flow { device.flow(|flow| program(flow)) } else { program(device) }?;
+    let ended = if in_flow { device.flow(|flow| program(flow)) } else { program(device) };
+    errors.extend(ended.err());
     errors.extend(device.sync().err());
     errors.iter().for_each(|error| assert_mentions(error, &["`fail`", "the planned fault"]));
-    reads.extend(buffers.iter().map(|buffer| buffer.to_vec().ok()));
-    Ok((reads, !errors.is_empty()))
+    let faulted = !errors.is_empty() || reads.contains(&None);
+    reads.extend(kept.iter().map(|buffer| buffer.to_vec().ok()));
+    Ok((reads, faulted))
 }
 
 #[test]
 fn flows_match_their_launches_one_by_one() {
-    let scale: u64 = std::env::var("AMBIDEX_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap());
-    each_alone(|device| {
-        for seed in 0..scale * if is_gpu(device) { 12 } else { 40 } {
-            let (want, should_fault) = run(&Device::check(), seed, false)?;
-            let (got, faulted) = run(device, seed, true)?;
-            assert_eq!(faulted, should_fault, "seed {seed}");
-            for (got, want) in got.iter().zip(&want) {
-                // Launches that were fused fail together, so a flow may poison more.
-                assert!(got == want || (faulted && got.is_none()), "seed {seed}: {got:?} is not {want:?}");
-            }
+    each(|device| {
+        for seed in seeds(if is_gpu(device) { 12 } else { 40 }) {
+            assert_eq!(run(device, seed, true)?, run(&Device::check(), seed, false)?, "seed {seed}");
         }
         Ok(())
     });

@@ -43,6 +43,32 @@ fn each_point_runs_once_and_sees_the_whole_grid() {
 }
 
 #[test]
+fn each_member_runs_its_own_maths() {
+    #[kernel]
+    fn place(space: &Space, x: &mut f32) {
+        *x = space.x as f32 * 37.0;
+    }
+    #[kernel]
+    fn wave(_: &Space, x: &f32, out: &mut [f32; 4]) {
+        *out = [x.sin(), *x % 0.7, (*x * 1e-3).exp(), x.ln_1p()];
+    }
+    let waves = |device: &Device| {
+        let (mut x, mut apart, mut fused) = (device.zeros(2000)?, device.zeros(2000)?, device.zeros(2000)?);
+        place::run(device, 2000, &mut x)?;
+        wave::run(device, 2000, &x, &mut apart)?;
+        device.flow(|flow| place::run(flow, 2000, &mut x).and_then(|()| wave::run(flow, 2000, &x, &mut fused)))?;
+        Result::Ok([apart.to_vec()?, fused.to_vec()?].concat().concat())
+    };
+    each_compiled(|device| {
+        let alone = waves(device)?;
+        let inner = Device::split([device.clone()])?;
+        assert_same(&waves(&Device::split([inner, device.clone()])?)?, &alone);
+        assert_close(&waves(&Device::split([Device::check(), device.clone()])?)?, &alone, 1e-6);
+        Ok(())
+    });
+}
+
+#[test]
 fn tiles_stay_whole() {
     #[kernel]
     fn total(space: &Space, out: &mut u32) {
@@ -99,7 +125,7 @@ fn a_fault_names_its_point_in_the_whole_grid() {
     fn look(space: &Space, bad: usize) {
         assert!(space.index() != bad);
     }
-    each_alone(|device| {
+    each(|device| {
         let split = Device::split([device.clone(), device.clone()])?;
         for bad in [0, 4, 6, 150, 333, 500, 598, 599] {
             let (mut out, point) = (split.zeros(600)?, format!("({}, {})", bad % 3, bad / 3));

@@ -105,7 +105,7 @@ fn one_threads_fault_leaves_the_others_results_alone() {
     fn divide(_: &Space, x: &mut u32, by: u32) {
         *x /= by;
     }
-    each_alone(|device| {
+    each(|device| {
         let work = |by: u32| -> Result<Vec<u32>> {
             let mut x = device.upload(&[60; 50])?;
             divide::run(device, 50, &mut x, by)?;

@@ -200,7 +200,8 @@ fn the_application_never_sees_what_follows_from_a_fault() {
         }
         _ = (mark::run(device, 2, &a, &mut private), mark::run(device, 2, &a, &mut shown));
         let refusal = private.lend().unwrap_err();
-        assert_eq!(refusal, fault(device, launched));
+        assert_eq!(refusal.kernel(), Some("divide"));
+        assert_eq!((launched, device.sync()), (Ok(()), Ok(())));
         assert_eq!(device.wrap::<u32>(&lent)?.slice(..2).to_vec()?, [7, 7]);
         Ok(())
     });

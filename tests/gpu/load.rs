@@ -129,12 +129,11 @@ fn a_fault_stops_its_dependants_and_no_later_launch() {
         let table = device.upload(&[0u32])?;
         let (mut bad, mut turns) = (device.upload(&[7u32])?, device.zeros::<u32>(1)?);
         follow::run(device, 1, &table, &mut bad)?;
-        _ = add::run(device, 1, &mut bad, 2);
-        _ = count_down::run(device, 1, &bad, &mut turns);
+        let dependants = add::run(device, 1, &mut bad, 2).and(count_down::run(device, 1, &bad, &mut turns));
         // These go round all the status slots, the faulted one included.
         let mut good = device.zeros::<u32>(1)?;
         (0..2500).try_for_each(|_| follow::run(device, 1, &table, &mut good))?;
-        assert_mentions(&device.sync().unwrap_err(), &["follow", "7"]);
+        assert_mentions(&fault(device, dependants), &["follow", "7"]);
         assert_mentions(&turns.to_vec().unwrap_err(), &["follow", "7"]);
         assert_eq!((good.to_vec()?, device.sync()), (vec![0], Ok(())));
         Ok(())

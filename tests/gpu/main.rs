@@ -6,6 +6,7 @@ mod application;
 #[path = "../common/mod.rs"]
 mod common;
 mod drivers;
+mod exit;
 mod floats;
 mod interop;
 mod limits;

@@ -126,10 +126,12 @@ impl<'a> Loaded<'a> {
     }
 
     fn launch(&self, case: &Case, buffers: &[Binding<'_>]) -> Result<()> {
+        let launch = Launch { domain: &case.domain, args: &case.args, buffers, after: &[] };
         // SAFETY: each binding is aligned and outlives the launch, and nothing else uses those that are written.
         // Per-point ones have an element for each point, and a cooperative kernel's part cuts no tile.
-        unsafe { self.kernel.launch(Launch { domain: &case.domain, args: &case.args, buffers, after: &[] }) }?;
-        self.backend.sync()
+        let outcome = unsafe { self.kernel.launch(launch) }?;
+        self.backend.sync()?;
+        outcome.map_or(Ok(()), |outcome| outcome.result.get().expect("`sync` settles it").clone())
     }
 }
 

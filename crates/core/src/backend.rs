@@ -55,11 +55,8 @@ pub trait Backend: Any + Send + Sync {
     fn memory(&self) -> Option<&dyn DeviceMemory>;
     /// Takes a kernel as lowering or fusion made it. Code is compiled later, for each variant.
     fn load(&self, kernel: Function) -> Result<Arc<dyn Executable>>;
-    /// Waits until all queued work is done, and so every [`Outcome`] is settled.
-    /// Gives, once, the first fault that no `launch` returned.
+    /// Waits until all queued work is done, and so every [`Outcome`] is settled. It fails only if the device has.
     fn sync(&self) -> Result<()>;
-    /// The caller reports this launch's fault itself, so `sync` leaves it out.
-    fn claim(&self, _outcome: &Outcome) {}
 }
 
 /// Memory that the host cannot address. Operations happen in the order of the calls, launches included.
@@ -126,8 +123,13 @@ pub trait Executable: Any + Send + Sync {
     /// Compiles the variant that a typical launch needs.
     fn prepare(&self) -> Result<()>;
 
+    /// Whether some launch could fault.
+    fn can_fault(&self) -> bool {
+        true
+    }
+
     /// Runs or queues the launch. Gives an outcome only if it is queued and may yet fail.
-    /// An `Err` of kind `Fault` or `Race` means that outputs may be partly written.
+    /// After an `Err` that [is a refusal](crate::Error::is_refusal), no point has run.
     ///
     /// # Safety
     /// The launch meets what [`Launch`] states. Host bindings are valid and aligned for their

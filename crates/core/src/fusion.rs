@@ -3,7 +3,7 @@
 //! That is sound when points meet only through their own elements. Promoting those elements then
 //! forwards stores to loads, and a temporary needs no memory at all.
 
-use crate::{ir::*, passes, with_large_stack};
+use crate::{Result, ir::*, passes, with_large_stack};
 use cranelift_entity::{EntityRef, PrimaryMap};
 
 pub use passes::Lifetime as GroupBuffer;
@@ -29,8 +29,8 @@ pub fn can_fuse(first: &Function, next: &Function) -> bool {
 
 /// The stages run over one grid. A buffer that one of them writes is either per-point in all that
 /// take it, or taken by no other.
-pub fn fuse(stages: &[Stage<'_>], buffers: &[GroupBuffer]) -> Fused {
-    let work = || {
+pub fn fuse(stages: &[Stage<'_>], buffers: &[GroupBuffer]) -> Result<Fused> {
+    with_large_stack(|| {
         let names: Vec<_> = stages.iter().map(|stage| &*stage.kernel.name).collect();
         let mut function = Function::new(names.join("+"));
         function.fast_math = stages.iter().all(|stage| stage.kernel.fast_math);
@@ -41,8 +41,7 @@ pub fn fuse(stages: &[Stage<'_>], buffers: &[GroupBuffer]) -> Fused {
         let mut kernel = passes::optimise_with_lifetimes(function, |buffer| buffers[numbers[buffer] as usize]);
         let buffers = drop_unused_buffers(&mut kernel).into_iter().map(|buffer| numbers[buffer]).collect();
         Fused { kernel, buffers, arg_offsets }
-    };
-    with_large_stack(work).unwrap_or_else(|_| work())
+    })
 }
 
 struct Group {

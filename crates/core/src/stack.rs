@@ -1,7 +1,6 @@
-use crate::{Result, error};
+use crate::{Result, contain, error};
 use std::{
     cell::Cell,
-    panic::{self, AssertUnwindSafe},
     sync::mpsc::{SendError, SyncSender, sync_channel},
     thread,
     time::Duration,
@@ -21,17 +20,17 @@ thread_local! {
     static WORKER: Cell<Option<SyncSender<Job<'static>>>> = const { Cell::new(None) };
 }
 
-/// Runs work that recurses as deeply as a kernel nests, however small the caller's stack is.
+/// Runs work that recurses as deeply as a kernel nests, however small the caller's stack is. Its panic is an `Err`.
 pub fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    let contained = || contain(|| Ok(work()));
     if IS_LARGE.get() {
-        return Ok(work());
+        return contained();
     }
     let (done, waiting) = sync_channel(1);
-    let job: Job<'_> = Box::new(move || drop(done.send(panic::catch_unwind(AssertUnwindSafe(work)))));
+    let job: Job<'_> = Box::new(move || drop(done.send(contained())));
     // SAFETY: only the lifetime changes. Either `hand_over` drops the job, or `recv` waits until `work` is gone.
     hand_over(unsafe { std::mem::transmute::<Job<'_>, Job<'static>>(job) })?;
-    let outcome = waiting.recv().expect("a worker runs each job that it takes");
-    Ok(outcome.unwrap_or_else(|payload| panic::resume_unwind(payload)))
+    waiting.recv().expect("a worker runs each job that it takes")
 }
 
 fn hand_over(mut job: Job<'static>) -> Result<()> {
@@ -70,8 +69,9 @@ mod tests {
         let worker = || with_large_stack(|| thread::current().id()).unwrap();
         let first = worker();
         assert_ne!(first, thread::current().id());
-        let payload = panic::catch_unwind(|| with_large_stack(|| panic::resume_unwind(Box::new(7)))).unwrap_err();
-        assert_eq!(payload.downcast_ref(), Some(&7));
+        let error = with_large_stack(|| std::panic::resume_unwind(Box::new("a bug"))).unwrap_err();
+        assert_eq!(error.kind(), crate::ErrorKind::Internal);
+        assert!(error.to_string().ends_with("a bug"));
         let replaced = (0..100).any(|_| {
             thread::sleep(2 * MAX_IDLE);
             worker() != first

@@ -1,6 +1,6 @@
 //! Finding and opening adapters.
 
-use crate::{Gpu, Profile};
+use crate::{Gpu, Profile, runtime::in_driver};
 use ambidex_core::{Result, backend::DeviceKind, error};
 use parking_lot::Mutex;
 use std::sync::{Arc, LazyLock};
@@ -26,7 +26,7 @@ pub struct Adapter {
 
 /// Each adapter that can compute, once, best first and software last.
 pub fn adapters() -> &'static [Adapter] {
-    static ADAPTERS: LazyLock<Vec<Adapter>> = LazyLock::new(enumerate);
+    static ADAPTERS: LazyLock<Vec<Adapter>> = LazyLock::new(|| in_driver(enumerate));
     &ADAPTERS
 }
 
@@ -114,8 +114,8 @@ impl Adapter {
             required_limits: self.adapter.limits(),
             ..Default::default()
         };
-        let (device, queue) =
-            self.request(&descriptor).map_err(|cause| error!(Device, "cannot open {}: {cause}", self.description()))?;
+        let (device, queue) = in_driver(|| self.request(&descriptor))
+            .map_err(|cause| error!(Device, "cannot open {}: {cause}", self.description()))?;
         let profile = Profile::of(&device);
         Gpu::own(&device, &queue, if minimal { Profile { small_launch: 0, nvidia: false, ..profile } } else { profile })
     }

@@ -233,6 +233,10 @@ impl Executable for Kernel {
         self.typical().map(|_| self.has_small_code.store(false, Relaxed))
     }
 
+    fn can_fault(&self) -> bool {
+        self.variants.can_fault()
+    }
+
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {
         if self.variants.kernel().cooperative {
             schedule::cells(self.variants.kernel(), launch.domain.tile_size(), &self.gpu.profile)?;

@@ -90,6 +90,10 @@ impl Executable for Kernel {
         self.typical().map(drop)
     }
 
+    fn can_fault(&self) -> bool {
+        self.variants.can_fault()
+    }
+
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {
         let Function { name, cooperative, .. } = self.variants.kernel();
         let cells: usize = launch.domain.tile_size().iter().product();

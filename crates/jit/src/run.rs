@@ -5,7 +5,7 @@ use crate::{
     frame::{FaultExit, PRINT_HEADER, param, scratch},
     kernel::Compiled,
     schedule::Work,
-    scratch::with_scratch,
+    scratch::Scratch,
     tally,
 };
 use ambidex_core::{
@@ -96,24 +96,30 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn call(&self, params: &[u64], items: Range<usize>) -> Result<()> {
-        let Compiled { scratch_bytes, variant, plan, .. } = self.compiled;
-        let ran = with_scratch(*scratch_bytes, |memory| match plan.strips {
+    /// The calling thread's copy of each tally, if there are any.
+    fn own_copies(&self) -> Option<&Mutex<Vec<Vec<u64>>>> {
+        let outside = self.copies.last()?;
+        Some(rayon::current_thread_index().map_or(outside, |thread| &self.copies[thread]))
+    }
+
+    #[cold]
+    fn out_of_memory(&self, bytes: usize) -> Error {
+        let name = &self.compiled.variant.function.name;
+        error!(OutOfMemory, "kernel `{name}` needs {bytes} bytes for each thread, which cannot be allocated")
+    }
+
+    fn call(&self, memory: &mut [u8], params: &[u64], items: Range<usize>) -> Result<()> {
+        let plan = &self.compiled.plan;
+        let result = match plan.strips {
             true => self.call_in_strips(memory, params, items),
             false => self.call_once(memory, params, items).map_err(|(_, error)| error),
-        });
+        };
         #[cfg(target_arch = "x86_64")]
         if plan.streams {
             // SAFETY: every x86-64 processor has SSE. Streamed stores are ordered by nothing else.
             unsafe { std::arch::x86_64::_mm_sfence() };
         }
-        ran.unwrap_or_else(|| {
-            let name = &variant.function.name;
-            Err(error!(
-                OutOfMemory,
-                "kernel `{name}` needs {scratch_bytes} bytes for each thread, which cannot be allocated"
-            ))
-        })
+        result
     }
 
     /// A fault comes with the first item of its turn.
@@ -217,16 +223,26 @@ impl Work for Run<'_> {
         }
     }
 
-    fn run(&self, items: Range<usize>) -> Result<()> {
-        let Some(outside) = self.copies.last() else { return self.call(&self.params, items) };
-        let mut copies = rayon::current_thread_index().map_or(outside, |thread| &self.copies[thread]).lock();
-        if copies.is_empty() {
-            copies.extend(self.compiled.tallies.iter().map(|&tally| tally::empty_copy(tally, self.buffer(tally).1)));
+    fn equip(&self) -> Result<Scratch> {
+        if let Some(mut copies) = self.own_copies().map(Mutex::lock).filter(|copies| copies.is_empty()) {
+            let empty_copy = |&tally| {
+                let (_, bytes) = self.buffer(tally);
+                tally::empty_copy(tally, bytes).ok_or_else(|| self.out_of_memory(bytes))
+            };
+            *copies = self.compiled.tallies.iter().map(empty_copy).collect::<Result<_>>()?;
         }
+        let bytes = self.compiled.scratch_bytes;
+        Scratch::new(bytes).ok_or_else(|| self.out_of_memory(bytes))
+    }
+
+    fn run(&self, scratch: &mut Scratch, items: Range<usize>) -> Result<()> {
+        let Some(mut copies) = self.own_copies().map(Mutex::lock) else {
+            return self.call(scratch.aligned(), &self.params, items);
+        };
         let mut params = self.params.clone();
         for (tally, copy) in self.compiled.tallies.iter().zip(&mut *copies) {
             params[param::buffer(tally.buffer)] = copy.as_mut_ptr() as u64;
         }
-        self.call(&params, items)
+        self.call(scratch.aligned(), &params, items)
     }
 }

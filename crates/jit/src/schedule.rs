@@ -2,8 +2,12 @@
 //!
 //! The caller works too, and waits only for chunks that others have begun. It never runs another of
 //! rayon's jobs, so it may hold locks, and a launch ends even if no thread of the pool is free.
+//!
+//! A thread takes all its memory before it claims a chunk. So a launch that is short of memory either has not
+//! begun, or ends with fewer helpers.
 
-use ambidex_core::{Error, Result};
+use crate::scratch::Scratch;
+use ambidex_core::{Error, Result, contain};
 use parking_lot::{Condvar, Mutex};
 use std::{
     cell::OnceCell,
@@ -41,7 +45,9 @@ pub trait Work: Sync {
     fn grain(&self) -> (usize, usize);
     /// How many items in a row gain from sharing one core's caches.
     fn locality(&self) -> usize;
-    fn run(&self, items: Range<usize>) -> Result<()>;
+    /// Allocates all that the calling thread needs for `run`.
+    fn equip(&self) -> Result<Scratch>;
+    fn run(&self, scratch: &mut Scratch, items: Range<usize>) -> Result<()>;
 }
 
 /// How long an item of one kernel takes.
@@ -79,10 +85,11 @@ impl Pace {
 }
 
 pub fn run(work: &impl Work, pace: &Pace) -> Result<()> {
+    let scratch = &mut work.equip()?;
     let (mut items, (grain, _)) = (work.items(), work.grain());
     let nanos = |items: &Range<usize>| pace.nanos() * items.len() as f32;
     if items.len() <= grain || (pace.is_steady && nanos(&items) < MIN_SHARED_NANOS / 4.0) {
-        return work.run(items);
+        return work.run(scratch, items);
     }
     let start = Instant::now();
     let least = pace.min_shared_nanos(start);
@@ -90,16 +97,16 @@ pub fn run(work: &impl Work, pace: &Pace) -> Result<()> {
     if nanos(&items) < least {
         let len = if pace.is_steady { items.len() } else { (items.len() / 16).next_multiple_of(grain).max(grain) };
         let sample = items.start..items.end.min(items.start + len);
-        work.run(sample.clone())?;
+        work.run(scratch, sample.clone())?;
         pace.record(start.elapsed(), sample.len());
         items.start = sample.end;
         if nanos(&items) < least {
-            return if items.is_empty() { Ok(()) } else { work.run(items) };
+            return if items.is_empty() { Ok(()) } else { work.run(scratch, items) };
         }
     }
     let threads = rayon::current_num_threads();
     if threads == 1 {
-        return work.run(items);
+        return work.run(scratch, items);
     }
     thread_local! {
         static TEAM: OnceCell<Arc<Team>> = const { OnceCell::new() };
@@ -107,7 +114,7 @@ pub fn run(work: &impl Work, pace: &Pace) -> Result<()> {
     // A thread's pool never changes: `install` moves the work to another thread.
     let team =
         TEAM.try_with(|team| team.get_or_init(|| Team::new(threads)).clone()).unwrap_or_else(|_| Team::new(threads));
-    team.lead(work, items, pace, least)
+    team.lead(work, scratch, items, pace, least)
 }
 
 /// The threads that help one calling thread, launch after launch.
@@ -164,11 +171,20 @@ impl Job<'_> {
         if share == 0 { self.items.start } else { self.boundary(self.items.start + offset) }
     }
 
+    /// Every share, starting from this seat's.
+    fn shares_from(&self, own: usize) -> impl Iterator<Item = usize> {
+        (own..own + self.shares).map(|share| share % self.shares)
+    }
+
+    fn has_chunks(&self, seats: &[Seat], own: usize) -> bool {
+        self.shares_from(own).any(|share| seats[share].next.load(Relaxed) < self.share_start(share + 1))
+    }
+
     /// Runs chunks, from this seat's share first, until none is left.
-    fn take_part(&self, seats: &[Seat], own: usize) {
+    fn take_part(&self, seats: &[Seat], own: usize, scratch: &mut Scratch) {
         let (mut nanos, locality) = (self.pace.nanos(), self.work.locality());
         let (start, mut done) = (Instant::now(), 0);
-        for share in (own..own + self.shares).map(|share| share % self.shares) {
+        for share in self.shares_from(own) {
             let end = self.share_start(share + 1);
             loop {
                 let chunk_end = |first: usize| {
@@ -182,7 +198,8 @@ impl Job<'_> {
                 let Ok(first) = seats[share].next.fetch_update(Relaxed, Relaxed, claim) else { break };
                 let chunk = first..chunk_end(first);
                 done += chunk.len();
-                if let Err(error) = self.work.run(chunk) {
+                // A panic that left one of rayon's jobs would abort the process.
+                if let Err(error) = contain(|| self.work.run(scratch, chunk)) {
                     let mut failure = self.failure.lock();
                     if self.limit.fetch_min(first, Relaxed) > first {
                         *failure = Some(error);
@@ -215,7 +232,14 @@ impl Team {
         })
     }
 
-    fn lead(self: &Arc<Self>, work: &dyn Work, items: Range<usize>, pace: &Pace, least: f32) -> Result<()> {
+    fn lead(
+        self: &Arc<Self>,
+        work: &dyn Work,
+        scratch: &mut Scratch,
+        items: Range<usize>,
+        pace: &Pace,
+        least: f32,
+    ) -> Result<()> {
         let worth = (2.0 * pace.nanos() * items.len() as f32 / least) as usize;
         let shares = if pace.is_steady { worth.clamp(2, self.seats.len()) } else { self.seats.len() };
         let job = Job { work, pace, items, shares, limit: AtomicUsize::new(usize::MAX), failure: Mutex::new(None) };
@@ -228,7 +252,7 @@ impl Team {
             self.job.store(std::ptr::from_ref(&job).cast_mut().cast(), SeqCst);
             self.launches.fetch_add(1, SeqCst);
             self.invite();
-            job.take_part(&self.seats, 0);
+            job.take_part(&self.seats, 0, scratch);
         }
         job.failure.into_inner().map_or(Ok(()), Err)
     }
@@ -259,7 +283,11 @@ impl Team {
             // SAFETY: the leader clears `job`, and then waits for each busy seat, before the job ends.
             if let Some(job) = unsafe { self.job.load(SeqCst).as_ref() } {
                 self.invite();
-                job.take_part(&self.seats, own);
+                if job.has_chunks(&self.seats, own)
+                    && let Ok(mut scratch) = contain(|| job.work.equip())
+                {
+                    job.take_part(&self.seats, own, &mut scratch);
+                }
             }
             seat.is_busy.store(false, SeqCst);
             if self.is_asleep.load(SeqCst) {

@@ -4,24 +4,43 @@
 use crate::frame::scratch::ALIGN;
 use std::cell::Cell;
 
-/// More than this is given back after each use.
+/// More than this is given back after each launch.
 const MAX_KEPT_BYTES: usize = 32 << 20;
 
 thread_local! {
-    static SCRATCH: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+    static KEPT: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
-/// Lends aligned memory that holds anything. `None` if there is not enough.
-pub fn with_scratch<T>(bytes: usize, work: impl FnOnce(&mut [u8]) -> T) -> Option<T> {
-    // A launch may come from another thread-local's destructor, after this one's has run.
-    let mut memory = SCRATCH.try_with(Cell::take).unwrap_or_default();
-    if memory.len() < bytes + ALIGN {
-        memory = bytemuck::try_zeroed_vec(bytes + ALIGN).ok()?;
+/// Memory that holds anything. It returns to its thread when it is dropped.
+pub struct Scratch {
+    memory: Vec<u8>,
+    bytes: usize,
+}
+
+impl Scratch {
+    /// `None` if there is not enough memory.
+    #[inline]
+    pub fn new(bytes: usize) -> Option<Self> {
+        // A launch may come from another thread-local's destructor, after this one's has run.
+        let mut memory = KEPT.try_with(Cell::take).unwrap_or_default();
+        if memory.len() < bytes + ALIGN {
+            memory = bytemuck::try_zeroed_vec(bytes + ALIGN).ok()?;
+        }
+        Some(Self { memory, bytes })
     }
-    let skipped = memory.as_ptr().align_offset(ALIGN);
-    let result = work(&mut memory[skipped..][..bytes]);
-    if memory.len() <= MAX_KEPT_BYTES {
-        let _ = SCRATCH.try_with(|kept| kept.set(memory));
+
+    #[inline]
+    pub fn aligned(&mut self) -> &mut [u8] {
+        let skipped = self.memory.as_ptr().align_offset(ALIGN);
+        &mut self.memory[skipped..][..self.bytes]
     }
-    Some(result)
+}
+
+impl Drop for Scratch {
+    #[inline]
+    fn drop(&mut self) {
+        if self.memory.len() <= MAX_KEPT_BYTES {
+            let _ = KEPT.try_with(|kept| kept.set(std::mem::take(&mut self.memory)));
+        }
+    }
 }

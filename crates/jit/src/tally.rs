@@ -19,10 +19,13 @@ pub fn pays(tally: Tally, buffers: &[Binding<'_>], points: usize) -> bool {
     len <= FEW_ELEMENTS || (bytes <= MAX_BYTES && len * rayon::current_num_threads() * MIN_POINTS_PER_ELEMENT <= points)
 }
 
-/// A copy that nothing has been added to. It is in words, for their alignment.
-pub fn empty_copy(tally: Tally, bytes: usize) -> Vec<u64> {
+/// A copy that nothing has been added to, if there is memory for it. It is in words, for their alignment.
+pub fn empty_copy(tally: Tally, bytes: usize) -> Option<Vec<u64>> {
     let identity = tally.op.identity(tally.ty);
-    vec![if tally.element_bytes() == 4 { identity << 32 | identity } else { identity }; bytes.div_ceil(8)]
+    let mut copy = Vec::new();
+    copy.try_reserve_exact(bytes.div_ceil(8)).ok()?;
+    copy.resize(bytes.div_ceil(8), if tally.element_bytes() == 4 { identity << 32 | identity } else { identity });
+    Some(copy)
 }
 
 pub fn combine(tally: Tally, total: &mut [u8], copy: &[u64]) {

@@ -4,7 +4,7 @@
 //! grain of memory stand for all of them. Atomics never race: no memory takes both kinds of access.
 
 use super::{machine::linear, program::Program};
-use crate::{Domain, Error, Result, error, ir::*};
+use crate::{Domain, Error, ErrorKind, Result, ir::*};
 use cranelift_entity::{EntityRef, packed_option::PackedOption};
 use rustc_hash::FxHashMap;
 use std::num::NonZeroU64;
@@ -105,9 +105,10 @@ impl<'a> Races<'a> {
 
     fn report(&self, memory: Memory, element: usize, touches: [(Touch, bool); 2]) -> Error {
         let function = self.function;
+        let [width, height, _] = self.padded;
+        let coordinates = |point: usize| [point % width, point / width % height, point / width / height];
         let [first, second] = touches.map(|(Touch { point, site, .. }, writes)| {
-            let [width, height, _] = self.padded;
-            let point = [point % width, point / width % height, point / width / height];
+            let point = coordinates(point);
             let place = site.expand().map_or_else(String::new, |site| format!(" at {}", function.sites[site]));
             format!("point {} {} it{place}", self.domain.show_point(point), if writes { "writes" } else { "reads" })
         });
@@ -118,8 +119,13 @@ impl<'a> Races<'a> {
             (true, false) => "; they are in different tiles, which no barrier orders",
             (false, _) => "",
         };
-        let kernel = later.site.expand().map_or(&function.name, |site| &function.sites[site].kernel);
+        let site = later.site.expand().map(|site| &function.sites[site]);
+        let kernel = site.map_or(&function.name, |site| &site.kernel);
         let name = &function.memories[memory].name;
-        error!(Race, "kernel `{kernel}` has a {kind} race on `{name}[{element}]`: {first} and {second}{hint}")
+        let message = format!("kernel `{kernel}` has a {kind} race on `{name}[{element}]`: {first} and {second}{hint}");
+        match site {
+            Some(site) => site.error(ErrorKind::Race, message, coordinates(later.point)),
+            None => Error::new(ErrorKind::Race, message),
+        }
     }
 }

@@ -1,4 +1,4 @@
-use crate::{Domain, Error, error};
+use crate::{Domain, Error, ErrorKind, error::Origin};
 use std::{fmt, sync::Arc};
 
 /// The most values that a check or a print carries.
@@ -47,8 +47,15 @@ impl SiteData {
 
     /// The error for a check that failed here.
     pub fn fault(&self, domain: &Domain, point: [usize; 3], values: &[u64]) -> Error {
-        let point = domain.show_point(point);
-        error!(Fault, "kernel `{}` faulted at {self}, at point {point}: {}", self.kernel, self.render(values))
+        let shown = domain.show_point(point);
+        let message = format!("kernel `{}` faulted at {self}, at point {shown}: {}", self.kernel, self.render(values));
+        self.error(ErrorKind::Fault, message, point)
+    }
+
+    /// An error that tells that it arose here, at `point`.
+    pub(crate) fn error(&self, kind: ErrorKind, message: String, point: [usize; 3]) -> Error {
+        let origin = Origin { kernel: self.kernel.clone(), file: self.file.clone(), line: self.line, point };
+        Error::with_origin(kind, message.into(), Some(origin))
     }
 }
 

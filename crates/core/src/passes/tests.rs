@@ -28,7 +28,7 @@ fn launch(function: Function, numbers: &str, target: Target) -> Function {
 fn fuse_twice(kernel: &Function) -> Function {
     let stages = [&[0, 1], &[1, 2]].map(|buffers| fusion::Stage { kernel, buffers });
     let kept = Lifetime::default();
-    let fused = fusion::fuse(&stages, &[kept, Lifetime { zeroed: true, dead: true }, kept]);
+    let fused = fusion::fuse(&stages, &[kept, Lifetime { zeroed: true, dead: true }, kept]).unwrap();
     assert_eq!((fused.buffers, fused.arg_offsets), (vec![0, 2], vec![0, 8]));
     fused.kernel
 }

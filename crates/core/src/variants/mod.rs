@@ -49,6 +49,7 @@ pub struct Variant {
 /// `C` is a back end's compiled code.
 pub struct Variants<C> {
     kernel: Function,
+    can_fault: bool,
     target: Target,
     sensitivity: Sensitivity,
     inputs: Inputs,
@@ -128,13 +129,27 @@ impl<C: Send + Sync> Variants<C> {
         compiling(&kernel.name.clone(), || {
             let kernel = passes::prepare(kernel)?;
             let (sensitivity, inputs) = (Sensitivity::of(&kernel), Inputs::of(&kernel));
-            Ok(Self { kernel, target, sensitivity, inputs, boxes: RwLock::default(), families: Mutex::default() })
+            let can_fault = kernel.can_fault();
+            Ok(Self {
+                kernel,
+                can_fault,
+                target,
+                sensitivity,
+                inputs,
+                boxes: RwLock::default(),
+                families: Mutex::default(),
+            })
         })
     }
 
     /// The kernel, optimised for any launch. It is not fit for code generation.
     pub fn kernel(&self) -> &Function {
         &self.kernel
+    }
+
+    /// Whether the kernel has a check that some launch could fail.
+    pub fn can_fault(&self) -> bool {
+        self.can_fault
     }
 
     /// The code for a launch. `flavour` is whatever else the back end's code depends on.

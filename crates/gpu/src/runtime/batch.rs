@@ -126,7 +126,7 @@ impl Batch {
                 pass.set_pipeline(&program.pipeline);
             }
             if program.uniform.is_some() || previous.is_none_or(|previous| !Arc::ptr_eq(previous, bound)) {
-                for (number, group) in (0..).zip(&bound.groups) {
+                for (number, group) in (0..).zip(&*bound.groups) {
                     let offset = program.uniform.filter(|_| number == 0).map(|_| params.start as u32);
                     pass.set_bind_group(number, group, offset.as_slice());
                 }

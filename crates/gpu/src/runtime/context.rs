@@ -1,6 +1,6 @@
 //! Calls into wgpu, with its errors, panics and callbacks turned into `Result`s.
 
-use super::Block;
+use super::{Block, in_driver};
 use ambidex_core::{Error, Result, error};
 use std::{
     fmt::Display,
@@ -9,6 +9,9 @@ use std::{
     time::Duration,
 };
 use wgpu::{ErrorFilter, PollType};
+
+/// A longer wait leaves the driver this often, so that the process can exit.
+const LONGEST_WAIT: Duration = Duration::from_millis(200);
 
 pub(super) struct Context {
     pub device: wgpu::Device,
@@ -46,12 +49,14 @@ impl Context {
 
     /// Runs wgpu calls on this thread so that their errors reach no handler.
     pub fn catching<T>(&self, calls: impl FnOnce() -> T) -> Result<T, wgpu::Error> {
-        let internal = self.device.push_error_scope(ErrorFilter::Internal);
-        let validation = self.device.push_error_scope(ErrorFilter::Validation);
-        let memory = self.device.push_error_scope(ErrorFilter::OutOfMemory);
-        let value = calls();
-        let errors = [memory.pop(), validation.pop(), internal.pop()];
-        errors.into_iter().find_map(pollster::block_on).map_or(Ok(value), Err)
+        in_driver(|| {
+            let internal = self.device.push_error_scope(ErrorFilter::Internal);
+            let validation = self.device.push_error_scope(ErrorFilter::Validation);
+            let memory = self.device.push_error_scope(ErrorFilter::OutOfMemory);
+            let value = calls();
+            let errors = [memory.pop(), validation.pop(), internal.pop()];
+            errors.into_iter().find_map(pollster::block_on).map_or(Ok(value), Err)
+        })
     }
 
     pub fn buffer(&self, bytes: usize, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
@@ -77,12 +82,18 @@ impl Context {
 
     /// Whether a submission is done within `timeout`.
     pub fn wait(&self, submission: &wgpu::SubmissionIndex, timeout: Option<Duration>) -> Result<bool> {
-        self.poll(PollType::Wait { submission_index: Some(submission.clone()), timeout })
+        let wait =
+            |timeout| self.poll(PollType::Wait { submission_index: Some(submission.clone()), timeout: Some(timeout) });
+        if let Some(timeout) = timeout {
+            return wait(timeout);
+        }
+        while !wait(LONGEST_WAIT)? {}
+        Ok(true)
     }
 
     pub fn poll(&self, poll: PollType) -> Result<bool> {
         // wgpu reports a device that is lost while it waits by panicking.
-        let done = match catch_unwind(AssertUnwindSafe(|| self.device.poll(poll))) {
+        let done = match catch_unwind(AssertUnwindSafe(|| in_driver(|| self.device.poll(poll)))) {
             Ok(Ok(_)) => true,
             Ok(Err(wgpu::PollError::Timeout)) => false,
             Ok(Err(cause)) => return Err(self.lose(cause)),
@@ -121,7 +132,8 @@ impl Context {
         read: impl FnOnce(&[u8]) -> T,
     ) -> Result<T> {
         self.mapped(mapping)?;
-        let value = read(&buffer.get_mapped_range(..bytes as u64).map_err(|cause| self.lose(cause))?);
+        let value = in_driver(|| buffer.get_mapped_range(..bytes as u64).map(|mapped| read(&mapped)));
+        let value = value.map_err(|cause| self.lose(cause))?;
         self.unmap(buffer).map(|()| value)
     }
 

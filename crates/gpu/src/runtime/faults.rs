@@ -2,7 +2,7 @@
 //! read back at the end of its batch.
 
 use crate::{records::Records, wgsl::SLOT_WORDS};
-use ambidex_core::{Error, Result, backend::Outcome};
+use ambidex_core::{Error, Result, backend::Outcome, contain};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use std::{
@@ -14,8 +14,6 @@ use std::{
 pub(super) const SLOTS: usize = 2048;
 pub(super) const SLOT_BYTES: usize = 4 * SLOT_WORDS;
 pub(super) const STATUS_BYTES: usize = SLOTS * SLOT_BYTES;
-/// Faults past these are only counted until the next `sync`.
-const MAX_UNREPORTED: usize = 1024;
 
 struct Unsettled {
     result: Arc<OnceLock<Result<()>>>,
@@ -23,7 +21,6 @@ struct Unsettled {
     records: Option<Records>,
     /// Whether its slot will show the failure of an earlier launch too.
     gated: bool,
-    claimed: bool,
 }
 
 #[derive(Default)]
@@ -33,8 +30,6 @@ pub(super) struct Faults {
     unsettled: VecDeque<Unsettled>,
     /// Slots that still say that a launch failed. They are cleared when they are next used.
     dirty: FxHashSet<usize>,
-    unreported: Vec<(u64, Error)>,
-    uncounted: u64,
 }
 
 pub(super) fn slot(ticket: u64) -> usize {
@@ -73,7 +68,7 @@ impl Faults {
 
     pub fn issue(&mut self, after: SmallVec<[Outcome; 2]>, records: Option<Records>, gated: bool) -> Outcome {
         let outcome = Outcome { ticket: self.next_ticket(), result: Arc::default() };
-        self.unsettled.push_back(Unsettled { result: outcome.result.clone(), after, records, gated, claimed: false });
+        self.unsettled.push_back(Unsettled { result: outcome.result.clone(), after, records, gated });
         outcome
     }
 
@@ -84,16 +79,12 @@ impl Faults {
             let (ticket, failed) = (self.first, words[0] != 0);
             self.first += 1;
             self.dirty.extend(failed.then_some(slot(ticket)));
-            let error = first_failure(&launch.after).or_else(|| {
-                let error = launch.records.filter(|_| failed)?.fault(&words[1..]);
-                match self.unreported.len() {
-                    _ if launch.claimed => {}
-                    MAX_UNREPORTED => self.uncounted += 1,
-                    _ => self.unreported.push((ticket, error.clone())),
-                }
-                Some(error)
-            });
-            _ = launch.result.set(error.map_or(Ok(()), Err));
+            let result = match (first_failure(&launch.after), launch.records) {
+                (Some(earlier), _) => Err(earlier),
+                (None, Some(records)) if failed => contain(|| Err(records.fault(&words[1..]))),
+                _ => Ok(()),
+            };
+            _ = launch.result.set(result);
         }
     }
 
@@ -104,21 +95,7 @@ impl Faults {
         }
     }
 
-    pub fn claim(&mut self, ticket: u64) {
-        match ticket.checked_sub(self.first).and_then(|at| self.unsettled.get_mut(at as usize)) {
-            Some(launch) => launch.claimed = true,
-            None => self.unreported.retain(|(unreported, _)| *unreported != ticket),
-        }
-    }
-
-    pub fn take_unreported(&mut self) -> Result<()> {
-        let count = self.unreported.len() as u64 + std::mem::take(&mut self.uncounted);
-        match (self.unreported.drain(..).next(), count) {
-            (None, _) => Ok(()),
-            (Some((_, error)), 1) => Err(error),
-            (Some((_, error)), _) => {
-                Err(Error::new(error.kind(), format!("{error} (later launches that failed too: {})", count - 1)))
-            }
-        }
+    pub fn are_all_known(&self) -> bool {
+        self.unsettled.is_empty()
     }
 }

@@ -1,6 +1,6 @@
 //! Allocations, and a pool that saves asking the driver again for a size that was just freed.
 
-use super::{Gpu, batch::Command};
+use super::{Gpu, batch::Command, exit::DriverObject};
 use crate::schedule::MAX_RUN_BYTES;
 use ambidex_core::{ErrorKind, Result};
 use std::{
@@ -27,9 +27,8 @@ pub(crate) enum Contents {
 }
 
 /// A wgpu buffer, with a number that no other has.
-#[derive(Clone)]
 pub(crate) struct Block {
-    pub buffer: wgpu::Buffer,
+    pub buffer: DriverObject<wgpu::Buffer>,
     pub id: u64,
     /// A multiple of 4.
     pub capacity: usize,
@@ -38,7 +37,13 @@ pub(crate) struct Block {
 impl Block {
     pub fn new(buffer: wgpu::Buffer) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self { id: NEXT.fetch_add(1, Relaxed), capacity: buffer.size() as usize & !3, buffer }
+        Self { id: NEXT.fetch_add(1, Relaxed), capacity: buffer.size() as usize & !3, buffer: buffer.into() }
+    }
+}
+
+impl Clone for Block {
+    fn clone(&self) -> Self {
+        Self { buffer: self.buffer.clone().into(), ..*self }
     }
 }
 

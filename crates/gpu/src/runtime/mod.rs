@@ -3,6 +3,7 @@
 mod batch;
 mod blit;
 mod context;
+mod exit;
 mod faults;
 mod memory;
 mod program;
@@ -16,6 +17,7 @@ mod transfer;
 mod worker;
 
 pub(crate) use batch::{Command, Groups};
+pub(crate) use exit::in_driver;
 pub(crate) use memory::{Block, Contents, Memory, Span};
 pub(crate) use program::{Program, ProgramSource, Slot, Window};
 pub(crate) use queue::{Dispatch, Exposure};
@@ -101,6 +103,7 @@ impl Gpu {
             reader: reading::Reader::default(),
             worker: OnceLock::new(),
         });
+        exit::watch(&gpu);
         gpu.start_worker()?;
         Ok(gpu)
     }
@@ -121,6 +124,7 @@ impl Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
+        self.learn_faults();
         self.wake_worker();
     }
 }
@@ -155,12 +159,7 @@ impl Backend for Gpu {
     }
 
     fn sync(&self) -> Result<()> {
-        self.finish()?;
-        self.queue.lock().faults.take_unreported()
-    }
-
-    fn claim(&self, outcome: &Outcome) {
-        self.queue.lock().faults.claim(outcome.ticket);
+        self.finish()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Pipelines, and a cache of their bind groups.
 
-use super::{Block, Gpu, Span};
+use super::{Block, Gpu, Span, exit::DriverObject};
 use crate::wgsl;
 use ambidex_core::{Result, error};
 use rustc_hash::FxHashMap;
@@ -44,8 +44,8 @@ pub(crate) struct ProgramSource<'a> {
 
 pub(crate) struct Program {
     id: u64,
-    pub(super) pipeline: wgpu::ComputePipeline,
-    layouts: Vec<wgpu::BindGroupLayout>,
+    pub(super) pipeline: DriverObject<wgpu::ComputePipeline>,
+    layouts: DriverObject<Vec<wgpu::BindGroupLayout>>,
     slots: Vec<Slot>,
     params_bytes: u32,
     pub(super) uniform: Option<u32>,
@@ -68,7 +68,7 @@ impl<'a> Window<'a> {
 /// A program with a buffer in each slot.
 pub(crate) struct Bound {
     pub(super) program: Arc<Program>,
-    pub(super) groups: Vec<wgpu::BindGroup>,
+    pub(super) groups: DriverObject<Vec<wgpu::BindGroup>>,
 }
 
 type Key = (u64, SmallVec<[(u64, usize, usize); 8]>);
@@ -127,7 +127,7 @@ impl Gpu {
                 },
                 cache: None,
             });
-            (layouts, pipeline)
+            (layouts.into(), pipeline.into())
         };
         #[cfg(any(windows, target_os = "linux"))]
         // SAFETY: the caller promises that the shader needs no bounds checks.
@@ -136,6 +136,8 @@ impl Gpu {
             .context
             .catching(build)
             .map_err(|cause| error!(Compile, "the GPU cannot compile `{name}`: {cause}"))?;
+        // Compiling may have made the driver register exit handlers of its own.
+        ambidex_core::exit::register();
         Ok(Arc::new(Program { id: NEXT.fetch_add(1, Relaxed), pipeline, layouts, slots, params_bytes, uniform }))
     }
 
@@ -189,7 +191,7 @@ impl Gpu {
             let entries: Vec<_> = entries.collect();
             self.context.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
         };
-        let groups = self.context.catching(|| (0..).zip(&program.layouts).map(group).collect());
+        let groups = self.context.catching(|| (0..).zip(&*program.layouts).map(group).collect::<Vec<_>>().into());
         let groups = groups.map_err(|cause| error!(Device, "cannot bind the buffers: {cause}"))?;
         let bound = Arc::new(Bound { program: program.clone(), groups });
         if cache.0.len() >= MAX_BIND_GROUPS {

@@ -270,6 +270,14 @@ impl Gpu {
         self.context.wait(&mark.index, None).map(drop)
     }
 
+    /// Waits for the launches that may yet fail, so that their faults do not end with the device.
+    pub(super) fn learn_faults(&self) {
+        if !self.queue.lock().faults.are_all_known() {
+            // A lost device settles each launch with its error.
+            _ = self.finish();
+        }
+    }
+
     /// Waits for all that is queued.
     pub(crate) fn finish(&self) -> Result<()> {
         self.wait(self.submit()?.as_ref())

@@ -1,7 +1,7 @@
 //! Reads that do not block. The GPU takes a snapshot, and a thread of the device fetches it.
 
 use super::{Contents, Gpu, Segments};
-use ambidex_core::{Result, backend::Region, error};
+use ambidex_core::{Result, backend::Region, contain, error};
 use parking_lot::Mutex;
 use std::{
     pin::Pin,
@@ -50,7 +50,7 @@ impl Job {
             .map_err(|_| error!(OutOfMemory, "cannot allocate {} bytes of host memory", self.bytes))
             .and_then(|()| {
                 bytes.resize(self.bytes, 0);
-                self.gpu.read_stretch(self.snapshot.whole(), &mut bytes, &[]).map(|()| bytes)
+                contain(|| self.gpu.read_stretch(self.snapshot.whole(), &mut bytes, &[])).map(|()| bytes)
             });
         let mut state = self.state.lock();
         state.result = Some(result);

@@ -1,6 +1,6 @@
 //! A bounded set of buffers that the host can map, for one direction of transfer.
 
-use super::{Gpu, context::Mapping, queue::Mark};
+use super::{Gpu, context::Mapping, in_driver, queue::Mark};
 use ambidex_core::Result;
 use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;
@@ -78,7 +78,8 @@ impl Staging {
     }
 
     pub fn free(&self) {
-        self.classes.lock().iter_mut().for_each(|class| class.idle.clear());
+        let mut classes = self.classes.lock();
+        in_driver(|| classes.iter_mut().for_each(|class| class.idle.clear()));
     }
 }
 

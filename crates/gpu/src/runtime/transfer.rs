@@ -5,6 +5,7 @@ use super::{
     Gpu, Span,
     batch::Command,
     faults::first_failure,
+    in_driver,
     staging::{MAX_BUFFERS, largest},
 };
 use ambidex_core::{Result, backend::Outcome};
@@ -71,10 +72,10 @@ impl Gpu {
 
     fn upload_chunk(&self, to: Span<'_>, bytes: &[u8]) -> Result<()> {
         let (lease, staging) = self.uploads.lease(self, bytes.len())?;
-        staging
-            .get_mapped_range_mut(..bytes.len() as u64)
-            .map_err(|cause| self.context.lose(cause))?
-            .copy_from_slice(bytes);
+        in_driver(|| {
+            staging.get_mapped_range_mut(..bytes.len() as u64).map(|mut mapped| mapped.copy_from_slice(bytes))
+        })
+        .map_err(|cause| self.context.lose(cause))?;
         self.context.unmap(&staging)?;
         let from = staging.clone();
         self.record(

@@ -4,14 +4,12 @@
 
 use super::Gpu;
 use ambidex_core::{Result, error};
-use parking_lot::RwLock;
 use std::{
     sync::{Arc, Weak},
     thread,
     time::{Duration, Instant},
 };
 
-const PATIENCE_AT_EXIT: Duration = Duration::from_secs(2);
 const TICK: Duration = Duration::from_micros(500);
 const TICKS_BEFORE_SLEEP: u32 = 100;
 const SLEEP_BEFORE_FREEING: Duration = Duration::from_secs(3);
@@ -19,7 +17,6 @@ const SLEEP_BEFORE_FREEING: Duration = Duration::from_secs(3);
 impl Gpu {
     pub(super) fn start_worker(self: &Arc<Self>) -> Result<()> {
         let gpu = Arc::downgrade(self);
-        stop_at_exit(gpu.clone());
         let thread = thread::Builder::new().name("ambidex-gpu".into()).spawn(move || work(&gpu));
         let thread = thread.map_err(|cause| error!(Device, "cannot start the GPU's thread: {cause}"))?;
         self.worker.get_or_init(|| thread.thread().clone());
@@ -59,36 +56,11 @@ impl Gpu {
     }
 }
 
-/// The devices that have a worker, until the process begins to exit. A worker holds this while it calls the driver.
-static DEVICES: RwLock<Option<Vec<Weak<Gpu>>>> = RwLock::new(Some(Vec::new()));
-
-/// Drivers tear themselves down at exit, and crash if they are in use. Handlers run last first, so this one runs before theirs.
-fn stop_at_exit(gpu: Weak<Gpu>) {
-    unsafe extern "C" {
-        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
-    }
-    extern "C" fn stop() {
-        let devices = DEVICES.try_write_for(PATIENCE_AT_EXIT).and_then(|mut devices| devices.take());
-        // A software adapter runs queued work on threads of this process.
-        for gpu in devices.iter().flatten().filter_map(Weak::upgrade).filter(|gpu| gpu.profile.software) {
-            _ = gpu.context.poll(wgpu::PollType::Wait { submission_index: None, timeout: Some(PATIENCE_AT_EXIT) });
-        }
-    }
-    if let Some(devices) = &mut *DEVICES.write() {
-        devices.retain(|device| device.strong_count() > 0);
-        if devices.is_empty() {
-            atexit(stop);
-        }
-        devices.push(gpu);
-    }
-}
-
 fn step<T>(gpu: &Weak<Gpu>, step: impl FnOnce(&Gpu) -> T) -> Option<T> {
-    let devices = DEVICES.read();
-    devices.as_ref().and_then(|_| Some(step(&*gpu.upgrade()?)))
+    Some(step(&*gpu.upgrade()?))
 }
 
-/// Ends when the device is dropped, or the process exits.
+/// Ends when the device is dropped.
 fn work(gpu: &Weak<Gpu>) -> Option<()> {
     loop {
         let mut idle_ticks = 0;

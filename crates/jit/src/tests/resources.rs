@@ -1,7 +1,10 @@
 //! Threads, stacks and code memory.
 
 use super::*;
-use crate::schedule::{self, Pace, Work};
+use crate::{
+    schedule::{self, Pace, Work},
+    scratch::Scratch,
+};
 use ambidex_core::{ErrorKind, error};
 use rayon::prelude::*;
 use std::{
@@ -39,7 +42,11 @@ impl Work for Marks {
         self.marks.len() % 100
     }
 
-    fn run(&self, items: Range<usize>) -> Result<()> {
+    fn equip(&self) -> Result<Scratch> {
+        Ok(Scratch::new(0).unwrap())
+    }
+
+    fn run(&self, _: &mut Scratch, items: Range<usize>) -> Result<()> {
         items.into_iter().try_for_each(|item| {
             self.marks[item].fetch_add(1, Relaxed);
             if self.bad.contains(&item) { Err(error!(Fault, "{item}")) } else { Ok(()) }
