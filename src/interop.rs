@@ -8,7 +8,8 @@ use ambidex_core::{
 use ambidex_gpu::Gpu;
 
 impl Device {
-    /// Runs on an application's own wgpu device, with whatever features and limits it has.
+    /// Runs on an application's own wgpu device, with whatever features and limits it has. It is an `Err` if the
+    /// driver fails a short self-test.
     ///
     /// Its error and device-lost handlers stay as they are, and Ambidex's errors do not reach them. Each call makes
     /// a device of its own, so keep this one and clone it.

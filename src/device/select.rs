@@ -47,7 +47,9 @@ impl Device {
 
     fn best() -> Result<Self> {
         let hardware = adapters().iter().filter(|(kind, _)| *kind == crate::DeviceKind::Gpu).count();
-        gpus().take(hardware).flatten().next().map_or_else(|| cpu(None).or_else(|_| Self::gpu()), Ok)
+        // An adapter that does not open, or fails its self-test, is passed over.
+        let opened = gpus().take(hardware).chain([cpu(None)]).chain((hardware..).map_while(gpu)).flatten().next();
+        opened.map_or_else(Self::gpu, Ok)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The methods of `f32` and `f64`.
 
 use super::{
-    intrinsics::{bitcast, cast, fast_math, float_max, float_min, is_constant, transmute},
+    intrinsics::{bitcast, cast, fast_math, float_max, float_min, is_constant, on_gpu, pin, transmute},
     kinds::Integer,
     math::fast,
 };
@@ -61,10 +61,10 @@ impl<T: Float> T {
     }
     // A whole half would carry the float just below it up to one.
     fn round(self) -> T {
-        (self + constant!(T::from_f32(0.5).next_down()).copysign(self)).trunc()
+        (settled(self) + constant!(T::from_f32(0.5).next_down()).copysign(self)).trunc()
     }
     fn fract(self) -> T {
-        self - self.trunc()
+        settled(self) - self.trunc()
     }
     fn recip(self) -> T {
         T::ONE / self
@@ -196,6 +196,12 @@ impl<T: Float> T {
 #[library]
 fn real<T: Float>(x: T) -> T::__Real {
     intrinsic!(transmute)
+}
+
+/// The number as it is rounded, even if it is a product that a GPU would fuse with the next sum.
+#[library]
+fn settled<T: Float>(x: T) -> T {
+    if on_gpu() { pin(x) } else { x }
 }
 
 /// A quotient without the error that a GPU's division adds.

@@ -68,6 +68,8 @@ intrinsics! {
     /// These pass over NaN, and give the first of two zeros.
     fn float_min[F](a: F, b: F) -> F;
     fn float_max[F](a: F, b: F) -> F;
+    /// The same number, which a driver cannot see through.
+    fn pin[F](x: F) -> F;
     fn approx_sin(x: f32) -> f32;
     fn approx_cos(x: f32) -> f32;
     fn approx_exp2(x: f32) -> f32;

@@ -109,3 +109,17 @@ fn a_three_way_comparison_compiles() {
         Ok(())
     });
 }
+
+#[test]
+fn a_maximum_keeps_the_negation_of_its_operand() {
+    #[kernel]
+    fn larger(_: &Space, pair: &[i32; 2], out: &mut i32) {
+        *out = (-pair[0]).max(pair[1].abs());
+    }
+    each_gpu(|device| {
+        let mut got = [9; 3];
+        larger::run(device, 3, &[[0, -1], [-5, 2], [4, 3]], &mut got)?;
+        assert_same(&got, &[1, 5, 3]);
+        Ok(())
+    });
+}

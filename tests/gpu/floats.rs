@@ -1,7 +1,8 @@
 //! Float arithmetic that a driver would like to rearrange, and how exact the basic operations are.
 
-use crate::common::each_gpu;
-use ambidex::prelude::*;
+use crate::common::{assert_mentions, each_alone, each_gpu, fault};
+use ambidex::{AtomicF32, prelude::*};
+use std::sync::atomic::Ordering::Relaxed;
 
 #[kernel]
 #[allow(clippy::manual_clamp, reason = "`clamp` treats NaN differently")]
@@ -86,6 +87,58 @@ fn basic_operations_are_within_two_ulp() {
             worst.map(|it| it.0)
         );
         assert!(worst.iter().all(|&(ulp, _)| ulp <= 2), "{worst:?}");
+        Ok(())
+    });
+}
+
+#[test]
+fn nan_is_seen_by_branches_limits_casts_atomics_and_collectives() {
+    #[kernel]
+    fn with_nan(space: &Space, x: &f32, out: &mut [f32; 7], largest: &[AtomicF32]) {
+        *out = [x.max(0.0), 1f32.min(*x), *x as u8 as f32, *x as i32 as f32, *x as u64 as f32, 0.0, 0.0];
+        if x.is_nan() || *x > 5.0 {
+            out[5] = 1.0;
+        }
+        out[6] = space.tile_max(*x);
+        largest[0].fetch_max(*x, Relaxed);
+    }
+    each_gpu(|device| {
+        let (mut got, mut largest) = ([[9.0; 7]; 2], [f32::NAN]);
+        with_nan::run(device, Grid::new(2).tile(2), &[f32::NAN, 2.0], &mut got, &mut largest)?;
+        assert_eq!(got, [[0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 2.0], [2.0, 1.0, 2.0, 2.0, 2.0, 0.0, 2.0]]);
+        assert_eq!(largest, [2.0]);
+        Ok(())
+    });
+}
+
+#[test]
+fn nan_fails_an_assertion() {
+    #[kernel]
+    fn below_one(_: &Space, x: &f32) {
+        assert!(*x < 1.0);
+    }
+    #[kernel]
+    fn a_number(_: &Space, x: &f32) {
+        assert!(!x.is_nan());
+    }
+    each_alone(|device| {
+        assert_mentions(&fault(device, below_one::run(device, 1, &[f32::NAN])), &["below_one"]);
+        assert_mentions(&fault(device, a_number::run(device, 1, &[f32::NAN])), &["a_number"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_product_is_rounded_before_its_fraction_is_taken() {
+    #[kernel]
+    fn fraction(_: &Space, x: &mut f32, factor: f32) {
+        *x = (*x * factor).fract();
+    }
+    each_gpu(|device| {
+        // The exact product is just under 7.
+        let mut x = [0.7];
+        fraction::run(device, 1, &mut x, 10.0)?;
+        assert_eq!(x, [0.0]);
         Ok(())
     });
 }

@@ -205,6 +205,7 @@ fn passes_keep_the_meaning() {
         division: false,
         collectives: false,
         batches_turns: true,
+        endless_loops: false,
     };
     let narrow =
         Target { int64: false, mul_high: [false; 2], count_ones: [false; 2], batches_turns: true, ..Target::FULL };

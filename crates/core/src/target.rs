@@ -22,6 +22,8 @@ pub struct Target {
     pub collectives: bool,
     /// Whether a counted loop that loads gains by running several turns with no test between them.
     pub batches_turns: bool,
+    /// Whether a loop that never ends is safe to compile. If not, it faults after 2³² turns.
+    pub endless_loops: bool,
 }
 
 impl Target {
@@ -39,5 +41,6 @@ impl Target {
         division: true,
         collectives: true,
         batches_turns: false,
+        endless_loops: true,
     };
 }

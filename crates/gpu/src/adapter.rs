@@ -1,9 +1,12 @@
 //! Finding and opening adapters.
 
-use crate::{Gpu, Profile, runtime::in_driver};
+use crate::{Gpu, Profile, forms::Forms, runtime::in_driver};
 use ambidex_core::{Result, backend::DeviceKind, error};
 use parking_lot::Mutex;
-use std::sync::{Arc, LazyLock};
+use std::{
+    fmt::Display,
+    sync::{Arc, LazyLock},
+};
 use wgpu::{DeviceType, Features};
 
 /// All that the back end uses if it is there. It runs without any of them.
@@ -93,8 +96,8 @@ impl Adapter {
         self.open_once(&self.full, false)
     }
 
-    /// The adapter as weaker hardware would be: it has no optional feature, no better floats than WGSL promises, and no launch is small for it.
-    /// Each call gives the same device.
+    /// The adapter as weaker hardware would be: it has no optional feature, earns no faster form, gets the code that
+    /// Direct3D and Metal get, and no launch is small for it. Each call gives the same device.
     pub fn open_minimal(&self) -> Result<Arc<Gpu>> {
         self.open_once(&self.minimal, true)
     }
@@ -114,10 +117,13 @@ impl Adapter {
             required_limits: self.adapter.limits(),
             ..Default::default()
         };
-        let (device, queue) = in_driver(|| self.request(&descriptor))
-            .map_err(|cause| error!(Device, "cannot open {}: {cause}", self.description()))?;
-        let profile = Profile::of(&device);
-        Gpu::own(&device, &queue, if minimal { Profile { small_launch: 0, nvidia: false, ..profile } } else { profile })
+        let failed = |cause: &dyn Display| error!(Device, "cannot open {}: {cause}", self.description());
+        let (device, queue) = in_driver(|| self.request(&descriptor)).map_err(|cause| failed(&cause))?;
+        let mut profile = Profile::of(&device);
+        if minimal {
+            profile = Profile { small_launch: 0, forms: Forms::default(), spirv: false, ..profile };
+        }
+        Gpu::own(&device, &queue, profile).map_err(|cause| failed(&cause))
     }
 
     fn request(&self, descriptor: &wgpu::DeviceDescriptor<'_>) -> Result<(wgpu::Device, wgpu::Queue), String> {

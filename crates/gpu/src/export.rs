@@ -110,7 +110,7 @@ impl Export {
                 Resource::Buffer(buffer) => ExportResource::Argument(self.buffers[buffer as usize].name.to_string()),
                 Resource::Tables => ExportResource::Constants(self.wgsl.tables.clone()),
                 Resource::Status => ExportResource::Status(4 * SLOT_WORDS),
-                Resource::Log => unreachable!("a kernel that prints is not exported"),
+                Resource::Log | Resource::Locals => unreachable!("an export neither prints nor has a buffer of locals"),
             },
         });
         let (ty, resource) = (wgpu::BufferBindingType::Uniform, ExportResource::Params);

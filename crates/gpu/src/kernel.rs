@@ -5,7 +5,7 @@ use crate::{
     params::{self, Field, Quantity},
     pieces::{Fit, Piece},
     records::Records,
-    runtime::{Command, Dispatch, Exposure, Memory, Program, ProgramSource, Slot, Stretch, Window},
+    runtime::{Command, Contents, Dispatch, Exposure, Memory, Program, ProgramSource, Slot, Stretch, Window},
     schedule::{self, MAX_RUN_BYTES, MAX_TALLY_LEN, Purpose},
     wgsl::{self, Resource},
 };
@@ -182,7 +182,7 @@ impl Kernel {
 
     /// `joined` takes the copies that the dispatch uses, which must outlive its queueing.
     fn dispatch(&self, plan: &Plan<'_>, number: usize, piece: &Piece, joined: &mut Vec<Memory>) -> Result<Dispatch> {
-        let Plan { code, launch, buffers, aliased, log } = *plan;
+        let Plan { code, launch, buffers, aliased, log, locals } = *plan;
         let params = || {
             self.buffers()
                 .iter()
@@ -208,6 +208,7 @@ impl Kernel {
             Resource::Buffer(buffer) => Some(windows[buffer as usize]),
             Resource::Tables => code.tables.as_ref().map(|tables| self.gpu.window(tables.span(0))),
             Resource::Status => Some(Window::whole(&self.gpu.status)),
+            Resource::Locals => locals.map(|locals| self.gpu.window(locals.span(0))),
             Resource::Log => log.map(|log| Window::whole(&log.block)),
         });
         let bound = self.gpu.bind(&code.program, &windows.collect::<Each<_>>())?;
@@ -226,6 +227,7 @@ struct Plan<'a> {
     buffers: &'a [Stretch<'a>],
     aliased: bool,
     log: Option<&'a Memory>,
+    locals: Option<&'a Memory>,
 }
 
 impl Executable for Kernel {
@@ -250,8 +252,17 @@ impl Executable for Kernel {
         let pieces = code.wgsl.schedule.pieces(launch.domain, |slots| self.fit(&buffers, slots), &self.gpu.profile)?;
         let log_bytes = 4 * code.wgsl.log_words();
         let log = code.wgsl.binds(Resource::Log).then(|| self.gpu.zeroed(log_bytes)).transpose()?;
+        let locals_bytes = code.wgsl.schedule.locals.buffer_bytes(&pieces);
+        let locals = locals_bytes.map(|bytes| self.gpu.obtain(bytes, Contents::Any)).transpose()?;
 
-        let plan = Plan { code: &code, launch, buffers: &buffers, aliased: flavour.aliased, log: log.as_ref() };
+        let plan = Plan {
+            code: &code,
+            launch,
+            buffers: &buffers,
+            aliased: flavour.aliased,
+            log: log.as_ref(),
+            locals: locals.as_ref(),
+        };
         let (mut dispatches, mut joined) = (SmallVec::<[Dispatch; 1]>::new(), Vec::new());
         for (number, piece) in pieces.iter().enumerate() {
             dispatches.push(self.dispatch(&plan, number, piece, &mut joined)?);

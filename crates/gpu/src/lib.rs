@@ -8,7 +8,9 @@ mod adapter;
 #[warn(missing_docs, reason = "`ambidex` exports these")]
 mod export;
 mod flavour;
+mod forms;
 mod kernel;
+mod locals;
 mod params;
 mod pieces;
 mod profile;

@@ -24,6 +24,7 @@ pub(crate) enum Quantity {
     Shape(u8),
     /// Workgroups on the dispatch's first axis.
     GroupsPerRow,
+    GroupsPerColumn,
     Rounds,
     RoundStride,
     /// From the start of a buffer's binding to its first element, in units of so many bytes. It may be negative.
@@ -65,6 +66,7 @@ impl Field {
             Quantity::Rounds => "rounds".into(),
             Quantity::RoundStride => "round_stride".into(),
             Quantity::GroupsPerRow => "groups_per_row".into(),
+            Quantity::GroupsPerColumn => "groups_per_column".into(),
             Quantity::Base { buffer: b, unit } => format!("base{}_in_{unit}", buffer(b)),
             Quantity::Status => "status".into(),
             Quantity::Zero => "zero".into(),
@@ -142,6 +144,7 @@ impl Source<'_> {
             Quantity::Rounds => piece.rounds.into(),
             Quantity::RoundStride => piece.round_stride.into(),
             Quantity::GroupsPerRow => piece.groups[0].into(),
+            Quantity::GroupsPerColumn => piece.groups[1].into(),
             Quantity::Base { buffer, unit } => (self.bases[buffer as usize] / i64::from(unit)) as u64,
             Quantity::Status => self.status.into(),
             Quantity::Zero => 0,

@@ -75,7 +75,7 @@ impl Schedule {
             let axis_limit = if self.is_linear() { max_groups.saturating_mul(max_groups) } else { max_groups };
             let too_long = (0..3).find(|&axis| counts[axis] > axis_limit || extent[axis] > MAX_PIECE_POINTS);
             let needed = if counts == [1; 3] { Fit::Badly } else { Fit::Well };
-            if too_long.is_none() && fit(&slots) >= needed {
+            if too_long.is_none() && fit(&slots) >= needed && self.locals.have_room_for(counts) {
                 let (groups, rounds, round_stride) = self.dispatch(counts, profile);
                 pieces.push(Piece { origin, extent, shape, slots, groups, rounds, round_stride });
                 if pieces.len() > MAX_PIECES {

@@ -1,5 +1,6 @@
 //! What an adapter can do, as far as code generation cares.
 
+use crate::forms::{Form, Forms};
 use ambidex_core::{
     Target,
     ir::{Function, Op, Stmt},
@@ -12,13 +13,16 @@ pub struct Profile {
     pub limits: wgpu::Limits,
     /// The size of a subgroup, if it is the same in every pipeline.
     pub subgroup_size: Option<u32>,
-    /// Emulated on the CPU: division and square roots are exact, and latency needs no hiding.
+    /// Emulated on the CPU, so latency needs no hiding.
     pub software: bool,
     /// Mesa's llvmpipe. Among other things, it leaves its loops, without a word, after 65,535 turns in all.
     pub llvmpipe: bool,
-    /// NVIDIA's own Vulkan driver, whose floats are measured to be better than WGSL promises.
-    pub nvidia: bool,
-    /// SPIR-V has a strong compare-exchange, and stores one lane of a vector without touching the rest.
+    /// The faster forms that code may use. Until the self-test has run, those that it is to try.
+    pub(crate) forms: Forms,
+    /// Whether the driver and wgpu test each access too, which keeps a fault of the driver's within the bindings.
+    pub robust: bool,
+    /// SPIR-V has a strong compare-exchange, stores one lane of a vector without touching the rest, and takes our
+    /// word that all invocations reach a barrier.
     pub spirv: bool,
     /// A launch of up to this many points leaves the adapter partly idle, even with an invocation for each.
     pub small_launch: usize,
@@ -35,7 +39,8 @@ impl Profile {
             subgroup_size: None,
             software: false,
             llvmpipe: false,
-            nvidia: false,
+            forms: Forms::default(),
+            robust: false,
             spirv: false,
             small_launch: 0,
         }
@@ -44,16 +49,36 @@ impl Profile {
     pub(crate) fn of(device: &wgpu::Device) -> Self {
         let info = device.adapter_info();
         let software = info.device_type == wgpu::DeviceType::Cpu;
-        Self {
+        let mut profile = Self {
             features: device.features(),
             limits: device.limits(),
             subgroup_size: (info.subgroup_min_size == info.subgroup_max_size).then_some(info.subgroup_min_size),
             software,
             llvmpipe: info.name.contains("llvmpipe"),
-            nvidia: info.driver == "NVIDIA" && info.backend == wgpu::Backend::Vulkan,
+            forms: Forms::default(),
+            robust: is_set("AMBIDEX_ROBUST_ACCESS"),
             spirv: info.backend == wgpu::Backend::Vulkan,
             small_launch: if software { 16 } else { 1 << 15 },
+        };
+        if !is_set("AMBIDEX_SAFE_FORMS") {
+            profile.forms = Form::ALL.into_iter().filter(|&form| profile.may_earn(form)).collect();
         }
+        profile
+    }
+
+    fn may_earn(&self, form: Form) -> bool {
+        match form {
+            Form::Subgroups => self.has(Features::SUBGROUP),
+            // wgpu compiles HLSL and MSL with fast maths, where one shader tells nothing of the next.
+            _ if !self.spirv => false,
+            Form::WideCasts => self.has(Features::SHADER_INT64),
+            Form::RoundingF64 => self.has_f64(),
+            Form::Arithmetic | Form::Comparisons | Form::MinMax | Form::Precise => true,
+        }
+    }
+
+    pub(crate) fn earned(&self, form: Form) -> bool {
+        self.forms.contains(form)
     }
 
     pub(crate) fn has(&self, features: Features) -> bool {
@@ -102,12 +127,16 @@ impl Profile {
             leading_zeros: [true, false],
             trailing_zeros: [true, false],
             count_ones: [true, false],
-            // WGSL leaves open what these do with NaN.
-            float_min_max: self.nvidia || self.llvmpipe,
-            int64_floats: self.nvidia,
+            float_min_max: self.earned(Form::MinMax),
+            int64_floats: self.earned(Form::WideCasts),
             batches_turns: !self.software,
-            collectives: self.has(Features::SUBGROUP) && !wide_collective,
+            collectives: self.earned(Form::Subgroups) && !wide_collective,
+            endless_loops: false,
             ..Target::FULL
         }
     }
+}
+
+fn is_set(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty() && value != "0")
 }

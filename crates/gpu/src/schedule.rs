@@ -1,21 +1,18 @@
 //! Which invocation runs which points.
 
-use crate::{Flavour, Profile};
+use crate::{Flavour, Profile, locals::Locals};
 use ambidex_core::{
     Result, Variant,
     analysis::{BufferSet, Tally},
     error,
     ir::{Builtin, Function, Memory, MemoryKind, Op, Stmt, Type},
 };
-use rustc_hash::FxHashMap;
 
 /// The size of a workgroup, where the kernel does not fix it.
 const INVOCATIONS: u32 = 256;
 const LIGHT_STATEMENTS: usize = 400;
 /// The most bytes that one invocation's run of points takes from a buffer.
 pub(crate) const MAX_RUN_BYTES: usize = 64;
-/// With more than this for each invocation, workgroup memory would limit how many run at once.
-const MAX_SHARED_LOCAL_BYTES: u64 = 96;
 
 pub(crate) const MAX_TALLY_LEN: usize = 1024;
 /// With more copies, workgroup memory would limit how many run at once.
@@ -48,8 +45,7 @@ pub(crate) struct Schedule {
     pub mapping: Mapping,
     /// Invocations in a workgroup, which is always one-dimensional.
     pub invocations: u32,
-    /// Whether local arrays live in workgroup memory, interleaved by invocation.
-    pub shared_locals: bool,
+    pub locals: Locals,
     /// The most workgroups whose points one takes in turn, so that it adds in its tallies less often.
     pub rounds: u32,
     pub rank: usize,
@@ -135,21 +131,6 @@ impl Traffic {
     }
 }
 
-/// The size of a workgroup whose memory holds the kernel's local arrays, if that is better than private memory.
-/// It is for small arrays on hardware, and for any on llvmpipe, which takes seconds to compile private ones.
-fn sharing_invocations(function: &Function, invocations: u32, profile: &Profile) -> Option<u32> {
-    let mut sizes = FxHashMap::default();
-    function.walk_accesses(|access, _| {
-        if let MemoryKind::Local { ty, len } = function.memories[access.memory].kind {
-            sizes.insert(access.memory, (u64::from(len) * u64::from(ty.bits().div_ceil(32)) * 4).max(4));
-        }
-    });
-    let bytes: u64 = sizes.values().sum();
-    let fitting = u64::from(profile.limits.max_compute_workgroup_storage_size).checked_div(bytes)?;
-    let worthwhile = if profile.software { fitting >= 4 } else { bytes <= MAX_SHARED_LOCAL_BYTES && fitting >= 64 };
-    worthwhile.then(|| invocations.min(1 << fitting.ilog2()))
-}
-
 /// The number of cells in a tile, if a workgroup can hold them.
 pub(crate) fn cells(kernel: &Function, tile: [usize; 3], profile: &Profile) -> Result<u32> {
     let (name, cells, limit) = (&kernel.name, tile.iter().product::<usize>(), profile.invocations());
@@ -163,7 +144,8 @@ impl Schedule {
         let (function, rank, tile) = (&variant.function, variant.rank, variant.tile);
         if function.cooperative {
             let invocations = cells(function, tile, profile)?;
-            return Ok(Self { mapping: Mapping::Tiles, invocations, shared_locals: false, rounds: 1, rank, tile });
+            let (locals, _) = Locals::place(function, invocations, purpose, profile);
+            return Ok(Self { mapping: Mapping::Tiles, invocations, locals, rounds: 1, rank, tile });
         }
 
         let light = is_light(function) && purpose != Purpose::SmallLaunch;
@@ -177,16 +159,9 @@ impl Schedule {
             _ => Mapping::Boxes { width: 5, repeats },
         };
         let invocations = INVOCATIONS.min(1 << profile.invocations().max(1).ilog2());
-        let sharing = sharing_invocations(function, invocations, profile);
+        let (locals, invocations) = Locals::place(function, invocations, purpose, profile);
         let rounds = if light && flavour.copied != BufferSet::default() { 64 } else { 1 };
-        Ok(Self {
-            mapping,
-            invocations: sharing.unwrap_or(invocations),
-            shared_locals: sharing.is_some(),
-            rounds,
-            rank,
-            tile,
-        })
+        Ok(Self { mapping, invocations, locals, rounds, rank, tile })
     }
 
     /// Whether workgroups form one line, which is folded into two axes of the dispatch.

@@ -217,6 +217,7 @@ fn float_operation(name: &str) -> Option<UnOp> {
         "ceil" => UnOp::Ceil,
         "trunc" => UnOp::Trunc,
         "round_ties_even" => UnOp::RoundEven,
+        "pin" => UnOp::Pin,
         "approx_sin" => UnOp::ApproxSin,
         "approx_cos" => UnOp::ApproxCos,
         "approx_exp2" => UnOp::ApproxExp2,

@@ -1,13 +1,13 @@
 //! Steps whose rounding matters. A CPU does them as written; a GPU needs more operations to be held to them.
 
 use super::real::{Real, Word, two_to, within};
-use crate::library::intrinsics::{on_gpu, precise_gpu};
+use crate::library::intrinsics::{on_gpu, pin, precise_gpu};
 use crate::portable;
 
 /// Keeps a driver from merging the arithmetic that made `x` with the arithmetic that uses it.
 #[portable]
 pub fn pinned<F: Real>(x: F) -> F {
-    if on_gpu() { x.disguised() } else { x }
+    if on_gpu() { pin(x) } else { x }
 }
 
 /// The integer nearest to `x * factor`, which must be under a quarter of `2^FRACTION`: as a float, and plus `bias` in

@@ -17,7 +17,7 @@ fn reduce<F: Real>(x: F, bias: u32) -> (F, F::Bits) {
 #[portable]
 pub fn scale<F: Real>(x: F, biased: F::Bits) -> F {
     let first = biased >> 1 << F::FRACTION;
-    x * F::with_bits(first) * F::with_bits((biased << F::FRACTION).minus(first))
+    pinned(x * F::with_bits(first)) * F::with_bits((biased << F::FRACTION).minus(first))
 }
 
 /// The hardware's power of two, corrected for the rounding of its exponent.

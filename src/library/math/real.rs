@@ -59,8 +59,6 @@ pub trait Real:
     /// The value of the sign and exponent fields, read as one signed integer.
     fn from_top_bits(bits: Self::Bits) -> Self;
     fn turns_per_radian(word: u32) -> Self::Bits;
-    /// The same number, through an integer operation that no compiler can drop: it changes one NaN into another.
-    fn disguised(self) -> Self;
     fn fma(self, factor: Self, addend: Self) -> Self;
     fn magnitude(self) -> Self;
     fn root(self) -> Self;
@@ -144,9 +142,6 @@ real!(f32, u32, i32, TURNS_PER_RADIAN_32, {
     fn from_top_bits(bits: u32) -> f32 {
         (bits as i32 >> 23) as f32
     }
-    fn disguised(self) -> f32 {
-        f32::from_bits(self.to_bits().min(u32::MAX - 1))
-    }
 });
 
 real!(f64, u64, i64, TURNS_PER_RADIAN_64, {
@@ -154,10 +149,6 @@ real!(f64, u64, i64, TURNS_PER_RADIAN_64, {
         // AVX2 can neither shift nor convert an `i64`, so the field becomes the mantissa of 2⁵² + 2¹¹.
         let offset = f64::from_bits(0x4330_0000_0000_0800);
         super::exact::pinned(f64::from_bits((bits >> 52) ^ offset.to_bits()) - offset)
-    }
-    fn disguised(self) -> f64 {
-        let high = ((self.to_bits() >> 32) as u32).min(u32::MAX - 1);
-        f64::from_bits((high as u64) << 32 | self.to_bits() & 0xffff_ffff)
     }
 });
 

@@ -39,6 +39,7 @@ pub fn unary(op: UnOp, ty: Type, a: u64) -> u64 {
         UnOp::Ceil => on_floats!(ty, |a| a.ceil()),
         UnOp::Trunc => on_floats!(ty, |a| a.trunc()),
         UnOp::RoundEven => on_floats!(ty, |a| a.round_ties_even()),
+        UnOp::Pin => a,
         UnOp::ApproxRecip => on_floats!(ty, |a| a.recip()),
         UnOp::ApproxRsqrt => on_floats!(ty, |a| a.sqrt().recip()),
         UnOp::ApproxSin => on_floats!(ty, |a| a.sin()),

@@ -166,6 +166,7 @@ impl Builder {
     fn fold_unary(&mut self, op: UnOp, a: Value) -> Option<Value> {
         match (op, self.function.op(a)) {
             (UnOp::Not | UnOp::FNeg, Op::Unary(inner, x)) if inner == op => Some(x),
+            (UnOp::Pin, Op::Unary(UnOp::Pin, _)) => Some(a),
             (UnOp::FAbs, Op::Unary(UnOp::FAbs | UnOp::FNeg, x)) => Some(self.unary(op, x)),
             (UnOp::Not, Op::Compare(cmp, x, y)) => Some(self.compare(cmp.negated_and_swapped()?, y, x)),
             _ => None,

@@ -101,6 +101,8 @@ pub enum UnOp {
     Ceil,
     Trunc,
     RoundEven,
+    /// The same float. A driver cannot merge the arithmetic that made it with the arithmetic that uses it.
+    Pin,
     /// The `Approx` operations are for `F32`, where the dialect allows them. Every back end has the first two.
     ApproxRecip,
     ApproxRsqrt,
@@ -231,8 +233,8 @@ macro_rules! all {
 
 all! {
     Type: Bool I32 I64 F32 F64;
-    UnOp: Not LeadingZeros TrailingZeros CountOnes FNeg FAbs Sqrt Floor Ceil Trunc RoundEven ApproxRecip ApproxRsqrt
-        ApproxSin ApproxCos ApproxExp2 ApproxLog2;
+    UnOp: Not LeadingZeros TrailingZeros CountOnes FNeg FAbs Sqrt Floor Ceil Trunc RoundEven Pin ApproxRecip
+        ApproxRsqrt ApproxSin ApproxCos ApproxExp2 ApproxLog2;
     BinOp: Add Sub Mul UMulHigh SMulHigh UDiv SDiv URem SRem UMin UMax SMin SMax And Or Xor Shl UShr SShr FAdd FSub
         FMul FDiv FMin FMax;
     Cmp: Eq Ne ULt ULe SLt SLe FEq FLt FLe;

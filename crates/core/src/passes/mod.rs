@@ -2,6 +2,7 @@
 //! [`prepare`] once for a kernel, `fit` for each shape of grid, and `finish` for each set of facts.
 
 mod accumulate;
+mod bound;
 mod elements;
 mod fast_math;
 mod hoist;
@@ -81,6 +82,7 @@ pub(crate) fn finish(function: Function, shape: Shape, facts: &Facts, target: &T
         (function, false) => function,
     };
     let function = checked(fast_math::relax(function, target));
+    let function = if target.endless_loops { function } else { checked(bound::bound_loops(function)) };
     let (function, unzeroed) = legalise::legalise(function, target, shape.tile)?;
     let function = checked(hoist::hoist(checked(function)));
     let function = checked(prune::prune(simplify::tidy(function)));

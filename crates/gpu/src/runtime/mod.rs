@@ -10,6 +10,7 @@ mod program;
 mod queue;
 mod reading;
 mod segments;
+mod self_test;
 mod sharing;
 mod staging;
 mod timing;
@@ -24,7 +25,7 @@ pub(crate) use queue::{Dispatch, Exposure};
 pub use reading::Reading;
 pub(crate) use segments::{Segments, Stretch};
 
-use crate::{Profile, adapter, kernel::Kernel};
+use crate::{Profile, adapter, forms::Form, kernel::Kernel};
 use ambidex_core::{
     Result,
     backend::{Allocation, Backend, DeviceKind, DeviceMemory, Dialect, Executable, Feature, Outcome, Region},
@@ -70,7 +71,7 @@ impl Gpu {
         Self::new(context, profile)
     }
 
-    fn new(context: Context, profile: Profile) -> Result<Arc<Gpu>> {
+    fn new(context: Context, mut profile: Profile) -> Result<Arc<Gpu>> {
         use wgpu::BufferUsages as Usage;
         let limits = &profile.limits;
         if limits.max_compute_workgroups_per_dimension == 0 || limits.max_storage_buffers_per_shader_stage < 2 {
@@ -86,6 +87,7 @@ impl Gpu {
         let data = context.block(batch::DATA_BYTES, Usage::UNIFORM | Usage::COPY_SRC | Usage::COPY_DST)?;
         let status = context.block(faults::STATUS_BYTES, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST)?;
         let gated_groups = context.block(12, Usage::STORAGE | Usage::INDIRECT)?;
+        self_test::self_test(&context, &mut profile)?;
         let gpu = Arc::new_cyclic(|this| Self {
             this: this.clone(),
             context,
@@ -147,7 +149,7 @@ impl Backend for Gpu {
     }
 
     fn dialect(&self) -> Dialect {
-        Dialect { debug: false, approximations: true, precise: self.profile.nvidia, halves: false }
+        Dialect { debug: false, approximations: true, precise: self.profile.earned(Form::Precise), halves: false }
     }
 
     fn memory(&self) -> Option<&dyn DeviceMemory> {

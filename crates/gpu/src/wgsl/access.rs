@@ -5,7 +5,7 @@ use super::{
     layout::{Home, Layout, Vector},
     reinterpret, type_name, words,
 };
-use crate::{params::Quantity, schedule::MAX_TALLY_LEN};
+use crate::{locals::Locals, params::Quantity, schedule::MAX_TALLY_LEN};
 use ambidex_core::ir::{Access, Memory, Stored, Type, Value};
 
 const LANES: [&str; 4] = ["x", "y", "z", "w"];
@@ -91,7 +91,13 @@ impl Writer<'_> {
                     Some(index) => format!("{}u", index.min(u64::from(len) - 1)),
                     None => self.index(access),
                 };
-                format!("{name}[{index}]{}", if self.schedule.shared_locals { "[invocation]" } else { "" })
+                format!("{name}[{index}]{}", if self.schedule.locals == Locals::Shared { "[invocation]" } else { "" })
+            }
+            Home::Spilled { start, words_each } => {
+                // Dead code may hold a constant index whose product WGSL would reject.
+                let index = if constant.is_some() { self.opaque(access.index) } else { self.value(access.index) };
+                let word = format!("u32({index}) * {words_each}u + {}u", start.wrapping_add(access.offset / 4));
+                format!("locals[first_local + ({word}) * {}u]", self.schedule.invocations)
             }
             // Code that a failed check makes dead may hold any constant, and WGSL rejects a bad one.
             Home::Tile { len } if let Some(index) = constant => {
@@ -136,6 +142,9 @@ impl Writer<'_> {
     fn load_scalar(&mut self, access: &Access) -> String {
         let Some((vector, place, lane)) = self.lane(access) else {
             let place = self.place(access);
+            if self.is_uniform_load(access) {
+                return format!("workgroupUniformLoad(&{place})");
+            }
             return if self.layouts[&access.memory].atomic { format!("atomicLoad(&{place})") } else { place };
         };
         if let Some((_, name)) = self.vectors.loaded.iter().rev().take(256).find(|(loaded, _)| *loaded == vector) {
@@ -250,11 +259,6 @@ impl Writer<'_> {
     /// Forgets the loaded vectors of the written memories that may have `changed`.
     pub(super) fn forget_vectors(&mut self, changed: impl Fn(Memory) -> bool) {
         self.vectors.loaded.retain(|(vector, _)| !(self.layouts[&vector.memory].written && changed(vector.memory)));
-    }
-
-    pub(super) fn may_race(&self, memory: Memory) -> bool {
-        let layout = &self.layouts[&memory];
-        matches!(layout.home, Home::Buffer(_)) && layout.written && !layout.owned && !layout.atomic
     }
 }
 

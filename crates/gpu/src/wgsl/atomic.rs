@@ -46,7 +46,7 @@ impl Writer<'_> {
             }
             (None, AtomicOp::Update(op, value)) => {
                 self.loops = true;
-                let value = self.value(value);
+                let value = self.operand(value);
                 let new = self.arithmetic(op, self.function.ty(result), &result.to_string(), &value);
                 emit!(self, "var seen = atomicLoad({pointer});");
                 self.line("loop {");

@@ -7,7 +7,7 @@ use super::{
     layout::{Home, Layout, Run},
     type_name,
 };
-use crate::{params::Quantity, schedule::Mapping};
+use crate::{locals::Locals, params::Quantity, schedule::Mapping};
 use ambidex_core::ir::{Builtin, Type};
 
 const AXES: [&str; 3] = ["x", "y", "z"];
@@ -113,9 +113,18 @@ impl Writer<'_> {
             self.line("subgroup_lane = lane;");
             self.line("subgroup_ends = lane + 1u == lanes;");
         }
-        if self.schedule.shared_locals {
-            self.helper("invocation", || "var<private> invocation: u32;".into());
-            self.line("invocation = cell;");
+        match self.schedule.locals {
+            Locals::Private => {}
+            Locals::Shared => {
+                self.helper("invocation", || "var<private> invocation: u32;".into());
+                self.line("invocation = cell;");
+            }
+            Locals::Buffer { group_bytes, .. } => {
+                self.helper("first_local", || "var<private> first_local: u32;".into());
+                let [row, column] = [Quantity::GroupsPerRow, Quantity::GroupsPerColumn].map(|it| self.param(it));
+                let number = format!("(group.z * {column} + group.y) * {row} + group.x");
+                emit!(self, "first_local = ({number}) * {}u + cell;", group_bytes / 4);
+            }
         }
         if has_tallies {
             self.run_with_tallies()

@@ -1,8 +1,8 @@
 //! Pure operations, with Rust's meaning despite what WGSL and its drivers allow themselves.
 
-use super::{Writer, floats, reinterpret, type_name};
-use crate::params::Quantity;
-use ambidex_core::ir::{BinOp, Cmp, Conversion, Op, Type, UnOp, Value};
+use super::{Writer, floats, join, reinterpret, type_name};
+use crate::{forms::Form, params::Quantity};
+use ambidex_core::ir::{BinOp, Cmp, Conversion, Op, Type, UnOp, Value, eval};
 
 impl Writer<'_> {
     pub(super) fn is_constant(&self, value: Value) -> bool {
@@ -35,23 +35,21 @@ impl Writer<'_> {
         match self.bits(value) {
             Some(bits) => self.opaque_bits(ty, bits),
             // This costs nothing where it fuses with a sum, and otherwise uses a unit that comparisons leave idle.
-            None if ty == Type::F32 && !self.profile.software => {
+            None if ty == Type::F32 && self.profile.earned(Form::Arithmetic) => {
                 format!("({value} * {})", self.opaque_bits(ty, 1f32.to_bits().into()))
             }
-            None => {
-                let integer = if ty.bits() == 64 { "u64" } else { "u32" };
-                let bits = reinterpret(&value.to_string(), type_name(ty), integer);
-                reinterpret(&format!("({bits} | {integer}({}))", self.param(Quantity::Zero)), integer, type_name(ty))
-            }
+            None => self.pin(&value.to_string(), ty),
         }
     }
 
     fn opaque_bits(&mut self, ty: Type, bits: u64) -> String {
         let zero = self.param(Quantity::Zero);
+        // With `|`, a compiler would still know the bits that are set, and so an infinity or a NaN.
         match ty {
             Type::Bool => format!("({zero} != {bits}u)"),
-            Type::I32 | Type::F32 => reinterpret(&format!("({bits:#x}u | {zero})"), "u32", type_name(ty)),
-            Type::I64 | Type::F64 => reinterpret(&format!("({bits:#x}lu | u64({zero}))"), "u64", type_name(ty)),
+            Type::I32 | Type::F32 => reinterpret(&format!("({bits:#x}u ^ {zero})"), "u32", type_name(ty)),
+            Type::I64 => format!("({bits:#x}lu ^ u64({zero}))"),
+            Type::F64 => reinterpret(&format!("({bits:#x}lu ^ {})", join(&zero, &zero)), "u64", type_name(ty)),
         }
     }
 
@@ -65,9 +63,9 @@ impl Writer<'_> {
         let ty = self.function.ty(value);
         match self.function.op(value) {
             Op::Builtin(builtin) => self.builtin(builtin, ty),
-            // If points race, a driver that repeats the load would use another index than it checked.
-            Op::Load(access) if !ty.is_float() && self.may_race(access.memory) => {
-                format!("({}) | {}({})", self.load(&access), type_name(ty), self.param(Quantity::Zero))
+            Op::Load(access) if self.must_load_once(value, access.memory) => {
+                let loaded = format!("({})", self.load(&access));
+                self.pin(&loaded, ty)
             }
             Op::Load(access) => self.load(&access),
             Op::Unary(op, a) => self.unary(op, ty, a),
@@ -75,7 +73,7 @@ impl Writer<'_> {
             Op::Compare(cmp, a, b) => self.compare(cmp, a, b),
             Op::Convert(conversion, a) => self.convert(conversion, a, ty),
             Op::Select(condition, a, b)
-                if self.profile.nvidia
+                if self.profile.earned(Form::MinMax)
                     && let Some(op) = floats::as_limit(self.function, condition, a, b) =>
             {
                 self.binary(op, ty, a, b)
@@ -86,6 +84,7 @@ impl Writer<'_> {
             Op::Fma(a, b, c) => {
                 let [a, b, c] = [a, b, c].map(|operand| match self.bits(operand) {
                     Some(_) if !self.function.fast_math && self.folds(operand) => self.opaque(operand),
+                    None => self.operand(operand),
                     _ if operand == a => self.first(a, &[b, c]),
                     _ => self.value(operand),
                 });
@@ -103,8 +102,9 @@ impl Writer<'_> {
     }
 
     fn unary(&mut self, op: UnOp, ty: Type, a: Value) -> String {
-        let a = self.first(a, &[]);
+        let a = if op == UnOp::Pin { self.first(a, &[]) } else { self.sole_operand(a) };
         let name = match op {
+            UnOp::Pin => return self.pin(&a, ty),
             UnOp::Not => return format!("{}{a}", if ty == Type::Bool { "!" } else { "~" }),
             UnOp::FNeg => return format!("-{a}"),
             UnOp::ApproxRecip => return format!("1f / {a}"),
@@ -124,33 +124,62 @@ impl Writer<'_> {
             UnOp::ApproxLog2 => "log2",
         };
         let rounds = matches!(op, UnOp::Floor | UnOp::Ceil | UnOp::Trunc | UnOp::RoundEven);
-        if rounds && ty == Type::F64 && self.profile.software {
+        if rounds && ty == Type::F64 && !self.profile.earned(Form::RoundingF64) {
             self.helper("round_f64", || floats::ROUND_F64.into());
             return format!("{name}_f64({a})");
         }
         format!("{name}({a})")
     }
 
+    /// The operand of an operation that has no other.
+    fn sole_operand(&mut self, value: Value) -> String {
+        if self.is_constant(value) { self.opaque(value) } else { self.operand(value) }
+    }
+
     fn binary(&mut self, op: BinOp, ty: Type, a: Value, b: Value) -> String {
-        let [hide_a, hide_b] = match op {
-            BinOp::FMin | BinOp::FMax => [false; 2],
-            _ if ty.is_float() && self.function.fast_math => [false; 2],
-            // A software adapter divides exactly, unless it can multiply by a constant instead.
-            BinOp::FDiv if self.profile.software && self.is_constant(b) => [false, true],
-            _ if ty.is_float() => floats::rearrangeable(self.function, op, a, b),
-            BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem => [false, self.bits(b) == Some(0)],
-            _ => [false; 2],
-        };
-        let left = if hide_a { self.opaque(a) } else { self.first(a, &[b]) };
+        if ty.is_float() {
+            return self.float_binary(op, ty, a, b);
+        }
+        // NVIDIA's driver loses a negation that comes before a minimum or a maximum.
+        let negates = op == BinOp::Sub && self.bits(a) == Some(0);
+        let left = if negates { self.opaque(a) } else { self.first(a, &[b]) };
         let right = match (op, self.bits(b)) {
             (BinOp::Shl | BinOp::UShr | BinOp::SShr, Some(count)) => format!("{}u", count % u64::from(ty.bits())),
             (BinOp::Shl | BinOp::UShr | BinOp::SShr, None) if ty == Type::I64 => format!("u32({b})"),
-            _ if hide_b => self.opaque(b),
+            (BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem, Some(0)) => self.opaque(b),
             _ => self.value(b),
         };
-        let approximate = (op, ty) == (BinOp::FDiv, Type::F32) && !self.profile.software;
-        if approximate && !self.function.fast_math && !floats::divides_safely(self.function, a, b) {
-            self.helper("divide", || floats::DIVIDE.into());
+        self.arithmetic(op, ty, &left, &right)
+    }
+
+    fn float_binary(&mut self, op: BinOp, ty: Type, a: Value, b: Value) -> String {
+        let exact = !self.function.fast_math;
+        let [hide_a, hide_b] = match op {
+            BinOp::FMin | BinOp::FMax => [false; 2],
+            _ if !exact => [false; 2],
+            // A software adapter divides exactly, unless it can multiply by a constant instead.
+            BinOp::FDiv if self.profile.software && self.is_constant(b) => [false, true],
+            _ => floats::rearrangeable(self.function, op, a, b),
+        };
+        // One product may fuse with a sum.
+        let is_product = |value| self.function.as_binary(BinOp::FMul, value).is_some();
+        let fused = [a, b].iter().position(|&term| matches!(op, BinOp::FAdd | BinOp::FSub) && is_product(term));
+        let left = match fused {
+            _ if hide_a => self.opaque(a),
+            _ if self.is_constant(a) => self.first(a, &[b]),
+            Some(0) => self.value(a),
+            _ => self.operand(a),
+        };
+        let may_undo = matches!(op, BinOp::FSub | BinOp::FDiv) && fused != Some(1) && !self.is_constant(b);
+        let right = match fused {
+            _ if may_undo && self.pins_arithmetic() => self.repin(b),
+            _ if hide_b => self.opaque(b),
+            Some(1) => self.value(b),
+            _ => self.operand(b),
+        };
+        if (op, ty) == (BinOp::FDiv, Type::F32) && exact && !floats::divides_safely(self.function, a, b) {
+            let pin = if self.pins_arithmetic() { self.pin_function("pin", ty) } else { String::new() };
+            self.helper("divide", || floats::divide_function(&pin));
             return format!("divide({left}, {right})");
         }
         self.arithmetic(op, ty, &left, &right)
@@ -187,6 +216,9 @@ impl Writer<'_> {
 
     fn compare(&mut self, cmp: Cmp, a: Value, b: Value) -> String {
         let ty = self.function.ty(a);
+        if ty.is_float() && !self.profile.earned(Form::Comparisons) {
+            return self.compare_safely(cmp, a, b);
+        }
         let (mut left, mut right) = (self.first(a, &[b]), self.value(b));
         if ty.is_float() && a == b && cmp != Cmp::FLt {
             // This is the test for NaN, which a driver may take to be true.
@@ -200,29 +232,41 @@ impl Writer<'_> {
             ty == Type::I32 && matches!(cmp, Cmp::SLt | Cmp::SLe) && !self.is_constant(a) && !self.is_constant(b);
         // It also fails to compile two comparisons of one 64-bit pair that make a three-way result.
         let again = ty == Type::I64 && *self.compared.entry([a.min(b), a.max(b)]).or_insert((cmp, a)) != (cmp, a);
-        let hide_a = !self.profile.software && exact && self.is_constant(a);
-        let hide_b = !self.profile.software && (signed || again || (exact && (chosen || self.is_constant(b))));
+        let hide_a = exact && self.is_constant(a);
+        let hide_b = signed || again || (exact && (chosen || self.is_constant(b)));
         left = if hide_a { self.opaque(a) } else { left };
         right = if hide_b { self.opaque(b) } else { right };
         if matches!(cmp, Cmp::SLt | Cmp::SLe) {
             [left, right] = [left, right].map(|operand| reinterpret(&operand, type_name(ty), signed_name(ty)));
         }
-        let operator = match cmp {
-            Cmp::Eq | Cmp::FEq => "==",
-            Cmp::Ne => "!=",
-            Cmp::ULt | Cmp::SLt | Cmp::FLt => "<",
-            Cmp::ULe | Cmp::SLe | Cmp::FLe => "<=",
-        };
-        format!("{left} {operator} {right}")
+        format!("{left} {} {right}", comparison_operator(cmp))
+    }
+
+    /// Compares floats for a compiler that believes that there is no NaN.
+    fn compare_safely(&mut self, cmp: Cmp, a: Value, b: Value) -> String {
+        let ty = self.function.ty(a);
+        let is_number = self.pin_function("is_number", ty);
+        let [left, right] = [a, b].map(|operand| self.value(operand));
+        if a == b && cmp != Cmp::FLt {
+            return format!("{is_number}({left})");
+        }
+        let mut test = format!("({} {} {})", self.pin(&left, ty), comparison_operator(cmp), self.pin(&right, ty));
+        for (operand, text) in [(a, left), (b, right)] {
+            if self.bits(operand).is_none_or(|bits| eval::float(ty, bits).is_nan()) {
+                test += &format!(" & {is_number}({text})");
+            }
+        }
+        test
     }
 
     fn convert(&mut self, conversion: Conversion, a: Value, to: Type) -> String {
         let from = self.function.ty(a);
-        let (a, name) = (self.first(a, &[]), type_name(to));
+        let a = if conversion == Conversion::Bitcast { self.first(a, &[]) } else { self.sole_operand(a) };
+        let name = type_name(to);
         let signed = reinterpret(&a, type_name(from), signed_name(from));
         match conversion {
             Conversion::HalfToFloat | Conversion::FloatToHalf => unreachable!("a GPU's dialect has no halves"),
-            Conversion::Bitcast => reinterpret(&a, type_name(from), name),
+            Conversion::Bitcast => self.bitcast(&a, from, to),
             Conversion::SignExtend => format!("bitcast<u64>(i64({signed}))"),
             Conversion::SignedToFloat => format!("{name}({signed})"),
             // NVIDIA's driver makes `x as u64 as u32` into `x as u32`, which saturates. A shift comes between them.
@@ -237,6 +281,15 @@ impl Writer<'_> {
             | Conversion::FloatToUnsigned
             | Conversion::FloatResize => format!("{name}({a})"),
         }
+    }
+}
+
+fn comparison_operator(cmp: Cmp) -> &'static str {
+    match cmp {
+        Cmp::Eq | Cmp::FEq => "==",
+        Cmp::Ne => "!=",
+        Cmp::ULt | Cmp::SLt | Cmp::FLt => "<",
+        Cmp::ULe | Cmp::SLe | Cmp::FLe => "<=",
     }
 }
 

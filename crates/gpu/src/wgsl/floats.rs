@@ -3,12 +3,15 @@
 use ambidex_core::ir::{BinOp, Cmp, Conversion, Function, Op, Stmt, Type, UnOp, Value};
 use rustc_hash::FxHashSet;
 
-/// A GPU multiplies by the reciprocal, which it flushes to zero for the largest divisors.
-pub(super) const DIVIDE: &str = "\
-fn divide(a: f32, b: f32) -> f32 {
+/// A GPU multiplies by the reciprocal, which it flushes to zero for the largest divisors. `pin` may be empty.
+pub(super) fn divide_function(pin: &str) -> String {
+    format!(
+        "fn divide(a: f32, b: f32) -> f32 {{
     let scale = select(1f, 0.25f, abs(b) > 8e37f);
-    return (a * scale) / (b * scale);
-}";
+    return {pin}(a * scale) / {pin}(b * scale);
+}}"
+    )
+}
 
 /// llvmpipe's own take every `f64` above 2²⁴ to be whole.
 pub(super) const ROUND_F64: &str = "\
@@ -50,7 +53,7 @@ pub(super) fn divides_safely(function: &Function, a: Value, b: Value) -> bool {
     moderate || within(b, 8e37) || within(a, 1.0)
 }
 
-/// Which operands to hide so that a driver cannot treat floats as real numbers. It would make
+/// Which operands to hide from a driver that has earned `Form::Arithmetic`. Even that would make
 /// `(a + b) - a` into `b`, `(x * c) * d` into `x * (c * d)`, and `x * 0` into 0.
 pub(super) fn rearrangeable(function: &Function, op: BinOp, a: Value, b: Value) -> [bool; 2] {
     let is_sum = |op| matches!(op, BinOp::FAdd | BinOp::FSub);

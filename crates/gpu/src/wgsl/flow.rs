@@ -2,7 +2,7 @@
 //! breaks out of several loops. A block that is left early becomes a loop of one turn.
 
 use super::{Writer, layout::Home, tile::holds, type_name};
-use crate::params::Quantity;
+use crate::{locals::Locals, params::Quantity};
 use ambidex_core::ir::{Body, Jump, Label, Op, Stmt, Value};
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
@@ -64,7 +64,7 @@ impl Writer<'_> {
     pub(super) fn kernel_body(&mut self) {
         let (body, exit) = (&self.function.body, self.function.exit);
         for layout in self.layouts.values().cloned().collect::<Vec<_>>() {
-            if let (Home::Local { len }, false) = (layout.home, self.schedule.shared_locals) {
+            if let (Home::Local { len }, Locals::Private) = (layout.home, self.schedule.locals) {
                 emit!(self, "var {}: array<{}, {len}>;", layout.name, layout.scalar);
             }
         }
@@ -190,7 +190,7 @@ impl Writer<'_> {
         if self.profile.llvmpipe {
             emit!(self, "if {} != 0u {{ break; }}", self.param(Quantity::Zero));
         }
-        let watch = self.enter_loop(stmt, exit);
+        let watch = self.enter_loop(stmt, exit, body);
         self.body(body, &[head]);
         self.end_turn(&watch, head);
         let escapes = self.close_breakable();

@@ -2,6 +2,7 @@
 
 use super::{Writer, type_name};
 use crate::{
+    locals::{Locals, local_words},
     params::identifier,
     schedule::{Mapping, is_element},
 };
@@ -43,6 +44,11 @@ pub(super) enum Home {
     },
     Local {
         len: u32,
+    },
+    /// A local array, from this word of the invocation's part of `Resource::Locals`.
+    Spilled {
+        start: u32,
+        words_each: u32,
     },
 }
 
@@ -90,9 +96,9 @@ impl Layout {
         scalars.into_iter().chain(vectors)
     }
 
-    pub fn bytes(&self) -> u64 {
+    pub fn tile_bytes(&self) -> u64 {
         match self.home {
-            Home::Tile { len } | Home::Local { len } => u64::from(len) * u64::from(self.unit),
+            Home::Tile { len } => u64::from(len) * u64::from(self.unit),
             _ => 0,
         }
     }
@@ -117,12 +123,18 @@ impl Writer<'_> {
                 uses.entry(access.memory).or_default().atomics.push(op);
             }
         });
-        // Three bindings are kept for tables, the status and the log.
+        // Bindings are kept for tables, locals, the status and the log.
         let most_bindings = if export { 0 } else { self.profile.limits.max_storage_buffers_per_shader_stage as usize };
-        let mut spare_bindings = most_bindings.saturating_sub(function.buffers.len() + 3);
+        let mut spare_bindings = most_bindings.saturating_sub(function.buffers.len() + 3 + usize::from(self.spills()));
+        let mut spilled_words = 0u32;
         for (memory, uses) in uses {
             let mut layout = self.scalar_layout(memory, &uses);
             match layout.home {
+                Home::Local { .. } if self.spills() => {
+                    let home = Home::Spilled { start: spilled_words, words_each: layout.unit / 4 };
+                    layout = Layout { home, scalar: "u32", unit: 4, ..layout };
+                    spilled_words = spilled_words.saturating_add(local_words(&function.memories[memory].kind));
+                }
                 Home::Args if uses.accesses.iter().any(|(a, _)| function.constant(a.index).is_none()) => {
                     self.params.array_bytes = function.args_size.next_multiple_of(16);
                 }
@@ -137,6 +149,10 @@ impl Writer<'_> {
         if export {
             self.params.array_bytes = function.args_size.next_multiple_of(16);
         }
+    }
+
+    fn spills(&self) -> bool {
+        matches!(self.schedule.locals, Locals::Buffer { .. })
     }
 
     fn scalar_layout(&mut self, memory: Memory, uses: &Uses) -> Layout {

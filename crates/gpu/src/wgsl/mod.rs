@@ -19,11 +19,14 @@ mod flow;
 mod layout;
 mod module;
 mod nest;
+mod pins;
+mod races;
 mod report;
 mod tally;
 mod tile;
 
 pub(crate) use module::MAX_PARAMS_BYTES;
+pub(crate) use pins::pin_functions;
 pub(crate) use report::{LOOP_CUT, RECORD_HEADER, Report, SLOT_WORDS};
 
 use crate::{
@@ -75,6 +78,8 @@ pub(crate) enum Resource {
     /// A buffer parameter. One that is read both as scalars and as vectors is bound twice.
     Buffer(u32),
     Tables,
+    /// See `Locals::Buffer`.
+    Locals,
     Status,
     Log,
 }
@@ -147,6 +152,8 @@ struct Writer<'a> {
     late_checks: Vec<(Value, Site, Values)>,
     alignments: FxHashMap<Value, u32>,
     choices: FxHashSet<Value>,
+    /// The values that an index or a branch depends on.
+    steering: OnceCell<FxHashSet<Value>>,
     /// The first comparison of each 64-bit pair, and its left operand.
     compared: FxHashMap<[Value; 2], (Cmp, Value)>,
     uniformity: OnceCell<Uniformity>,
@@ -182,6 +189,7 @@ impl<'a> Writer<'a> {
             late_checks: Vec::new(),
             alignments: FxHashMap::default(),
             choices: floats::choices(function),
+            steering: OnceCell::new(),
             uniformity: OnceCell::new(),
             compared: FxHashMap::default(),
             loops: false,

@@ -4,7 +4,11 @@ use super::{
     Resource, StorageBinding, Wgsl, Writer, comment, declare_params,
     layout::{Home, Layout},
 };
-use crate::{params::Quantity, schedule::Schedule};
+use crate::{
+    locals::{self, Locals},
+    params::Quantity,
+    schedule::Schedule,
+};
 use ambidex_core::{
     Error, Result, error,
     ir::{Op, Stmt, Type},
@@ -13,10 +17,6 @@ use std::fmt::{Display, Write};
 
 /// WGSL's limit on nested braces.
 const MAX_DEPTH: usize = 127;
-/// Private memory is reserved for every invocation that the GPU can hold at once.
-const MAX_LOCAL_BYTES: u64 = 64 << 10;
-/// llvmpipe takes minutes to compile larger arrays.
-const MAX_SOFTWARE_LOCAL_BYTES: u64 = 8 << 10;
 /// The largest `Params`, where the adapter allows it.
 pub(crate) const MAX_PARAMS_BYTES: u32 = 64 << 10;
 
@@ -57,13 +57,12 @@ impl Writer<'_> {
 
     fn check_limits(&self, bindings: usize) -> Result<()> {
         let limits = &self.profile.limits;
-        let bytes = |is_home: fn(&Home) -> bool| -> u64 {
-            self.layouts.values().filter(|layout| is_home(&layout.home)).map(Layout::bytes).sum()
-        };
-        let tile_bytes = bytes(|home| matches!(home, Home::Tile { .. })) + self.tile.scratch_bytes;
+        let tile_bytes = self.layouts.values().map(Layout::tile_bytes).sum::<u64>() + self.tile.scratch_bytes;
         self.within(tile_bytes, limits.max_compute_workgroup_storage_size.into(), "bytes of tile memory")?;
-        let local_limit = if self.profile.software { MAX_SOFTWARE_LOCAL_BYTES } else { MAX_LOCAL_BYTES };
-        self.within(bytes(|home| matches!(home, Home::Local { .. })), local_limit, "bytes of local arrays")?;
+        self.within(locals::bytes(self.function), self.schedule.locals.limit(), "bytes of local arrays")?;
+        if let Locals::Buffer { group_bytes, .. } = self.schedule.locals {
+            self.within(group_bytes, self.profile.binding_bytes() as u64, "bytes of local arrays in one workgroup")?;
+        }
         self.within(bindings as u64, limits.max_storage_buffers_per_shader_stage.into(), "storage buffers")?;
         self.within(self.tables.len() as u64, self.profile.binding_bytes() as u64, "bytes of constant tables")?;
         let params_limit = limits.max_uniform_buffer_binding_size.min(MAX_PARAMS_BYTES.into());
@@ -77,7 +76,9 @@ impl Writer<'_> {
         if self.params.bytes() == 0 {
             self.param(Quantity::Zero);
         }
-        let mut text = format!("// The kernel `{}`, written by Ambidex.\n\n", comment(&self.function.name));
+        let mut text = format!("// The kernel `{}`, written by Ambidex.\n", comment(&self.function.name));
+        _ = writeln!(text, "// Faster forms that the driver has earned: {:?}", self.profile.forms);
+        text.push_str(if self.profile.robust { "// The driver tests each access too.\n\n" } else { "\n" });
         if self.uses_f64() {
             text.push_str("enable wgpu_f64;\n\n");
         }
@@ -102,6 +103,9 @@ impl Writer<'_> {
         if !self.tables.is_empty() {
             bind(&mut text, Resource::Tables, false, "tables", "u32");
         }
+        if let Locals::Buffer { .. } = self.schedule.locals {
+            bind(&mut text, Resource::Locals, true, "locals", "u32");
+        }
         if self.can_fault() {
             bind(&mut text, Resource::Status, true, "status", "atomic<u32>");
         }
@@ -125,7 +129,7 @@ impl Writer<'_> {
             if let Home::Tile { len } = layout.home {
                 _ = writeln!(text, "var<workgroup> {}: array<{}, {len}>;", layout.name, layout.element());
             }
-            if let (Home::Local { len }, true) = (layout.home, self.schedule.shared_locals) {
+            if let (Home::Local { len }, Locals::Shared) = (layout.home, self.schedule.locals) {
                 let (name, scalar, invocations) = (&layout.name, layout.scalar, self.schedule.invocations);
                 _ = writeln!(text, "var<workgroup> {name}: array<array<{scalar}, {invocations}>, {len}>;");
             }
@@ -146,7 +150,7 @@ impl Writer<'_> {
             bindings,
             uniform,
             // A loop that is cut short undoes what the passes proved, as does a cell that goes on after its fault.
-            needs_clamping: self.profile.llvmpipe || self.tile.lingers,
+            needs_clamping: self.profile.robust || self.profile.llvmpipe || self.tile.lingers,
             params: self.params,
             tables: self.tables,
             print_words: self.reports.print_words,

@@ -5,7 +5,7 @@
 //! whether a cell has faulted, and if so returns as one.
 
 use super::{Writer, layout::Home};
-use ambidex_core::ir::{Body, Collective, Function, Label, Memory, MemoryKind, Op, Stmt, Value};
+use ambidex_core::ir::{Access, Body, Collective, Function, Label, Memory, MemoryKind, Op, Stmt, Value};
 use rustc_hash::FxHashSet;
 use std::slice;
 
@@ -186,10 +186,15 @@ impl Writer<'_> {
         if self.tile.may_be_dead { self.agree() } else { self.line("workgroupBarrier();") }
     }
 
-    pub(super) fn enter_loop(&mut self, stmt: &Stmt, exit: Label) -> Watch {
+    pub(super) fn enter_loop(&mut self, stmt: &Stmt, exit: Label, body: &Body) -> Watch {
         let (function, stmt) = (self.function, slice::from_ref(stmt));
         let watched = self.tile.lingers && self.tile.barrier_ahead;
-        let has_barrier = watched && holds(stmt, &|stmt| is_barrier(function, stmt));
+        // A compiler that proves uniformity takes all that comes out of a loop to vary, if one cell can leave it alone.
+        let agrees_each_turn = || {
+            let turns_as_one = !self.uniformity().is_masked(exit) && !self.uniformity().loses_lanes(exit);
+            !self.profile.spirv && self.tile.converged && turns_as_one && self.steers(exit, body)
+        };
+        let has_barrier = watched && (holds(stmt, &|stmt| is_barrier(function, stmt)) || agrees_each_turn());
         let sheds_dead = watched && !has_barrier && (self.tile.may_be_dead || holds(stmt, &is_check));
         let watch = Watch { converged: self.tile.converged, has_barrier, sheds_dead };
         self.tile.loops_open += 1;
@@ -212,10 +217,13 @@ impl Writer<'_> {
     pub(super) fn leave_loop(&mut self, watch: Watch, exit: Label, body: &Body) {
         self.tile.loops_open -= 1;
         self.arrive(exit, watch.converged);
-        if !watch.sheds_dead || !self.tile.converged {
-            return;
+        if watch.sheds_dead && self.tile.converged && self.steers(exit, body) {
+            self.agree();
         }
-        // A cell that left early may disagree with the rest on a uniform result, or on where to go.
+    }
+
+    /// Whether a cell that left a loop early may disagree with the rest on a uniform result, or on where to go.
+    fn steers(&self, exit: Label, body: &Body) -> bool {
         let mut inner = FxHashSet::from_iter([exit]);
         inner.extend(body.end.target());
         body.walk(&mut |stmt| {
@@ -224,9 +232,14 @@ impl Writer<'_> {
         });
         let mut steers = self.function.labels[exit].params.iter().any(|&result| !self.uniformity().varies(result));
         body.walk_jumps(&mut |jump| steers |= jump.target().is_some_and(|to| !inner.contains(&to)));
-        if steers {
-            self.agree();
-        }
+        steers
+    }
+
+    /// Whether a load must show the compiler that all cells get one value. It is the result of a reduction that the
+    /// passes wrote out, which follows each cell's place, and a barrier may depend on it.
+    pub(super) fn is_uniform_load(&self, access: &Access) -> bool {
+        let is_result = self.function.constant(access.index) == Some(self.schedule.invocations.into());
+        !self.profile.spirv && is_result && self.variant.unzeroed.contains(&access.memory)
     }
 
     pub(super) fn collective(&mut self, result: Value, collective: Collective, operand: Value) {
@@ -238,7 +251,11 @@ impl Writer<'_> {
         }
         let ty = self.function.ty(result);
         let name = self.collective_helper(collective, ty);
-        emit!(self, "let {result} = {name}({});", self.value(operand));
+        let mut operand = self.value(operand);
+        if ty.is_float() && !self.trusts_floats() {
+            operand = self.pin(&operand, ty);
+        }
+        emit!(self, "let {result} = {name}({operand});");
         self.tile.collectives_left -= 1;
         if self.tile.collectives_left > 0 || self.tile.loops_open > 0 {
             self.line("workgroupBarrier();");

@@ -31,6 +31,7 @@ impl Builder {
         let ty = self.ty(a);
         let bits = u64::from(ty.element.bits());
         Some(match op {
+            UnOp::Pin => a,
             UnOp::ApproxRecip | UnOp::ApproxRsqrt => self.reciprocal(op, a),
             UnOp::ApproxSin | UnOp::ApproxCos | UnOp::ApproxExp2 | UnOp::ApproxLog2 => {
                 unreachable!("the CPU's dialect has no approximations")

@@ -1,0 +1,59 @@
+//! The faster ways to write an operation, which a driver has to earn. See `DESIGN.md`.
+
+use std::fmt;
+
+/// Something that WGSL does not promise. Code relies on it only if the self-test has seen it on the driver at hand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// Float arithmetic keeps its order, if only the operands that would cancel are hidden.
+    Arithmetic,
+    /// A comparison with NaN is false, and the bits of a float can be trusted to show one.
+    Comparisons,
+    /// `min` and `max` pass over NaN, and take -0 to be less than 0.
+    MinMax,
+    /// `fma` rounds once, and `exp2` is within 2 ULP.
+    Precise,
+    /// Conversions between floats and 64-bit integers round once.
+    WideCasts,
+    /// `floor` and its kin are right for a large `f64`.
+    RoundingF64,
+    /// A subgroup holds consecutive invocations.
+    Subgroups,
+}
+
+impl Form {
+    pub const ALL: [Self; 7] = [
+        Self::Arithmetic,
+        Self::Comparisons,
+        Self::MinMax,
+        Self::Precise,
+        Self::WideCasts,
+        Self::RoundingF64,
+        Self::Subgroups,
+    ];
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Forms(u8);
+
+impl Forms {
+    pub fn contains(self, form: Form) -> bool {
+        self.0 >> form as u8 & 1 == 1
+    }
+
+    pub fn remove(&mut self, form: Form) {
+        self.0 &= !(1 << form as u8);
+    }
+}
+
+impl FromIterator<Form> for Forms {
+    fn from_iter<I: IntoIterator<Item = Form>>(forms: I) -> Self {
+        Self(forms.into_iter().fold(0, |bits, form| bits | 1 << form as u8))
+    }
+}
+
+impl fmt::Debug for Forms {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(Form::ALL.into_iter().filter(|&form| self.contains(form))).finish()
+    }
+}
