@@ -2,8 +2,8 @@
 
 use super::ShaderKernel;
 use crate::{Element, Input, Output, Result, argument::Source, launcher::Launcher};
-use ambidex_gpu::{Access, Variable};
-use std::any::type_name;
+use ambidex_gpu::{Access, Elements, Number, Variable};
+use ambidex_lower::Layout;
 
 /// A tuple of up to 16 arguments for [`ShaderKernel::run`], each `&impl Input` or `&mut impl Output`.
 /// `T` is the tuple of their element types, which is inferred. This trait is sealed.
@@ -27,17 +27,25 @@ pub trait Arguments<'a, T> {
     fn pass(self, call: &mut Call<'_, 'a>) -> Result<()>;
 }
 
+fn number_at(layout: &Layout, offset: usize) -> Option<Number> {
+    let (scalar, is_half) = layout.scalar_at(offset as u64)?;
+    let bytes = scalar.bytes() as usize;
+    Some(match scalar {
+        _ if is_half || scalar.is_float() => Number::Float(bytes),
+        _ if scalar.is_signed() => Number::Signed(bytes),
+        _ => Number::Unsigned(bytes),
+    })
+}
+
 impl<'k> Call<'k, '_> {
     /// The next variable, if `count` elements of `T` suit it.
     fn next<T: Element>(&mut self, count: usize) -> Result<&'k Variable> {
         let variable = &self.kernel.entry.variables[self.given];
         self.given += 1;
-        // Narrower numbers are how bytes are packed into words.
-        let is_number = |name: &str| ["f32", "u32", "i32", "f64", "u64", "i64", "usize", "isize"].contains(&name);
-        let (own, theirs) = (type_name::<T>(), variable.element.trim_start_matches("atomic<").trim_end_matches('>'));
-        let other_number = is_number(own) && is_number(theirs) && own.replace("size", "64") != theirs;
         let misfit = variable.misfit(count * size_of::<T>(), size_of::<T>()).or_else(|| {
-            (other_number && variable.fixed_bytes <= 8).then(|| format!("holds `{theirs}`, but got `{own}`"))
+            let layout = T::__layout();
+            let elements = Elements { size: size_of::<T>(), count, number_at: &|offset| number_at(&layout, offset) };
+            self.kernel.entry.wrong_number(variable, &elements)
         });
         misfit.map_or(Ok(variable), |misfit| Err(self.kernel.refusal(format_args!("{variable} {misfit}"))))
     }

@@ -9,7 +9,7 @@ use crate::{
     launcher::Launcher,
 };
 use ambidex_core::{error, ir::BufferParam};
-use ambidex_gpu::{Access, EntryPoint, Module, Variable};
+use ambidex_gpu::{Access, EntryPoint, Module, Overrides, Variable};
 use arguments::Call;
 use parking_lot::Mutex;
 use std::{
@@ -37,27 +37,50 @@ use std::{
 /// # Ok::<(), ambidex::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Shader(Arc<Module>);
+pub struct Shader {
+    module: Arc<Module>,
+    overrides: Overrides,
+}
 
 impl Shader {
     /// Reads WGSL text. An error names its line.
     pub fn from_wgsl(text: &str) -> Result<Self> {
-        Module::from_wgsl(text).map(|module| Self(Arc::new(module)))
+        Module::from_wgsl(text).map(Self::new)
     }
 
-    /// Reads a SPIR-V binary.
+    /// Reads a SPIR-V binary. What cannot run with its own meaning is `Unsupported`, here or in
+    /// [`kernel`](Self::kernel), and the error names the instruction or decoration.
     pub fn from_spirv(bytes: &[u8]) -> Result<Self> {
-        Module::from_spirv(bytes).map(|module| Self(Arc::new(module)))
+        Module::from_spirv(bytes).map(Self::new)
+    }
+
+    fn new(module: Module) -> Self {
+        Self { module: Arc::new(module), overrides: Overrides::default() }
+    }
+
+    /// The same shader, with a value for a WGSL `override` or a SPIR-V specialisation constant.
+    ///
+    /// `name` is its name, or its id in decimal. `value` is a number or a `bool` that its type can hold.
+    ///
+    /// ```
+    /// let shader = ambidex::Shader::from_wgsl("override WIDTH = 16; @compute @workgroup_size(WIDTH) fn main() {}")?;
+    /// assert_eq!(shader.with_override("WIDTH", 64)?.kernel("main")?.workgroup_size(), [64, 1, 1]);
+    /// # Ok::<(), ambidex::Error>(())
+    /// ```
+    pub fn with_override(&self, name: &str, value: impl Into<f64>) -> Result<Self> {
+        let overrides = self.module.with_override(&self.overrides, name, value.into())?;
+        Ok(Self { module: self.module.clone(), overrides })
     }
 
     /// The names of the compute entry points.
     pub fn entry_points(&self) -> Vec<&str> {
-        self.0.entry_points().collect()
+        self.module.entry_points().collect()
     }
 
-    /// One compute entry point, to be launched any number of times. Overrides take their defaults.
+    /// One compute entry point, to be launched any number of times. An override that is not set takes its default.
     pub fn kernel(&self, entry_point: &str) -> Result<ShaderKernel> {
-        Ok(ShaderKernel { entry: Arc::new(self.0.entry_point(entry_point)?), loaded: Arc::default() })
+        let entry = self.module.entry_point(entry_point, &self.overrides)?;
+        Ok(ShaderKernel { entry: Arc::new(entry), loaded: Arc::default() })
     }
 }
 

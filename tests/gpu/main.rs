@@ -14,5 +14,6 @@ mod limits;
 mod load;
 mod locals;
 mod shaders;
+mod spirv;
 mod sweep;
 mod transfers;

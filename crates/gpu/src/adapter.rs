@@ -1,6 +1,6 @@
 //! Finding and opening adapters.
 
-use crate::{Gpu, Profile, forms::Forms, runtime::in_driver};
+use crate::{Gpu, Profile, forms::Forms, reflect::SHADER_FEATURES, runtime::in_driver};
 use ambidex_core::{Result, backend::DeviceKind, error};
 use parking_lot::Mutex;
 use std::{
@@ -111,9 +111,10 @@ impl Adapter {
     }
 
     fn open_anew(&self, minimal: bool) -> Result<Arc<Gpu>> {
+        let wanted = SHADER_FEATURES.iter().fold(OPTIONAL, |all, (feature, _)| all | *feature);
         let descriptor = wgpu::DeviceDescriptor {
             label: Some("ambidex"),
-            required_features: if minimal { Features::empty() } else { self.adapter.features() & OPTIONAL },
+            required_features: if minimal { Features::empty() } else { self.adapter.features() & wanted },
             required_limits: self.adapter.limits(),
             ..Default::default()
         };

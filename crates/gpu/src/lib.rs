@@ -19,6 +19,7 @@ mod reflect;
 mod runtime;
 mod schedule;
 mod shader;
+mod spirv;
 #[cfg(any(windows, target_os = "linux"))]
 mod vulkan;
 mod wgsl;
@@ -27,6 +28,6 @@ pub use adapter::{Adapter, adapters};
 pub use export::{Export, ExportBinding, ExportDispatch, ExportResource};
 pub use flavour::Flavour;
 pub use profile::Profile;
-pub use reflect::{Access, EntryPoint, Module, Variable};
+pub use reflect::{Access, Elements, EntryPoint, Module, Number, Overrides, Variable};
 pub use runtime::{Gpu, Reading};
 pub use wgsl::Wgsl;

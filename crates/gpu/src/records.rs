@@ -10,7 +10,13 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// What it takes to make sense of the records of one launch.
-pub(crate) struct Records {
+pub(crate) enum Records {
+    Kernel(KernelRecords),
+    /// A loaded shader writes none, and can fail only in this way.
+    Shader(Error),
+}
+
+pub(crate) struct KernelRecords {
     wgsl: Arc<Wgsl>,
     domain: Domain,
     origins: SmallVec<[[usize; 3]; 1]>,
@@ -18,9 +24,25 @@ pub(crate) struct Records {
 
 impl Records {
     pub fn new(wgsl: &Arc<Wgsl>, domain: &Domain, pieces: &[Piece]) -> Self {
-        Self { wgsl: wgsl.clone(), domain: domain.clone(), origins: pieces.iter().map(|piece| piece.origin).collect() }
+        let origins = pieces.iter().map(|piece| piece.origin).collect();
+        Self::Kernel(KernelRecords { wgsl: wgsl.clone(), domain: domain.clone(), origins })
     }
 
+    pub fn fault(&self, record: &[u32]) -> Error {
+        match self {
+            Self::Kernel(records) => records.fault(record),
+            Self::Shader(error) => error.clone(),
+        }
+    }
+
+    pub fn print(&self, log: &[u32]) {
+        if let Self::Kernel(records) = self {
+            records.print(log);
+        }
+    }
+}
+
+impl KernelRecords {
     fn point(&self, record: &[u32]) -> [usize; 3] {
         let origin = self.origins.get(record[1] as usize).copied().unwrap_or_default();
         self.wgsl.schedule.point(&self.domain, origin, [record[2], record[3], record[4]])
@@ -31,7 +53,7 @@ impl Records {
         Some((report, report.values(&record[RECORD_HEADER..])))
     }
 
-    pub fn fault(&self, record: &[u32]) -> Error {
+    fn fault(&self, record: &[u32]) -> Error {
         let (name, point) = (&self.wgsl.name, self.point(record));
         match self.report(record) {
             Some((report, values)) => report.site.fault(&self.domain, point, &values),
@@ -44,7 +66,7 @@ impl Records {
         }
     }
 
-    pub fn print(&self, log: &[u32]) {
+    fn print(&self, log: &[u32]) {
         let count = u64::from(log[0]) | u64::from(log[1]) << 32;
         let kept = count.min(MAX_PRINTS as u64);
         let prints = Prints::default();

@@ -1,20 +1,42 @@
-//! Shaders that Ambidex did not write: parsing them, and finding what an entry point takes.
+//! Shaders that Ambidex did not write: reading them, and finding what an entry point takes.
 
-use ambidex_core::{Result, error, with_large_stack};
+mod diagnosis;
+pub(crate) mod limits;
+mod numbers;
+mod overrides;
+mod variable;
+
+pub(crate) use diagnosis::{SHADER_FEATURES, causes};
+pub use numbers::{Elements, Number};
+pub(crate) use overrides::Override;
+pub use overrides::Overrides;
+pub use variable::{Access, Variable};
+
+use crate::spirv;
+use ambidex_core::{ErrorKind, Result, contain, error, with_large_stack};
 use naga::{
-    AddressSpace, ArraySize, GlobalVariable, Handle, ShaderStage, StorageAccess, TypeInner,
-    common::wgsl::TypeContext,
-    valid::{Capabilities, ModuleInfo, ValidationFlags, Validator},
+    GlobalVariable, Handle, ShaderStage,
+    back::pipeline_constants::{PipelineConstantError, process_overrides},
+    compact::{KeepUnused, compact},
+    valid::{Capabilities, ModuleInfo},
 };
-use std::{
-    fmt,
-    panic::{AssertUnwindSafe, catch_unwind},
-};
+use std::sync::Arc;
 
-/// A shader module that naga has validated.
+/// A shader module that has been read and checked.
 pub struct Module {
-    module: naga::Module,
-    info: ModuleInfo,
+    code: Code,
+    entry_points: Vec<String>,
+    overrides: Vec<Override>,
+}
+
+enum Code {
+    Wgsl {
+        text: Arc<str>,
+        module: Box<naga::Module>,
+        info: ModuleInfo,
+    },
+    /// It is translated for each entry point, since overrides may decide its types.
+    Spirv(Vec<u32>),
 }
 
 pub struct EntryPoint {
@@ -22,176 +44,166 @@ pub struct EntryPoint {
     pub workgroup_size: [u32; 3],
     /// By group and binding, and then the immediates.
     pub variables: Vec<Variable>,
+    /// The types of `variables`.
+    types: naga::UniqueArena<naga::Type>,
+    /// It has this entry point and what that uses, and nothing else.
     pub(crate) module: naga::Module,
+    pub(crate) extent: limits::Extent,
+    /// Empty for SPIR-V.
+    wgsl: Arc<str>,
 }
 
-/// One thing that the caller of a shader passes.
-#[derive(Clone, Debug)]
-pub struct Variable {
-    pub name: String,
-    pub access: Access,
-    /// The group and binding, unless it is immediate.
-    pub binding: Option<(u32, u32)>,
-    /// The type of the elements of its run-time array, or else its own type.
-    pub element: String,
-    /// Its size without its run-time array.
-    pub fixed_bytes: usize,
-    /// The padding at the end of `fixed_bytes`, which a caller may leave out.
-    pub padding: usize,
-    /// The stride of its run-time array.
-    pub stride: Option<usize>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    Read,
-    Write,
-    Uniform,
-    Immediate,
+/// Runs naga, which recurses, and which has assertions that a damaged module may reach.
+fn guarded<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    with_large_stack(|| contain(work))?
 }
 
 impl Module {
     pub fn from_wgsl(text: &str) -> Result<Self> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        Self::new(text, || {
-            naga::front::wgsl::parse_str(text).map_err(|cause| {
-                error!(Compile, "invalid WGSL{}: {}", line(cause.location(text)), cause.emit_to_string(text))
-            })
+        limits::check_length(text.len())?;
+        limits::check_wgsl(text)?;
+        guarded(|| {
+            let mut module = naga::front::wgsl::parse_str(text).map_err(|cause| diagnosis::bad_syntax(&cause, text))?;
+            limits::check_types(&module)?;
+            diagnosis::fill_spans(&mut module);
+            let info =
+                diagnosis::validate(&module, Capabilities::all()).map_err(|cause| diagnosis::bad_wgsl(&cause, text))?;
+            let computing = module.entry_points.iter().filter(|entry| entry.stage == ShaderStage::Compute);
+            let entry_points = computing.map(|entry| entry.name.clone()).collect();
+            // naga adds nameless ones, for the expressions that size arrays.
+            let named = module.overrides.iter().map(|(_, it)| it).filter(|it| it.name.is_some());
+            let describe = |it: &naga::Override| {
+                let scalar = module.types[it.ty].inner.scalar()?;
+                Some(Override { name: it.name.clone(), id: it.id.map(u32::from), scalar })
+            };
+            let overrides = named.filter_map(describe).collect();
+            Self::new(Code::Wgsl { text: text.into(), module: module.into(), info }, entry_points, overrides)
         })
     }
 
     pub fn from_spirv(bytes: &[u8]) -> Result<Self> {
-        Self::new("", || {
-            naga::front::spv::parse_u8_slice(bytes, &Default::default()).map_err(|cause| {
-                error!(Compile, "the SPIR-V module of {} bytes is truncated or invalid: {cause}", bytes.len())
-            })
-        })
+        limits::check_length(bytes.len())?;
+        let words = spirv::words(bytes)?;
+        let source = spirv::Source::new(&words)?;
+        let entry_points = source.entry_points.iter().map(|entry| entry.name.clone()).collect();
+        let overrides = source.overrides();
+        let module = Self::new(Code::Spirv(words), entry_points, overrides)?;
+        // An error waits for `entry_point` if another entry point, or other overrides, might avoid it.
+        let Err(error) = module.entry_point(&module.entry_points[0], &Overrides::default()) else { return Ok(module) };
+        let is_only_choice = module.entry_points.len() == 1 && module.overrides.is_empty();
+        if is_only_choice || matches!(error.kind(), ErrorKind::Compile | ErrorKind::Internal) {
+            Err(error)
+        } else {
+            Ok(module)
+        }
     }
 
-    fn new(text: &str, parse: impl FnOnce() -> Result<naga::Module> + Send) -> Result<Self> {
-        let load = || {
-            let module = parse()?;
-            let info =
-                Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(|cause| {
-                    if text.is_empty() {
-                        error!(Compile, "the SPIR-V module is truncated or invalid: {}", cause.as_inner())
-                    } else {
-                        error!(Compile, "invalid WGSL{}: {}", line(cause.location(text)), cause.emit_to_string(text))
-                    }
-                })?;
-            let module = Self { module, info };
-            match module.entry_points().count() {
-                0 => {
-                    Err(error!(Compile, "the shader has no compute entry point: it is truncated, or for another stage"))
-                }
-                _ => Ok(module),
-            }
-        };
-        // naga's SPIR-V reader panics on some damaged modules.
-        with_large_stack(|| catch_unwind(AssertUnwindSafe(load)))?
-            .unwrap_or_else(|_| Err(error!(Compile, "the shader is truncated or invalid: naga could not read it")))
+    fn new(code: Code, entry_points: Vec<String>, overrides: Vec<Override>) -> Result<Self> {
+        if entry_points.is_empty() {
+            return Err(error!(
+                Compile,
+                "the shader has no compute entry point: it is truncated, or for another stage"
+            ));
+        }
+        Ok(Self { code, entry_points, overrides })
     }
 
     pub fn entry_points(&self) -> impl Iterator<Item = &str> {
-        self.module.entry_points.iter().filter(|entry| entry.stage == ShaderStage::Compute).map(|entry| &*entry.name)
+        self.entry_points.iter().map(String::as_str)
     }
 
-    pub fn entry_point(&self, name: &str) -> Result<EntryPoint> {
-        let entries = &self.module.entry_points;
-        let Some(index) = entries.iter().position(|entry| entry.stage == ShaderStage::Compute && entry.name == name)
-        else {
-            let known: Vec<_> = self.entry_points().collect();
+    /// `values` and one more.
+    pub fn with_override(&self, values: &Overrides, name: &str, value: f64) -> Result<Overrides> {
+        values.with(&self.overrides, name, value)
+    }
+
+    pub fn entry_point(&self, name: &str, values: &Overrides) -> Result<EntryPoint> {
+        if !self.entry_points().any(|known| known == name) {
+            let known = &self.entry_points;
             return Err(error!(InvalidArgument, "the shader has no compute entry point `{name}`; it has {known:?}"));
-        };
-        // Only this resolves a workgroup size that is given by overrides.
-        let stage = Some((ShaderStage::Compute, name));
-        let (resolved, _) = with_large_stack(|| {
-            naga::back::pipeline_constants::process_overrides(&self.module, &self.info, stage, &Default::default())
-        })?
-        .map_err(|cause| error!(Compile, "entry point `{name}`: {cause}"))?;
-        let entry =
-            resolved.entry_points.iter().find(|entry| entry.stage == ShaderStage::Compute && entry.name == name);
-
-        let uses = |entry: usize, global: Handle<GlobalVariable>| !self.info.get_entry_point(entry)[global].is_empty();
-        let mut globals: Vec<_> = self.module.global_variables.iter().collect();
-        globals.sort_by_key(|&(handle, global)| (global.binding.is_none(), global.binding, !uses(index, handle)));
-        let mut variables: Vec<Variable> = Vec::new();
-        for (handle, global) in globals {
-            let used = uses(index, handle);
-            let unclaimed = global.binding.is_some() && (0..entries.len()).all(|entry| !uses(entry, handle));
-            match self.variable(global) {
-                Some(variable) if used || (unclaimed && variables.iter().all(|it| it.binding != variable.binding)) => {
-                    variables.push(variable);
-                }
-                None if let Some(at) = global.binding.filter(|_| used) => {
-                    let (group, binding) = (at.group, at.binding);
-                    return Err(error!(
-                        Unsupported,
-                        "entry point `{name}`: @group({group}) @binding({binding}) is not a buffer"
-                    ));
-                }
-                _ => {}
+        }
+        guarded(|| match &self.code {
+            Code::Wgsl { text, module, info } => {
+                let constants = values.0.iter().map(|(key, value)| (key.clone(), *value)).collect();
+                let (resolved, _) = process_overrides(module, info, Some((ShaderStage::Compute, name)), &constants)
+                    .map_err(|cause| self.bad_overrides(name, &cause, text))?;
+                EntryPoint::new(name, module, info, resolved.into_owned(), text.clone())
             }
-        }
-        let workgroup_size = entry.unwrap_or(&entries[index]).workgroup_size;
-        Ok(EntryPoint { name: name.into(), workgroup_size, variables, module: resolved.into_owned() })
-    }
-
-    fn variable(&self, global: &GlobalVariable) -> Option<Variable> {
-        let access = match global.space {
-            AddressSpace::Storage { access } if access.contains(StorageAccess::STORE) => Access::Write,
-            AddressSpace::Storage { .. } => Access::Read,
-            AddressSpace::Uniform => Access::Uniform,
-            AddressSpace::Immediate => Access::Immediate,
-            _ => return None,
-        };
-        let (types, context) = (&self.module.types, self.module.to_ctx());
-        let size = |ty: Handle<naga::Type>| types[ty].inner.size(context) as usize;
-        let (last, start, member_name) = match &types[global.ty].inner {
-            TypeInner::Struct { members, .. } => {
-                members.last().map(|last| (last.ty, last.offset as usize, last.name.clone()))?
+            Code::Spirv(words) => {
+                let constants = values.0.iter().filter_map(|(id, value)| Some((id.parse().ok()?, *value))).collect();
+                let module = spirv::translate(&spirv::Source::new(words)?, name, &constants)?;
+                limits::check_types(&module)?;
+                let info =
+                    diagnosis::validate(&module, Capabilities::all()).map_err(|cause| diagnosis::bad_spirv(&cause))?;
+                EntryPoint::new(name, &module, &info, module.clone(), "".into())
             }
-            TypeInner::BindingArray { .. } => return None,
-            _ => (global.ty, 0, None),
+        })
+    }
+
+    fn bad_overrides(&self, entry_point: &str, cause: &PipelineConstantError, text: &str) -> ambidex_core::Error {
+        let cause = match cause {
+            PipelineConstantError::MissingValue(key)
+                if let Some(missing) = self.overrides.iter().find(|it| it.key() == *key) =>
+            {
+                return error!(
+                    InvalidArgument,
+                    "entry point `{entry_point}` needs the override {missing}, which has no default: \
+                     set it with `Shader::with_override`"
+                );
+            }
+            PipelineConstantError::ValidationError(rejection) => diagnosis::bad_wgsl(rejection, text).to_string(),
+            _ => causes(cause),
         };
-        // A GLSL block need not have a name of its own.
-        let names = [global.name.clone(), member_name, types[global.ty].name.clone()];
-        let name = names.into_iter().flatten().find(|name| !name.is_empty()).unwrap_or_else(|| "unnamed".into());
-        let (element, fixed_bytes, padding, stride) = match types[last].inner {
-            TypeInner::Array { base, size: ArraySize::Dynamic, stride } => (base, start, 0, Some(stride as usize)),
-            _ => (global.ty, size(global.ty), size(global.ty).saturating_sub(start + size(last)), None),
-        };
-        let binding = global.binding.map(|at| (at.group, at.binding));
-        Some(Variable { name, access, binding, element: context.type_to_string(element), fixed_bytes, padding, stride })
+        error!(Compile, "entry point `{entry_point}` cannot take these values of its overrides: {cause}")
     }
 }
 
-fn line(location: Option<naga::SourceLocation>) -> String {
-    location.map_or_else(String::new, |location| format!(" at line {}", location.line_number))
+impl EntryPoint {
+    /// `resolved` is `declared` with its overrides set, and with no other entry point.
+    fn new(
+        name: &str,
+        declared: &naga::Module,
+        info: &ModuleInfo,
+        mut resolved: naga::Module,
+        wgsl: Arc<str>,
+    ) -> Result<Self> {
+        compact(&mut resolved, KeepUnused::No);
+        Ok(Self {
+            name: name.into(),
+            workgroup_size: resolved.entry_points[0].workgroup_size,
+            variables: variables(name, declared, info)?,
+            types: declared.types.clone(),
+            extent: limits::check_entry_point(&resolved)?,
+            module: resolved,
+            wgsl,
+        })
+    }
 }
 
-impl Variable {
-    /// Why `bytes` of elements of `element_size` do not suit it, if they do not.
-    pub fn misfit(&self, bytes: usize, element_size: usize) -> Option<String> {
-        let (element, fixed) = (&self.element, self.fixed_bytes);
-        let Some(stride) = self.stride else {
-            let fits = (fixed - self.padding..=fixed).contains(&bytes);
-            return (!fits).then(|| format!("takes one `{element}` of {fixed} bytes, but got {bytes} bytes"));
-        };
-        if fixed == 0 && !stride.is_multiple_of(element_size) && !element_size.is_multiple_of(stride) {
-            return Some(format!("has a `{element}` every {stride} bytes, but got elements of {element_size} bytes"));
+/// What the entry point uses, and the bindings that no entry point uses.
+fn variables(name: &str, module: &naga::Module, info: &ModuleInfo) -> Result<Vec<Variable>> {
+    let entries = &module.entry_points;
+    let own = entries.iter().position(|entry| entry.stage == ShaderStage::Compute && entry.name == name);
+    let own = own.expect("the caller found it");
+    let uses = |entry: usize, global: Handle<GlobalVariable>| !info.get_entry_point(entry)[global].is_empty();
+    let mut globals: Vec<_> = module.global_variables.iter().collect();
+    globals.sort_by_key(|&(handle, global)| (global.binding.is_none(), global.binding, !uses(own, handle)));
+    let mut variables: Vec<Variable> = Vec::new();
+    for (handle, global) in globals {
+        let used = uses(own, handle);
+        let unclaimed = || global.binding.is_some() && (0..entries.len()).all(|entry| !uses(entry, handle));
+        let is_taken = |binding| variables.last().is_some_and(|last| last.binding == binding);
+        match Variable::new(module, global, info.get_entry_point(own)[handle]) {
+            Some(variable) if used || (unclaimed() && !is_taken(variable.binding)) => variables.push(variable),
+            None if let Some(naga::ResourceBinding { group, binding }) = global.binding.filter(|_| used) => {
+                return Err(error!(
+                    Unsupported,
+                    "entry point `{name}`: @group({group}) @binding({binding}) is not a buffer"
+                ));
+            }
+            _ => {}
         }
-        let header = if fixed == 0 { String::new() } else { format!("{fixed} bytes and then ") };
-        (bytes < fixed + stride || !(bytes - fixed).is_multiple_of(stride))
-            .then(|| format!("takes {header}one or more `{element}` of {stride} bytes, but got {bytes} bytes"))
     }
-}
-
-impl fmt::Display for Variable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.binding {
-            Some((group, binding)) => write!(f, "`{}` at @group({group}) @binding({binding})", self.name),
-            None => write!(f, "the immediate `{}`", self.name),
-        }
-    }
+    Ok(variables)
 }

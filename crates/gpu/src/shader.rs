@@ -1,9 +1,13 @@
 //! Launching an entry point of a shader that Ambidex did not write.
 
+mod loop_watch;
+
 use crate::{
     Access, EntryPoint, Gpu, Variable,
     kernel::regions,
     params::Words,
+    records::Records,
+    reflect::limits::global_bytes,
     runtime::{Dispatch, Exposure, Program, ProgramSource, Slot, Span, Window},
 };
 use ambidex_core::{
@@ -11,13 +15,18 @@ use ambidex_core::{
     backend::{Executable, Launch, Listing, Outcome},
     error, with_large_stack,
 };
+use loop_watch::LoopWatch;
 use std::sync::Arc;
 use wgpu::BufferBindingType;
+
+/// llvmpipe ignores the conditions of branches that are 80 deep. wgpu and the driver add a few levels.
+const LLVMPIPE_BRANCHES: usize = 76;
 
 struct Shader {
     gpu: Arc<Gpu>,
     entry: Arc<EntryPoint>,
     program: Arc<Program>,
+    watch: Option<LoopWatch>,
 }
 
 impl Gpu {
@@ -30,28 +39,51 @@ impl Gpu {
             };
             variable.binding.map(|(group, binding)| Slot { group, binding, ty })
         };
-        let groups = self.profile.limits.max_bind_groups;
-        if let Some(variable) = entry.variables.iter().find(|it| it.binding.is_some_and(|(group, _)| group >= groups)) {
-            return Err(error!(
-                Unsupported,
-                "shader `{}`: {variable} is past this GPU's limit of {groups} groups", entry.name
-            ));
-        }
+        self.check_limits(entry)?;
         let immediates = entry.variables.iter().find(|variable| variable.binding.is_none());
-        let program = with_large_stack(|| {
+        with_large_stack(|| {
+            entry.check_features(self.profile.features)?;
+            let mut module = entry.module.clone();
+            let mut slots = entry.variables.iter().filter_map(slot).collect();
+            let is_watched = self.profile.llvmpipe && entry.extent.loops;
+            let watch = is_watched.then(|| LoopWatch::new(self, &mut module, &mut slots)).transpose()?;
             let source = ProgramSource {
                 name: &entry.name,
-                module: entry.module.clone(),
+                module,
                 entry_point: &entry.name,
-                slots: entry.variables.iter().filter_map(slot).collect(),
+                slots,
                 params_bytes: immediates.map_or(0, |variable| variable.fixed_bytes.next_multiple_of(4) as u32),
                 uniform: None,
                 checks: None,
             };
             // SAFETY: wgpu's checks are all on.
-            unsafe { self.program(source) }
-        })??;
-        Ok(Arc::new(Shader { gpu: self.share(), entry: entry.clone(), program }))
+            let program = unsafe { self.program(source) }?;
+            Ok(Arc::new(Shader { gpu: self.share(), entry: entry.clone(), program, watch }) as Arc<dyn Executable>)
+        })?
+    }
+
+    fn check_limits(&self, entry: &EntryPoint) -> Result<()> {
+        let name = &entry.name;
+        let groups = self.profile.limits.max_bind_groups;
+        if let Some(variable) = entry.variables.iter().find(|it| it.binding.is_some_and(|(group, _)| group >= groups)) {
+            return Err(error!(Unsupported, "shader `{name}`: {variable} is past this GPU's limit of {groups} groups"));
+        }
+        let bytes = global_bytes(&entry.module, naga::AddressSpace::WorkGroup);
+        let limit = self.profile.limits.max_compute_workgroup_storage_size;
+        if bytes > limit.into() {
+            return Err(error!(
+                Unsupported,
+                "shader `{name}` has {bytes} bytes of workgroup memory, and this GPU's limit is {limit}"
+            ));
+        }
+        let branches = entry.extent.branches;
+        if self.profile.llvmpipe && branches > LLVMPIPE_BRANCHES {
+            return Err(error!(
+                Unsupported,
+                "shader `{name}` nests {branches} branches, cases and early exits, and llvmpipe's limit is {LLVMPIPE_BRANCHES}"
+            ));
+        }
+        Ok(())
     }
 }
 
@@ -76,6 +108,13 @@ impl Shader {
             ));
         }
         Ok(groups.map(|count| count as u32))
+    }
+
+    fn loop_cut(&self) -> Records {
+        Records::Shader(error!(
+            Device,
+            "shader `{}` had a loop cut short by the driver: llvmpipe allows 65,535 turns in all", self.entry.name
+        ))
     }
 
     /// The size of a variable's binding, and whether `span` can be bound where it is.
@@ -123,11 +162,13 @@ impl Executable for Shader {
             let span = copy.as_ref().map_or(*span, |copy| copy.span(*bytes));
             Window { block: &span.memory.block, offset: span.offset, bytes: *bytes }
         });
-        let bound = gpu.bind(&self.program, &windows.collect::<Vec<_>>())?;
+        let windows: Vec<_> = windows.chain(self.watch.as_ref().map(LoopWatch::window)).collect();
+        let bound = gpu.bind(&self.program, &windows)?;
         let params = Words::from_vec(bytemuck::pod_collect_to_vec(launch.args));
         let dispatch = Dispatch { bound, params, status_word: None, groups, copies: Default::default() };
+        let dispatches = [dispatch].into_iter().chain(self.watch.as_ref().map(LoopWatch::verdict));
         let exposure = if spans.iter().any(Span::is_shared) { Exposure::Shared } else { Exposure::Noticeable };
-        let outcome = gpu.launch([dispatch], launch.after, None, exposure)?;
+        let outcome = gpu.launch(dispatches, launch.after, self.watch.as_ref().map(|_| self.loop_cut()), exposure)?;
         for ((variable, span), (_, copy)) in arguments().zip(&copies) {
             if let Some(copy) = copy.as_ref().filter(|_| variable.access == Access::Write) {
                 gpu.duplicate(copy.span(span.bytes), *span)?;

@@ -77,6 +77,18 @@ impl Layout {
         self.size as usize
     }
 
+    /// The scalar that covers a byte, and whether it is the bits of an `f16`. Padding and enums have none.
+    pub fn scalar_at(&self, offset: u64) -> Option<(Scalar, bool)> {
+        match &self.parts {
+            _ if offset >= self.size => None,
+            Parts::Scalar(scalar) => Some((*scalar, false)),
+            Parts::Array(element, _) => element.scalar_at(offset % element.size),
+            Parts::Record(Some(TypeInfo { style: Style::Half, .. }), _) => Some((Scalar::U16, true)),
+            Parts::Record(_, fields) => fields.iter().find_map(|(at, field)| field.scalar_at(offset.checked_sub(*at)?)),
+            Parts::Enum(..) => None,
+        }
+    }
+
     pub(crate) fn has_array(&self) -> bool {
         let any = |fields: &Fields| fields.iter().any(|field| field.1.has_array());
         match &self.parts {

@@ -20,7 +20,7 @@ mod worker;
 pub(crate) use batch::{Command, Groups};
 pub(crate) use exit::in_driver;
 pub(crate) use memory::{Block, Contents, Memory, Span};
-pub(crate) use program::{Program, ProgramSource, Slot, Window};
+pub(crate) use program::{Bound, Program, ProgramSource, Slot, Window};
 pub(crate) use queue::{Dispatch, Exposure};
 pub use reading::Reading;
 pub(crate) use segments::{Segments, Stretch};

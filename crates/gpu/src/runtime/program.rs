@@ -1,7 +1,7 @@
 //! Pipelines, and a cache of their bind groups.
 
 use super::{Block, Gpu, Span, exit::DriverObject};
-use crate::wgsl;
+use crate::{reflect::causes, wgsl};
 use ambidex_core::{Result, error};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -135,14 +135,14 @@ impl Gpu {
         let (layouts, pipeline) = self
             .context
             .catching(build)
-            .map_err(|cause| error!(Compile, "the GPU cannot compile `{name}`: {cause}"))?;
+            .map_err(|cause| error!(Compile, "the GPU cannot compile `{name}`: {}", causes(&cause)))?;
         // Compiling may have made the driver register exit handlers of its own.
         ambidex_core::exit::register();
         Ok(Arc::new(Program { id: NEXT.fetch_add(1, Relaxed), pipeline, layouts, slots, params_bytes, uniform }))
     }
 
     /// One of the back end's own shaders, which takes two writable buffers and eight words of `Params`.
-    pub(super) fn utility(&self, name: &str, text: &str) -> Result<Arc<Program>> {
+    pub(crate) fn utility(&self, name: &str, text: &str) -> Result<Arc<Program>> {
         let uniform = (self.profile.immediate_bytes() < 32).then_some(2);
         let source = ProgramSource {
             name,
