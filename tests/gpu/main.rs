@@ -13,6 +13,7 @@ mod interop;
 mod limits;
 mod load;
 mod locals;
+mod portions;
 mod shaders;
 mod spirv;
 mod sweep;

@@ -3,7 +3,7 @@
 use crate::{
     Flavour, Profile, Wgsl,
     params::Source,
-    pieces::{Fit, Piece},
+    pieces::{Fit, Piece, Pieces},
     records::Records,
     schedule::Purpose,
     wgsl::{ENTRY_POINT, Resource, SLOT_WORDS},
@@ -186,7 +186,10 @@ impl Export {
         if cuts(part.start) || cuts(part.end) {
             return Err(error!(InvalidArgument, "kernel `{name}`: the part {part:?} cuts a tile"));
         }
-        match &self.wgsl.schedule.pieces(&domain, |_| Fit::Well, &self.profile)?[..] {
+        let schedule = &self.wgsl.schedule;
+        let mut pieces = Pieces::new();
+        schedule.cut(&domain, schedule.whole(&domain), |_| Fit::Well, &self.profile, &mut pieces)?;
+        match &pieces[..] {
             [piece] => Ok((domain, piece.clone())),
             _ => Err(error!(Unsupported, "kernel `{name}`: the grid is too large for one dispatch; run it in parts")),
         }

@@ -3,9 +3,11 @@
 use crate::{
     Flavour, Gpu, Wgsl,
     params::{self, Field, Quantity},
-    pieces::{Fit, Piece},
+    pieces::{Fit, Piece, Pieces, Portion},
     records::Records,
-    runtime::{Command, Contents, Dispatch, Exposure, Memory, Program, ProgramSource, Slot, Stretch, Window},
+    runtime::{
+        Command, Contents, Cost, Dispatch, Exposure, Memory, Paces, Program, ProgramSource, Slot, Stretch, Window,
+    },
     schedule::{self, MAX_RUN_BYTES, MAX_TALLY_LEN, Purpose},
     wgsl::{self, Resource},
 };
@@ -14,7 +16,7 @@ use ambidex_core::{
     analysis::{Sharing, Tally, Uniformity},
     backend::{Binding, Executable, Launch, Listing, Outcome, Region},
     error,
-    ir::{BufferParam, Function},
+    ir::{BufferParam, Function, Stmt},
     with_large_stack,
 };
 use smallvec::SmallVec;
@@ -31,6 +33,7 @@ pub(crate) struct Kernel {
     variants: Variants<Code>,
     tallies: Vec<Tally>,
     exposure: Exposure,
+    paces: Paces,
     /// Whether small launches get code of their own. They do not if it would be the same, or after `prepare`.
     has_small_code: AtomicBool,
 }
@@ -67,11 +70,21 @@ impl Kernel {
         let target = gpu.profile.target(&kernel);
         let variants = Variants::new(kernel, target)?;
         let tallies = schedule::tallies(variants.kernel(), &gpu.profile);
-        let time_varies = with_large_stack(|| {
-            Uniformity::new(variants.kernel(), Sharing::Unrelated, |_| false).has_divergent_loop()
+        let (time_varies, paces) = with_large_stack(|| {
+            let kernel = variants.kernel();
+            let loops = kernel.any(|stmt| matches!(stmt, Stmt::Loop { .. }));
+            let time_varies = Uniformity::new(kernel, Sharing::Unrelated, |_| false).has_divergent_loop();
+            (time_varies, Paces::new((!loops).then(|| kernel.body.size())))
         })?;
         let exposure = if time_varies || variants.kernel().prints() { Exposure::Noticeable } else { Exposure::Hidden };
-        Ok(Self { tallies, exposure, has_small_code: schedule::is_light(variants.kernel()).into(), variants, gpu })
+        Ok(Self {
+            tallies,
+            exposure,
+            paces,
+            has_small_code: schedule::is_light(variants.kernel()).into(),
+            variants,
+            gpu,
+        })
     }
 
     fn compile(&self, variant: Variant, flavour: Flavour, purpose: Purpose) -> Result<Code> {
@@ -217,6 +230,51 @@ impl Kernel {
         let status_word = code.wgsl.params.word_of(Field { quantity: Quantity::Status, high: false });
         Ok(Dispatch { bound, params: code.wgsl.params.encode(&source), status_word, groups: piece.groups, copies })
     }
+
+    /// Queues the whole launch. One that may be long goes in portions, and all but the last are waited for.
+    fn queue_all(&self, plan: &Plan<'_>, pieces: &mut Pieces) -> Result<Option<Outcome>> {
+        let (schedule, domain) = (&plan.code.wgsl.schedule, plan.launch.domain);
+        let (whole, clock) = (schedule.whole(domain), &self.gpu.clock);
+        if let Some(cost) = self.paces.negligible(whole.points()) {
+            return self.queue(plan, whole, cost, pieces);
+        }
+        let pace = self.paces.of(self.variants.magnitudes(&plan.launch), clock);
+        if whole.points() <= pace.allowance(clock) {
+            return self.queue(plan, whole, pace.cost(whole.points()), pieces);
+        }
+        let mut left = vec![whole];
+        while let Some(portion) = schedule.take(domain, &mut left, pace.allowance(clock)) {
+            let has_begun = !pieces.is_empty();
+            let outcome = self.queue(plan, portion, pace.to_measure(portion.points()), pieces).map_err(|error| {
+                if has_begun { error.after_starting(format_args!("kernel `{}`", plan.code.wgsl.name)) } else { error }
+            })?;
+            if left.is_empty() {
+                return Ok(outcome);
+            }
+            self.gpu.finish()?;
+            if outcome.as_ref().is_some_and(|outcome| matches!(outcome.result.get(), Some(Err(_)))) {
+                return Ok(outcome);
+            }
+        }
+        unreachable!("a launch has points")
+    }
+
+    /// Queues one portion, and adds its dispatches to the launch's `pieces`.
+    fn queue(&self, plan: &Plan<'_>, portion: Portion, cost: Cost, pieces: &mut Pieces) -> Result<Option<Outcome>> {
+        let Plan { code, launch, buffers, .. } = *plan;
+        let earlier = pieces.len();
+        code.wgsl.schedule.cut(launch.domain, portion, |slots| self.fit(buffers, slots), &self.gpu.profile, pieces)?;
+        let locals_bytes = code.wgsl.schedule.locals.buffer_bytes(&pieces[earlier..]);
+        let locals = locals_bytes.map(|bytes| self.gpu.obtain(bytes, Contents::Any)).transpose()?;
+        let plan = &Plan { locals: locals.as_ref(), ..*plan };
+        let (mut dispatches, mut joined) = (SmallVec::<[Dispatch; 1]>::new(), Vec::new());
+        for (number, piece) in pieces.iter().enumerate().skip(earlier) {
+            dispatches.push(self.dispatch(plan, number, piece, &mut joined)?);
+        }
+        let records = code.wgsl.binds(Resource::Status).then(|| Records::new(&code.wgsl, launch.domain, pieces));
+        let exposure = if buffers.iter().any(|it| it.first().is_shared()) { Exposure::Shared } else { self.exposure };
+        self.gpu.launch(dispatches, launch.after, records, exposure, cost)
+    }
 }
 
 /// What the dispatches of one launch have in common.
@@ -227,6 +285,7 @@ struct Plan<'a> {
     buffers: &'a [Stretch<'a>],
     aliased: bool,
     log: Option<&'a Memory>,
+    /// Each portion has its own.
     locals: Option<&'a Memory>,
 }
 
@@ -249,35 +308,20 @@ impl Executable for Kernel {
             self.tallies.iter().filter(|tally| buffers[tally.buffer as usize].bytes <= 4 * MAX_TALLY_LEN).collect();
         let flavour = Flavour { copied, ..Flavour::of(launch.domain, self.buffers(), &buffers, &self.gpu.profile) };
         let code = self.code(&launch, flavour)?;
-        let pieces = code.wgsl.schedule.pieces(launch.domain, |slots| self.fit(&buffers, slots), &self.gpu.profile)?;
         let log_bytes = 4 * code.wgsl.log_words();
         let log = code.wgsl.binds(Resource::Log).then(|| self.gpu.zeroed(log_bytes)).transpose()?;
-        let locals_bytes = code.wgsl.schedule.locals.buffer_bytes(&pieces);
-        let locals = locals_bytes.map(|bytes| self.gpu.obtain(bytes, Contents::Any)).transpose()?;
 
-        let plan = Plan {
-            code: &code,
-            launch,
-            buffers: &buffers,
-            aliased: flavour.aliased,
-            log: log.as_ref(),
-            locals: locals.as_ref(),
-        };
-        let (mut dispatches, mut joined) = (SmallVec::<[Dispatch; 1]>::new(), Vec::new());
-        for (number, piece) in pieces.iter().enumerate() {
-            dispatches.push(self.dispatch(&plan, number, piece, &mut joined)?);
-        }
-        let records = || Records::new(&code.wgsl, launch.domain, &pieces);
-        let faults = code.wgsl.binds(Resource::Status).then(records);
-        let exposure = if buffers.iter().any(|it| it.first().is_shared()) { Exposure::Shared } else { self.exposure };
-        let outcome = self.gpu.launch(dispatches, launch.after, faults, exposure)?;
+        let plan =
+            Plan { code: &code, launch, buffers: &buffers, aliased: flavour.aliased, log: log.as_ref(), locals: None };
+        let mut pieces = Pieces::new();
+        let outcome = self.queue_all(&plan, &mut pieces)?;
         // A launch that prints is waited for, so that its lines come in order with the caller's own.
         if let Some(log) = &log {
             let mut words = vec![0; code.wgsl.log_words()];
             self.gpu.download(log.span(log_bytes), bytemuck::cast_slice_mut(&mut words), &[]).map_err(|cause| {
                 error!(Device, "kernel `{}` ran, but what it printed cannot be read: {cause}", code.wgsl.name)
             })?;
-            records().print(&words);
+            Records::new(&code.wgsl, launch.domain, &pieces).print(&words);
         }
         Ok(outcome)
     }

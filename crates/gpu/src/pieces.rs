@@ -16,6 +16,28 @@ const MAX_PIECES: usize = 1 << 16;
 /// Rounds leave at least this many workgroups, which is enough to fill a GPU twice.
 const MIN_GROUPS: usize = 2048;
 
+/// The part of a launch that one submission runs. Its fields are as a piece's.
+#[derive(Clone, Copy)]
+pub(crate) struct Portion {
+    origin: [usize; 3],
+    extent: [usize; 3],
+}
+
+impl Portion {
+    pub fn points(&self) -> usize {
+        self.extent.iter().product()
+    }
+
+    /// The first `len` layers along an axis, and the rest.
+    fn split(self, axis: usize, len: usize) -> [Self; 2] {
+        let [mut first, mut rest] = [self; 2];
+        first.extent[axis] = len;
+        rest.origin[axis] += len;
+        rest.extent[axis] -= len;
+        [first, rest]
+    }
+}
+
 /// The part of a launch that one dispatch runs.
 #[derive(Clone, Debug)]
 pub(crate) struct Piece {
@@ -54,22 +76,54 @@ impl Schedule {
         [point[0] % width, point[0] / width % height, point[0] / width / height]
     }
 
-    /// Cuts a launch so that each piece is within the limits of a dispatch, and its slots `fit`.
-    pub fn pieces(&self, domain: &Domain, fit: impl Fn(&Range<usize>) -> Fit, profile: &Profile) -> Result<Pieces> {
-        let indices = domain.indices();
-        let (mut origin, mut extent) = ([0; 3], domain.size);
+    /// All of a launch.
+    pub fn whole(&self, domain: &Domain) -> Portion {
         if self.in_index_order() {
-            (origin[0], extent) = (indices.start, [indices.len(), 1, 1]);
-        } else {
-            (origin[domain.rank - 1], extent[domain.rank - 1]) = (domain.part.start, domain.part.len());
+            let indices = domain.indices();
+            return Portion { origin: [indices.start, 0, 0], extent: [indices.len(), 1, 1] };
         }
-        let (shape, group) = self.group(extent);
+        let mut whole = Portion { origin: [0; 3], extent: domain.size };
+        whole.origin[domain.rank - 1] = domain.part.start;
+        whole.extent[domain.rank - 1] = domain.part.len();
+        whole
+    }
+
+    /// Takes up to `points` from the last of `left`, in whole workgroups, and at least one of those.
+    pub fn take(&self, domain: &Domain, left: &mut Vec<Portion>, points: usize) -> Option<Portion> {
+        let (_, group) = self.group(self.whole(domain).extent);
+        let mut taken = left.pop()?;
+        for axis in (0..3).rev() {
+            if taken.points() <= points {
+                break;
+            }
+            let layers = points / (taken.points() / taken.extent[axis]);
+            let len = (layers / group[axis]).max(1) * group[axis];
+            if len < taken.extent[axis] {
+                let [first, rest] = taken.split(axis, len);
+                left.push(rest);
+                taken = first;
+            }
+        }
+        Some(taken)
+    }
+
+    /// Cuts a portion so that each piece is within the limits of a dispatch, and its slots `fit`. They go after the
+    /// launch's earlier `pieces`.
+    pub fn cut(
+        &self,
+        domain: &Domain,
+        portion: Portion,
+        fit: impl Fn(&Range<usize>) -> Fit,
+        profile: &Profile,
+        pieces: &mut Pieces,
+    ) -> Result<()> {
+        let indices = domain.indices();
+        let (shape, group) = self.group(self.whole(domain).extent);
         let max_groups = profile.limits.max_compute_workgroups_per_dimension as usize;
         let slot = |point: [usize; 3]| index_of(domain, point) - indices.start;
 
-        let mut pieces = Pieces::new();
-        let mut uncut: SmallVec<[_; 2]> = smallvec::smallvec![(origin, extent)];
-        while let Some((origin, extent)) = uncut.pop() {
+        let mut uncut: SmallVec<[_; 2]> = smallvec::smallvec![portion];
+        while let Some(portion @ Portion { origin, extent }) = uncut.pop() {
             let counts: [usize; 3] = std::array::from_fn(|axis| extent[axis].div_ceil(group[axis]));
             let slots = slot(origin)..slot(std::array::from_fn(|axis| origin[axis] + extent[axis] - 1)) + 1;
             let axis_limit = if self.is_linear() { max_groups.saturating_mul(max_groups) } else { max_groups };
@@ -93,13 +147,10 @@ impl Schedule {
                 ));
             };
             let half = extent[axis].div_ceil(unit[axis]) / 2 * unit[axis];
-            let (mut first, mut second) = ((origin, extent), (origin, extent));
-            first.1[axis] = half;
-            second.0[axis] += half;
-            second.1[axis] -= half;
+            let [first, second] = portion.split(axis, half);
             uncut.extend([second, first]);
         }
-        Ok(pieces)
+        Ok(())
     }
 
     /// The workgroups, the rounds and their stride, for so many shares of points on each axis.

@@ -8,7 +8,7 @@ use crate::{
     params::Words,
     records::Records,
     reflect::limits::global_bytes,
-    runtime::{Dispatch, Exposure, Program, ProgramSource, Slot, Span, Window},
+    runtime::{Dispatch, Exposure, Paces, Program, ProgramSource, Slot, Span, Window},
 };
 use ambidex_core::{
     Domain, Result,
@@ -24,6 +24,8 @@ const LLVMPIPE_BRANCHES: usize = 76;
 
 struct Shader {
     gpu: Arc<Gpu>,
+    paces: Paces,
+    counts_groups: bool,
     entry: Arc<EntryPoint>,
     program: Arc<Program>,
     watch: Option<LoopWatch>,
@@ -58,7 +60,15 @@ impl Gpu {
             };
             // SAFETY: wgpu's checks are all on.
             let program = unsafe { self.program(source) }?;
-            Ok(Arc::new(Shader { gpu: self.share(), entry: entry.clone(), program, watch }) as Arc<dyn Executable>)
+            let shader = Shader {
+                gpu: self.share(),
+                paces: Paces::new(None),
+                counts_groups: counts_groups(&entry.module),
+                entry: entry.clone(),
+                program,
+                watch,
+            };
+            Ok(Arc::new(shader) as Arc<dyn Executable>)
         })?
     }
 
@@ -85,6 +95,17 @@ impl Gpu {
         }
         Ok(())
     }
+}
+
+/// Whether a module reads `num_workgroups`, as an argument or as a member of one.
+fn counts_groups(module: &naga::Module) -> bool {
+    let is_count =
+        |binding: &Option<naga::Binding>| *binding == Some(naga::Binding::BuiltIn(naga::BuiltIn::NumWorkGroups));
+    let mut arguments = module.entry_points.iter().flat_map(|entry| &entry.function.arguments);
+    arguments.any(|argument| match &module.types[argument.ty].inner {
+        naga::TypeInner::Struct { members, .. } => members.iter().any(|member| is_count(&member.binding)),
+        _ => is_count(&argument.binding),
+    })
 }
 
 impl Shader {
@@ -145,6 +166,10 @@ impl Executable for Shader {
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {
         let (gpu, groups) = (&self.gpu, self.groups(launch.domain)?);
         let spans = regions(&launch).map(|region| gpu.span(region?)).collect::<Result<Vec<_>>>()?;
+        // On Direct3D 12, a gate's indirect dispatch has a `num_workgroups` of zero. After a wait there is no gate.
+        if self.counts_groups && !launch.after.is_empty() {
+            gpu.finish()?;
+        }
         let arguments = || self.entry.variables.iter().zip(&spans);
 
         // `arrayLength` has to be the view's, so a view that cannot be bound exactly goes through a copy.
@@ -168,10 +193,15 @@ impl Executable for Shader {
         let dispatch = Dispatch { bound, params, status_word: None, groups, copies: Default::default() };
         let dispatches = [dispatch].into_iter().chain(self.watch.as_ref().map(LoopWatch::verdict));
         let exposure = if spans.iter().any(Span::is_shared) { Exposure::Shared } else { Exposure::Noticeable };
-        let outcome = gpu.launch(dispatches, launch.after, self.watch.as_ref().map(|_| self.loop_cut()), exposure)?;
+        // A shader cannot be cut into portions, but its time still decides how many launches share a batch.
+        let points = launch.domain.points();
+        let cost = self.paces.of(points.ilog2().into(), &gpu.clock).cost(points);
+        let records = self.watch.as_ref().map(|_| self.loop_cut());
+        let outcome = gpu.launch(dispatches, launch.after, records, exposure, cost)?;
         for ((variable, span), (_, copy)) in arguments().zip(&copies) {
             if let Some(copy) = copy.as_ref().filter(|_| variable.access == Access::Write) {
-                gpu.duplicate(copy.span(span.bytes), *span)?;
+                gpu.duplicate(copy.span(span.bytes), *span)
+                    .map_err(|cause| cause.after_starting(format_args!("shader `{}`", self.entry.name)))?;
             }
         }
         Ok(outcome)

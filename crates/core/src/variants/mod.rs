@@ -17,8 +17,10 @@ use crate::{
 };
 use inputs::{Bounds, Inputs};
 use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHasher;
 use std::{
     cell::Cell,
+    hash::Hasher,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -161,6 +163,13 @@ impl<C: Send + Sync> Variants<C> {
         compile: impl FnOnce(Variant) -> Result<C> + Send,
     ) -> Result<Arc<C>> {
         self.find(Key { shape: self.sensitivity.shape(launch.domain), flavour }, &self.inputs.read(launch), compile)
+    }
+
+    /// A number that is the same for launches whose sizes, lengths and integer arguments are each within a factor of two.
+    pub fn magnitudes(&self, launch: &Launch<'_>) -> u64 {
+        let mut hasher = FxHasher::default();
+        self.inputs.read(launch).iter().for_each(|number| hasher.write_u32(number.leading_zeros()));
+        hasher.finish()
     }
 
     /// The code that a first launch is likely to need.

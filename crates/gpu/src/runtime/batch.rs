@@ -1,6 +1,6 @@
 //! Commands that wait to be submitted together: a submission costs as much as ten dispatches.
 
-use super::{Gpu, program::Bound};
+use super::{Cost, Gpu, program::Bound};
 use crate::wgsl::MAX_PARAMS_BYTES;
 use std::{ops::Range, sync::Arc};
 
@@ -50,6 +50,7 @@ pub(crate) enum Command {
 #[derive(Default)]
 pub(super) struct Batch {
     pub commands: Vec<Command>,
+    pub cost: Cost,
     data: Vec<u8>,
     immediates: Vec<u8>,
 }
@@ -77,18 +78,35 @@ impl Batch {
         self.commands.push(Command::Dispatch { bound, params: start..start + params.len(), groups });
     }
 
-    /// Submits the commands, and leaves the batch empty.
-    pub fn submit(&mut self, gpu: &Gpu) -> Option<wgpu::SubmissionIndex> {
+    /// The commands, with those that share a pass together.
+    fn runs(&self) -> impl Iterator<Item = &[Command]> {
+        let is_dispatch = |command: &Command| matches!(command, Command::Dispatch { .. });
+        self.commands.chunk_by(move |a, b| is_dispatch(a) && is_dispatch(b))
+    }
+
+    pub fn passes(&self) -> usize {
+        self.runs().filter(|run| matches!(run[0], Command::Dispatch { .. } | Command::Timestamp { .. })).count()
+    }
+
+    /// Submits the commands, and leaves the batch empty. If it has passes, `stamp` is what ends each.
+    pub fn submit(&mut self, gpu: &Gpu, stamp: Option<&Bound>) -> Option<wgpu::SubmissionIndex> {
         let (device, queue) = gpu.wgpu();
         if !self.data.is_empty() {
             queue.write_buffer(&gpu.data.buffer, 0, &self.data);
         }
         let mut encoder = device.create_command_encoder(&Default::default());
-        let is_dispatch = |command: &Command| matches!(command, Command::Dispatch { .. });
-        for commands in self.commands.chunk_by(|a, b| is_dispatch(a) && is_dispatch(b)) {
+        let end = |mut pass: wgpu::ComputePass<'_>| {
+            let stamp = stamp.expect("a batch with passes has a stamp");
+            pass.set_pipeline(&stamp.program.pipeline);
+            pass.set_bind_group(0, &stamp.groups[0], &[]);
+            pass.dispatch_workgroups(1, 1, 1);
+        };
+        for commands in self.runs() {
             match &commands[0] {
                 Command::Dispatch { .. } => {
-                    self.encode_pass(gpu, encoder.begin_compute_pass(&Default::default()), commands)
+                    let mut pass = encoder.begin_compute_pass(&Default::default());
+                    self.encode_pass(gpu, &mut pass, commands);
+                    end(pass);
                 }
                 Command::Copy { from, from_offset, to, to_offset, bytes } => {
                     encoder.copy_buffer_to_buffer(from, *from_offset as u64, to, *to_offset as u64, *bytes as u64);
@@ -97,12 +115,14 @@ impl Batch {
                     encoder.clear_buffer(buffer, *offset as u64, Some(*bytes as u64))
                 }
                 Command::Timestamp { queries, index } => {
+                    // The time runs from the end of the first such pass to the start of the second.
                     let timestamp_writes = Some(wgpu::ComputePassTimestampWrites {
                         query_set: queries,
-                        beginning_of_pass_write_index: None,
-                        end_of_pass_write_index: Some(*index),
+                        beginning_of_pass_write_index: (*index == 1).then_some(1),
+                        end_of_pass_write_index: (*index == 0).then_some(0),
                     });
-                    encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
+                    // Metal gives an empty pass no time, so the stamp is needed here for that reason too.
+                    end(encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes }));
                 }
                 Command::Resolve { queries, to } => encoder.resolve_query_set(queries, 0..2, to, 0),
             }
@@ -113,11 +133,12 @@ impl Batch {
 
     pub fn clear(&mut self) {
         self.commands.clear();
+        self.cost = Cost::default();
         self.data.clear();
         self.immediates.clear();
     }
 
-    fn encode_pass(&self, gpu: &Gpu, mut pass: wgpu::ComputePass<'_>, commands: &[Command]) {
+    fn encode_pass(&self, gpu: &Gpu, pass: &mut wgpu::ComputePass<'_>, commands: &[Command]) {
         let mut previous: Option<&Arc<Bound>> = None;
         for command in commands {
             let Command::Dispatch { bound, params, groups } = command else { continue };

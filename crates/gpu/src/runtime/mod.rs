@@ -6,9 +6,11 @@ mod context;
 mod exit;
 mod faults;
 mod memory;
+mod pace;
 mod program;
 mod queue;
 mod reading;
+mod receipt;
 mod segments;
 mod self_test;
 mod sharing;
@@ -20,6 +22,7 @@ mod worker;
 pub(crate) use batch::{Command, Groups};
 pub(crate) use exit::in_driver;
 pub(crate) use memory::{Block, Contents, Memory, Span};
+pub(crate) use pace::{Cost, Paces};
 pub(crate) use program::{Bound, Program, ProgramSource, Slot, Window};
 pub(crate) use queue::{Dispatch, Exposure};
 pub use reading::Reading;
@@ -48,6 +51,8 @@ pub struct Gpu {
     pub(crate) status: Block,
     /// The size of a dispatch that depends on launches that may fail.
     gated_groups: Block,
+    stamp: receipt::Stamp,
+    pub(crate) clock: pace::Clock,
     pool: Mutex<memory::Pool>,
     bind_groups: Mutex<program::BindGroups>,
     uploads: staging::Staging,
@@ -87,6 +92,8 @@ impl Gpu {
         let data = context.block(batch::DATA_BYTES, Usage::UNIFORM | Usage::COPY_SRC | Usage::COPY_DST)?;
         let status = context.block(faults::STATUS_BYTES, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST)?;
         let gated_groups = context.block(12, Usage::STORAGE | Usage::INDIRECT)?;
+        let stamp = receipt::Stamp::new(&context)?;
+        let clock = pace::Clock::new(context.device.adapter_info().device_type);
         self_test::self_test(&context, &mut profile)?;
         let gpu = Arc::new_cyclic(|this| Self {
             this: this.clone(),
@@ -96,6 +103,8 @@ impl Gpu {
             data,
             status,
             gated_groups,
+            stamp,
+            clock,
             pool: Mutex::default(),
             bind_groups: Mutex::default(),
             uploads: staging::Staging::new(wgpu::MapMode::Write),

@@ -5,7 +5,9 @@ use super::{
     batch::{Batch, Command, Groups, MAX_COMMANDS},
     context::Mapping,
     faults::{self, Faults, SLOT_BYTES, SLOTS},
+    pace::{BUDGET, Cost, NEGLIGIBLE},
     program::Bound,
+    receipt::{Receipt, Receipts},
 };
 use crate::{params::Words, records::Records, wgsl::SLOT_WORDS};
 use ambidex_core::{Result, backend::Outcome};
@@ -15,7 +17,6 @@ use std::{
     sync::{Arc, OnceLock},
     time::{Duration, Instant},
 };
-use wgpu::BufferUsages as Usage;
 
 /// A producer that is this many submissions ahead of the GPU waits.
 const MAX_RUNNING: usize = 14;
@@ -26,6 +27,9 @@ const FIRST_COMMANDS: usize = 16;
 
 /// How long a thread that waits keeps asking before it sleeps. From sleep, it may wake 0.4 ms after the work ends.
 const SPIN: Duration = Duration::from_millis(20);
+
+/// How often a producer that has to wait looks at the oldest submission, which is how that is timed.
+const GLANCE: Duration = Duration::from_millis(2);
 
 #[derive(Default)]
 pub(super) struct Queue {
@@ -39,13 +43,16 @@ pub(super) struct Queue {
     awaited: u64,
     /// The first ticket whose slot no submission reads back.
     unread: u64,
-    spare_readbacks: Vec<wgpu::Buffer>,
+    receipts: Receipts,
 }
 
 pub(super) struct Submission {
     pub mark: Mark,
-    /// Where the slots of its launches go, and their size.
-    status: Option<(wgpu::Buffer, Mapping, usize)>,
+    receipt: Receipt,
+    mapping: Mapping,
+    cost: Cost,
+    /// It did not start before this.
+    waiting_at: Instant,
 }
 
 /// A point in the queue.
@@ -104,6 +111,16 @@ impl Gpu {
         if queue.batch.has_room(data_bytes) { Ok(()) } else { self.flush(queue) }
     }
 
+    /// Submits the batch if a launch of this cost would take it past the budget, or has to be timed alone.
+    fn make_time(&self, queue: &mut Queue, cost: &Cost) -> Result<()> {
+        let fits = match (&queue.batch.cost, cost) {
+            (Cost::About(earlier), Cost::About(own)) => *earlier + *own <= BUDGET,
+            (Cost::About(earlier), Cost::Unknown { .. }) => *earlier <= NEGLIGIBLE,
+            (Cost::Unknown { .. }, _) => false,
+        };
+        if fits { Ok(()) } else { self.flush(queue) }
+    }
+
     pub(super) fn dispatch(&self, queue: &mut Queue, bound: Arc<Bound>, params: &[u32], groups: Groups) -> Result<()> {
         self.make_room(queue, size_of_val(params))?;
         queue.batch.add_dispatch(bound, bytemuck::cast_slice(params), groups);
@@ -117,10 +134,12 @@ impl Gpu {
         after: &[Outcome],
         records: Option<Records>,
         exposure: Exposure,
+        cost: Cost,
     ) -> Result<Option<Outcome>> {
         let gated = exposure != Exposure::Hidden && !after.is_empty();
         let gate = gated.then(|| self.bind_gate()).transpose()?;
-        self.enqueue(exposure == Exposure::Shared, |queue| {
+        self.enqueue(exposure == Exposure::Shared || matches!(cost, Cost::Unknown { .. }), |queue| {
+            self.make_time(queue, &cost)?;
             let witnesses = || if gated { queue.faults.witnesses(after) } else { Ok(Vec::new()) };
             let witnesses = match faults::first_failure(after).map_or_else(witnesses, Err) {
                 Ok(witnesses) => witnesses,
@@ -155,6 +174,10 @@ impl Gpu {
                 )?;
                 queue.batch.commands.extend(copies_out);
             }
+            queue.batch.cost = match (cost, &queue.batch.cost) {
+                (Cost::About(own), Cost::About(earlier)) => Cost::About(own + *earlier),
+                (cost, _) => cost,
+            };
             Ok(has_ticket.then(|| queue.faults.issue(unsettled, records, gated)))
         })
     }
@@ -171,45 +194,27 @@ impl Gpu {
             return Ok(());
         }
         self.or_abandon(queue, |queue| {
-            let readback = self.read_back_status(queue)?;
-            let submitted =
-                self.context.catching(|| queue.batch.submit(self)).map_err(|cause| self.context.lose(cause))?;
-            let index = submitted.ok_or_else(|| self.context.lose("it takes no more work"))?;
-            let status = readback.map(|(buffer, bytes)| {
-                let mapping = self.context.map(&buffer, wgpu::MapMode::Read, bytes);
-                (buffer, mapping, bytes)
-            });
+            let lose = |cause| self.context.lose(cause);
+            let stamp = (queue.batch.passes() > 0).then(|| self.stamp()).transpose().map_err(lose)?;
+            let first_slot = faults::slot(queue.unread);
+            let slots = (queue.faults.next_ticket() - queue.unread) as usize;
+            let receipt = self.add_receipt(&mut queue.receipts, &mut queue.batch, first_slot, slots).map_err(lose)?;
+            queue.unread = queue.faults.next_ticket();
+
+            let cost = std::mem::take(&mut queue.batch.cost);
+            let waiting_at = Instant::now();
+            let submitted = self.context.catching(|| queue.batch.submit(self, stamp));
+            let index = submitted.map_err(|cause| self.context.lose(cause))?;
+            let index = index.ok_or_else(|| self.context.lose("it takes no more work"))?;
             queue.submissions += 1;
-            queue.running.push_back(Submission { mark: Mark { number: queue.submissions, index }, status });
-            if queue.running.len() > MAX_RUNNING {
-                self.retire_oldest(queue, None)?;
+            let mark = Mark { number: queue.submissions, index };
+            let mapping = self.map_receipt(&receipt);
+            queue.running.push_back(Submission { mark, receipt, mapping, cost, waiting_at });
+            while queue.running.len() > MAX_RUNNING {
+                self.retire_oldest(queue, GLANCE)?;
             }
             Ok(())
         })
-    }
-
-    /// Ends the batch with a copy of the slots of its launches.
-    fn read_back_status(&self, queue: &mut Queue) -> Result<Option<(wgpu::Buffer, usize)>> {
-        let (first, count) = (faults::slot(queue.unread), (queue.faults.next_ticket() - queue.unread) as usize);
-        if count == 0 {
-            return Ok(None);
-        }
-        let new = || self.context.buffer(MAX_COMMANDS * SLOT_BYTES, Usage::MAP_READ | Usage::COPY_DST);
-        let buffer = queue.spare_readbacks.pop().map_or_else(new, Ok).map_err(|cause| self.context.lose(cause))?;
-        let before_the_end = count.min(SLOTS - first);
-        for (from, to, slots) in [(first, 0, before_the_end), (0, before_the_end, count - before_the_end)] {
-            let [from_offset, to_offset, bytes] = [from, to, slots].map(|slots| slots * SLOT_BYTES);
-            let (from, to) = (self.status.buffer.clone(), buffer.clone());
-            queue.batch.commands.extend((bytes > 0).then_some(Command::Copy {
-                from,
-                from_offset,
-                to,
-                to_offset,
-                bytes,
-            }));
-        }
-        queue.unread = queue.faults.next_ticket();
-        Ok(Some((buffer, count * SLOT_BYTES)))
     }
 
     /// If `step` finds the device lost, fails all that is queued.
@@ -222,22 +227,23 @@ impl Gpu {
     }
 
     /// Settles the launches of the oldest submission, if it is done within `timeout`.
-    pub(super) fn retire_oldest(&self, queue: &mut Queue, timeout: Option<Duration>) -> Result<bool> {
-        self.or_abandon(queue, |queue| match queue.running.front() {
-            Some(oldest) if self.context.wait(&oldest.mark.index, timeout)? => {
-                self.retire(queue, oldest.mark.number).map(|()| true)
+    pub(super) fn retire_oldest(&self, queue: &mut Queue, timeout: Duration) -> Result<bool> {
+        self.or_abandon(queue, |queue| {
+            let Some(oldest) = queue.running.front() else { return Ok(false) };
+            let now = Instant::now();
+            if self.context.wait(&oldest.mark.index, Some(timeout))? {
+                return self.retire(queue, oldest.mark.number).map(|()| true);
             }
-            _ => Ok(false),
+            queue.running.iter_mut().skip(1).for_each(|later| later.waiting_at = now);
+            Ok(false)
         })
     }
 
     fn retire(&self, queue: &mut Queue, done: u64) -> Result<()> {
         while let Some(submission) = queue.running.pop_front_if(|oldest| oldest.mark.number <= done) {
-            if let Some((buffer, mapping, bytes)) = submission.status {
-                self.context
-                    .read(&buffer, &mapping, bytes, |slots| queue.faults.settle(bytemuck::cast_slice(slots)))?;
-                queue.spare_readbacks.push(buffer);
-            }
+            let Submission { receipt, mapping, cost, waiting_at, .. } = submission;
+            self.clock.observe(&cost, waiting_at.elapsed());
+            self.redeem(&mut queue.receipts, receipt, &mapping, |slots| queue.faults.settle(slots))?;
         }
         Ok(())
     }

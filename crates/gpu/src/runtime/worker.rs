@@ -35,7 +35,7 @@ impl Gpu {
         if queue.running.len() < 2 {
             _ = self.flush(&mut queue);
         }
-        while self.retire_oldest(&mut queue, Some(Duration::ZERO)) == Ok(true) {}
+        while self.retire_oldest(&mut queue, Duration::ZERO) == Ok(true) {}
         queue.asleep = sleepy && !busy;
         busy
     }
@@ -62,6 +62,8 @@ fn step<T>(gpu: &Weak<Gpu>, step: impl FnOnce(&Gpu) -> T) -> Option<T> {
 
 /// Ends when the device is dropped.
 fn work(gpu: &Weak<Gpu>) -> Option<()> {
+    // The first launch needs it, and has its own kernel to compile meanwhile.
+    step(gpu, |gpu| gpu.stamp().is_ok())?;
     loop {
         let mut idle_ticks = 0;
         while idle_ticks <= TICKS_BEFORE_SLEEP {
