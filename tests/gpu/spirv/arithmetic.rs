@@ -105,6 +105,8 @@ fn infinities_and_nans_are_kept() {
     };
     let expected: Vec<_> = FLOATS.iter().enumerate().flat_map(plain).collect();
     check(&storing("float", "uint", "float a = x[i];", &tests), 6, &FLOATS, &expected);
+    let difference = storing("float", "uint", "float a = x[i]; precise float d = a - a;", &["isnan(d)"]);
+    check(&difference, 6, &FLOATS, &FLOATS.map(|a| u32::from(!a.is_finite())));
     let doubles = storing("double", "uint", "double a = x[i];", &tests);
     check_with(Features::SHADER_F64, &doubles, 6, &FLOATS.map(f64::from), &expected);
 

@@ -65,13 +65,13 @@ impl EntryPoint {
             return None;
         };
 
-        let is_uniform = self.walk(variable.ty, 0, given, &mut |_, other| match other == wanted {
+        let other_type = self.walk(variable.ty, 0, given, &mut |_, other| match other == wanted {
             true => ControlFlow::Continue(()),
             false => ControlFlow::Break(()),
         });
         let is_words = (0..given.size).step_by(4).all(|offset| given_at(offset) == Some(WORD));
         // Plain words can hold a struct of several types, and a 64-bit integer can be two words.
-        let is_raw_struct = is_words && is_uniform.is_break();
+        let is_raw_struct = is_words && other_type.is_break();
         let is_wide_integer = |number| matches!(number, Number::Unsigned(8) | Number::Signed(8));
         let is_split = is_words && is_wide_integer(Number::of(wanted));
         let is_joined = is_wide_integer(got) && variable.element == "vec2<u32>";

@@ -69,7 +69,8 @@ impl Variable {
 
     /// Why `bytes` of elements of `element_size` do not suit it, if they do not.
     pub fn misfit(&self, bytes: usize, element_size: usize) -> Option<String> {
-        let (element, fixed) = (&self.element, self.fixed_bytes);
+        let element = &self.element;
+        let fixed = self.fixed_bytes;
         let Some(stride) = self.stride else {
             let fits = (fixed - self.padding..=fixed).contains(&bytes);
             return (!fits).then(|| format!("takes one `{element}` of {fixed} bytes, but got {bytes} bytes"));

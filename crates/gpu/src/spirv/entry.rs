@@ -120,7 +120,11 @@ impl Builder<'_, '_> {
                 let count = self.argument(BuiltIn::NumWorkGroups)?;
                 let is_past_the_end = self.binary(BinaryOperator::Equal, group, count)?;
                 let never = self.part(is_past_the_end, 0)?;
-                self.convert(never, Scalar::U32)?
+                // Otherwise a compiler would know all its bits but one.
+                let any_bits = self.part(count, 1)?;
+                let any_bits = self.with_constant(BinaryOperator::Multiply, any_bits, 0x9e37_79b1)?;
+                let zero = self.word(0)?;
+                self.select(never, any_bits, zero)?
             }
         };
         let value = self.fit(value, ty)?;

@@ -114,6 +114,8 @@ impl Builder<'_, '_> {
             let single = self.convert(value, Scalar::F32)?;
             (self.bitcast(single, lanes, Scalar::U32)?, f32::INFINITY.to_bits().into())
         };
+        // A compiler would know the idiom, and make it a test of floats again.
+        let bits = self.hide(bits)?;
         let magnitude = self.with_constant(And, bits, 0x7fff_ffff)?;
         self.with_constant(operator, magnitude, infinity)
     }
@@ -125,21 +127,25 @@ impl Builder<'_, '_> {
     /// The same value, but a driver cannot tell, so it neither fuses nor rearranges the operations on either side.
     /// That stands in for `NoContraction`, which naga cannot pass on.
     pub(super) fn hide(&mut self, value: Expr) -> Result<Expr> {
+        self.hide_by(InclusiveOr, value)
+    }
+
+    fn hide_by(&mut self, operator: BinaryOperator, value: Expr) -> Result<Expr> {
         let (lanes, scalar) = self.numeric(value)?;
         let word_lanes = match (scalar, lanes) {
             (Scalar::F16, _) => {
                 let single = self.convert(value, Scalar::F32)?;
-                let hidden = self.hide(single)?;
+                let hidden = self.hide_by(operator, single)?;
                 return self.convert(hidden, scalar);
             }
-            (Scalar::F64, Some(_)) => return self.each_lane(value, Self::hide),
+            (Scalar::F64, Some(_)) => return self.each_lane(value, |this, lane| this.hide_by(operator, lane)),
             (Scalar::F64, None) => Some(VectorSize::Bi),
             _ => lanes,
         };
         let words = self.bitcast(value, word_lanes, Scalar::U32)?;
         let zero = self.hidden_zero()?;
         let zeros = self.splat(zero, word_lanes)?;
-        let same = self.binary(InclusiveOr, words, zeros)?;
+        let same = self.binary(operator, words, zeros)?;
         self.bitcast(same, lanes, scalar)
     }
 
@@ -148,7 +154,8 @@ impl Builder<'_, '_> {
             return self.binary(operator, left, right);
         }
         let left = self.hide(left)?;
-        let right = self.hide(right)?;
+        // In another way, so that `x - x` is not seen to be zero.
+        let right = self.hide_by(Add, right)?;
         let result = self.binary(operator, left, right)?;
         self.hide(result)
     }
