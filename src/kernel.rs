@@ -61,9 +61,9 @@ pub enum ParameterBinding {
 }
 
 impl Kernel {
-    #[doc(hidden)]
+    /// `id` is a key for no other kernel, and the IR checks its own accesses.
     #[inline]
-    pub const fn __new(id: TypeId, lower: fn(Dialect) -> Result<Function>) -> Self {
+    pub(crate) const fn new(id: TypeId, lower: fn(Dialect) -> Result<Function>) -> Self {
         Self { id, lower }
     }
 

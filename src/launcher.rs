@@ -63,8 +63,11 @@ impl<'a> Launcher<'a> {
     }
 
     /// Checks the arguments, and runs or queues the kernel.
+    ///
+    /// # Safety
+    /// Each buffer has the element type of the kernel's parameter, and the values are of its parameters' types.
     #[inline]
-    pub fn run(&mut self, kernel: Kernel, grid: Grid) -> Result<()> {
+    pub unsafe fn run(&mut self, kernel: Kernel, grid: Grid) -> Result<()> {
         self.run_loaded(kernel.load(self.device)?, &grid)
     }
 

@@ -9,15 +9,17 @@ use std::num::FpCategory;
 /// `$read` gives a value's fields, in order, as an array or a tuple.
 macro_rules! records {
     ($($style:ident $ty:ident { $([$($field:tt)*]: $part:ty),* } $read:expr;)*) => {$(
-        impl __Nominal for $ty {
+        // SAFETY: it lists the type's variants and fields.
+        unsafe impl __Nominal for $ty {
             fn __info() -> TypeInfo {
                 const VARIANTS: &[VariantInfo] = &[VariantInfo::new(stringify!($ty), &[$($(stringify!($field)),*),*], 0)];
                 let derives = &["Clone", "Debug", "PartialEq"];
-                TypeInfo { ty: rust_type::<Self>(), is_enum: false, variants: VARIANTS, style: Style::$style, derives, unmarked: &[], forbidden: None }
+                TypeInfo { ty: rust_type::<Self>(), is_enum: false, variants: VARIANTS, style: Style::$style, derives, hides: |_| ambidex_lower::Hides::No, forbidden: None }
             }
         }
 
-        impl __Data for $ty {
+        // SAFETY: `__encode` follows the layout.
+        unsafe impl __Data for $ty {
             fn __align() -> usize {
                 1 $(.max(<$part>::__align()))*
             }
@@ -73,7 +75,8 @@ records! {
 /// Enums without data. Each lists its variants in the order of their discriminants.
 macro_rules! enums {
     ($($ty:ident { $($variant:ident)* })*) => {$(
-        impl __Nominal for $ty {
+        // SAFETY: it lists the type's variants and fields.
+        unsafe impl __Nominal for $ty {
             fn __info() -> TypeInfo {
                 const VARIANTS: &[VariantInfo] = &[$(VariantInfo::new(stringify!($variant), &[], $ty::$variant as i64)),*];
                 TypeInfo::of_std(rust_type::<Self>(), true, VARIANTS)

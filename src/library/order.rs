@@ -62,14 +62,14 @@ impl Ordering {
 }
 
 #[library(PartialEq)]
-impl<T: PartialEq> T {
+impl<T: PartialEq + ?Sized> T {
     fn ne(&self, other: &T) -> bool {
         *self != *other
     }
 }
 
 #[library(PartialOrd)]
-impl<T: PartialOrd> T {
+impl<T: PartialOrd + ?Sized> T {
     fn lt(&self, other: &T) -> bool {
         *self < *other
     }

@@ -6,7 +6,8 @@ use ambidex_lower::{TypeInfo, VariantInfo};
 use ambidex_macros::library;
 use std::{num::Wrapping, ops};
 
-impl<T> __Nominal for Wrapping<T> {
+// SAFETY: it lists the type's variants and fields.
+unsafe impl<T> __Nominal for Wrapping<T> {
     fn __info() -> TypeInfo {
         const VARIANTS: &[VariantInfo] = &[VariantInfo::new("Wrapping", &["0"], 0)];
         TypeInfo::of_std(rust_type::<Self>(), false, VARIANTS)

@@ -1,40 +1,44 @@
 //! Twins' return types, and the witnesses that catch them.
 
-use super::{__Facts, __Type, __any, conjure, markers, rust_type};
+use super::{__Generated, __Type, __any, Facts, NamesCallee, conjure, markers, rust_type};
 use ambidex_lower::{Callee, Definition, Fact, FunctionRef};
 use std::marker::PhantomData;
 
 /// A type that names a function.
-pub trait __Callee {
-    fn __callee() -> Callee;
-}
+pub trait __Callee: NamesCallee {}
+
+impl<C: NamesCallee> __Callee for C {}
 
 /// What a twin returns in place of `R`. If `R` is opaque, the twin's is not the original's.
 /// `This` is the type of a method's `self`.
 pub struct __Called<R, C, const OPAQUE: bool, This: ?Sized = ()>(PhantomData<fn() -> (R, C)>, PhantomData<This>);
 
 markers! {
-    /// A function, named by the closure that defines it.
-    __Body<Define>;
+    /// A function, named by the closure that defines it. A twin's `impl __Callee` keeps `Own` from its callers.
+    __Body<Own, Define>;
     /// A call. `Plain` is the function that a call by path names, and otherwise `()`.
     __Calling<C, Plain>;
 }
 
-impl<Define: FnOnce() -> Result<Definition, String> + Copy> __Callee for __Body<Define> {
-    fn __callee() -> Callee {
+impl<Own: __Generated, Define: FnOnce() -> Result<Definition, String> + Copy> NamesCallee for __Body<Own, Define> {
+    fn callee() -> Callee {
         let define = || conjure::<Define>().ok_or("its twin captures a variable")?();
         Callee::Function(FunctionRef { id: typeid::of::<Define>(), define })
     }
 }
 
-impl<R, Define: FnOnce() -> Result<Definition, String>, This: ?Sized> __Called<R, __Body<Define>, false, This> {
-    pub fn new(_: Define) -> Self {
+impl<R, Own, Define: FnOnce() -> Result<Definition, String>, This: ?Sized>
+    __Called<R, __Body<Own, Define>, false, This>
+{
+    pub fn new(_: __Type<Own>, _: Define) -> Self {
         Self(PhantomData, PhantomData)
     }
 }
 
-impl<R, Define: FnOnce() -> Result<Definition, String>, This: ?Sized> __Called<R, __Body<Define>, true, This> {
-    pub fn opaque(_: __Type<R>, _: Define) -> Self {
+impl<R, Own, Define: FnOnce() -> Result<Definition, String>, This: ?Sized>
+    __Called<R, __Body<Own, Define>, true, This>
+{
+    pub fn opaque(_: __Type<Own>, _: __Type<R>, _: Define) -> Self {
         Self(PhantomData, PhantomData)
     }
 }
@@ -56,10 +60,10 @@ impl<R> __Returns for fn() -> R {
 
 pub type __Never = <fn() -> ! as __Returns>::Output;
 
-impl<C: __Callee, Plain> __Facts for __Calling<C, Plain> {
-    fn __collect(facts: &mut Vec<Fact>) {
+impl<C: __Callee, Plain> Facts for __Calling<C, Plain> {
+    fn collect(facts: &mut Vec<Fact>) {
         let plain = Some(rust_type::<Plain>()).filter(|plain| plain.id != typeid::of::<()>());
-        facts.push(Fact::Callee(C::__callee(), plain));
+        facts.push(Fact::Callee(C::callee(), plain));
     }
 }
 

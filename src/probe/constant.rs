@@ -1,6 +1,6 @@
 //! Consts and statics, which the host reads when a kernel is lowered.
 
-use super::{__Bytes, __Data, __Facts, __Nominal, __any, conjure, markers, rust_type};
+use super::{__Bytes, __Data, __Nominal, __any, Facts, Reflects, conjure, markers, rust_type};
 use ambidex_lower::{Constant, Fact, Layout};
 use std::any::TypeId;
 
@@ -15,15 +15,11 @@ pub fn __constant<'a, T, Read: FnOnce(&mut dyn FnMut(&T))>(_: __Const<T, Read>, 
     __any()
 }
 
-pub trait __Reflects<T> {
-    fn __reflect(value: &T) -> Option<Constant>;
-}
-
-impl<How: __Reflects<T>, T, Read: FnOnce(&mut dyn FnMut(&T)) + Copy> __Facts for __Reflected<How, T, Read> {
-    fn __collect(facts: &mut Vec<Fact>) {
+impl<How: Reflects<T>, T, Read: FnOnce(&mut dyn FnMut(&T)) + Copy> Facts for __Reflected<How, T, Read> {
+    fn collect(facts: &mut Vec<Fact>) {
         facts.push(Fact::Const(typeid::of::<Read>(), || {
             let mut constant = None;
-            conjure::<Read>().ok_or(rust_type::<T>())?(&mut |value| constant = How::__reflect(value));
+            conjure::<Read>().ok_or(rust_type::<T>())?(&mut |value| constant = How::reflect(value));
             constant.ok_or(rust_type::<T>())
         }));
     }
@@ -59,8 +55,8 @@ macro_rules! ways {
     ($($resolve:ident $how:ident ($($receiver:tt)*) [$($generics:tt)*] $ty:ty, |$value:ident| $reflect:expr;)*) => {$(
         pub struct $how;
 
-        impl<$($generics)*> __Reflects<$ty> for $how {
-            fn __reflect($value: &$ty) -> Option<Constant> {
+        impl<$($generics)*> Reflects<$ty> for $how {
+            fn reflect($value: &$ty) -> Option<Constant> {
                 $reflect
             }
         }

@@ -6,12 +6,14 @@ use std::{marker::PhantomData, num::Wrapping, ops};
 
 pub type __Bytes = smallvec::SmallVec<[u8; 128]>;
 
+/// # Safety
+/// The layout is true to the type, and is Rust's own if it says so. `__encode` writes a value in that layout.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed to a kernel",
     label = "not plain data",
     note = "use numbers, `bool`, arrays, tuples, `Option` and `#[portable]` types without references; pass a `Vec` as `&[T]`"
 )]
-pub trait __Data: Sized {
+pub unsafe trait __Data: Sized {
     fn __align() -> usize;
 
     fn __layout() -> Layout;
@@ -31,7 +33,8 @@ pub fn __pad<T: __Data>(out: &mut __Bytes) {
 
 macro_rules! numbers {
     ($($ty:ident)*) => {$(
-        impl __Data for $ty {
+        // SAFETY: `__encode` follows the layout.
+        unsafe impl __Data for $ty {
             #[inline]
             fn __align() -> usize {
                 size_of::<Self>()
@@ -57,7 +60,8 @@ macro_rules! numbers {
 }
 numbers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
 
-impl __Data for bool {
+// SAFETY: `__encode` follows the layout.
+unsafe impl __Data for bool {
     fn __align() -> usize {
         1
     }
@@ -77,7 +81,8 @@ impl __Data for bool {
 
 __register_data!(bool);
 
-impl<T: __Data, const N: usize> __Data for [T; N] {
+// SAFETY: `__encode` follows the layout.
+unsafe impl<T: __Data, const N: usize> __Data for [T; N] {
     fn __align() -> usize {
         T::__align()
     }
@@ -99,7 +104,8 @@ impl<T: __Data, const N: usize> __Data for [T; N] {
 macro_rules! tuples {
     ($(($($name:ident $index:tt)*))*) => {$(
         #[allow(unused_variables, clippy::unused_unit)]
-        impl<$($name: __Data),*> __Data for ($($name,)*) {
+        // SAFETY: `__encode` follows the layout.
+        unsafe impl<$($name: __Data),*> __Data for ($($name,)*) {
             fn __align() -> usize {
                 1 $(.max($name::__align()))*
             }
@@ -131,7 +137,8 @@ tuples! {
 /// std's structs, each encoded as a tuple. After its type come the layout, the fields, and a way to make one.
 macro_rules! structs {
     ($($ty:ty: $tuple:ty, $layout:expr, |$value:ident| $fields:expr, $make:expr;)*) => {$(
-        impl<T: __Data + Copy + PartialOrd> __Data for $ty {
+        // SAFETY: `__encode` follows the layout.
+        unsafe impl<T: __Data + Copy + PartialOrd> __Data for $ty {
             fn __align() -> usize {
                 <$tuple>::__align()
             }
@@ -167,7 +174,8 @@ structs! {
 /// std's enums, from each variant's constructor and the type of its field, if it has one.
 macro_rules! enums {
     ($([$($param:ident)*] $ty:ty { $($variant:path $(: $field:ident)?),* })*) => {$(
-        impl<$($param: __Data),*> __Data for $ty {
+        // SAFETY: `__encode` follows the layout.
+        unsafe impl<$($param: __Data),*> __Data for $ty {
             fn __align() -> usize {
                 4 $(.max($param::__align()))*
             }
@@ -196,7 +204,8 @@ enums! {
     [] std::cmp::Ordering { Self::Less, Self::Equal, Self::Greater }
 }
 
-impl<T: ?Sized> __Data for PhantomData<T> {
+// SAFETY: `__encode` follows the layout.
+unsafe impl<T: ?Sized> __Data for PhantomData<T> {
     fn __align() -> usize {
         1
     }

@@ -6,16 +6,21 @@ use crate::{AtomicF32, Element, Space};
 use ambidex_lower::{Callee, Kernel, KernelParam, Passing};
 use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
+/// # Safety
+/// A kernel may take a buffer of `Plain` for a slice of this type.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in a kernel",
     note = "use `AtomicU32`, `AtomicI32`, `AtomicU64`, `AtomicI64` or `ambidex::AtomicF32`"
 )]
-pub trait __Atomic {
+pub unsafe trait __Atomic {
     type Plain: Element;
 }
 
 macro_rules! atomics {
-    ($($atomic:ident $plain:ident)*) => { $(impl __Atomic for $atomic { type Plain = $plain; })* };
+    ($($atomic:ident $plain:ident)*) => {$(
+        // SAFETY: it is the atomic of that number.
+        unsafe impl __Atomic for $atomic { type Plain = $plain; }
+    )*};
 }
 atomics!(AtomicU32 u32 AtomicI32 i32 AtomicU64 u64 AtomicI64 i64 AtomicF32 f32);
 
@@ -36,15 +41,18 @@ pub fn __is_element<T: Element>() {}
 pub fn __is_atomic<T: __Atomic>() {}
 
 /// `call` only names the kernel's twin, and `params` describes the parameters after `&Space`.
-pub fn __kernel<const FAST_MATH: bool, C: __Callee, Params, const N: usize>(
+///
+/// # Safety
+/// The macros wrote both for one function.
+pub unsafe fn __kernel<const FAST_MATH: bool, C: __Callee, Params, const N: usize>(
     _call: impl FnOnce() -> __Called<(), C, false>,
     _: Params,
 ) -> crate::Kernel
 where
     Params: FnOnce() -> [KernelParam; N] + Copy,
 {
-    crate::Kernel::__new(typeid::of::<C>(), |dialect| {
-        let describe = || match (C::__callee(), conjure::<Params>()) {
+    crate::Kernel::new(typeid::of::<C>(), |dialect| {
+        let describe = || match (C::callee(), conjure::<Params>()) {
             (Callee::Function(function), Some(params)) => {
                 Kernel { function, fast_math: FAST_MATH, params: params().into() }
             }

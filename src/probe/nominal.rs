@@ -1,16 +1,19 @@
 //! Structs and enums: their descriptions, and the witnesses that catch them.
 
-use super::{__Data, __Facts, __Type, __any, conjure, markers, rust_type};
-use ambidex_lower::{Constant, Fact, Style, TypeInfo, VariantInfo};
+use super::{__Data, __Type, __any, Facts, conjure, markers, rust_type};
+use ambidex_lower::{Constant, Fact, Hides, Style, TypeInfo, VariantInfo};
 use std::{cmp, marker::PhantomData, ops::Deref, sync::atomic};
 
 /// A struct or an enum that kernels can make.
+///
+/// # Safety
+/// The description is true to the type's definition.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in a kernel",
     label = "not portable",
     note = "mark its definition `#[portable]`"
 )]
-pub trait __Nominal {
+pub unsafe trait __Nominal {
     fn __info() -> TypeInfo;
 
     fn __variant(&self) -> usize {
@@ -22,11 +25,11 @@ pub fn __user_type<T>(
     is_enum: bool,
     variants: &'static [VariantInfo],
     derives: &'static [&'static str],
-    unmarked: &'static [&'static str],
+    hides: fn(&str) -> Hides,
     derefs: bool,
 ) -> TypeInfo {
     let forbidden = std::mem::needs_drop::<T>().then_some("Drop").or(derefs.then_some("Deref"));
-    TypeInfo { ty: rust_type::<T>(), is_enum, variants, style: Style::User, derives, unmarked, forbidden }
+    TypeInfo { ty: rust_type::<T>(), is_enum, variants, style: Style::User, derives, hides, forbidden }
 }
 
 impl<T: Deref> __Type<T> {
@@ -43,7 +46,8 @@ pub trait __NoDeref {
 
 impl<T> __NoDeref for __Type<T> {}
 
-impl<T> __Nominal for Option<T> {
+// SAFETY: it lists the type's variants and fields.
+unsafe impl<T> __Nominal for Option<T> {
     fn __info() -> TypeInfo {
         TypeInfo::of_std(rust_type::<Self>(), true, VariantInfo::OPTION)
     }
@@ -53,7 +57,8 @@ impl<T> __Nominal for Option<T> {
     }
 }
 
-impl<T, E> __Nominal for Result<T, E> {
+// SAFETY: it lists the type's variants and fields.
+unsafe impl<T, E> __Nominal for Result<T, E> {
     fn __info() -> TypeInfo {
         TypeInfo::of_std(rust_type::<Self>(), true, VariantInfo::RESULT)
     }
@@ -63,7 +68,8 @@ impl<T, E> __Nominal for Result<T, E> {
     }
 }
 
-impl __Nominal for cmp::Ordering {
+// SAFETY: it lists the type's variants and fields.
+unsafe impl __Nominal for cmp::Ordering {
     fn __info() -> TypeInfo {
         TypeInfo::of_std(rust_type::<Self>(), true, VariantInfo::ORDERING)
     }
@@ -74,21 +80,24 @@ impl __Nominal for cmp::Ordering {
 }
 
 /// Every ordering is `Relaxed` in a kernel.
-impl __Nominal for atomic::Ordering {
+// SAFETY: it lists the type's variants and fields.
+unsafe impl __Nominal for atomic::Ordering {
     fn __info() -> TypeInfo {
         const VARIANTS: &[VariantInfo] = &[VariantInfo::new("Relaxed", &[], 0)];
         TypeInfo::of_std(rust_type::<Self>(), true, VARIANTS)
     }
 }
 
-impl<T> __Nominal for cmp::Reverse<T> {
+// SAFETY: it lists the type's variants and fields.
+unsafe impl<T> __Nominal for cmp::Reverse<T> {
     fn __info() -> TypeInfo {
         const VARIANTS: &[VariantInfo] = &[VariantInfo::new("Reverse", &["0"], 0)];
         TypeInfo::of_std(rust_type::<Self>(), false, VARIANTS)
     }
 }
 
-impl<T: ?Sized> __Nominal for PhantomData<T> {
+// SAFETY: it lists the type's variants and fields.
+unsafe impl<T: ?Sized> __Nominal for PhantomData<T> {
     fn __info() -> TypeInfo {
         TypeInfo::of_std(rust_type::<Self>(), false, VariantInfo::PHANTOM_DATA)
     }
@@ -99,14 +108,15 @@ markers! {
     /// A path that is a unit struct or variant, or a tuple one used as a function. `Make` evaluates it.
     __Bare<T, Make>;
     __Unit<T, Make>;
+    __Constructor<Function, T>;
     /// An imported variant of `T`, which `Test` matches.
     __Variant<T, Test>;
     __Sampled<T, Test>;
     __ByName<>;
 }
 
-impl<T: __Nominal> __Facts for __Made<T> {
-    fn __collect(facts: &mut Vec<Fact>) {
+impl<T: __Nominal> Facts for __Made<T> {
+    fn collect(facts: &mut Vec<Fact>) {
         facts.push(Fact::Nominal(T::__info));
     }
 }
@@ -137,15 +147,21 @@ pub fn __bare<T, Make: FnOnce() -> T>(_: __Bare<T, Make>, value: T, _: Make) -> 
 }
 
 /// A tuple struct or variant, as a function.
-pub trait __ResolveConstructor<Args, R>: Sized {
-    fn __resolve(self) -> __Made<R> {
+pub trait __ResolveConstructor<Function, Args, R>: Sized {
+    fn __resolve(self) -> __Constructor<Function, R> {
         __any()
+    }
+}
+
+impl<Function, T: __Nominal> Facts for __Constructor<Function, T> {
+    fn collect(facts: &mut Vec<Fact>) {
+        facts.push(Fact::Constructor(T::__info, rust_type::<Function>()));
     }
 }
 
 macro_rules! constructors {
     ($($first:ident $($rest:ident)*)?) => {$(
-        impl<T: FnOnce($first, $($rest),*) -> R, Make, R, $first, $($rest),*> __ResolveConstructor<($first, $($rest),*), R> for __Bare<T, Make> {}
+        impl<T: FnOnce($first, $($rest),*) -> R, Make, R, $first, $($rest),*> __ResolveConstructor<T, ($first, $($rest),*), R> for __Bare<T, Make> {}
         constructors!($($rest)*);
     )?};
 }
@@ -159,8 +175,8 @@ pub trait __ResolveUnit<T, Make> {
 
 impl<T, Make> __ResolveUnit<T, Make> for __Bare<T, Make> {}
 
-impl<T: __Nominal, Make: FnOnce() -> T + Copy> __Facts for __Unit<T, Make> {
-    fn __collect(facts: &mut Vec<Fact>) {
+impl<T: __Nominal, Make: FnOnce() -> T + Copy> Facts for __Unit<T, Make> {
+    fn collect(facts: &mut Vec<Fact>) {
         let read = || Ok(Constant::Variant(T::__info(), conjure::<Make>().ok_or(rust_type::<T>())?().__variant()));
         facts.push(Fact::Const(typeid::of::<Make>(), read));
     }
@@ -182,8 +198,8 @@ pub trait __ResolveByName {
 
 impl<T, Test> __ResolveByName for __Variant<T, Test> {}
 
-impl<T: __Data + __Nominal, Test: Fn(&T) -> bool + Copy> __Facts for __Sampled<T, Test> {
-    fn __collect(facts: &mut Vec<Fact>) {
+impl<T: __Data + __Nominal, Test: Fn(&T) -> bool + Copy> Facts for __Sampled<T, Test> {
+    fn collect(facts: &mut Vec<Fact>) {
         facts.push(Fact::Variant(|| {
             let test = conjure::<Test>()?;
             (0..T::__info().variants.len()).find(|&variant| test(&T::__sample(variant)))
@@ -191,8 +207,8 @@ impl<T: __Data + __Nominal, Test: Fn(&T) -> bool + Copy> __Facts for __Sampled<T
     }
 }
 
-impl __Facts for __ByName {
-    fn __collect(facts: &mut Vec<Fact>) {
+impl Facts for __ByName {
+    fn collect(facts: &mut Vec<Fact>) {
         facts.push(Fact::Variant(|| None));
     }
 }

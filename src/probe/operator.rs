@@ -1,6 +1,6 @@
 //! std's operator traits. `OP` is an [`Operator`] as a number.
 
-use super::{__Called, __Callee, __Calling, __Imported, __Made, __any, rust_type};
+use super::{__Called, __Calling, __Made, __any, NamesCallee, rust_type};
 use ambidex_lower::{Callee, Definition, FunctionRef, Operator, OperatorUse};
 use std::{marker::PhantomData, ops};
 
@@ -8,7 +8,10 @@ use std::{marker::PhantomData, ops};
 pub use {ambidex_lower::Registered as __Registered, inventory::submit as __submit};
 
 /// Stands beside a portable impl of an operator trait. The associated types are that impl's own.
-pub trait __Op<const OP: u8, Right: ?Sized> {
+///
+/// # Safety
+/// `__define` gives what the macros wrote for that impl.
+pub unsafe trait __Op<const OP: u8, Right: ?Sized> {
     type Output: ?Sized;
     type Item;
     type IntoIter;
@@ -28,7 +31,8 @@ primitives!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
 
 impl<T: __Primitive> __Primitive for &T {}
 
-impl<const OP: u8, Left: __Primitive, Right: __Primitive> __Op<OP, Right> for Left {
+// SAFETY: it gives no definition.
+unsafe impl<const OP: u8, Left: __Primitive, Right: __Primitive> __Op<OP, Right> for Left {
     type Output = ();
     type Item = ();
     type IntoIter = ();
@@ -58,24 +62,29 @@ pub fn __operator<const OP: u8, Left: __Op<OP, Right> + ?Sized, Right: ?Sized>()
     operator_use::<OP, Left, Right>((!Left::BUILT_IN).then_some(Left::__define))
 }
 
+/// A second entry under a type's name, which keeps lowering from taking the first for that of another type.
+pub fn __name_is_shared<const OP: u8, Left>() -> OperatorUse {
+    operator_use::<OP, Left, ()>(None)
+}
+
 pub fn __library_operator<const OP: u8, Left, Right>(define: fn() -> Result<Definition, String>) -> OperatorUse {
     operator_use::<OP, Left, Right>(Some(define))
 }
 
-impl<const OP: u8, Left: ?Sized, Right: ?Sized> __Callee for __Use<OP, Left, Right> {
-    fn __callee() -> Callee {
+impl<const OP: u8, Left: ?Sized, Right: ?Sized> NamesCallee for __Use<OP, Left, Right> {
+    fn callee() -> Callee {
         Callee::Operator(operator_use::<OP, Left, Right>(None))
     }
 }
 
-impl<const OP: u8, Left: __Op<OP, Right> + ?Sized, Right: ?Sized> __Callee for __Found<OP, Left, Right> {
-    fn __callee() -> Callee {
+impl<const OP: u8, Left: __Op<OP, Right> + ?Sized, Right: ?Sized> NamesCallee for __Found<OP, Left, Right> {
+    fn callee() -> Callee {
         Callee::Operator(__operator::<OP, Left, Right>())
     }
 }
 
 impl<const OP: u8, Left: __Op<OP, Right> + ?Sized, Right: ?Sized, Plain> __Calling<__Use<OP, Left, Right>, Plain> {
-    pub fn __resolve(self) -> __Calling<__Found<OP, Left, Right>, ()> {
+    pub fn __resolve(self) -> __Calling<__Found<OP, Left, Right>, Plain> {
         __any()
     }
 }
@@ -185,8 +194,8 @@ macro_rules! stand_ins {
 macro_rules! arithmetic_stand_ins {
     ($($name:ident $op:ident $twin:ident, $assign_name:ident $assign_op:ident $assign_twin:ident;)*) => {
         stand_ins! {$(
-            $name[R]: ops::$op<R> { fn $twin(self, other: R) -> Self::Output = $op(Self, R), __Imported<Self> }
-            $assign_name[R]: ops::$assign_op<R> { fn $assign_twin(&mut self, other: R) -> () = $assign_op(Self, R), __Imported<&mut Self> }
+            $name[R]: ops::$op<R> { fn $twin(self, other: R) -> Self::Output = $op(Self, R), Self }
+            $assign_name[R]: ops::$assign_op<R> { fn $assign_twin(&mut self, other: R) -> () = $assign_op(Self, R), &mut Self }
         )*}
     };
 }
@@ -205,11 +214,8 @@ arithmetic_stand_ins! {
 }
 
 stand_ins! {
-    __NegOperator[]: ops::Neg { fn __portable_neg(self) -> Self::Output = Neg(Self, Self), __Imported<Self> }
-    __NotOperator[]: ops::Not { fn __portable_not(self) -> Self::Output = Not(Self, Self), __Imported<Self> }
-    __PartialEqOperator[R]: PartialEq<R> { fn __portable_eq(&self, other: &R) -> bool = PartialEq(Self, R), &Self }
-    __PartialOrdOperator[R]: PartialOrd<R> { fn __portable_partial_cmp(&self, other: &R) -> Option<std::cmp::Ordering> = PartialOrd(Self, R), &Self }
-    __OrdOperator[]: Ord { fn __portable_cmp(&self, other: &Self) -> std::cmp::Ordering = Ord(Self, Self), &Self }
+    __NegOperator[]: ops::Neg { fn __portable_neg(self) -> Self::Output = Neg(Self, Self), Self }
+    __NotOperator[]: ops::Not { fn __portable_not(self) -> Self::Output = Not(Self, Self), Self }
     __DefaultOperator[]: Default { fn __portable_default() -> Self = Default(Self, Self), () }
     __CloneOperator[]: Clone { fn __portable_clone(&self) -> Self = Clone(Self, Self), &Self }
     __FromOperator[R]: From<R> { fn __portable_from(value: R) -> Self = From(Self, R), () }
@@ -223,27 +229,29 @@ stand_ins! {
     __ProductOperator[R]: std::iter::Product<R> { fn __portable_product[I: Iterator<Item = R>](items: I) -> Self = Product(Self, R), () }
 }
 
+/// The same for comparisons, which slices have too.
+macro_rules! comparison_stand_ins {
+    ($($name:ident[$($param:ident)?]: $bound:path { fn $twin:ident(&$right:ty) -> $result:ty = $op:ident })*) => {$(
+        pub trait $name<R: ?Sized>: $bound {
+            fn $twin(&self, _: &$right) -> __Called<$result, __Use<{ Operator::$op as u8 }, Self, $right>, false, &Self> {
+                __any()
+            }
+        }
+
+        #[allow(unused_parens)]
+        impl<T: $bound + ?Sized, $($param: ?Sized)?> $name<($($param)?)> for T {}
+    )*};
+}
+
+comparison_stand_ins! {
+    __PartialEqOperator[R]: PartialEq<R> { fn __portable_eq(&R) -> bool = PartialEq }
+    __PartialOrdOperator[R]: PartialOrd<R> { fn __portable_partial_cmp(&R) -> Option<std::cmp::Ordering> = PartialOrd }
+    __OrdOperator[]: Ord { fn __portable_cmp(&Self) -> std::cmp::Ordering = Ord }
+}
+
 /// The fallback for an instance of a generic impl whose bounds a number does not meet.
 pub trait __NoEntry {
     fn __entry() -> Option<OperatorUse> {
         None
     }
 }
-
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __ambidex_register {
-    ($entry:expr) => {
-        __submit!(__Registered(|| ::std::vec![$entry]));
-    };
-}
-
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __ambidex_register_each {
-    ($instance:ident: $($argument:tt)*) => {
-        __submit!(__Registered(|| [$(<$instance<$argument>>::__entry()),*].into_iter().flatten().collect()));
-    };
-}
-
-pub use {__ambidex_register as __register, __ambidex_register_each as __register_each};

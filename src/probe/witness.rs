@@ -1,19 +1,14 @@
 //! Witnesses of types, lengths and names, and the way that all facts leave a probe.
 
-use super::rust_type;
-use ambidex_lower::{Definition, Fact, Formatter};
-use std::{any::TypeId, marker::PhantomData, ops};
-
-/// A type that holds facts.
-pub trait __Facts {
-    fn __collect(facts: &mut Vec<Fact>);
-}
+use super::{__Generated, Facts, rust_type};
+use ambidex_lower::{Definition, Fact, Formatter, Original};
+use std::{marker::PhantomData, ops};
 
 macro_rules! tuples {
     ($($first:ident $($rest:ident)*)?) => {
-        impl<$($first: __Facts, $($rest: __Facts),*)?> __Facts for ($($first, $($rest,)*)?) {
-            fn __collect(_facts: &mut Vec<Fact>) {
-                $($first::__collect(_facts); $($rest::__collect(_facts);)*)?
+        impl<$($first: Facts, $($rest: Facts),*)?> Facts for ($($first, $($rest,)*)?) {
+            fn collect(_facts: &mut Vec<Fact>) {
+                $($first::collect(_facts); $($rest::collect(_facts);)*)?
             }
         }
         $(tuples!($($rest)*);)?
@@ -22,19 +17,24 @@ macro_rules! tuples {
 tuples!(A B C D E F G H I J K L);
 
 /// The probe is never called. Its return type holds the facts.
-pub fn __define<P: __Facts>(
+pub fn __define<P: Facts>(
+    _: __Type<impl __Generated>,
     syntax: &'static [u8],
     formatters: &'static [Formatter],
-    original: Option<TypeId>,
+    original: Option<Original>,
     _probe: impl FnOnce() -> P,
 ) -> Result<Definition, String> {
     let mut facts = Vec::new();
-    P::__collect(&mut facts);
-    Ok(Definition { syntax, formatters, facts, original, inherent_self: None })
+    P::collect(&mut facts);
+    Ok(Definition { syntax, formatters, facts, original, in_impl: None })
 }
 
-pub fn __identity<F>(_: F) -> Option<TypeId> {
-    Some(typeid::of::<F>())
+pub fn __identity<F>(_: F) -> Option<Original> {
+    Some(Original::Type(typeid::of::<F>()))
+}
+
+pub fn __namesake<T>() -> Option<Original> {
+    Some(Original::Path(std::any::type_name::<T>()))
 }
 
 pub fn __any<T>() -> T {
@@ -65,8 +65,8 @@ markers! {
     __Receiver<T>;
 }
 
-impl<T: ?Sized> __Facts for __Type<T> {
-    fn __collect(facts: &mut Vec<Fact>) {
+impl<T: ?Sized> Facts for __Type<T> {
+    fn collect(facts: &mut Vec<Fact>) {
         facts.push(Fact::Type(rust_type::<T>()));
     }
 }
@@ -102,8 +102,8 @@ pub fn __literal<T>(_: __Type<T>, value: T) -> (T,) {
 
 pub fn __returns<T>(_: __Type<T>, _body: impl FnOnce() -> T) {}
 
-impl<T, const N: usize> __Facts for __Length<[T; N]> {
-    fn __collect(facts: &mut Vec<Fact>) {
+impl<T, const N: usize> Facts for __Length<[T; N]> {
+    fn collect(facts: &mut Vec<Fact>) {
         facts.push(Fact::Number(N));
     }
 }
@@ -115,8 +115,8 @@ pub fn __repeat<Array>(_: __Length<Array>, array: Array) -> Array {
 /// The number of the variable or label that a name means.
 pub struct __Pick<const ID: usize>;
 
-impl<const ID: usize> __Facts for __Pick<ID> {
-    fn __collect(facts: &mut Vec<Fact>) {
+impl<const ID: usize> Facts for __Pick<ID> {
+    fn collect(facts: &mut Vec<Fact>) {
         facts.push(Fact::Number(ID));
     }
 }

@@ -25,16 +25,37 @@ macro_rules! same {
                 let mut outputs = vec![<$out as ambidex::bytemuck::Zeroable>::zeroed(); inputs.len()];
                 kernel::run(device, inputs.len(), &inputs, &mut outputs)?;
                 assert_eq!(outputs, expected);
-                Ok(())
+                Result::Ok(())
             });
         }
     };
 }
 
+/// Checks that each body is refused at its line, with the message.
+macro_rules! refused {
+    ($($name:ident($x:ident) $body:block => $kind:ident $message:literal;)*) => {$(
+        #[test]
+        fn $name() {
+            #[ambidex::kernel]
+            fn $name(_: &ambidex::Space, value: &mut u32) {
+                let $x = *value;
+                let result: u32 = $body;
+                *value = result;
+            }
+            let device = ambidex::Device::check();
+            let error = $name::prepare(&device).unwrap_err();
+            crate::common::assert_mentions(&error, &[concat!(file!(), ":"), $message]);
+            assert_eq!((error.kind(), $name::run(&device, 1, &mut [0])), (ambidex::ErrorKind::$kind, Err(error)));
+        }
+    )*};
+}
+
 mod control;
 mod everyday;
+mod hidden;
 mod iterators;
 mod messages;
+mod names;
 mod parameters;
 mod references;
 mod refusals;

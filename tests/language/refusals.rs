@@ -2,26 +2,8 @@
 
 #![allow(dead_code)]
 
-use crate::common;
-use ambidex::{ErrorKind, glam::Vec3, prelude::*};
+use ambidex::{glam::Vec3, prelude::*};
 use std::ops::{Add, Deref, Index};
-
-macro_rules! refused {
-    ($($name:ident($x:ident) $body:block => $kind:ident $message:literal;)*) => {$(
-        #[test]
-        fn $name() {
-            #[kernel]
-            fn kernel(_: &Space, value: &mut u32) {
-                let $x = *value;
-                *value = $body;
-            }
-            let device = Device::check();
-            let error = kernel::prepare(&device).unwrap_err();
-            common::assert_mentions(&error, &["refusals.rs:", $message]);
-            assert_eq!((error.kind(), kernel::run(&device, 1, &mut [0])), (ErrorKind::$kind, Err(error)));
-        }
-    )*};
-}
 
 #[portable]
 fn is_even(n: u32) -> bool {

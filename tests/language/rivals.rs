@@ -196,3 +196,55 @@ trait Pipe: Sized {
 impl<T> Pipe for T {}
 
 same!(a_trait_of_all_types(n) -> u32 { n.pipe(|x| x * 3).pipe(Some).unwrap() });
+
+#[portable]
+#[derive(Clone, Copy)]
+struct Counter(u32);
+
+#[portable]
+impl Counter {
+    fn taken(self) -> u32 {
+        self.0
+    }
+
+    fn read(&self) -> u32 {
+        self.0
+    }
+
+    fn bump(&mut self) {
+        self.0 += 1;
+    }
+}
+
+#[portable]
+impl std::ops::Add for Counter {
+    type Output = Self;
+
+    // Its trait is in scope here, although nothing imports it.
+    fn add(self, other: Self) -> Self {
+        Self(self.0.add(other.0))
+    }
+}
+
+same!(a_receiver_may_have_references_of_each_kind(n) -> [u32; 12] {
+    let mut counter = Counter(n);
+    counter.bump();
+    (&mut &mut counter).bump();
+    [
+        (&counter).taken(), (&&counter).taken(), (&&&counter).taken(), (&mut counter).taken(), (&&mut counter).taken(),
+        (&mut &counter).taken(), (&mut &mut counter).taken(), (&mut counter).read(), (&&mut counter).read(),
+        (&mut &counter).read(), (&mut &mut counter).read(), (counter + counter).read(),
+    ]
+});
+
+same!(an_array_becomes_a_slice_behind_references(n) -> [usize; 8] {
+    let mut array = [n, 2, 3];
+    (&mut array).reverse();
+    (&mut &mut array).rotate_left(1);
+    let [a, b] = [&array[..2], &array[1..]];
+    let order = usize::from(a.cmp(&b).is_lt()) + 2 * usize::from(a.eq(b)) + 4 * usize::from(a.lt(b));
+    [
+        array.len(), (&array).len(), (&mut array).len(), (&&array).len(), (&&mut array).len(), (&mut &array).len(),
+        (&mut &mut array).len(), order,
+    ]
+});

@@ -1,15 +1,16 @@
 //! Inlining of functions and closures.
 
 use crate::{
-    Callee, Fact, Flow, Formatter, FunctionRef, Line, Lowering, RustType, Style,
+    Callee, Fact, Flow, Formatter, FunctionRef, Line, Lowering, Original, RustType, Style, TraitImpl,
     control::Exit,
+    identity::References,
     place::{Form, Place},
     unreachable,
     value::{Kind, Value},
 };
-use ambidex_syntax::{self as syntax, Closure, Expr, FactId, LabelId, Location, Name, Routine, VarId};
+use ambidex_syntax::{self as syntax, Closure, Expr, FactId, LabelId, Location, Lookup, Name, Routine, VarId};
 use rustc_hash::FxHashMap;
-use std::{any::TypeId, rc::Rc, sync::Arc};
+use std::{rc::Rc, sync::Arc};
 
 /// A function with its generic arguments chosen.
 pub(crate) struct Instance {
@@ -17,8 +18,8 @@ pub(crate) struct Instance {
     pub formatters: &'static [Formatter],
     facts: Vec<Fact>,
     files: Vec<Arc<str>>,
-    pub original: Option<TypeId>,
-    pub inherent_self: Option<RustType>,
+    pub original: Option<Original>,
+    pub in_impl: Option<TraitImpl>,
 }
 
 impl Instance {
@@ -26,7 +27,7 @@ impl Instance {
         Line { file: self.files[at.file as usize].clone(), line: at.line }
     }
 
-    fn ty(&self, fact: FactId) -> RustType {
+    pub fn ty(&self, fact: FactId) -> RustType {
         match self.facts[fact as usize] {
             Fact::Type(ty) => ty,
             _ => unreachable!("the fact is a type"),
@@ -113,8 +114,8 @@ impl Lowering {
             }
         }
         let files = syntax.files.iter().map(|file| file.as_str().into()).collect();
-        let crate::Definition { formatters, facts, original, inherent_self, .. } = definition;
-        let instance = Rc::new(Instance { syntax, formatters, facts, files, original, inherent_self });
+        let crate::Definition { formatters, facts, original, in_impl, .. } = definition;
+        let instance = Rc::new(Instance { syntax, formatters, facts, files, original, in_impl });
         self.instances.insert(function.id, instance.clone());
         Ok(instance)
     }
@@ -263,7 +264,7 @@ impl Lowering {
     pub(crate) fn method_call(
         &mut self,
         callee: FactId,
-        concrete: Option<FactId>,
+        lookup: Option<&Lookup>,
         receiver: &Expr,
         args: &[Expr],
     ) -> Flow<Value> {
@@ -279,9 +280,8 @@ impl Lowering {
         };
         let place = self.place(receiver, mutable)?;
         let (pointee, references) = self.peel_counting(place.clone())?;
-        self.refuse_hidden(callee, &pointee)?;
-        if concrete.is_some_and(|fact| self.number_fact(fact) == 1) {
-            self.refuse_outranked(callee, depth, references)?;
+        if let Some(lookup) = lookup {
+            self.confirm_method(callee, lookup, &pointee, References { of_receiver: references, of_self: depth })?;
         }
         let receiver = if references < depth {
             self.borrow(place, mutable)?

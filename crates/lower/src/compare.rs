@@ -1,7 +1,7 @@
 //! Equality and order of any two values, as std and `#[derive]` define them.
 
 use crate::{
-    Flow, Lowering, Operator, Scalar, TypeInfo, VariantInfo,
+    Flow, Lowering, Operator, Scalar, Style, TypeInfo, VariantInfo,
     place::{Form, Place},
     types, unreachable,
     value::{Enum, Kind, Value},
@@ -77,7 +77,9 @@ impl Lowering {
             let args = vec![self.borrow(a.clone(), false)?, self.borrow(b.clone(), false)?];
             return self.call_function(function, args).map(Some);
         }
-        let name = |info: Option<TypeInfo>| info.map(|info| info.variants[0].name);
+        let name = |info: Option<TypeInfo>| {
+            info.map(|info| (info.variants[0].name, (info.style == Style::User).then_some(info.ty.id)))
+        };
         match (self.form(a), self.form(b)) {
             (Form::Unset, _) | (_, Form::Unset) => unreachable(),
             _ if info.derives(op.trait_name()) && name(left) == name(right) => Ok(None),
@@ -198,7 +200,9 @@ impl Lowering {
                 let (a, b) = (self.raw(a)?, self.raw(b)?);
                 Ok(self.order_of_numbers(scalar, a, b))
             }
-            Form::Record(Kind::Struct(info), count) if info.ty.name.starts_with("core::cmp::Reverse<") => {
+            Form::Record(Kind::Struct(info), count)
+                if info.style == Style::Std && info.variants[0].name == "Reverse" =>
+            {
                 self.field_pairs(&b, &a, 0, count).and_then(|pairs| lexicographic(self, &pairs))
             }
             Form::Record(Kind::Tuple | Kind::Struct(_), count) => {

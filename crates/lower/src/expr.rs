@@ -31,11 +31,10 @@ impl Lowering {
                 self.place(expr, false).and_then(|place| self.read(&place))
             }
             Expr::Function(callee) => Ok(Value::Record(Kind::Function(self.callee(*callee)?), [].into())),
-            Expr::Bare { fact, .. } if matches!(self.fact(*fact), Fact::Const(..)) => self.expr(&Expr::Const(*fact)),
-            Expr::Bare { name, fact } => {
-                let (info, variant) = self.constructor(*fact, &Variant::Named(name.clone()))?;
-                Ok(Value::Record(Kind::Constructor(info, variant), [].into()))
-            }
+            Expr::Bare(fact) => match self.fact(*fact) {
+                Fact::Constructor(info, function) => self.constructor_function(info(), function),
+                _ => self.expr(&Expr::Const(*fact)),
+            },
             Expr::Construct { ty, variant, fields, base } => self.construct_expr(*ty, variant, fields, base.as_deref()),
             Expr::Coerce(expr, ty) => {
                 let (value, ty) = (self.expr(expr)?, self.type_fact(*ty));
@@ -83,8 +82,8 @@ impl Lowering {
                 let (callable, args) = (self.place(callable, false)?, self.exprs(args)?);
                 self.call(callable, args)
             }
-            Expr::MethodCall { callee, concrete, receiver, args } => {
-                self.method_call(*callee, *concrete, receiver, args)
+            Expr::MethodCall { callee, lookup, receiver, args } => {
+                self.method_call(*callee, lookup.as_deref(), receiver, args)
             }
             Expr::Closure(closure) => self.closure(closure),
             Expr::Block(stmts, tail) => {
@@ -244,14 +243,14 @@ impl Lowering {
     }
 
     pub(crate) fn variant(&mut self, info: &TypeInfo, variant: &Variant) -> Flow<usize> {
-        let (name, sampled) = match variant {
-            Variant::Imported(name, fact) if info.is_enum => match self.fact(*fact) {
-                Fact::Variant(sample) => (name, sample()),
+        let (name, found) = match variant {
+            Variant::Imported { name, is_alias, fact } if info.is_enum => match self.fact(*fact) {
+                Fact::Variant(sample) => (name, sample().or_else(|| info.variant_named(name).filter(|_| !is_alias))),
                 _ => unreachable!("the fact is a variant"),
             },
-            Variant::Named(name) | Variant::Imported(name, _) => (name, None),
+            Variant::Named(name) | Variant::Imported { name, .. } => (name, info.variant_named(name)),
         };
-        sampled.or_else(|| info.variant_named(name)).map_or_else(
+        found.map_or_else(
             || {
                 self.fail(format!(
                     "`{name}` is not the name of a variant of `{}`; write the variant's own name",

@@ -12,10 +12,38 @@ pub struct Definition {
     pub syntax: &'static [u8],
     pub formatters: &'static [Formatter],
     pub facts: Vec<Fact>,
-    /// The type of the plain function that this describes, where that can be named.
-    pub original: Option<TypeId>,
-    /// For a trait's method on one of the library's types: the `self` of that type's own method of the same name.
-    pub inherent_self: Option<RustType>,
+    pub original: Option<Original>,
+    /// For a portable trait's method.
+    pub in_impl: Option<TraitImpl>,
+}
+
+/// The free function that a definition describes.
+#[derive(Clone, Copy)]
+pub enum Original {
+    Type(TypeId),
+    /// One that takes `impl Trait` cannot be named as a value. This is the path of its namesake type.
+    Path(&'static str),
+}
+
+/// What an impl of a portable trait knows of one of its methods.
+pub struct TraitImpl {
+    /// A hidden method of the impl, whose name holds the trait's.
+    pub member: RustType,
+    /// Whether the impl is for a type parameter, or a reference to one.
+    pub is_blanket: bool,
+    /// Whether rustc has looked for a method of this name that is the type's own.
+    pub is_examined: bool,
+    /// The `self` of each method of this name that a type of std's or glam's has of its own.
+    pub hidden_by: Vec<RustType>,
+}
+
+/// How rustc gets from a method's receiver to its `self`.
+pub enum Route {
+    /// In a way that the probe has not searched for other methods.
+    Unknown,
+    /// `self` may be of a type parameter, which has no methods of its own but those of its bounds.
+    ToParameter,
+    ToConcrete,
 }
 
 #[derive(Clone, Copy)]
@@ -58,6 +86,8 @@ pub enum Fact {
     /// With the plain function that the source names, for a call by path.
     Callee(Callee, Option<RustType>),
     Nominal(fn() -> TypeInfo),
+    /// What a tuple struct or variant makes, and its type as a function.
+    Constructor(fn() -> TypeInfo, RustType),
     /// Which variant an imported name means, if the enum can be sampled.
     Variant(fn() -> Option<usize>),
     /// The id tells one mention of a const from another.
@@ -76,7 +106,15 @@ pub enum Constant {
 }
 
 /// Portable operator impls, for code that is too generic for rustc to name them.
-pub struct Registered(pub fn() -> Vec<OperatorUse>);
+pub struct Registered(fn() -> Vec<OperatorUse>);
+
+impl Registered {
+    /// # Safety
+    /// Each definition is one that the macros wrote for the impl on those types.
+    pub const unsafe fn new(entries: fn() -> Vec<OperatorUse>) -> Self {
+        Self(entries)
+    }
+}
 
 inventory::collect!(Registered);
 

@@ -1,38 +1,173 @@
 //! Whether a twin stands for the function that Rust calls. Twins are found by name, and not every function has one.
 
-use crate::{Callee, Flow, Lowering, Operator, RustType, place::Place};
+use crate::{
+    Callee, Flow, Hides, Lowering, Operator, Original, Route, RustType, TraitImpl, TypeInfo,
+    place::Place,
+    value::{Kind, Value},
+};
+use ambidex_syntax::Lookup;
+
+/// Methods of `f32` and `f64` that `Float` lacks. Their twins serve a type parameter all the same.
+const NOT_IN_FLOAT: [&str; 3] = ["to_bits", "classify", "total_cmp"];
+
+impl TraitImpl {
+    /// `module::Trait<Arguments>>::`, as it stands before a method's name.
+    fn path(&self) -> &'static str {
+        let path = self.member.trait_path().unwrap_or_default();
+        path.trim_end_matches(|letter| letter != ':')
+    }
+}
+
+/// `Trait` for `module::Trait<Arguments>>::method`.
+fn trait_name(path: &str) -> &str {
+    path.split(['<', '>']).next().and_then(|path| path.rsplit("::").next()).unwrap_or_default()
+}
+
+/// How many references a method call's receiver has, and how many its `self`.
+pub(crate) struct References {
+    pub of_receiver: usize,
+    pub of_self: usize,
+}
+
+/// What confirming a call needs to know of its callee.
+struct Method<'a> {
+    name: &'a str,
+    /// The type of a function's `self`. An operator has none.
+    this: Option<RustType>,
+    is_library: bool,
+    in_trait: bool,
+    in_impl: Option<&'a TraitImpl>,
+    /// The trait's name, if the method comes from an impl for all types.
+    blanket: Option<&'a str>,
+}
 
 impl Lowering {
     /// `named` is the function that a path in the source means.
     pub(crate) fn describes(&mut self, callee: Callee, named: RustType) -> Flow<bool> {
-        let Callee::Function(function) = callee else { return Ok(named.is_library()) };
+        let named_trait = named.trait_path();
+        let function = match callee {
+            Callee::Function(function) => function,
+            Callee::Operator(_) => return Ok(named_trait.is_some() && named.is_library()),
+        };
         let instance = self.instance(function)?;
-        Ok(match instance.original {
-            Some(original) => original == named.id,
-            None if instance.syntax.at.is_none() => named.is_library(),
-            None => instance.syntax.in_trait == named.trait_path().is_some(),
+        Ok(match (instance.original, &instance.in_impl) {
+            (Some(Original::Type(original)), _) => original == named.id,
+            (Some(Original::Path(path)), _) => {
+                named.name.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('<'))
+            }
+            (None, Some(own)) => named_trait.is_some_and(|path| path.starts_with(own.path())),
+            (None, None) if instance.syntax.at.is_none() => {
+                named.is_library() && (named_trait.is_some() || !instance.syntax.in_trait)
+            }
+            (None, None) => named_trait.is_none(),
         })
     }
 
-    /// Refuses a call of a trait's method on a type with an unmarked one of that name, which has no twin to win.
-    pub(crate) fn refuse_hidden(&mut self, callee: Callee, receiver: &Place) -> Flow<()> {
-        let Some(info) = self.form(receiver).info().filter(|info| !info.unmarked.is_empty()) else { return Ok(()) };
-        // The library knows a user's type only through its bounds.
-        if self.frame().instance.syntax.at.is_none() {
+    /// A tuple struct or variant as a value. The source may have renamed it, or may name a plain function.
+    pub(crate) fn constructor_function(&mut self, info: TypeInfo, function: RustType) -> Flow<Value> {
+        let path = function.name.strip_suffix("::{{constructor}}");
+        match path.and_then(|path| info.variant_named(path.rsplit("::").next()?)) {
+            Some(variant) => Ok(Value::Record(Kind::Constructor(info, variant), [].into())),
+            None => self.fail(format!("`{}` is a function; give it a lower-case name", function.name)),
+        }
+    }
+
+    /// Refuses a method call if Rust may call another method than the twin's original.
+    ///
+    /// The probe has ruled out all that take another type as `self`. What is left takes the same: a method that is the
+    /// type's own or comes from a bound, which wins over a trait's, or any at all if the trait is not imported.
+    pub(crate) fn confirm_method(
+        &mut self,
+        callee: Callee,
+        lookup: &Lookup,
+        receiver: &Place,
+        references: References,
+    ) -> Flow<()> {
+        let instance;
+        let method = match callee {
+            Callee::Operator(operator) => {
+                let (name, blanket) = match operator.op {
+                    Operator::From => ("into", Some("Into")),
+                    Operator::TryFrom => ("try_into", Some("TryInto")),
+                    Operator::IntoIterator => ("into_iter", Some("IntoIterator")),
+                    op => (op.method(), None),
+                };
+                Method { name, this: None, is_library: true, in_trait: true, in_impl: None, blanket }
+            }
+            Callee::Function(function) => {
+                instance = self.instance(function)?;
+                let in_impl = instance.in_impl.as_ref();
+                Method {
+                    name: &instance.syntax.name,
+                    this: instance.syntax.body.params[0].ty.map(|ty| instance.ty(ty)),
+                    is_library: instance.syntax.at.is_none(),
+                    in_trait: instance.syntax.in_trait,
+                    in_impl,
+                    blanket: in_impl.filter(|own| own.is_blanket).map(|own| trait_name(own.path())),
+                }
+            }
+        };
+        let route = match lookup.route {
+            Some(_) if lookup.is_of_value && references.of_receiver > 0 => Route::Unknown as usize,
+            Some(fact) => self.number_fact(fact),
+            None if references.of_receiver == references.of_self => Route::ToConcrete as usize,
+            None => Route::Unknown as usize,
+        };
+        if route == Route::ToConcrete as usize {
+            self.confirm_on_concrete(&method, lookup, receiver)
+        } else if route == Route::ToParameter as usize {
+            self.confirm_on_parameter(&method, lookup)
+        } else {
+            let name = method.name;
+            self.fail(format!(
+                "`{name}` is reached through `Deref` or through too many references; take them off with `*`, or call it by its path"
+            ))
+        }
+    }
+
+    fn confirm_on_concrete(&mut self, method: &Method<'_>, lookup: &Lookup, receiver: &Place) -> Flow<()> {
+        let name = method.name;
+        if !method.in_trait {
             return Ok(());
         }
-        let method = match callee {
-            Callee::Operator(operator) => match operator.op {
-                Operator::From => "into".into(),
-                Operator::TryFrom => "try_into".into(),
-                op => op.method().into(),
-            },
-            Callee::Function(function) => match &self.instance(function)?.syntax {
-                method if method.in_trait || method.at.is_none() => method.name.clone(),
-                _ => return Ok(()),
-            },
-        };
-        if info.unmarked.contains(&&*method) { self.fail(info.ty.hides(&method)) } else { Ok(()) }
+        if method.is_library && lookup.in_scope.is_some_and(|fact| self.number_fact(fact) == 0) {
+            return self.fail(format!(
+                "this `{name}` is not std's or glam's, and is not portable; mark its trait and its `impl` `#[portable]`"
+            ));
+        }
+        if let Some((own, this)) = method.in_impl.zip(method.this)
+            && own.hidden_by.iter().any(|&other| this.fits(other))
+        {
+            let ty = this.peel().1;
+            return self.fail(format!(
+                "`{ty}::{name}` hides a trait's method, and kernels do not have it; call the trait's by its path"
+            ));
+        }
+        let Some(info) = self.form(receiver).info() else { return Ok(()) };
+        match (info.hides)(name) {
+            Hides::No => Ok(()),
+            Hides::Yes => self.fail(info.ty.hides(name)),
+            Hides::UnlessExamined if method.in_impl.is_some_and(|own| own.is_examined) => Ok(()),
+            Hides::UnlessExamined | Hides::Maybe => self.fail(format!(
+                "a macro may have given `{}` a `{name}` of its own, which would hide the trait's; call the trait's by its path",
+                info.ty.name
+            )),
+        }
+    }
+
+    fn confirm_on_parameter(&mut self, method: &Method<'_>, lookup: &Lookup) -> Flow<()> {
+        let name = method.name;
+        let is_of_float = method.is_library && method.this.is_some_and(|this| matches!(this.peel().1, "f32" | "f64"));
+        // Two bounds with one method are an error in Rust, so the trait itself among them settles it.
+        let may_be_of_bound = method
+            .blanket
+            .is_some_and(|own| lookup.doubtful_bounds.iter().any(|bounds| bounds.iter().all(|bound| bound != own)));
+        if may_be_of_bound || is_of_float && NOT_IN_FLOAT.contains(&name) {
+            return self.fail(format!(
+                "this `{name}` may come from a bound that is not portable; mark that trait `#[portable]`, or call the one you mean by its path"
+            ));
+        }
+        Ok(())
     }
 
     /// A probe puts a wrapper before some receivers, and an impl for all types takes that for its `Self`.
@@ -44,22 +179,5 @@ impl Lowering {
             ));
         }
         Ok(())
-    }
-
-    /// Refuses a call of a trait's method where Rust takes a library type's own.
-    ///
-    /// `depth` is the number of references in the trait's `self`, and `references` that in the receiver.
-    pub(crate) fn refuse_outranked(&mut self, callee: Callee, depth: usize, references: usize) -> Flow<()> {
-        let Callee::Function(function) = callee else { return Ok(()) };
-        let instance = self.instance(function)?;
-        let Some((own_depth, ty)) = instance.inherent_self.map(RustType::peel) else { return Ok(()) };
-        // The trait's comes first only if it alone takes the receiver as it is.
-        if depth != own_depth && depth == references.min(1) {
-            return Ok(());
-        }
-        let method = &instance.syntax.name;
-        self.fail(format!(
-            "`{ty}::{method}` hides a trait's method, and kernels do not have it; call the trait's by its path"
-        ))
     }
 }

@@ -182,8 +182,10 @@ impl Lowering {
             _ => return unreachable(),
         };
         let args = args.iter().map(|arg| self.raw(arg.clone())).collect::<Flow<Vec<_>>>()?;
-        let (access, pick) =
-            (self.access(place, scalar)?, |signed, unsigned| if scalar.is_signed() { signed } else { unsigned });
+        let (access, pick) = (
+            self.access_to_write(place, scalar)?,
+            |signed, unsigned| if scalar.is_signed() { signed } else { unsigned },
+        );
         let op = match (op, &args[..]) {
             ("load", []) => AtomicOp::Load,
             ("store", &[value]) => AtomicOp::Store(value),

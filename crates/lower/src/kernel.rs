@@ -44,7 +44,9 @@ pub fn lower(describe: fn() -> Kernel, dialect: Dialect) -> Result<ir::Function>
         let has_tiles = kernel.params.iter().any(|param| param.passing == Passing::Tile);
         let function = lower_as(&kernel, dialect, has_tiles)?;
         // A barrier changes the meaning of what came before it: there are padding cells.
-        if function.cooperative == has_tiles { Ok(function) } else { lower_as(&kernel, dialect, true) }
+        let function = if function.cooperative == has_tiles { function } else { lower_as(&kernel, dialect, true)? };
+        // Back ends trust the IR's types, which a twin that was written by hand could mix up.
+        ir::verify(&function).map(|()| function)
     })?
 }
 

@@ -101,6 +101,14 @@ impl Lowering {
         Ok(Access { memory: place.memory, index: place.index, stride, offset: place.offset as u32, ty, site })
     }
 
+    /// Rust's rules forbid a write through `&`, but a twin that was written by hand could ask for one.
+    pub(crate) fn access_to_write(&mut self, place: &MemoryPlace, scalar: Scalar) -> Flow<Access> {
+        if self.is_read_only(place) {
+            return self.fail("this writes to memory that the kernel may only read");
+        }
+        self.access(place, scalar)
+    }
+
     fn refuse_padding_cells(&mut self, buffer: u32) -> Flow<()> {
         let param = &self.ir.function.buffers[buffer as usize];
         if !(param.per_point && self.ir.function.cooperative) {
@@ -136,7 +144,7 @@ impl Lowering {
     }
 
     pub(crate) fn store(&mut self, place: &MemoryPlace, scalar: Scalar, value: ir::Value) -> Flow<()> {
-        let access = self.access(place, scalar)?;
+        let access = self.access_to_write(place, scalar)?;
         self.ir.push(Stmt::Store(access, value));
         Ok(())
     }

@@ -98,6 +98,12 @@ impl Lowering {
         let mut args = args.into_iter();
         let (first, second) = (args.next().unwrap_or(Value::Unset), args.next());
         match (op, resolved, second) {
+            // A named type has been looked up by its id, and another type may have its name.
+            (Operator::Default, Some(OperatorUse { left, .. }), _)
+                if !left.name.starts_with('(') && !left.is_library() =>
+            {
+                self.not_portable(op, left.name)
+            }
             (Operator::Default, Some(operator), _) => self.default_of(operator.left.name),
             (Operator::From | Operator::TryFrom, Some(operator), _) => self.conversion(operator, first),
             (Operator::Sum | Operator::Product, Some(operator), _) => self.accumulate(operator, first),

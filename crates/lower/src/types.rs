@@ -1,7 +1,7 @@
 //! What lowering is told of Rust's types.
 
 use crate::Scalar;
-use std::any::TypeId;
+use std::any::{TypeId, type_name};
 
 /// Any type, even one that generic code knows nothing about.
 #[derive(Clone, Copy, Debug)]
@@ -33,10 +33,28 @@ impl RustType {
 
     /// Whether this type or function is one that only Ambidex's library can make portable.
     pub fn is_library(self) -> bool {
-        let root = self.trait_path().unwrap_or(self.name).split("::").next().unwrap_or_default();
-        matches!(root, "core" | "std" | "glam" | "half" | "ambidex")
+        // A user's crate may have the name of one of these, but hardly its modules too.
+        const TRAITS: &str = "core::ops:: core::cmp:: core::iter:: core::clone:: core::default:: core::convert:: \
+            glam::swizzles:: glam::float::FloatExt ambidex::";
+        if let Some(path) = self.trait_path() {
+            return TRAITS.split(' ').any(|module| path.starts_with(module));
+        }
+        let root = self.name.split("::").next().unwrap_or_default();
+        matches!(root, "core" | "std" | "alloc" | "glam" | "half" | "ambidex")
             || Scalar::named(root).is_some()
             || root.starts_with('[')
+    }
+
+    /// Whether this is the other type, in which [`Anything`] stands for any type, and what follows it for any more.
+    pub(crate) fn fits(self, pattern: RustType) -> bool {
+        let is_array = |ty: RustType| {
+            let before_length = ty.name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == ']');
+            before_length.ends_with("; ") && !ty.name.ends_with("]]")
+        };
+        match pattern.name.split_once(type_name::<Anything>()) {
+            Some((start, _)) => self.name.starts_with(start) && is_array(self) == is_array(pattern),
+            None => self.id == pattern.id,
+        }
     }
 
     /// What follows `as`, in the name of a trait's method: `<Type as Trait>::method`.
@@ -54,6 +72,29 @@ impl RustType {
     }
 }
 
+/// A generic argument that stands for all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Anything;
+
+impl Iterator for Anything {
+    type Item = Self;
+
+    fn next(&mut self) -> Option<Self> {
+        None
+    }
+}
+
+/// Whether a type has a method of its own that is not portable, and so hides a trait's of the same name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Hides {
+    No,
+    Yes,
+    /// A macro may have given it one.
+    Maybe,
+    /// The same, but an impl that has examined the type can tell.
+    UnlessExamined,
+}
+
 /// A struct or an enum.
 #[derive(Clone, Copy, Debug)]
 pub struct TypeInfo {
@@ -64,8 +105,8 @@ pub struct TypeInfo {
     pub style: Style,
     /// The traits that it is known to derive.
     pub derives: &'static [&'static str],
-    /// The names of its own methods that are not portable, as far as its crate's source shows them.
-    pub unmarked: &'static [&'static str],
+    /// It is asked for a method's name.
+    pub hides: fn(&str) -> Hides,
     /// A trait that it implements, and that would run code where no syntax shows it.
     pub forbidden: Option<&'static str>,
 }
@@ -108,7 +149,7 @@ impl TypeInfo {
     /// One of std's types, whose traits all work field by field.
     pub const fn of_std(ty: RustType, is_enum: bool, variants: &'static [VariantInfo]) -> Self {
         let derives = &["Clone", "Debug", "PartialEq", "PartialOrd", "Ord"];
-        Self { ty, is_enum, variants, style: Style::Std, derives, unmarked: &[], forbidden: None }
+        Self { ty, is_enum, variants, style: Style::Std, derives, hides: |_| Hides::No, forbidden: None }
     }
 }
 

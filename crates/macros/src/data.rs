@@ -2,13 +2,18 @@
 
 use crate::{
     body::Origin,
-    operator,
-    tokens::{cfgs, mentions, name_of, probe, quiet, replace_self},
+    names, operator,
+    source::{self, Doubt},
+    std_names,
+    tokens::{cfgs, last, mentions, name_of, probe, quiet, replace_self, twin_name},
 };
 use ambidex_syntax::Operator;
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::{Attribute, Error, Expr, Fields, Generics, Item, Member, Result, Type, parse_quote};
+use syn::{
+    Attribute, Error, Expr, Fields, Generics, Item, Member, Path, Result, Token, Type, parse_quote,
+    punctuated::Punctuated,
+};
 
 struct Variant<'a> {
     name: &'a Ident,
@@ -88,15 +93,19 @@ pub fn expand(item: &Item) -> Result<TokenStream> {
     if crate::tokens::is_generic(shape.generics) {
         crate::namesakes::declare_generic_type(shape.name);
     }
-    let derives = crate::source::derives(shape.attributes);
+    let (of_std, of_others) = derives(shape.attributes);
+    let confirmations = of_std.iter().filter(|_| !Origin::of_crate().is_library()).map(std_names::confirm);
+    let derives: Vec<_> = of_std.iter().map(|path| last(path).to_string()).collect();
+    let hides = shape.hides(&derives, !of_others.is_empty());
     let default = derives.iter().any(|name| name == "Default").then(|| shape.default()).transpose()?;
     let (probe, quiet, nominal, data) =
-        (probe(), quiet(), shape.nominal(&derives), (!shape.variants.is_empty()).then(|| shape.data()));
+        (probe(), quiet(), shape.nominal(&derives, hides), (!shape.variants.is_empty()).then(|| shape.data()));
     Ok(quote! {
         #item
         #quiet
         const _: () = {
             use #probe::*;
+            #(#confirmations)*
             #nominal
             #data
         };
@@ -104,8 +113,59 @@ pub fn expand(item: &Item) -> Result<TokenStream> {
     })
 }
 
+/// The derives with the names of std's that lowering knows: those that seem to be std's, and the others.
+fn derives(attributes: &[Attribute]) -> (Vec<Path>, Vec<Path>) {
+    let above = source::attributes_above();
+    let lists = attributes.iter().chain(&above).filter(|attribute| attribute.path().is_ident("derive"));
+    let paths = lists.filter_map(|list| list.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated).ok());
+    paths.flatten().filter(|path| names::is_known_derive(&last(path).to_string())).partition(|path| {
+        let first = path.segments[0].ident.to_string();
+        if path.segments.len() == 1 {
+            !source::imports_from_outside(&first)
+        } else {
+            names::leads_to_std_derive(&first)
+        }
+    })
+}
+
 impl Shape<'_> {
-    fn nominal(&self, derives: &[String]) -> TokenStream {
+    /// The body of a function from `method` to whether the type has one of that name that is not portable.
+    fn hides(&self, derives: &[String], has_foreign_derive: bool) -> TokenStream {
+        let mut own = source::own_methods(self.name, self.attributes);
+        if has_foreign_derive {
+            own.doubt = own.doubt.max(Doubt::Derived);
+        }
+        let is_generic = crate::tokens::is_generic(self.generics);
+        let otherwise = match own.doubt {
+            Doubt::None | Doubt::Remote => quote!(No),
+            Doubt::Any if is_generic => quote!(Maybe),
+            Doubt::Derived | Doubt::Any => quote!(UnlessExamined),
+        };
+        // rustc can tell of a type without parameters, for the names that are likely to matter.
+        let asks = (own.doubt != Doubt::None && !is_generic).then(|| {
+            // A macro that was given the type may have implemented any of these too.
+            let likely = ["Clone", "PartialEq", "PartialOrd", "Ord"].map(String::from);
+            let mut asked = source::methods_from_traits(if own.doubt == Doubt::Remote { derives } else { &likely });
+            asked.retain(|method| !own.marked.contains(method) && !own.unmarked.contains(method));
+            let plain = asked.iter().map(|method| Ident::new_raw(method, Span::call_site()));
+            let twins = plain.clone().map(|method| twin_name(&method));
+            let name = self.name;
+            let lifetimes = self.generics.lifetimes().map(|_| quote!('static));
+            quote! {
+                __own_of_concrete!([#(#plain #twins)*] [] [] #name<#(#lifetimes),*>);
+                if <[&str]>::contains(&[#(#asked),*], &method) {
+                    return if __alone::own(method).is_empty() { __Hides::No } else { __Hides::Yes };
+                }
+            }
+        });
+        let unmarked = &own.unmarked;
+        quote! {
+            #asks
+            if <[&str]>::contains(&[#(#unmarked),*], &method) { __Hides::Yes } else { __Hides::#otherwise }
+        }
+    }
+
+    fn nominal(&self, derives: &[String], hides: TokenStream) -> TokenStream {
         let (Self { name, is_enum, .. }, (generics, arguments, bounds)) = (self, self.generics.split_for_impl());
         let is_castable = self.is_enum
             && self.generics.params.is_empty()
@@ -125,12 +185,15 @@ impl Shape<'_> {
             quote!(__VariantInfo::new(#text, &[#(#fields),*], #discriminant))
         });
         let (indices, paths) = (0..self.variants.len(), self.variants.iter().map(|variant| &variant.path));
-        let unmarked = crate::source::unmarked_methods(name);
         quote! {
-            impl #generics __Nominal for #name #arguments #bounds {
+            fn __hides(method: &str) -> __Hides {
+                #hides
+            }
+
+            unsafe impl #generics __Nominal for #name #arguments #bounds {
                 fn __info() -> __TypeInfo {
                     const VARIANTS: &[__VariantInfo] = &[#(#infos),*];
-                    __user_type::<Self>(#is_enum, VARIANTS, &[#(#derives),*], &[#(#unmarked),*], __type::<Self>().__derefs())
+                    __user_type::<Self>(#is_enum, VARIANTS, &[#(#derives),*], __hides, __type::<Self>().__derefs())
                 }
 
                 fn __variant(&self) -> usize {
@@ -190,7 +253,7 @@ impl Shape<'_> {
         let register = self.generics.params.is_empty().then(|| quote!(__register_data!(#name);));
         // `for<'_>` lets a bound be false: a type with a reference in it is portable, but not data.
         quote! {
-            impl #generics __Data for #name #arguments where #(#own_bounds,)* #(for<'__any> #all_types: __Data,)* {
+            unsafe impl #generics __Data for #name #arguments where #(#own_bounds,)* #(for<'__any> #all_types: __Data,)* {
                 fn __align() -> usize {
                     #least_align #(.max(<#all_types as __Data>::__align()))*
                 }
@@ -228,7 +291,7 @@ impl Shape<'_> {
         let ((generics, arguments, bounds), method) =
             (generics.split_for_impl(), format_ident!("default", span = name.span()));
         let item = parse_quote! {
-            impl #generics Default for #name #arguments #bounds {
+            impl #generics ::core::default::Default for #name #arguments #bounds {
                 fn #method() -> Self {
                     #path { #(#members: <#types as ::core::default::Default>::default()),* }
                 }

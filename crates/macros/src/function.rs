@@ -6,7 +6,7 @@ use crate::{
 };
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
-use syn::{Block, FnArg, ItemFn, ReturnType, Signature, Type, parse_quote};
+use syn::{Block, FnArg, Generics, ItemFn, ReturnType, Signature, Type, parse_quote};
 
 /// It has the span of the user's pattern, so that an error that points at it merges with the original's.
 pub fn argument(position: usize, input: &FnArg) -> Ident {
@@ -32,10 +32,7 @@ pub fn result_type(signature: &Signature) -> TokenStream {
 
 /// The same parameters, and a return type that also names the function and the type of its `self`.
 pub fn twin_signature(original: &Signature, ident: Ident) -> Signature {
-    twin_signature_for(original, ident, original.receiver().map(|receiver| receiver.ty.to_token_stream()))
-}
-
-pub fn twin_signature_for(original: &Signature, ident: Ident, self_type: Option<TokenStream>) -> Signature {
+    let self_type = original.receiver().map(|receiver| &receiver.ty);
     let (probe, result, opaque) = (probe(), result_type(original), returns_opaque(original));
     let mut twin = Signature { ident, constness: None, asyncness: None, unsafety: None, abi: None, ..original.clone() };
     for (position, input) in twin.inputs.iter_mut().enumerate() {
@@ -58,6 +55,7 @@ pub fn twin_signature_for(original: &Signature, ident: Ident, self_type: Option<
 pub fn twin_with(
     original: &Signature,
     twin: &Signature,
+    origin: Origin,
     define_result: TokenStream,
     definition: TokenStream,
 ) -> TokenStream {
@@ -76,13 +74,15 @@ pub fn twin_with(
         }
     });
     let called = if result.is_some() {
-        quote!(__Called::opaque(__result, move || #definition))
+        quote!(__Called::opaque(__type::<__Own>(), __result, move || #definition))
     } else {
-        quote!(__Called::new(move || #definition))
+        quote!(__Called::new(__type::<__Own>(), move || #definition))
     };
+    let proof = origin.proof();
     quote! {
         #twin {
             use #probe::*;
+            #proof
             #(let #opaque = __type_of(&#opaque);)*
             #result
             #called
@@ -92,13 +92,14 @@ pub fn twin_with(
 
 pub fn twin(
     original: &Signature,
+    outer: &Generics,
     block: &Block,
     ident: Ident,
     origin: Origin,
     identity: Option<TokenStream>,
 ) -> TokenStream {
-    let definition = body::definition(original, block, origin, identity);
-    twin_with(original, &twin_signature(original, ident), quote!(), definition)
+    let definition = body::definition(original, outer, block, origin, identity);
+    twin_with(original, &twin_signature(original, ident), origin, quote!(), definition)
 }
 
 /// The plain function as a value, if it can be named without inference.
@@ -117,7 +118,12 @@ pub fn namesake(
 ) -> TokenStream {
     let (quiet, visibility, name) = (quiet(), &function.vis, &function.sig.ident);
     crate::namesakes::declare(name);
-    let twin = twin(&function.sig, &function.block, format_ident!("__portable"), origin, identity);
+    let identity = match identity {
+        Some(function) => Some(quote!(__identity(#function))),
+        None => (!origin.is_library()).then(|| quote!(__namesake::<Self>())),
+    };
+    let twin =
+        twin(&function.sig, &Generics::default(), &function.block, format_ident!("__portable"), origin, identity);
     quote! {
         #documentation
         #quiet

@@ -78,9 +78,10 @@ fn launcher(attribute: TokenStream, function: &ItemFn, tiles: &[bool]) -> Result
     let checks: Vec<_> = checks.collect();
     let check = (!checks.is_empty()).then(|| quote!(fn __check() { #(#checks)* }));
     let bounds = quote!(where #(#own_bounds,)* #(#bounds,)*);
-    let unknowns = signature.inputs.iter().map(|_| quote!(#probe::__any()));
+    let unknowns = signature.inputs.iter().map(|_| quote!(loop {}));
     let is_space = quote_spanned!(first_span(space)=> #probe::__is_space::<#space>(););
     let [device, grid, launch] = ["device", "grid", "launch"].map(|name| Ident::new(name, Span::mixed_site()));
+    // The arguments and their descriptions come from one signature, which is what both `unsafe` calls ask.
     Ok(quote! {
         /// Runs the kernel at each point of the grid. It may return before the work is done; reads wait.
         pub fn run #generics(#device: &#ambidex::Device, #grid: impl ::core::convert::Into<#ambidex::Grid>, #(#declared),*) -> #ambidex::Result<()>
@@ -88,7 +89,8 @@ fn launcher(attribute: TokenStream, function: &ItemFn, tiles: &[bool]) -> Result
         {
             let mut #launch = #ambidex::__private::Launcher::new(#device);
             #(#pass)*
-            #launch.run(#name::kernel #turbofish(), #grid.into())
+            let #grid = #grid.into();
+            unsafe { #launch.run(#name::kernel #turbofish(), #grid) }
         }
 
         /// Compiles the kernel ahead of its first launch.
@@ -101,7 +103,7 @@ fn launcher(attribute: TokenStream, function: &ItemFn, tiles: &[bool]) -> Result
         /// The kernel as a value, which lists its parameters and shows its code.
         pub fn kernel #generics() -> #ambidex::Kernel #bounds {
             #is_space
-            #probe::__kernel::<#fast_math, _, _, _>(|| #name::__portable #turbofish(#(#unknowns),*), || [#(#descriptions),*])
+            unsafe { #probe::__kernel::<#fast_math, _, _, _>(|| #name::__portable #turbofish(#(#unknowns),*), || [#(#descriptions),*]) }
         }
     })
 }

@@ -18,11 +18,16 @@ mod namesakes;
 mod operator;
 mod portable;
 mod source;
+mod std_names;
 mod tokens;
 mod traits;
 
 use proc_macro::TokenStream;
-use syn::{Item, Result};
+use quote::{format_ident, quote};
+use syn::{
+    Attribute, Item, Result,
+    parse::{ParseStream, Parser},
+};
 
 fn expand(
     attribute: TokenStream,
@@ -35,16 +40,47 @@ fn expand(
     expanded.unwrap_or_else(|error| [item, error.into_compile_error()].into_iter().collect()).into()
 }
 
+/// Starts the options of an attribute of ours that has been moved below the item's others.
+const MOVED: &str = "__moved";
+
+/// Like `expand`, but another macro on the item goes first, as it may change what the item means.
+fn expand_last(
+    name: &str,
+    attribute: TokenStream,
+    item: TokenStream,
+    with: fn(proc_macro2::TokenStream, Item) -> Result<proc_macro2::TokenStream>,
+) -> TokenStream {
+    let mut options = attribute.into_iter().peekable();
+    if options.next_if(|token| token.to_string() == MOVED).is_some() {
+        return expand(options.collect(), item, with);
+    }
+    let options = TokenStream::from_iter(options);
+    let Some((attributes, rest)) = with_attribute_macro(item.clone()) else { return expand(options, item, with) };
+    let ambidex = tokens::ambidex();
+    let [name, moved] = [name, MOVED].map(|word| format_ident!("{word}"));
+    let options = proc_macro2::TokenStream::from(options);
+    quote!(#(#attributes)* #[#ambidex::#name(#moved #options)] #rest).into()
+}
+
+/// An item's attributes and the rest of it, if it has code and one of them may be a macro.
+fn with_attribute_macro(item: TokenStream) -> Option<(Vec<Attribute>, proc_macro2::TokenStream)> {
+    let split = |input: ParseStream<'_>| Ok((input.call(Attribute::parse_outer)?, input.parse()?));
+    let starts_with_attribute = matches!(item.clone().into_iter().next(), Some(proc_macro::TokenTree::Punct(_)));
+    let (attributes, rest) = starts_with_attribute.then(|| split.parse(item.clone()).ok())??;
+    tokens::attribute_macro(&attributes)?;
+    matches!(syn::parse(item), Ok(Item::Fn(_) | Item::Impl(_) | Item::Trait(_))).then_some((attributes, rest))
+}
+
 /// Makes a function a kernel, which `name::run` launches on a device.
 #[proc_macro_attribute]
 pub fn kernel(attribute: TokenStream, item: TokenStream) -> TokenStream {
-    expand(attribute, item, kernel::expand)
+    expand_last("kernel", attribute, item, kernel::expand)
 }
 
 /// Makes a function, struct, enum, trait, `impl` block or inline module usable in kernels.
 #[proc_macro_attribute]
 pub fn portable(attribute: TokenStream, item: TokenStream) -> TokenStream {
-    expand(attribute, item, portable::expand)
+    expand_last("portable", attribute, item, portable::expand)
 }
 
 /// Gives kernels a body for something of std's or glam's. It is for Ambidex's own library.
@@ -52,4 +88,11 @@ pub fn portable(attribute: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn library(attribute: TokenStream, item: TokenStream) -> TokenStream {
     expand(attribute, item, library::expand)
+}
+
+/// Declares the decoys that probes share. It is for Ambidex's own use.
+#[doc(hidden)]
+#[proc_macro]
+pub fn common_decoys(_: TokenStream) -> TokenStream {
+    body::search::common_decoys().into()
 }

@@ -3,7 +3,7 @@
 
 use crate::{
     body::{self, Origin},
-    function::{self, takes_self_by_value, twin_signature, twin_signature_for},
+    function::{self, takes_self_by_value, twin_signature},
     names, operator,
     tokens::{first_span, last, name_of, prefixed, probe, quiet, replace_self, turbofish, twin_name, ungrouped},
 };
@@ -44,11 +44,15 @@ fn extension(name: &Ident, item: &ItemImpl) -> TokenStream {
         .iter()
         .filter_map(|member| if let ImplItem::Fn(method) = member { Some(method) } else { None })
         .collect();
-    let declared: Vec<_> = methods.iter().map(|method| declaration(name, &method.sig)).collect();
+    let declared: Vec<_> =
+        methods.iter().map(|method| twin_signature(&method.sig, twin_name(&method.sig.ident))).collect();
     let twins = methods.iter().zip(&declared).map(|(ImplItemFn { sig, block, .. }, twin)| {
-        function::twin_with(sig, twin, quote!(), body::definition(sig, block, Origin::Library, None))
+        let is_inherent = names::is_inherent(&name.to_string()[2..], &name_of(&sig.ident));
+        let origin = if is_inherent { Origin::Library } else { Origin::LibraryTrait };
+        function::twin_with(sig, twin, origin, quote!(), body::definition(sig, &item.generics, block, origin, None))
     });
-    let sized = (!matches!(ungrouped(ty), Type::Slice(_))).then(|| quote!(: Sized));
+    let may_be_unsized = matches!(ungrouped(ty), Type::Slice(_)) || item.generics.type_params().any(is_unsized);
+    let sized = (!may_be_unsized).then(|| quote!(: Sized));
     let inherent: Vec<_> = methods
         .iter()
         .map(|method| &method.sig)
@@ -65,14 +69,10 @@ fn extension(name: &Ident, item: &ItemImpl) -> TokenStream {
     }
 }
 
-fn declaration(extension: &Ident, method: &Signature) -> Signature {
-    let twin = twin_name(&method.ident);
-    let name = name_of(&method.ident);
-    if names::needs_import(&name) && !names::is_inherent(&extension.to_string()[2..], &name) {
-        let probe = probe();
-        return twin_signature_for(method, twin, Some(quote!(#probe::__Imported<Self>)));
-    }
-    twin_signature(method, twin)
+fn is_unsized(param: &syn::TypeParam) -> bool {
+    param.bounds.iter().any(|bound| {
+        matches!(bound, syn::TypeParamBound::Trait(syn::TraitBound { modifier: syn::TraitBoundModifier::Maybe(_), .. }))
+    })
 }
 
 /// Twins that rustc finds just before a trait's methods, where it would find the inherent ones.

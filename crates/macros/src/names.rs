@@ -65,11 +65,6 @@ pub fn sibling(method: &str) -> Option<&'static str> {
     if is_swizzle { Some("yyyy") } else { (method == "to_f32").then_some("__in_scope") }
 }
 
-/// Whether the library has a twin of this name, although the real method works only where its trait is imported.
-pub fn needs_import(method: &str) -> bool {
-    sibling(method).is_some() || Operator::of_method(method).is_some_and(Operator::is_arithmetic)
-}
-
 /// The library's trait that holds the twin of `Trait::method`, for a trait of std's.
 pub fn stand_in(name: &str, method: &str) -> Option<String> {
     let is_required = Operator::of_trait(name).is_some_and(|op| op.method() == method);
@@ -109,6 +104,160 @@ pub fn is_host_trait(name: &str) -> bool {
 /// Whether `owner::f(..)`, with this many arguments, is most likely one of std's heap types.
 pub fn allocates(owner: &str, arguments: usize) -> bool {
     arguments < 2 && listed("Vec String Box VecDeque HashMap HashSet BTreeMap BTreeSet BinaryHeap", owner)
+}
+
+const ITERATOR_METHODS: &str = "next size_hint count last nth step_by chain zip map for_each filter filter_map enumerate \
+    peekable skip_while take_while map_while skip take scan flat_map flatten fuse inspect by_ref collect partition try_fold \
+    try_for_each fold reduce all any find find_map position rposition max min max_by_key max_by min_by_key min_by rev unzip \
+    copied cloned cycle sum product cmp partial_cmp eq ne lt le gt ge is_sorted is_sorted_by is_sorted_by_key into_iter \
+    next_back nth_back try_rfold rfold rfind len";
+
+/// The methods that a type gets from an impl of this trait, if it is one of std's that kernels use.
+pub fn methods_of_std_trait(name: &str) -> impl Iterator<Item = &'static str> + use<> {
+    let methods = match name {
+        "Iterator" => ITERATOR_METHODS,
+        "PartialEq" => "eq ne",
+        "PartialOrd" => "partial_cmp lt le gt ge",
+        "Ord" => "cmp min max clamp",
+        "Into" => "into",
+        "TryInto" => "try_into",
+        "Default" | "From" | "TryFrom" | "Sum" | "Product" => "",
+        _ => Operator::of_trait(name).map_or("", Operator::method),
+    };
+    methods.split_ascii_whitespace()
+}
+
+/// Whether this is a trait of std's or Ambidex's whose methods all have twins, but for those that are provided.
+pub fn is_known_bound(name: &str) -> bool {
+    const TRAITS: &str = "Copy Sized Send Sync Unpin Eq Debug Display Fn FnMut FnOnce Into TryInto ExactSizeIterator \
+        FusedIterator Pod Zeroable Element Number Float";
+    listed(TRAITS, name) || Operator::of_trait(name).is_some()
+}
+
+/// Whether one of those traits has a method of this name that may lack a twin.
+pub fn is_provided(method: &str) -> bool {
+    method != "into_iter" && listed(ITERATOR_METHODS, method) || listed("clone_from fmt index index_mut", method)
+}
+
+/// Whether `receiver.method(..)` gives one of std's iterators by value, as a rule.
+pub fn makes_iterator(method: &str) -> bool {
+    listed("iter iter_mut into_iter chunks chunks_exact windows rev enumerate step_by filter_map take_while", method)
+}
+
+/// Whether this is one of `Iterator`'s methods that take `self`, and that give an iterator unless they consume it.
+pub fn takes_iterator(method: &str) -> bool {
+    listed(
+        "map zip filter filter_map rev enumerate step_by copied cloned skip take fold sum product count for_each",
+        method,
+    )
+}
+
+/// For each number of arguments, the methods whose decoys the probe module has, which saves each probe its own.
+pub const COMMON_DECOYS: [&str; 3] = [
+    "abs acos asin atan ceil cos exp exp2 floor fract is_finite is_nan ln log2 recip round signum sin sin_cos sqrt tan tanh \
+    to_bits trunc count_ones leading_zeros trailing_zeros length length_squared normalize len is_empty iter iter_mut \
+    into_iter next rev enumerate copied sum count clone into unwrap is_some is_none",
+    "atan2 copysign hypot max min powf powi pow rem_euclid div_ceil abs_diff rotate_left rotate_right saturating_add \
+    saturating_sub wrapping_add wrapping_mul wrapping_sub dot cross distance get map zip filter any all take skip step_by \
+    unwrap_or contains fill load",
+    "clamp mul_add lerp swap fold fetch_add store",
+];
+
+pub fn has_common_decoy(method: &str, arity: usize) -> bool {
+    COMMON_DECOYS.get(arity).is_some_and(|list| listed(list, method))
+}
+
+/// Whether a slice or `Space` has a method of this name that takes `&self`.
+pub fn takes_shared(method: &str) -> bool {
+    listed("len is_empty iter get index cell_index tile_index in_bounds is_tile_leader uv sync", method)
+}
+
+/// Whether a number has a method of this name that takes `self`, and a slice has none.
+pub fn takes_number(method: &str) -> bool {
+    (listed(FLOAT_METHODS, method) || listed(INTEGER_METHODS, method)) && !method.starts_with("rotate_")
+}
+
+/// The library types that have a method of this name, if one of those methods is generic or has rare bounds. rustc
+/// cannot be asked about such a name, as nothing infers its arguments. It refuses one that is missing here.
+pub fn owners_of_generic(method: &str) -> Vec<&'static str> {
+    const OWNERS: &[(&str, &str)] = &[
+        (
+            "Slice",
+            "align_to align_to_mut array_windows as_array as_chunks as_chunks_mut as_chunks_unchecked as_chunks_unchecked_mut \
+            as_mut_array as_rchunks as_rchunks_mut binary_search_by binary_search_by_key chunk_by chunk_by_mut concat connect \
+            contains copy_within ends_with fill_with first_chunk first_chunk_mut get get_disjoint_mut get_disjoint_unchecked_mut \
+            get_mut get_unchecked get_unchecked_mut into_vec is_sorted_by is_sorted_by_key join last_chunk last_chunk_mut \
+            partition_point rsplit rsplit_mut rsplitn rsplitn_mut select_nth_unstable_by select_nth_unstable_by_key sort_by \
+            sort_by_cached_key sort_by_key sort_unstable_by sort_unstable_by_key split split_first_chunk split_first_chunk_mut \
+            split_inclusive split_inclusive_mut split_last_chunk split_last_chunk_mut split_mut split_off split_off_mut splitn \
+            splitn_mut starts_with strip_prefix strip_suffix",
+        ),
+        (
+            "Text",
+            "contains ends_with find get get_mut get_unchecked get_unchecked_mut match_indices matches parse replace replacen \
+            rfind rmatch_indices rmatches rsplit rsplit_once rsplit_terminator rsplitn split split_inclusive split_once \
+            split_terminator splitn starts_with strip_prefix strip_suffix trim_end_matches trim_left_matches trim_matches \
+            trim_right_matches trim_start_matches",
+        ),
+        (
+            "Option Result",
+            "and and_then as_deref as_deref_mut inspect map map_or map_or_else or or_else unwrap_or_default unwrap_or_else",
+        ),
+        (
+            "Option",
+            "filter get_or_insert_default get_or_insert_with is_none_or is_some_and ok_or ok_or_else replace take_if zip",
+        ),
+        ("Result", "inspect_err is_err_and is_ok_and map_err"),
+        ("Range RangeFrom RangeInclusive RangeTo RangeToInclusive", "contains"),
+        ("AtomicF32 AtomicI32 AtomicI64 AtomicU32 AtomicU64", "fetch_update get_mut try_update update"),
+        ("Array Vec2 Vec3 Vec3A Vec4 IVec2 IVec3 IVec4 UVec2 UVec3 UVec4", "map"),
+        ("Peekable", "next_if next_if_eq next_if_map next_if_map_mut"),
+        ("bool", "then then_some"),
+        ("Ordering", "then then_with"),
+        ("f32 f64", "to_int_unchecked"),
+        ("Space", "tile tile_sum tile_min tile_max tile_exclusive_sum"),
+    ];
+    let rows = OWNERS.iter().filter(|(_, methods)| listed(methods, method));
+    rows.flat_map(|(owners, _)| owners.split(' ')).collect()
+}
+
+pub fn is_std_variant(name: &str) -> bool {
+    matches!(name, "Some" | "None" | "Ok" | "Err")
+}
+
+/// Whether lowering knows what std's derive of this name does.
+pub fn is_known_derive(name: &str) -> bool {
+    listed("Clone Copy Debug Default PartialEq PartialOrd Ord", name)
+}
+
+/// Whether a derive's path may start so, and be std's.
+pub fn leads_to_std_derive(first_segment: &str) -> bool {
+    listed("std core clone cmp default fmt marker", first_segment)
+}
+
+/// Whether an attribute, a derive or a segment of its path is known to give a type no methods of its own.
+pub fn adds_no_methods(word: &str) -> bool {
+    const WORDS: &str = "portable derive repr doc cfg cfg_attr allow expect warn deny forbid must_use non_exhaustive \
+        deprecated automatically_derived rustfmt skip Eq Hash hash bytemuck Pod Zeroable NoUninit AnyBitPattern serde \
+        Serialize Deserialize ambidex";
+    listed(WORDS, word) || is_known_derive(word) || leads_to_std_derive(word)
+}
+
+/// Whether an attribute whose path starts so leaves the meaning of a function, an `impl` block or a trait as it is.
+pub fn is_inert(first_segment: &str) -> bool {
+    const WORDS: &str = "doc inline cold must_use allow expect warn deny forbid deprecated track_caller cfg cfg_attr test \
+        ignore should_panic no_mangle export_name link_section unsafe target_feature automatically_derived rustfmt clippy \
+        diagnostic rust_analyzer";
+    listed(WORDS, first_segment)
+}
+
+/// Whether `word!(..)` writes no items but those in its arguments, or is no macro at all.
+pub fn adds_no_items(word: &str) -> bool {
+    const WORDS: &str = "if while match return in assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne \
+        panic unreachable todo unimplemented matches print println eprint eprintln write writeln format format_args vec dbg \
+        cfg cfg_if cfg_select concat stringify env option_env file line column module_path include_str include_bytes \
+        compile_error offset_of thread_local";
+    listed(WORDS, word)
 }
 
 pub fn starts_upper(name: &str) -> bool {

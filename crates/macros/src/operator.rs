@@ -3,15 +3,23 @@
 
 use crate::{
     body::{self, Origin},
-    tokens::{is_generic, mentions, probe, quiet, replace_self, substitute},
+    names, source, std_names,
+    tokens::{cfgs, is_generic, last, mentions, probe, quiet, replace_self, substitute, ungrouped},
 };
 use ambidex_syntax::Operator;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Error, FnArg, GenericParam, ImplItem, ImplItemFn, ItemImpl, PathArguments, Result, parse_quote};
 
-/// The impl's required method. Kernels derive the others from it, so they may not be overridden.
-fn required_method(item: &ItemImpl, op: Operator) -> Result<&ImplItemFn> {
+/// The impl's required method, once for each `#[cfg]`. Kernels derive the others from it, so they may not be overridden.
+fn required_methods(item: &ItemImpl, op: Operator) -> Result<Vec<&ImplItemFn>> {
+    let has_others = names::methods_of_std_trait(op.trait_name()).count() > 1 || op == Operator::DoubleEndedIterator;
+    if let Some(call) = item.items.iter().find(|member| has_others && matches!(member, ImplItem::Macro(_))) {
+        return Err(Error::new_spanned(
+            call,
+            "kernels cannot see what this macro overrides; put it around the whole block",
+        ));
+    }
     let methods =
         || item.items.iter().filter_map(|member| if let ImplItem::Fn(method) = member { Some(method) } else { None });
     if let Some(other) =
@@ -20,8 +28,11 @@ fn required_method(item: &ItemImpl, op: Operator) -> Result<&ImplItemFn> {
         let message = format!("kernels derive `{other}` from `{}`, and would not run this; remove it", op.method());
         return Err(Error::new_spanned(other, message));
     }
-    let found = methods().find(|method| method.sig.ident == op.method());
-    found.ok_or_else(|| Error::new_spanned(&item.self_ty, format!("this impl needs `fn {}`", op.method())))
+    let found: Vec<_> = methods().filter(|method| method.sig.ident == op.method()).collect();
+    if found.is_empty() {
+        return Err(Error::new_spanned(&item.self_ty, format!("this impl needs `fn {}`", op.method())));
+    }
+    Ok(found)
 }
 
 pub fn expand(item: &ItemImpl, op: Operator, origin: Origin) -> Result<TokenStream> {
@@ -31,21 +42,25 @@ pub fn expand(item: &ItemImpl, op: Operator, origin: Origin) -> Result<TokenStre
         PathArguments::AngleBracketed(arguments) => replace_self(&arguments.args.first(), left),
         _ => left.to_token_stream(),
     };
-    let ImplItemFn { sig, block, .. } = required_method(item, op)?;
-    let mut signature = sig.clone();
-    // Lowering follows values, not types, so any iterator of the right items describes the body.
-    if let (Operator::Sum | Operator::Product, Some(FnArg::Typed(iterator))) = (op, signature.inputs.first_mut()) {
-        *iterator.ty = parse_quote!(::core::iter::Empty<#right>);
-    }
-    let definition = body::definition(&signature, block, origin, None);
+    let methods = required_methods(item, op)?;
+    let define = |ImplItemFn { sig, block, .. }: &ImplItemFn| {
+        let mut signature = sig.clone();
+        // Lowering follows values, not types, so any iterator of the right items describes the body.
+        if let (Operator::Sum | Operator::Product, Some(FnArg::Typed(iterator))) = (op, signature.inputs.first_mut()) {
+            *iterator.ty = parse_quote!(::core::iter::Empty<#right>);
+        }
+        body::definition(&signature, &item.generics, block, origin, None)
+    };
+    let proof = origin.proof();
 
     if origin == Origin::Library && item.generics.params.is_empty() {
-        let definition = replace_self(&definition, left);
+        let definition = replace_self(&define(methods[0]), left);
         return Ok(quote! {
             #quiet
             const _: () = {
                 use #probe::*;
-                __register!(__library_operator::<#code, #left, #right>(|| #definition));
+                #proof
+                __submit!(unsafe { __Registered::new(|| ::std::vec![__library_operator::<#code, #left, #right>(|| #definition)]) });
             };
         });
     }
@@ -63,20 +78,31 @@ pub fn expand(item: &ItemImpl, op: Operator, origin: Origin) -> Result<TokenStre
         let (name, ty) = (quote::format_ident!("{name}"), own.unwrap_or(inherited));
         quote!(type #name = #ty;)
     });
+    let definitions = methods.into_iter().map(|method| {
+        let cfgs = cfgs(&method.attrs);
+        let definition = define(method);
+        quote!(#(#cfgs)* fn __define() -> ::core::result::Result<__Definition, ::std::string::String> { #definition })
+    });
     let (generics, _, bounds) = item.generics.split_for_impl();
     let registration = (origin != Origin::Library).then(|| register(item, code, &right));
     let is_offered = is_generic(&item.generics) && right.to_string() == left.to_token_stream().to_string();
     let offer = is_offered.then(|| quote!(impl #generics __GenericOp<#code> for #left #bounds {}));
+    // The trait is in scope inside its impl, so the probe has to see it too.
+    let implemented = (origin != Origin::Library).then(|| {
+        let confirmation = std_names::confirm_trait(path);
+        let path = std_names::without_arguments(path);
+        quote!(use #path::{self as _}; #confirmation)
+    });
     Ok(quote! {
         #quiet
         const _: () = {
             use #probe::*;
+            #implemented
+            #proof
             #offer
-            impl #generics __Op<#code, #right> for #left #bounds {
+            unsafe impl #generics __Op<#code, #right> for #left #bounds {
                 #(#associated)*
-                fn __define() -> ::core::result::Result<__Definition, ::std::string::String> {
-                    #definition
-                }
+                #(#definitions)*
             }
             #registration
         };
@@ -94,7 +120,11 @@ fn register(item: &ItemImpl, code: u8, right: &TokenStream) -> TokenStream {
     };
     let entry = erased(&quote!(__operator::<#code, #left, #right>()));
     if !is_generic(generics) {
-        return quote!(__register!(#entry););
+        // The `Default` of a tuple or an array knows its parts only by their names.
+        let is_shared = matches!(ungrouped(left), syn::Type::Path(ty) if source::shares_path(last(&ty.path)));
+        let second =
+            (is_shared && code == Operator::Default as u8).then(|| erased(&quote!(__name_is_shared::<#code, #left>())));
+        return quote!(__submit!(unsafe { __Registered::new(|| ::std::vec![#entry, #second]) }););
     }
     let params: Vec<_> = generics.params.iter().filter(|param| !matches!(param, GenericParam::Lifetime(_))).collect();
     let (name, kind, instances) = match params[..] {
@@ -109,6 +139,7 @@ fn register(item: &ItemImpl, code: u8, right: &TokenStream) -> TokenStream {
     let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
     let predicates = predicates.filter(|predicate| matches!(predicate, syn::WherePredicate::Type(_)));
     let (declared, bounds) = (erased(params[0]), erased(&quote!(where #(#predicates),*)));
+    let instances = instances.into_iter();
     let field = matches!(params[0], GenericParam::Type(_)).then(|| quote!(T));
     quote! {
         struct __Instance<#kind>(#field);
@@ -118,6 +149,6 @@ fn register(item: &ItemImpl, code: u8, right: &TokenStream) -> TokenStream {
             }
         }
         impl<#kind> __NoEntry for __Instance<T> {}
-        __register_each!(__Instance: #instances);
+        __submit!(unsafe { __Registered::new(|| [#(<__Instance<#instances>>::__entry()),*].into_iter().flatten().collect()) });
     }
 }

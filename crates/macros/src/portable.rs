@@ -3,13 +3,13 @@
 use crate::{
     body::Origin,
     data, function, names, operator,
-    tokens::{ambidex, cfgs, first_span, last, mentions, quiet, twin_name},
+    tokens::{ambidex, attribute_macro, cfgs, first_span, last, mentions, quiet, twin_name},
     traits,
 };
 use ambidex_syntax::Operator;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Attribute, Error, ImplItem, Item, ItemImpl, ItemMod, Result, parse_quote};
+use syn::{Attribute, Error, ImplItem, Item, ItemImpl, ItemMod, Result, TraitItem, TraitItemFn, parse_quote};
 
 pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
     if !attribute.is_empty() {
@@ -30,7 +30,14 @@ pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
             Ok(quote!(#item #namesake))
         }
         Item::Struct(_) | Item::Enum(_) => data::expand(&item),
-        Item::Trait(item) => Ok(traits::expand(item)),
+        Item::Trait(item) => {
+            for member in &item.items {
+                if let TraitItem::Fn(method @ TraitItemFn { default: Some(_), .. }) = member {
+                    refuse_attribute_macro(&method.attrs)?;
+                }
+            }
+            Ok(traits::expand(item))
+        }
         Item::Impl(item) => expand_impl(item),
         Item::Mod(item) => expand_module(item),
         Item::Const(_) | Item::Static(_) | Item::Type(_) => Ok(item.into_token_stream()),
@@ -67,13 +74,27 @@ fn expand_module(mut module: ItemMod) -> Result<TokenStream> {
     Ok(module.into_token_stream())
 }
 
+/// A macro on a method runs after ours, and may change the body that kernels would run.
+fn refuse_attribute_macro(attributes: &[Attribute]) -> Result<()> {
+    let Some(path) = attribute_macro(attributes) else { return Ok(()) };
+    let message =
+        "kernels cannot see what this attribute does to a method; put it on the whole block, or on a free function";
+    Err(Error::new_spanned(path, message))
+}
+
 fn expand_impl(mut item: ItemImpl) -> Result<TokenStream> {
+    let is_for_host = item.trait_.as_ref().is_some_and(|(_, path, _)| names::is_host_trait(&last(path).to_string()));
+    if is_for_host || item.unsafety.is_some() {
+        return Ok(item.into_token_stream());
+    }
+    for member in &item.items {
+        if let ImplItem::Fn(method) = member {
+            refuse_attribute_macro(&method.attrs)?;
+        }
+    }
     let implemented = item.trait_.as_ref().map(|(_, path, _)| path.clone());
     if let Some(path) = &implemented {
         let name = last(path).to_string();
-        if item.unsafety.is_some() || names::is_host_trait(&name) {
-            return Ok(item.into_token_stream());
-        }
         if let Some(op) = Operator::of_trait(&name) {
             let generated = operator::expand(&item, op, Origin::of_crate())?;
             return Ok(quote!(#item #generated));
@@ -92,12 +113,19 @@ fn expand_impl(mut item: ItemImpl) -> Result<TokenStream> {
         crate::namesakes::declare(&twin_name(&method.sig.ident));
         Some(match &implemented {
             Some(path) => {
-                let twin = traits::twin(&method.sig, Some(&method.block), &quote!(<Self as #path>), false);
+                let twin =
+                    traits::twin(&method.sig, &item.generics, Some(&method.block), &quote!(<Self as #path>), false);
                 quote!(#(#cfgs)* #twin)
             }
             None => {
-                let twin =
-                    function::twin(&method.sig, &method.block, twin_name(&method.sig.ident), Origin::of_crate(), None);
+                let twin = function::twin(
+                    &method.sig,
+                    &item.generics,
+                    &method.block,
+                    twin_name(&method.sig.ident),
+                    Origin::of_crate(),
+                    None,
+                );
                 quote!(#(#cfgs)* #[doc(hidden)] #quiet #visibility #twin)
             }
         })

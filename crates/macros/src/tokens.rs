@@ -135,6 +135,12 @@ pub fn cfgs(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
     attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"))
 }
 
+/// The first attribute that may be a macro, which could change what the item means.
+pub fn attribute_macro(attributes: &[Attribute]) -> Option<&Path> {
+    let is_macro = |path: &&Path| !crate::names::is_inert(&path.segments[0].ident.to_string());
+    attributes.iter().map(Attribute::path).find(is_macro)
+}
+
 /// The name without any `r#`.
 pub fn name_of(ident: &Ident) -> String {
     ident.to_string().trim_start_matches("r#").into()

@@ -3,16 +3,20 @@
 use crate::{
     body::{self, Origin},
     function::{self, argument, returns_opaque, twin_signature, twin_with},
-    tokens::{cfgs, is_generic, mentions, name_of, probe, quiet, turbofish, twin_name},
+    names, namesakes,
+    tokens::{cfgs, is_generic, last, mentions, name_of, probe, quiet, turbofish, twin_name, ungrouped},
 };
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use syn::{FnArg, ItemImpl, ItemTrait, Path, TraitItem, TraitItemFn, Type, Visibility, parse_quote};
+use syn::{
+    FnArg, Generics, ImplItem, ItemImpl, ItemTrait, Path, TraitItem, TraitItemFn, Type, Visibility, parse_quote,
+};
 
 /// A twin for a trait's method. It runs only where the impl vouches that rustc calls this body.
 pub fn twin(
     signature: &syn::Signature,
+    outer: &Generics,
     block: Option<&syn::Block>,
     implemented: &TokenStream,
     sized: bool,
@@ -21,8 +25,9 @@ pub fn twin(
     if sized {
         twin.generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
     }
+    let origin = Origin::of_crate().in_trait();
     let definition = match block {
-        Some(block) => body::definition(signature, block, Origin::of_crate().in_trait(), None),
+        Some(block) => body::definition(signature, outer, block, origin, None),
         None => quote!(::core::result::Result::Err(::std::format!("`{}` has no portable body", #name))),
     };
     let define_result = (block.is_none() && returns_opaque(signature)).then(|| {
@@ -41,8 +46,9 @@ pub fn twin(
     let twin = twin_with(
         signature,
         &twin,
+        origin,
         quote!(#define_result),
-        quote!(__vouched(#implemented::__portable_impl(#name)?, #definition)),
+        quote!(__vouched(#implemented::__portable_impl, #name, #definition)),
     );
     quote!(#[doc(hidden)] #quiet #twin)
 }
@@ -58,9 +64,13 @@ pub fn expand(mut item: ItemTrait) -> TokenStream {
         .collect();
     // Twins that need `Self: Sized` keep `dyn Trait` legal on the host, but cannot be called on a slice.
     let sized = !crate::source::implements_for_slice(&name);
+    let mut outer = item.generics.clone();
+    let supertraits = item.supertraits.iter();
+    outer.make_where_clause().predicates.push(parse_quote!(Self: #name #(+ #supertraits)*));
     for method in &methods {
         let sized = sized || function::takes_self_by_value(&method.sig);
-        let (cfgs, twin) = (cfgs(&method.attrs), twin(&method.sig, method.default.as_ref(), &implemented, sized));
+        let (cfgs, twin) =
+            (cfgs(&method.attrs), twin(&method.sig, &outer, method.default.as_ref(), &implemented, sized));
         item.items.push(TraitItem::Verbatim(quote!(#(#cfgs)* #twin)));
     }
     let (trait_name, sized) = (name_of(&name), sized.then(|| quote!(where Self: ::core::marker::Sized)));
@@ -81,6 +91,12 @@ pub fn expand(mut item: ItemTrait) -> TokenStream {
         quote!(#plain #twin)
     };
     let all = unconditional.clone().map(with_twin);
+    let with_owners =
+        methods.iter().map(|method| &method.sig).filter(|method| method.receiver().is_some()).map(|method| {
+            let name = &method.ident;
+            let owners = names::owners_of_generic(&name_of(name)).into_iter().map(|owner| format_ident!("{owner}"));
+            quote!(#name [#(#owners)*])
+        });
     let not_generic = unconditional
         .filter(|method| function::identity(method).is_some() && !is_generic(&method.generics))
         .map(with_twin);
@@ -91,7 +107,7 @@ pub fn expand(mut item: ItemTrait) -> TokenStream {
         #quiet
         #export
         macro_rules! #unique {
-            ($check:path, $($context:tt)*) => { $check! { [#(#all)*] [#(#not_generic)*] $($context)* } };
+            ($check:path, $($context:tt)*) => { $check! { [#(#all)*] [#(#not_generic)*] [#(#with_owners)*] $($context)* } };
         }
         #[doc(hidden)]
         #quiet
@@ -107,21 +123,45 @@ pub fn vouch(item: &ItemImpl, implemented: &Path) -> (Option<TokenStream>, Token
     let has_arguments =
         !std::mem::take(&mut methods.segments.last_mut().expect("a path has a segment").arguments).is_none();
     let is_parameter = |path: &Path| item.generics.type_params().any(|param| path.is_ident(&param.ident));
-    let mut outside = None;
-    let check = match crate::tokens::ungrouped(ty) {
-        Type::Path(path) if is_parameter(&path.path) => quote!(),
-        Type::Path(_) if item.generics.params.is_empty() && !ty.to_token_stream().to_string().contains('\'') => {
-            outside = Some(quote!(#methods!(#probe::__hidden_in_concrete, #ty);));
-            quote!(return __alone::vouch(method);)
-        }
-        Type::Path(_) if !has_arguments => quote!(#methods!(#probe::__hidden_in_generic, method #implemented);),
-        _ => quote!(),
+    let mut pointee = ungrouped(ty);
+    while let Type::Reference(reference) = pointee {
+        pointee = ungrouped(&reference.elem);
+    }
+    let is_blanket = matches!(pointee, Type::Path(path) if is_parameter(&path.path));
+    // The library types that the impl may be for.
+    let library_types = match pointee {
+        Type::Array(_) | Type::Slice(_) => Some(quote!(sequences)),
+        Type::Tuple(_) => None,
+        Type::Path(path) if !is_blanket && namesakes::is_declared(last(&path.path)) => None,
+        _ => Some(quote!(all)),
     };
+    let is_named = !is_blanket && matches!(ungrouped(ty), Type::Path(_));
+
+    let (outside, body) = if Origin::of_crate().is_library() {
+        (None, quote!(#probe::__unexamined(#is_blanket, ::std::vec::Vec::new())))
+    } else if is_named && item.generics.params.is_empty() && !ty.to_token_stream().to_string().contains('\'') {
+        let outside = quote!(#methods!(#probe::__own_of_concrete, #ty););
+        (Some(outside), quote!(#probe::__examined::<Self>(method, __alone::own(method))))
+    } else {
+        let outside = library_types.map(|types| quote!(#methods!(#probe::__own_of_library, #types);));
+        let of_library = if outside.is_some() { quote!(__alone::own(method)) } else { quote!(::std::vec::Vec::new()) };
+        let examine = (is_named && !has_arguments)
+            .then(|| quote!(#methods!(#probe::__examine_generic, method own #implemented);));
+        (outside, quote!(let mut own = #of_library; #examine #probe::__unexamined(#is_blanket, own)))
+    };
+    // A macro among the members may override a default, and what it writes has no twin.
+    let unseen = item.items.iter().any(|member| matches!(member, ImplItem::Macro(_))).then(|| {
+        let seen = item.items.iter().filter_map(|member| match member {
+            ImplItem::Fn(method) => Some(name_of(&method.sig.ident)),
+            _ => None,
+        });
+        quote!(#probe::__is_written_out::<Self>(method, &[#(#seen),*])?;)
+    });
     let member = quote! {
         #quiet
         fn __portable_impl(method: &str) -> #probe::__Vouched {
-            #check
-            ::core::result::Result::Ok(::core::option::Option::None)
+            #unseen
+            #body
         }
     };
     (outside, member)

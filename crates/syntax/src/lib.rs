@@ -35,7 +35,7 @@ nodes! {
         pub files: Vec<String>,
         /// `None` in Ambidex's own library, whose faults belong to the line that calls it.
         pub at: Option<Location>,
-        /// Whether it is a method of a user's trait.
+        /// Whether it is a method of a trait.
         pub in_trait: bool,
         pub body: Routine,
     }
@@ -86,8 +86,20 @@ nodes! {
     pub enum Variant {
         /// Written after its type, so it cannot have been renamed. A struct has any name.
         Named(String),
-        /// Imported, so that rustc has to say which it is.
-        Imported(String, FactId),
+        /// Imported, so that rustc has to say which it is. Where rustc cannot, the name tells, unless it is an alias.
+        Imported { name: String, is_alias: bool, fact: FactId },
+    }
+
+    /// What shows that a method's twin belongs to the method that rustc calls.
+    pub struct Lookup {
+        /// How rustc gets from the receiver to the twin's `self`. Without it, the two have to be of one type.
+        pub route: Option<FactId>,
+        /// Whether the probe has searched only as far as a receiver that is no reference needs.
+        pub is_of_value: bool,
+        /// 1 if the trait that the library takes a method of this name from is imported.
+        pub in_scope: Option<FactId>,
+        /// The bounds of each type parameter that may have a method of this name without a twin.
+        pub doubtful_bounds: Vec<Vec<String>>,
     }
 
     pub enum Expr {
@@ -99,7 +111,7 @@ nodes! {
         Const(FactId),
         Function(FactId),
         /// A unit struct or variant, whose fact is a const; or a tuple one, used as a function.
-        Bare { name: String, fact: FactId },
+        Bare(FactId),
         /// Tuple fields are named `0`, `1` and so on.
         Construct { ty: FactId, variant: Variant, fields: Vec<(String, Expr)>, base: Option<Box<Expr>> },
         /// A place where rustc may have inserted a coercion to this type.
@@ -124,8 +136,8 @@ nodes! {
         /// The callees are `Index` and `IndexMut`.
         Index { base: Box<Expr>, index: Box<Expr>, callees: Option<[FactId; 2]> },
         Call(Box<Expr>, Vec<Expr>),
-        /// `concrete` is 1 if the receiver's type is no parameter. It is asked where a user's trait has the name.
-        MethodCall { callee: FactId, concrete: Option<FactId>, receiver: Box<Expr>, args: Vec<Expr> },
+        /// The library's calls have no lookup.
+        MethodCall { callee: FactId, lookup: Option<Box<Lookup>>, receiver: Box<Expr>, args: Vec<Expr> },
         Closure(Rc<Closure>),
         Block(Vec<Stmt>, Option<Box<Expr>>),
         Labelled(LabelId, Box<Expr>),

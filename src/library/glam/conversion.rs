@@ -14,7 +14,7 @@ macro_rules! casts {
     ($($name:ident $family:ident: $($method:ident $ty:ident),*;)*) => {$(
         #[library($name)]
         impl<V: $family> V {
-            $(fn $method(&self) -> $ty { converted(*self) })*
+            $(fn $method(self) -> $ty { converted(self) })*
         }
     )*};
 }

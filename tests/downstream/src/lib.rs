@@ -106,3 +106,28 @@ pub fn shift(_: &Space, value: &mut u32, by: u32) {
     assert!(by != 0, "{by} changes nothing");
     *value += by;
 }
+
+/// A portable trait of all types.
+#[portable]
+pub trait Wide {
+    /// Zero.
+    fn width(&self) -> usize {
+        0
+    }
+}
+
+#[portable]
+impl<T> Wide for T {}
+
+/// A trait that is not portable, with the name of a slice's method.
+#[allow(clippy::len_without_is_empty)]
+pub trait Total {
+    /// The sum of the numbers.
+    fn len(&self) -> usize;
+}
+
+impl Total for [u32; 2] {
+    fn len(&self) -> usize {
+        (self[0] + self[1]) as usize
+    }
+}

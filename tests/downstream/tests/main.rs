@@ -1,7 +1,7 @@
 //! Portable items across a crate boundary, and the compile errors that users see.
 
 use compute::prelude::*;
-use downstream::{longer as pick, shift, Measure as Size, Row, Span, Span::Between as Stretch};
+use downstream::{longer as pick, shift, Measure as Size, Row, Span, Span::Between as Stretch, Wide};
 
 #[portable]
 struct Fixed;
@@ -37,16 +37,6 @@ fn items_from_another_crate() -> compute::Result<()> {
     }
     Ok(())
 }
-
-#[portable]
-trait Wide {
-    fn width(&self) -> usize {
-        0
-    }
-}
-
-#[portable]
-impl<T> Wide for T {}
 
 #[test]
 fn an_unmarked_method_of_another_crate_is_not_replaced() {

@@ -2,7 +2,7 @@
 
 use super::{Expected, Out, Walker, expr::gather};
 use crate::{
-    names, namesakes, source,
+    names, namesakes, source, std_names,
     tokens::{crate_name, last, name_of, prefixed, twin_name, ungrouped},
 };
 use ambidex_syntax::{Expr, Scalar};
@@ -25,10 +25,21 @@ pub fn owner(qself: &Option<QSelf>, path: &Path) -> Option<String> {
     }
 }
 
-/// Whether the path is surely a variant under its own name, without a look at its value.
-pub fn is_named_variant(qself: &Option<QSelf>, path: &Path) -> bool {
-    let name = last(path).to_string();
-    matches!(&*name, "Some" | "None" | "Ok" | "Err") || names::is_camel_case(&name) && owner(qself, path).is_some()
+/// Whether the path looks like a variant after its type, where it cannot have been renamed.
+pub fn is_after_type(qself: &Option<QSelf>, path: &Path) -> bool {
+    names::is_camel_case(&last(path).to_string()) && owner(qself, path).is_some()
+}
+
+/// `Type::Name` for `<Type>::Name`, which most patterns do not allow.
+pub fn unqualified(qself: &Option<QSelf>, path: &Path) -> Path {
+    match qself.as_ref().map(|qself| ungrouped(&qself.ty)) {
+        Some(Type::Path(ty)) if path.segments.len() == 1 => {
+            let mut whole = std_names::without_arguments(&ty.path);
+            whole.segments.extend(path.segments.clone());
+            whole
+        }
+        _ => path.clone(),
+    }
 }
 
 /// The library's trait that holds the twin of a method of `Float` or of glam's `FloatExt`.
@@ -52,6 +63,20 @@ fn float_extension(owner: &str, method: &str, path: &Path) -> Option<TokenStream
 }
 
 impl Walker {
+    /// Whether the path is surely a variant under its own name, without a look at its value.
+    pub(super) fn is_named_variant(&mut self, qself: &Option<QSelf>, path: &Path) -> bool {
+        if is_after_type(qself, path) {
+            return true;
+        }
+        let name = last(path).to_string();
+        let is_stds =
+            names::is_std_variant(&name) && (self.is_library || path.segments.len() == 1 && !source::redefines(&name));
+        if is_stds {
+            self.take_for_std(path, std_names::confirm);
+        }
+        is_stds
+    }
+
     /// An argument, a field or the value of a `let`, where an imported function may stand.
     pub(super) fn passed(&mut self, expr: &syn::Expr, expected: Expected) -> Out {
         match expr {
@@ -74,7 +99,7 @@ impl Walker {
             if is_function && !names::starts_upper(&name.to_string()) {
                 return this.function_item(path, None);
             }
-            if is_named_variant(&path.qself, &path.path) || names::is_camel_case(&name.to_string()) {
+            if names::is_camel_case(&name.to_string()) {
                 return this.bare_constructor(path);
             }
             let plain = owner(&path.qself, &path.path).is_some_and(|ty| Scalar::named(&ty).is_some());
@@ -90,10 +115,9 @@ impl Walker {
 
     /// A unit variant or struct, or a tuple one that is used as a function. Only rustc knows which.
     fn bare_constructor(&mut self, path: &ExprPath) -> Out {
-        let name = name_of(last(&path.path));
         let (fact, witness) = self.resolved_witness(None);
         let probe = quote!(__bare(#witness, #path, || #path));
-        Out { expr: Expr::Bare { name, fact }, probe, plain: false }
+        Out { expr: Expr::Bare(fact), probe, plain: false }
     }
 
     /// A function by path. The probe uses the plain function, and ties the twin's generics to it.
@@ -192,6 +216,7 @@ impl Walker {
                         &path.path,
                         fields.collect(),
                         None,
+                        true,
                         |fields, _| quote_spanned!(span=> #path(#(#fields),*)),
                     );
                 }

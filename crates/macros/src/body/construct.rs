@@ -2,16 +2,16 @@
 
 use super::{
     Expected, Out, Walker,
-    call::{is_named_variant, owner},
+    call::{owner, unqualified},
 };
 use crate::{
     data::member_name,
-    names, namesakes,
+    names, namesakes, source,
     tokens::{last, name_of},
 };
 use ambidex_syntax::{Expr, Operator, Variant};
 use proc_macro2::{Ident, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::{ExprPath, Member, Path, QSelf};
 
 impl Walker {
@@ -19,7 +19,7 @@ impl Walker {
         literal.fields.iter().for_each(|field| self.refuse_cfg(&field.attrs));
         let path = ExprPath { attrs: Vec::new(), qself: literal.qself.clone(), path: literal.path.clone() };
         let fields = literal.fields.iter().map(|field| (field.member.clone(), &field.expr)).collect();
-        self.construct(&literal.qself, &literal.path, fields, literal.rest.as_deref(), |fields, base| {
+        self.construct(&literal.qself, &literal.path, fields, literal.rest.as_deref(), false, |fields, base| {
             let (members, dots) = (literal.fields.iter().map(|field| &field.member), literal.dot2_token);
             let fields = quote_spanned!(literal.brace_token.span.join()=> { #(#members: #fields,)* #dots #base });
             quote!(#path #fields)
@@ -29,16 +29,16 @@ impl Walker {
     /// Which variant a path in a pattern or a constructor means, and the witness for an imported one.
     pub(super) fn variant(&mut self, qself: &Option<QSelf>, path: &Path) -> (Variant, Option<(Ident, TokenStream)>) {
         let name = name_of(last(path));
-        if name == "Self"
-            || is_named_variant(qself, path)
-            || owner(qself, path).is_some()
-            || namesakes::is_declared(last(path))
-        {
+        if name == "Self" || self.is_named_variant(qself, path) || owner(qself, path).is_some() {
+            return (Variant::Named(name), None);
+        }
+        let is_alias = source::is_alias(&name);
+        if namesakes::is_declared(last(path)) && !is_alias {
             return (Variant::Named(name), None);
         }
         let (fact, witness) = self.resolved_witness(None);
         let test = quote!(__variant(#witness, |__value| match __value { &#path { .. } => true, _ => false }););
-        (Variant::Imported(name, fact), Some((witness, test)))
+        (Variant::Imported { name, is_alias, fact }, Some((witness, test)))
     }
 
     pub(super) fn construct(
@@ -47,6 +47,7 @@ impl Walker {
         path: &Path,
         fields: Vec<(Member, &syn::Expr)>,
         base: Option<&syn::Expr>,
+        is_call: bool,
         write: impl FnOnce(Vec<TokenStream>, Option<TokenStream>) -> TokenStream,
     ) -> Out {
         let ((ty, made), (variant, imported)) = (self.resolved_witness(None), self.variant(qself, path));
@@ -64,6 +65,11 @@ impl Walker {
             }
             exprs.push((member_name(&member), expr));
             probes.push(probe);
+        }
+        if is_call && !self.is_library && !self.std_names.contains_key(&path.to_token_stream().to_string()) {
+            // A function may have a name like a variant's, but cannot be a pattern.
+            let path = unqualified(qself, path);
+            taps.extend(quote_spanned!(last(&path).span()=> if let #path(..) = __remade(#made) {}));
         }
         let is_known_type = |name: &Ident| names::starts_upper(&name.to_string()) && namesakes::is_declared(name);
         let is_concrete =

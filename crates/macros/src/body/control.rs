@@ -1,6 +1,6 @@
 //! Blocks, branches, loops and closures.
 
-use super::{Expected, Label, Out, Walker, types};
+use super::{Expected, Label, Out, Walker, pattern::strict, types};
 use crate::tokens::{mentions, ungrouped};
 use ambidex_syntax::{Arm, Capture, Closure, Expr, FactId, Name, Operator, Param, Pat, Routine, Stmt};
 use proc_macro2::TokenStream;
@@ -73,6 +73,11 @@ impl Walker {
     pub(super) fn block(&mut self, block: &syn::Block, expected: Expected, prelude: TokenStream) -> Out {
         self.scoped(|this| {
             let (mut stmts, mut probe, mut tail, mut plain) = (Vec::new(), prelude, None, true);
+            // Its items may give names other meanings, so those are confirmed here, after the last item.
+            let has_items = block.stmts.iter().any(|stmt| matches!(stmt, syn::Stmt::Item(_)));
+            let outer_names = has_items.then(|| std::mem::take(&mut this.std_names));
+            let mut to_last_item = TokenStream::new();
+            this.blocks_with_items += usize::from(has_items);
             for (index, stmt) in block.stmts.iter().enumerate() {
                 let is_last = index + 1 == block.stmts.len();
                 let (out, semicolon) = match stmt {
@@ -81,7 +86,7 @@ impl Walker {
                         continue;
                     }
                     syn::Stmt::Item(item) => {
-                        item.to_tokens(&mut probe);
+                        to_last_item.extend([std::mem::take(&mut probe), item.to_token_stream()]);
                         continue;
                     }
                     syn::Stmt::Expr(expr, None) if is_last => (this.expecting(expr, expected), None),
@@ -98,9 +103,13 @@ impl Walker {
                     stmts.push(Stmt::Expr(out.expr));
                 }
             }
+            this.blocks_with_items -= usize::from(has_items);
+            if let Some(outer_names) = outer_names {
+                to_last_item.extend(std::mem::replace(&mut this.std_names, outer_names).into_values());
+            }
             Out {
                 expr: Expr::Block(stmts, tail),
-                probe: quote_spanned!(block.brace_token.span.join()=> { #probe }),
+                probe: quote_spanned!(block.brace_token.span.join()=> { #to_last_item #probe }),
                 plain,
             }
         })
@@ -118,10 +127,12 @@ impl Walker {
         let primitive = ty.filter(|ty| types::primitive_name(ty).is_some()).map(|ty| self.type_fact(ty));
         let Out { mut expr, probe: value, plain } =
             self.passed(&init.expr, primitive.map_or(Expected::Nothing, Expected::Type));
+        let spelled = ty.map_or_else(|| self.spelled_by(&init.expr, plain), types::spelled);
         let (plain, equals) = (ty.map_or(plain, types::is_plain), init.eq_token);
         if let Some((else_token, otherwise)) = &init.diverge {
             let Out { expr: otherwise, probe: leave, .. } = self.expr(otherwise);
             let (value, pat, after) = self.matched(value, &[pat], plain, |this, walk| walk(this, 0));
+            let whole = strict(whole);
             probe.extend(quote!(#keyword #whole #equals #value #else_token #leave #semicolon #after));
             return Stmt::Let { pat, value: Some(Box::new(expr)), otherwise: Some(Box::new(otherwise)) };
         }
@@ -137,7 +148,9 @@ impl Walker {
             }
             None => probe.extend(quote!(#keyword #whole #equals #value #semicolon)),
         }
-        Stmt::Let { pat: self.irrefutable(pat, plain), value: Some(Box::new(expr)), otherwise: None }
+        let bound = self.irrefutable(pat, plain);
+        self.note_spelled(pat, spelled);
+        Stmt::Let { pat: bound, value: Some(Box::new(expr)), otherwise: None }
     }
 
     /// A condition, which may chain `let`s. `after` gets what their patterns need where they hold.
@@ -147,6 +160,7 @@ impl Walker {
                 let Out { expr, probe, plain } = self.expr(expr);
                 let (value, pattern, checks) = self.matched(probe, &[pat], plain, |this, walk| walk(this, 0));
                 after.extend(checks);
+                let pat = strict(pat);
                 Out {
                     expr: Expr::Let(pattern, Box::new(expr)),
                     probe: quote!(#let_token #pat #eq_token #value),
@@ -201,7 +215,8 @@ impl Walker {
                 let (guard, test) = guard.map(|guard| (guard.expr, guard.probe)).unzip();
                 let (source, test, arrow, value) = (&arm.pat, test.into_iter(), arm.fat_arrow_token, body.probe);
                 let value = if checks.is_empty() { value } else { quote!({ #checks #value }) };
-                probes.extend(quote!(#source #(if #test)* #arrow #value,));
+                let strict = strict(source);
+                probes.extend(quote!(#strict #(if #test)* #arrow #value,));
                 plain &= body.plain;
                 // A guard is tried for each alternative, with that one's bindings.
                 let alternatives = if guard.is_some() { this.alternatives(pat, source) } else { vec![pat] };

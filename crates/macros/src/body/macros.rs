@@ -1,10 +1,10 @@
 //! The macros of std's that work in kernels.
 
 use super::{Out, Walker, expr::Operands};
-use crate::tokens::last;
+use crate::{std_names, tokens::last};
 use ambidex_syntax::{Comparison, Expr, Format, FormatArg, Operator};
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::{Error, LitStr, Macro, Result, Token, parse::ParseStream, parse_quote, punctuated::Punctuated};
 
 /// One `{..}` of a format string.
@@ -62,7 +62,10 @@ impl Walker {
         let expr = match name {
             "cfg" | "line" => return Ok(Out { plain: true, ..self.constant(call) }),
             "constant" if self.is_library => return Ok(self.constant(&call.parse_body::<syn::Expr>()?)),
-            "matches" => return call.parse_body_with(as_match).map(|matching| self.expr(&matching)),
+            "matches" => {
+                self.take_for_std(&call.path, std_names::confirm);
+                return call.parse_body_with(as_match).map(|matching| self.expr(&matching));
+            }
             "assert" => {
                 let arguments = arguments()?;
                 let (condition, message) = arguments.split_first().ok_or_else(missing)?;
@@ -114,6 +117,7 @@ impl Walker {
                 return Err(Error::new_spanned(call, message));
             }
         };
+        self.take_for_std(&call.path, if name == "panic" { confirm_panic } else { std_names::confirm });
         Ok(Out {
             expr: if debug_only { Expr::DebugOnly(Box::new(expr)) } else { expr },
             probe: quote!(({ #probe })),
@@ -162,6 +166,11 @@ impl Walker {
         self.formatters.push(quote!(|__shown| [#prefix, &::std::format!(#format, #(#passed),*), #suffix].concat()));
         Ok(Format::Formatter(self.formatters.len() as u32 - 1, args))
     }
+}
+
+/// `core` and `std` each have a `panic!`, so this accepts any macro that never returns.
+fn confirm_panic(path: &syn::Path) -> TokenStream {
+    quote_spanned!(last(path).span()=> let _ = || -> ! { #path!("") };)
 }
 
 /// The arguments of `matches!`, as the `match` that it stands for.

@@ -1,16 +1,13 @@
-//! Method calls, and the check that a twin belongs to the method that rustc really calls.
+//! Method calls.
 
-use super::{Expected, Out, Walker};
+use super::{Expected, Out, Spelled, Walker, search::Search};
 use crate::{
     names, source,
     tokens::{first_span, name_of, twin_name},
 };
-use ambidex_syntax::{Expr, Operator};
-use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
-
-/// How many types of a receiver's chain of references are searched for a rival method.
-const SEARCHED_STEPS: usize = 4;
+use ambidex_syntax::{Expr, Lookup};
+use proc_macro2::{Ident, Span};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 
 /// Where an expression starts, without the cost of printing it.
 fn start(expr: &syn::Expr) -> Span {
@@ -21,6 +18,27 @@ fn start(expr: &syn::Expr) -> Span {
         syn::Expr::Call(call) => start(&call.func),
         syn::Expr::Paren(paren) => paren.paren_token.span.open(),
         _ => first_span(expr),
+    }
+}
+
+fn bare(expr: &syn::Expr) -> &syn::Expr {
+    match expr {
+        syn::Expr::Paren(syn::ExprParen { expr, .. }) | syn::Expr::Group(syn::ExprGroup { expr, .. }) => bare(expr),
+        _ => expr,
+    }
+}
+
+/// Whether the expression is a chain of std's adaptors.
+fn is_iterator(expr: &syn::Expr) -> bool {
+    match bare(expr) {
+        syn::Expr::Range(_) => true,
+        syn::Expr::MethodCall(call) => {
+            let name = name_of(&call.method);
+            names::makes_iterator(&name)
+                || matches!(&*name, "map" | "zip" | "filter" | "copied" | "cloned" | "skip" | "take")
+                    && is_iterator(&call.receiver)
+        }
+        _ => false,
     }
 }
 
@@ -37,94 +55,129 @@ impl Walker {
         let (first, end, dot, turbofish) =
             (start(&call.receiver), call.paren_token.span.join(), call.dot_token, &call.turbofish);
 
-        // These checks are too dear for every call, so they are made where a trait of this crate has the name.
+        // The library's own calls are tested against std, and need no search.
         let namesake = if self.is_library { None } else { source::trait_method(&name) };
-        let may_have_rival = namesake.is_some_and(|namesake| namesake.unmarked || names::needs_import(&name));
-        let receiver_type = may_have_rival.then(|| self.unknown(None));
-        if let Some(ty) = &receiver_type {
-            probe = quote_spanned!(first=> (*__peek(#ty, &#probe)));
-        }
-        let self_type = namesake.map(|_| self.unknown(None));
-        let concrete = self_type.as_ref().map(|ty| self.fact(quote!(#ty.__is_concrete())));
-        let checked = |called| {
-            let Some(self_type) = &self_type else { return called };
-            let search = receiver_type.as_ref().map(|receiver_type| rival_search(call, receiver_type, self_type));
-            quote!({ let __called = __self_type(#self_type, #called); #search __called })
+        let is_direct = namesake.is_none() && self.is_direct(call, receiver.plain);
+        let (lookup, search) = (!self.is_library).then(|| self.lookup(call, is_direct)).unzip();
+        let search = search.flatten();
+        let ends = search.as_ref().map(|search| search.ends.clone());
+        let checked = |this: &mut Self, called| {
+            let wrapper = Ident::new(if ends.is_some() { "__method" } else { "__call" }, first);
+            let ends = ends.iter();
+            let called = quote_spanned!(end=> #wrapper(#witness, #(#ends,)* #called));
+            match this.defer(search) {
+                Some(search) => quote!(({ let __called = #called; #search __called })),
+                None => called,
+            }
         };
+        let wrapped = |borrowed| match &ends {
+            Some(ends) => quote_spanned!(first=> __wrapped_start(#ends, #borrowed)),
+            None => quote_spanned!(first=> __receiver(#borrowed)),
+        };
+
         let is_contested = names::is_contested(&name);
         let probe = if plain && is_contested && !probes.is_empty() {
             // A number's twin needs no arguments. With the real method, a wrong one is reported only once.
-            let (unknowns, method) = (probes.iter().map(|_| quote!(__any())), &call.method);
+            let (unknowns, method) = (probes.iter().map(|_| quote!(loop {})), &call.method);
             let number = format_ident!("__number");
-            let called = checked(quote!(__receiver(#number).#twin(#(#unknowns),*)));
-            let twin = quote!(__call(#witness, #called););
-            let receiver = quote_spanned!(first=> (*{ let #number = &#probe; #twin #number }));
+            let wrapped = wrapped(quote!(#number));
+            let twin = checked(self, quote!(#wrapped.#twin(#(#unknowns),*)));
+            let receiver = quote_spanned!(first=> (*{ let #number = &#probe; #twin; #number }));
             quote_spanned!(end=> #receiver #dot #method #turbofish(#(#probes),*))
         } else {
             if !self.is_library && names::is_float_ext(&name) {
-                probe = quote_spanned!(first=> __extended({ use __float_ext::__Absent as _; 0f32.lerp_monotonic(0.0, 0.0) }, __receiver(&#probe)));
+                let wrapped = wrapped(quote_spanned!(first=> &#probe));
+                probe = quote_spanned!(first=> __extended({ use __float_ext::__Absent as _; 0f32.lerp_monotonic(0.0, 0.0) }, #wrapped));
             } else if is_contested || namesake.is_some_and(|namesake| !namesake.blanket && !is_operator) {
                 // A blanket impl, such as that of `Into`, could apply to this wrapper itself.
-                probe = quote_spanned!(first=> __receiver(&#probe));
+                probe = wrapped(quote_spanned!(first=> &#probe));
+            } else if let Some(ends) = &ends {
+                probe = quote_spanned!(first=> (*__start(#ends, &#probe)));
             }
-            let called = checked(quote_spanned!(end=> #probe #dot #twin #turbofish(#(#probes),*)));
+            let called = checked(self, quote_spanned!(end=> #probe #dot #twin #turbofish(#(#probes),*)));
             // `.0` keeps the expected type from reaching the call, where it would forbid a coercion of the result.
-            let wrapper = Ident::new("__call", first);
-            quote_spanned!(end=> #wrapper(#witness, #called).0)
+            quote_spanned!(end=> #called.0)
         };
-        Out { expr: Expr::MethodCall { callee, concrete, receiver: Box::new(receiver.expr), args }, probe, plain }
+        let lookup = lookup.map(Box::new);
+        Out { expr: Expr::MethodCall { callee, lookup, receiver: Box::new(receiver.expr), args }, probe, plain }
     }
-}
 
-/// Statements that do not compile if rustc finds a real method before the twin's original.
-///
-/// rustc tries each type that the receiver derefs to: by value, by `&`, then by `&mut`. For each that comes
-/// before the twin's own, this calls a decoy of the method's name, which any real method wins over or ties with.
-fn rival_search(call: &syn::ExprMethodCall, receiver_type: &Ident, self_type: &Ident) -> TokenStream {
-    let (method, span) = (&call.method, call.method.span());
-    let (params, args): (Vec<_>, Vec<_>) = call.args.iter().map(|_| (quote!(_: ()), quote!(__any()))).unzip();
-    let decoy = quote_spanned!(span=> fn #method(self, #(#params),*) -> __Decoy { __Decoy });
-    let tries = [quote!(), quote!(.__shared()), quote!(.__unique())].map(|borrow| {
-        quote_spanned! {span=>
-            let (__tried, __goal) = __stage(__step #borrow, __goal, __Passed).__before_goal();
-            __is_decoy(__tried.#method(#(#args),*));
+    /// What lowering needs to confirm a callee, and the search that rustc has to pass.
+    fn lookup(&mut self, call: &syn::ExprMethodCall, is_direct: bool) -> (Lookup, Option<Search>) {
+        let name = name_of(&call.method);
+        let gives = |bounds: &&Vec<String>| bounds.iter().any(|bound| source::may_give(bound, &name));
+        let doubtful_bounds = self.bounds.iter().filter(gives).map(|bounds| source::with_old_names(bounds)).collect();
+        if is_direct {
+            return (Lookup { route: None, is_of_value: false, in_scope: None, doubtful_bounds }, None);
         }
-    });
-    let steps = std::iter::repeat_n(quote_spanned!(span=> #(#tries)* let __step = __step.__inner();), SEARCHED_STEPS);
-    let scope = scope_test(method).map(|test| quote_spanned!(span=> let __goal = __scoped(__goal, #test).__goal();));
-    quote_spanned!(span=>
-        let (__step, __goal) = (#receiver_type, #self_type);
-        #scope
-        {
-            trait MarkTheOtherTraitPortable: ::core::marker::Sized { #decoy }
-            impl<__T> MarkTheOtherTraitPortable for __T {}
-            struct __Passed;
-            impl __Passed { #decoy }
-            #(#steps)*
-        }
-    )
-}
+        let is_of_value = self.is_value(&call.receiver);
+        let ends = self.unknown(None);
+        let route = self.unknown(None);
+        let scope = Search::tests_scope(&name).then(|| self.unknown(None));
+        let lookup = Lookup {
+            route: Some(self.fact(quote!(#route.0))),
+            is_of_value,
+            in_scope: scope.as_ref().map(|scope| self.fact(scope.to_token_stream())),
+            doubtful_bounds,
+        };
+        let search = Search { method: call.method.clone(), arity: call.args.len(), is_of_value, ends, route, scope };
+        (lookup, Some(search))
+    }
 
-/// An expression of type `__OutOfScope` if the trait that the library takes this method from is not imported.
-fn scope_test(method: &Ident) -> Option<TokenStream> {
-    let (name, span) = (name_of(method), method.span());
-    let (sample, sibling, arg) = match Operator::of_method(&name).filter(|op| op.is_arithmetic()) {
-        // No user's trait is likely to be implemented for this type.
-        Some(op) => {
-            let (operand, plain) = (quote!(::core::num::Wrapping(0i128)), op.unassigning().unwrap_or(op));
-            let arg = match plain {
-                Operator::Neg | Operator::Not => None,
-                _ if plain.is_shift() => Some(quote!(0usize)),
-                _ => Some(operand.clone()),
-            };
-            (if op == plain { operand } else { quote!((&mut #operand)) }, method.clone(), arg)
+    /// Whether the source shows that the method takes its receiver as it is, so that rustc tries no other type first.
+    /// That saves the search. Lowering refuses the call if it is not so.
+    fn is_direct(&self, call: &syn::ExprMethodCall, is_plain: bool) -> bool {
+        let name = name_of(&call.method);
+        is_plain && names::takes_number(&name) && self.is_number(&call.receiver)
+            || names::takes_shared(&name) && self.spelled(&call.receiver) == Spelled::Shared
+            || names::takes_iterator(&name) && is_iterator(&call.receiver)
+    }
+
+    /// What the source shows of the type of a variable that starts with this value.
+    pub(super) fn spelled_by(&self, value: &syn::Expr, is_plain: bool) -> Spelled {
+        if is_plain && self.is_number(value) {
+            Spelled::Number
+        } else if self.is_value(value) {
+            Spelled::Value
+        } else {
+            Spelled::Nothing
         }
-        None => (quote_spanned!(span=> __goal.__sample()), Ident::new(names::sibling(&name)?, span), None),
-    };
-    let param = arg.as_ref().map(|_| quote!(_: impl ::core::marker::Sized));
-    Some(quote!({
-        trait __Absent { fn #sibling(&self, #param) -> __OutOfScope { __OutOfScope } }
-        impl<__T> __Absent for __T {}
-        #sample.#sibling(#arg)
-    }))
+    }
+
+    /// Whether an expression is hardly a reference, which leaves rustc fewer types to try.
+    fn is_value(&self, expr: &syn::Expr) -> bool {
+        use syn::Expr as E;
+        match bare(expr) {
+            E::Binary(_) | E::Struct(_) | E::Array(_) | E::Repeat(_) | E::Tuple(_) | E::Range(_) => true,
+            E::Unary(unary) => !matches!(unary.op, syn::UnOp::Deref(_)),
+            E::Index(index) => matches!(*index.index, E::Range(_)),
+            expr => matches!(self.spelled(expr), Spelled::Number | Spelled::Value),
+        }
+    }
+
+    /// Whether an expression that is made of primitives is surely no reference.
+    fn is_number(&self, expr: &syn::Expr) -> bool {
+        let is_declared = |base| matches!(self.spelled(base), Spelled::Shared | Spelled::Plain);
+        match bare(expr) {
+            syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr: base, .. })
+            | syn::Expr::Index(syn::ExprIndex { expr: base, .. })
+            | syn::Expr::Field(syn::ExprField { base, .. }) => is_declared(base),
+            syn::Expr::Lit(_) | syn::Expr::Unary(_) | syn::Expr::Binary(_) | syn::Expr::Cast(_) => true,
+            syn::Expr::MethodCall(call) => match &*name_of(&call.method) {
+                // References have these too.
+                "min" | "max" | "clamp" => self.is_number(&call.receiver),
+                name => name == "len" || names::takes_number(name),
+            },
+            expr => self.spelled(expr) == Spelled::Number,
+        }
+    }
+
+    /// What the source shows of a variable's type.
+    fn spelled(&self, expr: &syn::Expr) -> Spelled {
+        let syn::Expr::Path(path) = bare(expr) else { return Spelled::Nothing };
+        let name = path.path.get_ident().map(name_of);
+        let mut candidates = self.variables.iter().filter(|variable| Some(&variable.name) == name.as_ref());
+        let first = candidates.next().map_or(Spelled::Nothing, |variable| variable.spelled);
+        if candidates.all(|variable| variable.spelled == first) { first } else { Spelled::Nothing }
+    }
 }

@@ -10,19 +10,20 @@ mod expr;
 mod macros;
 mod method;
 mod pattern;
+pub mod search;
 mod types;
 
 pub use types::primitive_name;
 
 use crate::{
     function::{argument, result_type, returns_opaque},
-    tokens::{mentions, name_of, ungrouped},
+    tokens::{mentions, name_of, probe, ungrouped},
 };
 use ambidex_syntax::{self as syntax, Expr, FactId, Location, Name, Param, Routine, VarId};
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use std::collections::{BTreeMap, BTreeSet};
-use syn::{Block, Error, FnArg, Lifetime, ReturnType, Signature, Type, parse_quote};
+use syn::{Block, Error, FnArg, Generics, Lifetime, ReturnType, Signature, Type, parse_quote};
 
 /// Whose code a function is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,19 +34,40 @@ pub enum Origin {
     UserTrait,
     /// It has no lines of its own, so its faults belong to the line that calls it.
     Library,
+    /// A method of a trait, in the library.
+    LibraryTrait,
 }
 
 impl Origin {
-    /// That of a `#[portable]` item in the crate being compiled.
+    /// That of a `#[portable]` item in the crate being compiled. [`Origin::proof`] has rustc confirm it.
     pub fn of_crate() -> Self {
         // Ambidex's doc tests have its crate name too.
         let file = proc_macro::Span::call_site().file().replace('\\', "/");
-        let is_own = std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "ambidex");
+        let is_own = std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "ambidex")
+            && std::env::var_os("UNSTABLE_RUSTDOC_TEST_PATH").is_none();
         if is_own && (file.contains("src/library/") || file.contains("src/ops/")) { Self::Library } else { Self::User }
     }
 
     pub fn in_trait(self) -> Self {
-        if self == Self::User { Self::UserTrait } else { self }
+        if self.is_library() { Self::LibraryTrait } else { Self::UserTrait }
+    }
+
+    pub fn is_library(self) -> bool {
+        matches!(self, Self::Library | Self::LibraryTrait)
+    }
+
+    /// Declares `__Own`, the type that shows lowering that a macro wrote the definition beside it.
+    ///
+    /// Library code skips checks and may call intrinsics, so it takes a type that is private to Ambidex.
+    pub fn proof(self) -> TokenStream {
+        let probe = probe();
+        if self.is_library() || Self::of_crate().is_library() {
+            return quote!(use #probe::__Library as __Own;);
+        }
+        quote!(
+            enum __Own {}
+            unsafe impl __Generated for __Own {}
+        )
     }
 }
 
@@ -81,6 +103,21 @@ struct Variable {
     id: VarId,
     mutable: bool,
     plain: bool,
+    spelled: Spelled,
+}
+
+/// What the source shows of a variable's type.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Spelled {
+    Nothing,
+    /// It is made of primitives, and is no reference.
+    Number,
+    /// It is no reference.
+    Value,
+    /// `&Space`, or a shared slice.
+    Shared,
+    /// It is written out, and is made of primitives behind at most one reference.
+    Plain,
 }
 
 struct Label {
@@ -116,15 +153,29 @@ struct Walker {
     enclosing: Vec<Enclosing>,
     next_id: u32,
     errors: Vec<Error>,
+    /// The names of the traits that bound each type parameter.
+    bounds: Vec<Vec<String>>,
+    searches: Vec<search::Search>,
+    /// For each path that was taken for std's, statements that confirm it.
+    std_names: BTreeMap<String, TokenStream>,
+    blocks_with_items: usize,
 }
 
-/// An expression of type `Result<Definition, String>`, for a scope that imports the probe's names.
-pub fn definition(signature: &Signature, block: &Block, origin: Origin, identity: Option<TokenStream>) -> TokenStream {
-    let is_library = Origin::of_crate() == Origin::Library;
-    let mut walker = Walker { has_lines: origin != Origin::Library, is_library, ..Walker::default() };
+/// An expression of type `Result<Definition, String>`, for a scope that imports the probe's names and has the
+/// origin's proof. `outer` is of the enclosing `impl` block or trait.
+pub fn definition(
+    signature: &Signature,
+    outer: &Generics,
+    block: &Block,
+    origin: Origin,
+    identity: Option<TokenStream>,
+) -> TokenStream {
+    let is_library = Origin::of_crate().is_library();
+    let bounds = types::bounds(signature, outer);
+    let mut walker = Walker { has_lines: !origin.is_library(), is_library, bounds, ..Walker::default() };
     let (body, probe) = walker.function(signature, block);
     let at = walker.location(signature.ident.span());
-    let Walker { witnesses, facts, formatters, twins, files, errors, .. } = walker;
+    let Walker { witnesses, facts, formatters, twins, files, errors, searches, std_names, .. } = walker;
     if let Some(error) = errors.into_iter().reduce(|mut all, error| {
         all.combine(error);
         all
@@ -132,10 +183,9 @@ pub fn definition(signature: &Signature, block: &Block, origin: Origin, identity
         let error = error.into_compile_error();
         return quote!({ #error __any() });
     }
-    let (name, in_trait) = (name_of(&signature.ident), origin == Origin::UserTrait);
+    let (name, in_trait) = (name_of(&signature.ident), origin == origin.in_trait());
     let syntax = Literal::byte_string(&syntax::Function { name, files, at, in_trait, body }.to_bytes());
-    let identity =
-        identity.map_or_else(|| quote!(::core::option::Option::None), |function| quote!(__identity(#function)));
+    let identity = identity.unwrap_or_else(|| quote!(::core::option::Option::None));
     // These never apply. They turn "no method named" into a message that says what to do.
     let hints = (!twins.is_empty()).then(|| {
         let twins = twins.iter().map(|name| format_ident!("{name}"));
@@ -145,11 +195,15 @@ pub fn definition(signature: &Signature, block: &Block, origin: Origin, identity
         }
     });
     let facts = nest(facts);
-    quote!(__define(#syntax, &[#(#formatters),*], #identity, move || {
+    let searches = search::statements(searches);
+    let std_names = std_names.values();
+    quote!(__define(__type::<__Own>(), #syntax, &[#(#formatters),*], #identity, move || {
         #hints
         loop {};
         #witnesses
         #probe;
+        #(#std_names)*
+        #searches
         #facts
     }))
 }
@@ -196,6 +250,7 @@ impl Walker {
                 self.type_fact(ty)
             };
             params.push(Param { pat: self.irrefutable(&pat, types::is_plain(ty)), ty: Some(fact) });
+            self.note_spelled(&pat, types::spelled(ty));
         }
         let result = match &signature.output {
             _ if returns_opaque(signature) => None,
@@ -214,7 +269,9 @@ impl Walker {
             ReturnType::Type(_, never) if matches!(ungrouped(never), Type::Never(_)) => {
                 quote!(let _ = || -> ! { loop {}; #bind #inner })
             }
-            _ => quote!(let _ = || -> #ty { loop {}; #bind #inner }),
+            // A closure is only for `return` to leave, and rustc spends much on its captures.
+            ReturnType::Default if !enclosing.returns_early => quote!(let () = { #bind #inner }),
+            _ => quote!(let _ = move || -> #ty { loop {}; #bind #inner }),
         };
         (Routine { params, result, returns_early: enclosing.returns_early, expr }, probe)
     }
@@ -320,6 +377,22 @@ impl Walker {
         let result = walk(self);
         self.variables.truncate(outer);
         result
+    }
+
+    /// Notes what is known of the variable that a pattern has just bound, if it is only a name.
+    fn note_spelled(&mut self, pat: &syn::Pat, spelled: Spelled) {
+        if let syn::Pat::Ident(syn::PatIdent { by_ref: None, subpat: None, ident, .. }) = pat
+            && let Some(variable) = self.variables.last_mut().filter(|variable| variable.ident == *ident)
+        {
+            variable.spelled = spelled;
+        }
+    }
+
+    /// Has rustc confirm that a path is std's, with the statements that `check` gives.
+    fn take_for_std(&mut self, path: &syn::Path, check: fn(&syn::Path) -> TokenStream) {
+        if !self.is_library {
+            self.std_names.entry(path.to_token_stream().to_string()).or_insert_with(|| check(path));
+        }
     }
 
     fn is_variable(&self, ident: &Ident) -> bool {

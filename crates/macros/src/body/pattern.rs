@@ -1,8 +1,8 @@
 //! Patterns. The probe keeps them as written, and asks rustc about their paths where they hold.
 
 use super::{
-    Expected, Variable, Walker,
-    call::{is_named_variant, owner},
+    Expected, Spelled, Variable, Walker,
+    call::{is_after_type, owner, unqualified},
     expr::as_number,
 };
 use crate::{
@@ -147,6 +147,7 @@ impl Walker {
                 id,
                 mutable: mode == BindMode::Mutable,
                 plain,
+                spelled: Spelled::Nothing,
             });
             id
         });
@@ -200,7 +201,7 @@ impl Walker {
 
     /// A unit variant or a const.
     fn unit_pattern(&mut self, qself: &Option<QSelf>, path: &Path, position: usize, matching: &mut Matching) -> Pat {
-        if is_named_variant(qself, path) || !matching.refutable {
+        if !matching.refutable || self.is_named_variant(qself, path) {
             let nothing = Sequence { before: Vec::new(), rest: None, after: Vec::new() };
             return Pat::Positional(Some(Variant::Named(name_of(last(path)))), nothing);
         }
@@ -212,6 +213,27 @@ impl Walker {
         }
         Pat::Equal(Box::new(Expr::Const(fact)))
     }
+}
+
+/// The pattern, with each unit variant that is known by its name written so that no const can stand for it.
+pub(super) fn strict(pat: &syn::Pat) -> syn::Pat {
+    struct Strict;
+
+    impl VisitMut for Strict {
+        fn visit_pat_mut(&mut self, pat: &mut syn::Pat) {
+            match pat {
+                syn::Pat::Path(path) if is_after_type(&path.qself, &path.path) => {
+                    let path = unqualified(&path.qself, &path.path);
+                    *pat = syn::parse_quote_spanned!(last(&path).span()=> #path {});
+                }
+                _ => syn::visit_mut::visit_pat_mut(self, pat),
+            }
+        }
+    }
+
+    let mut pat = pat.clone();
+    Strict.visit_pat_mut(&mut pat);
+    pat
 }
 
 fn is_rest(pat: &syn::Pat) -> bool {

@@ -1,10 +1,11 @@
 //! The types that a function's source spells out.
 
-use super::Walker;
+use super::{Spelled, Walker};
 use crate::tokens::{last, ungrouped};
 use ambidex_syntax::{FactId, Scalar};
-use quote::quote;
-use syn::{Signature, Type, visit::Visit};
+use quote::{ToTokens, quote};
+use std::collections::BTreeMap;
+use syn::{Generics, Signature, Token, Type, TypeParamBound, punctuated::Punctuated, visit::Visit};
 
 pub fn primitive_name(ty: &Type) -> Option<String> {
     let Type::Path(path) = ungrouped(ty) else { return None };
@@ -23,6 +24,56 @@ pub fn is_plain(ty: &Type) -> bool {
         }
     }
     without_references(if let Type::Reference(reference) = ungrouped(ty) { &reference.elem } else { ty })
+}
+
+pub(super) fn spelled(ty: &Type) -> Spelled {
+    let is_slice_or_space = |ty: &Type| match ungrouped(ty) {
+        Type::Path(path) => last(&path.path) == "Space",
+        ty => matches!(ty, Type::Slice(_)),
+    };
+    match ungrouped(ty) {
+        _ if primitive_name(ty).is_some() => Spelled::Number,
+        _ if !is_plain(ty) => Spelled::Nothing,
+        Type::Reference(shared) if shared.mutability.is_none() && is_slice_or_space(&shared.elem) => Spelled::Shared,
+        _ => Spelled::Plain,
+    }
+}
+
+/// For each type parameter, named or not, the names of the traits that bound it.
+pub fn bounds(signature: &Signature, outer: &Generics) -> Vec<Vec<String>> {
+    #[derive(Default)]
+    struct Bounds(BTreeMap<String, Vec<String>>);
+
+    impl Bounds {
+        fn add(&mut self, ty: &impl ToTokens, bounds: &Punctuated<TypeParamBound, Token![+]>) {
+            let names = bounds.iter().filter_map(|bound| match bound {
+                TypeParamBound::Trait(bound) => Some(last(&bound.path).to_string()),
+                _ => None,
+            });
+            self.0.entry(ty.to_token_stream().to_string()).or_default().extend(names);
+        }
+    }
+
+    impl Visit<'_> for Bounds {
+        fn visit_type_param(&mut self, param: &syn::TypeParam) {
+            self.add(&param.ident, &param.bounds);
+        }
+
+        fn visit_predicate_type(&mut self, predicate: &syn::PredicateType) {
+            self.add(&predicate.bounded_ty, &predicate.bounds);
+        }
+
+        fn visit_type_impl_trait(&mut self, ty: &syn::TypeImplTrait) {
+            self.add(ty, &ty.bounds);
+            syn::visit::visit_type_impl_trait(self, ty);
+        }
+    }
+
+    let mut bounds = Bounds::default();
+    bounds.visit_generics(outer);
+    bounds.visit_generics(&signature.generics);
+    signature.inputs.iter().for_each(|input| bounds.visit_fn_arg(input));
+    bounds.0.into_values().collect()
 }
 
 impl Walker {

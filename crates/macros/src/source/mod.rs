@@ -1,29 +1,42 @@
 //! What a macro learns from the crate's source, because rustc does not pass it.
 //!
-//! Nothing here chooses a function. It chooses what rustc is asked to check, or what lowering refuses.
+//! rustc cannot be asked which methods an inferred type has of its own, nor what a type derived above our attribute.
+//! Nothing here chooses a function: it chooses what rustc is asked to check, or what lowering refuses. Where the files
+//! may not tell all, the answer is the cautious one.
 
 mod lexer;
+mod reader;
 mod survey;
 
-use crate::tokens::{last, name_of};
+pub use survey::{Doubt, OwnMethods};
+
+use crate::{names, tokens::name_of};
 use proc_macro2::Ident;
+use quote::quote;
 use std::{
     collections::BTreeSet,
     path::PathBuf,
     sync::{LazyLock, Mutex},
 };
 use survey::Survey;
-use syn::{Attribute, Path, Token, parse::Parser, punctuated::Punctuated};
+use syn::{Attribute, parse::Parser};
 
 /// The macro runs inside rustc, whose arguments name the crate's root and its dependencies.
-pub static RUSTC_ARGUMENTS: LazyLock<Vec<String>> =
-    LazyLock::new(|| std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect());
+pub static RUSTC_ARGUMENTS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let arguments = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned());
+    let expand = |argument: String| match argument.strip_prefix('@').map(std::fs::read_to_string) {
+        Some(Ok(text)) => text.lines().map(String::from).collect(),
+        _ => vec![argument],
+    };
+    arguments.flat_map(expand).collect()
+});
 
 static SURVEY: LazyLock<Mutex<Survey>> = LazyLock::new(|| {
     let mut survey = Survey::default();
     for root in RUSTC_ARGUMENTS.iter().filter(|argument| argument.ends_with(".rs")).map(PathBuf::from) {
-        survey.visit(&root, &root.with_file_name(""));
+        reader::read(&mut survey, &root, &root.with_file_name(""));
     }
+    survey.has_gaps |= survey.files.is_empty();
     Mutex::new(survey)
 });
 
@@ -31,32 +44,33 @@ fn in_crate<T>(ask: impl FnOnce(&Survey) -> T) -> T {
     ask(&SURVEY.lock().expect("no panic holds the lock"))
 }
 
-/// The file that holds a span. It is surveyed now if no `mod` led to it.
 fn file_of(span: proc_macro::Span) -> PathBuf {
-    let file = span.local_file().and_then(|file| file.canonicalize().ok()).unwrap_or_default();
-    SURVEY.lock().expect("no panic holds the lock").visit(&file, &file.with_extension(""));
+    span.local_file().and_then(|file| file.canonicalize().ok()).unwrap_or_default()
+}
+
+/// The file that holds our attribute. It is surveyed now if no `mod` led to it.
+fn current_file() -> PathBuf {
+    let file = file_of(proc_macro::Span::call_site());
+    reader::read(&mut SURVEY.lock().expect("no panic holds the lock"), &file, &file.with_extension(""));
     file
 }
 
 /// What holds of some trait of this crate that has a method of a given name.
 #[derive(Clone, Copy)]
 pub struct TraitMethod {
-    pub unmarked: bool,
     pub blanket: bool,
 }
 
 pub fn trait_method(name: &str) -> Option<TraitMethod> {
     in_crate(|survey| {
-        let traits = survey.trait_methods.get(name)?;
-        Some(TraitMethod {
-            unmarked: traits.iter().any(|(_, marked)| !marked),
-            blanket: traits.iter().any(|(name, _)| survey.blankets.contains(name)),
-        })
+        let mut traits = survey.traits.iter().filter(|own| own.methods.contains(name)).peekable();
+        traits.peek()?;
+        Some(TraitMethod { blanket: traits.any(|own| survey.blankets.contains(&own.name)) })
     })
 }
 
 pub fn declares_trait(name: &str) -> bool {
-    in_crate(|survey| survey.traits.contains(name))
+    in_crate(|survey| survey.traits.iter().any(|own| own.name == name))
 }
 
 /// Whether the crate imports `root::name` anywhere.
@@ -64,31 +78,79 @@ pub fn imports(root: &str, name: &str) -> bool {
     in_crate(|survey| survey.imports(root, name))
 }
 
-/// The methods in the `impl` blocks of this type that are not marked.
-pub fn unmarked_methods(ty: &Ident) -> BTreeSet<String> {
+/// Whether, at our attribute, the name is imported from a crate other than std.
+pub fn imports_from_outside(name: &str) -> bool {
+    let site = (current_file(), proc_macro::Span::call_site().line());
+    in_crate(|survey| survey.imports_from_outside(name, &site))
+}
+
+/// Whether the crate gives this name to something that has another.
+pub fn is_alias(name: &str) -> bool {
+    in_crate(|survey| survey.aliases.iter().any(|(new, _)| new == name))
+}
+
+/// Whether one function has two types of this name, which `type_name` does not tell apart.
+pub fn shares_path(ty: &Ident) -> bool {
+    let name = name_of(ty);
+    in_crate(|survey| survey.local_types.iter().any(|((_, own), &count)| *own == name && count > 1))
+}
+
+/// These names, and all that they may be aliases of.
+pub fn with_old_names(names: &[String]) -> Vec<String> {
+    in_crate(|survey| {
+        let old = survey.aliases.iter().filter(|(new, _)| names.contains(new)).map(|(_, old)| old);
+        names.iter().chain(old).cloned().collect()
+    })
+}
+
+/// Whether the crate may use a name such as `Some` for something of its own.
+pub fn redefines(name: &str) -> bool {
+    in_crate(|survey| survey.redefines(name))
+}
+
+/// Whether a bound may give a type parameter a method of this name that has no twin.
+pub fn may_give(bound: &str, method: &str) -> bool {
+    in_crate(|survey| survey.may_give(bound, method))
+}
+
+pub fn own_methods(ty: &Ident, attributes: &[Attribute]) -> OwnMethods {
     let span = ty.span().unwrap();
     let site = (file_of(span), span.line());
-    in_crate(|survey| survey.unmarked_methods(&name_of(ty), &site))
+    let is_reached = in_crate(|survey| survey.files.contains_key(&site.0));
+    if !is_reached {
+        let mut survey = SURVEY.lock().expect("no panic holds the lock");
+        survey.has_gaps = true;
+        reader::read(&mut survey, &site.0, &site.0.with_extension(""));
+    }
+    let mut own = in_crate(|survey| survey.own_methods(&name_of(ty), &site));
+    // The files do not show the attributes that a macro passes on.
+    if reader::may_add_methods(&lexer::lex(&quote!(#(#attributes)*).to_string()).0) {
+        own.doubt = own.doubt.max(Doubt::Derived);
+    }
+    own
+}
+
+/// The methods that a type may get from std's traits, or from a generic impl of a portable trait of this crate.
+pub fn methods_from_traits(derives: &[String]) -> BTreeSet<String> {
+    in_crate(|survey| {
+        let implemented = survey.implemented.iter().chain(derives).map(String::as_str).chain(["Into", "TryInto"]);
+        let of_std = implemented.flat_map(names::methods_of_std_trait).map(String::from);
+        let generic = survey.traits.iter().filter(|own| own.marked && survey.generic.contains(&own.name));
+        let of_crate = generic.flat_map(|own| &own.methods).filter(|name| *name != survey::FILLED_IN);
+        of_std.chain(of_crate.cloned()).collect()
+    })
 }
 
 /// Whether the current file implements this trait for a slice.
 pub fn implements_for_slice(name: &Ident) -> bool {
-    let file = file_of(proc_macro::Span::call_site());
+    let file = current_file();
     in_crate(|survey| survey.for_slices.contains(&(file, name_of(name))))
 }
 
-/// The traits that a type derives.
-pub fn derives(attributes: &[Attribute]) -> Vec<String> {
-    let above = above();
-    let lists = attributes.iter().chain(&above).filter(|attribute| attribute.path().is_ident("derive"));
-    let paths = lists.filter_map(|list| list.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated).ok());
-    paths.flatten().map(|path| last(&path).to_string()).collect()
-}
-
 /// The attributes just above `#[portable]`. rustc has expanded those already, so only the source has them.
-fn above() -> Vec<Attribute> {
+pub fn attributes_above() -> Vec<Attribute> {
     let site = proc_macro::Span::call_site();
-    let file = file_of(site);
+    let file = current_file();
     let text = in_crate(|survey| {
         let mut lines: Vec<&str> = survey.files.get(&file).map_or("", |text| text).lines().take(site.line()).collect();
         let own: String = lines.pop().unwrap_or_default().chars().take(site.column().saturating_sub(1)).collect();

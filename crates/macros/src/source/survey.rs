@@ -1,221 +1,224 @@
-//! One pass over the crate's files, for the items that carry no attribute of ours.
+//! What the crate's files say of the items that carry no attribute of ours.
 
-use super::lexer::{Token, Token::*, lex};
+use super::lexer::Token;
+use crate::names;
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
+    ops::RangeInclusive,
+    path::PathBuf,
 };
+
+pub type Words = BTreeSet<String>;
 
 /// Where a type is declared: its file, and the line of its name.
 pub type Site = (PathBuf, usize);
 
-/// A method in an `impl` block that is not marked.
-struct Method {
-    name: String,
-    ty: String,
-    /// The last type of that name above it in its file. Without one, it may belong to any of them.
-    site: Option<Site>,
+/// Stands for a name, or any other part, that a macro fills in.
+pub const FILLED_IN: &str = "$";
+
+/// The type that an item is about.
+#[derive(Clone)]
+pub struct Subject {
+    pub name: String,
+    /// Known if it is declared in the same scope. If not, it may be any type of that name.
+    pub site: Option<Site>,
+    /// The `macro_rules!` whose body holds the item.
+    pub within: Option<String>,
+}
+
+/// A method in an `impl` block without a trait.
+pub struct Method {
+    pub name: String,
+    pub marked: bool,
+    pub of: Subject,
+}
+
+#[derive(Default)]
+pub struct Trait {
+    pub name: String,
+    pub marked: bool,
+    pub methods: Words,
+    pub supertraits: Words,
+}
+
+/// A use of a macro. An attribute has no name, as it is always another crate's.
+pub struct Invocation {
+    pub name: String,
+    pub words: Words,
+    pub within: Option<String>,
+}
+
+/// A `use`, with `*` for a glob.
+pub struct Import {
+    pub words: Vec<String>,
+    pub file: PathBuf,
+    /// The lines of the module or block that holds it.
+    pub lines: RangeInclusive<usize>,
+}
+
+/// How far a type may have methods that the files do not show.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doubt {
+    None,
+    /// Only if another crate's macro knows the type's name without being given it.
+    Remote,
+    /// Another crate's derive may give it some, which are as generic as the type.
+    Derived,
+    Any,
 }
 
 #[derive(Default)]
 pub struct Survey {
     /// The text of each file.
     pub files: BTreeMap<PathBuf, String>,
-    pub traits: BTreeSet<String>,
-    /// For each name of a method, the traits that have it, and whether each is marked.
-    pub trait_methods: BTreeMap<String, Vec<(String, bool)>>,
-    /// The traits that are implemented for a bare type parameter.
-    pub blankets: BTreeSet<String>,
+    /// Whether some of the crate's code is in a file that was not found.
+    pub has_gaps: bool,
+    pub types: Words,
+    /// How many types of a name each function declares. A function is known by where its body starts.
+    pub local_types: BTreeMap<(Site, String), usize>,
+    pub methods: Vec<Method>,
+    pub doubts: Vec<(Subject, Doubt)>,
+    pub traits: Vec<Trait>,
+    /// The traits that have an impl.
+    pub implemented: Words,
+    /// Those that have one for a bare type parameter.
+    pub blankets: Words,
+    /// Those that have one with parameters.
+    pub generic: Words,
     /// The traits that each file implements for a slice.
     pub for_slices: BTreeSet<(PathBuf, String)>,
-    /// The words of each `use`, with `*` for a glob.
-    imports: BTreeSet<Vec<String>>,
-    aliases: BTreeSet<(String, String)>,
-    unmarked: Vec<Method>,
+    pub imports: Vec<Import>,
+    /// The lines of each file's inline modules.
+    pub modules: Vec<(PathBuf, RangeInclusive<usize>)>,
+    /// A new name, from `type` or `use .. as`, and the old one.
+    pub aliases: BTreeSet<(String, String)>,
+    /// Each function, const or variant with a name such as `Some`, and a variant's enum.
+    pub like_std_variants: Vec<(String, Option<String>)>,
+    pub macros: Words,
+    pub invocations: Vec<Invocation>,
 }
 
-/// What a pair of braces belongs to.
-enum Scope<'a> {
-    Module { marked: bool, directory: PathBuf },
-    Trait { name: &'a str, marked: bool },
-    UnmarkedImpl(&'a str),
-    Other,
+/// The methods that a type has of its own, as far as the files show them.
+pub struct OwnMethods {
+    pub unmarked: Words,
+    pub marked: Words,
+    pub doubt: Doubt,
+}
+
+pub fn words(tokens: &[Token<'_>]) -> Vec<String> {
+    let word = |token: &Token<'_>| match token {
+        Token::Word(word) => Some(word.to_string()),
+        Token::Mark(b'$') => Some(FILLED_IN.into()),
+        Token::Mark(b'*') => Some("*".into()),
+        _ => None,
+    };
+    tokens.iter().filter_map(word).collect()
 }
 
 impl Survey {
     /// Whether a `use` anywhere in the crate may bring in `root::name`.
     pub fn imports(&self, root: &str, name: &str) -> bool {
-        self.imports.iter().any(|words| {
-            let after = words.iter().skip_while(|word| *word != root).skip(1);
+        self.imports.iter().any(|import| {
+            let after = import.words.iter().skip_while(|word| *word != root).skip(1);
             after.clone().next().is_some_and(|word| word == "*") || after.into_iter().any(|word| word == name)
         })
     }
 
-    pub fn unmarked_methods(&self, ty: &str, site: &Site) -> BTreeSet<String> {
-        let is_own = |method: &&Method| match method.ty == ty {
-            true => method.site.as_ref().is_none_or(|own| own == site),
-            false => self.aliases.contains(&(method.ty.clone(), ty.into())),
+    /// Whether a `use` that reaches this place brings in the name from a crate other than std.
+    pub fn imports_from_outside(&self, name: &str, (file, line): &Site) -> bool {
+        let modules = self.modules.iter().filter(|(own, lines)| own == file && lines.contains(line));
+        let module_start = modules.map(|(_, lines)| *lines.start()).max().unwrap_or(0);
+        self.imports.iter().any(|import| {
+            let reaches = import.file == *file && import.lines.contains(line) && *import.lines.start() >= module_start;
+            let is_own = |root: &String| matches!(&**root, "std" | "core" | "crate" | "self" | "super");
+            let is_renamed = |at: usize| import.words.get(at + 1).is_some_and(|next| next == "as");
+            let is_bound = import.words.iter().enumerate().any(|(at, word)| word == name && !is_renamed(at));
+            reaches && is_bound && !import.words.first().is_some_and(is_own)
+        })
+    }
+
+    /// Whether the crate may use a name such as `Some` for something of its own.
+    pub fn redefines(&self, name: &str) -> bool {
+        let is_imported = |all: &[&str]| {
+            self.imports.iter().any(|import| all.iter().all(|wanted| import.words.iter().any(|word| word == wanted)))
         };
-        self.unmarked.iter().filter(is_own).map(|method| method.name.clone()).collect()
+        let mut items = self.like_std_variants.iter().filter(|(own, _)| own == name);
+        is_imported(&[name]) || items.any(|(_, owner)| owner.as_ref().is_none_or(|owner| is_imported(&[owner, "*"])))
     }
 
-    /// Reads a file, unless that has been done, and the modules that it declares in `directory`.
-    pub fn visit(&mut self, file: &Path, directory: &Path) {
-        let Some(file) = file.canonicalize().ok().filter(|file| !self.files.contains_key(file)) else { return };
-        let text = std::fs::read_to_string(&file).unwrap_or_default();
-        self.files.insert(file.clone(), text.clone());
-        self.items(&file, directory, &text);
-    }
-
-    fn items(&mut self, file: &Path, directory: &Path, text: &str) {
-        let (tokens, lines) = lex(text);
-        let mut declared = BTreeMap::new();
-        let mut scope = Scope::Module { marked: false, directory: directory.into() };
-        // `start` is where the current item begins, and `brackets` how many are open in it.
-        let (mut outer, mut start, mut brackets) = (Vec::new(), 0, 0);
-        for (at, &token) in tokens.iter().enumerate() {
-            match token {
-                Mark(b'(' | b'[') => brackets += 1,
-                Mark(b')' | b']') => brackets -= 1,
-                Mark(b'{') => {
-                    let inner = self.scope(file, &scope, &tokens[start..at]);
-                    outer.push((std::mem::replace(&mut scope, inner), brackets));
-                    (start, brackets) = (at + 1, 0);
+    /// Whether a bound may give a type parameter a method of this name that has no twin.
+    pub fn may_give(&self, bound: &str, method: &str) -> bool {
+        let mut bounds = vec![bound];
+        let mut next = 0;
+        while let Some(&bound) = bounds.get(next) {
+            next += 1;
+            let own: Vec<_> = self.traits.iter().filter(|own| own.name == bound).collect();
+            let gives = |own: &&Trait| own.methods.contains(FILLED_IN) || !own.marked && own.methods.contains(method);
+            let is_foreign_giver = own.is_empty() && (!names::is_known_bound(bound) || names::is_provided(method));
+            if is_foreign_giver || own.iter().any(gives) {
+                return true;
+            }
+            for supertrait in own.iter().flat_map(|own| &own.supertraits) {
+                if !bounds.contains(&&**supertrait) {
+                    bounds.push(supertrait);
                 }
-                Mark(b'}') => {
-                    (scope, brackets) = outer.pop().unwrap_or((Scope::Other, 0));
-                    start = at + 1;
-                }
-                Mark(b';') if brackets == 0 => {
-                    self.statement(file, &scope, &tokens[start..at]);
-                    start = at + 1;
-                }
-                Word("use") => self.import(&tokens[at + 1..]),
-                Word("struct" | "enum") => {
-                    if let Some(&Word(name)) = tokens.get(at + 1) {
-                        declared.insert(name, lines[at + 1]);
-                    }
-                }
-                Word("fn") => match (method_name(&tokens[at + 1..]), &scope) {
-                    (Some(method), &Scope::Trait { name, marked }) => {
-                        self.trait_methods.entry(method.into()).or_default().push((name.into(), marked));
-                    }
-                    (Some(name), &Scope::UnmarkedImpl(ty)) => {
-                        let site = declared.get(ty).map(|&line| (file.into(), line));
-                        self.unmarked.push(Method { name: name.into(), ty: ty.into(), site });
-                    }
-                    _ => {}
-                },
-                _ => {}
             }
         }
+        false
     }
 
-    /// The scope that follows the tokens before a brace.
-    fn scope<'a>(&mut self, file: &Path, outer: &Scope<'_>, header: &[Token<'a>]) -> Scope<'a> {
-        let Some(keyword) = header.iter().position(|token| matches!(token, Word("fn" | "mod" | "trait" | "impl")))
-        else {
-            return Scope::Other;
+    pub fn own_methods(&self, ty: &str, site: &Site) -> OwnMethods {
+        let names = self.names_of(ty);
+        let is_meant = |subject: &Subject| match &*subject.name {
+            FILLED_IN => !self.passed_to(&subject.within).is_disjoint(&names),
+            name if name == ty => subject.site.as_ref().is_none_or(|own| own == site),
+            name => names.contains(name),
         };
-        let marked =
-            header[..keyword].contains(&Word("portable")) || matches!(outer, Scope::Module { marked: true, .. });
-        match (&header[keyword..], outer) {
-            ([Word("mod"), Word(name), ..], Scope::Module { directory, .. }) => {
-                Scope::Module { marked, directory: directory.join(name) }
+        let mut own = OwnMethods { unmarked: Words::new(), marked: Words::new(), doubt: Doubt::None };
+        for method in self.methods.iter().filter(|method| is_meant(&method.of)) {
+            let list = if method.marked { &mut own.marked } else { &mut own.unmarked };
+            match &*method.name {
+                FILLED_IN => list.extend(self.passed_to(&method.of.within)),
+                name => list.extend([name.into()]),
             }
-            ([Word("mod"), ..], _) => Scope::Module { marked, directory: PathBuf::new() },
-            ([Word("trait"), rest @ ..], _) => {
-                let name = if let [Word(name), ..] = rest { name } else { "" };
-                self.traits.insert(name.into());
-                Scope::Trait { name, marked }
-            }
-            ([Word("impl"), rest @ ..], _) => {
-                let outline = outline(rest);
-                match outline.iter().position(|&token| token == Word("for")).map(|at| outline.split_at(at)) {
-                    Some(([.., Word(name)], ty @ [_, Mark(b'['), ..])) if !ty.contains(&Mark(b';')) => {
-                        self.for_slices.insert((file.into(), name.to_string()));
-                        Scope::Other
-                    }
-                    Some(([.., Word(name)], [_, ty])) if is_parameter(*ty, rest) => {
-                        self.blankets.insert(name.to_string());
-                        Scope::Other
-                    }
-                    None if !marked => type_name(&outline).map_or(Scope::Other, Scope::UnmarkedImpl),
-                    _ => Scope::Other,
-                }
-            }
-            _ => Scope::Other,
         }
-    }
 
-    /// An item that ends in a semicolon.
-    fn statement(&mut self, file: &Path, scope: &Scope<'_>, tokens: &[Token<'_>]) {
-        let Scope::Module { directory, .. } = scope else { return };
-        let named = tokens.windows(3).find_map(|three| match three {
-            [Word("path"), Mark(b'='), Text(path)] | [Mark(b'!'), Mark(b'('), Text(path)] => Some(path),
-            _ => None,
+        let of_items = self.doubts.iter().filter(|(subject, _)| is_meant(subject)).map(|&(_, doubt)| doubt);
+        let foreign = self.invocations.iter().filter(|invocation| !self.macros.contains(&invocation.name));
+        let of_macros = foreign.map(|invocation| {
+            let is_passed_on = invocation.words.contains(FILLED_IN);
+            let is_given = !invocation.words.is_disjoint(&names)
+                || is_passed_on && !self.passed_to(&invocation.within).is_disjoint(&names);
+            if is_given { Doubt::Any } else { Doubt::Remote }
         });
-        match (tokens, named) {
-            ([.., Word("mod"), Word(_)] | [Word("include"), ..], Some(path)) => {
-                let file = file.with_file_name(path);
-                self.visit(&file, file.parent().unwrap_or(directory));
-            }
-            ([.., Word("mod"), Word(name)], None) => {
-                let inner = directory.join(name);
-                self.visit(&inner.with_extension("rs"), &inner);
-                self.visit(&inner.join("mod.rs"), &inner);
-            }
-            _ => {
-                let Some(keyword) = tokens.iter().position(|&token| token == Word("type")) else { return };
-                if let [Word(alias), Mark(b'='), ty @ ..] = &outline(&tokens[keyword + 1..])[..] {
-                    self.aliases.extend(type_name(ty).map(|ty| (alias.to_string(), ty.into())));
-                }
+        let is_spelled = self.types.contains(ty) || self.invocations.iter().any(|call| call.words.contains(ty));
+        let of_gaps = if self.has_gaps || !is_spelled { Doubt::Any } else { Doubt::None };
+        own.doubt = of_items.chain(of_macros).fold(of_gaps, Doubt::max);
+        own
+    }
+
+    /// A type's name, and all its aliases.
+    fn names_of(&self, ty: &str) -> Words {
+        let mut names = Words::from([ty.into()]);
+        while let Some((new, _)) = self.aliases.iter().find(|(new, old)| names.contains(old) && !names.contains(new)) {
+            names.insert(new.clone());
+        }
+        names
+    }
+
+    /// Every word that a macro of this crate may fill in.
+    fn passed_to(&self, name: &Option<String>) -> Words {
+        let mut passed = Words::new();
+        let mut macros: Vec<&String> = name.iter().collect();
+        let mut next = 0;
+        while let Some(&name) = macros.get(next) {
+            next += 1;
+            for invocation in self.invocations.iter().filter(|invocation| invocation.name == *name) {
+                passed.extend(invocation.words.iter().cloned());
+                let outer = invocation.within.as_ref().filter(|_| invocation.words.contains(FILLED_IN));
+                macros.extend(outer.filter(|outer| !macros.contains(outer)));
             }
         }
-    }
-
-    fn import(&mut self, rest: &[Token<'_>]) {
-        let words = rest.iter().take_while(|&&token| token != Mark(b';')).filter_map(|token| match token {
-            Word(word) => Some(word.to_string()),
-            Mark(b'*') => Some("*".into()),
-            _ => None,
-        });
-        self.imports.insert(words.collect());
-    }
-}
-
-/// The name that follows `fn`, if the function takes `self`.
-fn method_name<'a>(rest: &[Token<'a>]) -> Option<&'a str> {
-    let [Word(name), rest @ ..] = rest else { return None };
-    let mut signature = rest.iter().take_while(|token| !matches!(token, Mark(b'{' | b'}') | Word("fn")));
-    signature.any(|&token| token == Word("self")).then_some(name)
-}
-
-/// Whether the tokens after `impl` declare this type.
-fn is_parameter(ty: Token<'_>, rest: &[Token<'_>]) -> bool {
-    rest.first() == Some(&Mark(b'<')) && rest.windows(2).any(|two| two == [Mark(b'<'), ty] || two == [Mark(b','), ty])
-}
-
-/// The tokens before any `where`, without what stands in angle brackets.
-fn outline<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
-    let (mut outside, mut depth) = (Vec::new(), 0);
-    for (at, &token) in tokens.iter().enumerate() {
-        match token {
-            Word("where") => break,
-            Mark(b'<') => depth += 1,
-            Mark(b'>') if at > 0 && tokens[at - 1] != Mark(b'-') => depth -= 1,
-            _ if depth == 0 => outside.push(token),
-            _ => {}
-        }
-    }
-    outside
-}
-
-/// The last segment of a type's outline, unless a macro fills it in.
-fn type_name<'a>(outline: &[Token<'a>]) -> Option<&'a str> {
-    match outline {
-        [.., Mark(b'$'), _] => None,
-        [.., Word(name)] => Some(name),
-        _ => None,
+        passed
     }
 }

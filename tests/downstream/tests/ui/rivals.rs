@@ -1,4 +1,4 @@
-use compute::{glam::Vec3, prelude::*};
+use compute::prelude::*;
 
 trait Magnitude {
     fn abs(&self) -> f32;
@@ -30,34 +30,55 @@ fn before_the_slice(array: [u32; 4]) -> usize {
     array.len()
 }
 
-trait Flip {
-    fn zyx(&self) -> Vec3;
+#[portable]
+fn of_another_crate(x: u32) -> usize {
+    use downstream::Total;
+    [x, 10].len()
 }
 
-impl Flip for Vec3 {
-    fn zyx(&self) -> Vec3 {
-        Vec3::ZERO
-    }
+macro_rules! extension {
+    ($name:ident) => {
+        trait Ends {
+            fn $name(self) -> Option<&'static u32>;
+        }
+
+        impl Ends for &mut [u32] {
+            fn $name(self) -> Option<&'static u32> {
+                None
+            }
+        }
+    };
+}
+extension!(last);
+
+#[portable]
+fn named_by_a_macro(values: &mut [u32]) -> bool {
+    values.last().is_some()
+}
+
+trait Reading {
+    fn value(self) -> u32;
 }
 
 #[portable]
-fn without_glams_trait(v: Vec3) -> Vec3 {
-    v.zyx()
+struct Gauge(u32);
+
+#[portable]
+impl Gauge {
+    fn value(&self) -> u32 {
+        self.0
+    }
 }
 
-trait Join {
-    fn add(self, other: u32) -> u32;
-}
-
-impl Join for u32 {
-    fn add(self, _: u32) -> u32 {
+impl Reading for Gauge {
+    fn value(self) -> u32 {
         7
     }
 }
 
 #[portable]
-fn without_stds_trait(x: u32) -> u32 {
-    x.add(1)
+fn before_a_portable_method(x: u32) -> u32 {
+    Gauge(x).value()
 }
 
 fn main() {}

@@ -1,0 +1,5 @@
+impl super::InAModule {
+    pub fn weight(&self) -> u32 {
+        7
+    }
+}

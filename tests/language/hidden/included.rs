@@ -1,0 +1,5 @@
+impl Included {
+    fn weight(&self) -> u32 {
+        7
+    }
+}
