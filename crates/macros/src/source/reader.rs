@@ -354,7 +354,7 @@ pub fn may_add_methods(tokens: &[Token<'_>]) -> bool {
             Mark(b'(' | b'[') => groups.push((previous, false)),
             Mark(b')' | b']') => groups.truncate(groups.len().saturating_sub(1)),
             Mark(b',') => groups.last_mut().into_iter().for_each(|group| group.1 = true),
-            Word(name) if previous != Some(Mark(b'$')) => {
+            Word(name) if !matches!(previous, Some(Mark(b'$' | b'='))) => {
                 let lists_macros = |group: &(Option<Token<'_>>, bool)| {
                     matches!(group, (Some(Mark(b'#') | Word("derive")), _) | (Some(Word("cfg_attr")), true))
                 };
