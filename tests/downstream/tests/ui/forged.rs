@@ -3,7 +3,6 @@
 use compute::{
     __private::{probe::*, Launcher},
     prelude::*,
-    Kernel,
 };
 
 #[kernel]
@@ -30,7 +29,6 @@ struct Unproved;
 impl __Callee for Unproved {}
 
 fn main() {
-    let _ = Kernel::new(std::any::TypeId::of::<Forged>(), |_| loop {});
     let _ = __type::<compute::__private::probe::__Library>();
     let _ = __define(__type::<Unproved>(), b"", &[], None, || ());
 }

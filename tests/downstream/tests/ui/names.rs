@@ -3,7 +3,7 @@ use compute::prelude::*;
 mod own_macros {
     macro_rules! assert {
         ($place:expr) => {
-            $place = true
+            $place = !$place
         };
     }
 
