@@ -62,23 +62,23 @@ pub fn zip<A: IntoIterator, B: IntoIterator>(a: A, b: B) -> iter::Zip<A::IntoIte
 
 #[library(iter::repeat::<T>)]
 pub fn repeat<T: Clone>(item: T) -> iter::Repeat<T> {
-    indexed(usize::MAX, move |_| item.clone())
+    indexed(0usize.., move |_| item.clone())
 }
 
 #[library(iter::repeat_n::<T>)]
 pub fn repeat_n<T: Clone>(item: T, count: usize) -> iter::RepeatN<T> {
     // The last item is the original, not a clone.
-    indexed(count, move |index| if index + 1 == count { *&item } else { item.clone() })
+    indexed(0..count, move |index| if index + 1 == count { *&item } else { item.clone() })
 }
 
 #[library(iter::repeat_with::<T, F>)]
 pub fn repeat_with<T, F: FnMut() -> T>(next: F) -> iter::RepeatWith<F> {
-    super::iterator::forward(next, |next| next())
+    super::stepping::forward(next, |next| next())
 }
 
 #[library(iter::successors::<T, F>)]
 pub fn successors<T, F: FnMut(&T) -> Option<T>>(first: Option<T>, next: F) -> iter::Successors<T, F> {
-    super::iterator::forward((first, next), |(coming, next)| {
+    super::stepping::forward((first, next), |(coming, next)| {
         let Some(item) = coming.take() else { stop() };
         *coming = next(&item);
         item
@@ -87,10 +87,10 @@ pub fn successors<T, F: FnMut(&T) -> Option<T>>(first: Option<T>, next: F) -> it
 
 #[library(iter::from_fn::<T, F>)]
 pub fn iter_from_fn<T, F: FnMut() -> Option<T>>(next: F) -> iter::FromFn<F> {
-    super::iterator::forward(next, |next| next().unwrap_or_else(|| stop()))
+    super::stepping::forward(next, |next| next().unwrap_or_else(|| stop()))
 }
 
 #[library(iter::once::<T>)]
 pub fn once<T>(item: T) -> iter::Once<T> {
-    indexed(1, move |_| *&item)
+    indexed(0..1usize, move |_| *&item)
 }

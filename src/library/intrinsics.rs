@@ -96,20 +96,44 @@ intrinsics! {
 
 // An iterator's step gives an item, or leaves through `stop` or `skip`. No `Option` is made.
 intrinsics! {
-    /// An iterator over `item(0)` to `item(len - 1)`. `item` has no effects.
-    fn indexed[T, Out](len: usize, item: impl FnMut(usize) -> T) -> Out;
+    /// An iterator over `item(index)` for each index in a range of `usize`. `item` has no effects.
+    fn indexed[R, T, Out](indices: R, item: impl FnMut(usize) -> T) -> Out;
     /// Any other iterator. Each function is lowered only if something calls it.
     fn stream[S, T, Out](state: S, step: impl Fn(&mut S) -> T, step_back: impl Fn(&mut S) -> T, remaining: impl Fn(&mut S) -> usize) -> Out;
+    /// Gives a stream its own `leap`. Without one, it drops nothing.
+    fn with_leap[S, Out](stream: Out, leap: impl Fn(&mut S, usize, bool) -> usize) -> Out;
+    fn with_random_access[Out](iterator: Out, random_access: bool) -> Out;
     fn stop() -> !;
     fn skip() -> !;
     fn step[I: Iterator](iterator: &mut I) -> I::Item;
     fn step_back[I: Iterator](iterator: &mut I) -> I::Item;
     /// Repeats `step` until it does not skip.
     fn unskipped[T](step: impl FnMut() -> T) -> T;
+    /// The item of `step`, or that of `ended` where `step` stops.
+    fn step_or[T](step: impl FnOnce() -> T, ended: impl FnOnce() -> T) -> T;
+    /// Drops up to `count` items from one end, if that takes no loop. Gives how many are still to be dropped.
+    fn leap[I](iterator: &mut I, count: usize, back: bool) -> usize;
+    /// How many items are left, or `usize::MAX` if there are more.
     fn remaining[I](iterator: &I) -> usize;
-    /// Whether `item_at` works on it. This is a constant.
-    fn is_indexed[I](iterator: &I) -> bool;
+
     fn item_at[I: Iterator](iterator: &I, offset: usize) -> I::Item;
+    /// The offset of the last item, if there is one.
+    fn last_offset[I](iterator: &I) -> usize;
+    /// The offset of each item, as indices for `indexed`.
+    fn offsets[I](iterator: &I) -> std::ops::Range<usize>;
+    fn offsets_through(last: usize, is_empty: bool) -> std::ops::RangeInclusive<usize>;
+}
+
+// These depend only on the iterator's type, so they are constants.
+intrinsics! {
+    /// Whether `item_at`, `last_offset` and `offsets` work on it.
+    fn is_indexed[I](iterator: &I) -> bool;
+    /// Whether it is indexed, and `remaining` is sure to be exact. `0..=u64::MAX` has one item too many.
+    fn is_countable[I](iterator: &I) -> bool;
+    fn is_endless[I](iterator: &I) -> bool;
+    fn is_range[I](iterator: &I) -> bool;
+    /// Whether std's `zip` reads it by index, and so never takes an item that has no partner.
+    fn is_random_access[I](iterator: &I) -> bool;
 }
 
 intrinsics! {

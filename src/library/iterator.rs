@@ -1,72 +1,8 @@
 //! Adaptors on an indexed iterator stay indexed, so a whole chain of them shares one counter.
 
-use super::{intrinsics::*, kinds::Outcome};
+use super::{intrinsics::*, kinds::Outcome, stepping::*};
 use ambidex_macros::library;
 use std::{cmp::Ordering, iter::*, mem};
-
-#[library]
-fn next_item<I: Iterator>(iterator: &mut I) -> I::Item {
-    unskipped(|| step(iterator))
-}
-
-/// Drops items from the back until at most `len` are left.
-#[library]
-fn trim<I: Iterator>(iterator: &mut I, len: usize) {
-    for _ in len..remaining(iterator) {
-        step_back(iterator);
-    }
-}
-
-/// An adaptor that passes each item through `adapt`, which may skip it.
-#[library]
-fn each<I: Iterator, T, Out>(iterator: I, adapt: impl FnMut(I::Item) -> T) -> Out {
-    stream(
-        (iterator, adapt),
-        |(items, adapt)| adapt(step(items)),
-        |(items, adapt)| adapt(step_back(items)),
-        |(items, _)| remaining(items),
-    )
-}
-
-/// An adaptor that only goes forward, and whose length is not known.
-#[library]
-pub(super) fn forward<S, T, Out>(state: S, step: impl Fn(&mut S) -> T) -> Out {
-    stream(
-        state,
-        step,
-        |_| unsupported("this iterator cannot be reversed in a kernel; reverse its source instead"),
-        |_| unsupported("the length of this iterator is not known in a kernel"),
-    )
-}
-
-/// The item that `next` gives, unless it has ever given none.
-#[library]
-fn fused<T>(done: &mut bool, next: impl FnOnce() -> Option<T>) -> T {
-    if !*done && let Some(item) = next() {
-        return item;
-    }
-    *done = true;
-    stop()
-}
-
-/// `?` follows the value, so this gives a `Result` if `combine` does.
-#[library]
-fn try_fold<I: Iterator, B, R: Outcome>(
-    items: &mut I,
-    mut total: B,
-    mut combine: impl FnMut(B, I::Item) -> R,
-) -> Option<B> {
-    for item in items {
-        total = transmute::<R, Option<B>>(combine(total, item))?;
-    }
-    if R::IS_OPTION { Some(total) } else { transmute(Ok::<B, ()>(total)) }
-}
-
-/// The best item so far is replaced where `replaces(best, item)`.
-#[library]
-fn best<I: Iterator>(iterator: I, mut replaces: impl FnMut(&I::Item, &I::Item) -> bool) -> Option<I::Item> {
-    iterator.reduce(|best, item| if replaces(&best, &item) { item } else { best })
-}
 
 #[library(Iterator)]
 impl<I: Iterator> I {
@@ -74,7 +10,7 @@ impl<I: Iterator> I {
         self
     }
     fn map<B, F: FnMut(I::Item) -> B>(self, map: F) -> Map<I, F> {
-        each(self, map)
+        mapped(self, map)
     }
     fn inspect<F: FnMut(&I::Item)>(self, mut look: F) -> Inspect<I, F> {
         each(self, move |item| {
@@ -95,71 +31,98 @@ impl<I: Iterator> I {
     where
         I: Iterator<Item = &'a T>,
     {
-        if is_indexed(&self) {
-            indexed(remaining(&self), move |index| *item_at(&self, index))
+        let copies = if is_indexed(&self) {
+            indexed(offsets(&self), move |index| *item_at(&self, index))
         } else {
-            each(self, |item| *item)
-        }
+            with_leap(each(self, |item| *item), |(items, _): &mut (I, ()), count, back| leap(items, count, back))
+        };
+        with_random_access(copies, is_random_access(&self))
     }
     fn cloned<'a, T: Clone + 'a>(self) -> Cloned<I>
     where
         I: Iterator<Item = &'a T>,
     {
-        each(self, |item| item.clone())
+        mapped(self, |item| item.clone())
     }
     fn rev(self) -> Rev<I>
     where
         I: DoubleEndedIterator,
     {
-        if is_indexed(&self) {
-            let len = remaining(&self);
-            indexed(len, move |index| item_at(&self, len - 1 - index))
-        } else {
-            stream(self, |items| step_back(items), |items| step(items), |items| remaining(items))
+        if is_indexed(&self) && !is_endless(&self) {
+            let last = last_offset(&self);
+            return indexed(offsets(&self), move |index| item_at(&self, last - index));
         }
+        let reversed = stream(self, |items| step_back(items), |items| step(items), |items| remaining(items));
+        with_leap(reversed, |items: &mut I, count, back| leap(items, count, !back))
     }
     fn enumerate(self) -> Enumerate<I> {
-        if is_indexed(&self) {
-            return indexed(remaining(&self), move |index| (index, item_at(&self, index)));
-        }
-        stream(
-            (self, 0usize),
-            |(items, count)| {
-                let item = step(items);
-                *count += 1;
-                (*count - 1, item)
-            },
-            |(items, count)| {
-                let item = step_back(items);
-                (*count + remaining(items), item)
-            },
-            |(items, _)| remaining(items),
-        )
+        let numbered = if is_indexed(&self) {
+            indexed(offsets(&self), move |index| (index, item_at(&self, index)))
+        } else {
+            let steps = stream(
+                (self, 0usize),
+                |(items, passed)| {
+                    let item = step(items);
+                    *passed += 1;
+                    (*passed - 1, item)
+                },
+                |(items, passed)| {
+                    let item = step_back(items);
+                    (*passed + remaining(items), item)
+                },
+                |(items, _)| remaining(items),
+            );
+            with_leap(steps, |(items, passed): &mut (I, usize), count, back| {
+                let rest = leap(items, count, back);
+                if !back {
+                    *passed += count - rest;
+                }
+                rest
+            })
+        };
+        with_random_access(numbered, is_random_access(&self))
     }
     fn zip<U: IntoIterator>(self, other: U) -> Zip<I, U::IntoIter> {
         let other = other.into_iter();
-        if is_indexed(&self) && is_indexed(&other) {
-            return indexed(remaining(&self).min(remaining(&other)), move |index| {
-                (item_at(&self, index), item_at(&other, index))
-            });
-        }
-        stream(
-            (self, other),
-            |(a, b)| (step(a), next_item(b)),
-            |(a, b)| {
-                trim(a, remaining(b));
-                trim(b, remaining(a));
-                (step_back(a), step_back(b))
-            },
-            |(a, b)| remaining(a).min(remaining(b)),
-        )
+        let by_index = is_random_access(&self) & is_random_access(&other);
+        let pairs = if is_indexed(&self) && is_indexed(&other) && (is_countable(&self) || is_countable(&other)) {
+            let len = remaining(&self).min(remaining(&other));
+            indexed(0..len, move |index| (item_at(&self, index), item_at(&other, index)))
+        } else {
+            stream(
+                (self, other),
+                |(a, b)| {
+                    if is_random_access(a) && is_random_access(b) && !is_indexed(a) {
+                        // Stepping `b` first has no effects, and tells as much as its length.
+                        if is_indexed(b) {
+                            let second = step(b);
+                            return (next_item(a), second);
+                        }
+                        if remaining(b) == 0 {
+                            stop()
+                        }
+                    }
+                    (step(a), next_item(b))
+                },
+                |(a, b)| {
+                    if is_random_access(a) && is_random_access(b) && remaining(a).min(remaining(b)) == 0 {
+                        stop()
+                    }
+                    trim(a, remaining(b));
+                    trim(b, remaining(a));
+                    (step_back(a), step_back(b))
+                },
+                |(a, b)| remaining(a).min(remaining(b)),
+            )
+        };
+        with_random_access(pairs, by_index)
     }
-    fn take(self, count: usize) -> Take<I> {
+    fn take(self, most: usize) -> Take<I> {
         if is_indexed(&self) {
-            return indexed(remaining(&self).min(count), move |index| item_at(&self, index));
+            return indexed(0..remaining(&self).min(most), move |index| item_at(&self, index));
         }
-        stream(
-            (self, count),
+        let steps = stream(
+            (self, most),
             |(items, left)| {
                 if *left == 0 {
                     stop()
@@ -169,74 +132,109 @@ impl<I: Iterator> I {
                 item
             },
             |(items, left)| {
+                if *left == 0 {
+                    stop()
+                }
                 trim(items, *left);
+                *left -= 1;
                 step_back(items)
             },
             |(items, left)| remaining(items).min(*left),
-        )
+        );
+        with_leap(steps, |(items, left): &mut (I, usize), count, back| {
+            if *left == 0 {
+                return count;
+            }
+            if back {
+                trim(items, *left);
+            }
+            let asked = count.min(*left);
+            let dropped = asked - leap(items, asked, back);
+            *left -= dropped;
+            count - dropped
+        })
     }
-    fn skip(self, count: usize) -> Skip<I> {
-        if is_indexed(&self) {
-            return indexed(remaining(&self).max(count) - count, move |index| item_at(&self, count + index));
-        }
-        stream(
-            (self, count),
-            |(items, left)| {
-                let item = step(items);
-                if *left > 0 {
-                    *left -= 1;
-                    skip()
-                }
-                item
-            },
-            |(items, left)| if remaining(items) > *left { step_back(items) } else { stop() },
-            |(items, left)| remaining(items).max(*left) - *left,
-        )
+    fn skip(self, first: usize) -> Skip<I> {
+        let rest = if is_indexed(&self) {
+            let item = move |index: usize| item_at(&self, wrapping_add(first, index));
+            if is_countable(&self) {
+                indexed(0..remaining(&self).max(first) - first, item)
+            } else if is_endless(&self) {
+                indexed(0usize.., item)
+            } else {
+                let last = last_offset(&self);
+                indexed(offsets_through(last.max(first) - first, (remaining(&self) == 0) | (last < first)), item)
+            }
+        } else {
+            let steps = stream(
+                (self, first),
+                |(items, unwanted)| step_after(items, unwanted),
+                |(items, unwanted)| if remaining(items) > *unwanted { step_back(items) } else { stop() },
+                |(items, unwanted)| remaining(items).max(*unwanted) - *unwanted,
+            );
+            with_leap(steps, |(items, unwanted): &mut (I, usize), count, back| {
+                let asked = match back {
+                    true => count.min(remaining(items).max(*unwanted) - *unwanted),
+                    false => count.saturating_add(*unwanted),
+                };
+                let dropped = asked - leap(items, asked, back);
+                let skipped = if back { 0 } else { dropped.min(*unwanted) };
+                *unwanted -= skipped;
+                count - (dropped - skipped)
+            })
+        };
+        with_random_access(rest, is_random_access(&self))
     }
     fn step_by(self, stride: usize) -> StepBy<I> {
         assert!(stride != 0, "assertion failed: step != 0");
-        let count = move |len: usize| if len == 0 { 0 } else { (len - 1) / stride + 1 };
         if is_indexed(&self) {
-            return indexed(count(remaining(&self)), move |index| item_at(&self, index * stride));
+            let item = move |index: usize| item_at(&self, wrapping_mul(index, stride));
+            return if is_countable(&self) {
+                indexed(0..strides_in(remaining(&self), stride), item)
+            } else if is_endless(&self) {
+                indexed(0usize.., item)
+            } else {
+                indexed(offsets_through(last_offset(&self) / stride, remaining(&self) == 0), item)
+            };
         }
         stream(
-            (self, 0usize, stride, count),
-            |(items, gap, stride, _)| {
-                let item = step(items);
-                if *gap > 0 {
-                    *gap -= 1;
-                    skip()
-                }
+            (self, 0usize, stride),
+            |(items, gap, stride)| {
+                let item = step_after(items, gap);
                 *gap = *stride - 1;
                 item
             },
-            |(items, gap, stride, _)| {
+            |(items, gap, stride)| {
                 let len = remaining(items);
-                if len <= *gap {
-                    stop()
-                }
-                trim(items, len - (len - *gap - 1) % *stride);
+                trim(items, if len <= *gap { 0 } else { len - (len - *gap - 1) % *stride });
                 step_back(items)
             },
-            |(items, gap, _, count)| count(remaining(items).max(*gap) - *gap),
+            |(items, gap, stride)| strides_in(remaining(items).max(*gap) - *gap, *stride),
         )
     }
     fn chain<U: IntoIterator<Item = I::Item>>(self, other: U) -> Chain<I, U::IntoIter> {
-        stream(
-            (self, other.into_iter(), false),
-            |(a, b, first_is_done)| {
-                if !*first_is_done && let Some(item) = a.next() {
+        let steps = stream(
+            (self, other.into_iter(), false, false),
+            |(a, b, a_is_done, b_is_done)| {
+                if !*a_is_done && let Some(item) = a.next() {
                     return item;
                 }
-                *first_is_done = true;
-                step(b)
+                *a_is_done = true;
+                if *b_is_done { stop() } else { step(b) }
             },
-            |(a, b, _)| match pull_back(b) {
-                Some(item) => item,
-                None => step_back(a),
+            |(a, b, a_is_done, b_is_done)| {
+                if !*b_is_done && let Some(item) = next_from(b, true) {
+                    return item;
+                }
+                *b_is_done = true;
+                if *a_is_done { stop() } else { step_back(a) }
             },
-            |(a, b, _)| remaining(a) + remaining(b),
-        )
+            |(a, b, ..)| remaining(a) + remaining(b),
+        );
+        with_leap(steps, |(a, b, a_is_done, b_is_done): &mut (I, U::IntoIter, bool, bool), count, back| {
+            let in_first = if back { *b_is_done } else { !*a_is_done };
+            if in_first { leap(a, count, back) } else { leap(b, count, back) }
+        })
     }
     fn take_while<P: FnMut(&I::Item) -> bool>(self, mut keep: P) -> TakeWhile<I, P> {
         forward((self, keep, false), |(items, keep, done)| {
@@ -283,18 +281,48 @@ impl<I: Iterator> I {
         })
     }
     fn fuse(self) -> Fuse<I> {
-        stream(
+        if is_indexed(&self) {
+            let same = indexed(offsets(&self), move |index| item_at(&self, index));
+            return with_random_access(same, is_random_access(&self));
+        }
+        let steps = stream(
             (self, false),
-            |(items, done)| fused(done, || items.next()),
-            |(items, done)| fused(done, || pull_back(items)),
+            |(items, done)| fused(done, || step(items)),
+            |(items, done)| fused(done, || step_back(items)),
             |(items, _)| remaining(items),
-        )
+        );
+        let steps = with_leap(
+            steps,
+            |(items, done): &mut (I, bool), count, back| {
+                if *done { count } else { leap(items, count, back) }
+            },
+        );
+        with_random_access(steps, is_random_access(&self))
     }
     fn peekable(self) -> Peekable<I> {
-        forward((self, None::<Option<I::Item>>), |(items, peeked)| match peeked.take() {
-            Some(Some(item)) => item,
-            Some(None) => stop(),
-            None => step(items),
+        let steps = stream(
+            (self, None::<Option<I::Item>>),
+            |(items, peeked)| match peeked.take() {
+                Some(Some(item)) => item,
+                Some(None) => stop(),
+                None => step(items),
+            },
+            |(items, peeked)| match peeked {
+                Some(None) => stop(),
+                _ => step_or(
+                    || step_back(items),
+                    || peeked.as_mut().and_then(|item| item.take()).unwrap_or_else(|| stop()),
+                ),
+            },
+            |(items, peeked)| match peeked {
+                Some(Some(_)) => remaining(items) + 1,
+                Some(None) => 0,
+                None => remaining(items),
+            },
+        );
+        with_leap(steps, |(items, peeked): &mut (I, Option<Option<I::Item>>), count, back| match peeked {
+            Some(item) if !back || item.is_none() => count,
+            _ => leap(items, count, back),
         })
     }
     fn flat_map<U: IntoIterator, F: FnMut(I::Item) -> U>(self, map: F) -> FlatMap<I, U, F> {
@@ -304,15 +332,12 @@ impl<I: Iterator> I {
     where
         I::Item: IntoIterator,
     {
-        forward((self, None::<<I::Item as IntoIterator>::IntoIter>), |(outer, inner)| {
-            if let Some(items) = inner
-                && let Some(item) = items.next()
-            {
-                return item;
-            }
-            *inner = Some(step(outer).into_iter());
-            skip()
-        })
+        stream(
+            (self, false, None, None),
+            |(outer, done, front, back)| step_flat(outer, done, front, back, false),
+            |(outer, done, front, back)| step_flat(outer, done, back, front, true),
+            |_| unsupported("the length of this iterator is not known in a kernel"),
+        )
     }
 
     fn for_each<F: FnMut(I::Item)>(self, mut visit: F) {
@@ -343,16 +368,20 @@ impl<I: Iterator> I {
         Product::product(self)
     }
     fn count(self) -> usize {
-        if is_indexed(&self) { remaining(&self) } else { self.fold(0, |count, _| count + 1) }
+        assert!(!is_endless(&self), "iterator is infinite");
+        if !is_indexed(&self) {
+            return self.fold(0, |count, _| count + 1);
+        }
+        let count = remaining(&self);
+        assert!(is_countable(&self) || count == 0 || last_offset(&self) < count, "count overflowed usize");
+        count
     }
-    fn last(self) -> Option<I::Item> {
-        self.fold(None, |_, item| Some(item))
+    fn last(mut self) -> Option<I::Item> {
+        assert!(!is_endless(&self), "iterator is infinite");
+        if is_indexed(&self) { next_from(&mut self, true) } else { self.fold(None, |_, item| Some(item)) }
     }
-    fn nth(&mut self, mut index: usize) -> Option<I::Item> {
-        self.find(|_| {
-            index = wrapping_sub(index, 1);
-            index == usize::MAX
-        })
+    fn nth(&mut self, index: usize) -> Option<I::Item> {
+        if is_indexed(self) { leap_to(self, index, false) } else { self.skip(index).next() }
     }
     fn find<P: FnMut(&I::Item) -> bool>(&mut self, mut test: P) -> Option<I::Item> {
         self.find_map(|item| test(&item).then_some(item))
@@ -414,20 +443,45 @@ impl<I: Iterator> I {
     where
         I::Item: PartialOrd,
     {
+        if is_range(&self) {
+            return true;
+        }
         let Some(mut last) = self.next() else { return true };
         self.all(|item| mem::replace(&mut last, item) <= last)
     }
-    fn min(self) -> Option<I::Item>
+    fn min(mut self) -> Option<I::Item>
     where
         I::Item: Ord,
     {
-        self.reduce(|a, b| Ord::min(a, b))
+        if is_range(&self) && !is_endless(&self) {
+            return self.next();
+        }
+        self.reduce(|a, b| {
+            if is_number(a) {
+                int_min(a, b)
+            } else if exceeds(&a, &b) {
+                b
+            } else {
+                a
+            }
+        })
     }
     fn max(self) -> Option<I::Item>
     where
         I::Item: Ord,
     {
-        self.reduce(|a, b| Ord::max(a, b))
+        if is_range(&self) {
+            return self.last();
+        }
+        self.reduce(|a, b| {
+            if is_number(a) {
+                int_max(a, b)
+            } else if exceeds(&a, &b) {
+                a
+            } else {
+                b
+            }
+        })
     }
     fn min_by<F: FnMut(&I::Item, &I::Item) -> Ordering>(self, mut order: F) -> Option<I::Item> {
         best(self, |best, item| order(best, item).is_gt())
@@ -436,10 +490,10 @@ impl<I: Iterator> I {
         best(self, |best, item| order(best, item).is_le())
     }
     fn min_by_key<K: Ord, F: FnMut(&I::Item) -> K>(self, mut key: F) -> Option<I::Item> {
-        best(self.map(|item| (key(&item), item)), |best, item| item.0 < best.0).map(|best| best.1)
+        best(self.map(|item| (key(&item), item)), |best, item| exceeds(&best.0, &item.0)).map(|best| best.1)
     }
     fn max_by_key<K: Ord, F: FnMut(&I::Item) -> K>(self, mut key: F) -> Option<I::Item> {
-        best(self.map(|item| (key(&item), item)), |best, item| item.0 >= best.0).map(|best| best.1)
+        best(self.map(|item| (key(&item), item)), |best, item| !exceeds(&best.0, &item.0)).map(|best| best.1)
     }
 }
 
@@ -454,17 +508,10 @@ impl<I: Iterator> Peekable<I> {
     }
 }
 
-/// `next_back`, without the bound that only reversing a chain needs.
-#[library]
-fn pull_back<I: Iterator>(iterator: &mut I) -> Option<I::Item> {
-    let mut reversed: Empty<I::Item> = forward(iterator, |items| step_back(items));
-    reversed.next()
-}
-
 #[library(DoubleEndedIterator)]
 impl<I: DoubleEndedIterator> I {
     fn nth_back(&mut self, index: usize) -> Option<I::Item> {
-        self.rev().nth(index)
+        if is_indexed(self) { leap_to(self, index, true) } else { self.rev().nth(index) }
     }
     fn rfind<P: FnMut(&I::Item) -> bool>(&mut self, test: P) -> Option<I::Item> {
         self.rev().find(test)

@@ -23,6 +23,7 @@ mod order;
 mod range;
 mod slice;
 mod space;
+mod stepping;
 mod wrapping;
 
 pub use {

@@ -26,7 +26,15 @@ impl<T: Ord> T {
     }
     fn clamp(self, min: T, max: T) -> T {
         assert!(min <= max, "min > max. min = {min:?}, max = {max:?}");
-        self.max(min).min(max)
+        if is_number(self) {
+            self.max(min).min(max)
+        } else if self < min {
+            min
+        } else if self > max {
+            max
+        } else {
+            self
+        }
     }
 }
 

@@ -17,16 +17,17 @@ impl<T: PartialOrd> Range<T> {
 #[library(RangeInclusive)]
 impl<T: PartialOrd> RangeInclusive<T> {
     fn start(&self) -> &T {
-        field_at(self, 0)
+        // Lowering lets the start go past the last item, where std leaves it.
+        if *field_at::<_, bool>(self, 2) { field_at(self, 1) } else { field_at(self, 0) }
     }
     fn end(&self) -> &T {
         field_at(self, 1)
     }
     fn contains(&self, value: &T) -> bool {
-        !*field_at::<_, bool>(self, 2) && *self.start() <= *value && *value <= *self.end()
+        !*field_at::<_, bool>(self, 2) && *field_at::<_, T>(self, 0) <= *value && *value <= *self.end()
     }
     fn is_empty(&self) -> bool {
-        *field_at::<_, bool>(self, 2) || !(*self.start() <= *self.end())
+        *field_at::<_, bool>(self, 2) || !(*field_at::<_, T>(self, 0) <= *self.end())
     }
 }
 

@@ -27,7 +27,7 @@ const REMAINDER: usize = usize::MAX;
 #[library(ChunksExact)]
 impl<'a, T> slice::ChunksExact<'a, T> {
     fn remainder(&self) -> &'a [T] {
-        let chunk_at = field_at::<_, fn(usize) -> &'a [T]>(self, 2);
+        let chunk_at = field_at::<_, fn(usize) -> &'a [T]>(self, 1);
         chunk_at(REMAINDER)
     }
 }
@@ -37,12 +37,13 @@ fn chunks<T, Out>(slice: &[T], size: usize, exact: bool) -> Out {
     assert!(size != 0, "chunk size must be non-zero");
     let (len, whole) = (slice.len(), slice.len() / size);
     let count = if exact || len % size == 0 { whole } else { whole + 1 };
-    indexed(count, move |index| -> &[T] {
+    let chunk_at = move |index: usize| -> &[T] {
         if is_constant(index) && index == REMAINDER {
             return subslice(slice, whole * size, len % size);
         }
         subslice(slice, index * size, if exact { size } else { size.min(len - index * size) })
-    })
+    };
+    with_random_access(indexed(0..count, chunk_at), true)
 }
 
 /// A stable insertion sort, as kernels sort only a few elements each.
@@ -119,7 +120,7 @@ impl<T> [T] {
     }
     fn split_at(&self, mid: usize) -> (&[T], &[T]) {
         let len = self.len();
-        assert!(mid <= len, "mid > len: {mid} > {len}");
+        assert!(mid <= len, "mid > len: {} > {len}", mid as isize);
         (subslice(self, 0, mid), subslice(self, mid, len - mid))
     }
     fn split_at_mut(&mut self, mid: usize) -> (&mut [T], &mut [T]) {
@@ -145,7 +146,8 @@ impl<T> [T] {
     }
     fn windows(&self, size: usize) -> slice::Windows<'_, T> {
         assert!(size != 0, "window size must be non-zero");
-        indexed(self.len().max(size - 1) - (size - 1), move |index| -> &[T] { subslice(self, index, size) })
+        let count = self.len().max(size - 1) - (size - 1);
+        with_random_access(indexed(0..count, move |index| -> &[T] { subslice(self, index, size) }), true)
     }
     fn swap(&mut self, a: usize, b: usize) {
         mem::swap(&mut self[a], &mut self[b])

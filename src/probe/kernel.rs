@@ -79,5 +79,6 @@ pub fn __tile_param<T: __Data>(name: &'static str) -> KernelParam {
 }
 
 pub fn __buffer_param<T: Element>(name: &'static str, per_point: bool, writable: bool, atomic: bool) -> KernelParam {
-    param::<T>(name, Passing::Buffer { per_point, writable, atomic })
+    let param = param::<T>(name, Passing::Buffer { per_point, writable, atomic });
+    KernelParam { layout: param.layout.as_element(size_of::<T>(), align_of::<T>()), ..param }
 }

@@ -51,14 +51,18 @@ macro_rules! refused {
 }
 
 mod control;
+mod depth;
+mod ends;
 mod everyday;
 mod hidden;
 mod iterators;
 mod messages;
 mod names;
+mod packed;
 mod parameters;
 mod references;
 mod refusals;
 mod rivals;
 mod traits;
+mod turns;
 mod types;

@@ -51,6 +51,12 @@ faults! {
     unreachable_arm(x) { match x { 0..3 => x, _ => unreachable!("{x}") } } => "entered unreachable code: 3";
     slice_end(x) { [1, 2][..x as usize].len() as u32 } => "range end index 3 out of range for slice of length 2";
     slice_order(x) { [1, 2, 3, 4][x as usize..2].len() as u32 } => "slice index starts at 3 but ends at 2";
+    negative_index(x) { [1, 2, 3][(2 - x as i32) as usize] } => "the len is 3 but the index is -1 (18446744073709551615 as a usize)";
+    wrapped_index(x) { [1, 2, 3][..][2usize.wrapping_sub(x as usize)] } => "the index is -1 ";
+    negative_start(x) { [1, 2, 3][(2 - x as i32) as usize..].len() as u32 } => "range start index -1 (";
+    negative_end(x) { [1; 9][..=(4 - 2 * x as i64) as usize].len() as u32 } => "range end index -2 (";
+    negative_middle(x) { [1, 2, 3].split_at((2 - x as i32) as usize).0.len() as u32 } => "mid > len: -1 > 3";
+    too_many_to_count(x) { (0..=u64::MAX - 3 + u64::from(x)).count() as u32 } => "count overflowed usize";
     inside_a_closure(x) { (0..x).map(|i| 8 / (2 - i)).sum() } => "attempt to divide by zero: 8 / 0";
     inside_the_library(x) { (0..9).step_by(3 - x as usize).sum() } => "step != 0";
     narrow_overflow(x) { (i8::MIN / (x as i8 - 4)) as u32 } => "attempt to divide with overflow: -128 / -1";

@@ -356,7 +356,7 @@ refused! {
     destructor(x) { let mut y = x; Guard(&mut y); y } => Compile "`Drop`";
     a_function_named_like_one_of_stds(x) { foreign::min(x, 0) } => Compile "foreign::min";
     a_function_that_shadows_a_portable_one(x) { shadowed::inner::helper(x) } => Compile "inner::helper` is not portable";
-    a_closure_that_took_a_variable(x) { let mut odd = Odd(x); let take = || { let taken = odd; taken.0 }; odd = Odd(9); take() + odd.0 } => Compile "write `move`";
+    a_closure_that_took_a_variable(x) { let mut odd = Odd(x); let take = || { odd.0 += 1; let taken = odd; taken.0 }; odd = Odd(9); take() + odd.0 } => Compile "write `move`";
     a_huge_local_array(x) { let mut all = [[0; 2048]; 1024]; all[1][x as usize] = 1; all[1][2] } => Unsupported "1048576 elements";
     too_much_inlining(x) { huge(x) } => Unsupported "1000000 expressions";
 }

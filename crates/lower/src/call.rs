@@ -2,6 +2,7 @@
 
 use crate::{
     Callee, Fact, Flow, Formatter, FunctionRef, Line, Lowering, Original, RustType, Style, TraitImpl,
+    capture::Captured,
     control::Exit,
     identity::References,
     place::{Form, Place},
@@ -39,6 +40,8 @@ impl Instance {
 pub(crate) struct ClosureCode {
     owner: Rc<Instance>,
     syntax: Rc<Closure>,
+    /// What it takes of each variable. This is empty with `move`, which takes each whole.
+    captured: Rc<[Captured]>,
     /// How many reassignments had been noted when it was made.
     made: usize,
 }
@@ -192,27 +195,38 @@ impl Lowering {
         self.jump(exit, value)
     }
 
+    /// Each field is a variable's value, or without `move` a pair of a reference to it and copies of its parts.
     pub(crate) fn closure(&mut self, syntax: &Rc<Closure>) -> Flow<Value> {
-        let captures = syntax.captures.iter().map(|capture| {
-            let place = self.frame().vars.get(&capture.var).cloned().unwrap_or(Place::Value(Value::Unset));
-            if syntax.moves { self.read(&place) } else { Ok(Value::reference(place)) }
-        });
-        let captures = captures.collect::<Flow<_>>()?;
-        Ok(Value::Record(
-            Kind::Closure(ClosureCode {
-                owner: self.frame().instance.clone(),
-                syntax: syntax.clone(),
-                made: self.reassigned.len(),
-            }),
-            captures,
-        ))
+        let mut fields = Vec::new();
+        let mut all_captured = Vec::new();
+        for capture in &syntax.captures {
+            let variable = self.frame().vars.get(&capture.var).cloned().unwrap_or(Place::Value(Value::Unset));
+            if syntax.moves {
+                fields.push(self.read(&variable)?);
+                continue;
+            }
+            let captured = self.captured(capture.var, &variable, &syntax.body.expr);
+            let copies = self.read_parts(&variable, &captured.copies)?;
+            let reference = if captured.borrows { Value::reference(variable) } else { Value::Unset };
+            fields.push(Value::tuple([reference, copies]));
+            all_captured.push(captured);
+        }
+        let code = ClosureCode {
+            owner: self.frame().instance.clone(),
+            syntax: syntax.clone(),
+            captured: all_captured.into(),
+            made: self.reassigned.len(),
+        };
+        Ok(Value::Record(Kind::Closure(code), fields.into()))
     }
 
-    /// A closure without `move` still takes a value that it consumes, but lowering gives it a reference.
-    /// The two differ only if the variable is then given a new value, which this records.
+    /// A closure without `move` still takes a value that it changes and then consumes, but lowering gives it a
+    /// reference. The two differ if the variable is then given a new value, which this records.
     pub(crate) fn note_reassignment(&mut self, variable: &Place) {
-        let is_moved =
-            self.form(variable).info().is_some_and(|info| info.style == Style::User && !info.derives("Copy"));
+        let is_moved = match self.form(variable) {
+            Form::Record(Kind::Range { .. } | Kind::Indexed { .. } | Kind::Stream { .. }, _) => true,
+            form => form.info().is_some_and(|info| info.style == Style::User && !info.derives("Copy")),
+        };
         if let Place::Cell(cell) = variable
             && is_moved
             && !self.frame().is_closure
@@ -230,8 +244,10 @@ impl Lowering {
             Form::Record(Kind::Closure(code), _) => self.call_closure(&code, &callable, args),
             Form::Record(Kind::Elements { by_value }, _) => {
                 let (slice, index) = (self.field(&callable, 0, 0)?, self.raw(args[0].clone())?);
-                let element = self.deref(&slice).and_then(|slice| self.element(&slice, index))?;
-                if by_value { self.read(&element) } else { Ok(Value::reference(element)) }
+                if by_value {
+                    return self.read_element_behind(&slice, index);
+                }
+                self.deref(&slice).and_then(|slice| self.element(&slice, index)).map(Value::reference)
             }
             Form::Unset => unreachable(),
             _ => self.fail("this cannot be called in a kernel"),
@@ -247,18 +263,47 @@ impl Lowering {
 
     fn call_closure(&mut self, code: &ClosureCode, closure: &Place, args: Vec<Value>) -> Flow<Value> {
         let mut vars = FxHashMap::default();
+        let mut displaced = Vec::new();
         for (index, capture) in code.syntax.captures.iter().enumerate() {
             let field = self.field(closure, 0, index)?;
-            let place = if code.syntax.moves { self.addressable(field, capture.mutable)? } else { self.deref(&field)? };
-            if let Place::Cell(cell) = &place
-                && !code.syntax.moves
-                && self.reassigned[code.made..].contains(&cell.node)
-            {
-                return self.fail("this closure took a variable that has been assigned since; write `move` before it");
-            }
-            vars.insert(capture.var, place);
+            let variable = match code.captured.get(index) {
+                None => self.addressable(field, capture.mutable)?,
+                Some(Captured { borrows: false, .. }) => {
+                    let copies = self.read_field(&field, 1)?;
+                    self.addressable(Place::Value(copies), false)?
+                }
+                Some(Captured { copies: paths, .. }) => {
+                    let variable = self.field(&field, 0, 0).and_then(|reference| self.deref(&reference))?;
+                    if matches!(&variable, Place::Cell(cell) if self.reassigned[code.made..].contains(&cell.node)) {
+                        return self
+                            .fail("this closure took a variable that has been assigned since; write `move` before it");
+                    }
+                    // During the call, the closure's copies stand in for those parts of the variable.
+                    if !paths.is_empty() {
+                        displaced.push((variable.clone(), self.read_parts(&variable, paths)?));
+                        self.read_field(&field, 1).and_then(|copies| self.write(&variable, copies))?;
+                    }
+                    variable
+                }
+            };
+            vars.insert(capture.var, variable);
         }
-        self.run(&code.owner, &code.syntax.body, Some(vars), args)
+        let result = self.run(&code.owner, &code.syntax.body, Some(vars), args)?;
+        displaced.into_iter().try_for_each(|(variable, parts)| self.write(&variable, parts))?;
+        Ok(result)
+    }
+
+    /// How many references a method's `self` has, and whether the first is mutable.
+    pub(crate) fn receiver_of(&mut self, callee: Callee) -> Flow<(usize, bool)> {
+        match callee {
+            Callee::Operator(operator) => Ok(crate::operator::receiver(&operator)),
+            Callee::Function(function) => {
+                let instance = self.instance(function)?;
+                let ty = instance.ty(instance.syntax.body.params[0].ty.expect("a function's parameters have types"));
+                self.refuse_wrapper(ty, &instance.syntax.name)?;
+                Ok((ty.peel().0, ty.is_mutable_reference()))
+            }
+        }
     }
 
     pub(crate) fn method_call(
@@ -269,15 +314,7 @@ impl Lowering {
         args: &[Expr],
     ) -> Flow<Value> {
         let callee = self.callee(callee)?;
-        let (depth, mutable) = match callee {
-            Callee::Operator(operator) => crate::operator::receiver(&operator),
-            Callee::Function(function) => {
-                let instance = self.instance(function)?;
-                let ty = instance.ty(instance.syntax.body.params[0].ty.expect("a function's parameters have types"));
-                self.refuse_wrapper(ty, &instance.syntax.name)?;
-                (ty.peel().0, ty.is_mutable_reference())
-            }
-        };
+        let (depth, mutable) = self.receiver_of(callee)?;
         let place = self.place(receiver, mutable)?;
         let (pointee, references) = self.peel_counting(place.clone())?;
         if let Some(lookup) = lookup {

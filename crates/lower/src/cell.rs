@@ -3,6 +3,10 @@
 //! A cell is a tree with one `Local` memory at each leaf. Inside an array, each leaf has a copy for
 //! each element. An enum gains a variant, and a reference gains a target, when one is first written.
 //! If that happens in a loop that has already read the cell, the loop is lowered again.
+//!
+//! A cell that is made in a loop serves every turn, so a reference to it is good for one turn only. rustc sees to
+//! that where the cell is a variable. But lowering also puts unchanging values in cells, just to index them, and such
+//! a value may live longer. A reference that takes one out of its loop therefore holds a copy.
 
 use crate::{
     Flow, Lowering, Scalar, TypeInfo,
@@ -52,8 +56,11 @@ enum Shape {
 /// Somewhere that a reference may lead. Its run-time parts are nodes.
 #[derive(Clone)]
 enum Target {
-    /// What is immutable can be held by value.
-    Value(NodeId),
+    /// What is immutable can be held by value. One slice may be arrays of several lengths.
+    Value {
+        node: NodeId,
+        len: Option<u64>,
+    },
     Cell {
         node: NodeId,
         index: NodeId,
@@ -73,6 +80,8 @@ struct Root {
     name: Arc<str>,
     /// How many bodies enclose its declaration.
     level: usize,
+    /// Whether nothing changes it after its first value.
+    is_constant: bool,
     memories: Vec<ir::Memory>,
     /// The cells that it refers to, which have to live as long.
     holds: Vec<RootId>,
@@ -159,6 +168,16 @@ impl Cells {
         }
     }
 
+    pub fn is_constant(&self, node: NodeId) -> bool {
+        self.roots[self.nodes[node.0].root.0].is_constant
+    }
+
+    /// Whether a later turn of an open loop makes `node` anew, while `holder` lives on.
+    fn is_remade(&self, node: NodeId, holder: NodeId) -> bool {
+        let [root, holder] = [node, holder].map(|node| self.nodes[node.0].root);
+        self.loops.iter().any(|open| holder < open.first_root && open.first_root <= root)
+    }
+
     fn outlive(&mut self, id: RootId, level: usize) {
         if self.roots[id.0].level > level {
             self.roots[id.0].level = level;
@@ -189,7 +208,14 @@ impl Lowering {
     pub(crate) fn new_cell(&mut self, name: &str) -> CellPlace {
         let cells = &mut self.cells;
         let root = RootId(cells.roots.len());
-        cells.roots.push(Root { name: name.into(), level: cells.depth(), memories: Vec::new(), holds: Vec::new() });
+        let level = cells.depth();
+        cells.roots.push(Root {
+            name: name.into(),
+            level,
+            is_constant: false,
+            memories: Vec::new(),
+            holds: Vec::new(),
+        });
         cells.scopes.last_mut().expect("a scope is open").push(root);
         CellPlace { node: cells.node(root, 1), index: self.index(0) }
     }
@@ -198,6 +224,14 @@ impl Lowering {
         let cell = self.new_cell(name);
         self.write_cell(cell, value)?;
         Ok(Place::Cell(cell))
+    }
+
+    /// A cell for a value that never changes.
+    pub(crate) fn constant_cell(&mut self, name: &str, value: Value) -> Flow<Place> {
+        let root = self.cells.roots.len();
+        let place = self.cell_with(name, value)?;
+        self.cells.roots[root].is_constant = true;
+        Ok(place)
     }
 
     pub(crate) fn cell_form(&mut self, cell: CellPlace) -> Form {
@@ -249,11 +283,21 @@ impl Lowering {
 
     /// Where the reference in a cell leads.
     pub(crate) fn read_cell_ref(&mut self, cell: CellPlace) -> Flow<Place> {
+        self.follow(cell, true)
+    }
+
+    /// The same without a copy of what the cell holds by value, so it is good only until the cell is written.
+    pub(crate) fn peek_cell_ref(&mut self, cell: CellPlace) -> Flow<Place> {
+        self.follow(cell, false)
+    }
+
+    fn follow(&mut self, cell: CellPlace, copies: bool) -> Flow<Place> {
         let Shape::Ref { tag, targets } = self.cells.read(cell.node) else { return crate::unreachable() };
         let mut options = Vec::new();
         for target in targets.iter() {
             options.push(match target.clone() {
-                Target::Value(node) => Place::Value(self.read(&Place::Cell(cell.with(node)))?),
+                Target::Value { node, .. } if copies => Place::Value(self.read(&Place::Cell(cell.with(node)))?),
+                Target::Value { node, .. } => Place::Cell(cell.with(node)),
                 Target::Cell { node, index } => {
                     Place::Cell(CellPlace { node, index: self.read_raw(cell.with(index))? })
                 }
@@ -261,7 +305,7 @@ impl Lowering {
                     Place::Memory(MemoryPlace { index: self.read_raw(cell.with(index))?, ..place })
                 }
                 Target::Slice { array, start, len } => Place::Slice(Slice {
-                    array: Rc::new(self.read_cell_ref(cell.with(array))?),
+                    array: Rc::new(self.follow(cell.with(array), copies)?),
                     start: self.read_raw(cell.with(start))?,
                     len: self.read_raw(cell.with(len))?,
                 }),
@@ -373,12 +417,19 @@ impl Lowering {
 
     /// Stores the run-time parts of `place`, and gives the index of its target.
     fn write_target(&mut self, cell: CellPlace, place: &Place) -> Flow<ir::Value> {
-        if let Place::Either(tag, options) = place {
-            return self.write_targets(cell, *tag, options);
+        match place {
+            Place::Either(tag, options) => return self.write_targets(cell, *tag, options),
+            Place::Cell(target)
+                if self.cells.is_constant(target.node) && self.cells.is_remade(target.node, cell.node) =>
+            {
+                let copy = Place::Value(self.read(place)?);
+                return self.write_target(cell, &copy);
+            }
+            _ => {}
         }
         let (which, target) = self.target_for(cell.node, place);
         match (target, place) {
-            (Target::Value(node), Place::Value(value)) => self.write_cell(cell.with(node), value.clone())?,
+            (Target::Value { node, .. }, Place::Value(value)) => self.write_cell(cell.with(node), value.clone())?,
             (Target::Cell { index, .. }, Place::Cell(CellPlace { index: value, .. }))
             | (Target::Memory { index, .. }, Place::Memory(MemoryPlace { index: value, .. })) => {
                 self.write_cell(cell.with(index), Value::usize(*value))?;
@@ -406,7 +457,8 @@ impl Lowering {
             unreachable!("the cell holds a reference")
         };
         let found = targets.iter().position(|target| match (target, place) {
-            (Target::Value(_), Place::Value(_)) | (Target::Slice { .. }, Place::Slice(_)) => true,
+            (Target::Value { len, .. }, Place::Value(value)) => *len == value.array_len(),
+            (Target::Slice { .. }, Place::Slice(_)) => true,
             (Target::Cell { node, .. }, Place::Cell(cell)) => *node == cell.node,
             (Target::Memory { place, .. }, Place::Memory(other)) => place.same_but_for_index(other),
             _ => false,
@@ -425,7 +477,8 @@ impl Lowering {
             }
             Place::Memory(place) => Target::Memory { place: place.clone(), index: first },
             Place::Slice(_) => Target::Slice { array: first, start: cells.child(node), len: cells.child(node) },
-            Place::Value(_) | Place::Either(..) => Target::Value(first),
+            Place::Value(value) => Target::Value { node: first, len: value.array_len() },
+            Place::Either(..) => unreachable!("each option has its own target"),
         };
         let grown = targets.iter().cloned().chain([target.clone()]).collect();
         cells.grow(node, Shape::Ref { tag, targets: grown }, held);

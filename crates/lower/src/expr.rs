@@ -22,6 +22,10 @@ impl Lowering {
 
     pub(crate) fn expr(&mut self, expr: &Expr) -> Flow<Value> {
         self.spend()?;
+        self.descend(|this| this.evaluate(expr))
+    }
+
+    fn evaluate(&mut self, expr: &Expr) -> Flow<Value> {
         match expr {
             Expr::At(at, expr) => self.at(*at, |this| this.expr(expr)),
             Expr::Number(number, ty) => self.literal(number, *ty),

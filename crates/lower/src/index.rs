@@ -48,7 +48,7 @@ impl Lowering {
     fn check_index(&mut self, index: ir::Value, len: ir::Value) -> Flow<()> {
         let inside = self.ir.compare(Cmp::ULt, index, len);
         self.check(inside, &[index, len], |v| {
-            format!("index out of bounds: the len is {} but the index is {}", v[1], v[0])
+            format!("index out of bounds: the len is {} but the index is {}", v[1], shown_index(v[0]))
         })
     }
 
@@ -81,17 +81,36 @@ impl Lowering {
 
     fn checked_slice(&mut self, base: &Place, range: Value) -> Flow<Place> {
         let len = self.len(base)?;
-        let (start, end) = self.slice_bounds(range, len)?;
+        let (start, end) = self.slice_bounds(range.clone(), len)?;
+        // Rust shows the end of `..=last` as it was written, if that is out of range.
+        let written_end = match range {
+            Value::Record(_, fields) if let Value::Scalar(_, end) = fields[1] => end,
+            _ => end,
+        };
         let ordered = self.ir.compare(Cmp::ULe, start, end);
-        self.check(ordered, &[start, end, len], |v| match v[0] > v[2] {
-            true => format!("range start index {} out of range for slice of length {}", v[0], v[2]),
-            false => format!("slice index starts at {} but ends at {}", v[0], v[1]),
-        })?;
         let inside = self.ir.compare(Cmp::ULe, end, len);
-        self.check(inside, &[end, len], |v| {
-            format!("range end index {} out of range for slice of length {}", v[0], v[1])
-        })?;
+        for ok in [ordered, inside] {
+            self.check(ok, &[start, end, written_end, len], |v| range_fault(v[0], v[1], v[2], v[3]))?;
+        }
         let count = self.ir.binary(BinOp::Sub, end, start);
         self.subslice(base, start, count)
+    }
+}
+
+fn range_fault(start: u64, end: u64, written_end: u64, len: u64) -> String {
+    if start > len {
+        format!("range start index {} out of range for slice of length {len}", shown_index(start))
+    } else if end > len {
+        format!("range end index {} out of range for slice of length {len}", shown_index(written_end))
+    } else {
+        format!("slice index starts at {start} but ends at {end}")
+    }
+}
+
+/// No slice is long enough for an index from 2⁶³ on, which comes from a negative number.
+fn shown_index(index: u64) -> String {
+    match index.cast_signed() {
+        negative @ ..0 => format!("{negative} ({index} as a usize)"),
+        _ => index.to_string(),
     }
 }

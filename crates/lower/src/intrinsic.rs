@@ -20,6 +20,9 @@ impl Lowering {
         if let Some(op) = name.strip_prefix("tile_").filter(|_| args.len() == 2) {
             return self.collective(op, arg(1));
         }
+        if let Some(value) = self.iterator_intrinsic(name, &args)? {
+            return Ok(value);
+        }
         let flag = |this: &mut Self, value| Ok(Value::bool(this.truth(value)));
         match name {
             "transmute" => Ok(arg(0)),
@@ -48,23 +51,6 @@ impl Lowering {
                 let site = self.cooperative_site();
                 self.ir.push(Stmt::Barrier(site));
                 Ok(Value::unit())
-            }
-
-            "indexed" => self.raw(arg(0)).map(|len| self.indexed(len, arg(1))),
-            "stream" => Ok(Value::Record(Kind::Stream, args.into())),
-            "stop" => self.jump(self.consumer().stop, Value::unit()),
-            "skip" => self.jump(self.consumer().skip, Value::unit()),
-            "step" | "step_back" => self.step(&Place::Value(arg(0)), name == "step_back"),
-            "unskipped" => self.until_item(self.consumer().stop, |this| this.call(Place::Value(arg(0)), Vec::new())),
-            "remaining" => self.pointee(arg(0)).and_then(|iterator| self.remaining(&iterator)),
-            "is_indexed" => {
-                let iterator = self.deref(&Place::Value(arg(0)))?;
-                let indexed = self.is_indexed(&iterator);
-                flag(self, indexed)
-            }
-            "item_at" => {
-                let (iterator, offset) = (self.pointee(arg(0))?, self.raw(arg(1))?);
-                self.item_at(&iterator, offset)
             }
 
             "len" | "element" | "subslice" | "slice_bounds" | "field_count" | "field_at" | "with_fields" => {

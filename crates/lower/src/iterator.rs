@@ -7,11 +7,11 @@ use crate::{
     Flow, Lowering, Operator, OperatorUse, Scalar, Style,
     control::Exit,
     place::{Form, Place},
+    span::Span,
     types, unreachable,
     value::{Kind, Value},
 };
-use ambidex_core::ir::{self, BinOp, UnOp};
-use ambidex_syntax::Comparison;
+use ambidex_core::ir;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Consumer {
@@ -19,16 +19,11 @@ pub(crate) struct Consumer {
     pub skip: Exit,
 }
 
-/// A range of integers, or the indices of an `Indexed` iterator, read from its fields.
-#[derive(Clone, Copy)]
-struct Span {
-    scalar: Scalar,
-    start: ir::Value,
-    /// Absent in `start..`.
-    end: Option<ir::Value>,
-    /// Present in `start..=end`.
-    exhausted: Option<ir::Value>,
-}
+/// The fields of a `Stream` after its state.
+const STEP: usize = 1;
+const STEP_BACK: usize = 2;
+const REMAINING: usize = 3;
+const LEAP: usize = 4;
 
 impl Lowering {
     fn consume(&mut self, consumer: Consumer, step: impl FnOnce(&mut Self) -> Flow<Value>) -> Flow<Value> {
@@ -90,119 +85,158 @@ impl Lowering {
     }
 
     fn over_elements(&mut self, elements: Place, len: ir::Value, by_value: bool) -> Value {
-        self.indexed(len, Value::Record(Kind::Elements { by_value }, [Value::reference(elements)].into()))
+        let item_at = Value::Record(Kind::Elements { by_value }, [Value::reference(elements)].into());
+        Value::Record(Kind::Indexed { random_access: !by_value }, [self.offsets_below(len), item_at].into())
     }
 
-    pub(crate) fn indexed(&mut self, len: ir::Value, item_at: Value) -> Value {
-        Value::Record(Kind::Indexed, [Value::usize(self.index(0)), Value::usize(len), item_at].into())
-    }
-
-    fn span(&mut self, iterator: &Place, kind: &Kind) -> Flow<Span> {
-        let (scalar, start) = self.read_field(iterator, 0).and_then(|start| self.scalar(start))?;
-        let end = if let Value::Scalar(_, end) = self.read_field(iterator, 1)? { Some(end) } else { None };
-        let exhausted = matches!(kind, Kind::Range { inclusive: true })
-            .then(|| self.read_field(iterator, 2).and_then(|done| self.raw(done)));
-        Ok(Span { scalar, start, end, exhausted: exhausted.transpose()? })
-    }
-
-    fn has_items(&mut self, span: &Span) -> ir::Value {
-        match (span.end, span.exhausted) {
-            (None, _) => self.truth(true),
-            (Some(end), None) => self.compare_scalars(Comparison::Lt, span.scalar, span.start, end),
-            (Some(end), Some(exhausted)) => {
-                let (fresh, ordered) = (
-                    self.ir.unary(UnOp::Not, exhausted),
-                    self.compare_scalars(Comparison::Le, span.scalar, span.start, end),
-                );
-                self.ir.binary(BinOp::And, fresh, ordered)
-            }
-        }
-    }
-
-    fn write_field(&mut self, place: &Place, field: usize, value: Value) -> Flow<()> {
-        self.field(place, 0, field).and_then(|field| self.write(&field, value))
-    }
-
-    /// Takes the first or the last number of a span.
-    fn step_span(&mut self, iterator: &Place, kind: &Kind, back: bool) -> Flow<Value> {
-        let span = self.span(iterator, kind)?;
-        let (more, Span { scalar, start, end, .. }) = (self.has_items(&span), span);
-        self.jump_unless(more, self.consumer().stop)?;
-        let (one, moving) = (self.integer(scalar, 1), end.filter(|_| back).unwrap_or(start));
-        let moved = match end {
-            None => self.arithmetic(Operator::Add, (scalar, start), (scalar, one))?,
-            Some(_) => self.ir.binary(if back { BinOp::Sub } else { BinOp::Add }, moving, one),
+    /// The range that an iterator is, or takes its indices from.
+    fn counter(&mut self, iterator: &Place) -> Flow<Option<Span>> {
+        let range = match self.form(iterator) {
+            Form::Record(Kind::Range { .. }, _) => iterator.clone(),
+            Form::Record(Kind::Indexed { .. }, _) => self.field(iterator, 0, 0)?,
+            _ => return Ok(None),
         };
-        if let (Some(end), Some(_)) = (end, span.exhausted) {
-            let last = self.compare_scalars(Comparison::Eq, scalar, start, end);
-            self.write_field(iterator, 2, Value::bool(last))?;
+        self.span(&range).map(Some)
+    }
+
+    fn is_range(&mut self, iterator: &Place) -> bool {
+        matches!(self.form(iterator), Form::Record(Kind::Range { .. }, _))
+    }
+
+    /// The item for a number of the iterator's counter.
+    fn item_for(&mut self, iterator: &Place, number: Value) -> Flow<Value> {
+        if self.is_range(iterator) {
+            return Ok(number);
         }
-        self.write_field(iterator, back.into(), Value::Scalar(scalar, moved))?;
-        Ok(Value::Scalar(scalar, if back && span.exhausted.is_none() { moved } else { moving }))
+        self.field(iterator, 0, 1).and_then(|item_at| self.call(item_at, vec![number]))
     }
 
-    fn call_field(&mut self, iterator: &Place, field: usize, arg: Value) -> Flow<Value> {
-        self.field(iterator, 0, field).and_then(|function| self.call(function, vec![arg]))
-    }
-
-    fn call_with_state(&mut self, stream: &Place, field: usize) -> Flow<Value> {
+    fn call_with_state(&mut self, stream: &Place, field: usize, args: &[Value]) -> Flow<Value> {
         let state = Value::reference(self.field(stream, 0, 0)?);
-        self.call_field(stream, field, state)
+        self.field(stream, 0, field).and_then(|function| self.call(function, [&[state], args].concat()))
     }
 
     pub(crate) fn step(&mut self, iterator: &Place, back: bool) -> Flow<Value> {
         let iterator = &self.peel(iterator.clone())?;
-        match self.form(iterator) {
-            Form::Record(kind @ Kind::Range { .. }, _) => self.step_span(iterator, &kind, back),
-            Form::Record(kind @ Kind::Indexed, _) => {
-                self.step_span(iterator, &kind, back).and_then(|index| self.call_field(iterator, 2, index))
+        if let Some(counter) = self.counter(iterator)? {
+            if self.is_range(iterator) {
+                let one = self.index(1);
+                self.check_endless(&counter, one)?;
             }
-            Form::Record(Kind::Stream, _) => self.call_with_state(iterator, if back { 2 } else { 1 }),
-            _ => {
-                let op = if back { Operator::DoubleEndedIterator } else { Operator::Iterator };
-                let Some(next) = self.impl_for(op, iterator, iterator) else { return self.no_impl(op, None, iterator) };
-                let item = Place::Value(self.call_function(next, vec![Value::reference(iterator.clone())])?);
-                let is_some = self.is_variant(&item, &types::option(), 1)?;
-                self.jump_unless(is_some, self.consumer().stop)?;
-                self.field(&item, 1, 0).and_then(|item| self.read(&item))
-            }
+            return self.step_span(&counter, back).and_then(|number| self.item_for(iterator, number));
         }
+        if let Form::Record(Kind::Stream { .. }, _) = self.form(iterator) {
+            return self.call_with_state(iterator, if back { STEP_BACK } else { STEP }, &[]);
+        }
+        let op = if back { Operator::DoubleEndedIterator } else { Operator::Iterator };
+        let Some(next) = self.impl_for(op, iterator, iterator) else { return self.no_impl(op, None, iterator) };
+        let item = Place::Value(self.call_function(next, vec![Value::reference(iterator.clone())])?);
+        let is_some = self.is_variant(&item, &types::option(), 1)?;
+        self.jump_unless(is_some, self.consumer().stop)?;
+        self.field(&item, 1, 0).and_then(|item| self.read(&item))
     }
 
-    /// How many items are left. An endless range has `usize::MAX`.
-    pub(crate) fn remaining(&mut self, iterator: &Place) -> Flow<Value> {
-        let kind = match self.form(iterator) {
-            Form::Record(kind @ (Kind::Range { .. } | Kind::Indexed), _) => kind,
-            Form::Record(Kind::Stream, _) => return self.call_with_state(iterator, 3),
-            Form::Unset => return unreachable(),
-            _ => return self.fail("the length of this iterator is not known in a kernel; count its items instead"),
+    /// Gives the item of `step`, or that of `ended` where `step` would stop.
+    fn step_or(&mut self, step: Value, ended: Value) -> Flow<Value> {
+        let skip = self.consumer().skip;
+        self.block(|this, done| {
+            this.block(|this, stop| {
+                let item = this.consume(Consumer { stop, skip }, |this| this.call(Place::Value(step), Vec::new()))?;
+                this.jump(done, item)
+            })?;
+            this.call(Place::Value(ended), Vec::new())
+        })
+    }
+
+    /// Drops up to `count` items, if that takes no loop. Gives how many are still to be dropped.
+    fn leap(&mut self, iterator: &Place, count: Value, back: Value) -> Flow<Value> {
+        let Some(counter) = self.counter(iterator)? else {
+            return match self.form(iterator) {
+                Form::Record(Kind::Stream { .. }, fields) if fields > LEAP => {
+                    self.call_with_state(iterator, LEAP, &[count, back])
+                }
+                _ => Ok(count),
+            };
         };
-        let span = self.span(iterator, &kind)?;
-        let Some(end) = span.end else { return Ok(Value::usize(self.index(u64::MAX))) };
-        let [start, end] = [span.start, end].map(|bound| self.cast(span.scalar, bound, Scalar::USIZE));
-        if span.exhausted.is_none() {
-            let end = self.ir.binary(if span.scalar.is_signed() { BinOp::SMax } else { BinOp::UMax }, end, start);
-            return Ok(Value::usize(self.ir.binary(BinOp::Sub, end, start)));
+        let count = self.raw(count)?;
+        let back = self.raw(back).map(|back| self.known(back))?.expect("the library's direction is a constant");
+        if self.is_range(iterator) {
+            self.check_endless(&counter, count)?;
         }
-        let distance = self.ir.binary(BinOp::Sub, end, start);
-        let distance = self.ir.binary_const(BinOp::UMin, distance, u64::MAX - 1);
-        let (more, count, none) = (self.has_items(&span), self.ir.binary_const(BinOp::Add, distance, 1), self.index(0));
-        Ok(Value::usize(self.ir.select(more, count, none)))
+        self.leap_span(&counter, count, back == 1).map(Value::usize)
     }
 
-    /// Whether `item_at` works on it. That has no effects, so adaptors need only one counter.
-    pub(crate) fn is_indexed(&mut self, iterator: &Place) -> bool {
-        matches!(self.form(iterator), Form::Record(Kind::Range { .. } | Kind::Indexed, _))
+    /// How many items are left, or `usize::MAX` if there are more.
+    fn remaining(&mut self, iterator: &Place) -> Flow<Value> {
+        match (self.counter(iterator)?, self.form(iterator)) {
+            (Some(counter), _) => Ok(Value::usize(self.span_len(&counter))),
+            (_, Form::Record(Kind::Stream { .. }, _)) => self.call_with_state(iterator, REMAINING, &[]),
+            (_, Form::Unset) => unreachable(),
+            _ => self.fail("the length of this iterator is not known in a kernel; count its items instead"),
+        }
     }
 
-    /// The item that `offset` more steps would lead to.
-    pub(crate) fn item_at(&mut self, iterator: &Place, offset: ir::Value) -> Flow<Value> {
-        let (scalar, start) = self.read_field(iterator, 0).and_then(|start| self.scalar(start))?;
-        let offset = self.cast(Scalar::USIZE, offset, scalar);
-        let position = Value::Scalar(scalar, self.wrapping(BinOp::Add, scalar, start, offset));
-        match self.form(iterator) {
-            Form::Record(Kind::Indexed, _) => self.call_field(iterator, 2, position),
-            _ => Ok(position),
-        }
+    /// Answers a question about an iterator's type. A reference to an iterator is none of these things.
+    fn iterator_is(&mut self, question: &str, iterator: &Place) -> Flow<bool> {
+        let counter = self.counter(iterator)?;
+        Ok(match (question, self.form(iterator)) {
+            // In a debug build each step of `start..` may fault, so none can be left out.
+            ("is_indexed", _) => counter.is_some_and(|counter| !(self.dialect.debug && counter.is_endless())),
+            ("is_countable", _) => counter.is_some_and(|counter| counter.is_countable()),
+            ("is_endless", _) => counter.is_some_and(|counter| counter.is_endless()),
+            ("is_range", _) => self.is_range(iterator),
+            (_, Form::Record(Kind::Indexed { random_access } | Kind::Stream { random_access }, _)) => random_access,
+            _ => counter.is_some_and(|counter| counter.is_half_open()),
+        })
+    }
+
+    /// Gives `None` if the intrinsic has nothing to do with iterators.
+    pub(crate) fn iterator_intrinsic(&mut self, name: &str, args: &[Value]) -> Flow<Option<Value>> {
+        let arg = |index: usize| args[index].clone();
+        Ok(Some(match name {
+            "indexed" => Value::Record(Kind::Indexed { random_access: false }, args.into()),
+            "stream" => Value::Record(Kind::Stream { random_access: false }, args.into()),
+            "with_leap" => {
+                let Value::Record(kind, fields) = arg(0) else { return unreachable() };
+                Value::Record(kind, [&fields, &args[1..]].concat().into())
+            }
+            "with_random_access" => {
+                let Value::Record(kind, fields) = arg(0) else { return unreachable() };
+                let random_access = self.raw(arg(1)).map(|flag| self.known(flag))? == Some(1);
+                match kind {
+                    Kind::Indexed { .. } => Value::Record(Kind::Indexed { random_access }, fields),
+                    _ => Value::Record(Kind::Stream { random_access }, fields),
+                }
+            }
+            "stop" => self.jump(self.consumer().stop, Value::unit())?,
+            "skip" => self.jump(self.consumer().skip, Value::unit())?,
+            "step" | "step_back" => self.step(&Place::Value(arg(0)), name == "step_back")?,
+            "step_or" => self.step_or(arg(0), arg(1))?,
+            "unskipped" => self.until_item(self.consumer().stop, |this| this.call(Place::Value(arg(0)), Vec::new()))?,
+            "leap" => self.pointee(arg(0)).and_then(|iterator| self.leap(&iterator, arg(1), arg(2)))?,
+            "remaining" => self.pointee(arg(0)).and_then(|iterator| self.remaining(&iterator))?,
+            "is_indexed" | "is_countable" | "is_endless" | "is_range" | "is_random_access" => {
+                let iterator = self.deref(&Place::Value(arg(0)))?;
+                let answer = self.iterator_is(name, &iterator)?;
+                Value::bool(self.truth(answer))
+            }
+            "offsets_through" => {
+                let last = self.raw(arg(0))?;
+                self.raw(arg(1)).map(|is_empty| self.offsets_through(last, is_empty))?
+            }
+            "offsets" | "last_offset" | "item_at" => {
+                let iterator = self.pointee(arg(0))?;
+                let Some(counter) = self.counter(&iterator)? else { return unreachable() };
+                match name {
+                    "offsets" => self.offsets(&counter),
+                    "last_offset" => Value::usize(self.last_offset(&counter)),
+                    _ => {
+                        let number = self.raw(arg(1)).map(|offset| self.span_item(&counter, offset))?;
+                        self.item_for(&iterator, number)?
+                    }
+                }
+            }
+            _ => return Ok(None),
+        }))
     }
 }

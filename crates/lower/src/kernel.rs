@@ -4,6 +4,7 @@ use crate::{
     Flow, FunctionRef, Layout, Line, Lowering, Stop, VariantInfo,
     constant::MAX_OBJECT_BYTES,
     layout::Parts,
+    memory::MemoryPlace,
     place::{Place, Slice},
     types,
     value::Value,
@@ -51,12 +52,15 @@ pub fn lower(describe: fn() -> Kernel, dialect: Dialect) -> Result<ir::Function>
 }
 
 fn lower_as(kernel: &Kernel, dialect: Dialect, cooperative: bool) -> Result<ir::Function> {
-    let function = ir::Function { cooperative, fast_math: kernel.fast_math, ..ir::Function::new("") };
+    let mut function = ir::Function::new("");
+    function.cooperative = cooperative;
+    function.fast_math = kernel.fast_math;
     let mut lowering = Lowering {
         ir: ir::Builder::new(function),
         dialect,
         at: Line { file: "".into(), line: 0 },
         expressions: 0,
+        depth: 0,
         cells: Default::default(),
         control: Default::default(),
         frames: Vec::new(),
@@ -163,7 +167,7 @@ impl Lowering {
         match element {
             Layout { size: 0, .. } => self.fail(format!("the elements of `{name}` have no size")),
             Layout { native: false, .. } => {
-                self.fail(format!("`{name}` holds `{ty}`, which has to be `#[repr(C)]` and not packed"))
+                self.fail(format!("`{name}` holds `{ty}`, but an element is made of numbers, arrays and structs"))
             }
             _ => Ok(()),
         }
@@ -190,11 +194,8 @@ impl Lowering {
             atomic,
         });
         // Only the slice around it knows how long this array is.
-        let array = Place::Memory(self.new_memory(
-            param.name,
-            MemoryKind::Buffer(buffer),
-            Layout::array(param.layout.clone(), 0),
-        ));
+        let start = self.new_memory(param.name, MemoryKind::Buffer(buffer), Layout::array(param.layout.clone(), 0));
+        let array = Place::Memory(MemoryPlace { grain: param.layout.grain(), ..start });
         Ok(Value::reference(if per_point {
             let slot = self.ir.builtin(Builtin::Slot);
             self.element(&array, slot)?

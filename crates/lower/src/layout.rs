@@ -4,15 +4,20 @@ use crate::{Scalar, Style, TypeInfo, types};
 use std::rc::Rc;
 
 /// Fields lie in order, each at its alignment, as in a `#[repr(C)]` struct. An enum is a `u32` tag
-/// followed by the fields of all its variants.
+/// followed by the fields of all its variants. Only the elements of a buffer lie as Rust puts them.
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub(crate) size: u64,
     pub(crate) align: u64,
-    /// Whether Rust lays the type out in the same way, which a buffer's elements need.
+    /// Whether Rust's layout of the type is known too, which a buffer's elements need.
     pub(crate) native: bool,
+    /// A struct's size and field offsets in Rust. They differ if it is packed.
+    in_rust: Option<(u64, Rc<[usize]>)>,
     pub(crate) parts: Parts,
 }
+
+/// The size of the widest scalar.
+pub(crate) const WIDEST: u64 = 8;
 
 pub(crate) type Fields = Vec<(u64, Rc<Layout>)>;
 
@@ -28,12 +33,18 @@ pub(crate) enum Parts {
 impl Layout {
     pub fn scalar(scalar: Scalar) -> Self {
         let size = scalar.bytes().into();
-        Self { size, align: size, native: true, parts: Parts::Scalar(scalar) }
+        Self { size, align: size, native: true, in_rust: None, parts: Parts::Scalar(scalar) }
     }
 
     pub fn array(element: Layout, len: usize) -> Self {
         let Self { size, align, native, .. } = element;
-        Self { size: size * len as u64, align, native, parts: Parts::Array(Rc::new(element), len as u64) }
+        Self {
+            size: size * len as u64,
+            align,
+            native,
+            in_rust: None,
+            parts: Parts::Array(Rc::new(element), len as u64),
+        }
     }
 
     pub fn record(info: Option<TypeInfo>, fields: Vec<Layout>) -> Self {
@@ -57,14 +68,55 @@ impl Layout {
         cursor.finish(false, Parts::Enum(info, variants))
     }
 
-    /// Compares a record with the size and field offsets that Rust gave it.
+    /// Notes the size and field offsets that Rust gave a record.
     #[must_use]
-    pub fn against(mut self, size: usize, offsets: &[usize]) -> Self {
-        if let Parts::Record(_, fields) = &self.parts {
-            let same_offsets = fields.iter().zip(offsets).all(|(field, &offset)| field.0 == offset as u64);
-            self.native &= same_offsets && self.size == size as u64;
+    pub fn against(self, size: usize, offsets: &[usize]) -> Self {
+        Self { in_rust: Some((size as u64, offsets.into())), ..self }
+    }
+
+    /// The layout of a buffer's element, to which Rust gave this size and alignment.
+    #[must_use]
+    pub fn as_element(&self, size: usize, align: usize) -> Self {
+        let layout = self.as_in_rust();
+        Self { align: align as u64, native: layout.native && layout.size == size as u64, ..layout }
+    }
+
+    fn as_in_rust(&self) -> Self {
+        match &self.parts {
+            Parts::Array(element, len) => Self::array(element.as_in_rust(), *len as usize),
+            Parts::Record(info, fields) => {
+                let fields = fields.iter().enumerate().map(|(index, (offset, field))| {
+                    let offset = self.in_rust.as_ref().map_or(*offset, |(_, offsets)| offsets[index] as u64);
+                    (offset, Rc::new(field.as_in_rust()))
+                });
+                let size = self.in_rust.as_ref().map_or(self.size, |(size, _)| *size);
+                Self { size, parts: Parts::Record(*info, fields.collect()), ..self.clone() }
+            }
+            Parts::Scalar(_) | Parts::Enum(..) => self.clone(),
         }
-        self
+    }
+
+    /// The most bytes that one access may move in a buffer of these elements. Only packing makes it less than
+    /// `WIDEST`. One size serves the whole buffer, so that two accesses are either the same bytes or apart.
+    pub(crate) fn grain(&self) -> u64 {
+        self.grain_at(self.size, self.align == 1)
+    }
+
+    /// `steps` has the bits of every offset and stride that lead here.
+    fn grain_at(&self, steps: u64, may_start_odd: bool) -> u64 {
+        match &self.parts {
+            Parts::Scalar(_) => match 1 << (steps | self.size).trailing_zeros() {
+                2 if may_start_odd => 1,
+                aligned if aligned < self.size => aligned,
+                _ => WIDEST,
+            },
+            Parts::Array(element, _) => element.grain_at(steps | element.size, may_start_odd),
+            Parts::Record(_, fields) => fields
+                .iter()
+                .map(|(offset, field)| field.grain_at(steps | offset, may_start_odd))
+                .fold(WIDEST, u64::min),
+            Parts::Enum(..) => WIDEST,
+        }
     }
 
     /// Adds padding at the end, as a SIMD type has.
@@ -131,6 +183,6 @@ impl Cursor {
     }
 
     fn finish(self, native: bool, parts: Parts) -> Layout {
-        Layout { size: self.size.next_multiple_of(self.align), align: self.align, native, parts }
+        Layout { size: self.size.next_multiple_of(self.align), align: self.align, native, in_rust: None, parts }
     }
 }

@@ -11,6 +11,7 @@
 
 mod arithmetic;
 mod call;
+mod capture;
 mod cast;
 mod cell;
 mod compare;
@@ -32,6 +33,7 @@ mod operator;
 mod pattern;
 mod place;
 mod shown;
+mod span;
 mod types;
 mod value;
 
@@ -50,6 +52,8 @@ use std::{any::TypeId, rc::Rc, sync::Arc};
 const MAX_EXPRESSIONS: usize = 1_000_000;
 /// How deep branches and loops may nest, and how deep calls may.
 const MAX_NESTING: usize = 256;
+/// How deep expressions may nest once every call is inlined. Each level takes some of lowering's stack.
+const MAX_EXPRESSION_DEPTH: usize = 16_384;
 
 /// Why lowering does not go on to the next statement.
 enum Stop {
@@ -72,6 +76,8 @@ struct Lowering {
     dialect: Dialect,
     at: Line,
     expressions: usize,
+    /// How many expressions enclose the current one.
+    depth: usize,
     cells: cell::Cells,
     control: control::Control,
     frames: Vec<call::Frame>,
@@ -109,6 +115,21 @@ impl Lowering {
              call large functions from a loop instead of many times over"
         );
         self.refuse(ErrorKind::Unsupported, cause)
+    }
+
+    /// Lowers an expression that is inside the current one.
+    fn descend<T>(&mut self, lower: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        if self.depth == MAX_EXPRESSION_DEPTH {
+            let cause = format!(
+                "its expressions nest past the limit of {MAX_EXPRESSION_DEPTH} once every call is inlined; \
+                 split long chains with `let`"
+            );
+            return self.refuse(ErrorKind::Unsupported, cause);
+        }
+        self.depth += 1;
+        let result = lower(self);
+        self.depth -= 1;
+        result
     }
 
     fn check_nesting(&self, depth: usize) -> Flow<()> {

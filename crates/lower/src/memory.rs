@@ -2,11 +2,11 @@
 
 use crate::{
     Flow, Layout, Lowering, Scalar,
-    layout::Parts,
+    layout::{Parts, WIDEST},
     place::Form,
     value::{Kind, Value, ir_type},
 };
-use ambidex_core::ir::{self, Access, BinOp, Builtin, Cmp, MemoryKind, Stmt, Stored};
+use ambidex_core::ir::{self, Access, BinOp, Builtin, Cmp, Conversion, MemoryKind, Stmt, Stored};
 use std::rc::Rc;
 
 /// The bytes at `index * stride + offset`. Sizes are checked to fit 32 bits when a memory is made.
@@ -18,12 +18,20 @@ pub(crate) struct MemoryPlace {
     /// Zero until the place is first indexed.
     pub stride: u64,
     pub offset: u64,
+    /// A scalar of more bytes than this moves in pieces.
+    pub grain: u64,
 }
 
 impl MemoryPlace {
     pub fn same_but_for_index(&self, other: &Self) -> bool {
         (self.memory, self.stride, self.offset) == (other.memory, other.stride, other.offset)
             && self.layout.same(&other.layout)
+    }
+
+    /// The type of the pieces that a scalar moves in, unless it moves whole.
+    fn piece_of(&self, scalar: Scalar) -> Option<Scalar> {
+        let pieces = [Scalar::U8, Scalar::U16, Scalar::U32];
+        pieces.into_iter().find(|piece| u64::from(piece.bytes()) == self.grain && piece.bytes() < scalar.bytes())
     }
 
     pub fn form(&self) -> Form {
@@ -53,7 +61,7 @@ impl Lowering {
     /// The start of a new memory.
     pub(crate) fn new_memory(&mut self, name: &str, kind: MemoryKind, layout: Layout) -> MemoryPlace {
         let memory = self.ir.function.memories.push(ir::MemoryData { name: name.into(), kind });
-        MemoryPlace { memory, layout: Rc::new(layout), index: self.index(0), stride: 0, offset: 0 }
+        MemoryPlace { memory, layout: Rc::new(layout), index: self.index(0), stride: 0, offset: 0, grain: WIDEST }
     }
 
     pub(crate) fn memory_element(&mut self, place: &MemoryPlace, index: ir::Value) -> Option<MemoryPlace> {
@@ -133,8 +141,10 @@ impl Lowering {
     }
 
     pub(crate) fn load(&mut self, place: &MemoryPlace, scalar: Scalar) -> Flow<Value> {
-        let access = self.access(place, scalar)?;
-        let bits = self.ir.load(access);
+        let bits = match place.piece_of(scalar) {
+            Some(piece) => self.load_pieces(place, scalar, piece)?,
+            None => self.access(place, scalar).map(|access| self.ir.load(access))?,
+        };
         let value = match scalar {
             Scalar::Bool => self.ir.compare_const(Cmp::Ne, bits, 0),
             Scalar::I8 | Scalar::I16 => self.wrap(scalar, bits),
@@ -144,8 +154,45 @@ impl Lowering {
     }
 
     pub(crate) fn store(&mut self, place: &MemoryPlace, scalar: Scalar, value: ir::Value) -> Flow<()> {
+        if let Some(piece) = place.piece_of(scalar) {
+            return self.store_pieces(place, scalar, piece, value);
+        }
         let access = self.access_to_write(place, scalar)?;
         self.ir.push(Stmt::Store(access, value));
         Ok(())
     }
+
+    fn load_pieces(&mut self, place: &MemoryPlace, scalar: Scalar, piece: Scalar) -> Flow<ir::Value> {
+        let word = word_for(scalar);
+        let mut bits = self.integer(word, 0);
+        for (access, start) in pieces(self.access(place, piece)?, scalar) {
+            let part = self.ir.load(access);
+            let part = self.cast(Scalar::U32, part, word);
+            let part = self.ir.binary_const(BinOp::Shl, part, start);
+            bits = self.ir.binary(BinOp::Or, bits, part);
+        }
+        Ok(if scalar.is_float() { self.ir.convert(Conversion::Bitcast, bits, ir_type(scalar)) } else { bits })
+    }
+
+    fn store_pieces(&mut self, place: &MemoryPlace, scalar: Scalar, piece: Scalar, value: ir::Value) -> Flow<()> {
+        let word = word_for(scalar);
+        let bits = if scalar.is_float() { self.ir.convert(Conversion::Bitcast, value, ir_type(word)) } else { value };
+        for (access, start) in pieces(self.access_to_write(place, piece)?, scalar) {
+            let part = self.ir.binary_const(BinOp::UShr, bits, start);
+            let part = self.cast(word, part, piece);
+            self.ir.push(Stmt::Store(access, part));
+        }
+        Ok(())
+    }
+}
+
+/// The access to each piece of a scalar, and the bit at which that piece starts.
+fn pieces(first: Access, scalar: Scalar) -> impl Iterator<Item = (Access, u64)> {
+    let starts = (0..scalar.bytes()).step_by(first.ty.bytes() as usize);
+    starts.map(move |byte| (Access { offset: first.offset + byte, ..first }, u64::from(8 * byte)))
+}
+
+/// The unsigned integer that holds a scalar's bits in the IR.
+fn word_for(scalar: Scalar) -> Scalar {
+    if scalar.bits() == 64 { Scalar::U64 } else { Scalar::U32 }
 }

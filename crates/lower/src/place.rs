@@ -168,7 +168,7 @@ impl Lowering {
     pub(crate) fn store_array(&mut self, value: Value) -> Flow<Place> {
         match self.table_of(&value) {
             Some(table) => Ok(table),
-            None => self.cell_with("array", value),
+            None => self.constant_cell("array", value),
         }
     }
 
@@ -256,7 +256,7 @@ impl Lowering {
             return Ok(Value::Frozen(Rc::new(place.clone()), len));
         }
         if !small {
-            let copy = self.cell_with("array", Value::Frozen(Rc::new(place.clone()), len))?;
+            let copy = self.constant_cell("array", Value::Frozen(Rc::new(place.clone()), len))?;
             return Ok(Value::Frozen(Rc::new(copy), len));
         }
         let elements = (0..len).map(|index| {
@@ -322,6 +322,15 @@ impl Lowering {
         }
     }
 
+    /// A copy of one element of the array or slice that a reference leads to.
+    pub(crate) fn read_element_behind(&mut self, reference: &Place, index: ir::Value) -> Flow<Value> {
+        let elements = match reference {
+            Place::Cell(cell) => self.peek_cell_ref(*cell)?,
+            _ => self.deref(reference)?,
+        };
+        self.element(&elements, index).and_then(|element| self.read(&element))
+    }
+
     /// Follows every reference, and says how many there were.
     pub(crate) fn peel_counting(&mut self, mut place: Place) -> Flow<(Place, usize)> {
         let mut depth = 0;
@@ -357,9 +366,9 @@ impl Lowering {
             Place::Value(Value::Frozen(place, _)) if !matches!(*place, Place::Slice(_)) => Ok((*place).clone()),
             Place::Value(value) if value.has_loose_array() => match self.table_of(&value) {
                 Some(table) => Ok(table),
-                // Rust may have promoted it to a static, which outlives any cell.
+                // No cell can hold an array of different strings.
                 None if self.is_constant(&value) => Ok(Place::Value(value)),
-                None => self.cell_with("temporary", value),
+                None => self.constant_cell("temporary", value),
             },
             _ => Ok(place),
         }

@@ -44,10 +44,15 @@ pub(crate) enum Kind {
     Function(Callee),
     Constructor(TypeInfo, usize),
     Text(Rc<str>),
-    /// An iterator: the next index, the end, and a function from an index to its item.
-    Indexed,
-    /// An iterator: its state, and functions of that state that step, step back and count.
-    Stream,
+    /// An iterator: a range of indices, and a function from an index to its item.
+    Indexed {
+        /// Whether std's `zip` reads it by index, and so never takes an item that has no partner.
+        random_access: bool,
+    },
+    /// An iterator: its state, and functions of that state that step, step back, count and perhaps leap.
+    Stream {
+        random_access: bool,
+    },
     /// A function from an index to that element of the slice that it refers to.
     Elements {
         by_value: bool,
@@ -102,6 +107,14 @@ impl Value {
 
     pub fn reference(place: Place) -> Self {
         Self::Ref(Rc::new(place))
+    }
+
+    pub fn array_len(&self) -> Option<u64> {
+        match self {
+            Self::Array(elements) => Some(elements.len() as u64),
+            Self::Repeat(_, len) | Self::Frozen(_, len) => Some(*len),
+            _ => None,
+        }
     }
 
     /// Whether it holds an array that needs memory before a run-time index can be used on it.

@@ -18,6 +18,7 @@ mod memory;
 mod op;
 mod site;
 mod text;
+mod tree;
 mod verify;
 mod walk;
 
@@ -77,7 +78,7 @@ pub struct LabelData {
     pub params: Values,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Body {
     pub stmts: Vec<Stmt>,
     pub end: Jump,

@@ -110,7 +110,7 @@ impl Stmt {
         single.into_iter().chain(list).for_each(|operand| *operand = f(*operand));
     }
 
-    pub fn bodies(&self) -> impl Iterator<Item = &Body> {
+    pub fn bodies(&self) -> impl DoubleEndedIterator<Item = &Body> {
         let (first, second) = match self {
             Stmt::Block { body, .. } | Stmt::Loop { body, .. } => (Some(body), None),
             Stmt::If { then, otherwise, .. } => (Some(then), Some(otherwise)),
@@ -160,31 +160,10 @@ impl Body {
         Self { stmts: Vec::new(), end: Jump::To(label, Values::from_slice(args)) }
     }
 
-    /// Visits each statement in program order, a construct before what it holds.
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Stmt)) {
-        for stmt in &self.stmts {
-            visit(stmt);
-            stmt.bodies().for_each(|body| body.walk(visit));
-        }
-    }
-
     /// Lets `edit` change this body, and then each that it holds.
     pub fn edit(&mut self, edit: &mut impl FnMut(&mut Body)) {
         edit(self);
         self.stmts.iter_mut().flat_map(Stmt::bodies_mut).for_each(|body| body.edit(edit));
-    }
-
-    pub fn walk_jumps<'a>(&'a self, visit: &mut impl FnMut(&'a Jump)) {
-        self.stmts.iter().flat_map(Stmt::bodies).for_each(|body| body.walk_jumps(visit));
-        visit(&self.end);
-    }
-
-    pub fn any(&self, test: &mut impl FnMut(&Stmt) -> bool) -> bool {
-        self.stmts.iter().any(|stmt| test(stmt) || stmt.bodies().any(|body| body.any(test)))
-    }
-
-    pub fn jumps_to(&self, label: Label) -> bool {
-        self.end.target() == Some(label) || self.stmts.iter().flat_map(Stmt::bodies).any(|body| body.jumps_to(label))
     }
 
     /// The number of statements, nested ones included.
@@ -192,11 +171,6 @@ impl Body {
         let mut size = 0;
         self.walk(&mut |_| size += 1);
         size
-    }
-
-    /// How many levels of constructs it holds.
-    pub fn height(&self) -> usize {
-        self.stmts.iter().flat_map(Stmt::bodies).map(|body| body.height() + 1).max().unwrap_or(0)
     }
 }
 

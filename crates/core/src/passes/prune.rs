@@ -60,7 +60,8 @@ pub fn prune(mut function: Function) -> Function {
         }
     });
     function.labels.values_mut().for_each(|label| label.params.retain(|param| live[*param]));
-    Function { body, ..function }
+    function.body = body;
+    function
 }
 
 /// Drops a store if the next access to its memory is a store to the same place.

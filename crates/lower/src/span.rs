@@ -1,0 +1,211 @@
+//! Ranges of integers as iterators.
+
+use crate::{
+    Flow, Lowering, Scalar,
+    place::{Form, Place},
+    unreachable,
+    value::{Kind, Value},
+};
+use ambidex_core::ir::{self, BinOp, Cmp, UnOp};
+use ambidex_syntax::Comparison;
+
+const START: usize = 0;
+const END: usize = 1;
+const EXHAUSTED: usize = 2;
+
+/// A range, and the numbers that its fields hold now.
+pub(crate) struct Span {
+    place: Place,
+    scalar: Scalar,
+    start: ir::Value,
+    /// Absent in `start..`.
+    end: Option<ir::Value>,
+    /// Present in `start..=end`.
+    exhausted: Option<ir::Value>,
+}
+
+impl Span {
+    pub fn is_endless(&self) -> bool {
+        self.end.is_none()
+    }
+
+    pub fn is_half_open(&self) -> bool {
+        self.end.is_some() && self.exhausted.is_none()
+    }
+
+    /// Whether a `usize` can count the items of any range of its type. `0..=u64::MAX` has one too many.
+    pub fn is_countable(&self) -> bool {
+        self.is_half_open() || !self.is_endless() && self.scalar.bits() < 64
+    }
+}
+
+impl Lowering {
+    pub(crate) fn span(&mut self, range: &Place) -> Flow<Span> {
+        let Form::Record(Kind::Range { inclusive }, _) = self.form(range) else { return unreachable() };
+        let (scalar, start) = self.read_field(range, START).and_then(|start| self.scalar(start))?;
+        let end = if let Value::Scalar(_, end) = self.read_field(range, END)? { Some(end) } else { None };
+        let exhausted = inclusive.then(|| self.read_field(range, EXHAUSTED).and_then(|done| self.raw(done)));
+        Ok(Span { place: range.clone(), scalar, start, end, exhausted: exhausted.transpose()? })
+    }
+
+    /// `0..len`.
+    pub(crate) fn offsets_below(&mut self, len: ir::Value) -> Value {
+        Value::Record(Kind::Range { inclusive: false }, [Value::usize(self.index(0)), Value::usize(len)].into())
+    }
+
+    /// `0..=last`, or no offsets at all.
+    pub(crate) fn offsets_through(&mut self, last: ir::Value, is_empty: ir::Value) -> Value {
+        let fields = [Value::usize(self.index(0)), Value::usize(last), Value::bool(is_empty)];
+        Value::Record(Kind::Range { inclusive: true }, fields.into())
+    }
+
+    /// A range from zero that has as many items.
+    pub(crate) fn offsets(&mut self, span: &Span) -> Value {
+        if span.is_endless() {
+            return Value::Record(
+                Kind::Range { inclusive: false },
+                [Value::usize(self.index(0)), Value::unit()].into(),
+            );
+        }
+        if span.is_countable() {
+            let len = self.span_len(span);
+            return self.offsets_below(len);
+        }
+        let last = self.last_offset(span);
+        let has_items = self.has_items(span);
+        let is_empty = self.ir.unary(UnOp::Not, has_items);
+        self.offsets_through(last, is_empty)
+    }
+
+    fn has_items(&mut self, span: &Span) -> ir::Value {
+        match (span.end, span.exhausted) {
+            (None, _) => self.truth(true),
+            (Some(end), None) => self.compare_scalars(Comparison::Lt, span.scalar, span.start, end),
+            (Some(end), Some(exhausted)) => {
+                let fresh = self.ir.unary(UnOp::Not, exhausted);
+                let ordered = self.compare_scalars(Comparison::Le, span.scalar, span.start, end);
+                self.ir.binary(BinOp::And, fresh, ordered)
+            }
+        }
+    }
+
+    /// `end - start` as a `usize`, or zero if that is negative.
+    fn distance(&mut self, scalar: Scalar, start: ir::Value, end: ir::Value) -> ir::Value {
+        let [start, end] = [start, end].map(|bound| self.cast(scalar, bound, Scalar::USIZE));
+        let end = self.ir.binary(if scalar.is_signed() { BinOp::SMax } else { BinOp::UMax }, end, start);
+        self.ir.binary(BinOp::Sub, end, start)
+    }
+
+    /// How many items are left, or `usize::MAX` if there are more.
+    pub(crate) fn span_len(&mut self, span: &Span) -> ir::Value {
+        let Some(end) = span.end else { return self.index(u64::MAX) };
+        let distance = self.distance(span.scalar, span.start, end);
+        if span.is_half_open() {
+            return distance;
+        }
+        let distance = self.ir.binary_const(BinOp::UMin, distance, u64::MAX - 1);
+        let count = self.ir.binary_const(BinOp::Add, distance, 1);
+        let has_items = self.has_items(span);
+        let none = self.index(0);
+        self.ir.select(has_items, count, none)
+    }
+
+    /// How many steps lead to the last item, if there is one.
+    pub(crate) fn last_offset(&mut self, span: &Span) -> ir::Value {
+        if let Some(end) = span.end.filter(|_| !span.is_countable()) {
+            return self.distance(span.scalar, span.start, end);
+        }
+        let len = self.span_len(span);
+        self.ir.binary_const(BinOp::Sub, len, 1)
+    }
+
+    /// The item that `offset` more steps would lead to.
+    pub(crate) fn span_item(&mut self, span: &Span, offset: ir::Value) -> Value {
+        let offset = self.cast(Scalar::USIZE, offset, span.scalar);
+        Value::Scalar(span.scalar, self.wrapping(BinOp::Add, span.scalar, span.start, offset))
+    }
+
+    fn set(&mut self, span: &Span, field: usize, value: ir::Value) -> Flow<()> {
+        let scalar = if field == EXHAUSTED { Scalar::Bool } else { span.scalar };
+        self.field(&span.place, 0, field).and_then(|field| self.write(&field, Value::Scalar(scalar, value)))
+    }
+
+    /// A debug build does not let `start..` wrap around.
+    pub(crate) fn check_endless(&mut self, span: &Span, steps: ir::Value) -> Flow<()> {
+        if !(self.dialect.debug && span.is_endless()) {
+            return Ok(());
+        }
+        let scalar = span.scalar;
+        let greatest = self.integer(scalar, scalar.max());
+        let room = self.distance(scalar, span.start, greatest);
+        let fits = self.ir.compare(Cmp::ULe, steps, room);
+        self.check(fits, &[span.start, steps], move |bits| {
+            format!("attempt to add with overflow: {} + {}", crate::Shown::scalar(scalar, bits[0]), bits[1])
+        })
+    }
+
+    /// Takes the first or the last number.
+    pub(crate) fn step_span(&mut self, span: &Span, back: bool) -> Flow<Value> {
+        let &Span { scalar, start, .. } = span;
+        let has_items = self.has_items(span);
+        self.jump_unless(has_items, self.consumer().stop)?;
+        let one = self.integer(scalar, 1);
+        let Some(end) = span.end else {
+            let next = self.wrapping(BinOp::Add, scalar, start, one);
+            self.set(span, START, next)?;
+            return Ok(Value::Scalar(scalar, start));
+        };
+        let mut moved =
+            if back { self.ir.binary(BinOp::Sub, end, one) } else { self.ir.binary(BinOp::Add, start, one) };
+        let item = match back {
+            false => start,
+            true if span.is_half_open() => moved,
+            true => end,
+        };
+        if !span.is_half_open() {
+            let is_last = self.compare_scalars(Comparison::Eq, scalar, start, end);
+            self.set(span, EXHAUSTED, is_last)?;
+            // std leaves both bounds at the last item. Here `start` goes on, so that a loop has a plain
+            // counter, and the library's `start()` makes up for it.
+            if back {
+                moved = self.ir.select(is_last, end, moved);
+            }
+        }
+        self.set(span, if back { END } else { START }, moved)?;
+        Ok(Value::Scalar(scalar, item))
+    }
+
+    /// Drops `count` items at once, and says how many of those it did not have.
+    pub(crate) fn leap_span(&mut self, span: &Span, count: ir::Value, back: bool) -> Flow<ir::Value> {
+        let &Span { scalar, start, .. } = span;
+        let steps = self.cast(Scalar::USIZE, count, scalar);
+        let Some(end) = span.end else {
+            let next = self.wrapping(BinOp::Add, scalar, start, steps);
+            self.set(span, START, next)?;
+            return Ok(self.index(0));
+        };
+        let (field, op, moving, fixed) =
+            if back { (END, BinOp::Sub, end, start) } else { (START, BinOp::Add, start, end) };
+        let moved = self.wrapping(op, scalar, moving, steps);
+        let distance = self.distance(scalar, start, end);
+        let moved = match span.exhausted {
+            None => {
+                let has_more = self.ir.compare(Cmp::ULt, count, distance);
+                self.ir.select(has_more, moved, fixed)
+            }
+            Some(exhausted) => {
+                let has_items = self.has_items(span);
+                let is_past = self.ir.compare(Cmp::ULt, distance, count);
+                let runs_out = self.ir.binary(BinOp::And, has_items, is_past);
+                let exhausted = self.ir.binary(BinOp::Or, exhausted, runs_out);
+                self.set(span, EXHAUSTED, exhausted)?;
+                let moved = self.ir.select(is_past, fixed, moved);
+                self.ir.select(has_items, moved, moving)
+            }
+        };
+        self.set(span, field, moved)?;
+        let len = self.span_len(span);
+        let dropped = self.ir.binary(BinOp::UMin, count, len);
+        Ok(self.ir.binary(BinOp::Sub, count, dropped))
+    }
+}
