@@ -3,9 +3,12 @@
 //! Each is written twice, line for line: as it is, and with overflow spelled as wrapping. One build of the test thus
 //! holds rustc's answers for both a debug build and a release build.
 
+mod exercise;
 mod expression;
+mod iterator;
 mod program;
 mod statement;
+mod templates;
 mod types;
 
 use std::{env, fs, path::Path};

@@ -49,19 +49,25 @@ pub struct Program {
     pub overflow: Overflow,
     pub scope: Scope,
     pub functions: Vec<Function>,
+    /// The type of the elements of the current exercise's `row`.
+    pub row_type: Type,
     names: u32,
 }
 
 impl Program {
     pub fn write(seed: u64, overflow: Overflow) -> String {
         let rng = Rng::with_seed(seed);
-        let mut program = Self { rng, overflow, scope: Scope::default(), functions: Vec::new(), names: 0 };
-        let mut items: String = (0..program.rng.u8(..3)).map(|_| program.function()).collect();
-        items += &program.kernel();
+        let mut program =
+            Self { rng, overflow, scope: Scope::default(), functions: Vec::new(), row_type: Type::Bool, names: 0 };
+        // Half of the programs are all exercises, which then seldom lose a point to another statement's fault.
+        let items = if seed % 4 < 2 {
+            let functions: String = (0..program.rng.u8(..3)).map(|_| program.function()).collect();
+            functions + &program.kernel(|this| this.statements(10, 3))
+        } else {
+            program.kernel(|this| (0..6).map(|_| format!("*out = mix(*out, {});\n", this.exercise())).collect())
+        };
         // Half of the programs suit a GPU without `f64`.
-        if seed % 2 == 1 {
-            items = items.replace("f64", "f32");
-        }
+        let mut items = if seed % 2 == 1 { items.replace("f64", "f32") } else { items };
         if overflow == Overflow::Wrapping {
             items = items.replace("#[portable]", "").replace("#[kernel]", "");
         }
@@ -80,7 +86,7 @@ impl Program {
         text
     }
 
-    fn kernel(&mut self) -> String {
+    fn kernel(&mut self, statements: fn(&mut Self) -> String) -> String {
         self.scope = Scope::default();
         let word = Type::Integer(Integer::U64);
         self.declare("uniform", &word, false);
@@ -90,9 +96,9 @@ impl Program {
             body += &format!("let mut x{index} = input[{index}] as {ty};\n");
             self.declare(&format!("x{index}"), &ty, true);
         }
-        body += &self.statements(10, 3);
+        body += &statements(self);
         for variable in &self.scope.variables {
-            body += &format!("*out = mix(*out, {});\n", variable.ty.digest(&variable.place));
+            body += &format!("*out = mix(*out, digest(&{}));\n", variable.place);
         }
         format!("#[kernel]\npub fn program(_: &Space, input: &[u64; 4], out: &mut u64, uniform: u64) {{\n{body}}}\n")
     }

@@ -77,10 +77,11 @@ impl Program {
 
     /// Makes a value count toward the output, or toward whether the point faults.
     fn observation(&mut self) -> Option<String> {
-        let Variable { place, ty, .. } = self.variable(|_| true)?;
+        let word =
+            if self.one_in(3) { self.exercise() } else { format!("digest(&{})", self.variable(|_| true)?.place) };
         Some(match self.scope.result.clone() {
-            None if !self.one_in(4) => format!("*out = mix(*out, {});", ty.digest(&place)),
-            _ => format!("assert!({} % 16 != 11);", ty.digest(&place)),
+            None if !self.one_in(4) => format!("*out = mix(*out, {word});"),
+            _ => format!("assert!(mix({word}, 0) % 16 != 11, \"unlucky\");"),
         })
     }
 

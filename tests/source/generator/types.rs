@@ -14,6 +14,8 @@ impl Integer {
     pub const U32: Self = Self { name: "u32", bits: 32 };
     pub const U64: Self = Self { name: "u64", bits: 64 };
     pub const USIZE: Self = Self { name: "usize", bits: 64 };
+    /// Those whose whole range has more items than a `usize` can count.
+    pub const WIDE: [Self; 3] = [Self::U64, Self::USIZE, Self { name: "i64", bits: 64 }];
 
     pub fn random(rng: &mut Rng) -> Self {
         let names = [["u8", "i8"], ["u16", "i16"], ["u32", "i32"], ["u32", "i32"], ["u64", "i64"], ["usize", "isize"]];
@@ -83,22 +85,17 @@ impl Type {
             }
     }
 
-    /// A `u64` expression that depends on all of a value.
-    pub fn digest(&self, value: &str) -> String {
+    pub fn is_scalar(&self) -> bool {
+        matches!(self, Self::Bool | Self::Integer(_) | Self::Float(_))
+    }
+
+    /// Whether it has `Ord`.
+    pub fn is_ordered(&self) -> bool {
         match self {
-            Self::Bool | Self::Integer(_) => format!("({value} as u64)"),
-            Self::Float(_) => format!("(({value} * 16.0) as i64 as u64)"),
-            Self::Array(element, _) => format!("{value}.iter().fold(1, |h, &e| mix(h, {}))", element.digest("e")),
-            Self::Option(inner) => format!("{value}.map_or(77, |e| {})", inner.digest("e")),
-            Self::Tuple(parts) | Self::Pair(parts) => {
-                let part = |i: usize| parts[i].digest(&format!("{value}.{}", self.field(i)));
-                format!("mix({}, {})", part(0), part(1))
-            }
-            Self::Choice(parts) => format!(
-                "(match {value} {{ Choice::Empty => 5, Choice::One(a) => {0}, Choice::Both {{ a, b }} => mix({0}, {1}) }})",
-                parts[0].digest("a"),
-                parts[1].digest("b")
-            ),
+            Self::Bool | Self::Integer(_) => true,
+            Self::Float(_) => false,
+            Self::Array(part, _) | Self::Option(part) => part.is_ordered(),
+            Self::Tuple(parts) | Self::Pair(parts) | Self::Choice(parts) => parts.iter().all(Self::is_ordered),
         }
     }
 

@@ -1,37 +1,15 @@
 //! Runs the generated kernels on every device, and compares results and faults with rustc's.
 
-#[path = "../../common/mod.rs"]
+#[path = "../../../common/mod.rs"]
 mod common;
+// Which of its items are used depends on the seeds.
+#[allow(dead_code)]
+mod support;
 
 use std::cell::Cell;
 use std::panic;
 
-use ambidex::prelude::*;
-
-/// What the generated programs import.
-mod support {
-    pub use ambidex::prelude::*;
-
-    #[portable]
-    #[derive(Clone, Copy, PartialEq)]
-    pub struct Pair<A, B> {
-        pub first: A,
-        pub second: B,
-    }
-
-    #[portable]
-    #[derive(Clone, Copy, PartialEq)]
-    pub enum Choice<A, B> {
-        Empty,
-        One(A),
-        Both { a: A, b: B },
-    }
-
-    #[portable]
-    pub fn mix(hash: u64, value: u64) -> u64 {
-        (hash ^ hash >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(value)
-    }
-}
+use ambidex::{ErrorKind, prelude::*};
 
 #[allow(warnings, clippy::all, arithmetic_overflow, unconditional_panic)]
 mod checked {
@@ -66,7 +44,11 @@ macro_rules! case {
 
 const CASES: &[Case] = &include!(concat!(env!("OUT_DIR"), "/cases.rs"));
 
-thread_local!(static PANIC_LINE: Cell<u32> = const { Cell::new(0) });
+thread_local! {
+    /// Whether a generated function is running.
+    static EXPECTS_PANIC: Cell<bool> = const { Cell::new(false) };
+    static PANIC_LINE: Cell<Option<u32>> = const { Cell::new(None) };
+}
 
 /// Words near the edges of every width, small ones and random ones.
 fn word(rng: &mut fastrand::Rng) -> u64 {
@@ -77,14 +59,16 @@ fn word(rng: &mut fastrand::Rng) -> u64 {
     }
 }
 
-/// The output, or the line that panics.
-fn expected(plain: Plain, input: &Input, uniform: u64) -> Result<u64, u32> {
-    panic::catch_unwind(|| {
+/// The output, or else the line that panics, unless that is one of std's.
+fn expected(plain: Plain, input: &Input, uniform: u64) -> Result<u64, Option<u32>> {
+    EXPECTS_PANIC.set(true);
+    let outcome = panic::catch_unwind(|| {
         let mut out = 0;
         plain(&Space::cpu_x(0, 1), input, &mut out, uniform);
         out
-    })
-    .map_err(|_| PANIC_LINE.get())
+    });
+    EXPECTS_PANIC.set(false);
+    outcome.map_err(|_| PANIC_LINE.get())
 }
 
 /// Gives the numbers of results and of faults that were compared.
@@ -114,9 +98,10 @@ fn compare(case: &Case, device: &Device, plain: Plain) -> Result<(usize, usize),
     for &(input, line) in &faults {
         let mut inputs = inputs.clone();
         inputs.insert(rng.usize(..=inputs.len()), input);
+        let place = format!("checked.rs:{}", line.map_or(String::new(), |line| line.to_string()));
         match (case.run)(device, &inputs, &mut vec![0; inputs.len()], uniform) {
-            Err(error) if error.to_string().contains(&format!("checked.rs:{line}")) => {}
-            outcome => return Err(format!("{input:?} and {uniform} gave {outcome:?}, not a fault at line {line}")),
+            Err(error) if error.kind() == ErrorKind::Fault && error.to_string().contains(&place) => {}
+            outcome => return Err(format!("{input:?} and {uniform} gave {outcome:?}, not a fault at {place}")),
         }
     }
     Ok((wanted.len(), faults.len()))
@@ -126,7 +111,9 @@ fn compare(case: &Case, device: &Device, plain: Plain) -> Result<(usize, usize),
 fn random_programs_agree_with_rustc() {
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |panic| match panic.location() {
-        Some(place) if place.file().starts_with(env!("OUT_DIR")) => PANIC_LINE.set(place.line()),
+        Some(place) if EXPECTS_PANIC.get() => {
+            PANIC_LINE.set(place.file().starts_with(env!("OUT_DIR")).then_some(place.line()));
+        }
         _ => report(panic),
     }));
 
@@ -138,9 +125,14 @@ fn random_programs_agree_with_rustc() {
             continue;
         }
         for case in CASES.iter().filter(|case| case.seed % 2 == 1 || device.supports(ambidex::Feature::F64)) {
+            // If a case never ends, `--nocapture` shows which.
+            println!("seed {} on {device}", case.seed);
             match compare(case, device, if debug { case.checked } else { case.wrapping }) {
                 Ok(counts) => (results, faults) = (results + counts.0, faults + counts.1),
-                Err(failure) => failures.push(format!("seed {} on {device}: {failure}", case.seed)),
+                Err(failure) => {
+                    println!("{failure}");
+                    failures.push(format!("seed {} on {device}: {failure}", case.seed));
+                }
             }
         }
     }
