@@ -44,7 +44,8 @@ fn count_turns(function: &mut Function, near: Site, head: Label, init: &mut Valu
     let one = value(Type::I32, Op::Const(1));
     let turns = value(Type::I32, Op::Param);
     let more = value(Type::I32, Op::Binary(BinOp::Add, turns, one));
-    let ok = value(Type::Bool, Op::Compare(Cmp::Ne, more, zero));
+    // Mesa takes `more != 0` to end the loop in its first turn.
+    let ok = value(Type::Bool, Op::Compare(Cmp::ULt, turns, more));
     function.labels[head].params.push(turns);
     init.push(zero);
     next.push(more);
