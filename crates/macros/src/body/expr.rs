@@ -10,6 +10,9 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{BinOp, Lit, UnOp, spanned::Spanned};
 
+/// Much deeper, and this walk or the parser of its probe would overflow rustc's stack.
+const MAX_DEPTH: usize = 600;
+
 /// The number that an expression is, through parentheses and a minus sign, with its suffix and span.
 pub fn as_number(expr: &syn::Expr) -> Option<(Number, &str, Span)> {
     let number = |digits: &str, is_float| Number {
@@ -71,6 +74,22 @@ impl Walker {
     }
 
     pub(super) fn expecting(&mut self, expr: &syn::Expr, expected: Expected) -> Out {
+        // A call's probe nests more deeply than its source.
+        let levels = if matches!(expr, syn::Expr::Call(_) | syn::Expr::MethodCall(_)) { 2 } else { 1 };
+        if self.depth + levels > MAX_DEPTH {
+            let message = format!(
+                "an expression here nests past the limit of {MAX_DEPTH} levels, where each operator or `else if` \
+                 is one and each call is two; split it with `let`"
+            );
+            return self.report(syn::Error::new(Span::call_site(), message));
+        }
+        self.depth += levels;
+        let out = self.translate(expr, expected);
+        self.depth -= levels;
+        out
+    }
+
+    fn translate(&mut self, expr: &syn::Expr, expected: Expected) -> Out {
         use syn::Expr as E;
         self.refuse_cfg(attributes(expr));
         if let Some(number) = as_number(expr) {

@@ -152,6 +152,8 @@ struct Walker {
     variables: Vec<Variable>,
     enclosing: Vec<Enclosing>,
     next_id: u32,
+    /// How many levels of expressions enclose the current one.
+    depth: usize,
     errors: Vec<Error>,
     /// The names of the traits that bound each type parameter.
     bounds: Vec<Vec<String>>,
