@@ -8,14 +8,14 @@ mkdir -p build
 build_ispc() {
     local target start kernels compile=("${ISPC:-ispc}" kernels.ispc -O3 --pic --woff -o build/ispc.o)
     : >build/ispc.txt
-    for target in avx2-{i64x4,i32x8,i32x16,i16x16,i8x32} avx512skx-{i32x8,i32x16,i16x32,i8x64}; do
+    for target in avx2-{i64x4,i32x8,i32x16,i16x16,i8x32} avx512skx-x{8,16,32,64}; do
         "${compile[@]}" --target="$target" --opt=fast-math --math-lib=fast -DFAST
         cc -shared build/ispc.o -o "build/ispc-$target-fast.so"
         start=$(date +%s%N)
-        "${compile[@]}" --target="$target" --opt=disable-fma
+        "${compile[@]}" --target="$target"
         kernels=$(nm build/ispc.o | grep -v ___ | grep -c ' T peer_')
         echo "$target $((($(date +%s%N) - start) / 1000 / kernels))" >>build/ispc.txt
-        cc -shared build/ispc.o -o "build/ispc-$target-strict.so"
+        cc -shared build/ispc.o -o "build/ispc-$target-default.so"
     done
     rm build/ispc.o
 }

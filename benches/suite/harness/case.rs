@@ -26,7 +26,7 @@ pub struct Case {
     pub(super) values: [f32; 4],
     /// The output before a run.
     pub(super) initial: Array<u8>,
-    pub(super) tolerance: Tolerance,
+    pub tolerance: Tolerance,
     /// The plain function under rayon, in a given number of tasks. It is the oracle.
     plain: Plain,
     pub ambidex: Launcher,
@@ -94,22 +94,26 @@ impl Case {
 
     pub fn checked_on_cpu<'a>(
         &'a self,
-        fast: bool,
+        tolerance: Tolerance,
         run: impl Fn(&mut Memory) -> Result<()> + 'a,
     ) -> Result<Contender<'a>> {
-        self.verify(if fast { self.tolerance } else { self.tolerance.strict() }, &run)?;
+        self.verify(tolerance, &run)?;
         Ok(self.on_cpu(run))
     }
 
-    /// The numbers of tasks that a CPU peer tries.
-    pub(super) fn task_counts(&self) -> [usize; 3] {
-        [1, 4, 32].map(|each| each * rayon::current_num_threads())
+    /// The numbers of tasks that a CPU peer tries. A single task is a plain call.
+    pub(super) fn task_counts(&self) -> Vec<usize> {
+        match rayon::current_num_threads() {
+            1 => vec![1],
+            threads => vec![threads, 4 * threads, 32 * threads],
+        }
     }
 
     /// Ambidex on the CPU, with or without `fast_math`.
     pub fn on_host<'a>(&'a self, cpu: &'a Device, fast: bool) -> Entry<'a> {
         let launcher = if fast { self.fast_math.as_ref()? } else { &self.ambidex };
-        Some(self.checked_on_cpu(fast, move |output| Ok((launcher.on_host)(cpu, output)?)))
+        let tolerance = if fast { self.tolerance } else { self.tolerance.strict() };
+        Some(self.checked_on_cpu(tolerance, move |output| Ok((launcher.on_host)(cpu, output)?)))
     }
 
     /// Ambidex on buffers of a device, with or without `fast_math`.

@@ -21,7 +21,7 @@ pub struct Tolerance {
     difference: f64,
     /// The share of numbers that may differ by more, in a kernel where rounding changes the path taken.
     outliers: f64,
-    /// Whether the kernel uses only operations that every CPU contender rounds alike.
+    /// Whether the kernel uses only operations whose results Rust fixes.
     exact_on_cpu: bool,
 }
 
@@ -42,7 +42,7 @@ impl Tolerance {
         Self { outliers, ..self }
     }
 
-    /// The tolerance on a CPU without fast maths.
+    /// The tolerance on a CPU under Rust's float rules.
     pub fn strict(self) -> Self {
         if self.exact_on_cpu { Self::EXACT } else { self }
     }

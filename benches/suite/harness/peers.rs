@@ -54,9 +54,10 @@ impl Peer {
 /// The ISPC kernels, compiled for one target and width.
 pub struct IspcTarget {
     pub name: String,
-    pub strict: Peer,
+    /// With ISPC's own choices, so it fuses multiplications and additions.
+    pub default: Peer,
     pub fast: Peer,
-    /// The time that ISPC took to compile the strict kernels, divided by their number.
+    /// The time that ISPC took to compile the default kernels, divided by their number.
     pub compile_seconds: f64,
 }
 
@@ -194,9 +195,9 @@ impl Peers {
             let (name, microseconds) = line.split_once(' ').ok_or("ispc.txt is damaged")?;
             if native::runs_ispc_target(name) && (!only_avx2 || name.starts_with("avx2")) {
                 let open = |mode| Peer::open(folder, &format!("ispc-{name}-{mode}"));
-                let (strict, fast) = open("strict")?.zip(open("fast")?).ok_or("an ISPC peer is missing")?;
+                let (default, fast) = open("default")?.zip(open("fast")?).ok_or("an ISPC peer is missing")?;
                 let compile_seconds = microseconds.parse::<f64>()? / 1e6;
-                ispc.push(IspcTarget { name: name.into(), strict, fast, compile_seconds });
+                ispc.push(IspcTarget { name: name.into(), default, fast, compile_seconds });
             }
         }
         let gpu_peer = |name| if with_gpu { GpuPeer::open(folder, name) } else { Ok(None) };

@@ -40,12 +40,13 @@ impl Case {
 
     /// ISPC on rayon's threads, at the target and number of tasks that suit it best.
     pub fn ispc<'a>(&'a self, bench: &'a Bench, pipeline: &'a Pipeline, fast: bool) -> (Entry<'a>, &'a str) {
-        let targets: Vec<_> = bench.peers.ispc.iter().filter(|target| target.strict.has(pipeline.steps[0].0)).collect();
+        let targets: Vec<_> =
+            bench.peers.ispc.iter().filter(|target| target.default.has(pipeline.steps[0].0)).collect();
         if targets.is_empty() || (fast && self.fast_math.is_none()) {
             return (None, "");
         }
         let run = move |target: &'a IspcTarget, tasks: usize| {
-            let library = if fast { target.fast } else { target.strict };
+            let library = if fast { target.fast } else { target.default };
             let kernels: Vec<_> =
                 pipeline.steps.iter().filter_map(|step| IspcKernel::new(library, step.0).ok()).collect();
             move |output: &mut Memory| {
@@ -55,10 +56,11 @@ impl Case {
         };
         self.output().copy_from(&self.initial);
         let tuned = (|| -> Result<_> {
-            let usual = 4 * rayon::current_num_threads();
+            let counts = self.task_counts();
+            let usual = counts[counts.len() / 2];
             let target = bench.timer.tune(&targets, |target| self.on_cpu(run(target, usual)))?;
-            let tasks = bench.timer.tune(&self.task_counts(), |tasks| self.on_cpu(run(target, tasks)))?;
-            let contender = self.checked_on_cpu(fast, run(target, tasks));
+            let tasks = bench.timer.tune(&counts, |tasks| self.on_cpu(run(target, tasks)))?;
+            let contender = self.checked_on_cpu(self.tolerance, run(target, tasks));
             Ok((contender.map_err(|error| format!("ISPC {}: {error}", target.name))?, target.name.as_str()))
         })();
         let target = tuned.as_ref().map_or("", |tuned| tuned.1);

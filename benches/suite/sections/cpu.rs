@@ -11,43 +11,60 @@ use crate::kernels::saxpy;
 use ambidex::prelude::*;
 use rayon::prelude::*;
 
+/// Sharing work out is no part of a kernel, and would weigh on the peers. So work that is short enough for it to show
+/// runs on one thread, and all threads get only work that is far longer.
 pub fn kernels(bench: &Bench) -> Result<()> {
-    let columns = ["Kernel", "Data", "Ambidex", "rayon", "ratio", "ISPC", "ratio", "ISPC's best target"];
+    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
+    let cached = one_thread.install(|| kernel_table(bench, "cached", Scale::cached(), "in cache, on one thread"));
+    // From a thread of the pool, no contender pays for waking the caller.
+    let large = rayon::scope(|_| kernel_table(bench, "large", Scale::large(bench), "out of cache, on all threads"));
+    let panels =
+        [("ISPC, one thread", &cached.ispc), ("ISPC, all threads", &large.ispc), ("rayon, all threads", &large.rust)];
+    bench.chart("cpu.svg", &format!("Ambidex's own suite on {}", bench.cpu), &panels)
+}
+
+#[derive(Default)]
+struct KernelSpeedups {
+    rust: Speedups,
+    compute_bound_rust: Speedups,
+    ispc: Speedups,
+    fast_ispc: Speedups,
+}
+
+fn kernel_table(bench: &Bench, id: &str, scale: Scale, title: &str) -> KernelSpeedups {
+    let columns = ["Kernel", "Data", "Ambidex", "Rust", "ratio", "ISPC", "ratio", "ISPC's best target"];
     let columns = [&columns[..], &["`fast_math`", "ISPC, fast", "ratio"]].concat();
-    let table = Table::new(bench, "CPU kernels", &columns);
-    let [mut rayon, mut compute_bound, mut ispc, mut fast_ispc]: [Speedups; 4] = Default::default();
+    let table = Table::new(bench, &format!("CPU kernels {title}"), &columns);
+    let mut speedups = KernelSpeedups::default();
     for &(kernel, bound, make) in CASES {
-        for (place, scale) in [("cached", Scale::cached()), ("large", Scale::large(bench))] {
-            bench.row(&format!("cpu/kernels/{kernel}/{place}"), |row| {
-                let case = make(scale);
-                let pipeline = Pipeline::new(case.step(kernel), &[]);
-                let (strict_entry, target) = case.ispc(bench, &pipeline, false);
-                let [ours, plain, peer, fast, fast_peer] = row.race([
-                    case.on_host(&bench.cpu, false),
-                    case.rayon(bench.timer),
-                    strict_entry,
-                    case.on_host(&bench.cpu, true),
-                    case.ispc(bench, &pipeline, true).0,
-                ])?;
-                let name = format!("{kernel}, {place}");
-                let cells = [
-                    [size(case.bytes()), time(ours), time(plain), speedup(ours, plain), time(peer)],
-                    [speedup(ours, peer), target.into(), time(fast), time(fast_peer), speedup(fast, fast_peer)],
-                ];
-                table.row(&name, cells.as_flattened());
-                rayon.push(&name, ours, plain);
-                compute_bound.push(&name, ours.filter(|_| bound == Bound::Compute), plain);
-                ispc.push(&name, ours, peer);
-                fast_ispc.push(&name, fast, fast_peer);
-                Ok(())
-            });
-        }
+        bench.row(&format!("cpu/kernels/{kernel}/{id}"), |row| {
+            let case = make(scale);
+            let pipeline = Pipeline::new(case.step(kernel), &[]);
+            let (ispc_entry, target) = case.ispc(bench, &pipeline, false);
+            let [ours, plain, peer, fast, fast_peer] = row.race([
+                case.on_host(&bench.cpu, false),
+                case.rayon(bench.timer),
+                ispc_entry,
+                case.on_host(&bench.cpu, true),
+                case.ispc(bench, &pipeline, true).0,
+            ])?;
+            let cells = [
+                [size(case.bytes()), time(ours), time(plain), speedup(ours, plain), time(peer)],
+                [speedup(ours, peer), target.into(), time(fast), time(fast_peer), speedup(fast, fast_peer)],
+            ];
+            table.row(kernel, cells.as_flattened());
+            speedups.rust.push(kernel, ours, plain);
+            speedups.compute_bound_rust.push(kernel, ours.filter(|_| bound == Bound::Compute), plain);
+            speedups.ispc.push(kernel, ours, peer);
+            speedups.fast_ispc.push(kernel, fast, fast_peer);
+            Ok(())
+        });
     }
-    rayon.summarise(bench, "rayon");
-    compute_bound.summarise(bench, "rayon, on the compute-bound kernels");
-    ispc.summarise(bench, "ISPC");
-    fast_ispc.summarise(bench, "ISPC, with fast maths on both sides");
-    bench.chart("cpu.svg", &format!("Ambidex on {}", bench.cpu), &[("rayon", &rayon), ("ISPC", &ispc)])
+    speedups.rust.summarise(bench, "the plain function");
+    speedups.compute_bound_rust.summarise(bench, "the plain function, on the compute-bound kernels");
+    speedups.ispc.summarise(bench, "ISPC");
+    speedups.fast_ispc.summarise(bench, "ISPC, with fast maths on both sides");
+    speedups
 }
 
 /// Takes the compiler's one-off costs, so that the first kernel that is timed does not pay them.

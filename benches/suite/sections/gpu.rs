@@ -14,18 +14,17 @@ use bytemuck::cast_slice;
 use std::{cell::RefCell, rc::Rc};
 
 pub fn run(bench: &Bench, gpu: &Device) -> Result<()> {
-    let mut cubecl = Speedups::default();
-    let cuda = kernels(bench, gpu, &mut cubecl);
-    overheads(bench, gpu, &mut cubecl);
-    cubecl.summarise(bench, "CubeCL, over kernels, launches and transfers");
-    bench.chart("gpu.svg", &format!("Ambidex on {gpu}"), &[("CUDA C++", &cuda), ("CubeCL", &cubecl)])
+    kernels(bench, gpu)?;
+    overheads(bench, gpu);
+    Ok(())
 }
 
-fn kernels(bench: &Bench, gpu: &Device, cubecl: &mut Speedups) -> Speedups {
+fn kernels(bench: &Bench, gpu: &Device) -> Result<()> {
     let columns =
         ["Kernel", "Data", "Ambidex", "CUDA", "ratio", "CubeCL", "ratio", "`fast_math`", "CUDA, fast", "ratio"];
     let table = Table::new(bench, "GPU kernels", &columns);
-    let (mut cuda, mut fast_cuda, mut saxpy) = (Speedups::default(), Speedups::default(), None);
+    let [mut cuda, mut fast_cuda, mut cubecl]: [Speedups; 3] = Default::default();
+    let mut saxpy = None;
     for &(kernel, _, make) in CASES {
         bench.row(&format!("gpu/kernels/{kernel}"), |row| {
             let case = make(Scale::gpu(bench));
@@ -59,7 +58,8 @@ fn kernels(bench: &Bench, gpu: &Device, cubecl: &mut Speedups) -> Speedups {
     }
     cuda.summarise(bench, "CUDA");
     fast_cuda.summarise(bench, "CUDA, with fast maths on both sides");
-    cuda
+    cubecl.summarise(bench, "CubeCL");
+    bench.chart("gpu.svg", &format!("Ambidex's own suite on {gpu}"), &[("CUDA C++", &cuda), ("CubeCL", &cubecl)])
 }
 
 /// No other table uses this kernel, so its first launch compiles it.
@@ -124,12 +124,12 @@ impl Nudger {
     }
 }
 
-fn overheads(bench: &Bench, gpu: &Device, cubecl: &mut Speedups) {
+/// These rows measure unlike things, so they have no mean.
+fn overheads(bench: &Bench, gpu: &Device) {
     let table =
         Table::new(bench, "GPU launches and transfers", &["Work", "Ambidex", "CUDA", "ratio", "CubeCL", "ratio"]);
-    let mut report = |name: &str, [ours, nvidia, cube]: [Option<f64>; 3], show: &dyn Fn(Option<f64>) -> String| {
+    let report = |name: &str, [ours, nvidia, cube]: [Option<f64>; 3], show: &dyn Fn(Option<f64>) -> String| {
         table.row(name, &[show(ours), show(nvidia), speedup(ours, nvidia), show(cube), speedup(ours, cube)]);
-        cubecl.push(name, ours, cube);
     };
     let peers = [bench.peers.cuda, bench.peers.cubecl];
     let nudgers = || {

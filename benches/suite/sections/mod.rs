@@ -13,8 +13,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     // Compile times come first, while nothing is cached.
     cpu::compile_times(bench);
     cpu::small_launches(bench);
-    // From a thread of the pool, no contender pays for waking the caller.
-    rayon::scope(|_| cpu::kernels(bench))?;
+    cpu::kernels(bench)?;
     cpu::scaling(bench);
     if let Some(device) = &bench.gpu {
         gpu::run(bench, device)?;

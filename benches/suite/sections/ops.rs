@@ -92,7 +92,7 @@ fn gemm<'a>(bench: &Bench, case: &'a Case) -> Entry<'a> {
     let matmul = unsafe { bench.peers.gemm?.function::<Matmul>("matmul") };
     let [a, b] = [0, 1].map(|i| case.input(i));
     Some(matmul.and_then(|matmul| {
-        case.checked_on_cpu(false, move |c| {
+        case.checked_on_cpu(case.tolerance, move |c| {
             // SAFETY: all three are square matrices of one size.
             unsafe { matmul((a.len() / 4).isqrt(), a.as_ptr(), b.as_ptr(), c.get_mut().as_mut_ptr()) };
             Ok(())

@@ -4,9 +4,10 @@
 #![allow(clippy::missing_safety_doc, reason = "launch.h gives the contract")]
 
 mod kernels;
+mod lent;
 
 use cubecl::prelude::*;
-use cubecl::{Device, bytes::Bytes, client::Client, future::block_on, server::Handle};
+use cubecl::{Device, client::Client, future::block_on, server::Handle};
 use std::{slice, sync::LazyLock};
 
 static CLIENT: LazyLock<Client> = LazyLock::new(|| Device::Wgpu(Default::default()).client());
@@ -33,11 +34,10 @@ pub extern "C" fn peer_allocate(size: usize) -> Box<Buffer> {
 #[unsafe(no_mangle)]
 pub extern "C" fn peer_free(_: Box<Buffer>) {}
 
-/// CubeCL writes only from bytes that it owns.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn peer_write(buffer: &Buffer, from: *const u8, size: usize) {
-    // SAFETY: the caller gives `size` bytes.
-    CLIENT.write(&buffer.handle, Bytes::from_bytes_vec(unsafe { slice::from_raw_parts(from, size) }.to_vec()));
+    // SAFETY: the caller gives `size` bytes, and leaves them alone until `peer_sync`, by when CubeCL has read them.
+    CLIENT.write(&buffer.handle, unsafe { lent::bytes(from, size) });
 }
 
 #[unsafe(no_mangle)]
