@@ -291,6 +291,11 @@ impl Generator {
                 let float = self.some_float(from, depth);
                 self.truncate_float(float, ty)
             }
+            9 | 10 if self.style.halves && ty == Type::I32 => {
+                let float = self.value(Type::F32, depth);
+                let number = self.without_nan(float);
+                self.convert(FloatToHalf, number, ty)
+            }
             8 => {
                 let to = self.float_type();
                 let float = self.resize(a, to);
@@ -373,6 +378,11 @@ impl Generator {
                 let other = self.value(if ty == Type::F32 { Type::F64 } else { Type::F32 }, depth);
                 self.convert(FloatResize, other, ty)
             }
+            5 | 6 if self.style.halves && ty == Type::F32 => {
+                let word = self.value(Type::I32, depth);
+                let half = self.binary_const(And, word, 0xffff);
+                self.convert(HalfToFloat, half, ty)
+            }
             2 => {
                 let [a, b, c] = [(); 3].map(|()| self.value(ty, depth));
                 self.emit(ty, Op::Fma(a, b, c))
@@ -390,6 +400,13 @@ impl Generator {
         }
     }
 
+    /// The bits of a NaN are left open.
+    fn without_nan(&mut self, float: Value) -> Value {
+        let is_number = self.compare(Cmp::FEq, float, float);
+        let other = self.b.float(self.ty(float), 12.5);
+        self.select(is_number, float, other)
+    }
+
     /// Any value as an `I64`, with all NaNs alike.
     pub fn observe(&mut self, value: Value) -> Value {
         match self.ty(value) {
@@ -398,8 +415,7 @@ impl Generator {
                 self.select(value, one, zero)
             }
             ty @ (Type::F32 | Type::F64) => {
-                let (is_number, other) = (self.compare(Cmp::FEq, value, value), self.b.float(ty, 12.5));
-                let number = self.select(is_number, value, other);
+                let number = self.without_nan(value);
                 let bits = self.convert(Bitcast, number, if ty == Type::F32 { Type::I32 } else { Type::I64 });
                 self.observe(bits)
             }

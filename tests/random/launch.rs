@@ -18,6 +18,13 @@ pub struct Viewed {
     pub view: Range<usize>,
 }
 
+impl Viewed {
+    #[cfg(feature = "cpu")]
+    pub fn margins(&self) -> [&[u8]; 2] {
+        [&self.bytes[..self.view.start], &self.bytes[self.view.end..]]
+    }
+}
+
 pub struct Case {
     pub domain: Domain,
     pub args: Vec<u8>,

@@ -48,6 +48,11 @@ fn is_gpu(kind: DeviceKind) -> bool {
     matches!(kind, DeviceKind::Gpu | DeviceKind::SoftwareGpu)
 }
 
+fn can_run(backend: &dyn Backend, style: Style) -> bool {
+    style.suits(is_gpu(backend.kind()), |feature| backend.supports(feature))
+        && (!style.halves || backend.dialect().halves)
+}
+
 /// Keeps tests from taking each other's faults.
 static GPU_IN_USE: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
 
@@ -108,9 +113,7 @@ fn agree(mut backends: Vec<Named>, default_count: u64, domains: fn(Style, &mut R
     if backends.is_empty() {
         return;
     }
-    let able = |style: Style| {
-        backends.iter().filter(move |(_, backend)| style.suits(is_gpu(backend.kind()), |it| backend.supports(it)))
-    };
+    let able = |style: Style| backends.iter().filter(move |(_, backend)| can_run(&**backend, style));
     let seeds = seeds(default_count, |seed| able(Program::style(seed)).next().is_some());
     let mut failures = Failures::default();
     let mut launches = 0;
@@ -234,6 +237,35 @@ fn each_cpu_agrees_on_a_few_grids() {
 #[test]
 fn each_cpu_agrees_at_every_width() {
     agree(cpu_backends(), 4, every_width);
+}
+
+/// Its results are open, but it must compile, and write only within its views.
+#[cfg(feature = "cpu")]
+#[test]
+fn each_cpu_runs_fast_maths() {
+    let mut failures = Failures::default();
+    for seed in seeds(6, |seed| Program::style(seed).any_floats) {
+        let mut program = Program::generate(seed);
+        program.function.fast_math = true;
+        let random = &mut Rng::with_seed(!seed);
+        let domain = random_domain(program.style, random_width(program.style, random), random);
+        let case = Case::new(&program, domain, random);
+        for (name, backend) in
+            cpu_backends().iter().filter(|(name, it)| is_wanted(name) && can_run(&**it, program.style))
+        {
+            failures.attempt(seed, name, || {
+                match Loaded::new(&**backend, &program).and_then(|kernel| kernel.run(&case)) {
+                    Ok(after) if after.iter().map(Viewed::margins).eq(case.buffers.iter().map(Viewed::margins)) => {
+                        Ok(())
+                    }
+                    Ok(_) => Err(format!("on {:?}, it writes outside a view", case.domain)),
+                    Err(error) if error.kind() == ambidex::ErrorKind::Fault => Ok(()),
+                    Err(error) => Err(error.to_string()),
+                }
+            });
+        }
+    }
+    failures.assert_none();
 }
 
 #[cfg(feature = "gpu")]

@@ -21,7 +21,7 @@ impl Backend for Optimised {
     }
 
     fn dialect(&self) -> Dialect {
-        Dialect::default()
+        Dialect { halves: true, ..Dialect::default() }
     }
 
     fn memory(&self) -> Option<&dyn DeviceMemory> {

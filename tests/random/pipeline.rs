@@ -39,7 +39,7 @@ struct Shared {
 impl Pipeline {
     pub fn style(seed: u64) -> Style {
         let mut random = Rng::with_seed(seed);
-        Style { scatters: random.u8(..4) == 0, ..Style::random(&mut random) }
+        Style { scatters: random.u8(..4) == 0, halves: false, ..Style::random(&mut random) }
     }
 
     pub fn generate(seed: u64) -> Self {

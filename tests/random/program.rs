@@ -36,6 +36,8 @@ pub struct Style {
     /// Without it, floats are small whole numbers, on which a GPU is exact too.
     pub any_floats: bool,
     pub doubles: bool,
+    /// Whether it converts to and from `f16`, which only some dialects may.
+    pub halves: bool,
     pub wide_atomics: bool,
     /// Whether it has checks that are likely to fail.
     pub reckless: bool,
@@ -85,13 +87,15 @@ impl Style {
         let tiles =
             [[1, 1, 1], [5, 1, 1], [16, 1, 1], [37, 1, 1], [64, 1, 1], [8, 4, 1], [16, 2, 1], [3, 5, 1], [4, 2, 2]];
         let tile = tiles[random.usize(..[5, 8, 9][rank - 1])];
+        let any_floats = random.u8(..3) == 0;
         Self {
             rank,
             cooperative,
             tile: (cooperative || random.u8(..6) == 0).then_some(tile),
             own_size: [1, 2, 3, 4, 4, 8, 12, 24][random.usize(..8)],
             scatters: random.u8(..6) != 0,
-            any_floats: random.u8(..3) == 0,
+            any_floats,
+            halves: any_floats && random.u8(..3) == 0,
             doubles: random.u8(..3) == 0,
             wide_atomics: random.u8(..8) == 0,
             reckless: random.u8(..4) == 0,

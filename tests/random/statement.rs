@@ -22,6 +22,9 @@ impl Generator {
             6 | 7 => self.in_bounds(Self::own_element),
             8 => self.in_bounds(Self::scatter),
             9 if self.style.scatters && self.one_in(8) => self.print(),
+            9 if self.style.scatters && self.style.any_floats && !self.style.wide_atomics && self.one_in(4) => {
+                self.in_bounds(Self::float_atomics)
+            }
             9 if self.style.scatters => self.in_bounds(Self::atomic),
             9 => self.in_bounds(Self::own_element),
             10 if self.one_in(3) => self.neighbours(),
@@ -161,6 +164,20 @@ impl Generator {
         let op = self.pick(&[AtomicOp::Store(value), AtomicOp::Swap(value), exchange, updates[0], updates[1]]);
         let old = self.emit(ty, Op::Atomic(op, access));
         if op != AtomicOp::Store(value) {
+            self.keep(old);
+        }
+    }
+
+    /// On the point's own counter, which is given a number first.
+    fn float_atomics(&mut self) {
+        let ty = Type::F32;
+        let point = self.builtin(Builtin::Index);
+        let index = self.binary_const(Add, point, SHARED_COUNTERS);
+        let access = self.access(self.buffers[COUNTERS], index, ty.bits() / 8, 0, Stored::Whole(ty));
+        let [first, amount, last] = [(); 3].map(|()| self.small_float(ty, 1));
+        self.emit(ty, Op::Atomic(AtomicOp::Store(first), access));
+        for op in [AtomicOp::Update(FAdd, amount), AtomicOp::Swap(last)] {
+            let old = self.emit(ty, Op::Atomic(op, access));
             self.keep(old);
         }
     }

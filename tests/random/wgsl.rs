@@ -9,7 +9,7 @@ use ambidex_gpu::{Flavour, Profile, Wgsl};
 
 #[test]
 fn naga_accepts_the_wgsl() {
-    for seed in seeds(32, |_| true) {
+    for seed in seeds(32, |seed| !Program::style(seed).halves) {
         let program = Program::generate(seed);
         let domain = random_domain(program.style, 70, &mut fastrand::Rng::with_seed(seed));
         let bit = |at: u32| seed >> at & 1 == 1;
