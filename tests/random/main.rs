@@ -53,9 +53,6 @@ fn can_run(backend: &dyn Backend, style: Style) -> bool {
         && (!style.halves || backend.dialect().halves)
 }
 
-/// Keeps tests from taking each other's faults.
-static GPU_IN_USE: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
-
 /// What has gone wrong in a test. It goes on after a failure, so that a long run shows several.
 #[derive(Default)]
 struct Failures(Vec<String>);
@@ -63,7 +60,6 @@ struct Failures(Vec<String>);
 impl Failures {
     /// Says whether the comparison passed.
     fn attempt(&mut self, seed: u64, device: &str, compare: impl FnOnce() -> Result<(), String>) -> bool {
-        let _alone = device.contains("gpu").then(|| GPU_IN_USE.lock());
         let outcome = panic::catch_unwind(AssertUnwindSafe(compare)).unwrap_or_else(|_| Err("it panics".into()));
         self.0.extend(outcome.as_ref().err().map(|problem| format!("seed {seed}, on {device}: {problem}")));
         assert!(self.0.len() < 20, "{}", self.0.join("\n"));

@@ -163,9 +163,8 @@ impl Pipeline {
             match (buffer.to_vec(), shared.is_poisoned) {
                 (Ok(bytes), false) => compare_bytes(&shared.param, &bytes, &shared.after)?,
                 (Ok(_), true) => return Err(format!("{} is not poisoned", shared.param.name)),
-                // Launches that were fused fail together.
-                (Err(_), _) if self.fault.is_some() => {}
-                (Err(error), _) => return Err(format!("{} cannot be read: {error}", shared.param.name)),
+                (Err(_), true) => {}
+                (Err(error), false) => return Err(format!("{} cannot be read: {error}", shared.param.name)),
             }
         }
         Ok(())
