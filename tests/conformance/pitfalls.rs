@@ -92,6 +92,29 @@ fn constants_that_a_shader_rejects_are_fine() {
 }
 
 #[test]
+fn a_loop_that_might_not_end_keeps_the_result_of_the_loop_around_it() {
+    #[kernel]
+    fn sum_ranges(space: &Space, out: &mut u32, rounds: u32, end: u32) {
+        let mut sum = 1u32;
+        for round in 0..rounds {
+            // This one might never end, so a GPU gets a count of its turns.
+            let mut i = space.x as u32;
+            while i <= end {
+                sum = sum.wrapping_mul(3).wrapping_add(i + round);
+                i = i.wrapping_add(1);
+            }
+        }
+        *out = sum;
+    }
+    each(|device| {
+        let mut out = vec![0; 6];
+        sum_ranges::run(device, 6, &mut out, 2, 4)?;
+        assert_same(&out, &plain([6, 1, 1], |space, out| sum_ranges(space, out, 2, 4)));
+        Ok(())
+    });
+}
+
+#[test]
 fn names_that_wgsl_reserves_are_fine() {
     #[kernel]
     fn main(_: &Space, target: &u32, filter: &[u32], shared: &mut u32, __private: &[u32], r#loop: u32, größe: u32) {

@@ -185,6 +185,9 @@ impl Writer<'_> {
             emit!(self, "var {variable} = {};", self.value(value));
         }
         self.declare_results(exit);
+        if self.profile.llvmpipe && body.end.target() == Some(head) {
+            self.hide_counters(head, body);
+        }
         self.open_breakable(exit, lands);
         // With one way out, llvmpipe lets the turns of other lanes overwrite what a lane loaded and left with.
         if self.profile.llvmpipe {
@@ -196,6 +199,21 @@ impl Writer<'_> {
         let escapes = self.close_breakable();
         self.leave_loop(watch, exit, body);
         self.pass_on(escapes);
+    }
+
+    /// Where a loop is left once a counter's next value is a constant that it starts at, llvmpipe works out that the loop
+    /// has -1 turns, and loses the results of the loops around it. So it is not told where such a counter starts.
+    fn hide_counters(&mut self, head: Label, body: &Body) {
+        let function = self.function;
+        for (&variable, &next) in function.params(head).iter().zip(body.end.args()) {
+            let tests_next = |stmt: &Stmt| {
+                matches!(*stmt, Stmt::Let(test) if matches!(function.op(test), Op::Compare(_, a, b)
+                    if [a, b].contains(&next) && function.constant(a).or(function.constant(b)).is_some()))
+            };
+            if function.ty(variable).is_integer() && holds(&body.stmts, &tests_next) {
+                emit!(self, "{variable} = {};", self.pin(&variable.to_string(), function.ty(variable)));
+            }
+        }
     }
 
     fn open_breakable(&mut self, label: Label, lands: Labels) {
