@@ -92,16 +92,18 @@ fn constants_that_a_shader_rejects_are_fine() {
 }
 
 #[test]
-fn a_loop_that_might_not_end_keeps_the_result_of_the_loop_around_it() {
+fn a_test_for_a_counter_coming_round_keeps_the_result_of_the_outer_loop() {
     #[kernel]
     fn sum_ranges(space: &Space, out: &mut u32, rounds: u32, end: u32) {
         let mut sum = 1u32;
         for round in 0..rounds {
-            // This one might never end, so a GPU gets a count of its turns.
             let mut i = space.x as u32;
+            let mut turns = 0u32;
             while i <= end {
                 sum = sum.wrapping_mul(3).wrapping_add(i + round);
                 i = i.wrapping_add(1);
+                turns = turns.wrapping_add(1);
+                assert!(turns != 0);
             }
         }
         *out = sum;
