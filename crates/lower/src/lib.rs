@@ -52,8 +52,8 @@ use std::{any::TypeId, rc::Rc, sync::Arc};
 const MAX_EXPRESSIONS: usize = 1_000_000;
 /// How deep branches and loops may nest, and how deep calls may.
 const MAX_NESTING: usize = 256;
-/// How deep expressions may nest once every call is inlined. Each level takes some of lowering's stack.
-const MAX_EXPRESSION_DEPTH: usize = 16_384;
+/// How deep expressions may nest once every call is inlined. In a debug build, a level takes some 30 KiB of stack.
+const MAX_EXPRESSION_DEPTH: usize = 4096;
 
 /// Why lowering does not go on to the next statement.
 enum Stop {
