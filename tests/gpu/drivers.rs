@@ -116,10 +116,20 @@ fn a_maximum_keeps_the_negation_of_its_operand() {
     fn larger(_: &Space, pair: &[i32; 2], out: &mut i32) {
         *out = (-pair[0]).max(pair[1].abs());
     }
+    #[kernel]
+    #[allow(clippy::neg_multiply, reason = "a driver knows each way to negate")]
+    fn distances(_: &Space, values: &[i32; 3], out: &mut [i32; 4]) {
+        let [a, b, c] = *values;
+        let difference = if a - b < 0 { b - a } else { a - b };
+        *out = [(a - b).max(b - a).max(c), difference.max(c), a.max(a * -1).max(c), a.max(!a + 1).max(c)];
+    }
     each_gpu(|device| {
         let mut got = [9; 3];
         larger::run(device, 3, &[[0, -1], [-5, 2], [4, 3]], &mut got)?;
         assert_same(&got, &[1, 5, 3]);
+        let mut got = [[9; 4]; 2];
+        distances::run(device, 2, &[[0, 1, 0], [7, 2, 3]], &mut got)?;
+        assert_same(&got, &[[1, 1, 0, 0], [5, 5, 7, 7]]);
         Ok(())
     });
 }

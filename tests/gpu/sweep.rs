@@ -6,6 +6,8 @@
 mod expressions;
 
 use crate::common::each_gpu;
+use ambidex::Result;
+use rayon::prelude::*;
 
 fn sweep(name: &str, quick_outer: usize) {
     let whole = std::env::var_os("AMBIDEX_SWEEP").is_some_and(|value| value == "1");
@@ -13,12 +15,13 @@ fn sweep(name: &str, quick_outer: usize) {
     let mut wrong = 0;
     each_gpu(|device| {
         for (_, check) in expressions::types(device).into_iter().filter(|&(other, _)| other == name) {
-            for outer in outers.clone() {
+            let count_wrong = |outer| -> Result<usize> {
                 let lines = check(device, outer)?;
                 println!("{}: {name}, outer operation {outer}: {} are wrong", device.name(), lines.len());
                 lines.iter().for_each(|line| println!("  {line}"));
-                wrong += lines.len();
-            }
+                Ok(lines.len())
+            };
+            wrong += outers.clone().into_par_iter().map(count_wrong).sum::<Result<usize>>()?;
         }
         Ok(())
     });

@@ -23,6 +23,9 @@ fn naga_accepts_the_wgsl() {
         };
         for features in [Features::all(), Features::empty()] {
             let mut profile = Profile::portable(features);
+            if seed % 3 != 0 {
+                profile = profile.with_every_form();
+            }
             profile.limits.max_storage_buffers_per_shader_stage = 32;
             profile.limits.max_compute_invocations_per_workgroup = 1024;
             profile.limits.max_compute_workgroup_size_x = 1024;

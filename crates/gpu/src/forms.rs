@@ -5,7 +5,7 @@ use std::fmt;
 /// Something that WGSL does not promise. Code relies on it only if the self-test has seen it on the driver at hand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
-    /// Float arithmetic keeps its order, if only the operands that would cancel are hidden.
+    /// Float arithmetic keeps its order, if what `wgsl/order.rs` names is hidden.
     Arithmetic,
     /// A comparison with NaN is false, and the bits of a float can be trusted to show one.
     Comparisons,

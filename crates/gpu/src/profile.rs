@@ -46,6 +46,12 @@ impl Profile {
         }
     }
 
+    /// The same adapter, had it earned every form that its features allow.
+    pub fn with_every_form(self) -> Self {
+        let profile = Self { spirv: true, ..self };
+        Self { forms: profile.forms_to_try(), ..profile }
+    }
+
     pub(crate) fn of(device: &wgpu::Device) -> Self {
         let info = device.adapter_info();
         let software = info.device_type == wgpu::DeviceType::Cpu;
@@ -61,20 +67,23 @@ impl Profile {
             small_launch: if software { 16 } else { 1 << 15 },
         };
         if !is_set("AMBIDEX_SAFE_FORMS") {
-            profile.forms = Form::ALL.into_iter().filter(|&form| profile.may_earn(form)).collect();
+            profile.forms = profile.forms_to_try();
         }
         profile
     }
 
-    fn may_earn(&self, form: Form) -> bool {
-        match form {
+    fn forms_to_try(&self) -> Forms {
+        let may_earn = |&form: &Form| match form {
             Form::Subgroups => self.has(Features::SUBGROUP),
             // wgpu compiles HLSL and MSL with fast maths, where one shader tells nothing of the next.
             _ if !self.spirv => false,
+            // A software adapter would take too long to compile their probes.
+            Form::Precise | Form::WideCasts | Form::RoundingF64 if self.software => false,
             Form::WideCasts => self.has(Features::SHADER_INT64),
             Form::RoundingF64 => self.has_f64(),
             Form::Arithmetic | Form::Comparisons | Form::MinMax | Form::Precise => true,
-        }
+        };
+        Form::ALL.into_iter().filter(may_earn).collect()
     }
 
     pub(crate) fn earned(&self, form: Form) -> bool {

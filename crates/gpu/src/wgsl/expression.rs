@@ -9,7 +9,7 @@ impl Writer<'_> {
         floats::is_constant(self.function, value)
     }
 
-    fn bits(&self, value: Value) -> Option<u64> {
+    pub(super) fn bits(&self, value: Value) -> Option<u64> {
         self.is_constant(value).then(|| self.function.constant(value).unwrap_or(0))
     }
 
@@ -54,7 +54,7 @@ impl Writer<'_> {
     }
 
     /// The first operand of an operation. WGSL rejects many operations on constants alone, even in dead code.
-    fn first(&mut self, value: Value, others: &[Value]) -> String {
+    pub(super) fn first(&mut self, value: Value, others: &[Value]) -> String {
         let all_constant = self.is_constant(value) && others.iter().all(|&other| self.is_constant(other));
         if all_constant { self.opaque(value) } else { self.value(value) }
     }
@@ -79,15 +79,10 @@ impl Writer<'_> {
                 self.binary(op, ty, a, b)
             }
             Op::Select(condition, a, b) => {
-                format!("select({}, {}, {})", self.value(b), self.value(a), self.value(condition))
+                format!("select({}, {}, {})", self.choice(b), self.choice(a), self.value(condition))
             }
             Op::Fma(a, b, c) => {
-                let [a, b, c] = [a, b, c].map(|operand| match self.bits(operand) {
-                    Some(_) if !self.function.fast_math && self.folds(operand) => self.opaque(operand),
-                    None => self.operand(operand),
-                    _ if operand == a => self.first(a, &[b, c]),
-                    _ => self.value(operand),
-                });
+                let [a, b, c] = self.fma_operands([a, b, c]);
                 format!("fma({a}, {b}, {c})")
             }
             Op::Const(_) | Op::Undef | Op::Param | Op::Atomic(..) | Op::Collective(..) => {
@@ -96,13 +91,12 @@ impl Writer<'_> {
         }
     }
 
-    /// Whether a driver would fold a float constant away, and NaN, infinity or the sign of zero with it.
-    fn folds(&self, value: Value) -> bool {
-        self.bits(value) == Some(0)
-    }
-
     fn unary(&mut self, op: UnOp, ty: Type, a: Value) -> String {
-        let a = if op == UnOp::Pin { self.first(a, &[]) } else { self.sole_operand(a) };
+        let a = match op {
+            UnOp::Pin => self.first(a, &[]),
+            UnOp::FNeg => self.negated_operand(a),
+            _ => self.operand(a),
+        };
         let name = match op {
             UnOp::Pin => return self.pin(&a, ty),
             UnOp::Not => return format!("{}{a}", if ty == Type::Bool { "!" } else { "~" }),
@@ -131,22 +125,31 @@ impl Writer<'_> {
         format!("{name}({a})")
     }
 
-    /// The operand of an operation that has no other.
-    fn sole_operand(&mut self, value: Value) -> String {
-        if self.is_constant(value) { self.opaque(value) } else { self.operand(value) }
-    }
-
     fn binary(&mut self, op: BinOp, ty: Type, a: Value, b: Value) -> String {
         if ty.is_float() {
             return self.float_binary(op, ty, a, b);
         }
-        // NVIDIA's driver loses a negation that comes before a minimum or a maximum.
+        // NVIDIA's driver makes `max(a, max(b, -b))` one instruction, and loses the negation.
         let negates = op == BinOp::Sub && self.bits(a) == Some(0);
-        let left = if negates { self.opaque(a) } else { self.first(a, &[b]) };
+        let is_limit = |op| matches!(op, BinOp::SMin | BinOp::SMax | BinOp::UMin | BinOp::UMax);
+        let function = self.function;
+        let may_negate = |value| match function.op(value) {
+            Op::Binary(BinOp::Sub, minuend, _) => function.constant(minuend) != Some(0),
+            Op::Binary(BinOp::Mul, _, factor) => function.constant(factor) == Some(ty.mask()),
+            Op::Binary(BinOp::Add, inverse, _) => matches!(function.op(inverse), Op::Unary(UnOp::Not, _)),
+            _ => false,
+        };
+        let may_merge = |value| match function.op(value) {
+            Op::Binary(inner, x, y) if is_limit(op) && inner == op => may_negate(x) || may_negate(y),
+            Op::Select(_, x, y) if is_limit(op) => may_negate(x) || may_negate(y),
+            _ => false,
+        };
+        let left = if negates || may_merge(a) { self.opaque(a) } else { self.first(a, &[b]) };
         let right = match (op, self.bits(b)) {
             (BinOp::Shl | BinOp::UShr | BinOp::SShr, Some(count)) => format!("{}u", count % u64::from(ty.bits())),
             (BinOp::Shl | BinOp::UShr | BinOp::SShr, None) if ty == Type::I64 => format!("u32({b})"),
             (BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem, Some(0)) => self.opaque(b),
+            _ if may_merge(b) => self.opaque(b),
             _ => self.value(b),
         };
         self.arithmetic(op, ty, &left, &right)
@@ -154,29 +157,7 @@ impl Writer<'_> {
 
     fn float_binary(&mut self, op: BinOp, ty: Type, a: Value, b: Value) -> String {
         let exact = !self.function.fast_math;
-        let [hide_a, hide_b] = match op {
-            BinOp::FMin | BinOp::FMax => [false; 2],
-            _ if !exact => [false; 2],
-            // A software adapter divides exactly, unless it can multiply by a constant instead.
-            BinOp::FDiv if self.profile.software && self.is_constant(b) => [false, true],
-            _ => floats::rearrangeable(self.function, op, a, b),
-        };
-        // One product may fuse with a sum.
-        let is_product = |value| self.function.as_binary(BinOp::FMul, value).is_some();
-        let fused = [a, b].iter().position(|&term| matches!(op, BinOp::FAdd | BinOp::FSub) && is_product(term));
-        let left = match fused {
-            _ if hide_a => self.opaque(a),
-            _ if self.is_constant(a) => self.first(a, &[b]),
-            Some(0) => self.value(a),
-            _ => self.operand(a),
-        };
-        let may_undo = matches!(op, BinOp::FSub | BinOp::FDiv) && fused != Some(1) && !self.is_constant(b);
-        let right = match fused {
-            _ if may_undo && self.pins_arithmetic() => self.repin(b),
-            _ if hide_b => self.opaque(b),
-            Some(1) => self.value(b),
-            _ => self.operand(b),
-        };
+        let [left, right] = self.float_operands(op, a, b);
         if (op, ty) == (BinOp::FDiv, Type::F32) && exact && !floats::divides_safely(self.function, a, b) {
             let pin = if self.pins_arithmetic() { self.pin_function("pin", ty) } else { String::new() };
             self.helper("divide", || floats::divide_function(&pin));
@@ -234,6 +215,12 @@ impl Writer<'_> {
         let again = ty == Type::I64 && *self.compared.entry([a.min(b), a.max(b)]).or_insert((cmp, a)) != (cmp, a);
         let hide_a = exact && self.is_constant(a);
         let hide_b = signed || again || (exact && (chosen || self.is_constant(b)));
+        // It takes `min(x, y) == x` to be false for zeros of unlike sign.
+        let is_limit =
+            |value| matches!(self.function.op(value), Op::Binary(BinOp::FMin | BinOp::FMax, ..) | Op::Select(..));
+        if cmp == Cmp::FEq && (is_limit(a) || is_limit(b)) {
+            return self.compare_safely(cmp, a, b);
+        }
         left = if hide_a { self.opaque(a) } else { left };
         right = if hide_b { self.opaque(b) } else { right };
         if matches!(cmp, Cmp::SLt | Cmp::SLe) {
@@ -261,7 +248,7 @@ impl Writer<'_> {
 
     fn convert(&mut self, conversion: Conversion, a: Value, to: Type) -> String {
         let from = self.function.ty(a);
-        let a = if conversion == Conversion::Bitcast { self.first(a, &[]) } else { self.sole_operand(a) };
+        let a = if conversion == Conversion::Bitcast { self.first(a, &[]) } else { self.operand(a) };
         let name = type_name(to);
         let signed = reinterpret(&a, type_name(from), signed_name(from));
         match conversion {

@@ -53,26 +53,6 @@ pub(super) fn divides_safely(function: &Function, a: Value, b: Value) -> bool {
     moderate || within(b, 8e37) || within(a, 1.0)
 }
 
-/// Which operands to hide from a driver that has earned `Form::Arithmetic`. Even that would make
-/// `(a + b) - a` into `b`, `(x * c) * d` into `x * (c * d)`, and `x * 0` into 0.
-pub(super) fn rearrangeable(function: &Function, op: BinOp, a: Value, b: Value) -> [bool; 2] {
-    let is_sum = |op| matches!(op, BinOp::FAdd | BinOp::FSub);
-    let unsigned = |value| match function.op(value) {
-        Op::Unary(UnOp::FNeg, inner) => inner,
-        _ => value,
-    };
-    let cancels = |outer: Value, inner: Value| match function.op(unsigned(inner)) {
-        Op::Binary(inner_op, x, y) if is_sum(inner_op) == is_sum(op) => [x, y].into_iter().any(|term| {
-            let undoes = unsigned(term) == unsigned(outer) && (op, inner_op) != (BinOp::FMul, BinOp::FMul);
-            undoes || (is_constant(function, term) && is_constant(function, outer))
-        }),
-        _ => false,
-    };
-    let is_zero = |value| is_constant(function, value) && function.constant(value).unwrap_or(0) == 0;
-    let twins = unsigned(a) == unsigned(b) && op != BinOp::FMul && (a != b || op != BinOp::FAdd);
-    [is_zero(a) || cancels(a, b), is_zero(b) || cancels(b, a) || twins]
-}
-
 /// The minimum or maximum that equals a choice of `x` over a constant, on hardware for which -0 is less than 0.
 pub(super) fn as_limit(function: &Function, condition: Value, x: Value, limit: Value) -> Option<BinOp> {
     let number = f32::from_bits(function.constant(limit).filter(|_| function.ty(x) == Type::F32)? as u32);

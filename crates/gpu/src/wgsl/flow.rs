@@ -182,7 +182,7 @@ impl Writer<'_> {
     fn repeat(&mut self, stmt: &Stmt, head: Label, init: &[Value], exit: Label, body: &Body, lands: Labels) {
         self.loops = true;
         for (&variable, &value) in self.function.labels[head].params.iter().zip(init) {
-            emit!(self, "var {variable} = {};", self.value(value));
+            emit!(self, "var {variable} = {};", self.choice(value));
         }
         self.declare_results(exit);
         if self.profile.llvmpipe && body.end.target() == Some(head) {
@@ -278,7 +278,7 @@ impl Writer<'_> {
             emit!(self, "let next_{to} = {from};");
         }
         for (to, from) in changes {
-            let from = if variables.contains(from) { format!("next_{to}") } else { self.value(*from) };
+            let from = if variables.contains(from) { format!("next_{to}") } else { self.choice(*from) };
             emit!(self, "{to} = {from};");
         }
     }

@@ -19,6 +19,7 @@ mod flow;
 mod layout;
 mod module;
 mod nest;
+mod order;
 mod pins;
 mod races;
 mod report;

@@ -43,7 +43,7 @@ fn test(context: &Context, profile: &mut Profile, probes: &[Probe]) -> Result<()
         trials.extend(probe.operands.pairs().into_iter().map(|[a, b]| Trial { probe: number, a, b, result: 0.5 }));
     }
     let shader = shader(profile, probes, trials.len());
-    // The long loop reports in one more.
+    // A long loop, which shows llvmpipe under another name, reports in one more.
     trials.push(bytemuck::Zeroable::zeroed());
     run(context, &shader, &mut trials)?;
     let turns = trials.pop().expect("it was pushed above").result;
@@ -71,19 +71,28 @@ fn test(context: &Context, profile: &mut Profile, probes: &[Probe]) -> Result<()
 /// another, and a compiler is free to rearrange it.
 fn shader(profile: &Profile, probes: &[Probe], trials: usize) -> String {
     let invocations = profile.invocations().clamp(1, 128);
-    let mut cases = String::new();
+    // llvmpipe compiles selects much sooner than a `switch`.
+    let mut selects = String::new();
     for (number, probe) in probes.iter().enumerate() {
         let operands = format!("let a = operand(trial.y, {number}u); let b = operand(trial.z, {number}u);");
-        _ = writeln!(cases, "case {number}u: {{ {operands} result = {}; }}", probe.wgsl);
+        _ = writeln!(selects, "{{ {operands} result = select(result, {}, trial.x == {number}u); }}", probe.wgsl);
     }
     let (mut builtins, mut subgroups) = ("", "");
     if profile.earned(Form::Subgroups) {
         builtins = "@builtin(subgroup_id) subgroup: u32, @builtin(subgroup_size) lanes: u32, \
             @builtin(subgroup_invocation_id) lane: u32,";
-        subgroups = "let in_order = (subgroup * lanes + lane == cell) & (subgroupExclusiveAdd(1u) == lane);";
+        subgroups = "let in_order = subgroup * lanes + lane == cell;";
     }
     let doubles = if profile.has_f64() { "enable wgpu_f64;" } else { "" };
     let wide = if profile.has(wgpu::Features::SHADER_INT64) { probes::WIDE_FUNCTIONS } else { "" };
+    let long_loop = format!(
+        "if cell == 0u {{
+        var turns = 0u;
+        while turns < {LONG_LOOP_TURNS}u {{ turns += 1u + (turns & params.zero); }}
+        trials[{trials}u].w = bitcast<u32>(f32(turns));
+    }}"
+    );
+    let long_loop = if profile.llvmpipe { "" } else { &long_loop };
     let pins = wgsl::pin_functions(Type::F32);
     format!(
         "{doubles}
@@ -104,55 +113,71 @@ fn main({builtins} @builtin(local_invocation_index) cell: u32) {{
     for (var at = cell; at < {trials}u; at += {invocations}u) {{
         let trial = trials[at];
         var result = 0f;
-        switch trial.x {{
-            {cases}
-            default: {{}}
-        }}
+        {selects}
         trials[at].w = bitcast<u32>(result);
     }}
-    var turns = 0u;
-    while turns < select(0u, {LONG_LOOP_TURNS}u, cell == 0u) {{ turns += 1u + (turns & params.zero); }}
-    if cell == 0u {{ trials[{trials}u].w = bitcast<u32>(f32(turns)); }}
+    {long_loop}
 }}"
     )
 }
 
-/// Runs the shader with nothing of the runtime, which needs the profile first.
-fn run(context: &Context, shader: &str, trials: &mut [Trial]) -> Result<()> {
-    let (device, queue) = (&context.device, &context.queue);
-    let bytes = size_of_val(trials);
-    let storage = context.buffer(bytes, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST)?;
-    let params = context.buffer(16, Usage::UNIFORM)?;
-    let readback = context.buffer(bytes, Usage::MAP_READ | Usage::COPY_DST)?;
-    let source = wgpu::ShaderSource::Naga(Cow::Owned(wgsl::parse(shader)?));
+fn compile(context: &Context, shader: &str) -> Result<wgpu::ComputePipeline> {
     let label = Some("ambidex self-test");
-    let submit = || {
+    let descriptor =
+        wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Naga(Cow::Owned(wgsl::parse(shader)?)) };
+    let create = || {
         // SAFETY: each index is below the number of trials, and each loop counts up to a constant.
-        let module = unsafe {
-            let descriptor = wgpu::ShaderModuleDescriptor { label, source };
-            device.create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked())
-        };
-        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        let module =
+            unsafe { context.device.create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked()) };
+        context.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,
             layout: None,
             module: &module,
             entry_point: Some(wgsl::ENTRY_POINT),
             compilation_options: Default::default(),
             cache: None,
-        });
+        })
+    };
+    context.catching(create).map_err(|cause| error!(Device, "its driver cannot compile a self-test: {cause}"))
+}
+
+/// The trials, `Params`, and where the results are read.
+fn buffers(context: &Context, trials: &[Trial]) -> Result<[wgpu::Buffer; 3]> {
+    let bytes = size_of_val(trials);
+    let storage = context.buffer(bytes, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST)?;
+    let write = || context.queue.write_buffer(&storage, 0, bytemuck::cast_slice(trials));
+    context.catching(write).map_err(|cause| error!(Device, "it takes no data: {cause}"))?;
+    Ok([storage, context.buffer(16, Usage::UNIFORM)?, context.buffer(bytes, Usage::MAP_READ | Usage::COPY_DST)?])
+}
+
+/// Runs the shader with nothing of the runtime, which needs the profile first.
+fn run(context: &Context, shader: &str, trials: &mut [Trial]) -> Result<()> {
+    // A device's first memory that the host can see takes long to get, so that goes on while the shader compiles.
+    let (pipeline, buffers) = std::thread::scope(|scope| {
+        let allocating = std::thread::Builder::new().spawn_scoped(scope, || buffers(context, trials));
+        let pipeline = compile(context, shader);
+        match allocating {
+            Ok(thread) => (pipeline, thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
+            Err(_) => (pipeline, buffers(context, trials)),
+        }
+    });
+    let pipeline = pipeline?;
+    let [storage, params, readback] = buffers?;
+    let bytes = size_of_val(trials);
+    let submit = || {
         let entries = [(0, &storage), (1, &params)]
             .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
         let layout = &pipeline.get_bind_group_layout(0);
-        let group = device.create_bind_group(&wgpu::BindGroupDescriptor { label, layout, entries: &entries });
-        let mut encoder = device.create_command_encoder(&Default::default());
+        let group =
+            context.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
+        let mut encoder = context.device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&pipeline);
         pass.set_bind_group(0, &group, &[]);
         pass.dispatch_workgroups(1, 1, 1);
         drop(pass);
         encoder.copy_buffer_to_buffer(&storage, 0, &readback, 0, bytes as u64);
-        queue.write_buffer(&storage, 0, bytemuck::cast_slice(trials));
-        queue.submit([encoder.finish()])
+        context.queue.submit([encoder.finish()])
     };
     let submission = context.catching(submit).map_err(|cause| error!(Device, "it cannot run a self-test: {cause}"))?;
     let submission = submission.ok_or_else(|| context.lose("it takes no work"))?;
@@ -163,4 +188,26 @@ fn run(context: &Context, shader: &str, trials: &mut [Trial]) -> Result<()> {
         let read: Vec<Trial> = bytemuck::pod_collect_to_vec(read);
         trials.iter_mut().zip(&read).for_each(|(trial, read)| trial.result = read.result);
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wrong_result_costs_its_form_or_else_the_device() {
+        let Some(adapter) = crate::adapters().first() else { return };
+        let gpu = adapter.open_minimal().unwrap();
+        let (device, queue) = gpu.wgpu();
+        let context = Context::new(device, queue);
+        let mut profile = Profile { forms: [Form::MinMax, Form::Precise].into_iter().collect(), ..gpu.profile.clone() };
+        let mut wrong = probes::for_profile(&gpu.profile)[0];
+        wrong.wgsl = "a";
+
+        let error = test(&context, &mut profile, &[wrong]).unwrap_err();
+        assert!(error.to_string().contains("fails a self-test: `a` gives 2.75, not 3.0"), "{error}");
+        wrong.form = Some(Form::MinMax);
+        test(&context, &mut profile, &[wrong]).unwrap();
+        assert_eq!(format!("{:?}", profile.forms), "[Precise]");
+    }
 }

@@ -116,16 +116,11 @@ pub(super) fn for_profile(profile: &Profile) -> Vec<Probe> {
         ("select(2f, 3f, is_number_f32(a * zero))", |a, _| flag(a.is_finite())),
     ]);
     add(Some(Form::Arithmetic), Edges, Exact, &[
-        ("(a + b) * one - a", |a, b| (a + b) - a),
-        ("(a + 12582912f) * one - 12582912f", |a, _| (a + M) - M),
-        ("((a * 1e30f) * one) * 1e-30f", |a, _| a * 1e30 * 1e-30),
-        ("a - a * one", |a, _| if a.is_finite() { 0.0 } else { f32::NAN }),
-        // `wgsl/` hides nothing in the rest, so they pass only if the compiler does not look that far.
-        ("((a + b) + 3f) - a", |a, b| ((a + b) + 3.0) - a),
-        ("((a + 12582912f) + b) - 12582912f", |a, b| ((a + M) + b) - M),
-        ("(a + hidden(12582912f)) + hidden(-12582912f)", |a, _| (a + M) - M),
-        ("(a * hidden(1e30f)) * hidden(1e20f)", |a, _| a * 1e30 * 1e20),
-        ("((a * 1e30f) * b) * 1e20f", |a, b| a * 1e30 * b * 1e20),
+        ("((a + 12582912f) * one + b) * one - 12582912f", |a, b| ((a + M) + b) - M),
+        ("-pin_f32((a - b) * one - a)", |a, b| -((a - b) - a)),
+        // `wgsl/order.rs` hides nothing in these.
+        ("((a * 2f + hidden(12582912f)) + b * 4f) - hidden(12582912f) * one", |a, b| ((a * 2.0 + M) + b * 4.0) - M),
+        ("((a * hidden(1e30f)) * b) * hidden(1e20f)", |a, b| a * 1e30 * b * 1e20),
     ]);
     add(Some(Form::Comparisons), Edges, Exact, &[
         ("select(2f, 3f, !(abs(a + b) <= infinity))", |a, b| flag((a + b).is_nan())),
