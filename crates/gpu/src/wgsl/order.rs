@@ -44,9 +44,8 @@ pub(super) fn is_product(function: &Function, value: Value) -> bool {
     function.as_binary(FMul, value).is_some()
 }
 
-/// Whether it is a sum, or may be one once the driver has unrolled a loop or moved a branch.
-fn may_be_sum(function: &Function, value: Value) -> bool {
-    matches!(function.op(value), Op::Binary(FAdd | FSub, ..) | Op::Fma(..) | Op::Param | Op::Select(..))
+fn is_sum(function: &Function, value: Value) -> bool {
+    matches!(function.op(value), Op::Binary(FAdd | FSub, ..) | Op::Fma(..))
 }
 
 pub(super) fn for_sum(function: &Function, op: BinOp, a: Value, b: Value) -> [Hiding; 2] {
@@ -57,9 +56,12 @@ pub(super) fn for_sum(function: &Function, op: BinOp, a: Value, b: Value) -> [Hi
         Op::Binary(_, x, y) => is_product(function, x) || is_product(function, y),
         _ => true,
     };
+    let is_lone = |value| !is_sum(function, value) && !is_product(function, value) && function.op(value) != Op::Param;
     let mut hiding = [(a, b), (b, a)].map(|(term, other)| match function.op(term) {
         Op::Unary(UnOp::FNeg, _) => Hiding::Pin,
-        _ if !may_be_sum(function, term) => Hiding::None,
+        // A loop's variable may be a sum once the driver has unrolled the loop. It is hidden where that is free.
+        Op::Param if function.ty(term) == Type::F32 && is_lone(other) => Hiding::Scale,
+        _ if !is_sum(function, term) => Hiding::None,
         _ if !is_product(function, other) => Hiding::Scale,
         _ if ends_chain(term) => Hiding::None,
         _ => Hiding::Pin,
@@ -109,6 +111,7 @@ pub(super) fn for_fma(function: &Function, a: Value, b: Value, c: Value) -> [Hid
 
 /// A driver makes `-(a - b)` into `b - a`, and moves a negation into a choice or a copy of a sign.
 pub(super) fn for_negation(function: &Function, a: Value) -> Hiding {
-    let absorbs = may_be_sum(function, a) || matches!(function.op(a), Op::Convert(Conversion::Bitcast, _));
+    let is_choice = matches!(function.op(a), Op::Select(..) | Op::Param | Op::Convert(Conversion::Bitcast, _));
+    let absorbs = is_sum(function, a) || is_choice;
     if absorbs { Hiding::Pin } else { Hiding::None }
 }
