@@ -73,8 +73,10 @@ pub(super) fn for_sum(function: &Function, op: BinOp, a: Value, b: Value) -> [Hi
             Hiding::Pin | Hiding::Repin => Parts::new(),
         }
     });
-    // The hidden one would be a common factor too.
-    if hiding == [Hiding::Scale; 2] || left.iter().any(|factor| right.contains(factor)) {
+    if hiding == [Hiding::Scale; 2] {
+        // The hidden one would be a common factor. The older term is the likelier to be made before a loop.
+        hiding[usize::from(b < a)] = Hiding::Repin;
+    } else if left.iter().any(|factor| right.contains(factor)) {
         // A product stays free to fuse.
         hiding[usize::from(is_product(function, a) || !is_product(function, b))] = Hiding::Repin;
     }
@@ -89,7 +91,8 @@ pub(super) fn for_product(function: &Function, op: BinOp, a: Value, b: Value) ->
     let is_cube = left.len() + right.len() == 3 && left.iter().chain(&right).all(|&factor| factor == left[0]);
     let is_power = op == FMul && (a == b || is_cube);
     let regroups = (has_constant(&left) && has_constant(&right)) || left.iter().any(|factor| right.contains(factor));
-    let pinned_side = (regroups && !is_power).then_some(if left.len() > 1 { a } else { b });
+    let pins_left = is_product(function, a) || (left.len() > 1 && !is_product(function, b));
+    let pinned_side = (regroups && !is_power).then_some(if pins_left { a } else { b });
     let is_scaled_sum = |factor, sum| {
         let addend = if let Op::Fma(_, _, addend) = function.op(sum) { addend } else { sum };
         is_constant(function, factor) && has_constant(&terms(function, addend))
