@@ -80,7 +80,8 @@ fn a_fault_waits_for_the_thread_that_launched() {
 
 #[test]
 fn a_fault_that_a_read_has_returned_does_not_come_again() {
-    let reads: [fn(&Buffer<u32>) -> Result<()>; 7] = [
+    type Read = fn(&Buffer<u32>) -> Result<()>;
+    let reads: [Read; 7] = [
         |out| out.to_vec().map(drop),
         |out| out.read_into(&mut [0]),
         |out| block_on(out.to_vec_async()).map(drop),
@@ -152,7 +153,7 @@ fn a_comparison_blames_no_kernel_for_an_earlier_fault() {
     each(|device| {
         let compare = || {
             let make = |n| (vec![1u32; n], vec![0u32; n]);
-            let comparison = Compare::new("copy", make, |device, n, x, y| copy::run(device, n, x, y));
+            let comparison = Compare::new("copy", make, |device, n, x, y| copy::run(device, Grid::new(n), x, y));
             comparison.devices([device.clone()]).sizes([10]).time_per_row(Default::default()).run()
         };
         leave_fault(device)?.to_vec().unwrap_err();

@@ -349,3 +349,46 @@ fn a_loop_reaches_the_last_element_of_an_array_that_follows_a_smaller_field() {
         Ok(())
     });
 }
+
+/// A hundred copies of some statements, in which `$n` counts from 0.
+macro_rules! hundredfold {
+    ($name:ident($x:ident, $y:ident, $n:ident) $body:block) => {
+        hundredfold!(@tens $name($x, $y, $n) $body 0 1 2 3 4 5 6 7 8 9);
+    };
+    (@tens $name:ident($x:ident, $y:ident, $n:ident) $body:block $($ten:literal)*) => {
+        #[kernel]
+        fn $name(_: &Space, $x: &usize, $y: &mut [usize]) {
+            $(
+                let first = 10 * $ten;
+                let $n = first; $body; let $n = first + 1; $body; let $n = first + 2; $body; let $n = first + 3; $body;
+                let $n = first + 4; $body; let $n = first + 5; $body; let $n = first + 6; $body;
+                let $n = first + 7; $body; let $n = first + 8; $body; let $n = first + 9; $body;
+            )*
+        }
+    };
+}
+
+#[test]
+#[allow(clippy::erasing_op, clippy::identity_op)]
+fn a_hundred_ways_to_end_a_point_all_work() {
+    hundredfold!(checks(x, y, n) {
+        y[(*x ^ n) + y[255]] += n;
+    });
+    hundredfold!(returns(x, y, n) {
+        if *x == n {
+            y[n] = 7;
+            return;
+        }
+        y[255] += n;
+    });
+    each(|device| {
+        let (mut got, mut want) = ([0; 256], [0; 256]);
+        checks::run(device, 1, &[95], &mut got)?;
+        checks(&Space::cpu_x(0, 1), &95, &mut want);
+        assert_eq!(got, want);
+        returns::run(device, 1, &[95], &mut got)?;
+        returns(&Space::cpu_x(0, 1), &95, &mut want);
+        assert_eq!(got, want);
+        Ok(())
+    });
+}

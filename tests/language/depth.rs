@@ -89,6 +89,35 @@ fn branches_up_to_the_limit() {
 }
 
 #[test]
+fn branches_around_the_limit_of_llvmpipe() {
+    #[kernel]
+    fn sixty(_: &Space, value: &mut [u32; 1]) {
+        value[0] ^= b17(value[0], value);
+    }
+    #[kernel]
+    fn ninety_six(_: &Space, value: &mut [u32; 1]) {
+        value[0] ^= b14(value[0], value);
+    }
+    let start: [[u32; 1]; 500] = std::array::from_fn(|x| [x as u32]);
+    let plain = |kernel: fn(&Space, &mut [u32; 1])| {
+        let mut values = start;
+        values.iter_mut().for_each(|value| kernel(&Space::cpu_x(0, 1), value));
+        values
+    };
+    common::each(|device| {
+        let mut values = start;
+        sixty::run(device, 500, &mut values)?;
+        assert_eq!(values, plain(sixty));
+        values = start;
+        match ninety_six::run(device, 500, &mut values) {
+            Ok(()) => assert_eq!(values, plain(ninety_six)),
+            Err(error) => common::assert_mentions(&error, &["nested", "limit is 72"]),
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn branches_past_the_limit() {
     let error = on_a_small_stack(|| too_deep::prepare(&Device::check())).unwrap_err();
     common::assert_mentions(&error, &["limit of 256"]);

@@ -7,6 +7,9 @@ use ambidex_core::{
 };
 use wgpu::Features;
 
+/// llvmpipe ignores the conditions of branches that are 80 deep. wgpu and the driver add a few levels.
+pub(crate) const LLVMPIPE_BRANCHES: usize = 76;
+
 #[derive(Clone, Debug)]
 pub struct Profile {
     pub features: Features,

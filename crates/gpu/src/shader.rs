@@ -6,6 +6,7 @@ use crate::{
     Access, EntryPoint, Gpu, Variable,
     kernel::regions,
     params::Words,
+    profile::LLVMPIPE_BRANCHES,
     records::Records,
     reflect::limits::global_bytes,
     runtime::{Dispatch, Exposure, Paces, Program, ProgramSource, Slot, Span, Window},
@@ -18,9 +19,6 @@ use ambidex_core::{
 use loop_watch::LoopWatch;
 use std::sync::Arc;
 use wgpu::BufferBindingType;
-
-/// llvmpipe ignores the conditions of branches that are 80 deep. wgpu and the driver add a few levels.
-const LLVMPIPE_BRANCHES: usize = 76;
 
 struct Shader {
     gpu: Arc<Gpu>,

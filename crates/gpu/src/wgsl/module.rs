@@ -7,6 +7,7 @@ use super::{
 use crate::{
     locals::{self, Locals},
     params::Quantity,
+    profile::LLVMPIPE_BRANCHES,
     schedule::Schedule,
 };
 use ambidex_core::{
@@ -17,6 +18,8 @@ use std::fmt::{Display, Write};
 
 /// WGSL's limit on nested braces.
 const MAX_DEPTH: usize = 127;
+/// The entry point calls the kernel from within at most this many branches.
+const ENTRY_DEPTH: usize = 4;
 /// The largest `Params`, where the adapter allows it.
 pub(crate) const MAX_PARAMS_BYTES: u32 = 64 << 10;
 
@@ -67,7 +70,8 @@ impl Writer<'_> {
         self.within(self.tables.len() as u64, self.profile.binding_bytes() as u64, "bytes of constant tables")?;
         let params_limit = limits.max_uniform_buffer_binding_size.min(MAX_PARAMS_BYTES.into());
         self.within(self.params.bytes().into(), params_limit, "bytes of value parameters")?;
-        self.within(self.deepest as u64, MAX_DEPTH as u64, "levels of nested control flow")
+        let max_depth = if self.profile.llvmpipe { LLVMPIPE_BRANCHES - ENTRY_DEPTH } else { MAX_DEPTH };
+        self.within(self.deepest as u64, max_depth as u64, "levels of nested control flow")
     }
 
     /// Puts the declarations before the functions that were written.
