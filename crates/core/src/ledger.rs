@@ -151,7 +151,10 @@ impl Ledger {
     }
 
     pub fn owe(&self, error: Error, author: Author) {
-        self.0.lock().owe(error, author);
+        let mut books = self.0.lock();
+        // The error may be an earlier launch's poison, and then that launch's flow has the first claim.
+        books.settle_all();
+        books.owe(error, author);
     }
 
     /// Gives what is owed to the calling thread, as one error.
@@ -180,16 +183,19 @@ impl Books {
         }
     }
 
-    /// Threads may note their launches in another order than the device took them.
+    /// Threads may note their launches in another order than the device took them, so this looks at all. It finds the
+    /// last that has ended first, lest it miss a launch that ends meanwhile, and yet see one that depends on it.
     fn settle_all(&mut self) {
-        for _ in 0..self.running.len() {
-            let Some((outcome, author)) = self.running.pop_front() else { return };
+        let Some(last) = self.running.iter().rposition(|(outcome, _)| outcome.result.get().is_some()) else { return };
+        let mut later = self.running.split_off(last + 1);
+        for (outcome, author) in std::mem::take(&mut self.running) {
             match outcome.result.get() {
                 None => self.running.push_back((outcome, author)),
                 Some(Err(error)) => self.owe(error.clone(), author),
                 Some(Ok(())) => {}
             }
         }
+        self.running.append(&mut later);
     }
 
     fn owe(&mut self, error: Error, author: Author) {

@@ -121,7 +121,9 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn is_precise(&self, operation: Operation<'_>) -> bool {
-        self.translator.source.has(operation.id, None, Decoration::NoContraction)
+        let source = &self.translator.source;
+        // glslang leaves the mark off a `precise` dot product, and any may be computed as if it had one.
+        source.has(operation.id, None, Decoration::NoContraction) || (operation.op == Op::Dot && source.has_precise)
     }
 
     /// The same value, but a driver cannot tell, so it neither fuses nor rearranges the operations on either side.

@@ -47,6 +47,8 @@ pub(crate) struct Source<'a> {
     /// The first operand of each, if it has one.
     decorations: FxHashMap<(Id, Option<u32>, Decoration), u32>,
     unsupported_decorations: FxHashMap<Id, u32>,
+    /// Whether anything is marked `NoContraction`.
+    pub has_precise: bool,
 }
 
 /// The words of a module in either byte order.
@@ -200,6 +202,7 @@ impl<'a> Source<'a> {
         if decoration == Decoration::BuiltIn && operand == Some(spirv::BuiltIn::WorkgroupSize as u32) {
             self.workgroup_size = Some(id);
         }
+        self.has_precise |= decoration == Decoration::NoContraction;
         self.decorations.insert((id, member, decoration), operand.unwrap_or(0));
     }
 
