@@ -2,6 +2,7 @@
 
 use crate::common::{assert_mentions, assert_same, each_alone, each_gpu, fault};
 use ambidex::prelude::*;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 #[test]
 fn a_value_loaded_in_a_loop_survives_the_turns_of_other_points() {
@@ -130,6 +131,32 @@ fn a_maximum_keeps_the_negation_of_its_operand() {
         let mut got = [[9; 4]; 2];
         distances::run(device, 2, &[[0, 1, 0], [7, 2, 3]], &mut got)?;
         assert_same(&got, &[[1, 1, 0, 0], [5, 5, 7, 7]]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_branch_still_counts_after_a_hundred_checks() {
+    #[portable]
+    fn five_times(mut step: impl FnMut()) {
+        step();
+        step();
+        step();
+        step();
+        step();
+    }
+    #[kernel]
+    fn count(space: &Space, counts: &[AtomicU32], limit: u32) {
+        five_times(|| five_times(|| five_times(|| assert!(counts[space.x].fetch_add(1, Relaxed) < limit))));
+        if space.x == 1 {
+            counts[space.x].fetch_add(1000, Relaxed);
+        }
+    }
+    each_gpu(|device| {
+        let mut counts = [0; 3];
+        count::run(device, 3, &mut counts, 500)?;
+        assert_same(&counts, &[125, 1125, 125]);
+        assert_mentions(&fault(device, count::run(device, 3, &mut [0; 3], 120)), &["limit"]);
         Ok(())
     });
 }

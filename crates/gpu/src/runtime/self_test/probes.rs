@@ -120,6 +120,7 @@ pub(super) fn for_profile(profile: &Profile) -> Vec<Probe> {
         ("-pin_f32((a - b) * one - a)", |a, b| -((a - b) - a)),
         // `wgsl/order.rs` hides nothing in these.
         ("((a * 2f + hidden(12582912f)) + b * 4f) - hidden(12582912f) * one", |a, b| ((a * 2.0 + M) + b * 4.0) - M),
+        ("(a * b) * 1e30f", |a, b| a * b * 1e30),
         ("((a * hidden(1e30f)) * b) * hidden(1e20f)", |a, b| a * 1e30 * b * 1e20),
     ]);
     add(Some(Form::Comparisons), Edges, Exact, &[
