@@ -8,9 +8,6 @@ use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 use std::slice;
 
-/// Leaves room for the branches of the entry point, within llvmpipe's limit.
-const MAX_MESA_DEPTH: usize = 64;
-
 /// Labels that all name one place in the text.
 type Labels = SmallVec<[Label; 4]>;
 
@@ -72,15 +69,6 @@ impl Writer<'_> {
             }
         }
         self.flow.plan(body, &[exit], &mut Vec::new());
-        // Mesa nests all that follows a `return` in a branch, unless it is in a loop. llvmpipe ignores the conditions
-        // of branches that are over 80 deep.
-        let mut depth = body.height();
-        body.walk(&mut |stmt| depth += usize::from(matches!(stmt, Stmt::Check { .. })));
-        body.walk_jumps(&mut |jump| depth += usize::from(jump.target() == Some(exit)));
-        let returns_from_loop = self.profile.llvmpipe && depth > MAX_MESA_DEPTH;
-        if returns_from_loop {
-            self.line("loop {");
-        }
         // Where faulted cells linger, `return` could pass a barrier that they wait at.
         let wrapped = self.tile.lingers && self.flow.wrapped.contains(&exit);
         if wrapped {
@@ -90,10 +78,6 @@ impl Writer<'_> {
         if wrapped {
             self.line("break;");
             self.close_breakable();
-        }
-        if returns_from_loop {
-            emit!(self, "if {} == 0u {{ break; }}", self.param(Quantity::Zero));
-            self.line("}");
         }
     }
 
