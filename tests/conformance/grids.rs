@@ -139,6 +139,14 @@ fn a_part_sees_the_whole_grid() {
     });
 }
 
+fn emulates_64_bits(device: &Device) -> bool {
+    #[cfg(feature = "gpu")]
+    if let Some((gpu, _)) = device.wgpu() {
+        return !gpu.features().contains(ambidex::wgpu::Features::SHADER_INT64);
+    }
+    is_gpu(device)
+}
+
 #[test]
 fn a_part_of_a_huge_grid_has_exact_coordinates() {
     #[kernel]
@@ -149,7 +157,7 @@ fn a_part_of_a_huge_grid_has_exact_coordinates() {
         let mut got = [[0; 2]; 6];
         match index::run(device, Grid::new([3, 1 << 40]).part(1 << 33..(1 << 33) + 2), &mut got) {
             Ok(()) => assert_eq!(got, std::array::from_fn(|i| [(3 << 33) + i, 1 << 40])),
-            Err(error) => assert!(device.name().ends_with("minimal") && error.kind() == ErrorKind::Unsupported),
+            Err(error) => assert!(emulates_64_bits(device) && error.kind() == ErrorKind::Unsupported, "{error}"),
         }
         Ok(())
     });

@@ -1,6 +1,6 @@
 //! Kernels that a driver has been seen to get wrong.
 
-use crate::common::{assert_mentions, assert_same, each_alone, each_gpu, fault};
+use crate::common::{assert_close, assert_mentions, assert_same, each_alone, each_gpu, fault};
 use ambidex::prelude::*;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -157,6 +157,48 @@ fn a_branch_still_counts_after_a_hundred_checks() {
         count::run(device, 3, &mut counts, 500)?;
         assert_same(&counts, &[125, 1125, 125]);
         assert_mentions(&fault(device, count::run(device, 3, &mut [0; 3], 120)), &["limit"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_shader_knows_its_workgroups_after_a_kernel_that_may_fault() {
+    #[kernel]
+    fn first_of(_: &Space, out: &mut u32, table: &[u32]) {
+        *out = table[*out as usize % 2];
+    }
+    let shader = ambidex::Shader::from_wgsl(
+        "@group(0) @binding(0) var<storage, read_write> out: array<u32>;
+        @compute @workgroup_size(1)
+        fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
+            out[group.x] += groups.x;
+        }",
+    );
+    let add_groups = shader.and_then(|shader| shader.kernel("main")).unwrap();
+    each_gpu(|device| {
+        let table = device.upload(&[10u32])?;
+        // The kernel has to be still queued, which depends on timing.
+        for _ in 0..10 {
+            let mut out = device.zeros::<u32>(5)?;
+            first_of::run(device, 5, &mut out, &table)?;
+            add_groups.run(device, 5, (&mut out,))?;
+            assert_same(&out.to_vec()?, &[15; 5]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn an_exponential_of_a_value_whose_sign_is_known_is_right() {
+    #[kernel]
+    fn bells(_: &Space, x: &f32, out: &mut [f32; 2]) {
+        *out = [(-*x * *x).exp(), x.abs().exp2()];
+    }
+    each_gpu(|device| {
+        let x = [0.7f32, -2.5, 0.0];
+        let mut got = [[9.0; 2]; 3];
+        bells::run(device, 3, &x, &mut got)?;
+        assert_close(got.as_flattened(), x.map(|x| [(-x * x).exp(), x.abs().exp2()]).as_flattened(), 1e-6);
         Ok(())
     });
 }
