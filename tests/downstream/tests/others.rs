@@ -41,7 +41,7 @@ macro_rules! each_derive {
             partial_order(x) { (Value(x) < Value(1)).into() } => Err("impl PartialOrd");
             order(x) { Value(x).cmp(&Value(1)).is_lt().into() } => Err("impl Ord");
             // It is not `Copy`, so the closure takes the first value.
-            copy(x) { let mut value = Value(x); let take = || { let taken = value; taken.0 }; value = Value(9); take() + value.0 } => Err("write `move`");
+            copy(x) { let mut value = Value(x); let take = || { let taken = value; taken.0 }; value = Value(9); take() + value.0 } => Ok(());
             unused(x) { Value(x).0 } => Ok(());
         }
 
