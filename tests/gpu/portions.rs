@@ -75,3 +75,17 @@ fn a_fault_names_its_point_and_ends_the_launch() {
         Ok(())
     });
 }
+
+#[test]
+fn a_grid_that_is_past_the_limit_is_refused_before_it_begins() {
+    #[kernel]
+    fn count(_: &Space, points: &[AtomicU32]) {
+        points[0].fetch_add(1, Relaxed);
+    }
+    each_gpu(|device| {
+        let mut points = device.zeros(1)?;
+        let error = count::run(device, 1 << 60, &mut points).unwrap_err();
+        assert_eq!((error.kind(), points.to_vec()?), (ambidex::ErrorKind::Unsupported, vec![0]));
+        Ok(())
+    });
+}

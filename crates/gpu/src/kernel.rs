@@ -242,6 +242,8 @@ impl Kernel {
         if whole.points() <= pace.allowance(clock) {
             return self.queue(plan, whole, pace.cost(whole.points()), pieces);
         }
+        // A launch that is past a limit is refused before any of it runs.
+        schedule.cut(domain, whole, |slots| self.fit(plan.buffers, slots), &self.gpu.profile, &mut Pieces::new())?;
         let mut left = vec![whole];
         while let Some(portion) = schedule.take(domain, &mut left, pace.allowance(clock)) {
             let has_begun = !pieces.is_empty();
