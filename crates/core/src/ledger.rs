@@ -2,7 +2,7 @@
 //!
 //! The failure is *owed* to the thread that made the launch. Its next `sync`, or the end of the launch's flow, pays
 //! the debt, unless a read or a later launch has already given that thread the same error. Clones of an error share
-//! one [`Audience`], so a fault that poisons many buffers and stops many launches is still owed only once.
+//! one `Audience`, so a fault that poisons many buffers and stops many launches is still owed only once.
 
 use crate::{Error, Result, backend::Outcome, exit};
 use parking_lot::Mutex;
