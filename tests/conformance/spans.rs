@@ -5,16 +5,15 @@ use ambidex::{Result, prelude::*};
 use std::sync::{Arc, Mutex};
 use tracing::{Event, Id, Metadata, span};
 
-/// The names of the spans that `work` opens on this thread.
-pub fn spans(work: impl FnOnce() -> Result<()>) -> Result<Vec<&'static str>> {
-    #[derive(Default)]
-    struct Names(Mutex<Vec<&'static str>>);
-    impl tracing::Subscriber for Names {
+/// Runs `work`, and calls `opened` with the name of each span that it opens on this thread.
+pub fn on_each_span<T>(opened: impl Fn(&'static str) + Send + Sync + 'static, work: impl FnOnce() -> T) -> T {
+    struct Watcher<F>(F);
+    impl<F: Fn(&'static str) + 'static> tracing::Subscriber for Watcher<F> {
         fn enabled(&self, _: &Metadata<'_>) -> bool {
             true
         }
         fn new_span(&self, span: &span::Attributes<'_>) -> Id {
-            self.0.lock().unwrap().push(span.metadata().name());
+            self.0(span.metadata().name());
             Id::from_u64(1)
         }
         fn record(&self, _: &Id, _: &span::Record<'_>) {}
@@ -24,10 +23,16 @@ pub fn spans(work: impl FnOnce() -> Result<()>) -> Result<Vec<&'static str>> {
         fn exit(&self, _: &Id) {}
     }
     // With a single subscriber, tracing caches the interest of whichever thread meets a span first.
-    let _second = tracing::Dispatch::new(Names::default());
-    let names = Arc::new(Names::default());
-    tracing::subscriber::with_default(names.clone(), work)?;
-    Ok(names.0.lock().unwrap().clone())
+    let _second = tracing::Dispatch::new(Watcher(|_| ()));
+    tracing::subscriber::with_default(Watcher(opened), work)
+}
+
+/// The names of the spans that `work` opens on this thread.
+pub fn spans(work: impl FnOnce() -> Result<()>) -> Result<Vec<&'static str>> {
+    let names = Arc::new(Mutex::new(Vec::new()));
+    let seen = names.clone();
+    on_each_span(move |name| seen.lock().unwrap().push(name), work)?;
+    Ok(names.lock().unwrap().clone())
 }
 
 pub fn count(spans: &[&str], name: &str) -> usize {

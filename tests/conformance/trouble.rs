@@ -1,12 +1,12 @@
 //! Ways for a test to make things go wrong: an allocator that refuses, and a subscriber that panics.
 
+use crate::spans::on_each_span;
 use std::{
     alloc::{GlobalAlloc, Layout, System},
     cell::Cell,
     panic::{self, AssertUnwindSafe},
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
-use tracing::{Event, Id, Metadata, span};
 
 /// Only a kernel's local arrays are this large, among the zeroed allocations that a starved test makes.
 const LARGE_BYTES: usize = 4 << 20;
@@ -58,35 +58,16 @@ pub fn starved<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-struct PanicsAt {
-    span: &'static str,
-    message: String,
-}
-
-impl tracing::Subscriber for PanicsAt {
-    fn enabled(&self, _: &Metadata<'_>) -> bool {
-        true
-    }
-    fn new_span(&self, span: &span::Attributes<'_>) -> Id {
-        if span.metadata().name() == self.span {
-            // This skips the hook, and so prints nothing.
-            panic::resume_unwind(Box::new(self.message.clone()));
-        }
-        Id::from_u64(1)
-    }
-    fn record(&self, _: &Id, _: &span::Record<'_>) {}
-    fn record_follows_from(&self, _: &Id, _: &Id) {}
-    fn event(&self, _: &Event<'_>) {}
-    fn enter(&self, _: &Id) {}
-    fn exit(&self, _: &Id) {}
-}
-
 /// Runs `work` while opening a span of this name panics with `message`. `None` if the panic came out.
 pub fn panicking_at<T>(span: &'static str, message: &str, work: impl FnOnce() -> T) -> Option<T> {
-    // With a single subscriber, tracing caches the interest of whichever thread meets a span first.
-    let _second = tracing::Dispatch::new(PanicsAt { span: "", message: String::new() });
-    let subscriber = PanicsAt { span, message: message.into() };
-    let caught = panic::catch_unwind(AssertUnwindSafe(|| tracing::subscriber::with_default(subscriber, work)));
+    let payload = message.to_string();
+    let panic_at_span = move |name| {
+        if name == span {
+            // This skips the hook, and so prints nothing.
+            panic::resume_unwind(Box::new(payload.clone()));
+        }
+    };
+    let caught = panic::catch_unwind(AssertUnwindSafe(|| on_each_span(panic_at_span, work)));
     // Any other panic is a failed assertion of the test's.
     caught.map_err(|payload| assert_eq!(payload.downcast_ref(), Some(&message.to_string()))).ok()
 }
