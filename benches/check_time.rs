@@ -1,4 +1,5 @@
-//! How much longer `cargo check` takes once a crate's functions are marked, and how lowering grows with a kernel.
+//! How much longer `cargo check` takes once a crate's functions are marked, and how lowering grows
+//! with a kernel.
 
 use ambidex::prelude::*;
 use std::{
@@ -20,7 +21,8 @@ MARK_PORTABLE pub fn smooth(x: f32) -> f32 { x * x * (3.0 - 2.0 * x) }
 
 /// Thirty lines of the things that kernels are made of.
 const KERNEL: &str = "MARK_KERNEL
-pub fn kernel_N(space: &Space, input: &[f32], counts: &[u32], out: &mut f32, scale: f32, steps: u32) {
+pub fn kernel_N(space: &Space, input: &[f32], counts: &[u32], out: &mut f32, scale: f32, steps: \
+                      u32) {
     let (x, y) = (space.x, space.y);
     let width = space.size_x;
     let left = input[y * width + x.saturating_sub(1)];
@@ -53,15 +55,31 @@ pub fn kernel_N(space: &Space, input: &[f32], counts: &[u32], out: &mut f32, sca
 
 fn check_time(root: &Path, marked: bool) -> Duration {
     let kernels = (0..KERNELS).fold(String::new(), |mut all, n| {
-        write!(all, "{}", KERNEL.replace("_N(", &format!("_{n}(")).replace("^ N", &format!("^ {n}"))).unwrap();
+        write!(
+            all,
+            "{}",
+            KERNEL
+                .replace("_N(", &format!("_{n}("))
+                .replace("^ N", &format!("^ {n}"))
+        )
+        .unwrap();
         all
     });
-    let [kernel, portable] = if marked { ["#[kernel]", "#[portable]"] } else { ["", ""] };
-    let source = format!("{PRELUDE}{kernels}").replace("MARK_KERNEL", kernel).replace("MARK_PORTABLE", portable);
+    let [kernel, portable] = if marked {
+        ["#[kernel]", "#[portable]"]
+    } else {
+        ["", ""]
+    };
+    let source = format!("{PRELUDE}{kernels}")
+        .replace("MARK_KERNEL", kernel)
+        .replace("MARK_PORTABLE", portable);
     fs::write(root.join("lib.rs"), source).unwrap();
     let start = Instant::now();
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["check", "--quiet", "--target-dir", "target"]).env("CARGO_INCREMENTAL", "0").current_dir(root);
+    cargo
+        .args(["check", "--quiet", "--target-dir", "target"])
+        .env("CARGO_INCREMENTAL", "0")
+        .current_dir(root);
     assert!(cargo.status().unwrap().success());
     start.elapsed()
 }
@@ -89,29 +107,53 @@ sizes!(k14 f14 k13 f13 k12 f12 k11 f11 k10 f10 k9 f9 k8 f8 k7 f7 k6 f6 k5 f5 k4 
 
 fn main() -> ambidex::Result<()> {
     // Filters and options are for the suite.
-    if std::env::args().skip(1).any(|argument| argument != "--bench") {
+    if std::env::args()
+        .skip(1)
+        .any(|argument| argument != "--bench")
+    {
         return Ok(());
     }
     println!("| Inlined calls | Lowering and verifying, µs a call |\n| --- | --- |");
-    for (calls, kernel) in
-        [(1 << 8, k8::kernel()), (1 << 10, k10::kernel()), (1 << 12, k12::kernel()), (1 << 14, k14::kernel())]
-    {
+    for (calls, kernel) in [
+        (1 << 8, k8::kernel()),
+        (1 << 10, k10::kernel()),
+        (1 << 12, k12::kernel()),
+        (1 << 14, k14::kernel()),
+    ] {
         let start = Instant::now();
         kernel.prepare(&Device::check())?;
-        println!("| {calls} | {:.1} |", start.elapsed().as_secs_f64() * 1e6 / f64::from(calls));
+        println!(
+            "| {calls} | {:.1} |",
+            start.elapsed().as_secs_f64() * 1e6 / f64::from(calls)
+        );
     }
 
-    let (root, ambidex) = (Path::new(env!("CARGO_TARGET_TMPDIR")).join("check-time"), env!("CARGO_MANIFEST_DIR"));
+    let (root, ambidex) = (
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join("check-time"),
+        env!("CARGO_MANIFEST_DIR"),
+    );
     let manifest = format!(
-        "[workspace]\n[package]\nname = 'kernels'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n\
-         [dependencies]\nambidex = {{ path = {ambidex:?}, default-features = false }}\n"
+        "[workspace]\n[package]\nname = 'kernels'\nedition = '2024'\n[lib]\npath = \
+         'lib.rs'\n[dependencies]\nambidex = {{ path = {ambidex:?}, default-features = false }}\n"
     );
     fs::create_dir_all(&root).unwrap();
     fs::write(root.join("Cargo.toml"), manifest).unwrap();
-    fs::copy(Path::new(ambidex).join("Cargo.lock"), root.join("Cargo.lock")).unwrap();
+    fs::copy(
+        Path::new(ambidex).join("Cargo.lock"),
+        root.join("Cargo.lock"),
+    )
+    .unwrap();
     check_time(&root, false);
-    let runs: Vec<_> = (0..RUNS).map(|_| [false, true].map(|marked| check_time(&root, marked))).collect();
-    let [plain, marked] = [0, 1].map(|column| runs.iter().map(|run| run[column]).min().unwrap().as_secs_f64());
+    let runs: Vec<_> = (0..RUNS)
+        .map(|_| [false, true].map(|marked| check_time(&root, marked)))
+        .collect();
+    let [plain, marked] = [0, 1].map(|column| {
+        runs.iter()
+            .map(|run| run[column])
+            .min()
+            .unwrap()
+            .as_secs_f64()
+    });
     println!(
         "\n`cargo check` of {KERNELS} kernels: {plain:.2} s unmarked, {marked:.2} s marked, {:.1}×",
         marked / plain

@@ -10,12 +10,14 @@ const WINDOW: usize = 2 * RADIUS + 1;
 /// The pixel at `(x - RADIUS, y - RADIUS)`, or the nearest one inside the image.
 #[portable]
 fn padded(image: &[f32], [width, height]: [usize; 2], x: usize, y: usize) -> f32 {
-    image[y.saturating_sub(RADIUS).min(height - 1) * width + x.saturating_sub(RADIUS).min(width - 1)]
+    image
+        [y.saturating_sub(RADIUS).min(height - 1) * width + x.saturating_sub(RADIUS).min(width - 1)]
 }
 
 #[kernel]
 fn blur(space: &Space, image: &[f32], blurred: &mut f32, #[tile] patch: &mut [[f32; SIDE]; SIDE]) {
-    // The patch has more pixels than the tile has cells, so some cells load two. Padding cells help too.
+    // The patch has more pixels than the tile has cells, so some cells load two. Padding cells help
+    // too.
     let (left, top) = (space.tile_x * TILE, space.tile_y * TILE);
     for at in (space.cell_index()..SIDE * SIDE).step_by(TILE * TILE) {
         let (x, y) = (at % SIDE, at / SIDE);
@@ -41,15 +43,32 @@ fn main() -> ambidex::Result<()> {
 
     let device = Device::auto()?;
     let mut blurred = vec![0.0; image.len()];
-    blur::run(&device, Grid::new(size).tile([TILE, TILE]), &image, &mut blurred)?;
+    blur::run(
+        &device,
+        Grid::new(size).tile([TILE, TILE]),
+        &image,
+        &mut blurred,
+    )?;
 
     for (at, got) in blurred.iter().enumerate() {
-        let window =
-            (0..WINDOW * WINDOW).map(|i| padded(&image, size, at % width + i % WINDOW, at / width + i / WINDOW));
+        let window = (0..WINDOW * WINDOW).map(|i| {
+            padded(
+                &image,
+                size,
+                at % width + i % WINDOW,
+                at / width + i / WINDOW,
+            )
+        });
         assert!((got - window.sum::<f32>() / (WINDOW * WINDOW) as f32).abs() < 1e-6);
     }
     for row in blurred.chunks(width) {
-        println!("{}", String::from_iter(row.iter().map(|shade| [' ', '.', ':', '+', '#'][(shade * 4.9) as usize])));
+        println!(
+            "{}",
+            String::from_iter(
+                row.iter()
+                    .map(|shade| [' ', '.', ':', '+', '#'][(shade * 4.9) as usize])
+            )
+        );
     }
     println!("A chequerboard, blurred on {device}");
     Ok(())

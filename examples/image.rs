@@ -15,11 +15,21 @@ fn main() -> ambidex::Result<()> {
     let mut grey = GrayImage::new(64, 16);
     to_grey::run(&device, colour.grid(), &colour, &mut grey)?;
     for row in grey.rows() {
-        println!("{}", String::from_iter(row.map(|pixel| [' ', '.', ':', '+', '#'][usize::from(pixel[0]) / 52])));
+        println!(
+            "{}",
+            String::from_iter(
+                row.map(|pixel| [' ', '.', ':', '+', '#'][usize::from(pixel[0]) / 52])
+            )
+        );
     }
 
     let mut on_device = device.zeros(grey.len())?;
-    to_grey::run(&device, colour.grid(), &device.upload_from(&colour)?, &mut on_device)?;
+    to_grey::run(
+        &device,
+        colour.grid(),
+        &device.upload_from(&colour)?,
+        &mut on_device,
+    )?;
     assert_eq!(grey, on_device.to_image(64, 16)?);
     Ok(())
 }

@@ -14,7 +14,12 @@ fn main() -> ambidex::Result<()> {
 
     // From the transpose of `a`, into every second column of `b`.
     let mut b = Array2::zeros((3, 8));
-    weigh_rows::run(&device, a.t().grid(), &a.t(), &mut b.slice_mut(s![.., ..;2]))?;
+    weigh_rows::run(
+        &device,
+        a.t().grid(),
+        &a.t(),
+        &mut b.slice_mut(s![.., ..;2]),
+    )?;
     println!("{b}");
 
     let (x, mut y) = (device.upload_from(&a)?, device.zeros(a.len())?);

@@ -22,9 +22,13 @@ pub struct Particle {
 #[kernel]
 fn seed(space: &Space, particle: &mut Particle) {
     let radius = 0.1 + 0.8 * space.uv().0;
-    let angle = (space.x % 2) as f32 * std::f32::consts::PI + (space.x as f32 * 12.9898).sin() * 0.5;
+    let angle =
+        (space.x % 2) as f32 * std::f32::consts::PI + (space.x as f32 * 12.9898).sin() * 0.5;
     let outward = Vec2::new(angle.cos(), angle.sin());
-    *particle = Particle { position: outward * radius, velocity: outward.perp() * 0.5 };
+    *particle = Particle {
+        position: outward * radius,
+        velocity: outward.perp() * 0.5,
+    };
 }
 
 #[kernel]
@@ -34,12 +38,18 @@ fn orbit(_: &Space, particle: &mut Particle, seconds: f32) {
 }
 
 const POINTS: &str = "
-@vertex fn place(@location(0) position: vec2<f32>) -> @builtin(position) vec4<f32> { return vec4(position, 0, 1); }
+@vertex fn place(@location(0) position: vec2<f32>) -> @builtin(position) vec4<f32> { return \
+                      vec4(position, 0, 1); }
 @fragment fn shade() -> @location(0) vec4<f32> { return vec4(1, 0.8, 0.4, 1); }";
 
 fn point_pipeline(gpu: &wgpu::Device, format: wgpu::TextureFormat) -> wgpu::RenderPipeline {
-    let source = wgpu::ShaderSource::Naga(Cow::Owned(wgpu::naga::front::wgsl::parse_str(POINTS).expect("it is valid")));
-    let module = &gpu.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+    let source = wgpu::ShaderSource::Naga(Cow::Owned(
+        wgpu::naga::front::wgsl::parse_str(POINTS).expect("it is valid"),
+    ));
+    let module = &gpu.create_shader_module(wgpu::ShaderModuleDescriptor {
+        label: None,
+        source,
+    });
     let particles = wgpu::VertexBufferLayout {
         array_stride: size_of::<Particle>() as u64,
         step_mode: wgpu::VertexStepMode::Vertex,
@@ -49,14 +59,22 @@ fn point_pipeline(gpu: &wgpu::Device, format: wgpu::TextureFormat) -> wgpu::Rend
     gpu.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
         label: None,
         layout: None,
-        vertex: wgpu::VertexState { module, entry_point: None, compilation_options: Default::default(), buffers },
+        vertex: wgpu::VertexState {
+            module,
+            entry_point: None,
+            compilation_options: Default::default(),
+            buffers,
+        },
         fragment: Some(wgpu::FragmentState {
             module,
             entry_point: None,
             compilation_options: Default::default(),
             targets,
         }),
-        primitive: wgpu::PrimitiveState { topology: wgpu::PrimitiveTopology::PointList, ..Default::default() },
+        primitive: wgpu::PrimitiveState {
+            topology: wgpu::PrimitiveTopology::PointList,
+            ..Default::default()
+        },
         depth_stencil: None,
         multisample: Default::default(),
         multiview_mask: None,
@@ -73,7 +91,11 @@ pub fn simulate(
 ) -> ambidex::Result<(Vec<[u8; 4]>, Vec<Particle>)> {
     let texture = gpu.create_texture(&wgpu::TextureDescriptor {
         label: None,
-        size: wgpu::Extent3d { width: SIDE, height: SIDE, depth_or_array_layers: 1 },
+        size: wgpu::Extent3d {
+            width: SIDE,
+            height: SIDE,
+            depth_or_array_layers: 1,
+        },
         mip_level_count: 1,
         sample_count: 1,
         dimension: wgpu::TextureDimension::D2,
@@ -82,7 +104,10 @@ pub fn simulate(
         view_formats: &[],
         texture_binding_view_dimension: None,
     });
-    let (view, pipeline) = (texture.create_view(&Default::default()), point_pipeline(gpu, texture.format()));
+    let (view, pipeline) = (
+        texture.create_view(&Default::default()),
+        point_pipeline(gpu, texture.format()),
+    );
 
     let device = Device::from_wgpu(gpu, queue)?;
     let mut particles = device.zeros::<Particle>(count)?;
@@ -93,11 +118,20 @@ pub fn simulate(
         orbit::run(&device, count, &mut particles, 0.02)?;
 
         let mut encoder = gpu.create_command_encoder(&Default::default());
-        let ops = wgpu::Operations { load: wgpu::LoadOp::Clear(wgpu::Color::BLACK), store: wgpu::StoreOp::Store };
-        let color_attachments =
-            &[Some(wgpu::RenderPassColorAttachment { view: &view, depth_slice: None, resolve_target: None, ops })];
-        let mut pass =
-            encoder.begin_render_pass(&wgpu::RenderPassDescriptor { color_attachments, ..Default::default() });
+        let ops = wgpu::Operations {
+            load: wgpu::LoadOp::Clear(wgpu::Color::BLACK),
+            store: wgpu::StoreOp::Store,
+        };
+        let color_attachments = &[Some(wgpu::RenderPassColorAttachment {
+            view: &view,
+            depth_slice: None,
+            resolve_target: None,
+            ops,
+        })];
+        let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            color_attachments,
+            ..Default::default()
+        });
         pass.set_pipeline(&pipeline);
         pass.set_vertex_buffer(0, vertices.slice(..));
         pass.draw(0..count as u32, 0..1);
@@ -106,10 +140,19 @@ pub fn simulate(
     }
 
     // The other way round: the application's buffer, read through Ambidex.
-    let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
+    let usage =
+        wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
     let size = u64::from(4 * SIDE * SIDE);
-    let buffer = &gpu.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
-    let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(4 * SIDE), ..Default::default() };
+    let buffer = &gpu.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size,
+        usage,
+        mapped_at_creation: false,
+    });
+    let layout = wgpu::TexelCopyBufferLayout {
+        bytes_per_row: Some(4 * SIDE),
+        ..Default::default()
+    };
     let mut encoder = gpu.create_command_encoder(&Default::default());
     encoder.copy_texture_to_buffer(
         texture.as_image_copy(),
@@ -117,12 +160,16 @@ pub fn simulate(
         texture.size(),
     );
     queue.submit([encoder.finish()]);
-    let (pixels, particles) = (device.wrap::<[u8; 4]>(buffer)?.to_vec_async(), particles.to_vec_async());
+    let (pixels, particles) = (
+        device.wrap::<[u8; 4]>(buffer)?.to_vec_async(),
+        particles.to_vec_async(),
+    );
     pollster::block_on(async { Ok((pixels.await?, particles.await?)) })
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let instance =
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter = pollster::block_on(instance.request_adapter(&Default::default()))?;
     let (gpu, queue) = pollster::block_on(adapter.request_device(&Default::default()))?;
     let (pixels, _) = simulate(&gpu, &queue, 20_000, 100)?;

@@ -1,4 +1,5 @@
-//! A kernel that lacks a barrier. It may well pass on a GPU, but the `check` device explains what is wrong.
+//! A kernel that lacks a barrier. It may well pass on a GPU, but the `check` device explains what
+//! is wrong.
 
 use ambidex::{ErrorKind, prelude::*};
 
@@ -14,7 +15,8 @@ fn reverse_tiles(space: &Space, x: &mut u32, barrier: bool, #[tile] shared: &mut
 fn main() -> ambidex::Result<()> {
     let (device, grid) = (Device::check(), Grid::new(8).tile(4));
 
-    let error = reverse_tiles::run(&device, &grid, &mut [0, 1, 2, 3, 4, 5, 6, 7], false).unwrap_err();
+    let error =
+        reverse_tiles::run(&device, &grid, &mut [0, 1, 2, 3, 4, 5, 6, 7], false).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Race);
     println!("Without the barrier: {error}");
 

@@ -1,4 +1,5 @@
-//! An existing WGSL shader and a Rust kernel take turns on one buffer, and the kernel is then exported as WGSL.
+//! An existing WGSL shader and a Rust kernel take turns on one buffer, and the kernel is then
+//! exported as WGSL.
 
 use ambidex::{Shader, prelude::*, wgpu};
 

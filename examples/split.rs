@@ -17,13 +17,24 @@ fn scramble(space: &Space, out: &mut u32) {
 }
 
 fn main() -> ambidex::Result<()> {
-    let named = std::env::args().skip(1).map(|name| name.parse()).collect::<Result<Vec<Device>, _>>()?;
-    let members = if named.is_empty() { Device::all() } else { named };
+    let named = std::env::args()
+        .skip(1)
+        .map(|name| name.parse())
+        .collect::<Result<Vec<Device>, _>>()?;
+    let members = if named.is_empty() {
+        Device::all()
+    } else {
+        named
+    };
     let split = Device::split(members.clone())?;
 
-    // The devices take turns, so that they meet the same noise. The first ten rounds warm up and balance.
+    // The devices take turns, so that they meet the same noise. The first ten rounds warm up and
+    // balance.
     let devices = [&members[..], &[split]].concat();
-    let (mut outputs, mut times) = (vec![vec![0; POINTS]; devices.len()], vec![Vec::new(); devices.len()]);
+    let (mut outputs, mut times) = (
+        vec![vec![0; POINTS]; devices.len()],
+        vec![Vec::new(); devices.len()],
+    );
     for round in 0..31 {
         for ((device, out), times) in devices.iter().zip(&mut outputs).zip(&mut times) {
             // A device that has been idle during the others' turns is slow to start.
@@ -33,7 +44,10 @@ fn main() -> ambidex::Result<()> {
             scramble::run(device, POINTS, out)?;
             times.extend((round >= 10).then(|| start.elapsed()));
         }
-        assert!(outputs.iter().all(|out| *out == outputs[0]), "the devices disagree");
+        assert!(
+            outputs.iter().all(|out| *out == outputs[0]),
+            "the devices disagree"
+        );
     }
 
     let mut rates = Vec::new();
@@ -43,7 +57,14 @@ fn main() -> ambidex::Result<()> {
         rates.push(1.0 / times[times.len() / 2].as_secs_f64());
     }
     let together = 100.0 * rates.pop().expect("the split device is last");
-    let (sum, best) = (rates.iter().sum::<f64>(), rates.iter().copied().fold(0.0, f64::max));
-    println!("together: {:.0}% of the summed throughput, {:.0}% of the fastest alone", together / sum, together / best);
+    let (sum, best) = (
+        rates.iter().sum::<f64>(),
+        rates.iter().copied().fold(0.0, f64::max),
+    );
+    println!(
+        "together: {:.0}% of the summed throughput, {:.0}% of the fastest alone",
+        together / sum,
+        together / best
+    );
     Ok(())
 }

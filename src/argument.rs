@@ -5,8 +5,8 @@ use std::{borrow::Cow, rc::Rc, sync::Arc};
 
 /// Elements that a kernel can read: a [`Buffer`], a [`View`], a [`ViewMut`], or host memory.
 ///
-/// Host memory is a slice, an array or a `Vec`, or with their features an `ndarray` array or an `image`. The CPU
-/// uses it in place, and a GPU copies it in. This trait is sealed.
+/// Host memory is a slice, an array or a `Vec`, or with their features an `ndarray` array or an
+/// `image`. The CPU uses it in place, and a GPU copies it in. This trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not hold elements of type `{T}` that a kernel can read",
     note = "pass a reference to a `Buffer<{T}>`, a view of one, a `Vec<{T}>`, an array or a slice"

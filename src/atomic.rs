@@ -5,8 +5,8 @@ use std::{
 
 /// An `f32` that many points may update at once, with the methods of std's atomics.
 ///
-/// A kernel takes it as `&[AtomicF32]`, and the caller passes a `&mut` buffer of `f32`. In a kernel, every
-/// ordering is `Relaxed`.
+/// A kernel takes it as `&[AtomicF32]`, and the caller passes a `&mut` buffer of `f32`. In a
+/// kernel, every ordering is `Relaxed`.
 #[derive(Default)]
 #[repr(transparent)]
 pub struct AtomicF32(AtomicU32);
@@ -42,12 +42,23 @@ impl AtomicF32 {
         f32::from_bits(self.0.swap(value.to_bits(), order))
     }
 
-    /// Stores `new` if the value has the same bits as `current`. Gives the old value, as `Ok` if it was replaced.
-    pub fn compare_exchange(&self, current: f32, new: f32, success: Ordering, failure: Ordering) -> Result<f32, f32> {
-        from_bits(self.0.compare_exchange(current.to_bits(), new.to_bits(), success, failure))
+    /// Stores `new` if the value has the same bits as `current`. Gives the old value, as `Ok` if it
+    /// was replaced.
+    pub fn compare_exchange(
+        &self,
+        current: f32,
+        new: f32,
+        success: Ordering,
+        failure: Ordering,
+    ) -> Result<f32, f32> {
+        from_bits(
+            self.0
+                .compare_exchange(current.to_bits(), new.to_bits(), success, failure),
+        )
     }
 
-    /// Like [`compare_exchange`](Self::compare_exchange), but may fail even if the bits are the same.
+    /// Like [`compare_exchange`](Self::compare_exchange), but may fail even if the bits are the
+    /// same.
     pub fn compare_exchange_weak(
         &self,
         current: f32,
@@ -55,17 +66,23 @@ impl AtomicF32 {
         success: Ordering,
         failure: Ordering,
     ) -> Result<f32, f32> {
-        from_bits(self.0.compare_exchange_weak(current.to_bits(), new.to_bits(), success, failure))
+        from_bits(
+            self.0
+                .compare_exchange_weak(current.to_bits(), new.to_bits(), success, failure),
+        )
     }
 
-    /// Applies `f` until its result is stored, or it gives `None`. Gives the old value, as `Ok` if it was replaced.
+    /// Applies `f` until its result is stored, or it gives `None`. Gives the old value, as `Ok` if
+    /// it was replaced.
     pub fn fetch_update(
         &self,
         set_order: Ordering,
         fetch_order: Ordering,
         mut f: impl FnMut(f32) -> Option<f32>,
     ) -> Result<f32, f32> {
-        from_bits(self.0.try_update(set_order, fetch_order, |bits| f(f32::from_bits(bits)).map(f32::to_bits)))
+        from_bits(self.0.try_update(set_order, fetch_order, |bits| {
+            f(f32::from_bits(bits)).map(f32::to_bits)
+        }))
     }
 
     /// Adds to the value, and gives the old one.

@@ -7,7 +7,8 @@ use crate::probe::__Data;
 #[diagnostic::on_unimplemented(
     message = "a buffer cannot hold `{Self}`",
     label = "not an element",
-    note = "use a number, an array, a glam type, or a `#[portable] #[repr(C)]` struct that derives `bytemuck::Pod`; a whole buffer is `&[T]`"
+    note = "use a number, an array, a glam type, or a `#[portable] #[repr(C)]` struct that \
+            derives `bytemuck::Pod`; a whole buffer is `&[T]`"
 )]
 pub trait Element: __Data + bytemuck::Pod + Send + Sync {}
 

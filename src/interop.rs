@@ -8,11 +8,11 @@ use ambidex_core::{
 use ambidex_gpu::Gpu;
 
 impl Device {
-    /// Runs on an application's own wgpu device, with whatever features and limits it has. It is an `Err` if the
-    /// driver fails a short self-test.
+    /// Runs on an application's own wgpu device, with whatever features and limits it has. It is an
+    /// `Err` if the driver fails a short self-test.
     ///
-    /// Its error and device-lost handlers stay as they are, and Ambidex's errors do not reach them. Each call makes
-    /// a device of its own, so keep this one and clone it.
+    /// Its error and device-lost handlers stay as they are, and Ambidex's errors do not reach them.
+    /// Each call makes a device of its own, so keep this one and clone it.
     pub fn from_wgpu(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
         Ok(Self::from_backend("wgpu", Gpu::from_wgpu(device, queue)?))
     }
@@ -24,9 +24,10 @@ impl Device {
 
     /// Takes one of the application's buffers as a `Buffer<T>`, with no copy.
     ///
-    /// It belongs to this device's wgpu device, has the usages `STORAGE`, `COPY_SRC` and `COPY_DST`, and holds whole
-    /// elements in a multiple of 4 bytes. Work on it is submitted before the call that queues it returns, so it runs
-    /// in order with the application's own submissions; in a flow, that is when the flow ends.
+    /// It belongs to this device's wgpu device, has the usages `STORAGE`, `COPY_SRC` and
+    /// `COPY_DST`, and holds whole elements in a multiple of 4 bytes. Work on it is submitted
+    /// before the call that queues it returns, so it runs in order with the application's own
+    /// submissions; in a flow, that is when the flow ends.
     pub fn wrap<T: Element>(&self, buffer: &wgpu::Buffer) -> Result<Buffer<T>> {
         let (bytes, size) = (buffer.size() as usize, size_of::<T>());
         if size == 0 || !bytes.is_multiple_of(size) {
@@ -35,24 +36,36 @@ impl Device {
                 "a wgpu buffer of {bytes} bytes does not hold whole elements of {size} bytes"
             ));
         }
-        Buffer::new(self, bytes / size, Some(Memory::Device(self.gpu_for("wrap a wgpu buffer")?.import(buffer)?)))
+        Buffer::new(
+            self,
+            bytes / size,
+            Some(Memory::Device(
+                self.gpu_for("wrap a wgpu buffer")?.import(buffer)?,
+            )),
+        )
     }
 
     fn gpu_for(&self, purpose: &str) -> Result<&Gpu> {
-        self.as_gpu().ok_or_else(|| error!(InvalidArgument, "cannot {purpose} on {self}, which is not a GPU"))
+        self.as_gpu().ok_or_else(|| {
+            error!(
+                InvalidArgument,
+                "cannot {purpose} on {self}, which is not a GPU"
+            )
+        })
     }
 }
 
 impl<T: Element> Buffer<T> {
     /// The wgpu buffer that holds the elements, for the application's own passes, with no copy.
     ///
-    /// The elements are its first [`byte_size`](Self::byte_size) bytes; padding follows. It can be used as a storage,
-    /// uniform, vertex, index or indirect buffer, and in copies. All work on it so far is submitted, and later work is
-    /// submitted as on a buffer from [`Device::wrap`].
+    /// The elements are its first [`byte_size`](Self::byte_size) bytes; padding follows. It can be
+    /// used as a storage, uniform, vertex, index or indirect buffer, and in copies. All work on it
+    /// so far is submitted, and later work is submitted as on a buffer from [`Device::wrap`].
     ///
     /// # Errors
-    /// If the device is not a GPU, or the buffer is known to be poisoned. Only the first call for a buffer waits for
-    /// queued work. After that, a fault of a launch that is still running comes from its thread's next `sync`.
+    /// If the device is not a GPU, or the buffer is known to be poisoned. Only the first call for a
+    /// buffer waits for queued work. After that, a fault of a launch that is still running comes
+    /// from its thread's next `sync`.
     pub fn lend(&self) -> Result<wgpu::Buffer> {
         let gpu = self.device().gpu_for("lend a buffer")?;
         let view = self.view();
@@ -65,10 +78,19 @@ impl<T: Element> Buffer<T> {
 }
 
 impl Kernel {
-    /// The kernel as WGSL for plain wgpu, for grids with the rank and tile of `grid`. It needs no GPU.
+    /// The kernel as WGSL for plain wgpu, for grids with the rank and tile of `grid`. It needs no
+    /// GPU.
     ///
-    /// The shader is within WebGPU's default limits, and uses no optional feature that is not in `features`.
+    /// The shader is within WebGPU's default limits, and uses no optional feature that is not in
+    /// `features`.
     pub fn export(&self, grid: impl Into<Grid>, features: wgpu::Features) -> Result<Export> {
-        Export::new(self.lower(Dialect { approximations: true, ..Dialect::default() })?, &grid.into(), features)
+        Export::new(
+            self.lower(Dialect {
+                approximations: true,
+                ..Dialect::default()
+            })?,
+            &grid.into(),
+            features,
+        )
     }
 }

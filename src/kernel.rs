@@ -2,7 +2,8 @@ use crate::{Device, Listing, Result, launch::Loaded};
 use ambidex_core::{backend::Dialect, contain, ir::Function};
 use std::{any::TypeId, fmt, sync::Arc};
 
-/// A kernel as a value, from `name::kernel()`. It can be compiled, listed and asked for its parameters.
+/// A kernel as a value, from `name::kernel()`. It can be compiled, listed and asked for its
+/// parameters.
 #[derive(Clone, Copy)]
 pub struct Kernel {
     id: TypeId,
@@ -93,13 +94,24 @@ impl Kernel {
 
     #[inline]
     pub(crate) fn load<'a>(&self, device: &'a Device) -> Result<&'a Arc<Loaded>> {
-        device.shared.kernels.get(self.id, || self.load_cold(device))
+        device
+            .shared
+            .kernels
+            .get(self.id, || self.load_cold(device))
     }
 
     #[cold]
     fn load_cold(&self, device: &Device) -> Result<Arc<Loaded>> {
-        let span = tracing::info_span!("lower", kernel = tracing::field::Empty, device = device.name()).entered();
-        let functions = device.members().iter().map(|member| self.lower(member.shared.backend.dialect()));
+        let span = tracing::info_span!(
+            "lower",
+            kernel = tracing::field::Empty,
+            device = device.name()
+        )
+        .entered();
+        let functions = device
+            .members()
+            .iter()
+            .map(|member| self.lower(member.shared.backend.dialect()));
         let functions = functions.collect::<Result<Vec<_>>>()?;
         span.record("kernel", &*functions[0].name);
         Loaded::new(device, functions)
@@ -116,7 +128,9 @@ impl Eq for Kernel {}
 
 impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Kernel").field(&self.name().as_deref().unwrap_or("?")).finish()
+        f.debug_tuple("Kernel")
+            .field(&self.name().as_deref().unwrap_or("?"))
+            .finish()
     }
 }
 
@@ -130,11 +144,27 @@ pub(crate) fn parameters(function: &Function) -> Vec<Parameter> {
             (false, true) => ParameterKind::SliceMut,
         };
         let binding = ParameterBinding::Buffer { group: 0, binding };
-        (param.position, &param.name, kind, &param.element, param.element_size, binding)
+        (
+            param.position,
+            &param.name,
+            kind,
+            &param.element,
+            param.element_size,
+            binding,
+        )
     });
     let values = function.args.iter().map(|param| {
-        let binding = ParameterBinding::Value { offset: param.offset as usize };
-        (param.position, &param.name, ParameterKind::Value, &param.ty, param.size, binding)
+        let binding = ParameterBinding::Value {
+            offset: param.offset as usize,
+        };
+        (
+            param.position,
+            &param.name,
+            ParameterKind::Value,
+            &param.ty,
+            param.size,
+            binding,
+        )
     });
     let mut all: Vec<_> = buffers.chain(values).collect();
     all.sort_by_key(|&(position, ..)| position);

@@ -28,7 +28,9 @@ pub(crate) struct Loaded {
 impl Loaded {
     /// `functions` holds the kernel in the dialect of each of the device's members.
     pub fn new(device: &Device, functions: Vec<Function>) -> Result<Arc<Self>> {
-        let is_fusible = functions.iter().all(|function| crate::flow::can_fuse(device, function));
+        let is_fusible = functions
+            .iter()
+            .all(|function| crate::flow::can_fuse(device, function));
         Self::load(device, functions, is_fusible)
     }
 
@@ -36,7 +38,11 @@ impl Loaded {
         Self::load(device, functions, false)
     }
 
-    pub fn load(device: &Device, mut functions: Vec<Function>, is_fusible: bool) -> Result<Arc<Self>> {
+    pub fn load(
+        device: &Device,
+        mut functions: Vec<Function>,
+        is_fusible: bool,
+    ) -> Result<Arc<Self>> {
         let first = &functions[0];
         Ok(Arc::new(Self {
             name: first.name.clone(),
@@ -68,12 +74,18 @@ pub(crate) enum Place<'a> {
 impl Place<'_> {
     #[inline]
     pub fn host<T: Element>(elements: &[T]) -> Self {
-        Place::Host { start: elements.as_ptr().cast_mut().cast(), bytes: size_of_val(elements) }
+        Place::Host {
+            start: elements.as_ptr().cast_mut().cast(),
+            bytes: size_of_val(elements),
+        }
     }
 
     #[inline]
     pub fn host_mut<T: Element>(elements: &mut [T]) -> Self {
-        Place::Host { bytes: size_of_val(elements), start: elements.as_mut_ptr().cast() }
+        Place::Host {
+            bytes: size_of_val(elements),
+            start: elements.as_mut_ptr().cast(),
+        }
     }
 }
 
@@ -96,8 +108,8 @@ impl Device {
     /// Checks a launch, and runs or queues it.
     ///
     /// # Safety
-    /// Until this returns, host memory is valid and aligned, nothing else touches a writable argument, and nothing
-    /// writes the others.
+    /// Until this returns, host memory is valid and aligned, nothing else touches a writable
+    /// argument, and nothing writes the others.
     pub(crate) unsafe fn launch(
         &self,
         kernel: &Arc<Loaded>,
@@ -105,7 +117,9 @@ impl Device {
         args: &[u8],
         buffers: &[Argument<'_>],
     ) -> Result<()> {
-        let domain = grid.domain().map_err(|error| kernel.refusal(format_args!("{error}")))?;
+        let domain = grid
+            .domain()
+            .map_err(|error| kernel.refusal(format_args!("{error}")))?;
         let points = domain.points();
         self.check_arguments(kernel, points, args, buffers)?;
         if kernel.cooperative {
@@ -119,21 +133,32 @@ impl Device {
                 storage.flush_flows(argument.writable, self.queue.as_ref());
             }
         }
-        let is_queued = self.queue.as_ref().is_some_and(|queue| queue.push(self, kernel, &domain, args, buffers));
+        let is_queued = self
+            .queue
+            .as_ref()
+            .is_some_and(|queue| queue.push(self, kernel, &domain, args, buffers));
         if !is_queued {
             self.queue.iter().for_each(|queue| queue.flush(self));
             // SAFETY: the caller's promise, and no queued launch conflicts with this one any more.
             let launched = unsafe { self.dispatch(kernel, &domain, args, buffers) };
             if let Some(outcome) = launched.inspect_err(ledger::tell_caller)? {
                 let flow = self.queue.as_ref().map(|queue| &queue.mark);
-                self.shared.ledger.follow(outcome, Author::new(Thread::current(), flow));
+                self.shared
+                    .ledger
+                    .follow(outcome, Author::new(Thread::current(), flow));
             }
         }
         outputs(buffers).for_each(|storage| storage.count_launch());
         Ok(())
     }
 
-    fn check_arguments(&self, kernel: &Loaded, points: usize, args: &[u8], buffers: &[Argument<'_>]) -> Result<()> {
+    fn check_arguments(
+        &self,
+        kernel: &Loaded,
+        points: usize,
+        args: &[u8],
+        buffers: &[Argument<'_>],
+    ) -> Result<()> {
         if (buffers.len(), args.len()) != (kernel.buffers.len(), kernel.args_size) {
             return Err(kernel.refusal(format_args!(
                 "it takes {} buffers and {} bytes of values, but got {} and {}",
@@ -148,27 +173,31 @@ impl Device {
             if let Some(storage) = argument.storage().filter(|storage| storage.device != *self) {
                 let owner = &storage.device;
                 return Err(kernel.refusal(format_args!(
-                    "`{name}` is a buffer on {owner}, but the launch is on {self}: move it with `to_device`"
+                    "`{name}` is a buffer on {owner}, but the launch is on {self}: move it with \
+                     `to_device`"
                 )));
             }
             if param.per_point && Some(argument.bytes()) != points.checked_mul(size) {
                 let len = argument.bytes() / size;
                 return Err(kernel.refusal(format_args!(
-                    "`{name}` has a length of {len}, but needs one element for each of the {points} points"
+                    "`{name}` has a length of {len}, but needs one element for each of the \
+                     {points} points"
                 )));
             }
             if param.writable && !argument.writable {
-                return Err(kernel.refusal(format_args!("`{name}` is written, so it must be passed as `&mut`")));
+                return Err(kernel.refusal(format_args!(
+                    "`{name}` is written, so it must be passed as `&mut`"
+                )));
             }
         }
         Ok(())
     }
 
-    /// Hands a checked launch to the back end, and tracks the poison that it takes and gives. Buffers beyond the
-    /// kernel's own are only tracked.
+    /// Hands a checked launch to the back end, and tracks the poison that it takes and gives.
+    /// Buffers beyond the kernel's own are only tracked.
     ///
-    /// It gives an outcome if the launch may yet fail, which somebody has to follow. A launch that writes host memory,
-    /// or writes nothing, is waited for, and so gives none.
+    /// It gives an outcome if the launch may yet fail, which somebody has to follow. A launch that
+    /// writes host memory, or writes nothing, is waited for, and so gives none.
     ///
     /// # Safety
     /// As for `launch`, which has accepted the arguments. The domain is not empty.
@@ -179,14 +208,24 @@ impl Device {
         args: &[u8],
         buffers: &[Argument<'_>],
     ) -> Result<Option<Outcome>> {
-        let _span =
-            tracing::trace_span!("launch", kernel = &*kernel.name, device = self.name(), points = domain.points())
-                .entered();
+        let _span = tracing::trace_span!(
+            "launch",
+            kernel = &*kernel.name,
+            device = self.name(),
+            points = domain.points()
+        )
+        .entered();
         let mut after = Outcomes::new();
         let mut bindings = SmallVec::<[Binding<'_>; 8]>::new();
         let mut takes_host_memory = false;
-        for storage in buffers.iter().filter_map(Argument::storage).filter(|storage| !storage.is_quiet()) {
-            storage.health(&mut after).inspect_err(|error| poison_outputs(buffers, error))?;
+        for storage in buffers
+            .iter()
+            .filter_map(Argument::storage)
+            .filter(|storage| !storage.is_quiet())
+        {
+            storage
+                .health(&mut after)
+                .inspect_err(|error| poison_outputs(buffers, error))?;
         }
         for argument in &buffers[..kernel.buffers.len()] {
             bindings.push(match argument.place {
@@ -197,14 +236,26 @@ impl Device {
                 Place::Buffer(span) => span.binding()?,
             });
         }
-        let launch = Launch { domain, args, buffers: &bindings, after: &after };
-        let launched = contain(|| match (takes_host_memory && !self.shared.on_host).then(|| self.memory()).flatten() {
-            // SAFETY: the caller's promise.
-            Some(memory) => unsafe { self.launch_on_copies(memory, kernel, launch) },
-            // SAFETY: the caller's promise.
-            None => unsafe { kernel.executable.launch(launch) },
+        let launch = Launch {
+            domain,
+            args,
+            buffers: &bindings,
+            after: &after,
+        };
+        let launched = contain(|| {
+            match (takes_host_memory && !self.shared.on_host)
+                .then(|| self.memory())
+                .flatten()
+            {
+                // SAFETY: the caller's promise.
+                Some(memory) => unsafe { self.launch_on_copies(memory, kernel, launch) },
+                // SAFETY: the caller's promise.
+                None => unsafe { kernel.executable.launch(launch) },
+            }
         });
-        let Some(outcome) = launched.map_err(|error| failure(buffers, &error))? else { return Ok(None) };
+        let Some(outcome) = launched.map_err(|error| failure(buffers, &error))? else {
+            return Ok(None);
+        };
         outputs(buffers).for_each(|storage| storage.depend_on(slice::from_ref(&outcome), &after));
         let written = || buffers.iter().filter(|argument| argument.writable);
         if written().next().is_some() && written().all(|argument| argument.storage().is_some()) {
@@ -213,10 +264,16 @@ impl Device {
         if outcome.result.get().is_none() {
             self.wait()?;
         }
-        outcome.result.get().expect("a wait settles each launch").clone().map(|()| None)
+        outcome
+            .result
+            .get()
+            .expect("a wait settles each launch")
+            .clone()
+            .map(|()| None)
     }
 
-    /// Copies host memory to the device, launches, and copies back what the kernel may have written.
+    /// Copies host memory to the device, launches, and copies back what the kernel may have
+    /// written.
     ///
     /// # Safety
     /// As for `Executable::launch`.
@@ -227,7 +284,9 @@ impl Device {
         kernel: &Loaded,
         launch: Launch<'_>,
     ) -> Result<Option<Outcome>> {
-        let transfer = |operation, bytes| tracing::debug_span!("transfer", operation, device = self.name(), bytes);
+        let transfer = |operation, bytes| {
+            tracing::debug_span!("transfer", operation, device = self.name(), bytes)
+        };
         let mut copies = Vec::<Option<Box<Allocation>>>::new();
         for binding in launch.buffers {
             copies.push(match *binding {
@@ -238,8 +297,15 @@ impl Device {
         let mut bindings = launch.buffers.to_vec();
         let mut results = Vec::new();
         for ((binding, copy), param) in bindings.iter_mut().zip(&copies).zip(&kernel.buffers) {
-            let (Binding::Host { start, bytes }, Some(allocation)) = (*binding, copy.as_deref()) else { continue };
-            let region = Region { allocation, offset: 0, bytes };
+            let (Binding::Host { start, bytes }, Some(allocation)) = (*binding, copy.as_deref())
+            else {
+                continue;
+            };
+            let region = Region {
+                allocation,
+                offset: 0,
+                bytes,
+            };
             *binding = Binding::Device(region);
             if bytes > 0 {
                 // SAFETY: the host memory is valid, and nothing writes it.
@@ -250,7 +316,12 @@ impl Device {
         }
 
         // SAFETY: only the place of the host bindings has changed.
-        let outcome = unsafe { kernel.executable.launch(Launch { buffers: &bindings, ..launch })? };
+        let outcome = unsafe {
+            kernel.executable.launch(Launch {
+                buffers: &bindings,
+                ..launch
+            })?
+        };
         for (region, start) in results {
             // SAFETY: the host memory is valid, and this launch has exclusive use of it.
             let elements = unsafe { slice::from_raw_parts_mut(start, region.bytes) };
@@ -265,15 +336,17 @@ impl Device {
 impl Loaded {
     fn check_tiles(&self, domain: &Domain) -> Result<()> {
         let Some(tile) = domain.tile else {
-            return Err(self
-                .refusal(format_args!("it is cooperative, so its grid needs a tile, as in `Grid::new(n).tile(256)`")));
+            return Err(self.refusal(format_args!(
+                "it is cooperative, so its grid needs a tile, as in `Grid::new(n).tile(256)`"
+            )));
         };
         let (part, axis) = (&domain.part, domain.rank - 1);
         let cuts = |edge: usize| !edge.is_multiple_of(tile[axis]) && edge != domain.size[axis];
         if !part.is_empty() && (cuts(part.start) || cuts(part.end)) {
             let step = tile[axis];
             return Err(self.refusal(format_args!(
-                "the part {part:?} cuts a tile: each end must be a multiple of {step}, or the end of the grid"
+                "the part {part:?} cuts a tile: each end must be a multiple of {step}, or the end \
+                 of the grid"
             )));
         }
         Ok(())
@@ -281,15 +354,22 @@ impl Loaded {
 
     #[cold]
     fn refusal(&self, reason: std::fmt::Arguments<'_>) -> Error {
-        error!(InvalidArgument, "cannot launch kernel `{}`: {reason}", self.name)
+        error!(
+            InvalidArgument,
+            "cannot launch kernel `{}`: {reason}", self.name
+        )
     }
 }
 
 fn outputs<'a>(buffers: &[Argument<'a>]) -> impl Iterator<Item = &'a Arc<Storage>> {
-    buffers.iter().filter(|argument| argument.writable).filter_map(Argument::storage)
+    buffers
+        .iter()
+        .filter(|argument| argument.writable)
+        .filter_map(Argument::storage)
 }
 
-/// The error of a launch that the back end failed, which has poisoned its outputs unless nothing ran.
+/// The error of a launch that the back end failed, which has poisoned its outputs unless nothing
+/// ran.
 #[cold]
 fn failure(buffers: &[Argument<'_>], error: &Error) -> Error {
     let error = ledger::afresh(error);

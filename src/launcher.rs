@@ -23,7 +23,12 @@ impl<'a> Launcher<'a> {
     /// Starts a launch on `device`.
     #[inline]
     pub fn new(device: &'a Device) -> Self {
-        Self { device, buffers: SmallVec::new(), args: SmallVec::new(), copies: Vec::new() }
+        Self {
+            device,
+            buffers: SmallVec::new(),
+            args: SmallVec::new(),
+            copies: Vec::new(),
+        }
     }
 
     /// Adds a buffer that the kernel reads.
@@ -33,12 +38,18 @@ impl<'a> Launcher<'a> {
             Source::Device(view) => Place::Buffer(view.span()),
             Source::Host(Cow::Borrowed(elements)) => Place::host(elements),
             Source::Host(Cow::Owned(elements)) => {
-                let place = Place::Host { start: elements.as_ptr().cast_mut().cast(), bytes: size_of_val(&*elements) };
+                let place = Place::Host {
+                    start: elements.as_ptr().cast_mut().cast(),
+                    bytes: size_of_val(&*elements),
+                };
                 self.copies.push(Box::new(elements));
                 place
             }
         };
-        self.buffers.push(Argument { place, writable: false });
+        self.buffers.push(Argument {
+            place,
+            writable: false,
+        });
     }
 
     /// Adds a buffer that the kernel may write.
@@ -53,7 +64,10 @@ impl<'a> Launcher<'a> {
                 place
             }
         };
-        self.buffers.push(Argument { place, writable: true });
+        self.buffers.push(Argument {
+            place,
+            writable: true,
+        });
     }
 
     /// The bytes of the value parameters.
@@ -65,7 +79,8 @@ impl<'a> Launcher<'a> {
     /// Checks the arguments, and runs or queues the kernel.
     ///
     /// # Safety
-    /// Each buffer has the element type of the kernel's parameter, and the values are of its parameters' types.
+    /// Each buffer has the element type of the kernel's parameter, and the values are of its
+    /// parameters' types.
     #[inline]
     pub unsafe fn run(&mut self, kernel: Kernel, grid: Grid) -> Result<()> {
         self.run_loaded(kernel.load(self.device)?, &grid)
@@ -76,13 +91,17 @@ impl<'a> Launcher<'a> {
     /// # Safety
     /// The IR checks its own accesses, and each host argument is aligned for them.
     pub unsafe fn run_ir(&mut self, kernel: &IrKernel, grid: impl Into<Grid>) -> Result<()> {
-        assert_eq!(self.device, &kernel.device, "the IR was loaded on another device");
+        assert_eq!(
+            self.device, &kernel.device,
+            "the IR was loaded on another device"
+        );
         self.run_loaded(&kernel.loaded, &grid.into())
     }
 
     #[inline]
     pub(crate) fn run_loaded(&mut self, kernel: &Arc<Loaded>, grid: &Grid) -> Result<()> {
-        // SAFETY: each argument came from a borrow for `'a`, exclusive if it is writable, or points into `copies`.
+        // SAFETY: each argument came from a borrow for `'a`, exclusive if it is writable, or points
+        // into `copies`.
         unsafe { self.device.launch(kernel, grid, &self.args, &self.buffers) }
     }
 }
@@ -96,7 +115,10 @@ pub struct IrKernel {
 impl IrKernel {
     /// Loads `function`, which is as lowering would give it.
     pub fn new(device: &Device, function: Function) -> Result<Self> {
-        Ok(Self { device: device.immediate(), loaded: Loaded::new(device, vec![function; device.members().len()])? })
+        Ok(Self {
+            device: device.immediate(),
+            loaded: Loaded::new(device, vec![function; device.members().len()])?,
+        })
     }
 
     /// The code for a typical launch.

@@ -16,9 +16,10 @@
 //! # Ok::<(), ambidex::Error>(())
 //! ```
 //!
-//! A [`kernel`] does the work of one point of a [`Grid`], and learns its place from a [`Space`]. It runs on a
-//! [`Device`], over [`Buffer`]s or host memory, and means there what it means as plain Rust. What would panic is an
-//! [`Error`]. [`Device::flow`] fuses launches, and [`Compare`] times one on each device.
+//! A [`kernel`] does the work of one point of a [`Grid`], and learns its place from a [`Space`]. It
+//! runs on a [`Device`], over [`Buffer`]s or host memory, and means there what it means as plain
+//! Rust. What would panic is an [`Error`]. [`Device::flow`] fuses launches, and [`Compare`] times
+//! one on each device.
 //!
 //! | Cargo feature | Gives |
 //! | --- | --- |
@@ -58,7 +59,8 @@ pub use ambidex_core::{
 };
 #[cfg(feature = "gpu")]
 pub use ambidex_gpu::{Export, ExportBinding, ExportDispatch, ExportResource};
-/// A kernel's first parameter is [`&Space`](Space), and it returns nothing. It stays an ordinary function, and gains:
+/// A kernel's first parameter is [`&Space`](Space), and it returns nothing. It stays an ordinary
+/// function, and gains:
 ///
 /// - `name::run(&device, grid, args..)`, which runs it at each point of a [`Grid`];
 /// - `name::prepare(&device)`, which compiles it ahead of the first launch;

@@ -11,7 +11,8 @@ mod sealed {
 
     pub trait Sealed {}
 
-    /// The library reaches its own bounds through these types, so that their names stay out of a user's code.
+    /// The library reaches its own bounds through these types, so that their names stay out of a
+    /// user's code.
     pub trait SealedFloat {
         type __Real: Real;
         type __Bits: Integer;

@@ -2,7 +2,8 @@ use crate::{Grid, Number};
 
 /// Where a point is in its grid. Every kernel takes one as its first parameter.
 ///
-/// On each axis, `x == tile_x * tile_size_x + cell_x`. A grid without [`Grid::tile`] has tiles of one cell.
+/// On each axis, `x == tile_x * tile_size_x + cell_x`. A grid without [`Grid::tile`] has tiles of
+/// one cell.
 ///
 /// ```
 /// use ambidex::Space;
@@ -60,7 +61,14 @@ impl Space {
 
     /// One point of a 3D grid, for calling a kernel as a plain function.
     #[inline]
-    pub const fn cpu_xyz(x: usize, y: usize, z: usize, size_x: usize, size_y: usize, size_z: usize) -> Self {
+    pub const fn cpu_xyz(
+        x: usize,
+        y: usize,
+        z: usize,
+        size_x: usize,
+        size_y: usize,
+        size_z: usize,
+    ) -> Self {
         Self::new([x, y, z], [size_x, size_y, size_z], [1; 3])
     }
 
@@ -75,11 +83,19 @@ impl Space {
             Ok(domain) => domain.tile_size(),
             Err(error) => panic!("{error}"),
         };
-        Self::new([self.x, self.y, self.z], [self.size_x, self.size_y, self.size_z], tile)
+        Self::new(
+            [self.x, self.y, self.z],
+            [self.size_x, self.size_y, self.size_z],
+            tile,
+        )
     }
 
     #[inline]
-    const fn new([x, y, z]: [usize; 3], [size_x, size_y, size_z]: [usize; 3], tile: [usize; 3]) -> Self {
+    const fn new(
+        [x, y, z]: [usize; 3],
+        [size_x, size_y, size_z]: [usize; 3],
+        tile: [usize; 3],
+    ) -> Self {
         let [tile_size_x, tile_size_y, tile_size_z] = tile;
         Self {
             x,
@@ -115,7 +131,10 @@ impl Space {
     /// The tile's number in the whole grid. x runs fastest.
     #[inline]
     pub const fn tile_index(&self) -> usize {
-        let (tiles_x, tiles_y) = (self.size_x.div_ceil(self.tile_size_x), self.size_y.div_ceil(self.tile_size_y));
+        let (tiles_x, tiles_y) = (
+            self.size_x.div_ceil(self.tile_size_x),
+            self.size_y.div_ceil(self.tile_size_y),
+        );
         (self.tile_z * tiles_y + self.tile_y) * tiles_x + self.tile_x
     }
 
@@ -134,17 +153,24 @@ impl Space {
     /// The centre of the point, with each axis scaled to `0..1`.
     #[inline]
     pub const fn uv(&self) -> (f32, f32) {
-        ((self.x as f32 + 0.5) / self.size_x as f32, (self.y as f32 + 0.5) / self.size_y as f32)
+        (
+            (self.x as f32 + 0.5) / self.size_x as f32,
+            (self.y as f32 + 0.5) / self.size_y as f32,
+        )
     }
 
-    /// Waits for the tile's other cells, and makes their writes visible. All cells must reach the same call.
+    /// Waits for the tile's other cells, and makes their writes visible. All cells must reach the
+    /// same call.
     ///
     /// # Panics
     /// In a kernel called as a plain function, unless the tile has one cell. So do the collectives.
     #[track_caller]
     pub fn sync(&self) {
         let tile = [self.tile_size_x, self.tile_size_y, self.tile_size_z];
-        assert!(tile == [1; 3], "one call cannot wait for the other cells of a {tile:?} tile: launch it with `run`");
+        assert!(
+            tile == [1; 3],
+            "one call cannot wait for the other cells of a {tile:?} tile: launch it with `run`"
+        );
     }
 
     /// The sum of `value` over the tile. Integers wrap.

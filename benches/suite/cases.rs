@@ -26,19 +26,39 @@ pub struct Scale {
 impl Scale {
     /// Fits the cores' own caches.
     pub fn cached() -> Self {
-        Self { bytes: rayon::current_num_threads() * (256 << 10), long_loops: true, on_gpu: false }
+        Self {
+            bytes: rayon::current_num_threads() * (256 << 10),
+            long_loops: true,
+            on_gpu: false,
+        }
     }
 
     /// Is several times the shared cache.
     pub fn large(bench: &Bench) -> Self {
-        let mebibytes = (32 * rayon::current_num_threads()).clamp(128, 512) / if bench.options.quick { 2 } else { 1 };
-        Self { bytes: mebibytes << 20, long_loops: false, on_gpu: false }
+        let mebibytes = (32 * rayon::current_num_threads()).clamp(128, 512)
+            / if bench.options.quick { 2 } else { 1 };
+        Self {
+            bytes: mebibytes << 20,
+            long_loops: false,
+            on_gpu: false,
+        }
     }
 
     pub fn gpu(bench: &Bench) -> Self {
-        let software = bench.gpu.as_ref().is_some_and(|gpu| gpu.kind() != DeviceKind::Gpu);
-        let full = if bench.options.quick { 256 << 20 } else { 512 << 20 };
-        Self { bytes: if software { 1 << 20 } else { full }, long_loops: true, on_gpu: true }
+        let software = bench
+            .gpu
+            .as_ref()
+            .is_some_and(|gpu| gpu.kind() != DeviceKind::Gpu);
+        let full = if bench.options.quick {
+            256 << 20
+        } else {
+            512 << 20
+        };
+        Self {
+            bytes: if software { 1 << 20 } else { full },
+            long_loops: true,
+            on_gpu: true,
+        }
     }
 
     pub fn points(self, bytes_each: usize) -> usize {
@@ -47,7 +67,14 @@ impl Scale {
 
     /// Arithmetic is all that a GPU's heavy kernels do, and checking them on the CPU takes long.
     pub fn heavy(self) -> Self {
-        Self { bytes: if self.on_gpu { self.bytes / 8 } else { self.bytes }, ..self }
+        Self {
+            bytes: if self.on_gpu {
+                self.bytes / 8
+            } else {
+                self.bytes
+            },
+            ..self
+        }
     }
 
     fn turns(self, short: u32, long: u32) -> u32 {
@@ -111,7 +138,11 @@ pub fn pixels(len: usize, seed: u64) -> Array<[u8; 4]> {
 pub fn saxpy_case(scale: Scale) -> Case {
     // A GPU's saxpy has 2²⁷ elements.
     let n = scale.points(if scale.on_gpu { 4 } else { 8 });
-    let (x, y, a) = (Array::uniform(n, 1, -1.0, 1.0), Array::uniform(n, 2, -1.0, 1.0), 0.5f32);
+    let (x, y, a) = (
+        Array::uniform(n, 1, -1.0, 1.0),
+        Array::uniform(n, 2, -1.0, 1.0),
+        0.5f32,
+    );
     case!(saxpy(each x => y, a), Shape::new([n]), ROUNDING)
 }
 
@@ -122,9 +153,15 @@ fn mandelbrot_case(scale: Scale) -> Case {
 }
 
 fn nbody_case(scale: Scale) -> Case {
-    let (n, count) = if scale.on_gpu { (scale.points(2048), 4096) } else { (scale.points(24), scale.turns(16, 256)) };
+    let (n, count) = if scale.on_gpu {
+        (scale.points(2048), 4096)
+    } else {
+        (scale.points(24), scale.turns(16, 256))
+    };
     let positions = Array::random(n, 1, |rng| [rng.f32(), rng.f32(), rng.f32()]);
-    let bodies = Array::random(count as usize, 2, |rng| [rng.f32(), rng.f32(), rng.f32(), rng.f32() / count as f32]);
+    let bodies = Array::random(count as usize, 2, |rng| {
+        [rng.f32(), rng.f32(), rng.f32(), rng.f32() / count as f32]
+    });
     let accelerations = Array::<[f32; 3]>::zeros(n);
     let tolerance = Tolerance::rounding(Lane::F32, 1e-3);
     case!(nbody or nbody_fast(each positions, whole bodies => accelerations), Shape::new([n]), tolerance)
@@ -132,7 +169,10 @@ fn nbody_case(scale: Scale) -> Case {
 
 fn black_scholes_case(scale: Scale) -> Case {
     let n = scale.points(16);
-    let (spots, strikes) = (Array::uniform(n, 1, 10.0, 30.0), Array::uniform(n, 2, 10.0, 30.0));
+    let (spots, strikes) = (
+        Array::uniform(n, 1, 10.0, 30.0),
+        Array::uniform(n, 2, 10.0, 30.0),
+    );
     let (years, calls) = (Array::uniform(n, 3, 0.25, 10.0), Array::<f32>::zeros(n));
     let (rate, volatility) = (0.02f32, 0.3f32);
     case!(
@@ -152,7 +192,10 @@ fn ripples_case(scale: Scale) -> Case {
 
 fn lorenz_case(scale: Scale) -> Case {
     let n = scale.heavy().points(16);
-    let (starts, ends) = (Array::random(n, 1, |rng| 20.0 * rng.f64() - 10.0), Array::<f64>::zeros(n));
+    let (starts, ends) = (
+        Array::random(n, 1, |rng| 20.0 * rng.f64() - 10.0),
+        Array::<f64>::zeros(n),
+    );
     let steps = scale.turns(16, 128);
     case!(lorenz or lorenz_fast(each starts => ends, steps), Shape::new([n]), Tolerance::rounding(Lane::F64, 1e-9))
 }
@@ -177,7 +220,10 @@ fn blend_case(scale: Scale) -> Case {
 
 fn sobel_case(scale: Scale) -> Case {
     let shape = scale.image(2);
-    let (image, edges) = (Array::random(shape.points(), 1, |rng| rng.u8(..64)), Array::<u8>::zeros(shape.points()));
+    let (image, edges) = (
+        Array::random(shape.points(), 1, |rng| rng.u8(..64)),
+        Array::<u8>::zeros(shape.points()),
+    );
     case!(sobel(whole image => edges), shape, Tolerance::EXACT)
 }
 
@@ -186,7 +232,12 @@ fn particles_case(scale: Scale) -> Case {
     let swarm = Array::random(n, 1, |rng| {
         let mut vector = || Vec3::new(rng.f32(), rng.f32(), rng.f32());
         let (position, velocity) = (vector(), vector() * 8.0 - 4.0);
-        Particle { position, velocity, bounce: 0.5 + 0.4 * rng.f32(), age: 4.0 * rng.f32() }
+        Particle {
+            position,
+            velocity,
+            bounce: 0.5 + 0.4 * rng.f32(),
+            age: 4.0 * rng.f32(),
+        }
     });
     let dt = 0.015625f32;
     case!(particles(=> swarm, dt), Shape::new([n]), ROUNDING.with_outliers(1e-5))
@@ -194,26 +245,41 @@ fn particles_case(scale: Scale) -> Case {
 
 fn stencil_2d_case(scale: Scale) -> Case {
     let shape = scale.image(8);
-    let (heat, next, rate) = (Array::uniform(shape.points(), 1, 0.0, 1.0), Array::<f32>::zeros(shape.points()), 0.2f32);
+    let (heat, next, rate) = (
+        Array::uniform(shape.points(), 1, 0.0, 1.0),
+        Array::<f32>::zeros(shape.points()),
+        0.2f32,
+    );
     case!(stencil_2d(whole heat => next, rate), shape, ROUNDING)
 }
 
 fn stencil_3d_case(scale: Scale) -> Case {
     let shape = Shape::new([(scale.points(8) as f64).cbrt() as usize / 10 * 10; 3]);
-    let (heat, next, rate) = (Array::uniform(shape.points(), 1, 0.0, 1.0), Array::<f32>::zeros(shape.points()), 0.1f32);
+    let (heat, next, rate) = (
+        Array::uniform(shape.points(), 1, 0.0, 1.0),
+        Array::<f32>::zeros(shape.points()),
+        0.1f32,
+    );
     case!(stencil_3d(whole heat => next, rate), shape, ROUNDING)
 }
 
 /// Every thread reads all of a table, so one that is to stay in cache must fit a single core's.
 fn table_len(scale: Scale, points: usize) -> usize {
-    if scale.bytes <= Scale::cached().bytes { 16 << 10 } else { points }
+    if scale.bytes <= Scale::cached().bytes {
+        16 << 10
+    } else {
+        points
+    }
 }
 
 fn gather_case(scale: Scale) -> Case {
     let n = scale.points(12);
     let table = Array::uniform(table_len(scale, n), 1, 0.0, 1.0);
     let len = table.len() as u32;
-    let (indices, values) = (Array::random(n, 2, |rng| rng.u32(..len)), Array::<f32>::zeros(n));
+    let (indices, values) = (
+        Array::random(n, 2, |rng| rng.u32(..len)),
+        Array::<f32>::zeros(n),
+    );
     case!(gather(each indices, whole table => values), Shape::new([n]), Tolerance::EXACT)
 }
 
@@ -221,7 +287,9 @@ fn search_case(scale: Scale) -> Case {
     let len = table_len(scale, scale.points(4));
     let n = scale.points(if len == scale.points(4) { 128 } else { 8 });
     let gap = u32::MAX / len as u32;
-    let sorted = Array::from_fn(len, |i| i as u32 * gap + (i as u32).wrapping_mul(0x9e37_79b9) % gap);
+    let sorted = Array::from_fn(len, |i| {
+        i as u32 * gap + (i as u32).wrapping_mul(0x9e37_79b9) % gap
+    });
     let (keys, ranks) = (words(n, 1), Array::<u32>::zeros(n));
     case!(search(each keys, whole sorted => ranks), Shape::new([n]), Tolerance::EXACT)
 }
@@ -234,14 +302,20 @@ fn sparse_case(scale: Scale) -> Case {
     let entries = starts[n] as usize;
     let offsets = Array::random(entries, 2, |rng| rng.u8(..));
     let columns = Array::from_fn(entries, |i| ((i / 8 + offsets[i] as usize) % n) as u32);
-    let (weights, x) = (Array::uniform(entries, 3, -1.0, 1.0), Array::uniform(n, 4, -1.0, 1.0));
+    let (weights, x) = (
+        Array::uniform(entries, 3, -1.0, 1.0),
+        Array::uniform(n, 4, -1.0, 1.0),
+    );
     let y = Array::<f32>::zeros(n);
     case!(sparse(whole starts, whole columns, whole weights, whole x => y), Shape::new([n]), ROUNDING)
 }
 
 fn median_case(scale: Scale) -> Case {
     let shape = scale.image(8);
-    let (image, filtered) = (Array::uniform(shape.points(), 1, 0.0, 1.0), Array::<f32>::zeros(shape.points()));
+    let (image, filtered) = (
+        Array::uniform(shape.points(), 1, 0.0, 1.0),
+        Array::<f32>::zeros(shape.points()),
+    );
     case!(median(whole image => filtered), shape, Tolerance::EXACT)
 }
 
@@ -255,7 +329,9 @@ fn digits_case(scale: Scale) -> Case {
 fn scatter_case(scale: Scale) -> Case {
     let n = 1 << scale.points(8).ilog2();
     let block = table_len(scale, n).min(n);
-    let indices = Array::from_fn(n, |i| (i / block * block + (i * 0x9e37_79b9) % block) as u32);
+    let indices = Array::from_fn(n, |i| {
+        (i / block * block + (i * 0x9e37_79b9) % block) as u32
+    });
     let (values, table) = (words(n, 1), Array::<u32>::zeros(n));
     case!(
         scatter(each indices, each values => table),
@@ -265,39 +341,61 @@ fn scatter_case(scale: Scale) -> Case {
     )
 }
 
-/// Threads cannot share the kernel's `&mut [u32]`, so the peer makes the same stores through atomics.
+/// Threads cannot share the kernel's `&mut [u32]`, so the peer makes the same stores through
+/// atomics.
 fn scatter_on_rayon(tasks: usize, indices: &[u32], values: &[u32], table: &mut [u32]) {
     // SAFETY: the borrow is exclusive, and `AtomicU32` has the size and alignment of `u32`.
     let table = unsafe { &*(std::ptr::from_mut(table) as *const [AtomicU32]) };
     let task_len = indices.len().div_ceil(tasks);
-    indices.par_chunks(task_len).zip(values.par_chunks(task_len)).for_each(|(indices, values)| {
-        indices.iter().zip(values).for_each(|(&index, &value)| table[index as usize].store(value, Relaxed));
-    });
+    indices
+        .par_chunks(task_len)
+        .zip(values.par_chunks(task_len))
+        .for_each(|(indices, values)| {
+            indices
+                .iter()
+                .zip(values)
+                .for_each(|(&index, &value)| table[index as usize].store(value, Relaxed));
+        });
 }
 
 fn short_rows_case(scale: Scale) -> Case {
     let (width, rows) = (7, scale.points(60));
-    let (values, results) = (Array::uniform(width * rows, 1, -1.0, 1.0), Array::<f32>::zeros(width * rows));
-    let (scales, biases) = (Array::uniform(rows, 2, 0.5, 2.0), Array::uniform(width, 3, -1.0, 1.0));
+    let (values, results) = (
+        Array::uniform(width * rows, 1, -1.0, 1.0),
+        Array::<f32>::zeros(width * rows),
+    );
+    let (scales, biases) = (
+        Array::uniform(rows, 2, 0.5, 2.0),
+        Array::uniform(width, 3, -1.0, 1.0),
+    );
     case!(short_rows(each values, whole scales, whole biases => results), Shape::new([width, rows]), ROUNDING)
 }
 
 fn life_case(scale: Scale) -> Case {
     let shape = scale.image(2);
-    let (cells, next) = (Array::random(shape.points(), 1, |rng| rng.u8(..2)), Array::<u8>::zeros(shape.points()));
+    let (cells, next) = (
+        Array::random(shape.points(), 1, |rng| rng.u8(..2)),
+        Array::<u8>::zeros(shape.points()),
+    );
     case!(life(whole cells => next), shape, Tolerance::EXACT)
 }
 
 fn rotate_case(scale: Scale) -> Case {
     let shape = scale.image(8);
-    let (image, pixels) = (Array::uniform(shape.points(), 1, 0.0, 1.0), Array::<f32>::zeros(shape.points()));
+    let (image, pixels) = (
+        Array::uniform(shape.points(), 1, 0.0, 1.0),
+        Array::<f32>::zeros(shape.points()),
+    );
     let (cos, sin) = (0.96f32, 0.28f32);
     case!(rotate(whole image => pixels, cos, sin), shape, Tolerance::rounding(Lane::F32, 1e-2))
 }
 
 fn filter_case(scale: Scale) -> Case {
     let (n, count) = (scale.points(8), scale.turns(8, 32) as usize);
-    let (signal, taps) = (Array::uniform(n + count, 1, 0.0, 1.0), Array::uniform(count, 2, 0.0, 1.0));
+    let (signal, taps) = (
+        Array::uniform(n + count, 1, 0.0, 1.0),
+        Array::uniform(count, 2, 0.0, 1.0),
+    );
     let outputs = Array::<f32>::zeros(n);
     case!(filter(whole signal, whole taps => outputs), Shape::new([n]), ROUNDING)
 }
@@ -310,7 +408,10 @@ fn collatz_case(scale: Scale) -> Case {
 
 fn grey_case(scale: Scale) -> Case {
     let n = scale.points(4);
-    let (pixels, lumas) = (Array::random(n, 1, |rng| [rng.u8(..), rng.u8(..), rng.u8(..)]), Array::<u8>::zeros(n));
+    let (pixels, lumas) = (
+        Array::random(n, 1, |rng| [rng.u8(..), rng.u8(..), rng.u8(..)]),
+        Array::<u8>::zeros(n),
+    );
     case!(grey(each pixels => lumas), Shape::new([n]), Tolerance::EXACT)
 }
 
@@ -325,7 +426,9 @@ fn path_tracer_case(scale: Scale) -> Case {
     });
     let (list, camera) = (scene::spheres(), Camera::default());
     let spheres = Array::from_fn(list.len(), |i| list[i]);
-    let view = Array::from_fn(4, |i| [camera.eye, camera.forward, camera.right, camera.up][i]);
+    let view = Array::from_fn(4, |i| {
+        [camera.eye, camera.forward, camera.right, camera.up][i]
+    });
     let (picture, samples) = (Array::<Vec3>::zeros(shape.points()), 4u32);
     let tolerance = Tolerance::approximate(Lane::F32, 1e-2).with_outliers(0.03);
     case!(path_tracer(whole spheres, whole view => picture, samples), shape, tolerance)

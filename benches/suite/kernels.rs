@@ -32,7 +32,11 @@ pub fn mandelbrot(space: &Space, steps: &mut u32, limit: u32) {
 pub fn nbody(_: &Space, position: &[f32; 3], bodies: &[[f32; 4]], acceleration: &mut [f32; 3]) {
     let mut sum = [0.0f32; 3];
     for body in bodies {
-        let (dx, dy, dz) = (body[0] - position[0], body[1] - position[1], body[2] - position[2]);
+        let (dx, dy, dz) = (
+            body[0] - position[0],
+            body[1] - position[1],
+            body[2] - position[2],
+        );
         let squared = dx * dx + dy * dy + dz * dz + 0.01;
         let inverse = 1.0 / squared.sqrt();
         let pull = body[3] * inverse * inverse * inverse;
@@ -48,14 +52,23 @@ pub fn nbody(_: &Space, position: &[f32; 3], bodies: &[[f32; 4]], acceleration: 
 #[inline]
 fn normal_cdf(x: f32) -> f32 {
     let k = 1.0 / (1.0 + 0.2316419 * x.abs());
-    let series = k * (0.31938154 + k * (-0.35656378 + k * (1.7814779 + k * (-1.821256 + k * 1.3302745))));
+    let series =
+        k * (0.31938154 + k * (-0.35656378 + k * (1.7814779 + k * (-1.821256 + k * 1.3302745))));
     let tail = 0.3989423 * (-0.5 * x * x).exp() * series;
     if x < 0.0 { tail } else { 1.0 - tail }
 }
 
 #[kernel]
 #[inline]
-pub fn black_scholes(_: &Space, spot: &f32, strike: &f32, years: &f32, call: &mut f32, rate: f32, volatility: f32) {
+pub fn black_scholes(
+    _: &Space,
+    spot: &f32,
+    strike: &f32,
+    years: &f32,
+    call: &mut f32,
+    rate: f32,
+    volatility: f32,
+) {
     let spread = volatility * years.sqrt();
     let d1 = ((spot / strike).ln() + (rate + 0.5 * volatility * volatility) * years) / spread;
     *call = spot * normal_cdf(d1) - strike * (-rate * years).exp() * normal_cdf(d1 - spread);
@@ -123,7 +136,9 @@ pub fn darts(space: &Space, hits: &mut u32, throws: u32) {
 pub fn blend(_: &Space, top: &[u8; 4], bottom: &[u8; 4], pixel: &mut [u8; 4]) {
     let alpha = top[3] as u32;
     for channel in 0..3 {
-        pixel[channel] = ((top[channel] as u32 * alpha + bottom[channel] as u32 * (255 - alpha) + 127) / 255) as u8;
+        pixel[channel] =
+            ((top[channel] as u32 * alpha + bottom[channel] as u32 * (255 - alpha) + 127) / 255)
+                as u8;
     }
     pixel[3] = 255;
 }
@@ -181,7 +196,10 @@ pub fn stencil_2d(space: &Space, heat: &[f32], next: &mut f32, rate: f32) {
     let (left, right) = (x.saturating_sub(1), (x + 1).min(width - 1));
     let (up, down) = (y.saturating_sub(1), (y + 1).min(space.size_y - 1));
     let centre = heat[y * width + x];
-    let around = heat[y * width + left] + heat[y * width + right] + heat[up * width + x] + heat[down * width + x];
+    let around = heat[y * width + left]
+        + heat[y * width + right]
+        + heat[up * width + x]
+        + heat[down * width + x];
     *next = centre + rate * (around - 4.0 * centre);
 }
 
@@ -191,12 +209,21 @@ pub fn stencil_2d(space: &Space, heat: &[f32], next: &mut f32, rate: f32) {
 pub fn stencil_3d(space: &Space, heat: &[f32], next: &mut f32, rate: f32) {
     let i = space.index();
     let on_low_face = space.x == 0 || space.y == 0 || space.z == 0;
-    if on_low_face || space.x == space.size_x - 1 || space.y == space.size_y - 1 || space.z == space.size_z - 1 {
+    if on_low_face
+        || space.x == space.size_x - 1
+        || space.y == space.size_y - 1
+        || space.z == space.size_z - 1
+    {
         *next = heat[i];
         return;
     }
     let (row, plane) = (space.size_x, space.size_x * space.size_y);
-    let around = heat[i - 1] + heat[i + 1] + heat[i - row] + heat[i + row] + heat[i - plane] + heat[i + plane];
+    let around = heat[i - 1]
+        + heat[i + 1]
+        + heat[i - row]
+        + heat[i + row]
+        + heat[i - plane]
+        + heat[i + plane];
     *next = heat[i] + rate * (around - 6.0 * heat[i]);
 }
 
@@ -225,7 +252,14 @@ pub fn search(_: &Space, key: &u32, sorted: &[u32], rank: &mut u32) {
 /// A sparse matrix in compressed rows, times a vector.
 #[kernel]
 #[inline]
-pub fn sparse(space: &Space, starts: &[u32], columns: &[u32], weights: &[f32], x: &[f32], y: &mut f32) {
+pub fn sparse(
+    space: &Space,
+    starts: &[u32],
+    columns: &[u32],
+    weights: &[f32],
+    x: &[f32],
+    y: &mut f32,
+) {
     let mut sum = 0.0;
     for i in starts[space.x] as usize..starts[space.x + 1] as usize {
         sum += weights[i] * x[columns[i] as usize];
@@ -251,7 +285,8 @@ pub fn median(space: &Space, image: &[f32], middle: &mut f32) {
     *middle = window[4];
 }
 
-/// How often the commonest hexadecimal digit of a number occurs: a local array with a run-time index.
+/// How often the commonest hexadecimal digit of a number occurs: a local array with a run-time
+/// index.
 #[kernel]
 #[inline]
 pub fn digits(_: &Space, number: &u32, most: &mut u32) {
@@ -309,7 +344,11 @@ pub fn rotate(space: &Space, image: &[f32], pixel: &mut f32, cos: f32, sin: f32)
 #[kernel]
 #[inline]
 pub fn filter(space: &Space, signal: &[f32], taps: &[f32], output: &mut f32) {
-    *output = signal[space.x..].iter().zip(taps).map(|(sample, tap)| sample * tap).sum();
+    *output = signal[space.x..]
+        .iter()
+        .zip(taps)
+        .map(|(sample, tap)| sample * tap)
+        .sum();
 }
 
 /// The length of a Collatz sequence, up to a limit.
@@ -335,13 +374,24 @@ pub fn grey(_: &Space, pixel: &[u8; 3], luma: &mut u8) {
 /// The example's path tracer, with its camera in a buffer, where the peers can read it too.
 #[kernel]
 #[inline]
-pub fn path_tracer(space: &Space, spheres: &[Sphere], view: &[Vec3], pixel: &mut Vec3, samples: u32) {
+pub fn path_tracer(
+    space: &Space,
+    spheres: &[Sphere],
+    view: &[Vec3],
+    pixel: &mut Vec3,
+    samples: u32,
+) {
     *pixel = Vec3::ZERO;
     scene::trace(
         space,
         spheres,
         pixel,
-        Camera { eye: view[0], forward: view[1], right: view[2], up: view[3] },
+        Camera {
+            eye: view[0],
+            forward: view[1],
+            right: view[2],
+            up: view[3],
+        },
         samples,
         0,
     );
@@ -353,12 +403,25 @@ pub fn mandelbrot_fast(space: &Space, steps: &mut u32, limit: u32) {
 }
 
 #[kernel(fast_math)]
-pub fn nbody_fast(space: &Space, position: &[f32; 3], bodies: &[[f32; 4]], acceleration: &mut [f32; 3]) {
+pub fn nbody_fast(
+    space: &Space,
+    position: &[f32; 3],
+    bodies: &[[f32; 4]],
+    acceleration: &mut [f32; 3],
+) {
     nbody(space, position, bodies, acceleration);
 }
 
 #[kernel(fast_math)]
-pub fn black_scholes_fast(space: &Space, spot: &f32, strike: &f32, years: &f32, call: &mut f32, rate: f32, sigma: f32) {
+pub fn black_scholes_fast(
+    space: &Space,
+    spot: &f32,
+    strike: &f32,
+    years: &f32,
+    call: &mut f32,
+    rate: f32,
+    sigma: f32,
+) {
     black_scholes(space, spot, strike, years, call, rate, sigma);
 }
 

@@ -24,9 +24,20 @@ pub struct Settings {
 }
 
 impl Settings {
-    fn run<I: Inputs, O: Outputs>(&self, compare: Compare<'_, I, O>, sizes: &[usize]) -> Result<Report> {
-        let sizes = if self.sizes.is_empty() { sizes } else { &self.sizes };
-        compare.sizes(sizes.iter().copied()).devices(self.devices.clone()).run()
+    fn run<I: Inputs, O: Outputs>(
+        &self,
+        compare: Compare<'_, I, O>,
+        sizes: &[usize],
+    ) -> Result<Report> {
+        let sizes = if self.sizes.is_empty() {
+            sizes
+        } else {
+            &self.sizes
+        };
+        compare
+            .sizes(sizes.iter().copied())
+            .devices(self.devices.clone())
+            .run()
     }
 }
 
@@ -44,7 +55,9 @@ fn square(n: usize) -> [usize; 2] {
 /// Calls a kernel at each point of a 2D grid, with a rayon job for each row.
 fn by_rows<T: Send>([w, h]: [usize; 2], out: &mut [T], kernel: impl Fn(&Space, &mut T) + Sync) {
     out.par_chunks_mut(w).enumerate().for_each(|(y, row)| {
-        row.iter_mut().enumerate().for_each(|(x, out)| kernel(&Space::cpu_xy(x, y, w, h), out));
+        row.iter_mut()
+            .enumerate()
+            .for_each(|(x, out)| kernel(&Space::cpu_xy(x, y, w, h), out));
     });
 }
 
@@ -60,7 +73,10 @@ fn compare_saxpy(settings: &Settings) -> Result<Report> {
         |device, n, x, y| saxpy::run(device, n, x, y, 2.5),
     )
     .baseline("rayon", |n, x, y| {
-        y.par_iter_mut().zip(x).enumerate().for_each(|(i, (y, x))| saxpy(&Space::cpu_x(i, n), x, y, 2.5));
+        y.par_iter_mut()
+            .zip(x)
+            .enumerate()
+            .for_each(|(i, (y, x))| saxpy(&Space::cpu_x(i, n), x, y, 2.5));
     });
     settings.run(compare, &[1 << 12, 1 << 18, 1 << 23])
 }
@@ -80,7 +96,9 @@ fn compare_stencil(settings: &Settings) -> Result<Report> {
         |n| (random(points(n), 0.0, 1.0), vec![0.0f32; points(n)]),
         |device, n, u, next| stencil::run(device, square(n), u, next),
     )
-    .baseline("rayon", |n, u, next| by_rows(square(n), next, |space, next| stencil(space, u, next)));
+    .baseline("rayon", |n, u, next| {
+        by_rows(square(n), next, |space, next| stencil(space, u, next))
+    });
     settings.run(compare, &[1 << 12, 1 << 18, 1 << 23])
 }
 
@@ -88,7 +106,9 @@ fn compare_stencil(settings: &Settings) -> Result<Report> {
 #[portable]
 fn normal(d: f32) -> f32 {
     let k = 1.0 / (1.0 + 0.231_641_9 * d.abs());
-    let series = k * (0.319_381_53 + k * (-0.356_563_8 + k * (1.781_478 + k * (-1.821_256 + k * 1.330_274_5))));
+    let series = k
+        * (0.319_381_53
+            + k * (-0.356_563_8 + k * (1.781_478 + k * (-1.821_256 + k * 1.330_274_5))));
     let tail = 0.398_942_3 * (-0.5 * d * d).exp() * series;
     if d > 0.0 { 1.0 - tail } else { tail }
 }
@@ -105,13 +125,27 @@ fn black_scholes(_: &Space, spot: &f32, strike: &f32, years: &f32, call: &mut f3
 fn compare_black_scholes(settings: &Settings) -> Result<Report> {
     let compare = Compare::new(
         "black-scholes",
-        |n| ((random(n, 5.0, 30.0), random(n, 1.0, 50.0), random(n, 0.25, 10.0)), vec![0.0f32; n]),
-        |device, n, (spot, strike, years), call| black_scholes::run(device, n, spot, strike, years, call),
+        |n| {
+            (
+                (
+                    random(n, 5.0, 30.0),
+                    random(n, 1.0, 50.0),
+                    random(n, 0.25, 10.0),
+                ),
+                vec![0.0f32; n],
+            )
+        },
+        |device, n, (spot, strike, years), call| {
+            black_scholes::run(device, n, spot, strike, years, call)
+        },
     )
     .baseline("rayon", |n, (spot, strike, years), call| {
-        (spot, strike, years, call).into_par_iter().enumerate().for_each(|(i, (spot, strike, years, call))| {
-            black_scholes(&Space::cpu_x(i, n), spot, strike, years, call);
-        });
+        (spot, strike, years, call)
+            .into_par_iter()
+            .enumerate()
+            .for_each(|(i, (spot, strike, years, call))| {
+                black_scholes(&Space::cpu_x(i, n), spot, strike, years, call);
+            });
     })
     // A price is the difference of two terms of up to 30, so their rounding is not relative to it.
     .absolute(5e-5);
@@ -136,7 +170,9 @@ fn compare_mandelbrot(settings: &Settings) -> Result<Report> {
         |n| ((), vec![0u32; square(n).iter().product()]),
         |device, n, (), steps| mandelbrot::run(device, square(n), steps),
     )
-    .baseline("rayon", |n, (), steps| by_rows(square(n), steps, mandelbrot))
+    .baseline("rayon", |n, (), steps| {
+        by_rows(square(n), steps, mandelbrot)
+    })
     // A GPU may fuse a multiply and an add, and at the edge of the set one bit changes the count.
     .outliers(0.01);
     settings.run(compare, &[1 << 12, 1 << 16, 1 << 20])
@@ -157,11 +193,17 @@ fn n_body(space: &Space, bodies: &[[f32; 4]], acceleration: &mut [f32; 3]) {
 
 fn compare_n_body(settings: &Settings) -> Result<Report> {
     let bodies = |n| -> Vec<[f32; 4]> {
-        random(3 * n, -1.0, 1.0).chunks(3).map(|at| [at[0], at[1], at[2], 1.0 / n as f32]).collect()
+        random(3 * n, -1.0, 1.0)
+            .chunks(3)
+            .map(|at| [at[0], at[1], at[2], 1.0 / n as f32])
+            .collect()
     };
     let compare = Compare::new("n-body", |n| (bodies(n), vec![[0.0f32; 3]; n]), n_body::run)
         .baseline("rayon", |n, bodies, accelerations| {
-            accelerations.par_iter_mut().enumerate().for_each(|(i, out)| n_body(&Space::cpu_x(i, n), bodies, out));
+            accelerations
+                .par_iter_mut()
+                .enumerate()
+                .for_each(|(i, out)| n_body(&Space::cpu_x(i, n), bodies, out));
         })
         // Pulls from opposite sides cancel.
         .absolute(5e-5);

@@ -1,4 +1,5 @@
-//! Runs several kernels on each device and as plain Rust under rayon, checks that they agree, and prints the times.
+//! Runs several kernels on each device and as plain Rust under rayon, checks that they agree, and
+//! prints the times.
 
 mod kernels;
 
@@ -39,14 +40,18 @@ fn run() -> Result<(), Box<dyn Error>> {
     if let Some(unknown) = args.finish().first() {
         return Err(format!("unknown argument {unknown:?}\n\n{USAGE}").into());
     }
-    if let Some(unknown) = names.iter().find(|&name| KERNELS.iter().all(|(known, _)| known != name)) {
+    if let Some(unknown) = names
+        .iter()
+        .find(|&name| KERNELS.iter().all(|(known, _)| known != name))
+    {
         return Err(format!("there is no kernel {unknown:?}\n\n{USAGE}").into());
     }
     if let Some(size) = sizes.iter().find(|&size| !(1..=1 << 30).contains(size)) {
         return Err(format!("the size {size} is not between 1 and 2^30").into());
     }
     if let Some(directory) = &output {
-        fs::create_dir_all(directory).map_err(|error| format!("{}: {error}", directory.display()))?;
+        fs::create_dir_all(directory)
+            .map_err(|error| format!("{}: {error}", directory.display()))?;
     }
 
     if devices.is_empty() {
@@ -56,13 +61,21 @@ fn run() -> Result<(), Box<dyn Error>> {
         }
     }
     if cfg!(debug_assertions) {
-        println!("This is a debug build, so the plain Rust is far slower than it should be: add --release.");
+        println!(
+            "This is a debug build, so the plain Rust is far slower than it should be: add \
+             --release."
+        );
     }
-    println!("rayon (the plain function, on {} threads)", rayon::current_num_threads());
+    println!(
+        "rayon (the plain function, on {} threads)",
+        rayon::current_num_threads()
+    );
     devices.iter().for_each(|device| println!("{device}"));
 
     let (settings, mut failed) = (Settings { devices, sizes }, Vec::new());
-    for (name, compare) in KERNELS.into_iter().filter(|(name, _)| names.is_empty() || names.iter().any(|it| it == name))
+    for (name, compare) in KERNELS
+        .into_iter()
+        .filter(|(name, _)| names.is_empty() || names.iter().any(|it| it == name))
     {
         let report = compare(&settings)?;
         print!("\n{report}");
@@ -72,5 +85,9 @@ fn run() -> Result<(), Box<dyn Error>> {
         }
         failed.extend((!report.agrees()).then_some(name));
     }
-    if failed.is_empty() { Ok(()) } else { Err(format!("the results do not agree for {}", failed.join(", ")).into()) }
+    if failed.is_empty() {
+        Ok(())
+    } else {
+        Err(format!("the results do not agree for {}", failed.join(", ")).into())
+    }
 }

@@ -19,7 +19,9 @@ const SAMPLES_PER_PASS: u32 = 4;
 #[kernel]
 fn develop(_: &Space, light: &Vec3, color: &mut [u8; 3], samples: u32) {
     let encoded = (*light / samples as f32).powf(1.0 / 2.2);
-    *color = encoded.to_array().map(|channel| (255.0 * channel).round() as u8);
+    *color = encoded
+        .to_array()
+        .map(|channel| (255.0 * channel).round() as u8);
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -30,13 +32,36 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let start = Instant::now();
     for pass in 0..PASSES {
-        scene::trace::run(&device, SIZE, &spheres, &mut light, scene::Camera::default(), SAMPLES_PER_PASS, pass)?;
+        scene::trace::run(
+            &device,
+            SIZE,
+            &spheres,
+            &mut light,
+            scene::Camera::default(),
+            SAMPLES_PER_PASS,
+            pass,
+        )?;
         device.sync()?;
-        let end = if stderr().is_terminal() && pass + 1 < PASSES { '\r' } else { '\n' };
-        eprint!("[{:<1$}] pass {2} of {1}{end}", "#".repeat(pass as usize + 1), PASSES as usize, pass + 1);
+        let end = if stderr().is_terminal() && pass + 1 < PASSES {
+            '\r'
+        } else {
+            '\n'
+        };
+        eprint!(
+            "[{:<1$}] pass {2} of {1}{end}",
+            "#".repeat(pass as usize + 1),
+            PASSES as usize,
+            pass + 1
+        );
     }
     let mut colors = vec![[0; 3]; light.len()];
-    develop::run(&device, SIZE, &light, &mut colors, PASSES * SAMPLES_PER_PASS)?;
+    develop::run(
+        &device,
+        SIZE,
+        &light,
+        &mut colors,
+        PASSES * SAMPLES_PER_PASS,
+    )?;
     let time = start.elapsed();
 
     let file = File::create(&path).map_err(|error| format!("cannot write {path}: {error}"))?;

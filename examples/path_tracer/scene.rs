@@ -1,4 +1,5 @@
-//! Spheres of three materials under a sky. Apart from the attributes, nothing here knows about devices.
+//! Spheres of three materials under a sky. Apart from the attributes, nothing here knows about
+//! devices.
 
 use std::f32::consts::TAU;
 
@@ -75,14 +76,25 @@ impl Material {
             }
             Material::Glass { refractive_index } => {
                 let entering = incoming.dot(normal) < 0.0;
-                let (normal, ratio) =
-                    if entering { (normal, 1.0 / refractive_index) } else { (-normal, refractive_index) };
+                let (normal, ratio) = if entering {
+                    (normal, 1.0 / refractive_index)
+                } else {
+                    (-normal, refractive_index)
+                };
                 // Schlick's approximation of how much is reflected.
                 let head_on = ((1.0 - ratio) / (1.0 + ratio)).powi(2);
                 let reflectance = head_on + (1.0 - head_on) * (1.0 + incoming.dot(normal)).powi(5);
                 let refracted = incoming.refract(normal, ratio);
                 let reflects = random.fraction() < reflectance || refracted == Vec3::ZERO;
-                Some((if reflects { incoming.reflect(normal) } else { refracted }.normalize(), Vec3::ONE))
+                Some((
+                    if reflects {
+                        incoming.reflect(normal)
+                    } else {
+                        refracted
+                    }
+                    .normalize(),
+                    Vec3::ONE,
+                ))
             }
         }
     }
@@ -109,14 +121,27 @@ impl Sphere {
             Material::Metal { albedo, roughness } => (1, albedo, roughness),
             Material::Glass { refractive_index } => (2, Vec3::ONE, refractive_index),
         };
-        Self { center, radius, albedo, parameter, tag }
+        Self {
+            center,
+            radius,
+            albedo,
+            parameter,
+            tag,
+        }
     }
 
     fn material(&self) -> Material {
         match self.tag {
-            0 => Material::Matte { albedo: self.albedo },
-            1 => Material::Metal { albedo: self.albedo, roughness: self.parameter },
-            _ => Material::Glass { refractive_index: self.parameter },
+            0 => Material::Matte {
+                albedo: self.albedo,
+            },
+            1 => Material::Metal {
+                albedo: self.albedo,
+                roughness: self.parameter,
+            },
+            _ => Material::Glass {
+                refractive_index: self.parameter,
+            },
         }
     }
 }
@@ -131,7 +156,11 @@ impl Shape for Sphere {
             return None;
         }
         let half_chord = discriminant.sqrt();
-        let distance = if along - half_chord > NEAREST { along - half_chord } else { along + half_chord };
+        let distance = if along - half_chord > NEAREST {
+            along - half_chord
+        } else {
+            along + half_chord
+        };
         (distance > NEAREST).then_some(distance)
     }
 
@@ -159,10 +188,15 @@ fn radiance(spheres: &[Sphere], mut ray: Ray, random: &mut Random) -> Option<Vec
     let mut throughput = Vec3::ONE;
     for _ in 0..BOUNCES {
         let Some((sphere, distance)) = first_hit(spheres, ray) else {
-            return Some(throughput * Vec3::ONE.lerp(vec3(0.5, 0.7, 1.0), 0.5 * (ray.direction.y + 1.0)));
+            return Some(
+                throughput * Vec3::ONE.lerp(vec3(0.5, 0.7, 1.0), 0.5 * (ray.direction.y + 1.0)),
+            );
         };
         let origin = ray.origin + distance * ray.direction;
-        let (direction, attenuation) = sphere.material().scatter(ray.direction, sphere.normal(origin), random)?;
+        let (direction, attenuation) =
+            sphere
+                .material()
+                .scatter(ray.direction, sphere.normal(origin), random)?;
         throughput *= attenuation;
         ray = Ray { origin, direction };
     }
@@ -184,38 +218,90 @@ impl Default for Camera {
         let eye = vec3(9.0, 2.0, 5.0);
         let forward = (vec3(0.0, 0.4, 0.0) - eye).normalize();
         let right = forward.cross(Vec3::Y).normalize();
-        Self { eye, forward: 2.2 * forward, right, up: right.cross(forward) }
+        Self {
+            eye,
+            forward: 2.2 * forward,
+            right,
+            up: right.cross(forward),
+        }
     }
 }
 
 /// Adds the light of `samples` paths to each pixel. Each `pass` takes different paths.
 #[kernel]
-pub fn trace(space: &Space, spheres: &[Sphere], pixel: &mut Vec3, camera: Camera, samples: u32, pass: u32) {
+pub fn trace(
+    space: &Space,
+    spheres: &[Sphere],
+    pixel: &mut Vec3,
+    camera: Camera,
+    samples: u32,
+    pass: u32,
+) {
     let mut random = Random::new(space.index() as u32, pass);
     let (width, height) = (space.size_x as f32, space.size_y as f32);
     for _ in 0..samples {
         let across = (space.x as f32 + random.fraction() - 0.5 * width) / height;
         let down = (space.y as f32 + random.fraction()) / height - 0.5;
         let direction = (camera.forward + across * camera.right - down * camera.up).normalize();
-        *pixel += radiance(spheres, Ray { origin: camera.eye, direction }, &mut random).unwrap_or(Vec3::ZERO);
+        *pixel += radiance(
+            spheres,
+            Ray {
+                origin: camera.eye,
+                direction,
+            },
+            &mut random,
+        )
+        .unwrap_or(Vec3::ZERO);
     }
 }
 
 /// The ground, three large spheres and a ring of 28 small ones.
 pub fn spheres() -> Vec<Sphere> {
     let mut spheres = vec![
-        Sphere::new(vec3(0.0, -100.0, 0.0), 100.0, Material::Matte { albedo: Vec3::splat(0.5) }),
-        Sphere::new(vec3(0.0, 1.0, 0.0), 1.0, Material::Glass { refractive_index: 1.5 }),
-        Sphere::new(vec3(-1.0, 1.0, 2.0), 1.0, Material::Matte { albedo: vec3(0.7, 0.2, 0.1) }),
-        Sphere::new(vec3(1.0, 1.0, -2.0), 1.0, Material::Metal { albedo: vec3(0.8, 0.7, 0.6), roughness: 0.02 }),
+        Sphere::new(
+            vec3(0.0, -100.0, 0.0),
+            100.0,
+            Material::Matte {
+                albedo: Vec3::splat(0.5),
+            },
+        ),
+        Sphere::new(
+            vec3(0.0, 1.0, 0.0),
+            1.0,
+            Material::Glass {
+                refractive_index: 1.5,
+            },
+        ),
+        Sphere::new(
+            vec3(-1.0, 1.0, 2.0),
+            1.0,
+            Material::Matte {
+                albedo: vec3(0.7, 0.2, 0.1),
+            },
+        ),
+        Sphere::new(
+            vec3(1.0, 1.0, -2.0),
+            1.0,
+            Material::Metal {
+                albedo: vec3(0.8, 0.7, 0.6),
+                roughness: 0.02,
+            },
+        ),
     ];
     let mut random = Random(1);
     for index in 0..28 {
         let albedo = vec3(random.fraction(), random.fraction(), random.fraction());
         let material = match index % 7 {
-            0 => Material::Glass { refractive_index: 1.5 },
-            2 | 5 => Material::Metal { albedo: 0.5 * (albedo + 1.0), roughness: 0.3 * random.fraction() },
-            _ => Material::Matte { albedo: albedo * albedo },
+            0 => Material::Glass {
+                refractive_index: 1.5,
+            },
+            2 | 5 => Material::Metal {
+                albedo: 0.5 * (albedo + 1.0),
+                roughness: 0.3 * random.fraction(),
+            },
+            _ => Material::Matte {
+                albedo: albedo * albedo,
+            },
         };
         let (sin, cos) = (TAU * index as f32 / 28.0).sin_cos();
         let distance = 3.6 + random.fraction();

@@ -1,4 +1,5 @@
-//! Feeds every operation with every other, runs many such expressions to a kernel, and compares them with plain Rust.
+//! Feeds every operation with every other, runs many such expressions to a kernel, and compares
+//! them with plain Rust.
 
 #[path = "operations.rs"]
 mod operations;
@@ -8,7 +9,13 @@ pub use operations::OPERATIONS;
 use operations::{Freedom, Operand, Swept};
 
 /// The ways to feed an outer operation. `f` is the inner one.
-const SHAPES: [&str; 5] = ["f(x, y), z", "z, f(x, y)", "f(x, y), x", "y, f(x, y)", "f(x, y), f(z, x)"];
+const SHAPES: [&str; 5] = [
+    "f(x, y), z",
+    "z, f(x, y)",
+    "f(x, y), x",
+    "y, f(x, y)",
+    "f(x, y), f(z, x)",
+];
 /// One kernel has an outer operation, with each inner one in each shape.
 pub const EXPRESSIONS: usize = OPERATIONS * SHAPES.len();
 
@@ -41,18 +48,35 @@ fn four_times(first: usize, mut each: impl FnMut(usize)) {
 fn evaluate<T: Operand>(outer: usize, values: [T; 3], results: &mut [T; EXPRESSIONS], zero: u32) {
     let mut expression = |number: usize| {
         if number < EXPRESSIONS {
-            // A driver merges two operations only if nothing else uses the first, so each expression has its own operands.
+            // A driver merges two operations only if nothing else uses the first, so each
+            // expression has its own operands.
             let salt = zero.wrapping_mul(2 * number as u32 + 3);
-            let values = [values[0].salted(salt), values[1].salted(salt), values[2].salted(salt)];
-            let [a, b] = operands(number / OPERATIONS, values, |x| x, |x, y| T::apply(number % OPERATIONS, x, y));
+            let values = [
+                values[0].salted(salt),
+                values[1].salted(salt),
+                values[2].salted(salt),
+            ];
+            let [a, b] = operands(
+                number / OPERATIONS,
+                values,
+                |x| x,
+                |x, y| T::apply(number % OPERATIONS, x, y),
+            );
             results[number] = T::apply(outer, a, b);
         }
     };
-    four_times(0, |n| four_times(n, |n| four_times(n, |n| four_times(n, &mut expression))));
+    four_times(0, |n| {
+        four_times(n, |n| four_times(n, |n| four_times(n, &mut expression)))
+    });
 }
 
 #[kernel]
-fn sweep<T: Operand, const OUTER: usize>(_: &Space, values: &[T; 3], results: &mut [T; EXPRESSIONS], zero: u32) {
+fn sweep<T: Operand, const OUTER: usize>(
+    _: &Space,
+    values: &[T; 3],
+    results: &mut [T; EXPRESSIONS],
+    zero: u32,
+) {
     evaluate(OUTER, *values, results, zero);
 }
 
@@ -74,38 +98,64 @@ fn launch<T: Operand>(
 fn is_allowed<T: Swept>(outer: usize, number: usize, values: [T; 3], got: T) -> bool {
     let inner = number % OPERATIONS;
     let [outer_freedom, inner_freedom] = [outer, inner].map(|operation| T::OPERATIONS[operation].1);
-    let fuses = outer_freedom == Freedom::Sum && matches!(inner_freedom, Freedom::Product | Freedom::TwoUlp);
+    let fuses = outer_freedom == Freedom::Sum
+        && matches!(inner_freedom, Freedom::Product | Freedom::TwoUlp);
     let stand_ins = |value: T, freedom, more_steps| {
-        value.stand_ins(if freedom == Freedom::TwoUlp { 2 } else { 0 } + more_steps, freedom == Freedom::EitherZero)
+        value.stand_ins(
+            if freedom == Freedom::TwoUlp { 2 } else { 0 } + more_steps,
+            freedom == Freedom::EitherZero,
+        )
     };
-    let [left, right] = operands(number / OPERATIONS, values, |x| (x, false), |x, y| (T::apply(inner, x, y), true))
-        .map(|(x, is_result)| if is_result { stand_ins(x, inner_freedom, usize::from(fuses)) } else { vec![x] });
-    let results = left.iter().flat_map(|&a| right.iter().map(move |&b| T::apply(outer, a, b)));
-    let allowed: Vec<T> = results.flat_map(|result| stand_ins(result, outer_freedom, 0)).collect();
+    let [left, right] = operands(
+        number / OPERATIONS,
+        values,
+        |x| (x, false),
+        |x, y| (T::apply(inner, x, y), true),
+    )
+    .map(|(x, is_result)| {
+        if is_result {
+            stand_ins(x, inner_freedom, usize::from(fuses))
+        } else {
+            vec![x]
+        }
+    });
+    let results = left
+        .iter()
+        .flat_map(|&a| right.iter().map(move |&b| T::apply(outer, a, b)));
+    let allowed: Vec<T> = results
+        .flat_map(|result| stand_ins(result, outer_freedom, 0))
+        .collect();
     // A product that is not rounded lies between its neighbours.
-    let is_between = || allowed.iter().any(|&low| low <= got) && allowed.iter().any(|&high| got <= high);
+    let is_between =
+        || allowed.iter().any(|&low| low <= got) && allowed.iter().any(|&high| got <= high);
     allowed.iter().any(|&result| result.is_same(got)) || (fuses && is_between())
 }
 
 /// Runs one kernel, and gives a line for each expression that is wrong.
 fn check<T: Swept>(device: &Device, outer: usize) -> Result<Vec<String>> {
     let edges = || T::EDGES.iter().copied();
-    let values: Vec<[T; 3]> =
-        edges().flat_map(|x| edges().flat_map(move |y| edges().map(move |z| [x, y, z]))).collect();
+    let values: Vec<[T; 3]> = edges()
+        .flat_map(|x| edges().flat_map(move |y| edges().map(move |z| [x, y, z])))
+        .collect();
     let mut results = vec![[T::default(); EXPRESSIONS]; values.len()];
     launch(device, outer, &values, &mut results)?;
 
     let report = |number: usize| {
         let (shape, inner) = (number / OPERATIONS, number % OPERATIONS);
-        let mut wrong = values.iter().zip(&results).filter_map(|(&values, results)| {
-            let [a, b] = operands(shape, values, |x| x, |x, y| T::apply(inner, x, y));
-            let want = T::apply(outer, a, b);
-            let got = results[number];
-            (!got.is_same(want) && !is_allowed(outer, number, values, got)).then_some((values, got, want))
-        });
+        let mut wrong = values
+            .iter()
+            .zip(&results)
+            .filter_map(|(&values, results)| {
+                let [a, b] = operands(shape, values, |x| x, |x, y| T::apply(inner, x, y));
+                let want = T::apply(outer, a, b);
+                let got = results[number];
+                (!got.is_same(want) && !is_allowed(outer, number, values, got))
+                    .then_some((values, got, want))
+            });
         let (values, got, want) = wrong.next()?;
         Some(format!(
-            "{}: `{}` of ({}), where f is `{}`, gives {got:?} for [x, y, z] = {values:?}, not {want:?}; {} more are wrong",
+            "{}: `{}` of ({}), where f is `{}`, gives {got:?} for [x, y, z] = {values:?}, not \
+             {want:?}; {} more are wrong",
             std::any::type_name::<T>(),
             T::OPERATIONS[outer].0,
             SHAPES[shape],
@@ -116,7 +166,8 @@ fn check<T: Swept>(device: &Device, outer: usize) -> Result<Vec<String>> {
     Ok((0..EXPRESSIONS).filter_map(report).collect())
 }
 
-/// Checks the expressions of one type that have this outer operation, and gives a line for each that is wrong.
+/// Checks the expressions of one type that have this outer operation, and gives a line for each
+/// that is wrong.
 pub type Check = fn(&Device, usize) -> Result<Vec<String>>;
 
 /// The types that a device has, by name.

@@ -16,7 +16,10 @@ fn diffuse(space: &Space, heat: &[f32], next: &mut f32, first_row: usize) {
 }
 
 fn main() {
-    let numbers: Result<Vec<usize>, _> = std::env::args().skip(1).map(|argument| argument.parse()).collect();
+    let numbers: Result<Vec<usize>, _> = std::env::args()
+        .skip(1)
+        .map(|argument| argument.parse())
+        .collect();
     let [width, height, steps] = match numbers.as_deref() {
         Ok([]) => [1000, 1001, 2000],
         Ok(&[width, height, steps]) => [width, height, steps],
@@ -26,9 +29,15 @@ fn main() {
         }
     };
     ambidex_mpi::run(|world| {
-        let (device, rows) = (ambidex_mpi::device(world)?, ambidex_mpi::part(world, height));
+        let (device, rows) = (
+            ambidex_mpi::device(world)?,
+            ambidex_mpi::part(world, height),
+        );
         let own = width..width * (rows.len() + 1);
-        let (mut heat, mut next) = (device.zeros::<f32>(own.end + width)?, device.zeros(own.end + width)?);
+        let (mut heat, mut next) = (
+            device.zeros::<f32>(own.end + width)?,
+            device.zeros(own.end + width)?,
+        );
         if world.rank() == 0 {
             // The halo above the first row is the heater, under the middle half of the edge.
             for buffer in [&mut heat, &mut next] {
@@ -39,14 +48,22 @@ fn main() {
         let grid = Grid::new([width, height]).part(rows.clone());
         for _ in 0..steps {
             exchange_halos(world, &mut heat, width, Edges::Fixed)?;
-            diffuse::run(&device, &grid, &heat, &mut next.slice_mut(own.clone()), rows.start)?;
+            diffuse::run(
+                &device,
+                &grid,
+                &heat,
+                &mut next.slice_mut(own.clone()),
+                rows.start,
+            )?;
             std::mem::swap(&mut heat, &mut next);
         }
 
         let heat = heat.slice(own).to_vec()?;
         let hottest = all_reduce(world, heat.iter().copied().fold(0.0, f32::max), f32::max);
         // It weighs each point's bits by its place, and is the same however the rows are shared.
-        let weighed = (width * rows.start..).zip(&heat).map(|(at, heat)| (2 * at as u64 + 1) * heat.to_bits() as u64);
+        let weighed = (width * rows.start..)
+            .zip(&heat)
+            .map(|(at, heat)| (2 * at as u64 + 1) * heat.to_bits() as u64);
         let checksum = all_reduce(world, weighed.fold(0, u64::wrapping_add), u64::wrapping_add);
         if world.rank() == 0 {
             println!("{} ranks, the first on {device}", world.size());

@@ -25,7 +25,10 @@ fn main() {
     ambidex_mpi::run(|world| {
         let (device, rows) = (ambidex_mpi::device(world)?, ambidex_mpi::part(world, SIDE));
         let own = SIDE..SIDE * (rows.len() + 1);
-        let (mut state, mut next) = (device.zeros::<f32>(own.end + SIDE)?, device.zeros(own.end + SIDE)?);
+        let (mut state, mut next) = (
+            device.zeros::<f32>(own.end + SIDE)?,
+            device.zeros(own.end + SIDE)?,
+        );
         let grid = Grid::new([SIDE, SIDE]).part(rows.clone());
         let mut rounds = Vec::new();
         for _ in 0..5 {
@@ -34,20 +37,39 @@ fn main() {
             for _ in 0..STEPS {
                 exchange_halos(world, &mut state, SIDE, Edges::Periodic)?;
                 let launch = Instant::now();
-                react::run(&device, &grid, &state, &mut next.slice_mut(own.clone()), rows.start)?;
+                react::run(
+                    &device,
+                    &grid,
+                    &state,
+                    &mut next.slice_mut(own.clone()),
+                    rows.start,
+                )?;
                 device.sync()?;
                 in_kernel += launch.elapsed().as_secs_f64();
                 std::mem::swap(&mut state, &mut next);
             }
             let whole = all_reduce(world, start.elapsed().as_secs_f64(), f64::max);
-            rounds.push([whole, all_reduce(world, in_kernel, f64::min), all_reduce(world, in_kernel, f64::max)]);
+            rounds.push([
+                whole,
+                all_reduce(world, in_kernel, f64::min),
+                all_reduce(world, in_kernel, f64::max),
+            ]);
         }
-        let bits = state.slice(own).to_vec()?.iter().map(|x| u64::from(x.to_bits())).sum();
+        let bits = state
+            .slice(own)
+            .to_vec()?
+            .iter()
+            .map(|x| u64::from(x.to_bits()))
+            .sum();
         let checksum = all_reduce(world, bits, u64::wrapping_add);
         if world.rank() == 0 {
             rounds.sort_by(|a, b| a[0].total_cmp(&b[0]));
-            let [step, quickest, slowest] = rounds[2].map(|seconds| 1e3 * seconds / f64::from(STEPS));
-            print!("{:>2} ranks on {device}: {step:.3} ms a step, ", world.size());
+            let [step, quickest, slowest] =
+                rounds[2].map(|seconds| 1e3 * seconds / f64::from(STEPS));
+            print!(
+                "{:>2} ranks on {device}: {step:.3} ms a step, ",
+                world.size()
+            );
             println!("{quickest:.3} to {slowest:.3} of them in the kernel, checksum {checksum:x}");
         }
         Ok(())

@@ -34,15 +34,25 @@ impl HostMemory {
         Self::allocate(bytes, alignment, alloc::alloc)
     }
 
-    fn allocate(bytes: usize, alignment: usize, allocator: unsafe fn(Layout) -> *mut u8) -> Result<Self> {
+    fn allocate(
+        bytes: usize,
+        alignment: usize,
+        allocator: unsafe fn(Layout) -> *mut u8,
+    ) -> Result<Self> {
         // Aligning by hand lets the allocator use `calloc`, whose fresh pages need no clearing.
         let alignment = alignment.max(ALIGNMENT);
-        let layout = Layout::array::<u8>(bytes.saturating_add(alignment)).map_err(|_| too_large(bytes))?;
+        let layout =
+            Layout::array::<u8>(bytes.saturating_add(alignment)).map_err(|_| too_large(bytes))?;
         // SAFETY: the size is not zero.
         let base = NonNull::new(unsafe { allocator(layout) }).ok_or_else(|| too_large(bytes))?;
-        let start = base.as_ptr().map_addr(|address| address.next_multiple_of(alignment));
+        let start = base
+            .as_ptr()
+            .map_addr(|address| address.next_multiple_of(alignment));
         prefer_huge_pages(start, bytes);
-        Ok(Self { start, owned: Some((base, layout)) })
+        Ok(Self {
+            start,
+            owned: Some((base, layout)),
+        })
     }
 
     pub fn borrowed(start: *mut u8) -> Self {
@@ -60,10 +70,14 @@ impl Drop for HostMemory {
 }
 
 fn too_large(bytes: usize) -> crate::Error {
-    error!(OutOfMemory, "out of memory: an allocation of {bytes} bytes is too large for the host")
+    error!(
+        OutOfMemory,
+        "out of memory: an allocation of {bytes} bytes is too large for the host"
+    )
 }
 
-/// Huge pages make the first touch of a large allocation several times cheaper, and spare the TLB after it.
+/// Huge pages make the first touch of a large allocation several times cheaper, and spare the TLB
+/// after it.
 #[cfg(target_os = "linux")]
 fn prefer_huge_pages(start: *mut u8, bytes: usize) {
     const HUGE_PAGE: usize = 2 << 20;
@@ -80,14 +94,17 @@ fn prefer_huge_pages(_: *mut u8, _: usize) {}
 
 pub(crate) fn zeroed_vec<T: Element>(len: usize) -> Result<Vec<T>> {
     let bytes = len.saturating_mul(size_of::<T>());
-    let mut elements = bytemuck::allocation::try_zeroed_vec::<T>(len).map_err(|()| too_large(bytes))?;
+    let mut elements =
+        bytemuck::allocation::try_zeroed_vec::<T>(len).map_err(|()| too_large(bytes))?;
     prefer_huge_pages(elements.as_mut_ptr().cast(), bytes);
     Ok(elements)
 }
 
 pub(crate) fn copy(from: &[u8], to: &mut [u8]) {
     if shares_work(to.len()) {
-        to.par_chunks_mut(PIECE).zip(from.par_chunks(PIECE)).for_each(|(to, from)| to.copy_from_slice(from));
+        to.par_chunks_mut(PIECE)
+            .zip(from.par_chunks(PIECE))
+            .for_each(|(to, from)| to.copy_from_slice(from));
     } else {
         to.copy_from_slice(from);
     }
@@ -95,13 +112,15 @@ pub(crate) fn copy(from: &[u8], to: &mut [u8]) {
 
 pub(crate) fn fill<T: Element>(to: &mut [T], value: T) {
     if shares_work(size_of_val(to)) {
-        to.par_chunks_mut(PIECE.div_ceil(size_of::<T>())).for_each(|to| to.fill(value));
+        to.par_chunks_mut(PIECE.div_ceil(size_of::<T>()))
+            .for_each(|to| to.fill(value));
     } else {
         to.fill(value);
     }
 }
 
-/// A rayon worker that waits runs other jobs, which may want a lock that the caller holds. So workers copy alone.
+/// A rayon worker that waits runs other jobs, which may want a lock that the caller holds. So
+/// workers copy alone.
 fn shares_work(bytes: usize) -> bool {
     bytes > PIECE && rayon::current_thread_index().is_none()
 }

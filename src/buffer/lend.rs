@@ -9,7 +9,8 @@ use ambidex_core::{backend::Binding, error};
 use std::slice;
 
 impl Device {
-    /// Calls `f` with `input` as a view on this device. Host memory is used in place or uploaded once.
+    /// Calls `f` with `input` as a view on this device. Host memory is used in place or uploaded
+    /// once.
     pub(crate) fn with_view<T: Element, R>(
         &self,
         input: &(impl Input<T> + ?Sized),
@@ -18,13 +19,18 @@ impl Device {
         match input.source() {
             Source::Device(view) => self.own(view).and_then(f),
             Source::Host(elements) if self.shared.on_host => {
-                f(Loan::new(self, elements.as_ptr().cast_mut(), elements.len())?.0.view())
+                f(
+                    Loan::new(self, elements.as_ptr().cast_mut(), elements.len())?
+                        .0
+                        .view(),
+                )
             }
             Source::Host(elements) => f(self.upload(&elements)?.view()),
         }
     }
 
-    /// Calls `f` with `output` as a view on this device. Host memory has the results when this returns.
+    /// Calls `f` with `output` as a view on this device. Host memory has the results when this
+    /// returns.
     pub(crate) fn with_view_mut<T: Element, R>(
         &self,
         output: &mut (impl Output<T> + ?Sized),
@@ -58,12 +64,20 @@ impl Device {
         if view.device() == self {
             return Ok(view);
         }
-        Err(error!(InvalidArgument, "a buffer on {} was used on {self}: move it with `to_device`", view.device()))
+        Err(error!(
+            InvalidArgument,
+            "a buffer on {} was used on {self}: move it with `to_device`",
+            view.device()
+        ))
     }
 }
 
-/// Lets `steps` write `output` with several launches. If one fails after others have written, it is poisoned.
-fn in_steps<T: Element, R>(output: ViewMut<'_, T>, steps: impl FnOnce(ViewMut<'_, T>) -> Result<R>) -> Result<R> {
+/// Lets `steps` write `output` with several launches. If one fails after others have written, it is
+/// poisoned.
+fn in_steps<T: Element, R>(
+    output: ViewMut<'_, T>,
+    steps: impl FnOnce(ViewMut<'_, T>) -> Result<R>,
+) -> Result<R> {
     let storage = output.view.span.storage;
     let before = storage.launches();
     steps(output).map_err(|error| {
@@ -81,7 +95,12 @@ struct Loan<T: Element>(Buffer<T>);
 
 impl<T: Element> Loan<T> {
     fn new(device: &Device, start: *mut T, len: usize) -> Result<Self> {
-        Buffer::new(device, len, Some(Memory::Host(HostMemory::borrowed(start.cast())))).map(Self)
+        Buffer::new(
+            device,
+            len,
+            Some(Memory::Host(HostMemory::borrowed(start.cast()))),
+        )
+        .map(Self)
     }
 }
 
@@ -97,7 +116,9 @@ impl<'a, T: Element> View<'a, T> {
     pub(crate) fn on_host(&self) -> Result<Option<&'a [T]>> {
         Ok(match self.span.acquire(false)? {
             // SAFETY: the span holds `len` aligned elements, and its borrow keeps writers away.
-            Binding::Host { start, .. } => Some(unsafe { slice::from_raw_parts(start.cast(), self.len) }),
+            Binding::Host { start, .. } => {
+                Some(unsafe { slice::from_raw_parts(start.cast(), self.len) })
+            }
             Binding::Device(_) => None,
         })
     }

@@ -35,24 +35,28 @@ macro_rules! reading_methods {
                 Ok(elements)
             }
 
-            /// Like [`to_vec`](Self::to_vec), but it reads a poisoned buffer too, to show what blew up.
+            /// Like [`to_vec`](Self::to_vec), but it reads a poisoned buffer too, to show what blew
+            /// up.
             ///
-            /// The launch that failed may have run any of its points, and launches that took the poison may have run
-            /// on it. So the elements are a clue, and never a result. The poison stays.
+            /// The launch that failed may have run any of its points, and launches that took the
+            /// poison may have run on it. So the elements are a clue, and never a result. The
+            /// poison stays.
             pub fn to_vec_despite_poison(&self) -> Result<Vec<T>> {
                 let mut elements = host::zeroed_vec(self.len())?;
                 self.view().span.read_despite_poison(bytemuck::cast_slice_mut(&mut elements))?;
                 Ok(elements)
             }
 
-            /// Like [`to_vec`](Self::to_vec), but the future does the waiting. It works under any executor.
+            /// Like [`to_vec`](Self::to_vec), but the future does the waiting. It works under any
+            /// executor.
             ///
             /// The read is queued by this call, so it does not see later launches.
             pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
                 super::read_async::start(self.view())
             }
 
-            /// Waits for earlier launches, and copies the elements into host memory of the same length.
+            /// Waits for earlier launches, and copies the elements into host memory of the same
+            /// length.
             pub fn read_into(&self, into: &mut [T]) -> Result<()> {
                 same_length("read", self.len(), into.len())?;
                 self.view().span.read(bytemuck::cast_slice_mut(into))
@@ -98,7 +102,8 @@ macro_rules! writing_methods {
                 unsafe { self.view().span.fill(value) }
             }
 
-            /// Replaces the elements with as many from a buffer or view on the same device, or from the host.
+            /// Replaces the elements with as many from a buffer or view on the same device, or from
+            /// the host.
             ///
             /// If `other` is poisoned, so is this buffer afterwards.
             pub fn copy_from(&mut self, other: &(impl Input<T> + ?Sized)) -> Result<()> {
@@ -148,7 +153,10 @@ fn same_length(verb: &str, from: usize, to: usize) -> Result<()> {
     if from == to {
         return Ok(());
     }
-    Err(error!(InvalidArgument, "cannot {verb} {from} elements into {to}: the lengths must be equal"))
+    Err(error!(
+        InvalidArgument,
+        "cannot {verb} {from} elements into {to}: the lengths must be equal"
+    ))
 }
 
 fn to_device<T: Element>(from: View<'_, T>, device: &Device) -> Result<Buffer<T>> {
@@ -161,7 +169,9 @@ fn to_device<T: Element>(from: View<'_, T>, device: &Device) -> Result<Buffer<T>
     let mut to = device.zeros(from.len())?;
     match to.view().span.binding()? {
         // SAFETY: the buffer is new, so nothing else can touch it.
-        Binding::Host { start, bytes } => from.span.read(unsafe { slice::from_raw_parts_mut(start, bytes) })?,
+        Binding::Host { start, bytes } => from
+            .span
+            .read(unsafe { slice::from_raw_parts_mut(start, bytes) })?,
         Binding::Device(_) => to.write(&from.to_vec()?)?,
     }
     Ok(to)

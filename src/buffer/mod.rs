@@ -23,10 +23,10 @@ use std::{
 
 /// Elements in a device's memory, laid out as Rust lays them out.
 ///
-/// A launch that faults *poisons* each buffer that it could write. Reading such a buffer, or passing it to a
-/// launch, gives the fault again, until [`write`](Self::write), [`fill`](Self::fill) or
-/// [`copy_from`](Self::copy_from) covers the whole of it. [`to_vec_despite_poison`](Self::to_vec_despite_poison) shows
-/// what it holds.
+/// A launch that faults *poisons* each buffer that it could write. Reading such a buffer, or
+/// passing it to a launch, gives the fault again, until [`write`](Self::write),
+/// [`fill`](Self::fill) or [`copy_from`](Self::copy_from) covers the whole of it.
+/// [`to_vec_despite_poison`](Self::to_vec_despite_poison) shows what it holds.
 ///
 /// ```
 /// let device = ambidex::Device::auto()?;
@@ -49,7 +49,8 @@ pub struct View<'a, T> {
     element: PhantomData<&'a [T]>,
 }
 
-/// An exclusive borrow of part of a [`Buffer`]. Pass it to a kernel as `&mut buffer.slice_mut(2..9)`.
+/// An exclusive borrow of part of a [`Buffer`]. Pass it to a kernel as
+/// `&mut buffer.slice_mut(2..9)`.
 pub struct ViewMut<'a, T> {
     view: View<'a, T>,
     element: PhantomData<&'a mut [T]>,
@@ -63,14 +64,19 @@ impl Device {
         Ok(buffer)
     }
 
-    /// A buffer that holds a copy of any host memory, such as an `ndarray` array, or of one of this device's buffers.
-    pub fn upload_from<T: Element>(&self, elements: &(impl Input<T> + ?Sized)) -> Result<Buffer<T>> {
+    /// A buffer that holds a copy of any host memory, such as an `ndarray` array, or of one of this
+    /// device's buffers.
+    pub fn upload_from<T: Element>(
+        &self,
+        elements: &(impl Input<T> + ?Sized),
+    ) -> Result<Buffer<T>> {
         let mut buffer = self.zeros(elements.element_count())?;
         buffer.copy_from(elements)?;
         Ok(buffer)
     }
 
-    /// A buffer of `len` elements whose bytes are all zero. In a flow, it is allocated only if it has to be.
+    /// A buffer of `len` elements whose bytes are all zero. In a flow, it is allocated only if it
+    /// has to be.
     pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         let buffer = Buffer::new(self, len, None)?;
         if self.queue.is_none() {
@@ -79,15 +85,23 @@ impl Device {
         Ok(buffer)
     }
 
-    /// A buffer of unspecified elements, for a caller that writes each before reading it. It saves the clearing.
+    /// A buffer of unspecified elements, for a caller that writes each before reading it. It saves
+    /// the clearing.
     pub(crate) fn scratch<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         match (self.memory(), len.checked_mul(size_of::<T>())) {
-            (Some(memory), Some(bytes @ 4..)) => {
-                Buffer::new(self, len, Some(Memory::Device(memory.allocate_stale(bytes)?)))
-            }
-            (None, Some(bytes)) if self.kind() == DeviceKind::Cpu => {
-                Buffer::new(self, len, Some(Memory::Host(HostMemory::uninitialised(bytes, align_of::<T>())?)))
-            }
+            (Some(memory), Some(bytes @ 4..)) => Buffer::new(
+                self,
+                len,
+                Some(Memory::Device(memory.allocate_stale(bytes)?)),
+            ),
+            (None, Some(bytes)) if self.kind() == DeviceKind::Cpu => Buffer::new(
+                self,
+                len,
+                Some(Memory::Host(HostMemory::uninitialised(
+                    bytes,
+                    align_of::<T>(),
+                )?)),
+            ),
             _ => self.zeros(len),
         }
     }
@@ -97,14 +111,26 @@ impl<T: Element> Buffer<T> {
     /// `memory` holds at least `len` elements.
     pub(crate) fn new(device: &Device, len: usize, memory: Option<Memory>) -> Result<Self> {
         let layout = Layout::array::<T>(len).map_err(|_| {
-            error!(OutOfMemory, "out of memory: an allocation of {len} `{}` is too large", type_name::<T>())
+            error!(
+                OutOfMemory,
+                "out of memory: an allocation of {len} `{}` is too large",
+                type_name::<T>()
+            )
         })?;
-        Ok(Self { storage: Storage::new(device, layout, memory), len, element: PhantomData })
+        Ok(Self {
+            storage: Storage::new(device, layout, memory),
+            len,
+            element: PhantomData,
+        })
     }
 
     #[inline]
     pub(crate) fn view(&self) -> View<'_, T> {
-        View { span: Span::whole(&self.storage), len: self.len, element: PhantomData }
+        View {
+            span: Span::whole(&self.storage),
+            len: self.len,
+            element: PhantomData,
+        }
     }
 }
 
@@ -130,13 +156,24 @@ impl<'a, T: Element> View<'a, T> {
         let bounds = (range.start_bound().cloned(), range.end_bound().cloned());
         let len = units(self.len)[bounds].len();
         let start = self.len - units(self.len)[(bounds.0, Bound::Unbounded)].len();
-        let span = Span { offset: self.span.offset + start * size_of::<T>(), bytes: len * size_of::<T>(), ..self.span };
-        Self { span, len, element: PhantomData }
+        let span = Span {
+            offset: self.span.offset + start * size_of::<T>(),
+            bytes: len * size_of::<T>(),
+            ..self.span
+        };
+        Self {
+            span,
+            len,
+            element: PhantomData,
+        }
     }
 
     /// The caller has exclusive use of these elements for `'a`.
     fn exclusive(self) -> ViewMut<'a, T> {
-        ViewMut { view: self, element: PhantomData }
+        ViewMut {
+            view: self,
+            element: PhantomData,
+        }
     }
 }
 

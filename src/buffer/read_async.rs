@@ -3,7 +3,9 @@ use crate::{Element, Result};
 
 /// Queues a read, and gives the future that ends it.
 #[cfg(feature = "gpu")]
-pub fn start<T: Element>(view: View<'_, T>) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
+pub fn start<T: Element>(
+    view: View<'_, T>,
+) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
     use super::Outcomes;
     use ambidex_core::{
         backend::Binding,
@@ -16,23 +18,34 @@ pub fn start<T: Element>(view: View<'_, T>) -> impl Future<Output = Result<Vec<T
         Reading(R, Outcomes),
     }
 
-    let started = view.span.acquire(false).and_then(|binding| match (binding, view.device().as_gpu()) {
-        (Binding::Device(region), Some(gpu)) if region.bytes > 0 => {
-            let mut unsettled = Outcomes::new();
-            view.span.report_poison(&mut unsettled)?;
-            Ok(Started::Reading(contain(|| gpu.read_async(region))?, unsettled))
-        }
-        _ => view.to_vec().map(Started::Done),
-    });
+    let started =
+        view.span
+            .acquire(false)
+            .and_then(|binding| match (binding, view.device().as_gpu()) {
+                (Binding::Device(region), Some(gpu)) if region.bytes > 0 => {
+                    let mut unsettled = Outcomes::new();
+                    view.span.report_poison(&mut unsettled)?;
+                    Ok(Started::Reading(
+                        contain(|| gpu.read_async(region))?,
+                        unsettled,
+                    ))
+                }
+                _ => view.to_vec().map(Started::Done),
+            });
     let reader = Thread::current();
     async move {
         match started? {
             Started::Done(elements) => Ok(elements),
             Started::Reading(reading, earlier) => {
                 let read = reading.await;
-                let health: Result<()> = earlier.iter().filter_map(|outcome| outcome.result.get().cloned()).collect();
+                let health: Result<()> = earlier
+                    .iter()
+                    .filter_map(|outcome| outcome.result.get().cloned())
+                    .collect();
                 // An executor may finish the read on another thread than the one that asked for it.
-                let tell_both = |error: &_| [reader, Thread::current()].map(|thread| ledger::tell(thread, error));
+                let tell_both = |error: &_| {
+                    [reader, Thread::current()].map(|thread| ledger::tell(thread, error))
+                };
                 let bytes = health.and(read).inspect_err(|error| _ = tell_both(error))?;
                 Ok(bytemuck::pod_collect_to_vec(&bytes))
             }
@@ -42,6 +55,8 @@ pub fn start<T: Element>(view: View<'_, T>) -> impl Future<Output = Result<Vec<T
 
 /// Host memory is never waited for.
 #[cfg(not(feature = "gpu"))]
-pub fn start<T: Element>(view: View<'_, T>) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
+pub fn start<T: Element>(
+    view: View<'_, T>,
+) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
     std::future::ready(view.to_vec())
 }

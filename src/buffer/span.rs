@@ -12,7 +12,8 @@ use ambidex_core::{
 use std::{slice, sync::Arc};
 use tracing::span::EnteredSpan;
 
-/// Bytes of a buffer. Methods that change them are `unsafe`: the caller needs exclusive use of those bytes.
+/// Bytes of a buffer. Methods that change them are `unsafe`: the caller needs exclusive use of
+/// those bytes.
 #[derive(Clone, Copy)]
 pub struct Span<'a> {
     pub(crate) storage: &'a Arc<Storage>,
@@ -22,7 +23,11 @@ pub struct Span<'a> {
 
 impl<'a> Span<'a> {
     pub(crate) fn whole(storage: &'a Arc<Storage>) -> Self {
-        Self { storage, offset: 0, bytes: storage.layout.size() }
+        Self {
+            storage,
+            offset: 0,
+            bytes: storage.layout.size(),
+        }
     }
 
     pub(crate) fn device(self) -> &'a Device {
@@ -34,21 +39,32 @@ impl<'a> Span<'a> {
     pub(crate) fn binding(self) -> Result<Binding<'a>> {
         let Self { offset, bytes, .. } = self;
         Ok(match self.storage.memory()? {
-            Memory::Host(memory) => Binding::Host { start: memory.start.wrapping_add(offset), bytes },
-            Memory::Device(allocation) => Binding::Device(Region { allocation: &**allocation, offset, bytes }),
+            Memory::Host(memory) => Binding::Host {
+                start: memory.start.wrapping_add(offset),
+                bytes,
+            },
+            Memory::Device(allocation) => Binding::Device(Region {
+                allocation: &**allocation,
+                offset,
+                bytes,
+            }),
         })
     }
 
-    /// Where the bytes are, after the queued launches that this use has to follow, and unless they are poisoned.
+    /// Where the bytes are, after the queued launches that this use has to follow, and unless they
+    /// are poisoned.
     pub(crate) fn acquire(self, writing: bool) -> Result<Binding<'a>> {
         self.storage.flush_flows(writing, None);
         self.report_poison(&mut Outcomes::new())?;
         self.binding()
     }
 
-    /// As `Storage::health`, for an error that goes to the caller, who then does not hear of it again from `sync`.
+    /// As `Storage::health`, for an error that goes to the caller, who then does not hear of it
+    /// again from `sync`.
     pub(super) fn report_poison(self, unsettled: &mut Outcomes) -> Result<()> {
-        self.storage.health(unsettled).inspect_err(ledger::tell_caller)
+        self.storage
+            .health(unsettled)
+            .inspect_err(ledger::tell_caller)
     }
 
     pub(crate) fn read(self, into: &mut [u8]) -> Result<()> {
@@ -71,9 +87,12 @@ impl<'a> Span<'a> {
         match self.binding()? {
             _ if self.bytes == 0 => {}
             // SAFETY: the span is within the allocation, and its borrow keeps writers away.
-            Binding::Host { start, bytes } => host::copy(unsafe { slice::from_raw_parts(start, bytes) }, into),
+            Binding::Host { start, bytes } => {
+                host::copy(unsafe { slice::from_raw_parts(start, bytes) }, into)
+            }
             Binding::Device(region) => {
-                contain(|| self.device_memory().read(region, into, after)).inspect_err(ledger::tell_caller)?;
+                contain(|| self.device_memory().read(region, into, after))
+                    .inspect_err(ledger::tell_caller)?;
             }
         }
         Ok(())
@@ -82,7 +101,8 @@ impl<'a> Span<'a> {
     pub(crate) unsafe fn write(self, from: &[u8]) -> Result<()> {
         self.overwrite("write", |to| match to {
             Binding::Host { start, bytes } => {
-                // SAFETY: the span is within the allocation, and the caller has exclusive use of it.
+                // SAFETY: the span is within the allocation, and the caller has exclusive use of
+                // it.
                 host::copy(from, unsafe { slice::from_raw_parts_mut(start, bytes) });
                 Ok(())
             }
@@ -94,10 +114,15 @@ impl<'a> Span<'a> {
         self.overwrite("fill", |to| match to {
             Binding::Host { start, bytes } => {
                 // SAFETY: as in `write`.
-                host::fill(bytemuck::cast_slice_mut(unsafe { slice::from_raw_parts_mut(start, bytes) }), value);
+                host::fill(
+                    bytemuck::cast_slice_mut(unsafe { slice::from_raw_parts_mut(start, bytes) }),
+                    value,
+                );
                 Ok(())
             }
-            Binding::Device(region) => self.device_memory().fill(region, bytemuck::bytes_of(&value)),
+            Binding::Device(region) => self
+                .device_memory()
+                .fill(region, bytemuck::bytes_of(&value)),
         })
     }
 
@@ -106,10 +131,14 @@ impl<'a> Span<'a> {
         from.storage.flush_flows(false, None);
         self.storage.flush_flows(true, None);
         let mut unsettled = Outcomes::new();
-        from.report_poison(&mut unsettled).inspect_err(|error| self.storage.poison(error))?;
+        from.report_poison(&mut unsettled)
+            .inspect_err(|error| self.storage.poison(error))?;
         match from.binding()? {
-            // SAFETY: `from` is borrowed, so nothing writes it, and it cannot overlap what the caller has exclusively.
-            Binding::Host { start, bytes } => unsafe { self.write(slice::from_raw_parts(start, bytes))? },
+            // SAFETY: `from` is borrowed, so nothing writes it, and it cannot overlap what the
+            // caller has exclusively.
+            Binding::Host { start, bytes } => unsafe {
+                self.write(slice::from_raw_parts(start, bytes))?
+            },
             Binding::Device(from) => self.overwrite("copy", |to| match to {
                 Binding::Device(to) => self.device_memory().copy(from, to),
                 Binding::Host { .. } => unreachable!("both spans are on one device"),
@@ -121,7 +150,11 @@ impl<'a> Span<'a> {
         Ok(())
     }
 
-    fn overwrite(self, operation: &'static str, write: impl FnOnce(Binding<'a>) -> Result<()>) -> Result<()> {
+    fn overwrite(
+        self,
+        operation: &'static str,
+        write: impl FnOnce(Binding<'a>) -> Result<()>,
+    ) -> Result<()> {
         let _span = self.trace(operation);
         self.storage.flush_flows(true, None);
         if self.bytes > 0 {
@@ -135,10 +168,18 @@ impl<'a> Span<'a> {
     }
 
     fn device_memory(self) -> &'a dyn DeviceMemory {
-        self.device().memory().expect("a device that allocates has memory")
+        self.device()
+            .memory()
+            .expect("a device that allocates has memory")
     }
 
     fn trace(self, operation: &'static str) -> EnteredSpan {
-        tracing::debug_span!("transfer", operation, device = self.device().name(), bytes = self.bytes).entered()
+        tracing::debug_span!(
+            "transfer",
+            operation,
+            device = self.device().name(),
+            bytes = self.bytes
+        )
+        .entered()
     }
 }

@@ -90,7 +90,8 @@ impl Storage {
     /// Only a change of the count has a meaning, so it need not cost an atomic addition.
     #[inline]
     pub fn count_launch(&self) {
-        self.launches.store(self.launches().wrapping_add(1), Ordering::Relaxed);
+        self.launches
+            .store(self.launches().wrapping_add(1), Ordering::Relaxed);
     }
 
     #[inline]
@@ -100,20 +101,23 @@ impl Storage {
 
     fn with_state<R>(&self, f: impl FnOnce(&mut State) -> R) -> R {
         let state = &mut *self.state.lock();
-        state.unsettled.retain(|outcome| match outcome.result.get() {
-            Some(Err(error)) => {
-                state.poison.get_or_insert_with(|| error.clone());
-                false
-            }
-            result => result.is_none(),
-        });
+        state
+            .unsettled
+            .retain(|outcome| match outcome.result.get() {
+                Some(Err(error)) => {
+                    state.poison.get_or_insert_with(|| error.clone());
+                    false
+                }
+                result => result.is_none(),
+            });
         let result = f(state);
         let quiet = state.poison.is_none() && state.unsettled.is_empty() && state.flows.is_empty();
         self.quiet.store(quiet, Ordering::Release);
         result
     }
 
-    /// Gives the poison, if any. Otherwise adds to `unsettled` the launches that may yet bring some.
+    /// Gives the poison, if any. Otherwise adds to `unsettled` the launches that may yet bring
+    /// some.
     pub fn health(&self, unsettled: &mut Outcomes) -> Result<()> {
         if self.is_quiet() {
             return Ok(());
@@ -143,38 +147,61 @@ impl Storage {
     /// Makes the contents depend on `outcomes`, which fail whenever one of `implied` does.
     pub fn depend_on(&self, outcomes: &[Outcome], implied: &[Outcome]) {
         self.with_state(|state| {
-            state.unsettled.retain(|old| implied.iter().all(|outcome| outcome.ticket != old.ticket));
+            state
+                .unsettled
+                .retain(|old| implied.iter().all(|outcome| outcome.ticket != old.ticket));
             merge(&mut state.unsettled, outcomes);
         });
     }
 
-    /// Runs the queued launches that a read, or a write, has to follow. Those of `except` stay queued.
+    /// Runs the queued launches that a read, or a write, has to follow. Those of `except` stay
+    /// queued.
     pub fn flush_flows(&self, writing: bool, except: Option<&Arc<Queue>>) {
         if self.is_quiet() {
             return;
         }
         let due: SmallVec<[Arc<Queue>; 1]> = self.with_state(|state| {
-            let others = state.flows.iter().filter(|(queue, _)| except.is_none_or(|own| !Arc::ptr_eq(own, queue)));
-            others.filter(|(_, writes)| writing || *writes).map(|(queue, _)| queue.clone()).collect()
+            let others = state
+                .flows
+                .iter()
+                .filter(|(queue, _)| except.is_none_or(|own| !Arc::ptr_eq(own, queue)));
+            others
+                .filter(|(_, writes)| writing || *writes)
+                .map(|(queue, _)| queue.clone())
+                .collect()
         });
         due.iter().for_each(|queue| queue.flush(&self.device));
     }
 
     pub fn join_flow(&self, queue: &Arc<Queue>, writes: bool) {
-        self.with_state(|state| match state.flows.iter_mut().find(|(known, _)| Arc::ptr_eq(known, queue)) {
-            Some((_, known_writes)) => *known_writes |= writes,
-            None => state.flows.push((queue.clone(), writes)),
+        self.with_state(|state| {
+            match state
+                .flows
+                .iter_mut()
+                .find(|(known, _)| Arc::ptr_eq(known, queue))
+            {
+                Some((_, known_writes)) => *known_writes |= writes,
+                None => state.flows.push((queue.clone(), writes)),
+            }
         });
     }
 
     pub fn leave_flow(&self, queue: &Queue) {
-        self.with_state(|state| state.flows.retain(|(known, _)| !std::ptr::eq(&**known, queue)));
+        self.with_state(|state| {
+            state
+                .flows
+                .retain(|(known, _)| !std::ptr::eq(&**known, queue))
+        });
     }
 
     /// Notes that the buffer has been dropped.
     pub fn abandon(&self) {
         if !self.is_quiet() {
-            let held = if self.is_allocated() { self.layout.size() } else { 0 };
+            let held = if self.is_allocated() {
+                self.layout.size()
+            } else {
+                0
+            };
             self.with_state(|state| {
                 state.abandoned = true;
                 state.flows.iter().for_each(|(queue, _)| queue.hold(held));

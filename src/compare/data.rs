@@ -1,7 +1,8 @@
 use super::difference::{Scalar, Tally};
 use crate::{Buffer, Device, Element, Result};
 
-/// Host data for a [`Compare`](super::Compare) to upload: a `Vec` of elements, a tuple of up to eight, or `()`.
+/// Host data for a [`Compare`](super::Compare) to upload: a `Vec` of elements, a tuple of up to
+/// eight, or `()`.
 pub trait Inputs {
     /// The same shape, with a [`Buffer`] for each `Vec`.
     type Buffers;

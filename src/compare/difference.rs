@@ -12,7 +12,8 @@ pub struct Agreement {
     pub compared: usize,
     /// How many of them are out of tolerance.
     pub outliers: usize,
-    /// The largest difference, among the outliers if there are any. `None` if all numbers are equal.
+    /// The largest difference, among the outliers if there are any. `None` if all numbers are
+    /// equal.
     pub worst: Option<Difference>,
 }
 
@@ -20,7 +21,8 @@ pub struct Agreement {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Difference {
-    /// The distance in units in the last place, which are ones for integers. `u64::MAX` if just one side is NaN.
+    /// The distance in units in the last place, which are ones for integers. `u64::MAX` if just one
+    /// side is NaN.
     pub ulps: u64,
     /// Which of the outputs, counting from 0.
     pub output: usize,
@@ -43,10 +45,20 @@ pub(super) struct Tolerance {
 
 impl Tolerance {
     pub fn judge<O: Outputs>(self, got: &O, expected: &O) -> Agreement {
-        let mut tally = Tally { tolerance: self, output: 0, severity: (false, 0), agreement: Agreement::default() };
+        let mut tally = Tally {
+            tolerance: self,
+            output: 0,
+            severity: (false, 0),
+            agreement: Agreement::default(),
+        };
         got.tally(expected, &mut tally);
-        let Agreement { compared, outliers, .. } = tally.agreement;
-        Agreement { agrees: outliers == 0 || outliers as f64 <= self.outliers * compared as f64, ..tally.agreement }
+        let Agreement {
+            compared, outliers, ..
+        } = tally.agreement;
+        Agreement {
+            agrees: outliers == 0 || outliers as f64 <= self.outliers * compared as f64,
+            ..tally.agreement
+        }
     }
 }
 
@@ -60,13 +72,21 @@ pub struct Tally {
 
 impl Tally {
     pub(super) fn add<T: Element, S: Scalar>(&mut self, got: &[T], expected: &[T]) {
-        const { assert!(size_of::<T>().is_multiple_of(size_of::<S>()), "the element is not made of this `Scalar`") };
+        const {
+            assert!(
+                size_of::<T>().is_multiple_of(size_of::<S>()),
+                "the element is not made of this `Scalar`"
+            )
+        };
         let per_element = size_of::<T>() / size_of::<S>();
         let total = got.len().max(expected.len()) * per_element;
         self.agreement.compared += total;
         // A baseline can change the length of its outputs.
         self.agreement.outliers += got.len().abs_diff(expected.len()) * per_element;
-        for (at, (got, expected)) in scalars::<T, S>(got).zip(scalars::<T, S>(expected)).enumerate() {
+        for (at, (got, expected)) in scalars::<T, S>(got)
+            .zip(scalars::<T, S>(expected))
+            .enumerate()
+        {
             let ulps = match (got.rank(), expected.rank()) {
                 (got, expected) if got == expected => continue,
                 (Some(got), Some(expected)) => got.abs_diff(expected) as u64,
@@ -93,7 +113,9 @@ impl Tally {
 }
 
 fn scalars<T: Element, S: Scalar>(elements: &[T]) -> impl Iterator<Item = S> {
-    bytemuck::cast_slice::<T, u8>(elements).chunks_exact(size_of::<S>()).map(bytemuck::pod_read_unaligned)
+    bytemuck::cast_slice::<T, u8>(elements)
+        .chunks_exact(size_of::<S>())
+        .map(bytemuck::pod_read_unaligned)
 }
 
 pub trait Scalar: bytemuck::Pod + Debug {

@@ -17,7 +17,10 @@ impl Report {
             ("name", string(&self.name)),
             ("reference", string(&self.reference)),
             ("agrees", self.agrees().to_string()),
-            ("rows", array(self.rows.iter().map(|row| self.row_json(row)))),
+            (
+                "rows",
+                array(self.rows.iter().map(|row| self.row_json(row))),
+            ),
             ("crossovers", array(crossovers)),
         ])
     }
@@ -26,16 +29,39 @@ impl Report {
         let measured = row.outcome.as_ref().ok();
         object([
             ("name", string(&row.name)),
-            ("kind", nullable(row.device.as_ref().map(|device| string(format!("{:?}", device.kind()))))),
+            (
+                "kind",
+                nullable(
+                    row.device
+                        .as_ref()
+                        .map(|device| string(format!("{:?}", device.kind()))),
+                ),
+            ),
             ("size", row.size.to_string()),
             ("error", nullable(row.outcome.as_ref().err().map(string))),
-            ("compile", nullable(measured.and_then(|it| it.compile).map(|time| time.as_secs_f64()))),
-            ("upload", nullable(measured.and_then(|it| it.upload).map(timing))),
+            (
+                "compile",
+                nullable(
+                    measured
+                        .and_then(|it| it.compile)
+                        .map(|time| time.as_secs_f64()),
+                ),
+            ),
+            (
+                "upload",
+                nullable(measured.and_then(|it| it.upload).map(timing)),
+            ),
             ("run", nullable(measured.map(|it| timing(it.run)))),
             ("gpu", nullable(measured.and_then(|it| it.gpu).map(timing))),
-            ("read", nullable(measured.and_then(|it| it.read).map(timing))),
+            (
+                "read",
+                nullable(measured.and_then(|it| it.read).map(timing)),
+            ),
             ("speed_up", nullable(self.speed_up(row))),
-            ("agreement", nullable(measured.map(|it| agreement(&it.agreement)))),
+            (
+                "agreement",
+                nullable(measured.map(|it| agreement(&it.agreement))),
+            ),
         ])
     }
 }
@@ -70,11 +96,22 @@ fn difference(difference: &Difference) -> String {
 }
 
 fn object<const N: usize>(fields: [(&str, String); N]) -> String {
-    format!("{{{}}}", fields.map(|(name, value)| format!("\"{name}\": {value}")).join(", "))
+    format!(
+        "{{{}}}",
+        fields
+            .map(|(name, value)| format!("\"{name}\": {value}"))
+            .join(", ")
+    )
 }
 
 fn array(items: impl Iterator<Item = String>) -> String {
-    format!("[{}]", items.map(|item| format!("\n  {item}")).collect::<Vec<_>>().join(","))
+    format!(
+        "[{}]",
+        items
+            .map(|item| format!("\n  {item}"))
+            .collect::<Vec<_>>()
+            .join(",")
+    )
 }
 
 fn nullable(value: Option<impl Display>) -> String {
@@ -87,5 +124,8 @@ fn string(text: impl Display) -> String {
         ..' ' => format!("\\u{:04x}", c as u32),
         _ => c.to_string(),
     };
-    format!("\"{}\"", text.to_string().chars().map(escape).collect::<String>())
+    format!(
+        "\"{}\"",
+        text.to_string().chars().map(escape).collect::<String>()
+    )
 }

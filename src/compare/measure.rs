@@ -7,13 +7,22 @@ use std::time::{Duration, Instant};
 impl<I: Inputs, O: Outputs> Compare<'_, I, O> {
     pub(super) fn results(&mut self, device: &Device, case: &Case<'_, I, O>) -> Result<O> {
         let (mut buffers, mut results) = (case.outputs.upload(device)?, case.outputs.clone());
-        (self.launch)(device, case.size, &case.inputs.upload(device)?, &mut buffers)?;
+        (self.launch)(
+            device,
+            case.size,
+            &case.inputs.upload(device)?,
+            &mut buffers,
+        )?;
         device.sync()?;
         results.read(&buffers)?;
         Ok(results)
     }
 
-    pub(super) fn measure(&mut self, device: &Device, case: &Case<'_, I, O>) -> Result<(Measurement, O)> {
+    pub(super) fn measure(
+        &mut self,
+        device: &Device,
+        case: &Case<'_, I, O>,
+    ) -> Result<(Measurement, O)> {
         let (launch, budget) = (&mut self.launch, self.time_per_row);
         let upload = || {
             let buffers = (case.inputs.upload(device)?, case.outputs.upload(device)?);
@@ -22,7 +31,8 @@ impl<I: Inputs, O: Outputs> Compare<'_, I, O> {
         let (inputs, mut outputs) = upload()?;
         let (start, mut results) = (case.outputs.upload(device)?, case.outputs.clone());
         // Each run starts from the same outputs, as a kernel may update them in place.
-        let reset = |outputs: &mut O::Buffers| O::copy(&start, outputs).and_then(|()| device.sync());
+        let reset =
+            |outputs: &mut O::Buffers| O::copy(&start, outputs).and_then(|()| device.sync());
         let mut run = |outputs: &mut O::Buffers| {
             reset(outputs)?;
             timed(|| launch(device, case.size, &inputs, outputs).and_then(|()| device.sync()))
@@ -39,16 +49,30 @@ impl<I: Inputs, O: Outputs> Compare<'_, I, O> {
         })?;
         let upload = sample(budget / 4, || timed(upload))?;
         // Lowering is not in `compiling`, and some drivers leave work for the first dispatch.
-        let compile = if compiling.is_zero() { compiling } else { compiling.max(first.saturating_sub(run.median)) };
+        let compile = if compiling.is_zero() {
+            compiling
+        } else {
+            compiling.max(first.saturating_sub(run.median))
+        };
         let agreement = Agreement::default();
         Ok((
-            Measurement { compile: Some(compile), upload: Some(upload), run, gpu, read: Some(read), agreement },
+            Measurement {
+                compile: Some(compile),
+                upload: Some(upload),
+                run,
+                gpu,
+                read: Some(read),
+                agreement,
+            },
             results,
         ))
     }
 
     pub(super) fn measure_baseline(&mut self, case: &Case<'_, I, O>) -> Result<(Measurement, O)> {
-        let (_, baseline) = self.baseline.as_mut().expect("only a baseline has no device");
+        let (_, baseline) = self
+            .baseline
+            .as_mut()
+            .expect("only a baseline has no device");
         let mut results = case.outputs.clone();
         let run = sample(self.time_per_row, || {
             results.reset(case.outputs);
@@ -57,7 +81,17 @@ impl<I: Inputs, O: Outputs> Compare<'_, I, O> {
             Ok(start.elapsed())
         })?;
         let agreement = Agreement::default();
-        Ok((Measurement { compile: None, upload: None, run, gpu: None, read: None, agreement }, results))
+        Ok((
+            Measurement {
+                compile: None,
+                upload: None,
+                run,
+                gpu: None,
+                read: None,
+                agreement,
+            },
+            results,
+        ))
     }
 }
 
@@ -96,14 +130,23 @@ fn sample_gpu(
     budget: Duration,
     mut once: impl FnMut(GpuTimer<'_>) -> Result<Duration>,
 ) -> Result<Option<Timing>> {
-    let Some(gpu) = device.as_gpu() else { return Ok(None) };
+    let Some(gpu) = device.as_gpu() else {
+        return Ok(None);
+    };
     if gpu.time(&mut || Ok(()))?.is_none() {
         return Ok(None);
     }
-    sample(budget, || once(&|work| gpu.time(work).map(Option::unwrap_or_default))).map(Some)
+    sample(budget, || {
+        once(&|work| gpu.time(work).map(Option::unwrap_or_default))
+    })
+    .map(Some)
 }
 
 #[cfg(not(feature = "gpu"))]
-fn sample_gpu(_: &Device, _: Duration, _: impl FnMut(GpuTimer<'_>) -> Result<Duration>) -> Result<Option<Timing>> {
+fn sample_gpu(
+    _: &Device,
+    _: Duration,
+    _: impl FnMut(GpuTimer<'_>) -> Result<Duration>,
+) -> Result<Option<Timing>> {
     Ok(None)
 }

@@ -60,7 +60,8 @@ pub struct Timing {
     pub samples: usize,
 }
 
-/// The size from which a GPU beats every row that ran on the host, at that size and each larger one measured.
+/// The size from which a GPU beats every row that ran on the host, at that size and each larger one
+/// measured.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Crossover {
@@ -76,47 +77,84 @@ impl Timing {
     pub(super) fn new(mut samples: Vec<Duration>) -> Self {
         samples.sort_unstable();
         let quartile = |n: usize| samples[(samples.len() - 1) * n / 4];
-        Self { median: quartile(2), spread: quartile(3) - quartile(1), min: samples[0], samples: samples.len() }
+        Self {
+            median: quartile(2),
+            spread: quartile(3) - quartile(1),
+            min: samples[0],
+            samples: samples.len(),
+        }
     }
 }
 
 impl Measurement {
     /// The median times of the upload, the run and the read-back, together.
     pub fn with_transfers(&self) -> Duration {
-        [self.upload, Some(self.run), self.read].into_iter().flatten().map(|timing| timing.median).sum()
+        [self.upload, Some(self.run), self.read]
+            .into_iter()
+            .flatten()
+            .map(|timing| timing.median)
+            .sum()
     }
 }
 
 impl Row {
     pub(super) fn is_gpu(&self) -> bool {
-        self.device.as_ref().is_some_and(|it| matches!(it.kind(), DeviceKind::Gpu | DeviceKind::SoftwareGpu))
+        self.device
+            .as_ref()
+            .is_some_and(|it| matches!(it.kind(), DeviceKind::Gpu | DeviceKind::SoftwareGpu))
     }
 }
 
 impl Report {
     /// Whether every row ran, and its results are within the tolerance.
     pub fn agrees(&self) -> bool {
-        self.rows.iter().all(|row| row.outcome.as_ref().is_ok_and(|measured| measured.agreement.agrees))
+        self.rows.iter().all(|row| {
+            row.outcome
+                .as_ref()
+                .is_ok_and(|measured| measured.agreement.agrees)
+        })
     }
 
     /// How many times as fast `row` runs as the first row of its size.
     pub fn speed_up(&self, row: &Row) -> Option<f64> {
         let first = self.rows.iter().find(|first| first.size == row.size)?;
-        let ratio = first.outcome.as_ref().ok()?.run.median.div_duration_f64(row.outcome.as_ref().ok()?.run.median);
+        let ratio = first
+            .outcome
+            .as_ref()
+            .ok()?
+            .run
+            .median
+            .div_duration_f64(row.outcome.as_ref().ok()?.run.median);
         ratio.is_finite().then_some(ratio)
     }
 
     /// One for each GPU, if anything ran on the host to compare it with.
     pub fn crossovers(&self) -> Vec<Crossover> {
         let host = |size: usize| {
-            let rows = self.rows.iter().filter(|row| row.size == size && !row.is_gpu());
-            rows.filter_map(|row| row.outcome.as_ref().ok()).map(|measured| measured.run.median).min()
+            let rows = self
+                .rows
+                .iter()
+                .filter(|row| row.size == size && !row.is_gpu());
+            rows.filter_map(|row| row.outcome.as_ref().ok())
+                .map(|measured| measured.run.median)
+                .min()
         };
-        let gpus = self.series().into_iter().filter(|rows| rows[0].is_gpu() && host(rows[0].size).is_some());
+        let gpus = self
+            .series()
+            .into_iter()
+            .filter(|rows| rows[0].is_gpu() && host(rows[0].size).is_some());
         gpus.filter_map(|rows| {
             let wins_from = |time: fn(&Measurement) -> Duration| {
-                let wins = |row: &&&Row| row.outcome.as_ref().is_ok_and(|it| Some(time(it)) < host(row.size));
-                rows.iter().rev().take_while(wins).last().map(|row| row.size)
+                let wins = |row: &&&Row| {
+                    row.outcome
+                        .as_ref()
+                        .is_ok_and(|it| Some(time(it)) < host(row.size))
+                };
+                rows.iter()
+                    .rev()
+                    .take_while(wins)
+                    .last()
+                    .map(|row| row.size)
             };
             Some(Crossover {
                 device: rows[0].device.clone()?,

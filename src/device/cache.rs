@@ -10,8 +10,8 @@ const BUCKETS: usize = 256;
 
 /// The kernels that a device has loaded.
 ///
-/// A program has a fixed number of kernels, so entries are only added. That lets a warm launch find its kernel
-/// without a lock or a write to shared memory.
+/// A program has a fixed number of kernels, so entries are only added. That lets a warm launch find
+/// its kernel without a lock or a write to shared memory.
 pub(crate) struct KernelCache {
     buckets: [Link; BUCKETS],
 }
@@ -27,7 +27,10 @@ struct Entry {
 
 /// Whether compiling again would give the same result, so that it can be kept.
 pub(crate) fn is_lasting<T>(result: &Result<T>) -> bool {
-    result.as_ref().err().is_none_or(|error| matches!(error.kind(), ErrorKind::Compile | ErrorKind::Unsupported))
+    result
+        .as_ref()
+        .err()
+        .is_none_or(|error| matches!(error.kind(), ErrorKind::Compile | ErrorKind::Unsupported))
 }
 
 impl Entry {
@@ -38,19 +41,33 @@ impl Entry {
             return Ok(loaded);
         }
         let loaded = load();
-        let kept = if is_lasting(&loaded) { loaded } else { Ok(loaded?) };
+        let kept = if is_lasting(&loaded) {
+            loaded
+        } else {
+            Ok(loaded?)
+        };
         Ok(self.loaded.get_or_init(|| kept))
     }
 }
 
 impl KernelCache {
-    /// Calls `load` once for each `id`, however many threads ask, and again only after an error that may pass.
+    /// Calls `load` once for each `id`, however many threads ask, and again only after an error
+    /// that may pass.
     #[inline]
-    pub fn get(&self, id: TypeId, load: impl FnOnce() -> Result<Arc<Loaded>>) -> Result<&Arc<Loaded>> {
+    pub fn get(
+        &self,
+        id: TypeId,
+        load: impl FnOnce() -> Result<Arc<Loaded>>,
+    ) -> Result<&Arc<Loaded>> {
         let mut link = &self.buckets[rustc_hash::FxBuildHasher.hash_one(id) as usize % BUCKETS];
         loop {
             let entry = link.get_or_init(|| {
-                Box::new(Entry { id, loaded: OnceLock::new(), loading: Mutex::new(()), next: Link::new() })
+                Box::new(Entry {
+                    id,
+                    loaded: OnceLock::new(),
+                    loading: Mutex::new(()),
+                    next: Link::new(),
+                })
             });
             if entry.id == id {
                 let loaded = entry.loaded.get().map_or_else(|| entry.load(load), Ok)?;
@@ -63,6 +80,8 @@ impl KernelCache {
 
 impl Default for KernelCache {
     fn default() -> Self {
-        Self { buckets: [const { Link::new() }; BUCKETS] }
+        Self {
+            buckets: [const { Link::new() }; BUCKETS],
+        }
     }
 }

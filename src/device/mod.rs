@@ -21,8 +21,8 @@ use std::{
 
 /// A place where kernels run and buffers live: the CPU, a GPU, or the checking interpreter.
 ///
-/// Clones are cheap. Asking twice for the same hardware gives equal devices, which share buffers and compiled code.
-/// Any number of threads may use one device at once.
+/// Clones are cheap. Asking twice for the same hardware gives equal devices, which share buffers
+/// and compiled code. Any number of threads may use one device at once.
 ///
 /// A device can be chosen by name:
 ///
@@ -59,7 +59,10 @@ impl Device {
             flows: flow::Flows::default(),
             ledger: Ledger::new(),
         };
-        Self { shared: Arc::new(shared), queue: None }
+        Self {
+            shared: Arc::new(shared),
+            queue: None,
+        }
     }
 
     /// The short name, such as `cpu` or `gpu:1`. `Display` adds the hardware.
@@ -80,13 +83,16 @@ impl Device {
     /// Waits for all queued work.
     ///
     /// # Errors
-    /// The first failure among the calling thread's launches that it has not heard of, with their number if there are
-    /// several. Each is given once, and not at all if a `run`, a flow or a read has given it to this thread. A lost
-    /// device is an error every time.
+    /// The first failure among the calling thread's launches that it has not heard of, with their
+    /// number if there are several. Each is given once, and not at all if a `run`, a flow or a read
+    /// has given it to this thread. A lost device is an error every time.
     pub fn sync(&self) -> Result<()> {
         self.shared.flows.flush_all(self);
         let waited = self.wait();
-        self.shared.ledger.pay_caller().and(waited.inspect_err(ledger::tell_caller))
+        self.shared
+            .ledger
+            .pay_caller()
+            .and(waited.inspect_err(ledger::tell_caller))
     }
 
     /// Waits for all that has reached the back end.
@@ -96,7 +102,10 @@ impl Device {
 
     /// The same device, outside any flow.
     pub(crate) fn immediate(&self) -> Self {
-        Self { shared: self.shared.clone(), queue: None }
+        Self {
+            shared: self.shared.clone(),
+            queue: None,
+        }
     }
 
     pub(crate) fn memory(&self) -> Option<&dyn DeviceMemory> {
@@ -131,7 +140,11 @@ impl std::panic::RefUnwindSafe for Device {}
 
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&label(self.name(), self.kind(), &self.shared.backend.description()))
+        f.pad(&label(
+            self.name(),
+            self.kind(),
+            &self.shared.backend.description(),
+        ))
     }
 }
 
@@ -142,6 +155,10 @@ impl fmt::Debug for Device {
 }
 
 fn label(name: &str, kind: DeviceKind, hardware: &str) -> String {
-    let software = if kind == DeviceKind::SoftwareGpu { "software: " } else { "" };
+    let software = if kind == DeviceKind::SoftwareGpu {
+        "software: "
+    } else {
+        ""
+    };
     format!("{name} ({software}{hardware})")
 }

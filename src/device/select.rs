@@ -20,23 +20,27 @@ impl Device {
 
     /// The best wgpu adapter. That is a software adapter only if there is no other.
     pub fn gpu() -> Result<Self> {
-        gpus().next().unwrap_or_else(|| Err(error!(NoDevice, "{NO_GPU}; the devices are {}", choices())))
+        gpus()
+            .next()
+            .unwrap_or_else(|| Err(error!(NoDevice, "{NO_GPU}; the devices are {}", choices())))
     }
 
-    /// The interpreter. It is slow, acts as a debug build (overflow, `debug_assert!`), and finds races.
+    /// The interpreter. It is slow, acts as a debug build (overflow, `debug_assert!`), and finds
+    /// races.
     pub fn check() -> Self {
-        static CHECK: LazyLock<Device> = LazyLock::new(|| Device::from_backend("check", Arc::new(Interpreter)));
+        static CHECK: LazyLock<Device> =
+            LazyLock::new(|| Device::from_backend("check", Arc::new(Interpreter)));
         CHECK.clone()
     }
 
-    /// The device that `AMBIDEX_DEVICE` names, if it is set and not empty, else a hardware GPU, else the CPU.
+    /// The device that `AMBIDEX_DEVICE` names, if it is set and not empty, else a hardware GPU,
+    /// else the CPU.
     pub fn auto() -> Result<Self> {
         let name = env::var_os("AMBIDEX_DEVICE").unwrap_or_default();
         match name.to_string_lossy().trim() {
             "" => Self::best(),
-            name => {
-                parse(name, Self::best).map_err(|error| Error::new(error.kind(), format!("AMBIDEX_DEVICE: {error}")))
-            }
+            name => parse(name, Self::best)
+                .map_err(|error| Error::new(error.kind(), format!("AMBIDEX_DEVICE: {error}"))),
         }
     }
 
@@ -46,15 +50,23 @@ impl Device {
     }
 
     fn best() -> Result<Self> {
-        let hardware = adapters().iter().filter(|(kind, _)| *kind == crate::DeviceKind::Gpu).count();
+        let hardware = adapters()
+            .iter()
+            .filter(|(kind, _)| *kind == crate::DeviceKind::Gpu)
+            .count();
         // An adapter that does not open, or fails its self-test, is passed over.
-        let opened = gpus().take(hardware).chain([cpu(None)]).chain((hardware..).map_while(gpu)).flatten().next();
+        let opened = gpus()
+            .take(hardware)
+            .chain([cpu(None)])
+            .chain((hardware..).map_while(gpu))
+            .flatten()
+            .next();
         opened.map_or_else(Self::gpu, Ok)
     }
 }
 
-/// Parses `cpu`, `gpu`, `gpu:1`, `check`, `auto`, `cpu:cranelift`, `cpu:avx2` or `cpu:avx512`, in any letter case.
-/// Names joined by `+` give a [split](Device::split) device.
+/// Parses `cpu`, `gpu`, `gpu:1`, `check`, `auto`, `cpu:cranelift`, `cpu:avx2` or `cpu:avx512`, in
+/// any letter case. Names joined by `+` give a [split](Device::split) device.
 impl FromStr for Device {
     type Err = Error;
 
@@ -65,34 +77,68 @@ impl FromStr for Device {
 
 fn parse(text: &str, auto: fn() -> Result<Device>) -> Result<Device> {
     if text.contains('+') {
-        return Device::split(text.split('+').map(|member| parse(member, auto)).collect::<Result<Vec<_>>>()?);
+        return Device::split(
+            text.split('+')
+                .map(|member| parse(member, auto))
+                .collect::<Result<Vec<_>>>()?,
+        );
     }
     let name = text.trim().to_lowercase();
-    let unknown = |why: &str| error!(NoDevice, "there is no device {text:?}{why}; the devices are {}", choices());
-    match name.split_once(':').map_or((name.as_str(), None), |(kind, which)| (kind.trim(), Some(which.trim()))) {
+    let unknown = |why: &str| {
+        error!(
+            NoDevice,
+            "there is no device {text:?}{why}; the devices are {}",
+            choices()
+        )
+    };
+    match name
+        .split_once(':')
+        .map_or((name.as_str(), None), |(kind, which)| {
+            (kind.trim(), Some(which.trim()))
+        }) {
         ("auto", None) => auto(),
         ("check", None) => Ok(Device::check()),
         ("cpu", target) => cpu(target).map_err(|error| unknown(&format!(": {error}"))),
         ("gpu", None) => Device::gpu(),
-        ("gpu", Some(index)) => index.parse().ok().and_then(gpu).unwrap_or_else(|| Err(unknown(""))),
+        ("gpu", Some(index)) => index
+            .parse()
+            .ok()
+            .and_then(gpu)
+            .unwrap_or_else(|| Err(unknown(""))),
         _ => Err(unknown("")),
     }
 }
 
 /// Every name that parses on this machine.
 fn choices() -> String {
-    let cpus = cpu_targets().into_iter().map(|target| format!("cpu:{target}"));
-    let gpus = (0..).zip(adapters()).map(|(index, (kind, hardware))| label(&format!("gpu:{index}"), kind, &hardware));
+    let cpus = cpu_targets()
+        .into_iter()
+        .map(|target| format!("cpu:{target}"));
+    let gpus = (0..)
+        .zip(adapters())
+        .map(|(index, (kind, hardware))| label(&format!("gpu:{index}"), kind, &hardware));
     let cpu = cfg!(feature = "cpu").then(|| "cpu".to_string());
-    cpu.into_iter().chain(cpus).chain(gpus).chain(["check".into(), "auto".into()]).collect::<Vec<_>>().join(", ")
+    cpu.into_iter()
+        .chain(cpus)
+        .chain(gpus)
+        .chain(["check".into(), "auto".into()])
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
-/// Every configuration that tests cover: `check`, each CPU width, and each GPU with and without optional features.
+/// Every configuration that tests cover: `check`, each CPU width, and each GPU with and without
+/// optional features.
 pub fn test_devices() -> Vec<Device> {
     ambidex_core::passes::verify_each_pass();
     let cpus = cpu_targets().into_iter().map(|target| cpu(Some(target)));
-    let devices = [Ok(Device::check())].into_iter().chain(cpus).chain(gpus()).chain(minimal_gpus());
-    devices.map(|device| device.expect("a listed device opens")).collect()
+    let devices = [Ok(Device::check())]
+        .into_iter()
+        .chain(cpus)
+        .chain(gpus())
+        .chain(minimal_gpus());
+    devices
+        .map(|device| device.expect("a listed device opens"))
+        .collect()
 }
 
 /// The device that has this name, made on first use and again if its back end was replaced.
@@ -126,14 +172,25 @@ mod cpu_feature {
     use ambidex_jit::{Cpu, Target};
 
     pub fn cpu(target: Option<&str>) -> Result<Device> {
-        match target.map(Cpu::named).transpose()?.filter(|cpu| *cpu != Cpu::default()) {
-            Some(cpu) => Ok(named(format!("cpu:{}", cpu.target().name()), |_| true, Arc::new(cpu))),
+        match target
+            .map(Cpu::named)
+            .transpose()?
+            .filter(|cpu| *cpu != Cpu::default())
+        {
+            Some(cpu) => Ok(named(
+                format!("cpu:{}", cpu.target().name()),
+                |_| true,
+                Arc::new(cpu),
+            )),
             None => Ok(Device::cpu()),
         }
     }
 
     pub fn cpu_targets() -> Vec<&'static str> {
-        Target::available().into_iter().map(|target| target.name()).collect()
+        Target::available()
+            .into_iter()
+            .map(|target| target.name())
+            .collect()
     }
 }
 
@@ -142,7 +199,10 @@ mod cpu_feature {
     use super::*;
 
     pub fn cpu(_: Option<&str>) -> Result<Device> {
-        Err(error!(NoDevice, "Ambidex was built without its `cpu` feature"))
+        Err(error!(
+            NoDevice,
+            "Ambidex was built without its `cpu` feature"
+        ))
     }
 
     pub fn cpu_targets() -> Vec<&'static str> {
@@ -158,20 +218,41 @@ mod gpu_feature {
     pub const NO_GPU: &str = "no GPU adapter was found";
 
     pub fn adapters() -> Vec<(crate::DeviceKind, String)> {
-        ambidex_gpu::adapters().iter().map(|adapter| (adapter.kind(), adapter.description())).collect()
+        ambidex_gpu::adapters()
+            .iter()
+            .map(|adapter| (adapter.kind(), adapter.description()))
+            .collect()
     }
 
     pub fn gpu(index: usize) -> Option<Result<Device>> {
-        Some(ambidex_gpu::adapters().get(index)?.open().map(|gpu| device(format!("gpu:{index}"), gpu)))
+        Some(
+            ambidex_gpu::adapters()
+                .get(index)?
+                .open()
+                .map(|gpu| device(format!("gpu:{index}"), gpu)),
+        )
     }
 
     pub fn minimal_gpus() -> impl Iterator<Item = Result<Device>> {
         let adapters = ambidex_gpu::adapters().iter().enumerate();
-        adapters.map(|(index, adapter)| Ok(device(format!("gpu:{index}:minimal"), adapter.open_minimal()?)))
+        adapters.map(|(index, adapter)| {
+            Ok(device(
+                format!("gpu:{index}:minimal"),
+                adapter.open_minimal()?,
+            ))
+        })
     }
 
     fn device(name: String, gpu: Arc<Gpu>) -> Device {
-        named(name, |known| known.as_gpu().is_some_and(|known| std::ptr::eq(known, &*gpu)), gpu.clone())
+        named(
+            name,
+            |known| {
+                known
+                    .as_gpu()
+                    .is_some_and(|known| std::ptr::eq(known, &*gpu))
+            },
+            gpu.clone(),
+        )
     }
 }
 

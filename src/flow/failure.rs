@@ -1,7 +1,8 @@
 //! Which launches can be fused without a fault doing more harm than it would one by one.
 //!
-//! A fused kernel stops as a whole, and poisons all that it writes. So whatever could stop it has to reach each of
-//! those buffers anyway. Here `divide` could fault, which one by one would leave `state` alone:
+//! A fused kernel stops as a whole, and poisons all that it writes. So whatever could stop it has
+//! to reach each of those buffers anyway. Here `divide` could fault, which one by one would leave
+//! `state` alone:
 //!
 //! ```text
 //! step(&mut state); divide(&x, &mut out)      two groups
@@ -16,7 +17,8 @@ use std::sync::Arc;
 /// The most launches in a group. Longer ones save little more, and take longer to compile.
 pub(super) const MAX_STAGES: usize = 32;
 
-/// A set of things that may fail: a bit for each stage, and above those, one for each launch that is still running.
+/// A set of things that may fail: a bit for each stage, and above those, one for each launch that
+/// is still running.
 type Causes = u64;
 const STAGE_CAUSES: Causes = (1 << MAX_STAGES) - 1;
 
@@ -38,16 +40,22 @@ struct Spread<'a> {
     stops_first_fault: Option<Causes>,
 }
 
-/// How many of `steps` can run as one, which is at least the first. `is_dead(storage, n)` says that nothing sees a
-/// buffer after the first `n`.
-pub(super) fn fail_together(steps: &[Step], is_dead: impl Fn(&Arc<Storage>, usize) -> bool) -> usize {
+/// How many of `steps` can run as one, which is at least the first. `is_dead(storage, n)` says that
+/// nothing sees a buffer after the first `n`.
+pub(super) fn fail_together(
+    steps: &[Step],
+    is_dead: impl Fn(&Arc<Storage>, usize) -> bool,
+) -> usize {
     let mut spread = Spread::default();
     let mut longest = 1;
     for (stage, step) in steps.iter().enumerate() {
         if spread.add(stage, step).is_none() {
             break;
         }
-        let mut spared = spread.buffers.iter().filter(|buffer| buffer.is_written && buffer.causes != spread.all);
+        let mut spared = spread
+            .buffers
+            .iter()
+            .filter(|buffer| buffer.is_written && buffer.causes != spread.all);
         if spared.all(|buffer| is_dead(buffer.storage, stage + 1)) {
             longest = stage + 1;
         }
@@ -56,14 +64,16 @@ pub(super) fn fail_together(steps: &[Step], is_dead: impl Fn(&Arc<Storage>, usiz
 }
 
 impl<'a> Spread<'a> {
-    /// Follows the poison through one more stage. `None` if no group can hold it along with the earlier ones.
+    /// Follows the poison through one more stage. `None` if no group can hold it along with the
+    /// earlier ones.
     fn add(&mut self, stage: usize, step: &'a Step) -> Option<()> {
         let mut causes = 0;
         for operand in &step.operands {
             causes |= self.take(&operand.storage)?.causes;
         }
         if step.kernel.executable.can_fault() {
-            // A kernel has one error to give, so no two failures may be able to happen side by side.
+            // A kernel has one error to give, so no two failures may be able to happen side by
+            // side.
             if self.all & STAGE_CAUSES & !causes != 0 {
                 return None;
             }
@@ -71,7 +81,10 @@ impl<'a> Spread<'a> {
             self.stops_first_fault.get_or_insert(causes);
         }
         self.all |= causes;
-        if self.stops_first_fault.is_some_and(|stops| self.all & !STAGE_CAUSES & !stops != 0) {
+        if self
+            .stops_first_fault
+            .is_some_and(|stops| self.all & !STAGE_CAUSES & !stops != 0)
+        {
             return None;
         }
         for operand in step.operands.iter().filter(|operand| operand.writable) {
@@ -84,19 +97,31 @@ impl<'a> Spread<'a> {
 
     /// `None` if the buffer is poisoned already, or waits for more launches than there are bits.
     fn take(&mut self, storage: &'a Arc<Storage>) -> Option<&mut Taken<'a>> {
-        if let Some(at) = self.buffers.iter().position(|buffer| Arc::ptr_eq(buffer.storage, storage)) {
+        if let Some(at) = self
+            .buffers
+            .iter()
+            .position(|buffer| Arc::ptr_eq(buffer.storage, storage))
+        {
             return Some(&mut self.buffers[at]);
         }
         let mut unsettled = Outcomes::new();
         storage.health(&mut unsettled).ok()?;
         let mut causes = 0;
         for outcome in unsettled {
-            let known = self.running.iter().position(|&ticket| ticket == outcome.ticket);
+            let known = self
+                .running
+                .iter()
+                .position(|&ticket| ticket == outcome.ticket);
             let at = known.unwrap_or(self.running.len());
-            self.running.extend(known.is_none().then_some(outcome.ticket));
+            self.running
+                .extend(known.is_none().then_some(outcome.ticket));
             causes |= Causes::checked_shl(1, (MAX_STAGES + at) as u32)?;
         }
-        self.buffers.push(Taken { storage, causes, is_written: false });
+        self.buffers.push(Taken {
+            storage,
+            causes,
+            is_written: false,
+        });
         self.buffers.last_mut()
     }
 }

@@ -46,7 +46,11 @@ struct Entry {
 
 impl FusedCache {
     pub fn get(&self, device: &Device, plan: &Plan<'_>) -> Result<Arc<Fused>> {
-        let addresses = plan.kernels.iter().map(|kernel| Arc::as_ptr(kernel).addr()).collect();
+        let addresses = plan
+            .kernels
+            .iter()
+            .map(|kernel| Arc::as_ptr(kernel).addr())
+            .collect();
         let key = (addresses, plan.numbers.to_vec(), plan.facts.to_vec());
         let Entries { by_plan, clock } = &mut *self.0.lock();
         *clock += 1;
@@ -61,7 +65,11 @@ impl FusedCache {
                 if !is_lasting(&fused) {
                     return fused;
                 }
-                place.insert(Entry { fused, last_used: 0, _kernels: plan.kernels.iter().copied().cloned().collect() })
+                place.insert(Entry {
+                    fused,
+                    last_used: 0,
+                    _kernels: plan.kernels.iter().copied().cloned().collect(),
+                })
             }
         };
         entry.last_used = *clock;
@@ -71,24 +79,45 @@ impl FusedCache {
 
 impl Plan<'_> {
     fn fuse(&self, device: &Device) -> Result<Arc<Fused>> {
-        let _span = tracing::info_span!("fuse", device = device.name(), kernels = self.kernels.len()).entered();
-        let each = (0..device.members().len()).map(|member| self.fuse_for(member)).collect::<Result<Vec<_>>>()?;
-        let fusion::Fused { buffers, arg_offsets, .. } = &each[0];
+        let _span =
+            tracing::info_span!("fuse", device = device.name(), kernels = self.kernels.len())
+                .entered();
+        let each = (0..device.members().len())
+            .map(|member| self.fuse_for(member))
+            .collect::<Result<Vec<_>>>()?;
+        let fusion::Fused {
+            buffers,
+            arg_offsets,
+            ..
+        } = &each[0];
         if each.iter().any(|other| other.buffers != *buffers) {
-            return Err(error!(Unsupported, "the members of {device} would bind different buffers"));
+            return Err(error!(
+                Unsupported,
+                "the members of {device} would bind different buffers"
+            ));
         }
         let unbound = (0..self.facts.len() as u32).filter(|number| !buffers.contains(number));
         let order = buffers.iter().copied().chain(unbound).collect();
         let arg_offsets = arg_offsets.clone();
-        let kernel = Loaded::unfusible(device, each.into_iter().map(|fused| fused.kernel).collect())?;
-        Ok(Arc::new(Fused { kernel, order, arg_offsets }))
+        let kernel =
+            Loaded::unfusible(device, each.into_iter().map(|fused| fused.kernel).collect())?;
+        Ok(Arc::new(Fused {
+            kernel,
+            order,
+            arg_offsets,
+        }))
     }
 
     fn fuse_for(&self, member: usize) -> Result<fusion::Fused> {
         let mut numbers = self.numbers;
         let stages = self.kernels.iter().map(|kernel| Stage {
-            kernel: &kernel.fusible.as_ref().expect("a group's kernels can be fused")[member],
-            buffers: numbers.split_off(..kernel.buffers.len()).expect("each buffer has a number"),
+            kernel: &kernel
+                .fusible
+                .as_ref()
+                .expect("a group's kernels can be fused")[member],
+            buffers: numbers
+                .split_off(..kernel.buffers.len())
+                .expect("each buffer has a number"),
         });
         fusion::fuse(&stages.collect::<Vec<_>>(), self.facts)
     }
@@ -102,8 +131,16 @@ mod tests {
     #[test]
     fn the_cache_is_bounded_and_keeps_what_is_in_use() -> Result<()> {
         let (device, cache) = (Device::check(), FusedCache::default());
-        let get =
-            |kernel: &Arc<Loaded>| cache.get(&device, &Plan { kernels: vec![kernel; 2], numbers: &[], facts: &[] });
+        let get = |kernel: &Arc<Loaded>| {
+            cache.get(
+                &device,
+                &Plan {
+                    kernels: vec![kernel; 2],
+                    numbers: &[],
+                    facts: &[],
+                },
+            )
+        };
         let new_kernel = || Loaded::load(&device, vec![Function::new("empty")], true);
         let (busy, idle) = (new_kernel()?, new_kernel()?);
         let (busy_code, idle_code) = (get(&busy)?, Arc::downgrade(&get(&idle)?));
@@ -111,7 +148,10 @@ mod tests {
             get(&new_kernel()?)?;
             assert!(Arc::ptr_eq(&get(&busy)?, &busy_code));
         }
-        assert_eq!((cache.0.lock().by_plan.len(), idle_code.strong_count()), (CAPACITY, 0));
+        assert_eq!(
+            (cache.0.lock().by_plan.len(), idle_code.strong_count()),
+            (CAPACITY, 0)
+        );
         Ok(())
     }
 }

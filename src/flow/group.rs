@@ -14,7 +14,8 @@ use ambidex_core::{backend::Outcome, fusion::GroupBuffer, ir::BufferParam, ledge
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-/// Consecutive launches of one thread, on one grid, that meet only point by point and fail together.
+/// Consecutive launches of one thread, on one grid, that meet only point by point and fail
+/// together.
 pub(super) struct Group<'a> {
     steps: &'a [Step],
     buffers: Vec<Shared<'a>>,
@@ -35,31 +36,52 @@ struct Shared<'a> {
 }
 
 impl<'a> Group<'a> {
-    /// The longest group at the start of `steps`. `is_used_after(storage, n)` says that a step after the first `n`
-    /// takes a buffer.
-    pub fn leading(steps: &'a [Step], is_used_after: impl Fn(&Arc<Storage>, usize) -> bool) -> Self {
-        let is_dead = |storage: &Arc<Storage>, len: usize| !is_used_after(storage, len) && storage.is_abandoned();
+    /// The longest group at the start of `steps`. `is_used_after(storage, n)` says that a step
+    /// after the first `n` takes a buffer.
+    pub fn leading(
+        steps: &'a [Step],
+        is_used_after: impl Fn(&Arc<Storage>, usize) -> bool,
+    ) -> Self {
+        let is_dead = |storage: &Arc<Storage>, len: usize| {
+            !is_used_after(storage, len) && storage.is_abandoned()
+        };
         let mut group = Self::meeting_by_point(steps);
-        let len = if group.len() == 1 { 1 } else { failure::fail_together(group.steps, is_dead) };
+        let len = if group.len() == 1 {
+            1
+        } else {
+            failure::fail_together(group.steps, is_dead)
+        };
         if len < group.len() {
             group = Self::meeting_by_point(&steps[..len]);
         }
-        let facts = group.buffers.iter().map(|Shared { operand, per_point, .. }| GroupBuffer {
-            zeroed: *per_point && !operand.storage.is_allocated(),
-            dead: *per_point && is_dead(&operand.storage, len),
-        });
+        let facts = group.buffers.iter().map(
+            |Shared {
+                 operand, per_point, ..
+             }| GroupBuffer {
+                zeroed: *per_point && !operand.storage.is_allocated(),
+                dead: *per_point && is_dead(&operand.storage, len),
+            },
+        );
         group.facts = facts.collect();
         group
     }
 
     fn meeting_by_point(steps: &'a [Step]) -> Self {
-        let mut group = Self { steps: &[], buffers: Vec::new(), numbers: Vec::new(), facts: Vec::new() };
+        let mut group = Self {
+            steps: &[],
+            buffers: Vec::new(),
+            numbers: Vec::new(),
+            facts: Vec::new(),
+        };
         for (index, step) in steps.iter().enumerate() {
             if index > 0 && !group.accepts(step) {
                 break;
             }
             group.steps = &steps[..=index];
-            step.operands.iter().zip(&step.kernel.buffers).for_each(|(operand, param)| group.add(operand, param));
+            step.operands
+                .iter()
+                .zip(&step.kernel.buffers)
+                .for_each(|(operand, param)| group.add(operand, param));
         }
         group
     }
@@ -75,20 +97,37 @@ impl<'a> Group<'a> {
             (Some(first), Some(next)) if first[0].fast_math == next[0].fast_math
         );
         let independent = |(operand, param): (&Operand, &BufferParam)| {
-            let mut hazards = self.buffers.iter().filter(|shared| shared.written || operand.writable);
-            hazards.all(|shared| !shared.operand.overlaps(operand) || (param.per_point && shared.is(operand, param)))
+            let mut hazards = self
+                .buffers
+                .iter()
+                .filter(|shared| shared.written || operand.writable);
+            hazards.all(|shared| {
+                !shared.operand.overlaps(operand) || (param.per_point && shared.is(operand, param))
+            })
         };
         alike
             && first.thread == step.thread
             && first.domain == step.domain
-            && step.operands.iter().zip(&step.kernel.buffers).all(independent)
+            && step
+                .operands
+                .iter()
+                .zip(&step.kernel.buffers)
+                .all(independent)
     }
 
     fn add(&mut self, operand: &'a Operand, param: &BufferParam) {
-        let number = self.buffers.iter().position(|shared| shared.is(operand, param)).unwrap_or_else(|| {
-            self.buffers.push(Shared { operand, per_point: param.per_point, written: false });
-            self.buffers.len() - 1
-        });
+        let number = self
+            .buffers
+            .iter()
+            .position(|shared| shared.is(operand, param))
+            .unwrap_or_else(|| {
+                self.buffers.push(Shared {
+                    operand,
+                    per_point: param.per_point,
+                    written: false,
+                });
+                self.buffers.len() - 1
+            });
         self.buffers[number].written |= operand.writable;
         self.numbers.push(number as u32);
     }
@@ -98,11 +137,16 @@ impl<'a> Group<'a> {
         let launched = match self.steps {
             [step] => {
                 // Alone, a launch gains only if a temporary then needs no memory.
-                let saves_memory = step.kernel.fusible.is_some() && self.facts.iter().any(|it| it.zeroed && it.dead);
+                let saves_memory = step.kernel.fusible.is_some()
+                    && self.facts.iter().any(|it| it.zeroed && it.dead);
                 let fused = saves_memory.then(|| self.run_fused(device));
-                fused.filter(|fused| !is_refusal(fused)).unwrap_or_else(|| step.run(device))
+                fused
+                    .filter(|fused| !is_refusal(fused))
+                    .unwrap_or_else(|| step.run(device))
             }
-            _ => Some(self.run_fused(device)).filter(|fused| !is_refusal(fused)).ok_or(TooLarge)?,
+            _ => Some(self.run_fused(device))
+                .filter(|fused| !is_refusal(fused))
+                .ok_or(TooLarge)?,
         };
         match launched {
             Ok(None) => {}
@@ -114,21 +158,36 @@ impl<'a> Group<'a> {
 
     fn run_fused(&self, device: &Device) -> Result<Option<Outcome>> {
         let kernels = self.steps.iter().map(|step| &step.kernel).collect();
-        let plan = Plan { kernels, numbers: &self.numbers, facts: &self.facts };
+        let plan = Plan {
+            kernels,
+            numbers: &self.numbers,
+            facts: &self.facts,
+        };
         let fused = device.shared.flows.fused.get(device, &plan)?;
         let mut args = vec![0; fused.kernel.args_size];
         for (step, &offset) in self.steps.iter().zip(&fused.arg_offsets) {
             args[offset as usize..][..step.args.len()].copy_from_slice(&step.args);
         }
-        let buffers: SmallVec<[_; 8]> = fused.order.iter().map(|&at| self.buffers[at as usize].argument()).collect();
-        // SAFETY: each step was checked, `accepts` keeps written buffers apart, and whatever would conflict with the
-        // steps waits for the flush to end.
+        let buffers: SmallVec<[_; 8]> = fused
+            .order
+            .iter()
+            .map(|&at| self.buffers[at as usize].argument())
+            .collect();
+        // SAFETY: each step was checked, `accepts` keeps written buffers apart, and whatever would
+        // conflict with the steps waits for the flush to end.
         unsafe { device.dispatch(&fused.kernel, &self.steps[0].domain, &args, &buffers) }
     }
 
     /// Their `run` has said `Ok`, so even a refusal poisons the steps' outputs.
     pub fn fail(&self, device: &Device, author: &Author, error: Error) {
-        poison_outputs(&self.buffers.iter().map(Shared::argument).collect::<Vec<_>>(), &error);
+        poison_outputs(
+            &self
+                .buffers
+                .iter()
+                .map(Shared::argument)
+                .collect::<Vec<_>>(),
+            &error,
+        );
         device.shared.ledger.owe(error, author.clone());
     }
 }
@@ -147,6 +206,9 @@ impl Shared<'_> {
     }
 
     fn argument(&self) -> Argument<'_> {
-        Argument { writable: self.written, ..self.operand.argument() }
+        Argument {
+            writable: self.written,
+            ..self.operand.argument()
+        }
     }
 }

@@ -26,7 +26,8 @@ use std::{
     thread,
 };
 
-/// A queue is flushed when it is this long, so that a long flow neither grows nor keeps its device idle.
+/// A queue is flushed when it is this long, so that a long flow neither grows nor keeps its device
+/// idle.
 const MAX_STEPS: usize = 1024;
 /// It is flushed too when it alone keeps this much memory from being freed.
 const MAX_HELD_BYTES: usize = 64 << 20;
@@ -34,7 +35,8 @@ const MAX_HELD_BYTES: usize = 64 << 20;
 /// The launches of one flow that have yet to run.
 #[derive(Default)]
 pub(crate) struct Queue {
-    /// Locked while they run, so a flush returns only when earlier launches have reached the back end.
+    /// Locked while they run, so a flush returns only when earlier launches have reached the back
+    /// end.
     steps: Mutex<VecDeque<Step>>,
     closed: AtomicBool,
     held_bytes: AtomicUsize,
@@ -53,7 +55,8 @@ pub(super) struct Step {
 impl Step {
     pub fn run(&self, device: &Device) -> Result<Option<Outcome>> {
         let buffers: SmallVec<[_; 8]> = self.operands.iter().map(Operand::argument).collect();
-        // SAFETY: the launch was checked, and whatever would conflict with it waits for the flush to end.
+        // SAFETY: the launch was checked, and whatever would conflict with it waits for the flush
+        // to end.
         unsafe { device.dispatch(&self.kernel, &self.domain, &self.args, &buffers) }
     }
 }
@@ -74,8 +77,15 @@ impl Operand {
     }
 
     pub fn argument(&self) -> Argument<'_> {
-        let span = Span { storage: &self.storage, offset: self.offset, bytes: self.bytes };
-        Argument { place: Place::Buffer(span), writable: self.writable }
+        let span = Span {
+            storage: &self.storage,
+            offset: self.offset,
+            bytes: self.bytes,
+        };
+        Argument {
+            place: Place::Buffer(span),
+            writable: self.writable,
+        }
     }
 }
 
@@ -89,8 +99,8 @@ impl Queue {
         self.held_bytes.fetch_add(bytes, Relaxed);
     }
 
-    /// Queues a checked launch. Refuses one that takes host memory or poison, that has only its verdict to give, or
-    /// that comes after the flow's end.
+    /// Queues a checked launch. Refuses one that takes host memory or poison, that has only its
+    /// verdict to give, or that comes after the flow's end.
     pub fn push(
         self: &Arc<Self>,
         device: &Device,
@@ -102,13 +112,24 @@ impl Queue {
         if !buffers.iter().any(|argument| argument.writable) {
             return false;
         }
-        let operands = buffers.iter().map(|&Argument { place, writable }| match place {
-            Place::Buffer(Span { storage, offset, bytes }) if storage.check().is_ok() => {
-                Some(Operand { storage: storage.clone(), offset, bytes, writable })
-            }
-            _ => None,
-        });
-        let Some(operands) = operands.collect::<Option<SmallVec<_>>>() else { return false };
+        let operands = buffers
+            .iter()
+            .map(|&Argument { place, writable }| match place {
+                Place::Buffer(Span {
+                    storage,
+                    offset,
+                    bytes,
+                }) if storage.check().is_ok() => Some(Operand {
+                    storage: storage.clone(),
+                    offset,
+                    bytes,
+                    writable,
+                }),
+                _ => None,
+            });
+        let Some(operands) = operands.collect::<Option<SmallVec<_>>>() else {
+            return false;
+        };
         let mut steps = self.steps.lock();
         if !self.is_open() {
             return false;
@@ -116,9 +137,17 @@ impl Queue {
         if steps.len() >= MAX_STEPS || self.held_bytes.load(Relaxed) > MAX_HELD_BYTES {
             pass_on(self.run(device, &mut steps));
         }
-        operands.iter().for_each(|operand: &Operand| operand.storage.join_flow(self, operand.writable));
+        operands
+            .iter()
+            .for_each(|operand: &Operand| operand.storage.join_flow(self, operand.writable));
         let thread = Thread::current();
-        steps.push_back(Step { kernel: kernel.clone(), domain: domain.clone(), args: args.into(), operands, thread });
+        steps.push_back(Step {
+            kernel: kernel.clone(),
+            domain: domain.clone(),
+            args: args.into(),
+            operands,
+            thread,
+        });
         true
     }
 
@@ -133,12 +162,18 @@ impl Queue {
         self.run(device, &mut steps)
     }
 
-    /// Empties the queue, whatever happens: a step that stayed could outlive the host memory that it was lent.
-    /// So a panic, such as a `tracing` subscriber's, fails just its group, and the first is given back at the end.
+    /// Empties the queue, whatever happens: a step that stayed could outlive the host memory that
+    /// it was lent. So a panic, such as a `tracing` subscriber's, fails just its group, and the
+    /// first is given back at the end.
     fn run(&self, device: &Device, steps: &mut VecDeque<Step>) -> thread::Result<()> {
         self.held_bytes.store(0, Relaxed);
-        let operands = steps.iter().enumerate().flat_map(|(at, step)| step.operands.iter().map(move |it| (at, it)));
-        let last_uses: FxHashMap<_, _> = operands.map(|(at, operand)| (Arc::as_ptr(&operand.storage), at)).collect();
+        let operands = steps
+            .iter()
+            .enumerate()
+            .flat_map(|(at, step)| step.operands.iter().map(move |it| (at, it)));
+        let last_uses: FxHashMap<_, _> = operands
+            .map(|(at, operand)| (Arc::as_ptr(&operand.storage), at))
+            .collect();
         let mut first_panic = Ok(());
         let mut done = 0;
         // After a group that was too large, groups stay short up to its end.
@@ -146,8 +181,13 @@ impl Queue {
         let mut short_until = 0;
         while let Some(next) = steps.front() {
             let author = Author::new(next.thread, Some(&self.mark));
-            let most = steps.len().min(if done < short_until { short_len } else { MAX_STAGES });
-            let is_used_after = |storage: &Arc<Storage>, len: usize| last_uses[&Arc::as_ptr(storage)] >= done + len;
+            let most = steps.len().min(if done < short_until {
+                short_len
+            } else {
+                MAX_STAGES
+            });
+            let is_used_after =
+                |storage: &Arc<Storage>, len: usize| last_uses[&Arc::as_ptr(storage)] >= done + len;
             let group = Group::leading(&steps.make_contiguous()[..most], is_used_after);
             let len = group.len();
             match panic::catch_unwind(AssertUnwindSafe(|| group.run(device, &author))) {
@@ -169,7 +209,9 @@ impl Queue {
             }
             // Group by group, so that temporaries are freed as soon as they are done with.
             let finished = steps.drain(..len).flat_map(|step| step.operands);
-            finished.filter(|it| !is_used_after(&it.storage, len)).for_each(|it| it.storage.leave_flow(self));
+            finished
+                .filter(|it| !is_used_after(&it.storage, len))
+                .for_each(|it| it.storage.leave_flow(self));
             done += len;
         }
         first_panic

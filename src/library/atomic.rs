@@ -54,18 +54,26 @@ macro_rules! integer_atomics {
 
 integer_atomics!(AtomicU32 AtomicU32 u32, AtomicI32 AtomicI32 i32, AtomicU64 AtomicU64 u64, AtomicI64 AtomicI64 i64,);
 
-atomic!(AtomicF32, AtomicF32, f32, |current, old| current.to_bits() == old.to_bits(), {
-    fn fetch_sub(&self, value: f32, _: Ordering) -> f32 {
-        atomic_add(self, -value)
+atomic!(
+    AtomicF32,
+    AtomicF32,
+    f32,
+    |current, old| current.to_bits() == old.to_bits(),
+    {
+        fn fetch_sub(&self, value: f32, _: Ordering) -> f32 {
+            atomic_add(self, -value)
+        }
+        fn fetch_min(&self, value: f32, order: Ordering) -> f32 {
+            let (Ok(old) | Err(old)) = self.fetch_update(order, order, |old| {
+                (value < old || old.is_nan()).then_some(value)
+            });
+            old
+        }
+        fn fetch_max(&self, value: f32, order: Ordering) -> f32 {
+            let (Ok(old) | Err(old)) = self.fetch_update(order, order, |old| {
+                (value > old || old.is_nan()).then_some(value)
+            });
+            old
+        }
     }
-    fn fetch_min(&self, value: f32, order: Ordering) -> f32 {
-        let (Ok(old) | Err(old)) =
-            self.fetch_update(order, order, |old| (value < old || old.is_nan()).then_some(value));
-        old
-    }
-    fn fetch_max(&self, value: f32, order: Ordering) -> f32 {
-        let (Ok(old) | Err(old)) =
-            self.fetch_update(order, order, |old| (value > old || old.is_nan()).then_some(value));
-        old
-    }
-});
+);

@@ -14,7 +14,8 @@ fn swap_groups<T: Integer>(value: T, width: u32) -> T {
     if width >= T::BITS {
         return value;
     }
-    let (bits, lower): (T::Unsigned, T::Unsigned) = (cast(value), cast(u64::MAX / ((1 << width) + 1)));
+    let (bits, lower): (T::Unsigned, T::Unsigned) =
+        (cast(value), cast(u64::MAX / ((1 << width) + 1)));
     cast((bits & lower) << width | bits >> width & lower)
 }
 
@@ -58,10 +59,18 @@ impl<T: Integer> T {
         (count < T::BITS).then_some(self.wrapping_shr(count))
     }
     fn unbounded_shl(self, count: u32) -> T {
-        if count < T::BITS { self.wrapping_shl(count) } else { T::ZERO }
+        if count < T::BITS {
+            self.wrapping_shl(count)
+        } else {
+            T::ZERO
+        }
     }
     fn unbounded_shr(self, count: u32) -> T {
-        if count < T::BITS { self.wrapping_shr(count) } else { self >> (T::BITS - 1) >> 1 }
+        if count < T::BITS {
+            self.wrapping_shr(count)
+        } else {
+            self >> (T::BITS - 1) >> 1
+        }
     }
     fn rotate_left(self, count: u32) -> T {
         let bits: T::Unsigned = cast(self);
@@ -105,7 +114,11 @@ fn from_bytes<T: Bytes>(byte: impl Fn(usize) -> u8) -> T {
 
 #[library]
 fn byte_of<T: Bytes>(number: T, rank: usize) -> u8 {
-    let word: T::Word = if T::FLOAT { bitcast(number) } else { cast(number) };
+    let word: T::Word = if T::FLOAT {
+        bitcast(number)
+    } else {
+        cast(number)
+    };
     cast(word >> (8 * rank as u32))
 }
 

@@ -1,7 +1,9 @@
 //! The methods of `f32` and `f64`.
 
 use super::{
-    intrinsics::{bitcast, cast, fast_math, float_max, float_min, is_constant, on_gpu, pin, transmute},
+    intrinsics::{
+        bitcast, cast, fast_math, float_max, float_min, is_constant, on_gpu, pin, transmute,
+    },
     kinds::Integer,
     math::fast,
 };
@@ -14,7 +16,8 @@ fn sign_bit<T: Float>() -> T::__Bits {
     T::__Bits::ONE << (T::__Bits::BITS - 1)
 }
 
-/// The bits of `|x|`. Tests on them hold where a driver flushes subnormals or assumes that floats are finite.
+/// The bits of `|x|`. Tests on them hold where a driver flushes subnormals or assumes that floats
+/// are finite.
 #[library]
 fn size<T: Float>(x: T) -> T::__Bits {
     x.to_bits() & !sign_bit::<T>()
@@ -79,7 +82,11 @@ impl<T: Float> T {
         bitcast(size(self) | sign.to_bits() & sign_bit::<T>())
     }
     fn signum(self) -> T {
-        if self.is_nan() { T::NAN } else { T::ONE.copysign(self) }
+        if self.is_nan() {
+            T::NAN
+        } else {
+            T::ONE.copysign(self)
+        }
     }
 
     fn is_nan(self) -> bool {
@@ -119,23 +126,44 @@ impl<T: Float> T {
 
     // Which of two zeros wins is unspecified. These choose as rustc does on x86.
     fn min(self, other: T) -> T {
-        if is_constant(other) { float_min(other, self) } else { float_min(self, other) }
+        if is_constant(other) {
+            float_min(other, self)
+        } else {
+            float_min(self, other)
+        }
     }
     fn max(self, other: T) -> T {
-        if is_constant(other) { float_max(other, self) } else { float_max(self, other) }
+        if is_constant(other) {
+            float_max(other, self)
+        } else {
+            float_max(self, other)
+        }
     }
     fn clamp(self, min: T, max: T) -> T {
-        assert!(min <= max, "min > max, or either was NaN. min = {min:?}, max = {max:?}");
+        assert!(
+            min <= max,
+            "min > max, or either was NaN. min = {min:?}, max = {max:?}"
+        );
         let raised = if self < min { min } else { self };
         if raised > max { max } else { raised }
     }
     fn total_cmp(&self, other: &T) -> Ordering {
-        let rank = |x: T| if x.is_sign_negative() { !x.to_bits() } else { x.to_bits() | sign_bit::<T>() };
+        let rank = |x: T| {
+            if x.is_sign_negative() {
+                !x.to_bits()
+            } else {
+                x.to_bits() | sign_bit::<T>()
+            }
+        };
         rank(*self).cmp(&rank(*other))
     }
     fn midpoint(self, other: T) -> T {
         let (half, sum) = (T::from_f32(0.5), self + other);
-        if sum.is_finite() { sum * half } else { self.mul_add(half, other * half) }
+        if sum.is_finite() {
+            sum * half
+        } else {
+            self.mul_add(half, other * half)
+        }
     }
     fn next_up(self) -> T {
         let (bits, one) = (self.to_bits(), T::__Bits::ONE);
@@ -144,7 +172,11 @@ impl<T: Float> T {
         } else if size(self) == T::__Bits::ZERO {
             bitcast(one)
         } else {
-            bitcast(if self.is_sign_negative() { bits - one } else { bits + one })
+            bitcast(if self.is_sign_negative() {
+                bits - one
+            } else {
+                bits + one
+            })
         }
     }
     fn next_down(self) -> T {
@@ -154,11 +186,19 @@ impl<T: Float> T {
 
     fn rem_euclid(self, divisor: T) -> T {
         let rest = self % divisor;
-        if rest < T::ZERO { rest + divisor.abs() } else { rest }
+        if rest < T::ZERO {
+            rest + divisor.abs()
+        } else {
+            rest
+        }
     }
     fn div_euclid(self, divisor: T) -> T {
         let quotient = divided(self, divisor).trunc();
-        if self % divisor < T::ZERO { quotient - T::ONE.copysign(divisor) } else { quotient }
+        if self % divisor < T::ZERO {
+            quotient - T::ONE.copysign(divisor)
+        } else {
+            quotient
+        }
     }
 
     fn powi(self, exponent: i32) -> T {
@@ -166,7 +206,11 @@ impl<T: Float> T {
     }
     fn powf(self, exponent: T) -> T {
         if is_constant(exponent) && exponent == T::from_f32(0.5) {
-            if self == T::NEG_INFINITY { T::INFINITY } else { self.sqrt().abs() }
+            if self == T::NEG_INFINITY {
+                T::INFINITY
+            } else {
+                self.sqrt().abs()
+            }
         } else if is_constant(exponent)
             && exponent == exponent.trunc()
             && exponent >= T::ZERO
@@ -189,7 +233,11 @@ impl<T: Float> T {
         transmute(math::hypot(real(self), real(other)))
     }
     fn sin_cos(self) -> (T, T) {
-        if is_fast::<T>() { transmute(fast::sin_cos(transmute(self))) } else { transmute(math::sin_cos(real(self))) }
+        if is_fast::<T>() {
+            transmute(fast::sin_cos(transmute(self)))
+        } else {
+            transmute(math::sin_cos(real(self)))
+        }
     }
 }
 
@@ -207,7 +255,11 @@ fn settled<T: Float>(x: T) -> T {
 /// A quotient without the error that a GPU's division adds.
 #[library]
 fn divided<T: Float>(a: T, b: T) -> T {
-    if fast_math() { a / b } else { transmute(math::rounded_quotient(real(a), real(b))) }
+    if fast_math() {
+        a / b
+    } else {
+        transmute(math::rounded_quotient(real(a), real(b)))
+    }
 }
 
 #[library]

@@ -1,5 +1,5 @@
-//! Free functions. A probe finds these by name, if `crates/macros/src/names.rs` lists it, and lowering
-//! checks that the user's path means the function in the attribute.
+//! Free functions. A probe finds these by name, if `crates/macros/src/names.rs` lists it, and
+//! lowering checks that the user's path means the function in the attribute.
 
 pub use super::glam::constructors::*;
 use super::intrinsics::*;
@@ -68,7 +68,13 @@ pub fn repeat<T: Clone>(item: T) -> iter::Repeat<T> {
 #[library(iter::repeat_n::<T>)]
 pub fn repeat_n<T: Clone>(item: T, count: usize) -> iter::RepeatN<T> {
     // The last item is the original, not a clone.
-    indexed(0..count, move |index| if index + 1 == count { *&item } else { item.clone() })
+    indexed(0..count, move |index| {
+        if index + 1 == count {
+            *&item
+        } else {
+            item.clone()
+        }
+    })
 }
 
 #[library(iter::repeat_with::<T, F>)]
@@ -77,7 +83,10 @@ pub fn repeat_with<T, F: FnMut() -> T>(next: F) -> iter::RepeatWith<F> {
 }
 
 #[library(iter::successors::<T, F>)]
-pub fn successors<T, F: FnMut(&T) -> Option<T>>(first: Option<T>, next: F) -> iter::Successors<T, F> {
+pub fn successors<T, F: FnMut(&T) -> Option<T>>(
+    first: Option<T>,
+    next: F,
+) -> iter::Successors<T, F> {
     super::stepping::forward((first, next), |(coming, next)| {
         let Some(item) = coming.take() else { stop() };
         *coming = next(&item);

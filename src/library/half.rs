@@ -29,9 +29,18 @@ impl f16 {
             return half_to_float(self.to_bits());
         }
         let size = (self.to_bits() & !SIGN) as u32;
-        let normal = (size << WIDER) + if size < INFINITY as u32 { REBIAS } else { 2 * REBIAS };
+        let normal = (size << WIDER)
+            + if size < INFINITY as u32 {
+                REBIAS
+            } else {
+                2 * REBIAS
+            };
         let subnormal = f32::from_bits(SUBNORMAL_SHIFT.to_bits() | size) - SUBNORMAL_SHIFT;
-        let bits = if size < LEAST_NORMAL as u32 { subnormal.to_bits() } else { normal };
+        let bits = if size < LEAST_NORMAL as u32 {
+            subnormal.to_bits()
+        } else {
+            normal
+        };
         f32::from_bits(bits | ((self.to_bits() & SIGN) as u32) << 16)
     }
     fn from_f32(value: f32) -> f16 {
@@ -42,8 +51,16 @@ impl f16 {
         let to_even = (1 << (WIDER - 1)) - 1 + (size >> WIDER & 1);
         let normal = ((size + to_even).wrapping_sub(REBIAS) >> WIDER).min(INFINITY as u32);
         let subnormal = (f32::from_bits(size) + SUBNORMAL_SHIFT).to_bits();
-        let bits = if size < REBIAS + ((LEAST_NORMAL as u32) << WIDER) { subnormal } else { normal };
-        let bits = if size > f32::INFINITY.to_bits() { size >> WIDER & 0x3ff | 0x7e00 } else { bits };
+        let bits = if size < REBIAS + ((LEAST_NORMAL as u32) << WIDER) {
+            subnormal
+        } else {
+            normal
+        };
+        let bits = if size > f32::INFINITY.to_bits() {
+            size >> WIDER & 0x3ff | 0x7e00
+        } else {
+            bits
+        };
         f16::from_bits(bits as u16 | (value.to_bits() >> 16) as u16 & SIGN)
     }
     fn to_f64(self) -> f64 {
@@ -87,14 +104,26 @@ impl f16 {
         f16::from_bits(self.to_bits() & !SIGN | sign.to_bits() & SIGN)
     }
     fn signum(self) -> f16 {
-        if self.is_nan() { self } else { f16::ONE.copysign(self) }
+        if self.is_nan() {
+            self
+        } else {
+            f16::ONE.copysign(self)
+        }
     }
 
     fn min(self, other: f16) -> f16 {
-        if self.is_nan() || other < self { other } else { self }
+        if self.is_nan() || other < self {
+            other
+        } else {
+            self
+        }
     }
     fn max(self, other: f16) -> f16 {
-        if self.is_nan() || other > self { other } else { self }
+        if self.is_nan() || other > self {
+            other
+        } else {
+            self
+        }
     }
     fn clamp(self, min: f16, max: f16) -> f16 {
         f16::from_f32(self.to_f32().clamp(min.to_f32(), max.to_f32()))

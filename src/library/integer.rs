@@ -36,7 +36,11 @@ fn quotient_overflows<T: Integer>(dividend: T, divisor: T) -> bool {
 /// `MIN / 1` has the wrapped quotient and the remainder of `MIN / -1`.
 #[library]
 fn wrapping_divisor<T: Integer>(dividend: T, divisor: T) -> T {
-    if quotient_overflows(dividend, divisor) { T::ONE } else { divisor }
+    if quotient_overflows(dividend, divisor) {
+        T::ONE
+    } else {
+        divisor
+    }
 }
 
 #[library]
@@ -93,10 +97,16 @@ impl<T: Integer> T {
         T::ZERO.overflowing_sub(self)
     }
     fn overflowing_div(self, divisor: T) -> (T, bool) {
-        (self.wrapping_div(divisor), quotient_overflows(self, divisor))
+        (
+            self.wrapping_div(divisor),
+            quotient_overflows(self, divisor),
+        )
     }
     fn overflowing_rem(self, divisor: T) -> (T, bool) {
-        (self.wrapping_rem(divisor), quotient_overflows(self, divisor))
+        (
+            self.wrapping_rem(divisor),
+            quotient_overflows(self, divisor),
+        )
     }
     fn overflowing_pow(self, exponent: u32) -> (T, bool) {
         let (mut square, mut rest, mut overflowed) = (self, exponent, false);
@@ -166,33 +176,54 @@ impl<T: Integer> T {
         saturated(self.overflowing_div(divisor), false)
     }
     fn saturating_pow(self, exponent: u32) -> T {
-        saturated(self.overflowing_pow(exponent), negative(self) & (exponent & 1 == 1))
+        saturated(
+            self.overflowing_pow(exponent),
+            negative(self) & (exponent & 1 == 1),
+        )
     }
 
     fn pow(self, exponent: u32) -> T {
         let (power, overflowed) = self.overflowing_pow(exponent);
-        assert!(!(debug() && overflowed), "attempt to exponentiate with overflow");
+        assert!(
+            !(debug() && overflowed),
+            "attempt to exponentiate with overflow"
+        );
         power
     }
     fn div_euclid(self, divisor: T) -> T {
         let quotient = self / divisor;
         let step = if negative(divisor) { T::ONE } else { !T::ZERO };
-        if negative(self.wrapping_sub(quotient.wrapping_mul(divisor))) { quotient.wrapping_add(step) } else { quotient }
+        if negative(self.wrapping_sub(quotient.wrapping_mul(divisor))) {
+            quotient.wrapping_add(step)
+        } else {
+            quotient
+        }
     }
     fn rem_euclid(self, divisor: T) -> T {
         let rest = self % divisor;
-        if negative(rest) { rest.wrapping_add(divisor.max(divisor.wrapping_neg())) } else { rest }
+        if negative(rest) {
+            rest.wrapping_add(divisor.max(divisor.wrapping_neg()))
+        } else {
+            rest
+        }
     }
     fn abs_diff(self, other: T) -> T::Unsigned {
         cast(self.max(other).wrapping_sub(self.min(other)))
     }
     fn midpoint(self, other: T) -> T {
         let floor = (self & other).wrapping_add((self ^ other) >> 1);
-        if negative(floor) { floor.wrapping_add((self ^ other) & T::ONE) } else { floor }
+        if negative(floor) {
+            floor.wrapping_add((self ^ other) & T::ONE)
+        } else {
+            floor
+        }
     }
 
     fn isqrt(self) -> T {
-        assert!(!negative(self), "argument of integer square root cannot be negative");
+        assert!(
+            !negative(self),
+            "argument of integer square root cannot be negative"
+        );
         if T::BITS <= 32 {
             let square: u32 = cast(self);
             cast(corrected_root(square, (square as f32).sqrt() as u32))
@@ -204,14 +235,19 @@ impl<T: Integer> T {
         }
     }
     fn ilog2(self) -> u32 {
-        self.checked_ilog2().expect("argument of integer logarithm must be positive")
+        self.checked_ilog2()
+            .expect("argument of integer logarithm must be positive")
     }
     fn ilog10(self) -> u32 {
         self.ilog(cast(10))
     }
     fn ilog(self, base: T) -> u32 {
-        assert!(base > T::ONE, "base of integer logarithm must be at least 2");
-        self.checked_ilog(base).expect("argument of integer logarithm must be positive")
+        assert!(
+            base > T::ONE,
+            "base of integer logarithm must be at least 2"
+        );
+        self.checked_ilog(base)
+            .expect("argument of integer logarithm must be positive")
     }
     fn checked_ilog2(self) -> Option<u32> {
         (self > T::ZERO).then_some((T::BITS - 1).wrapping_sub(self.leading_zeros()))
@@ -245,7 +281,8 @@ fn corrected_root<T: Unsigned>(square: T, estimate: T) -> T {
     }
 }
 
-/// Combines two overflows, such as that of a sum and that of reading an operand with the other signedness.
+/// Combines two overflows, such as that of a sum and that of reading an operand with the other
+/// signedness.
 #[library]
 fn mixed<T>((value, overflowed): (T, bool), misread: bool) -> (T, bool) {
     (value, overflowed ^ misread)
@@ -291,10 +328,16 @@ impl<T: Signed> T {
     }
 
     fn overflowing_add_unsigned(self, other: T::Unsigned) -> (T, bool) {
-        mixed(self.overflowing_add(cast(other)), negative::<T>(cast(other)))
+        mixed(
+            self.overflowing_add(cast(other)),
+            negative::<T>(cast(other)),
+        )
     }
     fn overflowing_sub_unsigned(self, other: T::Unsigned) -> (T, bool) {
-        mixed(self.overflowing_sub(cast(other)), negative::<T>(cast(other)))
+        mixed(
+            self.overflowing_sub(cast(other)),
+            negative::<T>(cast(other)),
+        )
     }
     fn wrapping_add_unsigned(self, other: T::Unsigned) -> T {
         self.wrapping_add(cast(other))
@@ -326,13 +369,21 @@ impl<T: Unsigned> T {
         quotient + cast(quotient * divisor != self)
     }
     fn is_multiple_of(self, divisor: T) -> bool {
-        if divisor == T::ZERO { self == T::ZERO } else { self % divisor == T::ZERO }
+        if divisor == T::ZERO {
+            self == T::ZERO
+        } else {
+            self % divisor == T::ZERO
+        }
     }
     fn next_multiple_of(self, divisor: T) -> T {
         self.div_ceil(divisor) * divisor
     }
     fn checked_next_multiple_of(self, divisor: T) -> Option<T> {
-        if divisor == T::ZERO { None } else { self.div_ceil(divisor).checked_mul(divisor) }
+        if divisor == T::ZERO {
+            None
+        } else {
+            self.div_ceil(divisor).checked_mul(divisor)
+        }
     }
     fn is_power_of_two(self) -> bool {
         self ^ self.wrapping_sub(T::ONE) > self.wrapping_sub(T::ONE)

@@ -1,4 +1,5 @@
-//! The primitives that lowering provides. Adding one touches this file and `crates/lower/src/intrinsic.rs`.
+//! The primitives that lowering provides. Adding one touches this file and
+//! `crates/lower/src/intrinsic.rs`.
 
 use ambidex_macros::library;
 
@@ -22,7 +23,8 @@ intrinsics! {
     fn fast_math() -> bool;
     /// Whether the device has `approx_sin`, `approx_cos`, `approx_exp2` and `approx_log2`.
     fn on_gpu() -> bool;
-    /// Whether it is a GPU whose `mul_add` rounds once, and whose `approx_exp2` is within 2 ULP everywhere.
+    /// Whether it is a GPU whose `mul_add` rounds once, and whose `approx_exp2` is within 2 ULP
+    /// everywhere.
     fn precise_gpu() -> bool;
     /// Whether the device has `half_to_float` and `float_to_half`.
     fn converts_halves() -> bool;
@@ -111,7 +113,8 @@ intrinsics! {
     fn unskipped[T](step: impl FnMut() -> T) -> T;
     /// The item of `step`, or that of `ended` where `step` stops.
     fn step_or[T](step: impl FnOnce() -> T, ended: impl FnOnce() -> T) -> T;
-    /// Drops up to `count` items from one end, if that takes no loop. Gives how many are still to be dropped.
+    /// Drops up to `count` items from one end, if that takes no loop. Gives how many are still to
+    /// be dropped.
     fn leap[I](iterator: &mut I, count: usize, back: bool) -> usize;
     /// How many items are left, or `usize::MAX` if there are more.
     fn remaining[I](iterator: &I) -> usize;
@@ -128,7 +131,8 @@ intrinsics! {
 intrinsics! {
     /// Whether `item_at`, `last_offset` and `offsets` work on it.
     fn is_indexed[I](iterator: &I) -> bool;
-    /// Whether it is indexed, and `remaining` is sure to be exact. `0..=u64::MAX` has one item too many.
+    /// Whether it is indexed, and `remaining` is sure to be exact. `0..=u64::MAX` has one item too
+    /// many.
     fn is_countable[I](iterator: &I) -> bool;
     fn is_endless[I](iterator: &I) -> bool;
     fn is_range[I](iterator: &I) -> bool;

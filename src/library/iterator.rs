@@ -34,7 +34,10 @@ impl<I: Iterator> I {
         let copies = if is_indexed(&self) {
             indexed(offsets(&self), move |index| *item_at(&self, index))
         } else {
-            with_leap(each(self, |item| *item), |(items, _): &mut (I, ()), count, back| leap(items, count, back))
+            with_leap(
+                each(self, |item| *item),
+                |(items, _): &mut (I, ()), count, back| leap(items, count, back),
+            )
         };
         with_random_access(copies, is_random_access(&self))
     }
@@ -52,8 +55,15 @@ impl<I: Iterator> I {
             let last = last_offset(&self);
             return indexed(offsets(&self), move |index| item_at(&self, last - index));
         }
-        let reversed = stream(self, |items| step_back(items), |items| step(items), |items| remaining(items));
-        with_leap(reversed, |items: &mut I, count, back| leap(items, count, !back))
+        let reversed = stream(
+            self,
+            |items| step_back(items),
+            |items| step(items),
+            |items| remaining(items),
+        );
+        with_leap(reversed, |items: &mut I, count, back| {
+            leap(items, count, !back)
+        })
     }
     fn enumerate(self) -> Enumerate<I> {
         let numbered = if is_indexed(&self) {
@@ -85,9 +95,14 @@ impl<I: Iterator> I {
     fn zip<U: IntoIterator>(self, other: U) -> Zip<I, U::IntoIter> {
         let other = other.into_iter();
         let by_index = is_random_access(&self) & is_random_access(&other);
-        let pairs = if is_indexed(&self) && is_indexed(&other) && (is_countable(&self) || is_countable(&other)) {
+        let pairs = if is_indexed(&self)
+            && is_indexed(&other)
+            && (is_countable(&self) || is_countable(&other))
+        {
             let len = remaining(&self).min(remaining(&other));
-            indexed(0..len, move |index| (item_at(&self, index), item_at(&other, index)))
+            indexed(0..len, move |index| {
+                (item_at(&self, index), item_at(&other, index))
+            })
         } else {
             stream(
                 (self, other),
@@ -105,7 +120,10 @@ impl<I: Iterator> I {
                     (step(a), next_item(b))
                 },
                 |(a, b)| {
-                    if is_random_access(a) && is_random_access(b) && remaining(a).min(remaining(b)) == 0 {
+                    if is_random_access(a)
+                        && is_random_access(b)
+                        && remaining(a).min(remaining(b)) == 0
+                    {
                         stop()
                     }
                     trim(a, remaining(b));
@@ -119,7 +137,9 @@ impl<I: Iterator> I {
     }
     fn take(self, most: usize) -> Take<I> {
         if is_indexed(&self) {
-            return indexed(0..remaining(&self).min(most), move |index| item_at(&self, index));
+            return indexed(0..remaining(&self).min(most), move |index| {
+                item_at(&self, index)
+            });
         }
         let steps = stream(
             (self, most),
@@ -163,13 +183,25 @@ impl<I: Iterator> I {
                 indexed(0usize.., item)
             } else {
                 let last = last_offset(&self);
-                indexed(offsets_through(last.max(first) - first, (remaining(&self) == 0) | (last < first)), item)
+                indexed(
+                    offsets_through(
+                        last.max(first) - first,
+                        (remaining(&self) == 0) | (last < first),
+                    ),
+                    item,
+                )
             }
         } else {
             let steps = stream(
                 (self, first),
                 |(items, unwanted)| step_after(items, unwanted),
-                |(items, unwanted)| if remaining(items) > *unwanted { step_back(items) } else { stop() },
+                |(items, unwanted)| {
+                    if remaining(items) > *unwanted {
+                        step_back(items)
+                    } else {
+                        stop()
+                    }
+                },
                 |(items, unwanted)| remaining(items).max(*unwanted) - *unwanted,
             );
             with_leap(steps, |(items, unwanted): &mut (I, usize), count, back| {
@@ -194,7 +226,10 @@ impl<I: Iterator> I {
             } else if is_endless(&self) {
                 indexed(0usize.., item)
             } else {
-                indexed(offsets_through(last_offset(&self) / stride, remaining(&self) == 0), item)
+                indexed(
+                    offsets_through(last_offset(&self) / stride, remaining(&self) == 0),
+                    item,
+                )
             };
         }
         stream(
@@ -206,7 +241,14 @@ impl<I: Iterator> I {
             },
             |(items, gap, stride)| {
                 let len = remaining(items);
-                trim(items, if len <= *gap { 0 } else { len - (len - *gap - 1) % *stride });
+                trim(
+                    items,
+                    if len <= *gap {
+                        0
+                    } else {
+                        len - (len - *gap - 1) % *stride
+                    },
+                );
                 step_back(items)
             },
             |(items, gap, stride)| strides_in(remaining(items).max(*gap) - *gap, *stride),
@@ -231,10 +273,17 @@ impl<I: Iterator> I {
             },
             |(a, b, ..)| remaining(a) + remaining(b),
         );
-        with_leap(steps, |(a, b, a_is_done, b_is_done): &mut (I, U::IntoIter, bool, bool), count, back| {
-            let in_first = if back { *b_is_done } else { !*a_is_done };
-            if in_first { leap(a, count, back) } else { leap(b, count, back) }
-        })
+        with_leap(
+            steps,
+            |(a, b, a_is_done, b_is_done): &mut (I, U::IntoIter, bool, bool), count, back| {
+                let in_first = if back { *b_is_done } else { !*a_is_done };
+                if in_first {
+                    leap(a, count, back)
+                } else {
+                    leap(b, count, back)
+                }
+            },
+        )
     }
     fn take_while<P: FnMut(&I::Item) -> bool>(self, mut keep: P) -> TakeWhile<I, P> {
         forward((self, keep, false), |(items, keep, done)| {
@@ -265,7 +314,11 @@ impl<I: Iterator> I {
             None => stop(),
         })
     }
-    fn scan<S, B, F: FnMut(&mut S, I::Item) -> Option<B>>(self, mut state: S, mut map: F) -> Scan<I, S, F> {
+    fn scan<S, B, F: FnMut(&mut S, I::Item) -> Option<B>>(
+        self,
+        mut state: S,
+        mut map: F,
+    ) -> Scan<I, S, F> {
         transmute(self.map_while(move |item| map(&mut state, item)))
     }
     fn cycle(self) -> Cycle<I>
@@ -291,12 +344,13 @@ impl<I: Iterator> I {
             |(items, done)| fused(done, || step_back(items)),
             |(items, _)| remaining(items),
         );
-        let steps = with_leap(
-            steps,
-            |(items, done): &mut (I, bool), count, back| {
-                if *done { count } else { leap(items, count, back) }
-            },
-        );
+        let steps = with_leap(steps, |(items, done): &mut (I, bool), count, back| {
+            if *done {
+                count
+            } else {
+                leap(items, count, back)
+            }
+        });
         with_random_access(steps, is_random_access(&self))
     }
     fn peekable(self) -> Peekable<I> {
@@ -311,7 +365,12 @@ impl<I: Iterator> I {
                 Some(None) => stop(),
                 _ => step_or(
                     || step_back(items),
-                    || peeked.as_mut().and_then(|item| item.take()).unwrap_or_else(|| stop()),
+                    || {
+                        peeked
+                            .as_mut()
+                            .and_then(|item| item.take())
+                            .unwrap_or_else(|| stop())
+                    },
                 ),
             },
             |(items, peeked)| match peeked {
@@ -320,10 +379,13 @@ impl<I: Iterator> I {
                 None => remaining(items),
             },
         );
-        with_leap(steps, |(items, peeked): &mut (I, Option<Option<I::Item>>), count, back| match peeked {
-            Some(item) if !back || item.is_none() => count,
-            _ => leap(items, count, back),
-        })
+        with_leap(
+            steps,
+            |(items, peeked): &mut (I, Option<Option<I::Item>>), count, back| match peeked {
+                Some(item) if !back || item.is_none() => count,
+                _ => leap(items, count, back),
+            },
+        )
     }
     fn flat_map<U: IntoIterator, F: FnMut(I::Item) -> U>(self, map: F) -> FlatMap<I, U, F> {
         transmute(self.map(map).flatten())
@@ -351,7 +413,11 @@ impl<I: Iterator> I {
         }
         total
     }
-    fn try_fold<B, F: FnMut(B, I::Item) -> R, R: Outcome<Value = B>>(&mut self, total: B, combine: F) -> R {
+    fn try_fold<B, F: FnMut(B, I::Item) -> R, R: Outcome<Value = B>>(
+        &mut self,
+        total: B,
+        combine: F,
+    ) -> R {
         transmute(try_fold(self, total, combine))
     }
     fn try_for_each<F: FnMut(I::Item) -> R, R: Outcome<Value = ()>>(&mut self, mut visit: F) -> R {
@@ -373,15 +439,26 @@ impl<I: Iterator> I {
             return self.fold(0, |count, _| count + 1);
         }
         let count = remaining(&self);
-        assert!(is_countable(&self) || count == 0 || last_offset(&self) < count, "count overflowed usize");
+        assert!(
+            is_countable(&self) || count == 0 || last_offset(&self) < count,
+            "count overflowed usize"
+        );
         count
     }
     fn last(mut self) -> Option<I::Item> {
         assert!(!is_endless(&self), "iterator is infinite");
-        if is_indexed(&self) { next_from(&mut self, true) } else { self.fold(None, |_, item| Some(item)) }
+        if is_indexed(&self) {
+            next_from(&mut self, true)
+        } else {
+            self.fold(None, |_, item| Some(item))
+        }
     }
     fn nth(&mut self, index: usize) -> Option<I::Item> {
-        if is_indexed(self) { leap_to(self, index, false) } else { self.skip(index).next() }
+        if is_indexed(self) {
+            leap_to(self, index, false)
+        } else {
+            self.skip(index).next()
+        }
     }
     fn find<P: FnMut(&I::Item) -> bool>(&mut self, mut test: P) -> Option<I::Item> {
         self.find_map(|item| test(&item).then_some(item))
@@ -446,7 +523,9 @@ impl<I: Iterator> I {
         if is_range(&self) {
             return true;
         }
-        let Some(mut last) = self.next() else { return true };
+        let Some(mut last) = self.next() else {
+            return true;
+        };
         self.all(|item| mem::replace(&mut last, item) <= last)
     }
     fn min(mut self) -> Option<I::Item>
@@ -490,28 +569,43 @@ impl<I: Iterator> I {
         best(self, |best, item| order(best, item).is_le())
     }
     fn min_by_key<K: Ord, F: FnMut(&I::Item) -> K>(self, mut key: F) -> Option<I::Item> {
-        best(self.map(|item| (key(&item), item)), |best, item| exceeds(&best.0, &item.0)).map(|best| best.1)
+        best(self.map(|item| (key(&item), item)), |best, item| {
+            exceeds(&best.0, &item.0)
+        })
+        .map(|best| best.1)
     }
     fn max_by_key<K: Ord, F: FnMut(&I::Item) -> K>(self, mut key: F) -> Option<I::Item> {
-        best(self.map(|item| (key(&item), item)), |best, item| !exceeds(&best.0, &item.0)).map(|best| best.1)
+        best(self.map(|item| (key(&item), item)), |best, item| {
+            !exceeds(&best.0, &item.0)
+        })
+        .map(|best| best.1)
     }
 }
 
 #[library(Peekable)]
 impl<I: Iterator> Peekable<I> {
     fn peek(&mut self) -> Option<&I::Item> {
-        let (items, peeked): &mut (I, Option<Option<I::Item>>) = transmute(field_at::<_, ()>(self, 0));
+        let (items, peeked): &mut (I, Option<Option<I::Item>>) =
+            transmute(field_at::<_, ()>(self, 0));
         peeked.get_or_insert_with(|| items.next()).as_ref()
     }
     fn next_if<F: FnOnce(&I::Item) -> bool>(&mut self, test: F) -> Option<I::Item> {
-        if self.peek().is_some_and(test) { self.next() } else { None }
+        if self.peek().is_some_and(test) {
+            self.next()
+        } else {
+            None
+        }
     }
 }
 
 #[library(DoubleEndedIterator)]
 impl<I: DoubleEndedIterator> I {
     fn nth_back(&mut self, index: usize) -> Option<I::Item> {
-        if is_indexed(self) { leap_to(self, index, true) } else { self.rev().nth(index) }
+        if is_indexed(self) {
+            leap_to(self, index, true)
+        } else {
+            self.rev().nth(index)
+        }
     }
     fn rfind<P: FnMut(&I::Item) -> bool>(&mut self, test: P) -> Option<I::Item> {
         self.rev().find(test)

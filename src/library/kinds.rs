@@ -1,6 +1,7 @@
 //! Families of types. One twin serves each member of a family.
 //!
-//! A twin must exist for just the types that have the real method, or it could stand in for a user's own.
+//! A twin must exist for just the types that have the real method, or it could stand in for a
+//! user's own.
 
 use crate::Number;
 use std::ops::{BitAnd, BitOr, BitXor, Neg, Not, Shl, Shr};

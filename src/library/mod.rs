@@ -1,9 +1,11 @@
-//! std, glam and `Space`, written once as portable Rust. Kernels call these bodies in place of the real ones.
+//! std, glam and `Space`, written once as portable Rust. Kernels call these bodies in place of the
+//! real ones.
 //!
-//! `#[library(Name)] impl Type { .. }` gives twins to a foreign type's methods, in a trait `__Name` that
-//! every probe imports. A body is type-checked, but lowering follows its values, not its types: it may move
-//! out of a reference, and `transmute` lets it return an iterator of its own as one of std's. Its `self` has to be
-//! the real method's, as that decides which of two methods rustc finds first.
+//! `#[library(Name)] impl Type { .. }` gives twins to a foreign type's methods, in a trait `__Name`
+//! that every probe imports. A body is type-checked, but lowering follows its values, not its
+//! types: it may move out of a reference, and `transmute` lets it return an iterator of its own as
+//! one of std's. Its `self` has to be the real method's, as that decides which of two methods rustc
+//! finds first.
 
 #[path = "functions.rs"]
 pub mod __functions;
@@ -27,6 +29,6 @@ mod stepping;
 mod wrapping;
 
 pub use {
-    atomic::*, bits::*, float::*, glam::*, half::*, integer::*, iterator::*, option::*, order::*, range::*, slice::*,
-    space::*,
+    atomic::*, bits::*, float::*, glam::*, half::*, integer::*, iterator::*, option::*, order::*,
+    range::*, slice::*, space::*,
 };

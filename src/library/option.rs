@@ -119,7 +119,11 @@ impl<T> Option<T> {
         if self.is_some() { self } else { other() }
     }
     fn xor(self, other: Option<T>) -> Option<T> {
-        if self.is_some() == other.is_some() { None } else { self.or(other) }
+        if self.is_some() == other.is_some() {
+            None
+        } else {
+            self.or(other)
+        }
     }
     fn zip<U>(self, other: Option<U>) -> Option<(T, U)> {
         match (self, other) {
@@ -131,7 +135,11 @@ impl<T> Option<T> {
         mem::replace(self, None)
     }
     fn take_if<P: FnOnce(&mut T) -> bool>(&mut self, test: P) -> Option<T> {
-        if self.as_mut().is_some_and(test) { self.take() } else { None }
+        if self.as_mut().is_some_and(test) {
+            self.take()
+        } else {
+            None
+        }
     }
     fn replace(&mut self, value: T) -> Option<T> {
         mem::replace(self, Some(value))

@@ -18,13 +18,19 @@ impl<T: PartialOrd> Range<T> {
 impl<T: PartialOrd> RangeInclusive<T> {
     fn start(&self) -> &T {
         // Lowering lets the start go past the last item, where std leaves it.
-        if *field_at::<_, bool>(self, 2) { field_at(self, 1) } else { field_at(self, 0) }
+        if *field_at::<_, bool>(self, 2) {
+            field_at(self, 1)
+        } else {
+            field_at(self, 0)
+        }
     }
     fn end(&self) -> &T {
         field_at(self, 1)
     }
     fn contains(&self, value: &T) -> bool {
-        !*field_at::<_, bool>(self, 2) && *field_at::<_, T>(self, 0) <= *value && *value <= *self.end()
+        !*field_at::<_, bool>(self, 2)
+            && *field_at::<_, T>(self, 0) <= *value
+            && *value <= *self.end()
     }
     fn is_empty(&self) -> bool {
         *field_at::<_, bool>(self, 2) || !(*field_at::<_, T>(self, 0) <= *self.end())

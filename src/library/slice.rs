@@ -15,10 +15,18 @@ use std::{
 fn within<T, I, R>(slice: &[T], index: I) -> Option<R> {
     if is_number(index) {
         let index: usize = transmute(index);
-        return if index < slice.len() { Some(transmute(element(slice, index))) } else { None };
+        return if index < slice.len() {
+            Some(transmute(element(slice, index)))
+        } else {
+            None
+        };
     }
     let (start, end) = slice_bounds(slice, index);
-    if start <= end && end <= slice.len() { Some(subslice(slice, start, end - start)) } else { None }
+    if start <= end && end <= slice.len() {
+        Some(subslice(slice, start, end - start))
+    } else {
+        None
+    }
 }
 
 /// The index under which chunks give their remainder.
@@ -36,12 +44,24 @@ impl<'a, T> slice::ChunksExact<'a, T> {
 fn chunks<T, Out>(slice: &[T], size: usize, exact: bool) -> Out {
     assert!(size != 0, "chunk size must be non-zero");
     let (len, whole) = (slice.len(), slice.len() / size);
-    let count = if exact || len % size == 0 { whole } else { whole + 1 };
+    let count = if exact || len % size == 0 {
+        whole
+    } else {
+        whole + 1
+    };
     let chunk_at = move |index: usize| -> &[T] {
         if is_constant(index) && index == REMAINDER {
             return subslice(slice, whole * size, len % size);
         }
-        subslice(slice, index * size, if exact { size } else { size.min(len - index * size) })
+        subslice(
+            slice,
+            index * size,
+            if exact {
+                size
+            } else {
+                size.min(len - index * size)
+            },
+        )
     };
     with_random_access(indexed(0..count, chunk_at), true)
 }
@@ -147,14 +167,22 @@ impl<T> [T] {
     fn windows(&self, size: usize) -> slice::Windows<'_, T> {
         assert!(size != 0, "window size must be non-zero");
         let count = self.len().max(size - 1) - (size - 1);
-        with_random_access(indexed(0..count, move |index| -> &[T] { subslice(self, index, size) }), true)
+        with_random_access(
+            indexed(0..count, move |index| -> &[T] {
+                subslice(self, index, size)
+            }),
+            true,
+        )
     }
     fn swap(&mut self, a: usize, b: usize) {
         mem::swap(&mut self[a], &mut self[b])
     }
     fn reverse(&mut self) {
         for index in 0..self.len() / 2 {
-            mem::swap(element_mut(self, index), element_mut(self, self.len() - 1 - index));
+            mem::swap(
+                element_mut(self, index),
+                element_mut(self, self.len() - 1 - index),
+            );
         }
     }
     fn rotate_left(&mut self, mid: usize) {
@@ -181,8 +209,13 @@ impl<T> [T] {
         }
     }
     fn swap_with_slice(&mut self, other: &mut [T]) {
-        assert!(self.len() == other.len(), "destination and source slices have different lengths");
-        self.iter_mut().zip(other).for_each(|(a, b)| mem::swap(a, b));
+        assert!(
+            self.len() == other.len(),
+            "destination and source slices have different lengths"
+        );
+        self.iter_mut()
+            .zip(other)
+            .for_each(|(a, b)| mem::swap(a, b));
     }
     fn copy_from_slice(&mut self, source: &[T])
     where
@@ -191,7 +224,8 @@ impl<T> [T] {
         let (from, to) = (source.len(), self.len());
         assert!(
             from == to,
-            "copy_from_slice: source slice length ({from}) does not match destination slice length ({to})"
+            "copy_from_slice: source slice length ({from}) does not match destination slice \
+             length ({to})"
         );
         for index in 0..to {
             *element_mut(self, index) = *element(source, index);
@@ -201,8 +235,13 @@ impl<T> [T] {
     where
         T: Clone,
     {
-        assert!(self.len() == source.len(), "destination and source slices have different lengths");
-        self.iter_mut().zip(source).for_each(|(to, from)| *to = from.clone());
+        assert!(
+            self.len() == source.len(),
+            "destination and source slices have different lengths"
+        );
+        self.iter_mut()
+            .zip(source)
+            .for_each(|(to, from)| *to = from.clone());
     }
     fn copy_within<R: RangeBounds<usize>>(&mut self, source: R, to: usize)
     where
@@ -226,7 +265,8 @@ impl<T> [T] {
     where
         T: PartialEq,
     {
-        self.get(..prefix.len()).is_some_and(|start| *start == *prefix)
+        self.get(..prefix.len())
+            .is_some_and(|start| *start == *prefix)
     }
     fn ends_with(&self, suffix: &[T]) -> bool
     where
@@ -235,8 +275,13 @@ impl<T> [T] {
         suffix.len() <= self.len() && self[self.len() - suffix.len()..] == *suffix
     }
     fn partition_point<P: FnMut(&T) -> bool>(&self, mut is_before: P) -> usize {
-        let (Ok(index) | Err(index)) =
-            self.binary_search_by(|element| if is_before(element) { Ordering::Less } else { Ordering::Greater });
+        let (Ok(index) | Err(index)) = self.binary_search_by(|element| {
+            if is_before(element) {
+                Ordering::Less
+            } else {
+                Ordering::Greater
+            }
+        });
         index
     }
     fn binary_search(&self, value: &T) -> Result<usize, usize>
@@ -245,14 +290,21 @@ impl<T> [T] {
     {
         self.binary_search_by(|element| element.cmp(value))
     }
-    fn binary_search_by_key<'a, K: Ord, F: FnMut(&'a T) -> K>(&'a self, value: &K, mut key: F) -> Result<usize, usize>
+    fn binary_search_by_key<'a, K: Ord, F: FnMut(&'a T) -> K>(
+        &'a self,
+        value: &K,
+        mut key: F,
+    ) -> Result<usize, usize>
     where
         T: 'a,
     {
         self.binary_search_by(|element| key(element).cmp(value))
     }
     // Every lane takes the same number of turns, and finds the last of equal elements, as std does.
-    fn binary_search_by<'a, F: FnMut(&'a T) -> Ordering>(&'a self, mut order: F) -> Result<usize, usize>
+    fn binary_search_by<'a, F: FnMut(&'a T) -> Ordering>(
+        &'a self,
+        mut order: F,
+    ) -> Result<usize, usize>
     where
         T: 'a,
     {

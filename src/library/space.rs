@@ -31,21 +31,40 @@ impl Space {
         self.cell_index() == 0
     }
     fn uv(&self) -> (f32, f32) {
-        ((self.x as f32 + 0.5) / self.size_x as f32, (self.y as f32 + 0.5) / self.size_y as f32)
+        (
+            (self.x as f32 + 0.5) / self.size_x as f32,
+            (self.y as f32 + 0.5) / self.size_y as f32,
+        )
     }
     fn sync(&self) {
         intrinsic!(sync)
     }
     fn tile_sum<T: Number>(&self, value: T) -> T {
-        collective(value, |value| tile_sum(self, value), |value| tile_sum(self, value))
+        collective(
+            value,
+            |value| tile_sum(self, value),
+            |value| tile_sum(self, value),
+        )
     }
     fn tile_min<T: Number>(&self, value: T) -> T {
-        collective(value, |value| tile_min(self, value), |value| tile_min(self, value))
+        collective(
+            value,
+            |value| tile_min(self, value),
+            |value| tile_min(self, value),
+        )
     }
     fn tile_max<T: Number>(&self, value: T) -> T {
-        collective(value, |value| tile_max(self, value), |value| tile_max(self, value))
+        collective(
+            value,
+            |value| tile_max(self, value),
+            |value| tile_max(self, value),
+        )
     }
     fn tile_exclusive_sum<T: Number>(&self, value: T) -> T {
-        collective(value, |value| tile_exclusive_sum(self, value), |value| tile_exclusive_sum(self, value))
+        collective(
+            value,
+            |value| tile_exclusive_sum(self, value),
+            |value| tile_exclusive_sum(self, value),
+        )
     }
 }

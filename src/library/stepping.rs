@@ -58,10 +58,15 @@ pub(super) fn fused<T>(done: &mut bool, step: impl FnOnce() -> T) -> T {
     })
 }
 
-/// Steps from either end. Here and below, `back` has to be a constant, so that only that direction is lowered.
+/// Steps from either end. Here and below, `back` has to be a constant, so that only that direction
+/// is lowered.
 #[library]
 pub(super) fn step_from<I: Iterator>(iterator: &mut I, back: bool) -> I::Item {
-    if back { step_back(iterator) } else { step(iterator) }
+    if back {
+        step_back(iterator)
+    } else {
+        step(iterator)
+    }
 }
 
 /// `next` or `next_back`, without the bound that only the second needs.
@@ -74,7 +79,8 @@ pub(super) fn next_from<I: Iterator>(iterator: &mut I, back: bool) -> Option<I::
     reversed.next()
 }
 
-/// A step of `flatten`. `near` is the inner iterator that is open at this end, and `far` the one at the other.
+/// A step of `flatten`. `near` is the inner iterator that is open at this end, and `far` the one at
+/// the other.
 #[library]
 pub(super) fn step_flat<I: Iterator<Item: IntoIterator>>(
     outer: &mut I,
@@ -140,17 +146,28 @@ pub(super) fn try_fold<I: Iterator, B, R: Outcome>(
     for item in items {
         total = transmute::<R, Option<B>>(combine(total, item))?;
     }
-    if R::IS_OPTION { Some(total) } else { transmute(Ok::<B, ()>(total)) }
+    if R::IS_OPTION {
+        Some(total)
+    } else {
+        transmute(Ok::<B, ()>(total))
+    }
 }
 
 /// The best item so far is replaced where `replaces(best, item)`.
 #[library]
-pub(super) fn best<I: Iterator>(iterator: I, mut replaces: impl FnMut(&I::Item, &I::Item) -> bool) -> Option<I::Item> {
+pub(super) fn best<I: Iterator>(
+    iterator: I,
+    mut replaces: impl FnMut(&I::Item, &I::Item) -> bool,
+) -> Option<I::Item> {
     iterator.reduce(|best, item| if replaces(&best, &item) { item } else { best })
 }
 
 /// Iterators ask `Ord`, which a type may implement otherwise than `PartialOrd`.
 #[library]
 pub(super) fn exceeds<T: Ord>(a: &T, b: &T) -> bool {
-    if is_number(*a) { *a > *b } else { Ord::cmp(a, b).is_gt() }
+    if is_number(*a) {
+        *a > *b
+    } else {
+        Ord::cmp(a, b).is_gt()
+    }
 }

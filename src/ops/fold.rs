@@ -1,10 +1,12 @@
-//! Combining elements along the middle axis of an `[outer, len, inner]` array. Each pass shortens that axis.
+//! Combining elements along the middle axis of an `[outer, len, inner]` array. Each pass shortens
+//! that axis.
 
 use super::scalar::{Accumulator, Carries};
 use super::{CELLS, is_cpu};
 use crate::{Element, Grid, Result, Space, View, ViewMut, kernel, portable};
 
-/// An associative way to combine two values, for [`reduce`](super::reduce). It need not be commutative.
+/// An associative way to combine two values, for [`reduce`](super::reduce). It need not be
+/// commutative.
 #[portable]
 pub trait Operation<T>: 'static {
     /// Combines two neighbouring values, of which `left` comes first.
@@ -60,7 +62,8 @@ fn fold_runs<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Operation<A
     result: &mut O,
     len: usize,
 ) {
-    let at = |row: usize| <A as Carries<I>>::lift(x[(space.z * len + row) * space.size_x + space.x]);
+    let at =
+        |row: usize| <A as Carries<I>>::lift(x[(space.z * len + row) * space.size_x + space.x]);
     let first = space.y * RUN;
     let mut value = at(first);
     for row in first + 1..len.min(first + RUN) {
@@ -69,18 +72,28 @@ fn fold_runs<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Operation<A
     *result = <A as Carries<O>>::lower(value);
 }
 
-/// How many loads a cell has in flight. An odd number also spreads a scan's cells over the banks of tile memory.
+/// How many loads a cell has in flight. An odd number also spreads a scan's cells over the banks of
+/// tile memory.
 pub const TURNS: usize = 7;
 
 /// Combines the elements of `x` in `start..end`. Neighbouring cells read neighbouring elements.
 #[portable]
-pub fn fold_range<I: Element, A: Carries<I>, Op: Collective<A>>(space: &Space, x: &[I], start: usize, end: usize) -> A {
+pub fn fold_range<I: Element, A: Carries<I>, Op: Collective<A>>(
+    space: &Space,
+    x: &[I],
+    start: usize,
+    end: usize,
+) -> A {
     let (cells, end) = (space.tile_size_x, end.min(x.len()));
     let (mut value, mut round) = (Op::identity(), start);
     while round < end {
         let loaded: [A; TURNS] = std::array::from_fn(|turn| {
             let i = round + turn * cells + space.cell_x;
-            if i < end { <A as Carries<I>>::lift(x[i]) } else { Op::identity() }
+            if i < end {
+                <A as Carries<I>>::lift(x[i])
+            } else {
+                Op::identity()
+            }
         });
         for element in loaded {
             value = Op::combine(value, element);
@@ -135,7 +148,11 @@ pub fn fold<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Collective<A
         return fold_in_order::<I, A, O, Op>(x, y, [outer, len, inner]);
     }
     let device = x.device();
-    let (cells, rounds) = if is_cpu(device) || len <= 1024 { (CPU_CELLS, 64) } else { (CELLS, 12) };
+    let (cells, rounds) = if is_cpu(device) || len <= 1024 {
+        (CPU_CELLS, 64)
+    } else {
+        (CELLS, 12)
+    };
     let block_len = cells * TURNS * rounds;
     let blocks = len.div_ceil(block_len);
     let grid = Grid::new([blocks * cells, outer]).tile([cells, 1]);

@@ -39,7 +39,8 @@ pub fn matmul_batched<T: Scalar>(
             } else if runs_on_cpu(device) {
                 multiply_packed::<T, T::Wide>(a, b, c, sizes)
             } else {
-                let grid = Grid::new([n.div_ceil(SIDE) * CELLS, m.div_ceil(SIDE), batch]).tile([CELLS, 1, 1]);
+                let grid = Grid::new([n.div_ceil(SIDE) * CELLS, m.div_ceil(SIDE), batch])
+                    .tile([CELLS, 1, 1]);
                 // Two slabs of 64-bit numbers would not fit the tile memory that every GPU has.
                 let run = match size_of::<T::Wide>() {
                     4 => multiply_tiles::run::<T, T::Wide, { 2 * SLAB }>,
@@ -53,17 +54,30 @@ pub fn matmul_batched<T: Scalar>(
 
 /// For matrices too narrow to fill a tile or a panel.
 #[kernel]
-fn multiply_directly<T: Element, A: Accumulator + Carries<T>>(space: &Space, a: &[T], b: &[T], c: &mut T, k: usize) {
+fn multiply_directly<T: Element, A: Accumulator + Carries<T>>(
+    space: &Space,
+    a: &[T],
+    b: &[T],
+    c: &mut T,
+    k: usize,
+) {
     let row = space.z * space.size_y + space.y;
     let mut sum = A::ZERO;
     for i in 0..k {
-        let (left, right) = (a[row * k + i], b[(space.z * k + i) * space.size_x + space.x]);
-        sum = sum.plus_product(<A as Carries<T>>::lift(left), <A as Carries<T>>::lift(right));
+        let (left, right) = (
+            a[row * k + i],
+            b[(space.z * k + i) * space.size_x + space.x],
+        );
+        sum = sum.plus_product(
+            <A as Carries<T>>::lift(left),
+            <A as Carries<T>>::lift(right),
+        );
     }
     *c = <A as Carries<T>>::lower(sum);
 }
 
-/// The rows in a strip of `a`. With two columns for each point, their sums fill most of the vector registers.
+/// The rows in a strip of `a`. With two columns for each point, their sums fill most of the vector
+/// registers.
 const ROWS: usize = 5;
 
 /// The columns in a panel of `b`, which is two for each point in one step of the CPU's vector loop.
@@ -88,16 +102,41 @@ fn multiply_packed<T: Element, A: Accumulator + Carries<T>>(
     let mut strips = device.scratch::<[A; ROWS]>(batch * strip_count * k)?;
     let mut panels = device.scratch::<A>(batch * panel_count * k * width)?;
     pack_strips::run::<T, A>(device, [k, strip_count, batch], &a, &mut strips, m)?;
-    pack_panels::run::<T, A>(device, [width, k, batch * panel_count], &b, &mut panels, n, panel_count)?;
+    pack_panels::run::<T, A>(
+        device,
+        [width, k, batch * panel_count],
+        &b,
+        &mut panels,
+        n,
+        panel_count,
+    )?;
     let group_len = ((rayon::current_num_threads() << 20) / (k * size_of::<[A; ROWS]>())).max(16);
     (0..strip_count).step_by(group_len).try_for_each(|first| {
-        let grid = [width / 2, group_len.min(strip_count - first), batch * panel_count];
-        multiply_panels::run::<T, A>(device, grid, &strips, &panels, &mut c, [m, k, n], panel_count, first)
+        let grid = [
+            width / 2,
+            group_len.min(strip_count - first),
+            batch * panel_count,
+        ];
+        multiply_panels::run::<T, A>(
+            device,
+            grid,
+            &strips,
+            &panels,
+            &mut c,
+            [m, k, n],
+            panel_count,
+            first,
+        )
     })
 }
 
 #[kernel]
-fn pack_strips<T: Element, A: Carries<T>>(space: &Space, a: &[T], column: &mut [A; ROWS], m: usize) {
+fn pack_strips<T: Element, A: Carries<T>>(
+    space: &Space,
+    a: &[T],
+    column: &mut [A; ROWS],
+    m: usize,
+) {
     for (i, element) in column.iter_mut().enumerate() {
         let row = (space.y * ROWS + i).min(m - 1);
         *element = <A as Carries<T>>::lift(a[(space.z * m + row) * space.size_x + space.x]);
@@ -105,9 +144,19 @@ fn pack_strips<T: Element, A: Carries<T>>(space: &Space, a: &[T], column: &mut [
 }
 
 #[kernel]
-fn pack_panels<T: Element, A: Carries<T>>(space: &Space, b: &[T], element: &mut A, n: usize, panel_count: usize) {
-    let (matrix, column) = (space.z / panel_count, space.z % panel_count * space.size_x + space.x);
-    *element = <A as Carries<T>>::lift(b[(matrix * space.size_y + space.y) * n + column.min(n - 1)]);
+fn pack_panels<T: Element, A: Carries<T>>(
+    space: &Space,
+    b: &[T],
+    element: &mut A,
+    n: usize,
+    panel_count: usize,
+) {
+    let (matrix, column) = (
+        space.z / panel_count,
+        space.z % panel_count * space.size_x + space.x,
+    );
+    *element =
+        <A as Carries<T>>::lift(b[(matrix * space.size_y + space.y) * n + column.min(n - 1)]);
 }
 
 /// Each point makes two columns of one strip of `c`, half a panel apart.
@@ -127,14 +176,23 @@ fn multiply_panels<T: Element, A: Accumulator + Carries<T>>(
     let mut sums = [[A::ZERO; 2]; ROWS];
     for i in 0..k {
         let (lefts, panel_row) = (&strips[strip_start + i], (space.z * k + i) * 2 * half);
-        let rights = [panels[panel_row + space.x], panels[panel_row + half + space.x]];
+        let rights = [
+            panels[panel_row + space.x],
+            panels[panel_row + half + space.x],
+        ];
         for (sums, left) in sums.iter_mut().zip(lefts) {
-            *sums = [sums[0].plus_product(*left, rights[0]), sums[1].plus_product(*left, rights[1])];
+            *sums = [
+                sums[0].plus_product(*left, rights[0]),
+                sums[1].plus_product(*left, rights[1]),
+            ];
         }
     }
     for (i, sums) in sums.iter().enumerate() {
         for (j, sum) in sums.iter().enumerate() {
-            let (row, column) = (strip * ROWS + i, (space.z % panel_count * 2 + j) * half + space.x);
+            let (row, column) = (
+                strip * ROWS + i,
+                (space.z % panel_count * 2 + j) * half + space.x,
+            );
             if row < m && column < n {
                 c[(matrix * m + row) * n + column] = <A as Carries<T>>::lower(*sum);
             }
@@ -150,9 +208,9 @@ const SLAB: usize = DEPTH * SIDE;
 /// How many elements of each slab a cell loads.
 const LOADS: usize = SLAB / CELLS;
 
-/// Each cell keeps 8×8 sums in registers: a 4×4 block in each quarter of the tile's square. While it
-/// multiplies one slab from tile memory, its part of the next slab is already being loaded. Where
-/// `STAGED` has room for two slabs, they take turns, which saves a barrier.
+/// Each cell keeps 8×8 sums in registers: a 4×4 block in each quarter of the tile's square. While
+/// it multiplies one slab from tile memory, its part of the next slab is already being loaded.
+/// Where `STAGED` has room for two slabs, they take turns, which saves a barrier.
 #[kernel]
 #[allow(clippy::too_many_arguments, clippy::needless_range_loop)]
 fn multiply_tiles<T: Element, A: Accumulator + Carries<T>, const STAGED: usize>(
@@ -175,8 +233,16 @@ fn multiply_tiles<T: Element, A: Accumulator + Carries<T>, const STAGED: usize>(
     let load = |depth: usize| -> [[A; 2]; LOADS] {
         std::array::from_fn(|i| {
             let (across, down) = (depth + a_depth + i, depth + b_depth + i);
-            let from_a = if across < k { <A as Carries<T>>::lift(a[a_row + across]) } else { A::ZERO };
-            let from_b = if down < k { <A as Carries<T>>::lift(b[b_column + down * n]) } else { A::ZERO };
+            let from_a = if across < k {
+                <A as Carries<T>>::lift(a[a_row + across])
+            } else {
+                A::ZERO
+            };
+            let from_b = if down < k {
+                <A as Carries<T>>::lift(b[b_column + down * n])
+            } else {
+                A::ZERO
+            };
             [from_a, from_b]
         })
     };

@@ -1,8 +1,8 @@
 //! Sums, scans, sorts, matrix products and random numbers, on any device.
 //!
-//! Each function takes buffers, views or host memory, and may return before its work is done, as a launch does.
-//! Integer arithmetic wraps. Floats are added in an order that is repeatable on one device, and `f16` is added
-//! as `f32`.
+//! Each function takes buffers, views or host memory, and may return before its work is done, as a
+//! launch does. Integer arithmetic wraps. Floats are added in an order that is repeatable on one
+//! device, and `f16` is added as `f32`.
 //!
 //! ```
 //! use ambidex::{ops, prelude::*};
@@ -38,12 +38,14 @@ use std::cell::Cell;
 /// The size of a tile that every device runs.
 const CELLS: usize = 256;
 
-/// The CPU has algorithms of its own. The `check` device runs those of a GPU, whose races it can find.
+/// The CPU has algorithms of its own. The `check` device runs those of a GPU, whose races it can
+/// find.
 fn is_cpu(device: &Device) -> bool {
     device.kind() == DeviceKind::Cpu
 }
 
-/// A software adapter takes many seconds to compile the larger kernels of a GPU, so it runs the CPU's.
+/// A software adapter takes many seconds to compile the larger kernels of a GPU, so it runs the
+/// CPU's.
 fn runs_on_cpu(device: &Device) -> bool {
     is_cpu(device) || device.kind() == DeviceKind::SoftwareGpu && !AS_ON_HARDWARE.get()
 }
@@ -52,7 +54,8 @@ thread_local! {
     static AS_ON_HARDWARE: Cell<bool> = const { Cell::new(false) };
 }
 
-/// From now on, this thread's operations take a GPU's algorithms on a software adapter too. It is for tests.
+/// From now on, this thread's operations take a GPU's algorithms on a software adapter too. It is
+/// for tests.
 #[doc(hidden)]
 pub fn __use_gpu_algorithms() {
     AS_ON_HARDWARE.set(true);
@@ -65,23 +68,35 @@ fn with_views<I: Element, O: Element, R>(
     output: &mut (impl Output<O> + ?Sized),
     work: impl FnOnce(View<I>, ViewMut<O>) -> Result<R>,
 ) -> Result<R> {
-    device.with_view(input, |input| device.with_view_mut(output, |output| work(input, output)))
+    device.with_view(input, |input| {
+        device.with_view_mut(output, |output| work(input, output))
+    })
 }
 
 /// Checks that an argument of `operation` has exactly the elements of `shape`.
 fn expect_shape(operation: &str, argument: &str, len: usize, shape: &[usize]) -> Result<()> {
-    let needed =
-        if shape.contains(&0) { Some(0) } else { shape.iter().try_fold(1usize, |n, &side| n.checked_mul(side)) };
+    let needed = if shape.contains(&0) {
+        Some(0)
+    } else {
+        shape
+            .iter()
+            .try_fold(1usize, |n, &side| n.checked_mul(side))
+    };
     match needed {
         Some(needed) if needed == len => Ok(()),
-        Some(needed) if shape.len() < 2 => {
-            Err(error!(InvalidArgument, "`{operation}`: `{argument}` has {len} elements, but needs {needed}"))
-        }
+        Some(needed) if shape.len() < 2 => Err(error!(
+            InvalidArgument,
+            "`{operation}`: `{argument}` has {len} elements, but needs {needed}"
+        )),
         Some(needed) => Err(error!(
             InvalidArgument,
-            "`{operation}`: `{argument}` has {len} elements, but its shape {shape:?} needs {needed}"
+            "`{operation}`: `{argument}` has {len} elements, but its shape {shape:?} needs \
+             {needed}"
         )),
-        None => Err(error!(InvalidArgument, "`{operation}`: the size of `{argument}`'s shape {shape:?} overflows")),
+        None => Err(error!(
+            InvalidArgument,
+            "`{operation}`: the size of `{argument}`'s shape {shape:?} overflows"
+        )),
     }
 }
 
@@ -89,6 +104,10 @@ fn expect_shape(operation: &str, argument: &str, len: usize, shape: &[usize]) ->
 fn expect_countable(operation: &str, len: usize) -> Result<()> {
     match u32::try_from(len) {
         Ok(_) => Ok(()),
-        Err(_) => Err(error!(Unsupported, "`{operation}` takes at most {} elements, not {len}", u32::MAX)),
+        Err(_) => Err(error!(
+            Unsupported,
+            "`{operation}` takes at most {} elements, not {len}",
+            u32::MAX
+        )),
     }
 }

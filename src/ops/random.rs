@@ -5,8 +5,8 @@ use crate::{Device, Output, Result, Space, kernel, portable};
 
 /// A generator for kernels and for the host, which gives the same numbers on every device.
 ///
-/// Each seed has 2⁶⁴ independent streams, and starting one costs nothing, so give each point its own.
-/// It is not for cryptography.
+/// Each seed has 2⁶⁴ independent streams, and starting one costs nothing, so give each point its
+/// own. It is not for cryptography.
 ///
 /// ```
 /// use ambidex::{ops::Random, prelude::*};
@@ -36,7 +36,12 @@ pub struct Random {
 impl Random {
     /// The start of one stream of a seed.
     pub fn new(seed: u64, stream: u64) -> Self {
-        Self { seed, stream, position: 0, words: [0; 4] }
+        Self {
+            seed,
+            stream,
+            position: 0,
+            words: [0; 4],
+        }
     }
 
     /// The next number: any integer of its type, or a float in `0..1`, all equally likely.
@@ -46,7 +51,8 @@ impl Random {
         T::from_random_words(low, high)
     }
 
-    /// The next integer below `bound`, all equally likely. A `bound` of zero is a fault, or a panic on the host.
+    /// The next integer below `bound`, all equally likely. A `bound` of zero is a fault, or a panic
+    /// on the host.
     pub fn below(&mut self, bound: u32) -> u32 {
         assert!(bound > 0, "there is no number below zero");
         loop {
@@ -58,8 +64,8 @@ impl Random {
         }
     }
 
-    /// The next number from the standard normal distribution. It goes through `ln` and `cos`, so its
-    /// last bits may differ between devices.
+    /// The next number from the standard normal distribution. It goes through `ln` and `cos`, so
+    /// its last bits may differ between devices.
     pub fn normal(&mut self) -> f32 {
         let radius = (-2.0 * (1.0 - self.uniform::<f32>()).ln()).sqrt();
         radius * (std::f32::consts::TAU * self.uniform::<f32>()).cos()
@@ -78,12 +84,22 @@ impl Random {
 
 #[portable]
 fn philox(key: u64, stream: u64, block: u64) -> [u32; 4] {
-    let mut words = [block as u32, (block >> 32) as u32, stream as u32, (stream >> 32) as u32];
+    let mut words = [
+        block as u32,
+        (block >> 32) as u32,
+        stream as u32,
+        (stream >> 32) as u32,
+    ];
     let (mut low_key, mut high_key) = (key as u32, (key >> 32) as u32);
     for _ in 0..10 {
         let (first, second) = (words[0] as u64 * 0xd251_1f53, words[2] as u64 * 0xcd9e_8d57);
         let (first_high, second_high) = ((first >> 32) as u32, (second >> 32) as u32);
-        words = [second_high ^ words[1] ^ low_key, second as u32, first_high ^ words[3] ^ high_key, first as u32];
+        words = [
+            second_high ^ words[1] ^ low_key,
+            second as u32,
+            first_high ^ words[3] ^ high_key,
+            first as u32,
+        ];
         low_key = low_key.wrapping_add(0x9e37_79b9);
         high_key = high_key.wrapping_add(0xbb67_ae85);
     }
@@ -91,8 +107,17 @@ fn philox(key: u64, stream: u64, block: u64) -> [u32; 4] {
 }
 
 /// Fills `y` with what [`Random::uniform`] draws, one after another, from stream 0 of `seed`.
-pub fn random<T: Scalar>(device: &Device, y: &mut (impl Output<T> + ?Sized), seed: u64) -> Result<()> {
-    fill_blocks::run::<T>(device, y.element_count().div_ceil(per_block::<T>()), y, seed)
+pub fn random<T: Scalar>(
+    device: &Device,
+    y: &mut (impl Output<T> + ?Sized),
+    seed: u64,
+) -> Result<()> {
+    fill_blocks::run::<T>(
+        device,
+        y.element_count().div_ceil(per_block::<T>()),
+        y,
+        seed,
+    )
 }
 
 #[portable]
@@ -119,9 +144,22 @@ mod tests {
     /// The known answers that come with the generator's reference implementation, Random123.
     #[test]
     fn philox_gives_its_known_answers() {
-        assert_eq!(philox(0, 0, 0), [0x6627_e8d5, 0xe169_c58d, 0xbc57_ac4c, 0x9b00_dbd8]);
-        assert_eq!(philox(!0, !0, !0), [0x408f_276d, 0x41c8_3b0e, 0xa20b_c7c6, 0x6d54_51fd]);
-        let digits_of_pi = philox(0x299f_31d0_a409_3822, 0x0370_7344_1319_8a2e, 0x85a3_08d3_243f_6a88);
-        assert_eq!(digits_of_pi, [0xd16c_fe09, 0x94fd_cceb, 0x5001_e420, 0x2412_6ea1]);
+        assert_eq!(
+            philox(0, 0, 0),
+            [0x6627_e8d5, 0xe169_c58d, 0xbc57_ac4c, 0x9b00_dbd8]
+        );
+        assert_eq!(
+            philox(!0, !0, !0),
+            [0x408f_276d, 0x41c8_3b0e, 0xa20b_c7c6, 0x6d54_51fd]
+        );
+        let digits_of_pi = philox(
+            0x299f_31d0_a409_3822,
+            0x0370_7344_1319_8a2e,
+            0x85a3_08d3_243f_6a88,
+        );
+        assert_eq!(
+            digits_of_pi,
+            [0xd16c_fe09, 0x94fd_cceb, 0x5001_e420, 0x2412_6ea1]
+        );
     }
 }

@@ -58,7 +58,10 @@ pub fn reduce<T: Element, Op: Operation<T>>(
     to_one(device, x, fold_in_order::<T, T, T, Op>)
 }
 
-fn whole<T: Scalar, Op: Collective<T::Wide>>(device: &Device, x: &(impl Input<T> + ?Sized)) -> Result<Option<T>> {
+fn whole<T: Scalar, Op: Collective<T::Wide>>(
+    device: &Device,
+    x: &(impl Input<T> + ?Sized),
+) -> Result<Option<T>> {
     to_one(device, x, fold::<T, T::Wide, T, Op>)
 }
 
@@ -77,7 +80,8 @@ fn to_one<T: Element>(
     })
 }
 
-/// Sums along one axis of the row-major `shape` of `x`. The shape of `y` is `shape` without that axis.
+/// Sums along one axis of the row-major `shape` of `x`. The shape of `y` is `shape` without that
+/// axis.
 ///
 /// ```
 /// # use ambidex::{ops, prelude::*};
@@ -93,7 +97,12 @@ pub fn sum_axis<T: Scalar>(
     shape: &[usize],
     axis: usize,
 ) -> Result<()> {
-    Axis { operation: "sum_axis", shape, axis }.run(device, x, y, Some(T::ZERO), fold::<T, T::Wide, T, Sum>)
+    Axis {
+        operation: "sum_axis",
+        shape,
+        axis,
+    }
+    .run(device, x, y, Some(T::ZERO), fold::<T, T::Wide, T, Sum>)
 }
 
 /// Like [`sum_axis`], for the least element. An axis of length zero is an `Err`.
@@ -104,7 +113,12 @@ pub fn min_axis<T: Scalar>(
     shape: &[usize],
     axis: usize,
 ) -> Result<()> {
-    Axis { operation: "min_axis", shape, axis }.run(device, x, y, None, fold::<T, T::Wide, T, Min>)
+    Axis {
+        operation: "min_axis",
+        shape,
+        axis,
+    }
+    .run(device, x, y, None, fold::<T, T::Wide, T, Min>)
 }
 
 /// Like [`sum_axis`], for the greatest element. An axis of length zero is an `Err`.
@@ -115,7 +129,12 @@ pub fn max_axis<T: Scalar>(
     shape: &[usize],
     axis: usize,
 ) -> Result<()> {
-    Axis { operation: "max_axis", shape, axis }.run(device, x, y, None, fold::<T, T::Wide, T, Max>)
+    Axis {
+        operation: "max_axis",
+        shape,
+        axis,
+    }
+    .run(device, x, y, None, fold::<T, T::Wide, T, Max>)
 }
 
 /// Like [`sum_axis`], for the mean of floats. An axis of length zero is an `Err`.
@@ -126,7 +145,12 @@ pub fn mean_axis<T: Scalar<Wide: Float>>(
     shape: &[usize],
     axis: usize,
 ) -> Result<()> {
-    Axis { operation: "mean_axis", shape, axis }.run(device, x, y, None, |x, mut y, sizes @ [_, len, _]| {
+    Axis {
+        operation: "mean_axis",
+        shape,
+        axis,
+    }
+    .run(device, x, y, None, |x, mut y, sizes @ [_, len, _]| {
         let mut sums = x.device().scratch::<T::Wide>(y.len())?;
         fold::<T, T::Wide, T::Wide, Sum>(x, sums.slice_mut(..), sizes)?;
         divide::run::<T, T::Wide>(x.device(), sums.len(), &sums, &mut y, len)
@@ -154,16 +178,26 @@ impl Axis<'_> {
         of_nothing: Option<T>,
         fold: fn(View<T>, ViewMut<T>, [usize; 3]) -> Result<()>,
     ) -> Result<()> {
-        let Self { operation, shape, axis } = self;
+        let Self {
+            operation,
+            shape,
+            axis,
+        } = self;
         let Some((outer, [len, inner @ ..])) = shape.split_at_checked(axis) else {
-            return Err(error!(InvalidArgument, "`{operation}`: the shape {shape:?} has no axis {axis}"));
+            return Err(error!(
+                InvalidArgument,
+                "`{operation}`: the shape {shape:?} has no axis {axis}"
+            ));
         };
         expect_shape(operation, "x", x.element_count(), shape)?;
         expect_shape(operation, "y", y.element_count(), &[outer, inner].concat())?;
         with_views(device, x, y, |x, mut y| match (len, of_nothing) {
             _ if y.is_empty() => Ok(()),
             (0, Some(value)) => y.fill(value),
-            (0, None) => Err(error!(InvalidArgument, "`{operation}`: axis {axis} of the shape {shape:?} is empty")),
+            (0, None) => Err(error!(
+                InvalidArgument,
+                "`{operation}`: axis {axis} of the shape {shape:?} is empty"
+            )),
             _ => fold(x, y, [outer.iter().product(), *len, inner.iter().product()]),
         })
     }

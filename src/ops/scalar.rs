@@ -3,7 +3,8 @@
 use crate::{Element, Number, portable};
 use half::f16;
 
-/// A number type that [`ops`](super) works on: every integer, `f16`, `f32` and `f64`. This trait is sealed.
+/// A number type that [`ops`](super) works on: every integer, `f16`, `f32` and `f64`. This trait is
+/// sealed.
 #[portable]
 pub trait Scalar: Number {
     /// The type, of at least 32 bits, in which these numbers are added and compared.

@@ -1,4 +1,5 @@
-//! Running sums: one pass adds up each block, and a second scans each from the total of those before it.
+//! Running sums: one pass adds up each block, and a second scans each from the total of those
+//! before it.
 
 use super::fold::{CPU_CELLS, Sum, TURNS, fold_blocks, fold_range};
 use super::scalar::{Accumulator, Carries, Scalar};
@@ -13,7 +14,12 @@ pub fn inclusive_sum<T: Scalar>(
     x: &(impl Input<T> + ?Sized),
     y: &mut (impl Output<T> + ?Sized),
 ) -> Result<()> {
-    expect_shape("inclusive_sum", "y", y.element_count(), &[x.element_count()])?;
+    expect_shape(
+        "inclusive_sum",
+        "y",
+        y.element_count(),
+        &[x.element_count()],
+    )?;
     with_views(device, x, y, scan::<T, T::Wide, true>)
 }
 
@@ -23,11 +29,19 @@ pub fn exclusive_sum<T: Scalar>(
     x: &(impl Input<T> + ?Sized),
     y: &mut (impl Output<T> + ?Sized),
 ) -> Result<()> {
-    expect_shape("exclusive_sum", "y", y.element_count(), &[x.element_count()])?;
+    expect_shape(
+        "exclusive_sum",
+        "y",
+        y.element_count(),
+        &[x.element_count()],
+    )?;
     with_views(device, x, y, scan::<T, T::Wide, false>)
 }
 
-fn scan<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(x: View<T>, y: ViewMut<T>) -> Result<()> {
+fn scan<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
+    x: View<T>,
+    y: ViewMut<T>,
+) -> Result<()> {
     Scanner::<A>::new(x.device(), x.len())?.scan::<T, INCLUSIVE>(x, y)
 }
 
@@ -40,19 +54,32 @@ pub struct Scanner<A> {
 impl<A: Accumulator> Scanner<A> {
     pub fn new(device: &Device, len: usize) -> Result<Self> {
         // Each block adds up the sums of all those before it, so there must not be too many.
-        let (unit, most_blocks) = if is_cpu(device) { (32 << 10, 2048) } else { (CELLS * TURNS, 4096) };
+        let (unit, most_blocks) = if is_cpu(device) {
+            (32 << 10, 2048)
+        } else {
+            (CELLS * TURNS, 4096)
+        };
         let block_len = len.div_ceil(most_blocks).max(1).next_multiple_of(unit);
-        Ok(Self { block_len, block_sums: device.scratch(len.div_ceil(block_len))? })
+        Ok(Self {
+            block_len,
+            block_sums: device.scratch(len.div_ceil(block_len))?,
+        })
     }
 
-    pub fn scan<T: Element, const INCLUSIVE: bool>(&mut self, x: View<T>, mut y: ViewMut<T>) -> Result<()>
+    pub fn scan<T: Element, const INCLUSIVE: bool>(
+        &mut self,
+        x: View<T>,
+        mut y: ViewMut<T>,
+    ) -> Result<()>
     where
         A: Carries<T>,
     {
         let (device, block_len, sums) = (x.device(), self.block_len, &mut self.block_sums);
         let blocks = sums.len();
         let tiles = |cells: usize, range: Range<usize>| {
-            Grid::new(blocks * cells).tile(cells).part(range.start * cells..range.end * cells)
+            Grid::new(blocks * cells)
+                .tile(cells)
+                .part(range.start * cells..range.end * cells)
         };
         if !is_cpu(device) {
             let grid = tiles(CELLS, 0..blocks);
@@ -60,11 +87,26 @@ impl<A: Accumulator> Scanner<A> {
             return scan_tiles::run::<T, A, INCLUSIVE>(device, &grid, &x, sums, &mut y, block_len);
         }
         // A batch is still in cache for its second pass.
-        let batch_len = ((4 << 20) / (block_len * size_of::<T>())).max(4 * rayon::current_num_threads());
+        let batch_len =
+            ((4 << 20) / (block_len * size_of::<T>())).max(4 * rayon::current_num_threads());
         for first in (0..blocks).step_by(batch_len) {
             let batch = first..blocks.min(first + batch_len);
-            fold_blocks::run::<T, A, A, Sum>(device, tiles(CPU_CELLS, batch.clone()), &x, sums, x.len(), block_len)?;
-            scan_serially::run::<T, A, INCLUSIVE>(device, tiles(1, batch), &x, sums, &mut y, block_len)?;
+            fold_blocks::run::<T, A, A, Sum>(
+                device,
+                tiles(CPU_CELLS, batch.clone()),
+                &x,
+                sums,
+                x.len(),
+                block_len,
+            )?;
+            scan_serially::run::<T, A, INCLUSIVE>(
+                device,
+                tiles(1, batch),
+                &x,
+                sums,
+                &mut y,
+                block_len,
+            )?;
         }
         Ok(())
     }
@@ -100,8 +142,8 @@ fn scan_serially<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>
     }
 }
 
-/// The elements pass through tile memory, so that neighbouring cells load and store neighbouring elements,
-/// and yet each cell adds a run of consecutive ones.
+/// The elements pass through tile memory, so that neighbouring cells load and store neighbouring
+/// elements, and yet each cell adds a run of consecutive ones.
 #[kernel]
 fn scan_tiles<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
     space: &Space,
@@ -117,7 +159,11 @@ fn scan_tiles<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
     let load = |round: usize| -> [A; TURNS] {
         std::array::from_fn(|turn| {
             let i = round + turn * CELLS + cell;
-            if i < end { <A as Carries<T>>::lift(x[i]) } else { A::ZERO }
+            if i < end {
+                <A as Carries<T>>::lift(x[i])
+            } else {
+                A::ZERO
+            }
         })
     };
     let (mut round, mut loaded) = (start, load(start));
@@ -154,8 +200,8 @@ fn scan_tiles<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
     }
 }
 
-/// Copies each element of `x` whose flag in `keep` is not zero to the front of `y`, in order, and gives
-/// their number. The rest of `y` is unchanged. It waits for the count.
+/// Copies each element of `x` whose flag in `keep` is not zero to the front of `y`, in order, and
+/// gives their number. The rest of `y` is unchanged. It waits for the count.
 ///
 /// ```
 /// # use ambidex::{ops, prelude::*};
@@ -177,9 +223,17 @@ pub fn compact<T: Element, F: Scalar>(
         let (mut marks, mut counts) = (device.scratch::<u32>(len)?, device.scratch::<u32>(len)?);
         mark::run::<F>(device, len, keep, &mut marks)?;
         scan::<u32, u32, true>(marks.slice(..), counts.slice_mut(..))?;
-        let count = counts.slice(len.saturating_sub(1)..).to_vec()?.pop().unwrap_or(0) as usize;
+        let count = counts
+            .slice(len.saturating_sub(1)..)
+            .to_vec()?
+            .pop()
+            .unwrap_or(0) as usize;
         if count > y.len() {
-            return Err(error!(InvalidArgument, "`compact`: `y` has {} elements, but {count} are kept", y.len()));
+            return Err(error!(
+                InvalidArgument,
+                "`compact`: `y` has {} elements, but {count} are kept",
+                y.len()
+            ));
         }
         move_marked::run::<T>(device, len, &x, &marks, &counts, &mut y)?;
         Ok(count)

@@ -11,19 +11,28 @@ impl<C: NamesCallee> __Callee for C {}
 
 /// What a twin returns in place of `R`. If `R` is opaque, the twin's is not the original's.
 /// `This` is the type of a method's `self`.
-pub struct __Called<R, C, const OPAQUE: bool, This: ?Sized = ()>(PhantomData<fn() -> (R, C)>, PhantomData<This>);
+pub struct __Called<R, C, const OPAQUE: bool, This: ?Sized = ()>(
+    PhantomData<fn() -> (R, C)>,
+    PhantomData<This>,
+);
 
 markers! {
-    /// A function, named by the closure that defines it. A twin's `impl __Callee` keeps `Own` from its callers.
+    /// A function, named by the closure that defines it. A twin's `impl __Callee` keeps `Own` from
+    /// its callers.
     __Body<Own, Define>;
     /// A call. `Plain` is the function that a call by path names, and otherwise `()`.
     __Calling<C, Plain>;
 }
 
-impl<Own: __Generated, Define: FnOnce() -> Result<Definition, String> + Copy> NamesCallee for __Body<Own, Define> {
+impl<Own: __Generated, Define: FnOnce() -> Result<Definition, String> + Copy> NamesCallee
+    for __Body<Own, Define>
+{
     fn callee() -> Callee {
         let define = || conjure::<Define>().ok_or("its twin captures a variable")?();
-        Callee::Function(FunctionRef { id: typeid::of::<Define>(), define })
+        Callee::Function(FunctionRef {
+            id: typeid::of::<Define>(),
+            define,
+        })
     }
 }
 
@@ -67,7 +76,10 @@ impl<C: __Callee, Plain> Facts for __Calling<C, Plain> {
     }
 }
 
-pub fn __call<R, C, const OPAQUE: bool, This: ?Sized>(_: __Calling<C, ()>, _: __Called<R, C, OPAQUE, This>) -> (R,) {
+pub fn __call<R, C, const OPAQUE: bool, This: ?Sized>(
+    _: __Calling<C, ()>,
+    _: __Called<R, C, OPAQUE, This>,
+) -> (R,) {
     __any()
 }
 
@@ -82,7 +94,8 @@ pub trait __Twins<Twin, Signature, C> {}
 
 /// Gives a function's twin the generic arguments that rustc infers for the function.
 ///
-/// By value, the function would get fresh type variables, and its bounds would no longer type closures.
+/// By value, the function would get fresh type variables, and its bounds would no longer type
+/// closures.
 pub fn __tie<Plain: __Twins<Twin, Signature, C>, Twin, Signature, C>(
     _: __Calling<C, Plain>,
     plain: &mut Plain,
@@ -128,13 +141,16 @@ ties! {
 #[diagnostic::on_unimplemented(
     message = "this function cannot be called in a kernel",
     label = "not portable",
-    note = "mark its definition `#[portable]`; heap types, I/O and threads never are, so use arrays and buffers"
+    note = "mark its definition `#[portable]`; heap types, I/O and threads never are, so use \
+            arrays and buffers"
 )]
 pub trait __Portable {}
 
 /// rustc would leave that message out for an iterator whose items have no type yet.
 pub trait __Collect: Iterator + Sized {
-    fn __portable_collect<B: __Portable>(self) -> __Called<B, super::__Use<0, (), ()>, false, Self> {
+    fn __portable_collect<B: __Portable>(
+        self,
+    ) -> __Called<B, super::__Use<0, (), ()>, false, Self> {
         __any()
     }
 }

@@ -15,7 +15,9 @@ pub fn __constant<'a, T, Read: FnOnce(&mut dyn FnMut(&T))>(_: __Const<T, Read>, 
     __any()
 }
 
-impl<How: Reflects<T>, T, Read: FnOnce(&mut dyn FnMut(&T)) + Copy> Facts for __Reflected<How, T, Read> {
+impl<How: Reflects<T>, T, Read: FnOnce(&mut dyn FnMut(&T)) + Copy> Facts
+    for __Reflected<How, T, Read>
+{
     fn collect(facts: &mut Vec<Fact>) {
         facts.push(Fact::Const(typeid::of::<Read>(), || {
             let mut constant = None;
@@ -27,7 +29,9 @@ impl<How: Reflects<T>, T, Read: FnOnce(&mut dyn FnMut(&T)) + Copy> Facts for __R
 
 fn encoded<T: __Data>(layout: Layout, values: &[T]) -> Constant {
     let mut bytes = __Bytes::new();
-    values.iter().for_each(|value| T::__encode(Some(value), &mut bytes));
+    values
+        .iter()
+        .for_each(|value| T::__encode(Some(value), &mut bytes));
     Constant::Data(layout, bytes.into_vec())
 }
 
@@ -36,7 +40,10 @@ fn of_data<T: __Data>(value: &T) -> Constant {
 }
 
 fn of_slice<T: __Data>(values: &[T]) -> Constant {
-    Constant::Ref(Box::new(encoded(Layout::array(T::__layout(), values.len()), values)))
+    Constant::Ref(Box::new(encoded(
+        Layout::array(T::__layout(), values.len()),
+        values,
+    )))
 }
 
 fn of_rows<T: __Data>(rows: &[&[T]]) -> Constant {
@@ -45,7 +52,9 @@ fn of_rows<T: __Data>(rows: &[&[T]]) -> Constant {
 
 /// The layout of a type such as `[[f32; 3]; 2]`, from its name.
 fn number_array(name: &str) -> Option<Layout> {
-    let Some(inside) = name.strip_prefix('[') else { return ambidex_lower::Scalar::named(name).map(Layout::scalar) };
+    let Some(inside) = name.strip_prefix('[') else {
+        return ambidex_lower::Scalar::named(name).map(Layout::scalar);
+    };
     let (element, len) = inside.strip_suffix(']')?.rsplit_once("; ")?;
     Some(Layout::array(number_array(element)?, len.parse().ok()?))
 }
@@ -86,12 +95,14 @@ ways! {
             return Some(Constant::Data(layout, bytes.to_vec()));
         }
         let entry = inventory::iter::<__DataEntry>().filter_map(|entry| entry.0()).find(|entry| entry.id == typeid::of::<T>())?;
-        // SAFETY: the entry is for a type with this id. Data holds no references, so lifetimes cannot differ.
+        // SAFETY: the entry is for a type with this id. Data holds no references, so lifetimes
+        // cannot differ.
         Some(unsafe { (entry.reflect)(std::ptr::from_ref(value).cast()) })
     };
 }
 
-/// A way to read a const whose type is a parameter without a bound of ours, as a user's `T::ZERO` is.
+/// A way to read a const whose type is a parameter without a bound of ours, as a user's `T::ZERO`
+/// is.
 pub struct __Reader {
     id: TypeId,
     reflect: unsafe fn(*const ()) -> Constant,
@@ -104,7 +115,10 @@ inventory::collect!(__DataEntry);
 impl<T: __Data + 'static> super::__Type<T> {
     pub fn __reader(self) -> Option<__Reader> {
         // SAFETY: the caller of `reflect` passes a live `T`.
-        Some(__Reader { id: TypeId::of::<T>(), reflect: |value| of_data(unsafe { &*value.cast::<T>() }) })
+        Some(__Reader {
+            id: TypeId::of::<T>(),
+            reflect: |value| of_data(unsafe { &*value.cast::<T>() }),
+        })
     }
 }
 

@@ -7,18 +7,21 @@ use std::{marker::PhantomData, num::Wrapping, ops};
 pub type __Bytes = smallvec::SmallVec<[u8; 128]>;
 
 /// # Safety
-/// The layout is true to the type, and is Rust's own if it says so. `__encode` writes a value in that layout.
+/// The layout is true to the type, and is Rust's own if it says so. `__encode` writes a value in
+/// that layout.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed to a kernel",
     label = "not plain data",
-    note = "use numbers, `bool`, arrays, tuples, `Option` and `#[portable]` types without references; pass a `Vec` as `&[T]`"
+    note = "use numbers, `bool`, arrays, tuples, `Option` and `#[portable]` types without \
+            references; pass a `Vec` as `&[T]`"
 )]
 pub unsafe trait __Data: Sized {
     fn __align() -> usize;
 
     fn __layout() -> Layout;
 
-    /// Appends the bytes that the layout describes, at their alignment. `None` leaves room for them.
+    /// Appends the bytes that the layout describes, at their alignment. `None` leaves room for
+    /// them.
     fn __encode(value: Option<&Self>, out: &mut __Bytes);
 
     /// Some value, of this variant if it is an enum.
@@ -134,7 +137,8 @@ tuples! {
     (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11)
 }
 
-/// std's structs, each encoded as a tuple. After its type come the layout, the fields, and a way to make one.
+/// std's structs, each encoded as a tuple. After its type come the layout, the fields, and a way to
+/// make one.
 macro_rules! structs {
     ($($ty:ty: $tuple:ty, $layout:expr, |$value:ident| $fields:expr, $make:expr;)*) => {$(
         // SAFETY: `__encode` follows the layout.

@@ -53,9 +53,11 @@ where
 {
     crate::Kernel::new(typeid::of::<C>(), |dialect| {
         let describe = || match (C::callee(), conjure::<Params>()) {
-            (Callee::Function(function), Some(params)) => {
-                Kernel { function, fast_math: FAST_MATH, params: params().into() }
-            }
+            (Callee::Function(function), Some(params)) => Kernel {
+                function,
+                fast_math: FAST_MATH,
+                params: params().into(),
+            },
             _ => unreachable!("a kernel is a function, and its parameters are types"),
         };
         ambidex_lower::lower(describe, dialect)
@@ -67,7 +69,12 @@ pub fn __pass<T: __Data>(value: &T, args: &mut __Bytes) {
 }
 
 fn param<T: __Data>(name: &'static str, passing: Passing) -> KernelParam {
-    KernelParam { name, passing, ty: std::any::type_name::<T>(), layout: T::__layout() }
+    KernelParam {
+        name,
+        passing,
+        ty: std::any::type_name::<T>(),
+        layout: T::__layout(),
+    }
 }
 
 pub fn __value_param<T: __Data>(name: &'static str) -> KernelParam {
@@ -78,7 +85,22 @@ pub fn __tile_param<T: __Data>(name: &'static str) -> KernelParam {
     param::<T>(name, Passing::Tile)
 }
 
-pub fn __buffer_param<T: Element>(name: &'static str, per_point: bool, writable: bool, atomic: bool) -> KernelParam {
-    let param = param::<T>(name, Passing::Buffer { per_point, writable, atomic });
-    KernelParam { layout: param.layout.as_element(size_of::<T>(), align_of::<T>()), ..param }
+pub fn __buffer_param<T: Element>(
+    name: &'static str,
+    per_point: bool,
+    writable: bool,
+    atomic: bool,
+) -> KernelParam {
+    let param = param::<T>(
+        name,
+        Passing::Buffer {
+            per_point,
+            writable,
+            atomic,
+        },
+    );
+    KernelParam {
+        layout: param.layout.as_element(size_of::<T>(), align_of::<T>()),
+        ..param
+    }
 }

@@ -1,15 +1,17 @@
 //! What the code that `#[kernel]` and `#[portable]` generate relies on.
 //!
-//! Each probe imports all of this, so every name starts with `__` or is imported as `_`. Most of these
-//! functions are never called: they only give rustc types to infer.
+//! Each probe imports all of this, so every name starts with `__` or is imported as `_`. Most of
+//! these functions are never called: they only give rustc types to infer.
 //!
 //! Several traits here have a method `__resolve`. rustc tries them by value, then by `&`, then by
-//! `&mut`, and takes the first whose bounds it can prove. That is how a probe asks whether an impl exists.
+//! `&mut`, and takes the first whose bounds it can prove. That is how a probe asks whether an impl
+//! exists.
 //!
 //! # Safety
-//! Lowering trusts a definition's syntax and a type's layout, and what it makes of them runs unchecked. Safe code can
-//! name all of this, so each way in is an `unsafe` function or trait, asks for a [`__Generated`] type, or cannot be
-//! named outside this crate. rustc's `unsafe_code` lint passes over what a macro of another crate writes.
+//! Lowering trusts a definition's syntax and a type's layout, and what it makes of them runs
+//! unchecked. Safe code can name all of this, so each way in is an `unsafe` function or trait, asks
+//! for a [`__Generated`] type, or cannot be named outside this crate. rustc's `unsafe_code` lint
+//! passes over what a macro of another crate writes.
 
 #![allow(missing_docs)]
 
@@ -33,8 +35,8 @@ pub use ambidex_lower::{
     TypeInfo as __TypeInfo, VariantInfo as __VariantInfo,
 };
 pub use {
-    callee::*, constant::*, data::*, kernel::*, nominal::*, operator::*, own::*, rival::*, scope::*, traits::*,
-    witness::*,
+    callee::*, constant::*, data::*, kernel::*, nominal::*, operator::*, own::*, rival::*,
+    scope::*, traits::*, witness::*,
 };
 
 use ambidex_lower::RustType;
@@ -70,12 +72,15 @@ pub(crate) enum __Library {}
 unsafe impl __Generated for __Library {}
 
 pub(crate) fn rust_type<T: ?Sized>() -> RustType {
-    RustType { id: typeid::of::<T>(), name: std::any::type_name::<T>() }
+    RustType {
+        id: typeid::of::<T>(),
+        name: std::any::type_name::<T>(),
+    }
 }
 
 /// The closure of this type, unless it captures something.
 fn conjure<F: Copy>() -> Option<F> {
-    // SAFETY: the macros wrote the closure. Without size it holds nothing or only witnesses, which have no invariant,
-    // and being `Copy` it owns nothing. Its one value has no bytes to get wrong.
+    // SAFETY: the macros wrote the closure. Without size it holds nothing or only witnesses, which
+    // have no invariant, and being `Copy` it owns nothing. Its one value has no bytes to get wrong.
     (size_of::<F>() == 0).then(|| unsafe { std::mem::zeroed() })
 }

@@ -28,8 +28,18 @@ pub fn __user_type<T>(
     hides: fn(&str) -> Hides,
     derefs: bool,
 ) -> TypeInfo {
-    let forbidden = std::mem::needs_drop::<T>().then_some("Drop").or(derefs.then_some("Deref"));
-    TypeInfo { ty: rust_type::<T>(), is_enum, variants, style: Style::User, derives, hides, forbidden }
+    let forbidden = std::mem::needs_drop::<T>()
+        .then_some("Drop")
+        .or(derefs.then_some("Deref"));
+    TypeInfo {
+        ty: rust_type::<T>(),
+        is_enum,
+        variants,
+        style: Style::User,
+        derives,
+        hides,
+        forbidden,
+    }
 }
 
 impl<T: Deref> __Type<T> {
@@ -105,7 +115,8 @@ unsafe impl<T: ?Sized> __Nominal for PhantomData<T> {
 
 markers! {
     __Made<T>;
-    /// A path that is a unit struct or variant, or a tuple one used as a function. `Make` evaluates it.
+    /// A path that is a unit struct or variant, or a tuple one used as a function. `Make` evaluates
+    /// it.
     __Bare<T, Make>;
     __Unit<T, Make>;
     __Constructor<Function, T>;
@@ -177,7 +188,12 @@ impl<T, Make> __ResolveUnit<T, Make> for __Bare<T, Make> {}
 
 impl<T: __Nominal, Make: FnOnce() -> T + Copy> Facts for __Unit<T, Make> {
     fn collect(facts: &mut Vec<Fact>) {
-        let read = || Ok(Constant::Variant(T::__info(), conjure::<Make>().ok_or(rust_type::<T>())?().__variant()));
+        let read = || {
+            Ok(Constant::Variant(
+                T::__info(),
+                conjure::<Make>().ok_or(rust_type::<T>())?().__variant(),
+            ))
+        };
         facts.push(Fact::Const(typeid::of::<Make>(), read));
     }
 }

@@ -45,7 +45,9 @@ unsafe impl<const OP: u8, Left: __Primitive, Right: __Primitive> __Op<OP, Right>
 }
 
 /// An operator whose impl, if it has one, is looked up by type when the kernel is lowered.
-pub struct __Use<const OP: u8, Left: ?Sized, Right: ?Sized>(PhantomData<fn() -> (*const Left, *const Right)>);
+pub struct __Use<const OP: u8, Left: ?Sized, Right: ?Sized>(
+    PhantomData<fn() -> (*const Left, *const Right)>,
+);
 /// One whose impl rustc found.
 pub struct __Found<const OP: u8, Left: ?Sized, Right: ?Sized>(__Use<OP, Left, Right>);
 
@@ -54,20 +56,31 @@ pub type __Operator<const OP: u8, Left, Right> = __Calling<__Use<OP, Left, Right
 fn operator_use<const OP: u8, Left: ?Sized, Right: ?Sized>(
     define: Option<fn() -> Result<Definition, String>>,
 ) -> OperatorUse {
-    let function = define.map(|define| FunctionRef { id: typeid::of::<__Use<OP, Left, Right>>(), define });
-    OperatorUse { op: Operator::ALL[usize::from(OP)], left: rust_type::<Left>(), right: rust_type::<Right>(), function }
+    let function = define.map(|define| FunctionRef {
+        id: typeid::of::<__Use<OP, Left, Right>>(),
+        define,
+    });
+    OperatorUse {
+        op: Operator::ALL[usize::from(OP)],
+        left: rust_type::<Left>(),
+        right: rust_type::<Right>(),
+        function,
+    }
 }
 
 pub fn __operator<const OP: u8, Left: __Op<OP, Right> + ?Sized, Right: ?Sized>() -> OperatorUse {
     operator_use::<OP, Left, Right>((!Left::BUILT_IN).then_some(Left::__define))
 }
 
-/// A second entry under a type's name, which keeps lowering from taking the first for that of another type.
+/// A second entry under a type's name, which keeps lowering from taking the first for that of
+/// another type.
 pub fn __name_is_shared<const OP: u8, Left>() -> OperatorUse {
     operator_use::<OP, Left, ()>(None)
 }
 
-pub fn __library_operator<const OP: u8, Left, Right>(define: fn() -> Result<Definition, String>) -> OperatorUse {
+pub fn __library_operator<const OP: u8, Left, Right>(
+    define: fn() -> Result<Definition, String>,
+) -> OperatorUse {
     operator_use::<OP, Left, Right>(Some(define))
 }
 
@@ -77,13 +90,17 @@ impl<const OP: u8, Left: ?Sized, Right: ?Sized> NamesCallee for __Use<OP, Left, 
     }
 }
 
-impl<const OP: u8, Left: __Op<OP, Right> + ?Sized, Right: ?Sized> NamesCallee for __Found<OP, Left, Right> {
+impl<const OP: u8, Left: __Op<OP, Right> + ?Sized, Right: ?Sized> NamesCallee
+    for __Found<OP, Left, Right>
+{
     fn callee() -> Callee {
         Callee::Operator(__operator::<OP, Left, Right>())
     }
 }
 
-impl<const OP: u8, Left: __Op<OP, Right> + ?Sized, Right: ?Sized, Plain> __Calling<__Use<OP, Left, Right>, Plain> {
+impl<const OP: u8, Left: __Op<OP, Right> + ?Sized, Right: ?Sized, Plain>
+    __Calling<__Use<OP, Left, Right>, Plain>
+{
     pub fn __resolve(self) -> __Calling<__Found<OP, Left, Right>, Plain> {
         __any()
     }
@@ -114,11 +131,17 @@ pub trait __ResolveLater<C, Plain> {
 
 impl<C, Plain> __ResolveLater<C, Plain> for __Calling<C, Plain> {}
 
-pub fn __left<const OP: u8, Left: ?Sized, Right: ?Sized>(_: __Operator<OP, Left, Right>, operand: &Left) -> &Left {
+pub fn __left<const OP: u8, Left: ?Sized, Right: ?Sized>(
+    _: __Operator<OP, Left, Right>,
+    operand: &Left,
+) -> &Left {
     operand
 }
 
-pub fn __right<const OP: u8, Left: ?Sized, Right: ?Sized>(_: __Operator<OP, Left, Right>, operand: &Right) -> &Right {
+pub fn __right<const OP: u8, Left: ?Sized, Right: ?Sized>(
+    _: __Operator<OP, Left, Right>,
+    operand: &Right,
+) -> &Right {
     operand
 }
 
@@ -130,8 +153,8 @@ pub fn __mutably<Base: ?Sized, I>(_: __Operator<INDEX, Base, I>) -> __Operator<I
     __any()
 }
 
-/// Marks a generic impl. A probe asks for these where the source has no operator. Asking for a concrete
-/// impl could settle a literal's type differently from the original.
+/// Marks a generic impl. A probe asks for these where the source has no operator. Asking for a
+/// concrete impl could settle a literal's type differently from the original.
 pub trait __GenericOp<const OP: u8> {}
 
 pub struct __Offer<const OP: u8, T>(__Made<T>);
@@ -167,7 +190,10 @@ impl<T, E> __Fallible for Result<T, E> {
     type Error = E;
 }
 
-pub fn __tried<const OP: u8, T: __Fallible, Into>(_: __Operator<OP, Into, T::Error>, value: T) -> T {
+pub fn __tried<const OP: u8, T: __Fallible, Into>(
+    _: __Operator<OP, Into, T::Error>,
+    value: T,
+) -> T {
     value
 }
 
@@ -175,8 +201,8 @@ pub fn __returned<const OP: u8, R: __Fallible, From>(_: __Operator<OP, R::Error,
     __any()
 }
 
-/// The twins of the operator traits' own methods. Each takes one parameter, so that all paths to them look alike.
-/// The last type is that of the method's `self`.
+/// The twins of the operator traits' own methods. Each takes one parameter, so that all paths to
+/// them look alike. The last type is that of the method's `self`.
 macro_rules! stand_ins {
     ($($name:ident[$($param:ident)?]: $bound:path { fn $twin:ident $([$($generics:tt)*])? ($($args:tt)*) -> $result:ty = $op:ident($left:ty, $right:ty), $this:ty })*) => {$(
         #[allow(unused_variables)]

@@ -1,8 +1,10 @@
-//! A type's own methods. One of those hides a trait's method of its name, but may have no twin to hide the trait's twin.
+//! A type's own methods. One of those hides a trait's method of its name, but may have no twin to
+//! hide the trait's twin.
 //!
-//! rustc can tell of them only where the type can be named, in a module that has no trait in scope. Each macro here
-//! starts with three lists of a trait's methods: all with their twins, those that are not generic, and those that take
-//! `self`, each with the library types that are not to be asked about it.
+//! rustc can tell of them only where the type can be named, in a module that has no trait in scope.
+//! Each macro here starts with three lists of a trait's methods: all with their twins, those that
+//! are not generic, and those that take `self`, each with the library types that are not to be
+//! asked about it.
 
 use super::{__Type, rust_type};
 use ambidex_lower::RustType;
@@ -44,8 +46,9 @@ pub fn __each_self<T: ?Sized>() -> [RustType; 3] {
     [rust_type::<T>(), rust_type::<&T>(), rust_type::<&mut T>()]
 }
 
-/// Declares `__alone::own`, which gives the first parameter of a type's own function, unless that has a twin.
-/// A generic one is a compile error here, marked or not, as its arguments cannot be inferred.
+/// Declares `__alone::own`, which gives the first parameter of a type's own function, unless that
+/// has a twin. A generic one is a compile error here, marked or not, as its arguments cannot be
+/// inferred.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __ambidex_own_of_concrete {
@@ -79,7 +82,8 @@ macro_rules! __ambidex_own_of_concrete {
     };
 }
 
-/// A generic type cannot be named from such a module, so this compares the two paths to each method.
+/// A generic type cannot be named from such a module, so this compares the two paths to each
+/// method.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __ambidex_examine_generic {
@@ -96,8 +100,8 @@ macro_rules! __ambidex_examine_generic {
     };
 }
 
-/// Declares `__alone::own`, which gives the `self` of each library type's own method of a name. `$types` is `all`,
-/// or `sequences` for only slices and arrays.
+/// Declares `__alone::own`, which gives the `self` of each library type's own method of a name.
+/// `$types` is `all`, or `sequences` for only slices and arrays.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __ambidex_own_of_library {
@@ -158,8 +162,8 @@ pub mod __owners {
     pub use crate::{AtomicF32, Space};
     use ambidex_lower::Anything as T;
     pub use glam::{
-        Affine2, Affine3, Affine3A, BVec2, BVec3, BVec3A, BVec4, BVec4A, IVec2, IVec3, IVec4, Mat2, Mat3, Mat3A, Mat4,
-        Quat, UVec2, UVec3, UVec4, Vec2, Vec3, Vec3A, Vec4,
+        Affine2, Affine3, Affine3A, BVec2, BVec3, BVec3A, BVec4, BVec4A, IVec2, IVec3, IVec4, Mat2,
+        Mat3, Mat3A, Mat4, Quat, UVec2, UVec3, UVec4, Vec2, Vec3, Vec3A, Vec4,
     };
     pub use half::f16;
     use std::{array, iter, num::Wrapping, ops, option, result, slice};

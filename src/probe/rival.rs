@@ -1,7 +1,9 @@
-//! The search for a real method that rustc finds before a twin's original, such as an unmarked trait's.
+//! The search for a real method that rustc finds before a twin's original, such as an unmarked
+//! trait's.
 //!
-//! A method call has two *ends*: the type of its receiver, and the *goal*, which is that of the twin's `self`. Its
-//! *route* is the types that rustc tries before the goal. `crates/macros/src/body/search.rs` writes the search.
+//! A method call has two *ends*: the type of its receiver, and the *goal*, which is that of the
+//! twin's `self`. Its *route* is the types that rustc tries before the goal.
+//! `crates/macros/src/body/search.rs` writes the search.
 
 use super::{__Called, __Calling, __Nominal, __Pick, __Receiver, __Type, __any, markers};
 use crate::{AtomicF32, Space};
@@ -21,7 +23,10 @@ pub fn __start<Start: ?Sized, Goal: ?Sized>(_: __Ends<Start, Goal>, receiver: &S
     receiver
 }
 
-pub fn __wrapped_start<Start: ?Sized, Goal: ?Sized>(_: __Ends<Start, Goal>, _: &Start) -> __Receiver<Start> {
+pub fn __wrapped_start<Start: ?Sized, Goal: ?Sized>(
+    _: __Ends<Start, Goal>,
+    _: &Start,
+) -> __Receiver<Start> {
     __any()
 }
 
@@ -46,7 +51,8 @@ pub mod __decoys {
 #[diagnostic::on_unimplemented(
     message = "Rust calls another method here than a kernel would",
     label = "not portable",
-    note = "mark the trait and the `impl` that give this method `#[portable]`, or call the other one by its path"
+    note = "mark the trait and the `impl` that give this method `#[portable]`, or call the other \
+            one by its path"
 )]
 pub trait __AreDecoys {}
 
@@ -59,12 +65,15 @@ impl __AreDecoys for (__Decoy, __Decoy, __Decoy) {}
 
 pub fn __no_rival(_: impl __AreDecoys) {}
 
-/// The types that rustc tries on its way from `Self` to `Goal`. `Passed` fills the places that are not needed.
+/// The types that rustc tries on its way from `Self` to `Goal`. `Passed` fills the places that are
+/// not needed.
 pub trait __Route<Goal: ?Sized> {
-    /// One of them, which is the goal's pointee if rustc tries that. It may be unsized, and is then passed over.
+    /// One of them, which is the goal's pointee if rustc tries that. It may be unsized, and is then
+    /// passed over.
     type Pointee: ?Sized;
-    /// A fact; three types that each stand for itself and, unless it is a `&mut` type, for `&` and `&mut` of itself;
-    /// and three that each stand for itself alone, of which the first is the pointee.
+    /// A fact; three types that each stand for itself and, unless it is a `&mut` type, for `&` and
+    /// `&mut` of itself; and three that each stand for itself alone, of which the first is the
+    /// pointee.
     type Types<Fact, Pointee, Passed>;
 }
 
@@ -162,31 +171,45 @@ impl<T: __Owner + ?Sized> __Concrete<[(); 1]> for &T {}
 impl<T: __Owner + ?Sized> __Concrete<[(); 2]> for &mut T {}
 
 /// A route's fact, and its types.
-type Found<const ROUTE: usize, Start, Goal, Pointee, P> = <Start as __Route<Goal>>::Types<__Pick<ROUTE>, Pointee, P>;
+type Found<const ROUTE: usize, Start, Goal, Pointee, P> =
+    <Start as __Route<Goal>>::Types<__Pick<ROUTE>, Pointee, P>;
 type Pointee<Start, Goal, P> = <<Start as __Route<Goal>>::Pointee as __ByValue>::Or<P>;
 
 const UNKNOWN: usize = Route::Unknown as usize;
 const TO_PARAMETER: usize = Route::ToParameter as usize;
 const TO_CONCRETE: usize = Route::ToConcrete as usize;
 
-pub trait __RouteToConcrete<Start: __Route<Goal, Pointee: __ByValue> + ?Sized, Goal, Form>: Sized {
-    fn __route<P>(self, _: __Type<P>) -> Found<TO_CONCRETE, Start, Goal, Pointee<Start, Goal, P>, P> {
+pub trait __RouteToConcrete<Start: __Route<Goal, Pointee: __ByValue> + ?Sized, Goal, Form>:
+    Sized
+{
+    fn __route<P>(
+        self,
+        _: __Type<P>,
+    ) -> Found<TO_CONCRETE, Start, Goal, Pointee<Start, Goal, P>, P> {
         __any()
     }
 }
 
-impl<Start, Goal: __Concrete<Form>, Form> __RouteToConcrete<Start, Goal, Form> for __Ends<Start, Goal> where
-    Start: __Route<Goal, Pointee: __ByValue> + ?Sized
+impl<Start, Goal: __Concrete<Form>, Form> __RouteToConcrete<Start, Goal, Form>
+    for __Ends<Start, Goal>
+where
+    Start: __Route<Goal, Pointee: __ByValue> + ?Sized,
 {
 }
 
 pub trait __RouteToParameter<Start: __Route<Goal, Pointee: __ByValue> + ?Sized, Goal> {
-    fn __route<P>(&self, _: __Type<P>) -> Found<TO_PARAMETER, Start, Goal, Pointee<Start, Goal, P>, P> {
+    fn __route<P>(
+        &self,
+        _: __Type<P>,
+    ) -> Found<TO_PARAMETER, Start, Goal, Pointee<Start, Goal, P>, P> {
         __any()
     }
 }
 
-impl<Start: __Route<Goal, Pointee: __ByValue> + ?Sized, Goal> __RouteToParameter<Start, Goal> for __Ends<Start, Goal> {}
+impl<Start: __Route<Goal, Pointee: __ByValue> + ?Sized, Goal> __RouteToParameter<Start, Goal>
+    for __Ends<Start, Goal>
+{
+}
 
 pub trait __RouteToUnsizedParameter<Start: __Route<Goal> + ?Sized, Goal> {
     fn __route<P>(&mut self, _: __Type<P>) -> Found<TO_PARAMETER, Start, Goal, P, P> {
@@ -194,7 +217,10 @@ pub trait __RouteToUnsizedParameter<Start: __Route<Goal> + ?Sized, Goal> {
     }
 }
 
-impl<Start: __Route<Goal> + ?Sized, Goal> __RouteToUnsizedParameter<Start, Goal> for __Ends<Start, Goal> {}
+impl<Start: __Route<Goal> + ?Sized, Goal> __RouteToUnsizedParameter<Start, Goal>
+    for __Ends<Start, Goal>
+{
+}
 
 /// Has the methods that rustc finds where no trait's apply.
 pub struct __Fallback;

@@ -1,4 +1,5 @@
-//! Whether a trait is imported. A probe always has the library's twins, but Rust calls their originals only then.
+//! Whether a trait is imported. A probe always has the library's twins, but Rust calls their
+//! originals only then.
 
 use super::{__Ends, __Fallback, __any, Facts, markers};
 use ambidex_lower::Fact;
@@ -19,13 +20,17 @@ markers! {
 
 impl<T> Facts for __Operand<T> {
     fn collect(facts: &mut Vec<Fact>) {
-        facts.push(Fact::Number((typeid::of::<T>() == typeid::of::<__InScope>()).into()));
+        facts.push(Fact::Number(
+            (typeid::of::<T>() == typeid::of::<__InScope>()).into(),
+        ));
     }
 }
 
 impl<T> Facts for __Sibling<T> {
     fn collect(facts: &mut Vec<Fact>) {
-        facts.push(Fact::Number((typeid::of::<T>() != typeid::of::<__OutOfScope>()).into()));
+        facts.push(Fact::Number(
+            (typeid::of::<T>() != typeid::of::<__OutOfScope>()).into(),
+        ));
     }
 }
 

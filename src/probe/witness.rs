@@ -26,7 +26,13 @@ pub fn __define<P: Facts>(
 ) -> Result<Definition, String> {
     let mut facts = Vec::new();
     P::collect(&mut facts);
-    Ok(Definition { syntax, formatters, facts, original, in_impl: None })
+    Ok(Definition {
+        syntax,
+        formatters,
+        facts,
+        original,
+        in_impl: None,
+    })
 }
 
 pub fn __identity<F>(_: F) -> Option<Original> {
@@ -61,7 +67,8 @@ pub(super) use markers;
 markers! {
     __Type<T>;
     __Length<Array>;
-    /// Stands before a method's receiver, so that the library's twins of inherent methods come first.
+    /// Stands before a method's receiver, so that the library's twins of inherent methods come
+    /// first.
     __Receiver<T>;
 }
 

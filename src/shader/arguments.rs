@@ -5,8 +5,9 @@ use crate::{Element, Input, Output, Result, argument::Source, launcher::Launcher
 use ambidex_gpu::{Access, Elements, Number, Variable};
 use ambidex_lower::Layout;
 
-/// A tuple of up to 16 arguments for [`ShaderKernel::run`], each `&impl Input` or `&mut impl Output`.
-/// `T` is the tuple of their element types, which is inferred. This trait is sealed.
+/// A tuple of up to 16 arguments for [`ShaderKernel::run`], each `&impl Input` or
+/// `&mut impl Output`. `T` is the tuple of their element types, which is inferred. This trait is
+/// sealed.
 pub trait ShaderArguments<'a, T>: Arguments<'a, T> {}
 
 impl<'a, T, A: Arguments<'a, T>> ShaderArguments<'a, T> for A {}
@@ -42,12 +43,20 @@ impl<'k> Call<'k, '_> {
     fn next<T: Element>(&mut self, count: usize) -> Result<&'k Variable> {
         let variable = &self.kernel.entry.variables[self.given];
         self.given += 1;
-        let misfit = variable.misfit(count * size_of::<T>(), size_of::<T>()).or_else(|| {
-            let layout = T::__layout();
-            let elements = Elements { size: size_of::<T>(), count, number_at: &|offset| number_at(&layout, offset) };
-            self.kernel.entry.wrong_number(variable, &elements)
-        });
-        misfit.map_or(Ok(variable), |misfit| Err(self.kernel.refusal(format_args!("{variable} {misfit}"))))
+        let misfit = variable
+            .misfit(count * size_of::<T>(), size_of::<T>())
+            .or_else(|| {
+                let layout = T::__layout();
+                let elements = Elements {
+                    size: size_of::<T>(),
+                    count,
+                    number_at: &|offset| number_at(&layout, offset),
+                };
+                self.kernel.entry.wrong_number(variable, &elements)
+            });
+        misfit.map_or(Ok(variable), |misfit| {
+            Err(self.kernel.refusal(format_args!("{variable} {misfit}")))
+        })
     }
 }
 
@@ -57,14 +66,18 @@ impl<'a, T: Element, I: Input<T> + ?Sized> Argument<'a, T> for &'a I {
         match variable.access {
             Access::Read | Access::Uniform => call.launcher.input(self),
             Access::Write => {
-                return Err(call.kernel.refusal(format_args!("{variable} is `read_write`, so pass it as `&mut`")));
+                return Err(call.kernel.refusal(format_args!(
+                    "{variable} is `read_write`, so pass it as `&mut`"
+                )));
             }
             Access::Immediate => {
                 let values = match self.source() {
                     Source::Host(values) => values,
                     Source::Device(view) => view.to_vec()?.into(),
                 };
-                call.launcher.args().extend_from_slice(bytemuck::cast_slice(&values));
+                call.launcher
+                    .args()
+                    .extend_from_slice(bytemuck::cast_slice(&values));
                 call.launcher.args().resize(variable.fixed_bytes, 0);
             }
         }
@@ -76,7 +89,9 @@ impl<'a, T: Element, O: Output<T> + ?Sized> Argument<'a, T> for &'a mut O {
     fn pass(self, call: &mut Call<'_, 'a>) -> Result<()> {
         let variable = call.next::<T>(self.element_count())?;
         if variable.access != Access::Write {
-            return Err(call.kernel.refusal(format_args!("{variable} is read-only, so pass it as `&`")));
+            return Err(call
+                .kernel
+                .refusal(format_args!("{variable} is read-only, so pass it as `&`")));
         }
         call.launcher.output(self);
         Ok(())

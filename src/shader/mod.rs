@@ -5,8 +5,8 @@ mod arguments;
 pub use arguments::ShaderArguments;
 
 use crate::{
-    Device, Error, Grid, Parameter, ParameterBinding, ParameterKind, Result, device::Shared, launch::Loaded,
-    launcher::Launcher,
+    Device, Error, Grid, Parameter, ParameterBinding, ParameterKind, Result, device::Shared,
+    launch::Loaded, launcher::Launcher,
 };
 use ambidex_core::{error, ir::BufferParam};
 use ambidex_gpu::{Access, EntryPoint, Module, Overrides, Variable};
@@ -55,12 +55,16 @@ impl Shader {
     }
 
     fn new(module: Module) -> Self {
-        Self { module: Arc::new(module), overrides: Overrides::default() }
+        Self {
+            module: Arc::new(module),
+            overrides: Overrides::default(),
+        }
     }
 
     /// The same shader, with a value for a WGSL `override` or a SPIR-V specialisation constant.
     ///
-    /// `name` is its name, or its id in decimal. `value` is a number or a `bool` that its type can hold.
+    /// `name` is its name, or its id in decimal. `value` is a number or a `bool` that its type can
+    /// hold.
     ///
     /// ```
     /// let shader = ambidex::Shader::from_wgsl("override WIDTH = 16; @compute @workgroup_size(WIDTH) fn main() {}")?;
@@ -68,8 +72,13 @@ impl Shader {
     /// # Ok::<(), ambidex::Error>(())
     /// ```
     pub fn with_override(&self, name: &str, value: impl Into<f64>) -> Result<Self> {
-        let overrides = self.module.with_override(&self.overrides, name, value.into())?;
-        Ok(Self { module: self.module.clone(), overrides })
+        let overrides = self
+            .module
+            .with_override(&self.overrides, name, value.into())?;
+        Ok(Self {
+            module: self.module.clone(),
+            overrides,
+        })
     }
 
     /// The names of the compute entry points.
@@ -77,16 +86,22 @@ impl Shader {
         self.module.entry_points().collect()
     }
 
-    /// One compute entry point, to be launched any number of times. An override that is not set takes its default.
+    /// One compute entry point, to be launched any number of times. An override that is not set
+    /// takes its default.
     pub fn kernel(&self, entry_point: &str) -> Result<ShaderKernel> {
         let entry = self.module.entry_point(entry_point, &self.overrides)?;
-        Ok(ShaderKernel { entry: Arc::new(entry), loaded: Arc::default() })
+        Ok(ShaderKernel {
+            entry: Arc::new(entry),
+            loaded: Arc::default(),
+        })
     }
 }
 
 impl fmt::Debug for Shader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Shader").field("entry_points", &self.entry_points()).finish()
+        f.debug_struct("Shader")
+            .field("entry_points", &self.entry_points())
+            .finish()
     }
 }
 
@@ -111,8 +126,8 @@ impl ShaderKernel {
         self.entry.workgroup_size.map(|size| size as usize)
     }
 
-    /// What [`run`](Self::run) takes: the bindings by group and number, less those that only other entry points
-    /// use, and then the immediates.
+    /// What [`run`](Self::run) takes: the bindings by group and number, less those that only other
+    /// entry points use, and then the immediates.
     pub fn arguments(&self) -> Vec<Parameter> {
         let parameter = |variable: &Variable| Parameter {
             name: variable.name.clone(),
@@ -138,8 +153,9 @@ impl ShaderKernel {
 
     /// Launches enough whole workgroups to give each point of `grid` an invocation.
     ///
-    /// `arguments` is a tuple with a buffer, a view or host memory for each of [`arguments`](Self::arguments):
-    /// `&mut` for a `read_write` binding, and `&` for the rest. A single value is passed as `&[value]`.
+    /// `arguments` is a tuple with a buffer, a view or host memory for each of
+    /// [`arguments`](Self::arguments): `&mut` for a `read_write` binding, and `&` for the rest. A
+    /// single value is passed as `&[value]`.
     pub fn run<'a, T>(
         &self,
         device: &'a Device,
@@ -149,22 +165,40 @@ impl ShaderKernel {
         let loaded = self.load(device)?;
         let (expected, given) = (&self.entry.variables, arguments.count());
         if given != expected.len() {
-            let (count, names) = (expected.len(), Vec::from_iter(expected.iter().map(Variable::to_string)).join(", "));
-            return Err(self.refusal(format_args!("it takes {count} arguments but got {given}: {names}")));
+            let (count, names) = (
+                expected.len(),
+                Vec::from_iter(expected.iter().map(Variable::to_string)).join(", "),
+            );
+            return Err(self.refusal(format_args!(
+                "it takes {count} arguments but got {given}: {names}"
+            )));
         }
-        let mut call = Call { kernel: self, launcher: Launcher::new(device), given: 0 };
+        let mut call = Call {
+            kernel: self,
+            launcher: Launcher::new(device),
+            given: 0,
+        };
         arguments.pass(&mut call)?;
         call.launcher.run_loaded(&loaded, &grid.into())
     }
 
     fn load(&self, device: &Device) -> Result<Arc<Loaded>> {
         let mut all = self.loaded.lock();
-        if let Some((_, loaded)) = all.iter().find(|(known, _)| known.as_ptr() == Arc::as_ptr(&device.shared)) {
+        if let Some((_, loaded)) = all
+            .iter()
+            .find(|(known, _)| known.as_ptr() == Arc::as_ptr(&device.shared))
+        {
             return Ok(loaded.clone());
         }
         let name = self.name();
-        let gpu = device.as_gpu().ok_or_else(|| error!(Unsupported, "shader `{name}` needs a GPU, not {device}"))?;
-        let (bound, immediate): (Vec<_>, Vec<_>) = self.entry.variables.iter().partition(|it| it.binding.is_some());
+        let gpu = device
+            .as_gpu()
+            .ok_or_else(|| error!(Unsupported, "shader `{name}` needs a GPU, not {device}"))?;
+        let (bound, immediate): (Vec<_>, Vec<_>) = self
+            .entry
+            .variables
+            .iter()
+            .partition(|it| it.binding.is_some());
         let buffer = |(position, variable): (u32, &Variable)| BufferParam {
             name: variable.name.as_str().into(),
             position,
@@ -189,7 +223,11 @@ impl ShaderKernel {
     }
 
     fn refusal(&self, reason: fmt::Arguments<'_>) -> Error {
-        error!(InvalidArgument, "cannot launch shader `{}`: {reason}", self.name())
+        error!(
+            InvalidArgument,
+            "cannot launch shader `{}`: {reason}",
+            self.name()
+        )
     }
 }
 

@@ -51,7 +51,8 @@ pixels! { Luma: S, LumaA: [S; 2], Rgb: [S; 3], Rgba: [S; 4], }
 macro_rules! to_image {
     ($($ty:ty),*) => {$(
         impl<T: Element> $ty {
-            /// Like `to_vec`, as an image with one pixel for each element. Needs the `image` feature.
+            /// Like `to_vec`, as an image with one pixel for each element. Needs the `image`
+            /// feature.
             pub fn to_image<P: Pixel>(&self, width: u32, height: u32) -> Result<ImageBuffer<P, Vec<P::Subpixel>>>
             where
                 ImageBuffer<P, Vec<P::Subpixel>>: crate::Output<T>,

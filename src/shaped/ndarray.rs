@@ -32,7 +32,10 @@ impl<T: Element, D: Dimension> Readable<T> for ArrayRef<T, D> {
     }
 
     fn source(&self) -> Source<'_, T> {
-        Source::Host(self.as_slice().map_or_else(|| self.iter().copied().collect(), Cow::Borrowed))
+        Source::Host(
+            self.as_slice()
+                .map_or_else(|| self.iter().copied().collect(), Cow::Borrowed),
+        )
     }
 }
 
@@ -42,7 +45,11 @@ impl<T: Element, D: Dimension> Writable<T> for ArrayRef<T, D> {
             return Sink::Host(self.as_slice_mut().expect("the standard layout is a slice"));
         }
         let elements = self.iter().copied().collect();
-        let scatter = Box::new(|elements: &[T]| self.iter_mut().zip(elements).for_each(|(to, from)| *to = *from));
+        let scatter = Box::new(|elements: &[T]| {
+            self.iter_mut()
+                .zip(elements)
+                .for_each(|(to, from)| *to = *from)
+        });
         Sink::Scattered(Gathered { elements, scatter })
     }
 }

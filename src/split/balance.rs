@@ -1,7 +1,8 @@
 //! Choosing how to share a kernel's launches of about one size, from how earlier ones went.
 //!
-//! Members may slow each other down, and sharing has a fixed cost. So a round of trials measures each member, then
-//! the fastest alone, then all together. The better way is kept until the trials have cost little in comparison.
+//! Members may slow each other down, and sharing has a fixed cost. So a round of trials measures
+//! each member, then the fastest alone, then all together. The better way is kept until the trials
+//! have cost little in comparison.
 
 /// The trials of one round, in order.
 const TRIALS: [Way; 8] = {
@@ -48,25 +49,48 @@ pub(super) struct Balance {
 
 impl Balance {
     pub fn new(members: usize) -> Self {
-        Self { rates: vec![0.0; members], launches: 0, best_alone: 0.0, best_shared: 0.0, credit: 0.0 }
+        Self {
+            rates: vec![0.0; members],
+            launches: 0,
+            best_alone: 0.0,
+            best_shared: 0.0,
+            credit: 0.0,
+        }
     }
 
     pub fn plan(&self) -> Plan {
-        let settled = if self.best_shared > self.best_alone { Way::Share } else { Way::Alone };
+        let settled = if self.best_shared > self.best_alone {
+            Way::Share
+        } else {
+            Way::Alone
+        };
         let total: f64 = self.rates.iter().sum();
         let worthwhile = |rate: f64| rate > total * LEAST_SHARE;
         match TRIALS.get(self.launches).copied().unwrap_or(settled) {
             Way::Probe => Plan::Probe,
             Way::Share if self.rates.iter().filter(|&&rate| worthwhile(rate)).count() > 1 => {
-                Plan::Share(self.rates.iter().map(|&rate| if worthwhile(rate) { rate } else { 0.0 }).collect())
+                Plan::Share(
+                    self.rates
+                        .iter()
+                        .map(|&rate| if worthwhile(rate) { rate } else { 0.0 })
+                        .collect(),
+                )
             }
-            _ => {
-                Plan::Alone((0..self.rates.len()).max_by(|&a, &b| self.rates[a].total_cmp(&self.rates[b])).unwrap_or(0))
-            }
+            _ => Plan::Alone(
+                (0..self.rates.len())
+                    .max_by(|&a, &b| self.rates[a].total_cmp(&self.rates[b]))
+                    .unwrap_or(0),
+            ),
         }
     }
 
-    pub fn record(&mut self, plan: &Plan, points: f64, seconds: f64, samples: impl Iterator<Item = Sample>) {
+    pub fn record(
+        &mut self,
+        plan: &Plan,
+        points: f64,
+        seconds: f64,
+        samples: impl Iterator<Item = Sample>,
+    ) {
         let on_trial = self.launches < TRIALS.len();
         if self.launches == 0 {
             self.rates.fill(0.0);
@@ -78,7 +102,8 @@ impl Balance {
                 // Small ranges understate a member, as its fixed cost weighs on them.
                 Plan::Probe => known.max(rate),
                 Plan::Alone(_) => *known,
-                // Members that are given work at their last rate end up finishing together, even if it is uneven.
+                // Members that are given work at their last rate end up finishing together, even if
+                // it is uneven.
                 Plan::Share(_) => *known + (rate - *known) * if on_trial { 0.7 } else { 0.3 },
             };
         }
@@ -88,7 +113,11 @@ impl Balance {
             _ => {}
         }
         self.launches += 1;
-        self.credit += if on_trial { seconds * PATIENCE } else { -seconds };
+        self.credit += if on_trial {
+            seconds * PATIENCE
+        } else {
+            -seconds
+        };
         if self.credit < 0.0 {
             *self = Self::new(self.rates.len());
         }
@@ -99,8 +128,8 @@ impl Balance {
 mod tests {
     use super::*;
 
-    /// The mean rate of 300 launches of 1,000 points, on members with these rates and fixed costs, which run at
-    /// `together` times their rate when they share.
+    /// The mean rate of 300 launches of 1,000 points, on members with these rates and fixed costs,
+    /// which run at `together` times their rate when they share.
     fn simulate(members: &[(f64, f64)], together: f64) -> f64 {
         let mut balance = Balance::new(members.len());
         let mut total = 0.0;
@@ -108,18 +137,27 @@ mod tests {
             let plan = balance.plan();
             let (shares, factor) = match &plan {
                 Plan::Probe => (members.iter().map(|member| member.0).collect(), together),
-                Plan::Alone(alone) => ((0..members.len()).map(|member| f64::from(member == *alone)).collect(), 1.0),
+                Plan::Alone(alone) => (
+                    (0..members.len())
+                        .map(|member| f64::from(member == *alone))
+                        .collect(),
+                    1.0,
+                ),
                 Plan::Share(shares) => (shares.clone(), together),
             };
             let points = |member: usize| 1000.0 * shares[member] / shares.iter().sum::<f64>();
-            let time = |member: usize| members[member].1 + points(member) / (members[member].0 * factor);
+            let time =
+                |member: usize| members[member].1 + points(member) / (members[member].0 * factor);
             let busy = (0..members.len()).filter(|&member| shares[member] > 0.0);
             let seconds = busy.clone().map(time).fold(0.0, f64::max);
             balance.record(
                 &plan,
                 1000.0,
                 seconds,
-                busy.map(|member| Sample { member, rate: points(member) / time(member) }),
+                busy.map(|member| Sample {
+                    member,
+                    rate: points(member) / time(member),
+                }),
             );
             total += seconds;
         }

@@ -27,26 +27,49 @@ use std::{
 };
 
 impl Device {
-    /// A device that shares each launch among `members`, in proportion to the speed that it measures for each.
+    /// A device that shares each launch among `members`, in proportion to the speed that it
+    /// measures for each.
     ///
-    /// It works on host memory, which is also where its buffers live, so a GPU's share includes its transfers. The
-    /// first few launches of a kernel at a new size take the measurements. A kernel that scatters, uses atomics or
-    /// prints runs whole on the first member that can run it. The name `cpu+gpu` parses to such a device.
+    /// It works on host memory, which is also where its buffers live, so a GPU's share includes its
+    /// transfers. The first few launches of a kernel at a new size take the measurements. A kernel
+    /// that scatters, uses atomics or prints runs whole on the first member that can run it. The
+    /// name `cpu+gpu` parses to such a device.
     pub fn split(members: impl IntoIterator<Item = Device>) -> Result<Device> {
         static KNOWN: Mutex<Vec<(Vec<usize>, Weak<Shared>)>> = Mutex::new(Vec::new());
         let given: Vec<_> = members.into_iter().collect();
-        let members: Vec<_> = given.iter().flat_map(Device::members).map(Device::immediate).collect();
+        let members: Vec<_> = given
+            .iter()
+            .flat_map(Device::members)
+            .map(Device::immediate)
+            .collect();
         if members.is_empty() {
-            return Err(error!(InvalidArgument, "a split device needs at least one member"));
+            return Err(error!(
+                InvalidArgument,
+                "a split device needs at least one member"
+            ));
         }
         // A live split device keeps its members, so their addresses identify it.
-        let key: Vec<_> = members.iter().map(|member| Arc::as_ptr(&member.shared).addr()).collect();
+        let key: Vec<_> = members
+            .iter()
+            .map(|member| Arc::as_ptr(&member.shared).addr())
+            .collect();
         let mut known = KNOWN.lock();
         known.retain(|(_, device)| device.strong_count() > 0);
-        if let Some(shared) = known.iter().find(|(known, _)| *known == key).and_then(|(_, device)| device.upgrade()) {
-            return Ok(Device { shared, queue: None });
+        if let Some(shared) = known
+            .iter()
+            .find(|(known, _)| *known == key)
+            .and_then(|(_, device)| device.upgrade())
+        {
+            return Ok(Device {
+                shared,
+                queue: None,
+            });
         }
-        let name = members.iter().map(Device::name).collect::<Vec<_>>().join("+");
+        let name = members
+            .iter()
+            .map(Device::name)
+            .collect::<Vec<_>>()
+            .join("+");
         let device = Device::from_backend(name, Arc::new(Split(members)));
         known.push((key, Arc::downgrade(&device.shared)));
         Ok(device)
@@ -58,7 +81,8 @@ impl Device {
 
     /// The devices that run this one's code: itself, unless it is split. None of them is split.
     pub(crate) fn members(&self) -> &[Device] {
-        self.as_split().map_or(slice::from_ref(self), |split| &split.0)
+        self.as_split()
+            .map_or(slice::from_ref(self), |split| &split.0)
     }
 }
 
@@ -68,14 +92,25 @@ impl Split {
     /// Takes a kernel in the dialect of each member, since one's maths may be wrong on another.
     pub fn load_each(&self, kernels: Vec<Function>) -> Result<Arc<dyn Executable>> {
         let is_divisible = |kernel: &Function| {
-            kernel.buffers.iter().all(|buffer| buffer.per_point || !buffer.writable) && !kernel.prints()
+            kernel
+                .buffers
+                .iter()
+                .all(|buffer| buffer.per_point || !buffer.writable)
+                && !kernel.prints()
         };
         let divisible = kernels.iter().all(is_divisible);
         let load = |(device, kernel): (&Device, Function)| {
-            Ok(Member { device: device.clone(), kernel: Loaded::unfusible(device, vec![kernel])? })
+            Ok(Member {
+                device: device.clone(),
+                kernel: Loaded::unfusible(device, vec![kernel])?,
+            })
         };
         let members = those_that_can(self.0.iter().zip(kernels).map(load))?;
-        Ok(Arc::new(SplitKernel { members, divisible, balances: Mutex::default() }))
+        Ok(Arc::new(SplitKernel {
+            members,
+            divisible,
+            balances: Mutex::default(),
+        }))
     }
 }
 
@@ -85,7 +120,11 @@ impl Backend for Split {
     }
 
     fn description(&self) -> String {
-        self.0.iter().map(Device::to_string).collect::<Vec<_>>().join(" + ")
+        self.0
+            .iter()
+            .map(Device::to_string)
+            .collect::<Vec<_>>()
+            .join(" + ")
     }
 
     fn supports(&self, feature: Feature) -> bool {
@@ -109,7 +148,8 @@ impl Backend for Split {
     }
 }
 
-/// The successes, or the first error if there are none. A member that refuses is passed over, but a bug is not.
+/// The successes, or the first error if there are none. A member that refuses is passed over, but a
+/// bug is not.
 fn those_that_can<T>(results: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
     let mut successes = Vec::new();
     let mut first_error = None;
@@ -120,7 +160,9 @@ fn those_that_can<T>(results: impl Iterator<Item = Result<T>>) -> Result<Vec<T>>
             Err(error) => _ = first_error.get_or_insert(error),
         }
     }
-    first_error.filter(|_| successes.is_empty()).map_or(Ok(successes), Err)
+    first_error
+        .filter(|_| successes.is_empty())
+        .map_or(Ok(successes), Err)
 }
 
 /// Whether a member turned work down before running any of it, so that another may take it.
@@ -140,7 +182,8 @@ struct Member {
     kernel: Arc<Loaded>,
 }
 
-/// A launch, as a row of units that can run apart: layers of the slowest axis, or whole tiles of them.
+/// A launch, as a row of units that can run apart: layers of the slowest axis, or whole tiles of
+/// them.
 struct Work<'a> {
     launch: Launch<'a>,
     unit: usize,
@@ -160,23 +203,43 @@ struct Done {
 
 impl Executable for SplitKernel {
     fn prepare(&self) -> Result<()> {
-        those_that_can(self.members.iter().map(|member| member.kernel.executable.prepare())).map(drop)
+        those_that_can(
+            self.members
+                .iter()
+                .map(|member| member.kernel.executable.prepare()),
+        )
+        .map(drop)
     }
 
     fn can_fault(&self) -> bool {
-        self.members.iter().any(|member| member.kernel.executable.can_fault())
+        self.members
+            .iter()
+            .any(|member| member.kernel.executable.can_fault())
     }
 
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {
         let Launch { domain, .. } = launch;
-        let unit = if self.members[0].kernel.cooperative { domain.tile_size()[domain.rank - 1] } else { 1 };
-        let work = Work { launch, unit, units: domain.part.len().div_ceil(unit) };
+        let unit = if self.members[0].kernel.cooperative {
+            domain.tile_size()[domain.rank - 1]
+        } else {
+            1
+        };
+        let work = Work {
+            launch,
+            unit,
+            units: domain.part.len().div_ceil(unit),
+        };
         if !self.divisible || work.units == 1 || self.members.len() == 1 {
             return self.run_anywhere(&work, 0..work.units).map(|()| None);
         }
 
         let (class, points) = (domain.points().ilog2(), domain.points() as f64);
-        let plan = self.balances.lock().entry(class).or_insert_with(|| Balance::new(self.members.len())).plan();
+        let plan = self
+            .balances
+            .lock()
+            .entry(class)
+            .or_insert_with(|| Balance::new(self.members.len()))
+            .plan();
         let start = Instant::now();
         let mut done = match &plan {
             Plan::Probe => self.probe(&work),
@@ -184,22 +247,40 @@ impl Executable for SplitKernel {
             Plan::Share(shares) => self.share(&work, shares),
         };
         let seconds = start.elapsed().as_secs_f64();
-        if done.iter().all(|done| done.result.is_ok() || is_refusal(&done.result)) {
+        if done
+            .iter()
+            .all(|done| done.result.is_ok() || is_refusal(&done.result))
+        {
             let samples = done.iter().map(|done| {
-                let share = if done.result.is_ok() { done.units.len() as f64 / work.units as f64 } else { 0.0 };
-                Sample { member: done.member, rate: share * points / done.seconds }
+                let share = if done.result.is_ok() {
+                    done.units.len() as f64 / work.units as f64
+                } else {
+                    0.0
+                };
+                Sample {
+                    member: done.member,
+                    rate: share * points / done.seconds,
+                }
             });
-            self.balances.lock().entry(class).and_modify(|balance| balance.record(&plan, points, seconds, samples));
+            self.balances
+                .lock()
+                .entry(class)
+                .and_modify(|balance| balance.record(&plan, points, seconds, samples));
         }
 
         // In order, so that the lowest part's fault is the one reported.
         done.sort_by_key(|done| done.units.start);
         let mut has_begun = done.iter().any(|done| !is_refusal(&done.result));
         for Done { units, result, .. } in done {
-            match if is_refusal(&result) { self.run_anywhere(&work, units) } else { result } {
+            match if is_refusal(&result) {
+                self.run_anywhere(&work, units)
+            } else {
+                result
+            } {
                 Ok(()) => has_begun = true,
                 Err(error) if has_begun => {
-                    return Err(error.after_starting(format_args!("kernel `{}`", self.members[0].kernel.name)));
+                    return Err(error
+                        .after_starting(format_args!("kernel `{}`", self.members[0].kernel.name)));
                 }
                 Err(error) => return Err(error),
             }
@@ -208,11 +289,21 @@ impl Executable for SplitKernel {
     }
 
     fn listing(&self) -> Result<Listing> {
-        let listings = those_that_can(self.members.iter().map(|it| Ok((&it.device, it.kernel.executable.listing()?))))?;
+        let listings = those_that_can(
+            self.members
+                .iter()
+                .map(|it| Ok((&it.device, it.kernel.executable.listing()?))),
+        )?;
         let join = |text: fn(&Listing) -> &String| {
-            listings.iter().map(|(device, listing)| format!("// {device}\n{}\n", text(listing))).collect()
+            listings
+                .iter()
+                .map(|(device, listing)| format!("// {device}\n{}\n", text(listing)))
+                .collect()
         };
-        Ok(Listing::new(join(|listing| &listing.ir), join(|listing| &listing.code)))
+        Ok(Listing::new(
+            join(|listing| &listing.ir),
+            join(|listing| &listing.code),
+        ))
     }
 }
 
@@ -224,23 +315,30 @@ impl SplitKernel {
             (before / shares.iter().sum::<f64>() * work.units as f64).round() as usize
         };
         let range = |member: usize| edge(member)..edge(member + 1);
-        let busy: Vec<_> = (0..shares.len()).filter(|&member| !range(member).is_empty()).collect();
+        let busy: Vec<_> = (0..shares.len())
+            .filter(|&member| !range(member).is_empty())
+            .collect();
         self.at_once(&busy, |member| vec![self.run(member, work, range(member))])
     }
 
-    /// Lets each member take ever larger ranges, so that one of unknown speed cannot hold up the rest for long.
+    /// Lets each member take ever larger ranges, so that one of unknown speed cannot hold up the
+    /// rest for long.
     fn probe(&self, work: &Work<'_>) -> Vec<Done> {
         let (members, first_size) = (self.members.len(), work.units.div_ceil(1024));
         // The first range of each is set aside, so that every member is measured.
-        let first = |member: usize| (member * first_size).min(work.units)..((member + 1) * first_size).min(work.units);
+        let first = |member: usize| {
+            (member * first_size).min(work.units)..((member + 1) * first_size).min(work.units)
+        };
         let untaken = Mutex::new(first(members - 1).end..work.units);
         self.at_once(&Vec::from_iter(0..members), |member| {
             let (mut done, mut units) = (Vec::new(), first(member));
             while !units.is_empty() && done.last().is_none_or(|last: &Done| last.result.is_ok()) {
                 done.push(self.run(member, work, units.clone()));
                 let mut untaken = untaken.lock();
-                let size =
-                    (4 * units.len()).min((untaken.len() / members).max(units.len() / 2)).max(1).min(untaken.len());
+                let size = (4 * units.len())
+                    .min((untaken.len() / members).max(units.len() / 2))
+                    .max(1)
+                    .min(untaken.len());
                 units = untaken.start..untaken.start + size;
                 untaken.start = units.end;
             }
@@ -248,56 +346,101 @@ impl SplitKernel {
             if let Some(failed) = done.last().filter(|last| last.result.is_err()) {
                 let (result, rest) = (failed.result.clone(), std::mem::take(&mut *untaken.lock()));
                 let left = [units, rest].into_iter().filter(|units| !units.is_empty());
-                done.extend(left.map(|units| Done { member, units, seconds: 1.0, result: result.clone() }));
+                done.extend(left.map(|units| Done {
+                    member,
+                    units,
+                    seconds: 1.0,
+                    result: result.clone(),
+                }));
             }
             done
         })
     }
 
-    /// Runs `job` for each member on a thread of its own. A CPU gets the caller's, and so its rayon pool.
+    /// Runs `job` for each member on a thread of its own. A CPU gets the caller's, and so its rayon
+    /// pool.
     fn at_once(&self, members: &[usize], job: impl Fn(usize) -> Vec<Done> + Sync) -> Vec<Done> {
-        let here = members.iter().find(|&&member| self.members[member].device.shared.on_host).unwrap_or(&members[0]);
+        let here = members
+            .iter()
+            .find(|&&member| self.members[member].device.shared.on_host)
+            .unwrap_or(&members[0]);
         thread::scope(|scope| {
             let job = &job;
-            let others: Vec<_> =
-                members.iter().filter(|&it| it != here).map(|&it| scope.spawn(move || job(it))).collect();
+            let others: Vec<_> = members
+                .iter()
+                .filter(|&it| it != here)
+                .map(|&it| scope.spawn(move || job(it)))
+                .collect();
             let mut done = job(*here);
             for other in others {
-                done.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+                done.extend(
+                    other
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                );
             }
             done
         })
     }
 
     fn run_anywhere(&self, work: &Work<'_>, units: Range<usize>) -> Result<()> {
-        let mut results = (0..self.members.len()).map(|member| self.run(member, work, units.clone()).result);
+        let mut results =
+            (0..self.members.len()).map(|member| self.run(member, work, units.clone()).result);
         let first = results.next().expect("a kernel has a member");
-        if is_refusal(&first) { results.find(|result| !is_refusal(result)).unwrap_or(first) } else { first }
+        if is_refusal(&first) {
+            results.find(|result| !is_refusal(result)).unwrap_or(first)
+        } else {
+            first
+        }
     }
 
     fn run(&self, member: usize, work: &Work<'_>, units: Range<usize>) -> Done {
         let Member { device, kernel } = &self.members[member];
-        let Launch { domain: whole, args, buffers, .. } = work.launch;
+        let Launch {
+            domain: whole,
+            args,
+            buffers,
+            ..
+        } = work.launch;
         let layer = |unit: usize| (whole.part.start + unit * work.unit).min(whole.part.end);
-        let domain = Domain { part: layer(units.start)..layer(units.end), ..whole.clone() };
+        let domain = Domain {
+            part: layer(units.start)..layer(units.end),
+            ..whole.clone()
+        };
         let skipped = domain.indices().start - whole.indices().start;
         let arguments = buffers.iter().zip(&kernel.buffers).map(|(binding, param)| {
-            let Binding::Host { mut start, mut bytes } = *binding else { unreachable!("it has no memory of its own") };
+            let Binding::Host {
+                mut start,
+                mut bytes,
+            } = *binding
+            else {
+                unreachable!("it has no memory of its own")
+            };
             if param.per_point {
                 let size = param.element_size as usize;
                 (start, bytes) = (start.wrapping_add(skipped * size), domain.points() * size);
             }
-            Argument { place: Place::Host { start, bytes }, writable: param.writable }
+            Argument {
+                place: Place::Host { start, bytes },
+                writable: param.writable,
+            }
         });
         let arguments: SmallVec<[_; 8]> = arguments.collect();
 
         let (start, compiled_before) = (Instant::now(), ambidex_core::compile_time());
-        // SAFETY: this is part of a launch that was checked, it cuts no tile, and no other thread has these units. A
-        // kernel that writes other than its own elements is run whole.
+        // SAFETY: this is part of a launch that was checked, it cuts no tile, and no other thread
+        // has these units. A kernel that writes other than its own elements is run whole.
         let launched = contain(|| unsafe { device.dispatch(kernel, &domain, args, &arguments) });
         // It writes no buffer of the member's, so it has been waited for.
         let result = launched.map(drop);
-        let running = start.elapsed().saturating_sub(ambidex_core::compile_time() - compiled_before);
-        Done { member, units, seconds: running.as_secs_f64().max(1e-9), result }
+        let running = start
+            .elapsed()
+            .saturating_sub(ambidex_core::compile_time() - compiled_before);
+        Done {
+            member,
+            units,
+            seconds: running.as_secs_f64().max(1e-9),
+            result,
+        }
     }
 }

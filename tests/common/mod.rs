@@ -24,12 +24,18 @@ pub fn devices() -> &'static [Device] {
         }
         if !devices.iter().any(is_gpu) {
             // Written directly, because the test harness hides `eprintln!`.
-            let _ = writeln!(io::stderr(), "\nSKIPPED: the GPU cases, as there is no GPU adapter to run them on");
+            let _ = writeln!(
+                io::stderr(),
+                "\nSKIPPED: the GPU cases, as there is no GPU adapter to run them on"
+            );
         }
         devices
     });
     let required = env::var_os("AMBIDEX_REQUIRE_GPU").is_some_and(|value| value == "1");
-    assert!(!required || DEVICES.iter().any(is_gpu), "AMBIDEX_REQUIRE_GPU=1, but there is no GPU adapter");
+    assert!(
+        !required || DEVICES.iter().any(is_gpu),
+        "AMBIDEX_REQUIRE_GPU=1, but there is no GPU adapter"
+    );
     assert!(!DEVICES.is_empty(), "AMBIDEX_TEST_DEVICES names no device");
     &DEVICES
 }
@@ -60,7 +66,8 @@ pub fn each_gpu(test: impl FnMut(&Device) -> Result<()>) {
     each_where(is_gpu, test);
 }
 
-/// Any thread's `sync` runs every open flow, so a test that watches what a flow fuses holds this exclusively.
+/// Any thread's `sync` runs every open flow, so a test that watches what a flow fuses holds this
+/// exclusively.
 static IN_USE: RwLock<()> = RwLock::new(());
 
 /// Keeps `each_alone` out. A test that calls `sync` outside the `each` functions holds this.
@@ -83,9 +90,12 @@ pub fn each_alone(mut test: impl FnMut(&Device) -> Result<()>) {
     devices().iter().for_each(|device| run(device, &mut test));
 }
 
-/// The seeds of a random test. `AMBIDEX_RANDOM_SEED` is the first, and `AMBIDEX_TEST_SCALE` multiplies their number.
+/// The seeds of a random test. `AMBIDEX_RANDOM_SEED` is the first, and `AMBIDEX_TEST_SCALE`
+/// multiplies their number.
 pub fn seeds(usual_count: u64) -> std::ops::Range<u64> {
-    let setting = |name, default| env::var(name).map_or(default, |number| number.parse().expect("it is a number"));
+    let setting = |name, default| {
+        env::var(name).map_or(default, |number| number.parse().expect("it is a number"))
+    };
     let first = setting("AMBIDEX_RANDOM_SEED", 0);
     first..first + usual_count * setting("AMBIDEX_TEST_SCALE", 1)
 }
@@ -100,22 +110,31 @@ fn run(device: &Device, test: &mut impl FnMut(&Device) -> Result<()>) {
     }
 }
 
-/// A command that starts this test binary, through the runner in cargo's environment if there is one, such as qemu.
+/// A command that starts this test binary, through the runner in cargo's environment if there is
+/// one, such as qemu.
 pub fn own_binary() -> Command {
     let [arch, os] = [env::consts::ARCH, env::consts::OS].map(str::to_uppercase);
     let is_runner = |name: &str| {
-        name.starts_with(&format!("CARGO_TARGET_{arch}_")) && name.contains(&os) && name.ends_with("_RUNNER")
+        name.starts_with(&format!("CARGO_TARGET_{arch}_"))
+            && name.contains(&os)
+            && name.ends_with("_RUNNER")
     };
-    let runner = env::vars_os().find(|(name, _)| name.to_str().is_some_and(is_runner)).unwrap_or_default().1;
+    let runner = env::vars_os()
+        .find(|(name, _)| name.to_str().is_some_and(is_runner))
+        .unwrap_or_default()
+        .1;
     let runner = runner.to_str().expect("cargo takes only Unicode");
-    let mut words = runner.split_whitespace().map(PathBuf::from).chain([env::current_exe().unwrap()]);
+    let mut words = runner
+        .split_whitespace()
+        .map(PathBuf::from)
+        .chain([env::current_exe().unwrap()]);
     let mut command = Command::new(words.next().unwrap());
     command.args(words);
     command
 }
 
-/// Runs the calling test again in a process of its own, with these variables set, and `body` there. In the first
-/// process, this gives what the second wrote to standard error.
+/// Runs the calling test again in a process of its own, with these variables set, and `body` there.
+/// In the first process, this gives what the second wrote to standard error.
 pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) -> Option<String> {
     const CASE: &str = "AMBIDEX_TEST_CASE";
     let case = format!("{variables:?}");
@@ -126,12 +145,24 @@ pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) -> Option
         }
         return None;
     }
-    let test = std::thread::current().name().expect("the harness names its threads").to_string();
+    let test = std::thread::current()
+        .name()
+        .expect("the harness names its threads")
+        .to_string();
     let mut command = own_binary();
-    command.args(["--exact", &test, "--nocapture"]).env(CASE, &case).envs(variables.iter().copied());
+    command
+        .args(["--exact", &test, "--nocapture"])
+        .env(CASE, &case)
+        .envs(variables.iter().copied());
     let output = command.output().unwrap();
-    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    assert!(output.status.success() && stdout.contains("finished ["), "with {case}:\n{stdout}\n{stderr}");
+    let (stdout, stderr) = (
+        String::from_utf8_lossy(&output.stdout),
+        String::from_utf8_lossy(&output.stderr),
+    );
+    assert!(
+        output.status.success() && stdout.contains("finished ["),
+        "with {case}:\n{stdout}\n{stderr}"
+    );
     Some(stderr.into_owned())
 }
 
@@ -140,9 +171,18 @@ pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) -> Option
 pub fn resident_bytes() -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     // Pages of code come and go with the system's cache, so they are left out.
-    let lines = status.lines().filter(|line| line.starts_with("RssAnon:") || line.starts_with("RssShmem:"));
+    let lines = status
+        .lines()
+        .filter(|line| line.starts_with("RssAnon:") || line.starts_with("RssShmem:"));
     lines
-        .map(|line| line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap() << 10)
+        .map(|line| {
+            line.split_whitespace()
+                .nth(1)
+                .unwrap()
+                .parse::<usize>()
+                .unwrap()
+                << 10
+        })
         .reduce(|a, b| a + b)
         .unwrap()
 }
@@ -150,15 +190,24 @@ pub fn resident_bytes() -> usize {
 /// The error of a launch, which must come from `run` or else from the next `sync`, and only once.
 #[track_caller]
 pub fn fault(device: &Device, launched: Result<()>) -> Error {
-    let error = launched.and_then(|()| device.sync()).expect_err("the launch should have failed");
-    assert_eq!(device.sync(), Ok(()), "an error came twice, first as: {error}");
+    let error = launched
+        .and_then(|()| device.sync())
+        .expect_err("the launch should have failed");
+    assert_eq!(
+        device.sync(),
+        Ok(()),
+        "an error came twice, first as: {error}"
+    );
     error
 }
 
 #[track_caller]
 pub fn assert_mentions(error: &Error, texts: &[&str]) {
     for text in texts {
-        assert!(error.to_string().contains(text), "{text:?} is missing from: {error}");
+        assert!(
+            error.to_string().contains(text),
+            "{text:?} is missing from: {error}"
+        );
     }
 }
 
@@ -167,7 +216,9 @@ pub fn assert_mentions(error: &Error, texts: &[&str]) {
 pub fn assert_same<T: Element + Debug>(got: &[T], want: &[T]) {
     let bits = ambidex::bytemuck::cast_slice::<T, u8>;
     if got.len() != want.len() || bits(got) != bits(want) {
-        assert_all(got, want, |got, want| ambidex::bytemuck::bytes_of(got) == ambidex::bytemuck::bytes_of(want));
+        assert_all(got, want, |got, want| {
+            ambidex::bytemuck::bytes_of(got) == ambidex::bytemuck::bytes_of(want)
+        });
     }
 }
 
@@ -186,6 +237,12 @@ fn assert_all<T: Debug>(got: &[T], want: &[T], agree: impl Fn(&T, &T) -> bool) {
     assert_eq!(got.len(), want.len(), "the lengths differ");
     let mut wrong = (0..got.len()).filter(|&i| !agree(&got[i], &want[i]));
     if let Some(i) = wrong.next() {
-        panic!("element {i} is {:?}, not {:?}; {} of {} are wrong", got[i], want[i], wrong.count() + 1, got.len());
+        panic!(
+            "element {i} is {:?}, not {:?}; {} of {} are wrong",
+            got[i],
+            want[i],
+            wrong.count() + 1,
+            got.len()
+        );
     }
 }

@@ -18,11 +18,27 @@ fn add(_: &Space, x: &u32, y: &mut u32) {
 fn a_buffer_describes_itself() {
     each(|device| {
         let mut buffer = device.zeros::<[u16; 3]>(5)?;
-        assert_eq!((buffer.len(), buffer.byte_size(), buffer.is_empty(), buffer.device()), (5, 30, false, device));
+        assert_eq!(
+            (
+                buffer.len(),
+                buffer.byte_size(),
+                buffer.is_empty(),
+                buffer.device()
+            ),
+            (5, 30, false, device)
+        );
         let text = format!("{buffer:?}");
-        assert!(["[u16; 3]", "len: 5", device.name()].iter().all(|part| text.contains(part)), "{text}");
+        assert!(
+            ["[u16; 3]", "len: 5", device.name()]
+                .iter()
+                .all(|part| text.contains(part)),
+            "{text}"
+        );
         let view = buffer.slice_mut(1..=2);
-        assert_eq!((view.len(), view.byte_size(), view.device()), (2, 12, device));
+        assert_eq!(
+            (view.len(), view.byte_size(), view.device()),
+            (2, 12, device)
+        );
         assert!(view.slice(2..).is_empty());
         Ok(())
     });
@@ -69,7 +85,9 @@ fn transfers_match_a_vec<T: Element + Debug>(device: &Device) -> ambidex::Result
         match rng.u32(0..5) {
             0 => buffer.slice_mut(range.clone()).write(source)?,
             1 => buffer.slice_mut(range.clone()).copy_from(source)?,
-            2 => buffer.slice_mut(range.clone()).copy_from(&device.upload(&fresh)?.slice(from..from + range.len()))?,
+            2 => buffer
+                .slice_mut(range.clone())
+                .copy_from(&device.upload(&fresh)?.slice(from..from + range.len()))?,
             3 => {
                 buffer.slice_mut(range.clone()).fill(fresh[0])?;
                 model[range].fill(fresh[0]);
@@ -85,7 +103,10 @@ fn transfers_match_a_vec<T: Element + Debug>(device: &Device) -> ambidex::Result
         }
         model[range.clone()].copy_from_slice(source);
         assert_same(&buffer.to_vec()?, &model);
-        assert_same(&buffer.slice(from..).slice(..range.len()).to_vec()?, &model[from..][..range.len()]);
+        assert_same(
+            &buffer.slice(from..).slice(..range.len()).to_vec()?,
+            &model[from..][..range.len()],
+        );
     }
     Ok(())
 }
@@ -125,7 +146,8 @@ fn a_transfer_of_the_wrong_length_changes_nothing() {
 #[allow(clippy::reversed_empty_ranges)]
 fn bad_ranges_panic_as_they_do_for_slices() {
     let mut buffer = Device::check().zeros::<u32>(4).unwrap();
-    let mut panics = |f: fn(&mut Buffer<u32>)| catch_unwind(AssertUnwindSafe(|| f(&mut buffer))).is_err();
+    let mut panics =
+        |f: fn(&mut Buffer<u32>)| catch_unwind(AssertUnwindSafe(|| f(&mut buffer))).is_err();
     assert!(panics(|buffer| _ = buffer.slice(..5)));
     assert!(panics(|buffer| _ = buffer.slice(5..)));
     assert!(panics(|buffer| _ = buffer.slice(3..2)));
@@ -141,7 +163,11 @@ fn an_allocation_that_is_too_large_is_an_error() {
     each(|device| {
         let kept = device.upload(&[7u32])?;
         for len in [usize::MAX, usize::MAX / 4, usize::MAX / 8, 1 << 50] {
-            assert_eq!(device.zeros::<u32>(len).unwrap_err().kind(), ErrorKind::OutOfMemory, "{len}");
+            assert_eq!(
+                device.zeros::<u32>(len).unwrap_err().kind(),
+                ErrorKind::OutOfMemory,
+                "{len}"
+            );
         }
         assert_eq!(kept.to_vec()?, [7]);
         assert_eq!(device.zeros::<u32>(2)?.to_vec()?, [0, 0]);
@@ -180,15 +206,32 @@ fn kernels_take_views_at_any_offset() {
     each(|device| {
         let bytes: Vec<u8> = (0..200).collect();
         let (source, words) = (device.upload(&bytes)?, device.upload(&counting(200))?);
-        for (from, to, n) in [(0, 1, 7), (1, 0, 64), (3, 2, 1), (65, 67, 131), (2, 3, 0), (199, 199, 1)] {
+        for (from, to, n) in [
+            (0, 1, 7),
+            (1, 0, 64),
+            (3, 2, 1),
+            (65, 67, 131),
+            (2, 3, 0),
+            (199, 199, 1),
+        ] {
             let (mut got, mut want) = (device.upload(&[0xeeu8; 200])?, [0xeeu8; 200]);
-            reverse::run(device, n, &source.slice(from..from + n), &mut got.slice_mut(to..to + n))?;
+            reverse::run(
+                device,
+                n,
+                &source.slice(from..from + n),
+                &mut got.slice_mut(to..to + n),
+            )?;
             want[to..to + n].copy_from_slice(&bytes[from..from + n]);
             want[to..to + n].reverse();
             assert_same(&got.to_vec()?, &want);
 
             let (mut got, mut want) = (device.upload(&[1000u32; 200])?, [1000u32; 200]);
-            add::run(device, n, &words.slice(from..from + n), &mut got.slice_mut(to..to + n))?;
+            add::run(
+                device,
+                n,
+                &words.slice(from..from + n),
+                &mut got.slice_mut(to..to + n),
+            )?;
             (0..n).for_each(|i| want[to + i] += (from + i) as u32);
             assert_same(&got.to_vec()?, &want);
         }
@@ -210,10 +253,19 @@ fn one_launch_takes_two_parts_of_one_buffer() {
         let mut words = device.upload(&counting(14))?;
         let (low, mut high) = words.split_at_mut(7);
         add::run(device, 7, &low, &mut high)?;
-        assert_eq!(words.to_vec()?, [0, 1, 2, 3, 4, 5, 6, 7, 9, 11, 13, 15, 17, 19]);
+        assert_eq!(
+            words.to_vec()?,
+            [0, 1, 2, 3, 4, 5, 6, 7, 9, 11, 13, 15, 17, 19]
+        );
 
         let mut steps = device.zeros::<u32>(13)?;
-        difference::run(device, 13, &words.slice(..13), &words.slice(1..), &mut steps)?;
+        difference::run(
+            device,
+            13,
+            &words.slice(..13),
+            &words.slice(1..),
+            &mut steps,
+        )?;
         assert_eq!(steps.to_vec()?, [1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2]);
 
         let mut bytes = device.upload(&[1u8, 2, 3, 4, 5, 6, 7, 8, 9, 10])?;
@@ -255,7 +307,10 @@ fn an_async_read_sees_the_launches_before_it() {
         assert!(block_on(y.slice(..0).to_vec_async())?.is_empty());
         drop(y);
         for (turn, read) in (1..6).zip(reads).rev() {
-            assert_eq!(thread::spawn(|| block_on(read)).join().unwrap()?, [turn; 97]);
+            assert_eq!(
+                thread::spawn(|| block_on(read)).join().unwrap()?,
+                [turn; 97]
+            );
         }
         let bytes = device.upload(&[1u8, 2, 3, 4, 5, 6, 7])?;
         assert_eq!(block_on(bytes.slice(1..6).to_vec_async())?, [2, 3, 4, 5, 6]);

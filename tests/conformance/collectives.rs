@@ -42,8 +42,14 @@ macro_rules! collective_tests {
 fn tile_of(space: Space, tile: [usize; 3]) -> impl Iterator<Item = Option<usize>> {
     let s = space.tile(tile);
     points(tile).map(move |cell| {
-        let (x, y, z) = (s.x - s.cell_x + cell.x, s.y - s.cell_y + cell.y, s.z - s.cell_z + cell.z);
-        Some(Space::cpu_xyz(x, y, z, s.size_x, s.size_y, s.size_z)).filter(Space::in_bounds).map(|it| it.index())
+        let (x, y, z) = (
+            s.x - s.cell_x + cell.x,
+            s.y - s.cell_y + cell.y,
+            s.z - s.cell_z + cell.z,
+        );
+        Some(Space::cpu_xyz(x, y, z, s.size_x, s.size_y, s.size_z))
+            .filter(Space::in_bounds)
+            .map(|it| it.index())
     })
 }
 
@@ -70,7 +76,12 @@ collective_tests! {
 
 #[kernel]
 fn summarise(space: &Space, x: &f32, out: &mut [f32; 4]) {
-    *out = [space.tile_sum(*x), space.tile_min(*x), space.tile_max(*x), space.tile_exclusive_sum(*x)];
+    *out = [
+        space.tile_sum(*x),
+        space.tile_min(*x),
+        space.tile_max(*x),
+        space.tile_exclusive_sum(*x),
+    ];
 }
 
 #[test]
@@ -81,7 +92,11 @@ fn min_and_max_pass_over_nan() {
         let mut got = [[0.0; 4]; 96 * 3];
         summarise::run(device, Grid::new(96 * 3).tile(96), &x, &mut got)?;
         assert_close(&got[0], &[f32::NAN, -2.0, 5.0, 0.0], 0.0);
-        assert_close(&got[97], &[f32::NAN, f32::INFINITY, f32::INFINITY, f32::INFINITY], 0.0);
+        assert_close(
+            &got[97],
+            &[f32::NAN, f32::INFINITY, f32::INFINITY, f32::INFINITY],
+            0.0,
+        );
         assert_close(&got[200], &[f32::NAN; 4], 0.0);
         Ok(())
     });
@@ -113,7 +128,9 @@ fn collectives_repeat_in_a_loop() {
     }
     let mut want = crate::counting(70);
     for _ in 0..6 {
-        want = (0..70).map(|i| (want.iter().sum::<u32>() + want[..i].iter().sum::<u32>()) % 1009).collect();
+        want = (0..70)
+            .map(|i| (want.iter().sum::<u32>() + want[..i].iter().sum::<u32>()) % 1009)
+            .collect();
     }
     each(|device| {
         let mut got = crate::counting(70);

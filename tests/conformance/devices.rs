@@ -39,11 +39,15 @@ fn names_parse_in_any_case() -> ambidex::Result<()> {
 
 #[test]
 fn a_misspelt_name_lists_the_devices() {
-    for name in ["cuda", "", "gpu:99", "gpu:-1", "gpu:", "gpu:one", "cpu:sse9", "check:1", "cpu gpu", "gpü"] {
+    for name in [
+        "cuda", "", "gpu:99", "gpu:-1", "gpu:", "gpu:one", "cpu:sse9", "check:1", "cpu gpu", "gpü",
+    ] {
         let error = name.parse::<Device>().unwrap_err();
         assert_eq!(error.kind(), ErrorKind::NoDevice);
         assert_mentions(&error, &[name, "check", "auto"]);
-        Device::all().iter().for_each(|device| assert_mentions(&error, &[device.name()]));
+        Device::all()
+            .iter()
+            .for_each(|device| assert_mentions(&error, &[device.name()]));
     }
 }
 
@@ -52,15 +56,35 @@ fn all_gives_the_cpu_and_then_each_adapter_once() {
     let all = Device::all();
     assert_eq!(all, Device::all());
     let order = [DeviceKind::Cpu, DeviceKind::Gpu, DeviceKind::SoftwareGpu];
-    assert!(all.iter().map(|device| order.iter().position(|&kind| kind == device.kind()).unwrap()).is_sorted());
+    assert!(
+        all.iter()
+            .map(|device| order
+                .iter()
+                .position(|&kind| kind == device.kind())
+                .unwrap())
+            .is_sorted()
+    );
     assert_eq!(
-        all.iter().filter(|device| device.kind() == DeviceKind::Cpu).count(),
+        all.iter()
+            .filter(|device| device.kind() == DeviceKind::Cpu)
+            .count(),
         usize::from(cfg!(feature = "cpu"))
     );
-    assert!(all.iter().enumerate().all(|(i, device)| !all[..i].contains(device)));
-    assert_eq!(all.iter().find(|device| is_gpu(device)), Device::gpu().ok().as_ref());
+    assert!(
+        all.iter()
+            .enumerate()
+            .all(|(i, device)| !all[..i].contains(device))
+    );
+    assert_eq!(
+        all.iter().find(|device| is_gpu(device)),
+        Device::gpu().ok().as_ref()
+    );
     for device in &all {
-        assert_eq!(device.to_string().contains("software"), device.kind() == DeviceKind::SoftwareGpu, "{device}");
+        assert_eq!(
+            device.to_string().contains("software"),
+            device.kind() == DeviceKind::SoftwareGpu,
+            "{device}"
+        );
     }
 }
 
@@ -81,14 +105,21 @@ fn equal_devices_share_buffers() -> ambidex::Result<()> {
 
 #[test]
 fn auto_follows_the_environment() {
-    in_own_process(&[("AMBIDEX_DEVICE", " Check ")], || assert_eq!(Device::auto(), Ok(Device::check())));
+    in_own_process(&[("AMBIDEX_DEVICE", " Check ")], || {
+        assert_eq!(Device::auto(), Ok(Device::check()))
+    });
     in_own_process(&[("AMBIDEX_DEVICE", "tpu")], || {
-        assert_mentions(&Device::auto().unwrap_err(), &["AMBIDEX_DEVICE", "tpu", "check"]);
+        assert_mentions(
+            &Device::auto().unwrap_err(),
+            &["AMBIDEX_DEVICE", "tpu", "check"],
+        );
     });
     #[cfg(feature = "cpu")]
     for unset in ["", "auto"] {
         in_own_process(&[("AMBIDEX_DEVICE", unset)], || {
-            let hardware = Device::all().into_iter().find(|device| device.kind() == DeviceKind::Gpu);
+            let hardware = Device::all()
+                .into_iter()
+                .find(|device| device.kind() == DeviceKind::Gpu);
             assert_eq!(Device::auto(), Ok(hardware.unwrap_or_else(Device::cpu)));
         });
     }
@@ -98,8 +129,11 @@ fn auto_follows_the_environment() {
 #[cfg(all(target_os = "linux", feature = "cpu"))]
 fn without_an_adapter_only_the_gpu_is_an_error() {
     // The Vulkan loader finds no driver with these set.
-    let no_drivers =
-        [("VK_ICD_FILENAMES", "/nonexistent"), ("VK_DRIVER_FILES", "/nonexistent"), ("AMBIDEX_DEVICE", "")];
+    let no_drivers = [
+        ("VK_ICD_FILENAMES", "/nonexistent"),
+        ("VK_DRIVER_FILES", "/nonexistent"),
+        ("AMBIDEX_DEVICE", ""),
+    ];
     in_own_process(&no_drivers, || {
         let error = Device::gpu().unwrap_err();
         assert_eq!(error.kind(), ErrorKind::NoDevice);

@@ -24,12 +24,33 @@ fn gather(_: &Space, at: &usize, table: &[u32], out: &mut u32) {
 fn a_bad_index_names_the_innermost_line() {
     each(|device| {
         let table = device.upload(&counting(431))?;
-        for (point, bad) in [(0, 431), (777, 98_765), (1002, (1 << 32) + 1), (64, usize::MAX)] {
+        for (point, bad) in [
+            (0, 431),
+            (777, 98_765),
+            (1002, (1 << 32) + 1),
+            (64, usize::MAX),
+        ] {
             let mut at = vec![3; 1003];
             at[point] = bad;
-            let launched = gather::run(device, 1003, &device.upload(&at)?, &table, &mut device.zeros(1003)?);
+            let launched = gather::run(
+                device,
+                1003,
+                &device.upload(&at)?,
+                &table,
+                &mut device.zeros(1003)?,
+            );
             let (point, bad) = (format!("point {point}:"), bad.to_string());
-            assert_fault(device, launched, &["`gather`", marked!("faults.rs", "index"), &point, &bad, "431"]);
+            assert_fault(
+                device,
+                launched,
+                &[
+                    "`gather`",
+                    marked!("faults.rs", "index"),
+                    &point,
+                    &bad,
+                    "431",
+                ],
+            );
         }
         let launched = gather::run(device, 1, &[0], &device.zeros(0)?, &mut device.zeros(1)?);
         assert_fault(device, launched, &["`gather`", "point 0"]);
@@ -54,7 +75,11 @@ fn a_fault_names_its_point_in_the_whole_grid() {
         for (grid, n, bad, point) in cases {
             let launched = picky::run(device, grid, &mut device.zeros(n)?, bad);
             let message = format!("{bad} is not welcome");
-            assert_fault(device, launched, &["`picky`", marked!("faults.rs", "assert"), point, &message]);
+            assert_fault(
+                device,
+                launched,
+                &["`picky`", marked!("faults.rs", "assert"), point, &message],
+            );
         }
         Ok(())
     });
@@ -71,11 +96,27 @@ fn bad_divisions_fault() {
         }
     }
     each(|device| {
-        for (remainder, line) in [(false, marked!("faults.rs", "quotient")), (true, marked!("faults.rs", "remainder"))]
-        {
-            let launched = divide::run(device, 3, &[6, 6, 6], &[3, 0, 1], &mut device.zeros(3)?, remainder);
+        for (remainder, line) in [
+            (false, marked!("faults.rs", "quotient")),
+            (true, marked!("faults.rs", "remainder")),
+        ] {
+            let launched = divide::run(
+                device,
+                3,
+                &[6, 6, 6],
+                &[3, 0, 1],
+                &mut device.zeros(3)?,
+                remainder,
+            );
             assert_fault(device, launched, &["`divide`", line, "point 1", "zero"]);
-            let launched = divide::run(device, 2, &[6, i32::MIN], &[-1, -1], &mut device.zeros(2)?, remainder);
+            let launched = divide::run(
+                device,
+                2,
+                &[6, i32::MIN],
+                &[-1, -1],
+                &mut device.zeros(2)?,
+                remainder,
+            );
             assert_fault(device, launched, &["`divide`", line, "point 1", "overflow"]);
         }
         Ok(())
@@ -98,11 +139,21 @@ fn every_way_to_panic_faults() {
             _ => *out = 1,
         }
     }
-    let texts: [&[&str]; 7] =
-        [&["1002", "4321"], &["gave up at 2.5"], &["unreachable"], &["None"], &["3", "5"], &["6", "2"], &["70"]];
+    let texts: [&[&str]; 7] = [
+        &["1002", "4321"],
+        &["gave up at 2.5"],
+        &["unreachable"],
+        &["None"],
+        &["3", "5"],
+        &["6", "2"],
+        &["70"],
+    ];
     each(|device| {
         for (how, texts) in (1..).zip(texts) {
-            let error = fault(device, fail::run(device, 3, &[0, 0, how], &mut device.zeros(3)?, &[8, 9]));
+            let error = fault(
+                device,
+                fail::run(device, 3, &[0, 0, how], &mut device.zeros(3)?, &[8, 9]),
+            );
             assert_mentions(&error, &["`fail`", "faults.rs", "point 2"]);
             assert_mentions(&error, texts);
         }
@@ -140,8 +191,20 @@ fn when_every_point_faults_the_values_belong_together() {
         *out = table[space.x + 1_000_000];
     }
     each(|device| {
-        let text = fault(device, beyond::run(device, 50_000, &[1], &mut device.zeros(50_000)?)).to_string();
-        let point: usize = text.split("point ").nth(1).unwrap().split(':').next().unwrap().parse().unwrap();
+        let text = fault(
+            device,
+            beyond::run(device, 50_000, &[1], &mut device.zeros(50_000)?),
+        )
+        .to_string();
+        let point: usize = text
+            .split("point ")
+            .nth(1)
+            .unwrap()
+            .split(':')
+            .next()
+            .unwrap()
+            .parse()
+            .unwrap();
         assert!(text.contains(&(point + 1_000_000).to_string()), "{text}");
         Ok(())
     });
@@ -155,7 +218,12 @@ fn a_check_that_one_launch_proved_still_guards_the_next() {
     }
     each(|device| {
         let table = device.upload(&counting(100))?;
-        for (n, len, by) in [(91, 100, 10), (90, 99, 10), (90, 100, 11), (90, 100, 1 << 32)] {
+        for (n, len, by) in [
+            (91, 100, 10),
+            (90, 99, 10),
+            (90, 100, 11),
+            (90, 100, 1 << 32),
+        ] {
             let mut out = device.zeros(90)?;
             shift::run(device, 90, &table, &mut out, 10)?;
             assert_eq!(out.to_vec()?, counting(100)[10..]);
@@ -173,7 +241,11 @@ fn fast_math_keeps_its_checks() {
         *out = table[space.x].sqrt();
     }
     each(|device| {
-        assert_fault(device, fast::run(device, 3, &[1.0, 4.0], &mut device.zeros(3)?), &["`fast`", "point 2"]);
+        assert_fault(
+            device,
+            fast::run(device, 3, &[1.0, 4.0], &mut device.zeros(3)?),
+            &["`fast`", "point 2"],
+        );
         Ok(())
     });
 }
@@ -186,7 +258,10 @@ fn only_the_checker_acts_as_a_debug_build() {
         *x -= 1; // overflow
     }
     each(|device| {
-        for (x, line) in [(5u32, marked!("faults.rs", "debug")), (0, marked!("faults.rs", "overflow"))] {
+        for (x, line) in [
+            (5u32, marked!("faults.rs", "debug")),
+            (0, marked!("faults.rs", "overflow")),
+        ] {
             let mut got = [x];
             let launched = sloppy::run(device, 1, &mut got);
             if device == &Device::check() {
@@ -212,8 +287,19 @@ fn the_first_bad_index_of_a_chain_is_reported_and_none_is_followed() {
     each(|device| {
         for length in [1, 2, 7, 8, 39] {
             let links: Vec<u32> = (1..length).chain([0x3fff_fff0]).collect();
-            let launched = chase::run(device, 1, &[0], &device.upload(&links)?, &mut device.zeros(1)?, 21);
-            assert_fault(device, launched, &[&format!("the len is {length} but the index is 1073741808")]);
+            let launched = chase::run(
+                device,
+                1,
+                &[0],
+                &device.upload(&links)?,
+                &mut device.zeros(1)?,
+                21,
+            );
+            assert_fault(
+                device,
+                launched,
+                &[&format!("the len is {length} but the index is 1073741808")],
+            );
         }
         Ok(())
     });

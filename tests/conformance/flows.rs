@@ -29,7 +29,8 @@ fn a_chain_is_one_launch_without_temporaries_and_compiles_once() {
         let (x, mut y) = (device.upload(&counting(100))?, device.zeros(100)?);
         let mut chain = |by| {
             device.flow(|flow| {
-                let (mut a, mut b, mut unused) = (flow.zeros(100)?, flow.zeros(100)?, flow.zeros(100)?);
+                let (mut a, mut b, mut unused) =
+                    (flow.zeros(100)?, flow.zeros(100)?, flow.zeros(100)?);
                 scale::run(flow, 100, &x, &mut a, by)?;
                 add::run(flow, 100, &a, &x, &mut b)?;
                 scale::run(flow, 100, &b, &mut unused, 5)?;
@@ -37,9 +38,16 @@ fn a_chain_is_one_launch_without_temporaries_and_compiles_once() {
             })
         };
         let (first, again) = (spans(|| chain(2))?, spans(|| chain(3))?);
-        assert_same(&y.to_vec()?, &counting(100).iter().map(|i| 12 * i).collect::<Vec<_>>());
+        assert_same(
+            &y.to_vec()?,
+            &counting(100).iter().map(|i| 12 * i).collect::<Vec<_>>(),
+        );
         if device.kind() != DeviceKind::Check {
-            assert_eq!(["launch", "allocate", "fuse"].map(|name| count(&first, name)), [1, 0, 1], "{first:?}");
+            assert_eq!(
+                ["launch", "allocate", "fuse"].map(|name| count(&first, name)),
+                [1, 0, 1],
+                "{first:?}"
+            );
             assert_eq!(again, ["launch"]);
         }
         Ok(())
@@ -56,7 +64,10 @@ fn a_flow_returns_what_its_closure_does() {
             scale::run(flow, 2, &kept, &mut y, 2)?;
             Ok((kept, flow.zeros::<u32>(2)?))
         })?;
-        assert_eq!([kept.to_vec()?, untouched.to_vec()?, y.to_vec()?], [[3, 6], [0, 0], [6, 12]]);
+        assert_eq!(
+            [kept.to_vec()?, untouched.to_vec()?, y.to_vec()?],
+            [[3, 6], [0, 0], [6, 12]]
+        );
         assert_eq!(kept.device(), device);
 
         let refused = device.flow(|flow| {
@@ -90,7 +101,10 @@ fn whatever_touches_a_buffer_follows_the_queue() {
             scale::run(flow, 2, &y, &mut x, 2)?;
             device.flow(|other| scale::run(other, 2, &x, &mut y, 2))?;
             flow.flow(|nested| scale::run(nested, 2, &y, &mut x, 2))?;
-            assert_eq!(std::thread::scope(|scope| scope.spawn(|| x.to_vec()).join().unwrap())?, [768, 1536]);
+            assert_eq!(
+                std::thread::scope(|scope| scope.spawn(|| x.to_vec()).join().unwrap())?,
+                [768, 1536]
+            );
             Ok(())
         })
     });
@@ -101,7 +115,10 @@ fn a_flow_ends_however_its_closure_is_left() {
     each(|device| {
         let (x, mut y) = (device.upload(&[1, 2])?, device.zeros(2)?);
         let escaped = device.flow(|flow| Ok(Device::clone(flow)))?;
-        assert_eq!(spans(|| scale::run(&escaped, 2, &x, &mut y, 2)).map(|spans| count(&spans, "launch")), Ok(1));
+        assert_eq!(
+            spans(|| scale::run(&escaped, 2, &x, &mut y, 2)).map(|spans| count(&spans, "launch")),
+            Ok(1)
+        );
         let panicked = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             device.flow(|flow| -> Result<()> {
                 add::run(flow, 2, &x, &x, &mut y)?;
@@ -117,7 +134,11 @@ fn a_flow_ends_however_its_closure_is_left() {
 #[test]
 fn a_fault_reaches_what_is_made_from_its_outputs() {
     each_alone(|device| {
-        let (x, mut y, mut elsewhere) = (device.upload(&[1, 0, 2])?, device.zeros(3)?, device.zeros(2)?);
+        let (x, mut y, mut elsewhere) = (
+            device.upload(&[1, 0, 2])?,
+            device.zeros(3)?,
+            device.zeros(2)?,
+        );
         let mut later = device.zeros(2)?;
         let launched = device.flow(|flow| {
             let (mut a, mut b) = (flow.zeros(3)?, flow.zeros(3)?);
@@ -129,7 +150,10 @@ fn a_fault_reaches_what_is_made_from_its_outputs() {
         });
         let error = fault(device, launched);
         assert_mentions(&error, &["`divide`", "point 1", "zero"]);
-        assert_eq!([y.to_vec(), later.to_vec()], [Err(error.clone()), Err(error)]);
+        assert_eq!(
+            [y.to_vec(), later.to_vec()],
+            [Err(error.clone()), Err(error)]
+        );
         assert_eq!(elsewhere.to_vec()?, [0, 4]);
         Ok(())
     });
@@ -139,7 +163,8 @@ fn a_fault_reaches_what_is_made_from_its_outputs() {
 fn a_fault_spares_its_neighbours() {
     each(|device| {
         let (one, zero) = (device.upload(&[1])?, device.upload(&[0])?);
-        let [mut before, mut after, mut bad, mut worse] = [0; 4].map(|_| device.upload(&[5]).unwrap());
+        let [mut before, mut after, mut bad, mut worse] =
+            [0; 4].map(|_| device.upload(&[5]).unwrap());
         let launched = device.flow(|flow| {
             add::run(flow, 1, &one, &one, &mut before)?;
             divide::run(flow, 1, &zero, &mut bad)?;
@@ -152,7 +177,10 @@ fn a_fault_spares_its_neighbours() {
         });
         let error = fault(device, launched.and(later));
         assert_eq!([before.to_vec()?, after.to_vec()?], [[7], [14]]);
-        assert_eq!([bad.to_vec(), worse.to_vec()], [Err(error.clone()), Err(error)]);
+        assert_eq!(
+            [bad.to_vec(), worse.to_vec()],
+            [Err(error.clone()), Err(error)]
+        );
         Ok(())
     });
 }
@@ -168,7 +196,17 @@ fn launches_that_can_fault_are_fused_where_a_fault_would_spread_anyway() {
             divide::run(flow, 2, &b, &mut y)
         };
         let launches = count(&spans(|| device.flow(chain))?, "launch");
-        assert_eq!((launches, y.to_vec()?), (if device.kind() == DeviceKind::Check { 3 } else { 1 }, vec![3, 6]));
+        assert_eq!(
+            (launches, y.to_vec()?),
+            (
+                if device.kind() == DeviceKind::Check {
+                    3
+                } else {
+                    1
+                },
+                vec![3, 6]
+            )
+        );
         Ok(())
     });
 }
@@ -191,7 +229,10 @@ fn a_temporary_that_is_too_large_fails_when_it_is_needed() {
     }
     each_alone(|device| {
         let mut y = device.zeros(1)?;
-        let error = fault(device, device.flow(|flow| first::run(flow, 1, &flow.zeros(1 << 50)?, &mut y)));
+        let error = fault(
+            device,
+            device.flow(|flow| first::run(flow, 1, &flow.zeros(1 << 50)?, &mut y)),
+        );
         assert_eq!(error.kind(), ErrorKind::OutOfMemory);
         assert_eq!(y.to_vec(), Err(error));
         Ok(())
@@ -201,9 +242,15 @@ fn a_temporary_that_is_too_large_fails_when_it_is_needed() {
 #[test]
 fn a_group_may_take_more_buffers_than_one_launch_binds() {
     each(|device| {
-        let inputs = (0..64).map(|i| device.upload(&[i; 5])).collect::<Result<Vec<_>>>()?;
+        let inputs = (0..64)
+            .map(|i| device.upload(&[i; 5]))
+            .collect::<Result<Vec<_>>>()?;
         let mut y = device.zeros(5)?;
-        device.flow(|flow| inputs.chunks(2).try_for_each(|pair| add::run(flow, 5, &pair[0], &pair[1], &mut y)))?;
+        device.flow(|flow| {
+            inputs
+                .chunks(2)
+                .try_for_each(|pair| add::run(flow, 5, &pair[0], &pair[1], &mut y))
+        })?;
         assert_eq!(y.to_vec()?, [2016; 5]);
         Ok(())
     });
@@ -213,7 +260,9 @@ fn a_group_may_take_more_buffers_than_one_launch_binds() {
 fn a_long_flow_compiles_little() {
     each_compiled(|device| {
         let (x, mut y) = (device.upload(&[1; 8])?, device.zeros(8)?);
-        let spans = spans(|| device.flow(|flow| (0..100_000).try_for_each(|_| add::run(flow, 8, &x, &x, &mut y))))?;
+        let spans = spans(|| {
+            device.flow(|flow| (0..100_000).try_for_each(|_| add::run(flow, 8, &x, &x, &mut y)))
+        })?;
         assert_eq!(y.to_vec()?, [200_000; 8]);
         assert!(count(&spans, "fuse") <= 32 && count(&spans, "launch") < 10_000);
         Ok(())

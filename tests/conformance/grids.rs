@@ -36,9 +36,17 @@ fn padded(size: &[usize]) -> [usize; 3] {
 fn a_plain_point_knows_its_place() {
     let mut all = [0; 20];
     describe(&Space::cpu_xyz(9, 5, 2, 10, 7, 3).tile([4, 3, 2]), &mut all);
-    assert_eq!(all, [9, 5, 2, 10, 7, 3, 2, 1, 1, 1, 2, 0, 4, 3, 2, 199, 9, 14, 1, 0]);
+    assert_eq!(
+        all,
+        [
+            9, 5, 2, 10, 7, 3, 2, 1, 1, 1, 2, 0, 4, 3, 2, 199, 9, 14, 1, 0
+        ]
+    );
     describe(&Space::cpu_x(6, 5), &mut all);
-    assert_eq!(all, [6, 0, 0, 5, 1, 1, 6, 0, 0, 0, 0, 0, 1, 1, 1, 6, 0, 6, 0, 1]);
+    assert_eq!(
+        all,
+        [6, 0, 0, 5, 1, 1, 6, 0, 0, 0, 0, 0, 1, 1, 1, 6, 0, 6, 0, 1]
+    );
     assert_eq!(Space::cpu_xy(0, 3, 2, 4).uv(), (0.25, 0.875));
 }
 
@@ -56,9 +64,15 @@ fn space_matches_the_plain_function() {
     ];
     each(|device| {
         for (size, tile) in cases {
-            let want = plain(padded(size), |space, out| describe(&space.tile(tile.unwrap_or([1; 3])), out));
+            let want = plain(padded(size), |space, out| {
+                describe(&space.tile(tile.unwrap_or([1; 3])), out)
+            });
             let mut got = device.zeros(want.len())?;
-            describe::run(device, tile.map_or(grid(size), |tile| grid(size).tile(tile)), &mut got)?;
+            describe::run(
+                device,
+                tile.map_or(grid(size), |tile| grid(size).tile(tile)),
+                &mut got,
+            )?;
             assert_same(&got.to_vec()?, &want);
         }
         Ok(())
@@ -75,15 +89,28 @@ fn uv_is_the_centre_of_the_point() {
     each(|device| {
         let mut got = [[0.0; 2]; 21];
         centre::run(device, [7, 3], &mut got)?;
-        assert_close(got.as_flattened(), plain([7, 3, 1], centre).as_flattened(), 1e-6);
+        assert_close(
+            got.as_flattened(),
+            plain([7, 3, 1], centre).as_flattened(),
+            1e-6,
+        );
         Ok(())
     });
 }
 
 #[test]
 fn each_point_runs_once() {
-    let shapes: [&[usize]; 9] =
-        [&[1, 1], &[3, 211], &[211, 3], &[64, 4], &[0, 5], &[5, 0], &[1, 1, 77], &[17, 3, 5], &[4, 0, 2]];
+    let shapes: [&[usize]; 9] = [
+        &[1, 1],
+        &[3, 211],
+        &[211, 3],
+        &[64, 4],
+        &[0, 5],
+        &[5, 0],
+        &[1, 1, 77],
+        &[17, 3, 5],
+        &[4, 0, 2],
+    ];
     each(|device| {
         for size in ODD_SIZES.iter().map(std::slice::from_ref).chain(shapes) {
             let n = size.iter().product();
@@ -125,12 +152,19 @@ fn any_axis_may_pass_the_workgroup_count_limit() {
 
 #[test]
 fn a_part_sees_the_whole_grid() {
-    let cases: [(&[usize], _); 5] =
-        [(&[100], 33..98), (&[100], 50..50), (&[7, 9], 2..5), (&[7, 9], 8..9), (&[3, 4, 5], 1..4)];
+    let cases: [(&[usize], _); 5] = [
+        (&[100], 33..98),
+        (&[100], 50..50),
+        (&[7, 9], 2..5),
+        (&[7, 9], 8..9),
+        (&[3, 4, 5], 1..4),
+    ];
     each(|device| {
         for (size, part) in cases.clone() {
             let layer: usize = size[..size.len() - 1].iter().product();
-            let all = plain(padded(size), |space, out| describe(&space.tile([4, 2]), out));
+            let all = plain(padded(size), |space, out| {
+                describe(&space.tile([4, 2]), out)
+            });
             let mut got = device.zeros(part.len() * layer)?;
             describe::run(device, grid(size).tile([4, 2]).part(part.clone()), &mut got)?;
             assert_same(&got.to_vec()?, &all[part.start * layer..part.end * layer]);
@@ -142,7 +176,9 @@ fn a_part_sees_the_whole_grid() {
 fn emulates_64_bits(device: &Device) -> bool {
     #[cfg(feature = "gpu")]
     if let Some((gpu, _)) = device.wgpu() {
-        return !gpu.features().contains(ambidex::wgpu::Features::SHADER_INT64);
+        return !gpu
+            .features()
+            .contains(ambidex::wgpu::Features::SHADER_INT64);
     }
     is_gpu(device)
 }
@@ -155,9 +191,16 @@ fn a_part_of_a_huge_grid_has_exact_coordinates() {
     }
     each(|device| {
         let mut got = [[0; 2]; 6];
-        match index::run(device, Grid::new([3, 1 << 40]).part(1 << 33..(1 << 33) + 2), &mut got) {
+        match index::run(
+            device,
+            Grid::new([3, 1 << 40]).part(1 << 33..(1 << 33) + 2),
+            &mut got,
+        ) {
             Ok(()) => assert_eq!(got, std::array::from_fn(|i| [(3 << 33) + i, 1 << 40])),
-            Err(error) => assert!(emulates_64_bits(device) && error.kind() == ErrorKind::Unsupported, "{error}"),
+            Err(error) => assert!(
+                emulates_64_bits(device) && error.kind() == ErrorKind::Unsupported,
+                "{error}"
+            ),
         }
         Ok(())
     });
@@ -212,7 +255,10 @@ fn an_empty_grid_does_nothing() {
 #[kernel]
 fn scale_block(space: &Space, out: &mut [usize; 2], scale: f32, shift: f32) {
     let block = (space.x / 64) as f32;
-    *out = [(block * scale) as usize, (block + shift) as usize * space.size_x + space.y];
+    *out = [
+        (block * scale) as usize,
+        (block + shift) as usize * space.size_x + space.y,
+    ];
 }
 
 #[test]
@@ -222,7 +268,12 @@ fn casts_of_a_block_number_are_right_at_every_width() {
             for shift in [2.5, 3e9] {
                 let mut out = vec![[0; 2]; width * 4];
                 scale_block::run(device, [width, 4], &mut out, 1.5, shift)?;
-                assert_same(&out, &plain([width, 4, 1], |space, out| scale_block(space, out, 1.5, shift)));
+                assert_same(
+                    &out,
+                    &plain([width, 4, 1], |space, out| {
+                        scale_block(space, out, 1.5, shift)
+                    }),
+                );
             }
         }
         Ok(())

@@ -20,7 +20,8 @@ fn copy(_: &Space, x: &u32, out: &mut u32) {
     *out = *x;
 }
 
-/// Leaves a fault that the calling thread has yet to hear of, on any device, and gives the buffer that it poisons.
+/// Leaves a fault that the calling thread has yet to hear of, on any device, and gives the buffer
+/// that it poisons.
 fn leave_fault(device: &Device) -> Result<Buffer<u32>> {
     let (zero, mut out) = (device.upload(&[0])?, device.zeros(1)?);
     let refused = device.flow(|flow| {
@@ -39,7 +40,10 @@ fn elsewhere<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 fn a_launch_that_writes_nothing_gives_its_verdict_at_once() {
     each(|device| {
         let bad = device.upload(&[1.0, f32::NAN])?;
-        assert_mentions(&validate::run(device, 2, &[1.0, f32::NAN]).unwrap_err(), &["bad input"]);
+        assert_mentions(
+            &validate::run(device, 2, &[1.0, f32::NAN]).unwrap_err(),
+            &["bad input"],
+        );
         assert_mentions(&validate::run(device, 2, &bad).unwrap_err(), &["bad input"]);
         validate::run(device, 1, &bad.slice(..1))?;
         device.flow(|flow| {
@@ -95,7 +99,10 @@ fn a_fault_that_a_read_has_returned_does_not_come_again() {
     ];
     each(|device| {
         for read in reads {
-            assert_eq!(read(&leave_fault(device)?).unwrap_err().kernel(), Some("divide"));
+            assert_eq!(
+                read(&leave_fault(device)?).unwrap_err().kernel(),
+                Some("divide")
+            );
             device.sync()?;
         }
         Ok(())
@@ -118,7 +125,9 @@ fn a_fault_outlives_its_poison() {
 #[test]
 fn one_error_says_how_many_it_stands_for() {
     each(|device| {
-        let outputs = (0..200).map(|_| leave_fault(device)).collect::<Result<Vec<_>>>()?;
+        let outputs = (0..200)
+            .map(|_| leave_fault(device))
+            .collect::<Result<Vec<_>>>()?;
         outputs[7].to_vec().unwrap_err();
         drop(outputs);
         (0..100).try_for_each(|_| leave_fault(device).map(drop))?;
@@ -143,7 +152,10 @@ fn a_flow_ends_with_the_faults_of_its_own_launches() {
         });
         assert_mentions(&ended.unwrap_err(), &["point 1", "2 launches failed"]);
         let earlier = fault(device, Ok(()));
-        assert!(earlier.point() == Some([0; 3]) && !earlier.to_string().contains("launches failed"), "{earlier}");
+        assert!(
+            earlier.point() == Some([0; 3]) && !earlier.to_string().contains("launches failed"),
+            "{earlier}"
+        );
         Ok(())
     });
 }
@@ -153,8 +165,14 @@ fn a_comparison_blames_no_kernel_for_an_earlier_fault() {
     each(|device| {
         let compare = || {
             let make = |n| (vec![1u32; n], vec![0u32; n]);
-            let comparison = Compare::new("copy", make, |device, n, x, y| copy::run(device, Grid::new(n), x, y));
-            comparison.devices([device.clone()]).sizes([10]).time_per_row(Default::default()).run()
+            let comparison = Compare::new("copy", make, |device, n, x, y| {
+                copy::run(device, Grid::new(n), x, y)
+            });
+            comparison
+                .devices([device.clone()])
+                .sizes([10])
+                .time_per_row(Default::default())
+                .run()
         };
         leave_fault(device)?.to_vec().unwrap_err();
         assert!(compare()?.agrees());
@@ -170,19 +188,34 @@ fn an_error_gives_its_place_as_values() {
     fn collide(space: &Space, out: &mut [usize]) {
         out[0] = space.x; // collide
     }
-    let place = |error: &ambidex::Error| format!("{}:{}", error.file().unwrap(), error.line().unwrap());
+    let place =
+        |error: &ambidex::Error| format!("{}:{}", error.file().unwrap(), error.line().unwrap());
     each(|device| {
         let mut x = [0.0; 24];
         x[17] = f32::INFINITY;
         let error = validate::run(device, [2, 3, 4], &x).unwrap_err();
-        assert_eq!((error.kernel(), error.point()), (Some("validate"), Some([1, 2, 2])));
+        assert_eq!(
+            (error.kernel(), error.point()),
+            (Some("validate"), Some([1, 2, 2]))
+        );
         assert!(place(&error).ends_with(marked!("hearing.rs", "validate")));
 
         let refusal = validate::run(device, 1, &x).unwrap_err();
-        assert_eq!((refusal.kernel(), refusal.file(), refusal.line(), refusal.point()), (None, None, None, None));
+        assert_eq!(
+            (
+                refusal.kernel(),
+                refusal.file(),
+                refusal.line(),
+                refusal.point()
+            ),
+            (None, None, None, None)
+        );
         if device.kind() == DeviceKind::Check {
             let race = collide::run(device, 2, &mut [0]).unwrap_err();
-            assert_eq!((race.kernel(), race.point()), (Some("collide"), Some([1, 0, 0])));
+            assert_eq!(
+                (race.kernel(), race.point()),
+                (Some("collide"), Some([1, 0, 0]))
+            );
             assert!(place(&race).ends_with(marked!("hearing.rs", "collide")));
         }
         Ok(())
@@ -193,7 +226,10 @@ fn an_error_gives_its_place_as_values() {
 fn a_poisoned_buffer_can_be_read_on_purpose() {
     each(|device| {
         let mut buffer = device.upload(&[7, 8, 9])?;
-        let error = fault(device, divide::run(device, 1, &[0], &mut buffer.slice_mut(..1)));
+        let error = fault(
+            device,
+            divide::run(device, 1, &[0], &mut buffer.slice_mut(..1)),
+        );
         assert_eq!(buffer.slice(1..).to_vec_despite_poison()?, [8, 9]);
         assert_eq!(buffer.to_vec(), Err(error));
         Ok(())
@@ -204,7 +240,8 @@ fn a_poisoned_buffer_can_be_read_on_purpose() {
 fn a_fault_that_nobody_heard_of_is_printed_at_exit() {
     let stderr = in_own_process(&[], || {
         each(|device| {
-            // Each thread ends without a `sync`, and leaves one fault heard, one heard elsewhere, and two unheard.
+            // Each thread ends without a `sync`, and leaves one fault heard, one heard elsewhere,
+            // and two unheard.
             let handed_over = elsewhere(|| {
                 leave_fault(device)?.to_vec().unwrap_err();
                 leave_fault(device)
@@ -217,7 +254,15 @@ fn a_fault_that_nobody_heard_of_is_printed_at_exit() {
         }
     });
     let Some(stderr) = stderr else { return };
-    let lines: Vec<_> = stderr.lines().filter(|line| line.starts_with("ambidex:")).collect();
+    let lines: Vec<_> = stderr
+        .lines()
+        .filter(|line| line.starts_with("ambidex:"))
+        .collect();
     assert_eq!(lines.len(), devices().len(), "{stderr}");
-    assert!(lines.iter().all(|line| line.contains("`divide` faulted") && line.contains("2 launches")), "{stderr}");
+    assert!(
+        lines
+            .iter()
+            .all(|line| line.contains("`divide` faulted") && line.contains("2 launches")),
+        "{stderr}"
+    );
 }

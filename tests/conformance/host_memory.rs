@@ -11,7 +11,8 @@ fn add(_: &Space, x: &u32, y: &mut u32) {
 #[test]
 fn vecs_arrays_and_slices_stand_for_buffers() {
     each(|device| {
-        let (mut vec, mut array, mut boxed) = (vec![1u32; 3], [10u32; 3], Box::<[u32]>::from([100; 3]));
+        let (mut vec, mut array, mut boxed) =
+            (vec![1u32; 3], [10u32; 3], Box::<[u32]>::from([100; 3]));
         add::run(device, 3, &[1, 2, 3], &mut vec)?;
         add::run(device, 3, &vec, &mut array)?;
         add::run(device, 3, &array, &mut boxed)?;
@@ -23,7 +24,11 @@ fn vecs_arrays_and_slices_stand_for_buffers() {
 
 #[test]
 fn host_memory_and_buffers_mix() {
-    fn twice(device: &Device, x: &impl Input<u32>, y: &mut impl Output<u32>) -> ambidex::Result<()> {
+    fn twice(
+        device: &Device,
+        x: &impl Input<u32>,
+        y: &mut impl Output<u32>,
+    ) -> ambidex::Result<()> {
         add::run(device, x.element_count(), x, y)?;
         add::run(device, x.element_count(), x, y)
     }
@@ -32,7 +37,10 @@ fn host_memory_and_buffers_mix() {
             let (mut buffer, mut vec) = (device.zeros::<u32>(n)?, vec![1; n]);
             twice(device, &counting(n), &mut buffer)?;
             twice(device, &buffer, &mut vec)?;
-            assert_same(&vec, &counting(n).iter().map(|i| 4 * i + 1).collect::<Vec<_>>());
+            assert_same(
+                &vec,
+                &counting(n).iter().map(|i| 4 * i + 1).collect::<Vec<_>>(),
+            );
         }
         Ok(())
     });

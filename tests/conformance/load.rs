@@ -1,4 +1,5 @@
-//! Memory over long runs. Each test has a process to itself. The `gpu` tests cover a GPU's own memory.
+//! Memory over long runs. Each test has a process to itself. The `gpu` tests cover a GPU's own
+//! memory.
 
 use crate::common::*;
 use ambidex::prelude::*;
@@ -21,7 +22,11 @@ fn assert_flat(round: impl Fn(&Device) -> ambidex::Result<()>) {
                 round(device)?;
                 let start = resident_mib();
                 (1..10).try_for_each(|_| round(device))?;
-                assert!(resident_mib() <= start + 4, "from {start} MiB to {} MiB", resident_mib());
+                assert!(
+                    resident_mib() <= start + 4,
+                    "from {start} MiB to {} MiB",
+                    resident_mib()
+                );
                 Ok(())
             },
         );
@@ -42,7 +47,9 @@ fn a_million_launches_leave_memory_flat() {
 
 #[test]
 fn a_hundred_thousand_buffers_leave_memory_flat() {
-    assert_flat(|device| (0..10_000).try_for_each(|_| bump::run(device, 256, &mut device.upload(&[1; 256])?, 1)));
+    assert_flat(|device| {
+        (0..10_000).try_for_each(|_| bump::run(device, 256, &mut device.upload(&[1; 256])?, 1))
+    });
 }
 
 #[test]
@@ -64,7 +71,11 @@ fn a_fast_producer_is_held_back() {
                 let start = resident_mib();
                 for _ in 0..100 {
                     slow::run(device, 256, &device.upload(&data)?, &mut out)?;
-                    assert!(resident_mib() < start + 500, "from {start} MiB to {} MiB", resident_mib());
+                    assert!(
+                        resident_mib() < start + 500,
+                        "from {start} MiB to {} MiB",
+                        resident_mib()
+                    );
                 }
                 device.sync()
             },

@@ -35,7 +35,9 @@ mod trouble;
 use ambidex::{Element, Space};
 
 /// Lengths around every vector width, pumping factor and workgroup size.
-const ODD_SIZES: [usize; 16] = [0, 1, 2, 3, 5, 8, 15, 17, 31, 33, 64, 65, 127, 255, 257, 1031];
+const ODD_SIZES: [usize; 16] = [
+    0, 1, 2, 3, 5, 8, 15, 17, 31, 33, 64, 65, 127, 255, 257, 1031,
+];
 
 /// The points of a grid, in the order of `Space::index`.
 fn points([w, h, d]: [usize; 3]) -> impl Iterator<Item = Space> {
@@ -45,7 +47,9 @@ fn points([w, h, d]: [usize; 3]) -> impl Iterator<Item = Space> {
 /// What a kernel's one output holds after it is called as a plain function at each point.
 fn plain<T: Element>(size: [usize; 3], mut kernel: impl FnMut(&Space, &mut T)) -> Vec<T> {
     let mut output = vec![T::zeroed(); size.iter().product()];
-    points(size).zip(&mut output).for_each(|(space, element)| kernel(&space, element));
+    points(size)
+        .zip(&mut output)
+        .for_each(|(space, element)| kernel(&space, element));
     output
 }
 
@@ -67,7 +71,9 @@ fn random_words(n: usize, seed: u64) -> Vec<u32> {
 macro_rules! marked {
     ($source:literal, $mark:literal) => {{
         let mut lines = (1..).zip(include_str!($source).lines());
-        let (line, _) = lines.find(|(_, text)| text.ends_with(concat!("// ", $mark))).expect("a line has the mark");
+        let (line, _) = lines
+            .find(|(_, text)| text.ends_with(concat!("// ", $mark)))
+            .expect("a line has the mark");
         &*format!("{}:{line}", $source).leak()
     }};
 }

@@ -5,14 +5,20 @@ use ambidex::{Element, prelude::*};
 
 /// Every pair of the values, as two columns.
 fn pairs<T: Element>(values: &[T]) -> (Vec<T>, Vec<T>) {
-    values.iter().flat_map(|&a| values.iter().map(move |&b| (a, b))).unzip()
+    values
+        .iter()
+        .flat_map(|&a| values.iter().map(move |&b| (a, b)))
+        .unzip()
 }
 
-/// Runs a kernel of two inputs and an output over every pair, and compares its bits with the plain function's.
+/// Runs a kernel of two inputs and an output over every pair, and compares its bits with the plain
+/// function's.
 macro_rules! assert_exact {
     ($each:ident, $kernel:ident, $values:expr) => {{
         let (a, b) = pairs(&$values);
-        let want = plain([a.len(), 1, 1], |space, out| $kernel(space, &a[space.x], &b[space.x], out));
+        let want = plain([a.len(), 1, 1], |space, out| {
+            $kernel(space, &a[space.x], &b[space.x], out)
+        });
         $each(|device| {
             let mut got = device.zeros(a.len())?;
             $kernel::run(device, a.len(), &a, &b, &mut got)?;
@@ -84,7 +90,14 @@ fn overflow_wraps_as_in_a_release_build() {
     let (a, b) = pairs(&[1, -8, 33, 64, i32::MAX, i32::MIN]);
     let wrap = |(&a, &b): (&i32, &i32)| {
         let (shl, shr) = (a.wrapping_shl(b as u32), a.wrapping_shr(b as u32));
-        [a.wrapping_add(b), a.wrapping_sub(b), a.wrapping_mul(b), a.wrapping_neg(), shl, shr]
+        [
+            a.wrapping_add(b),
+            a.wrapping_sub(b),
+            a.wrapping_mul(b),
+            a.wrapping_neg(),
+            shl,
+            shr,
+        ]
     };
     let want: Vec<_> = a.iter().zip(&b).map(wrap).collect();
     each_compiled(|device| {
@@ -124,8 +137,22 @@ fn rounding_is_exact() {
     fn rounded(_: &Space, a: &f32, _b: &f32, out: &mut [u32; 7]) {
         let a = *a;
         let fraction = if a.fract() == 0.0 { 0 } else { bits(a.fract()) };
-        let whole = [bits(a.round()), bits(a.floor()), bits(a.ceil()), bits(a.trunc()), bits(a.round_ties_even())];
-        *out = [whole[0], whole[1], whole[2], whole[3], whole[4], bits(a.signum()), fraction];
+        let whole = [
+            bits(a.round()),
+            bits(a.floor()),
+            bits(a.ceil()),
+            bits(a.trunc()),
+            bits(a.round_ties_even()),
+        ];
+        *out = [
+            whole[0],
+            whole[1],
+            whole[2],
+            whole[3],
+            whole[4],
+            bits(a.signum()),
+            fraction,
+        ];
     }
     assert_exact!(each, rounded, FLOATS);
 }
@@ -135,7 +162,14 @@ fn casts_from_floats_saturate() {
     #[kernel]
     fn cast(_: &Space, a: &f32, _b: &f32, out: &mut [u64; 6]) {
         let a = *a;
-        *out = [a as i32 as u64, a as u32 as u64, a as usize as u64, a as i64 as u64, a as u8 as u64, a as i16 as u64];
+        *out = [
+            a as i32 as u64,
+            a as u32 as u64,
+            a as usize as u64,
+            a as i64 as u64,
+            a as u8 as u64,
+            a as i16 as u64,
+        ];
     }
     assert_exact!(each, cast, FLOATS);
 }
@@ -146,9 +180,32 @@ fn casts_from_integers_round_once() {
     fn cast(_: &Space, a: &u64, b: &u64, out: &mut [u32; 6]) {
         let n = a.wrapping_add(*b);
         let floats = [n as f32, n as i64 as f32, n as u32 as f32, n as i32 as f32];
-        *out = [bits(floats[0]), bits(floats[1]), bits(floats[2]), bits(floats[3]), n as i8 as u32, n as u16 as u32];
+        *out = [
+            bits(floats[0]),
+            bits(floats[1]),
+            bits(floats[2]),
+            bits(floats[3]),
+            n as i8 as u32,
+            n as u16 as u32,
+        ];
     }
-    assert_exact!(each, cast, [0, 1, 3, 128, 1 << 24, 1 << 31, 1 << 32, 1 << 39, 1 << 63, u64::MAX, u64::MAX - 199]);
+    assert_exact!(
+        each,
+        cast,
+        [
+            0,
+            1,
+            3,
+            128,
+            1 << 24,
+            1 << 31,
+            1 << 32,
+            1 << 39,
+            1 << 63,
+            u64::MAX,
+            u64::MAX - 199
+        ]
+    );
 }
 
 #[test]
@@ -157,7 +214,16 @@ fn cpu_arithmetic_has_the_plain_bits() {
     fn arithmetic(_: &Space, a: &f32, b: &f32, out: &mut [u32; 8]) {
         let (a, b) = (*a, *b);
         let unfused = a * b - 0.3;
-        let results = [a + b, a - b, a * b, a / b, a.sqrt(), a.mul_add(b, -0.3), unfused, a / 3.0];
+        let results = [
+            a + b,
+            a - b,
+            a * b,
+            a / b,
+            a.sqrt(),
+            a.mul_add(b, -0.3),
+            unfused,
+            a / 3.0,
+        ];
         for i in 0..8 {
             out[i] = bits(results[i]);
         }
@@ -167,7 +233,15 @@ fn cpu_arithmetic_has_the_plain_bits() {
     }
     let denormals = [1e-45, -1e-40, f32::MIN_POSITIVE, 0.1, 3.0];
     let random = random_words(8, 1).into_iter().map(f32::from_bits);
-    assert_exact!(each_on_host, arithmetic, FLOATS.into_iter().chain(denormals).chain(random).collect::<Vec<_>>());
+    assert_exact!(
+        each_on_host,
+        arithmetic,
+        FLOATS
+            .into_iter()
+            .chain(denormals)
+            .chain(random)
+            .collect::<Vec<_>>()
+    );
 }
 
 #[test]
@@ -186,7 +260,12 @@ fn operands_are_evaluated_left_to_right() {
         let either = *b > 2 || next(&mut state) % 2 == 1;
         let mut cells = [0; 4];
         cells[(next(&mut state) % 4) as usize] = next(&mut state);
-        *out = [pair.1 - pair.0 + sum, both as u32 + 2 * either as u32, cells[0] + 2 * cells[1] + 3 * cells[2], state];
+        *out = [
+            pair.1 - pair.0 + sum,
+            both as u32 + 2 * either as u32,
+            cells[0] + 2 * cells[1] + 3 * cells[2],
+            state,
+        ];
     }
     assert_exact!(each, order, [0, 1, 2, 3, 4]);
 }
@@ -246,7 +325,14 @@ fn local_arrays_take_run_time_indices() {
 fn value_arguments_arrive_whole() {
     const TABLE: [u32; 4] = [10, 20, 30, 40];
     #[kernel]
-    fn values(s: &Space, flag: bool, out: &mut u64, pair: (u8, u64), maybe: Option<i32>, many: [u32; 100]) {
+    fn values(
+        s: &Space,
+        flag: bool,
+        out: &mut u64,
+        pair: (u8, u64),
+        maybe: Option<i32>,
+        many: [u32; 100],
+    ) {
         let picked = if flag { many[s.x * 11] } else { TABLE[s.x % 4] };
         *out = picked as u64 + pair.0 as u64 + pair.1 + maybe.unwrap_or(5) as u64;
     }
@@ -255,7 +341,12 @@ fn value_arguments_arrive_whole() {
         for (flag, maybe) in [(true, None), (false, Some(70))] {
             let mut got = [0; 10];
             values::run(device, 10, flag, &mut got, (200, 1 << 40), maybe, many)?;
-            assert_same(&got, &plain([10, 1, 1], |space, out| values(space, flag, out, (200, 1 << 40), maybe, many)));
+            assert_same(
+                &got,
+                &plain([10, 1, 1], |space, out| {
+                    values(space, flag, out, (200, 1 << 40), maybe, many)
+                }),
+            );
         }
         Ok(())
     });
@@ -280,8 +371,18 @@ fn a_counted_loop_takes_each_turn_once() {
     }
     let words = crate::random_words(64 * 40, 1);
     let bytes: Vec<u8> = words.iter().map(|word| (word >> 9) as u8).collect();
-    for (start, end) in [(0, 0), (9, 3), (-5, 4), (-1, 15), (0, 16), (3, 23), (-5, 64)] {
-        let want = crate::plain([40, 1, 1], |space, out| mix(space, &words, &bytes, out, start, end));
+    for (start, end) in [
+        (0, 0),
+        (9, 3),
+        (-5, 4),
+        (-1, 15),
+        (0, 16),
+        (3, 23),
+        (-5, 64),
+    ] {
+        let want = crate::plain([40, 1, 1], |space, out| {
+            mix(space, &words, &bytes, out, start, end)
+        });
         each(|device| {
             let mut got = vec![[0; 3]; 40];
             mix::run(device, 40, &words, &bytes, &mut got, start, end)?;

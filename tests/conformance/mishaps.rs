@@ -34,8 +34,14 @@ fn a_launch_that_is_short_of_memory_runs_each_point_once_or_none() {
                         Ok(()) => assert_eq!(x.to_vec()?, [1; 96]),
                         Err(ErrorKind::OutOfMemory) => assert_eq!(x.to_vec()?, [0; 96]),
                         Err(kind) => {
-                            assert_eq!((device.kind(), kind), (DeviceKind::Split, ErrorKind::Device));
-                            assert_mentions(&x.to_vec().unwrap_err(), &["halfway", "cannot be allocated"]);
+                            assert_eq!(
+                                (device.kind(), kind),
+                                (DeviceKind::Split, ErrorKind::Device)
+                            );
+                            assert_mentions(
+                                &x.to_vec().unwrap_err(),
+                                &["halfway", "cannot be allocated"],
+                            );
                         }
                     }
                     x.fill(0)?;
@@ -52,7 +58,10 @@ fn a_launch_that_gets_no_memory_changes_nothing() {
         let mut x = device.upload(&[5; 40])?;
         count_hungrily::prepare(device)?;
         let error = starved(|| count_hungrily::run(device, 40, &mut x)).unwrap_err();
-        assert_eq!((error.kind(), x.to_vec()?), (ErrorKind::OutOfMemory, vec![5; 40]));
+        assert_eq!(
+            (error.kind(), x.to_vec()?),
+            (ErrorKind::OutOfMemory, vec![5; 40])
+        );
         Ok(())
     });
 }
@@ -65,7 +74,8 @@ fn a_panic_inside_ambidex_is_an_error_that_passes() {
     }
     each_compiled(|device| {
         let mut x = device.upload(&[1])?;
-        // The first attempt is stopped while the kernel is loaded, and the second while its code is made.
+        // The first attempt is stopped while the kernel is loaded, and the second while its code is
+        // made.
         for is_loaded in [false, true] {
             if is_loaded {
                 first::run(device, 0, &mut x.slice_mut(..0))?;
@@ -87,7 +97,8 @@ fn a_panic_in_a_flow_leaves_nothing_queued() {
     // Another test's `sync` would run the queue before the panic.
     each_alone(|device| {
         let (mut x, mut y) = (device.upload(&[1])?, device.upload(&[1, 1])?);
-        let both = |flow: &ambidex::Flow| add::run(flow, 1, &mut x, 1).and(add::run(flow, 2, &mut y, 1));
+        let both =
+            |flow: &ambidex::Flow| add::run(flow, 1, &mut x, 1).and(add::run(flow, 2, &mut y, 1));
         assert!(panicking_at("launch", "stop", || device.flow(both)).is_none());
         for buffer in [&x, &y] {
             assert_eq!(buffer.to_vec().unwrap_err().kind(), ErrorKind::Internal);
@@ -103,14 +114,25 @@ fn a_panic_in_a_flow_leaves_nothing_queued() {
 #[test]
 fn no_launch_outlives_the_host_memory_that_it_was_lent() {
     each_alone(|device| {
-        let (a, mut b, mut c) = (device.upload(&[2.0f32])?, vec![3.0f32], device.zeros::<f32>(1)?);
+        let (a, mut b, mut c) = (
+            device.upload(&[2.0f32])?,
+            vec![3.0f32],
+            device.zeros::<f32>(1)?,
+        );
         device.flow(|flow| {
-            panicking_at("launch", "stop", || ops::matmul(flow, &a, &b, &mut c, [1, 1, 1])).transpose()?;
+            panicking_at("launch", "stop", || {
+                ops::matmul(flow, &a, &b, &mut c, [1, 1, 1])
+            })
+            .transpose()?;
             b[0] = 100.0;
             Result::Ok(())
         })?;
         // A GPU has copied `b`, and so runs nothing until the flow ends.
-        let want = if is_gpu(device) { Ok(vec![6.0]) } else { Err(ErrorKind::Internal) };
+        let want = if is_gpu(device) {
+            Ok(vec![6.0])
+        } else {
+            Err(ErrorKind::Internal)
+        };
         assert_eq!(c.to_vec().map_err(|error| error.kind()), want);
         Ok(())
     });

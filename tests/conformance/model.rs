@@ -1,4 +1,5 @@
-//! Threads launch, fault, panic, run out of memory, read and `sync` at random, and a model of the rules checks what each hears.
+//! Threads launch, fault, panic, run out of memory, read and `sync` at random, and a model of the
+//! rules checks what each hears.
 
 use crate::{
     common::*,
@@ -21,7 +22,8 @@ const LEN: usize = 12;
 const THREADS: u64 = 3;
 const STEPS: usize = 60;
 
-/// Names one planned failure, and stands in its message. As a number of bytes, no device can allocate it.
+/// Names one planned failure, and stands in its message. As a number of bytes, no device can
+/// allocate it.
 type Token = u64;
 const FIRST_TOKEN: Token = 1 << 50;
 
@@ -32,13 +34,19 @@ fn new_token() -> Token {
 
 fn token_of(error: &Error) -> Token {
     let text = error.to_string();
-    let mut numbers = text.split(|letter: char| !letter.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
-    numbers.find(|&number| number >= FIRST_TOKEN).unwrap_or_else(|| panic!("nobody planned this: {error}"))
+    let mut numbers = text
+        .split(|letter: char| !letter.is_ascii_digit())
+        .filter_map(|digits| digits.parse().ok());
+    numbers
+        .find(|&number| number >= FIRST_TOKEN)
+        .unwrap_or_else(|| panic!("nobody planned this: {error}"))
 }
 
 fn count_of(error: &Error) -> usize {
     let text = error.to_string();
-    text.split_once(" launches failed").map_or(1, |(start, _)| start.rsplit('(').next().unwrap().parse().unwrap())
+    text.split_once(" launches failed").map_or(1, |(start, _)| {
+        start.rsplit('(').next().unwrap().parse().unwrap()
+    })
 }
 
 #[kernel]
@@ -73,7 +81,11 @@ struct Tracked {
 
 impl Tracked {
     fn zeros(device: &Device) -> Self {
-        Self { buffer: device.zeros(LEN).unwrap(), value: 0, poison: BTreeSet::new() }
+        Self {
+            buffer: device.zeros(LEN).unwrap(),
+            value: 0,
+            poison: BTreeSet::new(),
+        }
     }
 }
 
@@ -84,7 +96,8 @@ struct Actor<'a> {
     market: &'a Mutex<Tracked>,
     /// Failures of this thread's launches that it has to hear of.
     owed: BTreeSet<Token>,
-    /// Failures that it may hear of, as timing decides: mostly other threads', whose poison stopped its launches.
+    /// Failures that it may hear of, as timing decides: mostly other threads', whose poison stopped
+    /// its launches.
     perhaps_owed: BTreeSet<Token>,
     heard: BTreeSet<Token>,
 }
@@ -93,29 +106,48 @@ impl Actor<'_> {
     /// Takes an error that a launch or a read gave, which is one of `expected`.
     fn hear(&mut self, error: &Error, expected: &BTreeSet<Token>) {
         let token = token_of(error);
-        assert!(expected.contains(&token) && count_of(error) == 1, "expected one of {expected:?}: {error}");
+        assert!(
+            expected.contains(&token) && count_of(error) == 1,
+            "expected one of {expected:?}: {error}"
+        );
         self.owed.remove(&token);
         self.perhaps_owed.remove(&token);
         self.heard.insert(token);
     }
 
-    /// Takes the result of a launch that wrote `output`, took `poison`, and would fail by itself with `own`.
-    fn launched(&mut self, result: Result<()>, output: &mut Tracked, mut poison: BTreeSet<Token>, own: Option<Token>) {
+    /// Takes the result of a launch that wrote `output`, took `poison`, and would fail by itself
+    /// with `own`.
+    fn launched(
+        &mut self,
+        result: Result<()>,
+        output: &mut Tracked,
+        mut poison: BTreeSet<Token>,
+        own: Option<Token>,
+    ) {
         poison.extend(&output.poison);
         let was_healthy = poison.is_empty();
         poison.extend(own.filter(|_| was_healthy));
         match result {
             Err(error) => self.hear(&error, &poison),
             Ok(()) if was_healthy => self.owed.extend(own),
-            Ok(()) => self.perhaps_owed.extend(poison.difference(&self.heard).filter(|it| !self.owed.contains(it))),
+            Ok(()) => self.perhaps_owed.extend(
+                poison
+                    .difference(&self.heard)
+                    .filter(|it| !self.owed.contains(it)),
+            ),
         }
         output.poison = poison;
     }
 
     fn step(&mut self, device: &Device, is_in_flow: bool) {
-        let mut target = self.buffers.swap_remove(self.rng.usize(..self.buffers.len()));
+        let mut target = self
+            .buffers
+            .swap_remove(self.rng.usize(..self.buffers.len()));
         let source = self.rng.usize(..self.buffers.len());
-        let (value, poison) = (self.buffers[source].value, self.buffers[source].poison.clone());
+        let (value, poison) = (
+            self.buffers[source].value,
+            self.buffers[source].poison.clone(),
+        );
         let token = (self.rng.u32(..3) == 0).then(new_token);
         match self.rng.u32(..22) {
             choice @ 0..9 => {
@@ -129,8 +161,17 @@ impl Actor<'_> {
                 self.launched(result, &mut target, poison, token);
             }
             9 => {
-                let expected = if poison.is_empty() { token.into_iter().collect() } else { poison };
-                match judge::run(device, LEN, &self.buffers[source].buffer, token.unwrap_or(0)) {
+                let expected = if poison.is_empty() {
+                    token.into_iter().collect()
+                } else {
+                    poison
+                };
+                match judge::run(
+                    device,
+                    LEN,
+                    &self.buffers[source].buffer,
+                    token.unwrap_or(0),
+                ) {
                     Ok(()) => assert!(expected.is_empty(), "a verdict hid {expected:?}"),
                     Err(error) => self.hear(&error, &expected),
                 }
@@ -144,18 +185,28 @@ impl Actor<'_> {
             15 | 16 => target = Tracked::zeros(device),
             17 => std::mem::swap(&mut target, &mut self.market.lock().unwrap()),
             18 => self.sync(device),
-            19 if target.poison.is_empty() => self.run_out_of_memory(device, &mut target, is_in_flow),
-            20 if target.poison.is_empty() && !is_in_flow => self.panic_in_flow(device, &mut target),
+            19 if target.poison.is_empty() => {
+                self.run_out_of_memory(device, &mut target, is_in_flow)
+            }
+            20 if target.poison.is_empty() && !is_in_flow => {
+                self.panic_in_flow(device, &mut target)
+            }
             _ => {}
         }
         self.buffers.push(target);
     }
 
     fn read(&mut self, tracked: &Tracked) {
-        let read =
-            if self.rng.bool() { tracked.buffer.to_vec() } else { pollster::block_on(tracked.buffer.to_vec_async()) };
+        let read = if self.rng.bool() {
+            tracked.buffer.to_vec()
+        } else {
+            pollster::block_on(tracked.buffer.to_vec_async())
+        };
         match read {
-            Ok(elements) => assert_eq!((elements, &tracked.poison), (vec![tracked.value; LEN], &BTreeSet::new())),
+            Ok(elements) => assert_eq!(
+                (elements, &tracked.poison),
+                (vec![tracked.value; LEN], &BTreeSet::new())
+            ),
             Err(error) => self.hear(&error, &tracked.poison),
         }
     }
@@ -163,7 +214,12 @@ impl Actor<'_> {
     fn run_out_of_memory(&mut self, device: &Device, target: &mut Tracked, is_in_flow: bool) {
         if is_in_flow {
             let token = new_token();
-            let result = peek::run(device, LEN, &device.zeros(token as usize).unwrap(), &mut target.buffer);
+            let result = peek::run(
+                device,
+                LEN,
+                &device.zeros(token as usize).unwrap(),
+                &mut target.buffer,
+            );
             self.launched(result, target, BTreeSet::new(), Some(token));
         } else if device.kind() == DeviceKind::Cpu {
             let result = starved(|| count_hungrily::run(device, LEN, &mut target.buffer));
@@ -172,7 +228,8 @@ impl Actor<'_> {
     }
 
     fn panic_in_flow(&mut self, device: &Device, target: &mut Tracked) {
-        // This first runs whatever another thread's flow has queued on the buffer, which has no panic planned.
+        // This first runs whatever another thread's flow has queued on the buffer, which has no
+        // panic planned.
         target.buffer.fill(target.value).unwrap();
         let token = new_token();
         let work = || device.flow(|flow| mix::run(flow, LEN, &[1; LEN], &mut target.buffer));
@@ -196,11 +253,15 @@ impl Actor<'_> {
         }
     }
 
-    /// Takes what a `sync` or the end of a flow gave. It has to cover `sure`, and may cover `possible` as well.
+    /// Takes what a `sync` or the end of a flow gave. It has to cover `sure`, and may cover
+    /// `possible` as well.
     fn collect(&mut self, result: Result<()>, sure: &BTreeSet<Token>, possible: &BTreeSet<Token>) {
         let count = result.as_ref().err().map_or(0, count_of);
         let all = sure | possible;
-        assert!((sure.len()..=all.len()).contains(&count), "{result:?} for {sure:?}, and perhaps {possible:?}");
+        assert!(
+            (sure.len()..=all.len()).contains(&count),
+            "{result:?} for {sure:?}, and perhaps {possible:?}"
+        );
         self.owed.retain(|token| !sure.contains(token));
         self.heard.extend(sure);
         if let Err(error) = result {
@@ -211,7 +272,8 @@ impl Actor<'_> {
             self.heard.insert(token);
             if count > 1 {
                 // The error does not say which others it stands for.
-                self.perhaps_owed.extend(self.owed.extract_if(.., |token| possible.contains(token)));
+                self.perhaps_owed
+                    .extend(self.owed.extract_if(.., |token| possible.contains(token)));
             }
         }
     }
@@ -226,12 +288,20 @@ impl Actor<'_> {
         let (steps, panics) = (self.rng.usize(..10), self.rng.u32(..5) == 0);
         let body = |flow: &ambidex::Flow| {
             (0..steps).for_each(|_| self.step(flow, true));
-            if panics { panic::resume_unwind(Box::new(())) } else { Ok(()) }
+            if panics {
+                panic::resume_unwind(Box::new(()))
+            } else {
+                Ok(())
+            }
         };
         match panic::catch_unwind(AssertUnwindSafe(|| device.flow(body))) {
             Ok(result) => {
                 let own = &self.owed - &earlier;
-                let sure = if is_gpu(device) { BTreeSet::new() } else { own.clone() };
+                let sure = if is_gpu(device) {
+                    BTreeSet::new()
+                } else {
+                    own.clone()
+                };
                 self.collect(result, &sure, &(&own | &self.perhaps_owed));
             }
             Err(payload) if payload.is::<()>() => {}
@@ -241,7 +311,11 @@ impl Actor<'_> {
 
     fn act(mut self, device: &Device) {
         for _ in 0..STEPS {
-            if self.rng.u32(..4) == 0 { self.flow(device) } else { self.step(device, false) }
+            if self.rng.u32(..4) == 0 {
+                self.flow(device)
+            } else {
+                self.step(device, false)
+            }
         }
         self.sync(device);
         for tracked in std::mem::take(&mut self.buffers) {

@@ -1,4 +1,5 @@
-//! Places where WGSL, a driver or Cranelift differs from Rust, and faults that other kernel compilers have had.
+//! Places where WGSL, a driver or Cranelift differs from Rust, and faults that other kernel
+//! compilers have had.
 
 use crate::{common::*, counting, plain};
 use ambidex::{ErrorKind, bytemuck, prelude::*};
@@ -9,14 +10,27 @@ fn maths_keeps_its_accuracy_and_special_cases() {
     #[kernel]
     fn maths(_: &Space, x: &[f32; 8], out: &mut [f32; 8]) {
         let remainder = x[6] % x[7];
-        *out = [x[0].powf(x[1]), x[2].sin(), x[3].ln(), x[4].sin(), x[2].tanh(), x[4].tanh(), x[5] % x[1], remainder];
+        *out = [
+            x[0].powf(x[1]),
+            x[2].sin(),
+            x[3].ln(),
+            x[4].sin(),
+            x[2].tanh(),
+            x[4].tanh(),
+            x[5] % x[1],
+            remainder,
+        ];
     }
     let x = [[-2.0, 2.0, 1e-5, 1.00001, 10_000.0, -7.5, 1e10, 3.3]];
     let want = plain([1, 1, 1], |space, out| maths(space, &x[0], out))[0];
     each(|device| {
         let mut got = [[0.0; 8]];
         maths::run(device, 1, &x, &mut got)?;
-        assert_close(&std::array::from_fn::<_, 8, _>(|i| got[0][i] / want[i]), &[1.0; 8], 1e-6);
+        assert_close(
+            &std::array::from_fn::<_, 8, _>(|i| got[0][i] / want[i]),
+            &[1.0; 8],
+            1e-6,
+        );
         Ok(())
     });
 }
@@ -26,7 +40,12 @@ fn nan_is_unequal_to_itself_and_loses_to_any_number() {
     #[kernel]
     #[allow(clippy::eq_op)]
     fn nan(_: &Space, x: &f32, out: &mut [f32; 4], one: f32) {
-        *out = [(*x != *x) as u32 as f32, (*x != one) as u32 as f32, x.min(-one), (-one).min(*x)];
+        *out = [
+            (*x != *x) as u32 as f32,
+            (*x != one) as u32 as f32,
+            x.min(-one),
+            (-one).min(*x),
+        ];
     }
     each(|device| {
         let mut got = [[0.0; 4]];
@@ -66,12 +85,23 @@ fn a_long_loop_finishes_or_is_an_error() {
 }
 
 #[test]
-#[allow(unconditional_panic, arithmetic_overflow, clippy::out_of_bounds_indexing)]
+#[allow(
+    unconditional_panic,
+    arithmetic_overflow,
+    clippy::out_of_bounds_indexing
+)]
 fn constants_that_a_shader_rejects_are_fine() {
     #[kernel]
     fn constants(_: &Space, x: &u32, out: &mut [u32; 6], never: bool) {
         let floats = [f32::NEG_INFINITY, f32::INFINITY, f32::MAX * 2.0, f32::NAN];
-        *out = [floats[0].to_bits(), floats[1].to_bits(), floats[2].to_bits(), 0, i32::MIN as u32, u32::MAX];
+        *out = [
+            floats[0].to_bits(),
+            floats[1].to_bits(),
+            floats[2].to_bits(),
+            0,
+            i32::MIN as u32,
+            u32::MAX,
+        ];
         out[3] = floats[*x as usize].is_nan() as u32;
         if never {
             out[0] = *x / 0 + (*x << 40) + [1, 2][2];
@@ -84,7 +114,10 @@ fn constants_that_a_shader_rejects_are_fine() {
     each(|device| {
         let (mut got, mut float) = ([[0; 6]], [0.0]);
         constants::run(device, 1, &[3], &mut got, false)?;
-        assert_same(&got, &plain([1, 1, 1], |space, out| constants(space, &3, out, false)));
+        assert_same(
+            &got,
+            &plain([1, 1, 1], |space, out| constants(space, &3, out, false)),
+        );
         infinite::run(device, 1, &mut float)?;
         assert_eq!(float, [f32::NEG_INFINITY]);
         Ok(())
@@ -111,7 +144,10 @@ fn a_test_for_a_counter_coming_round_keeps_the_result_of_the_outer_loop() {
     each(|device| {
         let mut out = vec![0; 6];
         sum_ranges::run(device, 6, &mut out, 2, 4)?;
-        assert_same(&out, &plain([6, 1, 1], |space, out| sum_ranges(space, out, 2, 4)));
+        assert_same(
+            &out,
+            &plain([6, 1, 1], |space, out| sum_ranges(space, out, 2, 4)),
+        );
         Ok(())
     });
 }
@@ -119,7 +155,15 @@ fn a_test_for_a_counter_coming_round_keeps_the_result_of_the_outer_loop() {
 #[test]
 fn names_that_wgsl_reserves_are_fine() {
     #[kernel]
-    fn main(_: &Space, target: &u32, filter: &[u32], shared: &mut u32, __private: &[u32], r#loop: u32, größe: u32) {
+    fn main(
+        _: &Space,
+        target: &u32,
+        filter: &[u32],
+        shared: &mut u32,
+        __private: &[u32],
+        r#loop: u32,
+        größe: u32,
+    ) {
         let (min, new, set, get, from) = (*target, filter[0], r#loop, größe, __private[0]);
         *shared = min.min(new) + set + get + from;
     }
@@ -189,7 +233,11 @@ fn points_that_a_guard_stops_neither_load_nor_divide() {
     }
     #[kernel]
     fn divide(_: &Space, a: &i32, b: &i32, out: &mut i32) {
-        *out = if *b == 0 || (*a == i32::MIN && *b == -1) { 0 } else { *a / *b };
+        *out = if *b == 0 || (*a == i32::MIN && *b == -1) {
+            0
+        } else {
+            *a / *b
+        };
     }
     #[kernel]
     fn far(_: &Space, at: &usize, table: &[u32], out: &mut u32) {
@@ -203,7 +251,13 @@ fn points_that_a_guard_stops_neither_load_nor_divide() {
         assert_eq!(flags, [1, 0, 1, 0]);
         divide::run(device, 3, &[6, 6, i32::MIN], &[3, 0, -1], &mut quotients)?;
         assert_eq!(quotients, [2, 0, 0]);
-        far::run(device, 4, &[1 << 40, 1, 1 << 32, usize::MAX], &[7, 8], &mut flags)?;
+        far::run(
+            device,
+            4,
+            &[1 << 40, 1, 1 << 32, usize::MAX],
+            &[7, 8],
+            &mut flags,
+        )?;
         assert_eq!(flags, [1, 8, 1, 0]);
         Ok(())
     });
@@ -221,7 +275,13 @@ fn flags_shadowing_and_signs() {
             fresh[(turns % 2 - minus_one) as usize / 4] += 1;
             turns += fresh[0];
         }
-        *out = [if flag { 7 } else { 9 }, x, minus_one % 768, (8 * minus_one) >> 1, turns];
+        *out = [
+            if flag { 7 } else { 9 },
+            x,
+            minus_one % 768,
+            (8 * minus_one) >> 1,
+            turns,
+        ];
     }
     each(|device| {
         let mut got = [[0; 5]];
@@ -264,14 +324,24 @@ fn structs_keep_rusts_layout() {
     #[kernel]
     fn make(space: &Space, out: &mut Particle, colour: &mut [u8; 3]) {
         let i = space.x as f32;
-        *out = Particle { position: [i, i + 0.25, i + 0.5], mass: 2.0 * i, id: space.x as u32 };
+        *out = Particle {
+            position: [i, i + 0.25, i + 0.5],
+            mass: 2.0 * i,
+            id: space.x as u32,
+        };
         colour[1] = space.x as u8;
     }
     each(|device| {
         let (mut got, mut colours) = (device.zeros(20)?, device.upload(&[[200u8; 3]; 20])?);
         make::run(device, 20, &mut got, &mut colours)?;
-        assert_same(&got.to_vec()?, &plain([20, 1, 1], |space, out| make(space, out, &mut [0; 3])));
-        assert_same(&colours.to_vec()?, &(0..20).map(|i| [200, i, 200]).collect::<Vec<_>>());
+        assert_same(
+            &got.to_vec()?,
+            &plain([20, 1, 1], |space, out| make(space, out, &mut [0; 3])),
+        );
+        assert_same(
+            &colours.to_vec()?,
+            &(0..20).map(|i| [200, i, 200]).collect::<Vec<_>>(),
+        );
         Ok(())
     });
 }
@@ -289,11 +359,21 @@ fn a_bad_write_lands_nowhere() {
     each_alone(|device| {
         for at in [4, 5, 1 << 30, 1 << 32, usize::MAX] {
             let mut all = counting(12);
-            assert_eq!(stray::run(device, 1, &mut all[4..8], at).unwrap_err().kind(), ErrorKind::Fault);
+            assert_eq!(
+                stray::run(device, 1, &mut all[4..8], at)
+                    .unwrap_err()
+                    .kind(),
+                ErrorKind::Fault
+            );
             assert_eq!(all, counting(12));
         }
         // The buffer goes on past the view, but the view does not.
-        let launched = copy::run(device, 5, &device.upload(&counting(64))?.slice(..4), &mut device.zeros(5)?);
+        let launched = copy::run(
+            device,
+            5,
+            &device.upload(&counting(64))?.slice(..4),
+            &mut device.zeros(5)?,
+        );
         assert_eq!(fault(device, launched).kind(), ErrorKind::Fault);
         Ok(())
     });
@@ -312,11 +392,18 @@ fn a_large_local_array_works_or_is_refused() {
         // A thread with far less stack than nine copies of the array need.
         let launched = std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(512 << 10);
-            thread.spawn_scoped(scope, || large::run(device, 9, &mut got, 3000)).unwrap().join().unwrap()
+            thread
+                .spawn_scoped(scope, || large::run(device, 9, &mut got, 3000))
+                .unwrap()
+                .join()
+                .unwrap()
         });
         match launched {
             Ok(()) => assert_eq!(got, [2, 2, 2, 6, 2, 2, 2, 2, 2]),
-            Err(error) => assert!(is_gpu(device) && error.kind() == ErrorKind::Unsupported, "{error}"),
+            Err(error) => assert!(
+                is_gpu(device) && error.kind() == ErrorKind::Unsupported,
+                "{error}"
+            ),
         }
         Ok(())
     });
@@ -332,7 +419,17 @@ fn a_loop_reaches_the_last_element_of_an_array_that_follows_a_smaller_field() {
         count: u32,
         rows: [[u32; 3]; 6],
     }
-    const ROWS: Rows = Rows { count: 6, rows: [[0, 0, 1], [0, 0, 2], [0, 0, 3], [0, 0, 4], [0, 0, 5], [0, 0, 6]] };
+    const ROWS: Rows = Rows {
+        count: 6,
+        rows: [
+            [0, 0, 1],
+            [0, 0, 2],
+            [0, 0, 3],
+            [0, 0, 4],
+            [0, 0, 5],
+            [0, 0, 6],
+        ],
+    };
     static TABLE: Rows = ROWS;
 
     #[kernel]

@@ -38,7 +38,9 @@ fn every_read_gives_the_fault() {
 #[test]
 fn a_read_needs_no_sync_to_see_the_fault() {
     each(|device| {
-        for read in [Buffer::to_vec, |buffer: &Buffer<u32>| block_on(buffer.to_vec_async())] {
+        for read in [Buffer::to_vec, |buffer: &Buffer<u32>| {
+            block_on(buffer.to_vec_async())
+        }] {
             let mut out = device.zeros(2)?;
             let launched = divide::run(device, 2, &device.upload(&[1, 0])?, &mut out);
             let error = read(&out).unwrap_err();
@@ -52,18 +54,34 @@ fn a_read_needs_no_sync_to_see_the_fault() {
 #[test]
 fn only_what_the_launch_could_write_is_poisoned() {
     #[kernel]
-    fn many(_: &Space, x: &u32, table: &[u32], own: &mut u32, scattered: &mut [u32], counts: &[AtomicU32]) {
+    fn many(
+        _: &Space,
+        x: &u32,
+        table: &[u32],
+        own: &mut u32,
+        scattered: &mut [u32],
+        counts: &[AtomicU32],
+    ) {
         *own = table[*x as usize];
         scattered[0] = counts[0].fetch_add(1, Relaxed);
     }
     each(|device| {
-        let (x, table, mut bystander) = (device.upload(&[5])?, device.upload(&[1])?, device.zeros(1)?);
-        let [mut own, mut scattered, mut counts] = [device.zeros(1)?, device.zeros(1)?, device.zeros(1)?];
+        let (x, table, mut bystander) =
+            (device.upload(&[5])?, device.upload(&[1])?, device.zeros(1)?);
+        let [mut own, mut scattered, mut counts] =
+            [device.zeros(1)?, device.zeros(1)?, device.zeros(1)?];
         let launched = many::run(device, 1, &x, &table, &mut own, &mut scattered, &mut counts);
         divide::run(device, 1, &x, &mut bystander)?;
         let error = fault(device, launched);
-        assert!([own, scattered, counts].iter().all(|buffer| buffer.to_vec() == Err(error.clone())));
-        assert_eq!([x.to_vec()?, table.to_vec()?, bystander.to_vec()?], [[5], [1], [12]]);
+        assert!(
+            [own, scattered, counts]
+                .iter()
+                .all(|buffer| buffer.to_vec() == Err(error.clone()))
+        );
+        assert_eq!(
+            [x.to_vec()?, table.to_vec()?, bystander.to_vec()?],
+            [[5], [1], [12]]
+        );
         Ok(())
     });
 }
@@ -71,13 +89,30 @@ fn only_what_the_launch_could_write_is_poisoned() {
 #[test]
 fn poison_spreads_through_launches_and_copies() {
     each(|device| {
-        let [mut a, mut b, mut c, mut d] = [device.zeros(2)?, device.zeros(2)?, device.zeros(2)?, device.zeros(2)?];
+        let [mut a, mut b, mut c, mut d] = [
+            device.zeros(2)?,
+            device.zeros(2)?,
+            device.zeros(2)?,
+            device.zeros(2)?,
+        ];
         // On a GPU, all of these are queued before the fault is known.
         let launched = divide::run(device, 2, &device.upload(&[1, 0])?, &mut a);
-        let later = [copy::run(device, 2, &a, &mut b), c.copy_from(&b), copy::run(device, 2, &c, &mut d)];
+        let later = [
+            copy::run(device, 2, &a, &mut b),
+            c.copy_from(&b),
+            copy::run(device, 2, &c, &mut d),
+        ];
         let error = fault(device, later.iter().cloned().fold(launched, Result::and));
-        assert!(later.into_iter().all(|result| result.is_ok() || result == Err(error.clone())));
-        assert!([&b, &c, &d].iter().all(|buffer| buffer.to_vec() == Err(error.clone())));
+        assert!(
+            later
+                .into_iter()
+                .all(|result| result.is_ok() || result == Err(error.clone()))
+        );
+        assert!(
+            [&b, &c, &d]
+                .iter()
+                .all(|buffer| buffer.to_vec() == Err(error.clone()))
+        );
 
         let mut e = device.zeros(2)?;
         assert_eq!(copy::run(device, 2, &d, &mut e), Err(error.clone()));
@@ -117,13 +152,17 @@ fn poison_never_reaches_host_memory() {
     each(|device| {
         let (good, bad) = (device.upload(&[1, 1])?, device.upload(&[1, 0])?);
         for take in takers {
-            // With nothing left to compile, a GPU has not yet met the fault when the buffer is taken.
+            // With nothing left to compile, a GPU has not yet met the fault when the buffer is
+            // taken.
             let mut buffer = device.zeros(2)?;
             divide::run(device, 2, &good, &mut buffer)?;
             take(&buffer, &mut [0; 2])?;
             let (launched, mut host) = (divide::run(device, 2, &bad, &mut buffer), [7; 2]);
             let taken = take(&buffer, &mut host);
-            assert_eq!((Err(fault(device, launched.and(taken.clone()))), host), (taken, [7; 2]));
+            assert_eq!(
+                (Err(fault(device, launched.and(taken.clone()))), host),
+                (taken, [7; 2])
+            );
         }
         Ok(())
     });
@@ -162,7 +201,10 @@ fn overwriting_the_whole_buffer_clears_poison() {
 fn a_fault_in_a_view_poisons_its_buffer() {
     each(|device| {
         let mut buffer = device.zeros(4)?;
-        let error = fault(device, divide::run(device, 1, &[0], &mut buffer.slice_mut(3..)));
+        let error = fault(
+            device,
+            divide::run(device, 1, &[0], &mut buffer.slice_mut(3..)),
+        );
         assert_eq!(buffer.slice(..1).to_vec(), Err(error));
         Ok(())
     });

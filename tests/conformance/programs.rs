@@ -6,7 +6,11 @@ use ambidex::prelude::*;
 /// The CPU's arithmetic has the plain function's bits. A GPU's driver may fuse.
 #[track_caller]
 fn assert_arithmetic(device: &Device, got: &[f32], want: &[f32]) {
-    if is_gpu(device) { assert_close(got, want, 1e-4) } else { assert_same(got, want) }
+    if is_gpu(device) {
+        assert_close(got, want, 1e-4)
+    } else {
+        assert_same(got, want)
+    }
 }
 
 #[test]
@@ -48,8 +52,15 @@ fn mandelbrot() {
     each(|device| {
         let mut got = vec![0; want.len()];
         mandelbrot::run(device, [67, 29], &mut got, 40)?;
-        let different = got.iter().zip(&want).filter(|(got, want)| got != want).count();
-        assert!(different <= if is_gpu(device) { want.len() / 200 } else { 0 }, "{different} points differ");
+        let different = got
+            .iter()
+            .zip(&want)
+            .filter(|(got, want)| got != want)
+            .count();
+        assert!(
+            different <= if is_gpu(device) { want.len() / 200 } else { 0 },
+            "{different} points differ"
+        );
         Ok(())
     });
 }
@@ -84,7 +95,9 @@ fn black_scholes() {
     #[portable]
     fn normal(d: f32) -> f32 {
         let k = 1.0 / (1.0 + 0.231_641_9 * d.abs());
-        let series = k * (0.319_381_53 + k * (-0.356_563_8 + k * (1.781_478 + k * (-1.821_256 + k * 1.330_274_5))));
+        let series = k
+            * (0.319_381_53
+                + k * (-0.356_563_8 + k * (1.781_478 + k * (-1.821_256 + k * 1.330_274_5))));
         let tail = 0.398_942_3 * (-0.5 * d * d).exp() * series;
         if d > 0.0 { 1.0 - tail } else { tail }
     }
@@ -95,7 +108,9 @@ fn black_scholes() {
         *price = spot * normal(d1) - (-rate * *years).exp() * normal(d1 - spread);
     }
     let (spot, years) = (random_floats(203, 4), random_floats(203, 5));
-    let want = plain([203, 1, 1], |space, out| call(space, &spot[space.x], &years[space.x], out, 0.02, 0.3));
+    let want = plain([203, 1, 1], |space, out| {
+        call(space, &spot[space.x], &years[space.x], out, 0.02, 0.3)
+    });
     each(|device| {
         let mut got = vec![0.0; 203];
         call::run(device, 203, &spot, &years, &mut got, 0.02, 0.3)?;
@@ -111,12 +126,16 @@ fn stencils() {
         let (left, right) = (s.x.saturating_sub(1), (s.x + 1).min(s.size_x - 1));
         let (up, down) = (s.y.saturating_sub(1), (s.y + 1).min(s.size_y - 1));
         let row = s.y * s.size_x;
-        *next = 0.25 * (u[row + left] + u[row + right] + u[up * s.size_x + s.x] + u[down * s.size_x + s.x]);
+        *next = 0.25
+            * (u[row + left] + u[row + right] + u[up * s.size_x + s.x] + u[down * s.size_x + s.x]);
     }
     #[kernel]
     fn wrapped(s: &Space, u: &[f32], next: &mut f32) {
-        let at = |x: usize, y: usize, z: usize| u[(z % s.size_z * s.size_y + y % s.size_y) * s.size_x + x % s.size_x];
-        *next = at(s.x + s.size_x - 1, s.y, s.z) - at(s.x + 1, s.y + 1, s.z) + at(s.x, s.y, s.z + 1);
+        let at = |x: usize, y: usize, z: usize| {
+            u[(z % s.size_z * s.size_y + y % s.size_y) * s.size_x + x % s.size_x]
+        };
+        *next =
+            at(s.x + s.size_x - 1, s.y, s.z) - at(s.x + 1, s.y + 1, s.z) + at(s.x, s.y, s.z + 1);
     }
     #[kernel]
     fn interior(s: &Space, u: &[f32], next: &mut f32) {
@@ -130,12 +149,24 @@ fn stencils() {
         for [w, h] in [[1, 1], [2, 9], [33, 4], [131, 7]] {
             let (u, mut got) = (random_floats(w * h, 6), vec![0.0; w * h]);
             interior::run(device, [w, h], &u, &mut got)?;
-            assert_arithmetic(device, &got, &plain([w, h, 1], |space, out| interior(space, &u, out)));
+            assert_arithmetic(
+                device,
+                &got,
+                &plain([w, h, 1], |space, out| interior(space, &u, out)),
+            );
             clamped::run(device, [w, h], &u, &mut got)?;
-            assert_arithmetic(device, &got, &plain([w, h, 1], |space, out| clamped(space, &u, out)));
+            assert_arithmetic(
+                device,
+                &got,
+                &plain([w, h, 1], |space, out| clamped(space, &u, out)),
+            );
             let (u, mut got) = (random_floats(w * h * 3, 7), vec![0.0; w * h * 3]);
             wrapped::run(device, [w, h, 3], &u, &mut got)?;
-            assert_arithmetic(device, &got, &plain([w, h, 3], |space, out| wrapped(space, &u, out)));
+            assert_arithmetic(
+                device,
+                &got,
+                &plain([w, h, 3], |space, out| wrapped(space, &u, out)),
+            );
         }
         Ok(())
     });
@@ -148,7 +179,11 @@ fn binary_search_and_scatter() {
         let (mut low, mut high) = (0, sorted.len());
         while low < high {
             let middle = low + (high - low) / 2;
-            if sorted[middle] < *key { low = middle + 1 } else { high = middle }
+            if sorted[middle] < *key {
+                low = middle + 1
+            } else {
+                high = middle
+            }
         }
         out[low] = *key;
     }
@@ -168,7 +203,11 @@ fn one_kernel_serves_changing_sizes_and_scalars() {
     #[kernel]
     fn stride(space: &Space, table: &[u32], out: &mut u32, step: usize, start: usize) {
         let at = start.wrapping_add(space.x.wrapping_mul(step));
-        *out = if at < table.len() { table[at] } else { (at >> 32) as u32 };
+        *out = if at < table.len() {
+            table[at]
+        } else {
+            (at >> 32) as u32
+        };
     }
     let table = crate::random_words(500, 9);
     each(|device| {
@@ -177,7 +216,12 @@ fn one_kernel_serves_changing_sizes_and_scalars() {
             for (start, n) in [(0, 50), (499, 9), (1 << 32, 70), (usize::MAX, 3)] {
                 let mut got = vec![0; n];
                 stride::run(device, n, &buffer, &mut got, step, start)?;
-                assert_same(&got, &plain([n, 1, 1], |space, out| stride(space, &table, out, step, start)));
+                assert_same(
+                    &got,
+                    &plain([n, 1, 1], |space, out| {
+                        stride(space, &table, out, step, start)
+                    }),
+                );
             }
         }
         Ok(())
@@ -191,7 +235,12 @@ fn print_beside_an_array(space: &Space, key: &u32, out: &mut u32) {
         table[(i + *key as usize) % table.len()] = i as u32 + 1000;
     }
     if space.x == 5 {
-        println!("three values that differ from point to point: {} {} {}", key, key * 3, key ^ 9);
+        println!(
+            "three values that differ from point to point: {} {} {}",
+            key,
+            key * 3,
+            key ^ 9
+        );
     }
     *out = table[space.x % 2];
 }
@@ -199,7 +248,9 @@ fn print_beside_an_array(space: &Space, key: &u32, out: &mut u32) {
 #[test]
 fn a_print_leaves_local_arrays_alone() {
     let keys = counting(100);
-    let expected = plain([100, 1, 1], |space, out| print_beside_an_array(space, &keys[space.x], out));
+    let expected = plain([100, 1, 1], |space, out| {
+        print_beside_an_array(space, &keys[space.x], out)
+    });
     each(|device| {
         let mut out = vec![0; 100];
         print_beside_an_array::run(device, 100, &keys, &mut out)?;

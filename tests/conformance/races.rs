@@ -23,8 +23,14 @@ fn two_writes_to_one_element() {
     }
     let check = Device::check();
     let mut out = check.zeros(100).unwrap();
-    let lines = [marked!("races.rs", "first write"), marked!("races.rs", "second write")];
-    assert_race(collide::run(&check, 5000, &mut out), &["`collide`", lines[0], lines[1], "123", "4567", "out", "77"]);
+    let lines = [
+        marked!("races.rs", "first write"),
+        marked!("races.rs", "second write"),
+    ];
+    assert_race(
+        collide::run(&check, 5000, &mut out),
+        &["`collide`", lines[0], lines[1], "123", "4567", "out", "77"],
+    );
     assert_eq!(out.to_vec().unwrap_err().kind(), ErrorKind::Race);
 }
 
@@ -37,7 +43,10 @@ fn a_read_of_what_another_point_writes() {
     }
     let lines = [marked!("races.rs", "read"), marked!("races.rs", "write")];
     for from in [1, 9] {
-        assert_race(shift::run(&Device::check(), 10, &mut [0; 10], from), &["`shift`", lines[0], lines[1]]);
+        assert_race(
+            shift::run(&Device::check(), 10, &mut [0; 10], from),
+            &["`shift`", lines[0], lines[1]],
+        );
     }
     shift::run(&Device::check(), 10, &mut [0; 10], 0).unwrap();
 }
@@ -57,9 +66,23 @@ fn a_missing_barrier() {
             }
         }
     }
-    let run = |barriers| swap::run(&Device::check(), Grid::new(16).tile(8), &mut [0; 16], barriers);
+    let run = |barriers| {
+        swap::run(
+            &Device::check(),
+            Grid::new(16).tile(8),
+            &mut [0; 16],
+            barriers,
+        )
+    };
     for barriers in [0, 1] {
-        assert_race(run(barriers), &["shared", marked!("races.rs", "tile write"), marked!("races.rs", "tile read")]);
+        assert_race(
+            run(barriers),
+            &[
+                "shared",
+                marked!("races.rs", "tile write"),
+                marked!("races.rs", "tile read"),
+            ],
+        );
     }
     run(2).unwrap();
 }
@@ -72,7 +95,15 @@ fn a_barrier_does_not_order_two_tiles() {
         space.sync();
         *out = scratch[space.x ^ flip];
     }
-    let run = |flip| across::run(&Device::check(), Grid::new(8).tile(4), &mut [0; 8], &mut [0; 8], flip);
+    let run = |flip| {
+        across::run(
+            &Device::check(),
+            Grid::new(8).tile(4),
+            &mut [0; 8],
+            &mut [0; 8],
+            flip,
+        )
+    };
     run(3).unwrap();
     assert_race(run(4), &["scratch"]);
 }
@@ -98,7 +129,11 @@ fn a_raced_index_is_still_checked() {
     #[kernel]
     fn chase(space: &Space, cell: &mut [usize], table: &[u32], out: &mut u32) {
         for turn in 0..50 {
-            cell[0] = if (space.x + turn) % 2 == 1 { 1 } else { usize::MAX / 16 };
+            cell[0] = if (space.x + turn) % 2 == 1 {
+                1
+            } else {
+                usize::MAX / 16
+            };
             let at = cell[0];
             if at < table.len() {
                 *out |= table[at];

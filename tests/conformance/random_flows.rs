@@ -58,7 +58,12 @@ struct Machine<'a> {
 impl Machine<'_> {
     /// Every choice comes from `rng`, so two machines with one seed take the same steps.
     fn step(&mut self) -> Result<()> {
-        let Self { device, buffers, rng, .. } = self;
+        let Self {
+            device,
+            buffers,
+            rng,
+            ..
+        } = self;
         let target = rng.usize(..BUFFERS);
         match rng.u32(..20) {
             0 => self.reads.push(buffers[target].to_vec().ok()),
@@ -81,7 +86,15 @@ impl Machine<'_> {
                     let (low, high) = y.split_at_mut(n);
                     launch(device, rng, grid, low.slice(..), b, high, self.may_fault)
                 } else {
-                    launch(device, rng, grid, a, b, y.slice_mut(y_range), self.may_fault)
+                    launch(
+                        device,
+                        rng,
+                        grid,
+                        a,
+                        b,
+                        y.slice_mut(y_range),
+                        self.may_fault,
+                    )
                 };
                 buffers.insert(target, y);
                 launched?;
@@ -111,23 +124,36 @@ fn launch(
     }
 }
 
-/// What a program reads, in its middle and at its end, with `None` for poison; and whether it reported a fault.
+/// What a program reads, in its middle and at its end, with `None` for poison; and whether it
+/// reported a fault.
 fn run(device: &Device, seed: u64, in_flow: bool) -> Result<(Vec<Option<Vec<u32>>>, bool)> {
     let upload = |number| device.upload(&random_words(LEN, seed.wrapping_add(number)));
     let buffers = (0..BUFFERS as u64).map(upload).collect::<Result<_>>()?;
     let (mut kept, mut reads, mut errors) = (Vec::new(), Vec::new(), Vec::new());
     let program = |device: &Device| {
         let (rng, may_fault) = (Rng::with_seed(seed), seed.is_multiple_of(2));
-        let mut machine = Machine { device, buffers, reads: Vec::new(), rng, may_fault };
+        let mut machine = Machine {
+            device,
+            buffers,
+            reads: Vec::new(),
+            rng,
+            may_fault,
+        };
         errors.extend((0..14).filter_map(|_| machine.step().err()));
         machine.buffers.truncate(3);
         (kept, reads) = (machine.buffers, machine.reads);
         Ok(())
     };
-    let ended = if in_flow { device.flow(|flow| program(flow)) } else { program(device) };
+    let ended = if in_flow {
+        device.flow(|flow| program(flow))
+    } else {
+        program(device)
+    };
     errors.extend(ended.err());
     errors.extend(device.sync().err());
-    errors.iter().for_each(|error| assert_mentions(error, &["`fail`", "the planned fault"]));
+    errors
+        .iter()
+        .for_each(|error| assert_mentions(error, &["`fail`", "the planned fault"]));
     let faulted = !errors.is_empty() || reads.contains(&None);
     reads.extend(kept.iter().map(|buffer| buffer.to_vec().ok()));
     Ok((reads, faulted))
@@ -137,7 +163,11 @@ fn run(device: &Device, seed: u64, in_flow: bool) -> Result<(Vec<Option<Vec<u32>
 fn flows_match_their_launches_one_by_one() {
     each(|device| {
         for seed in seeds(if is_gpu(device) { 12 } else { 40 }) {
-            assert_eq!(run(device, seed, true)?, run(&Device::check(), seed, false)?, "seed {seed}");
+            assert_eq!(
+                run(device, seed, true)?,
+                run(&Device::check(), seed, false)?,
+                "seed {seed}"
+            );
         }
         Ok(())
     });

@@ -5,7 +5,15 @@ use ambidex::{DeviceKind, ParameterBinding, ParameterKind::*, prelude::*};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 #[kernel]
-fn mixed(s: &Space, x: &f32, scale: f32, y: &mut [f32; 3], table: &[u8], sink: &mut [u32], counts: &[AtomicU32]) {
+fn mixed(
+    s: &Space,
+    x: &f32,
+    scale: f32,
+    y: &mut [f32; 3],
+    table: &[u8],
+    sink: &mut [u32],
+    counts: &[AtomicU32],
+) {
     y[0] = (*x * scale).sqrt();
     sink[s.x] = counts[table[s.x] as usize].fetch_add(1, Relaxed);
 }
@@ -14,7 +22,10 @@ fn mixed(s: &Space, x: &f32, scale: f32, y: &mut [f32; 3], table: &[u8], sink: &
 fn a_kernel_lists_its_arguments() -> ambidex::Result<()> {
     assert_eq!(mixed::kernel().name()?, "mixed");
     let arguments = mixed::kernel().arguments()?;
-    let got: Vec<_> = arguments.iter().map(|it| (&*it.name, it.kind, &*it.element, it.size)).collect();
+    let got: Vec<_> = arguments
+        .iter()
+        .map(|it| (&*it.name, it.kind, &*it.element, it.size))
+        .collect();
     let want = [
         ("x", Point, "f32", 4),
         ("scale", Value, "f32", 4),
@@ -25,7 +36,10 @@ fn a_kernel_lists_its_arguments() -> ambidex::Result<()> {
     ];
     assert_eq!(got, want);
     assert_eq!(arguments[1].binding, ParameterBinding::Value { offset: 0 });
-    assert!(matches!(arguments[2].binding, ParameterBinding::Buffer { .. }));
+    assert!(matches!(
+        arguments[2].binding,
+        ParameterBinding::Buffer { .. }
+    ));
     Ok(())
 }
 
@@ -33,7 +47,11 @@ fn a_kernel_lists_its_arguments() -> ambidex::Result<()> {
 fn an_argument_keeps_its_kind_when_it_is_not_used() -> ambidex::Result<()> {
     #[kernel]
     fn idle(_: &Space, _sink: &mut [u32], _counts: &[AtomicU32]) {}
-    let kinds: Vec<_> = idle::kernel().arguments()?.iter().map(|it| it.kind).collect();
+    let kinds: Vec<_> = idle::kernel()
+        .arguments()?
+        .iter()
+        .map(|it| it.kind)
+        .collect();
     assert_eq!(kinds, [SliceMut, Atomic]);
     Ok(())
 }
@@ -42,11 +60,19 @@ fn an_argument_keeps_its_kind_when_it_is_not_used() -> ambidex::Result<()> {
 fn a_listing_shows_the_ir_and_the_code() {
     each(|device| {
         let listing = mixed::kernel().listing(device)?;
-        assert!(listing.ir.contains("mixed") && listing.ir.to_lowercase().contains("sqrt"), "{}", listing.ir);
+        assert!(
+            listing.ir.contains("mixed") && listing.ir.to_lowercase().contains("sqrt"),
+            "{}",
+            listing.ir
+        );
         match device.kind() {
             DeviceKind::Check => assert_eq!(listing.code, ""),
             DeviceKind::Cpu => assert!(listing.code.contains("sqrt"), "{}", listing.code),
-            _ => assert!(listing.code.contains("@compute") && listing.code.contains("sqrt("), "{}", listing.code),
+            _ => assert!(
+                listing.code.contains("@compute") && listing.code.contains("sqrt("),
+                "{}",
+                listing.code
+            ),
         }
         Ok(())
     });

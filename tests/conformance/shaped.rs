@@ -13,7 +13,10 @@ fn arrays_of_any_layout_are_seen_in_row_major_order() {
         *y += 1000 * *x + 100 * space.z + 10 * space.y + space.x;
     }
     let source = Array3::from_shape_fn((8, 8, 8), |(z, y, x)| 64 * z + 8 * y + x);
-    let (consecutive, row) = (source.slice(s![..2, ..3, ..4]).to_owned(), ndarray::arr1(&[5, 6, 7, 8]));
+    let (consecutive, row) = (
+        source.slice(s![..2, ..3, ..4]).to_owned(),
+        ndarray::arr1(&[5, 6, 7, 8]),
+    );
     let inputs = [
         consecutive.view(),
         source.slice(s![..4, ..3, ..2]).reversed_axes(),
@@ -23,21 +26,38 @@ fn arrays_of_any_layout_are_seen_in_row_major_order() {
     each(|device| {
         for x in inputs {
             assert_eq!(x.grid(), Grid::new([4, 3, 2]));
-            let want = Array3::from_shape_fn((2, 3, 4), |at @ (k, j, i)| 1 + 1000 * x[at] + 100 * k + 10 * j + i);
+            let want = Array3::from_shape_fn((2, 3, 4), |at @ (k, j, i)| {
+                1 + 1000 * x[at] + 100 * k + 10 * j + i
+            });
             for mut y in [Array3::ones((2, 3, 4)), Array3::ones((2, 3, 4).f())] {
                 tag::run(device, x.grid(), &x, &mut y)?;
                 assert_eq!(y, want);
             }
             let mut wide = Array3::ones((2, 3, 8));
-            tag::run(device, x.grid(), &device.upload_from(&x)?, &mut wide.slice_mut(s![.., .., ..;-2]))?;
+            tag::run(
+                device,
+                x.grid(),
+                &device.upload_from(&x)?,
+                &mut wide.slice_mut(s![.., .., ..;-2]),
+            )?;
             assert_eq!(wide.slice(s![.., .., ..;-2]), want);
-            assert!(wide.slice(s![.., .., ..;2]).iter().all(|&untouched| untouched == 1));
+            assert!(
+                wide.slice(s![.., .., ..;2])
+                    .iter()
+                    .all(|&untouched| untouched == 1)
+            );
             assert_eq!(device.upload_from(&x)?.to_array(x.dim())?, x);
         }
-        assert_mentions(&device.zeros::<u8>(7)?.to_array((2, 3)).unwrap_err(), &["7", "[2, 3]"]);
+        assert_mentions(
+            &device.zeros::<u8>(7)?.to_array((2, 3)).unwrap_err(),
+            &["7", "[2, 3]"],
+        );
         Ok(())
     });
-    assert_eq!(Array::<u8, _>::zeros((2, 3, 4, 5)).grid(), Grid::new([5, 4, 6]));
+    assert_eq!(
+        Array::<u8, _>::zeros((2, 3, 4, 5)).grid(),
+        Grid::new([5, 4, 6])
+    );
     assert_eq!(ndarray::arr0(1).grid(), Grid::new(1));
 }
 
@@ -53,14 +73,28 @@ fn images_have_one_element_for_each_pixel() {
     let colour = RgbImage::from_fn(7, 3, |x, y| Rgb([x as u8, y as u8, 50]));
     // Its container is longer than it needs to be.
     let alpha = GrayImage::from_raw(7, 3, (0..30).collect()).unwrap();
-    let want = RgbaImage::from_fn(7, 3, |x, y| Rgba([x, y, 50 + y, 7 * y + x].map(|channel| channel as u8)));
+    let want = RgbaImage::from_fn(7, 3, |x, y| {
+        Rgba([x, y, 50 + y, 7 * y + x].map(|channel| channel as u8))
+    });
     each(|device| {
         let (mut got, mut buffer) = (RgbaImage::new(7, 3), device.zeros(21)?);
         mask::run(device, colour.grid(), &colour, &alpha, &mut got)?;
         assert_eq!(got, want);
-        mask::run(device, colour.grid(), &device.upload_from(&colour)?, &alpha, &mut buffer)?;
+        mask::run(
+            device,
+            colour.grid(),
+            &device.upload_from(&colour)?,
+            &alpha,
+            &mut buffer,
+        )?;
         assert_eq!(want, buffer.to_image(7, 3)?);
-        assert_mentions(&device.zeros::<u8>(5)?.to_image::<Luma<u8>>(2, 2).unwrap_err(), &["5", "2×2"]);
+        assert_mentions(
+            &device
+                .zeros::<u8>(5)?
+                .to_image::<Luma<u8>>(2, 2)
+                .unwrap_err(),
+            &["5", "2×2"],
+        );
         Ok(())
     });
 }

@@ -6,7 +6,10 @@ use std::sync::{Arc, Mutex};
 use tracing::{Event, Id, Metadata, span};
 
 /// Runs `work`, and calls `opened` with the name of each span that it opens on this thread.
-pub fn on_each_span<T>(opened: impl Fn(&'static str) + Send + Sync + 'static, work: impl FnOnce() -> T) -> T {
+pub fn on_each_span<T>(
+    opened: impl Fn(&'static str) + Send + Sync + 'static,
+    work: impl FnOnce() -> T,
+) -> T {
     struct Watcher<F>(F);
     impl<F: Fn(&'static str) + 'static> tracing::Subscriber for Watcher<F> {
         fn enabled(&self, _: &Metadata<'_>) -> bool {
@@ -51,7 +54,11 @@ fn compiles_transfers_and_launches_are_traced() {
             traced::run(device, 1, &mut x)?;
             x.to_vec().map(drop)
         })?;
-        assert_eq!(["lower", "transfer", "launch"].map(|name| count(&spans, name)), [1, 2, 1], "{spans:?}");
+        assert_eq!(
+            ["lower", "transfer", "launch"].map(|name| count(&spans, name)),
+            [1, 2, 1],
+            "{spans:?}"
+        );
         assert!(spans.contains(&"compile"));
         Ok(())
     });

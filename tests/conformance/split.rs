@@ -4,7 +4,8 @@ use crate::{common::*, counting, plain, random_words};
 use ambidex::{DeviceKind, ErrorKind, Result, prelude::*};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-/// Runs a test on each device paired with the checker, often enough to meet each way of sharing the work.
+/// Runs a test on each device paired with the checker, often enough to meet each way of sharing the
+/// work.
 fn each_pair(mut test: impl FnMut(&Device) -> Result<()>) {
     each(|device| {
         let split = Device::split([device.clone(), Device::check(), device.clone()])?;
@@ -16,8 +17,14 @@ fn each_pair(mut test: impl FnMut(&Device) -> Result<()>) {
 fn a_split_device_is_named_by_its_members() -> Result<()> {
     let split = Device::split([Device::auto()?, Device::check()])?;
     assert_eq!(" Auto + check".parse::<Device>()?, split);
-    assert_eq!((split.name().parse::<Device>()?, split.kind()), (split.clone(), DeviceKind::Split));
-    assert_eq!(Device::split([]).unwrap_err().kind(), ErrorKind::InvalidArgument);
+    assert_eq!(
+        (split.name().parse::<Device>()?, split.kind()),
+        (split.clone(), DeviceKind::Split)
+    );
+    assert_eq!(
+        Device::split([]).unwrap_err().kind(),
+        ErrorKind::InvalidArgument
+    );
     assert_mentions(&"check+tpu".parse::<Device>().unwrap_err(), &["tpu"]);
     Ok(())
 }
@@ -28,15 +35,26 @@ fn each_point_runs_once_and_sees_the_whole_grid() {
     fn mix(space: &Space, table: &[u32], x: &[u8; 3], out: &mut u32) {
         *out += table[table.len() - 1 - space.index()] / 2 + x[1] as u32 + space.size_y as u32;
     }
-    let (table, x) = (random_words(5 * 301, 1), Vec::from_iter((0..5 * 301).map(|i| [0, i as u8, 0])));
-    let want = plain([5, 301, 1], |space, out| mix(space, &table, &x[space.index()], out));
+    let (table, x) = (
+        random_words(5 * 301, 1),
+        Vec::from_iter((0..5 * 301).map(|i| [0, i as u8, 0])),
+    );
+    let want = plain([5, 301, 1], |space, out| {
+        mix(space, &table, &x[space.index()], out)
+    });
     each_pair(|split| {
         let mut got = vec![0; want.len()];
         mix::run(split, [5, 301], &table, &x, &mut got)?;
         assert_same(&got, &want);
 
         let mut got = split.zeros(5 * 100)?;
-        mix::run(split, Grid::new([5, 301]).part(7..107), &split.upload(&table)?, &x[35..535], &mut got)?;
+        mix::run(
+            split,
+            Grid::new([5, 301]).part(7..107),
+            &split.upload(&table)?,
+            &x[35..535],
+            &mut got,
+        )?;
         assert_same(&got.to_vec()?, &want[35..535]);
         Ok(())
     });
@@ -53,17 +71,27 @@ fn each_member_runs_its_own_maths() {
         *out = [x.sin(), *x % 0.7, (*x * 1e-3).exp(), x.ln_1p()];
     }
     let waves = |device: &Device| {
-        let (mut x, mut apart, mut fused) = (device.zeros(2000)?, device.zeros(2000)?, device.zeros(2000)?);
+        let (mut x, mut apart, mut fused) = (
+            device.zeros(2000)?,
+            device.zeros(2000)?,
+            device.zeros(2000)?,
+        );
         place::run(device, 2000, &mut x)?;
         wave::run(device, 2000, &x, &mut apart)?;
-        device.flow(|flow| place::run(flow, 2000, &mut x).and_then(|()| wave::run(flow, 2000, &x, &mut fused)))?;
+        device.flow(|flow| {
+            place::run(flow, 2000, &mut x).and_then(|()| wave::run(flow, 2000, &x, &mut fused))
+        })?;
         Result::Ok([apart.to_vec()?, fused.to_vec()?].concat().concat())
     };
     each_compiled(|device| {
         let alone = waves(device)?;
         let inner = Device::split([device.clone()])?;
         assert_same(&waves(&Device::split([inner, device.clone()])?)?, &alone);
-        assert_close(&waves(&Device::split([Device::check(), device.clone()])?)?, &alone, 1e-6);
+        assert_close(
+            &waves(&Device::split([Device::check(), device.clone()])?)?,
+            &alone,
+            1e-6,
+        );
         Ok(())
     });
 }
@@ -80,7 +108,13 @@ fn tiles_stay_whole() {
     each_pair(|split| {
         let mut got = vec![0; 1000];
         total::run(split, Grid::new(1000).tile(7), &mut got)?;
-        assert_same(&got, &counting(1000).iter().map(|x| x / 7 * 49 + 21).collect::<Vec<_>>());
+        assert_same(
+            &got,
+            &counting(1000)
+                .iter()
+                .map(|x| x / 7 * 49 + 21)
+                .collect::<Vec<_>>(),
+        );
         Ok(())
     });
 }
@@ -132,7 +166,10 @@ fn a_fault_names_its_point_in_the_whole_grid() {
             let error = picky::run(&split, [3, 200], &mut out, bad).unwrap_err();
             assert_mentions(&error, &["`picky`", &point]);
             assert_eq!(out.to_vec(), Err(error));
-            assert_mentions(&look::run(&split, [3, 200], bad).unwrap_err(), &["`look`", &point]);
+            assert_mentions(
+                &look::run(&split, [3, 200], bad).unwrap_err(),
+                &["`look`", &point],
+            );
             picky::run(&split, [3, 200], &mut [0; 600], 600)?;
         }
         device.sync()

@@ -15,7 +15,11 @@ fn add(_: &Space, x: &u32, y: &mut u32, times: u32) {
 
 /// Large enough for the CPU to share among threads, but not on the slow checker.
 fn size(device: &Device) -> usize {
-    if device == &Device::check() { 100 } else { 200_003 }
+    if device == &Device::check() {
+        100
+    } else {
+        200_003
+    }
 }
 
 fn multiples(n: usize, of: u32) -> Vec<u32> {
@@ -45,7 +49,9 @@ fn eight_threads_compile_launch_and_read_at_once() {
         };
         thread::scope(|scope| {
             let threads: Vec<_> = (0..8).map(|id| scope.spawn(move || work(id))).collect();
-            threads.into_iter().try_for_each(|thread| thread.join().unwrap())
+            threads
+                .into_iter()
+                .try_for_each(|thread| thread.join().unwrap())
         })
     });
 }
@@ -69,7 +75,10 @@ fn launches_nest_inside_rayon() {
 #[test]
 fn any_pool_will_do() {
     for threads in [1, 3] {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap();
         each(|device| {
             let n = size(device);
             let mut y = device.zeros(n)?;
@@ -111,10 +120,12 @@ fn one_threads_fault_leaves_the_others_results_alone() {
             divide::run(device, 50, &mut x, by)?;
             x.to_vec()
         };
-        (0..40u32).into_par_iter().for_each(|i| match 60u32.checked_div(i % 4) {
-            Some(want) => assert_eq!(work(i % 4), Ok(vec![want; 50])),
-            None => assert_mentions(&work(0).unwrap_err(), &["zero"]),
-        });
+        (0..40u32)
+            .into_par_iter()
+            .for_each(|i| match 60u32.checked_div(i % 4) {
+                Some(want) => assert_eq!(work(i % 4), Ok(vec![want; 50])),
+                None => assert_mentions(&work(0).unwrap_err(), &["zero"]),
+            });
         Ok(())
     });
 }
@@ -131,7 +142,13 @@ fn threads_share_a_flow_or_have_their_own() {
             assert_same(&y.to_vec()?, &multiples(n, 2 * times));
             Ok(())
         };
-        (0..6u32).into_par_iter().try_for_each(|times| device.flow(|flow| work(flow, times)))?;
-        device.flow(|flow| (0..6u32).into_par_iter().try_for_each(|times| work(flow, times)))
+        (0..6u32)
+            .into_par_iter()
+            .try_for_each(|times| device.flow(|flow| work(flow, times)))?;
+        device.flow(|flow| {
+            (0..6u32)
+                .into_par_iter()
+                .try_for_each(|times| work(flow, times))
+        })
     });
 }

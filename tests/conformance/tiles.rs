@@ -18,10 +18,22 @@ fn mirror(space: &Space, x: &[u32], out: &mut u32, #[tile] shared: &mut [u32; 25
 
 /// What `mirror` gives: the element of the opposite cell, or zero if that cell is padding.
 fn mirrored(x: &[u32], size: [usize; 3], tile: [usize; 3]) -> Vec<u32> {
-    let opposite = |at: usize, axis: usize| at / tile[axis] * tile[axis] + tile[axis] - 1 - at % tile[axis];
-    let other =
-        |s: Space| Space::cpu_xyz(opposite(s.x, 0), opposite(s.y, 1), opposite(s.z, 2), size[0], size[1], size[2]);
-    points(size).map(other).map(|s| if s.in_bounds() { x[s.index()] } else { 0 }).collect()
+    let opposite =
+        |at: usize, axis: usize| at / tile[axis] * tile[axis] + tile[axis] - 1 - at % tile[axis];
+    let other = |s: Space| {
+        Space::cpu_xyz(
+            opposite(s.x, 0),
+            opposite(s.y, 1),
+            opposite(s.z, 2),
+            size[0],
+            size[1],
+            size[2],
+        )
+    };
+    points(size)
+        .map(other)
+        .map(|s| if s.in_bounds() { x[s.index()] } else { 0 })
+        .collect()
 }
 
 #[test]
@@ -58,7 +70,12 @@ fn a_part_holds_whole_tiles() {
             assert_same(&got, &want[7 * part.start..7 * part.end]);
         }
         for part in [0..3, 2..8] {
-            let error = mirror::run(device, grid.clone().part(part.clone()), &x, &mut vec![0; 7 * part.len()]);
+            let error = mirror::run(
+                device,
+                grid.clone().part(part.clone()),
+                &x,
+                &mut vec![0; 7 * part.len()],
+            );
             assert_mentions(&error.unwrap_err(), &["cuts a tile", &format!("{part:?}")]);
         }
         Ok(())
@@ -122,7 +139,12 @@ fn locals_keep_their_values_across_barriers_in_loops_and_callees() {
         .map(|x| {
             let held = |turn: usize| (x / 21 * 21 + (x + turn + 1) % 21) as u32;
             let turns = 10 + x / 21;
-            held(turns - 1) + 1000 * (0..turns).filter(|turn| (turn + x % 21) % 8 == 3).map(held).sum::<u32>()
+            held(turns - 1)
+                + 1000
+                    * (0..turns)
+                        .filter(|turn| (turn + x % 21) % 8 == 3)
+                        .map(held)
+                        .sum::<u32>()
         })
         .collect();
     each(|device| {
@@ -143,7 +165,12 @@ fn a_barrier_orders_writes_to_buffers() {
     }
     each(|device| {
         let mut got = vec![0; 384];
-        through_buffer::run(device, Grid::new(384).tile(128), &mut device.zeros(384)?, &mut got)?;
+        through_buffer::run(
+            device,
+            Grid::new(384).tile(128),
+            &mut device.zeros(384)?,
+            &mut got,
+        )?;
         assert_same(&got, &(0..384).map(|x| x ^ 127).collect::<Vec<_>>());
         Ok(())
     });
@@ -152,7 +179,12 @@ fn a_barrier_orders_writes_to_buffers() {
 #[test]
 fn tile_memory_holds_any_element() {
     #[kernel]
-    fn narrow(space: &Space, out: &mut u64, #[tile] bytes: &mut [[u8; 3]; 33], #[tile] wide: &mut [u64; 33]) {
+    fn narrow(
+        space: &Space,
+        out: &mut u64,
+        #[tile] bytes: &mut [[u8; 3]; 33],
+        #[tile] wide: &mut [u64; 33],
+    ) {
         let (me, other) = (space.cell_x, 32 - space.cell_x);
         bytes[me] = [me as u8, 1, 2 * me as u8];
         wide[me] = (me as u64) << 40;
@@ -162,7 +194,13 @@ fn tile_memory_holds_any_element() {
     each(|device| {
         let mut got = [0; 33];
         narrow::run(device, Grid::new(33).tile(33), &mut got)?;
-        assert_same(&got, &(0..33).rev().map(|other| (other << 40) + 3 * other + 1).collect::<Vec<_>>());
+        assert_same(
+            &got,
+            &(0..33)
+                .rev()
+                .map(|other| (other << 40) + 3 * other + 1)
+                .collect::<Vec<_>>(),
+        );
         Ok(())
     });
 }
@@ -198,8 +236,16 @@ fn a_tree_reduction_and_a_tiled_product() {
         let mut sum = 0.0;
         for step in 0..k.div_ceil(16) {
             let (column, row) = (step * 16 + s.cell_x, step * 16 + s.cell_y);
-            left[s.cell_y][s.cell_x] = if s.y < s.size_y && column < k { a[s.y * k + column] } else { 0.0 };
-            right[s.cell_y][s.cell_x] = if s.x < s.size_x && row < k { b[row * s.size_x + s.x] } else { 0.0 };
+            left[s.cell_y][s.cell_x] = if s.y < s.size_y && column < k {
+                a[s.y * k + column]
+            } else {
+                0.0
+            };
+            right[s.cell_y][s.cell_x] = if s.x < s.size_x && row < k {
+                b[row * s.size_x + s.x]
+            } else {
+                0.0
+            };
             s.sync();
             for i in 0..16 {
                 sum += left[s.cell_y][i] * right[i][s.cell_x];
@@ -212,11 +258,19 @@ fn a_tree_reduction_and_a_tiled_product() {
     }
     let (m, k, n) = (9, 19, 21);
     let (a, b) = (random_floats(m * k, 3), random_floats(k * n, 4));
-    let want: Vec<f32> = (0..m * n).map(|at| (0..k).map(|i| a[at / n * k + i] * b[i * n + at % n]).sum()).collect();
+    let want: Vec<f32> = (0..m * n)
+        .map(|at| (0..k).map(|i| a[at / n * k + i] * b[i * n + at % n]).sum())
+        .collect();
     each(|device| {
         let (mut sums, mut c) = ([0; 4], vec![0.0; m * n]);
         tree::run(device, Grid::new(200).tile(64), &counting(200), &mut sums)?;
-        assert_same(&sums, &counting(200).chunks(64).map(|chunk| chunk.iter().sum()).collect::<Vec<_>>());
+        assert_same(
+            &sums,
+            &counting(200)
+                .chunks(64)
+                .map(|chunk| chunk.iter().sum())
+                .collect::<Vec<_>>(),
+        );
         product::run(device, Grid::new([n, m]).tile([16, 16]), &a, &b, &mut c, k)?;
         assert_close(&c, &want, 1e-5);
         Ok(())
@@ -232,10 +286,23 @@ fn padding_cells_run_but_have_no_element() {
     }
     each_alone(|device| {
         careless::run(device, Grid::new(8).tile(4), &mut [0; 8])?;
-        let error = fault(device, careless::run(device, Grid::new(7).tile(4), &mut device.zeros(7)?));
+        let error = fault(
+            device,
+            careless::run(device, Grid::new(7).tile(4), &mut device.zeros(7)?),
+        );
         assert_eq!(error.kind(), ErrorKind::Fault);
-        assert_mentions(&error, &["`careless`", marked!("tiles.rs", "padding"), "point 7"]);
-        let error = fault(device, careless::run(device, Grid::new([3, 2]).tile([4, 1]), &mut device.zeros(6)?));
+        assert_mentions(
+            &error,
+            &["`careless`", marked!("tiles.rs", "padding"), "point 7"],
+        );
+        let error = fault(
+            device,
+            careless::run(
+                device,
+                Grid::new([3, 2]).tile([4, 1]),
+                &mut device.zeros(6)?,
+            ),
+        );
         assert_mentions(&error, &["point (3, "]);
         Ok(())
     });
@@ -256,8 +323,19 @@ fn a_fault_in_one_cell_never_hangs_its_tile() {
         *out = 1;
     }
     each_alone(|device| {
-        let error = fault(device, relay::run(device, Grid::new(256).tile(128), &[1; 255], &mut device.zeros(256)?));
-        assert_mentions(&error, &["`relay`", marked!("tiles.rs", "relay"), "point 255"]);
+        let error = fault(
+            device,
+            relay::run(
+                device,
+                Grid::new(256).tile(128),
+                &[1; 255],
+                &mut device.zeros(256)?,
+            ),
+        );
+        assert_mentions(
+            &error,
+            &["`relay`", marked!("tiles.rs", "relay"), "point 255"],
+        );
         let mut out = [0; 256];
         relay::run(device, Grid::new(256).tile(128), &[1; 256], &mut out)?;
         assert_eq!(out, [1; 256]);
@@ -290,9 +368,18 @@ fn a_barrier_that_not_all_cells_reach_is_refused() {
     each(|device| {
         let (grid, mut out) = (Grid::new(6).tile(4), device.upload(&[2; 8])?);
         let errors = [
-            (branch::run(device, &grid, &mut out), marked!("tiles.rs", "branch")),
-            (early::run(device, &grid, &mut out), marked!("tiles.rs", "early")),
-            (uneven::run(device, &grid, &mut out), marked!("tiles.rs", "uneven")),
+            (
+                branch::run(device, &grid, &mut out),
+                marked!("tiles.rs", "branch"),
+            ),
+            (
+                early::run(device, &grid, &mut out),
+                marked!("tiles.rs", "early"),
+            ),
+            (
+                uneven::run(device, &grid, &mut out),
+                marked!("tiles.rs", "uneven"),
+            ),
         ];
         for (launched, line) in errors {
             let error = launched.unwrap_err();
@@ -339,14 +426,23 @@ fn bad_tiles_are_refused_before_anything_runs() {
     }
     each(|device| {
         let (x, mut out) = (counting(4), device.upload(&[9; 4])?);
-        assert_mentions(&mirror::run(device, 4, &x, &mut out).unwrap_err(), &["`mirror`", ".tile("]);
-        assert_mentions(&mirror::run(device, Grid::new(4).tile([4, 0]), &x, &mut out).unwrap_err(), &["zero"]);
+        assert_mentions(
+            &mirror::run(device, 4, &x, &mut out).unwrap_err(),
+            &["`mirror`", ".tile("],
+        );
+        assert_mentions(
+            &mirror::run(device, Grid::new(4).tile([4, 0]), &x, &mut out).unwrap_err(),
+            &["zero"],
+        );
         let too_large = [
             mirror::run(device, Grid::new(4).tile(1 << 40), &x, &mut out),
             greedy::run(device, Grid::new(4).tile(4), &mut out),
         ];
         for error in too_large.map(Result::unwrap_err) {
-            assert!(matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Compile), "{error:?}");
+            assert!(
+                matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Compile),
+                "{error:?}"
+            );
             assert_mentions(&error, &["tile"]);
         }
         assert_eq!(out.to_vec()?, [9; 4]);
@@ -360,7 +456,15 @@ fn called_directly_a_barrier_needs_a_tile_of_one() {
     mirror(&Space::cpu_x(1, 2), &[5, 6], &mut out, &mut [0; 256]);
     assert_eq!(out, 6);
     let alone = Space::cpu_x(1, 2);
-    assert_eq!([alone.tile_sum(3), alone.tile_min(3), alone.tile_max(3), alone.tile_exclusive_sum(3)], [3, 3, 3, 0]);
+    assert_eq!(
+        [
+            alone.tile_sum(3),
+            alone.tile_min(3),
+            alone.tile_max(3),
+            alone.tile_exclusive_sum(3)
+        ],
+        [3, 3, 3, 0]
+    );
     assert!(std::panic::catch_unwind(|| alone.tile(2).sync()).is_err());
     assert!(std::panic::catch_unwind(|| alone.tile(2).tile_sum(1.0f32)).is_err());
 }
@@ -376,7 +480,11 @@ fn a_kernel_need_not_ask_where_its_tile_is() {
         space.sync();
     }
     each(|device| {
-        for grid in [Grid::new(96).tile(16), Grid::new([12, 8]).tile([4, 4]), Grid::new([4, 8, 3]).tile([4, 4, 1])] {
+        for grid in [
+            Grid::new(96).tile(16),
+            Grid::new([12, 8]).tile([4, 4]),
+            Grid::new([4, 8, 3]).tile([4, 4, 1]),
+        ] {
             let mut total = [0];
             count::run(device, &grid, &mut total)?;
             assert_eq!(total, [96 * 16]);

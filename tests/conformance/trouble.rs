@@ -1,4 +1,5 @@
-//! Ways for a test to make things go wrong: an allocator that refuses, and a subscriber that panics.
+//! Ways for a test to make things go wrong: an allocator that refuses, and a subscriber that
+//! panics.
 
 use crate::spans::on_each_span;
 use std::{
@@ -8,10 +9,12 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-/// Only a kernel's local arrays are this large, among the zeroed allocations that a starved test makes.
+/// Only a kernel's local arrays are this large, among the zeroed allocations that a starved test
+/// makes.
 const LARGE_BYTES: usize = 4 << 20;
 
-/// How many more large allocations the whole process gets. Only a test with a process of its own lowers it.
+/// How many more large allocations the whole process gets. Only a test with a process of its own
+/// lowers it.
 pub static LARGE_ALLOCATIONS_LEFT: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 thread_local! {
@@ -38,7 +41,8 @@ unsafe impl GlobalAlloc for Rationed {
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        let take_one = || LARGE_ALLOCATIONS_LEFT.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1));
+        let take_one =
+            || LARGE_ALLOCATIONS_LEFT.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1));
         if layout.size() >= LARGE_BYTES && (IS_STARVED.get() || take_one().is_err()) {
             return std::ptr::null_mut();
         }
@@ -58,7 +62,8 @@ pub fn starved<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Runs `work` while opening a span of this name panics with `message`. `None` if the panic came out.
+/// Runs `work` while opening a span of this name panics with `message`. `None` if the panic came
+/// out.
 pub fn panicking_at<T>(span: &'static str, message: &str, work: impl FnOnce() -> T) -> Option<T> {
     let payload = message.to_string();
     let panic_at_span = move |name| {
@@ -69,5 +74,7 @@ pub fn panicking_at<T>(span: &'static str, message: &str, work: impl FnOnce() ->
     };
     let caught = panic::catch_unwind(AssertUnwindSafe(|| on_each_span(panic_at_span, work)));
     // Any other panic is a failed assertion of the test's.
-    caught.map_err(|payload| assert_eq!(payload.downcast_ref(), Some(&message.to_string()))).ok()
+    caught
+        .map_err(|payload| assert_eq!(payload.downcast_ref(), Some(&message.to_string())))
+        .ok()
 }

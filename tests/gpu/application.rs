@@ -12,12 +12,20 @@ pub struct Application {
 impl Application {
     /// `None` if there is no adapter.
     pub fn new(features: wgpu::Features, limits: wgpu::Limits) -> Option<Self> {
-        crate::common::devices().iter().find(|device| crate::common::is_gpu(device))?;
+        crate::common::devices()
+            .iter()
+            .find(|device| crate::common::is_gpu(device))?;
         let adapter = ambidex_gpu::adapters().first()?.wgpu();
         let required_features = features & adapter.features();
-        let descriptor = wgpu::DeviceDescriptor { required_features, required_limits: limits, ..Default::default() };
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features,
+            required_limits: limits,
+            ..Default::default()
+        };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
-        device.on_uncaptured_error(Arc::new(|error| panic!("an error reached the application's handler: {error}")));
+        device.on_uncaptured_error(Arc::new(|error| {
+            panic!("an error reached the application's handler: {error}")
+        }));
         Some(Self { device, queue })
     }
 
@@ -38,8 +46,11 @@ impl Application {
 
     /// With bindings of at most 600,000 bytes, and buffers that are cut into segments of 1 MiB.
     pub fn small_bindings() -> Option<Self> {
-        let limits =
-            wgpu::Limits { max_storage_buffer_binding_size: 600_000, max_buffer_size: 1_100_000, ..Default::default() };
+        let limits = wgpu::Limits {
+            max_storage_buffer_binding_size: 600_000,
+            max_buffer_size: 1_100_000,
+            ..Default::default()
+        };
         Self::new(wgpu::Features::empty(), limits)
     }
 
@@ -49,19 +60,35 @@ impl Application {
 
     pub fn buffer(&self, contents: &[u8]) -> wgpu::Buffer {
         let usage = Usage::STORAGE | Usage::UNIFORM | Usage::COPY_SRC | Usage::COPY_DST;
-        self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents, usage })
+        self.device
+            .create_buffer_init(&wgpu::util::BufferInitDescriptor {
+                label: None,
+                contents,
+                usage,
+            })
     }
 
     pub fn read<T: bytemuck::Pod>(&self, buffer: &wgpu::Buffer, len: usize) -> Vec<T> {
-        let (size, usage) = ((len * size_of::<T>()) as u64, Usage::MAP_READ | Usage::COPY_DST);
-        let staging =
-            self.device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
+        let (size, usage) = (
+            (len * size_of::<T>()) as u64,
+            Usage::MAP_READ | Usage::COPY_DST,
+        );
+        let staging = self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size,
+            usage,
+            mapped_at_creation: false,
+        });
         let mut encoder = self.device.create_command_encoder(&Default::default());
         encoder.copy_buffer_to_buffer(buffer, 0, &staging, 0, size);
         self.queue.submit([encoder.finish()]);
         let (sender, mapped) = std::sync::mpsc::channel();
-        staging.map_async(wgpu::MapMode::Read, .., move |result| sender.send(result).unwrap());
-        self.device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+        staging.map_async(wgpu::MapMode::Read, .., move |result| {
+            sender.send(result).unwrap()
+        });
+        self.device
+            .poll(wgpu::PollType::wait_indefinitely())
+            .unwrap();
         mapped.recv().unwrap().unwrap();
         bytemuck::pod_collect_to_vec(&staging.get_mapped_range(..).unwrap())
     }

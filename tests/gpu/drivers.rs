@@ -32,7 +32,10 @@ fn an_index_that_wraps_below_zero_faults() {
         *out = table[(space.x % 5).wrapping_sub(2)];
     }
     each_alone(|device| {
-        assert_mentions(&fault(device, before::run(device, 1, &[7; 40], &mut [0])), &[&(usize::MAX - 1).to_string()]);
+        assert_mentions(
+            &fault(device, before::run(device, 1, &[7; 40], &mut [0])),
+            &[&(usize::MAX - 1).to_string()],
+        );
         Ok(())
     });
 }
@@ -58,10 +61,20 @@ fn a_signed_test_does_not_stand_for_a_bounds_check() {
     #[kernel]
     fn left_of(space: &Space, table: &[u32], out: &mut u32) {
         let at = space.x as i32 - 11;
-        *out = if at < table.len() as i32 { table[at as usize] } else { 0 };
+        *out = if at < table.len() as i32 {
+            table[at as usize]
+        } else {
+            0
+        };
     }
     each_alone(|device| {
-        assert_mentions(&fault(device, left_of::run(device, [40, 3], &[7; 208], &mut [0; 120])), &["left_of", "208"]);
+        assert_mentions(
+            &fault(
+                device,
+                left_of::run(device, [40, 3], &[7; 208], &mut [0; 120]),
+            ),
+            &["left_of", "208"],
+        );
         Ok(())
     });
 }
@@ -77,7 +90,10 @@ fn a_local_array_of_bools_keeps_them_apart() {
     each_gpu(|device| {
         let (at, mut got) = ((0..300).map(|x| x * x).collect::<Vec<u32>>(), [9; 300]);
         mark::run(device, 300, &at, &mut got)?;
-        assert_same(&got, &std::array::from_fn::<_, 300, _>(|x| u32::from(x % 7 == x * x % 7)));
+        assert_same(
+            &got,
+            &std::array::from_fn::<_, 300, _>(|x| u32::from(x % 7 == x * x % 7)),
+        );
         Ok(())
     });
 }
@@ -122,7 +138,12 @@ fn a_maximum_keeps_the_negation_of_its_operand() {
     fn distances(_: &Space, values: &[i32; 3], out: &mut [i32; 4]) {
         let [a, b, c] = *values;
         let difference = if a - b < 0 { b - a } else { a - b };
-        *out = [(a - b).max(b - a).max(c), difference.max(c), a.max(a * -1).max(c), a.max(!a + 1).max(c)];
+        *out = [
+            (a - b).max(b - a).max(c),
+            difference.max(c),
+            a.max(a * -1).max(c),
+            a.max(!a + 1).max(c),
+        ];
     }
     each_gpu(|device| {
         let mut got = [9; 3];
@@ -147,7 +168,9 @@ fn a_branch_still_counts_after_a_hundred_checks() {
     }
     #[kernel]
     fn count(space: &Space, counts: &[AtomicU32], limit: u32) {
-        five_times(|| five_times(|| five_times(|| assert!(counts[space.x].fetch_add(1, Relaxed) < limit))));
+        five_times(|| {
+            five_times(|| five_times(|| assert!(counts[space.x].fetch_add(1, Relaxed) < limit)))
+        });
         if space.x == 1 {
             counts[space.x].fetch_add(1000, Relaxed);
         }
@@ -156,7 +179,10 @@ fn a_branch_still_counts_after_a_hundred_checks() {
         let mut counts = [0; 3];
         count::run(device, 3, &mut counts, 500)?;
         assert_same(&counts, &[125, 1125, 125]);
-        assert_mentions(&fault(device, count::run(device, 3, &mut [0; 3], 120)), &["limit"]);
+        assert_mentions(
+            &fault(device, count::run(device, 3, &mut [0; 3], 120)),
+            &["limit"],
+        );
         Ok(())
     });
 }
@@ -170,7 +196,8 @@ fn a_shader_knows_its_workgroups_after_a_kernel_that_may_fault() {
     let shader = ambidex::Shader::from_wgsl(
         "@group(0) @binding(0) var<storage, read_write> out: array<u32>;
         @compute @workgroup_size(1)
-        fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
+        fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(num_workgroups) groups: \
+         vec3<u32>) {
             out[group.x] += groups.x;
         }",
     );
@@ -198,7 +225,11 @@ fn an_exponential_of_a_value_whose_sign_is_known_is_right() {
         let x = [0.7f32, -2.5, 0.0];
         let mut got = [[9.0; 2]; 3];
         bells::run(device, 3, &x, &mut got)?;
-        assert_close(got.as_flattened(), x.map(|x| [(-x * x).exp(), x.abs().exp2()]).as_flattened(), 1e-6);
+        assert_close(
+            got.as_flattened(),
+            x.map(|x| [(-x * x).exp(), x.abs().exp2()]).as_flattened(),
+            1e-6,
+        );
         Ok(())
     });
 }

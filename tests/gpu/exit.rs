@@ -15,14 +15,23 @@ fn sort<T: ops::Scalar>(device: &Device) -> Result<()> {
 fn a_thread_may_be_busy_when_the_process_ends() {
     for millis in ["10", "60", "200", "700", "2000"] {
         for ends_by in ["return", "exit"] {
-            let variables = [("DELAY", millis), ("ENDS_BY", ends_by), ("MESA_SHADER_CACHE_DISABLE", "true")];
+            let variables = [
+                ("DELAY", millis),
+                ("ENDS_BY", ends_by),
+                ("MESA_SHADER_CACHE_DISABLE", "true"),
+            ];
             in_own_process(&variables, || {
-                // Only the main thread's end is known to come before a driver that is still loading.
+                // Only the main thread's end is known to come before a driver that is still
+                // loading.
                 let opened = (ends_by == "exit").then(Device::gpu);
                 thread::spawn(move || {
-                    let Ok(device) = opened.unwrap_or_else(Device::gpu) else { return };
+                    let Ok(device) = opened.unwrap_or_else(Device::gpu) else {
+                        return;
+                    };
                     loop {
-                        sort::<u32>(&device).and_then(|()| sort::<f32>(&device)).unwrap();
+                        sort::<u32>(&device)
+                            .and_then(|()| sort::<f32>(&device))
+                            .unwrap();
                     }
                 });
                 thread::sleep(Duration::from_millis(millis.parse().unwrap()));
@@ -40,7 +49,9 @@ fn a_read_may_be_pending_when_the_process_ends() {
     in_own_process(&[], || {
         let Ok(device) = Device::gpu() else { return };
         let mut numbers = device.zeros::<u32>(1 << 22).unwrap();
-        (0..20).try_for_each(|seed| ops::random(&device, &mut numbers, seed)).unwrap();
+        (0..20)
+            .try_for_each(|seed| ops::random(&device, &mut numbers, seed))
+            .unwrap();
         let unwanted = numbers.to_vec_async();
         thread::sleep(Duration::from_millis(1));
         std::mem::forget(unwanted);
@@ -54,7 +65,9 @@ fn a_fault_outlives_its_device() {
         *x = 60 / *x;
     }
     let stderr = in_own_process(&[], || {
-        let Some(application) = crate::application::Application::plain() else { return };
+        let Some(application) = crate::application::Application::plain() else {
+            return;
+        };
         let device = application.ambidex().unwrap();
         divide::run(&device, 1, &mut device.zeros(1).unwrap()).unwrap();
     });

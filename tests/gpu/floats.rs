@@ -34,8 +34,20 @@ fn tempting(_: &Space, input: &[f32; 2], out: &mut [f32; 18]) {
 
 #[test]
 fn floats_are_not_treated_as_real_numbers() {
-    let values = [0.0, -0.0, 2.75, -1e-3, 1e10, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
-    let inputs: Vec<[f32; 2]> = values.iter().flat_map(|&a| values.map(|b| [a, b])).collect();
+    let values = [
+        0.0,
+        -0.0,
+        2.75,
+        -1e-3,
+        1e10,
+        f32::INFINITY,
+        f32::NEG_INFINITY,
+        f32::NAN,
+    ];
+    let inputs: Vec<[f32; 2]> = values
+        .iter()
+        .flat_map(|&a| values.map(|b| [a, b]))
+        .collect();
     each_gpu(|device| {
         let mut got = vec![[0.0; 18]; inputs.len()];
         tempting::run(device, inputs.len(), &inputs, &mut got)?;
@@ -43,11 +55,19 @@ fn floats_are_not_treated_as_real_numbers() {
         for (input, got) in inputs.iter().zip(got) {
             let mut want = [0.0; 18];
             tempting(&Space::cpu_x(0, 1), input, &mut want);
-            let differs =
-                |&at: &usize| got[at].to_bits() != want[at].to_bits() && !(got[at].is_nan() && want[at].is_nan());
-            wrong.extend((0..18).filter(differs).map(|at| (at, *input, got[at], want[at])));
+            let differs = |&at: &usize| {
+                got[at].to_bits() != want[at].to_bits() && !(got[at].is_nan() && want[at].is_nan())
+            };
+            wrong.extend(
+                (0..18)
+                    .filter(differs)
+                    .map(|at| (at, *input, got[at], want[at])),
+            );
         }
-        assert!(wrong.is_empty(), "(expression, input, got, want): {wrong:?}");
+        assert!(
+            wrong.is_empty(),
+            "(expression, input, got, want): {wrong:?}"
+        );
         Ok(())
     });
 }
@@ -61,7 +81,17 @@ fn basic(_: &Space, input: &[f32; 2], out: &mut [f32; 5]) {
 #[test]
 fn basic_operations_are_within_two_ulp() {
     let mut rng = fastrand::Rng::with_seed(1);
-    let edges = [0.0, -0.0, 1.0, 49.0, -7.0, f32::MAX, f32::MIN_POSITIVE, f32::INFINITY, f32::NAN];
+    let edges = [
+        0.0,
+        -0.0,
+        1.0,
+        49.0,
+        -7.0,
+        f32::MAX,
+        f32::MIN_POSITIVE,
+        f32::INFINITY,
+        f32::NAN,
+    ];
     let mut inputs: Vec<[f32; 2]> = edges.iter().flat_map(|&a| edges.map(|b| [a, b])).collect();
     inputs.extend(
         (0..1 << 18)
@@ -75,7 +105,9 @@ fn basic_operations_are_within_two_ulp() {
         for (input, got) in inputs.iter().zip(got) {
             let mut want = [0.0; 5];
             basic(&Space::cpu_x(0, 1), input, &mut want);
-            for at in (0..5).filter(|&at| !(want[at].is_subnormal() || want[at].is_nan() && got[at].is_nan())) {
+            for at in (0..5)
+                .filter(|&at| !(want[at].is_subnormal() || want[at].is_nan() && got[at].is_nan()))
+            {
                 let ulp = got[at].to_bits().abs_diff(want[at].to_bits());
                 inexact[at] += u32::from(ulp > 0);
                 worst[at] = std::cmp::max_by_key(worst[at], (ulp, *input), |worst| worst.0);
@@ -95,7 +127,15 @@ fn basic_operations_are_within_two_ulp() {
 fn nan_is_seen_by_branches_limits_casts_atomics_and_collectives() {
     #[kernel]
     fn with_nan(space: &Space, x: &f32, out: &mut [f32; 7], largest: &[AtomicF32]) {
-        *out = [x.max(0.0), 1f32.min(*x), *x as u8 as f32, *x as i32 as f32, *x as u64 as f32, 0.0, 0.0];
+        *out = [
+            x.max(0.0),
+            1f32.min(*x),
+            *x as u8 as f32,
+            *x as i32 as f32,
+            *x as u64 as f32,
+            0.0,
+            0.0,
+        ];
         if x.is_nan() || *x > 5.0 {
             out[5] = 1.0;
         }
@@ -104,8 +144,20 @@ fn nan_is_seen_by_branches_limits_casts_atomics_and_collectives() {
     }
     each_gpu(|device| {
         let (mut got, mut largest) = ([[9.0; 7]; 2], [f32::NAN]);
-        with_nan::run(device, Grid::new(2).tile(2), &[f32::NAN, 2.0], &mut got, &mut largest)?;
-        assert_eq!(got, [[0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 2.0], [2.0, 1.0, 2.0, 2.0, 2.0, 0.0, 2.0]]);
+        with_nan::run(
+            device,
+            Grid::new(2).tile(2),
+            &[f32::NAN, 2.0],
+            &mut got,
+            &mut largest,
+        )?;
+        assert_eq!(
+            got,
+            [
+                [0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 2.0],
+                [2.0, 1.0, 2.0, 2.0, 2.0, 0.0, 2.0]
+            ]
+        );
         assert_eq!(largest, [2.0]);
         Ok(())
     });
@@ -122,8 +174,14 @@ fn nan_fails_an_assertion() {
         assert!(!x.is_nan());
     }
     each_alone(|device| {
-        assert_mentions(&fault(device, below_one::run(device, 1, &[f32::NAN])), &["below_one"]);
-        assert_mentions(&fault(device, a_number::run(device, 1, &[f32::NAN])), &["a_number"]);
+        assert_mentions(
+            &fault(device, below_one::run(device, 1, &[f32::NAN])),
+            &["below_one"],
+        );
+        assert_mentions(
+            &fault(device, a_number::run(device, 1, &[f32::NAN])),
+            &["a_number"],
+        );
         Ok(())
     });
 }

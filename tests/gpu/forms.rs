@@ -6,7 +6,11 @@ use ambidex::{Kernel, prelude::*, wgpu::Features};
 const NONE_EARNED: &str = "has earned: []";
 
 fn exported(kernel: Kernel) -> String {
-    kernel.export(Grid::new(64).tile(64), Features::all()).unwrap().wgsl().into()
+    kernel
+        .export(Grid::new(64).tile(64), Features::all())
+        .unwrap()
+        .wgsl()
+        .into()
 }
 
 #[kernel]
@@ -20,10 +24,16 @@ fn two_sum(_: &Space, terms: &[f32; 2], lost: &mut f32) {
 #[test]
 fn an_export_and_a_minimal_device_earn_nothing() {
     let code = exported(two_sum::kernel());
-    assert!(code.contains(NONE_EARNED) && code.contains("repin_f32(v"), "{code}");
+    assert!(
+        code.contains(NONE_EARNED) && code.contains("repin_f32(v"),
+        "{code}"
+    );
     each_gpu(|device| {
         let code = two_sum::kernel().listing(device)?.code;
-        assert!(code.contains(NONE_EARNED) || !device.name().ends_with("minimal"), "{code}");
+        assert!(
+            code.contains(NONE_EARNED) || !device.name().ends_with("minimal"),
+            "{code}"
+        );
         let mut lost = [0.0];
         two_sum::run(device, 1, &[[1e10, 1.5]], &mut lost)?;
         assert_eq!(lost, [1.5]);
@@ -35,20 +45,34 @@ fn an_export_and_a_minimal_device_earn_nothing() {
 fn a_user_can_hold_a_driver_to_the_safe_forms_and_robust_access() {
     #[kernel]
     fn doubles(_: &Space, x: &f64, out: &mut [f64; 4]) {
-        *out = [(*x + 1e17) - 1e17, x.floor(), x.max(1.0), if x.is_nan() { 1.0 } else { *x as i64 as f64 }];
+        *out = [
+            (*x + 1e17) - 1e17,
+            x.floor(),
+            x.max(1.0),
+            if x.is_nan() { 1.0 } else { *x as i64 as f64 },
+        ];
     }
-    in_own_process(&[("AMBIDEX_SAFE_FORMS", "1"), ("AMBIDEX_ROBUST_ACCESS", "1")], || {
-        for device in devices().iter().filter(|device| is_gpu(device)) {
-            let code = two_sum::kernel().listing(device).unwrap().code;
-            assert!(code.contains(NONE_EARNED) && code.contains("tests each access"), "{code}");
-            if device.supports(ambidex::Feature::F64) {
-                let mut got = [[0.0; 4]; 2];
-                doubles::run(device, 2, &[-5_000_000_000.5, f64::NAN], &mut got).unwrap();
-                assert_same(&got[0], &[-5e9, -5_000_000_001.0, 1.0, -5e9]);
-                assert!(got[1][0].is_nan() && got[1][1].is_nan() && got[1][2..] == [1.0, 1.0], "{got:?}");
+    in_own_process(
+        &[("AMBIDEX_SAFE_FORMS", "1"), ("AMBIDEX_ROBUST_ACCESS", "1")],
+        || {
+            for device in devices().iter().filter(|device| is_gpu(device)) {
+                let code = two_sum::kernel().listing(device).unwrap().code;
+                assert!(
+                    code.contains(NONE_EARNED) && code.contains("tests each access"),
+                    "{code}"
+                );
+                if device.supports(ambidex::Feature::F64) {
+                    let mut got = [[0.0; 4]; 2];
+                    doubles::run(device, 2, &[-5_000_000_000.5, f64::NAN], &mut got).unwrap();
+                    assert_same(&got[0], &[-5e9, -5_000_000_001.0, 1.0, -5e9]);
+                    assert!(
+                        got[1][0].is_nan() && got[1][1].is_nan() && got[1][2..] == [1.0, 1.0],
+                        "{got:?}"
+                    );
+                }
             }
-        }
-    });
+        },
+    );
 }
 
 #[test]
@@ -66,7 +90,8 @@ fn only_a_loop_that_may_never_end_counts_its_turns() {
             *x = x.wrapping_mul(*x) ^ turn;
         }
     }
-    // The loop's condition stands in for the bounds check, so the only fault left is that of the loop.
+    // The loop's condition stands in for the bounds check, so the only fault left is that of the
+    // loop.
     assert!(exported(spin::kernel()).contains("fault_report = 1u"));
     assert!(!exported(count::kernel()).contains("fault_report"));
     each_gpu(|device| {
@@ -86,7 +111,10 @@ fn an_export_shows_that_a_reduction_is_uniform_and_needs_no_extension() {
         }
     }
     let code = exported(climb::kernel());
-    assert!(code.contains("workgroupUniformLoad(&tile") && !code.contains("subgroup"), "{code}");
+    assert!(
+        code.contains("workgroupUniformLoad(&tile") && !code.contains("subgroup"),
+        "{code}"
+    );
 }
 
 #[test]
@@ -99,7 +127,20 @@ fn a_load_that_may_race_is_pinned_if_an_index_depends_on_it() {
         *out = floats[shared[63 - space.cell_x] as usize] + floats[floats[0] as usize];
     }
     let code = exported(follow::kernel());
-    let loads = |name: &'static str| code.lines().filter(move |line| line.contains("let v") && line.contains(name));
-    assert!(loads("_shared[").map(|line| line.contains("params.zero")).eq([true]), "{code}");
-    assert!(loads("_floats[").map(|line| line.contains("pin_f32")).eq([false, true, false]), "{code}");
+    let loads = |name: &'static str| {
+        code.lines()
+            .filter(move |line| line.contains("let v") && line.contains(name))
+    };
+    assert!(
+        loads("_shared[")
+            .map(|line| line.contains("params.zero"))
+            .eq([true]),
+        "{code}"
+    );
+    assert!(
+        loads("_floats[")
+            .map(|line| line.contains("pin_f32"))
+            .eq([false, true, false]),
+        "{code}"
+    );
 }

@@ -59,17 +59,27 @@ fn agrees<T: ambidex::Element + std::fmt::Debug>(
 fn agrees_on(devices: [&Device; 2], grids: &[(Grid, [usize; 3])]) -> Result<()> {
     for ((grid, tile), offset) in grids.iter().zip([16, 3, 0].into_iter().cycle()) {
         let points = grid.domain()?.points();
-        agrees(devices, (1, offset, points), |device, y| add_place::run(device, grid, y))?;
-        agrees(devices, (1, offset, points), |device, y| add_index::run(device, grid, y))?;
-        agrees(devices, ([1; 3], offset, points), |device, y| add_place_to_bytes::run(device, grid, y))?;
-        agrees(devices, (1, offset, points), |device, y| add_tile_sum::run(device, grid.clone().tile(*tile), y))?;
+        agrees(devices, (1, offset, points), |device, y| {
+            add_place::run(device, grid, y)
+        })?;
+        agrees(devices, (1, offset, points), |device, y| {
+            add_index::run(device, grid, y)
+        })?;
+        agrees(devices, ([1; 3], offset, points), |device, y| {
+            add_place_to_bytes::run(device, grid, y)
+        })?;
+        agrees(devices, (1, offset, points), |device, y| {
+            add_tile_sum::run(device, grid.clone().tile(*tile), y)
+        })?;
     }
     Ok(())
 }
 
 #[test]
 fn launches_are_cut_to_fit_the_limit_on_workgroups() -> Result<()> {
-    let Some(application) = Application::few_workgroups() else { return Ok(()) };
+    let Some(application) = Application::few_workgroups() else {
+        return Ok(());
+    };
     let device = application.ambidex()?;
     let grids = [
         (Grid::new(5001), [7, 1, 1]),
@@ -87,7 +97,9 @@ fn launches_are_cut_to_fit_the_limit_on_workgroups() -> Result<()> {
 
 #[test]
 fn launches_are_cut_to_fit_the_limit_on_a_binding() -> Result<()> {
-    let (Some(cramped), Some(roomy)) = (Application::small_bindings(), Application::plain()) else { return Ok(()) };
+    let (Some(cramped), Some(roomy)) = (Application::small_bindings(), Application::plain()) else {
+        return Ok(());
+    };
     let grids = [
         (Grid::new(500_001).part(64..500_001), [64, 1, 1]),
         (Grid::new([200_003, 2]), [64, 1, 1]),
@@ -99,11 +111,16 @@ fn launches_are_cut_to_fit_the_limit_on_a_binding() -> Result<()> {
 
 #[test]
 fn a_slice_past_the_binding_limit_is_refused_and_a_view_of_it_is_not() -> Result<()> {
-    let Some(application) = Application::small_bindings() else { return Ok(()) };
+    let Some(application) = Application::small_bindings() else {
+        return Ok(());
+    };
     let device = application.ambidex()?;
     let x = device.upload(&(0..400_000).collect::<Vec<u32>>())?;
     let mut y = [0];
-    assert_mentions(&last::run(&device, 1, &x, &mut y).unwrap_err(), &["`x`", "1600000 bytes", "600000"]);
+    assert_mentions(
+        &last::run(&device, 1, &x, &mut y).unwrap_err(),
+        &["`x`", "1600000 bytes", "600000"],
+    );
     for end in [199_999, 300_001, 400_000] {
         last::run(&device, 1, &x.slice(end - 130_001..end), &mut y)?;
         assert_eq!(y, [end as u32 - 1]);
@@ -113,9 +130,20 @@ fn a_slice_past_the_binding_limit_is_refused_and_a_view_of_it_is_not() -> Result
 
 #[test]
 fn buffers_past_the_adapters_own_binding_limit_work() {
-    let Some(device) = crate::common::devices().iter().find(|device| is_gpu(device)) else { return };
-    let limit = device.wgpu().unwrap().0.limits().max_storage_buffer_binding_size as usize;
-    let large = device.kind() == DeviceKind::Gpu && std::env::var_os("AMBIDEX_TEST_LARGE").is_some();
+    let Some(device) = crate::common::devices()
+        .iter()
+        .find(|device| is_gpu(device))
+    else {
+        return;
+    };
+    let limit = device
+        .wgpu()
+        .unwrap()
+        .0
+        .limits()
+        .max_storage_buffer_binding_size as usize;
+    let large =
+        device.kind() == DeviceKind::Gpu && std::env::var_os("AMBIDEX_TEST_LARGE").is_some();
     let len = if large { 3 * (limit + 4) } else { 200 << 20 } / 4 + 1;
     let mut y = device.zeros::<u32>(len).unwrap();
     y.slice_mut(len / 2..).fill(5).unwrap();
@@ -135,7 +163,10 @@ fn more_than_65535_tiles_run_once_each() {
         counts[space.tile_index()].fetch_add(space.tile_sum(1u32), Relaxed);
     }
     each_gpu(|device| {
-        for grid in [Grid::new(140_002).tile(2), Grid::new([2, 70_001]).tile([2, 1])] {
+        for grid in [
+            Grid::new(140_002).tile(2),
+            Grid::new([2, 70_001]).tile([2, 1]),
+        ] {
             let mut counts = vec![0; 70_001];
             count::run(device, grid, &mut counts)?;
             assert_same(&counts, &[4; 70_001]);
@@ -164,11 +195,18 @@ fn what_an_adapter_lacks_is_named() {
         let (mut float, mut integer) = ([2.0], [2]);
         let launches = [
             (Feature::F64, "f64", double::run(device, 1, &mut float)),
-            (Feature::Atomic64, "atomics", bump::run(device, 1, &mut integer)),
+            (
+                Feature::Atomic64,
+                "atomics",
+                bump::run(device, 1, &mut integer),
+            ),
         ];
         for (feature, text, launched) in launches {
             assert_eq!(launched.is_ok(), device.supports(feature), "{launched:?}");
-            launched.err().iter().for_each(|error| assert_mentions(error, &[text]));
+            launched
+                .err()
+                .iter()
+                .for_each(|error| assert_mentions(error, &[text]));
         }
         let error = hoard::run(device, Grid::new(1).tile(1), &mut [0]).unwrap_err();
         assert_mentions(&error, &["262", "bytes of tile memory", "limit"]);

@@ -21,10 +21,13 @@ fn memory(device: &Device) -> [usize; 2] {
 }
 
 fn allocated_bytes(device: &wgpu::Device) -> usize {
-    device.generate_allocator_report().map_or(0, |report| report.total_allocated_bytes as usize)
+    device
+        .generate_allocator_report()
+        .map_or(0, |report| report.total_allocated_bytes as usize)
 }
 
-/// It measures the whole process, so it runs in one of its own. `AMBIDEX_TEST_LARGE` gives it ten times the work.
+/// It measures the whole process, so it runs in one of its own. `AMBIDEX_TEST_LARGE` gives it ten
+/// times the work.
 #[test]
 #[cfg(target_os = "linux")]
 fn memory_stays_flat() {
@@ -33,15 +36,26 @@ fn memory_stays_flat() {
 
 #[cfg(target_os = "linux")]
 fn launch_and_allocate_without_waiting() -> Result<()> {
-    let Some(device) = devices().iter().find(|device| is_gpu(device)) else { return Ok(()) };
-    let buffers = if std::env::var_os("AMBIDEX_TEST_LARGE").is_some() { 100_000 } else { 10_000 };
+    let Some(device) = devices().iter().find(|device| is_gpu(device)) else {
+        return Ok(());
+    };
+    let buffers = if std::env::var_os("AMBIDEX_TEST_LARGE").is_some() {
+        100_000
+    } else {
+        10_000
+    };
     let mut total = device.zeros::<u32>(1)?;
     // It never waits, so only the queue's own limits hold it back.
     let mut produce = |buffers: usize| {
         (0..buffers).try_for_each(|n| {
             let len = 1 + n % 1000;
             let mut at = device.zeros::<u32>(len)?;
-            follow::run(device, 1, &device.zeros::<u32>(8 * len)?, &mut at.slice_mut(..1))?;
+            follow::run(
+                device,
+                1,
+                &device.zeros::<u32>(8 * len)?,
+                &mut at.slice_mut(..1),
+            )?;
             (0..9).try_for_each(|_| add::run(device, 1, &mut total, 1))
         })
     };
@@ -49,7 +63,10 @@ fn launch_and_allocate_without_waiting() -> Result<()> {
     let before = memory(device);
     produce(buffers)?;
     let after = memory(device);
-    assert!((0..2).all(|at| after[at] < before[at] + (48 << 20)), "memory grew from {before:?} to {after:?}");
+    assert!(
+        (0..2).all(|at| after[at] < before[at] + (48 << 20)),
+        "memory grew from {before:?} to {after:?}"
+    );
     assert_eq!(total.to_vec()?, [9 * (buffers as u32 + 2000)]);
     Ok(())
 }
@@ -59,17 +76,25 @@ fn launch_and_allocate_without_waiting() -> Result<()> {
 fn assert_memory_falls_below(device: &wgpu::Device, bytes: usize) {
     let start = Instant::now();
     while allocated_bytes(device) >= bytes {
-        assert!(start.elapsed() < Duration::from_secs(20), "{} bytes are still held", allocated_bytes(device));
+        assert!(
+            start.elapsed() < Duration::from_secs(20),
+            "{} bytes are still held",
+            allocated_bytes(device)
+        );
         std::thread::sleep(Duration::from_millis(20));
     }
 }
 
 #[test]
 fn an_idle_device_frees_what_is_dropped_before_or_after_it_falls_asleep() -> Result<()> {
-    let Some(application) = Application::plain() else { return Ok(()) };
+    let Some(application) = Application::plain() else {
+        return Ok(());
+    };
     let device = application.ambidex()?;
     let mut buffers = [1 << 20, 25 << 20].map(|len| device.zeros::<u32>(len).unwrap());
-    buffers.iter_mut().try_for_each(|buffer| add::run(&device, 1, &mut buffer.slice_mut(..1), 1))?;
+    buffers
+        .iter_mut()
+        .try_for_each(|buffer| add::run(&device, 1, &mut buffer.slice_mut(..1), 1))?;
     device.sync()?;
     for buffer in buffers {
         let expected = allocated_bytes(&application.device).saturating_sub(buffer.byte_size());
@@ -81,13 +106,22 @@ fn an_idle_device_frees_what_is_dropped_before_or_after_it_falls_asleep() -> Res
 
 #[test]
 fn a_shader_does_not_keep_every_device_that_it_has_run_on() -> Result<()> {
-    let Some(application) = Application::plain() else { return Ok(()) };
-    let shader = ambidex::Shader::from_wgsl("@compute @workgroup_size(1) fn main() {}")?.kernel("main")?;
+    let Some(application) = Application::plain() else {
+        return Ok(());
+    };
+    let shader =
+        ambidex::Shader::from_wgsl("@compute @workgroup_size(1) fn main() {}")?.kernel("main")?;
     shader.prepare(&application.ambidex()?)?;
     let one_device = allocated_bytes(&application.device);
     (0..8).try_for_each(|_| shader.prepare(&application.ambidex()?))?;
-    application.queue.submit([application.device.create_command_encoder(&Default::default()).finish()]);
-    application.device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+    application.queue.submit([application
+        .device
+        .create_command_encoder(&Default::default())
+        .finish()]);
+    application
+        .device
+        .poll(wgpu::PollType::wait_indefinitely())
+        .unwrap();
     assert_memory_falls_below(&application.device, one_device + (1 << 20));
     Ok(())
 }
@@ -105,8 +139,12 @@ fn eight_threads_share_a_device() {
             Ok(())
         };
         std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..8).map(|thread| scope.spawn(move || work(thread))).collect();
-            threads.into_iter().try_for_each(|thread| thread.join().unwrap())
+            let threads: Vec<_> = (0..8)
+                .map(|thread| scope.spawn(move || work(thread)))
+                .collect();
+            threads
+                .into_iter()
+                .try_for_each(|thread| thread.join().unwrap())
         })
     });
 }
@@ -129,7 +167,8 @@ fn a_fault_stops_its_dependants_and_no_later_launch() {
         let table = device.upload(&[0u32])?;
         let (mut bad, mut turns) = (device.upload(&[7u32])?, device.zeros::<u32>(1)?);
         follow::run(device, 1, &table, &mut bad)?;
-        let dependants = add::run(device, 1, &mut bad, 2).and(count_down::run(device, 1, &bad, &mut turns));
+        let dependants =
+            add::run(device, 1, &mut bad, 2).and(count_down::run(device, 1, &bad, &mut turns));
         // These go round all the status slots, the faulted one included.
         let mut good = device.zeros::<u32>(1)?;
         (0..2500).try_for_each(|_| follow::run(device, 1, &table, &mut good))?;
@@ -142,7 +181,9 @@ fn a_fault_stops_its_dependants_and_no_later_launch() {
 
 #[test]
 fn queued_work_starts_without_being_asked() -> Result<()> {
-    let Some(application) = Application::plain() else { return Ok(()) };
+    let Some(application) = Application::plain() else {
+        return Ok(());
+    };
     let device = application.ambidex()?;
     let (table, mut at) = (device.upload(&[0u32])?, device.upload(&[7u32])?);
     std::thread::sleep(Duration::from_millis(200));
@@ -150,7 +191,10 @@ fn queued_work_starts_without_being_asked() -> Result<()> {
     // An empty read waits for nothing, and gives the fault once the device has seen it.
     let start = Instant::now();
     while at.slice(..0).to_vec().is_ok() {
-        assert!(start.elapsed() < Duration::from_secs(60), "the launch never ran");
+        assert!(
+            start.elapsed() < Duration::from_secs(60),
+            "the launch never ran"
+        );
         std::thread::sleep(Duration::from_millis(1));
     }
     Ok(())
@@ -162,12 +206,23 @@ fn running_out_of_memory_is_an_error_that_passes() {
         if !is_gpu(device) {
             return Ok(());
         }
-        assert_eq!(device.zeros::<u8>(1 << 50).unwrap_err().kind(), ErrorKind::OutOfMemory);
+        assert_eq!(
+            device.zeros::<u8>(1 << 50).unwrap_err().kind(),
+            ErrorKind::OutOfMemory
+        );
         // A software adapter would take the host's memory.
         if device.kind() == DeviceKind::Gpu && std::env::var_os("AMBIDEX_TEST_LARGE").is_some() {
             let mut held = Vec::new();
-            let error = (0..1024).find_map(|_| device.zeros::<u8>(1 << 30).map(|buffer| held.push(buffer)).err());
-            assert_eq!(error.map(|error| error.kind()), Some(ErrorKind::OutOfMemory));
+            let error = (0..1024).find_map(|_| {
+                device
+                    .zeros::<u8>(1 << 30)
+                    .map(|buffer| held.push(buffer))
+                    .err()
+            });
+            assert_eq!(
+                error.map(|error| error.kind()),
+                Some(ErrorKind::OutOfMemory)
+            );
             held.truncate(held.len() / 2);
             device.zeros::<u8>(1 << 29)?.fill(1)?;
         }
@@ -180,13 +235,20 @@ fn running_out_of_memory_is_an_error_that_passes() {
 
 #[test]
 fn a_lost_device_is_an_error() -> Result<()> {
-    let Some(application) = Application::plain() else { return Ok(()) };
+    let Some(application) = Application::plain() else {
+        return Ok(());
+    };
     let device = application.ambidex()?;
     let (table, mut at) = (device.upload(&[0u32])?, device.zeros::<u32>(1)?);
     follow::run(&device, 1, &table, &mut at)?;
     application.device.destroy();
     _ = follow::run(&device, 1, &table, &mut at);
-    let later = [at.to_vec().map(drop), device.sync(), add::run(&device, 1, &mut [0], 1), at.fill(1)];
+    let later = [
+        at.to_vec().map(drop),
+        device.sync(),
+        add::run(&device, 1, &mut [0], 1),
+        at.fill(1),
+    ];
     for error in later.map(Result::unwrap_err) {
         assert_eq!(error.kind(), ErrorKind::Device);
         assert_mentions(&error, &["lost"]);

@@ -25,9 +25,15 @@ fn shuffle_points(space: &Space, out: &mut u32) {
     *out = shuffle((space.x + 100 * space.y + 10_000 * space.z) as u32);
 }
 
-fn shuffles(device: &Device, [width, height, depth]: [usize; 3], grid: impl Into<Grid>) -> Result<()> {
+fn shuffles(
+    device: &Device,
+    [width, height, depth]: [usize; 3],
+    grid: impl Into<Grid>,
+) -> Result<()> {
     let seed = |at| at % width + 100 * (at / width % height) + 10_000 * (at / width / height);
-    let want: Vec<_> = (0..width * height * depth).map(|at| shuffle(seed(at) as u32)).collect();
+    let want: Vec<_> = (0..width * height * depth)
+        .map(|at| shuffle(seed(at) as u32))
+        .collect();
     let mut got = vec![0; want.len()];
     shuffle_points::run(device, grid, &mut got)?;
     assert_same(&got, &want);
@@ -44,7 +50,9 @@ fn each_point_has_its_own_large_arrays() {
 
 #[test]
 fn a_launch_is_cut_until_its_arrays_fit_in_a_binding() -> Result<()> {
-    let Some(application) = Application::small_bindings() else { return Ok(()) };
+    let Some(application) = Application::small_bindings() else {
+        return Ok(());
+    };
     shuffles(&application.ambidex()?, [37, 5, 1], [37, 5])
 }
 

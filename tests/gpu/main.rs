@@ -1,4 +1,5 @@
-//! What only the GPU back end has: its limits, its queue, its WGSL, loaded shaders, and wgpu interop.
+//! What only the GPU back end has: its limits, its queue, its WGSL, loaded shaders, and wgpu
+//! interop.
 
 #![cfg(feature = "gpu")]
 

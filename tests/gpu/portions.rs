@@ -4,7 +4,8 @@ use crate::common::*;
 use ambidex::prelude::*;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-/// Each has more points than the first two portions on an integrated GPU, and than the first on any.
+/// Each has more points than the first two portions on an integrated GPU, and than the first on
+/// any.
 fn grids() -> [(Grid, usize); 5] {
     [
         (Grid::new(70_001), 70_001),
@@ -85,7 +86,10 @@ fn a_grid_that_is_past_the_limit_is_refused_before_it_begins() {
     each_gpu(|device| {
         let mut points = device.zeros(1)?;
         let error = count::run(device, 1 << 60, &mut points).unwrap_err();
-        assert_eq!((error.kind(), points.to_vec()?), (ambidex::ErrorKind::Unsupported, vec![0]));
+        assert_eq!(
+            (error.kind(), points.to_vec()?),
+            (ambidex::ErrorKind::Unsupported, vec![0])
+        );
         Ok(())
     });
 }

@@ -1,6 +1,7 @@
 use crate::common::{assert_mentions, each_gpu};
 use ambidex::{
-    Device, Element, ErrorKind, Grid, ParameterBinding, ParameterKind, Result, Shader, ShaderKernel, portable, wgpu,
+    Device, Element, ErrorKind, Grid, ParameterBinding, ParameterKind, Result, Shader,
+    ShaderKernel, portable, wgpu,
 };
 use glam::{IVec2, Mat2, Vec2, Vec3A};
 
@@ -25,14 +26,20 @@ fn place(@builtin(global_invocation_id) id: vec3<u32>) {
 const SCALE: [f32; 7] = [2.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.5];
 
 fn kernel(name: &str) -> ShaderKernel {
-    Shader::from_wgsl(TWO_KERNELS).unwrap().kernel(name).unwrap()
+    Shader::from_wgsl(TWO_KERNELS)
+        .unwrap()
+        .kernel(name)
+        .unwrap()
 }
 
 #[test]
 fn an_entry_point_lists_its_own_arguments() {
     let saxpy = kernel("saxpy");
-    let listed: Vec<_> =
-        saxpy.arguments().into_iter().map(|it| (it.name, it.kind, it.element, it.size, it.binding)).collect();
+    let listed: Vec<_> = saxpy
+        .arguments()
+        .into_iter()
+        .map(|it| (it.name, it.kind, it.element, it.size, it.binding))
+        .collect();
     let expected = [
         ("x", ParameterKind::Slice, "f32", 4, (0, 0)),
         ("y", ParameterKind::SliceMut, "f32", 4, (0, 3)),
@@ -40,11 +47,26 @@ fn an_entry_point_lists_its_own_arguments() {
         ("scale", ParameterKind::Value, "Scale", 32, (2, 0)),
     ];
     let expected = expected.map(|(name, kind, element, size, (group, binding))| {
-        (name.to_string(), kind, element.to_string(), size, ParameterBinding::Buffer { group, binding })
+        (
+            name.to_string(),
+            kind,
+            element.to_string(),
+            size,
+            ParameterBinding::Buffer { group, binding },
+        )
     });
     assert_eq!(listed, expected);
-    assert_eq!((saxpy.workgroup_size(), kernel("place").workgroup_size()), ([16, 1, 1], [2, 2, 1]));
-    assert_mentions(&Shader::from_wgsl(TWO_KERNELS).unwrap().kernel("main").unwrap_err(), &["main", "saxpy", "place"]);
+    assert_eq!(
+        (saxpy.workgroup_size(), kernel("place").workgroup_size()),
+        ([16, 1, 1], [2, 2, 1])
+    );
+    assert_mentions(
+        &Shader::from_wgsl(TWO_KERNELS)
+            .unwrap()
+            .kernel("main")
+            .unwrap_err(),
+        &["main", "saxpy", "place"],
+    );
 }
 
 #[test]
@@ -64,7 +86,11 @@ fn a_shader_runs_on_buffers_views_and_host_memory() {
         assert_eq!(both.to_vec()?, [1.0, 2.0, 12.5, 24.5, 30.0]);
 
         let mut points = [[9.0f32; 4]; 8];
-        place.run(device, Grid::new([4, 2]).tile([2, 2]), (&mut points, &[0u32]))?;
+        place.run(
+            device,
+            Grid::new([4, 2]).tile([2, 2]),
+            (&mut points, &[0u32]),
+        )?;
         assert_eq!(points[7], [3.0, 1.0, 0.0, 9.0]);
         Ok(())
     });
@@ -75,26 +101,58 @@ fn wrong_arguments_name_their_binding() {
     let (saxpy, place) = (kernel("saxpy"), kernel("place"));
     each_gpu(|device| {
         let (x, mut y, unused) = ([1.0f32; 4], [0.0f32; 4], [0u32]);
-        let refused = |result: Result<()>, texts: &[&str]| assert_mentions(&result.unwrap_err(), texts);
-        refused(saxpy.run(device, 4, (&x, &mut y)), &["takes 4", "got 2", "`scale` at @group(2) @binding(0)"]);
-        refused(saxpy.run(device, 4, (&x, &y, &unused, &SCALE)), &["`y` at @group(0) @binding(3)", "&mut"]);
-        refused(saxpy.run(device, 4, (&mut [0.0f32], &mut y, &unused, &SCALE)), &["`x`", "read-only"]);
-        refused(saxpy.run(device, 4, (&x, &mut y, &unused, &[2.0f32])), &["`scale`", "32 bytes", "4 bytes"]);
-        refused(saxpy.run(device, 4, (&[1u32; 4], &mut y, &unused, &SCALE)), &["`x`", "f32", "u32"]);
-        refused(saxpy.run(device, 4, (&[0.0f32; 0], &mut y, &unused, &SCALE)), &["`x`", "one or more"]);
-        refused(place.run(device, [4, 1], (&mut [[0.0f32; 3]; 4], &unused)), &["`points`", "16 bytes", "12 bytes"]);
-        refused(saxpy.run(device, Grid::new(4).tile(8), (&x, &mut y, &unused, &SCALE)), &["[16, 1, 1]", "[8, 1, 1]"]);
-        refused(saxpy.run(device, 1usize << 40, (&x, &mut y, &unused, &SCALE)), &["workgroups", "limit"]);
+        let refused =
+            |result: Result<()>, texts: &[&str]| assert_mentions(&result.unwrap_err(), texts);
+        refused(
+            saxpy.run(device, 4, (&x, &mut y)),
+            &["takes 4", "got 2", "`scale` at @group(2) @binding(0)"],
+        );
+        refused(
+            saxpy.run(device, 4, (&x, &y, &unused, &SCALE)),
+            &["`y` at @group(0) @binding(3)", "&mut"],
+        );
+        refused(
+            saxpy.run(device, 4, (&mut [0.0f32], &mut y, &unused, &SCALE)),
+            &["`x`", "read-only"],
+        );
+        refused(
+            saxpy.run(device, 4, (&x, &mut y, &unused, &[2.0f32])),
+            &["`scale`", "32 bytes", "4 bytes"],
+        );
+        refused(
+            saxpy.run(device, 4, (&[1u32; 4], &mut y, &unused, &SCALE)),
+            &["`x`", "f32", "u32"],
+        );
+        refused(
+            saxpy.run(device, 4, (&[0.0f32; 0], &mut y, &unused, &SCALE)),
+            &["`x`", "one or more"],
+        );
+        refused(
+            place.run(device, [4, 1], (&mut [[0.0f32; 3]; 4], &unused)),
+            &["`points`", "16 bytes", "12 bytes"],
+        );
+        refused(
+            saxpy.run(device, Grid::new(4).tile(8), (&x, &mut y, &unused, &SCALE)),
+            &["[16, 1, 1]", "[8, 1, 1]"],
+        );
+        refused(
+            saxpy.run(device, 1usize << 40, (&x, &mut y, &unused, &SCALE)),
+            &["workgroups", "limit"],
+        );
         assert_eq!(y, [0.0; 4]);
         Ok(())
     });
-    assert_eq!(saxpy.prepare(&Device::check()).unwrap_err().kind(), ErrorKind::Unsupported);
+    assert_eq!(
+        saxpy.prepare(&Device::check()).unwrap_err().kind(),
+        ErrorKind::Unsupported
+    );
 }
 
 #[test]
 fn a_shader_cannot_write_outside_its_view() {
     let shader = "@group(0) @binding(0) var<storage, read_write> y: array<u32>;
-        @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3<u32>) { y[id.x] = 1u; }";
+        @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3<u32>) { \
+                  y[id.x] = 1u; }";
     let kernel = Shader::from_wgsl(shader).unwrap().kernel("main").unwrap();
     each_gpu(|device| {
         let mut y = device.zeros::<u32>(1024)?;
@@ -107,13 +165,20 @@ fn a_shader_cannot_write_outside_its_view() {
 
 #[test]
 fn immediates_are_the_last_argument() {
-    let shader = "var<immediate> value: vec2<u32>; @group(0) @binding(0) var<storage, read_write> y: u32;
+    let shader = "var<immediate> value: vec2<u32>; @group(0) @binding(0) var<storage, read_write> \
+                  y: u32;
         @compute @workgroup_size(1) fn main() { y = value.x * value.y; }";
     let kernel = Shader::from_wgsl(shader).unwrap().kernel("main").unwrap();
     each_gpu(|device| {
         let mut y = [0u32];
         let launched = kernel.run(device, 1, (&mut y, &[6u32, 7]));
-        if device.wgpu().unwrap().0.features().contains(wgpu::Features::IMMEDIATES) {
+        if device
+            .wgpu()
+            .unwrap()
+            .0
+            .features()
+            .contains(wgpu::Features::IMMEDIATES)
+        {
             assert_eq!((launched, y), (Ok(()), [42]));
         } else {
             assert_mentions(&launched.unwrap_err(), &["IMMEDIATES"]);
@@ -125,18 +190,35 @@ fn immediates_are_the_last_argument() {
 #[test]
 fn bad_wgsl_names_its_line_whatever_the_line_ends() {
     let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    assert_eq!(Shader::from_wgsl(&windows(TWO_KERNELS)).unwrap().entry_points(), ["saxpy", "place"]);
+    assert_eq!(
+        Shader::from_wgsl(&windows(TWO_KERNELS))
+            .unwrap()
+            .entry_points(),
+        ["saxpy", "place"]
+    );
     let syntax = TWO_KERNELS.replace("scale.a *", "scale.a * *;");
     let types = TWO_KERNELS.replace("vec3<f32>(id)", "id");
-    for (text, line) in
-        [(&syntax[..], "line 12"), (&types, "line 17"), (&TWO_KERNELS[..TWO_KERNELS.len() - 9], "line 17")]
-    {
+    for (text, line) in [
+        (&syntax[..], "line 12"),
+        (&types, "line 17"),
+        (&TWO_KERNELS[..TWO_KERNELS.len() - 9], "line 17"),
+    ] {
         assert_mentions(&Shader::from_wgsl(text).unwrap_err(), &[line]);
         assert_mentions(&Shader::from_wgsl(&windows(text)).unwrap_err(), &[line]);
     }
-    assert_mentions(&Shader::from_wgsl("").unwrap_err(), &["no compute entry point"]);
-    let texture = "@group(1) @binding(2) var t: texture_2d<f32>; @compute @workgroup_size(1) fn main() { _ = textureDimensions(t); }";
-    assert_mentions(&Shader::from_wgsl(texture).unwrap().kernel("main").unwrap_err(), &["@group(1) @binding(2)"]);
+    assert_mentions(
+        &Shader::from_wgsl("").unwrap_err(),
+        &["no compute entry point"],
+    );
+    let texture = "@group(1) @binding(2) var t: texture_2d<f32>; @compute @workgroup_size(1) fn \
+                   main() { _ = textureDimensions(t); }";
+    assert_mentions(
+        &Shader::from_wgsl(texture)
+            .unwrap()
+            .kernel("main")
+            .unwrap_err(),
+        &["@group(1) @binding(2)"],
+    );
 }
 
 fn main_of(wgsl: &str) -> Result<ShaderKernel> {
@@ -170,7 +252,11 @@ fn each_number_of_an_argument_has_the_shaders_type() {
         );
         main_of(&wgsl)?.run(device, 1, (values,))
     }
-    let bodies = [Body { at: Vec2::ONE, mass: 1.0, kind: 2 }; 2];
+    let bodies = [Body {
+        at: Vec2::ONE,
+        mass: 1.0,
+        kind: 2,
+    }; 2];
     each_gpu(|device| {
         pass(device, "array<vec2f>", &[0.0f32; 4])?;
         pass(device, "array<vec2f>", &[Mat2::IDENTITY])?;
@@ -183,16 +269,38 @@ fn each_number_of_an_argument_has_the_shaders_type() {
         pass(device, "array<u32>", &[half::f16::ONE; 2])?;
         pass(device, "array<vec2<u32>>", &[0u64])?;
 
-        let refused = |result: Result<()>, texts: &[&str]| assert_mentions(&result.unwrap_err(), texts);
+        let refused =
+            |result: Result<()>, texts: &[&str]| assert_mentions(&result.unwrap_err(), texts);
         refused(pass(device, "vec2f", &[2, 3]), &["`x`", "`f32`", "`i32`"]);
-        refused(pass(device, "array<vec2f>", &[[1.0f64, 2.0]]), &["`f32`", "`f64`"]);
-        refused(pass(device, "array<vec2u>", &[IVec2::ONE]), &["`u32`", "`i32`"]);
+        refused(
+            pass(device, "array<vec2f>", &[[1.0f64, 2.0]]),
+            &["`f32`", "`f64`"],
+        );
+        refused(
+            pass(device, "array<vec2u>", &[IVec2::ONE]),
+            &["`u32`", "`i32`"],
+        );
         refused(pass(device, "mat2x2f", &[0u32; 4]), &["`f32`", "`u32`"]);
-        refused(pass(device, "array<array<i32, 4>, 2>", &[0.0f32; 8]), &["`i32`", "`f32`"]);
-        refused(pass(device, "array<f32>", &[half::f16::ONE; 2]), &["`f32`", "`f16`"]);
-        refused(pass(device, "array<f32>", &bodies), &["`f32` at byte 12", "`u32`"]);
-        refused(pass(device, "array<Swapped>", &bodies), &["`u32` at byte 8", "`f32`"]);
-        refused(pass(device, "array<Body>", &[0.0f32; 8]), &["`u32` at byte 12", "`f32`"]);
+        refused(
+            pass(device, "array<array<i32, 4>, 2>", &[0.0f32; 8]),
+            &["`i32`", "`f32`"],
+        );
+        refused(
+            pass(device, "array<f32>", &[half::f16::ONE; 2]),
+            &["`f32`", "`f16`"],
+        );
+        refused(
+            pass(device, "array<f32>", &bodies),
+            &["`f32` at byte 12", "`u32`"],
+        );
+        refused(
+            pass(device, "array<Swapped>", &bodies),
+            &["`u32` at byte 8", "`f32`"],
+        );
+        refused(
+            pass(device, "array<Body>", &[0.0f32; 8]),
+            &["`u32` at byte 12", "`f32`"],
+        );
         Ok(())
     });
 }
@@ -203,7 +311,13 @@ fn a_feature_is_used_where_the_device_has_it_and_named_where_not() -> Result<()>
     each_gpu(|device| {
         let mut y = [2u32];
         let launched = kernel.run(device, 1, (&mut y,));
-        if device.wgpu().unwrap().0.features().contains(wgpu::Features::SHADER_F16) {
+        if device
+            .wgpu()
+            .unwrap()
+            .0
+            .features()
+            .contains(wgpu::Features::SHADER_F16)
+        {
             assert_eq!((launched, y), (Ok(()), [5]));
         } else {
             let error = launched.unwrap_err();
@@ -212,9 +326,12 @@ fn a_feature_is_used_where_the_device_has_it_and_named_where_not() -> Result<()>
         }
         Ok(())
     });
-    let adapters = pollster::block_on(wgpu::Instance::default().enumerate_adapters(wgpu::Backends::all()));
+    let adapters =
+        pollster::block_on(wgpu::Instance::default().enumerate_adapters(wgpu::Backends::all()));
     if let Ok(device) = Device::gpu()
-        && adapters.iter().all(|adapter| adapter.features().contains(wgpu::Features::SHADER_F16))
+        && adapters
+            .iter()
+            .all(|adapter| adapter.features().contains(wgpu::Features::SHADER_F16))
     {
         kernel.prepare(&device)?;
     }
@@ -234,10 +351,14 @@ fn overrides_set_values_and_sizes() -> Result<()> {
          }",
     )?;
     let narrow = shader.with_override("WIDTH", 3)?;
-    let flipped = narrow.with_override("STEP", -2)?.with_override("FLIPS", true)?;
-    for (shader, expected) in
-        [(&narrow, [0, 1, 2]), (&flipped, [-4, -2, 0]), (&narrow.with_override("7", 5)?, [0, 5, 10])]
-    {
+    let flipped = narrow
+        .with_override("STEP", -2)?
+        .with_override("FLIPS", true)?;
+    for (shader, expected) in [
+        (&narrow, [0, 1, 2]),
+        (&flipped, [-4, -2, 0]),
+        (&narrow.with_override("7", 5)?, [0, 5, 10]),
+    ] {
         let kernel = shader.kernel("main")?;
         each_gpu(|device| {
             let mut y = [0; 3];
@@ -246,17 +367,35 @@ fn overrides_set_values_and_sizes() -> Result<()> {
             Ok(())
         });
     }
-    assert_mentions(&shader.kernel("main").unwrap_err(), &["`WIDTH`", "no default", "with_override"]);
-    assert_mentions(&shader.with_override("width", 1).unwrap_err(), &["`width`", "`WIDTH`", "`STEP` (id 7)"]);
-    for (name, value, ty) in
-        [("WIDTH", -1.0, "u32"), ("STEP", 1.5, "i32"), ("STEP", 3e9, "i32"), ("FLIPS", 2.0, "bool")]
-    {
+    assert_mentions(
+        &shader.kernel("main").unwrap_err(),
+        &["`WIDTH`", "no default", "with_override"],
+    );
+    assert_mentions(
+        &shader.with_override("width", 1).unwrap_err(),
+        &["`width`", "`WIDTH`", "`STEP` (id 7)"],
+    );
+    for (name, value, ty) in [
+        ("WIDTH", -1.0, "u32"),
+        ("STEP", 1.5, "i32"),
+        ("STEP", 3e9, "i32"),
+        ("FLIPS", 2.0, "bool"),
+    ] {
         assert_mentions(&shader.with_override(name, value).unwrap_err(), &[name, ty]);
     }
-    assert_mentions(&shader.with_override("WIDTH", 0)?.kernel("main").unwrap_err(), &["overrides", "positive"]);
+    assert_mentions(
+        &shader
+            .with_override("WIDTH", 0)?
+            .kernel("main")
+            .unwrap_err(),
+        &["overrides", "positive"],
+    );
     let huge = shader.with_override("WIDTH", 16000)?.kernel("main")?;
     each_gpu(|device| {
-        assert_mentions(&huge.prepare(device).unwrap_err(), &["workgroup memory", "limit"]);
+        assert_mentions(
+            &huge.prepare(device).unwrap_err(),
+            &["workgroup memory", "limit"],
+        );
         Ok(())
     });
     Ok(())
@@ -267,8 +406,14 @@ fn an_error_gives_its_innermost_cause_and_line() {
     let wgsl = "@compute @workgroup_size(1) fn main() {\n var a = 1u;\n if a { a = 2u; }\n}";
     let error = main_of(wgsl).unwrap_err().to_string();
     let first_line = error.lines().next().unwrap();
-    assert!(first_line.contains("line 3") && first_line.contains("bool"), "{error}");
-    assert_mentions(&main_of("\n@compute @workgroup_size(0x5000)\nfn main() {}").unwrap_err(), &["line 3", "size"]);
+    assert!(
+        first_line.contains("line 3") && first_line.contains("bool"),
+        "{error}"
+    );
+    assert_mentions(
+        &main_of("\n@compute @workgroup_size(0x5000)\nfn main() {}").unwrap_err(),
+        &["line 3", "size"],
+    );
     let too_wide = main_of("@compute @workgroup_size(4096, 4) fn main() {}").unwrap();
     each_gpu(|device| {
         assert_mentions(&too_wide.prepare(device).unwrap_err(), &["4096", "limit"]);
@@ -284,22 +429,58 @@ fn chain(length: usize, link: impl Fn(usize) -> String) -> String {
 fn deep_and_long_wgsl_is_refused_or_runs_on_a_small_stack() {
     let refused = [
         on_words("", &format!("y[0] = {}y[0];", "~".repeat(1_000_000))),
-        on_words("", &format!("y[0] = y[0]{};", " + /* ; */ y[0]".repeat(100_000))),
-        on_words("", &format!("y[0] = vec2(y[0]){}.x;", ".xy".repeat(100_000))),
-        on_words("", &format!("y[0] = {}1{};", "(".repeat(100_000), ")".repeat(100_000))),
-        on_words("", &format!("if y[0] == 0 {{}} {}", "else if y[0] == 1 {}".repeat(100_000))),
+        on_words(
+            "",
+            &format!("y[0] = y[0]{};", " + /* ; */ y[0]".repeat(100_000)),
+        ),
+        on_words(
+            "",
+            &format!("y[0] = vec2(y[0]){}.x;", ".xy".repeat(100_000)),
+        ),
+        on_words(
+            "",
+            &format!("y[0] = {}1{};", "(".repeat(100_000), ")".repeat(100_000)),
+        ),
+        on_words(
+            "",
+            &format!(
+                "if y[0] == 0 {{}} {}",
+                "else if y[0] == 1 {}".repeat(100_000)
+            ),
+        ),
         on_words(&chain(100_000, |n| format!("const c{n} = c{};", n + 1)), ""),
-        on_words(&chain(2000, |n| format!("alias A{n} = array<A{}, 1>;", n - 1)), "").replace("A0", "u32"),
-        on_words(&chain(2000, |n| format!("fn f{n}() {{ f{}(); }}", n - 1)), "f2000();").replace("f0();", ""),
-        on_words(&chain(40, |n| format!("fn f{n}() {{ f{0}(); f{0}(); }}", n - 1)), "f40();").replace("f0();", ""),
-        on_words("var<private> big: array<u32, 100000000>;", "y[0] = big[y[0]];"),
+        on_words(
+            &chain(2000, |n| format!("alias A{n} = array<A{}, 1>;", n - 1)),
+            "",
+        )
+        .replace("A0", "u32"),
+        on_words(
+            &chain(2000, |n| format!("fn f{n}() {{ f{}(); }}", n - 1)),
+            "f2000();",
+        )
+        .replace("f0();", ""),
+        on_words(
+            &chain(40, |n| format!("fn f{n}() {{ f{0}(); f{0}(); }}", n - 1)),
+            "f40();",
+        )
+        .replace("f0();", ""),
+        on_words(
+            "var<private> big: array<u32, 100000000>;",
+            "y[0] = big[y[0]];",
+        ),
         " ".repeat(17 << 20),
     ];
     let runs = on_words(
-        &format!("const TABLE = array({});", chain(2000, |n| format!("~~{n}u + 0, "))),
+        &format!(
+            "const TABLE = array({});",
+            chain(2000, |n| format!("~~{n}u + 0, "))
+        ),
         &format!("y[0] = TABLE[1999] + {}y[0];", "~".repeat(4000)),
     );
-    let branches = on_words("", &format!("if y[0] == 0 {{}} {}", "else if y[0] == 1 {}".repeat(500)));
+    let branches = on_words(
+        "",
+        &format!("if y[0] == 0 {{}} {}", "else if y[0] == 1 {}".repeat(500)),
+    );
     let work = || {
         for wgsl in &refused {
             let error = main_of(wgsl).unwrap_err();
@@ -310,7 +491,8 @@ fn deep_and_long_wgsl_is_refused_or_runs_on_a_small_stack() {
         main_of(&runs).unwrap()
     };
     let small = std::thread::Builder::new().stack_size(256 << 10);
-    let kernel = std::thread::scope(|scope| small.spawn_scoped(scope, work).unwrap().join().unwrap());
+    let kernel =
+        std::thread::scope(|scope| small.spawn_scoped(scope, work).unwrap().join().unwrap());
     each_gpu(|device| {
         let mut y = [7u32];
         kernel.run(device, 1, (&mut y,))?;
@@ -323,8 +505,13 @@ fn deep_and_long_wgsl_is_refused_or_runs_on_a_small_stack() {
 fn deep_branches_are_right_or_refused() -> Result<()> {
     for depth in [74, 120] {
         let elses = chain(depth, |n| format!("if y[0] == {n} {{ y[{n}] = 1; }} else "));
-        let returns = chain(depth, |n| format!("if y[0] == {n} {{ y[{n}] = 1; return; }}"));
-        let continues = format!("for (var k = 0u; k < y[0]; k += 999) {{ {} }}", returns.replace("return", "continue"));
+        let returns = chain(depth, |n| {
+            format!("if y[0] == {n} {{ y[{n}] = 1; return; }}")
+        });
+        let continues = format!(
+            "for (var k = 0u; k < y[0]; k += 999) {{ {} }}",
+            returns.replace("return", "continue")
+        );
         let cases = chain(depth, |n| format!("case {n}u {{ y[{n}] = 1; }}"));
         let switch = format!("switch y[0] {{ {cases} default {{ y[1] = 1; }} }}");
         for body in [elses + "{}", returns, continues, switch] {
@@ -333,8 +520,14 @@ fn deep_branches_are_right_or_refused() -> Result<()> {
                 let mut y = vec![0u32; depth + 1];
                 y[0] = depth as u32 - 2;
                 match kernel.run(device, 1, (&mut y,)) {
-                    Ok(()) => assert_eq!(Vec::from_iter((1..=depth).filter(|&n| y[n] == 1)), [depth - 2]),
-                    Err(error) => assert!(depth > 80 && error.to_string().contains("llvmpipe's limit"), "{error}"),
+                    Ok(()) => assert_eq!(
+                        Vec::from_iter((1..=depth).filter(|&n| y[n] == 1)),
+                        [depth - 2]
+                    ),
+                    Err(error) => assert!(
+                        depth > 80 && error.to_string().contains("llvmpipe's limit"),
+                        "{error}"
+                    ),
                 }
                 Ok(())
             });
@@ -345,14 +538,19 @@ fn deep_branches_are_right_or_refused() -> Result<()> {
 
 #[test]
 fn a_long_loop_is_right_or_an_error() -> Result<()> {
-    let kernel =
-        main_of(&on_words("", "for (var i = 0u; i < y[0]; i++) { y[1] += 1u; } if y[0] > 0 { return; } y[1] = 9;"))?;
+    let kernel = main_of(&on_words(
+        "",
+        "for (var i = 0u; i < y[0]; i++) { y[1] += 1u; } if y[0] > 0 { return; } y[1] = 9;",
+    ))?;
     each_gpu(|device| {
         for turns in [100_000u32, 60_000] {
             let mut y = [turns, 0];
             match kernel.run(device, 1, (&mut y,)) {
                 Ok(()) => assert_eq!(y[1], turns),
-                Err(error) => assert!(turns > 65_535 && error.to_string().contains("cut short"), "{error}"),
+                Err(error) => assert!(
+                    turns > 65_535 && error.to_string().contains("cut short"),
+                    "{error}"
+                ),
             }
         }
         Ok(())

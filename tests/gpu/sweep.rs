@@ -11,17 +11,32 @@ use rayon::prelude::*;
 
 fn sweep(name: &str, quick_outer: usize) {
     let whole = std::env::var_os("AMBIDEX_SWEEP").is_some_and(|value| value == "1");
-    let outers = if whole { 0..expressions::OPERATIONS } else { quick_outer..quick_outer + 1 };
+    let outers = if whole {
+        0..expressions::OPERATIONS
+    } else {
+        quick_outer..quick_outer + 1
+    };
     let mut wrong = 0;
     each_gpu(|device| {
-        for (_, check) in expressions::types(device).into_iter().filter(|&(other, _)| other == name) {
+        for (_, check) in expressions::types(device)
+            .into_iter()
+            .filter(|&(other, _)| other == name)
+        {
             let count_wrong = |outer| -> Result<usize> {
                 let lines = check(device, outer)?;
-                println!("{}: {name}, outer operation {outer}: {} are wrong", device.name(), lines.len());
+                println!(
+                    "{}: {name}, outer operation {outer}: {} are wrong",
+                    device.name(),
+                    lines.len()
+                );
                 lines.iter().for_each(|line| println!("  {line}"));
                 Ok(lines.len())
             };
-            wrong += outers.clone().into_par_iter().map(count_wrong).sum::<Result<usize>>()?;
+            wrong += outers
+                .clone()
+                .into_par_iter()
+                .map(count_wrong)
+                .sum::<Result<usize>>()?;
         }
         Ok(())
     });

@@ -20,7 +20,11 @@ fn agrees_with_a_vec(device: &Device, len: usize, steps: usize) -> Result<()> {
                 buffer.slice_mut(range.clone()).write(&model[range])?;
             }
             1 => {
-                let value = if rng.bool() { [0; 3] } else { [rng.u8(..), rng.u8(..), rng.u8(..)] };
+                let value = if rng.bool() {
+                    [0; 3]
+                } else {
+                    [rng.u8(..), rng.u8(..), rng.u8(..)]
+                };
                 model[range.clone()].fill(value);
                 buffer.slice_mut(range).fill(value)?;
             }
@@ -29,7 +33,8 @@ fn agrees_with_a_vec(device: &Device, len: usize, steps: usize) -> Result<()> {
                 let from = rng.usize(..=start - count);
                 model.copy_within(from..from + count, start);
                 let (low, mut high) = buffer.split_at_mut(start);
-                high.slice_mut(..count).copy_from(&low.slice(from..from + count))?;
+                high.slice_mut(..count)
+                    .copy_from(&low.slice(from..from + count))?;
             }
             3 => {
                 let other = device.upload_from(&buffer.slice(range.clone()))?;
@@ -45,7 +50,9 @@ fn agrees_with_a_vec(device: &Device, len: usize, steps: usize) -> Result<()> {
 
 #[test]
 fn transfers_work_at_any_byte() {
-    each_gpu(|device| agrees_with_a_vec(device, 101, 600).and_then(|()| agrees_with_a_vec(device, 40_003, 100)));
+    each_gpu(|device| {
+        agrees_with_a_vec(device, 101, 600).and_then(|()| agrees_with_a_vec(device, 40_003, 100))
+    });
 }
 
 #[test]
@@ -62,8 +69,13 @@ fn transfers_work_in_several_chunks() {
 
 #[test]
 fn transfers_work_past_the_limits_of_a_dispatch() -> Result<()> {
-    for (application, len) in [(Application::small_bindings(), 500_001), (Application::few_workgroups(), 3001)] {
-        application.map_or(Ok(()), |application| agrees_with_a_vec(&application.ambidex()?, len, 60))?;
+    for (application, len) in [
+        (Application::small_bindings(), 500_001),
+        (Application::few_workgroups(), 3001),
+    ] {
+        application.map_or(Ok(()), |application| {
+            agrees_with_a_vec(&application.ambidex()?, len, 60)
+        })?;
     }
     Ok(())
 }
@@ -88,7 +100,10 @@ fn an_async_read_sees_the_buffer_as_it_was() {
         buffer.fill(7)?;
         let after = buffer.to_vec_async();
         drop(buffer);
-        assert_eq!((pollster::block_on(after)?, pollster::block_on(before)?), (vec![7; 5], vec![2, 3, 4]));
+        assert_eq!(
+            (pollster::block_on(after)?, pollster::block_on(before)?),
+            (vec![7; 5], vec![2, 3, 4])
+        );
         Ok(())
     });
 }

@@ -9,8 +9,13 @@ const SMALL_STACK: usize = 128 << 10;
 
 fn on_a_small_stack(work: impl FnOnce() -> Result<()> + Send) -> Result<()> {
     thread::scope(|scope| {
-        let thread = thread::Builder::new().stack_size(SMALL_STACK).spawn_scoped(scope, work);
-        thread.expect("a thread starts").join().expect("the work does not panic")
+        let thread = thread::Builder::new()
+            .stack_size(SMALL_STACK)
+            .spawn_scoped(scope, work);
+        thread
+            .expect("a thread starts")
+            .join()
+            .expect("the work does not panic")
     })
 }
 
@@ -61,7 +66,9 @@ fn too_deep(_: &Space, value: &mut [u32; 1]) {
 #[test]
 fn branches_up_to_the_limit() {
     let mut wanted = [[5], [77]];
-    wanted.iter_mut().for_each(|value| deep(&Space::cpu_x(0, 1), value));
+    wanted
+        .iter_mut()
+        .for_each(|value| deep(&Space::cpu_x(0, 1), value));
     // No GPU takes branches this deep, and it says so.
     let is_refused = |error: &ambidex::Error| error.kind() == ErrorKind::Unsupported;
     common::each(|device| {
@@ -72,16 +79,25 @@ fn branches_up_to_the_limit() {
             assert!(format!("{:?}", deep::kernel().listing(device)?).contains("deep"));
 
             let mut buffer = device.upload(&[[0u32]; 2])?;
-            device.flow(|flow| deep::run(flow, 2, &mut buffer).and_then(|()| deep::run(flow, 2, &mut buffer)))?;
+            device.flow(|flow| {
+                deep::run(flow, 2, &mut buffer).and_then(|()| deep::run(flow, 2, &mut buffer))
+            })?;
             buffer.to_vec().map(drop)
         });
-        if common::is_gpu(device) && outcome.as_ref().is_err_and(is_refused) { Ok(()) } else { outcome }
+        if common::is_gpu(device) && outcome.as_ref().is_err_and(is_refused) {
+            Ok(())
+        } else {
+            outcome
+        }
     });
     on_a_small_stack(|| {
         assert_eq!(deep::kernel().arguments()?.len(), 1);
         #[cfg(feature = "gpu")]
         assert!(
-            deep::kernel().export(64, ambidex::wgpu::Features::empty()).err().is_none_or(|error| is_refused(&error))
+            deep::kernel()
+                .export(64, ambidex::wgpu::Features::empty())
+                .err()
+                .is_none_or(|error| is_refused(&error))
         );
         Ok(())
     })
@@ -101,7 +117,9 @@ fn branches_around_the_limit_of_llvmpipe() {
     let start: [[u32; 1]; 500] = std::array::from_fn(|x| [x as u32]);
     let plain = |kernel: fn(&Space, &mut [u32; 1])| {
         let mut values = start;
-        values.iter_mut().for_each(|value| kernel(&Space::cpu_x(0, 1), value));
+        values
+            .iter_mut()
+            .for_each(|value| kernel(&Space::cpu_x(0, 1), value));
         values
     };
     common::each(|device| {

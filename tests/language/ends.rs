@@ -1,4 +1,5 @@
-//! Iterators at the ends of the integer types, where lengths overflow and no loop could count the items.
+//! Iterators at the ends of the integer types, where lengths overflow and no loop could count the
+//! items.
 
 use ambidex::prelude::*;
 use std::iter;

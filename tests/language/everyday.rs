@@ -48,7 +48,10 @@ fn ranges_and_transforms_as_arguments() {
         turn: Mat3A,
     ) {
         let x = steps.filter(|step| step % 3 == space.x as u32).sum::<u32>() as f32;
-        let (near, far) = (flat.transform_point2(Vec2::splat(x)), turn * solid.transform_point3(Vec3::splat(x)));
+        let (near, far) = (
+            flat.transform_point2(Vec2::splat(x)),
+            turn * solid.transform_point3(Vec3::splat(x)),
+        );
         *out = [near.x + near.y, far.x + far.z];
     }
 
@@ -59,11 +62,26 @@ fn ranges_and_transforms_as_arguments() {
     for steps in [2..=10, exhausted] {
         let mut expected = [[0.0; 2]; 3];
         for (x, out) in expected.iter_mut().enumerate() {
-            kernel(&Space::cpu_x(x, 3), out, steps.clone(), flat, solid, solid.matrix3);
+            kernel(
+                &Space::cpu_x(x, 3),
+                out,
+                steps.clone(),
+                flat,
+                solid,
+                solid.matrix3,
+            );
         }
         crate::common::each(|device| {
             let mut out = [[0.0; 2]; 3];
-            kernel::run(device, 3, &mut out, steps.clone(), flat, solid, solid.matrix3)?;
+            kernel::run(
+                device,
+                3,
+                &mut out,
+                steps.clone(),
+                flat,
+                solid,
+                solid.matrix3,
+            )?;
             assert_eq!(out, expected);
             Ok(())
         });

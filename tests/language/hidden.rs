@@ -1,4 +1,5 @@
-//! A method that Rust calls in place of a portable one, and that takes the same `self`. Such a call is refused.
+//! A method that Rust calls in place of a portable one, and that takes the same `self`. Such a call
+//! is refused.
 
 #![allow(dead_code)]
 

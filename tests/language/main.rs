@@ -1,4 +1,5 @@
-//! Rust's meaning in kernels: each case runs on every device and is compared with the plain function.
+//! Rust's meaning in kernels: each case runs on every device and is compared with the plain
+//! function.
 
 // The cases spell things in every way that users do, not only in the best.
 #![allow(unused_braces, clippy::style, clippy::complexity, clippy::perf)]

@@ -36,7 +36,14 @@ enum Reading {
 
 #[portable]
 fn reading(x: u32) -> Reading {
-    if x < 3 { Reading::Missing } else { Reading::Level { value: 0.5, raw: [-1, 2] } }
+    if x < 3 {
+        Reading::Missing
+    } else {
+        Reading::Level {
+            value: 0.5,
+            raw: [-1, 2],
+        }
+    }
 }
 
 faults! {
@@ -70,7 +77,10 @@ fn only_the_check_device_acts_as_a_debug_build() {
         *value += 200;
     }
     let check = Device::check();
-    common::assert_mentions(&overflow::run(&check, 1, &mut [100], false).unwrap_err(), &["not quiet"]);
+    common::assert_mentions(
+        &overflow::run(&check, 1, &mut [100], false).unwrap_err(),
+        &["not quiet"],
+    );
     common::assert_mentions(
         &overflow::run(&check, 1, &mut [100], true).unwrap_err(),
         &["attempt to add with overflow: 100 + 200"],
@@ -89,7 +99,13 @@ const PRINTS: &str = "AMBIDEX_TEST_PRINTS";
 fn talk(space: &Space, scale: f32) {
     let (x, reading) = (space.x, reading(space.x as u32));
     if x == 3 {
-        println!("[{x} {:.2} {:?} {reading:?} {:5}|{:?}]", scale, scale, -7i16, ambidex::glam::Vec2::X);
+        println!(
+            "[{x} {:.2} {:?} {reading:?} {:5}|{:?}]",
+            scale,
+            scale,
+            -7i16,
+            ambidex::glam::Vec2::X
+        );
     }
 }
 
@@ -110,10 +126,21 @@ fn println_works_everywhere_and_is_bounded() {
         });
     }
     let mut again = common::own_binary();
-    let output = again.env(PRINTS, "1").args(["println_works_everywhere", "--nocapture"]).output().unwrap();
+    let output = again
+        .env(PRINTS, "1")
+        .args(["println_works_everywhere", "--nocapture"])
+        .output()
+        .unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     let devices = common::devices().len();
-    assert_eq!(text.matches("[3 2.00 2.0 Level { value: 0.5, raw: [-1, 2] }    -7|Vec2(1.0, 0.0)]\n").count(), devices);
-    assert_eq!(text.lines().filter(|line| line.contains("cut")).count(), devices);
+    assert_eq!(
+        text.matches("[3 2.00 2.0 Level { value: 0.5, raw: [-1, 2] }    -7|Vec2(1.0, 0.0)]\n")
+            .count(),
+        devices
+    );
+    assert_eq!(
+        text.lines().filter(|line| line.contains("cut")).count(),
+        devices
+    );
     assert!(text.lines().count() < devices * 100_000);
 }

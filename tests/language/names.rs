@@ -125,6 +125,9 @@ fn a_default_is_not_that_of_another_type_of_its_name() {
     }
 
     for kernel in [alone::kernel(), in_a_tuple::kernel()] {
-        crate::common::assert_mentions(&kernel.prepare(&Device::check()).unwrap_err(), &["impl Default"]);
+        crate::common::assert_mentions(
+            &kernel.prepare(&Device::check()).unwrap_err(),
+            &["impl Default"],
+        );
     }
 }

@@ -67,7 +67,14 @@ impl<T: Fields, const N: usize> Fields for [T; N] {
 }
 
 #[kernel]
-fn shuffle<T: Element + Fields>(space: &Space, at: &u32, table: &[T], own: &mut T, scattered: &mut [T], value: T) {
+fn shuffle<T: Element + Fields>(
+    space: &Space,
+    at: &u32,
+    table: &[T],
+    own: &mut T,
+    scattered: &mut [T],
+    value: T,
+) {
     *own = own.blend(table[*at as usize]);
     scattered[*at as usize] = table[space.x].blend(value);
 }
@@ -75,17 +82,23 @@ fn shuffle<T: Element + Fields>(space: &Space, at: &u32, table: &[T], own: &mut 
 /// Bytes that are no NaN, subnormal or zero in any float.
 fn bytes(seed: u64, len: usize) -> Vec<u32> {
     let mut rng = fastrand::Rng::with_seed(seed);
-    (0..len.div_ceil(4)).map(|_| rng.u32(..) & 0xbfbf_bfbf | 0x0202_0202).collect()
+    (0..len.div_ceil(4))
+        .map(|_| rng.u32(..) & 0xbfbf_bfbf | 0x0202_0202)
+        .collect()
 }
 
 /// The elements start as far from a word's start as they may.
 fn elements<T: Element>(words: &mut [u32], lead: usize) -> &mut [T] {
     let start = lead * align_of::<T>();
-    bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<u32, u8>(words)[start..][..POINTS * size_of::<T>()])
+    bytemuck::cast_slice_mut(
+        &mut bytemuck::cast_slice_mut::<u32, u8>(words)[start..][..POINTS * size_of::<T>()],
+    )
 }
 
 fn agrees<T: Element + Fields>() {
-    let at: Vec<u32> = (0..POINTS as u32).map(|point| point * 17 % POINTS as u32).collect();
+    let at: Vec<u32> = (0..POINTS as u32)
+        .map(|point| point * 17 % POINTS as u32)
+        .collect();
     let as_bytes = |elements: &[T]| bytemuck::cast_slice::<T, u8>(elements).to_vec();
     common::each(|device| {
         for lead in [1, 3] {
@@ -94,19 +107,49 @@ fn agrees<T: Element + Fields>() {
             let (mut own_wanted, mut scattered_wanted) = (own.to_vec(), scattered.to_vec());
             for point in 0..POINTS {
                 let space = Space::cpu_x(point, POINTS);
-                shuffle(&space, &at[point], table, &mut own_wanted[point], &mut scattered_wanted, table[5]);
+                shuffle(
+                    &space,
+                    &at[point],
+                    table,
+                    &mut own_wanted[point],
+                    &mut scattered_wanted,
+                    table[5],
+                );
             }
 
             let padded = |elements: &[T]| device.upload(&[&elements[..lead], elements].concat());
             let (table_buffer, mut own_buffer, mut scattered_buffer) =
                 (padded(table)?, padded(own)?, padded(scattered)?);
-            let views = (table_buffer.slice(lead..), own_buffer.slice_mut(lead..), scattered_buffer.slice_mut(lead..));
+            let views = (
+                table_buffer.slice(lead..),
+                own_buffer.slice_mut(lead..),
+                scattered_buffer.slice_mut(lead..),
+            );
             let (table_view, mut own_view, mut scattered_view) = views;
-            shuffle::run(device, POINTS, &at, &table_view, &mut own_view, &mut scattered_view, table[5])?;
+            shuffle::run(
+                device,
+                POINTS,
+                &at,
+                &table_view,
+                &mut own_view,
+                &mut scattered_view,
+                table[5],
+            )?;
             common::assert_same(&as_bytes(&own_view.to_vec()?), &as_bytes(&own_wanted));
-            common::assert_same(&as_bytes(&scattered_view.to_vec()?), &as_bytes(&scattered_wanted));
+            common::assert_same(
+                &as_bytes(&scattered_view.to_vec()?),
+                &as_bytes(&scattered_wanted),
+            );
 
-            shuffle::run(device, POINTS, &at, &*table, &mut *own, &mut *scattered, table[5])?;
+            shuffle::run(
+                device,
+                POINTS,
+                &at,
+                &*table,
+                &mut *own,
+                &mut *scattered,
+                table[5],
+            )?;
             common::assert_same(&as_bytes(own), &as_bytes(&own_wanted));
             common::assert_same(&as_bytes(scattered), &as_bytes(&scattered_wanted));
         }
@@ -139,8 +182,13 @@ fn a_gathered_field_that_straddles_two_words() {
     }
     let mut words = bytes(0, 2 * POINTS + 4);
     let table = &*elements::<Level>(&mut words, 1);
-    let at: Vec<u32> = (0..POINTS as u32).map(|point| point * 17 % POINTS as u32).collect();
-    let wanted: Vec<f32> = at.iter().map(|&at| f32::from(table[at as usize].level).sqrt() / 3.0 + 1.0).collect();
+    let at: Vec<u32> = (0..POINTS as u32)
+        .map(|point| point * 17 % POINTS as u32)
+        .collect();
+    let wanted: Vec<f32> = at
+        .iter()
+        .map(|&at| f32::from(table[at as usize].level).sqrt() / 3.0 + 1.0)
+        .collect();
     common::each(|device| {
         let mut got = vec![0.0; POINTS];
         look_up::run(device, POINTS, &at, table, &mut got)?;
@@ -150,8 +198,20 @@ fn a_gathered_field_that_straddles_two_words() {
 }
 
 const RAGGED: [Ragged; 2] = [
-    Ragged { tag: 1, count: 0x0203_0405, weight: 0.5, offset: -6, total: 7 << 40 },
-    Ragged { tag: 8, count: 9, weight: -2.0, offset: 1000, total: 11 },
+    Ragged {
+        tag: 1,
+        count: 0x0203_0405,
+        weight: 0.5,
+        offset: -6,
+        total: 7 << 40,
+    },
+    Ragged {
+        tag: 8,
+        count: 9,
+        weight: -2.0,
+        offset: 1000,
+        total: 11,
+    },
 ];
 
 same!(a_const(n) -> [i64; 3] {

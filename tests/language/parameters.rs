@@ -32,7 +32,10 @@ fn a_struct_keeps_rusts_layout() {
         })
         .collect();
     let mut expected = all.clone();
-    expected.iter_mut().enumerate().for_each(|(x, own)| step(&Space::cpu_x(x, 21), &all, own));
+    expected
+        .iter_mut()
+        .enumerate()
+        .for_each(|(x, own)| step(&Space::cpu_x(x, 21), &all, own));
     common::each(|device| {
         let mut got = all.clone();
         step::run(device, 21, &all, &mut got)?;
@@ -74,7 +77,11 @@ fn values_of_any_shape() {
             Edge::Fill(count, value) => f32::from(count) * value,
             Edge::Table { entries } => entries[space.x % 5].into(),
         };
-        *out = if flag && settings.enabled { edge * settings.scale } else { weights[space.x * 7] };
+        *out = if flag && settings.enabled {
+            edge * settings.scale
+        } else {
+            weights[space.x * 7]
+        };
         *out += (b >> 40) as f32 + f32::from(a) + limit.map_or(0.5, f32::from);
     }
     let weights = std::array::from_fn(|i| i as f32);
@@ -82,13 +89,43 @@ fn values_of_any_shape() {
         for (edge, flag, limit) in [
             (Edge::Wrap, false, None),
             (Edge::Fill(3, 1.5), true, Some(-4)),
-            (Edge::Table { entries: [1, -2, 3, -4, 5] }, true, None),
+            (
+                Edge::Table {
+                    entries: [1, -2, 3, -4, 5],
+                },
+                true,
+                None,
+            ),
         ] {
-            let (settings, mut got) = (Settings { enabled: true, scale: 2.0, edge }, [0.0; 11]);
-            apply::run(device, 11, flag, &mut got, (7, 3 << 40), settings, limit, weights)?;
+            let (settings, mut got) = (
+                Settings {
+                    enabled: true,
+                    scale: 2.0,
+                    edge,
+                },
+                [0.0; 11],
+            );
+            apply::run(
+                device,
+                11,
+                flag,
+                &mut got,
+                (7, 3 << 40),
+                settings,
+                limit,
+                weights,
+            )?;
             for (x, got) in got.into_iter().enumerate() {
                 let mut expected = 0.0;
-                apply(&Space::cpu_x(x, 11), flag, &mut expected, (7, 3 << 40), settings, limit, weights);
+                apply(
+                    &Space::cpu_x(x, 11),
+                    flag,
+                    &mut expected,
+                    (7, 3 << 40),
+                    settings,
+                    limit,
+                    weights,
+                );
                 assert_eq!(got, expected);
             }
         }
@@ -114,7 +151,10 @@ fn generic_kernels() {
         power::run::<f32, 3>(device, 2, &mut floats)?;
         power::run::<u8, 2>(device, 2, &mut bytes)?;
         reverse::run(device, 2, &[[1, 2, 3], [4, 5, 6]], &mut pixels)?;
-        assert_eq!((floats, bytes, pixels), ([3.375, -8.0], [9, 25], [[4, 5, 6], [1, 2, 3]]));
+        assert_eq!(
+            (floats, bytes, pixels),
+            ([3.375, -8.0], [9, 25], [[4, 5, 6], [1, 2, 3]])
+        );
         Ok(())
     });
 }
@@ -157,6 +197,12 @@ fn a_slice_chosen_at_run_time_from_two_buffers() {
 #[test]
 fn type_names_are_spelt_as_lowering_expects() {
     assert_eq!(std::any::type_name::<&mut &'static usize>(), "&mut &usize");
-    assert_eq!(std::any::type_name::<([f32; 2], Option<(u8,)>)>(), "([f32; 2], core::option::Option<(u8,)>)");
-    assert_eq!(std::any::type_name_of_val(&<u8 as Clone>::clone), "<u8 as core::clone::Clone>::clone");
+    assert_eq!(
+        std::any::type_name::<([f32; 2], Option<(u8,)>)>(),
+        "([f32; 2], core::option::Option<(u8,)>)"
+    );
+    assert_eq!(
+        std::any::type_name_of_val(&<u8 as Clone>::clone),
+        "<u8 as core::clone::Clone>::clone"
+    );
 }

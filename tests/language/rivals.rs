@@ -1,4 +1,5 @@
-//! Methods that share a name with one that Rust does not call. `tests/downstream` has those that it does.
+//! Methods that share a name with one that Rust does not call. `tests/downstream` has those that it
+//! does.
 
 #![allow(dead_code)]
 

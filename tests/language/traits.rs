@@ -163,7 +163,10 @@ impl<T: Number> Add for Complex<T> {
     type Output = Self;
 
     fn add(self, other: Self) -> Self::Output {
-        Self { re: self.re + other.re, im: self.im + other.im }
+        Self {
+            re: self.re + other.re,
+            im: self.im + other.im,
+        }
     }
 }
 
@@ -172,7 +175,10 @@ impl<T: Float> Neg for Complex<T> {
     type Output = Self;
 
     fn neg(self) -> Self {
-        Self { re: -self.re, im: T::ZERO - self.im }
+        Self {
+            re: -self.re,
+            im: T::ZERO - self.im,
+        }
     }
 }
 
@@ -181,7 +187,10 @@ impl Mul<Complex<f32>> for f32 {
     type Output = Complex<f32>;
 
     fn mul(self, other: Complex<f32>) -> Complex<f32> {
-        Complex { re: self * other.re, im: self * other.im }
+        Complex {
+            re: self * other.re,
+            im: self * other.im,
+        }
     }
 }
 
@@ -204,7 +213,13 @@ impl AddAssign<f32> for Complex<f32> {
 #[portable]
 impl<T: Number> std::iter::Sum for Complex<T> {
     fn sum<I: Iterator<Item = Self>>(items: I) -> Self {
-        items.fold(Self { re: T::ZERO, im: T::ONE }, Add::add)
+        items.fold(
+            Self {
+                re: T::ZERO,
+                im: T::ONE,
+            },
+            Add::add,
+        )
     }
 }
 

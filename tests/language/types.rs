@@ -64,7 +64,10 @@ fn shape(n: u32) -> Shape {
         0 => Shape::A,
         1 => Shape::Dot,
         2 => Shape::Circle(n as f32),
-        _ => Shape::Block { size: Rect::square(2.0), count: n as u8 },
+        _ => Shape::Block {
+            size: Rect::square(2.0),
+            count: n as u8,
+        },
     }
 }
 
@@ -154,7 +157,13 @@ same!(arrays_of_enums_and_structs(n) -> f32 {
 
 const PRIMES: [u16; 6] = [2, 3, 5, 7, 11, 13];
 const WEIGHTS: &[f32] = &[0.5, 0.25, 0.125];
-const SHAPES: [Shape; 2] = [Shape::Circle(4.0), Shape::Block { size: Rect::UNIT, count: 3 }];
+const SHAPES: [Shape; 2] = [
+    Shape::Circle(4.0),
+    Shape::Block {
+        size: Rect::UNIT,
+        count: 3,
+    },
+];
 static LARGE: [u32; 1 << 20] = [7; 1 << 20];
 
 same!(consts_and_statics(n) -> [f32; 6] {
@@ -208,7 +217,11 @@ struct Code(u32);
 #[portable]
 impl From<Failure> for Code {
     fn from(failure: Failure) -> Self {
-        Self(if let Failure::Large(by) = failure { by } else { 1000 })
+        Self(if let Failure::Large(by) = failure {
+            by
+        } else {
+            1000
+        })
     }
 }
 

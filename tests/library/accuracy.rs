@@ -1,4 +1,5 @@
-//! Measures the error of float functions on every device, and prints the tables of `docs/accuracy.md`.
+//! Measures the error of float functions on every device, and prints the tables of
+//! `docs/accuracy.md`.
 //!
 //! `AMBIDEX_SAMPLES` sets the number of random arguments for each function.
 
@@ -41,7 +42,12 @@ macro_rules! function {
         }
         #[allow(unused_variables)]
         let reference = |$x: f64, $y: f64| $reference;
-        Function { name: $name, bounds: $bounds, reference, run: |device, x, y| apply::run(device, x.len(), x, y) }
+        Function {
+            name: $name,
+            bounds: $bounds,
+            reference,
+            run: |device, x, y| apply::run(device, x.len(), x, y),
+        }
     }};
 }
 
@@ -79,7 +85,9 @@ macro_rules! precision {
                 x as $t
             }
             fn random_bits(rng: &mut Rng) -> f64 {
-                Some($t::from_bits(rng.$bits(..)) as f64).filter(|x| !x.is_nan()).unwrap_or(0.0)
+                Some($t::from_bits(rng.$bits(..)) as f64)
+                    .filter(|x| !x.is_nan())
+                    .unwrap_or(0.0)
             }
         }
     };
@@ -89,16 +97,34 @@ precision!(f32, u32);
 precision!(f64, u64);
 
 fn samples() -> usize {
-    std::env::var("AMBIDEX_SAMPLES").map_or(4000, |text| text.parse().expect("AMBIDEX_SAMPLES is a whole number"))
+    std::env::var("AMBIDEX_SAMPLES").map_or(4000, |text| {
+        text.parse().expect("AMBIDEX_SAMPLES is a whole number")
+    })
 }
 
 /// Every pair of special values, then random ones from where each function is hardest.
 fn arguments<T: Precision>() -> Vec<[T; 2]> {
     let (least, range) = (T::LEAST_NORMAL, T::GREATEST.ln());
     let odd = 2f64.powi(T::DIGITS) - 1.0;
-    let sizes = [0.0, least / 1024.0, least, 0.5, 1.0, 2.0, 3.0, odd, range, T::GREATEST, f64::INFINITY, f64::NAN];
+    let sizes = [
+        0.0,
+        least / 1024.0,
+        least,
+        0.5,
+        1.0,
+        2.0,
+        3.0,
+        odd,
+        range,
+        T::GREATEST,
+        f64::INFINITY,
+        f64::NAN,
+    ];
     let special = [sizes, sizes.map(|x| -x)].concat();
-    let mut pairs: Vec<_> = special.iter().flat_map(|&x| special.iter().map(move |&y| [x, y])).collect();
+    let mut pairs: Vec<_> = special
+        .iter()
+        .flat_map(|&x| special.iter().map(move |&y| [x, y]))
+        .collect();
 
     let rng = &mut Rng::with_seed(2);
     let unit = |rng: &mut Rng| 2.0 * rng.f64() - 1.0;
@@ -114,7 +140,14 @@ fn arguments<T: Precision>() -> Vec<[T; 2]> {
     pairs.extend((0..samples()).map(|_| {
         let x = random(rng);
         // A third of the pairs make powers that span the whole range.
-        [x, if rng.u8(..3) == 0 { unit(rng) * range / x.abs().ln() } else { random(rng) }]
+        [
+            x,
+            if rng.u8(..3) == 0 {
+                unit(rng) * range / x.abs().ln()
+            } else {
+                random(rng)
+            },
+        ]
     }));
     pairs.into_iter().map(|pair| pair.map(T::nearest)).collect()
 }
@@ -123,13 +156,18 @@ fn arguments<T: Precision>() -> Vec<[T; 2]> {
 fn ulps<T: Precision>(got: f64, want: f64, signed_zeros: bool) -> f64 {
     let rounded: f64 = T::nearest(want).into();
     if got.is_nan() || rounded.is_nan() || (got.is_infinite() && got == rounded) {
-        return if got == rounded || got.is_nan() == rounded.is_nan() { 0.0 } else { f64::INFINITY };
+        return if got == rounded || got.is_nan() == rounded.is_nan() {
+            0.0
+        } else {
+            f64::INFINITY
+        };
     }
     if signed_zeros && got.is_sign_negative() != want.is_sign_negative() {
         return f64::INFINITY;
     }
     let finite = |x: f64| x.clamp(-T::GREATEST, T::GREATEST);
-    let binade = f64::from_bits(finite(want).to_bits() & f64::INFINITY.to_bits()).max(T::LEAST_NORMAL);
+    let binade =
+        f64::from_bits(finite(want).to_bits() & f64::INFINITY.to_bits()).max(T::LEAST_NORMAL);
     let overflow = f64::from(got.is_infinite() != rounded.is_infinite());
     (finite(got) - finite(want)).abs() / (binade * 2f64.powi(1 - T::DIGITS)) + overflow
 }
@@ -142,11 +180,20 @@ fn error<T: Precision>(function: &Function<T>, [x, y]: [f64; 2], got: f64, gpu: 
     }
     let flush = |x: f64, below: f64| if x.abs() < below { 0f64.copysign(x) } else { x };
     let (flushed_x, flushed_y) = (flush(x, T::LEAST_NORMAL), flush(y, T::LEAST_NORMAL));
-    let wanted =
-        [[x, y], [flushed_x, y], [x, flushed_y], [flushed_x, flushed_y]].map(|[x, y]| (function.reference)(x, y));
+    let wanted = [
+        [x, y],
+        [flushed_x, y],
+        [x, flushed_y],
+        [flushed_x, flushed_y],
+    ]
+    .map(|[x, y]| (function.reference)(x, y));
     // The slack lets a result at the very edge round either way.
-    let wanted = wanted.into_iter().flat_map(|want| [want, flush(want, T::LEAST_NORMAL * (1.0 + 1e-6))]);
-    wanted.map(|want| ulps::<T>(got, want, false)).fold(strict, f64::min)
+    let wanted = wanted
+        .into_iter()
+        .flat_map(|want| [want, flush(want, T::LEAST_NORMAL * (1.0 + 1e-6))]);
+    wanted
+        .map(|want| ulps::<T>(got, want, false))
+        .fold(strict, f64::min)
 }
 
 /// Prints the greatest error of each function on each device, and fails if one is over its bound.
@@ -156,8 +203,14 @@ fn tabulate<T: Precision>(
     arguments: &[[T; 2]],
     error: impl Fn(&Function<T>, [f64; 2], f64, bool) -> f64 + Sync,
 ) {
-    let devices = || common::devices().iter().filter(|device| T::DIGITS < 53 || device.supports(Feature::F64));
-    let mut table = devices().fold(format!("\n| {title} |"), |text, device| format!("{text} {} |", device.name()));
+    let devices = || {
+        common::devices()
+            .iter()
+            .filter(|device| T::DIGITS < 53 || device.supports(Feature::F64))
+    };
+    let mut table = devices().fold(format!("\n| {title} |"), |text, device| {
+        format!("{text} {} |", device.name())
+    });
     let mut failures = Vec::new();
     for function in functions {
         table += &format!("\n| `{}` |", function.name);
@@ -168,9 +221,14 @@ fn tabulate<T: Precision>(
                 let gpu = common::is_gpu(device);
                 let mut results = vec![T::zeroed(); arguments.len()];
                 (function.run)(device, arguments, &mut results)?;
-                let cases = arguments.par_iter().zip(&results).map(|(pair, &got)| (pair.map(T::into), got.into()));
+                let cases = arguments
+                    .par_iter()
+                    .zip(&results)
+                    .map(|(pair, &got)| (pair.map(T::into), got.into()));
                 let errors = cases.map(|(pair, got)| (error(function, pair, got, gpu), pair, got));
-                let (worst, pair, got) = errors.max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are arguments");
+                let (worst, pair, got) = errors
+                    .max_by(|a, b| a.0.total_cmp(&b.0))
+                    .expect("there are arguments");
                 table += &format!(" {worst:.1} |");
                 if worst.is_nan() || worst > function.bounds[usize::from(gpu)] + 1e-6 {
                     failures.push(format!(
@@ -182,7 +240,11 @@ fn tabulate<T: Precision>(
                 if device.kind() == DeviceKind::Cpu && !title.contains("fast_math") {
                     let first = on_cpu.get_or_insert_with(|| results.clone());
                     let same = |(&a, &b): (&T, &T)| ulps::<T>(a.into(), b.into(), true) == 0.0;
-                    assert!(first.iter().zip(&results).all(same), "CPU targets disagree on {}", function.name);
+                    assert!(
+                        first.iter().zip(&results).all(same),
+                        "CPU targets disagree on {}",
+                        function.name
+                    );
                 }
                 Ok(())
             },
@@ -223,16 +285,29 @@ fn fast_math_is_close_on_ordinary_arguments() {
         "tanh", [2.0, 5.0], |x, y| x.tanh();
     };
     let mut rng = Rng::with_seed(3);
-    let arguments: Vec<_> = (0..samples()).map(|_| [(); 2].map(|()| ((2.0 * rng.f64() - 1.0) * PI) as f32)).collect();
-    tabulate("`fast_math`, millionths", &functions, &arguments, |function, [x, y], got, _| {
-        let want = (function.reference)(x, y);
-        1e6 * (got - want).abs() / want.abs().max(1.0)
-    });
+    let arguments: Vec<_> = (0..samples())
+        .map(|_| [(); 2].map(|()| ((2.0 * rng.f64() - 1.0) * PI) as f32))
+        .collect();
+    tabulate(
+        "`fast_math`, millionths",
+        &functions,
+        &arguments,
+        |function, [x, y], got, _| {
+            let want = (function.reference)(x, y);
+            1e6 * (got - want).abs() / want.abs().max(1.0)
+        },
+    );
 }
 
 #[kernel]
 fn exact_cases(_: &Space, n: &f32, out: &mut [f32; 5]) {
-    *out = [10f32.powi(*n as i32).log10(), n.exp2().log2(), n.powi(3).cbrt(), n.powf(2.0).sqrt(), n.min(0.0).cos()];
+    *out = [
+        10f32.powi(*n as i32).log10(),
+        n.exp2().log2(),
+        n.powi(3).cbrt(),
+        n.powf(2.0).sqrt(),
+        n.min(0.0).cos(),
+    ];
 }
 
 #[test]
@@ -241,7 +316,10 @@ fn whole_results_are_exact_on_a_cpu() {
     common::each_cpu(|device| {
         let mut out = vec![[0.0; 5]; whole.len()];
         exact_cases::run(device, whole.len(), &whole, &mut out)?;
-        common::assert_same(&out, &whole.iter().map(|&n| [n, n, n, n, 1.0]).collect::<Vec<_>>());
+        common::assert_same(
+            &out,
+            &whole.iter().map(|&n| [n, n, n, n, 1.0]).collect::<Vec<_>>(),
+        );
         Ok(())
     });
 }

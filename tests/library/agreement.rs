@@ -1,4 +1,5 @@
-//! Compares lists of expressions in a kernel with the same expressions in plain Rust, panics included.
+//! Compares lists of expressions in a kernel with the same expressions in plain Rust, panics
+//! included.
 
 use std::cell::Cell;
 use std::cmp::Ordering;
@@ -195,12 +196,16 @@ impl<I: Element + Debug, const N: usize> Suite<I, N> {
         let mut numbers = Vec::new();
         match quietly(|| (self.plain)(input, case, &mut numbers)) {
             Ok(()) => Ok(numbers),
-            Err(payload) => Err(payload.downcast_ref::<&str>().map_or("a formatted panic", |text| text).into()),
+            Err(payload) => Err(payload
+                .downcast_ref::<&str>()
+                .map_or("a formatted panic", |text| text)
+                .into()),
         }
     }
 
     pub fn compare(&self, all_inputs: &[I]) {
-        let (mut inputs, mut cases, mut wanted, mut panics) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut inputs, mut cases, mut wanted, mut panics) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for case in 0..self.cases.len() as u32 {
             for &input in all_inputs {
                 match self.expected(input, case) {
@@ -213,7 +218,12 @@ impl<I: Element + Debug, const N: usize> Suite<I, N> {
                     Err(why) => panics.push((input, case, why)),
                 }
             }
-            assert_eq!(cases.last(), Some(&case), "`{}` always panics", self.cases[case as usize]);
+            assert_eq!(
+                cases.last(),
+                Some(&case),
+                "`{}` always panics",
+                self.cases[case as usize]
+            );
         }
 
         let mut failures = Vec::new();
@@ -224,24 +234,44 @@ impl<I: Element + Debug, const N: usize> Suite<I, N> {
             }
             let mut words = vec![[0; N]; cases.len()];
             match (self.run)(device, &inputs, &cases, &mut words) {
-                Err(error) if !device.supports(Feature::F64) && error.to_string().contains("f64") => return Ok(()),
+                Err(error)
+                    if !device.supports(Feature::F64) && error.to_string().contains("f64") =>
+                {
+                    return Ok(());
+                }
                 outcome => outcome?,
             }
             let mut reported = None;
             for (i, (want, got)) in wanted.iter().zip(&words).enumerate() {
-                let agree = want.iter().zip(got).all(|(w, &g)| w.agrees(g, self.agreement, common::is_gpu(device)));
+                let agree = want
+                    .iter()
+                    .zip(got)
+                    .all(|(w, &g)| w.agrees(g, self.agreement, common::is_gpu(device)));
                 if !agree && reported.replace(cases[i]) != Some(cases[i]) {
-                    let got: Vec<_> = want.iter().zip(got).map(|(want, &got)| want.with_bits(got)).collect();
+                    let got: Vec<_> = want
+                        .iter()
+                        .zip(got)
+                        .map(|(want, &got)| want.with_bits(got))
+                        .collect();
                     let (case, input) = (self.cases[cases[i] as usize], inputs[i]);
-                    failures.push(format!("{}: `{case}` of {input:?} is {got:?}, not {want:?}", device.name()));
+                    failures.push(format!(
+                        "{}: `{case}` of {input:?} is {got:?}, not {want:?}",
+                        device.name()
+                    ));
                 }
             }
             for (input, case, why) in &panics {
                 // A release build wraps, except when it divides.
-                let wraps = !debug && why.contains("overflow") && !why.contains("divide") && !why.contains("remainder");
+                let wraps = !debug
+                    && why.contains("overflow")
+                    && !why.contains("divide")
+                    && !why.contains("remainder");
                 if (self.run)(device, &[*input], &[*case], &mut [[0; N]]).is_ok() != wraps {
                     let case = self.cases[*case as usize];
-                    failures.push(format!("{}: `{case}` of {input:?} differs on: {why}", device.name()));
+                    failures.push(format!(
+                        "{}: `{case}` of {input:?} differs on: {why}",
+                        device.name()
+                    ));
                 }
             }
             Ok(())
@@ -271,6 +301,10 @@ fn quietly(run: impl FnOnce()) -> std::thread::Result<()> {
 /// Every pair of the values, with a third that varies.
 pub fn triples<T: Copy>(values: &[T]) -> Vec<[T; 3]> {
     let mut rng = fastrand::Rng::with_seed(1);
-    let pairs = values.iter().flat_map(|&a| values.iter().map(move |&b| (a, b)));
-    pairs.map(|(a, b)| [a, b, values[rng.usize(..values.len())]]).collect()
+    let pairs = values
+        .iter()
+        .flat_map(|&a| values.iter().map(move |&b| (a, b)));
+    pairs
+        .map(|(a, b)| [a, b, values[rng.usize(..values.len())]])
+        .collect()
 }

@@ -6,9 +6,13 @@ record!(BVec2, BVec3, BVec3A, BVec4, BVec4A => |mask, sink| mask.bitmask().recor
 record!(Mat2, Mat3, Mat3A, Mat4, Affine2, Affine3, Affine3A => |m, sink| m.to_cols_array().record(sink));
 
 /// Inputs whose words are each drawn by `word`.
-fn random<T: ambidex::Element, W: ambidex::Element>(mut word: impl FnMut(&mut fastrand::Rng) -> W) -> Vec<T> {
+fn random<T: ambidex::Element, W: ambidex::Element>(
+    mut word: impl FnMut(&mut fastrand::Rng) -> W,
+) -> Vec<T> {
     let mut rng = fastrand::Rng::with_seed(4);
-    let words: Vec<W> = (0..60 * size_of::<T>() / size_of::<W>()).map(|_| word(&mut rng)).collect();
+    let words: Vec<W> = (0..60 * size_of::<T>() / size_of::<W>())
+        .map(|_| word(&mut rng))
+        .collect();
     ambidex::bytemuck::pod_collect_to_vec(&words)
 }
 
@@ -21,7 +25,13 @@ fn special<T: ambidex::Element>() -> Vec<T> {
 }
 
 fn integers<T: ambidex::Element>() -> Vec<T> {
-    random(|rng| if rng.u8(..12) == 0 { [i32::MIN, i32::MAX, -1, -9][rng.usize(..4)] } else { rng.i32(0..30) })
+    random(|rng| {
+        if rng.u8(..12) == 0 {
+            [i32::MIN, i32::MAX, -1, -9][rng.usize(..4)]
+        } else {
+            rng.i32(0..30)
+        }
+    })
 }
 
 macro_rules! float_vector {
@@ -69,30 +79,73 @@ macro_rules! float_vector {
     };
 }
 
-float_vector!(vec2_arithmetic, vec2_edges, vec2_functions, Vec2, |a, b, c| {
-    ([a.perp(), a.rotate(b), vec2(a.y, c.x), Vec2::new(b.y, b.x)], a.perp_dot(b));
-    (a.extend(c.x), (a.as_ivec2(), a.as_uvec2()));
-    (a.yx(), (a.xyy(), a.yxyx()));
-    {
-        let (x, y) = a.into();
-        Vec2::from((y, x))
-    };
-});
-float_vector!(vec3_arithmetic, vec3_edges, vec3_functions, Vec3, |a, b, c| {
-    [a.cross(b), a.any_orthogonal_vector(), a.normalize().any_orthonormal_vector(), vec3(a.z, b.x, c.y)];
-    a.normalize().any_orthonormal_pair();
-    ((a.extend(c.x), a.truncate()), (a.as_ivec3(), a.as_uvec3()));
-    ((a.zx(), a.zyx()), (a.xxzy(), Vec3::from((a.yz(), c.z))));
-    (a.to_homogeneous(), (Vec3::from_homogeneous(a.extend(c.x)), a.to_vec3a()));
-});
-float_vector!(vec3a_arithmetic, vec3a_edges, vec3a_functions, Vec3A, |a, b, c| {
-    (vec3a(a.z, b.x, c.y), (Vec3::from(a), (a.cross(b), a.extend(c.x))));
-});
-float_vector!(vec4_arithmetic, vec4_edges, vec4_functions, Vec4, |a, b, c| {
-    ((a.truncate(), a.with_w(c.w)), (a.as_ivec4(), a.as_uvec4()));
-    ((a.wz(), a.xyz()), (a.wzyx(), vec4(a.w, b.z, c.y, 1.0)));
-    [Vec4::from((a.xyz(), c.x)), Vec4::from((c.x, a.xyz())), Vec4::from((a.xy(), b.zw())), (a.zw(), 1.0, 2.0).into()];
-});
+float_vector!(
+    vec2_arithmetic,
+    vec2_edges,
+    vec2_functions,
+    Vec2,
+    |a, b, c| {
+        (
+            [a.perp(), a.rotate(b), vec2(a.y, c.x), Vec2::new(b.y, b.x)],
+            a.perp_dot(b),
+        );
+        (a.extend(c.x), (a.as_ivec2(), a.as_uvec2()));
+        (a.yx(), (a.xyy(), a.yxyx()));
+        {
+            let (x, y) = a.into();
+            Vec2::from((y, x))
+        };
+    }
+);
+float_vector!(
+    vec3_arithmetic,
+    vec3_edges,
+    vec3_functions,
+    Vec3,
+    |a, b, c| {
+        [
+            a.cross(b),
+            a.any_orthogonal_vector(),
+            a.normalize().any_orthonormal_vector(),
+            vec3(a.z, b.x, c.y),
+        ];
+        a.normalize().any_orthonormal_pair();
+        ((a.extend(c.x), a.truncate()), (a.as_ivec3(), a.as_uvec3()));
+        ((a.zx(), a.zyx()), (a.xxzy(), Vec3::from((a.yz(), c.z))));
+        (
+            a.to_homogeneous(),
+            (Vec3::from_homogeneous(a.extend(c.x)), a.to_vec3a()),
+        );
+    }
+);
+float_vector!(
+    vec3a_arithmetic,
+    vec3a_edges,
+    vec3a_functions,
+    Vec3A,
+    |a, b, c| {
+        (
+            vec3a(a.z, b.x, c.y),
+            (Vec3::from(a), (a.cross(b), a.extend(c.x))),
+        );
+    }
+);
+float_vector!(
+    vec4_arithmetic,
+    vec4_edges,
+    vec4_functions,
+    Vec4,
+    |a, b, c| {
+        ((a.truncate(), a.with_w(c.w)), (a.as_ivec4(), a.as_uvec4()));
+        ((a.wz(), a.xyz()), (a.wzyx(), vec4(a.w, b.z, c.y, 1.0)));
+        [
+            Vec4::from((a.xyz(), c.x)),
+            Vec4::from((c.x, a.xyz())),
+            Vec4::from((a.xy(), b.zw())),
+            (a.zw(), 1.0, 2.0).into(),
+        ];
+    }
+);
 
 macro_rules! integer_vector {
     ($name:ident, $v:ident, |$a:ident, $b:ident| { $($particular:expr;)* }) => {
@@ -160,26 +213,65 @@ macro_rules! matrix {
 }
 
 matrix!(of_mat2, Mat2, |a, b| {
-    (Mat2::from_cols(b.y_axis, a.mul_vec2(b.x_axis)), mat2(a.y_axis, b.x_axis).mul_mat2(&b));
+    (
+        Mat2::from_cols(b.y_axis, a.mul_vec2(b.x_axis)),
+        mat2(a.y_axis, b.x_axis).mul_mat2(&b),
+    );
 });
 matrix!(of_mat3, Mat3, |a, b| {
     Mat3::from_cols(b.z_axis, a.mul_vec3(b.x_axis), a.y_axis).mul_mat3(&b);
-    [a.transform_point2(b.x_axis.xy()), a.transform_vector2(b.x_axis.xy())];
-    Mat3::from_translation(a.x_axis.xy()) * Mat3::from_scale(b.x_axis.xy()) * Mat3::from_mat2(Mat2::from_mat3(a));
+    [
+        a.transform_point2(b.x_axis.xy()),
+        a.transform_vector2(b.x_axis.xy()),
+    ];
+    Mat3::from_translation(a.x_axis.xy())
+        * Mat3::from_scale(b.x_axis.xy())
+        * Mat3::from_mat2(Mat2::from_mat3(a));
 });
 matrix!(of_mat3a, Mat3A, |a, b| {
-    mat3a(b.z_axis, a.mul_vec3a(b.x_axis), a.transpose_mul_vec3a(b.y_axis)).mul_mat3(&b);
-    [a * b.x_axis.to_vec3(), a.mul_vec3(b.y_axis.into()), a.transpose_mul_vec3(b.y_axis.into())];
-    [a.transform_point2(b.x_axis.xy()), a.transform_vector2(b.x_axis.xy())];
-    Mat3A::from_translation(a.x_axis.xy()) * Mat3A::from_scale(b.x_axis.xy()) * Mat3A::from_mat2(Mat2::from_mat3a(a));
-    Mat3::from([Mat3A::from_mat4(Mat4::from_mat3a(a)), Mat3A::from(Mat3::from(b))].iter().product::<Mat3A>());
+    mat3a(
+        b.z_axis,
+        a.mul_vec3a(b.x_axis),
+        a.transpose_mul_vec3a(b.y_axis),
+    )
+    .mul_mat3(&b);
+    [
+        a * b.x_axis.to_vec3(),
+        a.mul_vec3(b.y_axis.into()),
+        a.transpose_mul_vec3(b.y_axis.into()),
+    ];
+    [
+        a.transform_point2(b.x_axis.xy()),
+        a.transform_vector2(b.x_axis.xy()),
+    ];
+    Mat3A::from_translation(a.x_axis.xy())
+        * Mat3A::from_scale(b.x_axis.xy())
+        * Mat3A::from_mat2(Mat2::from_mat3a(a));
+    Mat3::from(
+        [
+            Mat3A::from_mat4(Mat4::from_mat3a(a)),
+            Mat3A::from(Mat3::from(b)),
+        ]
+        .iter()
+        .product::<Mat3A>(),
+    );
     a.mul_diagonal_scale(b.x_axis.into());
 });
 matrix!(of_mat4, Mat4, |a, b| {
     Mat4::from_cols(b.w_axis, a.mul_vec4(b.x_axis), a.y_axis, a.z_axis).mul_mat4(&b);
-    [a.transform_point3(b.x_axis.xyz()), a.transform_vector3(b.x_axis.xyz()), a.project_point3(b.x_axis.xyz() * 0.01)];
-    Mat4::from_translation(a.x_axis.xyz()) * Mat4::from_scale(b.x_axis.xyz()) * Mat4::from_mat3(Mat3::from_mat4(a));
-    Mat4::from_scale_rotation_translation(a.x_axis.xyz(), Quat::from_vec4(a.y_axis.normalize()), b.x_axis.xyz());
+    [
+        a.transform_point3(b.x_axis.xyz()),
+        a.transform_vector3(b.x_axis.xyz()),
+        a.project_point3(b.x_axis.xyz() * 0.01),
+    ];
+    Mat4::from_translation(a.x_axis.xyz())
+        * Mat4::from_scale(b.x_axis.xyz())
+        * Mat4::from_mat3(Mat3::from_mat4(a));
+    Mat4::from_scale_rotation_translation(
+        a.x_axis.xyz(),
+        Quat::from_vec4(a.y_axis.normalize()),
+        b.x_axis.xyz(),
+    );
 });
 
 macro_rules! affine {
@@ -196,10 +288,17 @@ macro_rules! affine {
 }
 
 affine!(of_affine2, Affine2, 6, Mat3, |a, b| {
-    [a.transform_point2(b.z_axis), Affine2::from_cols(b.y_axis, a.x_axis, a.z_axis).transform_vector2(b.x_axis)];
-    Affine2::from_scale_angle_translation(a.x_axis.abs() + 1.0, b.x_axis.x, b.translation).inverse();
-    Affine2::from_angle(a.x_axis.x) * Affine2::from_scale(b.x_axis) * Affine2::from_translation(b.y_axis);
-    Affine2::from_mat3a(Mat3A::from(a) * b) * Affine2::from_angle_translation(b.x_axis.x, a.translation);
+    [
+        a.transform_point2(b.z_axis),
+        Affine2::from_cols(b.y_axis, a.x_axis, a.z_axis).transform_vector2(b.x_axis),
+    ];
+    Affine2::from_scale_angle_translation(a.x_axis.abs() + 1.0, b.x_axis.x, b.translation)
+        .inverse();
+    Affine2::from_angle(a.x_axis.x)
+        * Affine2::from_scale(b.x_axis)
+        * Affine2::from_translation(b.y_axis);
+    Affine2::from_mat3a(Mat3A::from(a) * b)
+        * Affine2::from_angle_translation(b.x_axis.x, a.translation);
     {
         let (scale, angle, translation) = (a * b).to_scale_angle_translation();
         (scale, (angle, translation))
@@ -234,50 +333,123 @@ agree!(float_ext, Rounded, 16, ordinary(), |[a, b, c]: [f32; 3]| {
         FloatExt::inverse_lerp(c, b, a),
         <f32 as FloatExt>::step(a, b),
     ];
-    [a.remap(b, c, 1.0, 5.0), a.smoothstep(b, c), a.fract_gl(), a.step(b), a.saturate(), a.move_towards(b, c.abs())];
+    [
+        a.remap(b, c, 1.0, 5.0),
+        a.smoothstep(b, c),
+        a.fract_gl(),
+        a.step(b),
+        a.saturate(),
+        a.move_towards(b, c.abs()),
+    ];
     [a, b].iter().map(|x| x.lerp(c, 0.25)).sum::<f32>();
 });
 
 fn rotations() -> Vec<[Quat; 3]> {
-    ordinary::<[Quat; 3]>().into_iter().map(|three| three.map(Quat::normalize)).collect()
+    ordinary::<[Quat; 3]>()
+        .into_iter()
+        .map(|three| three.map(Quat::normalize))
+        .collect()
 }
 
-agree!(quaternions, Rounded, 16, rotations(), |[a, b, c]: [Quat; 3]| {
-    [a * b, a + b, (a - b) * 0.3, -a / 3.0];
-    {
-        let mut q = a;
-        q *= b;
-        q.w += 1.0;
-        q.normalize()
-    };
-    [a * c.xyz(), a.mul_vec3(b.xyz())];
-    [a.conjugate(), a.inverse(), a.lerp(b, c.x), Quat::from_xyzw(a.w, b.z, c.y, 1.0)];
-    ([a.dot(b), a.length(), a.length_squared()], [a.is_normalized(), a.is_finite(), a.is_nan(), a == b]);
-    (Mat3::from_quat(a), [Quat::default(), quat(a.y, a.x, 0.0, 1.0)].map(|q| q.w));
-    Mat4::from_rotation_translation(a, b.xyz()) + Mat4::from_quat(c);
-});
+agree!(
+    quaternions,
+    Rounded,
+    16,
+    rotations(),
+    |[a, b, c]: [Quat; 3]| {
+        [a * b, a + b, (a - b) * 0.3, -a / 3.0];
+        {
+            let mut q = a;
+            q *= b;
+            q.w += 1.0;
+            q.normalize()
+        };
+        [a * c.xyz(), a.mul_vec3(b.xyz())];
+        [
+            a.conjugate(),
+            a.inverse(),
+            a.lerp(b, c.x),
+            Quat::from_xyzw(a.w, b.z, c.y, 1.0),
+        ];
+        (
+            [a.dot(b), a.length(), a.length_squared()],
+            [a.is_normalized(), a.is_finite(), a.is_nan(), a == b],
+        );
+        (
+            Mat3::from_quat(a),
+            [Quat::default(), quat(a.y, a.x, 0.0, 1.0)].map(|q| q.w),
+        );
+        Mat4::from_rotation_translation(a, b.xyz()) + Mat4::from_quat(c);
+    }
+);
 
 agree!(angles, Close, 16, rotations(), |[a, b, c]: [Quat; 3]| {
-    [Quat::from_rotation_x(a.x), Quat::from_rotation_y(a.y), Quat::from_rotation_z(a.z), a.slerp(b, c.x)];
-    [Quat::from_axis_angle(a.xyz().normalize(), b.x), Quat::from_scaled_axis(a.xyz())];
+    [
+        Quat::from_rotation_x(a.x),
+        Quat::from_rotation_y(a.y),
+        Quat::from_rotation_z(a.z),
+        a.slerp(b, c.x),
+    ];
+    [
+        Quat::from_axis_angle(a.xyz().normalize(), b.x),
+        Quat::from_scaled_axis(a.xyz()),
+    ];
     Quat::from_rotation_arc(a.xyz().normalize(), b.xyz().normalize());
-    [Quat::from_mat3(&Mat3::from_quat(a)), Quat::from_mat4(&Mat4::from_quat(b))];
+    [
+        Quat::from_mat3(&Mat3::from_quat(a)),
+        Quat::from_mat4(&Mat4::from_quat(b)),
+    ];
     [
         Quat::from_mat3a(&Mat3A::from_quat(a)),
         Quat::from_affine3(&Affine3::from_quat(b)),
         Quat::from_affine3a(&Affine3A::from_quat(c)),
     ];
-    (a.to_axis_angle(), (a.to_scaled_axis(), [a.angle_between(b), a.xyz().angle_between(b.xyz())]));
-    [a.xyz().rotate_x(b.x), a.xyz().rotate_y(b.x), a.xyz().rotate_z(b.x), a.xyz().rotate_axis(Vec3::Y, b.x)];
-    (Vec2::from_angle(a.x), [a.xyz().xy().to_angle(), a.xyz().xy().angle_to(b.xyz().xy())]);
-    [Mat2::from_angle(a.x), Mat2::from_scale_angle(b.xyz().xy(), a.x)];
-    Mat3::from_rotation_x(a.x) * Mat3::from_rotation_y(a.y) * Mat3::from_rotation_z(a.z) * Mat3::from_angle(a.w);
-    Mat3::from_axis_angle(a.xyz().normalize(), b.x) * Mat3::from_scale_angle_translation(Vec2::ONE, c.x, c.xyz().xy());
+    (
+        a.to_axis_angle(),
+        (
+            a.to_scaled_axis(),
+            [a.angle_between(b), a.xyz().angle_between(b.xyz())],
+        ),
+    );
+    [
+        a.xyz().rotate_x(b.x),
+        a.xyz().rotate_y(b.x),
+        a.xyz().rotate_z(b.x),
+        a.xyz().rotate_axis(Vec3::Y, b.x),
+    ];
+    (
+        Vec2::from_angle(a.x),
+        [a.xyz().xy().to_angle(), a.xyz().xy().angle_to(b.xyz().xy())],
+    );
+    [
+        Mat2::from_angle(a.x),
+        Mat2::from_scale_angle(b.xyz().xy(), a.x),
+    ];
+    Mat3::from_rotation_x(a.x)
+        * Mat3::from_rotation_y(a.y)
+        * Mat3::from_rotation_z(a.z)
+        * Mat3::from_angle(a.w);
+    Mat3::from_axis_angle(a.xyz().normalize(), b.x)
+        * Mat3::from_scale_angle_translation(Vec2::ONE, c.x, c.xyz().xy());
     Mat4::from_rotation_x(a.x) * Mat4::from_rotation_y(a.y) * Mat4::from_rotation_z(a.z);
     Mat4::from_axis_angle(a.xyz().normalize(), b.x);
-    [EulerRot::YXZ, EulerRot::ZXZ, EulerRot::XZYEx, EulerRot::YZYEx]
-        .map(|order| Quat::from_euler(order, a.x, b.x, c.x));
-    Mat4::from_euler(if a.x < 0.0 { EulerRot::XYZ } else { EulerRot::ZYXEx }, a.y, b.y, c.y);
+    [
+        EulerRot::YXZ,
+        EulerRot::ZXZ,
+        EulerRot::XZYEx,
+        EulerRot::YZYEx,
+    ]
+    .map(|order| Quat::from_euler(order, a.x, b.x, c.x));
+    Mat4::from_euler(
+        if a.x < 0.0 {
+            EulerRot::XYZ
+        } else {
+            EulerRot::ZYXEx
+        },
+        a.y,
+        b.y,
+        c.y,
+    );
     Mat3::from_euler(EulerRot::YZX, a.y, b.y, c.y);
 });
 
@@ -288,6 +460,16 @@ agree!(masks, Bits, 8, integers(), |[a, b]: [UVec3; 2]| {
         mask
     };
     a.cmplt(b).test(b.x as usize % 4);
-    [BVec3::splat(a.x < 9) | BVec3::from_array([false, a.y < 9, true]), BVec3::default(), BVec3::TRUE & a.cmpge(b)];
-    (<[bool; 3]>::from(a.cmplt(b)), (BVec2::new(a.x < 9, b.x < 9) == BVec2::FALSE, Vec3::from(a.cmplt(b))));
+    [
+        BVec3::splat(a.x < 9) | BVec3::from_array([false, a.y < 9, true]),
+        BVec3::default(),
+        BVec3::TRUE & a.cmpge(b),
+    ];
+    (
+        <[bool; 3]>::from(a.cmplt(b)),
+        (
+            BVec2::new(a.x < 9, b.x < 9) == BVec2::FALSE,
+            Vec3::from(a.cmplt(b)),
+        ),
+    );
 });

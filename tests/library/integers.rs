@@ -5,8 +5,33 @@ use crate::agreement::triples;
 macro_rules! edges {
     ($t:ident) => {{
         let root = $t::MAX.isqrt();
-        let mut values = vec![$t::MAX, $t::MAX - 1, $t::MAX / 2 + 1, $t::MIN, $t::MIN + 1, root, root + 1, root * root];
-        values.extend([0, 1, 2, 3, 7, 10, 33, 100, -1, -2, -7, 0x1234_5678_9abc_def1].map(|x: i64| x as $t));
+        let mut values = vec![
+            $t::MAX,
+            $t::MAX - 1,
+            $t::MAX / 2 + 1,
+            $t::MIN,
+            $t::MIN + 1,
+            root,
+            root + 1,
+            root * root,
+        ];
+        values.extend(
+            [
+                0,
+                1,
+                2,
+                3,
+                7,
+                10,
+                33,
+                100,
+                -1,
+                -2,
+                -7,
+                0x1234_5678_9abc_def1,
+            ]
+            .map(|x: i64| x as $t),
+        );
         triples(&values)
     }};
 }
@@ -54,18 +79,30 @@ macro_rules! signed_and_unsigned {
     ($signed_name:ident, $signed:ident, $unsigned_name:ident, $unsigned:ident) => {
         integer!($signed_name, $signed, |a, b| {
             a.abs();
-            ((a.wrapping_abs(), a.saturating_abs()), (a.checked_abs(), a.overflowing_abs()));
+            (
+                (a.wrapping_abs(), a.saturating_abs()),
+                (a.checked_abs(), a.overflowing_abs()),
+            );
             (
                 (a.unsigned_abs(), a.cast_unsigned()),
-                ([a.signum(), a.saturating_neg()], [a.is_positive(), a.is_negative()]),
+                (
+                    [a.signum(), a.saturating_neg()],
+                    [a.is_positive(), a.is_negative()],
+                ),
             );
             (
                 a.wrapping_add_unsigned(b as $unsigned),
-                (a.checked_add_unsigned(b as $unsigned), a.saturating_add_unsigned(b as $unsigned)),
+                (
+                    a.checked_add_unsigned(b as $unsigned),
+                    a.saturating_add_unsigned(b as $unsigned),
+                ),
             );
             (
                 a.wrapping_sub_unsigned(b as $unsigned),
-                (a.checked_sub_unsigned(b as $unsigned), a.saturating_sub_unsigned(b as $unsigned)),
+                (
+                    a.checked_sub_unsigned(b as $unsigned),
+                    a.saturating_sub_unsigned(b as $unsigned),
+                ),
             );
             a.checked_isqrt();
         });
@@ -79,13 +116,22 @@ macro_rules! signed_and_unsigned {
             );
             (
                 a.wrapping_add_signed(b as $signed),
-                (a.checked_add_signed(b as $signed), a.saturating_add_signed(b as $signed)),
+                (
+                    a.checked_add_signed(b as $signed),
+                    a.saturating_add_signed(b as $signed),
+                ),
             );
             (
                 a.wrapping_sub_signed(b as $signed),
-                (a.checked_sub_signed(b as $signed), a.saturating_sub_signed(b as $signed)),
+                (
+                    a.checked_sub_signed(b as $signed),
+                    a.saturating_sub_signed(b as $signed),
+                ),
             );
-            (a.cast_signed(), (a.carrying_add(b, a < b), a.borrowing_sub(b, a % 2 == 1)));
+            (
+                a.cast_signed(),
+                (a.carrying_add(b, a < b), a.borrowing_sub(b, a % 2 == 1)),
+            );
             a.carrying_mul(b, a);
         });
     };
@@ -97,17 +143,47 @@ signed_and_unsigned!(of_i32, i32, of_u32, u32);
 signed_and_unsigned!(of_i64, i64, of_u64, u64);
 
 // These share their code with the 64-bit types.
-agree!(pointer_sized, Bits, 8, edges!(usize), |[a, b, _]: [usize; 3]| {
-    (a.saturating_sub(b), (a.checked_add_signed(b as isize), a.leading_zeros()));
-    ((a as isize).unsigned_abs(), (a as isize).rem_euclid(b as isize));
-    usize::div_ceil(a, b);
-});
+agree!(
+    pointer_sized,
+    Bits,
+    8,
+    edges!(usize),
+    |[a, b, _]: [usize; 3]| {
+        (
+            a.saturating_sub(b),
+            (a.checked_add_signed(b as isize), a.leading_zeros()),
+        );
+        (
+            (a as isize).unsigned_abs(),
+            (a as isize).rem_euclid(b as isize),
+        );
+        usize::div_ceil(a, b);
+    }
+);
 
 agree!(widening, Bits, 8, edges!(i64), |[a, _, _]: [i64; 3]| {
-    [u64::from(a as u8), u64::from(a as u16), u64::from(a as u32), (a as u32).into()];
-    [i64::from(a as i8), i64::from(a as u16), i64::from(a as i32), i64::from(a as u32)];
-    (usize::from(a as u16), (isize::from(a as i16), i16::from(a as u8)));
-    [f32::from(a as i16), f32::from(a as u8), (a as u16).into(), f32::from(a < 0)];
+    [
+        u64::from(a as u8),
+        u64::from(a as u16),
+        u64::from(a as u32),
+        (a as u32).into(),
+    ];
+    [
+        i64::from(a as i8),
+        i64::from(a as u16),
+        i64::from(a as i32),
+        i64::from(a as u32),
+    ];
+    (
+        usize::from(a as u16),
+        (isize::from(a as i16), i16::from(a as u8)),
+    );
+    [
+        f32::from(a as i16),
+        f32::from(a as u8),
+        (a as u16).into(),
+        f32::from(a < 0),
+    ];
     {
         let narrow: Result<u8, _> = a.try_into();
         narrow.unwrap_or(9)
@@ -116,7 +192,11 @@ agree!(widening, Bits, 8, edges!(i64), |[a, _, _]: [i64; 3]| {
 
 #[kernel]
 fn overflowing(_: &Space, out: &mut [i32; 3], least: i32, large: u32) {
-    *out = [least.abs(), (large as i32).pow(3), large.next_power_of_two() as i32];
+    *out = [
+        least.abs(),
+        (large as i32).pow(3),
+        large.next_power_of_two() as i32,
+    ];
 }
 
 #[test]
@@ -124,7 +204,10 @@ fn overflow_wraps_as_in_a_release_build() {
     crate::common::each_compiled(|device| {
         let mut out = [[0; 3]];
         overflowing::run(device, 1, &mut out, i32::MIN, 3_000_000_001)?;
-        assert_eq!(out, [[i32::MIN, (3_000_000_001u32 as i32).wrapping_pow(3), 0]]);
+        assert_eq!(
+            out,
+            [[i32::MIN, (3_000_000_001u32 as i32).wrapping_pow(3), 0]]
+        );
         Ok(())
     });
 }

@@ -19,31 +19,46 @@ fn arbitrary<T: Element>(len: usize, seed: u64) -> Vec<T> {
 
 /// Small whole numbers, whose float sums are exact in any order.
 fn whole_numbers<T: From<i8>>(len: usize, seed: u64) -> Vec<T> {
-    arbitrary::<i8>(len, seed).into_iter().map(|number| T::from(number >> 4)).collect()
+    arbitrary::<i8>(len, seed)
+        .into_iter()
+        .map(|number| T::from(number >> 4))
+        .collect()
 }
 
-/// Lengths on both sides of each size at which an algorithm changes, up to `limit`. The interpreter,
-/// which is slow, stops sooner.
+/// Lengths on both sides of each size at which an algorithm changes, up to `limit`. The
+/// interpreter, which is slow, stops sooner.
 fn lengths(device: &Device, limit: usize) -> impl Iterator<Item = usize> {
-    let limit = if device.kind() == DeviceKind::Check { limit.min(3400) } else { limit };
-    let edges =
-        [0, 1, 2, 32, 33, 1024, 1025, 1792, 1793, 3328, 3329, 14_336, 14_337, 21_504, 21_505, 32_768, 32_769, 200_003];
+    let limit = if device.kind() == DeviceKind::Check {
+        limit.min(3400)
+    } else {
+        limit
+    };
+    let edges = [
+        0, 1, 2, 32, 33, 1024, 1025, 1792, 1793, 3328, 3329, 14_336, 14_337, 21_504, 21_505,
+        32_768, 32_769, 200_003,
+    ];
     edges.into_iter().filter(move |&len| len <= limit)
 }
 
-/// Compiling for each number type takes most of these tests' time, so the rarer types run on one CPU
-/// target and one GPU.
+/// Compiling for each number type takes most of these tests' time, so the rarer types run on one
+/// CPU target and one GPU.
 fn each_kind_of_device(test: impl FnMut(&Device) -> Result<()>) {
     let (cpu, gpu) = (Device::cpu(), Device::gpu().ok());
-    common::each_where(|device| *device == cpu || Some(device) == gpu.as_ref(), test);
+    common::each_where(
+        |device| *device == cpu || Some(device) == gpu.as_ref(),
+        test,
+    );
 }
 
-/// A software adapter runs the CPU's sort and product in the other tests. Here it runs those of a GPU.
+/// A software adapter runs the CPU's sort and product in the other tests. Here it runs those of a
+/// GPU.
 fn each_software_gpu_as_hardware(test: impl FnMut(&Device) -> Result<()> + Send) {
     std::thread::scope(|scope| {
         scope.spawn(|| {
             ambidex::ops::__use_gpu_algorithms();
-            let gpu = Device::gpu().ok().filter(|gpu| gpu.kind() == DeviceKind::SoftwareGpu);
+            let gpu = Device::gpu()
+                .ok()
+                .filter(|gpu| gpu.kind() == DeviceKind::SoftwareGpu);
             common::each_where(|device| Some(device) == gpu.as_ref(), test);
         });
     });
@@ -83,7 +98,10 @@ fn operations_run_inside_a_flow() {
             ambidex::ops::inclusive_sum(flow, &sorted, &mut sums)
         })?;
         assert_eq!(sums[0], *keys.iter().min().unwrap());
-        assert_eq!(sums[1999], keys.iter().fold(0u32, |sum, key| sum.wrapping_add(*key)));
+        assert_eq!(
+            sums[1999],
+            keys.iter().fold(0u32, |sum, key| sum.wrapping_add(*key))
+        );
         Ok(())
     });
 }
@@ -97,7 +115,10 @@ fn operations_run_on_a_split_device() -> Result<()> {
     assert!(keys.iter().copied().eq(0..100));
     let mut sums = [0; 100];
     ambidex::ops::inclusive_sum(&device, &keys, &mut sums)?;
-    assert_eq!([sums[10], sums[99], ambidex::ops::sum(&device, &keys)?], [55, 4950, 4950]);
+    assert_eq!(
+        [sums[10], sums[99], ambidex::ops::sum(&device, &keys)?],
+        [55, 4950, 4950]
+    );
     Ok(())
 }
 
@@ -121,7 +142,10 @@ fn a_poisoned_buffer_gives_its_error() {
         let mut buffer = device.upload(&[3u32, 1, 2])?;
         let fault = common::fault(device, fail::run(device, 3, &mut buffer, 0));
         assert_eq!(ambidex::ops::sum(device, &buffer), Err(fault.clone()));
-        assert_eq!(ambidex::ops::sort(device, &mut buffer).and_then(|()| buffer.to_vec()), Err(fault));
+        assert_eq!(
+            ambidex::ops::sort(device, &mut buffer).and_then(|()| buffer.to_vec()),
+            Err(fault)
+        );
         Ok(())
     });
 }

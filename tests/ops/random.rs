@@ -28,7 +28,11 @@ fn every_device_fills_with_the_hosts_stream() {
         check_fill::<i8>(device)?;
         check_fill::<u32>(device)?;
         check_fill::<f16>(device)?;
-        if has_f64(device) { check_fill::<f64>(device) } else { Ok(()) }
+        if has_f64(device) {
+            check_fill::<f64>(device)
+        } else {
+            Ok(())
+        }
     });
 }
 
@@ -46,7 +50,12 @@ fn sample(space: &Space, whole: &mut [u32; 6], normal: &mut f32, seed: u64) {
 fn a_kernel_draws_what_the_host_draws() {
     let (mut expected_whole, mut expected_normal) = ([[0; 6]; 300], [0.0; 300]);
     for x in 0..300 {
-        sample(&Space::cpu_x(x, 300), &mut expected_whole[x], &mut expected_normal[x], SEED);
+        sample(
+            &Space::cpu_x(x, 300),
+            &mut expected_whole[x],
+            &mut expected_normal[x],
+            SEED,
+        );
     }
     common::each(|device| {
         let (mut whole, mut normal) = ([[0; 6]; 300], [0.0; 300]);
@@ -59,14 +68,35 @@ fn a_kernel_draws_what_the_host_draws() {
 
 #[test]
 fn draws_have_the_right_distributions() {
-    let moments = |values: Vec<f64>| [1, 2].map(|power| values.iter().map(|x| x.powi(power)).sum::<f64>() / 50_000.0);
-    let near = |got: [f64; 2], want: [f64; 2]| assert!((0..2).all(|i| (got[i] - want[i]).abs() < 0.02), "{got:?}");
-    near(moments(draws(50_000, |random| random.uniform::<f64>())), [0.5, 1.0 / 3.0]);
-    near(moments(draws(50_000, |random| random.uniform::<f32>().into())), [0.5, 1.0 / 3.0]);
-    near(moments(draws(50_000, |random| random.uniform::<f16>().into())), [0.5, 1.0 / 3.0]);
-    near(moments(draws(50_000, |random| random.normal().into())), [0.0, 1.0]);
+    let moments = |values: Vec<f64>| {
+        [1, 2].map(|power| values.iter().map(|x| x.powi(power)).sum::<f64>() / 50_000.0)
+    };
+    let near = |got: [f64; 2], want: [f64; 2]| {
+        assert!((0..2).all(|i| (got[i] - want[i]).abs() < 0.02), "{got:?}")
+    };
+    near(
+        moments(draws(50_000, |random| random.uniform::<f64>())),
+        [0.5, 1.0 / 3.0],
+    );
+    near(
+        moments(draws(50_000, |random| random.uniform::<f32>().into())),
+        [0.5, 1.0 / 3.0],
+    );
+    near(
+        moments(draws(50_000, |random| random.uniform::<f16>().into())),
+        [0.5, 1.0 / 3.0],
+    );
+    near(
+        moments(draws(50_000, |random| random.normal().into())),
+        [0.0, 1.0],
+    );
     // Without rejection, half of these would be multiples of 3.
-    near(moments(draws(50_000, |random| (random.below(3 << 30) % 3 == 0).into())), [1.0 / 3.0; 2]);
+    near(
+        moments(draws(50_000, |random| {
+            (random.below(3 << 30) % 3 == 0).into()
+        })),
+        [1.0 / 3.0; 2],
+    );
 }
 
 #[test]

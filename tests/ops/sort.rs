@@ -1,11 +1,17 @@
 use crate::common::{self, assert_same};
-use crate::{arbitrary, assert_invalid, each_kind_of_device, each_software_gpu_as_hardware, has_f64, lengths};
+use crate::{
+    arbitrary, assert_invalid, each_kind_of_device, each_software_gpu_as_hardware, has_f64, lengths,
+};
 use ambidex::half::f16;
 use ambidex::ops::{self, Scalar};
 use ambidex::{Device, Result};
 use std::{cmp::Ordering, fmt::Debug};
 
-fn check<K: Scalar + Debug>(device: &Device, mut keys: Vec<K>, order: fn(&K, &K) -> Ordering) -> Result<()> {
+fn check<K: Scalar + Debug>(
+    device: &Device,
+    mut keys: Vec<K>,
+    order: fn(&K, &K) -> Ordering,
+) -> Result<()> {
     let mut buffer = device.upload(&keys)?;
     ops::sort(device, &mut buffer)?;
     keys.sort_unstable_by(order);
@@ -15,7 +21,10 @@ fn check<K: Scalar + Debug>(device: &Device, mut keys: Vec<K>, order: fn(&K, &K)
 
 /// Many of its keys are equal.
 fn check_pairs(device: &Device, len: usize) -> Result<()> {
-    let mut keys: Vec<i16> = arbitrary::<i16>(len, 7).iter().map(|key| key & !0x7c7c).collect();
+    let mut keys: Vec<i16> = arbitrary::<i16>(len, 7)
+        .iter()
+        .map(|key| key & !0x7c7c)
+        .collect();
     let mut values = arbitrary::<[u16; 3]>(len, 8);
     let mut pairs: Vec<_> = keys.iter().copied().zip(values.iter().copied()).collect();
     pairs.sort_by_key(|pair| pair.0);
@@ -28,7 +37,9 @@ fn check_pairs(device: &Device, len: usize) -> Result<()> {
 
 #[test]
 fn sorts_of_every_length() {
-    common::each(|device| lengths(device, 200_003).try_for_each(|len| check(device, arbitrary(len, 1), u32::cmp)));
+    common::each(|device| {
+        lengths(device, 200_003).try_for_each(|len| check(device, arbitrary(len, 1), u32::cmp))
+    });
 }
 
 #[test]
@@ -46,7 +57,14 @@ fn keys_that_share_their_digits() {
     each_kind_of_device(|device| {
         check(device, vec![u32::MAX; 7000], u32::cmp)?;
         check(device, (0..7000).rev().collect(), u32::cmp)?;
-        check(device, arbitrary::<u32>(7000, 2).iter().map(|key| key & 0x8800_0088).collect(), u32::cmp)
+        check(
+            device,
+            arbitrary::<u32>(7000, 2)
+                .iter()
+                .map(|key| key & 0x8800_0088)
+                .collect(),
+            u32::cmp,
+        )
     });
 }
 
@@ -64,10 +82,26 @@ fn every_integer_type() {
 #[test]
 fn floats_are_in_total_order() {
     each_kind_of_device(|device| {
-        let special = [0.0, -0.0, f32::NAN, -f32::NAN, f32::INFINITY, f32::NEG_INFINITY, f32::from_bits(1)];
-        check(device, [&special[..], &arbitrary(4001, 4)].concat(), f32::total_cmp)?;
+        let special = [
+            0.0,
+            -0.0,
+            f32::NAN,
+            -f32::NAN,
+            f32::INFINITY,
+            f32::NEG_INFINITY,
+            f32::from_bits(1),
+        ];
+        check(
+            device,
+            [&special[..], &arbitrary(4001, 4)].concat(),
+            f32::total_cmp,
+        )?;
         check(device, arbitrary(4001, 5), f16::total_cmp)?;
-        if has_f64(device) { check(device, arbitrary(4001, 6), f64::total_cmp) } else { Ok(()) }
+        if has_f64(device) {
+            check(device, arbitrary(4001, 6), f64::total_cmp)
+        } else {
+            Ok(())
+        }
     });
 }
 
@@ -89,7 +123,10 @@ fn one_byte_keys_bring_their_values_back() {
 #[test]
 fn a_wrong_number_of_values_is_an_error() {
     let mut keys = [2u32, 1];
-    assert_invalid(ops::sort_pairs(&Device::check(), &mut keys, &mut [0u8; 3]), &["`values` has 3", "needs 2"]);
+    assert_invalid(
+        ops::sort_pairs(&Device::check(), &mut keys, &mut [0u8; 3]),
+        &["`values` has 3", "needs 2"],
+    );
     assert_eq!(keys, [2, 1]);
 }
 

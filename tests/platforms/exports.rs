@@ -1,4 +1,5 @@
-//! Another compiler accepts exported kernels. naga is lax about where a barrier or a subgroup operation may stand.
+//! Another compiler accepts exported kernels. naga is lax about where a barrier or a subgroup
+//! operation may stand.
 
 use crate::program::Program;
 use ambidex::{AtomicF32, Export, Kernel, glam::Mat4, glam::Vec4, prelude::*, wgpu::Features};
@@ -8,7 +9,8 @@ use std::sync::atomic::{AtomicI32, AtomicU32, Ordering::Relaxed};
 const CELLS: usize = 64;
 
 /// What a browser may offer, with a suffix for the shader's name.
-const FEATURES: [(&str, Features); 2] = [("", Features::empty()), ("-subgroups", Features::SUBGROUP)];
+const FEATURES: [(&str, Features); 2] =
+    [("", Features::empty()), ("-subgroups", Features::SUBGROUP)];
 
 /// Kernels that read `data` and write `out`, with their tile memory.
 macro_rules! kernels {
@@ -143,14 +145,22 @@ fn independent() -> Vec<Kernel> {
             data[at]
         },
     };
-    all.extend([atomics::kernel(), histogram::kernel(), scatter_bytes::kernel(), transform::kernel()]);
+    all.extend([
+        atomics::kernel(),
+        histogram::kernel(),
+        scatter_bytes::kernel(),
+        transform::kernel(),
+    ]);
     all
 }
 
 #[test]
 #[ignore = "run by .ci/platforms"]
 fn the_compiler_accepts_written_kernels() {
-    let tiled = [Grid::new(1000).tile(CELLS), Grid::new([50, 20]).tile([10, 5])];
+    let tiled = [
+        Grid::new(1000).tile(CELLS),
+        Grid::new([50, 20]).tile([10, 5]),
+    ];
     let plain = [Grid::new(1000), Grid::new([50, 20])];
     let mut shaders = Vec::new();
     for (kernels, grids) in [(cooperative(), tiled), (independent(), plain)] {
@@ -163,7 +173,10 @@ fn the_compiler_accepts_written_kernels() {
             }
         }
     }
-    crate::compile("written", shaders.iter().map(|(name, export)| (name.as_str(), export)));
+    crate::compile(
+        "written",
+        shaders.iter().map(|(name, export)| (name.as_str(), export)),
+    );
 }
 
 #[test]
@@ -178,7 +191,10 @@ fn the_compiler_accepts_random_cooperative_kernels() {
     for seed in (first..).filter(suits).take(30) {
         let mut program = Program::generate(seed);
         // An export cannot print.
-        program.function.body.edit(&mut |body| body.stmts.retain(|stmt| !matches!(stmt, Stmt::Print { .. })));
+        program.function.body.edit(&mut |body| {
+            body.stmts
+                .retain(|stmt| !matches!(stmt, Stmt::Print { .. }))
+        });
         let [x, y, z] = program.style.tile.expect("it is cooperative");
         let grid = match program.style.rank {
             1 => Grid::new(100).tile(x),
@@ -186,8 +202,14 @@ fn the_compiler_accepts_random_cooperative_kernels() {
             _ => Grid::new([100; 3]).tile([x, y, z]),
         };
         for (suffix, features) in FEATURES {
-            shaders.push((format!("{seed}{suffix}"), Export::new(program.function.clone(), &grid, features).unwrap()));
+            shaders.push((
+                format!("{seed}{suffix}"),
+                Export::new(program.function.clone(), &grid, features).unwrap(),
+            ));
         }
     }
-    crate::compile("random", shaders.iter().map(|(name, export)| (name.as_str(), export)));
+    crate::compile(
+        "random",
+        shaders.iter().map(|(name, export)| (name.as_str(), export)),
+    );
 }

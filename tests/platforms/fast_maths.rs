@@ -1,8 +1,12 @@
-//! Float kernels keep Rust's meaning under a compiler that reassociates floats and assumes that there is no NaN.
+//! Float kernels keep Rust's meaning under a compiler that reassociates floats and assumes that
+//! there is no NaN.
 //!
-//! `SHADER_COMPILER` makes each exported shader into a library for this CPU, whose `invoke` runs one invocation.
+//! `SHADER_COMPILER` makes each exported shader into a library for this CPU, whose `invoke` runs
+//! one invocation.
 
-use ambidex::{Export, ExportResource, Kernel, Result, bytemuck, half::f16, prelude::*, wgpu::Features};
+use ambidex::{
+    Export, ExportResource, Kernel, Result, bytemuck, half::f16, prelude::*, wgpu::Features,
+};
 use libloading::Library;
 use std::{hint::black_box, path::Path};
 
@@ -28,11 +32,19 @@ macro_rules! case {
             let result: $reference = $body;
             result as _
         }
-        Case { name: stringify!($name), kernel: $name::kernel(), reference, ulps: $ulps }
+        Case {
+            name: stringify!($name),
+            kernel: $name::kernel(),
+            reference,
+            ulps: $ulps,
+        }
     }};
 }
 
-#[allow(clippy::neg_cmp_op_on_partial_ord, reason = "it differs for NaN, which is the point")]
+#[allow(
+    clippy::neg_cmp_op_on_partial_ord,
+    reason = "it differs for NaN, which is the point"
+)]
 fn exact_cases() -> Vec<Case> {
     macro_rules! exact {
         ($($name:ident: |$x:ident, $y:ident| $body:expr,)*) => { vec![$(case!($name, 0, f32, |$x, $y| $body)),*] };
@@ -82,9 +94,25 @@ fn maths_cases() -> Vec<Case> {
 
 /// Every pair of special values, then random ones of several sizes.
 fn inputs() -> Vec<[f32; 2]> {
-    let sizes = [0.0, 1e-20, 0.5, 0.7, 1.0, 2.5, 88.5, 3e9, 1e20, f32::MAX, f32::INFINITY, f32::NAN];
+    let sizes = [
+        0.0,
+        1e-20,
+        0.5,
+        0.7,
+        1.0,
+        2.5,
+        88.5,
+        3e9,
+        1e20,
+        f32::MAX,
+        f32::INFINITY,
+        f32::NAN,
+    ];
     let special = [sizes, sizes.map(|x| -x)].concat();
-    let mut inputs: Vec<_> = special.iter().flat_map(|&x| special.iter().map(move |&y| [x, y])).collect();
+    let mut inputs: Vec<_> = special
+        .iter()
+        .flat_map(|&x| special.iter().map(move |&y| [x, y]))
+        .collect();
     let mut rng = fastrand::Rng::with_seed(1);
     let mut random = || (2.0 * rng.f32() - 1.0) * [1.0, 8.0, 100.0, 30_000.0, 1e12][rng.usize(..5)];
     inputs.extend((0..4000).map(|_| [random(), random()]));
@@ -94,7 +122,8 @@ fn inputs() -> Vec<[f32; 2]> {
 fn agrees(got: f32, want: f32, ulps: u32) -> bool {
     // A GPU may flush a subnormal number, and lose the sign of a zero.
     let is_tiny = |x: f32| x.abs() < f32::MIN_POSITIVE;
-    let is_close = got.is_finite() && want.is_finite() && got.to_bits().abs_diff(want.to_bits()) <= ulps;
+    let is_close =
+        got.is_finite() && want.is_finite() && got.to_bits().abs_diff(want.to_bits()) <= ulps;
     got == want || is_close || (got.is_nan() && want.is_nan()) || (is_tiny(got) && is_tiny(want))
 }
 
@@ -107,7 +136,9 @@ fn run(shader: &Path, export: &Export, inputs: &[[f32; 2]]) -> Result<Vec<f32>> 
     let mut status = None;
     for binding in export.bindings() {
         let bytes = match binding.resource {
-            ExportResource::Argument(name) if name == "input" => bytemuck::cast_slice(inputs).to_vec(),
+            ExportResource::Argument(name) if name == "input" => {
+                bytemuck::cast_slice(inputs).to_vec()
+            }
             ExportResource::Argument(_) => {
                 out = binding.binding as usize;
                 vec![0; 4 * points]
@@ -120,7 +151,8 @@ fn run(shader: &Path, export: &Export, inputs: &[[f32; 2]]) -> Result<Vec<f32>> 
             }
         };
         // DXIL loads several words at a time.
-        buffers[binding.binding as usize] = bytemuck::pod_collect_to_vec(&[bytes, vec![0; 32]].concat());
+        buffers[binding.binding as usize] =
+            bytemuck::pod_collect_to_vec(&[bytes, vec![0; 32]].concat());
     }
     let addresses: Vec<_> = buffers.iter_mut().map(Vec::as_mut_ptr).collect();
     let (_, size) = export.wgsl().split_once("@workgroup_size(").unwrap();
@@ -130,7 +162,9 @@ fn run(shader: &Path, export: &Export, inputs: &[[f32; 2]]) -> Result<Vec<f32>> 
     // SAFETY: the compiler gives `invoke` this signature, and each binding is as the export asks.
     unsafe {
         let library = Library::new(shader.with_extension("so")).unwrap();
-        let invoke = library.get::<unsafe extern "C" fn(*const *mut u32, &[u32; 3], u32)>(b"invoke").unwrap();
+        let invoke = library
+            .get::<unsafe extern "C" fn(*const *mut u32, &[u32; 3], u32)>(b"invoke")
+            .unwrap();
         for group in 0..dispatch.workgroups[0] {
             (0..invocations).for_each(|cell| invoke(addresses.as_ptr(), &[group, 0, 0], cell));
         }
@@ -143,20 +177,34 @@ fn run(shader: &Path, export: &Export, inputs: &[[f32; 2]]) -> Result<Vec<f32>> 
 
 fn check(folder: &str, cases: &[Case]) {
     let inputs = inputs();
-    let export = |case: &Case| case.kernel.export(inputs.len(), Features::SHADER_INT64).unwrap();
+    let export = |case: &Case| {
+        case.kernel
+            .export(inputs.len(), Features::SHADER_INT64)
+            .unwrap()
+    };
     let exports: Vec<_> = cases.iter().map(export).collect();
     let shaders = crate::compile(folder, cases.iter().map(|case| case.name).zip(&exports));
     let mut failures = Vec::new();
     for ((case, export), shader) in cases.iter().zip(&exports).zip(&shaders) {
         let results = inputs.iter().zip(run(shader, export, &inputs).unwrap());
         let results = results.map(|(&input, got)| (input, got, (case.reference)(input)));
-        let wrong: Vec<_> = results.filter(|&(_, got, want)| !agrees(got, want, case.ulps)).collect();
+        let wrong: Vec<_> = results
+            .filter(|&(_, got, want)| !agrees(got, want, case.ulps))
+            .collect();
         if let Some((input, got, want)) = wrong.last() {
-            failures.push(format!("{} of {input:?} is {got:?}, not {want:?}; {} are wrong", case.name, wrong.len()));
+            failures.push(format!(
+                "{} of {input:?} is {got:?}, not {want:?}; {} are wrong",
+                case.name,
+                wrong.len()
+            ));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
-    println!("{} kernels are right on {} inputs", cases.len(), inputs.len());
+    println!(
+        "{} kernels are right on {} inputs",
+        cases.len(),
+        inputs.len()
+    );
 }
 
 #[test]
@@ -182,7 +230,9 @@ fn an_endless_loop_keeps_the_check_that_it_implies() {
         while at >= TABLE.len() {}
         *out = TABLE[at];
     }
-    let export = wait_for_index::kernel().export(1, Features::SHADER_INT64).unwrap();
+    let export = wait_for_index::kernel()
+        .export(1, Features::SHADER_INT64)
+        .unwrap();
     let shader = &crate::compile("endless", [("wait_for_index", &export)])[0];
     let look_up = |at| run(shader, &export, &[[f32::from_bits(at), 0.0]]);
     assert_eq!(look_up(2), Ok(vec![6.0]));

@@ -43,8 +43,12 @@ fn lose_each(function: &str) {
     // SAFETY: it is the library that Vulkan loads, and these are its functions' signatures.
     let (_driver, lose_after, stop_losing) = unsafe {
         let driver = Library::new(crate::setting("STAND_IN")).unwrap();
-        let lose_after = *driver.get::<extern "C" fn(u32)>(function.as_bytes()).unwrap();
-        let stop_losing = *driver.get::<extern "C" fn() -> bool>(b"stop_losing").unwrap();
+        let lose_after = *driver
+            .get::<extern "C" fn(u32)>(function.as_bytes())
+            .unwrap();
+        let stop_losing = *driver
+            .get::<extern "C" fn() -> bool>(b"stop_losing")
+            .unwrap();
         (driver, lose_after, stop_losing)
     };
     let mut errors = 0;
@@ -62,7 +66,10 @@ fn lose_each(function: &str) {
         }
         errors += u32::from(result.is_err());
     }
-    assert!(errors >= 4, "{function} gave only {errors} errors, for a program that waits for the GPU five times");
+    assert!(
+        errors >= 4,
+        "{function} gave only {errors} errors, for a program that waits for the GPU five times"
+    );
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! Tests that need another compiler or a special driver. `.ci/platforms` installs those, and runs these.
+//! Tests that need another compiler or a special driver. `.ci/platforms` installs those, and runs
+//! these.
 
 #![cfg(all(feature = "gpu", target_os = "linux"))]
 
@@ -23,12 +24,19 @@ use std::{
 };
 
 fn setting(name: &str) -> String {
-    env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run this test through .ci/platforms"))
+    env::var(name)
+        .unwrap_or_else(|_| panic!("{name} is not set: run this test through .ci/platforms"))
 }
 
-/// Writes the shaders to a folder, where they stay to be read, and has `SHADER_COMPILER` compile them. Gives their paths.
-fn compile<'a>(folder: &str, shaders: impl IntoIterator<Item = (&'a str, &'a Export)>) -> Vec<PathBuf> {
-    let folder = Path::new(&setting("AMBIDEX_PLATFORMS")).join("shaders").join(folder);
+/// Writes the shaders to a folder, where they stay to be read, and has `SHADER_COMPILER` compile
+/// them. Gives their paths.
+fn compile<'a>(
+    folder: &str,
+    shaders: impl IntoIterator<Item = (&'a str, &'a Export)>,
+) -> Vec<PathBuf> {
+    let folder = Path::new(&setting("AMBIDEX_PLATFORMS"))
+        .join("shaders")
+        .join(folder);
     let _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(&folder).unwrap();
     let mut paths = Vec::new();
@@ -37,7 +45,14 @@ fn compile<'a>(folder: &str, shaders: impl IntoIterator<Item = (&'a str, &'a Exp
         fs::write(&path, export.wgsl()).unwrap();
         paths.push(path);
     }
-    let status = Command::new(setting("SHADER_COMPILER")).args(&paths).status().unwrap();
-    assert!(status.success(), "the compiler refused a shader in {}", folder.display());
+    let status = Command::new(setting("SHADER_COMPILER"))
+        .args(&paths)
+        .status()
+        .unwrap();
+    assert!(
+        status.success(),
+        "the compiler refused a shader in {}",
+        folder.display()
+    );
     paths
 }

@@ -11,7 +11,11 @@ impl Generator {
     }
 
     pub fn float_type(&mut self) -> Type {
-        if self.style.doubles && self.random.bool() { Type::F64 } else { Type::F32 }
+        if self.style.doubles && self.random.bool() {
+            Type::F64
+        } else {
+            Type::F32
+        }
     }
 
     pub fn any_type(&mut self) -> Type {
@@ -38,8 +42,18 @@ impl Generator {
     }
 
     fn leaf(&mut self, ty: Type) -> Value {
-        let values: Vec<_> = self.values.iter().copied().filter(|&value| self.ty(value) == ty).collect();
-        let locals: Vec<_> = self.locals.iter().copied().filter(|&local| self.local_shape(local).0 == ty).collect();
+        let values: Vec<_> = self
+            .values
+            .iter()
+            .copied()
+            .filter(|&value| self.ty(value) == ty)
+            .collect();
+        let locals: Vec<_> = self
+            .locals
+            .iter()
+            .copied()
+            .filter(|&local| self.local_shape(local).0 == ty)
+            .collect();
         match self.random.u8(..12) {
             0..=2 if !values.is_empty() => self.pick(&values),
             0..=5 if !locals.is_empty() => {
@@ -65,22 +79,47 @@ impl Generator {
         let (memory, size, len) = match self.pick(&[DATA, DATA, SMALL, 6, 7]) {
             6 => (self.args, 8, self.constant(Type::I64, 6)),
             7 => (self.table, 8, self.constant(Type::I64, 8)),
-            n => (self.buffers[n], self.b.function.buffers[n].element_size, self.builtin(Builtin::Len(n as u32))),
+            n => (
+                self.buffers[n],
+                self.b.function.buffers[n].element_size,
+                self.builtin(Builtin::Len(n as u32)),
+            ),
         };
         let index = self.index_below(len);
         let stride = if memory == self.table { 16 } else { size };
-        let access = Access { stride, ..self.field(memory, index, size) };
-        let access =
-            Access { ty: if access.ty.bytes() * 8 == ty.bits() { Stored::Whole(ty) } else { access.ty }, ..access };
+        let access = Access {
+            stride,
+            ..self.field(memory, index, size)
+        };
+        let access = Access {
+            ty: if access.ty.bytes() * 8 == ty.bits() {
+                Stored::Whole(ty)
+            } else {
+                access.ty
+            },
+            ..access
+        };
         let loaded = self.emit(access.ty.value_type(), Op::Load(access));
         self.resize(loaded, ty)
     }
 
     /// An integer field of an element.
     pub fn field(&mut self, memory: Memory, index: Value, size: u32) -> Access {
-        let types = [Stored::U8, Stored::U16, Stored::Whole(Type::I32), Stored::Whole(Type::I64)];
-        let fitting: Vec<_> = types.into_iter().filter(|ty| size.is_multiple_of(ty.bytes())).collect();
-        let ty = if self.one_in(4) { self.pick(&fitting) } else { fitting[fitting.len() - 1] };
+        let types = [
+            Stored::U8,
+            Stored::U16,
+            Stored::Whole(Type::I32),
+            Stored::Whole(Type::I64),
+        ];
+        let fitting: Vec<_> = types
+            .into_iter()
+            .filter(|ty| size.is_multiple_of(ty.bytes()))
+            .collect();
+        let ty = if self.one_in(4) {
+            self.pick(&fitting)
+        } else {
+            fitting[fitting.len() - 1]
+        };
         let offset = self.random.u32(..size / ty.bytes()) * ty.bytes();
         self.access(memory, index, size, offset, ty)
     }
@@ -109,7 +148,11 @@ impl Generator {
             let index = self.random.u64(..len);
             return self.constant(Type::I64, index);
         }
-        let wanted = if self.one_in(5) { self.value(Type::I64, 1) } else { self.index(2) };
+        let wanted = if self.one_in(5) {
+            self.value(Type::I64, 1)
+        } else {
+            self.index(2)
+        };
         let last = self.binary_const(Sub, len, 1);
         let index = match self.random.u8(..4) {
             _ if self.style.reckless && self.one_in(6) => wanted,
@@ -120,7 +163,10 @@ impl Generator {
                 self.binary(SMin, positive, last)
             }
             _ => {
-                let (fits, first) = (self.compare(Cmp::ULt, wanted, len), self.constant(Type::I64, 0));
+                let (fits, first) = (
+                    self.compare(Cmp::ULt, wanted, len),
+                    self.constant(Type::I64, 0),
+                );
                 self.select(fits, wanted, first)
             }
         };
@@ -137,7 +183,9 @@ impl Generator {
         let (a, small) = (self.index(depth - 1), self.random.u64(1..5));
         match self.random.u8(..12) {
             0..=2 => {
-                let op = self.pick(&[Add, Add, Sub, Sub, Mul, UDiv, URem, SDiv, SRem, Shl, UShr, SShr, And, Or, Xor]);
+                let op = self.pick(&[
+                    Add, Add, Sub, Sub, Mul, UDiv, URem, SDiv, SRem, Shl, UShr, SShr, And, Or, Xor,
+                ]);
                 self.binary_const(op, a, small)
             }
             3 => {
@@ -146,19 +194,36 @@ impl Generator {
                 self.resize(moved, Type::I64)
             }
             4 => {
-                let (op, bits) = (self.pick(&[Add, Sub, Mul]), edge_bits(&mut self.random, Type::I64));
+                let (op, bits) = (
+                    self.pick(&[Add, Sub, Mul]),
+                    edge_bits(&mut self.random, Type::I64),
+                );
                 self.binary_const(op, a, bits)
             }
             6 => {
                 // A neighbour that is wrapped or clamped to the grid.
-                let (point, size) = (self.builtin(Builtin::Point(0)), self.builtin(Builtin::Size(0)));
+                let (point, size) = (
+                    self.builtin(Builtin::Point(0)),
+                    self.builtin(Builtin::Size(0)),
+                );
                 let (moved, op) = (
                     self.binary_const(Add, point, small.wrapping_sub(3)),
                     self.pick(&[URem, SRem, SRem, UMin, SMin, SMax]),
                 );
-                let (around, last) = (self.binary(Add, moved, size), self.binary_const(Sub, size, 1));
+                let (around, last) = (
+                    self.binary(Add, moved, size),
+                    self.binary_const(Sub, size, 1),
+                );
                 let place = self.pick(&[moved, around]);
-                self.binary(op, place, if matches!(op, URem | SRem) { size } else { last })
+                self.binary(
+                    op,
+                    place,
+                    if matches!(op, URem | SRem) {
+                        size
+                    } else {
+                        last
+                    },
+                )
             }
             5 => {
                 let (b, cmp) = (self.index(depth - 1), self.pick(&INTEGER_COMPARISONS));
@@ -169,8 +234,10 @@ impl Generator {
                 self.select(condition, chosen, a)
             }
             _ => {
-                let (op, b) =
-                    (self.pick(&[Add, Add, Add, Sub, Mul, Mul, UMin, UMax, SMin, SMax]), self.index(depth - 1));
+                let (op, b) = (
+                    self.pick(&[Add, Add, Add, Sub, Mul, Mul, UMin, UMax, SMin, SMax]),
+                    self.index(depth - 1),
+                );
                 self.binary(op, a, b)
             }
         }
@@ -180,7 +247,9 @@ impl Generator {
         use Builtin::*;
         let axis = self.random.u8(..self.style.rank as u8);
         let builtin = match self.random.u8(..16) {
-            0..=4 if !self.indices.is_empty() => return self.indices[self.random.usize(..self.indices.len())],
+            0..=4 if !self.indices.is_empty() => {
+                return self.indices[self.random.usize(..self.indices.len())];
+            }
             5 => return self.small_argument(),
             6 => {
                 let bits = self.random.u64(..6);
@@ -198,7 +267,8 @@ impl Generator {
         self.builtin(builtin)
     }
 
-    /// The number of a block of columns, as in `x / 64`. It may differ between points, but seldom does in one vector.
+    /// The number of a block of columns, as in `x / 64`. It may differ between points, but seldom
+    /// does in one vector.
     fn block_of_columns(&mut self) -> Value {
         let column = self.builtin(Builtin::Point(0));
         let (op, by) = self.pick(&[(UDiv, 16), (UDiv, 64), (UDiv, 100), (UShr, 5), (UShr, 8)]);
@@ -213,15 +283,24 @@ impl Generator {
             1 => self.block_of_columns(),
             _ => self.index(1),
         };
-        let centre = if self.random.bool() { self.small_argument() } else { self.constant(Type::I64, 3) };
+        let centre = if self.random.bool() {
+            self.small_argument()
+        } else {
+            self.constant(Type::I64, 3)
+        };
         let centred = self.binary(Sub, place, centre);
         let whole = self.convert(SignedToFloat, centred, ty);
         let scale = self.pick(&[0.5, -0.5, 2f64.powi(27), 2f64.powi(60)]);
         let [scale, zero, limit] = [scale, 0.0, 2f64.powi(64)].map(|x| self.b.float(ty, x));
         let float = self.binary(FMul, whole, scale);
-        let (is_positive, is_large) = (self.compare(Cmp::FLt, zero, float), self.compare(Cmp::FLe, limit, float));
-        let (cast, [least, most]) =
-            (self.convert(FloatToUnsigned, float, Type::I64), [0, u64::MAX].map(|bits| self.constant(Type::I64, bits)));
+        let (is_positive, is_large) = (
+            self.compare(Cmp::FLt, zero, float),
+            self.compare(Cmp::FLe, limit, float),
+        );
+        let (cast, [least, most]) = (
+            self.convert(FloatToUnsigned, float, Type::I64),
+            [0, u64::MAX].map(|bits| self.constant(Type::I64, bits)),
+        );
         let positive = self.select(is_positive, cast, least);
         self.select(is_large, most, positive)
     }
@@ -233,7 +312,11 @@ impl Generator {
     }
 
     fn index_condition(&mut self) -> Value {
-        let (cmp, a, b) = (self.pick(&INTEGER_COMPARISONS), self.index(1), self.index(1));
+        let (cmp, a, b) = (
+            self.pick(&INTEGER_COMPARISONS),
+            self.index(1),
+            self.index(1),
+        );
         self.indices.extend([a, b]);
         self.compare(cmp, a, b)
     }
@@ -245,12 +328,18 @@ impl Generator {
                 self.unary(UnOp::Not, a)
             }
             1 | 2 => {
-                let (op, a, b) =
-                    (self.pick(&[And, Or, Xor]), self.value(Type::Bool, depth), self.value(Type::Bool, depth));
+                let (op, a, b) = (
+                    self.pick(&[And, Or, Xor]),
+                    self.value(Type::Bool, depth),
+                    self.value(Type::Bool, depth),
+                );
                 self.binary(op, a, b)
             }
             3 => {
-                let (ty, cmp) = (self.float_type(), self.pick(&[Cmp::FEq, Cmp::FLt, Cmp::FLe]));
+                let (ty, cmp) = (
+                    self.float_type(),
+                    self.pick(&[Cmp::FEq, Cmp::FLt, Cmp::FLe]),
+                );
                 let (a, b) = (self.some_float(ty, depth), self.some_float(ty, depth));
                 self.compare(cmp, a, b)
             }
@@ -267,7 +356,12 @@ impl Generator {
         let (a, bits) = (self.value(ty, depth), u64::from(ty.bits()));
         match self.random.u8(..16) {
             0 => {
-                let op = self.pick(&[UnOp::Not, UnOp::LeadingZeros, UnOp::TrailingZeros, UnOp::CountOnes]);
+                let op = self.pick(&[
+                    UnOp::Not,
+                    UnOp::LeadingZeros,
+                    UnOp::TrailingZeros,
+                    UnOp::CountOnes,
+                ]);
                 self.unary(op, a)
             }
             1 | 2 => {
@@ -283,7 +377,14 @@ impl Generator {
                 self.binary_const(op, top, spare)
             }
             6 => {
-                let other = self.value(if ty == Type::I32 { Type::I64 } else { Type::I32 }, depth);
+                let other = self.value(
+                    if ty == Type::I32 {
+                        Type::I64
+                    } else {
+                        Type::I32
+                    },
+                    depth,
+                );
                 self.resize(other, ty)
             }
             7 => {
@@ -303,7 +404,10 @@ impl Generator {
                 self.resize(bits, ty)
             }
             _ => {
-                let ops = [Add, Add, Sub, Sub, Mul, Mul, UMulHigh, SMulHigh, UMin, UMax, SMin, SMax, And, Or, Xor];
+                let ops = [
+                    Add, Add, Sub, Sub, Mul, Mul, UMulHigh, SMulHigh, UMin, UMax, SMin, SMax, And,
+                    Or, Xor,
+                ];
                 let (op, b) = (self.pick(&ops), self.value(ty, depth));
                 self.binary(op, a, b)
             }
@@ -317,8 +421,15 @@ impl Generator {
             [0, u64::MAX, 1 << (ty.bits() - 1), 7].map(|bits| self.constant(ty, bits));
         let mut ok = self.compare(Cmp::Ne, divisor, zero);
         if matches!(op, SDiv | SRem) {
-            let (by_other, of_other) = (self.compare(Cmp::Ne, divisor, minus_one), self.compare(Cmp::Ne, a, least));
-            let fits = if self.one_in(3) { self.binary(Or, by_other, of_other) } else { by_other };
+            let (by_other, of_other) = (
+                self.compare(Cmp::Ne, divisor, minus_one),
+                self.compare(Cmp::Ne, a, least),
+            );
+            let fits = if self.one_in(3) {
+                self.binary(Or, by_other, of_other)
+            } else {
+                by_other
+            };
             ok = self.binary(And, ok, fits);
         }
         if self.style.reckless && self.one_in(4) {
@@ -333,10 +444,22 @@ impl Generator {
     fn truncate_float(&mut self, float: Value, to: Type) -> Value {
         let (from, is_signed) = (self.ty(float), self.random.bool());
         let limit = 2f64.powi(to.bits() as i32 - i32::from(is_signed));
-        let [low, high] = [if is_signed { -limit } else { 0.0 }, limit].map(|bound| self.b.float(from, bound));
-        let (above, below) = (self.compare(Cmp::FLe, low, float), self.compare(Cmp::FLt, float, high));
+        let [low, high] =
+            [if is_signed { -limit } else { 0.0 }, limit].map(|bound| self.b.float(from, bound));
+        let (above, below) = (
+            self.compare(Cmp::FLe, low, float),
+            self.compare(Cmp::FLt, float, high),
+        );
         let (fits, zero) = (self.binary(And, above, below), self.constant(to, 0));
-        let integer = self.convert(if is_signed { FloatToSigned } else { FloatToUnsigned }, float, to);
+        let integer = self.convert(
+            if is_signed {
+                FloatToSigned
+            } else {
+                FloatToUnsigned
+            },
+            float,
+            to,
+        );
         self.select(fits, integer, zero)
     }
 
@@ -347,9 +470,20 @@ impl Generator {
         let [a, b, c] = [depth, 0, 0].map(|depth| self.small_float(ty, depth));
         let (op, rounding) = (
             self.pick(&[FAdd, FSub, FMul]),
-            self.pick(&[UnOp::FNeg, UnOp::FAbs, UnOp::Floor, UnOp::Ceil, UnOp::Trunc, UnOp::RoundEven]),
+            self.pick(&[
+                UnOp::FNeg,
+                UnOp::FAbs,
+                UnOp::Floor,
+                UnOp::Ceil,
+                UnOp::Trunc,
+                UnOp::RoundEven,
+            ]),
         );
-        let exact = if self.one_in(4) { self.emit(ty, Op::Fma(a, b, c)) } else { self.binary(op, a, b) };
+        let exact = if self.one_in(4) {
+            self.emit(ty, Op::Fma(a, b, c))
+        } else {
+            self.binary(op, a, b)
+        };
         let quarter = self.b.float(ty, 0.25);
         let scaled = self.binary(FMul, exact, quarter);
         self.unary(rounding, scaled)
@@ -375,7 +509,14 @@ impl Generator {
                 }
             }
             1 if self.style.doubles => {
-                let other = self.value(if ty == Type::F32 { Type::F64 } else { Type::F32 }, depth);
+                let other = self.value(
+                    if ty == Type::F32 {
+                        Type::F64
+                    } else {
+                        Type::F32
+                    },
+                    depth,
+                );
                 self.convert(FloatResize, other, ty)
             }
             5 | 6 if self.style.halves && ty == Type::F32 => {
@@ -388,13 +529,18 @@ impl Generator {
                 self.emit(ty, Op::Fma(a, b, c))
             }
             3 | 4 => {
-                let (op, a) =
-                    (self.pick(&[FNeg, FNeg, FAbs, Sqrt, Floor, Ceil, Trunc, RoundEven]), self.value(ty, depth));
+                let (op, a) = (
+                    self.pick(&[FNeg, FNeg, FAbs, Sqrt, Floor, Ceil, Trunc, RoundEven]),
+                    self.value(ty, depth),
+                );
                 self.unary(op, a)
             }
             _ => {
-                let (op, a, b) =
-                    (self.pick(&[FAdd, FSub, FMul, FDiv, FMin, FMax]), self.value(ty, depth), self.value(ty, depth));
+                let (op, a, b) = (
+                    self.pick(&[FAdd, FSub, FMul, FDiv, FMin, FMax]),
+                    self.value(ty, depth),
+                    self.value(ty, depth),
+                );
                 self.binary(op, a, b)
             }
         }
@@ -416,7 +562,15 @@ impl Generator {
             }
             ty @ (Type::F32 | Type::F64) => {
                 let number = self.without_nan(value);
-                let bits = self.convert(Bitcast, number, if ty == Type::F32 { Type::I32 } else { Type::I64 });
+                let bits = self.convert(
+                    Bitcast,
+                    number,
+                    if ty == Type::F32 {
+                        Type::I32
+                    } else {
+                        Type::I64
+                    },
+                );
                 self.observe(bits)
             }
             _ => self.resize(value, Type::I64),

@@ -38,7 +38,11 @@ fn random_bytes(random: &mut Rng, len: usize) -> Vec<u8> {
     let mut bytes = Vec::new();
     while bytes.len() < len {
         let ty = [Type::I32, Type::I32, Type::I64, Type::F32, Type::F64][random.usize(..5)];
-        let size = if bytes.len() % 8 == 0 { ty.bits() as usize / 8 } else { 4 };
+        let size = if bytes.len() % 8 == 0 {
+            ty.bits() as usize / 8
+        } else {
+            4
+        };
         bytes.extend(&edge_bits(random, ty).to_le_bytes()[..size]);
     }
     bytes.truncate(len);
@@ -49,7 +53,9 @@ pub fn random_width(style: Style, random: &mut Rng) -> usize {
     match random.u8(..24) {
         // Long rows are aligned, run in strips, and shared among threads.
         0 => random.usize(250..700),
-        1..=4 => random.usize(1..=150).next_multiple_of(style.tile.map_or(16, |tile| tile[0])),
+        1..=4 => random
+            .usize(1..=150)
+            .next_multiple_of(style.tile.map_or(16, |tile| tile[0])),
         5..=12 => random.usize(1..=16),
         _ => random.usize(WIDTHS),
     }
@@ -61,13 +67,35 @@ pub fn random_domain(style: Style, width: usize, random: &mut Rng) -> Domain {
     let size = match rank {
         1 => [width, 1, 1],
         2 => [width, random.usize(1..=(200 / width).clamp(3, 20)), 1],
-        _ => [width, random.usize(1..=(60 / width).clamp(2, 5)), random.usize(1..=3)],
+        _ => [
+            width,
+            random.usize(1..=(60 / width).clamp(2, 5)),
+            random.usize(1..=3),
+        ],
     };
     let len = size[rank - 1];
-    let step = tile.filter(|_| style.cooperative).map_or(1, |tile| tile[rank - 1]);
-    let start = if random.u8(..4) == 0 { random.usize(..len) / step * step } else { 0 };
-    let end = if random.u8(..4) == 0 { random.usize(start + 1..=len).next_multiple_of(step).min(len) } else { len };
-    Domain { size, rank, tile, part: start..end }
+    let step = tile
+        .filter(|_| style.cooperative)
+        .map_or(1, |tile| tile[rank - 1]);
+    let start = if random.u8(..4) == 0 {
+        random.usize(..len) / step * step
+    } else {
+        0
+    };
+    let end = if random.u8(..4) == 0 {
+        random
+            .usize(start + 1..=len)
+            .next_multiple_of(step)
+            .min(len)
+    } else {
+        len
+    };
+    Domain {
+        size,
+        rank,
+        tile,
+        part: start..end,
+    }
 }
 
 /// A program on a back end.
@@ -80,12 +108,20 @@ impl<'a> Loaded<'a> {
     pub fn new(backend: &'a dyn Backend, program: &Program) -> Result<Self> {
         let mut function = program.function.clone();
         if backend.kind() == DeviceKind::Cpu {
-            // The CPU judges a launch by the size of its buffers, so one that is never touched can make it heavy.
+            // The CPU judges a launch by the size of its buffers, so one that is never touched can
+            // make it heavy.
             let position = function.buffers.len() as u32;
-            let ballast = BufferParam { name: "ballast".into(), position, ..function.buffers[0].clone() };
+            let ballast = BufferParam {
+                name: "ballast".into(),
+                position,
+                ..function.buffers[0].clone()
+            };
             function.buffers.push(ballast);
         }
-        Ok(Self { backend, kernel: backend.load(function)? })
+        Ok(Self {
+            backend,
+            kernel: backend.load(function)?,
+        })
     }
 
     /// Gives the buffers afterwards.
@@ -98,32 +134,68 @@ impl<'a> Loaded<'a> {
         Ok(buffers)
     }
 
-    fn run_in_device_memory(&self, case: &Case, memory: &dyn DeviceMemory, buffers: &mut [Viewed]) -> Result<()> {
-        let allocations = buffers.iter().map(|it| memory.allocate(it.bytes.len())).collect::<Result<Vec<_>>>()?;
+    fn run_in_device_memory(
+        &self,
+        case: &Case,
+        memory: &dyn DeviceMemory,
+        buffers: &mut [Viewed],
+    ) -> Result<()> {
+        let allocations = buffers
+            .iter()
+            .map(|it| memory.allocate(it.bytes.len()))
+            .collect::<Result<Vec<_>>>()?;
         let mut bindings = Vec::new();
         for (Viewed { bytes, view }, allocation) in buffers.iter().zip(&allocations) {
-            memory.write(Region { allocation: &**allocation, offset: 0, bytes: bytes.len() }, bytes)?;
-            bindings.push(Binding::Device(Region { allocation: &**allocation, offset: view.start, bytes: view.len() }));
+            memory.write(
+                Region {
+                    allocation: &**allocation,
+                    offset: 0,
+                    bytes: bytes.len(),
+                },
+                bytes,
+            )?;
+            bindings.push(Binding::Device(Region {
+                allocation: &**allocation,
+                offset: view.start,
+                bytes: view.len(),
+            }));
         }
         self.launch(case, &bindings)?;
         for (Viewed { bytes, .. }, allocation) in buffers.iter_mut().zip(&allocations) {
-            memory.read(Region { allocation: &**allocation, offset: 0, bytes: bytes.len() }, bytes, &[])?;
+            memory.read(
+                Region {
+                    allocation: &**allocation,
+                    offset: 0,
+                    bytes: bytes.len(),
+                },
+                bytes,
+                &[],
+            )?;
         }
         Ok(())
     }
 
     fn run_in_host_memory(&self, case: &Case, buffers: &mut [Viewed]) -> Result<()> {
         static BALLAST: LazyLock<Vec<u64>> = LazyLock::new(|| vec![0; 16 << 20]);
-        let mut words: Vec<Vec<u64>> = buffers.iter().map(|it| bytemuck::pod_collect_to_vec(&it.bytes)).collect();
+        let mut words: Vec<Vec<u64>> = buffers
+            .iter()
+            .map(|it| bytemuck::pod_collect_to_vec(&it.bytes))
+            .collect();
         let mut bindings = Vec::new();
         for (Viewed { view, .. }, words) in buffers.iter().zip(&mut words) {
             let start = words.as_mut_ptr().cast::<u8>().wrapping_add(view.start);
-            bindings.push(Binding::Host { start, bytes: view.len() });
+            bindings.push(Binding::Host {
+                start,
+                bytes: view.len(),
+            });
         }
         if self.backend.kind() == DeviceKind::Cpu {
             // Its length is a multiple of every size of element.
             let bytes = if case.is_heavy { 96 << 20 } else { 0 };
-            bindings.push(Binding::Host { start: BALLAST.as_ptr().cast_mut().cast(), bytes });
+            bindings.push(Binding::Host {
+                start: BALLAST.as_ptr().cast_mut().cast(),
+                bytes,
+            });
         }
         self.launch(case, &bindings)?;
         for (Viewed { bytes, .. }, words) in buffers.iter_mut().zip(&words) {
@@ -133,41 +205,85 @@ impl<'a> Loaded<'a> {
     }
 
     fn launch(&self, case: &Case, buffers: &[Binding<'_>]) -> Result<()> {
-        let launch = Launch { domain: &case.domain, args: &case.args, buffers, after: &[] };
-        // SAFETY: each binding is aligned and outlives the launch, and nothing else uses those that are written.
-        // Per-point ones have an element for each point, and a cooperative kernel's part cuts no tile.
+        let launch = Launch {
+            domain: &case.domain,
+            args: &case.args,
+            buffers,
+            after: &[],
+        };
+        // SAFETY: each binding is aligned and outlives the launch, and nothing else uses those that
+        // are written. Per-point ones have an element for each point, and a cooperative kernel's
+        // part cuts no tile.
         let outcome = unsafe { self.kernel.launch(launch) }?;
         self.backend.sync()?;
-        outcome.map_or(Ok(()), |outcome| outcome.result.get().expect("`sync` settles it").clone())
+        outcome.map_or(Ok(()), |outcome| {
+            outcome.result.get().expect("`sync` settles it").clone()
+        })
     }
 }
 
 impl Case {
     pub fn new(program: &Program, domain: Domain, random: &mut Rng) -> Self {
         let all_points: usize = domain.size.iter().product();
-        let buffers = program.function.buffers.iter().enumerate().map(|(n, buffer)| {
-            let len = match n {
-                _ if buffer.per_point => domain.points(),
-                SCATTER => all_points * SLOTS as usize,
-                COUNTERS => all_points + SHARED_COUNTERS as usize,
-                _ => [all_points, all_points + 1, 4 * all_points + 40, random.usize(1..40)][random.usize(..4)],
-            };
-            let size = buffer.element_size as usize;
-            let [before, after] = [(); 2].map(|()| if random.bool() { random.usize(1..20) } else { 0 });
-            let bytes = random_bytes(random, (before + len + after) * size);
-            Viewed { bytes, view: before * size..(before + len) * size }
-        });
+        let buffers = program
+            .function
+            .buffers
+            .iter()
+            .enumerate()
+            .map(|(n, buffer)| {
+                let len = match n {
+                    _ if buffer.per_point => domain.points(),
+                    SCATTER => all_points * SLOTS as usize,
+                    COUNTERS => all_points + SHARED_COUNTERS as usize,
+                    _ => [
+                        all_points,
+                        all_points + 1,
+                        4 * all_points + 40,
+                        random.usize(1..40),
+                    ][random.usize(..4)],
+                };
+                let size = buffer.element_size as usize;
+                let [before, after] = [(); 2].map(|()| {
+                    if random.bool() {
+                        random.usize(1..20)
+                    } else {
+                        0
+                    }
+                });
+                let bytes = random_bytes(random, (before + len + after) * size);
+                Viewed {
+                    bytes,
+                    view: before * size..(before + len) * size,
+                }
+            });
         let buffers = buffers.collect();
-        let mut args = [random.u64(..9), random.u64(..300)].map(u64::to_le_bytes).concat();
-        args.extend(random_bytes(random, program.function.args_size as usize - 16));
-        Self { domain, args, buffers, is_heavy: random.u8(..8) == 0 }
+        let mut args = [random.u64(..9), random.u64(..300)]
+            .map(u64::to_le_bytes)
+            .concat();
+        args.extend(random_bytes(
+            random,
+            program.function.args_size as usize - 16,
+        ));
+        Self {
+            domain,
+            args,
+            buffers,
+            is_heavy: random.u8(..8) == 0,
+        }
     }
 
     /// What the interpreter makes of the program as it was generated.
     pub fn expected(&self, program: &Program) -> Result<Vec<Viewed>> {
         let expected = Loaded::new(&Interpreter, program).and_then(|reference| reference.run(self));
-        let flaw = expected.as_ref().err().filter(|error| error.kind() != ErrorKind::Fault);
-        assert!(flaw.is_none(), "{} is a wrong program: {flaw:?}", program.function.name);
+        let flaw = expected
+            .as_ref()
+            .err()
+            .filter(|error| error.kind() != ErrorKind::Fault);
+        assert!(
+            flaw.is_none(),
+            "{} is a wrong program: {flaw:?}",
+            program.function.name
+        );
         expected
     }
 }
@@ -175,18 +291,33 @@ impl Case {
 /// Says where the bytes of a parameter's buffer first differ from what they should be.
 pub fn compare_bytes(param: &BufferParam, got: &[u8], expected: &Viewed) -> Result<(), String> {
     let size = param.element_size as usize;
-    let mut elements =
-        (-((expected.view.start / size) as isize)..).zip(got.chunks(size).zip(expected.bytes.chunks(size)));
+    let mut elements = (-((expected.view.start / size) as isize)..)
+        .zip(got.chunks(size).zip(expected.bytes.chunks(size)));
     match elements.find(|(_, (got, expected))| got != expected) {
-        Some((at, (got, expected))) => Err(format!("{}[{at}] is {got:x?} instead of {expected:x?}", param.name)),
+        Some((at, (got, expected))) => Err(format!(
+            "{}[{at}] is {got:x?} instead of {expected:x?}",
+            param.name
+        )),
         None => Ok(()),
     }
 }
 
-/// Where several points fault, a device that does not run them `in_order` may report any one of them.
-pub fn compare_faults(got: &ambidex_core::Error, expected: &ambidex_core::Error, in_order: bool) -> Result<(), String> {
+/// Where several points fault, a device that does not run them `in_order` may report any one of
+/// them.
+pub fn compare_faults(
+    got: &ambidex_core::Error,
+    expected: &ambidex_core::Error,
+    in_order: bool,
+) -> Result<(), String> {
     let [got_text, expected_text] = [got, expected].map(ToString::to_string);
-    let point = |message: &str| message.split("at point ").nth(1)?.split(':').next().map(String::from);
+    let point = |message: &str| {
+        message
+            .split("at point ")
+            .nth(1)?
+            .split(':')
+            .next()
+            .map(String::from)
+    };
     let is_comparable = in_order || point(&got_text) == point(&expected_text);
     if got.kind() != ErrorKind::Fault || (is_comparable && !got_text.starts_with(&expected_text)) {
         return Err(format!("{got:?}\ninstead of\n{expected}"));

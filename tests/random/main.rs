@@ -1,8 +1,9 @@
 //! Seeded random kernels. The interpreter runs each as it was generated, and then the optimised IR
 //! and every back end must give the same bytes or the same fault.
 //!
-//! `AMBIDEX_RANDOM_PROGRAMS` sets how many each test runs, and `AMBIDEX_RANDOM_SEED` the seed of the first. A run of
-//! one prints its IR if it fails. `AMBIDEX_TEST_DEVICES` keeps the back ends whose names start with one of its words.
+//! `AMBIDEX_RANDOM_PROGRAMS` sets how many each test runs, and `AMBIDEX_RANDOM_SEED` the seed of
+//! the first. A run of one prints its IR if it fails. `AMBIDEX_TEST_DEVICES` keeps the back ends
+//! whose names start with one of its words.
 
 mod expression;
 mod launch;
@@ -18,7 +19,9 @@ use ambidex_core::{
     backend::{Backend, DeviceKind},
 };
 use fastrand::Rng;
-use launch::{Case, Loaded, Viewed, WIDTHS, compare_bytes, compare_faults, random_domain, random_width};
+use launch::{
+    Case, Loaded, Viewed, WIDTHS, compare_bytes, compare_faults, random_domain, random_width,
+};
 use optimised::Optimised;
 use pipeline::Pipeline;
 use program::{Program, Style};
@@ -31,17 +34,25 @@ use std::{
 type Named = (String, Arc<dyn Backend>);
 
 fn setting(name: &str, default: u64) -> u64 {
-    env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+    env::var(name).map_or(default, |text| {
+        text.parse()
+            .unwrap_or_else(|_| panic!("{name} is not a number"))
+    })
 }
 
 /// The seeds of this run. Only those that `counts` are given, and counted.
 fn seeds(default_count: u64, counts: impl Fn(u64) -> bool) -> Vec<u64> {
     let count = setting("AMBIDEX_RANDOM_PROGRAMS", default_count);
-    (setting("AMBIDEX_RANDOM_SEED", 0)..).filter(|&seed| counts(seed)).take(count as usize).collect()
+    (setting("AMBIDEX_RANDOM_SEED", 0)..)
+        .filter(|&seed| counts(seed))
+        .take(count as usize)
+        .collect()
 }
 
 fn is_wanted(name: &str) -> bool {
-    env::var("AMBIDEX_TEST_DEVICES").map_or(true, |wanted| wanted.split(',').any(|word| name.starts_with(word)))
+    env::var("AMBIDEX_TEST_DEVICES").map_or(true, |wanted| {
+        wanted.split(',').any(|word| name.starts_with(word))
+    })
 }
 
 fn is_gpu(kind: DeviceKind) -> bool {
@@ -59,9 +70,20 @@ struct Failures(Vec<String>);
 
 impl Failures {
     /// Says whether the comparison passed.
-    fn attempt(&mut self, seed: u64, device: &str, compare: impl FnOnce() -> Result<(), String>) -> bool {
-        let outcome = panic::catch_unwind(AssertUnwindSafe(compare)).unwrap_or_else(|_| Err("it panics".into()));
-        self.0.extend(outcome.as_ref().err().map(|problem| format!("seed {seed}, on {device}: {problem}")));
+    fn attempt(
+        &mut self,
+        seed: u64,
+        device: &str,
+        compare: impl FnOnce() -> Result<(), String>,
+    ) -> bool {
+        let outcome = panic::catch_unwind(AssertUnwindSafe(compare))
+            .unwrap_or_else(|_| Err("it panics".into()));
+        self.0.extend(
+            outcome
+                .as_ref()
+                .err()
+                .map(|problem| format!("seed {seed}, on {device}: {problem}")),
+        );
         assert!(self.0.len() < 20, "{}", self.0.join("\n"));
         outcome.is_ok()
     }
@@ -76,41 +98,73 @@ fn a_few_grids(style: Style, random: &mut Rng) -> Vec<Domain> {
     let mut domains: Vec<Domain> = Vec::new();
     for _ in 0..4 {
         let again = domains.last().filter(|_| random.u8(..3) == 0).cloned();
-        domains.push(again.unwrap_or_else(|| random_domain(style, random_width(style, random), random)));
+        domains.push(
+            again.unwrap_or_else(|| random_domain(style, random_width(style, random), random)),
+        );
     }
     domains
 }
 
 /// In any order, since a kernel has only so many variants.
 fn every_width(style: Style, random: &mut Rng) -> Vec<Domain> {
-    let mut domains: Vec<_> = WIDTHS.map(|width| random_domain(style, width, random)).collect();
+    let mut domains: Vec<_> = WIDTHS
+        .map(|width| random_domain(style, width, random))
+        .collect();
     random.shuffle(&mut domains);
     domains
 }
 
 /// Gives what went wrong, if anything did.
-fn compare(program: &Program, cases: &[(Case, Result<Vec<Viewed>>)], backend: &dyn Backend) -> Result<(), String> {
-    let kernel = Loaded::new(backend, program).map_err(|error| format!("it does not load: {error}"))?;
+fn compare(
+    program: &Program,
+    cases: &[(Case, Result<Vec<Viewed>>)],
+    backend: &dyn Backend,
+) -> Result<(), String> {
+    let kernel =
+        Loaded::new(backend, program).map_err(|error| format!("it does not load: {error}"))?;
     cases.iter().try_for_each(|(case, expected)| {
         let outcome = match (kernel.run(case), expected) {
             (Ok(got), Ok(expected)) => (program.function.buffers.iter().zip(got).zip(expected))
-                .try_for_each(|((param, got), expected)| compare_bytes(param, &got.bytes, expected)),
-            (Err(got), Err(expected)) => compare_faults(&got, expected, backend.kind() == DeviceKind::Check),
-            (got, expected) => Err(format!("{:?} instead of {:?}", got.map(drop), expected.as_ref().map(drop))),
+                .try_for_each(|((param, got), expected)| {
+                    compare_bytes(param, &got.bytes, expected)
+                }),
+            (Err(got), Err(expected)) => {
+                compare_faults(&got, expected, backend.kind() == DeviceKind::Check)
+            }
+            (got, expected) => Err(format!(
+                "{:?} instead of {:?}",
+                got.map(drop),
+                expected.as_ref().map(drop)
+            )),
         };
-        outcome
-            .map_err(|problem| format!("{} statements, on {:?}, {problem}", program.function.body.size(), case.domain))
+        outcome.map_err(|problem| {
+            format!(
+                "{} statements, on {:?}, {problem}",
+                program.function.body.size(),
+                case.domain
+            )
+        })
     })
 }
 
-fn agree(mut backends: Vec<Named>, default_count: u64, domains: fn(Style, &mut Rng) -> Vec<Domain>) {
+fn agree(
+    mut backends: Vec<Named>,
+    default_count: u64,
+    domains: fn(Style, &mut Rng) -> Vec<Domain>,
+) {
     ambidex_core::passes::verify_each_pass();
     backends.retain(|(name, _)| is_wanted(name));
     if backends.is_empty() {
         return;
     }
-    let able = |style: Style| backends.iter().filter(move |(_, backend)| can_run(&**backend, style));
-    let seeds = seeds(default_count, |seed| able(Program::style(seed)).next().is_some());
+    let able = |style: Style| {
+        backends
+            .iter()
+            .filter(move |(_, backend)| can_run(&**backend, style))
+    };
+    let seeds = seeds(default_count, |seed| {
+        able(Program::style(seed)).next().is_some()
+    });
     let mut failures = Failures::default();
     let mut launches = 0;
     let mut faults = 0;
@@ -126,15 +180,30 @@ fn agree(mut backends: Vec<Named>, default_count: u64, domains: fn(Style, &mut R
             cases.push((case, expected));
         }
         for (name, backend) in able(program.style) {
-            if !failures.attempt(seed, name, || compare(&program, &cases, &**backend)) && seeds.len() == 1 {
-                let listing = backend.load(program.function.clone()).and_then(|kernel| kernel.listing());
-                println!("{}\n{}", program.function, listing.map_or_else(|error| error.to_string(), |it| it.ir));
+            if !failures.attempt(seed, name, || compare(&program, &cases, &**backend))
+                && seeds.len() == 1
+            {
+                let listing = backend
+                    .load(program.function.clone())
+                    .and_then(|kernel| kernel.listing());
+                println!(
+                    "{}\n{}",
+                    program.function,
+                    listing.map_or_else(|error| error.to_string(), |it| it.ir)
+                );
             }
         }
     }
     failures.assert_none();
-    assert!(seeds.len() < 60 || (1..launches / 2).contains(&faults), "{faults} of {launches} launches fault");
-    println!("{} programs agree on {} back ends; {faults} of {launches} launches fault", seeds.len(), backends.len());
+    assert!(
+        seeds.len() < 60 || (1..launches / 2).contains(&faults),
+        "{faults} of {launches} launches fault"
+    );
+    println!(
+        "{} programs agree on {} back ends; {faults} of {launches} launches fault",
+        seeds.len(),
+        backends.len()
+    );
 }
 
 /// Runs pipelines on devices that are each given as their members.
@@ -142,34 +211,61 @@ fn pipelines_agree(devices: Vec<Vec<Device>>, default_count: u64) {
     if devices.is_empty() {
         return;
     }
-    let suits = |style: Style, device: &Device| style.suits(is_gpu(device.kind()), |it| device.supports(it));
-    let able = |style: Style| devices.iter().filter(move |members| members.iter().all(|it| suits(style, it)));
-    let seeds = seeds(default_count, |seed| able(Pipeline::style(seed)).next().is_some());
+    let suits = |style: Style, device: &Device| {
+        style.suits(is_gpu(device.kind()), |it| device.supports(it))
+    };
+    let able = |style: Style| {
+        devices
+            .iter()
+            .filter(move |members| members.iter().all(|it| suits(style, it)))
+    };
+    let seeds = seeds(default_count, |seed| {
+        able(Pipeline::style(seed)).next().is_some()
+    });
     let mut failures = Failures::default();
     let mut faults = 0;
     for &seed in &seeds {
         let pipeline = Pipeline::generate(seed);
         faults += usize::from(pipeline.fault.is_some());
         for members in able(pipeline.style) {
-            let device = if let [only] = &members[..] { only.clone() } else { Device::split(members.clone()).unwrap() };
-            if !failures.attempt(seed, device.name(), || pipeline.compare(&device)) && seeds.len() == 1 {
-                pipeline.stages.iter().for_each(|stage| println!("{}", stage.program.function));
+            let device = if let [only] = &members[..] {
+                only.clone()
+            } else {
+                Device::split(members.clone()).unwrap()
+            };
+            if !failures.attempt(seed, device.name(), || pipeline.compare(&device))
+                && seeds.len() == 1
+            {
+                pipeline
+                    .stages
+                    .iter()
+                    .for_each(|stage| println!("{}", stage.program.function));
             }
         }
     }
     failures.assert_none();
-    println!("{} pipelines agree on {} devices; {faults} of them fault", seeds.len(), devices.len());
+    println!(
+        "{} pipelines agree on {} devices; {faults} of them fault",
+        seeds.len(),
+        devices.len()
+    );
 }
 
 fn devices(keep: fn(DeviceKind) -> bool) -> Vec<Device> {
     let all = ambidex::__private::test_devices().into_iter();
-    all.filter(|device| keep(device.kind()) && is_wanted(device.name())).collect()
+    all.filter(|device| keep(device.kind()) && is_wanted(device.name()))
+        .collect()
 }
 
 #[cfg(feature = "cpu")]
 fn cpu_backends() -> Vec<Named> {
     use ambidex_jit::{Cpu, Target};
-    let named = |target: Target| (format!("cpu:{}", target.name()), Arc::new(Cpu::new(target).unwrap()) as _);
+    let named = |target: Target| {
+        (
+            format!("cpu:{}", target.name()),
+            Arc::new(Cpu::new(target).unwrap()) as _,
+        )
+    };
     Target::available().into_iter().map(named).collect()
 }
 
@@ -179,12 +275,21 @@ fn gpu_backends() -> Vec<Named> {
     let mut backends: Vec<Named> = Vec::new();
     for (index, adapter) in ambidex_gpu::adapters().iter().enumerate() {
         backends.push((format!("gpu:{index}"), adapter.open().unwrap()));
-        backends.push((format!("gpu:{index}:minimal"), adapter.open_minimal().unwrap()));
+        backends.push((
+            format!("gpu:{index}:minimal"),
+            adapter.open_minimal().unwrap(),
+        ));
     }
     if backends.is_empty() {
-        assert!(env::var_os("AMBIDEX_REQUIRE_GPU").is_none_or(|value| value != "1"), "there is no GPU adapter");
+        assert!(
+            env::var_os("AMBIDEX_REQUIRE_GPU").is_none_or(|value| value != "1"),
+            "there is no GPU adapter"
+        );
         // Written directly, because the test harness hides `eprintln!`.
-        let _ = writeln!(std::io::stderr(), "\nSKIPPED: random kernels on a GPU, as there is no adapter");
+        let _ = writeln!(
+            std::io::stderr(),
+            "\nSKIPPED: random kernels on a GPU, as there is no adapter"
+        );
     }
     backends
 }
@@ -206,19 +311,32 @@ fn passes_keep_the_meaning() {
         batches_turns: true,
         endless_loops: false,
     };
-    let narrow =
-        Target { int64: false, mul_high: [false; 2], count_ones: [false; 2], batches_turns: true, ..Target::FULL };
+    let narrow = Target {
+        int64: false,
+        mul_high: [false; 2],
+        count_ones: [false; 2],
+        batches_turns: true,
+        ..Target::FULL
+    };
     let targets = [("full", Target::FULL), ("bare", bare), ("narrow", narrow)];
-    let backends = targets.map(|(name, target)| (format!("passes:{name}"), Arc::new(Optimised(target)) as _));
+    let backends =
+        targets.map(|(name, target)| (format!("passes:{name}"), Arc::new(Optimised(target)) as _));
     agree(backends.into(), 60, a_few_grids);
 }
 
 #[test]
 fn the_text_form_reads_back() {
-    let without_sites = |text: String| text.lines().flat_map(|line| line.split("//").next()).collect::<String>();
+    let without_sites = |text: String| {
+        text.lines()
+            .flat_map(|line| line.split("//").next())
+            .collect::<String>()
+    };
     for function in (0..20).map(|seed| Program::generate(seed).function) {
         let parsed: ambidex_core::ir::Function = function.to_string().parse().unwrap();
-        assert_eq!(without_sites(parsed.to_string()), without_sites(function.to_string()));
+        assert_eq!(
+            without_sites(parsed.to_string()),
+            without_sites(function.to_string())
+        );
         Interpreter.load(parsed).unwrap();
     }
 }
@@ -246,12 +364,18 @@ fn each_cpu_runs_fast_maths() {
         let random = &mut Rng::with_seed(!seed);
         let domain = random_domain(program.style, random_width(program.style, random), random);
         let case = Case::new(&program, domain, random);
-        for (name, backend) in
-            cpu_backends().iter().filter(|(name, it)| is_wanted(name) && can_run(&**it, program.style))
+        for (name, backend) in cpu_backends()
+            .iter()
+            .filter(|(name, it)| is_wanted(name) && can_run(&**it, program.style))
         {
             failures.attempt(seed, name, || {
                 match Loaded::new(&**backend, &program).and_then(|kernel| kernel.run(&case)) {
-                    Ok(after) if after.iter().map(Viewed::margins).eq(case.buffers.iter().map(Viewed::margins)) => {
+                    Ok(after)
+                        if after
+                            .iter()
+                            .map(Viewed::margins)
+                            .eq(case.buffers.iter().map(Viewed::margins)) =>
+                    {
                         Ok(())
                     }
                     Ok(_) => Err(format!("on {:?}, it writes outside a view", case.domain)),
@@ -291,6 +415,9 @@ fn pipelines_agree_with_gpus() {
     let gpus = devices(is_gpu);
     let cpu = devices(|kind| kind == DeviceKind::Cpu).pop();
     let mut devices: Vec<_> = gpus.iter().map(|gpu| vec![gpu.clone()]).collect();
-    devices.extend(cpu.zip(gpus.first()).map(|(cpu, gpu)| vec![cpu, gpu.clone()]));
+    devices.extend(
+        cpu.zip(gpus.first())
+            .map(|(cpu, gpu)| vec![cpu, gpu.clone()]),
+    );
     pipelines_agree(devices, 3);
 }

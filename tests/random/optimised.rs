@@ -21,7 +21,10 @@ impl Backend for Optimised {
     }
 
     fn dialect(&self) -> Dialect {
-        Dialect { halves: true, ..Dialect::default() }
+        Dialect {
+            halves: true,
+            ..Dialect::default()
+        }
     }
 
     fn memory(&self) -> Option<&dyn DeviceMemory> {
@@ -41,9 +44,13 @@ impl Kernel {
     fn compile(&self, Variant { function, .. }: Variant) -> Result<(String, Arc<dyn Executable>)> {
         verify(&function)?;
         let is_wide = |value| function.ty(value) == Type::I64;
-        let has_wide =
-            |stmt: &Stmt| stmt.operands(&function).any(is_wide) || matches!(*stmt, Stmt::Let(v) if is_wide(v));
-        assert!(self.1.int64 || !function.any(has_wide), "an I64 is left in\n{function}");
+        let has_wide = |stmt: &Stmt| {
+            stmt.operands(&function).any(is_wide) || matches!(*stmt, Stmt::Let(v) if is_wide(v))
+        };
+        assert!(
+            self.1.int64 || !function.any(has_wide),
+            "an I64 is left in\n{function}"
+        );
         Ok((function.to_string(), Interpreter::load_as_it_is(function)))
     }
 }
@@ -60,6 +67,12 @@ impl Executable for Kernel {
     }
 
     fn listing(&self) -> Result<Listing> {
-        Ok(Listing::new(self.0.typical(0, |variant| self.compile(variant))?.0.clone(), String::new()))
+        Ok(Listing::new(
+            self.0
+                .typical(0, |variant| self.compile(variant))?
+                .0
+                .clone(),
+            String::new(),
+        ))
     }
 }

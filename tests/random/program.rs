@@ -31,7 +31,8 @@ pub struct Style {
     pub tile: Option<[usize; 3]>,
     /// The size of an element of `OWN`.
     pub own_size: u32,
-    /// Whether it may write `SCATTER` and `COUNTERS`, and print. A split device shares out only kernels that may not.
+    /// Whether it may write `SCATTER` and `COUNTERS`, and print. A split device shares out only
+    /// kernels that may not.
     pub scatters: bool,
     /// Without it, floats are small whole numbers, on which a GPU is exact too.
     pub any_floats: bool,
@@ -67,12 +68,28 @@ pub fn edge_bits(random: &mut Rng, ty: Type) -> u64 {
         0..=2 => random.i64(-3..12),
         3 => random.i64(..),
         4 => random.i64(-300..300),
-        _ => (1i64 << [7, 8, 15, 16, 24, 31, 31, 32, 32, 53, 63, random.u32(..64)][random.usize(..12)])
-            .wrapping_mul(if random.u8(..3) == 0 { -1 } else { 1 })
-            .wrapping_add(random.i64(-2..=1)),
+        _ => (1i64
+            << [7, 8, 15, 16, 24, 31, 31, 32, 32, 53, 63, random.u32(..64)][random.usize(..12)])
+        .wrapping_mul(if random.u8(..3) == 0 { -1 } else { 1 })
+        .wrapping_add(random.i64(-2..=1)),
     };
-    let special = [0.0, -0.0, 0.5, -2.5, 1e-40, 1e-310, 3e38, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
-    let float = [integer as f64, special[random.usize(..special.len())], random.f64() * 20.0 - 10.0][random.usize(..3)];
+    let special = [
+        0.0,
+        -0.0,
+        0.5,
+        -2.5,
+        1e-40,
+        1e-310,
+        3e38,
+        f64::INFINITY,
+        f64::NEG_INFINITY,
+        f64::NAN,
+    ];
+    let float = [
+        integer as f64,
+        special[random.usize(..special.len())],
+        random.f64() * 20.0 - 10.0,
+    ][random.usize(..3)];
     match ty {
         Type::F32 => (float as f32).to_bits().into(),
         Type::F64 => float.to_bits(),
@@ -84,8 +101,17 @@ impl Style {
     pub fn random(random: &mut Rng) -> Self {
         let rank = [1, 1, 2, 2, 3][random.usize(..5)];
         let cooperative = random.u8(..4) == 0;
-        let tiles =
-            [[1, 1, 1], [5, 1, 1], [16, 1, 1], [37, 1, 1], [64, 1, 1], [8, 4, 1], [16, 2, 1], [3, 5, 1], [4, 2, 2]];
+        let tiles = [
+            [1, 1, 1],
+            [5, 1, 1],
+            [16, 1, 1],
+            [37, 1, 1],
+            [64, 1, 1],
+            [8, 4, 1],
+            [16, 2, 1],
+            [3, 5, 1],
+            [4, 2, 2],
+        ];
         let tile = tiles[random.usize(..[5, 8, 9][rank - 1])];
         let any_floats = random.u8(..3) == 0;
         Self {
@@ -116,7 +142,11 @@ impl Program {
     }
 
     pub fn generate(seed: u64) -> Self {
-        Self::in_style(format!("random_{seed}"), Self::style(seed), Rng::with_seed(seed))
+        Self::in_style(
+            format!("random_{seed}"),
+            Self::style(seed),
+            Rng::with_seed(seed),
+        )
     }
 
     pub fn in_style(name: String, style: Style, mut random: Rng) -> Self {
@@ -130,7 +160,12 @@ impl Program {
             ("own", style.own_size, true, size(&[0, 1, 1]) == 1),
             ("hash", 8, true, true),
             ("scatter", size(&[1, 2, 4, 4, 8]), false, style.scatters),
-            ("counters", if style.wide_atomics { 8 } else { 4 }, false, style.scatters),
+            (
+                "counters",
+                if style.wide_atomics { 8 } else { 4 },
+                false,
+                style.scatters,
+            ),
         ];
         let mut buffers = Vec::new();
         for ((name, element_size, per_point, writable), position) in params.into_iter().zip(0..) {
@@ -144,18 +179,45 @@ impl Program {
                 writable,
                 atomic: false,
             });
-            buffers.push(function.memories.push(MemoryData { name: name.into(), kind: MemoryKind::Buffer(position) }));
+            buffers.push(function.memories.push(MemoryData {
+                name: name.into(),
+                kind: MemoryKind::Buffer(position),
+            }));
         }
-        let args = function.memories.push(MemoryData { name: "args".into(), kind: MemoryKind::Args });
+        let args = function.memories.push(MemoryData {
+            name: "args".into(),
+            kind: MemoryKind::Args,
+        });
         // Its entries are 16 bytes apart, and it ends with the last, in the middle of a stride.
-        let entries =
-            [(); 8].map(|()| edge_bits(&mut random, Type::I64).to_le_bytes().to_vec()).join(&[0; 8][..]).into();
-        let table = function.memories.push(MemoryData { name: "table".into(), kind: MemoryKind::Table(entries) });
-        let (fuel, (values, locals, labels, indices)) = ([3, 6, 12, 25][random.usize(..4)], Default::default());
+        let entries = [(); 8]
+            .map(|()| edge_bits(&mut random, Type::I64).to_le_bytes().to_vec())
+            .join(&[0; 8][..])
+            .into();
+        let table = function.memories.push(MemoryData {
+            name: "table".into(),
+            kind: MemoryKind::Table(entries),
+        });
+        let (fuel, (values, locals, labels, indices)) =
+            ([3, 6, 12, 25][random.usize(..4)], Default::default());
         let b = Builder::new(function);
-        let generator =
-            Generator { b, random, style, buffers, args, table, values, locals, labels, indices, fuel, loops: 0 };
-        Self { function: generator.kernel(), style }
+        let generator = Generator {
+            b,
+            random,
+            style,
+            buffers,
+            args,
+            table,
+            values,
+            locals,
+            labels,
+            indices,
+            fuel,
+            loops: 0,
+        };
+        Self {
+            function: generator.kernel(),
+            style,
+        }
     }
 }
 
@@ -169,7 +231,11 @@ impl Generator {
             self.labels.push(self.b.function.exit);
         }
         while self.fuel > 0 {
-            if cooperative { self.tile_statement(2) } else { self.statement(4) }
+            if cooperative {
+                self.tile_statement(2)
+            } else {
+                self.statement(4)
+            }
         }
         let hash = self.hash();
         self.in_bounds(|this| {
@@ -190,10 +256,15 @@ impl Generator {
                 observed.push(self.emit(ty, Op::Load(Access::local(local, index, ty))));
             }
         }
-        observed.into_iter().fold(self.constant(Type::I64, 1), |hash, value| {
-            let (scaled, bits) = (self.binary_const(Mul, hash, 0x0001_0000_0001_01b3), self.observe(value));
-            self.binary(Add, scaled, bits)
-        })
+        observed
+            .into_iter()
+            .fold(self.constant(Type::I64, 1), |hash, value| {
+                let (scaled, bits) = (
+                    self.binary_const(Mul, hash, 0x0001_0000_0001_01b3),
+                    self.observe(value),
+                );
+                self.binary(Add, scaled, bits)
+            })
     }
 
     pub fn pick<T: Copy>(&mut self, from: &[T]) -> T {
@@ -209,7 +280,9 @@ impl Generator {
     }
 
     pub fn local_shape(&self, local: Memory) -> (Type, u64) {
-        let MemoryKind::Local { ty, len } = self.b.function.memories[local].kind else { unreachable!() };
+        let MemoryKind::Local { ty, len } = self.b.function.memories[local].kind else {
+            unreachable!()
+        };
         (ty, len.into())
     }
 
@@ -252,23 +325,54 @@ impl Generator {
     }
 
     pub fn site(&mut self) -> Site {
-        let (function, message) = (&mut self.b.function, Some(Message::new(|values| format!("{values:x?}."))));
+        let (function, message) = (
+            &mut self.b.function,
+            Some(Message::new(|values| format!("{values:x?}."))),
+        );
         let line = function.sites.len() as u32;
-        function.sites.push(SiteData { kernel: function.name.clone(), file: "random.rs".into(), line, message })
+        function.sites.push(SiteData {
+            kernel: function.name.clone(),
+            file: "random.rs".into(),
+            line,
+            message,
+        })
     }
 
-    pub fn access(&mut self, memory: Memory, index: Value, stride: u32, offset: u32, ty: Stored) -> Access {
-        Access { memory, index, stride, offset, ty, site: Some(self.site()) }
+    pub fn access(
+        &mut self,
+        memory: Memory,
+        index: Value,
+        stride: u32,
+        offset: u32,
+        ty: Stored,
+    ) -> Access {
+        Access {
+            memory,
+            index,
+            stride,
+            offset,
+            ty,
+            site: Some(self.site()),
+        }
     }
 
     pub fn check(&mut self, ok: Value, values: &[Value]) {
         let site = self.site();
-        self.b.push(Stmt::Check { ok, site, values: Values::from_slice(values) });
+        self.b.push(Stmt::Check {
+            ok,
+            site,
+            values: Values::from_slice(values),
+        });
     }
 
     /// A nested body, after which what it defined is out of view.
     pub fn body(&mut self, build: impl FnOnce(&mut Self) -> Jump) -> Body {
-        let in_view = (self.values.len(), self.locals.len(), self.labels.len(), self.indices.len());
+        let in_view = (
+            self.values.len(),
+            self.locals.len(),
+            self.labels.len(),
+            self.indices.len(),
+        );
         self.b.open();
         let end = build(self);
         self.values.truncate(in_view.0);
@@ -284,7 +388,12 @@ impl Generator {
             build(this);
             Jump::To(label, Values::new())
         });
-        self.b.push(Stmt::If { condition, label, then, otherwise: Body::jump(label, &[]) });
+        self.b.push(Stmt::If {
+            condition,
+            label,
+            then,
+            otherwise: Body::jump(label, &[]),
+        });
     }
 
     /// Keeps padding cells out.
@@ -293,7 +402,10 @@ impl Generator {
             return build(self);
         }
         let [x, y, z] = [0, 1, 2].map(|axis| {
-            let (point, size) = (self.builtin(Builtin::Point(axis)), self.builtin(Builtin::Size(axis)));
+            let (point, size) = (
+                self.builtin(Builtin::Point(axis)),
+                self.builtin(Builtin::Size(axis)),
+            );
             self.compare(Cmp::ULt, point, size)
         });
         let inside = self.binary(And, x, y);

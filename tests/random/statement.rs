@@ -6,7 +6,10 @@ use ambidex_core::ir::{BinOp::*, *};
 impl Generator {
     pub fn statement(&mut self, depth: u32) {
         self.fuel -= 1;
-        match self.random.u8(..if depth == 0 || self.fuel < 0 { 12 } else { 22 }) {
+        match self
+            .random
+            .u8(..if depth == 0 || self.fuel < 0 { 12 } else { 22 })
+        {
             0..=3 => {
                 let local = self.pick(&self.locals.clone());
                 let access = self.element_of(local);
@@ -22,7 +25,11 @@ impl Generator {
             6 | 7 => self.in_bounds(Self::own_element),
             8 => self.in_bounds(Self::scatter),
             9 if self.style.scatters && self.one_in(8) => self.print(),
-            9 if self.style.scatters && self.style.any_floats && !self.style.wide_atomics && self.one_in(4) => {
+            9 if self.style.scatters
+                && self.style.any_floats
+                && !self.style.wide_atomics
+                && self.one_in(4) =>
+            {
                 self.in_bounds(Self::float_atomics)
             }
             9 if self.style.scatters => self.in_bounds(Self::atomic),
@@ -74,21 +81,33 @@ impl Generator {
 
     /// The first local is an `I64`.
     pub fn declare(&mut self) {
-        let ty = if self.locals.is_empty() { Type::I64 } else { self.any_type() };
+        let ty = if self.locals.is_empty() {
+            Type::I64
+        } else {
+            self.any_type()
+        };
         let len = self.pick(&[1, 1, 1, 1, 1, 2, 4, 5, 9, 70]);
-        let local =
-            self.b.function.memories.push(MemoryData { name: "local".into(), kind: MemoryKind::Local { ty, len } });
-        let (first, start, end) =
-            (self.value(ty, 1), self.constant(Type::I64, 0), self.constant(Type::I64, len.into()));
+        let local = self.b.function.memories.push(MemoryData {
+            name: "local".into(),
+            kind: MemoryKind::Local { ty, len },
+        });
+        let (first, start, end) = (
+            self.value(ty, 1),
+            self.constant(Type::I64, 0),
+            self.constant(Type::I64, len.into()),
+        );
         self.b.push(Stmt::Declare(local));
         if len == 1 {
-            self.b.push(Stmt::Store(Access::local(local, start, ty), first));
+            self.b
+                .push(Stmt::Store(Access::local(local, start, ty), first));
         } else {
             self.count(start, end, |this, index| {
                 let offset = (ty != Type::Bool).then(|| this.resize(index, ty));
-                let value =
-                    offset.map_or(first, |offset| this.binary(if ty.is_float() { FAdd } else { Add }, first, offset));
-                this.b.push(Stmt::Store(Access::local(local, index, ty), value));
+                let value = offset.map_or(first, |offset| {
+                    this.binary(if ty.is_float() { FAdd } else { Add }, first, offset)
+                });
+                this.b
+                    .push(Stmt::Store(Access::local(local, index, ty), value));
             });
         }
         self.locals.push(local);
@@ -102,18 +121,34 @@ impl Generator {
             let done = this.compare(Cmp::ULe, end, index);
             this.b.jump_if(done, Jump::To(exit, Values::new()));
             build(this, index);
-            Jump::To(head, Values::from_slice(&[this.binary_const(Add, index, 1)]))
+            Jump::To(
+                head,
+                Values::from_slice(&[this.binary_const(Add, index, 1)]),
+            )
         });
-        self.b.push(Stmt::Loop { head, init: Values::from_slice(&[start]), exit, body });
+        self.b.push(Stmt::Loop {
+            head,
+            init: Values::from_slice(&[start]),
+            exit,
+            body,
+        });
     }
 
     fn read_or_write(&mut self, buffer: usize, index: Value) {
-        let BufferParam { element_size, writable, .. } = self.b.function.buffers[buffer];
+        let BufferParam {
+            element_size,
+            writable,
+            ..
+        } = self.b.function.buffers[buffer];
         let access = self.field(self.buffers[buffer], index, element_size);
         let ty = access.ty.value_type();
         if writable && !self.one_in(3) {
             let value = self.value(ty, 2);
-            if self.random.bool() { self.update(access, value) } else { self.b.push(Stmt::Store(access, value)) }
+            if self.random.bool() {
+                self.update(access, value)
+            } else {
+                self.b.push(Stmt::Store(access, value))
+            }
         } else {
             let value = self.emit(ty, Op::Load(access));
             self.keep(value);
@@ -127,8 +162,14 @@ impl Generator {
 
     /// Each point has slots of its own, side by side or a whole grid apart.
     fn scatter(&mut self) {
-        let (point, slots) = (self.builtin(Builtin::Index), self.constant(Type::I64, SLOTS));
-        let (slot, len) = (self.index_below(slots), self.builtin(Builtin::Len(SCATTER as u32)));
+        let (point, slots) = (
+            self.builtin(Builtin::Index),
+            self.constant(Type::I64, SLOTS),
+        );
+        let (slot, len) = (
+            self.index_below(slots),
+            self.builtin(Builtin::Len(SCATTER as u32)),
+        );
         let (major, width, minor) = match self.style.rank {
             1 => (slot, self.binary_const(UDiv, len, SLOTS), point),
             _ => (point, slots, slot),
@@ -142,26 +183,56 @@ impl Generator {
 
     fn atomic(&mut self) {
         const COMMUTATIVE: [BinOp; 8] = [Add, And, Or, Xor, UMin, UMax, SMin, SMax];
-        let ty = if self.style.wide_atomics { Type::I64 } else { Type::I32 };
+        let ty = if self.style.wide_atomics {
+            Type::I64
+        } else {
+            Type::I32
+        };
         let (value, which) = (self.value(ty, 2), self.random.usize(..COMMUTATIVE.len()));
-        let at =
-            |this: &mut Self, index| this.access(this.buffers[COUNTERS], index, ty.bits() / 8, 0, Stored::Whole(ty));
+        let at = |this: &mut Self, index| {
+            this.access(
+                this.buffers[COUNTERS],
+                index,
+                ty.bits() / 8,
+                0,
+                Stored::Whole(ty),
+            )
+        };
         if self.random.bool() {
             // A shared counter gets one kind of update, so that the order does not matter.
             let two = self.constant(Type::I64, 2);
             let index = self.index_below(two);
             let index = self.binary_const(Add, index, 2 * which as u64);
             let access = at(self, index);
-            self.emit(ty, Op::Atomic(AtomicOp::Update(COMMUTATIVE[which], value), access));
+            self.emit(
+                ty,
+                Op::Atomic(AtomicOp::Update(COMMUTATIVE[which], value), access),
+            );
             return;
         }
         let point = self.builtin(Builtin::Index);
         let index = self.binary_const(Add, point, SHARED_COUNTERS);
         let access = at(self, index);
-        let expected = if self.random.bool() { self.emit(ty, Op::Atomic(AtomicOp::Load, access)) } else { value };
-        let exchange = AtomicOp::CompareExchange { expected, new: value };
-        let updates = [AtomicOp::Update(COMMUTATIVE[which], value), AtomicOp::Update(Sub, value)];
-        let op = self.pick(&[AtomicOp::Store(value), AtomicOp::Swap(value), exchange, updates[0], updates[1]]);
+        let expected = if self.random.bool() {
+            self.emit(ty, Op::Atomic(AtomicOp::Load, access))
+        } else {
+            value
+        };
+        let exchange = AtomicOp::CompareExchange {
+            expected,
+            new: value,
+        };
+        let updates = [
+            AtomicOp::Update(COMMUTATIVE[which], value),
+            AtomicOp::Update(Sub, value),
+        ];
+        let op = self.pick(&[
+            AtomicOp::Store(value),
+            AtomicOp::Swap(value),
+            exchange,
+            updates[0],
+            updates[1],
+        ]);
         let old = self.emit(ty, Op::Atomic(op, access));
         if op != AtomicOp::Store(value) {
             self.keep(old);
@@ -173,7 +244,13 @@ impl Generator {
         let ty = Type::F32;
         let point = self.builtin(Builtin::Index);
         let index = self.binary_const(Add, point, SHARED_COUNTERS);
-        let access = self.access(self.buffers[COUNTERS], index, ty.bits() / 8, 0, Stored::Whole(ty));
+        let access = self.access(
+            self.buffers[COUNTERS],
+            index,
+            ty.bits() / 8,
+            0,
+            Stored::Whole(ty),
+        );
         let [first, amount, last] = [(); 3].map(|()| self.small_float(ty, 1));
         self.emit(ty, Op::Atomic(AtomicOp::Store(first), access));
         for op in [AtomicOp::Update(FAdd, amount), AtomicOp::Swap(last)] {
@@ -185,7 +262,11 @@ impl Generator {
     /// A load that a branch keeps in bounds, or in a reckless program nearly does.
     fn guarded_load(&mut self) {
         let (index, len) = (self.index(2), self.builtin(Builtin::Len(DATA as u32)));
-        let cmp = if self.style.reckless { self.pick(&[Cmp::ULt, Cmp::ULe, Cmp::SLt]) } else { Cmp::ULt };
+        let cmp = if self.style.reckless {
+            self.pick(&[Cmp::ULt, Cmp::ULe, Cmp::SLt])
+        } else {
+            Cmp::ULt
+        };
         let fits = self.compare(cmp, index, len);
         self.when(fits, |this| this.checked_read(index, len));
     }
@@ -198,9 +279,16 @@ impl Generator {
 
     /// Fields of elements that lie side by side, each with its own check.
     fn neighbours(&mut self) {
-        let (len, reach) = (self.builtin(Builtin::Len(DATA as u32)), self.random.u64(..4));
+        let (len, reach) = (
+            self.builtin(Builtin::Len(DATA as u32)),
+            self.random.u64(..4),
+        );
         let first = self.index_below(len);
-        let last = self.binary_const(Add, first, reach - u64::from(self.style.reckless && reach > 0));
+        let last = self.binary_const(
+            Add,
+            first,
+            reach - u64::from(self.style.reckless && reach > 0),
+        );
         let fits = self.compare(Cmp::ULt, last, len);
         self.when(fits, |this| {
             for _ in 0..this.random.u8(2..6) {
@@ -213,7 +301,11 @@ impl Generator {
 
     /// A walk along a row that starts anywhere, and stops at the end of the buffer.
     fn row(&mut self) {
-        let (len, zero, turns) = (self.builtin(Builtin::Len(DATA as u32)), self.constant(Type::I64, 0), self.index(1));
+        let (len, zero, turns) = (
+            self.builtin(Builtin::Len(DATA as u32)),
+            self.constant(Type::I64, 0),
+            self.index(1),
+        );
         let (first, turns) = (self.index_below(len), self.binary_const(URem, turns, 21));
         let (left, skipped) = (self.binary(Sub, len, first), self.small_argument());
         let (start, end) = (self.pick(&[zero, skipped]), self.binary(UMin, turns, left));
@@ -240,29 +332,48 @@ impl Generator {
         let (a, b) = (self.value(Type::Bool, 1), self.value(Type::Bool, 1));
         let (fails, label) = (self.binary(And, a, b), self.b.label(&[]));
         let then = self.body(|this| {
-            let (never, shown) = (this.constant(Type::Bool, 0), [this.index(1), this.value(Type::I32, 1), a]);
+            let (never, shown) = (
+                this.constant(Type::Bool, 0),
+                [this.index(1), this.value(Type::I32, 1), a],
+            );
             this.check(never, &shown);
             Jump::Unreachable
         });
-        self.b.push(Stmt::If { condition: fails, label, then, otherwise: Body::jump(label, &[]) });
+        self.b.push(Stmt::If {
+            condition: fails,
+            label,
+            then,
+            otherwise: Body::jump(label, &[]),
+        });
     }
 
     fn label(&mut self) -> Label {
-        let types: Vec<_> = (0..self.pick(&[0, 0, 1, 2])).map(|_| self.any_type()).collect();
+        let types: Vec<_> = (0..self.pick(&[0, 0, 1, 2]))
+            .map(|_| self.any_type())
+            .collect();
         self.b.label(&types)
     }
 
     /// Its arguments are often constants, as an enum's tag is.
     fn jump(&mut self, label: Label) -> Jump {
-        let args = Values::from_slice(self.b.function.params(label)).into_iter().map(|param| {
-            let (ty, tag) = (self.ty(param), self.random.u64(..2));
-            if !ty.is_float() && self.random.bool() { self.constant(ty, tag) } else { self.value(ty, 2) }
-        });
+        let args = Values::from_slice(self.b.function.params(label))
+            .into_iter()
+            .map(|param| {
+                let (ty, tag) = (self.ty(param), self.random.u64(..2));
+                if !ty.is_float() && self.random.bool() {
+                    self.constant(ty, tag)
+                } else {
+                    self.value(ty, 2)
+                }
+            });
         Jump::To(label, args.collect())
     }
 
     fn early_jump(&mut self) -> Jump {
-        let from_last = self.random.usize(..self.labels.len()).min(self.random.usize(..self.labels.len()));
+        let from_last = self
+            .random
+            .usize(..self.labels.len())
+            .min(self.random.usize(..self.labels.len()));
         self.jump(self.labels[self.labels.len() - 1 - from_last])
     }
 
@@ -274,23 +385,44 @@ impl Generator {
         self.body(|this| {
             this.labels.push(label);
             this.statements(depth);
-            if this.one_in(6) { this.early_jump() } else { this.jump(label) }
+            if this.one_in(6) {
+                this.early_jump()
+            } else {
+                this.jump(label)
+            }
         })
     }
 
     /// Adds a construct, and often a branch on its result.
     fn finish(&mut self, construct: Stmt) {
-        let results = Values::from_slice(construct.label().map_or(&[][..], |label| self.b.function.params(label)));
+        let results = Values::from_slice(
+            construct
+                .label()
+                .map_or(&[][..], |label| self.b.function.params(label)),
+        );
         self.b.push(construct);
         self.values.extend(&results);
-        if let Some(&tag) = results.first().filter(|&&tag| !self.ty(tag).is_float() && !self.labels.is_empty())
+        if let Some(&tag) = results
+            .first()
+            .filter(|&&tag| !self.ty(tag).is_float() && !self.labels.is_empty())
             && self.random.bool()
         {
             let zero = self.constant(self.ty(tag), 0);
-            let (condition, label) =
-                (if self.ty(tag) == Type::Bool { tag } else { self.compare(Cmp::Eq, tag, zero) }, self.b.label(&[]));
+            let (condition, label) = (
+                if self.ty(tag) == Type::Bool {
+                    tag
+                } else {
+                    self.compare(Cmp::Eq, tag, zero)
+                },
+                self.b.label(&[]),
+            );
             let then = self.body(Self::early_jump);
-            self.b.push(Stmt::If { condition, label, then, otherwise: Body::jump(label, &[]) });
+            self.b.push(Stmt::If {
+                condition,
+                label,
+                then,
+                otherwise: Body::jump(label, &[]),
+            });
         }
         results.into_iter().for_each(|result| self.keep(result));
     }
@@ -298,22 +430,38 @@ impl Generator {
     fn branch(&mut self, depth: u32) {
         let (condition, label) = (self.value(Type::Bool, 2), self.label());
         let (then, otherwise) = (self.arm(label, depth), self.arm(label, depth));
-        self.finish(Stmt::If { condition, label, then, otherwise });
+        self.finish(Stmt::If {
+            condition,
+            label,
+            then,
+            otherwise,
+        });
     }
 
-    /// A loop of a few turns, up or down, with a second variable that steps along or changes freely.
+    /// A loop of a few turns, up or down, with a second variable that steps along or changes
+    /// freely.
     fn repeat(&mut self, depth: u32) {
-        let (ty, other) =
-            (self.pick(&[Type::I64, Type::I64, Type::I32]), self.pick(&[Type::I64, Type::I64, Type::I32]));
+        let (ty, other) = (
+            self.pick(&[Type::I64, Type::I64, Type::I32]),
+            self.pick(&[Type::I64, Type::I64, Type::I32]),
+        );
         let (fixed, step) = (self.random.u64(..6), self.pick(&[1, 1, 1, 2, u64::MAX]));
-        let mut small = || if self.random.bool() { self.constant(Type::I64, fixed) } else { self.index(1) };
+        let mut small = || {
+            if self.random.bool() {
+                self.constant(Type::I64, fixed)
+            } else {
+                self.index(1)
+            }
+        };
         let [start, turns, stride] = [small(), small(), small()];
         let turns = self.binary_const(URem, turns, 6);
         let [start, turns] = [start, turns].map(|value| self.resize(value, ty));
         let end = self.binary(if step == u64::MAX { Sub } else { Add }, start, turns);
         let (stride, first) = (self.resize(stride, other), self.value(other, 0));
         let (head, exit, turn) = (self.b.label(&[ty, other]), self.label(), self.b.label(&[]));
-        let &[counter, companion] = self.b.function.params(head) else { unreachable!() };
+        let &[counter, companion] = self.b.function.params(head) else {
+            unreachable!()
+        };
         self.loops += 1;
         let body = self.body(|this| {
             this.values.extend([counter, companion]);
@@ -321,8 +469,11 @@ impl Generator {
             this.indices.extend(indices);
             // A step of 2 could wrap past the end, so that loop also counts its distance.
             let cmp = this.pick(&[Cmp::ULe, Cmp::SLe, Cmp::Eq]);
-            let mut done =
-                if step == u64::MAX { this.compare(cmp, counter, end) } else { this.compare(cmp, end, counter) };
+            let mut done = if step == u64::MAX {
+                this.compare(cmp, counter, end)
+            } else {
+                this.compare(cmp, end, counter)
+            };
             if step == 2 {
                 let distance = this.binary(Sub, counter, start);
                 let is_far = this.compare(Cmp::ULe, turns, distance);
@@ -333,36 +484,69 @@ impl Generator {
             this.labels.push(exit);
             let body = this.arm(turn, depth);
             this.b.push(Stmt::Block { label: turn, body });
-            let next = if this.random.bool() { this.binary(Add, companion, stride) } else { this.value(other, 2) };
+            let next = if this.random.bool() {
+                this.binary(Add, companion, stride)
+            } else {
+                this.value(other, 2)
+            };
             Jump::To(head, [this.binary_const(Add, counter, step), next].into())
         });
         self.loops -= 1;
-        self.finish(Stmt::Loop { head, init: [start, first].into(), exit, body });
+        self.finish(Stmt::Loop {
+            head,
+            init: [start, first].into(),
+            exit,
+            body,
+        });
     }
 
-    /// A loop over `start..=end` as lowering makes it, where the end is often the type's greatest value.
+    /// A loop over `start..=end` as lowering makes it, where the end is often the type's greatest
+    /// value.
     fn inclusive_range(&mut self, depth: u32) {
         let (ty, cmp) = (self.integer_type(), self.pick(&[Cmp::ULe, Cmp::SLe]));
-        let (greatest, wide) = (self.constant(ty, ty.mask() >> u32::from(cmp == Cmp::SLe)), self.index(1));
+        let (greatest, wide) = (
+            self.constant(ty, ty.mask() >> u32::from(cmp == Cmp::SLe)),
+            self.index(1),
+        );
         let (near, turns) = (self.resize(wide, ty), self.value(ty, 0));
-        let (far, turns) = (self.binary(Sub, greatest, near), self.binary_const(And, turns, 3));
+        let (far, turns) = (
+            self.binary(Sub, greatest, near),
+            self.binary_const(And, turns, 3),
+        );
         let end = self.pick(&[near, far]);
         let (start, no) = (self.binary(Sub, end, turns), self.constant(Type::Bool, 0));
         let (head, exit) = (self.b.label(&[Type::Bool, ty]), self.b.label(&[]));
-        let &[is_done, counter] = self.b.function.params(head) else { unreachable!() };
+        let &[is_done, counter] = self.b.function.params(head) else {
+            unreachable!()
+        };
         self.loops += 1;
         let body = self.body(|this| {
-            let (not_done, within) = (this.unary(UnOp::Not, is_done), this.compare(cmp, counter, end));
+            let (not_done, within) = (
+                this.unary(UnOp::Not, is_done),
+                this.compare(cmp, counter, end),
+            );
             let goes_on = this.binary(And, not_done, within);
             let stops = this.unary(UnOp::Not, goes_on);
             this.b.jump_if(stops, Jump::To(exit, Values::new()));
             this.keep(counter);
             this.labels.push(exit);
             this.statements(depth);
-            Jump::To(head, [this.compare(Cmp::Eq, counter, end), this.binary_const(Add, counter, 1)].into())
+            Jump::To(
+                head,
+                [
+                    this.compare(Cmp::Eq, counter, end),
+                    this.binary_const(Add, counter, 1),
+                ]
+                .into(),
+            )
         });
         self.loops -= 1;
-        self.b.push(Stmt::Loop { head, init: [no, start].into(), exit, body });
+        self.b.push(Stmt::Loop {
+            head,
+            init: [no, start].into(),
+            exit,
+            body,
+        });
     }
 
     /// A statement that all cells of a tile reach together.
@@ -397,7 +581,10 @@ impl Generator {
             2 => self.constant(Type::I64, 2),
             _ => {
                 let (value, site) = (self.index(1), self.site());
-                let total = self.emit(Type::I64, Op::Collective(Collective::Reduce(Reduction::Sum), value, site));
+                let total = self.emit(
+                    Type::I64,
+                    Op::Collective(Collective::Reduce(Reduction::Sum), value, site),
+                );
                 self.binary_const(And, total, 7)
             }
         }
@@ -409,18 +596,23 @@ impl Generator {
     }
 
     fn tile_memory(&mut self, element_size: u32, len: u32) -> (Memory, Value) {
-        let memory = self
-            .b
-            .function
-            .memories
-            .push(MemoryData { name: "tile".into(), kind: MemoryKind::Tile { element_size, len } });
+        let memory = self.b.function.memories.push(MemoryData {
+            name: "tile".into(),
+            kind: MemoryKind::Tile { element_size, len },
+        });
         (memory, self.constant(Type::I64, len.into()))
     }
 
     /// Some cells write their own element, and then all read another's.
     fn exchange(&mut self) {
-        let (size, cells) = (self.pick(&[1, 2, 4, 4, 8, 12]), self.style.tile.map_or(1, |tile| tile.iter().product()));
-        let ((memory, len), cell) = (self.tile_memory(size, cells as u32), self.builtin(Builtin::CellIndex));
+        let (size, cells) = (
+            self.pick(&[1, 2, 4, 4, 8, 12]),
+            self.style.tile.map_or(1, |tile| tile.iter().product()),
+        );
+        let ((memory, len), cell) = (
+            self.tile_memory(size, cells as u32),
+            self.builtin(Builtin::CellIndex),
+        );
         let (access, writes) = (self.field(memory, cell, size), self.value(Type::Bool, 1));
         let (ty, always) = (access.ty.value_type(), self.constant(Type::Bool, 1));
         let writes = self.pick(&[writes, always]);
@@ -453,14 +645,25 @@ impl Generator {
         use Reduction::*;
         let (value, reduction) = if self.one_in(3) {
             let ty = self.float_type();
-            let value = if self.style.any_floats { self.value(ty, 2) } else { self.small_float(ty, 2) };
+            let value = if self.style.any_floats {
+                self.value(ty, 2)
+            } else {
+                self.small_float(ty, 2)
+            };
             (value, self.pick(&[Sum, FMin, FMax]))
         } else {
             let ty = self.integer_type();
-            (self.value(ty, 2), self.pick(&[Sum, Sum, UMin, UMax, SMin, SMax]))
+            (
+                self.value(ty, 2),
+                self.pick(&[Sum, Sum, UMin, UMax, SMin, SMax]),
+            )
         };
         let (ty, site) = (self.ty(value), self.site());
-        let collective = if self.one_in(4) { Collective::ExclusiveSum } else { Collective::Reduce(reduction) };
+        let collective = if self.one_in(4) {
+            Collective::ExclusiveSum
+        } else {
+            Collective::Reduce(reduction)
+        };
         let mut result = self.emit(ty, Op::Collective(collective, value, site));
         if ty.is_float() {
             // The sign of a zero may depend on the order.

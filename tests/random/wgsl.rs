@@ -30,12 +30,23 @@ fn naga_accepts_the_wgsl() {
             profile.limits.max_compute_invocations_per_workgroup = 1024;
             profile.limits.max_compute_workgroup_size_x = 1024;
             let validate = || {
-                let variants = Variants::<()>::new(program.function.clone(), profile.target(&program.function))?;
-                Wgsl::generate(&variants.general(domain.rank, domain.tile)?, flavour, &profile)?.validate()
+                let variants = Variants::<()>::new(
+                    program.function.clone(),
+                    profile.target(&program.function),
+                )?;
+                Wgsl::generate(
+                    &variants.general(domain.rank, domain.tile)?,
+                    flavour,
+                    &profile,
+                )?
+                .validate()
             };
             match with_large_stack(validate).unwrap() {
                 Err(error) if error.kind() == ErrorKind::Unsupported && features.is_empty() => {
-                    assert!(program.style.doubles || program.style.wide_atomics, "seed {seed}: {error}");
+                    assert!(
+                        program.style.doubles || program.style.wide_atomics,
+                        "seed {seed}: {error}"
+                    );
                 }
                 result => assert_eq!(result, Ok(()), "seed {seed}"),
             }

@@ -16,7 +16,10 @@ impl Memory {
     pub fn new(size: usize) -> Self {
         let mut bytes = vec![0; size + CACHE_LINE];
         prefer_huge_pages(&mut bytes);
-        Self { start: bytes.as_ptr().align_offset(CACHE_LINE), bytes }
+        Self {
+            start: bytes.as_ptr().align_offset(CACHE_LINE),
+            bytes,
+        }
     }
 
     pub fn get<T: Pod>(&self) -> &[T] {
@@ -29,7 +32,10 @@ impl Memory {
     }
 
     pub fn copy_from(&mut self, source: &[u8]) {
-        let chunks = self.get_mut().par_chunks_mut(1 << 20).zip(source.par_chunks(1 << 20));
+        let chunks = self
+            .get_mut()
+            .par_chunks_mut(1 << 20)
+            .zip(source.par_chunks(1 << 20));
         chunks.for_each(|(to, from)| to.copy_from_slice(from));
     }
 }
@@ -39,7 +45,8 @@ fn prefer_huge_pages(bytes: &mut [u8]) {
     let skipped = bytes.as_ptr().align_offset(2 << 20);
     #[cfg(target_os = "linux")]
     if let Some(pages) = bytes.get_mut(skipped..) {
-        // SAFETY: the advice changes no contents, and the range starts on a page of this allocation.
+        // SAFETY: the advice changes no contents, and the range starts on a page of this
+        // allocation.
         unsafe { libc::madvise(pages.as_mut_ptr().cast(), pages.len(), libc::MADV_HUGEPAGE) };
     }
 }
@@ -55,7 +62,11 @@ impl<T: Pod + Send> Array<T> {
 
     pub fn from_fn(len: usize, element: impl Fn(usize) -> T + Sync) -> Self {
         let mut memory = Memory::new(len * size_of::<T>());
-        memory.get_mut().par_iter_mut().enumerate().for_each(|(i, slot)| *slot = element(i));
+        memory
+            .get_mut()
+            .par_iter_mut()
+            .enumerate()
+            .for_each(|(i, slot)| *slot = element(i));
         memory.into()
     }
 
@@ -63,7 +74,9 @@ impl<T: Pod + Send> Array<T> {
     pub fn random(len: usize, seed: u64, element: impl Fn(&mut fastrand::Rng) -> T + Sync) -> Self {
         let start = fastrand::Rng::with_seed(seed).u64(..);
         Self::from_fn(len, |i| {
-            let seed = (i as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(start);
+            let seed = (i as u64)
+                .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+                .wrapping_add(start);
             element(&mut fastrand::Rng::with_seed(seed))
         })
     }

@@ -73,7 +73,11 @@ impl Case {
     }
 
     /// Lets `work` change the initial output, and checks what it leaves.
-    pub(super) fn verify(&self, tolerance: Tolerance, work: impl FnOnce(&mut Memory) -> Result<()>) -> Result<()> {
+    pub(super) fn verify(
+        &self,
+        tolerance: Tolerance,
+        work: impl FnOnce(&mut Memory) -> Result<()>,
+    ) -> Result<()> {
         let (expected, mut output) = (self.expected(), self.output());
         output.copy_from(&self.initial);
         work(&mut output)?;
@@ -88,7 +92,10 @@ impl Case {
         self.output.lock()
     }
 
-    pub(super) fn on_cpu<'a>(&'a self, run: impl Fn(&mut Memory) -> Result<()> + 'a) -> Contender<'a> {
+    pub(super) fn on_cpu<'a>(
+        &'a self,
+        run: impl Fn(&mut Memory) -> Result<()> + 'a,
+    ) -> Contender<'a> {
         Contender::new(move || run(&mut self.output()))
     }
 
@@ -111,14 +118,28 @@ impl Case {
 
     /// Ambidex on the CPU, with or without `fast_math`.
     pub fn on_host<'a>(&'a self, cpu: &'a Device, fast: bool) -> Entry<'a> {
-        let launcher = if fast { self.fast_math.as_ref()? } else { &self.ambidex };
-        let tolerance = if fast { self.tolerance } else { self.tolerance.strict() };
-        Some(self.checked_on_cpu(tolerance, move |output| Ok((launcher.on_host)(cpu, output)?)))
+        let launcher = if fast {
+            self.fast_math.as_ref()?
+        } else {
+            &self.ambidex
+        };
+        let tolerance = if fast {
+            self.tolerance
+        } else {
+            self.tolerance.strict()
+        };
+        Some(self.checked_on_cpu(tolerance, move |output| {
+            Ok((launcher.on_host)(cpu, output)?)
+        }))
     }
 
     /// Ambidex on buffers of a device, with or without `fast_math`.
     pub fn on_buffers(&self, device: &Device, fast: bool) -> Entry<'static> {
-        let launcher = if fast { self.fast_math.as_ref()? } else { &self.ambidex };
+        let launcher = if fast {
+            self.fast_math.as_ref()?
+        } else {
+            &self.ambidex
+        };
         Some((launcher.on_device)(device, self))
     }
 
@@ -139,9 +160,14 @@ impl Case {
     ) -> Result<Contender<'static>> {
         let mut buffer = device.upload(&initial[..])?;
         launch(device, &mut buffer)?;
-        self.verify(self.tolerance, |output| Ok(buffer.read_into(output.get_mut())?))?;
+        self.verify(self.tolerance, |output| {
+            Ok(buffer.read_into(output.get_mut())?)
+        })?;
         let (device, waiter) = (device.clone(), device.clone());
-        Ok(Contender::queued(move || Ok(launch(&device, &mut buffer)?), move || Ok(waiter.sync()?)))
+        Ok(Contender::queued(
+            move || Ok(launch(&device, &mut buffer)?),
+            move || Ok(waiter.sync()?),
+        ))
     }
 
     /// The plain function under rayon, in the number of tasks that suits it best.

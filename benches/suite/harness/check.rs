@@ -19,7 +19,8 @@ pub struct Tolerance {
     lane: Lane,
     /// The largest difference; relative for floats above 1, and otherwise absolute.
     difference: f64,
-    /// The share of numbers that may differ by more, in a kernel where rounding changes the path taken.
+    /// The share of numbers that may differ by more, in a kernel where rounding changes the path
+    /// taken.
     outliers: f64,
     /// Whether the kernel uses only operations whose results Rust fixes.
     exact_on_cpu: bool,
@@ -30,12 +31,22 @@ impl Tolerance {
 
     /// For basic arithmetic: exact, unless a contender may fuse or approximate.
     pub const fn rounding(lane: Lane, difference: f64) -> Self {
-        Self { lane, difference, outliers: 0.0, exact_on_cpu: true }
+        Self {
+            lane,
+            difference,
+            outliers: 0.0,
+            exact_on_cpu: true,
+        }
     }
 
     /// For a kernel whose maths functions or order of addition differ between contenders.
     pub const fn approximate(lane: Lane, difference: f64) -> Self {
-        Self { lane, difference, outliers: 0.0, exact_on_cpu: false }
+        Self {
+            lane,
+            difference,
+            outliers: 0.0,
+            exact_on_cpu: false,
+        }
     }
 
     pub const fn with_outliers(self, outliers: f64) -> Self {
@@ -49,9 +60,18 @@ impl Tolerance {
 
     pub fn check(self, actual: &[u8], expected: &[u8]) -> Result<()> {
         if actual.len() != expected.len() {
-            return Err(format!("wrong result: {} bytes instead of {}", actual.len(), expected.len()).into());
+            return Err(format!(
+                "wrong result: {} bytes instead of {}",
+                actual.len(),
+                expected.len()
+            )
+            .into());
         }
-        if actual.par_chunks(1 << 20).zip(expected.par_chunks(1 << 20)).all(|(a, b)| a == b) {
+        if actual
+            .par_chunks(1 << 20)
+            .zip(expected.par_chunks(1 << 20))
+            .all(|(a, b)| a == b)
+        {
             return Ok(());
         }
         match self.lane {
@@ -62,20 +82,35 @@ impl Tolerance {
         }
     }
 
-    fn compare<T>(self, actual: &[u8], expected: &[u8], scale: impl Fn(f64) -> f64 + Sync) -> Result<()>
+    fn compare<T>(
+        self,
+        actual: &[u8],
+        expected: &[u8],
+        scale: impl Fn(f64) -> f64 + Sync,
+    ) -> Result<()>
     where
         T: Pod + Into<f64> + Sync,
     {
-        let (actual, expected): (&[T], &[T]) = (bytemuck::cast_slice(actual), bytemuck::cast_slice(expected));
+        let (actual, expected): (&[T], &[T]) =
+            (bytemuck::cast_slice(actual), bytemuck::cast_slice(expected));
         let pair = |i: usize| -> (f64, f64) { (actual[i].into(), expected[i].into()) };
         let agrees = |(a, e): (f64, f64)| (a - e).abs() <= self.difference * scale(e);
-        let wrong = (0..actual.len()).into_par_iter().filter(|&i| !agrees(pair(i)));
+        let wrong = (0..actual.len())
+            .into_par_iter()
+            .filter(|&i| !agrees(pair(i)));
         let (count, len) = (wrong.clone().count(), actual.len());
-        match wrong.min().filter(|_| count as f64 > self.outliers * len as f64) {
+        match wrong
+            .min()
+            .filter(|_| count as f64 > self.outliers * len as f64)
+        {
             None => Ok(()),
             Some(i) => {
                 let (a, e) = pair(i);
-                Err(format!("wrong result: {count} of {len} numbers differ; number {i} is {a} instead of {e}").into())
+                Err(format!(
+                    "wrong result: {count} of {len} numbers differ; number {i} is {a} instead of \
+                     {e}"
+                )
+                .into())
             }
         }
     }

@@ -65,27 +65,67 @@ impl Bench {
         let cpu: Device = options.cpu.parse()?;
         let gpu = match &options.gpu {
             Some(name) => Some(name.parse()?),
-            None => Device::gpu().ok().filter(|gpu| gpu.kind() == DeviceKind::Gpu),
+            None => Device::gpu()
+                .ok()
+                .filter(|gpu| gpu.kind() == DeviceKind::Gpu),
         };
         let peers = Peers::open(&options.peers, options.only_avx2(), gpu.is_some())?;
         let timer = if options.quick {
-            Timer { batch: 1e-3, budget: 0.15, rounds: 3, quantile: 0.0 }
+            Timer {
+                batch: 1e-3,
+                budget: 0.15,
+                rounds: 3,
+                quantile: 0.0,
+            }
         } else {
-            Timer { batch: 4e-3, budget: 0.3, rounds: 5, quantile: 0.5 }
+            Timer {
+                batch: 4e-3,
+                budget: 0.3,
+                rounds: 5,
+                quantile: 0.5,
+            }
         };
         let (markdown, selected, failures) = Default::default();
-        let bench = Self { options, cpu, gpu, peers, timer, markdown, selected, failures };
-        bench.print(&format!("- CPU: {}, on {} threads", bench.cpu, rayon::current_num_threads()));
-        bench.print(&format!("- GPU: {}", bench.gpu.as_ref().map_or("no hardware adapter".into(), Device::to_string)));
-        let unoptimised = if cfg!(debug_assertions) { ", UNOPTIMISED" } else { "" };
-        bench.print(&format!("- The Rust peer was built with {}{unoptimised}", native::built_with()));
+        let bench = Self {
+            options,
+            cpu,
+            gpu,
+            peers,
+            timer,
+            markdown,
+            selected,
+            failures,
+        };
+        bench.print(&format!(
+            "- CPU: {}, on {} threads",
+            bench.cpu,
+            rayon::current_num_threads()
+        ));
+        bench.print(&format!(
+            "- GPU: {}",
+            bench
+                .gpu
+                .as_ref()
+                .map_or("no hardware adapter".into(), Device::to_string)
+        ));
+        let unoptimised = if cfg!(debug_assertions) {
+            ", UNOPTIMISED"
+        } else {
+            ""
+        };
+        bench.print(&format!(
+            "- The Rust peer was built with {}{unoptimised}",
+            native::built_with()
+        ));
         bench.print(&format!("- {}", bench.peers.describe()));
         bench.print("- A ratio is the peer's time over Ambidex's: above 1×, Ambidex is faster");
         Ok(bench)
     }
 
     pub fn devices(&self) -> impl Iterator<Item = (Kind, &Device)> {
-        [(Kind::Cpu, &self.cpu)].into_iter().chain(self.gpu.iter().map(|gpu| (Kind::Gpu, gpu)))
+        [(Kind::Cpu, &self.cpu)]
+            .into_iter()
+            .chain(self.gpu.iter().map(|gpu| (Kind::Gpu, gpu)))
     }
 
     /// Runs the row if the filters select it. A failure is reported, and the other rows still run.
@@ -128,7 +168,11 @@ impl Bench {
             self.print(&format!("\nFAILED {failure}"));
         }
         self.save("results.md", &self.markdown.lock())?;
-        Ok(if failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        Ok(if failures.is_empty() {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        })
     }
 }
 
@@ -148,11 +192,20 @@ impl Row<'_> {
             // Long batches hide the one wait at the end of each.
             timer.batch *= 4.0;
         }
-        let mut times = timer.race(&mut contenders.iter_mut().flatten().collect::<Vec<_>>())?.into_iter();
+        let mut times = timer
+            .race(&mut contenders.iter_mut().flatten().collect::<Vec<_>>())?
+            .into_iter();
         Ok(contenders.map(|contender| contender.and_then(|_| times.next())))
     }
 
     fn attempt<T>(self, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.bench.failures.lock().push(format!("{}: {error}", self.name))).ok()
+        result
+            .map_err(|error| {
+                self.bench
+                    .failures
+                    .lock()
+                    .push(format!("{}: {error}", self.name))
+            })
+            .ok()
     }
 }

@@ -7,15 +7,38 @@ use std::process::{Command, ExitCode, Stdio};
 /// Rebuilds this one crate for the host's CPU, or for AVX2, and runs it with the same arguments.
 pub fn rebuild_and_run(cargo: &OsStr, only_avx2: bool) -> Result<ExitCode> {
     let build = Command::new(cargo)
-        .args(["rustc", "--profile=bench", "--bench=suite", "--message-format=json-render-diagnostics"])
-        .args(["--", if only_avx2 { "-Ctarget-cpu=x86-64-v3" } else { "-Ctarget-cpu=native" }])
+        .args([
+            "rustc",
+            "--profile=bench",
+            "--bench=suite",
+            "--message-format=json-render-diagnostics",
+        ])
+        .args([
+            "--",
+            if only_avx2 {
+                "-Ctarget-cpu=x86-64-v3"
+            } else {
+                "-Ctarget-cpu=native"
+            },
+        ])
         .stderr(Stdio::inherit())
         .output()?;
     let messages = String::from_utf8(build.stdout)?;
-    let path = messages.rsplit_once(r#""executable":""#).and_then(|(_, rest)| rest.split('"').next());
-    let path = path.ok_or("the build for this CPU failed")?.replace(r"\\", r"\");
-    let status = Command::new(path).args(std::env::args_os().skip(1)).arg("--as-built").status()?;
-    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let path = messages
+        .rsplit_once(r#""executable":""#)
+        .and_then(|(_, rest)| rest.split('"').next());
+    let path = path
+        .ok_or("the build for this CPU failed")?
+        .replace(r"\\", r"\");
+    let status = Command::new(path)
+        .args(std::env::args_os().skip(1))
+        .arg("--as-built")
+        .status()?;
+    Ok(if status.success() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 /// The widest vector instructions that the Rust peer was compiled with.

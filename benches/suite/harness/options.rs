@@ -57,7 +57,9 @@ impl Options {
                     println!("{USAGE}");
                     return Ok(None);
                 }
-                _ if arg.starts_with('-') => return Err(format!("unknown option {arg}\n\n{USAGE}").into()),
+                _ if arg.starts_with('-') => {
+                    return Err(format!("unknown option {arg}\n\n{USAGE}").into());
+                }
                 _ => options.filters.push(arg),
             }
         }
@@ -70,6 +72,8 @@ impl Options {
     }
 
     pub fn selects(&self, row: &str) -> bool {
-        self.filters.iter().all(|filter| filter.split(',').any(|word| row.contains(word)))
+        self.filters
+            .iter()
+            .all(|filter| filter.split(',').any(|word| row.contains(word)))
     }
 }

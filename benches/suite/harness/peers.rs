@@ -35,7 +35,9 @@ impl Peer {
             return Ok(None);
         }
         // SAFETY: the folder holds this repository's own peers, whose initialisers are harmless.
-        Ok(Some(Self(Box::leak(Box::new(unsafe { Library::new(path)? })))))
+        Ok(Some(Self(Box::leak(Box::new(unsafe {
+            Library::new(path)?
+        })))))
     }
 
     /// # Safety
@@ -97,7 +99,8 @@ impl IspcKernel {
     }
 }
 
-/// CUDA or CubeCL. Each has its own memory and queue, behind the functions of `benches/peers/launch.h`.
+/// CUDA or CubeCL. Each has its own memory and queue, behind the functions of
+/// `benches/peers/launch.h`.
 #[derive(Clone, Copy)]
 pub struct GpuPeer {
     pub library: Peer,
@@ -112,7 +115,9 @@ pub type GpuKernel = unsafe extern "C" fn(&Launch, *const Pointer);
 
 impl GpuPeer {
     fn open(folder: &Path, name: &str) -> Result<Option<Self>> {
-        let Some(library) = Peer::open(folder, name)? else { return Ok(None) };
+        let Some(library) = Peer::open(folder, name)? else {
+            return Ok(None);
+        };
         // SAFETY: the fields' types are those of `launch.h`.
         let peer = unsafe {
             Self {
@@ -133,12 +138,20 @@ impl GpuPeer {
     }
 
     pub fn sync(self) -> Result<()> {
-        if (self.sync)() { Ok(()) } else { Err("a GPU peer failed".into()) }
+        if (self.sync)() {
+            Ok(())
+        } else {
+            Err("a GPU peer failed".into())
+        }
     }
 
     pub fn allocate(self, size: usize) -> Result<GpuMemory> {
         // SAFETY: any size may be asked for, and a failure shows in `sync`.
-        let memory = GpuMemory { peer: self, handle: unsafe { (self.allocate)(size) }, size };
+        let memory = GpuMemory {
+            peer: self,
+            handle: unsafe { (self.allocate)(size) },
+            size,
+        };
         self.sync().map(|()| memory)
     }
 
@@ -191,20 +204,40 @@ pub struct Peers {
 impl Peers {
     pub fn open(folder: &Path, only_avx2: bool, with_gpu: bool) -> Result<Self> {
         let mut ispc = Vec::new();
-        for line in std::fs::read_to_string(folder.join("ispc.txt")).unwrap_or_default().lines() {
+        for line in std::fs::read_to_string(folder.join("ispc.txt"))
+            .unwrap_or_default()
+            .lines()
+        {
             let (name, microseconds) = line.split_once(' ').ok_or("ispc.txt is damaged")?;
             if native::runs_ispc_target(name) && (!only_avx2 || name.starts_with("avx2")) {
                 let open = |mode| Peer::open(folder, &format!("ispc-{name}-{mode}"));
-                let (default, fast) = open("default")?.zip(open("fast")?).ok_or("an ISPC peer is missing")?;
+                let (default, fast) = open("default")?
+                    .zip(open("fast")?)
+                    .ok_or("an ISPC peer is missing")?;
                 let compile_seconds = microseconds.parse::<f64>()? / 1e6;
-                ispc.push(IspcTarget { name: name.into(), default, fast, compile_seconds });
+                ispc.push(IspcTarget {
+                    name: name.into(),
+                    default,
+                    fast,
+                    compile_seconds,
+                });
             }
         }
-        let gpu_peer = |name| if with_gpu { GpuPeer::open(folder, name) } else { Ok(None) };
+        let gpu_peer = |name| {
+            if with_gpu {
+                GpuPeer::open(folder, name)
+            } else {
+                Ok(None)
+            }
+        };
         // CUDA can be built on a machine that cannot run it.
         let cuda_peer = |name| {
-            let working = gpu_peer(name).and_then(|peer| peer.map(|peer| peer.sync().map(|()| peer)).transpose());
-            working.inspect_err(|error| eprintln!("the peer {name} cannot run here: {error}")).ok().flatten()
+            let working = gpu_peer(name)
+                .and_then(|peer| peer.map(|peer| peer.sync().map(|()| peer)).transpose());
+            working
+                .inspect_err(|error| eprintln!("the peer {name} cannot run here: {error}"))
+                .ok()
+                .flatten()
         };
         Ok(Self {
             ispc,
@@ -224,6 +257,7 @@ impl Peers {
             ("CUB and cuBLAS", self.cuda_libraries.is_some()),
             ("CubeCL", self.cubecl.is_some()),
         ];
-        list.map(|(name, present)| format!("{name}: {}", if present { "yes" } else { "no" })).join("; ")
+        list.map(|(name, present)| format!("{name}: {}", if present { "yes" } else { "no" }))
+            .join("; ")
     }
 }

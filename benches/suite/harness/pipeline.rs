@@ -23,7 +23,11 @@ impl Pipeline {
     /// `temporaries` are sizes in bytes.
     pub fn new(steps: impl Into<Vec<Step>>, temporaries: &[usize]) -> Self {
         let on_host = Mutex::new(temporaries.iter().map(|&size| Memory::new(size)).collect());
-        Self { steps: steps.into(), temporaries: temporaries.into(), on_host }
+        Self {
+            steps: steps.into(),
+            temporaries: temporaries.into(),
+            on_host,
+        }
     }
 }
 
@@ -34,21 +38,39 @@ impl Case {
     }
 
     fn launch(&self) -> Launch {
-        let bytes = std::array::from_fn(|i| self.inputs.get(i).map_or(0, |input| input.len() as u32));
-        Launch { size: self.shape.size.map(|size| size as i32), bytes, values: self.values, ..Launch::default() }
+        let bytes =
+            std::array::from_fn(|i| self.inputs.get(i).map_or(0, |input| input.len() as u32));
+        Launch {
+            size: self.shape.size.map(|size| size as i32),
+            bytes,
+            values: self.values,
+            ..Launch::default()
+        }
     }
 
     /// ISPC on rayon's threads, at the target and number of tasks that suit it best.
-    pub fn ispc<'a>(&'a self, bench: &'a Bench, pipeline: &'a Pipeline, fast: bool) -> (Entry<'a>, &'a str) {
-        let targets: Vec<_> =
-            bench.peers.ispc.iter().filter(|target| target.default.has(pipeline.steps[0].0)).collect();
+    pub fn ispc<'a>(
+        &'a self,
+        bench: &'a Bench,
+        pipeline: &'a Pipeline,
+        fast: bool,
+    ) -> (Entry<'a>, &'a str) {
+        let targets: Vec<_> = bench
+            .peers
+            .ispc
+            .iter()
+            .filter(|target| target.default.has(pipeline.steps[0].0))
+            .collect();
         if targets.is_empty() || (fast && self.fast_math.is_none()) {
             return (None, "");
         }
         let run = move |target: &'a IspcTarget, tasks: usize| {
             let library = if fast { target.fast } else { target.default };
-            let kernels: Vec<_> =
-                pipeline.steps.iter().filter_map(|step| IspcKernel::new(library, step.0).ok()).collect();
+            let kernels: Vec<_> = pipeline
+                .steps
+                .iter()
+                .filter_map(|step| IspcKernel::new(library, step.0).ok())
+                .collect();
             move |output: &mut Memory| {
                 self.run_ispc(&kernels, pipeline, tasks, output);
                 Ok(())
@@ -58,48 +80,90 @@ impl Case {
         let tuned = (|| -> Result<_> {
             let counts = self.task_counts();
             let usual = counts[counts.len() / 2];
-            let target = bench.timer.tune(&targets, |target| self.on_cpu(run(target, usual)))?;
-            let tasks = bench.timer.tune(&counts, |tasks| self.on_cpu(run(target, tasks)))?;
+            let target = bench
+                .timer
+                .tune(&targets, |target| self.on_cpu(run(target, usual)))?;
+            let tasks = bench
+                .timer
+                .tune(&counts, |tasks| self.on_cpu(run(target, tasks)))?;
             let contender = self.checked_on_cpu(self.tolerance, run(target, tasks));
-            Ok((contender.map_err(|error| format!("ISPC {}: {error}", target.name))?, target.name.as_str()))
+            Ok((
+                contender.map_err(|error| format!("ISPC {}: {error}", target.name))?,
+                target.name.as_str(),
+            ))
         })();
         let target = tuned.as_ref().map_or("", |tuned| tuned.1);
         (Some(tuned.map(|tuned| tuned.0)), target)
     }
 
-    fn run_ispc(&self, kernels: &[IspcKernel], pipeline: &Pipeline, tasks: usize, output: &mut Memory) {
+    fn run_ispc(
+        &self,
+        kernels: &[IspcKernel],
+        pipeline: &Pipeline,
+        tasks: usize,
+        output: &mut Memory,
+    ) {
         let mut temporaries = pipeline.on_host.lock();
         let inputs = self.inputs.iter().map(|input| input.as_ptr() as usize);
         let written = [output].into_iter().chain(temporaries.iter_mut());
-        let addresses: Vec<_> =
-            inputs.chain(written.map(|memory| memory.get_mut::<u8>().as_mut_ptr() as usize)).collect();
+        let addresses: Vec<_> = inputs
+            .chain(written.map(|memory| memory.get_mut::<u8>().as_mut_ptr() as usize))
+            .collect();
         let layers = self.shape.layers();
         // Whole cache lines, and whole vectors of any width, in each task of a 1D grid.
-        let task_len = layers.div_ceil(tasks).next_multiple_of(if self.shape.rank == 1 { 64 } else { 1 });
+        let task_len = layers
+            .div_ceil(tasks)
+            .next_multiple_of(if self.shape.rank == 1 { 64 } else { 1 });
         for (kernel, (_, buffers)) in kernels.iter().zip(&pipeline.steps) {
-            (0..layers.div_ceil(task_len)).into_par_iter().for_each(|task| {
-                let (begin, end) = (task * task_len, layers.min((task + 1) * task_len));
-                let launch = Launch { begin: begin as i32, end: end as i32, ..self.launch() };
-                let pointers: [Pointer; 5] = std::array::from_fn(|i| buffers.get(i).map_or(0, |&b| addresses[b]) as _);
-                // SAFETY: each step lists the buffers of its kernel, and tasks have separate ranges.
-                unsafe { kernel.call(&launch, &pointers[..buffers.len()]) };
-            });
+            (0..layers.div_ceil(task_len))
+                .into_par_iter()
+                .for_each(|task| {
+                    let (begin, end) = (task * task_len, layers.min((task + 1) * task_len));
+                    let launch = Launch {
+                        begin: begin as i32,
+                        end: end as i32,
+                        ..self.launch()
+                    };
+                    let pointers: [Pointer; 5] =
+                        std::array::from_fn(|i| buffers.get(i).map_or(0, |&b| addresses[b]) as _);
+                    // SAFETY: each step lists the buffers of its kernel, and tasks have separate
+                    // ranges.
+                    unsafe { kernel.call(&launch, &pointers[..buffers.len()]) };
+                });
         }
     }
 
     /// CUDA or CubeCL, at the block size that suits it best.
-    pub fn gpu_peer(&self, bench: &Bench, peer: Option<GpuPeer>, pipeline: &Pipeline) -> Entry<'static> {
+    pub fn gpu_peer(
+        &self,
+        bench: &Bench,
+        peer: Option<GpuPeer>,
+        pipeline: &Pipeline,
+    ) -> Entry<'static> {
         let peer = peer.filter(|peer| peer.library.has(pipeline.steps[0].0))?;
         Some((|| {
-            let uploads = self.inputs.iter().chain([&self.initial]).map(|array| peer.upload(array));
+            let uploads = self
+                .inputs
+                .iter()
+                .chain([&self.initial])
+                .map(|array| peer.upload(array));
             let temporaries = pipeline.temporaries.iter().map(|&size| peer.allocate(size));
             let memory = uploads.chain(temporaries).collect::<Result<Vec<_>>>()?;
-            let handles = |buffers: &[usize]| buffers.iter().map(|&i| memory[i].handle).collect::<Vec<_>>();
-            let steps = pipeline.steps.iter().map(|(name, buffers)| Ok((peer.kernel(name)?, handles(buffers))));
+            let handles = |buffers: &[usize]| {
+                buffers
+                    .iter()
+                    .map(|&i| memory[i].handle)
+                    .collect::<Vec<_>>()
+            };
+            let steps = pipeline
+                .steps
+                .iter()
+                .map(|(name, buffers)| Ok((peer.kernel(name)?, handles(buffers))));
             let (steps, launch) = (steps.collect::<Result<Vec<_>>>()?, self.launch());
             let run = move |block| {
                 for (kernel, handles) in &steps {
-                    // SAFETY: each step lists the buffers of its kernel, which `memory` keeps alive.
+                    // SAFETY: each step lists the buffers of its kernel, which `memory` keeps
+                    // alive.
                     unsafe { kernel(&Launch { block, ..launch }, handles.as_ptr()) };
                 }
                 Ok(())

@@ -12,7 +12,10 @@ pub struct Shape {
 
 impl Shape {
     pub fn new<const RANK: usize>(size: [usize; RANK]) -> Self {
-        Self { size: std::array::from_fn(|axis| size.get(axis).copied().unwrap_or(1)), rank: RANK }
+        Self {
+            size: std::array::from_fn(|axis| size.get(axis).copied().unwrap_or(1)),
+            rank: RANK,
+        }
     }
 
     pub fn points(self) -> usize {
@@ -32,20 +35,47 @@ impl Shape {
         self.size[self.rank - 1]
     }
 
-    /// Splits `output` into `tasks` parts on rayon, and calls `line` on each stretch of points along x.
+    /// Splits `output` into `tasks` parts on rayon, and calls `line` on each stretch of points
+    /// along x.
     #[inline]
-    pub fn for_each_line<T: Send>(self, tasks: usize, output: &mut [T], line: impl Fn(Line, &mut [T]) + Sync) {
+    pub fn for_each_line<T: Send>(
+        self,
+        tasks: usize,
+        output: &mut [T],
+        line: impl Fn(Line, &mut [T]) + Sync,
+    ) {
         let [width, height, _] = self.size;
         let part_len = self.layers().div_ceil(tasks) * (self.points() / self.layers());
-        output.par_chunks_mut(part_len).enumerate().for_each(|(task, part)| {
-            let mut start = task * part_len;
-            let mut origin = [start % width, start / width % height, start / width / height];
-            for output in part.chunks_mut(width) {
-                line(Line { start, origin, size: self.size }, output);
-                let [_, y, z] = origin;
-                (start, origin) = (start + width, if y + 1 < height { [0, y + 1, z] } else { [0, 0, z + 1] });
-            }
-        });
+        output
+            .par_chunks_mut(part_len)
+            .enumerate()
+            .for_each(|(task, part)| {
+                let mut start = task * part_len;
+                let mut origin = [
+                    start % width,
+                    start / width % height,
+                    start / width / height,
+                ];
+                for output in part.chunks_mut(width) {
+                    line(
+                        Line {
+                            start,
+                            origin,
+                            size: self.size,
+                        },
+                        output,
+                    );
+                    let [_, y, z] = origin;
+                    (start, origin) = (
+                        start + width,
+                        if y + 1 < height {
+                            [0, y + 1, z]
+                        } else {
+                            [0, 0, z + 1]
+                        },
+                    );
+                }
+            });
     }
 }
 

@@ -22,8 +22,15 @@ impl<'a> Contender<'a> {
         })
     }
 
-    pub fn queued(mut run: impl FnMut() -> Result<()> + 'a, wait: impl Fn() -> Result<()> + 'a) -> Self {
-        Self { batch: Box::new(move |repeats| (0..repeats).try_for_each(|_| run()).and_then(|()| wait())) }
+    pub fn queued(
+        mut run: impl FnMut() -> Result<()> + 'a,
+        wait: impl Fn() -> Result<()> + 'a,
+    ) -> Self {
+        Self {
+            batch: Box::new(move |repeats| {
+                (0..repeats).try_for_each(|_| run()).and_then(|()| wait())
+            }),
+        }
     }
 
     /// Seconds for each run, in a batch of `repeats`.
@@ -65,10 +72,15 @@ pub struct Timer {
 impl Timer {
     /// Seconds for each run of each contender. They take turns, so that drift affects all alike.
     pub fn race(self, contenders: &mut [&mut Contender]) -> Result<Vec<f64>> {
-        let repeats = contenders.iter_mut().map(|c| Ok(c.calibrate(self.batch)?.0)).collect::<Result<Vec<_>>>()?;
+        let repeats = contenders
+            .iter_mut()
+            .map(|c| Ok(c.calibrate(self.batch)?.0))
+            .collect::<Result<Vec<_>>>()?;
         let mut samples = vec![Vec::new(); contenders.len()];
         let (start, mut round) = (Instant::now(), 0);
-        while !contenders.is_empty() && (round < self.rounds || start.elapsed().as_secs_f64() < self.budget) {
+        while !contenders.is_empty()
+            && (round < self.rounds || start.elapsed().as_secs_f64() < self.budget)
+        {
             for turn in 0..contenders.len() {
                 let i = (turn + round) % contenders.len();
                 samples[i].push(contenders[i].sample(repeats[i])?);
@@ -82,9 +94,13 @@ impl Timer {
         Ok(samples.into_iter().map(pick).collect())
     }
 
-    /// The setting at which a peer is fastest. Settings near the best get a second and third try, unless
-    /// one run is long enough to be steady.
-    pub fn tune<'a, S: Copy>(self, settings: &[S], contender: impl Fn(S) -> Contender<'a>) -> Result<S> {
+    /// The setting at which a peer is fastest. Settings near the best get a second and third try,
+    /// unless one run is long enough to be steady.
+    pub fn tune<'a, S: Copy>(
+        self,
+        settings: &[S],
+        contender: impl Fn(S) -> Contender<'a>,
+    ) -> Result<S> {
         let mut trials = Vec::new();
         for &setting in settings {
             let mut contender = contender(setting);
@@ -92,7 +108,10 @@ impl Timer {
             trials.push((time, repeats, setting, contender));
         }
         for margin in [2.0, 1.25] {
-            let best = trials.iter().map(|trial| trial.0).fold(f64::INFINITY, f64::min);
+            let best = trials
+                .iter()
+                .map(|trial| trial.0)
+                .fold(f64::INFINITY, f64::min);
             trials.retain(|trial| trial.0 <= best * margin);
             if trials.len() > 1 && best < 0.04 {
                 for (time, repeats, _, contender) in &mut trials {
@@ -100,6 +119,10 @@ impl Timer {
                 }
             }
         }
-        Ok(trials.iter().min_by(|a, b| a.0.total_cmp(&b.0)).ok_or("a peer has no settings")?.2)
+        Ok(trials
+            .iter()
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .ok_or("a peer has no settings")?
+            .2)
     }
 }

@@ -19,7 +19,11 @@ fn flat(space: &Space, shapes: &[Record], nearest: &mut f32) {
     let mut i = 0;
     while i < shapes.len() {
         let (dx, dy, radius) = (x - shapes[i][0], y - shapes[i][1], shapes[i][2]);
-        let distance = if shapes[i][3] == 0.0 { (dx * dx + dy * dy).sqrt() } else { dx.abs().max(dy.abs()) };
+        let distance = if shapes[i][3] == 0.0 {
+            (dx * dx + dy * dy).sqrt()
+        } else {
+            dx.abs().max(dy.abs())
+        };
         best = best.min(distance - radius);
         i += 1;
     }
@@ -49,7 +53,10 @@ impl Sub for Point {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        Self { x: self.x - other.x, y: self.y - other.y }
+        Self {
+            x: self.x - other.x,
+            y: self.y - other.y,
+        }
     }
 }
 
@@ -90,15 +97,22 @@ struct Blob {
 impl Distance for Blob {
     fn distance(&self, point: Point) -> f32 {
         let offset = point - self.centre;
-        let reach = if self.round { offset.length() } else { offset.longest_side() };
+        let reach = if self.round {
+            offset.length()
+        } else {
+            offset.longest_side()
+        };
         reach - self.radius
     }
 }
 
 #[kernel]
 fn structs(space: &Space, shapes: &[Record], nearest: &mut f32) {
-    *nearest =
-        nearest_of(space, shapes, |&[x, y, radius, kind]| Blob { centre: Point { x, y }, radius, round: kind == 0.0 });
+    *nearest = nearest_of(space, shapes, |&[x, y, radius, kind]| Blob {
+        centre: Point { x, y },
+        radius,
+        round: kind == 0.0,
+    });
 }
 
 #[portable]
@@ -121,15 +135,28 @@ impl Distance for Figure {
 fn enums(space: &Space, shapes: &[Record], nearest: &mut f32) {
     *nearest = nearest_of(space, shapes, |&[x, y, radius, kind]| {
         let centre = Point { x, y };
-        if kind == 0.0 { Figure::Disc { centre, radius } } else { Figure::Square(centre, radius) }
+        if kind == 0.0 {
+            Figure::Disc { centre, radius }
+        } else {
+            Figure::Square(centre, radius)
+        }
     });
 }
 
 pub fn run(bench: &Bench, kind: Kind, device: &Device) {
-    let table = Table::new(bench, &format!("{} abstraction", kind.title()), &["Style", "Time", "Flat loop", "ratio"]);
+    let table = Table::new(
+        bench,
+        &format!("{} abstraction", kind.title()),
+        &["Style", "Time", "Flat loop", "ratio"],
+    );
     bench.row(&format!("{}/abstraction", kind.id()), |row| {
-        let side = kind.pick(Scale::cached(), Scale::gpu(bench).heavy()).points(4).isqrt();
-        let records = Array::random(64, 1, |rng| [rng.f32(), rng.f32(), 0.05 * rng.f32(), rng.u8(..2).into()]);
+        let side = kind
+            .pick(Scale::cached(), Scale::gpu(bench).heavy())
+            .points(4)
+            .isqrt();
+        let records = Array::random(64, 1, |rng| {
+            [rng.f32(), rng.f32(), 0.05 * rng.f32(), rng.u8(..2).into()]
+        });
         macro_rules! cases {
             ($($kernel:ident),*) => {
                 [$({
@@ -140,7 +167,10 @@ pub fn run(bench: &Bench, kind: Kind, device: &Device) {
         }
         let cases = cases!(flat, iterators, structs, enums);
         let [flat, others @ ..] = row.race(cases.each_ref().map(|case| case.on(kind, device)))?;
-        for (style, other) in ["iterators", "structs and traits", "enums"].into_iter().zip(others) {
+        for (style, other) in ["iterators", "structs and traits", "enums"]
+            .into_iter()
+            .zip(others)
+        {
             table.row(style, &[time(other), time(flat), speedup(other, flat)]);
         }
         Ok(())

@@ -11,16 +11,31 @@ use crate::kernels::saxpy;
 use ambidex::prelude::*;
 use rayon::prelude::*;
 
-/// Sharing work out is no part of a kernel, and would weigh on the peers. So work that is short enough for it to show
-/// runs on one thread, and all threads get only work that is far longer.
+/// Sharing work out is no part of a kernel, and would weigh on the peers. So work that is short
+/// enough for it to show runs on one thread, and all threads get only work that is far longer.
 pub fn kernels(bench: &Bench) -> Result<()> {
     let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
-    let cached = one_thread.install(|| kernel_table(bench, "cached", Scale::cached(), "in cache, on one thread"));
+    let cached = one_thread
+        .install(|| kernel_table(bench, "cached", Scale::cached(), "in cache, on one thread"));
     // From a thread of the pool, no contender pays for waking the caller.
-    let large = rayon::scope(|_| kernel_table(bench, "large", Scale::large(bench), "out of cache, on all threads"));
-    let panels =
-        [("ISPC, one thread", &cached.ispc), ("ISPC, all threads", &large.ispc), ("rayon, all threads", &large.rust)];
-    bench.chart("cpu.svg", &format!("Ambidex's own suite on {}", bench.cpu), &panels)
+    let large = rayon::scope(|_| {
+        kernel_table(
+            bench,
+            "large",
+            Scale::large(bench),
+            "out of cache, on all threads",
+        )
+    });
+    let panels = [
+        ("ISPC, one thread", &cached.ispc),
+        ("ISPC, all threads", &large.ispc),
+        ("rayon, all threads", &large.rust),
+    ];
+    bench.chart(
+        "cpu.svg",
+        &format!("Ambidex's own suite on {}", bench.cpu),
+        &panels,
+    )
 }
 
 #[derive(Default)]
@@ -32,7 +47,16 @@ struct KernelSpeedups {
 }
 
 fn kernel_table(bench: &Bench, id: &str, scale: Scale, title: &str) -> KernelSpeedups {
-    let columns = ["Kernel", "Data", "Ambidex", "Rust", "ratio", "ISPC", "ratio", "ISPC's best target"];
+    let columns = [
+        "Kernel",
+        "Data",
+        "Ambidex",
+        "Rust",
+        "ratio",
+        "ISPC",
+        "ratio",
+        "ISPC's best target",
+    ];
     let columns = [&columns[..], &["`fast_math`", "ISPC, fast", "ratio"]].concat();
     let table = Table::new(bench, &format!("CPU kernels {title}"), &columns);
     let mut speedups = KernelSpeedups::default();
@@ -49,21 +73,41 @@ fn kernel_table(bench: &Bench, id: &str, scale: Scale, title: &str) -> KernelSpe
                 case.ispc(bench, &pipeline, true).0,
             ])?;
             let cells = [
-                [size(case.bytes()), time(ours), time(plain), speedup(ours, plain), time(peer)],
-                [speedup(ours, peer), target.into(), time(fast), time(fast_peer), speedup(fast, fast_peer)],
+                [
+                    size(case.bytes()),
+                    time(ours),
+                    time(plain),
+                    speedup(ours, plain),
+                    time(peer),
+                ],
+                [
+                    speedup(ours, peer),
+                    target.into(),
+                    time(fast),
+                    time(fast_peer),
+                    speedup(fast, fast_peer),
+                ],
             ];
             table.row(kernel, cells.as_flattened());
             speedups.rust.push(kernel, ours, plain);
-            speedups.compute_bound_rust.push(kernel, ours.filter(|_| bound == Bound::Compute), plain);
+            speedups.compute_bound_rust.push(
+                kernel,
+                ours.filter(|_| bound == Bound::Compute),
+                plain,
+            );
             speedups.ispc.push(kernel, ours, peer);
             speedups.fast_ispc.push(kernel, fast, fast_peer);
             Ok(())
         });
     }
     speedups.rust.summarise(bench, "the plain function");
-    speedups.compute_bound_rust.summarise(bench, "the plain function, on the compute-bound kernels");
+    speedups
+        .compute_bound_rust
+        .summarise(bench, "the plain function, on the compute-bound kernels");
     speedups.ispc.summarise(bench, "ISPC");
-    speedups.fast_ispc.summarise(bench, "ISPC, with fast maths on both sides");
+    speedups
+        .fast_ispc
+        .summarise(bench, "ISPC, with fast maths on both sides");
     speedups
 }
 
@@ -88,13 +132,25 @@ pub fn compile_times(bench: &Bench) {
     times.sort_by(f64::total_cmp);
     if let Some(&median) = times.get(times.len() / 2) {
         table.row("median", &[time(Some(median))]);
-        let ispc = bench.peers.ispc.iter().map(|target| target.compile_seconds).min_by(f64::total_cmp);
-        table.row("ISPC: mean of one file of all kernels, for its quickest target", &[time(ispc)]);
+        let ispc = bench
+            .peers
+            .ispc
+            .iter()
+            .map(|target| target.compile_seconds)
+            .min_by(f64::total_cmp);
+        table.row(
+            "ISPC: mean of one file of all kernels, for its quickest target",
+            &[time(ispc)],
+        );
     }
 }
 
 pub fn small_launches(bench: &Bench) {
-    let table = Table::new(bench, "Warm CPU launches of saxpy", &["Points", "Ambidex", "`par_iter`", "ratio"]);
+    let table = Table::new(
+        bench,
+        "Warm CPU launches of saxpy",
+        &["Points", "Ambidex", "`par_iter`", "ratio"],
+    );
     for n in [1, 10, 100, 1000, 10_000] {
         bench.row(&format!("cpu/launches/{n}"), |row| {
             let host_x = Array::uniform(n, 1, -1.0, 1.0);
@@ -106,12 +162,20 @@ pub fn small_launches(bench: &Bench) {
             let (x, mut y) = (bench.cpu.upload(&host_x[..])?, bench.cpu.zeros::<f32>(n)?);
             plain(&mut host_y);
             saxpy::run(&bench.cpu, n, &x, &mut y, 0.5)?;
-            Tolerance::EXACT.check(bytemuck::cast_slice(&y.to_vec()?), bytemuck::cast_slice(&host_y))?;
+            Tolerance::EXACT.check(
+                bytemuck::cast_slice(&y.to_vec()?),
+                bytemuck::cast_slice(&host_y),
+            )?;
             let [ours, peer] = row.race([
-                Some(Ok(Contender::new(|| Ok(saxpy::run(&bench.cpu, n, &x, &mut y, 0.5)?)))),
+                Some(Ok(Contender::new(|| {
+                    Ok(saxpy::run(&bench.cpu, n, &x, &mut y, 0.5)?)
+                }))),
                 Some(Ok(Contender::infallible(|| plain(&mut host_y)))),
             ])?;
-            table.row(&n.to_string(), &[time(ours), time(peer), speedup(ours, peer)]);
+            table.row(
+                &n.to_string(),
+                &[time(ours), time(peer), speedup(ours, peer)],
+            );
             Ok(())
         });
     }
@@ -125,12 +189,21 @@ pub fn scaling(bench: &Bench) {
     let mut ratios = Speedups::default();
     for &(kernel, _, make) in CASES.iter().filter(|case| case.1 == Bound::Compute) {
         bench.row(&format!("cpu/scaling/{kernel}"), |row| {
-            let case = make(Scale { bytes: 2 * Scale::cached().bytes, ..Scale::cached() });
+            let case = make(Scale {
+                bytes: 2 * Scale::cached().bytes,
+                ..Scale::cached()
+            });
             let one = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
             let race = || row.race([case.on_host(&bench.cpu, false), case.rayon(bench.timer)]);
             let (alone, together) = (one.install(race)?, rayon::scope(|_| race())?);
-            let [ours, peer] = [0, 1].map(|i| together[i].zip(alone[i]).map(|(together, alone)| together / alone));
-            let gain = |share: Option<f64>| share.map_or_else(absent, |share| format!("{:.1}", 1.0 / share));
+            let [ours, peer] = [0, 1].map(|i| {
+                together[i]
+                    .zip(alone[i])
+                    .map(|(together, alone)| together / alone)
+            });
+            let gain = |share: Option<f64>| {
+                share.map_or_else(absent, |share| format!("{:.1}", 1.0 / share))
+            };
             table.row(kernel, &[gain(ours), gain(peer), speedup(ours, peer)]);
             ratios.push(kernel, ours, peer);
             Ok(())

@@ -51,7 +51,8 @@ fn chain_flow(
 ) -> ambidex::Result<()> {
     let n = x.element_count();
     device.flow(|flow| {
-        let (mut scaled, mut biased, mut rectified) = (flow.zeros(n)?, flow.zeros(n)?, flow.zeros(n)?);
+        let (mut scaled, mut biased, mut rectified) =
+            (flow.zeros(n)?, flow.zeros(n)?, flow.zeros(n)?);
         scale::run(flow, grid, x, &mut scaled, factor)?;
         add::run(flow, grid, &scaled, bias, &mut biased)?;
         rectify::run(flow, grid, &biased, &mut rectified)?;
@@ -122,37 +123,71 @@ fn develop_flow(
     })
 }
 
-/// The case of the kernel that is fused by hand, but launched as a flow; and the peer's separate launches.
+/// The case of the kernel that is fused by hand, but launched as a flow; and the peer's separate
+/// launches.
 type MakeFlow = fn(Scale) -> (Case, Pipeline);
 
 fn chain_case(scale: Scale) -> (Case, Pipeline) {
     let n = scale.points(12);
-    let (x, bias) = (Array::uniform(n, 1, -1.0, 1.0), Array::uniform(n, 2, -1.0, 1.0));
+    let (x, bias) = (
+        Array::uniform(n, 1, -1.0, 1.0),
+        Array::uniform(n, 2, -1.0, 1.0),
+    );
     let (y, factor) = (Array::<f32>::zeros(n), 1.5f32);
-    let flow = launcher!(chain::prepare, chain_flow, Grid::new(n), [x, bias], y, [factor]);
+    let flow = launcher!(
+        chain::prepare,
+        chain_flow,
+        Grid::new(n),
+        [x, bias],
+        y,
+        [factor]
+    );
     let mut case = case!(chain(each x, each bias => y, factor), Shape::new([n]), ROUNDING);
     case.ambidex = flow;
-    let steps: [Step; 4] =
-        [("scale", vec![0, 3]), ("add", vec![3, 1, 4]), ("rectify", vec![4, 3]), ("square", vec![3, 2])];
+    let steps: [Step; 4] = [
+        ("scale", vec![0, 3]),
+        ("add", vec![3, 1, 4]),
+        ("rectify", vec![4, 3]),
+        ("square", vec![3, 2]),
+    ];
     (case, Pipeline::new(steps, &[4 * n; 2]))
 }
 
 fn develop_case(scale: Scale) -> (Case, Pipeline) {
     let n = scale.points(12);
-    let (photo, print, exposure, saturation) = (pixels(n, 1), Array::<Pixel>::zeros(n), 2.5f32, 0.8f32);
-    let flow = launcher!(develop::prepare, develop_flow, Grid::new(n), [photo], print, [exposure, saturation]);
+    let (photo, print, exposure, saturation) =
+        (pixels(n, 1), Array::<Pixel>::zeros(n), 2.5f32, 0.8f32);
+    let flow = launcher!(
+        develop::prepare,
+        develop_flow,
+        Grid::new(n),
+        [photo],
+        print,
+        [exposure, saturation]
+    );
     let tolerance = Tolerance::rounding(Lane::U8, 1.0);
-    let mut case = case!(develop(each photo => print, exposure, saturation), Shape::new([n]), tolerance);
+    let mut case =
+        case!(develop(each photo => print, exposure, saturation), Shape::new([n]), tolerance);
     case.ambidex = flow;
-    let steps: [Step; 4] =
-        [("decode", vec![0, 2]), ("grade", vec![2, 3]), ("tone_map", vec![3, 2]), ("encode", vec![2, 1])];
+    let steps: [Step; 4] = [
+        ("decode", vec![0, 2]),
+        ("grade", vec![2, 3]),
+        ("tone_map", vec![3, 2]),
+        ("encode", vec![2, 1]),
+    ];
     (case, Pipeline::new(steps, &[12 * n; 2]))
 }
 
 pub fn run(bench: &Bench, kind: Kind, device: &Device) {
     let peer = kind.pick("ISPC", "CUDA");
-    let columns =
-        ["Flow", "Ambidex", &format!("{peer}, one by one"), "ratio", &format!("{peer}, fused by hand"), "ratio"];
+    let columns = [
+        "Flow",
+        "Ambidex",
+        &format!("{peer}, one by one"),
+        "ratio",
+        &format!("{peer}, fused by hand"),
+        "ratio",
+    ];
     let table = Table::new(bench, &format!("{} flows", kind.title()), &columns);
     let cases: [(_, MakeFlow); 2] = [("chain", chain_case), ("develop", develop_case)];
     for (name, make) in cases {
@@ -164,8 +199,18 @@ pub fn run(bench: &Bench, kind: Kind, device: &Device) {
                 Kind::Gpu => case.gpu_peer(bench, bench.peers.cuda, pipeline),
             });
             // On buffers on the CPU too, because a launch on host memory is not queued.
-            let [ours, separate, fused] = row.race([case.on_buffers(device, false), separate, fused])?;
-            table.row(name, &[time(ours), time(separate), speedup(ours, separate), time(fused), speedup(ours, fused)]);
+            let [ours, separate, fused] =
+                row.race([case.on_buffers(device, false), separate, fused])?;
+            table.row(
+                name,
+                &[
+                    time(ours),
+                    time(separate),
+                    speedup(ours, separate),
+                    time(fused),
+                    speedup(ours, fused),
+                ],
+            );
             Ok(())
         });
     }

@@ -20,8 +20,18 @@ pub fn run(bench: &Bench, gpu: &Device) -> Result<()> {
 }
 
 fn kernels(bench: &Bench, gpu: &Device) -> Result<()> {
-    let columns =
-        ["Kernel", "Data", "Ambidex", "CUDA", "ratio", "CubeCL", "ratio", "`fast_math`", "CUDA, fast", "ratio"];
+    let columns = [
+        "Kernel",
+        "Data",
+        "Ambidex",
+        "CUDA",
+        "ratio",
+        "CubeCL",
+        "ratio",
+        "`fast_math`",
+        "CUDA, fast",
+        "ratio",
+    ];
     let table = Table::new(bench, "GPU kernels", &columns);
     let [mut cuda, mut fast_cuda, mut cubecl]: [Speedups; 3] = Default::default();
     let mut saxpy = None;
@@ -48,18 +58,25 @@ fn kernels(bench: &Bench, gpu: &Device) -> Result<()> {
             cubecl.push(kernel, ours, cube);
             if kernel == "saxpy" {
                 // It reads both buffers, and writes one.
-                saxpy = Some([ours, nvidia, cube].map(|time| bandwidth(case.bytes() / 2 * 3, time)));
+                saxpy =
+                    Some([ours, nvidia, cube].map(|time| bandwidth(case.bytes() / 2 * 3, time)));
             }
             Ok(())
         });
     }
     if let Some([ours, nvidia, cube]) = saxpy {
-        bench.print(&format!("\nsaxpy moves {ours}; in CUDA {nvidia}; in CubeCL {cube}."));
+        bench.print(&format!(
+            "\nsaxpy moves {ours}; in CUDA {nvidia}; in CubeCL {cube}."
+        ));
     }
     cuda.summarise(bench, "CUDA");
     fast_cuda.summarise(bench, "CUDA, with fast maths on both sides");
     cubecl.summarise(bench, "CubeCL");
-    bench.chart("gpu.svg", &format!("Ambidex's own suite on {gpu}"), &[("CUDA C++", &cuda), ("CubeCL", &cubecl)])
+    bench.chart(
+        "gpu.svg",
+        &format!("Ambidex's own suite on {gpu}"),
+        &[("CUDA C++", &cuda), ("CubeCL", &cubecl)],
+    )
 }
 
 /// No other table uses this kernel, so its first launch compiles it.
@@ -84,14 +101,20 @@ impl Nudger {
         let (reader, gpu, waiter) = (buffer.clone(), gpu.clone(), gpu.clone());
         gpu.sync()?;
         Ok(Self {
-            launch: Box::new(move |amount| Ok(nudge::run(&gpu, POINTS, &mut *buffer.borrow_mut(), amount)?)),
+            launch: Box::new(move |amount| {
+                Ok(nudge::run(&gpu, POINTS, &mut *buffer.borrow_mut(), amount)?)
+            }),
             wait: Box::new(move || Ok(waiter.sync()?)),
             read: Box::new(move || Ok(reader.borrow().to_vec()?)),
         })
     }
 
     fn peer(peer: GpuPeer) -> Result<Self> {
-        let launch = Launch { size: [POINTS as i32, 1, 1], block: 256, ..Launch::default() };
+        let launch = Launch {
+            size: [POINTS as i32, 1, 1],
+            block: 256,
+            ..Launch::default()
+        };
         let memory = Rc::new(peer.allocate(4 * POINTS)?);
         // SAFETY: the kernel takes one buffer of a word for each point.
         unsafe { peer.kernel("warm_up")?(&launch, &memory.handle) };
@@ -100,13 +123,23 @@ impl Nudger {
         Ok(Self {
             launch: Box::new(move |amount| {
                 // SAFETY: the kernel takes one buffer of a word for each point.
-                unsafe { kernel(&Launch { values: [amount; 4], ..launch }, &memory.handle) };
+                unsafe {
+                    kernel(
+                        &Launch {
+                            values: [amount; 4],
+                            ..launch
+                        },
+                        &memory.handle,
+                    )
+                };
                 Ok(())
             }),
             wait: Box::new(move || peer.sync()),
             read: Box::new(move || {
                 let mut values = vec![0.0; POINTS];
-                reader.read(bytemuck::cast_slice_mut(&mut values)).map(|()| values)
+                reader
+                    .read(bytemuck::cast_slice_mut(&mut values))
+                    .map(|()| values)
             }),
         })
     }
@@ -126,10 +159,24 @@ impl Nudger {
 
 /// These rows measure unlike things, so they have no mean.
 fn overheads(bench: &Bench, gpu: &Device) {
-    let table =
-        Table::new(bench, "GPU launches and transfers", &["Work", "Ambidex", "CUDA", "ratio", "CubeCL", "ratio"]);
-    let report = |name: &str, [ours, nvidia, cube]: [Option<f64>; 3], show: &dyn Fn(Option<f64>) -> String| {
-        table.row(name, &[show(ours), show(nvidia), speedup(ours, nvidia), show(cube), speedup(ours, cube)]);
+    let table = Table::new(
+        bench,
+        "GPU launches and transfers",
+        &["Work", "Ambidex", "CUDA", "ratio", "CubeCL", "ratio"],
+    );
+    let report = |name: &str,
+                  [ours, nvidia, cube]: [Option<f64>; 3],
+                  show: &dyn Fn(Option<f64>) -> String| {
+        table.row(
+            name,
+            &[
+                show(ours),
+                show(nvidia),
+                speedup(ours, nvidia),
+                show(cube),
+                speedup(ours, cube),
+            ],
+        );
     };
     let peers = [bench.peers.cuda, bench.peers.cubecl];
     let nudgers = || {
@@ -148,7 +195,10 @@ fn overheads(bench: &Bench, gpu: &Device) {
         report("first launch", times, &time);
         Ok(())
     });
-    for (id, name, launches) in [("chain", "1,000 launches, each", 1000), ("wait", "launch and wait", 1)] {
+    for (id, name, launches) in [
+        ("chain", "1,000 launches, each", 1000),
+        ("wait", "launch and wait", 1),
+    ] {
         bench.row(&format!("gpu/launches/{id}"), |row| {
             let contender = |mut nudger: Nudger| {
                 nudger.chain(launches)?;
@@ -166,7 +216,9 @@ fn overheads(bench: &Bench, gpu: &Device) {
             let [nvidia, cube] = peers.map(|peer| peer_transfer(peer, cast_slice(&data), upload));
             let times = row.race([Some(transfer(gpu, &data, upload)), nvidia, cube])?;
             let bytes = size_of_val(&data[..]);
-            report(&format!("{name} {}", size(bytes)), times, &|time| bandwidth(bytes, time));
+            report(&format!("{name} {}", size(bytes)), times, &|time| {
+                bandwidth(bytes, time)
+            });
             Ok(())
         });
     }
@@ -174,12 +226,19 @@ fn overheads(bench: &Bench, gpu: &Device) {
 
 /// Each transfer is between ordinary host memory and a buffer that both exist already.
 fn transfer<'a>(gpu: &'a Device, data: &'a [u32], upload: bool) -> Result<Contender<'a>> {
-    let (mut buffer, mut copy) = (gpu.zeros::<u32>(data.len())?, Memory::new(size_of_val(data)));
+    let (mut buffer, mut copy) = (
+        gpu.zeros::<u32>(data.len())?,
+        Memory::new(size_of_val(data)),
+    );
     buffer.write(data)?;
     buffer.read_into(copy.get_mut())?;
     Tolerance::EXACT.check(copy.get(), cast_slice(data))?;
     Ok(Contender::new(move || {
-        if upload { buffer.write(data) } else { buffer.read_into(copy.get_mut()) }?;
+        if upload {
+            buffer.write(data)
+        } else {
+            buffer.read_into(copy.get_mut())
+        }?;
         Ok(gpu.sync()?)
     }))
 }
@@ -189,6 +248,12 @@ fn peer_transfer(peer: Option<GpuPeer>, data: &[u8], upload: bool) -> Entry<'_> 
         let mut copy = Memory::new(data.len());
         memory.read(copy.get_mut())?;
         Tolerance::EXACT.check(copy.get(), data)?;
-        Ok(Contender::new(move || if upload { memory.write(data) } else { memory.read(copy.get_mut()) }))
+        Ok(Contender::new(move || {
+            if upload {
+                memory.write(data)
+            } else {
+                memory.read(copy.get_mut())
+            }
+        }))
     }))
 }

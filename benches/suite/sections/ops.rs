@@ -14,27 +14,52 @@ use ambidex::prelude::*;
 use ambidex::{Input, Output, Result, ops};
 use rayon::prelude::*;
 
-fn sum(device: &Device, _: &(), x: &(impl Input<f32> + ?Sized), y: &mut (impl Output<f32> + ?Sized)) -> Result<()> {
+fn sum(
+    device: &Device,
+    _: &(),
+    x: &(impl Input<f32> + ?Sized),
+    y: &mut (impl Output<f32> + ?Sized),
+) -> Result<()> {
     ops::sum_into(device, x, y)
 }
 
 fn sum_case(n: usize) -> Case {
     let (x, total) = (Array::uniform(n, 1, 0.0, 1.0), Array::<f32>::zeros(1));
-    let (ambidex, buffers) = (launcher!(|_| Ok(()), sum, (), [x], total, []), (vec![x.bytes()], total.bytes(), vec![]));
+    let (ambidex, buffers) = (
+        launcher!(|_| Ok(()), sum, (), [x], total, []),
+        (vec![x.bytes()], total.bytes(), vec![]),
+    );
     let plain = move |tasks: usize, total: &mut Memory| {
         let blocks = x.par_chunks(1 << 14).with_min_len((n >> 14) / tasks);
         total.get_mut()[0] = blocks.map(vectorised_sum).sum::<f32>();
     };
-    Case::new(Shape::new([n]), buffers, Tolerance::approximate(Lane::F32, 1e-5), Box::new(plain), ambidex)
+    Case::new(
+        Shape::new([n]),
+        buffers,
+        Tolerance::approximate(Lane::F32, 1e-5),
+        Box::new(plain),
+        ambidex,
+    )
 }
 
-fn scan(device: &Device, _: &(), x: &(impl Input<u32> + ?Sized), y: &mut (impl Output<u32> + ?Sized)) -> Result<()> {
+fn scan(
+    device: &Device,
+    _: &(),
+    x: &(impl Input<u32> + ?Sized),
+    y: &mut (impl Output<u32> + ?Sized),
+) -> Result<()> {
     ops::inclusive_sum(device, x, y)
 }
 
 fn scan_case(n: usize) -> Case {
-    let (x, y) = (Array::random(n, 1, |rng| rng.u32(..)), Array::<u32>::zeros(n));
-    let (ambidex, buffers) = (launcher!(|_| Ok(()), scan, (), [x], y, []), (vec![x.bytes()], y.bytes(), vec![]));
+    let (x, y) = (
+        Array::random(n, 1, |rng| rng.u32(..)),
+        Array::<u32>::zeros(n),
+    );
+    let (ambidex, buffers) = (
+        launcher!(|_| Ok(()), scan, (), [x], y, []),
+        (vec![x.bytes()], y.bytes(), vec![]),
+    );
     let plain = move |_, y: &mut Memory| {
         let mut sum = 0u32;
         for (y, x) in y.get_mut().iter_mut().zip(&x[..]) {
@@ -42,7 +67,13 @@ fn scan_case(n: usize) -> Case {
             *y = sum;
         }
     };
-    Case::new(Shape::new([n]), buffers, Tolerance::EXACT, Box::new(plain), ambidex)
+    Case::new(
+        Shape::new([n]),
+        buffers,
+        Tolerance::EXACT,
+        Box::new(plain),
+        ambidex,
+    )
 }
 
 #[kernel]
@@ -50,20 +81,38 @@ fn copy(_: &Space, from: &u32, to: &mut u32) {
     *to = *from;
 }
 
-/// Every run needs unsorted keys, so the time includes a copy. Only CUB, which sorts out of place, makes none.
-fn sort(device: &Device, _: &(), x: &(impl Input<u32> + ?Sized), y: &mut (impl Output<u32> + ?Sized)) -> Result<()> {
+/// Every run needs unsorted keys, so the time includes a copy. Only CUB, which sorts out of place,
+/// makes none.
+fn sort(
+    device: &Device,
+    _: &(),
+    x: &(impl Input<u32> + ?Sized),
+    y: &mut (impl Output<u32> + ?Sized),
+) -> Result<()> {
     copy::run(device, x.element_count(), x, y)?;
     ops::sort(device, y)
 }
 
 fn sort_case(n: usize) -> Case {
-    let (x, y) = (Array::random(n, 1, |rng| rng.u32(..)), Array::<u32>::zeros(n));
-    let (ambidex, buffers) = (launcher!(|_| Ok(()), sort, (), [x], y, []), (vec![x.bytes()], y.bytes(), vec![]));
+    let (x, y) = (
+        Array::random(n, 1, |rng| rng.u32(..)),
+        Array::<u32>::zeros(n),
+    );
+    let (ambidex, buffers) = (
+        launcher!(|_| Ok(()), sort, (), [x], y, []),
+        (vec![x.bytes()], y.bytes(), vec![]),
+    );
     let plain = move |_, y: &mut Memory| {
         y.copy_from(&x.bytes());
         y.get_mut::<u32>().par_sort_unstable();
     };
-    Case::new(Shape::new([n]), buffers, Tolerance::EXACT, Box::new(plain), ambidex)
+    Case::new(
+        Shape::new([n]),
+        buffers,
+        Tolerance::EXACT,
+        Box::new(plain),
+        ambidex,
+    )
 }
 
 fn matmul(
@@ -78,12 +127,21 @@ fn matmul(
 
 fn matmul_case(elements: usize) -> Case {
     let n = elements.isqrt();
-    let (a, b) = (Array::uniform(n * n, 1, -1.0, 1.0), Array::uniform(n * n, 2, -1.0, 1.0));
+    let (a, b) = (
+        Array::uniform(n * n, 1, -1.0, 1.0),
+        Array::uniform(n * n, 2, -1.0, 1.0),
+    );
     let c = Array::<f32>::zeros(n * n);
     let ambidex = launcher!(|_| Ok(()), matmul, n, [a, b], c, []);
     let buffers = (vec![a.bytes(), b.bytes()], c.bytes(), vec![]);
     let plain = move |_, c: &mut Memory| product_on_rayon(n, &a, &b, c.get_mut());
-    Case::new(Shape::new([n, n]), buffers, Tolerance::approximate(Lane::F32, 5e-4), Box::new(plain), ambidex)
+    Case::new(
+        Shape::new([n, n]),
+        buffers,
+        Tolerance::approximate(Lane::F32, 5e-4),
+        Box::new(plain),
+        ambidex,
+    )
 }
 
 fn gemm<'a>(bench: &Bench, case: &'a Case) -> Entry<'a> {
@@ -94,39 +152,77 @@ fn gemm<'a>(bench: &Bench, case: &'a Case) -> Entry<'a> {
     Some(matmul.and_then(|matmul| {
         case.checked_on_cpu(case.tolerance, move |c| {
             // SAFETY: all three are square matrices of one size.
-            unsafe { matmul((a.len() / 4).isqrt(), a.as_ptr(), b.as_ptr(), c.get_mut().as_mut_ptr()) };
+            unsafe {
+                matmul(
+                    (a.len() / 4).isqrt(),
+                    a.as_ptr(),
+                    b.as_ptr(),
+                    c.get_mut().as_mut_ptr(),
+                )
+            };
             Ok(())
         })
     }))
 }
 
 pub fn run(bench: &Bench, kind: Kind, device: &Device) {
-    let table = Table::new(bench, &format!("{} `ops`", kind.title()), &["Work", "Ambidex", "Peer", "Time", "ratio"]);
+    let table = Table::new(
+        bench,
+        &format!("{} `ops`", kind.title()),
+        &["Work", "Ambidex", "Peer", "Time", "ratio"],
+    );
     type MakeCase = fn(usize) -> Case;
     let cases: [(_, _, u32, MakeCase, _, _); 4] = [
         ("sum", "f32", 26, sum_case, "hand-vectorised rayon", "CUB"),
-        ("scan", "u32", 26, scan_case, "a serial loop; Ambidex on two threads", "CUB"),
+        (
+            "scan",
+            "u32",
+            26,
+            scan_case,
+            "a serial loop; Ambidex on two threads",
+            "CUB",
+        ),
         ("sort", "u32", 24, sort_case, "`par_sort_unstable`", "CUB"),
         ("matmul", "f32", 22, matmul_case, "`gemm`", "cuBLAS"),
     ];
     for (name, element, log_len, make, cpu_peer, gpu_peer) in cases {
         bench.row(&format!("{}/ops/{name}", kind.id()), |row| {
-            let log_len = if kind == Kind::Gpu && Scale::gpu(bench).bytes < 16 << 20 { log_len - 8 } else { log_len };
+            let log_len = if kind == Kind::Gpu && Scale::gpu(bench).bytes < 16 << 20 {
+                log_len - 8
+            } else {
+                log_len
+            };
             let case = make(1 << log_len);
             let race = || {
                 let peer = match (kind, name) {
                     (Kind::Cpu, "matmul") => gemm(bench, &case),
                     (Kind::Cpu, _) => Some(Ok(case.rayon_in(4 * rayon::current_num_threads()))),
-                    _ => case.gpu_peer(bench, bench.peers.cuda_libraries, &Pipeline::new(case.step(name), &[])),
+                    _ => case.gpu_peer(
+                        bench,
+                        bench.peers.cuda_libraries,
+                        &Pipeline::new(case.step(name), &[]),
+                    ),
                 };
                 row.race([case.on(kind, device), peer])
             };
             let [ours, peer] = match (kind, name) {
-                (Kind::Cpu, "scan") => rayon::ThreadPoolBuilder::new().num_threads(2).build()?.install(race)?,
+                (Kind::Cpu, "scan") => rayon::ThreadPoolBuilder::new()
+                    .num_threads(2)
+                    .build()?
+                    .install(race)?,
                 _ => race()?,
             };
-            let size = if name == "matmul" { format!("{}²", 1 << (log_len / 2)) } else { format!("2^{log_len}") };
-            let cells = [time(ours), kind.pick(cpu_peer, gpu_peer).into(), time(peer), speedup(ours, peer)];
+            let size = if name == "matmul" {
+                format!("{}²", 1 << (log_len / 2))
+            } else {
+                format!("2^{log_len}")
+            };
+            let cells = [
+                time(ours),
+                kind.pick(cpu_peer, gpu_peer).into(),
+                time(peer),
+                speedup(ours, peer),
+            ];
             table.row(&format!("{name}, {size} `{element}`"), &cells);
             Ok(())
         });

@@ -1,4 +1,5 @@
-//! Cooperative kernels: against the usual CPU algorithm under rayon, and the same algorithm in CUDA.
+//! Cooperative kernels: against the usual CPU algorithm under rayon, and the same algorithm in
+//! CUDA.
 
 use crate::cases::{MakeCase, Scale};
 use crate::harness::array::{Array, Memory};
@@ -50,7 +51,12 @@ fn tiled_product(
 }
 
 #[kernel]
-fn histogram(space: &Space, bytes: &[u8], counts: &[AtomicU32], #[tile] local: &[AtomicU32; CELLS]) {
+fn histogram(
+    space: &Space,
+    bytes: &[u8],
+    counts: &[AtomicU32],
+    #[tile] local: &[AtomicU32; CELLS],
+) {
     let start = space.tile_x * CELLS * BYTES_PER_CELL + space.cell_x;
     for turn in 0..BYTES_PER_CELL {
         let i = start + turn * CELLS;
@@ -68,9 +74,13 @@ pub fn vectorised_sum(values: &[f32]) -> f32 {
     let (chunks, rest) = values.as_chunks::<32>();
     let mut lanes = [0.0; 32];
     for chunk in chunks {
-        lanes.iter_mut().zip(chunk).for_each(|(lane, value)| *lane += value);
+        lanes
+            .iter_mut()
+            .zip(chunk)
+            .for_each(|(lane, value)| *lane += value);
     }
-    let eight: [f32; 8] = std::array::from_fn(|i| (lanes[i] + lanes[i + 8]) + (lanes[i + 16] + lanes[i + 24]));
+    let eight: [f32; 8] =
+        std::array::from_fn(|i| (lanes[i] + lanes[i + 8]) + (lanes[i + 16] + lanes[i + 24]));
     eight.iter().chain(rest).sum()
 }
 
@@ -86,7 +96,10 @@ pub fn product_on_rayon(n: usize, a: &[f32], b: &[f32], c: &mut [f32]) {
 
 fn reduction_case(scale: Scale) -> Case {
     let n = scale.points(4);
-    let (x, sums) = (Array::uniform(n, 1, 0.0, 1.0), Array::<f32>::zeros(n / CELLS));
+    let (x, sums) = (
+        Array::uniform(n, 1, 0.0, 1.0),
+        Array::<f32>::zeros(n / CELLS),
+    );
     case!(
         reduction(whole x => sums),
         Shape::new([n]),
@@ -101,7 +114,10 @@ fn reduction_case(scale: Scale) -> Case {
 
 fn product_case(scale: Scale) -> Case {
     let n = if scale.bytes < 16 << 20 { 128 } else { 1024 };
-    let (a, b) = (Array::uniform(n * n, 1, -1.0, 1.0), Array::uniform(n * n, 2, -1.0, 1.0));
+    let (a, b) = (
+        Array::uniform(n * n, 1, -1.0, 1.0),
+        Array::uniform(n * n, 2, -1.0, 1.0),
+    );
     let c = Array::<f32>::zeros(n * n);
     case!(
         tiled_product(whole a, whole b => c),
@@ -114,7 +130,10 @@ fn product_case(scale: Scale) -> Case {
 
 fn histogram_case(scale: Scale) -> Case {
     let n = scale.points(2);
-    let (bytes, counts) = (Array::random(n, 1, |rng| rng.u8(..)), Array::<u32>::zeros(CELLS));
+    let (bytes, counts) = (
+        Array::random(n, 1, |rng| rng.u8(..)),
+        Array::<u32>::zeros(CELLS),
+    );
     case!(
         histogram(whole bytes => counts),
         Shape::new([n / BYTES_PER_CELL]),
@@ -134,19 +153,40 @@ fn histogram_case(scale: Scale) -> Case {
 }
 
 pub fn run(bench: &Bench, kind: Kind, device: &Device) {
-    let columns = ["Kernel", "Data", "Ambidex", kind.pick("rayon", "CUDA"), "ratio"];
+    let columns = [
+        "Kernel",
+        "Data",
+        "Ambidex",
+        kind.pick("rayon", "CUDA"),
+        "ratio",
+    ];
     let table = Table::new(bench, &format!("{} tiles", kind.title()), &columns);
-    let cases: [(_, MakeCase); 3] =
-        [("reduction", reduction_case), ("tiled_product", product_case), ("histogram", histogram_case)];
+    let cases: [(_, MakeCase); 3] = [
+        ("reduction", reduction_case),
+        ("tiled_product", product_case),
+        ("histogram", histogram_case),
+    ];
     for (kernel, make) in cases {
         bench.row(&format!("{}/tiles/{kernel}", kind.id()), |row| {
             let case = make(kind.pick(Scale::large(bench), Scale::gpu(bench)));
             let peer = match kind {
                 Kind::Cpu => case.rayon(bench.timer),
-                Kind::Gpu => case.gpu_peer(bench, bench.peers.cuda, &Pipeline::new(case.step(kernel), &[])),
+                Kind::Gpu => case.gpu_peer(
+                    bench,
+                    bench.peers.cuda,
+                    &Pipeline::new(case.step(kernel), &[]),
+                ),
             };
             let [ours, peer] = row.race([case.on(kind, device), peer])?;
-            table.row(kernel, &[size(case.bytes()), time(ours), time(peer), speedup(ours, peer)]);
+            table.row(
+                kernel,
+                &[
+                    size(case.bytes()),
+                    time(ours),
+                    time(peer),
+                    speedup(ours, peer),
+                ],
+            );
             Ok(())
         });
     }

@@ -39,7 +39,8 @@ pub struct Dialect {
     pub debug: bool,
     /// `fast_math` may use `UnOp::{ApproxSin, ApproxCos, ApproxExp2, ApproxLog2}`.
     pub approximations: bool,
-    /// It is a GPU that rounds `Fma` once, and whose `ApproxExp2` is within 2 ULP everywhere. Any kernel may use that.
+    /// It is a GPU that rounds `Fma` once, and whose `ApproxExp2` is within 2 ULP everywhere. Any
+    /// kernel may use that.
     pub precise: bool,
     /// `f16` may use `Conversion::{HalfToFloat, FloatToHalf}`.
     pub halves: bool,
@@ -55,11 +56,13 @@ pub trait Backend: Any + Send + Sync {
     fn memory(&self) -> Option<&dyn DeviceMemory>;
     /// Takes a kernel as lowering or fusion made it. Code is compiled later, for each variant.
     fn load(&self, kernel: Function) -> Result<Arc<dyn Executable>>;
-    /// Waits until all queued work is done, and so every [`Outcome`] is settled. It fails only if the device has.
+    /// Waits until all queued work is done, and so every [`Outcome`] is settled. It fails only if
+    /// the device has.
     fn sync(&self) -> Result<()>;
 }
 
-/// Memory that the host cannot address. Operations happen in the order of the calls, launches included.
+/// Memory that the host cannot address. Operations happen in the order of the calls, launches
+/// included.
 pub trait DeviceMemory: Send + Sync {
     /// Zeroed memory, freed when the box is dropped and queued work is done with it.
     fn allocate(&self, bytes: usize) -> Result<Box<Allocation>>;
@@ -68,7 +71,8 @@ pub trait DeviceMemory: Send + Sync {
         self.allocate(bytes)
     }
     fn write(&self, to: Region<'_>, bytes: &[u8]) -> Result<()>;
-    /// Waits for earlier work, and settles its outcomes. If one of `after` has failed, `into` stays as it is.
+    /// Waits for earlier work, and settles its outcomes. If one of `after` has failed, `into` stays
+    /// as it is.
     fn read(&self, from: Region<'_>, into: &mut [u8], after: &[Outcome]) -> Result<()>;
     /// Repeats one element's bytes over the region.
     fn fill(&self, to: Region<'_>, element: &[u8]) -> Result<()>;
@@ -113,8 +117,9 @@ pub struct Launch<'a> {
     pub args: &'a [u8],
     /// One for each of `Function::buffers`. A per-point one holds exactly the domain's points.
     pub buffers: &'a [Binding<'a>],
-    /// Earlier launches of this device, unsettled when last seen, whose results this one takes.
-    /// If one of them fails, this one's outcome is the same error, and at most its device memory shows that it ran.
+    /// Earlier launches of this device, unsettled when last seen, whose results this one takes. If
+    /// one of them fails, this one's outcome is the same error, and at most its device memory shows
+    /// that it ran.
     pub after: &'a [Outcome],
 }
 

@@ -6,8 +6,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong. The message names the cause.
 ///
-/// A fault or a race also gives its [`kernel`](Self::kernel), [`file`](Self::file), [`line`](Self::line) and
-/// [`point`](Self::point) as values.
+/// A fault or a race also gives its [`kernel`](Self::kernel), [`file`](Self::file),
+/// [`line`](Self::line) and [`point`](Self::point) as values.
 #[derive(Clone)]
 pub struct Error(Arc<Details>);
 
@@ -59,7 +59,12 @@ impl Error {
     }
 
     pub(crate) fn with_origin(kind: ErrorKind, message: Arc<str>, origin: Option<Origin>) -> Self {
-        Self(Arc::new(Details { kind, message, origin, audience: Audience::default() }))
+        Self(Arc::new(Details {
+            kind,
+            message,
+            origin,
+            audience: Audience::default(),
+        }))
     }
 
     /// The class of this error.
@@ -72,7 +77,8 @@ impl Error {
         self.0.origin.as_ref().map(|origin| &*origin.kernel)
     }
 
-    /// The source file of a fault, as `file!()` gives it. For a race, it is that of the later access.
+    /// The source file of a fault, as `file!()` gives it. For a race, it is that of the later
+    /// access.
     pub fn file(&self) -> Option<&str> {
         self.0.origin.as_ref().map(|origin| &*origin.file)
     }
@@ -90,14 +96,22 @@ impl Error {
     /// Whether the work that failed is sure to have changed nothing.
     #[doc(hidden)]
     pub fn is_refusal(&self) -> bool {
-        !matches!(self.kind(), ErrorKind::Fault | ErrorKind::Race | ErrorKind::Device | ErrorKind::Internal)
+        !matches!(
+            self.kind(),
+            ErrorKind::Fault | ErrorKind::Race | ErrorKind::Device | ErrorKind::Internal
+        )
     }
 
-    /// This error, for work that had already changed something. A refusal would say that it had not.
+    /// This error, for work that had already changed something. A refusal would say that it had
+    /// not.
     #[doc(hidden)]
     #[must_use]
     pub fn after_starting(self, work: impl fmt::Display) -> Self {
-        if self.is_refusal() { crate::error!(Device, "{work} stopped halfway: {self}") } else { self }
+        if self.is_refusal() {
+            crate::error!(Device, "{work} stopped halfway: {self}")
+        } else {
+            self
+        }
     }
 
     /// The same error with another message, as an event of its own that nobody has heard of.

@@ -1,4 +1,5 @@
-//! What happens when the process ends: queued work is wound up, and faults that nobody heard of are printed.
+//! What happens when the process ends: queued work is wound up, and faults that nobody heard of are
+//! printed.
 
 use crate::ledger;
 use std::sync::{Once, OnceLock};
@@ -10,7 +11,8 @@ pub fn wind_up_with(wind_up: fn()) {
     WIND_UP.get_or_init(|| wind_up);
 }
 
-/// Makes [`run`] the first of the process's exit handlers, until something else registers one. They run last first.
+/// Makes [`run`] the first of the process's exit handlers, until something else registers one. They
+/// run last first.
 pub fn register() {
     unsafe extern "C" {
         safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;

@@ -24,7 +24,10 @@ pub struct Fused {
 
 /// Whether two kernels may be in one group, if their buffers allow it.
 pub fn can_fuse(first: &Function, next: &Function) -> bool {
-    first.fast_math == next.fast_math && [first, next].iter().all(|kernel| !kernel.cooperative && !kernel.prints())
+    first.fast_math == next.fast_math
+        && [first, next]
+            .iter()
+            .all(|kernel| !kernel.cooperative && !kernel.prints())
 }
 
 /// The stages run over one grid. A buffer that one of them writes is either per-point in all that
@@ -34,13 +37,31 @@ pub fn fuse(stages: &[Stage<'_>], buffers: &[GroupBuffer]) -> Result<Fused> {
         let names: Vec<_> = stages.iter().map(|stage| &*stage.kernel.name).collect();
         let mut function = Function::new(names.join("+"));
         function.fast_math = stages.iter().all(|stage| stage.kernel.fast_math);
-        let args = function.memories.push(MemoryData { name: "args".into(), kind: MemoryKind::Args });
-        let mut group = Group { function, args, numbers: Vec::new(), memories: Vec::new() };
+        let args = function.memories.push(MemoryData {
+            name: "args".into(),
+            kind: MemoryKind::Args,
+        });
+        let mut group = Group {
+            function,
+            args,
+            numbers: Vec::new(),
+            memories: Vec::new(),
+        };
         let arg_offsets = stages.iter().map(|stage| group.append(stage)).collect();
-        let Group { function, numbers, .. } = group;
-        let mut kernel = passes::optimise_with_lifetimes(function, |buffer| buffers[numbers[buffer] as usize]);
-        let buffers = drop_unused_buffers(&mut kernel).into_iter().map(|buffer| numbers[buffer]).collect();
-        Fused { kernel, buffers, arg_offsets }
+        let Group {
+            function, numbers, ..
+        } = group;
+        let mut kernel =
+            passes::optimise_with_lifetimes(function, |buffer| buffers[numbers[buffer] as usize]);
+        let buffers = drop_unused_buffers(&mut kernel)
+            .into_iter()
+            .map(|buffer| numbers[buffer])
+            .collect();
+        Fused {
+            kernel,
+            buffers,
+            arg_offsets,
+        }
     })
 }
 
@@ -66,8 +87,12 @@ struct Renaming {
 impl Group {
     /// Gives the offset of the stage's arguments.
     fn append(&mut self, Stage { kernel, buffers }: &Stage<'_>) -> u32 {
-        let buffers: Vec<u32> =
-            kernel.buffers.iter().zip(*buffers).map(|(param, &number)| self.buffer(param, number)).collect();
+        let buffers: Vec<u32> = kernel
+            .buffers
+            .iter()
+            .zip(*buffers)
+            .map(|(param, &number)| self.buffer(param, number))
+            .collect();
         let function = &mut self.function;
         let memories = kernel.memories.values().map(|data| match data.kind {
             MemoryKind::Buffer(n) => self.memories[buffers[n as usize] as usize],
@@ -84,27 +109,48 @@ impl Group {
             arg_offset: function.args_size.next_multiple_of(8),
         };
         function.args_size = renaming.arg_offset + kernel.args_size;
-        let moved = |param: &ValueParam| ValueParam { offset: param.offset + renaming.arg_offset, ..param.clone() };
+        let moved = |param: &ValueParam| ValueParam {
+            offset: param.offset + renaming.arg_offset,
+            ..param.clone()
+        };
         function.args.extend(kernel.args.iter().map(moved));
         function.sites.extend(kernel.sites.values().cloned());
-        function.values.extend(kernel.values.values().map(|data| ValueData { op: renaming.op(data.op), ..*data }));
-        let params =
-            |label: &LabelData| LabelData { params: label.params.iter().map(|&p| renaming.value(p)).collect() };
+        function
+            .values
+            .extend(kernel.values.values().map(|data| ValueData {
+                op: renaming.op(data.op),
+                ..*data
+            }));
+        let params = |label: &LabelData| LabelData {
+            params: label.params.iter().map(|&p| renaming.value(p)).collect(),
+        };
         function.labels.extend(kernel.labels.values().map(params));
         let mut body = kernel.body.clone();
         body.edit(&mut |body| renaming.body(body));
-        function.body.stmts.push(Stmt::Block { label: renaming.label(kernel.exit), body });
+        function.body.stmts.push(Stmt::Block {
+            label: renaming.label(kernel.exit),
+            body,
+        });
         renaming.arg_offset
     }
 
     /// A read-only buffer that is taken both whole and by point has a parameter for each.
     fn buffer(&mut self, param: &BufferParam, number: u32) -> u32 {
         let buffers = &mut self.function.buffers;
-        let is_same = |at: usize| self.numbers[at] == number && buffers[at].per_point == param.per_point;
-        let at = (0..buffers.len()).find(|&at| is_same(at)).unwrap_or(buffers.len());
+        let is_same =
+            |at: usize| self.numbers[at] == number && buffers[at].per_point == param.per_point;
+        let at = (0..buffers.len())
+            .find(|&at| is_same(at))
+            .unwrap_or(buffers.len());
         if at == buffers.len() {
-            buffers.push(BufferParam { position: at as u32, ..param.clone() });
-            let memory = MemoryData { name: param.name.clone(), kind: MemoryKind::Buffer(at as u32) };
+            buffers.push(BufferParam {
+                position: at as u32,
+                ..param.clone()
+            });
+            let memory = MemoryData {
+                name: param.name.clone(),
+                kind: MemoryKind::Buffer(at as u32),
+            };
             self.memories.push(self.function.memories.push(memory));
             self.numbers.push(number);
         }
@@ -129,8 +175,18 @@ impl Renaming {
     /// Leaves the index as it is.
     fn access(&self, access: Access) -> Access {
         let memory = self.memories[access.memory];
-        let offset = access.offset + if memory == self.args { self.arg_offset } else { 0 };
-        Access { memory, offset, site: access.site.map(|site| self.site(site)), ..access }
+        let offset = access.offset
+            + if memory == self.args {
+                self.arg_offset
+            } else {
+                0
+            };
+        Access {
+            memory,
+            offset,
+            site: access.site.map(|site| self.site(site)),
+            ..access
+        }
     }
 
     fn op(&self, op: Op) -> Op {
@@ -149,9 +205,13 @@ impl Renaming {
                 Stmt::Let(value) => *value = self.value(*value),
                 Stmt::Declare(memory) => *memory = self.memories[*memory],
                 Stmt::Store(access, _) => *access = self.access(*access),
-                Stmt::Check { site, .. } | Stmt::Print { site, .. } | Stmt::Barrier(site) => *site = self.site(*site),
+                Stmt::Check { site, .. } | Stmt::Print { site, .. } | Stmt::Barrier(site) => {
+                    *site = self.site(*site)
+                }
                 Stmt::Block { label, .. } | Stmt::If { label, .. } => *label = self.label(*label),
-                Stmt::Loop { head, exit, .. } => (*head, *exit) = (self.label(*head), self.label(*exit)),
+                Stmt::Loop { head, exit, .. } => {
+                    (*head, *exit) = (self.label(*head), self.label(*exit))
+                }
             }
         }
         if let Jump::To(label, args) = &mut body.end {
@@ -163,8 +223,9 @@ impl Renaming {
 
 /// Gives the old positions of the buffers that stay.
 fn drop_unused_buffers(function: &mut Function) -> Vec<usize> {
-    let mut is_used: Vec<bool> =
-        (0..function.buffers.len()).map(|n| function.reads(|b| b == Builtin::Len(n as u32))).collect();
+    let mut is_used: Vec<bool> = (0..function.buffers.len())
+        .map(|n| function.reads(|b| b == Builtin::Len(n as u32)))
+        .collect();
     function.walk_accesses(|access, _| {
         if let MemoryKind::Buffer(n) = function.memories[access.memory].kind {
             is_used[n as usize] = true;
@@ -174,7 +235,13 @@ fn drop_unused_buffers(function: &mut Function) -> Vec<usize> {
     let position = |n: u32| kept.binary_search(&(n as usize)).ok().map(|at| at as u32);
     for memory in function.memories.values_mut() {
         if let MemoryKind::Buffer(n) = memory.kind {
-            memory.kind = position(n).map_or(MemoryKind::Local { ty: Type::I32, len: 0 }, MemoryKind::Buffer);
+            memory.kind = position(n).map_or(
+                MemoryKind::Local {
+                    ty: Type::I32,
+                    len: 0,
+                },
+                MemoryKind::Buffer,
+            );
         }
     }
     for data in function.values.values_mut() {
@@ -182,7 +249,10 @@ fn drop_unused_buffers(function: &mut Function) -> Vec<usize> {
             data.op = position(n).map_or(Op::Undef, |n| Op::Builtin(Builtin::Len(n)));
         }
     }
-    let params = kept.iter().zip(0..).map(|(&n, position)| BufferParam { position, ..function.buffers[n].clone() });
+    let params = kept.iter().zip(0..).map(|(&n, position)| BufferParam {
+        position,
+        ..function.buffers[n].clone()
+    });
     function.buffers = params.collect();
     kept
 }

@@ -19,14 +19,20 @@ impl Grid {
     /// Groups the points into tiles of `n`, `[w, h]` or `[w, h, d]` cells.
     #[must_use]
     pub fn tile(self, size: impl Into<Grid>) -> Self {
-        Self { tile: Some(size.into().size), ..self }
+        Self {
+            tile: Some(size.into().size),
+            ..self
+        }
     }
 
     /// Runs only this range of the slowest axis. `Space` still describes the whole grid, while
     /// per-point buffers hold just this part.
     #[must_use]
     pub fn part(self, range: Range<usize>) -> Self {
-        Self { part: Some(range), ..self }
+        Self {
+            part: Some(range),
+            ..self
+        }
     }
 
     /// Checks the grid on its own, before any kernel or device is considered.
@@ -34,12 +40,20 @@ impl Grid {
     pub fn domain(&self) -> Result<Domain> {
         let size = &self.size[..self.rank];
         if volume(self.size).is_none() {
-            return Err(error!(InvalidArgument, "the number of points in the grid {size:?} overflows"));
+            return Err(error!(
+                InvalidArgument,
+                "the number of points in the grid {size:?} overflows"
+            ));
         }
         if let Some(tile) = self.tile {
             match volume(tile) {
                 Some(0) => return Err(error!(InvalidArgument, "the tile {tile:?} has zero cells")),
-                None => return Err(error!(InvalidArgument, "the number of cells in the tile {tile:?} overflows")),
+                None => {
+                    return Err(error!(
+                        InvalidArgument,
+                        "the number of cells in the tile {tile:?} overflows"
+                    ));
+                }
                 Some(_) => {}
             }
         }
@@ -48,10 +62,16 @@ impl Grid {
         if part.start > part.end || part.end > slowest {
             return Err(error!(
                 InvalidArgument,
-                "the part {part:?} is not within 0..{slowest}, the slowest axis of the grid {size:?}"
+                "the part {part:?} is not within 0..{slowest}, the slowest axis of the grid \
+                 {size:?}"
             ));
         }
-        Ok(Domain { size: self.size, rank: self.rank, tile: self.tile, part })
+        Ok(Domain {
+            size: self.size,
+            rank: self.rank,
+            tile: self.tile,
+            part,
+        })
     }
 }
 
@@ -60,27 +80,44 @@ fn volume(size: [usize; 3]) -> Option<usize> {
     if size.contains(&0) {
         return Some(0);
     }
-    size.into_iter().try_fold(1, usize::checked_mul).filter(|&points| isize::try_from(points).is_ok())
+    size.into_iter()
+        .try_fold(1, usize::checked_mul)
+        .filter(|&points| isize::try_from(points).is_ok())
 }
 
 impl From<usize> for Grid {
     #[inline]
     fn from(n: usize) -> Self {
-        Self { size: [n, 1, 1], rank: 1, tile: None, part: None }
+        Self {
+            size: [n, 1, 1],
+            rank: 1,
+            tile: None,
+            part: None,
+        }
     }
 }
 
 impl From<[usize; 2]> for Grid {
     #[inline]
     fn from([w, h]: [usize; 2]) -> Self {
-        Self { size: [w, h, 1], rank: 2, tile: None, part: None }
+        Self {
+            size: [w, h, 1],
+            rank: 2,
+            tile: None,
+            part: None,
+        }
     }
 }
 
 impl From<[usize; 3]> for Grid {
     #[inline]
     fn from(size: [usize; 3]) -> Self {
-        Self { size, rank: 3, tile: None, part: None }
+        Self {
+            size,
+            rank: 3,
+            tile: None,
+            part: None,
+        }
     }
 }
 
@@ -107,7 +144,9 @@ impl Domain {
     #[inline]
     pub fn indices(&self) -> Range<usize> {
         // It can wrap only if the slowest axis is empty, and then so is the part.
-        let layer = self.size[..self.rank - 1].iter().fold(1usize, |points, &side| points.wrapping_mul(side));
+        let layer = self.size[..self.rank - 1]
+            .iter()
+            .fold(1usize, |points, &side| points.wrapping_mul(side));
         self.part.start * layer..self.part.end * layer
     }
 

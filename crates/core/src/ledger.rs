@@ -1,8 +1,9 @@
 //! Who hears of a launch that failed after its `run` had returned.
 //!
-//! The failure is *owed* to the thread that made the launch. Its next `sync`, or the end of the launch's flow, pays
-//! the debt, unless a read or a later launch has already given that thread the same error. Clones of an error share
-//! one `Audience`, so a fault that poisons many buffers and stops many launches is still owed only once.
+//! The failure is *owed* to the thread that made the launch. Its next `sync`, or the end of the
+//! launch's flow, pays the debt, unless a read or a later launch has already given that thread the
+//! same error. Clones of an error share one `Audience`, so a fault that poisons many buffers and
+//! stops many launches is still owed only once.
 
 use crate::{Error, Result, backend::Outcome, exit};
 use parking_lot::Mutex;
@@ -56,7 +57,10 @@ pub struct Author {
 
 impl Author {
     pub fn new(thread: Thread, flow: Option<&FlowMark>) -> Self {
-        Self { thread, flow: flow.map_or_else(Weak::new, |flow| Arc::downgrade(&flow.0)) }
+        Self {
+            thread,
+            flow: flow.map_or_else(Weak::new, |flow| Arc::downgrade(&flow.0)),
+        }
     }
 }
 
@@ -88,7 +92,9 @@ fn insert(threads: &mut SmallVec<[Thread; 1]>, thread: Thread) -> bool {
 /// Notes that `error` is being returned to `thread`, which is then no longer owed it.
 #[cold]
 pub fn tell(thread: Thread, error: &Error) {
-    error.audience().with(|listeners| insert(&mut listeners.told, thread));
+    error
+        .audience()
+        .with(|listeners| insert(&mut listeners.told, thread));
 }
 
 /// As [`tell`], for the calling thread.
@@ -124,11 +130,15 @@ struct Debt {
 
 impl Debt {
     fn is_paid(&self) -> bool {
-        self.error.audience().with(|listeners| listeners.told.contains(&self.author.thread))
+        self.error
+            .audience()
+            .with(|listeners| listeners.told.contains(&self.author.thread))
     }
 
     fn is_unheard(&self) -> bool {
-        self.error.audience().with(|listeners| listeners.told.is_empty())
+        self.error
+            .audience()
+            .with(|listeners| listeners.told.is_empty())
     }
 }
 
@@ -152,7 +162,8 @@ impl Ledger {
 
     pub fn owe(&self, error: Error, author: Author) {
         let mut books = self.0.lock();
-        // The error may be an earlier launch's poison, and then that launch's flow has the first claim.
+        // The error may be an earlier launch's poison, and then that launch's flow has the first
+        // claim.
         books.settle_all();
         books.owe(error, author);
     }
@@ -176,17 +187,27 @@ impl Ledger {
 impl Books {
     /// Launches end in order, so this finds nearly all that have, and looks at no others.
     fn settle_oldest(&mut self) {
-        while let Some((outcome, author)) = self.running.pop_front_if(|(outcome, _)| outcome.result.get().is_some()) {
+        while let Some((outcome, author)) = self
+            .running
+            .pop_front_if(|(outcome, _)| outcome.result.get().is_some())
+        {
             if let Some(Err(error)) = outcome.result.get() {
                 self.owe(error.clone(), author);
             }
         }
     }
 
-    /// Threads may note their launches in another order than the device took them, so this looks at all. It finds the
-    /// last that has ended first, lest it miss a launch that ends meanwhile, and yet see one that depends on it.
+    /// Threads may note their launches in another order than the device took them, so this looks at
+    /// all. It finds the last that has ended first, lest it miss a launch that ends meanwhile, and
+    /// yet see one that depends on it.
     fn settle_all(&mut self) {
-        let Some(last) = self.running.iter().rposition(|(outcome, _)| outcome.result.get().is_some()) else { return };
+        let Some(last) = self
+            .running
+            .iter()
+            .rposition(|(outcome, _)| outcome.result.get().is_some())
+        else {
+            return;
+        };
         let mut later = self.running.split_off(last + 1);
         for (outcome, author) in std::mem::take(&mut self.running) {
             match outcome.result.get() {
@@ -199,17 +220,24 @@ impl Books {
     }
 
     fn owe(&mut self, error: Error, author: Author) {
-        if !error.audience().with(|listeners| insert(&mut listeners.owed, author.thread)) {
+        if !error
+            .audience()
+            .with(|listeners| insert(&mut listeners.owed, author.thread))
+        {
             return;
         }
-        self.debts.push(Debt { error, author, count: 1 });
+        self.debts.push(Debt {
+            error,
+            author,
+            count: 1,
+        });
         if self.debts.len() >= MIN_DEBTS_TO_MERGE.max(2 * self.merged_len) {
             self.merge();
         }
     }
 
-    /// Bounds what a thread that never asks can pile up. Once no buffer holds an error, no read can pay for it,
-    /// so it only has to be counted.
+    /// Bounds what a thread that never asks can pile up. Once no buffer holds an error, no read can
+    /// pay for it, so it only has to be counted.
     fn merge(&mut self) {
         let mut kept = Vec::<Debt>::new();
         let mut first_of_its_kind = FxHashMap::<_, usize>::default();
@@ -234,7 +262,11 @@ impl Books {
     fn pay(&mut self, is_due: impl Fn(&Author) -> bool) -> Result<()> {
         let mut first = None;
         let mut count = 0;
-        for debt in self.debts.extract_if(.., |debt| is_due(&debt.author)).filter(|debt| !debt.is_paid()) {
+        for debt in self
+            .debts
+            .extract_if(.., |debt| is_due(&debt.author))
+            .filter(|debt| !debt.is_paid())
+        {
             tell(debt.author.thread, &debt.error);
             count += debt.count;
             first.get_or_insert(debt.error);
@@ -253,7 +285,10 @@ fn standing_for(first: Error, count: u64) -> Error {
     if count == 1 {
         return first;
     }
-    first.reworded(format!("{first} ({count} launches failed: this one, and {} more)", count - 1))
+    first.reworded(format!(
+        "{first} ({count} launches failed: this one, and {} more)",
+        count - 1
+    ))
 }
 
 /// Prints the first unheard failure of each thread on each device, and how many it stands for.
@@ -262,11 +297,19 @@ pub(crate) fn print_unheard() {
         let mut books = ledger.0.lock();
         books.settle_all();
         // Printing is telling, so a fault that is owed to several threads shows once.
-        while let Some(thread) = books.debts.iter().find(|debt| debt.is_unheard()).map(|debt| debt.author.thread) {
+        while let Some(thread) = books
+            .debts
+            .iter()
+            .find(|debt| debt.is_unheard())
+            .map(|debt| debt.author.thread)
+        {
             books.debts.retain(Debt::is_unheard);
             if let Err(error) = books.pay(|author| author.thread == thread) {
                 // There is nowhere to report that standard error is closed.
-                _ = writeln!(io::stderr(), "ambidex: the program ended without hearing of this error: {error}");
+                _ = writeln!(
+                    io::stderr(),
+                    "ambidex: the program ended without hearing of this error: {error}"
+                );
             }
         }
     }
@@ -283,12 +326,18 @@ mod tests {
         let held = error!(Fault, "held");
         ledger.owe(held.clone(), Author::new(Thread::current(), None));
         for number in 0..10_000 {
-            ledger.owe(error!(Fault, "fault {number}"), Author::new(Thread::current(), Some(&FlowMark::default())));
+            ledger.owe(
+                error!(Fault, "fault {number}"),
+                Author::new(Thread::current(), Some(&FlowMark::default())),
+            );
         }
         assert!(ledger.0.lock().debts.len() <= MIN_DEBTS_TO_MERGE);
         tell_caller(&held);
         let error = ledger.pay_caller().unwrap_err();
-        assert_eq!(error.to_string(), "fault 0 (10000 launches failed: this one, and 9999 more)");
+        assert_eq!(
+            error.to_string(),
+            "fault 0 (10000 launches failed: this one, and 9999 more)"
+        );
         assert_eq!(ledger.pay_caller(), Ok(()));
     }
 }

@@ -44,7 +44,10 @@ impl Prints {
             if !text.ends_with('\n') {
                 text.push('\n');
             }
-            text += &format!("ambidex: the output of kernel `{kernel}` was cut after {shown} of {count} prints\n");
+            text += &format!(
+                "ambidex: the output of kernel `{kernel}` was cut after {shown} of {count} \
+                 prints\n"
+            );
         }
         text
     }
@@ -57,13 +60,20 @@ mod tests {
 
     fn site() -> SiteData {
         let message = Some(Message::new(|values| format!("{}\n", values[0])));
-        SiteData { kernel: "k".into(), file: "k.rs".into(), line: 1, message }
+        SiteData {
+            kernel: "k".into(),
+            file: "k.rs".into(),
+            line: 1,
+            message,
+        }
     }
 
     #[test]
     fn prints_come_in_the_order_of_points() {
         let prints = Prints::default();
-        [(1, 10), (0, 5), (1, 9)].iter().for_each(|&(point, value)| prints.push(point, &site(), &[value]));
+        [(1, 10), (0, 5), (1, 9)]
+            .iter()
+            .for_each(|&(point, value)| prints.push(point, &site(), &[value]));
         assert_eq!(prints.take("k"), "5\n10\n9\n");
     }
 

@@ -8,8 +8,8 @@ use std::{
 
 /// Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 256 << 20;
-/// A first launch compiles in several steps, each of which would be slower on a new thread. So a thread
-/// waits this long for more work.
+/// A first launch compiles in several steps, each of which would be slower on a new thread. So a
+/// thread waits this long for more work.
 const MAX_IDLE: Duration = Duration::from_millis(200);
 
 type Job<'a> = Box<dyn FnOnce() + Send + 'a>;
@@ -20,7 +20,8 @@ thread_local! {
     static WORKER: Cell<Option<SyncSender<Job<'static>>>> = const { Cell::new(None) };
 }
 
-/// Runs work that recurses as deeply as a kernel nests, however small the caller's stack is. Its panic is an `Err`.
+/// Runs work that recurses as deeply as a kernel nests, however small the caller's stack is. Its
+/// panic is an `Err`.
 pub fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
     let contained = || contain(|| Ok(work()));
     if IS_LARGE.get() {
@@ -28,9 +29,12 @@ pub fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
     }
     let (done, waiting) = sync_channel(1);
     let job: Job<'_> = Box::new(move || drop(done.send(contained())));
-    // SAFETY: only the lifetime changes. Either `hand_over` drops the job, or `recv` waits until `work` is gone.
+    // SAFETY: only the lifetime changes. Either `hand_over` drops the job, or `recv` waits until
+    // `work` is gone.
     hand_over(unsafe { std::mem::transmute::<Job<'_>, Job<'static>>(job) })?;
-    waiting.recv().expect("a worker runs each job that it takes")
+    waiting
+        .recv()
+        .expect("a worker runs each job that it takes")
 }
 
 fn hand_over(mut job: Job<'static>) -> Result<()> {
@@ -51,13 +55,18 @@ fn hand_over(mut job: Job<'static>) -> Result<()> {
 /// The channel holds nothing, so a job is either taken or handed back.
 fn start_worker() -> Result<SyncSender<Job<'static>>> {
     let (sender, jobs) = sync_channel::<Job<'static>>(0);
-    let started = thread::Builder::new().name("ambidex-compile".into()).stack_size(STACK_BYTES).spawn(move || {
-        IS_LARGE.set(true);
-        while let Ok(job) = jobs.recv_timeout(MAX_IDLE) {
-            job();
-        }
-    });
-    started.map(|_| sender).map_err(|cause| error!(OutOfMemory, "cannot start a thread to compile on: {cause}"))
+    let started = thread::Builder::new()
+        .name("ambidex-compile".into())
+        .stack_size(STACK_BYTES)
+        .spawn(move || {
+            IS_LARGE.set(true);
+            while let Ok(job) = jobs.recv_timeout(MAX_IDLE) {
+                job();
+            }
+        });
+    started
+        .map(|_| sender)
+        .map_err(|cause| error!(OutOfMemory, "cannot start a thread to compile on: {cause}"))
 }
 
 #[cfg(test)]

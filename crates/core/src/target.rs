@@ -2,7 +2,8 @@
 /// Where there are two flags, they are for `I32` and `I64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
-    /// Without it no `I64` is left, and a check or a print may carry twice `MAX_SITE_VALUES` values.
+    /// Without it no `I64` is left, and a check or a print may carry twice `MAX_SITE_VALUES`
+    /// values.
     pub int64: bool,
     /// Whether `fast_math` gains by contracting to `Fma`. `mul_add` gives one regardless.
     pub fma: bool,

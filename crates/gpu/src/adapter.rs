@@ -42,13 +42,31 @@ fn enumerate() -> Vec<Adapter> {
     let instance = wgpu::Instance::new(descriptor);
     let mut found: Vec<_> = pollster::block_on(instance.enumerate_adapters(backends))
         .into_iter()
-        .filter(|adapter| adapter.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS))
-        .map(|adapter| Adapter { info: adapter.get_info(), adapter, full: Mutex::default(), minimal: Mutex::default() })
+        .filter(|adapter| {
+            adapter
+                .get_downlevel_capabilities()
+                .flags
+                .contains(wgpu::DownlevelFlags::COMPUTE_SHADERS)
+        })
+        .map(|adapter| Adapter {
+            info: adapter.get_info(),
+            adapter,
+            full: Mutex::default(),
+            minimal: Mutex::default(),
+        })
         .collect();
-    found.sort_by_key(|adapter| (rank(adapter.info.device_type), adapter.info.backend != wgpu::Backend::Vulkan));
+    found.sort_by_key(|adapter| {
+        (
+            rank(adapter.info.device_type),
+            adapter.info.backend != wgpu::Backend::Vulkan,
+        )
+    });
     let mut unique: Vec<Adapter> = Vec::new();
     for adapter in found {
-        if !unique.iter().any(|kept| same_hardware(&kept.info, &adapter.info)) {
+        if !unique
+            .iter()
+            .any(|kept| same_hardware(&kept.info, &adapter.info))
+        {
             unique.push(adapter);
         }
     }
@@ -75,7 +93,11 @@ fn same_hardware(a: &wgpu::AdapterInfo, b: &wgpu::AdapterInfo) -> bool {
 }
 
 pub(crate) fn kind(software: bool) -> DeviceKind {
-    if software { DeviceKind::SoftwareGpu } else { DeviceKind::Gpu }
+    if software {
+        DeviceKind::SoftwareGpu
+    } else {
+        DeviceKind::Gpu
+    }
 }
 
 pub(crate) fn description(info: &wgpu::AdapterInfo) -> String {
@@ -96,8 +118,9 @@ impl Adapter {
         self.open_once(&self.full, false)
     }
 
-    /// The adapter as weaker hardware would be: it has no optional feature, earns no faster form, gets the code that
-    /// Direct3D and Metal get, and no launch is small for it. Each call gives the same device.
+    /// The adapter as weaker hardware would be: it has no optional feature, earns no faster form,
+    /// gets the code that Direct3D and Metal get, and no launch is small for it. Each call gives
+    /// the same device.
     pub fn open_minimal(&self) -> Result<Arc<Gpu>> {
         self.open_once(&self.minimal, true)
     }
@@ -111,28 +134,45 @@ impl Adapter {
     }
 
     fn open_anew(&self, minimal: bool) -> Result<Arc<Gpu>> {
-        let wanted = SHADER_FEATURES.iter().fold(OPTIONAL, |all, (feature, _)| all | *feature);
+        let wanted = SHADER_FEATURES
+            .iter()
+            .fold(OPTIONAL, |all, (feature, _)| all | *feature);
         let descriptor = wgpu::DeviceDescriptor {
             label: Some("ambidex"),
-            required_features: if minimal { Features::empty() } else { self.adapter.features() & wanted },
+            required_features: if minimal {
+                Features::empty()
+            } else {
+                self.adapter.features() & wanted
+            },
             required_limits: self.adapter.limits(),
             ..Default::default()
         };
-        let failed = |cause: &dyn Display| error!(Device, "cannot open {}: {cause}", self.description());
-        let (device, queue) = in_driver(|| self.request(&descriptor)).map_err(|cause| failed(&cause))?;
+        let failed =
+            |cause: &dyn Display| error!(Device, "cannot open {}: {cause}", self.description());
+        let (device, queue) =
+            in_driver(|| self.request(&descriptor)).map_err(|cause| failed(&cause))?;
         let mut profile = Profile::of(&device);
         if minimal {
-            profile = Profile { small_launch: 0, forms: Forms::default(), spirv: false, ..profile };
+            profile = Profile {
+                small_launch: 0,
+                forms: Forms::default(),
+                spirv: false,
+                ..profile
+            };
         }
         Gpu::own(&device, &queue, profile).map_err(|cause| failed(&cause))
     }
 
-    fn request(&self, descriptor: &wgpu::DeviceDescriptor<'_>) -> Result<(wgpu::Device, wgpu::Queue), String> {
+    fn request(
+        &self,
+        descriptor: &wgpu::DeviceDescriptor<'_>,
+    ) -> Result<(wgpu::Device, wgpu::Queue), String> {
         #[cfg(any(windows, target_os = "linux"))]
         if let Some(opened) = crate::vulkan::open(&self.adapter, descriptor) {
             return opened;
         }
-        pollster::block_on(self.adapter.request_device(descriptor)).map_err(|cause| cause.to_string())
+        pollster::block_on(self.adapter.request_device(descriptor))
+            .map_err(|cause| cause.to_string())
     }
 
     pub fn wgpu(&self) -> &wgpu::Adapter {

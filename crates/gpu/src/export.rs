@@ -18,8 +18,8 @@ use std::{fmt, slice, sync::Arc};
 /// The most points in a grid, and bytes in a buffer.
 const MAX_SIZE: usize = i32::MAX as usize;
 
-/// A kernel as WGSL, for grids of one rank and one tile. It keeps all its checks, so it suits any values, any grid of
-/// under 2³¹ points, and any buffers of under 2³¹ bytes.
+/// A kernel as WGSL, for grids of one rank and one tile. It keeps all its checks, so it suits any
+/// values, any grid of under 2³¹ points, and any buffers of under 2³¹ bytes.
 #[derive(Clone)]
 pub struct Export {
     wgsl: Arc<Wgsl>,
@@ -61,7 +61,8 @@ pub enum ExportResource {
 pub struct ExportDispatch {
     /// The arguments of `dispatch_workgroups`.
     pub workgroups: [u32; 3],
-    /// The contents of the uniform buffer: the value parameters at their offsets, then sizes and lengths.
+    /// The contents of the uniform buffer: the value parameters at their offsets, then sizes and
+    /// lengths.
     pub params: Vec<u8>,
 }
 
@@ -71,7 +72,10 @@ impl Export {
         let Domain { rank, tile, .. } = grid.domain()?;
         let name = &kernel.name;
         if kernel.prints() {
-            return Err(error!(Unsupported, "cannot export kernel `{name}`: it prints, which needs Ambidex's runtime"));
+            return Err(error!(
+                Unsupported,
+                "cannot export kernel `{name}`: it prints, which needs Ambidex's runtime"
+            ));
         }
         if kernel.cooperative && tile.is_none() {
             return Err(error!(
@@ -80,15 +84,30 @@ impl Export {
             ));
         }
         let profile = Profile::portable(features - wgpu::Features::IMMEDIATES);
-        let (buffers, args_size, target) = (kernel.buffers.clone(), kernel.args_size as usize, profile.target(&kernel));
+        let (buffers, args_size, target) = (
+            kernel.buffers.clone(),
+            kernel.args_size as usize,
+            profile.target(&kernel),
+        );
         let variant = Variants::<()>::new(kernel, target)?.general(rank, tile)?;
         // These assume nothing of a buffer's padding.
-        let flavour = Flavour { offsets: true, ragged: true, ..Flavour::default() };
+        let flavour = Flavour {
+            offsets: true,
+            ragged: true,
+            ..Flavour::default()
+        };
         let wgsl = with_large_stack(|| {
             let wgsl = Wgsl::generate_for(Purpose::Export, &variant, flavour, &profile)?;
             wgsl.validate().map(|()| Arc::new(wgsl))
         })??;
-        Ok(Self { wgsl, profile, buffers, args_size, rank, tile })
+        Ok(Self {
+            wgsl,
+            profile,
+            buffers,
+            args_size,
+            rank,
+            tile,
+        })
     }
 
     /// The shader's text.
@@ -105,24 +124,44 @@ impl Export {
     pub fn bindings(&self) -> Vec<ExportBinding> {
         let storage = self.wgsl.bindings.iter().map(|binding| ExportBinding {
             binding: binding.number,
-            ty: wgpu::BufferBindingType::Storage { read_only: !binding.writable },
+            ty: wgpu::BufferBindingType::Storage {
+                read_only: !binding.writable,
+            },
             resource: match binding.resource {
-                Resource::Buffer(buffer) => ExportResource::Argument(self.buffers[buffer as usize].name.to_string()),
+                Resource::Buffer(buffer) => {
+                    ExportResource::Argument(self.buffers[buffer as usize].name.to_string())
+                }
                 Resource::Tables => ExportResource::Constants(self.wgsl.tables.clone()),
                 Resource::Status => ExportResource::Status(4 * SLOT_WORDS),
-                Resource::Log | Resource::Locals => unreachable!("an export neither prints nor has a buffer of locals"),
+                Resource::Log | Resource::Locals => {
+                    unreachable!("an export neither prints nor has a buffer of locals")
+                }
             },
         });
         let (ty, resource) = (wgpu::BufferBindingType::Uniform, ExportResource::Params);
-        storage.chain(self.wgsl.uniform.map(|binding| ExportBinding { binding, ty, resource })).collect()
+        storage
+            .chain(self.wgsl.uniform.map(|binding| ExportBinding {
+                binding,
+                ty,
+                resource,
+            }))
+            .collect()
     }
 
-    /// Plans a dispatch. `lengths` are those of the buffer parameters, in elements. `values` are the bytes of the
-    /// value parameters, each at the offset that the kernel's `arguments` give it.
-    pub fn dispatch(&self, grid: impl Into<Grid>, lengths: &[usize], values: &[u8]) -> Result<ExportDispatch> {
+    /// Plans a dispatch. `lengths` are those of the buffer parameters, in elements. `values` are
+    /// the bytes of the value parameters, each at the offset that the kernel's `arguments` give it.
+    pub fn dispatch(
+        &self,
+        grid: impl Into<Grid>,
+        lengths: &[usize],
+        values: &[u8],
+    ) -> Result<ExportDispatch> {
         let (domain, piece) = self.piece(&grid.into())?;
         let name = &self.wgsl.name;
-        let (expected, given) = ((self.buffers.len(), self.args_size), (lengths.len(), values.len()));
+        let (expected, given) = (
+            (self.buffers.len(), self.args_size),
+            (lengths.len(), values.len()),
+        );
         if expected != given {
             return Err(error!(
                 InvalidArgument,
@@ -130,7 +169,16 @@ impl Export {
             ));
         }
         let points = domain.points();
-        for (BufferParam { name: param, per_point, element_size, .. }, &len) in self.buffers.iter().zip(lengths) {
+        for (
+            BufferParam {
+                name: param,
+                per_point,
+                element_size,
+                ..
+            },
+            &len,
+        ) in self.buffers.iter().zip(lengths)
+        {
             if *per_point && len != points {
                 return Err(error!(
                     InvalidArgument,
@@ -145,7 +193,15 @@ impl Export {
             }
         }
         let (tile, bases) = (self.wgsl.schedule.tile, &vec![0; lengths.len()]);
-        let source = Source { domain: &domain, tile, piece: &piece, args: values, lens: lengths, bases, status: 0 };
+        let source = Source {
+            domain: &domain,
+            tile,
+            piece: &piece,
+            args: values,
+            lens: lengths,
+            bases,
+            status: 0,
+        };
         Ok(ExportDispatch {
             workgroups: piece.groups,
             params: bytemuck::cast_slice(&self.wgsl.params.encode(&source)).to_vec(),
@@ -156,7 +212,12 @@ impl Export {
     pub fn check(&self, grid: impl Into<Grid>, status: &[u8]) -> Result<()> {
         let (domain, piece) = self.piece(&grid.into())?;
         if status.len() != 4 * SLOT_WORDS {
-            return Err(error!(InvalidArgument, "the status has {} bytes, not {}", status.len(), 4 * SLOT_WORDS));
+            return Err(error!(
+                InvalidArgument,
+                "the status has {} bytes, not {}",
+                status.len(),
+                4 * SLOT_WORDS
+            ));
         }
         let words: Vec<u32> = bytemuck::pod_collect_to_vec(status);
         if words[0] == 0 {
@@ -172,7 +233,8 @@ impl Export {
             let (rank, tile) = (self.rank, self.tile);
             return Err(error!(
                 InvalidArgument,
-                "kernel `{name}` was exported for grids of rank {rank} and tile {tile:?}, with points"
+                "kernel `{name}` was exported for grids of rank {rank} and tile {tile:?}, with \
+                 points"
             ));
         }
         if domain.size.iter().product::<usize>() > MAX_SIZE {
@@ -182,22 +244,39 @@ impl Export {
             ));
         }
         let (part, axis) = (&domain.part, domain.rank - 1);
-        let cuts = |edge: usize| !edge.is_multiple_of(self.wgsl.schedule.tile[axis]) && edge != domain.size[axis];
+        let cuts = |edge: usize| {
+            !edge.is_multiple_of(self.wgsl.schedule.tile[axis]) && edge != domain.size[axis]
+        };
         if cuts(part.start) || cuts(part.end) {
-            return Err(error!(InvalidArgument, "kernel `{name}`: the part {part:?} cuts a tile"));
+            return Err(error!(
+                InvalidArgument,
+                "kernel `{name}`: the part {part:?} cuts a tile"
+            ));
         }
         let schedule = &self.wgsl.schedule;
         let mut pieces = Pieces::new();
-        schedule.cut(&domain, schedule.whole(&domain), |_| Fit::Well, &self.profile, &mut pieces)?;
+        schedule.cut(
+            &domain,
+            schedule.whole(&domain),
+            |_| Fit::Well,
+            &self.profile,
+            &mut pieces,
+        )?;
         match &pieces[..] {
             [piece] => Ok((domain, piece.clone())),
-            _ => Err(error!(Unsupported, "kernel `{name}`: the grid is too large for one dispatch; run it in parts")),
+            _ => Err(error!(
+                Unsupported,
+                "kernel `{name}`: the grid is too large for one dispatch; run it in parts"
+            )),
         }
     }
 }
 
 impl fmt::Debug for Export {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Export").field("kernel", &self.wgsl.name).field("bindings", &self.bindings()).finish()
+        f.debug_struct("Export")
+            .field("kernel", &self.wgsl.name)
+            .field("bindings", &self.bindings())
+            .finish()
     }
 }

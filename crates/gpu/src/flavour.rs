@@ -1,4 +1,5 @@
-//! What is unusual about a launch. Each flavour has its own code, so the usual one pays for none of it.
+//! What is unusual about a launch. Each flavour has its own code, so the usual one pays for none of
+//! it.
 
 use crate::{
     Profile,
@@ -24,12 +25,21 @@ pub struct Flavour {
 }
 
 impl Flavour {
-    pub(crate) fn of(domain: &Domain, params: &[BufferParam], buffers: &[Stretch<'_>], profile: &Profile) -> Self {
+    pub(crate) fn of(
+        domain: &Domain,
+        params: &[BufferParam],
+        buffers: &[Stretch<'_>],
+        profile: &Profile,
+    ) -> Self {
         // Points that run in index order get their coordinates by 32-bit division.
         let (indices, has_rows) = (domain.indices(), domain.rank > 1);
         let divisible = indices.end <= u32::MAX as usize;
         let short_rows = has_rows && divisible && domain.size[0] < 64 && indices.len() >= 1 << 16;
-        let mut flavour = Self { ragged: has_rows && !divisible, short_rows, ..Self::default() };
+        let mut flavour = Self {
+            ragged: has_rows && !divisible,
+            short_rows,
+            ..Self::default()
+        };
         for (param, buffer) in params.iter().zip(buffers) {
             let (span, size) = (buffer.first(), param.element_size as usize);
             let capacity = span.memory.block.capacity;
@@ -37,24 +47,44 @@ impl Flavour {
             let bound_whole = capacity <= profile.binding_bytes() && !buffer.is_segmented();
             flavour.offsets |= span.offset > 0 || !has_vectors || !bound_whole;
             if param.per_point && 4 * size <= MAX_RUN_BYTES {
-                flavour.ragged |=
-                    !span.offset.is_multiple_of(16) || span.offset + span.bytes.next_multiple_of(4 * size) > capacity;
-                flavour.odd_rows |=
-                    has_rows && param.writable && !size.is_multiple_of(4) && !domain.size[0].is_multiple_of(4);
+                flavour.ragged |= !span.offset.is_multiple_of(16)
+                    || span.offset + span.bytes.next_multiple_of(4 * size) > capacity;
+                flavour.odd_rows |= has_rows
+                    && param.writable
+                    && !size.is_multiple_of(4)
+                    && !domain.size[0].is_multiple_of(4);
             }
-            flavour.aliased |=
-                param.writable && buffers.iter().filter(|other| other.shares_memory_with(buffer)).count() > 1;
+            flavour.aliased |= param.writable
+                && buffers
+                    .iter()
+                    .filter(|other| other.shares_memory_with(buffer))
+                    .count()
+                    > 1;
         }
         flavour
     }
 
     /// Tells apart the launches that need different code.
     pub(crate) fn key(self, purpose: Purpose) -> u64 {
-        let Self { offsets, aliased, ragged, short_rows, odd_rows, copied } = self;
+        let Self {
+            offsets,
+            aliased,
+            ragged,
+            short_rows,
+            odd_rows,
+            copied,
+        } = self;
         let small = purpose == Purpose::SmallLaunch;
         // A small launch has no runs.
-        [offsets, aliased, short_rows, small, ragged && !small, odd_rows && !small]
-            .into_iter()
-            .fold(copied.0.into(), |key, flag| key << 1 | u64::from(flag))
+        [
+            offsets,
+            aliased,
+            short_rows,
+            small,
+            ragged && !small,
+            odd_rows && !small,
+        ]
+        .into_iter()
+        .fold(copied.0.into(), |key, flag| key << 1 | u64::from(flag))
     }
 }

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-/// Something that WGSL does not promise. Code relies on it only if the self-test has seen it on the driver at hand.
+/// Something that WGSL does not promise. Code relies on it only if the self-test has seen it on the
+/// driver at hand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
     /// Float arithmetic keeps its order, if what `wgsl/order.rs` names is hidden.
@@ -48,12 +49,18 @@ impl Forms {
 
 impl FromIterator<Form> for Forms {
     fn from_iter<I: IntoIterator<Item = Form>>(forms: I) -> Self {
-        Self(forms.into_iter().fold(0, |bits, form| bits | 1 << form as u8))
+        Self(
+            forms
+                .into_iter()
+                .fold(0, |bits, form| bits | 1 << form as u8),
+        )
     }
 }
 
 impl fmt::Debug for Forms {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(Form::ALL.into_iter().filter(|&form| self.contains(form))).finish()
+        f.debug_list()
+            .entries(Form::ALL.into_iter().filter(|&form| self.contains(form)))
+            .finish()
     }
 }

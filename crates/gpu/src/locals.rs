@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 const MAX_BYTES: u64 = 256 << 10;
 /// An export has no buffer for them.
 const MAX_EXPORTED_BYTES: u64 = 64 << 10;
-/// What WGSL promises. A driver reserves private memory for every invocation that the GPU can hold at once, and
-/// NVIDIA's loses the device when that is too much.
+/// What WGSL promises. A driver reserves private memory for every invocation that the GPU can hold
+/// at once, and NVIDIA's loses the device when that is too much.
 const MAX_PRIVATE_BYTES: u64 = 8 << 10;
 /// llvmpipe takes seconds to compile larger private arrays.
 const MAX_SOFTWARE_PRIVATE_BYTES: u64 = 1 << 10;
@@ -23,7 +23,8 @@ pub(crate) enum Locals {
     Private,
     /// In workgroup memory, interleaved by invocation.
     Shared,
-    /// In a buffer, which has a part for each workgroup of a dispatch. A part is interleaved by invocation.
+    /// In a buffer, which has a part for each workgroup of a dispatch. A part is interleaved by
+    /// invocation.
     Buffer {
         group_bytes: u64,
         most_groups: u64,
@@ -42,54 +43,104 @@ pub(crate) fn local_words(kind: &MemoryKind) -> u32 {
 pub(crate) fn bytes(function: &Function) -> u64 {
     let mut sizes = FxHashMap::default();
     function.walk_accesses(|access, _| {
-        sizes.insert(access.memory, 4 * u64::from(local_words(&function.memories[access.memory].kind)));
+        sizes.insert(
+            access.memory,
+            4 * u64::from(local_words(&function.memories[access.memory].kind)),
+        );
     });
     sizes.values().sum()
 }
 
 impl Locals {
     /// Also gives the size of a workgroup, which is at most `invocations`. A tile keeps its size.
-    pub fn place(function: &Function, invocations: u32, purpose: Purpose, profile: &Profile) -> (Self, u32) {
+    pub fn place(
+        function: &Function,
+        invocations: u32,
+        purpose: Purpose,
+        profile: &Profile,
+    ) -> (Self, u32) {
         let bytes = bytes(function);
         let fitting = |room: u64| room.checked_div(bytes).unwrap_or(0);
         let at_most = |limit: u64| {
-            if function.cooperative { invocations } else { invocations.min(1 << limit.clamp(1, 1 << 16).ilog2()) }
+            if function.cooperative {
+                invocations
+            } else {
+                invocations.min(1 << limit.clamp(1, 1 << 16).ilog2())
+            }
         };
 
         let shared = fitting(profile.limits.max_compute_workgroup_storage_size.into());
-        let worthwhile = if profile.software { shared >= 4 } else { bytes <= MAX_SHARED_BYTES && shared >= 64 };
+        let worthwhile = if profile.software {
+            shared >= 4
+        } else {
+            bytes <= MAX_SHARED_BYTES && shared >= 64
+        };
         if worthwhile && !function.cooperative {
             return (Self::Shared, at_most(shared));
         }
-        let most_private = if profile.software { MAX_SOFTWARE_PRIVATE_BYTES } else { MAX_PRIVATE_BYTES };
+        let most_private = if profile.software {
+            MAX_SOFTWARE_PRIVATE_BYTES
+        } else {
+            MAX_PRIVATE_BYTES
+        };
         if bytes <= most_private || purpose == Purpose::Export {
             return (Self::Private, invocations);
         }
         let room = (profile.binding_bytes() as u64).min(profile.limits.max_buffer_size);
-        let room = room.min(if profile.software { 32 << 20 } else { 256 << 20 });
+        let room = room.min(if profile.software {
+            32 << 20
+        } else {
+            256 << 20
+        });
         let invocations = at_most(fitting(room).min(BUFFER_INVOCATIONS.into()));
         let group_bytes = bytes * u64::from(invocations);
-        (Self::Buffer { group_bytes, most_groups: (room / group_bytes).max(1) }, invocations)
+        (
+            Self::Buffer {
+                group_bytes,
+                most_groups: (room / group_bytes).max(1),
+            },
+            invocations,
+        )
     }
 
     /// The most bytes for each point.
     pub fn limit(self) -> u64 {
-        if self == Self::Private { MAX_EXPORTED_BYTES } else { MAX_BYTES }
+        if self == Self::Private {
+            MAX_EXPORTED_BYTES
+        } else {
+            MAX_BYTES
+        }
     }
 
     /// Whether one dispatch can have this many workgroups on each axis.
     pub fn have_room_for(self, groups: [usize; 3]) -> bool {
         match self {
-            Self::Buffer { most_groups, .. } => groups.iter().product::<usize>() as u64 <= most_groups,
+            Self::Buffer { most_groups, .. } => {
+                groups.iter().product::<usize>() as u64 <= most_groups
+            }
             _ => true,
         }
     }
 
     /// The size of the buffer that these pieces use in turn, if they need one.
     pub fn buffer_bytes(self, pieces: &[Piece]) -> Option<usize> {
-        let Self::Buffer { group_bytes, most_groups } = self else { return None };
-        let groups =
-            pieces.iter().map(|piece| piece.groups.iter().map(|&count| u64::from(count)).product::<u64>()).max()?;
+        let Self::Buffer {
+            group_bytes,
+            most_groups,
+        } = self
+        else {
+            return None;
+        };
+        let groups = pieces
+            .iter()
+            .map(|piece| {
+                piece
+                    .groups
+                    .iter()
+                    .map(|&count| u64::from(count))
+                    .product::<u64>()
+            })
+            .max()?;
         // A line of workgroups that is folded may end with some that have no points.
         Some((groups.min(most_groups) * group_bytes) as usize)
     }

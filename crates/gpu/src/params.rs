@@ -27,7 +27,8 @@ pub(crate) enum Quantity {
     GroupsPerColumn,
     Rounds,
     RoundStride,
-    /// From the start of a buffer's binding to its first element, in units of so many bytes. It may be negative.
+    /// From the start of a buffer's binding to its first element, in units of so many bytes. It may
+    /// be negative.
     Base {
         buffer: u32,
         unit: u32,
@@ -48,11 +49,22 @@ pub(crate) struct Field {
 impl Field {
     pub fn name(self, function: &Function) -> String {
         let axis = |axis: u8| ["x", "y", "z"][axis as usize];
-        let buffer = |buffer: u32| format!("{buffer}_{}", identifier(&function.buffers[buffer as usize].name));
+        let buffer = |buffer: u32| {
+            format!(
+                "{buffer}_{}",
+                identifier(&function.buffers[buffer as usize].name)
+            )
+        };
         let name = match self.quantity {
             Quantity::Arg(offset) => {
-                let owner = function.args.iter().find(|arg| arg.offset + arg.size > offset);
-                format!("arg{offset}_{}", owner.map_or_else(String::new, |arg| identifier(&arg.name)))
+                let owner = function
+                    .args
+                    .iter()
+                    .find(|arg| arg.offset + arg.size > offset);
+                format!(
+                    "arg{offset}_{}",
+                    owner.map_or_else(String::new, |arg| identifier(&arg.name))
+                )
             }
             Quantity::Size(a) => format!("size_{}", axis(a)),
             Quantity::Len(b) => format!("len{}", buffer(b)),
@@ -77,10 +89,14 @@ impl Field {
 
 /// What may follow a prefix in a WGSL identifier.
 pub(crate) fn identifier(name: &str) -> String {
-    name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').take(32).collect()
+    name.chars()
+        .filter(|c| c.is_ascii_alphanumeric() || *c == '_')
+        .take(32)
+        .collect()
 }
 
-/// The layout of `Params`: the value parameters as one array if they are indexed at run time, then fields.
+/// The layout of `Params`: the value parameters as one array if they are indexed at run time, then
+/// fields.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Params {
     /// A multiple of 16.
@@ -105,17 +121,28 @@ pub(crate) type Words = SmallVec<[u32; 32]>;
 impl Params {
     pub fn bytes(&self) -> u32 {
         let bytes = self.array_bytes + 4 * self.fields.len() as u32;
-        if self.array_bytes == 0 { bytes } else { bytes.next_multiple_of(16) }
+        if self.array_bytes == 0 {
+            bytes
+        } else {
+            bytes.next_multiple_of(16)
+        }
     }
 
     pub fn word_of(&self, field: Field) -> Option<usize> {
-        self.fields.iter().position(|&other| other == field).map(|at| self.array_bytes as usize / 4 + at)
+        self.fields
+            .iter()
+            .position(|&other| other == field)
+            .map(|at| self.array_bytes as usize / 4 + at)
     }
 
     pub fn encode(&self, source: &Source<'_>) -> Words {
-        let array = (0..self.array_bytes).step_by(4).map(|offset| source.arg(offset));
-        let fields =
-            self.fields.iter().map(|field| (source.get(field.quantity) >> (32 * u32::from(field.high))) as u32);
+        let array = (0..self.array_bytes)
+            .step_by(4)
+            .map(|offset| source.arg(offset));
+        let fields = self
+            .fields
+            .iter()
+            .map(|field| (source.get(field.quantity) >> (32 * u32::from(field.high))) as u32);
         let mut words: Words = array.chain(fields).collect();
         words.resize(self.bytes() as usize / 4, 0);
         words
@@ -125,7 +152,9 @@ impl Params {
 impl Source<'_> {
     fn arg(&self, offset: u32) -> u32 {
         let rest = self.args.get(offset as usize..).unwrap_or_default();
-        rest.iter().take(4).rfold(0, |word, &byte| word << 8 | u32::from(byte))
+        rest.iter()
+            .take(4)
+            .rfold(0, |word, &byte| word << 8 | u32::from(byte))
     }
 
     fn get(&self, quantity: Quantity) -> u64 {
@@ -135,8 +164,12 @@ impl Source<'_> {
             Quantity::Size(axis) => self.domain.size[axis as usize] as u64,
             Quantity::Len(buffer) => self.lens[buffer as usize] as u64,
             Quantity::First => self.domain.indices().start as u64,
-            Quantity::Origin(axis) => (piece.origin[axis as usize] / self.tile[axis as usize]) as u64,
-            Quantity::Extent(axis) => piece.extent[axis as usize].div_ceil(self.tile[axis as usize]) as u64,
+            Quantity::Origin(axis) => {
+                (piece.origin[axis as usize] / self.tile[axis as usize]) as u64
+            }
+            Quantity::Extent(axis) => {
+                piece.extent[axis as usize].div_ceil(self.tile[axis as usize]) as u64
+            }
             Quantity::OriginIndex => index_of(self.domain, piece.origin) as u64,
             Quantity::OriginSlot => piece.slots.start as u64,
             Quantity::OriginRun(run) => piece.slots.start as u64 / u64::from(run),
@@ -145,7 +178,9 @@ impl Source<'_> {
             Quantity::RoundStride => piece.round_stride.into(),
             Quantity::GroupsPerRow => piece.groups[0].into(),
             Quantity::GroupsPerColumn => piece.groups[1].into(),
-            Quantity::Base { buffer, unit } => (self.bases[buffer as usize] / i64::from(unit)) as u64,
+            Quantity::Base { buffer, unit } => {
+                (self.bases[buffer as usize] / i64::from(unit)) as u64
+            }
             Quantity::Status => self.status.into(),
             Quantity::Zero => 0,
         }

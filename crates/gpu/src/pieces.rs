@@ -73,22 +73,33 @@ impl Schedule {
             return point;
         }
         let [width, height, _] = domain.size;
-        [point[0] % width, point[0] / width % height, point[0] / width / height]
+        [
+            point[0] % width,
+            point[0] / width % height,
+            point[0] / width / height,
+        ]
     }
 
     /// All of a launch.
     pub fn whole(&self, domain: &Domain) -> Portion {
         if self.in_index_order() {
             let indices = domain.indices();
-            return Portion { origin: [indices.start, 0, 0], extent: [indices.len(), 1, 1] };
+            return Portion {
+                origin: [indices.start, 0, 0],
+                extent: [indices.len(), 1, 1],
+            };
         }
-        let mut whole = Portion { origin: [0; 3], extent: domain.size };
+        let mut whole = Portion {
+            origin: [0; 3],
+            extent: domain.size,
+        };
         whole.origin[domain.rank - 1] = domain.part.start;
         whole.extent[domain.rank - 1] = domain.part.len();
         whole
     }
 
-    /// Takes up to `points` from the last of `left`, in whole workgroups, and at least one of those.
+    /// Takes up to `points` from the last of `left`, in whole workgroups, and at least one of
+    /// those.
     pub fn take(&self, domain: &Domain, left: &mut Vec<Portion>, points: usize) -> Option<Portion> {
         let (_, group) = self.group(self.whole(domain).extent);
         let mut taken = left.pop()?;
@@ -107,8 +118,8 @@ impl Schedule {
         Some(taken)
     }
 
-    /// Cuts a portion so that each piece is within the limits of a dispatch, and its slots `fit`. They go after the
-    /// launch's earlier `pieces`.
+    /// Cuts a portion so that each piece is within the limits of a dispatch, and its slots `fit`.
+    /// They go after the launch's earlier `pieces`.
     pub fn cut(
         &self,
         domain: &Domain,
@@ -125,25 +136,51 @@ impl Schedule {
         let mut uncut: SmallVec<[_; 2]> = smallvec::smallvec![portion];
         while let Some(portion @ Portion { origin, extent }) = uncut.pop() {
             let counts: [usize; 3] = std::array::from_fn(|axis| extent[axis].div_ceil(group[axis]));
-            let slots = slot(origin)..slot(std::array::from_fn(|axis| origin[axis] + extent[axis] - 1)) + 1;
-            let axis_limit = if self.is_linear() { max_groups.saturating_mul(max_groups) } else { max_groups };
-            let too_long = (0..3).find(|&axis| counts[axis] > axis_limit || extent[axis] > MAX_PIECE_POINTS);
-            let needed = if counts == [1; 3] { Fit::Badly } else { Fit::Well };
+            let slots =
+                slot(origin)..slot(std::array::from_fn(|axis| origin[axis] + extent[axis] - 1)) + 1;
+            let axis_limit = if self.is_linear() {
+                max_groups.saturating_mul(max_groups)
+            } else {
+                max_groups
+            };
+            let too_long =
+                (0..3).find(|&axis| counts[axis] > axis_limit || extent[axis] > MAX_PIECE_POINTS);
+            let needed = if counts == [1; 3] {
+                Fit::Badly
+            } else {
+                Fit::Well
+            };
             if too_long.is_none() && fit(&slots) >= needed && self.locals.have_room_for(counts) {
                 let (groups, rounds, round_stride) = self.dispatch(counts, profile);
-                pieces.push(Piece { origin, extent, shape, slots, groups, rounds, round_stride });
+                pieces.push(Piece {
+                    origin,
+                    extent,
+                    shape,
+                    slots,
+                    groups,
+                    rounds,
+                    round_stride,
+                });
                 if pieces.len() > MAX_PIECES {
-                    return Err(error!(Unsupported, "the grid needs over {MAX_PIECES} dispatches, which is the limit"));
+                    return Err(error!(
+                        Unsupported,
+                        "the grid needs over {MAX_PIECES} dispatches, which is the limit"
+                    ));
                 }
                 continue;
             }
             // The last resort for a box is to cut through a workgroup.
-            let unit = if matches!(self.mapping, Mapping::Boxes { .. }) && too_long.is_none() { [1; 3] } else { group };
+            let unit = if matches!(self.mapping, Mapping::Boxes { .. }) && too_long.is_none() {
+                [1; 3]
+            } else {
+                group
+            };
             let Some(axis) = too_long.or((0..3).rfind(|&axis| extent[axis] > unit[axis])) else {
                 let limit = profile.binding_bytes();
                 return Err(error!(
                     Unsupported,
-                    "the elements of one workgroup span more than {limit} bytes, this GPU's limit for a binding"
+                    "the elements of one workgroup span more than {limit} bytes, this GPU's limit \
+                     for a binding"
                 ));
             };
             let half = extent[axis].div_ceil(unit[axis]) / 2 * unit[axis];
@@ -155,16 +192,26 @@ impl Schedule {
 
     /// The workgroups, the rounds and their stride, for so many shares of points on each axis.
     fn dispatch(&self, mut counts: [usize; 3], profile: &Profile) -> ([u32; 3], u32, u32) {
-        let (axis, enough) = (usize::from(!self.is_linear()), if profile.software { 2 } else { MIN_GROUPS });
-        let rounds = (counts.iter().product::<usize>() / enough).min(counts[axis]).clamp(1, self.rounds as usize);
+        let (axis, enough) = (
+            usize::from(!self.is_linear()),
+            if profile.software { 2 } else { MIN_GROUPS },
+        );
+        let rounds = (counts.iter().product::<usize>() / enough)
+            .min(counts[axis])
+            .clamp(1, self.rounds as usize);
         counts[axis] = counts[axis].div_ceil(rounds);
         let mut stride = counts[axis];
         if self.is_linear() {
-            let rows = counts[0].div_ceil(profile.limits.max_compute_workgroups_per_dimension as usize);
+            let rows =
+                counts[0].div_ceil(profile.limits.max_compute_workgroups_per_dimension as usize);
             counts = [counts[0].div_ceil(rows), rows, 1];
             stride = counts[0] * rows;
         }
-        (counts.map(|count| count as u32), rounds as u32, stride as u32)
+        (
+            counts.map(|count| count as u32),
+            rounds as u32,
+            stride as u32,
+        )
     }
 
     /// A workgroup's shape, and how many points it covers on each axis.

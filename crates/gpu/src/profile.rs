@@ -7,7 +7,8 @@ use ambidex_core::{
 };
 use wgpu::Features;
 
-/// llvmpipe ignores the conditions of branches that are 80 deep. wgpu and the driver add a few levels.
+/// llvmpipe ignores the conditions of branches that are 80 deep. wgpu and the driver add a few
+/// levels.
 pub(crate) const LLVMPIPE_BRANCHES: usize = 76;
 
 #[derive(Clone, Debug)]
@@ -18,24 +19,34 @@ pub struct Profile {
     pub subgroup_size: Option<u32>,
     /// Emulated on the CPU, so latency needs no hiding.
     pub software: bool,
-    /// Mesa's llvmpipe. Among other things, it leaves its loops, without a word, after 65,535 turns in all.
+    /// Mesa's llvmpipe. Among other things, it leaves its loops, without a word, after 65,535 turns
+    /// in all.
     pub llvmpipe: bool,
     /// The faster forms that code may use. Until the self-test has run, those that it is to try.
     pub(crate) forms: Forms,
-    /// Whether the driver and wgpu test each access too, which keeps a fault of the driver's within the bindings.
+    /// Whether the driver and wgpu test each access too, which keeps a fault of the driver's within
+    /// the bindings.
     pub robust: bool,
-    /// SPIR-V has a strong compare-exchange, stores one lane of a vector without touching the rest, and takes our
-    /// word that all invocations reach a barrier.
+    /// SPIR-V has a strong compare-exchange, stores one lane of a vector without touching the rest,
+    /// and takes our word that all invocations reach a barrier.
     pub spirv: bool,
-    /// A launch of up to this many points leaves the adapter partly idle, even with an invocation for each.
+    /// A launch of up to this many points leaves the adapter partly idle, even with an invocation
+    /// for each.
     pub small_launch: usize,
 }
 
 impl Profile {
     /// An unknown adapter with these features and WebGPU's default limits.
     pub fn portable(features: Features) -> Self {
-        let max_immediate_size = if features.contains(Features::IMMEDIATES) { 128 } else { 0 };
-        let limits = wgpu::Limits { max_immediate_size, ..Default::default() };
+        let max_immediate_size = if features.contains(Features::IMMEDIATES) {
+            128
+        } else {
+            0
+        };
+        let limits = wgpu::Limits {
+            max_immediate_size,
+            ..Default::default()
+        };
         Self {
             features,
             limits,
@@ -51,8 +62,14 @@ impl Profile {
 
     /// The same adapter, had it earned every form that its features allow.
     pub fn with_every_form(self) -> Self {
-        let profile = Self { spirv: true, ..self };
-        Self { forms: profile.forms_to_try(), ..profile }
+        let profile = Self {
+            spirv: true,
+            ..self
+        };
+        Self {
+            forms: profile.forms_to_try(),
+            ..profile
+        }
     }
 
     pub(crate) fn of(device: &wgpu::Device) -> Self {
@@ -61,7 +78,8 @@ impl Profile {
         let mut profile = Self {
             features: device.features(),
             limits: device.limits(),
-            subgroup_size: (info.subgroup_min_size == info.subgroup_max_size).then_some(info.subgroup_min_size),
+            subgroup_size: (info.subgroup_min_size == info.subgroup_max_size)
+                .then_some(info.subgroup_min_size),
             software,
             llvmpipe: info.name.contains("llvmpipe"),
             forms: Forms::default(),
@@ -78,7 +96,8 @@ impl Profile {
     fn forms_to_try(&self) -> Forms {
         let may_earn = |&form: &Form| match form {
             Form::Subgroups => self.has(Features::SUBGROUP),
-            // wgpu compiles HLSL and MSL with fast maths, where one shader tells nothing of the next.
+            // wgpu compiles HLSL and MSL with fast maths, where one shader tells nothing of the
+            // next.
             _ if !self.spirv => false,
             // A software adapter would take too long to compile their probes.
             Form::Precise | Form::WideCasts | Form::RoundingF64 if self.software => false,
@@ -108,16 +127,25 @@ impl Profile {
 
     /// The most invocations in a workgroup of one axis.
     pub(crate) fn invocations(&self) -> u32 {
-        self.limits.max_compute_invocations_per_workgroup.min(self.limits.max_compute_workgroup_size_x)
+        self.limits
+            .max_compute_invocations_per_workgroup
+            .min(self.limits.max_compute_workgroup_size_x)
     }
 
     pub(crate) fn immediate_bytes(&self) -> u32 {
-        if self.has(Features::IMMEDIATES) { self.limits.max_immediate_size } else { 0 }
+        if self.has(Features::IMMEDIATES) {
+            self.limits.max_immediate_size
+        } else {
+            0
+        }
     }
 
     /// The most bytes in one storage binding. Shaders address them with 31 bits.
     pub(crate) fn binding_bytes(&self) -> usize {
-        self.limits.max_storage_buffer_binding_size.min(i32::MAX as u64) as usize & !3
+        self.limits
+            .max_storage_buffer_binding_size
+            .min(i32::MAX as u64) as usize
+            & !3
     }
 
     /// What a binding's offset is a multiple of.

@@ -25,7 +25,11 @@ pub(crate) struct KernelRecords {
 impl Records {
     pub fn new(wgsl: &Arc<Wgsl>, domain: &Domain, pieces: &[Piece]) -> Self {
         let origins = pieces.iter().map(|piece| piece.origin).collect();
-        Self::Kernel(KernelRecords { wgsl: wgsl.clone(), domain: domain.clone(), origins })
+        Self::Kernel(KernelRecords {
+            wgsl: wgsl.clone(),
+            domain: domain.clone(),
+            origins,
+        })
     }
 
     pub fn fault(&self, record: &[u32]) -> Error {
@@ -44,12 +48,21 @@ impl Records {
 
 impl KernelRecords {
     fn point(&self, record: &[u32]) -> [usize; 3] {
-        let origin = self.origins.get(record[1] as usize).copied().unwrap_or_default();
-        self.wgsl.schedule.point(&self.domain, origin, [record[2], record[3], record[4]])
+        let origin = self
+            .origins
+            .get(record[1] as usize)
+            .copied()
+            .unwrap_or_default();
+        self.wgsl
+            .schedule
+            .point(&self.domain, origin, [record[2], record[3], record[4]])
     }
 
     fn report(&self, record: &[u32]) -> Option<(&Report, Vec<u64>)> {
-        let report = self.wgsl.reports.get((record[0] as usize).checked_sub(1)?)?;
+        let report = self
+            .wgsl
+            .reports
+            .get((record[0] as usize).checked_sub(1)?)?;
         Some((report, report.values(&record[RECORD_HEADER..])))
     }
 
@@ -59,10 +72,14 @@ impl KernelRecords {
             Some((report, values)) => report.site.fault(&self.domain, point, &values),
             None if record[0] == LOOP_CUT => error!(
                 Device,
-                "kernel `{name}` had a loop cut short by the driver near point {}: llvmpipe allows 65,535 turns in all",
+                "kernel `{name}` had a loop cut short by the driver near point {}: llvmpipe \
+                 allows 65,535 turns in all",
                 self.domain.show_point(point)
             ),
-            None => error!(Device, "kernel `{name}` failed, and the GPU's record of the cause is damaged"),
+            None => error!(
+                Device,
+                "kernel `{name}` failed, and the GPU's record of the cause is damaged"
+            ),
         }
     }
 
@@ -70,9 +87,16 @@ impl KernelRecords {
         let count = u64::from(log[0]) | u64::from(log[1]) << 32;
         let kept = count.min(MAX_PRINTS as u64);
         let prints = Prints::default();
-        for record in log[2..].chunks_exact(self.wgsl.print_words as usize).take(kept as usize) {
+        for record in log[2..]
+            .chunks_exact(self.wgsl.print_words as usize)
+            .take(kept as usize)
+        {
             if let Some((report, values)) = self.report(record) {
-                prints.push(index_of(&self.domain, self.point(record)), &report.site, &values);
+                prints.push(
+                    index_of(&self.domain, self.point(record)),
+                    &report.site,
+                    &values,
+                );
             }
         }
         prints.add_dropped(count - kept);

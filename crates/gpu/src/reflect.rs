@@ -64,21 +64,41 @@ impl Module {
         limits::check_length(text.len())?;
         limits::check_wgsl(text)?;
         guarded(|| {
-            let mut module = naga::front::wgsl::parse_str(text).map_err(|cause| diagnosis::bad_syntax(&cause, text))?;
+            let mut module = naga::front::wgsl::parse_str(text)
+                .map_err(|cause| diagnosis::bad_syntax(&cause, text))?;
             limits::check_types(&module)?;
             diagnosis::fill_spans(&mut module);
-            let info =
-                diagnosis::validate(&module, Capabilities::all()).map_err(|cause| diagnosis::bad_wgsl(&cause, text))?;
-            let computing = module.entry_points.iter().filter(|entry| entry.stage == ShaderStage::Compute);
+            let info = diagnosis::validate(&module, Capabilities::all())
+                .map_err(|cause| diagnosis::bad_wgsl(&cause, text))?;
+            let computing = module
+                .entry_points
+                .iter()
+                .filter(|entry| entry.stage == ShaderStage::Compute);
             let entry_points = computing.map(|entry| entry.name.clone()).collect();
             // naga adds nameless ones, for the expressions that size arrays.
-            let named = module.overrides.iter().map(|(_, it)| it).filter(|it| it.name.is_some());
+            let named = module
+                .overrides
+                .iter()
+                .map(|(_, it)| it)
+                .filter(|it| it.name.is_some());
             let describe = |it: &naga::Override| {
                 let scalar = module.types[it.ty].inner.scalar()?;
-                Some(Override { name: it.name.clone(), id: it.id.map(u32::from), scalar })
+                Some(Override {
+                    name: it.name.clone(),
+                    id: it.id.map(u32::from),
+                    scalar,
+                })
             };
             let overrides = named.filter_map(describe).collect();
-            Self::new(Code::Wgsl { text: text.into(), module: module.into(), info }, entry_points, overrides)
+            Self::new(
+                Code::Wgsl {
+                    text: text.into(),
+                    module: module.into(),
+                    info,
+                },
+                entry_points,
+                overrides,
+            )
         })
     }
 
@@ -86,11 +106,18 @@ impl Module {
         limits::check_length(bytes.len())?;
         let words = spirv::words(bytes)?;
         let source = spirv::Source::new(&words)?;
-        let entry_points = source.entry_points.iter().map(|entry| entry.name.clone()).collect();
+        let entry_points = source
+            .entry_points
+            .iter()
+            .map(|entry| entry.name.clone())
+            .collect();
         let overrides = source.overrides();
         let module = Self::new(Code::Spirv(words), entry_points, overrides)?;
-        // An error waits for `entry_point` if another entry point, or other overrides, might avoid it.
-        let Err(error) = module.entry_point(&module.entry_points[0], &Overrides::default()) else { return Ok(module) };
+        // An error waits for `entry_point` if another entry point, or other overrides, might avoid
+        // it.
+        let Err(error) = module.entry_point(&module.entry_points[0], &Overrides::default()) else {
+            return Ok(module);
+        };
         let is_only_choice = module.entry_points.len() == 1 && module.overrides.is_empty();
         if is_only_choice || matches!(error.kind(), ErrorKind::Compile | ErrorKind::Internal) {
             Err(error)
@@ -106,7 +133,11 @@ impl Module {
                 "the shader has no compute entry point: it is truncated, or for another stage"
             ));
         }
-        Ok(Self { code, entry_points, overrides })
+        Ok(Self {
+            code,
+            entry_points,
+            overrides,
+        })
     }
 
     pub fn entry_points(&self) -> impl Iterator<Item = &str> {
@@ -121,41 +152,63 @@ impl Module {
     pub fn entry_point(&self, name: &str, values: &Overrides) -> Result<EntryPoint> {
         if !self.entry_points().any(|known| known == name) {
             let known = &self.entry_points;
-            return Err(error!(InvalidArgument, "the shader has no compute entry point `{name}`; it has {known:?}"));
+            return Err(error!(
+                InvalidArgument,
+                "the shader has no compute entry point `{name}`; it has {known:?}"
+            ));
         }
         guarded(|| match &self.code {
             Code::Wgsl { text, module, info } => {
-                let constants = values.0.iter().map(|(key, value)| (key.clone(), *value)).collect();
-                let (resolved, _) = process_overrides(module, info, Some((ShaderStage::Compute, name)), &constants)
-                    .map_err(|cause| self.bad_overrides(name, &cause, text))?;
+                let constants = values
+                    .0
+                    .iter()
+                    .map(|(key, value)| (key.clone(), *value))
+                    .collect();
+                let (resolved, _) =
+                    process_overrides(module, info, Some((ShaderStage::Compute, name)), &constants)
+                        .map_err(|cause| self.bad_overrides(name, &cause, text))?;
                 EntryPoint::new(name, module, info, resolved.into_owned(), text.clone())
             }
             Code::Spirv(words) => {
-                let constants = values.0.iter().filter_map(|(id, value)| Some((id.parse().ok()?, *value))).collect();
+                let constants = values
+                    .0
+                    .iter()
+                    .filter_map(|(id, value)| Some((id.parse().ok()?, *value)))
+                    .collect();
                 let module = spirv::translate(&spirv::Source::new(words)?, name, &constants)?;
                 limits::check_types(&module)?;
-                let info =
-                    diagnosis::validate(&module, Capabilities::all()).map_err(|cause| diagnosis::bad_spirv(&cause))?;
+                let info = diagnosis::validate(&module, Capabilities::all())
+                    .map_err(|cause| diagnosis::bad_spirv(&cause))?;
                 EntryPoint::new(name, &module, &info, module.clone(), "".into())
             }
         })
     }
 
-    fn bad_overrides(&self, entry_point: &str, cause: &PipelineConstantError, text: &str) -> ambidex_core::Error {
+    fn bad_overrides(
+        &self,
+        entry_point: &str,
+        cause: &PipelineConstantError,
+        text: &str,
+    ) -> ambidex_core::Error {
         let cause = match cause {
             PipelineConstantError::MissingValue(key)
                 if let Some(missing) = self.overrides.iter().find(|it| it.key() == *key) =>
             {
                 return error!(
                     InvalidArgument,
-                    "entry point `{entry_point}` needs the override {missing}, which has no default: \
-                     set it with `Shader::with_override`"
+                    "entry point `{entry_point}` needs the override {missing}, which has no \
+                     default: set it with `Shader::with_override`"
                 );
             }
-            PipelineConstantError::ValidationError(rejection) => diagnosis::bad_wgsl(rejection, text).to_string(),
+            PipelineConstantError::ValidationError(rejection) => {
+                diagnosis::bad_wgsl(rejection, text).to_string()
+            }
             _ => causes(cause),
         };
-        error!(Compile, "entry point `{entry_point}` cannot take these values of its overrides: {cause}")
+        error!(
+            Compile,
+            "entry point `{entry_point}` cannot take these values of its overrides: {cause}"
+        )
     }
 }
 
@@ -184,19 +237,30 @@ impl EntryPoint {
 /// What the entry point uses, and the bindings that no entry point uses.
 fn variables(name: &str, module: &naga::Module, info: &ModuleInfo) -> Result<Vec<Variable>> {
     let entries = &module.entry_points;
-    let own = entries.iter().position(|entry| entry.stage == ShaderStage::Compute && entry.name == name);
+    let own = entries
+        .iter()
+        .position(|entry| entry.stage == ShaderStage::Compute && entry.name == name);
     let own = own.expect("the caller found it");
-    let uses = |entry: usize, global: Handle<GlobalVariable>| !info.get_entry_point(entry)[global].is_empty();
+    let uses = |entry: usize, global: Handle<GlobalVariable>| {
+        !info.get_entry_point(entry)[global].is_empty()
+    };
     let mut globals: Vec<_> = module.global_variables.iter().collect();
-    globals.sort_by_key(|&(handle, global)| (global.binding.is_none(), global.binding, !uses(own, handle)));
+    globals.sort_by_key(|&(handle, global)| {
+        (global.binding.is_none(), global.binding, !uses(own, handle))
+    });
     let mut variables: Vec<Variable> = Vec::new();
     for (handle, global) in globals {
         let used = uses(own, handle);
-        let unclaimed = || global.binding.is_some() && (0..entries.len()).all(|entry| !uses(entry, handle));
+        let unclaimed =
+            || global.binding.is_some() && (0..entries.len()).all(|entry| !uses(entry, handle));
         let is_taken = |binding| variables.last().is_some_and(|last| last.binding == binding);
         match Variable::new(module, global, info.get_entry_point(own)[handle]) {
-            Some(variable) if used || (unclaimed() && !is_taken(variable.binding)) => variables.push(variable),
-            None if let Some(naga::ResourceBinding { group, binding }) = global.binding.filter(|_| used) => {
+            Some(variable) if used || (unclaimed() && !is_taken(variable.binding)) => {
+                variables.push(variable)
+            }
+            None if let Some(naga::ResourceBinding { group, binding }) =
+                global.binding.filter(|_| used) =>
+            {
                 return Err(error!(
                     Unsupported,
                     "entry point `{name}`: @group({group}) @binding({binding}) is not a buffer"

@@ -22,9 +22,11 @@ const MAX_TALLIES: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Launch,
-    /// Each invocation takes one point. That is the shortest shader, which the driver compiles soonest.
+    /// Each invocation takes one point. That is the shortest shader, which the driver compiles
+    /// soonest.
     SmallLaunch,
-    /// The value parameters are at the start of `Params`, at their own offsets, and a buffer has one binding.
+    /// The value parameters are at the start of `Params`, at their own offsets, and a buffer has
+    /// one binding.
     Export,
 }
 
@@ -32,9 +34,11 @@ pub(crate) enum Purpose {
 pub(crate) enum Mapping {
     /// Points in index order. An invocation takes `repeats` of them, a workgroup apart.
     Flat { repeats: u32 },
-    /// Points in index order. An invocation takes `run` neighbours, and moves their elements as vectors.
+    /// Points in index order. An invocation takes `run` neighbours, and moves their elements as
+    /// vectors.
     Runs { run: u32 },
-    /// A workgroup is a box of points, at most `1 << width` wide. An invocation takes `repeats` rows.
+    /// A workgroup is a box of points, at most `1 << width` wide. An invocation takes `repeats`
+    /// rows.
     Boxes { width: u32, repeats: u32 },
     /// A workgroup is a tile.
     Tiles,
@@ -46,25 +50,31 @@ pub(crate) struct Schedule {
     /// Invocations in a workgroup, which is always one-dimensional.
     pub invocations: u32,
     pub locals: Locals,
-    /// The most workgroups whose points one takes in turn, so that it adds in its tallies less often.
+    /// The most workgroups whose points one takes in turn, so that it adds in its tallies less
+    /// often.
     pub rounds: u32,
     pub rank: usize,
     pub tile: [usize; 3],
 }
 
-/// Whether `memory` is a per-point buffer whose accesses all stay at fixed places in the point's element.
+/// Whether `memory` is a per-point buffer whose accesses all stay at fixed places in the point's
+/// element.
 pub(crate) fn is_element(function: &Function, memory: Memory) -> bool {
-    let MemoryKind::Buffer(buffer) = function.memories[memory].kind else { return false };
+    let MemoryKind::Buffer(buffer) = function.memories[memory].kind else {
+        return false;
+    };
     let buffer = &function.buffers[buffer as usize];
     let mut fixed = buffer.per_point;
     function.walk_accesses(|access, _| {
-        let own = function.op(access.index) == Op::Builtin(Builtin::Slot) && access.stride == buffer.element_size;
+        let own = function.op(access.index) == Op::Builtin(Builtin::Slot)
+            && access.stride == buffer.element_size;
         fixed &= access.memory != memory || own;
     });
     fixed
 }
 
-/// Whether the kernel does so little that it waits for memory, so that an invocation should take several points.
+/// Whether the kernel does so little that it waits for memory, so that an invocation should take
+/// several points.
 pub(crate) fn is_light(function: &Function) -> bool {
     !function.cooperative && !has_loops(function) && function.body.size() <= LIGHT_STATEMENTS
 }
@@ -77,14 +87,22 @@ fn has_loops(function: &Function) -> bool {
 pub(crate) fn tallies(kernel: &Function, profile: &Profile) -> Vec<Tally> {
     let mut has_locals = false;
     kernel.walk_accesses(|access, _| {
-        has_locals |= matches!(kernel.memories[access.memory].kind, MemoryKind::Local { .. })
+        has_locals |= matches!(
+            kernel.memories[access.memory].kind,
+            MemoryKind::Local { .. }
+        )
     });
     let room = profile.limits.max_compute_workgroup_storage_size as usize / (4 * MAX_TALLY_LEN);
-    // The others may need the workgroup's memory, and llvmpipe could cut short the loop that adds the copies in.
+    // The others may need the workgroup's memory, and llvmpipe could cut short the loop that adds
+    // the copies in.
     if kernel.cooperative || has_locals || (profile.llvmpipe && has_loops(kernel)) {
         return Vec::new();
     }
-    Tally::find(kernel).into_iter().filter(|tally| tally.ty == Type::I32).take(MAX_TALLIES.min(room)).collect()
+    Tally::find(kernel)
+        .into_iter()
+        .filter(|tally| tally.ty == Type::I32)
+        .take(MAX_TALLIES.min(room))
+        .collect()
 }
 
 /// How a kernel uses its buffers.
@@ -101,10 +119,19 @@ struct Traffic {
 
 impl Traffic {
     fn of(function: &Function) -> Self {
-        let mut traffic = Self { smallest_element: u32::MAX, ..Self::default() };
-        let elements: Vec<Memory> = function.memories.keys().filter(|&memory| is_element(function, memory)).collect();
+        let mut traffic = Self {
+            smallest_element: u32::MAX,
+            ..Self::default()
+        };
+        let elements: Vec<Memory> = function
+            .memories
+            .keys()
+            .filter(|&memory| is_element(function, memory))
+            .collect();
         function.walk_accesses(|access, writes| {
-            let MemoryKind::Buffer(buffer) = function.memories[access.memory].kind else { return };
+            let MemoryKind::Buffer(buffer) = function.memories[access.memory].kind else {
+                return;
+            };
             let size = function.buffers[buffer as usize].element_size;
             if elements.contains(&access.memory) {
                 traffic.largest_element = traffic.largest_element.max(size);
@@ -133,25 +160,55 @@ impl Traffic {
 
 /// The number of cells in a tile, if a workgroup can hold them.
 pub(crate) fn cells(kernel: &Function, tile: [usize; 3], profile: &Profile) -> Result<u32> {
-    let (name, cells, limit) = (&kernel.name, tile.iter().product::<usize>(), profile.invocations());
-    u32::try_from(cells).ok().filter(|&cells| cells <= limit).ok_or_else(|| {
-        error!(Unsupported, "kernel `{name}`: the tile {tile:?} has {cells} cells, and this GPU's limit is {limit}")
-    })
+    let (name, cells, limit) = (
+        &kernel.name,
+        tile.iter().product::<usize>(),
+        profile.invocations(),
+    );
+    u32::try_from(cells)
+        .ok()
+        .filter(|&cells| cells <= limit)
+        .ok_or_else(|| {
+            error!(
+                Unsupported,
+                "kernel `{name}`: the tile {tile:?} has {cells} cells, and this GPU's limit is \
+                 {limit}"
+            )
+        })
 }
 
 impl Schedule {
-    pub fn choose(variant: &Variant, flavour: Flavour, purpose: Purpose, profile: &Profile) -> Result<Self> {
+    pub fn choose(
+        variant: &Variant,
+        flavour: Flavour,
+        purpose: Purpose,
+        profile: &Profile,
+    ) -> Result<Self> {
         let (function, rank, tile) = (&variant.function, variant.rank, variant.tile);
         if function.cooperative {
             let invocations = cells(function, tile, profile)?;
             let (locals, _) = Locals::place(function, invocations, purpose, profile);
-            return Ok(Self { mapping: Mapping::Tiles, invocations, locals, rounds: 1, rank, tile });
+            return Ok(Self {
+                mapping: Mapping::Tiles,
+                invocations,
+                locals,
+                rounds: 1,
+                rank,
+                tile,
+            });
         }
 
         let light = is_light(function) && purpose != Purpose::SmallLaunch;
         let traffic = Traffic::of(function);
-        let repeats = if light && !profile.software && traffic.largest_element <= 8 { 4 } else { 1 };
-        let mapping = match traffic.run().filter(|_| light && !flavour.ragged && !flavour.aliased) {
+        let repeats = if light && !profile.software && traffic.largest_element <= 8 {
+            4
+        } else {
+            1
+        };
+        let mapping = match traffic
+            .run()
+            .filter(|_| light && !flavour.ragged && !flavour.aliased)
+        {
             Some(run) if rank == 1 || traffic.shares_words => Mapping::Runs { run },
             _ if rank == 1 || flavour.short_rows => Mapping::Flat { repeats },
             // Points that are near on both axes leave a loop at nearly the same turn.
@@ -160,8 +217,19 @@ impl Schedule {
         };
         let invocations = INVOCATIONS.min(1 << profile.invocations().max(1).ilog2());
         let (locals, invocations) = Locals::place(function, invocations, purpose, profile);
-        let rounds = if light && flavour.copied != BufferSet::default() { 64 } else { 1 };
-        Ok(Self { mapping, invocations, locals, rounds, rank, tile })
+        let rounds = if light && flavour.copied != BufferSet::default() {
+            64
+        } else {
+            1
+        };
+        Ok(Self {
+            mapping,
+            invocations,
+            locals,
+            rounds,
+            rank,
+            tile,
+        })
     }
 
     /// Whether workgroups form one line, which is folded into two axes of the dispatch.

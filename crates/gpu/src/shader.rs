@@ -30,29 +30,41 @@ struct Shader {
 }
 
 impl Gpu {
-    /// Its buffers are the entry point's variables that have a binding, and its `args` are the immediates.
+    /// Its buffers are the entry point's variables that have a binding, and its `args` are the
+    /// immediates.
     pub fn load_shader(&self, entry: &Arc<EntryPoint>) -> Result<Arc<dyn Executable>> {
         let slot = |variable: &Variable| {
             let ty = match variable.access {
                 Access::Uniform => BufferBindingType::Uniform,
-                access => BufferBindingType::Storage { read_only: access == Access::Read },
+                access => BufferBindingType::Storage {
+                    read_only: access == Access::Read,
+                },
             };
-            variable.binding.map(|(group, binding)| Slot { group, binding, ty })
+            variable
+                .binding
+                .map(|(group, binding)| Slot { group, binding, ty })
         };
         self.check_limits(entry)?;
-        let immediates = entry.variables.iter().find(|variable| variable.binding.is_none());
+        let immediates = entry
+            .variables
+            .iter()
+            .find(|variable| variable.binding.is_none());
         with_large_stack(|| {
             entry.check_features(self.profile.features)?;
             let mut module = entry.module.clone();
             let mut slots = entry.variables.iter().filter_map(slot).collect();
             let is_watched = self.profile.llvmpipe && entry.extent.loops;
-            let watch = is_watched.then(|| LoopWatch::new(self, &mut module, &mut slots)).transpose()?;
+            let watch = is_watched
+                .then(|| LoopWatch::new(self, &mut module, &mut slots))
+                .transpose()?;
             let source = ProgramSource {
                 name: &entry.name,
                 module,
                 entry_point: &entry.name,
                 slots,
-                params_bytes: immediates.map_or(0, |variable| variable.fixed_bytes.next_multiple_of(4) as u32),
+                params_bytes: immediates.map_or(0, |variable| {
+                    variable.fixed_bytes.next_multiple_of(4) as u32
+                }),
                 uniform: None,
                 checks: None,
             };
@@ -73,22 +85,31 @@ impl Gpu {
     fn check_limits(&self, entry: &EntryPoint) -> Result<()> {
         let name = &entry.name;
         let groups = self.profile.limits.max_bind_groups;
-        if let Some(variable) = entry.variables.iter().find(|it| it.binding.is_some_and(|(group, _)| group >= groups)) {
-            return Err(error!(Unsupported, "shader `{name}`: {variable} is past this GPU's limit of {groups} groups"));
+        if let Some(variable) = entry
+            .variables
+            .iter()
+            .find(|it| it.binding.is_some_and(|(group, _)| group >= groups))
+        {
+            return Err(error!(
+                Unsupported,
+                "shader `{name}`: {variable} is past this GPU's limit of {groups} groups"
+            ));
         }
         let bytes = global_bytes(&entry.module, naga::AddressSpace::WorkGroup);
         let limit = self.profile.limits.max_compute_workgroup_storage_size;
         if bytes > limit.into() {
             return Err(error!(
                 Unsupported,
-                "shader `{name}` has {bytes} bytes of workgroup memory, and this GPU's limit is {limit}"
+                "shader `{name}` has {bytes} bytes of workgroup memory, and this GPU's limit is \
+                 {limit}"
             ));
         }
         let branches = entry.extent.branches;
         if self.profile.llvmpipe && branches > LLVMPIPE_BRANCHES {
             return Err(error!(
                 Unsupported,
-                "shader `{name}` nests {branches} branches, cases and early exits, and llvmpipe's limit is {LLVMPIPE_BRANCHES}"
+                "shader `{name}` nests {branches} branches, cases and early exits, and llvmpipe's \
+                 limit is {LLVMPIPE_BRANCHES}"
             ));
         }
         Ok(())
@@ -97,20 +118,32 @@ impl Gpu {
 
 /// Whether a module reads `num_workgroups`, as an argument or as a member of one.
 fn counts_groups(module: &naga::Module) -> bool {
-    let is_count =
-        |binding: &Option<naga::Binding>| *binding == Some(naga::Binding::BuiltIn(naga::BuiltIn::NumWorkGroups));
-    let mut arguments = module.entry_points.iter().flat_map(|entry| &entry.function.arguments);
+    let is_count = |binding: &Option<naga::Binding>| {
+        *binding == Some(naga::Binding::BuiltIn(naga::BuiltIn::NumWorkGroups))
+    };
+    let mut arguments = module
+        .entry_points
+        .iter()
+        .flat_map(|entry| &entry.function.arguments);
     arguments.any(|argument| match &module.types[argument.ty].inner {
-        naga::TypeInner::Struct { members, .. } => members.iter().any(|member| is_count(&member.binding)),
+        naga::TypeInner::Struct { members, .. } => {
+            members.iter().any(|member| is_count(&member.binding))
+        }
         _ => is_count(&argument.binding),
     })
 }
 
 impl Shader {
     fn groups(&self, domain: &Domain) -> Result<[u32; 3]> {
-        let (name, size) = (&self.entry.name, self.entry.workgroup_size.map(|size| size as usize));
+        let (name, size) = (
+            &self.entry.name,
+            self.entry.workgroup_size.map(|size| size as usize),
+        );
         if domain.part != (0..domain.size[domain.rank - 1]) {
-            return Err(error!(InvalidArgument, "shader `{name}` cannot run on a part of a grid"));
+            return Err(error!(
+                InvalidArgument,
+                "shader `{name}` cannot run on a part of a grid"
+            ));
         }
         if let Some(tile) = domain.tile.filter(|&tile| tile != size) {
             return Err(error!(
@@ -123,7 +156,8 @@ impl Shader {
         if groups.iter().any(|&count| count > limit as usize) {
             return Err(error!(
                 Unsupported,
-                "shader `{name}` needs {groups:?} workgroups, and this GPU's limit is {limit} an axis"
+                "shader `{name}` needs {groups:?} workgroups, and this GPU's limit is {limit} an \
+                 axis"
             ));
         }
         Ok(groups.map(|count| count as u32))
@@ -132,7 +166,8 @@ impl Shader {
     fn loop_cut(&self) -> Records {
         Records::Shader(error!(
             Device,
-            "shader `{}` had a loop cut short by the driver: llvmpipe allows 65,535 turns in all", self.entry.name
+            "shader `{}` had a loop cut short by the driver: llvmpipe allows 65,535 turns in all",
+            self.entry.name
         ))
     }
 
@@ -140,8 +175,14 @@ impl Shader {
     fn fit(&self, variable: &Variable, span: &Span<'_>, clashes: bool) -> Result<(usize, bool)> {
         let limits = &self.gpu.profile.limits;
         let (limit, alignment) = match variable.access {
-            Access::Uniform => (limits.max_uniform_buffer_binding_size, limits.min_uniform_buffer_offset_alignment),
-            _ => (limits.max_storage_buffer_binding_size, limits.min_storage_buffer_offset_alignment),
+            Access::Uniform => (
+                limits.max_uniform_buffer_binding_size,
+                limits.min_uniform_buffer_offset_alignment,
+            ),
+            _ => (
+                limits.max_storage_buffer_binding_size,
+                limits.min_storage_buffer_offset_alignment,
+            ),
         };
         let bytes = span.bytes.max(variable.fixed_bytes).next_multiple_of(4);
         if bytes as u64 > limit {
@@ -151,8 +192,15 @@ impl Shader {
                 "shader `{name}`: {variable} has {bytes} bytes, and this GPU's limit is {limit}"
             ));
         }
-        let usable = variable.access != Access::Uniform || span.buffer().usage().contains(wgpu::BufferUsages::UNIFORM);
-        Ok((bytes, usable && !clashes && bytes == span.bytes && span.offset.is_multiple_of(alignment as usize)))
+        let usable = variable.access != Access::Uniform
+            || span.buffer().usage().contains(wgpu::BufferUsages::UNIFORM);
+        Ok((
+            bytes,
+            usable
+                && !clashes
+                && bytes == span.bytes
+                && span.offset.is_multiple_of(alignment as usize),
+        ))
     }
 }
 
@@ -163,43 +211,76 @@ impl Executable for Shader {
 
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {
         let (gpu, groups) = (&self.gpu, self.groups(launch.domain)?);
-        let spans = regions(&launch).map(|region| gpu.span(region?)).collect::<Result<Vec<_>>>()?;
-        // On Direct3D 12, a gate's indirect dispatch has a `num_workgroups` of zero. After a wait there is no gate.
+        let spans = regions(&launch)
+            .map(|region| gpu.span(region?))
+            .collect::<Result<Vec<_>>>()?;
+        // On Direct3D 12, a gate's indirect dispatch has a `num_workgroups` of zero. After a wait
+        // there is no gate.
         if self.counts_groups && !launch.after.is_empty() {
             gpu.finish()?;
         }
         let arguments = || self.entry.variables.iter().zip(&spans);
 
-        // `arrayLength` has to be the view's, so a view that cannot be bound exactly goes through a copy.
+        // `arrayLength` has to be the view's, so a view that cannot be bound exactly goes through a
+        // copy.
         let mut copies = Vec::new();
         for (variable, span) in arguments() {
-            let is_written =
-                |(other, its): (&Variable, &Span<'_>)| other.access == Access::Write && its.buffer() == span.buffer();
-            let (bytes, in_place) =
-                self.fit(variable, span, variable.access != Access::Write && arguments().any(is_written))?;
+            let is_written = |(other, its): (&Variable, &Span<'_>)| {
+                other.access == Access::Write && its.buffer() == span.buffer()
+            };
+            let (bytes, in_place) = self.fit(
+                variable,
+                span,
+                variable.access != Access::Write && arguments().any(is_written),
+            )?;
             let copy = (!in_place).then(|| gpu.zeroed(bytes)).transpose()?;
-            copy.iter().try_for_each(|copy| gpu.duplicate(*span, copy.span(span.bytes)))?;
+            copy.iter()
+                .try_for_each(|copy| gpu.duplicate(*span, copy.span(span.bytes)))?;
             copies.push((bytes, copy));
         }
         let windows = spans.iter().zip(&copies).map(|(span, (bytes, copy))| {
             let span = copy.as_ref().map_or(*span, |copy| copy.span(*bytes));
-            Window { block: &span.memory.block, offset: span.offset, bytes: *bytes }
+            Window {
+                block: &span.memory.block,
+                offset: span.offset,
+                bytes: *bytes,
+            }
         });
-        let windows: Vec<_> = windows.chain(self.watch.as_ref().map(LoopWatch::window)).collect();
+        let windows: Vec<_> = windows
+            .chain(self.watch.as_ref().map(LoopWatch::window))
+            .collect();
         let bound = gpu.bind(&self.program, &windows)?;
         let params = Words::from_vec(bytemuck::pod_collect_to_vec(launch.args));
-        let dispatch = Dispatch { bound, params, status_word: None, groups, copies: Default::default() };
-        let dispatches = [dispatch].into_iter().chain(self.watch.as_ref().map(LoopWatch::verdict));
-        let exposure = if spans.iter().any(Span::is_shared) { Exposure::Shared } else { Exposure::Noticeable };
-        // A shader cannot be cut into portions, but its time still decides how many launches share a batch.
+        let dispatch = Dispatch {
+            bound,
+            params,
+            status_word: None,
+            groups,
+            copies: Default::default(),
+        };
+        let dispatches = [dispatch]
+            .into_iter()
+            .chain(self.watch.as_ref().map(LoopWatch::verdict));
+        let exposure = if spans.iter().any(Span::is_shared) {
+            Exposure::Shared
+        } else {
+            Exposure::Noticeable
+        };
+        // A shader cannot be cut into portions, but its time still decides how many launches share
+        // a batch.
         let points = launch.domain.points();
-        let cost = self.paces.of(points.ilog2().into(), &gpu.clock).cost(points);
+        let cost = self
+            .paces
+            .of(points.ilog2().into(), &gpu.clock)
+            .cost(points);
         let records = self.watch.as_ref().map(|_| self.loop_cut());
         let outcome = gpu.launch(dispatches, launch.after, records, exposure, cost)?;
         for ((variable, span), (_, copy)) in arguments().zip(&copies) {
             if let Some(copy) = copy.as_ref().filter(|_| variable.access == Access::Write) {
                 gpu.duplicate(copy.span(span.bytes), *span)
-                    .map_err(|cause| cause.after_starting(format_args!("shader `{}`", self.entry.name)))?;
+                    .map_err(|cause| {
+                        cause.after_starting(format_args!("shader `{}`", self.entry.name))
+                    })?;
             }
         }
         Ok(outcome)

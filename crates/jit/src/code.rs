@@ -21,13 +21,20 @@ static ISA: LazyLock<Result<OwnedTargetIsa>> = LazyLock::new(|| {
     let mut flags = settings::builder();
     let verify = if cfg!(test) { "true" } else { "false" };
     // Cranelift's optimiser would undo the interleaving of pumped registers.
-    let choices = [("opt_level", "none"), ("enable_verifier", verify), ("unwind_info", "false")];
-    let probes = [("enable_probestack", "true"), ("probestack_strategy", "inline")];
+    let choices = [
+        ("opt_level", "none"),
+        ("enable_verifier", verify),
+        ("unwind_info", "false"),
+    ];
+    let probes = [
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+    ];
     for (name, value) in choices.into_iter().chain(probes) {
         flags.set(name, value).map_err(failure)?;
     }
-    let builder =
-        cranelift_native::builder().map_err(|cause| error!(Unsupported, "Cranelift cannot run here: {cause}"))?;
+    let builder = cranelift_native::builder()
+        .map_err(|cause| error!(Unsupported, "Cranelift cannot run here: {cause}"))?;
     builder.finish(settings::Flags::new(flags)).map_err(failure)
 });
 
@@ -47,7 +54,8 @@ struct CodeMemory(Option<JITModule>);
 impl Drop for CodeMemory {
     fn drop(&mut self) {
         if let Some(module) = self.0.take() {
-            // SAFETY: the only pointer into the module is `Code::entry`, and a call borrows its `Code`.
+            // SAFETY: the only pointer into the module is `Code::entry`, and a call borrows its
+            // `Code`.
             unsafe { module.free_memory() }
         }
     }
@@ -62,13 +70,17 @@ impl Code {
         builder.symbol(LibCall::X86Pshufb.to_string(), shuffle_bytes as *const u8);
         let mut memory = CodeMemory(None);
         let module = memory.0.insert(JITModule::new(builder));
-        let id = module.declare_anonymous_function(&cranelift::signature(&*isa)).map_err(failure)?;
+        let id = module
+            .declare_anonymous_function(&cranelift::signature(&*isa))
+            .map_err(failure)?;
         let mut spill_bytes = 0;
         if target == Target::Cranelift {
             let mut context = Context::for_function(cranelift::translate(program, &*isa));
             module.define_function(id, &mut context).map_err(failure)?;
-            let frame =
-                context.compiled_code().and_then(|code| code.buffer.frame_layout()).map_or(0, |f| f.frame_to_fp_offset);
+            let frame = context
+                .compiled_code()
+                .and_then(|code| code.buffer.frame_layout())
+                .map_or(0, |f| f.frame_to_fp_offset);
             if frame > MAX_FRAME_BYTES {
                 return Err(error!(
                     Unsupported,
@@ -77,13 +89,21 @@ impl Code {
             }
         } else {
             let assembled = x86::assemble(program, target)?;
-            module.define_function_bytes(id, x86::ALIGN as u64, &assembled.bytes, &[]).map_err(failure)?;
+            module
+                .define_function_bytes(id, x86::ALIGN as u64, &assembled.bytes, &[])
+                .map_err(failure)?;
             spill_bytes = assembled.spill_bytes;
         }
         module.finalize_definitions().map_err(failure)?;
-        // SAFETY: both targets make a function with the signature and calling convention of `Entry`.
-        let entry = unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id)) };
-        Ok(Self { entry, spill_bytes, _memory: Mutex::new(memory) })
+        // SAFETY: both targets make a function with the signature and calling convention of
+        // `Entry`.
+        let entry =
+            unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id)) };
+        Ok(Self {
+            entry,
+            spill_bytes,
+            _memory: Mutex::new(memory),
+        })
     }
 }
 
@@ -95,7 +115,9 @@ pub fn listing(program: &Program, target: Target) -> Result<String> {
     let isa = ISA.clone()?;
     let mut context = Context::for_function(cranelift::translate(program, &*isa));
     context.set_disasm(true);
-    let code = context.compile(&*isa, &mut ControlPlane::default()).map_err(|error| failure(error.inner))?;
+    let code = context
+        .compile(&*isa, &mut ControlPlane::default())
+        .map_err(|error| failure(error.inner))?;
     Ok(code.vcode.clone().unwrap_or_default())
 }
 
@@ -125,11 +147,20 @@ fn maths_routines() -> [(LibCall, *const u8); 10] {
 
 /// What Cranelift calls on processors without SSSE3.
 #[cfg(target_arch = "x86_64")]
-#[expect(improper_ctypes_definitions, reason = "Cranelift passes vectors as the platform's C does")]
+#[expect(
+    improper_ctypes_definitions,
+    reason = "Cranelift passes vectors as the platform's C does"
+)]
 extern "C" fn shuffle_bytes(
     bytes: std::arch::x86_64::__m128i,
     picks: std::arch::x86_64::__m128i,
 ) -> std::arch::x86_64::__m128i {
     let [bytes, picks]: [[u8; 16]; 2] = bytemuck::cast([bytes, picks]);
-    bytemuck::cast(picks.map(|pick| if pick < 0x80 { bytes[usize::from(pick % 16)] } else { 0 }))
+    bytemuck::cast(picks.map(|pick| {
+        if pick < 0x80 {
+            bytes[usize::from(pick % 16)]
+        } else {
+            0
+        }
+    }))
 }

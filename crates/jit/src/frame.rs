@@ -5,9 +5,15 @@ use ambidex_core::ir::Site;
 /// Runs the items `start..end`: values of `Index`, or tile numbers in a cooperative kernel.
 /// It gives 0, or at the first fault one more than the number of its [`FaultExit`].
 #[cfg(target_arch = "x86_64")]
-pub type Entry = unsafe extern "sysv64" fn(scratch: *mut u8, params: *const u64, start: usize, end: usize) -> u32;
+pub type Entry = unsafe extern "sysv64" fn(
+    scratch: *mut u8,
+    params: *const u64,
+    start: usize,
+    end: usize,
+) -> u32;
 #[cfg(not(target_arch = "x86_64"))]
-pub type Entry = unsafe extern "C" fn(scratch: *mut u8, params: *const u64, start: usize, end: usize) -> u32;
+pub type Entry =
+    unsafe extern "C" fn(scratch: *mut u8, params: *const u64, start: usize, end: usize) -> u32;
 
 /// The words of a launch's parameters, which all its threads share.
 pub mod param {
@@ -40,7 +46,8 @@ pub mod scratch {
     pub const LANES: usize = 16;
     /// The barrier that the tile has reached.
     pub const BARRIER: usize = 24;
-    /// Two words that the caller sets if the plan has strips: the columns that the call runs from and to.
+    /// Two words that the caller sets if the plan has strips: the columns that the call runs from
+    /// and to.
     pub const STRIP: usize = 32;
     /// Room for one vector each: a fault's values, and operands that are taken lane by lane.
     pub const SLOTS: usize = 64;

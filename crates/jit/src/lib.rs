@@ -35,7 +35,9 @@ pub struct Cpu {
 
 impl Default for Cpu {
     fn default() -> Self {
-        Self { target: Target::best() }
+        Self {
+            target: Target::best(),
+        }
     }
 }
 
@@ -45,16 +47,26 @@ impl Cpu {
         if target.is_available() {
             Ok(Self { target })
         } else {
-            Err(error!(NoDevice, "`cpu:{}` needs {target}, which this processor lacks", target.name()))
+            Err(error!(
+                NoDevice,
+                "`cpu:{}` needs {target}, which this processor lacks",
+                target.name()
+            ))
         }
     }
 
     /// The CPU with the target that [`Target::name`] calls `name`.
     pub fn named(name: &str) -> Result<Self> {
-        let target = Target::ALL.into_iter().find(|target| target.name().eq_ignore_ascii_case(name));
+        let target = Target::ALL
+            .into_iter()
+            .find(|target| target.name().eq_ignore_ascii_case(name));
         target.map(Self::new).unwrap_or_else(|| {
             let names: Vec<_> = Target::available().into_iter().map(Target::name).collect();
-            Err(error!(NoDevice, "there is no CPU target `{name}`; this machine has {}", names.join(", ")))
+            Err(error!(
+                NoDevice,
+                "there is no CPU target `{name}`; this machine has {}",
+                names.join(", ")
+            ))
         })
     }
 
@@ -78,7 +90,10 @@ impl Backend for Cpu {
     }
 
     fn dialect(&self) -> Dialect {
-        Dialect { halves: self.target != Target::Cranelift, ..Dialect::default() }
+        Dialect {
+            halves: self.target != Target::Cranelift,
+            ..Dialect::default()
+        }
     }
 
     fn memory(&self) -> Option<&dyn DeviceMemory> {

@@ -3,8 +3,8 @@
 //! The caller works too, and waits only for chunks that others have begun. It never runs another of
 //! rayon's jobs, so it may hold locks, and a launch ends even if no thread of the pool is free.
 //!
-//! A thread takes all its memory before it claims a chunk. So a launch that is short of memory either has not
-//! begun, or ends with fewer helpers.
+//! A thread takes all its memory before it claims a chunk. So a launch that is short of memory
+//! either has not begun, or ends with fewer helpers.
 
 use crate::scratch::Scratch;
 use ambidex_core::{Error, Result, contain};
@@ -24,7 +24,8 @@ use std::{
 
 /// Less work than this is done sooner alone.
 const MIN_SHARED_NANOS: f32 = 10_000.0;
-/// Launches that follow one another closely find the helpers awake, which makes sharing this many times cheaper.
+/// Launches that follow one another closely find the helpers awake, which makes sharing this many
+/// times cheaper.
 const SERIES_DISCOUNT: f32 = 3.0;
 /// A chunk is long enough to make light of claiming it, and short enough that threads end together.
 const CHUNK_NANOS: Range<f32> = 1_500.0..25_000.0;
@@ -36,7 +37,8 @@ const NANOS_PER_INSTRUCTION: f32 = 0.2;
 /// Either is about what waking a thread costs.
 const PATIENCE: Duration = Duration::from_micros(50);
 
-/// After this, a helper goes back to the pool between launches, so that an endless series starves no other job.
+/// After this, a helper goes back to the pool between launches, so that an endless series starves
+/// no other job.
 const MAX_STAY: Duration = Duration::from_millis(2);
 
 pub trait Work: Sync {
@@ -64,7 +66,11 @@ impl Pace {
     /// The count of instructions is known if the kernel has no loops.
     pub fn new(instructions: Option<f32>) -> Self {
         let nanos = instructions.map_or(f32::INFINITY, |count| count * NANOS_PER_INSTRUCTION);
-        Self { nanos: AtomicU32::new(nanos.to_bits()), latest: AtomicU64::new(0), is_steady: instructions.is_some() }
+        Self {
+            nanos: AtomicU32::new(nanos.to_bits()),
+            latest: AtomicU64::new(0),
+            is_steady: instructions.is_some(),
+        }
     }
 
     fn nanos(&self) -> f32 {
@@ -75,12 +81,14 @@ impl Pace {
     fn min_shared_nanos(&self, now: Instant) -> f32 {
         static EPOCH: OnceLock<Instant> = OnceLock::new();
         let now = now.duration_since(*EPOCH.get_or_init(|| now)).as_nanos() as u64;
-        let is_in_series = now.abs_diff(self.latest.swap(now, Relaxed)) < PATIENCE.as_nanos() as u64;
+        let is_in_series =
+            now.abs_diff(self.latest.swap(now, Relaxed)) < PATIENCE.as_nanos() as u64;
         MIN_SHARED_NANOS / if is_in_series { SERIES_DISCOUNT } else { 1.0 }
     }
 
     fn record(&self, time: Duration, items: usize) {
-        self.nanos.store((time.as_nanos() as f32 / items as f32).to_bits(), Relaxed);
+        self.nanos
+            .store((time.as_nanos() as f32 / items as f32).to_bits(), Relaxed);
     }
 }
 
@@ -93,15 +101,24 @@ pub fn run(work: &impl Work, pace: &Pace) -> Result<()> {
     }
     let start = Instant::now();
     let least = pace.min_shared_nanos(start);
-    // Other arguments may make a launch that looks short a long one, so a sample of it is timed first.
+    // Other arguments may make a launch that looks short a long one, so a sample of it is timed
+    // first.
     if nanos(&items) < least {
-        let len = if pace.is_steady { items.len() } else { (items.len() / 16).next_multiple_of(grain).max(grain) };
+        let len = if pace.is_steady {
+            items.len()
+        } else {
+            (items.len() / 16).next_multiple_of(grain).max(grain)
+        };
         let sample = items.start..items.end.min(items.start + len);
         work.run(scratch, sample.clone())?;
         pace.record(start.elapsed(), sample.len());
         items.start = sample.end;
         if nanos(&items) < least {
-            return if items.is_empty() { Ok(()) } else { work.run(scratch, items) };
+            return if items.is_empty() {
+                Ok(())
+            } else {
+                work.run(scratch, items)
+            };
         }
     }
     let threads = rayon::current_num_threads();
@@ -112,8 +129,9 @@ pub fn run(work: &impl Work, pace: &Pace) -> Result<()> {
         static TEAM: OnceCell<Arc<Team>> = const { OnceCell::new() };
     }
     // A thread's pool never changes: `install` moves the work to another thread.
-    let team =
-        TEAM.try_with(|team| team.get_or_init(|| Team::new(threads)).clone()).unwrap_or_else(|_| Team::new(threads));
+    let team = TEAM
+        .try_with(|team| team.get_or_init(|| Team::new(threads)).clone())
+        .unwrap_or_else(|_| Team::new(threads));
     team.lead(work, scratch, items, pace, least)
 }
 
@@ -168,7 +186,11 @@ impl Job<'_> {
 
     fn share_start(&self, share: usize) -> usize {
         let offset = (self.items.len() as u128 * share as u128 / self.shares as u128) as usize;
-        if share == 0 { self.items.start } else { self.boundary(self.items.start + offset) }
+        if share == 0 {
+            self.items.start
+        } else {
+            self.boundary(self.items.start + offset)
+        }
     }
 
     /// Every share, starting from this seat's.
@@ -177,7 +199,8 @@ impl Job<'_> {
     }
 
     fn has_chunks(&self, seats: &[Seat], own: usize) -> bool {
-        self.shares_from(own).any(|share| seats[share].next.load(Relaxed) < self.share_start(share + 1))
+        self.shares_from(own)
+            .any(|share| seats[share].next.load(Relaxed) < self.share_start(share + 1))
     }
 
     /// Runs chunks, from this seat's share first, until none is left.
@@ -194,8 +217,11 @@ impl Job<'_> {
                         .max(locality.min((MAX_LOCAL_NANOS / nanos) as usize));
                     self.boundary(first + len.clamp(1, end - first)).min(end)
                 };
-                let claim = |first| (first < end.min(self.limit.load(Relaxed))).then(|| chunk_end(first));
-                let Ok(first) = seats[share].next.fetch_update(Relaxed, Relaxed, claim) else { break };
+                let claim =
+                    |first| (first < end.min(self.limit.load(Relaxed))).then(|| chunk_end(first));
+                let Ok(first) = seats[share].next.fetch_update(Relaxed, Relaxed, claim) else {
+                    break;
+                };
                 let chunk = first..chunk_end(first);
                 done += chunk.len();
                 // A panic that left one of rayon's jobs would abort the process.
@@ -206,8 +232,10 @@ impl Job<'_> {
                     }
                 }
                 if !self.pace.is_steady {
-                    // What is measured so far may be a cheap corner, so chunks grow only by doubling.
-                    nanos = (start.elapsed().as_nanos() as f32 / done as f32).max(nanos.min(CHUNK_NANOS.end) / 2.0);
+                    // What is measured so far may be a cheap corner, so chunks grow only by
+                    // doubling.
+                    nanos = (start.elapsed().as_nanos() as f32 / done as f32)
+                        .max(nanos.min(CHUNK_NANOS.end) / 2.0);
                 }
             }
         }
@@ -241,15 +269,27 @@ impl Team {
         least: f32,
     ) -> Result<()> {
         let worth = (2.0 * pace.nanos() * items.len() as f32 / least) as usize;
-        let shares = if pace.is_steady { worth.clamp(2, self.seats.len()) } else { self.seats.len() };
-        let job = Job { work, pace, items, shares, limit: AtomicUsize::new(usize::MAX), failure: Mutex::new(None) };
+        let shares = if pace.is_steady {
+            worth.clamp(2, self.seats.len())
+        } else {
+            self.seats.len()
+        };
+        let job = Job {
+            work,
+            pace,
+            items,
+            shares,
+            limit: AtomicUsize::new(usize::MAX),
+            failure: Mutex::new(None),
+        };
         for (share, seat) in self.seats[..shares].iter().enumerate() {
             seat.next.store(job.share_start(share), Relaxed);
         }
         {
             let _closer = Closer(self);
             self.wanted.store(shares - 1, Relaxed);
-            self.job.store(std::ptr::from_ref(&job).cast_mut().cast(), SeqCst);
+            self.job
+                .store(std::ptr::from_ref(&job).cast_mut().cast(), SeqCst);
             self.launches.fetch_add(1, SeqCst);
             self.invite();
             job.take_part(&self.seats, 0, scratch);
@@ -261,7 +301,12 @@ impl Team {
     fn invite(self: &Arc<Self>) {
         for _ in 0..2 {
             let wanted = self.wanted.load(Relaxed);
-            if self.invited.fetch_update(Relaxed, Relaxed, |invited| (invited < wanted).then_some(invited + 1)).is_ok()
+            if self
+                .invited
+                .fetch_update(Relaxed, Relaxed, |invited| {
+                    (invited < wanted).then_some(invited + 1)
+                })
+                .is_ok()
             {
                 let team = self.clone();
                 rayon::spawn(move || {
@@ -273,14 +318,23 @@ impl Team {
     }
 
     fn help(self: &Arc<Self>) {
-        let usual = rayon::current_thread_index().filter(|&thread| thread > 0).unwrap_or(self.spare);
-        let mut seats = (usual..self.seats.len()).chain(1..usual).map(|own| (own, &self.seats[own]));
-        let Some((own, seat)) = seats.find(|&(own, seat)| own > 0 && !seat.is_taken.swap(true, SeqCst)) else { return };
+        let usual = rayon::current_thread_index()
+            .filter(|&thread| thread > 0)
+            .unwrap_or(self.spare);
+        let mut seats = (usual..self.seats.len())
+            .chain(1..usual)
+            .map(|own| (own, &self.seats[own]));
+        let Some((own, seat)) =
+            seats.find(|&(own, seat)| own > 0 && !seat.is_taken.swap(true, SeqCst))
+        else {
+            return;
+        };
         let arrival = Instant::now();
         loop {
             let launch = self.launches.load(SeqCst);
             seat.is_busy.store(true, SeqCst);
-            // SAFETY: the leader clears `job`, and then waits for each busy seat, before the job ends.
+            // SAFETY: the leader clears `job`, and then waits for each busy seat, before the job
+            // ends.
             if let Some(job) = unsafe { self.job.load(SeqCst).as_ref() } {
                 self.invite();
                 if job.has_chunks(&self.seats, own)
@@ -294,7 +348,8 @@ impl Team {
                 let _asleep = self.sleep.lock();
                 self.alarm.notify_one();
             }
-            if arrival.elapsed() > MAX_STAY || !spin_until(|| self.launches.load(Relaxed) != launch) {
+            if arrival.elapsed() > MAX_STAY || !spin_until(|| self.launches.load(Relaxed) != launch)
+            {
                 break;
             }
         }

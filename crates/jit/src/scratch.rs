@@ -1,5 +1,5 @@
-//! Each thread's memory for local arrays, tile memory and spills. It is on the heap, so that no kernel
-//! can overrun a stack.
+//! Each thread's memory for local arrays, tile memory and spills. It is on the heap, so that no
+//! kernel can overrun a stack.
 
 use crate::frame::scratch::ALIGN;
 use std::cell::Cell;

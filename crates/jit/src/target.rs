@@ -19,12 +19,18 @@ impl Target {
 
     /// The targets that this machine can run, narrowest first.
     pub fn available() -> Vec<Target> {
-        Self::ALL.into_iter().filter(|target| target.is_available()).collect()
+        Self::ALL
+            .into_iter()
+            .filter(|target| target.is_available())
+            .collect()
     }
 
     /// The widest target that this machine can run.
     pub fn best() -> Target {
-        Self::ALL.into_iter().rfind(|target| target.is_available()).unwrap_or(Target::Cranelift)
+        Self::ALL
+            .into_iter()
+            .rfind(|target| target.is_available())
+            .unwrap_or(Target::Cranelift)
     }
 
     /// What follows `cpu:` in a device's name.
@@ -47,15 +53,20 @@ impl Target {
 
     /// How many vector registers there are.
     pub(crate) fn registers(self) -> u32 {
-        if self == Target::Avx512 || cfg!(target_arch = "aarch64") { 32 } else { 16 }
+        if self == Target::Avx512 || cfg!(target_arch = "aarch64") {
+            32
+        } else {
+            16
+        }
     }
 
     /// Whether a gather is no quicker than its lanes' loads, as on AMD's processors.
     pub(crate) fn gathers_slowly(self) -> bool {
         #[cfg(target_arch = "x86_64")]
         if self != Target::Cranelift {
-            static IS_AMD: std::sync::LazyLock<bool> =
-                std::sync::LazyLock::new(|| std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Auth");
+            static IS_AMD: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+                std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Auth"
+            });
             return *IS_AMD;
         }
         true
@@ -82,7 +93,8 @@ impl Target {
             Target::Cranelift => true,
             Target::Avx2 => has!("avx2" "fma" "f16c" "bmi1" "bmi2" "lzcnt" "popcnt"),
             Target::Avx512 => {
-                Target::Avx2.is_available() && has!("avx512f" "avx512cd" "avx512dq" "avx512bw" "avx512vl")
+                Target::Avx2.is_available()
+                    && has!("avx512f" "avx512cd" "avx512dq" "avx512bw" "avx512vl")
             }
         }
     }

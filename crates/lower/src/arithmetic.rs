@@ -7,12 +7,21 @@ use ambidex_syntax::Comparison;
 pub(crate) type Typed = (Scalar, ir::Value);
 
 impl Lowering {
-    pub(crate) fn arithmetic(&mut self, op: Operator, (scalar, a): Typed, right: Typed) -> Flow<ir::Value> {
+    pub(crate) fn arithmetic(
+        &mut self,
+        op: Operator,
+        (scalar, a): Typed,
+        right: Typed,
+    ) -> Flow<ir::Value> {
         let b = right.1;
         let (integer, float) = match op {
             Operator::Shl | Operator::Shr => return self.shift(op, (scalar, a), right),
-            _ if scalar != right.0 => return self.fail("the operands of this operator have different types"),
-            Operator::Div | Operator::Rem if !scalar.is_float() => return self.divide(op, scalar, a, b),
+            _ if scalar != right.0 => {
+                return self.fail("the operands of this operator have different types");
+            }
+            Operator::Div | Operator::Rem if !scalar.is_float() => {
+                return self.divide(op, scalar, a, b);
+            }
             Operator::BitAnd => return Ok(self.ir.binary(BinOp::And, a, b)),
             Operator::BitOr => return Ok(self.ir.binary(BinOp::Or, a, b)),
             Operator::BitXor => return Ok(self.ir.binary(BinOp::Xor, a, b)),
@@ -46,16 +55,30 @@ impl Lowering {
         [a, b]: [Typed; 2],
         message: impl Fn(Shown, Shown) -> String + Send + Sync + 'static,
     ) -> Flow<()> {
-        self.check(ok, &[a.1, b.1], move |bits| message(Shown::scalar(a.0, bits[0]), Shown::scalar(b.0, bits[1])))
+        self.check(ok, &[a.1, b.1], move |bits| {
+            message(Shown::scalar(a.0, bits[0]), Shown::scalar(b.0, bits[1]))
+        })
     }
 
-    pub(crate) fn wrapping(&mut self, op: BinOp, scalar: Scalar, a: ir::Value, b: ir::Value) -> ir::Value {
+    pub(crate) fn wrapping(
+        &mut self,
+        op: BinOp,
+        scalar: Scalar,
+        a: ir::Value,
+        b: ir::Value,
+    ) -> ir::Value {
         let result = self.ir.binary(op, a, b);
         self.wrap(scalar, result)
     }
 
     /// Whether `Add`, `Sub` or `Mul` gives the true result.
-    pub(crate) fn fits(&mut self, op: BinOp, scalar: Scalar, a: ir::Value, b: ir::Value) -> ir::Value {
+    pub(crate) fn fits(
+        &mut self,
+        op: BinOp,
+        scalar: Scalar,
+        a: ir::Value,
+        b: ir::Value,
+    ) -> ir::Value {
         let result = self.ir.binary(op, a, b);
         if scalar.bits() < 32 {
             let wrapped = self.wrap(scalar, result);
@@ -66,14 +89,19 @@ impl Lowering {
             (BinOp::Sub, false) => self.ir.compare(Cmp::ULe, b, a),
             (BinOp::Add | BinOp::Sub, true) => {
                 let negative = self.ir.compare_const(Cmp::SLt, b, 0);
-                let (low, high) = if op == BinOp::Add { (a, result) } else { (result, a) };
+                let (low, high) = if op == BinOp::Add {
+                    (a, result)
+                } else {
+                    (result, a)
+                };
                 let as_if_positive = self.ir.compare(Cmp::SLe, low, high);
                 self.ir.binary(BinOp::Xor, negative, as_if_positive)
             }
             (_, signed) => {
                 let high = self.multiply_high(scalar, a, b);
                 let sign = if signed {
-                    self.ir.binary_const(BinOp::SShr, result, (scalar.bits() - 1).into())
+                    self.ir
+                        .binary_const(BinOp::SShr, result, (scalar.bits() - 1).into())
                 } else {
                     self.integer(scalar, 0)
                 };
@@ -82,16 +110,39 @@ impl Lowering {
         }
     }
 
-    pub(crate) fn multiply_high(&mut self, scalar: Scalar, a: ir::Value, b: ir::Value) -> ir::Value {
+    pub(crate) fn multiply_high(
+        &mut self,
+        scalar: Scalar,
+        a: ir::Value,
+        b: ir::Value,
+    ) -> ir::Value {
         let signed = scalar.is_signed();
         if scalar.bits() >= 32 {
-            return self.ir.binary(if signed { BinOp::SMulHigh } else { BinOp::UMulHigh }, a, b);
+            return self.ir.binary(
+                if signed {
+                    BinOp::SMulHigh
+                } else {
+                    BinOp::UMulHigh
+                },
+                a,
+                b,
+            );
         }
         let product = self.ir.binary(BinOp::Mul, a, b);
-        self.ir.binary_const(if signed { BinOp::SShr } else { BinOp::UShr }, product, scalar.bits().into())
+        self.ir.binary_const(
+            if signed { BinOp::SShr } else { BinOp::UShr },
+            product,
+            scalar.bits().into(),
+        )
     }
 
-    fn divide(&mut self, op: Operator, scalar: Scalar, a: ir::Value, b: ir::Value) -> Flow<ir::Value> {
+    fn divide(
+        &mut self,
+        op: Operator,
+        scalar: Scalar,
+        a: ir::Value,
+        b: ir::Value,
+    ) -> Flow<ir::Value> {
         let (by_zero, overflow, sign, signed, unsigned) = match op {
             Operator::Div => ("divide by zero", "divide", '/', BinOp::SDiv, BinOp::UDiv),
             _ => (
@@ -104,12 +155,16 @@ impl Lowering {
         };
         let operands = [(scalar, a), (scalar, b)];
         let nonzero = self.ir.compare_const(Cmp::Ne, b, 0);
-        self.check_operands(nonzero, operands, move |a, b| format!("attempt to {by_zero}: {a} {sign} {b}"))?;
+        self.check_operands(nonzero, operands, move |a, b| {
+            format!("attempt to {by_zero}: {a} {sign} {b}")
+        })?;
         if !scalar.is_signed() {
             return Ok(self.ir.binary(unsigned, a, b));
         }
-        let (not_min, not_minus_one) =
-            (self.ir.compare_const(Cmp::Ne, a, scalar.min() as u64), self.ir.compare_const(Cmp::Ne, b, u64::MAX));
+        let (not_min, not_minus_one) = (
+            self.ir.compare_const(Cmp::Ne, a, scalar.min() as u64),
+            self.ir.compare_const(Cmp::Ne, b, u64::MAX),
+        );
         let fits = self.ir.binary(BinOp::Or, not_min, not_minus_one);
         self.check_operands(fits, operands, move |a, b| {
             format!("attempt to {overflow} with overflow: {a} {sign} {b}")
@@ -119,25 +174,49 @@ impl Lowering {
 
     fn shift(&mut self, op: Operator, (scalar, a): Typed, count: Typed) -> Flow<ir::Value> {
         if self.dialect.debug {
-            let (side, sign) = if op == Operator::Shl { ("left", "<<") } else { ("right", ">>") };
-            let fits = self.ir.compare_const(Cmp::ULt, count.1, scalar.bits().into());
+            let (side, sign) = if op == Operator::Shl {
+                ("left", "<<")
+            } else {
+                ("right", ">>")
+            };
+            let fits = self
+                .ir
+                .compare_const(Cmp::ULt, count.1, scalar.bits().into());
             self.check_operands(fits, [(scalar, a), count], move |a, b| {
                 format!("attempt to shift {side} with overflow: {a} {sign} {b}")
             })?;
         }
-        let masked = self.ir.binary_const(BinOp::And, count.1, (scalar.bits() - 1).into());
-        let [from, to] = [count.0, scalar].map(|scalar| if scalar.bits() == 64 { Scalar::U64 } else { Scalar::U32 });
+        let masked = self
+            .ir
+            .binary_const(BinOp::And, count.1, (scalar.bits() - 1).into());
+        let [from, to] = [count.0, scalar].map(|scalar| {
+            if scalar.bits() == 64 {
+                Scalar::U64
+            } else {
+                Scalar::U32
+            }
+        });
         let count = self.cast(from, masked, to);
         Ok(match op {
             Operator::Shl => self.wrapping(BinOp::Shl, scalar, a, count),
-            _ => self.ir.binary(if scalar.is_signed() { BinOp::SShr } else { BinOp::UShr }, a, count),
+            _ => self.ir.binary(
+                if scalar.is_signed() {
+                    BinOp::SShr
+                } else {
+                    BinOp::UShr
+                },
+                a,
+                count,
+            ),
         })
     }
 
     pub(crate) fn unary_arithmetic(&mut self, op: Operator, (scalar, a): Typed) -> Flow<ir::Value> {
         if op == Operator::Not {
             return Ok(match scalar {
-                Scalar::U8 | Scalar::U16 => self.ir.binary_const(BinOp::Xor, a, scalar.max() as u64),
+                Scalar::U8 | Scalar::U16 => {
+                    self.ir.binary_const(BinOp::Xor, a, scalar.max() as u64)
+                }
                 _ => self.ir.unary(UnOp::Not, a),
             });
         }
@@ -147,18 +226,31 @@ impl Lowering {
         if self.dialect.debug {
             let fits = self.ir.compare_const(Cmp::Ne, a, scalar.min() as u64);
             self.check(fits, &[a], move |bits| {
-                format!("attempt to negate with overflow: -({})", Shown::scalar(scalar, bits[0]))
+                format!(
+                    "attempt to negate with overflow: -({})",
+                    Shown::scalar(scalar, bits[0])
+                )
             })?;
         }
         let zero = self.ir.constant(ir_type(scalar), 0);
         Ok(self.wrapping(BinOp::Sub, scalar, zero, a))
     }
 
-    pub(crate) fn compare_scalars(&mut self, op: Comparison, scalar: Scalar, a: ir::Value, b: ir::Value) -> ir::Value {
+    pub(crate) fn compare_scalars(
+        &mut self,
+        op: Comparison,
+        scalar: Scalar,
+        a: ir::Value,
+        b: ir::Value,
+    ) -> ir::Value {
         if scalar == Scalar::Bool {
             if let Comparison::Eq | Comparison::Ne = op {
                 let differ = self.ir.binary(BinOp::Xor, a, b);
-                return if op == Comparison::Ne { differ } else { self.ir.unary(UnOp::Not, differ) };
+                return if op == Comparison::Ne {
+                    differ
+                } else {
+                    self.ir.unary(UnOp::Not, differ)
+                };
             }
             let [a, b] = [a, b].map(|value| self.cast(scalar, value, Scalar::U32));
             return self.compare_scalars(op, Scalar::U32, a, b);

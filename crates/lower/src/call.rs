@@ -1,7 +1,8 @@
 //! Inlining of functions and closures.
 
 use crate::{
-    Callee, Fact, Flow, Formatter, FunctionRef, Line, Lowering, Original, RustType, Style, TraitImpl,
+    Callee, Fact, Flow, Formatter, FunctionRef, Line, Lowering, Original, RustType, Style,
+    TraitImpl,
     capture::Captured,
     control::Exit,
     identity::References,
@@ -9,7 +10,9 @@ use crate::{
     unreachable,
     value::{Kind, Value},
 };
-use ambidex_syntax::{self as syntax, Closure, Expr, FactId, LabelId, Location, Lookup, Name, Routine, VarId};
+use ambidex_syntax::{
+    self as syntax, Closure, Expr, FactId, LabelId, Location, Lookup, Name, Routine, VarId,
+};
 use rustc_hash::FxHashMap;
 use std::{rc::Rc, sync::Arc};
 
@@ -25,7 +28,10 @@ pub(crate) struct Instance {
 
 impl Instance {
     pub fn line(&self, at: Location) -> Line {
-        Line { file: self.files[at.file as usize].clone(), line: at.line }
+        Line {
+            file: self.files[at.file as usize].clone(),
+            line: at.line,
+        }
     }
 
     pub fn ty(&self, fact: FactId) -> RustType {
@@ -96,11 +102,14 @@ impl Lowering {
     }
 
     pub(crate) fn callee(&mut self, fact: FactId) -> Flow<Callee> {
-        let Fact::Callee(callee, named) = self.fact(fact) else { unreachable!("the fact is a callee") };
+        let Fact::Callee(callee, named) = self.fact(fact) else {
+            unreachable!("the fact is a callee")
+        };
         match named {
-            Some(named) if !self.describes(callee, named)? => {
-                self.fail(format!("`{}` is not portable; mark it `#[portable]`", named.name))
-            }
+            Some(named) if !self.describes(callee, named)? => self.fail(format!(
+                "`{}` is not portable; mark it `#[portable]`",
+                named.name
+            )),
             _ => Ok(callee),
         }
     }
@@ -110,15 +119,34 @@ impl Lowering {
             return Ok(instance.clone());
         }
         let definition = (function.define)().or_else(|cause| self.fail(cause))?;
-        let syntax = syntax::Function::from_bytes(definition.syntax).or_else(|cause| self.fail(cause))?;
+        let syntax =
+            syntax::Function::from_bytes(definition.syntax).or_else(|cause| self.fail(cause))?;
         for fact in &definition.facts {
             if let Fact::Callee(Callee::Operator(operator), _) = fact {
-                self.operators.extend(operator.function.map(|function| (operator.key(), function)));
+                self.operators
+                    .extend(operator.function.map(|function| (operator.key(), function)));
             }
         }
-        let files = syntax.files.iter().map(|file| file.as_str().into()).collect();
-        let crate::Definition { formatters, facts, original, in_impl, .. } = definition;
-        let instance = Rc::new(Instance { syntax, formatters, facts, files, original, in_impl });
+        let files = syntax
+            .files
+            .iter()
+            .map(|file| file.as_str().into())
+            .collect();
+        let crate::Definition {
+            formatters,
+            facts,
+            original,
+            in_impl,
+            ..
+        } = definition;
+        let instance = Rc::new(Instance {
+            syntax,
+            formatters,
+            facts,
+            files,
+            original,
+            in_impl,
+        });
         self.instances.insert(function.id, instance.clone());
         Ok(instance)
     }
@@ -129,9 +157,12 @@ impl Lowering {
         if instance.syntax.at.is_some()
             && let Some(first) = self.frames.iter().position(same)
         {
-            let callers =
-                self.frames[first..].iter().filter(|frame| !frame.is_closure && frame.instance.syntax.at.is_some());
-            let cycle: String = callers.map(|frame| format!("`{}` -> ", frame.instance.syntax.name)).collect();
+            let callers = self.frames[first..]
+                .iter()
+                .filter(|frame| !frame.is_closure && frame.instance.syntax.at.is_some());
+            let cycle: String = callers
+                .map(|frame| format!("`{}` -> ", frame.instance.syntax.name))
+                .collect();
             return self.fail(format!(
                 "recursion is not supported ({cycle}`{}`); use a loop and an array as the stack",
                 instance.syntax.name
@@ -149,10 +180,13 @@ impl Lowering {
         args: Vec<Value>,
     ) -> Flow<Value> {
         self.check_nesting(self.frames.len())?;
-        let coerced = args.into_iter().zip(&routine.params).map(|(arg, param)| match param.ty {
-            Some(ty) => self.coerce(arg, instance.ty(ty)),
-            None => Ok(arg),
-        });
+        let coerced = args
+            .into_iter()
+            .zip(&routine.params)
+            .map(|(arg, param)| match param.ty {
+                Some(ty) => self.coerce(arg, instance.ty(ty)),
+                None => Ok(arg),
+            });
         let args = coerced.collect::<Flow<Vec<_>>>()?;
         let result = routine.result.map(|ty| instance.ty(ty));
         if let Expr::Intrinsic(name) = &routine.expr {
@@ -177,8 +211,11 @@ impl Lowering {
             let value = this.expr(&routine.expr)?;
             this.as_result(value)
         };
-        let value =
-            if routine.returns_early { self.block(|this, exit| body(this, Some(exit))) } else { body(self, None) };
+        let value = if routine.returns_early {
+            self.block(|this, exit| body(this, Some(exit)))
+        } else {
+            body(self, None)
+        };
         self.frames.pop();
         value
     }
@@ -191,23 +228,36 @@ impl Lowering {
     }
 
     pub(crate) fn return_with<T>(&mut self, value: Value) -> Flow<T> {
-        let (value, exit) = (self.as_result(value)?, self.frame().returns.expect("the routine returns early"));
+        let (value, exit) = (
+            self.as_result(value)?,
+            self.frame().returns.expect("the routine returns early"),
+        );
         self.jump(exit, value)
     }
 
-    /// Each field is a variable's value, or without `move` a pair of a reference to it and copies of its parts.
+    /// Each field is a variable's value, or without `move` a pair of a reference to it and copies
+    /// of its parts.
     pub(crate) fn closure(&mut self, syntax: &Rc<Closure>) -> Flow<Value> {
         let mut fields = Vec::new();
         let mut all_captured = Vec::new();
         for capture in &syntax.captures {
-            let variable = self.frame().vars.get(&capture.var).cloned().unwrap_or(Place::Value(Value::Unset));
+            let variable = self
+                .frame()
+                .vars
+                .get(&capture.var)
+                .cloned()
+                .unwrap_or(Place::Value(Value::Unset));
             if syntax.moves {
                 fields.push(self.read(&variable)?);
                 continue;
             }
             let captured = self.captured(capture.var, &variable, &syntax.body.expr);
             let copies = self.read_parts(&variable, &captured.copies)?;
-            let reference = if captured.borrows { Value::reference(variable) } else { Value::Unset };
+            let reference = if captured.borrows {
+                Value::reference(variable)
+            } else {
+                Value::Unset
+            };
             fields.push(Value::tuple([reference, copies]));
             all_captured.push(captured);
         }
@@ -220,12 +270,17 @@ impl Lowering {
         Ok(Value::Record(Kind::Closure(code), fields.into()))
     }
 
-    /// A closure without `move` still takes a value that it changes and then consumes, but lowering gives it a
-    /// reference. The two differ if the variable is then given a new value, which this records.
+    /// A closure without `move` still takes a value that it changes and then consumes, but lowering
+    /// gives it a reference. The two differ if the variable is then given a new value, which this
+    /// records.
     pub(crate) fn note_reassignment(&mut self, variable: &Place) {
         let is_moved = match self.form(variable) {
-            Form::Record(Kind::Range { .. } | Kind::Indexed { .. } | Kind::Stream { .. }, _) => true,
-            form => form.info().is_some_and(|info| info.style == Style::User && !info.derives("Copy")),
+            Form::Record(Kind::Range { .. } | Kind::Indexed { .. } | Kind::Stream { .. }, _) => {
+                true
+            }
+            form => form
+                .info()
+                .is_some_and(|info| info.style == Style::User && !info.derives("Copy")),
         };
         if let Place::Cell(cell) = variable
             && is_moved
@@ -240,14 +295,18 @@ impl Lowering {
         let callable = self.peel(callable)?;
         match self.form(&callable) {
             Form::Record(Kind::Function(callee), _) => self.call_callee(callee, args),
-            Form::Record(Kind::Constructor(info, variant), _) => self.construct(info, variant, args),
+            Form::Record(Kind::Constructor(info, variant), _) => {
+                self.construct(info, variant, args)
+            }
             Form::Record(Kind::Closure(code), _) => self.call_closure(&code, &callable, args),
             Form::Record(Kind::Elements { by_value }, _) => {
                 let (slice, index) = (self.field(&callable, 0, 0)?, self.raw(args[0].clone())?);
                 if by_value {
                     return self.read_element_behind(&slice, index);
                 }
-                self.deref(&slice).and_then(|slice| self.element(&slice, index)).map(Value::reference)
+                self.deref(&slice)
+                    .and_then(|slice| self.element(&slice, index))
+                    .map(Value::reference)
             }
             Form::Unset => unreachable(),
             _ => self.fail("this cannot be called in a kernel"),
@@ -261,7 +320,12 @@ impl Lowering {
         }
     }
 
-    fn call_closure(&mut self, code: &ClosureCode, closure: &Place, args: Vec<Value>) -> Flow<Value> {
+    fn call_closure(
+        &mut self,
+        code: &ClosureCode,
+        closure: &Place,
+        args: Vec<Value>,
+    ) -> Flow<Value> {
         let mut vars = FxHashMap::default();
         let mut displaced = Vec::new();
         for (index, capture) in code.syntax.captures.iter().enumerate() {
@@ -273,15 +337,22 @@ impl Lowering {
                     self.addressable(Place::Value(copies), false)?
                 }
                 Some(Captured { copies: paths, .. }) => {
-                    let variable = self.field(&field, 0, 0).and_then(|reference| self.deref(&reference))?;
-                    if matches!(&variable, Place::Cell(cell) if self.reassigned[code.made..].contains(&cell.node)) {
-                        return self
-                            .fail("this closure took a variable that has been assigned since; write `move` before it");
+                    let variable = self
+                        .field(&field, 0, 0)
+                        .and_then(|reference| self.deref(&reference))?;
+                    if matches!(&variable, Place::Cell(cell) if self.reassigned[code.made..].contains(&cell.node))
+                    {
+                        return self.fail(
+                            "this closure took a variable that has been assigned since; write \
+                             `move` before it",
+                        );
                     }
-                    // During the call, the closure's copies stand in for those parts of the variable.
+                    // During the call, the closure's copies stand in for those parts of the
+                    // variable.
                     if !paths.is_empty() {
                         displaced.push((variable.clone(), self.read_parts(&variable, paths)?));
-                        self.read_field(&field, 1).and_then(|copies| self.write(&variable, copies))?;
+                        self.read_field(&field, 1)
+                            .and_then(|copies| self.write(&variable, copies))?;
                     }
                     variable
                 }
@@ -289,7 +360,9 @@ impl Lowering {
             vars.insert(capture.var, variable);
         }
         let result = self.run(&code.owner, &code.syntax.body, Some(vars), args)?;
-        displaced.into_iter().try_for_each(|(variable, parts)| self.write(&variable, parts))?;
+        displaced
+            .into_iter()
+            .try_for_each(|(variable, parts)| self.write(&variable, parts))?;
         Ok(result)
     }
 
@@ -299,7 +372,9 @@ impl Lowering {
             Callee::Operator(operator) => Ok(crate::operator::receiver(&operator)),
             Callee::Function(function) => {
                 let instance = self.instance(function)?;
-                let ty = instance.ty(instance.syntax.body.params[0].ty.expect("a function's parameters have types"));
+                let ty = instance.ty(instance.syntax.body.params[0]
+                    .ty
+                    .expect("a function's parameters have types"));
                 self.refuse_wrapper(ty, &instance.syntax.name)?;
                 Ok((ty.peel().0, ty.is_mutable_reference()))
             }
@@ -318,14 +393,26 @@ impl Lowering {
         let place = self.place(receiver, mutable)?;
         let (pointee, references) = self.peel_counting(place.clone())?;
         if let Some(lookup) = lookup {
-            self.confirm_method(callee, lookup, &pointee, References { of_receiver: references, of_self: depth })?;
+            self.confirm_method(
+                callee,
+                lookup,
+                &pointee,
+                References {
+                    of_receiver: references,
+                    of_self: depth,
+                },
+            )?;
         }
         let receiver = if references < depth {
             self.borrow(place, mutable)?
         } else {
-            self.shorten(place, depth).and_then(|place| self.read(&place))?
+            self.shorten(place, depth)
+                .and_then(|place| self.read(&place))?
         };
-        let args = [Ok(receiver)].into_iter().chain(args.iter().map(|arg| self.expr(arg))).collect::<Flow<_>>()?;
+        let args = [Ok(receiver)]
+            .into_iter()
+            .chain(args.iter().map(|arg| self.expr(arg)))
+            .collect::<Flow<_>>()?;
         self.call_callee(callee, args)
     }
 }

@@ -1,8 +1,9 @@
 //! What a closure without `move` takes from a variable.
 //!
-//! Rust does not always borrow the variable. It moves a part that the closure consumes, and it borrows through
-//! a reference without borrowing the reference. Either way the variable may then change or end while the closure
-//! lives. So a closure keeps its own copy of each such part, unless it changes that part.
+//! Rust does not always borrow the variable. It moves a part that the closure consumes, and it
+//! borrows through a reference without borrowing the reference. Either way the variable may then
+//! change or end while the closure lives. So a closure keeps its own copy of each such part, unless
+//! it changes that part.
 
 use crate::{
     Flow, Lowering,
@@ -34,7 +35,11 @@ impl Use {
     }
 
     fn of_patterns<'a>(mut pats: impl Iterator<Item = &'a Pat>) -> Self {
-        if pats.any(Pat::borrows_mutably) { Self::Mutable } else { Self::ByValue }
+        if pats.any(Pat::borrows_mutably) {
+            Self::Mutable
+        } else {
+            Self::ByValue
+        }
     }
 }
 
@@ -57,15 +62,37 @@ struct Search<'a> {
 impl Lowering {
     pub(crate) fn captured(&mut self, var: VarId, variable: &Place, body: &Expr) -> Captured {
         if !matches!(variable, Place::Cell(cell) if !self.cells.is_constant(cell.node)) {
-            return Captured { copies: Vec::new(), borrows: true };
+            return Captured {
+                copies: Vec::new(),
+                borrows: true,
+            };
         }
-        let mut search = Search { lowering: self, var, variable, uses: Vec::new() };
+        let mut search = Search {
+            lowering: self,
+            var,
+            variable,
+            uses: Vec::new(),
+        };
         search.visit(body, Use::ByValue);
-        let paths = |wanted| search.uses.iter().filter(move |(_, kind)| *kind == wanted).map(|(path, _)| path);
-        let is_changed =
-            |path: &Path| paths(Use::Mutable).any(|changed| changed.starts_with(path) || path.starts_with(changed));
-        let copies: Vec<Path> = paths(Use::ByValue).filter(|path| !is_changed(path)).cloned().collect();
-        let borrows = search.uses.iter().any(|(path, _)| !copies.iter().any(|copy| path.starts_with(copy)));
+        let paths = |wanted| {
+            search
+                .uses
+                .iter()
+                .filter(move |(_, kind)| *kind == wanted)
+                .map(|(path, _)| path)
+        };
+        let is_changed = |path: &Path| {
+            paths(Use::Mutable)
+                .any(|changed| changed.starts_with(path) || path.starts_with(changed))
+        };
+        let copies: Vec<Path> = paths(Use::ByValue)
+            .filter(|path| !is_changed(path))
+            .cloned()
+            .collect();
+        let borrows = search
+            .uses
+            .iter()
+            .any(|(path, _)| !copies.iter().any(|copy| path.starts_with(copy)));
         Captured { copies, borrows }
     }
 
@@ -77,10 +104,17 @@ impl Lowering {
         if paths.is_empty() {
             return Ok(Value::Unset);
         }
-        let Form::Record(kind, count) = self.form(place) else { return Ok(Value::Unset) };
+        let Form::Record(kind, count) = self.form(place) else {
+            return Ok(Value::Unset);
+        };
         let fields = (0..count).map(|index| {
-            let rests: Vec<Path> = paths.iter().filter_map(|path| path.strip_prefix(&[index])).map(Vec::from).collect();
-            self.field(place, 0, index).and_then(|field| self.read_parts(&field, &rests))
+            let rests: Vec<Path> = paths
+                .iter()
+                .filter_map(|path| path.strip_prefix(&[index]))
+                .map(Vec::from)
+                .collect();
+            self.field(place, 0, index)
+                .and_then(|field| self.read_parts(&field, &rests))
         });
         Ok(Value::Record(kind, fields.collect::<Flow<_>>()?))
     }
@@ -90,13 +124,17 @@ impl Search<'_> {
     fn part(&mut self, expr: &Expr) -> Option<Part> {
         match expr {
             Expr::At(_, expr) => self.part(expr),
-            Expr::Var(name) if self.lowering.resolve(*name) == self.var => {
-                Some(Part { path: Path::new(), place: self.variable.clone(), is_cut_short: false })
-            }
+            Expr::Var(name) if self.lowering.resolve(*name) == self.var => Some(Part {
+                path: Path::new(),
+                place: self.variable.clone(),
+                is_cut_short: false,
+            }),
             Expr::Field(base, name) => {
                 let mut part = self.part(base)?;
-                let is_record =
-                    matches!(self.lowering.form(&part.place), Form::Record(Kind::Tuple | Kind::Struct(_), _));
+                let is_record = matches!(
+                    self.lowering.form(&part.place),
+                    Form::Record(Kind::Tuple | Kind::Struct(_), _)
+                );
                 if is_record
                     && !part.is_cut_short
                     && let Ok(index) = self.lowering.field_named(&part.place, 0, name)
@@ -105,13 +143,22 @@ impl Search<'_> {
                     part.path.push(index);
                     return Some(Part { place, ..part });
                 }
-                Some(Part { is_cut_short: true, ..part })
+                Some(Part {
+                    is_cut_short: true,
+                    ..part
+                })
             }
-            Expr::Deref(base) => self.part(base).map(|part| Part { is_cut_short: true, ..part }),
+            Expr::Deref(base) => self.part(base).map(|part| Part {
+                is_cut_short: true,
+                ..part
+            }),
             Expr::Index { base, index, .. } => {
                 let part = self.part(base)?;
                 self.visit(index, Use::ByValue);
-                Some(Part { is_cut_short: true, ..part })
+                Some(Part {
+                    is_cut_short: true,
+                    ..part
+                })
             }
             _ => None,
         }
@@ -130,7 +177,9 @@ impl Search<'_> {
     }
 
     fn visit_all<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) {
-        exprs.into_iter().for_each(|expr| self.visit(expr, Use::ByValue));
+        exprs
+            .into_iter()
+            .for_each(|expr| self.visit(expr, Use::ByValue));
     }
 
     fn visit(&mut self, expr: &Expr, kind: Use) {
@@ -139,7 +188,12 @@ impl Search<'_> {
         }
         match expr {
             Expr::At(_, expr) => self.visit(expr, kind),
-            Expr::Number(..) | Expr::Bool(_) | Expr::Text(_) | Expr::Var(_) | Expr::Const(_) | Expr::Function(_) => {}
+            Expr::Number(..)
+            | Expr::Bool(_)
+            | Expr::Text(_)
+            | Expr::Var(_)
+            | Expr::Const(_)
+            | Expr::Function(_) => {}
             Expr::Bare(_) | Expr::Continue(_) | Expr::Intrinsic(_) => {}
             Expr::Coerce(inner, _)
             | Expr::Repeat(inner, _)
@@ -153,22 +207,38 @@ impl Search<'_> {
             Expr::Binary { left, right, .. }
             | Expr::And(left, right)
             | Expr::Or(left, right)
-            | Expr::Index { base: left, index: right, .. }
-            | Expr::For { iterable: left, body: right, .. } => self.visit_all([&**left, right]),
+            | Expr::Index {
+                base: left,
+                index: right,
+                ..
+            }
+            | Expr::For {
+                iterable: left,
+                body: right,
+                ..
+            } => self.visit_all([&**left, right]),
             Expr::Tuple(parts) | Expr::Array(parts) => self.visit_all(parts),
             Expr::Construct { fields, base, .. } => {
                 self.visit_all(fields.iter().map(|(_, value)| value).chain(base.as_deref()));
             }
-            Expr::Range { start, end, .. } => self.visit_all(start.as_deref().into_iter().chain(end.as_deref())),
+            Expr::Range { start, end, .. } => {
+                self.visit_all(start.as_deref().into_iter().chain(end.as_deref()))
+            }
             Expr::Break(_, value) | Expr::Return(value) => self.visit_all(value.as_deref()),
-            Expr::If { condition, then, otherwise } => {
+            Expr::If {
+                condition,
+                then,
+                otherwise,
+            } => {
                 self.visit_all([&**condition, then].into_iter().chain(otherwise.as_deref()));
             }
-            Expr::Loop { condition, body, .. } => self.visit_all(condition.as_deref().into_iter().chain([&**body])),
+            Expr::Loop {
+                condition, body, ..
+            } => self.visit_all(condition.as_deref().into_iter().chain([&**body])),
             Expr::Closure(closure) => self.visit(&closure.body.expr, Use::ByValue),
-            Expr::Compare { left, right, .. } => {
-                [left, right].into_iter().for_each(|side| self.visit(side, Use::Shared))
-            }
+            Expr::Compare { left, right, .. } => [left, right]
+                .into_iter()
+                .for_each(|side| self.visit(side, Use::Shared)),
             Expr::Borrow { mutable, place } => self.visit(place, Use::of_borrow(*mutable)),
             Expr::Compound { place, value, .. } => {
                 self.visit(place, Use::Mutable);
@@ -181,12 +251,23 @@ impl Search<'_> {
             Expr::Call(callable, args) => {
                 // A call may change a closure, but not a reference to one.
                 match self.part(callable) {
-                    Some(part) => self.note(Part { is_cut_short: true, ..part }, Use::Mutable),
+                    Some(part) => self.note(
+                        Part {
+                            is_cut_short: true,
+                            ..part
+                        },
+                        Use::Mutable,
+                    ),
                     None => self.visit(callable, Use::ByValue),
                 }
                 self.visit_all(args);
             }
-            Expr::MethodCall { callee, receiver, args, .. } => {
+            Expr::MethodCall {
+                callee,
+                receiver,
+                args,
+                ..
+            } => {
                 match self.part(receiver) {
                     Some(part) => {
                         let kind = self.use_of_receiver(*callee, &part);
@@ -203,14 +284,21 @@ impl Search<'_> {
             Expr::Let(pat, value) => self.visit(value, Use::of_patterns([pat].into_iter())),
             Expr::Match(scrutinee, arms) => {
                 self.visit(scrutinee, Use::of_patterns(arms.iter().map(|arm| &arm.pat)));
-                self.visit_all(arms.iter().flat_map(|arm| arm.guard.iter().chain([&arm.body])));
+                self.visit_all(
+                    arms.iter()
+                        .flat_map(|arm| arm.guard.iter().chain([&arm.body])),
+                );
             }
             Expr::Assert { condition, message } => {
                 self.visit_all(condition.as_deref());
                 self.visit_format(message);
             }
-            Expr::AssertCompare { operands, message, .. } => {
-                operands.iter().for_each(|operand| self.visit(operand, Use::Shared));
+            Expr::AssertCompare {
+                operands, message, ..
+            } => {
+                operands
+                    .iter()
+                    .for_each(|operand| self.visit(operand, Use::Shared));
                 self.visit_format(message);
             }
             Expr::Print(format) => self.visit_format(format),
@@ -219,19 +307,32 @@ impl Search<'_> {
 
     fn use_of_receiver(&mut self, callee: ambidex_syntax::FactId, receiver: &Part) -> Use {
         // If the callee is at fault, lowering the call reports it.
-        let Ok((depth, mutable)) = self.lowering.callee(callee).and_then(|callee| self.lowering.receiver_of(callee))
+        let Ok((depth, mutable)) = self
+            .lowering
+            .callee(callee)
+            .and_then(|callee| self.lowering.receiver_of(callee))
         else {
             return Use::Mutable;
         };
         let references = usize::from(matches!(self.lowering.form(&receiver.place), Form::Ref));
-        if references < depth { Use::of_borrow(mutable) } else { Use::ByValue }
+        if references < depth {
+            Use::of_borrow(mutable)
+        } else {
+            Use::ByValue
+        }
     }
 
     fn visit_stmt(&mut self, stmt: &Stmt) {
         match stmt {
             Stmt::Expr(expr) => self.visit(expr, Use::ByValue),
-            Stmt::Let { pat, value, otherwise } => {
-                value.iter().for_each(|value| self.visit(value, Use::of_patterns([pat].into_iter())));
+            Stmt::Let {
+                pat,
+                value,
+                otherwise,
+            } => {
+                value
+                    .iter()
+                    .for_each(|value| self.visit(value, Use::of_patterns([pat].into_iter())));
                 self.visit_all(otherwise.as_deref());
             }
         }
@@ -247,7 +348,8 @@ impl Search<'_> {
 
     fn visit_format(&mut self, format: &Format) {
         if let Format::Formatter(_, args) = format {
-            args.iter().for_each(|arg| self.visit(&arg.expr, Use::Shared));
+            args.iter()
+                .for_each(|arg| self.visit(&arg.expr, Use::Shared));
         }
     }
 }

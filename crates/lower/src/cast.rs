@@ -10,7 +10,9 @@ impl Lowering {
     /// Restores the extension of a narrow integer after an operation that may overflow it.
     pub(crate) fn wrap(&mut self, scalar: Scalar, value: ir::Value) -> ir::Value {
         match scalar {
-            Scalar::U8 | Scalar::U16 => self.ir.binary_const(BinOp::And, value, scalar.max() as u64),
+            Scalar::U8 | Scalar::U16 => {
+                self.ir.binary_const(BinOp::And, value, scalar.max() as u64)
+            }
             Scalar::I8 | Scalar::I16 => {
                 let spare = (32 - scalar.bits()).into();
                 let high = self.ir.binary_const(BinOp::Shl, value, spare);
@@ -31,11 +33,17 @@ impl Lowering {
 
     pub(crate) fn discriminant(&mut self, info: &crate::TypeInfo, tag: ir::Value) -> ir::Value {
         let index = self.ir.convert(Conversion::ZeroExtend, tag, Type::I64);
-        let first = info.variants.first().map_or(0, |variant| variant.discriminant);
+        let first = info
+            .variants
+            .first()
+            .map_or(0, |variant| variant.discriminant);
         let mut result = self.ir.binary_const(BinOp::Add, index, first as u64);
         for (index, variant) in info.variants.iter().enumerate() {
             if variant.discriminant != first.wrapping_add(index as i64) {
-                let (is, discriminant) = (self.tag_is(tag, index), self.index(variant.discriminant as u64));
+                let (is, discriminant) = (
+                    self.tag_is(tag, index),
+                    self.index(variant.discriminant as u64),
+                );
                 result = self.ir.select(is, discriminant, result);
             }
         }
@@ -47,24 +55,43 @@ impl Lowering {
         match (from.is_float(), to.is_float()) {
             _ if from == to => value,
             _ if from == Scalar::Bool => {
-                let [one, zero] = [1, 0]
-                    .map(|n| if to.is_float() { self.ir.float(ty, n.into()) } else { self.integer(to, n.into()) });
+                let [one, zero] = [1, 0].map(|n| {
+                    if to.is_float() {
+                        self.ir.float(ty, n.into())
+                    } else {
+                        self.integer(to, n.into())
+                    }
+                });
                 self.ir.select(value, one, zero)
             }
             (true, true) => self.ir.convert(Conversion::FloatResize, value, ty),
             (true, false) => self.saturate(value, to),
             (false, true) => {
                 let signed = from.is_signed() || from.bits() < 32;
-                self.ir.convert(if signed { Conversion::SignedToFloat } else { Conversion::UnsignedToFloat }, value, ty)
+                self.ir.convert(
+                    if signed {
+                        Conversion::SignedToFloat
+                    } else {
+                        Conversion::UnsignedToFloat
+                    },
+                    value,
+                    ty,
+                )
             }
             (false, false) => {
                 let resized = match (ir_type(from), ty) {
-                    (Type::I32, Type::I64) if from.is_signed() => self.ir.convert(Conversion::SignExtend, value, ty),
+                    (Type::I32, Type::I64) if from.is_signed() => {
+                        self.ir.convert(Conversion::SignExtend, value, ty)
+                    }
                     (Type::I32, Type::I64) => self.ir.convert(Conversion::ZeroExtend, value, ty),
                     (Type::I64, Type::I32) => self.ir.convert(Conversion::Truncate, value, ty),
                     _ => value,
                 };
-                if to.min() <= from.min() && from.max() <= to.max() { resized } else { self.wrap(to, resized) }
+                if to.min() <= from.min() && from.max() <= to.max() {
+                    resized
+                } else {
+                    self.wrap(to, resized)
+                }
             }
         }
     }
@@ -72,24 +99,42 @@ impl Lowering {
     /// A float as an integer: NaN gives 0, and the rest stops at the ends of the range.
     fn saturate(&mut self, x: ir::Value, to: Scalar) -> ir::Value {
         // The cast truncates anyway, and `round` ends by doing so.
-        let x = if let Op::Unary(UnOp::Trunc, untruncated) = self.ir.function.op(x) { untruncated } else { x };
+        let x = if let Op::Unary(UnOp::Trunc, untruncated) = self.ir.function.op(x) {
+            untruncated
+        } else {
+            x
+        };
         let (float, ty) = (self.ir.function.ty(x), ir_type(to));
         let low = self.ir.float(float, to.min() as f64);
         let result = if to.bits() < 32 {
             // Both ends are exact floats, so clamping first is cheapest.
             let (is_number, zero) = (self.ir.compare(Cmp::FEq, x, x), self.ir.float(float, 0.0));
-            let x = if to.is_signed() { self.ir.select(is_number, x, zero) } else { x };
-            let (raised, high) = (self.ir.binary(BinOp::FMax, low, x), self.ir.float(float, to.max() as f64));
+            let x = if to.is_signed() {
+                self.ir.select(is_number, x, zero)
+            } else {
+                x
+            };
+            let (raised, high) = (
+                self.ir.binary(BinOp::FMax, low, x),
+                self.ir.float(float, to.max() as f64),
+            );
             let clamped = self.ir.binary(BinOp::FMin, high, raised);
             let converted = self.ir.convert(Conversion::FloatToSigned, clamped, ty);
             self.wrap(to, converted)
         } else {
             let above_low = self.ir.compare(Cmp::FLt, low, x);
-            let conversion = if to.is_signed() { Conversion::FloatToSigned } else { Conversion::FloatToUnsigned };
+            let conversion = if to.is_signed() {
+                Conversion::FloatToSigned
+            } else {
+                Conversion::FloatToUnsigned
+            };
             let converted = self.ir.convert(conversion, x, ty);
             let (min, max) = (self.integer(to, to.min()), self.integer(to, to.max()));
             let past = self.ir.float(float, (to.max() + 1) as f64);
-            let (too_high, raised) = (self.ir.compare(Cmp::FLe, past, x), self.ir.select(above_low, converted, min));
+            let (too_high, raised) = (
+                self.ir.compare(Cmp::FLe, past, x),
+                self.ir.select(above_low, converted, min),
+            );
             self.ir.select(too_high, max, raised)
         };
         if !to.is_signed() || to.bits() < 32 {

@@ -1,12 +1,13 @@
 //! Mutable storage whose shape is learnt from what is written to it.
 //!
 //! A cell is a tree with one `Local` memory at each leaf. Inside an array, each leaf has a copy for
-//! each element. An enum gains a variant, and a reference gains a target, when one is first written.
-//! If that happens in a loop that has already read the cell, the loop is lowered again.
+//! each element. An enum gains a variant, and a reference gains a target, when one is first
+//! written. If that happens in a loop that has already read the cell, the loop is lowered again.
 //!
-//! A cell that is made in a loop serves every turn, so a reference to it is good for one turn only. rustc sees to
-//! that where the cell is a variable. But lowering also puts unchanging values in cells, just to index them, and such
-//! a value may live longer. A reference that takes one out of its loop therefore holds a copy.
+//! A cell that is made in a loop serves every turn, so a reference to it is good for one turn only.
+//! rustc sees to that where the cell is a variable. But lowering also puts unchanging values in
+//! cells, just to index them, and such a value may live longer. A reference that takes one out of
+//! its loop therefore holds a copy.
 
 use crate::{
     Flow, Lowering, Scalar, TypeInfo,
@@ -48,9 +49,16 @@ enum Shape {
     Unset,
     Scalar(Scalar, ir::Memory),
     Record(Kind, Rc<[NodeId]>),
-    Enum { info: TypeInfo, tag: NodeId, payloads: Rc<[Option<Rc<[NodeId]>>]> },
+    Enum {
+        info: TypeInfo,
+        tag: NodeId,
+        payloads: Rc<[Option<Rc<[NodeId]>>]>,
+    },
     Array(NodeId, u64),
-    Ref { tag: NodeId, targets: Rc<[Target]> },
+    Ref {
+        tag: NodeId,
+        targets: Rc<[Target]>,
+    },
 }
 
 /// Somewhere that a reference may lead. Its run-time parts are nodes.
@@ -130,7 +138,11 @@ impl Cells {
 
     pub fn open_loop(&mut self) {
         self.clock += 1;
-        self.loops.push(OpenLoop { first_root: RootId(self.roots.len()), started: self.clock, stale: false });
+        self.loops.push(OpenLoop {
+            first_root: RootId(self.roots.len()),
+            started: self.clock,
+            stale: false,
+        });
     }
 
     /// Whether the loop read a cell before it had its whole shape.
@@ -139,7 +151,12 @@ impl Cells {
     }
 
     fn node(&mut self, root: RootId, copies: u64) -> NodeId {
-        self.nodes.push(Node { root, copies, last_read: 0, shape: Shape::Unset });
+        self.nodes.push(Node {
+            root,
+            copies,
+            last_read: 0,
+            shape: Shape::Unset,
+        });
         NodeId(self.nodes.len() - 1)
     }
 
@@ -175,19 +192,26 @@ impl Cells {
     /// Whether a later turn of an open loop makes `node` anew, while `holder` lives on.
     fn is_remade(&self, node: NodeId, holder: NodeId) -> bool {
         let [root, holder] = [node, holder].map(|node| self.nodes[node.0].root);
-        self.loops.iter().any(|open| holder < open.first_root && open.first_root <= root)
+        self.loops
+            .iter()
+            .any(|open| holder < open.first_root && open.first_root <= root)
     }
 
     fn outlive(&mut self, id: RootId, level: usize) {
         if self.roots[id.0].level > level {
             self.roots[id.0].level = level;
-            self.roots[id.0].holds.clone().into_iter().for_each(|held| self.outlive(held, level));
+            self.roots[id.0]
+                .holds
+                .clone()
+                .into_iter()
+                .for_each(|held| self.outlive(held, level));
         }
     }
 
     /// How many scalars one copy of the node has.
     pub fn weight(&self, node: NodeId) -> u64 {
-        let sum = |fields: &Rc<[NodeId]>| fields.iter().map(|&field| self.weight(field)).sum::<u64>();
+        let sum =
+            |fields: &Rc<[NodeId]>| fields.iter().map(|&field| self.weight(field)).sum::<u64>();
         match &self.nodes[node.0].shape {
             Shape::Record(_, fields) => sum(fields),
             Shape::Enum { payloads, .. } => 1 + payloads.iter().flatten().map(sum).sum::<u64>(),
@@ -217,7 +241,10 @@ impl Lowering {
             holds: Vec::new(),
         });
         cells.scopes.last_mut().expect("a scope is open").push(root);
-        CellPlace { node: cells.node(root, 1), index: self.index(0) }
+        CellPlace {
+            node: cells.node(root, 1),
+            index: self.index(0),
+        }
     }
 
     pub(crate) fn cell_with(&mut self, name: &str, value: Value) -> Flow<Place> {
@@ -246,7 +273,12 @@ impl Lowering {
     }
 
     /// The fields of a record or of a variant. `None` if the cell never holds that variant.
-    pub(crate) fn cell_field(&mut self, cell: CellPlace, variant: usize, field: usize) -> Option<CellPlace> {
+    pub(crate) fn cell_field(
+        &mut self,
+        cell: CellPlace,
+        variant: usize,
+        field: usize,
+    ) -> Option<CellPlace> {
         match self.cells.read(cell.node) {
             Shape::Record(_, fields) => Some(cell.with(fields[field])),
             Shape::Enum { payloads, .. } => Some(cell.with(payloads[variant].as_ref()?[field])),
@@ -256,8 +288,13 @@ impl Lowering {
 
     /// An enum's tag, and which variants it may be.
     pub(crate) fn cell_tag(&mut self, cell: CellPlace) -> Flow<(ir::Value, Vec<bool>)> {
-        let Shape::Enum { tag, payloads, .. } = self.cells.read(cell.node) else { return crate::unreachable() };
-        Ok((self.read_raw(cell.with(tag))?, payloads.iter().map(Option::is_some).collect()))
+        let Shape::Enum { tag, payloads, .. } = self.cells.read(cell.node) else {
+            return crate::unreachable();
+        };
+        Ok((
+            self.read_raw(cell.with(tag))?,
+            payloads.iter().map(Option::is_some).collect(),
+        ))
     }
 
     pub(crate) fn cell_element(&mut self, cell: CellPlace, index: ir::Value) -> Option<CellPlace> {
@@ -266,12 +303,17 @@ impl Lowering {
             return None;
         };
         let first = self.ir.binary_const(BinOp::Mul, cell.index, len);
-        Some(CellPlace { node, index: self.ir.binary(BinOp::Add, first, index) })
+        Some(CellPlace {
+            node,
+            index: self.ir.binary(BinOp::Add, first, index),
+        })
     }
 
     pub(crate) fn read_cell_scalar(&mut self, cell: CellPlace) -> Value {
         match self.cells.read(cell.node) {
-            Shape::Scalar(scalar, memory) => Value::Scalar(scalar, self.ir.load(access(scalar, memory, cell))),
+            Shape::Scalar(scalar, memory) => {
+                Value::Scalar(scalar, self.ir.load(access(scalar, memory, cell)))
+            }
             _ => Value::Unset,
         }
     }
@@ -286,24 +328,31 @@ impl Lowering {
         self.follow(cell, true)
     }
 
-    /// The same without a copy of what the cell holds by value, so it is good only until the cell is written.
+    /// The same without a copy of what the cell holds by value, so it is good only until the cell
+    /// is written.
     pub(crate) fn peek_cell_ref(&mut self, cell: CellPlace) -> Flow<Place> {
         self.follow(cell, false)
     }
 
     fn follow(&mut self, cell: CellPlace, copies: bool) -> Flow<Place> {
-        let Shape::Ref { tag, targets } = self.cells.read(cell.node) else { return crate::unreachable() };
+        let Shape::Ref { tag, targets } = self.cells.read(cell.node) else {
+            return crate::unreachable();
+        };
         let mut options = Vec::new();
         for target in targets.iter() {
             options.push(match target.clone() {
-                Target::Value { node, .. } if copies => Place::Value(self.read(&Place::Cell(cell.with(node)))?),
+                Target::Value { node, .. } if copies => {
+                    Place::Value(self.read(&Place::Cell(cell.with(node)))?)
+                }
                 Target::Value { node, .. } => Place::Cell(cell.with(node)),
-                Target::Cell { node, index } => {
-                    Place::Cell(CellPlace { node, index: self.read_raw(cell.with(index))? })
-                }
-                Target::Memory { place, index } => {
-                    Place::Memory(MemoryPlace { index: self.read_raw(cell.with(index))?, ..place })
-                }
+                Target::Cell { node, index } => Place::Cell(CellPlace {
+                    node,
+                    index: self.read_raw(cell.with(index))?,
+                }),
+                Target::Memory { place, index } => Place::Memory(MemoryPlace {
+                    index: self.read_raw(cell.with(index))?,
+                    ..place
+                }),
                 Target::Slice { array, start, len } => Place::Slice(Slice {
                     array: Rc::new(self.follow(cell.with(array), copies)?),
                     start: self.read_raw(cell.with(start))?,
@@ -314,7 +363,10 @@ impl Lowering {
         if options.len() == 1 {
             return Ok(options.remove(0));
         }
-        Ok(Place::Either(self.read_raw(cell.with(tag))?, options.into()))
+        Ok(Place::Either(
+            self.read_raw(cell.with(tag))?,
+            options.into(),
+        ))
     }
 
     pub(crate) fn write_cell(&mut self, cell: CellPlace, value: Value) -> Flow<()> {
@@ -327,7 +379,8 @@ impl Lowering {
         }
         match (self.cells.nodes[cell.node.0].shape.clone(), value) {
             (Shape::Scalar(scalar, memory), Value::Scalar(given, value)) if scalar == given => {
-                self.ir.push(Stmt::Store(access(scalar, memory, cell), value));
+                self.ir
+                    .push(Stmt::Store(access(scalar, memory, cell), value));
                 Ok(())
             }
             (Shape::Record(kind, nodes), Value::Record(given, fields))
@@ -335,12 +388,20 @@ impl Lowering {
             {
                 self.write_fields(cell, &nodes, &fields)
             }
-            (Shape::Enum { info, tag, payloads }, Value::Enum(value)) if payloads.len() == value.payloads.len() => {
+            (
+                Shape::Enum {
+                    info,
+                    tag,
+                    payloads,
+                },
+                Value::Enum(value),
+            ) if payloads.len() == value.payloads.len() => {
                 self.write_enum(cell, info, tag, payloads.to_vec(), &value)
             }
-            (Shape::Array(_, len), value @ (Value::Array(_) | Value::Repeat(..) | Value::Frozen(..))) => {
-                self.write_elements(&Place::Cell(cell), len, value)
-            }
+            (
+                Shape::Array(_, len),
+                value @ (Value::Array(_) | Value::Repeat(..) | Value::Frozen(..)),
+            ) => self.write_elements(&Place::Cell(cell), len, value),
             (Shape::Ref { .. }, Value::Ref(place)) => self.write_ref(cell, &place),
             (Shape::Record(Kind::Text(_), _), _) => {
                 self.fail("a string cannot be chosen at run time; print in each branch instead")
@@ -354,13 +415,22 @@ impl Lowering {
         let len = match value {
             Value::Scalar(scalar, _) => {
                 let root = &mut self.cells.roots[root.0];
-                let kind = MemoryKind::Local { ty: ir_type(*scalar), len: copies as u32 };
-                let memory = self.ir.function.memories.push(MemoryData { name: root.name.clone(), kind });
+                let kind = MemoryKind::Local {
+                    ty: ir_type(*scalar),
+                    len: copies as u32,
+                };
+                let memory = self.ir.function.memories.push(MemoryData {
+                    name: root.name.clone(),
+                    kind,
+                });
                 root.memories.push(memory);
                 return Ok(Shape::Scalar(*scalar, memory));
             }
             Value::Record(kind, fields) => {
-                return Ok(Shape::Record(kind.clone(), self.cells.children(node, fields.len())));
+                return Ok(Shape::Record(
+                    kind.clone(),
+                    self.cells.children(node, fields.len()),
+                ));
             }
             Value::Enum(Enum { info, payloads, .. }) => {
                 return Ok(Shape::Enum {
@@ -369,20 +439,33 @@ impl Lowering {
                     payloads: vec![None; payloads.len()].into(),
                 });
             }
-            Value::Ref(_) => return Ok(Shape::Ref { tag: self.cells.child(node), targets: [].into() }),
-            Value::Unset | Value::Literal(_) => return self.fail("this literal needs a type suffix"),
+            Value::Ref(_) => {
+                return Ok(Shape::Ref {
+                    tag: self.cells.child(node),
+                    targets: [].into(),
+                });
+            }
+            Value::Unset | Value::Literal(_) => {
+                return self.fail("this literal needs a type suffix");
+            }
             Value::Array(elements) => elements.len() as u64,
             Value::Repeat(_, len) | Value::Frozen(_, len) => *len,
         };
         if copies.saturating_mul(len) > MAX_LOCAL_LEN {
-            let cause = format!("a local array is past the limit of {MAX_LOCAL_LEN} elements; pass a buffer instead");
+            let cause = format!(
+                "a local array is past the limit of {MAX_LOCAL_LEN} elements; pass a buffer \
+                 instead"
+            );
             return self.refuse(ErrorKind::Unsupported, cause);
         }
         Ok(Shape::Array(self.cells.node(root, copies * len), len))
     }
 
     fn write_fields(&mut self, cell: CellPlace, nodes: &[NodeId], fields: &[Value]) -> Flow<()> {
-        nodes.iter().zip(fields).try_for_each(|(&node, field)| self.write_cell(cell.with(node), field.clone()))
+        nodes
+            .iter()
+            .zip(fields)
+            .try_for_each(|(&node, field)| self.write_cell(cell.with(node), field.clone()))
     }
 
     fn write_enum(
@@ -399,7 +482,15 @@ impl Lowering {
             let nodes = payloads[variant].clone().unwrap_or_else(|| {
                 let nodes = self.cells.children(cell.node, fields.len());
                 payloads[variant] = Some(nodes.clone());
-                self.cells.grow(cell.node, Shape::Enum { info, tag, payloads: payloads.as_slice().into() }, None);
+                self.cells.grow(
+                    cell.node,
+                    Shape::Enum {
+                        info,
+                        tag,
+                        payloads: payloads.as_slice().into(),
+                    },
+                    None,
+                );
                 nodes
             });
             self.write_fields(cell, &nodes, fields)?;
@@ -420,7 +511,8 @@ impl Lowering {
         match place {
             Place::Either(tag, options) => return self.write_targets(cell, *tag, options),
             Place::Cell(target)
-                if self.cells.is_constant(target.node) && self.cells.is_remade(target.node, cell.node) =>
+                if self.cells.is_constant(target.node)
+                    && self.cells.is_remade(target.node, cell.node) =>
             {
                 let copy = Place::Value(self.read(place)?);
                 return self.write_target(cell, &copy);
@@ -429,14 +521,20 @@ impl Lowering {
         }
         let (which, target) = self.target_for(cell.node, place);
         match (target, place) {
-            (Target::Value { node, .. }, Place::Value(value)) => self.write_cell(cell.with(node), value.clone())?,
+            (Target::Value { node, .. }, Place::Value(value)) => {
+                self.write_cell(cell.with(node), value.clone())?
+            }
             (Target::Cell { index, .. }, Place::Cell(CellPlace { index: value, .. }))
             | (Target::Memory { index, .. }, Place::Memory(MemoryPlace { index: value, .. })) => {
                 self.write_cell(cell.with(index), Value::usize(*value))?;
             }
             (Target::Slice { array, start, len }, Place::Slice(slice)) => {
                 self.write_cell(cell.with(array), Value::Ref(slice.array.clone()))?;
-                self.write_fields(cell, &[start, len], &[Value::usize(slice.start), Value::usize(slice.len)])?;
+                self.write_fields(
+                    cell,
+                    &[start, len],
+                    &[Value::usize(slice.start), Value::usize(slice.len)],
+                )?;
             }
             _ => unreachable!("a place has a target of its own kind"),
         }
@@ -444,9 +542,17 @@ impl Lowering {
     }
 
     /// Options may share a target, so each is written on its own path.
-    fn write_targets(&mut self, cell: CellPlace, tag: ir::Value, options: &[Place]) -> Flow<ir::Value> {
+    fn write_targets(
+        &mut self,
+        cell: CellPlace,
+        tag: ir::Value,
+        options: &[Place],
+    ) -> Flow<ir::Value> {
         let which = self.switch(tag, options.len(), |this, option| {
-            Ok(Value::Scalar(Scalar::U32, this.write_target(cell, &options[option])?))
+            Ok(Value::Scalar(
+                Scalar::U32,
+                this.write_target(cell, &options[option])?,
+            ))
         })?;
         self.raw(which)
     }
@@ -473,15 +579,35 @@ impl Lowering {
                 cells.roots[holder.0].holds.push(root);
                 cells.outlive(root, cells.roots[holder.0].level);
                 held = Some(root);
-                Target::Cell { node: cell.node, index: first }
+                Target::Cell {
+                    node: cell.node,
+                    index: first,
+                }
             }
-            Place::Memory(place) => Target::Memory { place: place.clone(), index: first },
-            Place::Slice(_) => Target::Slice { array: first, start: cells.child(node), len: cells.child(node) },
-            Place::Value(value) => Target::Value { node: first, len: value.array_len() },
+            Place::Memory(place) => Target::Memory {
+                place: place.clone(),
+                index: first,
+            },
+            Place::Slice(_) => Target::Slice {
+                array: first,
+                start: cells.child(node),
+                len: cells.child(node),
+            },
+            Place::Value(value) => Target::Value {
+                node: first,
+                len: value.array_len(),
+            },
             Place::Either(..) => unreachable!("each option has its own target"),
         };
         let grown = targets.iter().cloned().chain([target.clone()]).collect();
-        cells.grow(node, Shape::Ref { tag, targets: grown }, held);
+        cells.grow(
+            node,
+            Shape::Ref {
+                tag,
+                targets: grown,
+            },
+            held,
+        );
         (targets.len(), target)
     }
 
@@ -491,9 +617,16 @@ impl Lowering {
     }
 }
 
-const MIXED: &str = "values of different make-up meet here, such as two kinds of iterator, function or reference; \
-                     use each in its own branch instead";
+const MIXED: &str = "values of different make-up meet here, such as two kinds of iterator, \
+                     function or reference; use each in its own branch instead";
 
 fn access(scalar: Scalar, memory: ir::Memory, cell: CellPlace) -> Access {
-    Access { memory, index: cell.index, stride: 1, offset: 0, ty: Stored::Whole(ir_type(scalar)), site: None }
+    Access {
+        memory,
+        index: cell.index,
+        stride: 1,
+        offset: 0,
+        ty: Stored::Whole(ir_type(scalar)),
+        site: None,
+    }
 }

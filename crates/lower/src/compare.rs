@@ -19,7 +19,12 @@ type Pair = (Place, Place);
 
 impl Lowering {
     /// Evaluates the operands of a comparison, which it only borrows.
-    pub(crate) fn compared(&mut self, left: &Expr, right: &Expr, callee: Option<FactId>) -> Flow<[Place; 2]> {
+    pub(crate) fn compared(
+        &mut self,
+        left: &Expr,
+        right: &Expr,
+        callee: Option<FactId>,
+    ) -> Flow<[Place; 2]> {
         let mut left = self.place(left, false)?;
         if let Form::Scalar(_) = self.form(&left) {
             left = Place::Value(self.read(&left)?);
@@ -28,7 +33,9 @@ impl Lowering {
         for side in 0..2 {
             if let Place::Value(value @ Value::Literal(number)) = &operands[side] {
                 operands[side] = Place::Value(match self.operator_fact(callee) {
-                    Some(operator) => self.number_of(number, [operator.left, operator.right][side])?,
+                    Some(operator) => {
+                        self.number_of(number, [operator.left, operator.right][side])?
+                    }
                     None => self.typed_like(value.clone(), &operands[1 - side])?,
                 });
             }
@@ -36,19 +43,32 @@ impl Lowering {
         Ok(operands)
     }
 
-    pub(crate) fn compare(&mut self, op: Comparison, [a, b]: [Place; 2], callee: Option<FactId>) -> Flow<ir::Value> {
+    pub(crate) fn compare(
+        &mut self,
+        op: Comparison,
+        [a, b]: [Place; 2],
+        callee: Option<FactId>,
+    ) -> Flow<ir::Value> {
         let is_equality = matches!(op, Comparison::Eq | Comparison::Ne);
         let resolved = self.operator_fact(callee);
         let result = if let Some(function) = self.portable_impl(resolved) {
             let args = vec![self.borrow(a, false)?, self.borrow(b, false)?];
             let result = self.call_function(function, args)?;
-            if is_equality { self.raw(result)? } else { self.order_of(result)? }
+            if is_equality {
+                self.raw(result)?
+            } else {
+                self.order_of(result)?
+            }
         } else {
             let (a, b) = (self.peel(a)?, self.peel(b)?);
             if let (Form::Scalar(_), Form::Scalar(_)) = (self.form(&a), self.form(&b)) {
                 return self.compare_numbers(op, &a, &b);
             }
-            if is_equality { self.equal(a, b)? } else { self.order(Operator::PartialOrd, a, b)? }
+            if is_equality {
+                self.equal(a, b)?
+            } else {
+                self.order(Operator::PartialOrd, a, b)?
+            }
         };
         Ok(match op {
             Comparison::Eq => result,
@@ -72,13 +92,23 @@ impl Lowering {
     /// The result of a portable impl, or `None` where the trait works field by field.
     fn by_impl(&mut self, op: Operator, a: &Place, b: &Place) -> Flow<Option<Value>> {
         let (left, right) = (self.form(a).info(), self.form(b).info());
-        let Some(info) = left.or(right) else { return Ok(None) };
+        let Some(info) = left.or(right) else {
+            return Ok(None);
+        };
         if let Some(function) = self.impl_for(op, a, b) {
-            let args = vec![self.borrow(a.clone(), false)?, self.borrow(b.clone(), false)?];
+            let args = vec![
+                self.borrow(a.clone(), false)?,
+                self.borrow(b.clone(), false)?,
+            ];
             return self.call_function(function, args).map(Some);
         }
         let name = |info: Option<TypeInfo>| {
-            info.map(|info| (info.variants[0].name, (info.style == Style::User).then_some(info.ty.id)))
+            info.map(|info| {
+                (
+                    info.variants[0].name,
+                    (info.style == Style::User).then_some(info.ty.id),
+                )
+            })
         };
         match (self.form(a), self.form(b)) {
             (Form::Unset, _) | (_, Form::Unset) => unreachable(),
@@ -87,8 +117,21 @@ impl Lowering {
         }
     }
 
-    fn field_pairs(&mut self, a: &Place, b: &Place, variant: usize, count: usize) -> Flow<Vec<Pair>> {
-        (0..count).map(|field| Ok((self.field(a, variant, field)?, self.field(b, variant, field)?))).collect()
+    fn field_pairs(
+        &mut self,
+        a: &Place,
+        b: &Place,
+        variant: usize,
+        count: usize,
+    ) -> Flow<Vec<Pair>> {
+        (0..count)
+            .map(|field| {
+                Ok((
+                    self.field(a, variant, field)?,
+                    self.field(b, variant, field)?,
+                ))
+            })
+            .collect()
     }
 
     pub(crate) fn equal(&mut self, a: Place, b: Place) -> Flow<ir::Value> {
@@ -98,9 +141,9 @@ impl Lowering {
         }
         match self.form(&a) {
             Form::Scalar(_) => self.compare_numbers(Comparison::Eq, &a, &b),
-            Form::Record(Kind::Tuple | Kind::Struct(_) | Kind::Range { .. }, count) => {
-                self.field_pairs(&a, &b, 0, count).and_then(|pairs| self.all_equal(&pairs))
-            }
+            Form::Record(Kind::Tuple | Kind::Struct(_) | Kind::Range { .. }, count) => self
+                .field_pairs(&a, &b, 0, count)
+                .and_then(|pairs| self.all_equal(&pairs)),
             Form::Enum(info) => {
                 let same_variant = self.variant_order(&info, &a, &b, |this, pairs| {
                     let equal = this.all_equal(pairs)?;
@@ -125,13 +168,17 @@ impl Lowering {
                 self.raw(equal)
             }
             Form::Unset => unreachable(),
-            _ => self.fail("these values cannot be compared in a kernel; use numbers or an enum instead"),
+            _ => self.fail(
+                "these values cannot be compared in a kernel; use numbers or an enum instead",
+            ),
         }
     }
 
     fn all_equal(&mut self, pairs: &[Pair]) -> Flow<ir::Value> {
         pairs.iter().try_fold(self.truth(true), |so_far, (a, b)| {
-            let all = self.short_circuit(so_far, false, |this| this.equal(a.clone(), b.clone()).map(Value::bool))?;
+            let all = self.short_circuit(so_far, false, |this| {
+                this.equal(a.clone(), b.clone()).map(Value::bool)
+            })?;
             self.raw(all)
         })
     }
@@ -144,8 +191,12 @@ impl Lowering {
         b: &Place,
         payloads: impl Fn(&mut Self, &[Pair]) -> Flow<ir::Value>,
     ) -> Flow<ir::Value> {
-        let ((a_tag, a_possible), (b_tag, b_possible)) = (self.read_tag(a, info)?, self.read_tag(b, info)?);
-        let (a_rank, b_rank) = (self.discriminant(info, a_tag), self.discriminant(info, b_tag));
+        let ((a_tag, a_possible), (b_tag, b_possible)) =
+            (self.read_tag(a, info)?, self.read_tag(b, info)?);
+        let (a_rank, b_rank) = (
+            self.discriminant(info, a_tag),
+            self.discriminant(info, b_tag),
+        );
         let mut order = self.order_of_numbers(Scalar::I64, a_rank, b_rank);
         let same = self.ir.compare(Cmp::Eq, a_tag, b_tag);
         for (index, variant) in info.variants.iter().enumerate() {
@@ -153,7 +204,8 @@ impl Lowering {
                 let is_variant = self.tag_is(a_tag, index);
                 let both = self.ir.binary(BinOp::And, same, is_variant);
                 order = self.refine(both, order, |this| {
-                    this.field_pairs(a, b, index, variant.fields.len()).and_then(|pairs| payloads(this, &pairs))
+                    this.field_pairs(a, b, index, variant.fields.len())
+                        .and_then(|pairs| payloads(this, &pairs))
                 })?;
             }
         }
@@ -168,13 +220,21 @@ impl Lowering {
         finer: impl FnOnce(&mut Self) -> Flow<ir::Value>,
     ) -> Flow<ir::Value> {
         let number = |order| Value::Scalar(Scalar::U32, order);
-        let order = self.branch(condition, |this| finer(this).map(number), |_| Ok(number(order)))?;
+        let order = self.branch(
+            condition,
+            |this| finer(this).map(number),
+            |_| Ok(number(order)),
+        )?;
         self.raw(order)
     }
 
     fn order_of_numbers(&mut self, scalar: Scalar, a: ir::Value, b: ir::Value) -> ir::Value {
         let mut order = self.tag(if scalar.is_float() { UNORDERED } else { EQUAL });
-        let cases = [(Comparison::Eq, EQUAL), (Comparison::Gt, GREATER), (Comparison::Lt, LESS)];
+        let cases = [
+            (Comparison::Eq, EQUAL),
+            (Comparison::Gt, GREATER),
+            (Comparison::Lt, LESS),
+        ];
         for (op, result) in cases.into_iter().skip(usize::from(!scalar.is_float())) {
             let (holds, result) = (self.compare_scalars(op, scalar, a, b), self.tag(result));
             order = self.ir.select(holds, result, order);
@@ -203,11 +263,12 @@ impl Lowering {
             Form::Record(Kind::Struct(info), count)
                 if info.style == Style::Std && info.variants[0].name == "Reverse" =>
             {
-                self.field_pairs(&b, &a, 0, count).and_then(|pairs| lexicographic(self, &pairs))
+                self.field_pairs(&b, &a, 0, count)
+                    .and_then(|pairs| lexicographic(self, &pairs))
             }
-            Form::Record(Kind::Tuple | Kind::Struct(_), count) => {
-                self.field_pairs(&a, &b, 0, count).and_then(|pairs| lexicographic(self, &pairs))
-            }
+            Form::Record(Kind::Tuple | Kind::Struct(_), count) => self
+                .field_pairs(&a, &b, 0, count)
+                .and_then(|pairs| lexicographic(self, &pairs)),
             Form::Enum(info) => self.variant_order(&info, &a, &b, lexicographic),
             Form::Array(_) | Form::Slice => {
                 let (a_len, b_len) = (self.len(&a)?, self.len(&b)?);
@@ -217,25 +278,35 @@ impl Lowering {
                         let (a, b) = (this.element(&a, index)?, this.element(&b, index)?);
                         let order = this.order(op, a, b)?;
                         let tied = this.tag_is(order, EQUAL);
-                        this.guard(tied, |this| this.jump(done, Value::Scalar(Scalar::U32, order)))
+                        this.guard(tied, |this| {
+                            this.jump(done, Value::Scalar(Scalar::U32, order))
+                        })
                     })?;
-                    Ok(Value::Scalar(Scalar::U32, this.order_of_numbers(Scalar::USIZE, a_len, b_len)))
+                    Ok(Value::Scalar(
+                        Scalar::U32,
+                        this.order_of_numbers(Scalar::USIZE, a_len, b_len),
+                    ))
                 })?;
                 self.raw(order)
             }
             Form::Unset => unreachable(),
-            _ => self.fail("these values cannot be ordered in a kernel; use numbers or an enum instead"),
+            _ => self
+                .fail("these values cannot be ordered in a kernel; use numbers or an enum instead"),
         }
     }
 
     /// The order that an `Ordering` or an `Option<Ordering>` stands for.
     fn order_of(&mut self, value: Value) -> Flow<ir::Value> {
-        let Value::Enum(value) = value else { return unreachable() };
+        let Value::Enum(value) = value else {
+            return unreachable();
+        };
         if value.payloads.len() == VariantInfo::ORDERING.len() {
             return Ok(value.tag);
         }
         let unordered = self.tag(UNORDERED);
-        let Some(fields) = &value.payloads[1] else { return Ok(unordered) };
+        let Some(fields) = &value.payloads[1] else {
+            return Ok(unordered);
+        };
         let (is_some, order) = (self.tag_is(value.tag, 1), self.order_of(fields[0].clone())?);
         Ok(self.ir.select(is_some, order, unordered))
     }
@@ -243,7 +314,11 @@ impl Lowering {
     /// What `cmp` or `partial_cmp` returns.
     pub(crate) fn ordering_value(&mut self, op: Operator, order: ir::Value) -> Value {
         let info = types::anonymous("Ordering", true, VariantInfo::ORDERING);
-        let ordering = Value::Enum(Enum { info, tag: order, payloads: vec![Some([].into()); 3].into() });
+        let ordering = Value::Enum(Enum {
+            info,
+            tag: order,
+            payloads: vec![Some([].into()); 3].into(),
+        });
         if op == Operator::Ord {
             return ordering;
         }

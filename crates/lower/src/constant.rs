@@ -25,35 +25,51 @@ impl Lowering {
     pub(crate) fn number_of(&mut self, number: &Number, ty: RustType) -> Flow<Value> {
         match Scalar::named(ty.peel().1) {
             Some(scalar) => self.number(number, scalar),
-            None => self.fail(format!("`{}` is not supported in kernels; use a number of up to 64 bits", ty.name)),
+            None => self.fail(format!(
+                "`{}` is not supported in kernels; use a number of up to 64 bits",
+                ty.name
+            )),
         }
     }
 
     pub(crate) fn number(&mut self, number: &Number, scalar: Scalar) -> Flow<Value> {
-        let text = format!("{}{}", if number.negative { "-" } else { "" }, number.digits);
+        let text = format!(
+            "{}{}",
+            if number.negative { "-" } else { "" },
+            number.digits
+        );
         let bits = match scalar {
             Scalar::F32 => text.parse::<f32>().ok().map(|value| value.to_bits().into()),
             Scalar::F64 => text.parse::<f64>().ok().map(f64::to_bits),
             _ => text.parse::<i128>().ok().map(|value| value as u64),
         };
-        let Some(bits) = bits else { return self.fail(format!("the literal `{text}` needs a type suffix")) };
+        let Some(bits) = bits else {
+            return self.fail(format!("the literal `{text}` needs a type suffix"));
+        };
         let value = self.ir.constant(ir_type(scalar), bits);
         Ok(Value::Scalar(scalar, self.wrap(scalar, value)))
     }
 
     /// Gives a literal the type of the number that it meets.
     pub(crate) fn typed_like(&mut self, value: Value, neighbour: &Place) -> Flow<Value> {
-        let Value::Literal(number) = &value else { return Ok(value) };
+        let Value::Literal(number) = &value else {
+            return Ok(value);
+        };
         let neighbour = self.peel(neighbour.clone())?;
         match self.form(&neighbour) {
             crate::place::Form::Scalar(scalar) => self.number(number, scalar),
             crate::place::Form::Unset => crate::unreachable(),
-            _ => self.fail(format!("the literal `{}` needs a type suffix", number.digits)),
+            _ => self.fail(format!(
+                "the literal `{}` needs a type suffix",
+                number.digits
+            )),
         }
     }
 
     pub(crate) fn constant(&mut self, fact: FactId) -> Flow<Place> {
-        let Fact::Const(mention, read) = self.fact(fact) else { unreachable!("the fact is a const") };
+        let Fact::Const(mention, read) = self.fact(fact) else {
+            unreachable!("the fact is a const")
+        };
         if let Some(place) = self.constants.mentions.get(&mention) {
             return Ok(place.clone());
         }
@@ -67,23 +83,29 @@ impl Lowering {
 
     fn unreadable<T>(&self, ty: &str) -> Flow<T> {
         self.fail(format!(
-            "a const or static of type `{ty}` cannot be read; use numbers, arrays, tuples and `#[portable]` types"
+            "a const or static of type `{ty}` cannot be read; use numbers, arrays, tuples and \
+             `#[portable]` types"
         ))
     }
 
     fn place_of_constant(&mut self, constant: Constant) -> Flow<Place> {
         Ok(Place::Value(match constant {
             Constant::Data(layout, _) if layout.size > MAX_OBJECT_BYTES => {
-                return self
-                    .refuse(ErrorKind::Unsupported, format!("a const is past the limit of {MAX_OBJECT_BYTES} bytes"));
+                return self.refuse(
+                    ErrorKind::Unsupported,
+                    format!("a const is past the limit of {MAX_OBJECT_BYTES} bytes"),
+                );
             }
-            Constant::Data(layout, bytes) if layout.has_array() => return Ok(self.table(layout, bytes)),
+            Constant::Data(layout, bytes) if layout.has_array() => {
+                return Ok(self.table(layout, bytes));
+            }
             Constant::Data(layout, bytes) => self.decode(&layout, &bytes)?,
             Constant::Ref(target) => Value::reference(self.place_of_constant(*target)?),
             Constant::Array(elements) => {
-                let elements = elements
-                    .into_iter()
-                    .map(|element| self.place_of_constant(element).and_then(|place| self.read(&place)));
+                let elements = elements.into_iter().map(|element| {
+                    self.place_of_constant(element)
+                        .and_then(|place| self.read(&place))
+                });
                 Value::Array(elements.collect::<Flow<_>>()?)
             }
             Constant::Text(text) => Value::text(&text),
@@ -96,17 +118,26 @@ impl Lowering {
 
     /// A constant without arrays.
     fn decode(&mut self, layout: &Layout, bytes: &[u8]) -> Flow<Value> {
-        let word = |size: u64| bytes[..size as usize].iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+        let word = |size: u64| {
+            bytes[..size as usize]
+                .iter()
+                .rev()
+                .fold(0, |word, &byte| word << 8 | u64::from(byte))
+        };
         let (info, variant, fields) = match &layout.parts {
             Parts::Scalar(scalar) => {
                 let value = self.ir.constant(ir_type(*scalar), word(layout.size));
                 return Ok(Value::Scalar(*scalar, self.wrap(*scalar, value)));
             }
             Parts::Record(info, fields) => (*info, 0, fields),
-            Parts::Enum(info, variants) => (Some(*info), word(4) as usize, &variants[word(4) as usize]),
+            Parts::Enum(info, variants) => {
+                (Some(*info), word(4) as usize, &variants[word(4) as usize])
+            }
             Parts::Array(..) => unreachable!("arrays stay in tables"),
         };
-        let fields = fields.iter().map(|(offset, field)| self.decode(field, &bytes[*offset as usize..]));
+        let fields = fields
+            .iter()
+            .map(|(offset, field)| self.decode(field, &bytes[*offset as usize..]));
         let fields = fields.collect::<Flow<Vec<_>>>()?;
         match Kind::of(info) {
             Kind::Struct(info) => self.construct(info, variant, fields),
@@ -117,7 +148,10 @@ impl Lowering {
     fn table(&mut self, layout: Layout, bytes: Vec<u8>) -> Place {
         let bytes = Arc::<[u8]>::from(bytes);
         if let Some(table) = self.constants.tables.get(&bytes) {
-            return Place::Memory(MemoryPlace { layout: Rc::new(layout), ..table.clone() });
+            return Place::Memory(MemoryPlace {
+                layout: Rc::new(layout),
+                ..table.clone()
+            });
         }
         let table = self.new_memory("table", MemoryKind::Table(bytes.clone()), layout);
         self.constants.tables.insert(bytes, table.clone());
@@ -129,7 +163,9 @@ impl Lowering {
         match value {
             Value::Scalar(_, value) => self.known(*value).is_some(),
             Value::Record(_, values) | Value::Array(values) => all(values),
-            Value::Enum(value) => self.known(value.tag).is_some() && value.payloads.iter().flatten().all(all),
+            Value::Enum(value) => {
+                self.known(value.tag).is_some() && value.payloads.iter().flatten().all(all)
+            }
             Value::Repeat(element, _) => self.is_constant(element),
             Value::Ref(place) => match &**place {
                 Place::Value(value) => self.is_constant(value),
@@ -150,13 +186,22 @@ impl Lowering {
 
     fn layout_of(&self, value: &Value) -> Option<Layout> {
         let record = |info, fields: &[Value]| {
-            Some(Layout::record(info, fields.iter().map(|field| self.layout_of(field)).collect::<Option<_>>()?))
+            Some(Layout::record(
+                info,
+                fields
+                    .iter()
+                    .map(|field| self.layout_of(field))
+                    .collect::<Option<_>>()?,
+            ))
         };
         match value {
             Value::Scalar(scalar, _) => Some(Layout::scalar(*scalar)),
             Value::Record(Kind::Tuple, fields) => record(None, fields),
             Value::Record(Kind::Struct(info), fields) => record(Some(*info), fields),
-            Value::Array(elements) => Some(Layout::array(self.layout_of(elements.first()?)?, elements.len())),
+            Value::Array(elements) => Some(Layout::array(
+                self.layout_of(elements.first()?)?,
+                elements.len(),
+            )),
             _ => None,
         }
     }
@@ -171,7 +216,9 @@ impl Lowering {
             (Value::Record(_, values), Parts::Record(_, fields)) => values
                 .iter()
                 .zip(fields)
-                .try_for_each(|(value, (offset, field))| self.encode(value, field, &mut bytes[*offset as usize..])),
+                .try_for_each(|(value, (offset, field))| {
+                    self.encode(value, field, &mut bytes[*offset as usize..])
+                }),
             (Value::Array(values), Parts::Array(element, _)) => {
                 values.iter().enumerate().try_for_each(|(index, value)| {
                     self.encode(value, element, &mut bytes[index * element.size as usize..])

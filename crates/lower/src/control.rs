@@ -20,7 +20,11 @@ pub(crate) struct Control {
 
 impl Lowering {
     fn new_exit(&mut self) -> Exit {
-        let exit = ExitData { label: self.ir.label(&[]), result: self.new_cell("result"), reached: false };
+        let exit = ExitData {
+            label: self.ir.label(&[]),
+            result: self.new_cell("result"),
+            reached: false,
+        };
         self.control.exits.push(exit);
         Exit(self.control.exits.len() - 1)
     }
@@ -31,8 +35,14 @@ impl Lowering {
 
     /// Goes on after a construct, with its result.
     fn arrive(&mut self, exit: Exit) -> Flow<Value> {
-        let ExitData { result, reached, .. } = self.control.exits[exit.0];
-        if reached { self.read(&Place::Cell(result)) } else { unreachable() }
+        let ExitData {
+            result, reached, ..
+        } = self.control.exits[exit.0];
+        if reached {
+            self.read(&Place::Cell(result))
+        } else {
+            unreachable()
+        }
     }
 
     pub(crate) fn jump<T>(&mut self, exit: Exit, value: Value) -> Flow<T> {
@@ -47,7 +57,11 @@ impl Lowering {
     }
 
     /// Goes on if `condition` holds, and otherwise runs `leave`, which jumps.
-    pub(crate) fn guard(&mut self, condition: ir::Value, leave: impl FnOnce(&mut Self) -> Flow<Value>) -> Flow<()> {
+    pub(crate) fn guard(
+        &mut self,
+        condition: ir::Value,
+        leave: impl FnOnce(&mut Self) -> Flow<Value>,
+    ) -> Flow<()> {
         let failed = self.ir.unary(ir::UnOp::Not, condition);
         self.branch(failed, leave, |_| Ok(Value::unit())).map(drop)
     }
@@ -60,21 +74,30 @@ impl Lowering {
     }
 
     pub(crate) fn close_body(&mut self, end: Stop) -> Flow<Body> {
-        let Stop::Jump(end) = end else { return Err(end) };
+        let Stop::Jump(end) = end else {
+            return Err(end);
+        };
         let mut body = self.ir.close(end);
-        body.stmts.splice(..0, self.cells.close_scope(false).into_iter().map(Stmt::Declare));
+        body.stmts.splice(
+            ..0,
+            self.cells.close_scope(false).into_iter().map(Stmt::Declare),
+        );
         Ok(body)
     }
 
     /// A body that gives its value to `exit`.
     fn arm(&mut self, exit: Exit, lower: impl FnOnce(&mut Self) -> Flow<Value>) -> Flow<Body> {
         self.open_body()?;
-        let Err(end) = lower(self).and_then(|value| self.jump::<std::convert::Infallible>(exit, value));
+        let Err(end) =
+            lower(self).and_then(|value| self.jump::<std::convert::Infallible>(exit, value));
         self.close_body(end)
     }
 
     /// Code that may jump to its own end.
-    pub(crate) fn block(&mut self, lower: impl FnOnce(&mut Self, Exit) -> Flow<Value>) -> Flow<Value> {
+    pub(crate) fn block(
+        &mut self,
+        lower: impl FnOnce(&mut Self, Exit) -> Flow<Value>,
+    ) -> Flow<Value> {
         let exit = self.new_exit();
         self.open_body()?;
         let result = lower(self, exit);
@@ -83,12 +106,19 @@ impl Lowering {
         }
         if !self.control.exits[exit.0].reached {
             self.cells.close_scope(true);
-            self.ir.close(Jump::Unreachable).stmts.into_iter().for_each(|stmt| self.ir.push(stmt));
+            self.ir
+                .close(Jump::Unreachable)
+                .stmts
+                .into_iter()
+                .for_each(|stmt| self.ir.push(stmt));
             return result;
         }
         let Err(end) = result.and_then(|value| self.jump::<std::convert::Infallible>(exit, value));
         let body = self.close_body(end)?;
-        self.ir.push(Stmt::Block { label: self.label(exit), body });
+        self.ir.push(Stmt::Block {
+            label: self.label(exit),
+            body,
+        });
         self.arrive(exit)
     }
 
@@ -105,7 +135,12 @@ impl Lowering {
             None => {
                 let exit = self.new_exit();
                 let (then, otherwise) = (self.arm(exit, then)?, self.arm(exit, otherwise)?);
-                self.ir.push(Stmt::If { condition, label: self.label(exit), then, otherwise });
+                self.ir.push(Stmt::If {
+                    condition,
+                    label: self.label(exit),
+                    then,
+                    otherwise,
+                });
                 self.arrive(exit)
             }
         }
@@ -118,18 +153,25 @@ impl Lowering {
         cases: usize,
         mut case: impl FnMut(&mut Self, usize) -> Flow<Value>,
     ) -> Flow<Value> {
-        let Some(last) = cases.checked_sub(1) else { return unreachable() };
+        let Some(last) = cases.checked_sub(1) else {
+            return unreachable();
+        };
         self.block(|this, exit| {
             for index in 0..last {
                 let other = this.ir.compare_const(Cmp::Ne, tag, index as u64);
-                this.guard(other, |this| case(this, index).and_then(|value| this.jump(exit, value)))?;
+                this.guard(other, |this| {
+                    case(this, index).and_then(|value| this.jump(exit, value))
+                })?;
             }
             case(this, last)
         })
     }
 
     /// Runs `turn` until it jumps to the exit that it is given.
-    pub(crate) fn repeat(&mut self, mut turn: impl FnMut(&mut Self, Exit) -> Flow<()>) -> Flow<Value> {
+    pub(crate) fn repeat(
+        &mut self,
+        mut turn: impl FnMut(&mut Self, Exit) -> Flow<()>,
+    ) -> Flow<Value> {
         let (exit, head) = (self.new_exit(), self.ir.label(&[]));
         let again = Jump::To(head, ir::Values::new());
         let body = loop {
@@ -143,7 +185,12 @@ impl Lowering {
         };
         let label = self.label(exit);
         self.ir.push(if body.end == again {
-            Stmt::Loop { head, init: ir::Values::new(), exit: label, body }
+            Stmt::Loop {
+                head,
+                init: ir::Values::new(),
+                exit: label,
+                body,
+            }
         } else {
             Stmt::Block { label, body }
         });
@@ -151,7 +198,10 @@ impl Lowering {
     }
 
     /// The same, where `turn` is also told where to jump to begin the next one.
-    pub(crate) fn turns(&mut self, mut turn: impl FnMut(&mut Self, Exit, Exit) -> Flow<Value>) -> Flow<Value> {
+    pub(crate) fn turns(
+        &mut self,
+        mut turn: impl FnMut(&mut Self, Exit, Exit) -> Flow<Value>,
+    ) -> Flow<Value> {
         self.repeat(|this, exit| this.block(|this, next| turn(this, exit, next)).map(drop))
     }
 
@@ -182,6 +232,10 @@ impl Lowering {
         right: impl FnOnce(&mut Self) -> Flow<Value>,
     ) -> Flow<Value> {
         let stopped = |this: &mut Self| Ok(Value::bool(this.truth(stop_at)));
-        if stop_at { self.branch(left, stopped, right) } else { self.branch(left, right, stopped) }
+        if stop_at {
+            self.branch(left, stopped, right)
+        } else {
+            self.branch(left, right, stopped)
+        }
     }
 }

@@ -11,20 +11,30 @@ use ambidex_syntax::Comparison;
 
 impl Lowering {
     pub(crate) fn conversion(&mut self, operator: OperatorUse, value: Value) -> Flow<Value> {
-        let OperatorUse { op, left, right, .. } = operator;
+        let OperatorUse {
+            op, left, right, ..
+        } = operator;
         match (op, left.scalar(), right.scalar()) {
             (Operator::From, ..) if left.id == right.id => Ok(value),
             (Operator::From, Some(to), Some(_)) => self.cast_value(value, to),
-            (Operator::From, None, _) if left.name == format!("core::option::Option<{}>", right.name) => {
+            (Operator::From, None, _)
+                if left.name == format!("core::option::Option<{}>", right.name) =>
+            {
                 self.construct(types::option(), 1, [value])
             }
-            (Operator::From, None, None) if left.name.starts_with('(') && right.name.starts_with('[') => {
+            (Operator::From, None, None)
+                if left.name.starts_with('(') && right.name.starts_with('[') =>
+            {
                 self.elements_of(value).map(Value::tuple)
             }
-            (Operator::From, None, None) if left.name.starts_with('[') && right.name.starts_with('(') => match value {
-                Value::Record(_, fields) => Ok(Value::Array(fields)),
-                _ => unreachable(),
-            },
+            (Operator::From, None, None)
+                if left.name.starts_with('[') && right.name.starts_with('(') =>
+            {
+                match value {
+                    Value::Record(_, fields) => Ok(Value::Array(fields)),
+                    _ => unreachable(),
+                }
+            }
             (Operator::TryFrom, Some(to), Some(from)) if to.is_integer() && from.is_integer() => {
                 let (value, mut outside) = (self.raw(value)?, self.truth(false));
                 for (beyond, limit, needed) in [
@@ -38,7 +48,11 @@ impl Lowering {
                     }
                 }
                 const ERROR: &[VariantInfo] = &[VariantInfo::new("TryFromIntError", &["0"], 0)];
-                let error = self.construct(types::anonymous("TryFromIntError", false, ERROR), 0, [Value::unit()])?;
+                let error = self.construct(
+                    types::anonymous("TryFromIntError", false, ERROR),
+                    0,
+                    [Value::unit()],
+                )?;
                 let converted = Value::Scalar(to, self.cast(from, value, to));
                 Ok(self.either(
                     types::anonymous("Result", true, VariantInfo::RESULT),
@@ -52,10 +66,13 @@ impl Lowering {
 
     fn elements_of(&mut self, array: Value) -> Flow<Vec<Value>> {
         let array = Place::Value(array);
-        let Form::Array(len) = self.form(&array) else { return unreachable() };
+        let Form::Array(len) = self.form(&array) else {
+            return unreachable();
+        };
         let element = |index| {
             let index = self.index(index);
-            self.element(&array, index).and_then(|element| self.read(&element))
+            self.element(&array, index)
+                .and_then(|element| self.read(&element))
         };
         (0..len).map(element).collect()
     }

@@ -15,7 +15,9 @@ fn split_list(list: &str) -> impl Iterator<Item = &str> {
         depth += i32::from("([<".contains(c)) - i32::from(")]>".contains(c));
         c == ',' && depth == 0
     };
-    list.split(is_separator).map(str::trim).filter(|name| !name.is_empty())
+    list.split(is_separator)
+        .map(str::trim)
+        .filter(|name| !name.is_empty())
 }
 
 impl Lowering {
@@ -25,7 +27,10 @@ impl Lowering {
             return Ok(Value::Scalar(scalar, self.ir.constant(ir_type(scalar), 0)));
         }
         if let Some(fields) = inside("(", ")") {
-            return split_list(fields).map(|field| self.default_of(field)).collect::<Flow<Vec<_>>>().map(Value::tuple);
+            return split_list(fields)
+                .map(|field| self.default_of(field))
+                .collect::<Flow<Vec<_>>>()
+                .map(Value::tuple);
         }
         if let Some((element, len)) = inside("[", "]").and_then(|array| array.rsplit_once("; "))
             && let Ok(len) = len.parse()
@@ -36,7 +41,11 @@ impl Lowering {
             return self.construct(types::option(), 0, []);
         }
         if inside("core::marker::PhantomData<", ">").is_some() {
-            return self.construct(types::anonymous("PhantomData", false, VariantInfo::PHANTOM_DATA), 0, []);
+            return self.construct(
+                types::anonymous("PhantomData", false, VariantInfo::PHANTOM_DATA),
+                0,
+                [],
+            );
         }
         match registered_by_name(Operator::Default, name) {
             Some(function) => self.call_function(function, Vec::new()),

@@ -21,7 +21,8 @@ pub struct Definition {
 #[derive(Clone, Copy)]
 pub enum Original {
     Type(TypeId),
-    /// One that takes `impl Trait` cannot be named as a value. This is the path of its namesake type.
+    /// One that takes `impl Trait` cannot be named as a value. This is the path of its namesake
+    /// type.
     Path(&'static str),
 }
 
@@ -131,6 +132,8 @@ pub(crate) fn registered(key: &OperatorKey) -> Option<FunctionRef> {
 
 /// Two types can share a name, and then neither is taken.
 pub(crate) fn registered_by_name(op: Operator, name: &str) -> Option<FunctionRef> {
-    let mut found = REGISTERED.values().filter(|operator| operator.op == op && operator.left.name == name);
+    let mut found = REGISTERED
+        .values()
+        .filter(|operator| operator.op == op && operator.left.name == name);
     found.next().filter(|_| found.next().is_none())?.function
 }

@@ -1,4 +1,5 @@
-//! Whether a twin stands for the function that Rust calls. Twins are found by name, and not every function has one.
+//! Whether a twin stands for the function that Rust calls. Twins are found by name, and not every
+//! function has one.
 
 use crate::{
     Callee, Flow, Hides, Lowering, Operator, Original, Route, RustType, TraitImpl, TypeInfo,
@@ -20,7 +21,10 @@ impl TraitImpl {
 
 /// `Trait` for `module::Trait<Arguments>>::method`.
 fn trait_name(path: &str) -> &str {
-    path.split(['<', '>']).next().and_then(|path| path.rsplit("::").next()).unwrap_or_default()
+    path.split(['<', '>'])
+        .next()
+        .and_then(|path| path.rsplit("::").next())
+        .unwrap_or_default()
 }
 
 /// How many references a method call's receiver has, and how many its `self`.
@@ -52,9 +56,10 @@ impl Lowering {
         let instance = self.instance(function)?;
         Ok(match (instance.original, &instance.in_impl) {
             (Some(Original::Type(original)), _) => original == named.id,
-            (Some(Original::Path(path)), _) => {
-                named.name.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('<'))
-            }
+            (Some(Original::Path(path)), _) => named
+                .name
+                .strip_prefix(path)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('<')),
             (None, Some(own)) => named_trait.is_some_and(|path| path.starts_with(own.path())),
             (None, None) if instance.syntax.at.is_none() => {
                 named.is_library() && (named_trait.is_some() || !instance.syntax.in_trait)
@@ -63,19 +68,28 @@ impl Lowering {
         })
     }
 
-    /// A tuple struct or variant as a value. The source may have renamed it, or may name a plain function.
-    pub(crate) fn constructor_function(&mut self, info: TypeInfo, function: RustType) -> Flow<Value> {
+    /// A tuple struct or variant as a value. The source may have renamed it, or may name a plain
+    /// function.
+    pub(crate) fn constructor_function(
+        &mut self,
+        info: TypeInfo,
+        function: RustType,
+    ) -> Flow<Value> {
         let path = function.name.strip_suffix("::{{constructor}}");
         match path.and_then(|path| info.variant_named(path.rsplit("::").next()?)) {
             Some(variant) => Ok(Value::Record(Kind::Constructor(info, variant), [].into())),
-            None => self.fail(format!("`{}` is a function; give it a lower-case name", function.name)),
+            None => self.fail(format!(
+                "`{}` is a function; give it a lower-case name",
+                function.name
+            )),
         }
     }
 
     /// Refuses a method call if Rust may call another method than the twin's original.
     ///
-    /// The probe has ruled out all that take another type as `self`. What is left takes the same: a method that is the
-    /// type's own or comes from a bound, which wins over a trait's, or any at all if the trait is not imported.
+    /// The probe has ruled out all that take another type as `self`. What is left takes the same: a
+    /// method that is the type's own or comes from a bound, which wins over a trait's, or any at
+    /// all if the trait is not imported.
     pub(crate) fn confirm_method(
         &mut self,
         callee: Callee,
@@ -92,7 +106,14 @@ impl Lowering {
                     Operator::IntoIterator => ("into_iter", Some("IntoIterator")),
                     op => (op.method(), None),
                 };
-                Method { name, this: None, is_library: true, in_trait: true, in_impl: None, blanket }
+                Method {
+                    name,
+                    this: None,
+                    is_library: true,
+                    in_trait: true,
+                    in_impl: None,
+                    blanket,
+                }
             }
             Callee::Function(function) => {
                 instance = self.instance(function)?;
@@ -103,7 +124,9 @@ impl Lowering {
                     is_library: instance.syntax.at.is_none(),
                     in_trait: instance.syntax.in_trait,
                     in_impl,
-                    blanket: in_impl.filter(|own| own.is_blanket).map(|own| trait_name(own.path())),
+                    blanket: in_impl
+                        .filter(|own| own.is_blanket)
+                        .map(|own| trait_name(own.path())),
                 }
             }
         };
@@ -120,19 +143,30 @@ impl Lowering {
         } else {
             let name = method.name;
             self.fail(format!(
-                "`{name}` is reached through `Deref` or through too many references; take them off with `*`, or call it by its path"
+                "`{name}` is reached through `Deref` or through too many references; take them \
+                 off with `*`, or call it by its path"
             ))
         }
     }
 
-    fn confirm_on_concrete(&mut self, method: &Method<'_>, lookup: &Lookup, receiver: &Place) -> Flow<()> {
+    fn confirm_on_concrete(
+        &mut self,
+        method: &Method<'_>,
+        lookup: &Lookup,
+        receiver: &Place,
+    ) -> Flow<()> {
         let name = method.name;
         if !method.in_trait {
             return Ok(());
         }
-        if method.is_library && lookup.in_scope.is_some_and(|fact| self.number_fact(fact) == 0) {
+        if method.is_library
+            && lookup
+                .in_scope
+                .is_some_and(|fact| self.number_fact(fact) == 0)
+        {
             return self.fail(format!(
-                "this `{name}` is not std's or glam's, and is not portable; mark its trait and its `impl` `#[portable]`"
+                "this `{name}` is not std's or glam's, and is not portable; mark its trait and \
+                 its `impl` `#[portable]`"
             ));
         }
         if let Some((own, this)) = method.in_impl.zip(method.this)
@@ -140,16 +174,20 @@ impl Lowering {
         {
             let ty = this.peel().1;
             return self.fail(format!(
-                "`{ty}::{name}` hides a trait's method, and kernels do not have it; call the trait's by its path"
+                "`{ty}::{name}` hides a trait's method, and kernels do not have it; call the \
+                 trait's by its path"
             ));
         }
-        let Some(info) = self.form(receiver).info() else { return Ok(()) };
+        let Some(info) = self.form(receiver).info() else {
+            return Ok(());
+        };
         match (info.hides)(name) {
             Hides::No => Ok(()),
             Hides::Yes => self.fail(info.ty.hides(name)),
             Hides::UnlessExamined if method.in_impl.is_some_and(|own| own.is_examined) => Ok(()),
             Hides::UnlessExamined | Hides::Maybe => self.fail(format!(
-                "a macro may have given `{}` a `{name}` of its own, which would hide the trait's; call the trait's by its path",
+                "a macro may have given `{}` a `{name}` of its own, which would hide the trait's; \
+                 call the trait's by its path",
                 info.ty.name
             )),
         }
@@ -157,25 +195,37 @@ impl Lowering {
 
     fn confirm_on_parameter(&mut self, method: &Method<'_>, lookup: &Lookup) -> Flow<()> {
         let name = method.name;
-        let is_of_float = method.is_library && method.this.is_some_and(|this| matches!(this.peel().1, "f32" | "f64"));
-        // Two bounds with one method are an error in Rust, so the trait itself among them settles it.
-        let may_be_of_bound = method
-            .blanket
-            .is_some_and(|own| lookup.doubtful_bounds.iter().any(|bounds| bounds.iter().all(|bound| bound != own)));
+        let is_of_float = method.is_library
+            && method
+                .this
+                .is_some_and(|this| matches!(this.peel().1, "f32" | "f64"));
+        // Two bounds with one method are an error in Rust, so the trait itself among them settles
+        // it.
+        let may_be_of_bound = method.blanket.is_some_and(|own| {
+            lookup
+                .doubtful_bounds
+                .iter()
+                .any(|bounds| bounds.iter().all(|bound| bound != own))
+        });
         if may_be_of_bound || is_of_float && NOT_IN_FLOAT.contains(&name) {
             return self.fail(format!(
-                "this `{name}` may come from a bound that is not portable; mark that trait `#[portable]`, or call the one you mean by its path"
+                "this `{name}` may come from a bound that is not portable; mark that trait \
+                 `#[portable]`, or call the one you mean by its path"
             ));
         }
         Ok(())
     }
 
-    /// A probe puts a wrapper before some receivers, and an impl for all types takes that for its `Self`.
+    /// A probe puts a wrapper before some receivers, and an impl for all types takes that for its
+    /// `Self`.
     pub(crate) fn refuse_wrapper(&self, receiver: RustType, method: &str) -> Flow<()> {
         let ty = receiver.peel().1;
-        if ty.starts_with("ambidex::") && (ty.contains("::__Receiver<") || ty.contains("::__Extended<")) {
+        if ty.starts_with("ambidex::")
+            && (ty.contains("::__Receiver<") || ty.contains("::__Extended<"))
+        {
             return self.fail(format!(
-                "a trait of all types shares the name `{method}` with a method of std's or glam's; call it by its path"
+                "a trait of all types shares the name `{method}` with a method of std's or \
+                 glam's; call it by its path"
             ));
         }
         Ok(())

@@ -17,22 +17,35 @@ impl Lowering {
         mutable: bool,
         resolved: Option<OperatorUse>,
     ) -> Flow<Place> {
-        let op = if mutable { Operator::IndexMut } else { Operator::Index };
-        let by_value =
-            self.type_id(&base).zip(resolved).and_then(|(base, operator)| self.lookup((op, base, operator.right.id)));
+        let op = if mutable {
+            Operator::IndexMut
+        } else {
+            Operator::Index
+        };
+        let by_value = self
+            .type_id(&base)
+            .zip(resolved)
+            .and_then(|(base, operator)| self.lookup((op, base, operator.right.id)));
         if let Some(function) = self.portable_impl(resolved).or(by_value) {
             let base = self.borrow(base, mutable)?;
             return self
                 .call_function(function, vec![base, index])
                 .and_then(|element| self.deref(&Place::Value(element)));
         }
-        let index = if let Value::Literal(number) = &index { self.number(number, Scalar::USIZE)? } else { index };
+        let index = if let Value::Literal(number) = &index {
+            self.number(number, Scalar::USIZE)?
+        } else {
+            index
+        };
         match (self.form(&base), &index) {
             (Form::Array(_) | Form::Slice, Value::Scalar(Scalar::U64, index)) => {
-                self.len(&base).and_then(|len| self.check_index(*index, len))?;
+                self.len(&base)
+                    .and_then(|len| self.check_index(*index, len))?;
                 self.element(&base, *index)
             }
-            (Form::Array(_) | Form::Slice, Value::Record(Kind::Range { .. }, _)) => self.checked_slice(&base, index),
+            (Form::Array(_) | Form::Slice, Value::Record(Kind::Range { .. }, _)) => {
+                self.checked_slice(&base, index)
+            }
             (Form::Record(Kind::Struct(info), count), Value::Scalar(Scalar::U64, index))
                 if info.style == Style::Componentwise =>
             {
@@ -48,34 +61,64 @@ impl Lowering {
     fn check_index(&mut self, index: ir::Value, len: ir::Value) -> Flow<()> {
         let inside = self.ir.compare(Cmp::ULt, index, len);
         self.check(inside, &[index, len], |v| {
-            format!("index out of bounds: the len is {} but the index is {}", v[1], shown_index(v[0]))
+            format!(
+                "index out of bounds: the len is {} but the index is {}",
+                v[1],
+                shown_index(v[0])
+            )
         })
     }
 
     /// A field chosen at run time, of a record whose fields have one type.
-    pub(crate) fn field_at(&mut self, record: &Place, count: usize, index: ir::Value) -> Flow<Place> {
+    pub(crate) fn field_at(
+        &mut self,
+        record: &Place,
+        count: usize,
+        index: ir::Value,
+    ) -> Flow<Place> {
         if let Some(index) = self.known(index) {
             return self.field(record, 0, (index as usize).min(count - 1));
         }
-        let fields = (0..count).map(|field| self.field(record, 0, field)).collect::<Flow<_>>()?;
-        Ok(Place::Either(self.cast(Scalar::USIZE, index, Scalar::U32), fields))
+        let fields = (0..count)
+            .map(|field| self.field(record, 0, field))
+            .collect::<Flow<_>>()?;
+        Ok(Place::Either(
+            self.cast(Scalar::USIZE, index, Scalar::U32),
+            fields,
+        ))
     }
 
     /// The half-open bounds that a range gives in a slice of this length.
-    pub(crate) fn slice_bounds(&mut self, range: Value, len: ir::Value) -> Flow<(ir::Value, ir::Value)> {
+    pub(crate) fn slice_bounds(
+        &mut self,
+        range: Value,
+        len: ir::Value,
+    ) -> Flow<(ir::Value, ir::Value)> {
         let (inclusive, fields) = match range {
             Value::Record(Kind::Range { inclusive }, fields) => (inclusive, fields),
             Value::Unset => return unreachable(),
-            _ => return self.fail("only a range such as `a..b` can choose part of a slice in a kernel"),
+            _ => {
+                return self
+                    .fail("only a range such as `a..b` can choose part of a slice in a kernel");
+            }
         };
-        let start = if let Value::Scalar(_, start) = fields[0] { start } else { self.index(0) };
-        let Value::Scalar(_, end) = fields[1] else { return Ok((start, len)) };
+        let start = if let Value::Scalar(_, start) = fields[0] {
+            start
+        } else {
+            self.index(0)
+        };
+        let Value::Scalar(_, end) = fields[1] else {
+            return Ok((start, len));
+        };
         if !inclusive {
             return Ok((start, end));
         }
         // No slice is this long, so saturating keeps the end out of range.
         let last = self.ir.binary_const(BinOp::UMin, end, u64::MAX - 1);
-        let (end, exhausted) = (self.ir.binary_const(BinOp::Add, last, 1), self.raw(fields[2].clone())?);
+        let (end, exhausted) = (
+            self.ir.binary_const(BinOp::Add, last, 1),
+            self.raw(fields[2].clone())?,
+        );
         Ok((self.ir.select(exhausted, end, start), end))
     }
 
@@ -90,7 +133,9 @@ impl Lowering {
         let ordered = self.ir.compare(Cmp::ULe, start, end);
         let inside = self.ir.compare(Cmp::ULe, end, len);
         for ok in [ordered, inside] {
-            self.check(ok, &[start, end, written_end, len], |v| range_fault(v[0], v[1], v[2], v[3]))?;
+            self.check(ok, &[start, end, written_end, len], |v| {
+                range_fault(v[0], v[1], v[2], v[3])
+            })?;
         }
         let count = self.ir.binary(BinOp::Sub, end, start);
         self.subslice(base, start, count)
@@ -99,9 +144,15 @@ impl Lowering {
 
 fn range_fault(start: u64, end: u64, written_end: u64, len: u64) -> String {
     if start > len {
-        format!("range start index {} out of range for slice of length {len}", shown_index(start))
+        format!(
+            "range start index {} out of range for slice of length {len}",
+            shown_index(start)
+        )
     } else if end > len {
-        format!("range end index {} out of range for slice of length {len}", shown_index(written_end))
+        format!(
+            "range end index {} out of range for slice of length {len}",
+            shown_index(written_end)
+        )
     } else {
         format!("slice index starts at {start} but ends at {end}")
     }

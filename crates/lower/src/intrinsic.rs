@@ -1,4 +1,5 @@
-//! The primitives that the portable library is written on. `src/library/intrinsics.rs` declares them.
+//! The primitives that the portable library is written on. `src/library/intrinsics.rs` declares
+//! them.
 
 use crate::{
     Flow, Lowering, RustType, Scalar,
@@ -7,15 +8,23 @@ use crate::{
     value::{Kind, Value, ir_type},
 };
 use ambidex_core::ir::{
-    self, Access, AtomicOp, BinOp, Builtin, Collective, Conversion, Op, Reduction, Stmt, Stored, Type, UnOp,
+    self, Access, AtomicOp, BinOp, Builtin, Collective, Conversion, Op, Reduction, Stmt, Stored,
+    Type, UnOp,
 };
 use std::rc::Rc;
 
 impl Lowering {
-    pub(crate) fn intrinsic(&mut self, name: &str, args: Vec<Value>, result: Option<RustType>) -> Flow<Value> {
+    pub(crate) fn intrinsic(
+        &mut self,
+        name: &str,
+        args: Vec<Value>,
+        result: Option<RustType>,
+    ) -> Flow<Value> {
         let arg = |index: usize| args[index].clone();
         if let Some(op) = name.strip_prefix("atomic_") {
-            return self.pointee(arg(0)).and_then(|place| self.atomic(op, &place, &args[1..]));
+            return self
+                .pointee(arg(0))
+                .and_then(|place| self.atomic(op, &place, &args[1..]));
         }
         if let Some(op) = name.strip_prefix("tile_").filter(|_| args.len() == 2) {
             return self.collective(op, arg(1));
@@ -28,7 +37,9 @@ impl Lowering {
             "transmute" => Ok(arg(0)),
             "unset_array" => Ok(Value::Repeat(
                 Rc::new(Value::Unset),
-                self.raw(arg(0)).map(|len| self.known(len))?.expect("a const generic"),
+                self.raw(arg(0))
+                    .map(|len| self.known(len))?
+                    .expect("a const generic"),
             )),
             "is_constant" => flag(self, self.is_constant(&args[0])),
             "is_number" => flag(self, matches!(args[0], Value::Scalar(..))),
@@ -53,31 +64,37 @@ impl Lowering {
                 Ok(Value::unit())
             }
 
-            "len" | "element" | "subslice" | "slice_bounds" | "field_count" | "field_at" | "with_fields" => {
-                self.aggregate_intrinsic(name, &args)
-            }
+            "len" | "element" | "subslice" | "slice_bounds" | "field_count" | "field_at"
+            | "with_fields" => self.aggregate_intrinsic(name, &args),
             _ => self.number_intrinsic(name, &args, result.and_then(RustType::scalar)),
         }
     }
 
     fn aggregate_intrinsic(&mut self, name: &str, args: &[Value]) -> Flow<Value> {
-        let (place, arg) = (self.pointee(args[0].clone())?, |index: usize| args[index].clone());
+        let (place, arg) = (self.pointee(args[0].clone())?, |index: usize| {
+            args[index].clone()
+        });
         match (name, self.form(&place)) {
             (_, Form::Unset) => unreachable(),
             ("len", _) => self.len(&place).map(Value::usize),
-            ("element", _) => self.raw(arg(1)).and_then(|index| self.element(&place, index)).map(Value::reference),
+            ("element", _) => self
+                .raw(arg(1))
+                .and_then(|index| self.element(&place, index))
+                .map(Value::reference),
             ("subslice", _) => {
                 let (start, len) = (self.raw(arg(1))?, self.raw(arg(2))?);
                 self.subslice(&place, start, len).map(Value::reference)
             }
             ("slice_bounds", _) => {
                 let len = self.len(&place)?;
-                self.slice_bounds(arg(1), len).map(|(start, end)| Value::tuple([start, end].map(Value::usize)))
+                self.slice_bounds(arg(1), len)
+                    .map(|(start, end)| Value::tuple([start, end].map(Value::usize)))
             }
             ("field_count", Form::Record(_, count)) => Ok(Value::usize(self.index(count as u64))),
-            ("field_at", Form::Record(_, count)) => {
-                self.raw(arg(1)).and_then(|index| self.field_at(&place, count, index)).map(Value::reference)
-            }
+            ("field_at", Form::Record(_, count)) => self
+                .raw(arg(1))
+                .and_then(|index| self.field_at(&place, count, index))
+                .map(Value::reference),
             ("with_fields", Form::Record(kind, count)) => {
                 let fields = (0..count as u64).map(|index| {
                     let index = Value::usize(self.index(index));
@@ -89,17 +106,28 @@ impl Lowering {
         }
     }
 
-    fn number_intrinsic(&mut self, name: &str, args: &[Value], result: Option<Scalar>) -> Flow<Value> {
+    fn number_intrinsic(
+        &mut self,
+        name: &str,
+        args: &[Value],
+        result: Option<Scalar>,
+    ) -> Flow<Value> {
         let (scalar, a) = self.scalar(args[0].clone())?;
-        let rest = args[1..].iter().map(|arg| self.raw(arg.clone())).collect::<Flow<Vec<_>>>()?;
-        let (to, pick) =
-            (result.unwrap_or(scalar), |signed, unsigned| if scalar.is_signed() { signed } else { unsigned });
+        let rest = args[1..]
+            .iter()
+            .map(|arg| self.raw(arg.clone()))
+            .collect::<Flow<Vec<_>>>()?;
+        let (to, pick) = (result.unwrap_or(scalar), |signed, unsigned| {
+            if scalar.is_signed() { signed } else { unsigned }
+        });
         let value = match (name, &rest[..]) {
             ("cast", []) => self.cast(scalar, a, to),
             ("half_to_float", []) => self.ir.convert(Conversion::HalfToFloat, a, Type::F32),
             ("float_to_half", []) => self.ir.convert(Conversion::FloatToHalf, a, Type::I32),
             ("bitcast", []) => self.ir.convert(Conversion::Bitcast, a, ir_type(to)),
-            ("leading_zeros" | "trailing_zeros" | "count_ones", []) => self.count_bits(name, scalar, a),
+            ("leading_zeros" | "trailing_zeros" | "count_ones", []) => {
+                self.count_bits(name, scalar, a)
+            }
             ("wrapping_add", &[b]) => self.wrapping(BinOp::Add, scalar, a, b),
             ("wrapping_sub", &[b]) => self.wrapping(BinOp::Sub, scalar, a, b),
             ("wrapping_mul", &[b]) => self.wrapping(BinOp::Mul, scalar, a, b),
@@ -107,9 +135,15 @@ impl Lowering {
             ("sub_fits", &[b]) => self.fits(BinOp::Sub, scalar, a, b),
             ("mul_fits", &[b]) => self.fits(BinOp::Mul, scalar, a, b),
             ("mul_high", &[b]) => self.multiply_high(scalar, a, b),
-            ("int_min" | "int_max", &[b]) if scalar == Scalar::Bool => {
-                self.ir.binary(if name == "int_min" { BinOp::And } else { BinOp::Or }, a, b)
-            }
+            ("int_min" | "int_max", &[b]) if scalar == Scalar::Bool => self.ir.binary(
+                if name == "int_min" {
+                    BinOp::And
+                } else {
+                    BinOp::Or
+                },
+                a,
+                b,
+            ),
             ("int_min", &[b]) => self.ir.binary(pick(BinOp::SMin, BinOp::UMin), a, b),
             ("int_max", &[b]) => self.ir.binary(pick(BinOp::SMax, BinOp::UMax), a, b),
             ("float_min", &[b]) => self.ir.binary(BinOp::FMin, a, b),
@@ -125,7 +159,9 @@ impl Lowering {
 
     fn count_bits(&mut self, name: &str, scalar: Scalar, value: ir::Value) -> ir::Value {
         let (bits, spare) = (scalar.bits(), 32u64.saturating_sub(scalar.bits().into()));
-        let own = self.ir.binary_const(BinOp::And, value, u64::MAX >> (64 - bits));
+        let own = self
+            .ir
+            .binary_const(BinOp::And, value, u64::MAX >> (64 - bits));
         let count = match name {
             "count_ones" => self.ir.unary(UnOp::CountOnes, own),
             "leading_zeros" => {
@@ -133,11 +169,17 @@ impl Lowering {
                 self.ir.binary_const(BinOp::Sub, count, spare)
             }
             _ => {
-                let capped = self.ir.binary_const(BinOp::Or, own, if spare > 0 { 1 << bits } else { 0 });
+                let capped =
+                    self.ir
+                        .binary_const(BinOp::Or, own, if spare > 0 { 1 << bits } else { 0 });
                 self.ir.unary(UnOp::TrailingZeros, capped)
             }
         };
-        self.cast(if bits == 64 { Scalar::U64 } else { Scalar::U32 }, count, Scalar::U32)
+        self.cast(
+            if bits == 64 { Scalar::U64 } else { Scalar::U32 },
+            count,
+            Scalar::U32,
+        )
     }
 
     fn cooperative_site(&mut self) -> ir::Site {
@@ -155,28 +197,41 @@ impl Lowering {
             _ => Collective::ExclusiveSum,
         };
         let site = self.cooperative_site();
-        let result = self.ir.emit(ir_type(scalar), Op::Collective(collective, value, site));
+        let result = self
+            .ir
+            .emit(ir_type(scalar), Op::Collective(collective, value, site));
         Ok(Value::Scalar(scalar, self.wrap(scalar, result)))
     }
 
     fn atomic(&mut self, op: &str, place: &Place, args: &[Value]) -> Flow<Value> {
         let (place, scalar) = match (place, self.form(place)) {
             (Place::Either(tag, options), _) => {
-                return self.switch(*tag, options.len(), |this, option| this.atomic(op, &options[option], args));
+                return self.switch(*tag, options.len(), |this, option| {
+                    this.atomic(op, &options[option], args)
+                });
             }
             (Place::Memory(place), Form::Scalar(scalar)) => (place, scalar),
             _ => return unreachable(),
         };
-        let args = args.iter().map(|arg| self.raw(arg.clone())).collect::<Flow<Vec<_>>>()?;
-        let (access, pick) = (
-            self.access_to_write(place, scalar)?,
-            |signed, unsigned| if scalar.is_signed() { signed } else { unsigned },
-        );
+        let args = args
+            .iter()
+            .map(|arg| self.raw(arg.clone()))
+            .collect::<Flow<Vec<_>>>()?;
+        let (access, pick) = (self.access_to_write(place, scalar)?, |signed, unsigned| {
+            if scalar.is_signed() { signed } else { unsigned }
+        });
         let op = match (op, &args[..]) {
             ("load", []) => AtomicOp::Load,
             ("store", &[value]) => AtomicOp::Store(value),
             ("swap", &[value]) => AtomicOp::Swap(value),
-            ("add", &[value]) => AtomicOp::Update(if scalar.is_float() { BinOp::FAdd } else { BinOp::Add }, value),
+            ("add", &[value]) => AtomicOp::Update(
+                if scalar.is_float() {
+                    BinOp::FAdd
+                } else {
+                    BinOp::Add
+                },
+                value,
+            ),
             ("sub", &[value]) => AtomicOp::Update(BinOp::Sub, value),
             ("and", &[value]) => AtomicOp::Update(BinOp::And, value),
             ("or", &[value]) => AtomicOp::Update(BinOp::Or, value),
@@ -184,16 +239,28 @@ impl Lowering {
             ("min", &[value]) => AtomicOp::Update(pick(BinOp::SMin, BinOp::UMin), value),
             ("max", &[value]) => AtomicOp::Update(pick(BinOp::SMax, BinOp::UMax), value),
             ("compare_exchange", &[expected, new]) if scalar.is_float() => {
-                let [expected, new] =
-                    [expected, new].map(|value| self.ir.convert(Conversion::Bitcast, value, Type::I32));
-                let bits = Access { ty: Stored::Whole(Type::I32), ..access };
-                let old = self.ir.emit(Type::I32, Op::Atomic(AtomicOp::CompareExchange { expected, new }, bits));
-                return Ok(Value::Scalar(scalar, self.ir.convert(Conversion::Bitcast, old, Type::F32)));
+                let [expected, new] = [expected, new]
+                    .map(|value| self.ir.convert(Conversion::Bitcast, value, Type::I32));
+                let bits = Access {
+                    ty: Stored::Whole(Type::I32),
+                    ..access
+                };
+                let old = self.ir.emit(
+                    Type::I32,
+                    Op::Atomic(AtomicOp::CompareExchange { expected, new }, bits),
+                );
+                return Ok(Value::Scalar(
+                    scalar,
+                    self.ir.convert(Conversion::Bitcast, old, Type::F32),
+                ));
             }
             ("compare_exchange", &[expected, new]) => AtomicOp::CompareExchange { expected, new },
             _ => return self.fail(format!("there is no intrinsic `atomic_{op}`")),
         };
-        Ok(Value::Scalar(scalar, self.ir.emit(ir_type(scalar), Op::Atomic(op, access))))
+        Ok(Value::Scalar(
+            scalar,
+            self.ir.emit(ir_type(scalar), Op::Atomic(op, access)),
+        ))
     }
 }
 

@@ -26,7 +26,11 @@ const REMAINING: usize = 3;
 const LEAP: usize = 4;
 
 impl Lowering {
-    fn consume(&mut self, consumer: Consumer, step: impl FnOnce(&mut Self) -> Flow<Value>) -> Flow<Value> {
+    fn consume(
+        &mut self,
+        consumer: Consumer,
+        step: impl FnOnce(&mut Self) -> Flow<Value>,
+    ) -> Flow<Value> {
         self.consumers.push(consumer);
         let item = step(self);
         self.consumers.pop();
@@ -34,7 +38,10 @@ impl Lowering {
     }
 
     pub(crate) fn consumer(&self) -> Consumer {
-        *self.consumers.last().expect("the library steps iterators only for a consumer")
+        *self
+            .consumers
+            .last()
+            .expect("the library steps iterators only for a consumer")
     }
 
     pub(crate) fn next_item(&mut self, iterator: &Place, stop: Exit, skip: Exit) -> Flow<Value> {
@@ -42,9 +49,14 @@ impl Lowering {
     }
 
     /// Repeats `step` until it gives an item, or jumps to `stop`.
-    pub(crate) fn until_item(&mut self, stop: Exit, mut step: impl FnMut(&mut Self) -> Flow<Value>) -> Flow<Value> {
+    pub(crate) fn until_item(
+        &mut self,
+        stop: Exit,
+        mut step: impl FnMut(&mut Self) -> Flow<Value>,
+    ) -> Flow<Value> {
         self.turns(|this, found, skip| {
-            this.consume(Consumer { stop, skip }, &mut step).and_then(|item| this.jump(found, item))
+            this.consume(Consumer { stop, skip }, &mut step)
+                .and_then(|item| this.jump(found, item))
         })
     }
 
@@ -53,31 +65,53 @@ impl Lowering {
         self.block(|this, done| {
             this.block(|this, stop| {
                 let item = this.until_item(stop, step)?;
-                this.construct(types::option(), 1, [item]).and_then(|some| this.jump(done, some))
+                this.construct(types::option(), 1, [item])
+                    .and_then(|some| this.jump(done, some))
             })?;
             this.construct(types::option(), 0, [])
         })
     }
 
-    pub(crate) fn iterator_of(&mut self, value: Value, resolved: Option<OperatorUse>) -> Flow<Value> {
+    pub(crate) fn iterator_of(
+        &mut self,
+        value: Value,
+        resolved: Option<OperatorUse>,
+    ) -> Flow<Value> {
         let (place, depth) = self.peel_counting(Place::Value(value.clone()))?;
-        let is_shared =
-            resolved.is_some_and(|operator| operator.left.peel().0 > 0 && !operator.left.is_mutable_reference());
+        let is_shared = resolved.is_some_and(|operator| {
+            operator.left.peel().0 > 0 && !operator.left.is_mutable_reference()
+        });
         let (elements, len) = match self.form(&place) {
-            Form::Array(_) | Form::Slice => (self.addressable(place.clone(), false)?, self.len(&place)?),
+            Form::Array(_) | Form::Slice => {
+                (self.addressable(place.clone(), false)?, self.len(&place)?)
+            }
             Form::Enum(info) if info.style == Style::Std => {
                 let success = usize::from(info.variants[0].name != "Ok");
-                let (present, item) = (self.is_variant(&place, &info, success)?, self.field(&place, success, 0)?);
-                let item = if depth == 0 { self.read(&item)? } else { Value::reference(item) };
+                let (present, item) = (
+                    self.is_variant(&place, &info, success)?,
+                    self.field(&place, success, 0)?,
+                );
+                let item = if depth == 0 {
+                    self.read(&item)?
+                } else {
+                    Value::reference(item)
+                };
                 let len = self.cast(Scalar::Bool, present, Scalar::USIZE);
-                return Ok(self.over_elements(Place::Value(Value::Repeat(item.into(), 1)), len, true));
+                return Ok(self.over_elements(
+                    Place::Value(Value::Repeat(item.into(), 1)),
+                    len,
+                    true,
+                ));
             }
             // A shared reference to an iterator is not one, so it has an impl of its own.
             form if form.info().is_some()
                 && (is_shared || self.impl_for(Operator::Iterator, &place, &place).is_none()) =>
             {
                 let name = resolved.map_or("this type", |operator| operator.left.name);
-                return self.fail(format!("`{name}` is not portable as an iterator; mark its `impl Iterator` or `impl IntoIterator` `#[portable]`"));
+                return self.fail(format!(
+                    "`{name}` is not portable as an iterator; mark its `impl Iterator` or `impl \
+                     IntoIterator` `#[portable]`"
+                ));
             }
             _ => return Ok(value),
         };
@@ -85,8 +119,16 @@ impl Lowering {
     }
 
     fn over_elements(&mut self, elements: Place, len: ir::Value, by_value: bool) -> Value {
-        let item_at = Value::Record(Kind::Elements { by_value }, [Value::reference(elements)].into());
-        Value::Record(Kind::Indexed { random_access: !by_value }, [self.offsets_below(len), item_at].into())
+        let item_at = Value::Record(
+            Kind::Elements { by_value },
+            [Value::reference(elements)].into(),
+        );
+        Value::Record(
+            Kind::Indexed {
+                random_access: !by_value,
+            },
+            [self.offsets_below(len), item_at].into(),
+        )
     }
 
     /// The range that an iterator is, or takes its indices from.
@@ -108,12 +150,14 @@ impl Lowering {
         if self.is_range(iterator) {
             return Ok(number);
         }
-        self.field(iterator, 0, 1).and_then(|item_at| self.call(item_at, vec![number]))
+        self.field(iterator, 0, 1)
+            .and_then(|item_at| self.call(item_at, vec![number]))
     }
 
     fn call_with_state(&mut self, stream: &Place, field: usize, args: &[Value]) -> Flow<Value> {
         let state = Value::reference(self.field(stream, 0, 0)?);
-        self.field(stream, 0, field).and_then(|function| self.call(function, [&[state], args].concat()))
+        self.field(stream, 0, field)
+            .and_then(|function| self.call(function, [&[state], args].concat()))
     }
 
     pub(crate) fn step(&mut self, iterator: &Place, back: bool) -> Flow<Value> {
@@ -123,14 +167,23 @@ impl Lowering {
                 let one = self.index(1);
                 self.check_endless(&counter, one)?;
             }
-            return self.step_span(&counter, back).and_then(|number| self.item_for(iterator, number));
+            return self
+                .step_span(&counter, back)
+                .and_then(|number| self.item_for(iterator, number));
         }
         if let Form::Record(Kind::Stream { .. }, _) = self.form(iterator) {
             return self.call_with_state(iterator, if back { STEP_BACK } else { STEP }, &[]);
         }
-        let op = if back { Operator::DoubleEndedIterator } else { Operator::Iterator };
-        let Some(next) = self.impl_for(op, iterator, iterator) else { return self.no_impl(op, None, iterator) };
-        let item = Place::Value(self.call_function(next, vec![Value::reference(iterator.clone())])?);
+        let op = if back {
+            Operator::DoubleEndedIterator
+        } else {
+            Operator::Iterator
+        };
+        let Some(next) = self.impl_for(op, iterator, iterator) else {
+            return self.no_impl(op, None, iterator);
+        };
+        let item =
+            Place::Value(self.call_function(next, vec![Value::reference(iterator.clone())])?);
         let is_some = self.is_variant(&item, &types::option(), 1)?;
         self.jump_unless(is_some, self.consumer().stop)?;
         self.field(&item, 1, 0).and_then(|item| self.read(&item))
@@ -141,7 +194,9 @@ impl Lowering {
         let skip = self.consumer().skip;
         self.block(|this, done| {
             this.block(|this, stop| {
-                let item = this.consume(Consumer { stop, skip }, |this| this.call(Place::Value(step), Vec::new()))?;
+                let item = this.consume(Consumer { stop, skip }, |this| {
+                    this.call(Place::Value(step), Vec::new())
+                })?;
                 this.jump(done, item)
             })?;
             this.call(Place::Value(ended), Vec::new())
@@ -159,7 +214,10 @@ impl Lowering {
             };
         };
         let count = self.raw(count)?;
-        let back = self.raw(back).map(|back| self.known(back))?.expect("the library's direction is a constant");
+        let back = self
+            .raw(back)
+            .map(|back| self.known(back))?
+            .expect("the library's direction is a constant");
         if self.is_range(iterator) {
             self.check_endless(&counter, count)?;
         }
@@ -170,22 +228,32 @@ impl Lowering {
     fn remaining(&mut self, iterator: &Place) -> Flow<Value> {
         match (self.counter(iterator)?, self.form(iterator)) {
             (Some(counter), _) => Ok(Value::usize(self.span_len(&counter))),
-            (_, Form::Record(Kind::Stream { .. }, _)) => self.call_with_state(iterator, REMAINING, &[]),
+            (_, Form::Record(Kind::Stream { .. }, _)) => {
+                self.call_with_state(iterator, REMAINING, &[])
+            }
             (_, Form::Unset) => unreachable(),
-            _ => self.fail("the length of this iterator is not known in a kernel; count its items instead"),
+            _ => self.fail(
+                "the length of this iterator is not known in a kernel; count its items instead",
+            ),
         }
     }
 
-    /// Answers a question about an iterator's type. A reference to an iterator is none of these things.
+    /// Answers a question about an iterator's type. A reference to an iterator is none of these
+    /// things.
     fn iterator_is(&mut self, question: &str, iterator: &Place) -> Flow<bool> {
         let counter = self.counter(iterator)?;
         Ok(match (question, self.form(iterator)) {
             // In a debug build each step of `start..` may fault, so none can be left out.
-            ("is_indexed", _) => counter.is_some_and(|counter| !(self.dialect.debug && counter.is_endless())),
+            ("is_indexed", _) => {
+                counter.is_some_and(|counter| !(self.dialect.debug && counter.is_endless()))
+            }
             ("is_countable", _) => counter.is_some_and(|counter| counter.is_countable()),
             ("is_endless", _) => counter.is_some_and(|counter| counter.is_endless()),
             ("is_range", _) => self.is_range(iterator),
-            (_, Form::Record(Kind::Indexed { random_access } | Kind::Stream { random_access }, _)) => random_access,
+            (
+                _,
+                Form::Record(Kind::Indexed { random_access } | Kind::Stream { random_access }, _),
+            ) => random_access,
             _ => counter.is_some_and(|counter| counter.is_half_open()),
         })
     }
@@ -194,14 +262,28 @@ impl Lowering {
     pub(crate) fn iterator_intrinsic(&mut self, name: &str, args: &[Value]) -> Flow<Option<Value>> {
         let arg = |index: usize| args[index].clone();
         Ok(Some(match name {
-            "indexed" => Value::Record(Kind::Indexed { random_access: false }, args.into()),
-            "stream" => Value::Record(Kind::Stream { random_access: false }, args.into()),
+            "indexed" => Value::Record(
+                Kind::Indexed {
+                    random_access: false,
+                },
+                args.into(),
+            ),
+            "stream" => Value::Record(
+                Kind::Stream {
+                    random_access: false,
+                },
+                args.into(),
+            ),
             "with_leap" => {
-                let Value::Record(kind, fields) = arg(0) else { return unreachable() };
+                let Value::Record(kind, fields) = arg(0) else {
+                    return unreachable();
+                };
                 Value::Record(kind, [&fields, &args[1..]].concat().into())
             }
             "with_random_access" => {
-                let Value::Record(kind, fields) = arg(0) else { return unreachable() };
+                let Value::Record(kind, fields) = arg(0) else {
+                    return unreachable();
+                };
                 let random_access = self.raw(arg(1)).map(|flag| self.known(flag))? == Some(1);
                 match kind {
                     Kind::Indexed { .. } => Value::Record(Kind::Indexed { random_access }, fields),
@@ -212,9 +294,15 @@ impl Lowering {
             "skip" => self.jump(self.consumer().skip, Value::unit())?,
             "step" | "step_back" => self.step(&Place::Value(arg(0)), name == "step_back")?,
             "step_or" => self.step_or(arg(0), arg(1))?,
-            "unskipped" => self.until_item(self.consumer().stop, |this| this.call(Place::Value(arg(0)), Vec::new()))?,
-            "leap" => self.pointee(arg(0)).and_then(|iterator| self.leap(&iterator, arg(1), arg(2)))?,
-            "remaining" => self.pointee(arg(0)).and_then(|iterator| self.remaining(&iterator))?,
+            "unskipped" => self.until_item(self.consumer().stop, |this| {
+                this.call(Place::Value(arg(0)), Vec::new())
+            })?,
+            "leap" => self
+                .pointee(arg(0))
+                .and_then(|iterator| self.leap(&iterator, arg(1), arg(2)))?,
+            "remaining" => self
+                .pointee(arg(0))
+                .and_then(|iterator| self.remaining(&iterator))?,
             "is_indexed" | "is_countable" | "is_endless" | "is_range" | "is_random_access" => {
                 let iterator = self.deref(&Place::Value(arg(0)))?;
                 let answer = self.iterator_is(name, &iterator)?;
@@ -222,16 +310,21 @@ impl Lowering {
             }
             "offsets_through" => {
                 let last = self.raw(arg(0))?;
-                self.raw(arg(1)).map(|is_empty| self.offsets_through(last, is_empty))?
+                self.raw(arg(1))
+                    .map(|is_empty| self.offsets_through(last, is_empty))?
             }
             "offsets" | "last_offset" | "item_at" => {
                 let iterator = self.pointee(arg(0))?;
-                let Some(counter) = self.counter(&iterator)? else { return unreachable() };
+                let Some(counter) = self.counter(&iterator)? else {
+                    return unreachable();
+                };
                 match name {
                     "offsets" => self.offsets(&counter),
                     "last_offset" => Value::usize(self.last_offset(&counter)),
                     _ => {
-                        let number = self.raw(arg(1)).map(|offset| self.span_item(&counter, offset))?;
+                        let number = self
+                            .raw(arg(1))
+                            .map(|offset| self.span_item(&counter, offset))?;
                         self.item_for(&iterator, number)?
                     }
                 }

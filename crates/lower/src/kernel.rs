@@ -34,7 +34,11 @@ pub struct KernelParam {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Passing {
-    Buffer { per_point: bool, writable: bool, atomic: bool },
+    Buffer {
+        per_point: bool,
+        writable: bool,
+        atomic: bool,
+    },
     Tile,
     Value,
 }
@@ -42,10 +46,17 @@ pub enum Passing {
 pub fn lower(describe: fn() -> Kernel, dialect: Dialect) -> Result<ir::Function> {
     with_large_stack(|| {
         let kernel = describe();
-        let has_tiles = kernel.params.iter().any(|param| param.passing == Passing::Tile);
+        let has_tiles = kernel
+            .params
+            .iter()
+            .any(|param| param.passing == Passing::Tile);
         let function = lower_as(&kernel, dialect, has_tiles)?;
         // A barrier changes the meaning of what came before it: there are padding cells.
-        let function = if function.cooperative == has_tiles { function } else { lower_as(&kernel, dialect, true)? };
+        let function = if function.cooperative == has_tiles {
+            function
+        } else {
+            lower_as(&kernel, dialect, true)?
+        };
         // Back ends trust the IR's types, which a twin that was written by hand could mix up.
         ir::verify(&function).map(|()| function)
     })?
@@ -58,7 +69,10 @@ fn lower_as(kernel: &Kernel, dialect: Dialect, cooperative: bool) -> Result<ir::
     let mut lowering = Lowering {
         ir: ir::Builder::new(function),
         dialect,
-        at: Line { file: "".into(), line: 0 },
+        at: Line {
+            file: "".into(),
+            line: 0,
+        },
         expressions: 0,
         depth: 0,
         cells: Default::default(),
@@ -72,10 +86,16 @@ fn lower_as(kernel: &Kernel, dialect: Dialect, cooperative: bool) -> Result<ir::
         consumers: Vec::new(),
     };
     let done = Stop::Jump(Jump::To(lowering.ir.function.exit, ir::Values::new()));
-    let end = lowering.open_body().and_then(|()| lowering.kernel(kernel)).err().unwrap_or(done);
+    let end = lowering
+        .open_body()
+        .and_then(|()| lowering.kernel(kernel))
+        .err()
+        .unwrap_or(done);
     match lowering.close_body(end) {
         Ok(body) => {
-            body.stmts.into_iter().for_each(|stmt| lowering.ir.push(stmt));
+            body.stmts
+                .into_iter()
+                .for_each(|stmt| lowering.ir.push(stmt));
             Ok(lowering.ir.finish(body.end))
         }
         Err(Stop::Error(error)) => Err(error),
@@ -111,16 +131,28 @@ impl Lowering {
         self.ir.function.name = instance.syntax.name.as_str().into();
         self.at = instance.line(instance.syntax.at.expect("a kernel is user code"));
 
-        let builtins = [Builtin::Point, Builtin::Size, Builtin::Tile, Builtin::Cell, Builtin::TileSize];
+        let builtins = [
+            Builtin::Point,
+            Builtin::Size,
+            Builtin::Tile,
+            Builtin::Cell,
+            Builtin::TileSize,
+        ];
         let space: Vec<_> = builtins
             .iter()
             .flat_map(|builtin| [0, 1, 2].map(builtin))
             .map(|builtin| Value::usize(self.ir.builtin(builtin)))
             .collect();
-        let mut args =
-            vec![Value::reference(Place::Value(self.construct(types::anonymous("Space", false, SPACE), 0, space)?))];
+        let mut args = vec![Value::reference(Place::Value(self.construct(
+            types::anonymous("Space", false, SPACE),
+            0,
+            space,
+        )?))];
 
-        let values = kernel.params.iter().filter(|param| param.passing == Passing::Value);
+        let values = kernel
+            .params
+            .iter()
+            .filter(|param| param.passing == Passing::Value);
         let values = Layout::record(None, values.map(|param| param.layout.clone()).collect());
         self.check_size("the value arguments", &values)?;
         let values = self.new_memory("arguments", MemoryKind::Args, values);
@@ -128,13 +160,17 @@ impl Lowering {
         for param in &kernel.params {
             self.check_size(&format!("`{}`", param.name), &param.layout)?;
             args.push(match param.passing {
-                Passing::Buffer { per_point, writable, atomic } => {
-                    self.buffer(param, position, per_point, writable, atomic)?
-                }
+                Passing::Buffer {
+                    per_point,
+                    writable,
+                    atomic,
+                } => self.buffer(param, position, per_point, writable, atomic)?,
                 Passing::Tile => self.tile(param)?,
                 Passing::Value => {
                     let function = &mut self.ir.function;
-                    let place = values.field(0, function.args.len()).expect("each value has a field");
+                    let place = values
+                        .field(0, function.args.len())
+                        .expect("each value has a field");
                     let (offset, size) = (place.offset as u32, param.layout.size as u32);
                     function.args.push(ValueParam {
                         name: param.name.into(),
@@ -158,7 +194,10 @@ impl Lowering {
         }
         self.refuse(
             ErrorKind::Unsupported,
-            format!("{what} would take {} bytes, past the limit of {MAX_OBJECT_BYTES}", layout.size),
+            format!(
+                "{what} would take {} bytes, past the limit of {MAX_OBJECT_BYTES}",
+                layout.size
+            ),
         )
     }
 
@@ -166,9 +205,9 @@ impl Lowering {
         let KernelParam { name, ty, .. } = param;
         match element {
             Layout { size: 0, .. } => self.fail(format!("the elements of `{name}` have no size")),
-            Layout { native: false, .. } => {
-                self.fail(format!("`{name}` holds `{ty}`, but an element is made of numbers, arrays and structs"))
-            }
+            Layout { native: false, .. } => self.fail(format!(
+                "`{name}` holds `{ty}`, but an element is made of numbers, arrays and structs"
+            )),
             _ => Ok(()),
         }
     }
@@ -182,7 +221,10 @@ impl Lowering {
         atomic: bool,
     ) -> Flow<Value> {
         self.check_element(param, &param.layout)?;
-        let (buffer, element_size) = (self.ir.function.buffers.len() as u32, param.layout.size as u32);
+        let (buffer, element_size) = (
+            self.ir.function.buffers.len() as u32,
+            param.layout.size as u32,
+        );
         let (name, element) = (param.name.into(), param.ty.into());
         self.ir.function.buffers.push(BufferParam {
             name,
@@ -194,8 +236,15 @@ impl Lowering {
             atomic,
         });
         // Only the slice around it knows how long this array is.
-        let start = self.new_memory(param.name, MemoryKind::Buffer(buffer), Layout::array(param.layout.clone(), 0));
-        let array = Place::Memory(MemoryPlace { grain: param.layout.grain(), ..start });
+        let start = self.new_memory(
+            param.name,
+            MemoryKind::Buffer(buffer),
+            Layout::array(param.layout.clone(), 0),
+        );
+        let array = Place::Memory(MemoryPlace {
+            grain: param.layout.grain(),
+            ..start
+        });
         Ok(Value::reference(if per_point {
             let slot = self.ir.builtin(Builtin::Slot);
             self.element(&array, slot)?
@@ -214,7 +263,14 @@ impl Lowering {
             _ => (&param.layout, 1),
         };
         self.check_element(param, element)?;
-        let kind = MemoryKind::Tile { element_size: element.size as u32, len: len as u32 };
-        Ok(Value::reference(Place::Memory(self.new_memory(param.name, kind, param.layout.clone()))))
+        let kind = MemoryKind::Tile {
+            element_size: element.size as u32,
+            len: len as u32,
+        };
+        Ok(Value::reference(Place::Memory(self.new_memory(
+            param.name,
+            kind,
+            param.layout.clone(),
+        ))))
     }
 }

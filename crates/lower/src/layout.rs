@@ -33,11 +33,22 @@ pub(crate) enum Parts {
 impl Layout {
     pub fn scalar(scalar: Scalar) -> Self {
         let size = scalar.bytes().into();
-        Self { size, align: size, native: true, in_rust: None, parts: Parts::Scalar(scalar) }
+        Self {
+            size,
+            align: size,
+            native: true,
+            in_rust: None,
+            parts: Parts::Scalar(scalar),
+        }
     }
 
     pub fn array(element: Layout, len: usize) -> Self {
-        let Self { size, align, native, .. } = element;
+        let Self {
+            size,
+            align,
+            native,
+            ..
+        } = element;
         Self {
             size: size * len as u64,
             align,
@@ -54,31 +65,53 @@ impl Layout {
         cursor.finish(native, Parts::Record(info, fields))
     }
 
-    /// A range, from the layout of a tuple of its start, its end and, if inclusive, whether it is exhausted.
+    /// A range, from the layout of a tuple of its start, its end and, if inclusive, whether it is
+    /// exhausted.
     pub fn range(bounds: Layout) -> Self {
-        let Parts::Record(_, fields) = bounds.parts else { unreachable!("a range's bounds are a tuple") };
-        let style = Style::Range { inclusive: fields.len() > 2 };
-        let info = TypeInfo { style, ..types::anonymous("Range", false, &[]) };
-        Self { native: false, parts: Parts::Record(Some(info), fields), ..bounds }
+        let Parts::Record(_, fields) = bounds.parts else {
+            unreachable!("a range's bounds are a tuple")
+        };
+        let style = Style::Range {
+            inclusive: fields.len() > 2,
+        };
+        let info = TypeInfo {
+            style,
+            ..types::anonymous("Range", false, &[])
+        };
+        Self {
+            native: false,
+            parts: Parts::Record(Some(info), fields),
+            ..bounds
+        }
     }
 
     pub fn enumeration(info: TypeInfo, variants: Vec<Vec<Layout>>) -> Self {
         let mut cursor = Cursor { size: 4, align: 4 };
-        let variants = variants.into_iter().map(|fields| cursor.place(fields)).collect();
+        let variants = variants
+            .into_iter()
+            .map(|fields| cursor.place(fields))
+            .collect();
         cursor.finish(false, Parts::Enum(info, variants))
     }
 
     /// Notes the size and field offsets that Rust gave a record.
     #[must_use]
     pub fn against(self, size: usize, offsets: &[usize]) -> Self {
-        Self { in_rust: Some((size as u64, offsets.into())), ..self }
+        Self {
+            in_rust: Some((size as u64, offsets.into())),
+            ..self
+        }
     }
 
     /// The layout of a buffer's element, to which Rust gave this size and alignment.
     #[must_use]
     pub fn as_element(&self, size: usize, align: usize) -> Self {
         let layout = self.as_in_rust();
-        Self { align: align as u64, native: layout.native && layout.size == size as u64, ..layout }
+        Self {
+            align: align as u64,
+            native: layout.native && layout.size == size as u64,
+            ..layout
+        }
     }
 
     fn as_in_rust(&self) -> Self {
@@ -86,18 +119,26 @@ impl Layout {
             Parts::Array(element, len) => Self::array(element.as_in_rust(), *len as usize),
             Parts::Record(info, fields) => {
                 let fields = fields.iter().enumerate().map(|(index, (offset, field))| {
-                    let offset = self.in_rust.as_ref().map_or(*offset, |(_, offsets)| offsets[index] as u64);
+                    let offset = self
+                        .in_rust
+                        .as_ref()
+                        .map_or(*offset, |(_, offsets)| offsets[index] as u64);
                     (offset, Rc::new(field.as_in_rust()))
                 });
                 let size = self.in_rust.as_ref().map_or(self.size, |(size, _)| *size);
-                Self { size, parts: Parts::Record(*info, fields.collect()), ..self.clone() }
+                Self {
+                    size,
+                    parts: Parts::Record(*info, fields.collect()),
+                    ..self.clone()
+                }
             }
             Parts::Scalar(_) | Parts::Enum(..) => self.clone(),
         }
     }
 
-    /// The most bytes that one access may move in a buffer of these elements. Only packing makes it less than
-    /// `WIDEST`. One size serves the whole buffer, so that two accesses are either the same bytes or apart.
+    /// The most bytes that one access may move in a buffer of these elements. Only packing makes it
+    /// less than `WIDEST`. One size serves the whole buffer, so that two accesses are either the
+    /// same bytes or apart.
     pub(crate) fn grain(&self) -> u64 {
         self.grain_at(self.size, self.align == 1)
     }
@@ -122,21 +163,32 @@ impl Layout {
     /// Adds padding at the end, as a SIMD type has.
     #[must_use]
     pub fn padded(self, size: usize) -> Self {
-        Self { size: size as u64, ..self }
+        Self {
+            size: size as u64,
+            ..self
+        }
     }
 
     pub fn size(&self) -> usize {
         self.size as usize
     }
 
-    /// The scalar that covers a byte, and whether it is the bits of an `f16`. Padding and enums have none.
+    /// The scalar that covers a byte, and whether it is the bits of an `f16`. Padding and enums
+    /// have none.
     pub fn scalar_at(&self, offset: u64) -> Option<(Scalar, bool)> {
         match &self.parts {
             _ if offset >= self.size => None,
             Parts::Scalar(scalar) => Some((*scalar, false)),
             Parts::Array(element, _) => element.scalar_at(offset % element.size),
-            Parts::Record(Some(TypeInfo { style: Style::Half, .. }), _) => Some((Scalar::U16, true)),
-            Parts::Record(_, fields) => fields.iter().find_map(|(at, field)| field.scalar_at(offset.checked_sub(*at)?)),
+            Parts::Record(
+                Some(TypeInfo {
+                    style: Style::Half, ..
+                }),
+                _,
+            ) => Some((Scalar::U16, true)),
+            Parts::Record(_, fields) => fields
+                .iter()
+                .find_map(|(at, field)| field.scalar_at(offset.checked_sub(*at)?)),
             Parts::Enum(..) => None,
         }
     }
@@ -159,7 +211,9 @@ impl Layout {
                 (Parts::Scalar(a), Parts::Scalar(b)) => a == b,
                 (Parts::Array(a, n), Parts::Array(b, m)) => n == m && a.same(b),
                 (Parts::Record(a, x), Parts::Record(b, y)) => {
-                    name(a) == name(b) && x.len() == y.len() && x.iter().zip(y).all(|(x, y)| x.1.same(&y.1))
+                    name(a) == name(b)
+                        && x.len() == y.len()
+                        && x.iter().zip(y).all(|(x, y)| x.1.same(&y.1))
                 }
                 (Parts::Enum(a, _), Parts::Enum(b, _)) => a.ty.id == b.ty.id,
                 _ => false,
@@ -183,6 +237,12 @@ impl Cursor {
     }
 
     fn finish(self, native: bool, parts: Parts) -> Layout {
-        Layout { size: self.size.next_multiple_of(self.align), align: self.align, native, in_rust: None, parts }
+        Layout {
+            size: self.size.next_multiple_of(self.align),
+            align: self.align,
+            native,
+            in_rust: None,
+            parts,
+        }
     }
 }

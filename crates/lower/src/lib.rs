@@ -52,7 +52,8 @@ use std::{any::TypeId, rc::Rc, sync::Arc};
 const MAX_EXPRESSIONS: usize = 1_000_000;
 /// How deep branches and loops may nest, and how deep calls may.
 const MAX_NESTING: usize = 256;
-/// How deep expressions may nest once every call is inlined. In a debug build, a level takes some 30 KiB of stack.
+/// How deep expressions may nest once every call is inlined. In a debug build, a level takes some
+/// 30 KiB of stack.
 const MAX_EXPRESSION_DEPTH: usize = 4096;
 
 /// Why lowering does not go on to the next statement.
@@ -111,8 +112,8 @@ impl Lowering {
             return Ok(());
         }
         let cause = format!(
-            "it is too large: the limit is {MAX_EXPRESSIONS} expressions once every call is inlined; \
-             call large functions from a loop instead of many times over"
+            "it is too large: the limit is {MAX_EXPRESSIONS} expressions once every call is \
+             inlined; call large functions from a loop instead of many times over"
         );
         self.refuse(ErrorKind::Unsupported, cause)
     }
@@ -121,8 +122,8 @@ impl Lowering {
     fn descend<T>(&mut self, lower: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
         if self.depth == MAX_EXPRESSION_DEPTH {
             let cause = format!(
-                "its expressions nest past the limit of {MAX_EXPRESSION_DEPTH} once every call is inlined; \
-                 split long chains with `let`"
+                "its expressions nest past the limit of {MAX_EXPRESSION_DEPTH} once every call is \
+                 inlined; split long chains with `let`"
             );
             return self.refuse(ErrorKind::Unsupported, cause);
         }

@@ -31,7 +31,9 @@ impl MemoryPlace {
     /// The type of the pieces that a scalar moves in, unless it moves whole.
     fn piece_of(&self, scalar: Scalar) -> Option<Scalar> {
         let pieces = [Scalar::U8, Scalar::U16, Scalar::U32];
-        pieces.into_iter().find(|piece| u64::from(piece.bytes()) == self.grain && piece.bytes() < scalar.bytes())
+        pieces
+            .into_iter()
+            .find(|piece| u64::from(piece.bytes()) == self.grain && piece.bytes() < scalar.bytes())
     }
 
     pub fn form(&self) -> Form {
@@ -49,7 +51,11 @@ impl MemoryPlace {
             Parts::Enum(_, variants) => &variants[variant][field],
             _ => return None,
         };
-        Some(Self { layout: layout.clone(), offset: self.offset + offset, ..self.clone() })
+        Some(Self {
+            layout: layout.clone(),
+            offset: self.offset + offset,
+            ..self.clone()
+        })
     }
 }
 
@@ -59,22 +65,53 @@ fn gcd(a: u64, b: u64) -> u64 {
 
 impl Lowering {
     /// The start of a new memory.
-    pub(crate) fn new_memory(&mut self, name: &str, kind: MemoryKind, layout: Layout) -> MemoryPlace {
-        let memory = self.ir.function.memories.push(ir::MemoryData { name: name.into(), kind });
-        MemoryPlace { memory, layout: Rc::new(layout), index: self.index(0), stride: 0, offset: 0, grain: WIDEST }
+    pub(crate) fn new_memory(
+        &mut self,
+        name: &str,
+        kind: MemoryKind,
+        layout: Layout,
+    ) -> MemoryPlace {
+        let memory = self.ir.function.memories.push(ir::MemoryData {
+            name: name.into(),
+            kind,
+        });
+        MemoryPlace {
+            memory,
+            layout: Rc::new(layout),
+            index: self.index(0),
+            stride: 0,
+            offset: 0,
+            grain: WIDEST,
+        }
     }
 
-    pub(crate) fn memory_element(&mut self, place: &MemoryPlace, index: ir::Value) -> Option<MemoryPlace> {
-        let Parts::Array(layout, len) = &place.layout.parts else { return None };
-        let (size, mut element) = (layout.size, MemoryPlace { layout: layout.clone(), ..place.clone() });
+    pub(crate) fn memory_element(
+        &mut self,
+        place: &MemoryPlace,
+        index: ir::Value,
+    ) -> Option<MemoryPlace> {
+        let Parts::Array(layout, len) = &place.layout.parts else {
+            return None;
+        };
+        let (size, mut element) = (
+            layout.size,
+            MemoryPlace {
+                layout: layout.clone(),
+                ..place.clone()
+            },
+        );
         match self.known(index) {
             _ if size == 0 => {}
             _ if place.stride == 0 => (element.index, element.stride) = (index, size),
             Some(index) if index < *len => element.offset += index * size,
             _ => {
                 element.stride = gcd(place.stride, size);
-                let outer = self.ir.binary_const(BinOp::Mul, place.index, place.stride / element.stride);
-                let inner = self.ir.binary_const(BinOp::Mul, index, size / element.stride);
+                let outer =
+                    self.ir
+                        .binary_const(BinOp::Mul, place.index, place.stride / element.stride);
+                let inner = self
+                    .ir
+                    .binary_const(BinOp::Mul, index, size / element.stride);
                 element.index = self.ir.binary(BinOp::Add, outer, inner);
             }
         }
@@ -104,12 +141,24 @@ impl Lowering {
             MemoryKind::Tile { .. } => true,
             _ => false,
         };
-        let stride = if place.stride == 0 { ty.bytes() } else { place.stride as u32 };
+        let stride = if place.stride == 0 {
+            ty.bytes()
+        } else {
+            place.stride as u32
+        };
         let site = shared.then(|| self.access_site());
-        Ok(Access { memory: place.memory, index: place.index, stride, offset: place.offset as u32, ty, site })
+        Ok(Access {
+            memory: place.memory,
+            index: place.index,
+            stride,
+            offset: place.offset as u32,
+            ty,
+            site,
+        })
     }
 
-    /// Rust's rules forbid a write through `&`, but a twin that was written by hand could ask for one.
+    /// Rust's rules forbid a write through `&`, but a twin that was written by hand could ask for
+    /// one.
     pub(crate) fn access_to_write(&mut self, place: &MemoryPlace, scalar: Scalar) -> Flow<Access> {
         if self.is_read_only(place) {
             return self.fail("this writes to memory that the kernel may only read");
@@ -126,14 +175,18 @@ impl Lowering {
         let inside = self.in_bounds();
         self.check(inside, &[], move |_| {
             format!(
-                "`{name}` has no element for this padding cell, which is outside the grid; test `in_bounds()` first"
+                "`{name}` has no element for this padding cell, which is outside the grid; test \
+                 `in_bounds()` first"
             )
         })
     }
 
     pub(crate) fn in_bounds(&mut self) -> ir::Value {
         let [x, y, z] = [0, 1, 2].map(|axis| {
-            let (point, size) = (self.ir.builtin(Builtin::Point(axis)), self.ir.builtin(Builtin::Size(axis)));
+            let (point, size) = (
+                self.ir.builtin(Builtin::Point(axis)),
+                self.ir.builtin(Builtin::Size(axis)),
+            );
             self.ir.compare(Cmp::ULt, point, size)
         });
         let plane = self.ir.binary(BinOp::And, x, y);
@@ -143,7 +196,9 @@ impl Lowering {
     pub(crate) fn load(&mut self, place: &MemoryPlace, scalar: Scalar) -> Flow<Value> {
         let bits = match place.piece_of(scalar) {
             Some(piece) => self.load_pieces(place, scalar, piece)?,
-            None => self.access(place, scalar).map(|access| self.ir.load(access))?,
+            None => self
+                .access(place, scalar)
+                .map(|access| self.ir.load(access))?,
         };
         let value = match scalar {
             Scalar::Bool => self.ir.compare_const(Cmp::Ne, bits, 0),
@@ -153,7 +208,12 @@ impl Lowering {
         Ok(Value::Scalar(scalar, value))
     }
 
-    pub(crate) fn store(&mut self, place: &MemoryPlace, scalar: Scalar, value: ir::Value) -> Flow<()> {
+    pub(crate) fn store(
+        &mut self,
+        place: &MemoryPlace,
+        scalar: Scalar,
+        value: ir::Value,
+    ) -> Flow<()> {
         if let Some(piece) = place.piece_of(scalar) {
             return self.store_pieces(place, scalar, piece, value);
         }
@@ -162,7 +222,12 @@ impl Lowering {
         Ok(())
     }
 
-    fn load_pieces(&mut self, place: &MemoryPlace, scalar: Scalar, piece: Scalar) -> Flow<ir::Value> {
+    fn load_pieces(
+        &mut self,
+        place: &MemoryPlace,
+        scalar: Scalar,
+        piece: Scalar,
+    ) -> Flow<ir::Value> {
         let word = word_for(scalar);
         let mut bits = self.integer(word, 0);
         for (access, start) in pieces(self.access(place, piece)?, scalar) {
@@ -171,12 +236,26 @@ impl Lowering {
             let part = self.ir.binary_const(BinOp::Shl, part, start);
             bits = self.ir.binary(BinOp::Or, bits, part);
         }
-        Ok(if scalar.is_float() { self.ir.convert(Conversion::Bitcast, bits, ir_type(scalar)) } else { bits })
+        Ok(if scalar.is_float() {
+            self.ir.convert(Conversion::Bitcast, bits, ir_type(scalar))
+        } else {
+            bits
+        })
     }
 
-    fn store_pieces(&mut self, place: &MemoryPlace, scalar: Scalar, piece: Scalar, value: ir::Value) -> Flow<()> {
+    fn store_pieces(
+        &mut self,
+        place: &MemoryPlace,
+        scalar: Scalar,
+        piece: Scalar,
+        value: ir::Value,
+    ) -> Flow<()> {
         let word = word_for(scalar);
-        let bits = if scalar.is_float() { self.ir.convert(Conversion::Bitcast, value, ir_type(word)) } else { value };
+        let bits = if scalar.is_float() {
+            self.ir.convert(Conversion::Bitcast, value, ir_type(word))
+        } else {
+            value
+        };
         for (access, start) in pieces(self.access_to_write(place, piece)?, scalar) {
             let part = self.ir.binary_const(BinOp::UShr, bits, start);
             let part = self.cast(word, part, piece);
@@ -189,10 +268,22 @@ impl Lowering {
 /// The access to each piece of a scalar, and the bit at which that piece starts.
 fn pieces(first: Access, scalar: Scalar) -> impl Iterator<Item = (Access, u64)> {
     let starts = (0..scalar.bytes()).step_by(first.ty.bytes() as usize);
-    starts.map(move |byte| (Access { offset: first.offset + byte, ..first }, u64::from(8 * byte)))
+    starts.map(move |byte| {
+        (
+            Access {
+                offset: first.offset + byte,
+                ..first
+            },
+            u64::from(8 * byte),
+        )
+    })
 }
 
 /// The unsigned integer that holds a scalar's bits in the IR.
 fn word_for(scalar: Scalar) -> Scalar {
-    if scalar.bits() == 64 { Scalar::U64 } else { Scalar::U32 }
+    if scalar.bits() == 64 {
+        Scalar::U64
+    } else {
+        Scalar::U32
+    }
 }

@@ -1,4 +1,5 @@
-//! Checks, assertions and prints: the values that they carry, and the text that the host makes of them.
+//! Checks, assertions and prints: the values that they carry, and the text that the host makes of
+//! them.
 
 use crate::{
     Flow, Lowering, Scalar, Shown, Style, TypeInfo,
@@ -22,7 +23,12 @@ enum Template {
 
 impl Template {
     fn fill(&self, bits: &[u64]) -> Shown {
-        let all = |templates: &[Template]| templates.iter().map(|template| template.fill(bits)).collect();
+        let all = |templates: &[Template]| {
+            templates
+                .iter()
+                .map(|template| template.fill(bits))
+                .collect()
+        };
         Shown(match self {
             Template::Scalar(scalar, hole) => Shape::Scalar(*scalar, bits[*hole]),
             Template::Fixed(shape) => shape.clone(),
@@ -41,7 +47,8 @@ impl Template {
 #[derive(Default)]
 struct Holes {
     values: Vec<ir::Value>,
-    /// Why some value is not shown as Rust would show it. A fault's message may do without; a print may not.
+    /// Why some value is not shown as Rust would show it. A fault's message may do without; a print
+    /// may not.
     inexact: Option<String>,
 }
 
@@ -90,9 +97,17 @@ impl Lowering {
         let known = self.known(ok);
         if known != Some(1) {
             let site = self.site(Some(Message::new(message)));
-            self.ir.push(Stmt::Check { ok, site, values: values.into() });
+            self.ir.push(Stmt::Check {
+                ok,
+                site,
+                values: values.into(),
+            });
         }
-        if known == Some(0) { unreachable() } else { Ok(()) }
+        if known == Some(0) {
+            unreachable()
+        } else {
+            Ok(())
+        }
     }
 
     pub(crate) fn assert(&mut self, condition: Option<&Expr>, message: &Format) -> Flow<Value> {
@@ -126,24 +141,37 @@ impl Lowering {
     ) -> Flow<Value> {
         let check = |this: &mut Self, ok| {
             let mut holes = Holes::default();
-            let operands =
-                operands.iter().map(|operand| this.template(operand, &mut holes)).collect::<Flow<Vec<_>>>()?;
+            let operands = operands
+                .iter()
+                .map(|operand| this.template(operand, &mut holes))
+                .collect::<Flow<Vec<_>>>()?;
             let message = this.format(message, &mut holes)?;
             let render = move |bits: &[u64]| {
-                finish(message(bits), &operands.iter().map(|operand| operand.fill(bits)).collect::<Vec<_>>())
+                finish(
+                    message(bits),
+                    &operands
+                        .iter()
+                        .map(|operand| operand.fill(bits))
+                        .collect::<Vec<_>>(),
+                )
             };
-            this.check(ok, &holes.values, render).map(|()| Value::unit())
+            this.check(ok, &holes.values, render)
+                .map(|()| Value::unit())
         };
-        // Rust evaluates a message's arguments only on failure. That matters unless they are mere variables.
+        // Rust evaluates a message's arguments only on failure. That matters unless they are mere
+        // variables.
         let eager = match message {
             Format::Fixed(_) => true,
-            Format::Formatter(_, args) => args.iter().all(|arg| matches!(arg.expr, Expr::Var(_) | Expr::Const(_))),
+            Format::Formatter(_, args) => args
+                .iter()
+                .all(|arg| matches!(arg.expr, Expr::Var(_) | Expr::Const(_))),
         };
         if eager {
             return check(self, holds);
         }
         let never = self.truth(false);
-        self.guard(holds, |this| check(this, never)).map(|()| Value::unit())
+        self.guard(holds, |this| check(this, never))
+            .map(|()| Value::unit())
     }
 
     pub(crate) fn print(&mut self, format: &Format) -> Flow<Value> {
@@ -153,13 +181,18 @@ impl Lowering {
             return self.fail(format!("this cannot be printed: {why}"));
         }
         let site = self.site(Some(Message::new(render)));
-        self.ir.push(Stmt::Print { site, values: holes.values.into() });
+        self.ir.push(Stmt::Print {
+            site,
+            values: holes.values.into(),
+        });
         Ok(Value::unit())
     }
 
     fn format(&mut self, format: &Format, holes: &mut Holes) -> Flow<Render> {
         let (formatter, args) = match format {
-            Format::Formatter(index, args) => (self.frame().instance.formatters[*index as usize], args),
+            Format::Formatter(index, args) => {
+                (self.frame().instance.formatters[*index as usize], args)
+            }
             Format::Fixed(text) => {
                 let text = text.clone();
                 return Ok(Box::new(move |_| text.clone()));
@@ -167,18 +200,30 @@ impl Lowering {
         };
         let mut templates = Vec::new();
         for arg in args {
-            let place = self.place(&arg.expr, false).and_then(|place| self.peel(place))?;
-            if let Some(info) =
-                self.form(&place).info().filter(|info| !arg.debug && matches!(info.style, Style::User | Style::Std))
+            let place = self
+                .place(&arg.expr, false)
+                .and_then(|place| self.peel(place))?;
+            if let Some(info) = self
+                .form(&place)
+                .info()
+                .filter(|info| !arg.debug && matches!(info.style, Style::User | Style::Std))
             {
                 holes.omit(format!(
-                    "the `Display` of `{}` does not run in a kernel; print its fields, or use `{{:?}}`",
+                    "the `Display` of `{}` does not run in a kernel; print its fields, or use \
+                     `{{:?}}`",
                     info.ty.name
                 ));
             }
             templates.push(self.template(&place, holes)?);
         }
-        Ok(Box::new(move |bits| formatter(&templates.iter().map(|template| template.fill(bits)).collect::<Vec<_>>())))
+        Ok(Box::new(move |bits| {
+            formatter(
+                &templates
+                    .iter()
+                    .map(|template| template.fill(bits))
+                    .collect::<Vec<_>>(),
+            )
+        }))
     }
 
     fn field_templates(
@@ -189,7 +234,10 @@ impl Lowering {
         holes: &mut Holes,
     ) -> Flow<Vec<Template>> {
         (0..count)
-            .map(|field| self.field(place, variant, field).and_then(|field| self.template(&field, holes)))
+            .map(|field| {
+                self.field(place, variant, field)
+                    .and_then(|field| self.template(&field, holes))
+            })
             .collect()
     }
 
@@ -197,24 +245,34 @@ impl Lowering {
         let place = &self.peel(place.clone())?;
         let form = self.form(place);
         if let Some(info) = form.info().filter(|info| !info.derives("Debug")) {
-            holes.omit(format!("`{}` needs `#[derive(Debug)]` below its `#[portable]`", info.ty.name));
+            holes.omit(format!(
+                "`{}` needs `#[derive(Debug)]` below its `#[portable]`",
+                info.ty.name
+            ));
         }
         let len = match &form {
             Form::Array(_) | Form::Slice => self.len(place).map(|len| self.known(len))?,
             _ => Some(1),
         };
         let Some(len) = len else {
-            return Ok(holes.omit("a slice's length is not fixed; print its elements in a loop".into()));
+            return Ok(
+                holes.omit("a slice's length is not fixed; print its elements in a loop".into())
+            );
         };
         if holes.values.len() as u64 + len > MAX_SITE_VALUES as u64 {
-            return Ok(holes.omit(format!("one line takes at most {MAX_SITE_VALUES} numbers; split it")));
+            return Ok(holes.omit(format!(
+                "one line takes at most {MAX_SITE_VALUES} numbers; split it"
+            )));
         }
         Ok(match form {
-            Form::Scalar(scalar) => {
-                Template::Scalar(scalar, holes.add(self.read(place).and_then(|value| self.raw(value))?))
-            }
+            Form::Scalar(scalar) => Template::Scalar(
+                scalar,
+                holes.add(self.read(place).and_then(|value| self.raw(value))?),
+            ),
             Form::Record(Kind::Text(text), _) => Template::Fixed(Shape::Text(text.to_string())),
-            Form::Record(Kind::Tuple, count) => Template::Tuple(self.field_templates(place, 0, count, holes)?),
+            Form::Record(Kind::Tuple, count) => {
+                Template::Tuple(self.field_templates(place, 0, count, holes)?)
+            }
             Form::Record(Kind::Struct(info), count) => {
                 Template::Struct(info, self.field_templates(place, 0, count, holes)?)
             }
@@ -222,7 +280,8 @@ impl Lowering {
             Form::Array(_) | Form::Slice => {
                 let elements = (0..len).map(|index| {
                     let index = self.index(index);
-                    self.element(place, index).and_then(|element| self.template(&element, holes))
+                    self.element(place, index)
+                        .and_then(|element| self.template(&element, holes))
                 });
                 Template::List(elements.collect::<Flow<_>>()?)
             }
@@ -232,7 +291,12 @@ impl Lowering {
     }
 
     /// A payload may hold references, so each is read only if it is the live one.
-    fn enum_template(&mut self, place: &Place, info: TypeInfo, holes: &mut Holes) -> Flow<Template> {
+    fn enum_template(
+        &mut self,
+        place: &Place,
+        info: TypeInfo,
+        holes: &mut Holes,
+    ) -> Flow<Template> {
         let (tag, possible) = self.read_tag(place, &info)?;
         let (hole, mut variants) = (holes.add(tag), Vec::new());
         for (index, variant) in info.variants.iter().enumerate() {
@@ -241,10 +305,21 @@ impl Lowering {
                 let live = self.is_variant(place, &info, index)?;
                 let read = |this: &mut Self| {
                     fields = this.field_templates(place, index, variant.fields.len(), holes)?;
-                    Ok(Value::tuple(holes.values.drain(first..).map(|value| this.carried(value)).collect::<Vec<_>>()))
+                    Ok(Value::tuple(
+                        holes
+                            .values
+                            .drain(first..)
+                            .map(|value| this.carried(value))
+                            .collect::<Vec<_>>(),
+                    ))
                 };
                 if let Value::Record(_, values) = self.branch(live, read, |_| Ok(Value::Unset))? {
-                    holes.values.extend(values.iter().map(|value| self.raw(value.clone())).collect::<Flow<Vec<_>>>()?);
+                    holes.values.extend(
+                        values
+                            .iter()
+                            .map(|value| self.raw(value.clone()))
+                            .collect::<Flow<Vec<_>>>()?,
+                    );
                 }
             }
             variants.push(fields);
@@ -254,8 +329,16 @@ impl Lowering {
 
     /// An IR value as some Rust value, so that it can leave a branch.
     fn carried(&self, value: ir::Value) -> Value {
-        let scalars = [Scalar::Bool, Scalar::U32, Scalar::U64, Scalar::F32, Scalar::F64];
-        let scalar = scalars.into_iter().find(|&scalar| crate::value::ir_type(scalar) == self.ir.function.ty(value));
+        let scalars = [
+            Scalar::Bool,
+            Scalar::U32,
+            Scalar::U64,
+            Scalar::F32,
+            Scalar::F64,
+        ];
+        let scalar = scalars
+            .into_iter()
+            .find(|&scalar| crate::value::ir_type(scalar) == self.ir.function.ty(value));
         Value::Scalar(scalar.expect("each IR type has a Rust type"), value)
     }
 }

@@ -1,4 +1,5 @@
-//! The traits of std's that kernels use: a portable impl if there is one, or else the built-in meaning.
+//! The traits of std's that kernels use: a portable impl if there is one, or else the built-in
+//! meaning.
 
 use crate::{
     Callee, Fact, Flow, FunctionRef, Lowering, Operator, OperatorUse, Scalar, Style,
@@ -15,7 +16,10 @@ use std::any::TypeId;
 pub(crate) fn receiver(operator: &OperatorUse) -> (usize, bool) {
     use Operator::*;
     match operator.op {
-        From | TryFrom => (operator.right.peel().0, operator.right.is_mutable_reference()),
+        From | TryFrom => (
+            operator.right.peel().0,
+            operator.right.is_mutable_reference(),
+        ),
         PartialEq | PartialOrd | Ord | Index | Clone => (operator.left.peel().0 + 1, false),
         IndexMut | Iterator | DoubleEndedIterator => (operator.left.peel().0 + 1, true),
         op if op.unassigning().is_some() => (operator.left.peel().0 + 1, true),
@@ -39,7 +43,10 @@ impl Lowering {
     }
 
     pub(crate) fn lookup(&self, key: crate::OperatorKey) -> Option<FunctionRef> {
-        self.operators.get(&key).copied().or_else(|| registered(&key))
+        self.operators
+            .get(&key)
+            .copied()
+            .or_else(|| registered(&key))
     }
 
     pub(crate) fn portable_impl(&self, resolved: Option<OperatorUse>) -> Option<FunctionRef> {
@@ -54,7 +61,12 @@ impl Lowering {
     }
 
     /// The portable impl for the types that these places hold.
-    pub(crate) fn impl_for(&mut self, op: Operator, left: &Place, right: &Place) -> Option<FunctionRef> {
+    pub(crate) fn impl_for(
+        &mut self,
+        op: Operator,
+        left: &Place,
+        right: &Place,
+    ) -> Option<FunctionRef> {
         let key = (op, self.type_id(left)?, self.type_id(right)?);
         self.lookup(key)
     }
@@ -62,29 +74,44 @@ impl Lowering {
     pub(crate) fn not_portable<T>(&self, op: Operator, ty: &str) -> Flow<T> {
         let name = op.trait_name();
         let advice = match op {
-            Operator::PartialEq | Operator::PartialOrd | Operator::Ord | Operator::Clone | Operator::Default => {
-                "mark the impl `#[portable]`, or use a plain `#[derive]` below the type's `#[portable]`"
+            Operator::PartialEq
+            | Operator::PartialOrd
+            | Operator::Ord
+            | Operator::Clone
+            | Operator::Default => {
+                "mark the impl `#[portable]`, or use a plain `#[derive]` below the type's \
+                 `#[portable]`"
             }
             _ if ty.contains('<') => {
-                "mark the impl `#[portable]`; if it is, use the operator once where the type is not a parameter"
+                "mark the impl `#[portable]`; if it is, use the operator once where the type is \
+                 not a parameter"
             }
             _ => "mark the impl `#[portable]`",
         };
         self.fail(format!("`impl {name} for {ty}` is not portable; {advice}"))
     }
 
-    pub(crate) fn no_impl<T>(&mut self, op: Operator, resolved: Option<OperatorUse>, operand: &Place) -> Flow<T> {
+    pub(crate) fn no_impl<T>(
+        &mut self,
+        op: Operator,
+        resolved: Option<OperatorUse>,
+        operand: &Place,
+    ) -> Flow<T> {
         match (self.form(operand), resolved) {
             (Form::Unset, _) => unreachable(),
-            (_, Some(operator)) if operator.right.id != operator.left.id => {
-                self.not_portable(op, &format!("{}` with `{}", operator.left.name, operator.right.name))
-            }
+            (_, Some(operator)) if operator.right.id != operator.left.id => self.not_portable(
+                op,
+                &format!("{}` with `{}", operator.left.name, operator.right.name),
+            ),
             (_, Some(operator)) => self.not_portable(op, operator.left.name),
-            (form, None) => self.not_portable(op, form.info().map_or("this type", |info| info.ty.name)),
+            (form, None) => {
+                self.not_portable(op, form.info().map_or("this type", |info| info.ty.name))
+            }
         }
     }
 
-    /// `args` are those of the trait's method. `resolved` is absent where the types are plainly built in.
+    /// `args` are those of the trait's method. `resolved` is absent where the types are plainly
+    /// built in.
     pub(crate) fn operator(
         &mut self,
         op: Operator,
@@ -105,8 +132,12 @@ impl Lowering {
                 self.not_portable(op, left.name)
             }
             (Operator::Default, Some(operator), _) => self.default_of(operator.left.name),
-            (Operator::From | Operator::TryFrom, Some(operator), _) => self.conversion(operator, first),
-            (Operator::Sum | Operator::Product, Some(operator), _) => self.accumulate(operator, first),
+            (Operator::From | Operator::TryFrom, Some(operator), _) => {
+                self.conversion(operator, first)
+            }
+            (Operator::Sum | Operator::Product, Some(operator), _) => {
+                self.accumulate(operator, first)
+            }
             (Operator::IntoIterator, ..) => self.iterator_of(first, resolved),
             (Operator::Iterator | Operator::DoubleEndedIterator, ..) => {
                 let iterator = self.pointee(first)?;
@@ -117,35 +148,61 @@ impl Lowering {
                 self.require_plain_clone(&place)?;
                 self.read(&place)
             }
-            (Operator::PartialEq, _, Some(second)) => {
-                self.equal(Place::Value(first), Place::Value(second)).map(Value::bool)
-            }
+            (Operator::PartialEq, _, Some(second)) => self
+                .equal(Place::Value(first), Place::Value(second))
+                .map(Value::bool),
             (Operator::PartialOrd | Operator::Ord, _, Some(second)) => {
                 let order = self.order(op, Place::Value(first), Place::Value(second))?;
                 Ok(self.ordering_value(op, order))
             }
             (Operator::Index | Operator::IndexMut, _, Some(index)) => {
                 let base = self.pointee(first)?;
-                self.index_place(base, index, op == Operator::IndexMut, resolved).map(Value::reference)
+                self.index_place(base, index, op == Operator::IndexMut, resolved)
+                    .map(Value::reference)
             }
             (_, _, second) => {
                 let (place, assigned) = (self.pointee(first)?, op.unassigning());
                 self.require_built_in(op, resolved, &place, second.as_ref())?;
-                let value = self.read(&place).and_then(|left| self.built_in(assigned.unwrap_or(op), left, second))?;
-                if assigned.is_some() { self.write(&place, value).map(|()| Value::unit()) } else { Ok(value) }
+                let value = self
+                    .read(&place)
+                    .and_then(|left| self.built_in(assigned.unwrap_or(op), left, second))?;
+                if assigned.is_some() {
+                    self.write(&place, value).map(|()| Value::unit())
+                } else {
+                    Ok(value)
+                }
             }
         }
     }
 
-    fn type_literals(&mut self, op: Operator, resolved: Option<OperatorUse>, args: &mut [Value]) -> Flow<()> {
+    fn type_literals(
+        &mut self,
+        op: Operator,
+        resolved: Option<OperatorUse>,
+        args: &mut [Value],
+    ) -> Flow<()> {
         let last = args.len().saturating_sub(1);
         for index in 0..args.len() {
-            let Value::Literal(number) = &args[index] else { continue };
+            let Value::Literal(number) = &args[index] else {
+                continue;
+            };
             let is_right = index == 1 || matches!(op, Operator::From | Operator::TryFrom);
             args[index] = match resolved {
-                Some(operator) => self.number_of(number, if is_right { operator.right } else { operator.left })?,
-                None if op.unassigning().unwrap_or(op).is_shift() => self.number(number, Scalar::I32)?,
-                None => self.typed_like(args[index].clone(), &Place::Value(args[last - index].clone()))?,
+                Some(operator) => self.number_of(
+                    number,
+                    if is_right {
+                        operator.right
+                    } else {
+                        operator.left
+                    },
+                )?,
+                None if op.unassigning().unwrap_or(op).is_shift() => {
+                    self.number(number, Scalar::I32)?
+                }
+                None => self.typed_like(
+                    args[index].clone(),
+                    &Place::Value(args[last - index].clone()),
+                )?,
             };
         }
         Ok(())
@@ -161,7 +218,11 @@ impl Lowering {
     ) -> Flow<()> {
         let right = right.map(|right| self.pointee(right.clone())).transpose()?;
         for place in [Some(left), right.as_ref()].into_iter().flatten() {
-            if self.form(place).info().is_some_and(|info| info.style == Style::User) {
+            if self
+                .form(place)
+                .info()
+                .is_some_and(|info| info.style == Style::User)
+            {
                 return self.no_impl(op, resolved, place);
             }
         }
@@ -173,15 +234,24 @@ impl Lowering {
         let right = right.map(|right| self.peeled(right)).transpose()?;
         match (&left, &right) {
             (Value::Scalar(scalar, a), None) => {
-                return Ok(Value::Scalar(*scalar, self.unary_arithmetic(op, (*scalar, *a))?));
+                return Ok(Value::Scalar(
+                    *scalar,
+                    self.unary_arithmetic(op, (*scalar, *a))?,
+                ));
             }
             (Value::Scalar(scalar, a), Some(Value::Scalar(other, b))) => {
-                return Ok(Value::Scalar(*scalar, self.arithmetic(op, (*scalar, *a), (*other, *b))?));
+                return Ok(Value::Scalar(
+                    *scalar,
+                    self.arithmetic(op, (*scalar, *a), (*other, *b))?,
+                ));
             }
             (Value::Unset, _) | (_, Some(Value::Unset)) => return unreachable(),
             _ => {}
         }
-        let (a, b) = (Place::Value(left.clone()), Place::Value(right.clone().unwrap_or_else(|| left.clone())));
+        let (a, b) = (
+            Place::Value(left.clone()),
+            Place::Value(right.clone().unwrap_or_else(|| left.clone())),
+        );
         if let Some(function) = self.impl_for(op, &a, &b) {
             return self.call_function(function, [left].into_iter().chain(right).collect());
         }
@@ -197,47 +267,91 @@ impl Lowering {
             (Some((a, _)), Some((b, _))) if a.variants[0].fields != b.variants[0].fields => {
                 return self.no_impl(op, None, &Place::Value(left));
             }
-            (Some((info, _)), Some(_)) if op == Operator::Mul && !info.variants[0].name.contains("Vec") => {
+            (Some((info, _)), Some(_))
+                if op == Operator::Mul && !info.variants[0].name.contains("Vec") =>
+            {
                 return self.no_impl(op, None, &a);
             }
             (Some((info, fields)), _) | (_, Some((info, fields))) => (*info, fields.len()),
             _ => return self.no_impl(op, None, &a),
         };
         let fields = (0..count).map(|index| {
-            let left = of_left.as_ref().map_or(&left, |parts| &parts.1[index]).clone();
-            self.built_in(op, left, of_right.as_ref().map(|parts| parts.1[index].clone()).or_else(|| right.clone()))
+            let left = of_left
+                .as_ref()
+                .map_or(&left, |parts| &parts.1[index])
+                .clone();
+            self.built_in(
+                op,
+                left,
+                of_right
+                    .as_ref()
+                    .map(|parts| parts.1[index].clone())
+                    .or_else(|| right.clone()),
+            )
         });
-        Ok(Value::Record(Kind::Struct(info), fields.collect::<Flow<_>>()?))
+        Ok(Value::Record(
+            Kind::Struct(info),
+            fields.collect::<Flow<_>>()?,
+        ))
     }
 
-    pub(crate) fn float_remainder(&mut self, scalar: Scalar, a: ir::Value, b: ir::Value) -> Flow<ir::Value> {
+    pub(crate) fn float_remainder(
+        &mut self,
+        scalar: Scalar,
+        a: ir::Value,
+        b: ir::Value,
+    ) -> Flow<ir::Value> {
         let id = scalar_id(scalar);
         let Some(function) = self.lookup((Operator::Rem, id, id)) else {
             return self.not_portable(Operator::Rem, "floats");
         };
-        self.call_function(function, vec![Value::Scalar(scalar, a), Value::Scalar(scalar, b)])
-            .and_then(|value| self.raw(value))
+        self.call_function(
+            function,
+            vec![Value::Scalar(scalar, a), Value::Scalar(scalar, b)],
+        )
+        .and_then(|value| self.raw(value))
     }
 
     /// `Sum` or `Product` of numbers, and `Sum` of the library's types.
     fn accumulate(&mut self, operator: OperatorUse, iterator: Value) -> Flow<Value> {
-        let (op, total) = (if operator.op == Operator::Sum { Operator::Add } else { Operator::Mul }, operator.left);
+        let (op, total) = (
+            if operator.op == Operator::Sum {
+                Operator::Add
+            } else {
+                Operator::Mul
+            },
+            operator.left,
+        );
         let of_numbers = Scalar::named(operator.right.peel().1).is_some();
         let start = match total.scalar().filter(|_| of_numbers) {
-            Some(scalar) if scalar.is_float() => {
-                Value::Scalar(scalar, self.ir.float(ir_type(scalar), if op == Operator::Add { -0.0 } else { 1.0 }))
+            Some(scalar) if scalar.is_float() => Value::Scalar(
+                scalar,
+                self.ir.float(
+                    ir_type(scalar),
+                    if op == Operator::Add { -0.0 } else { 1.0 },
+                ),
+            ),
+            Some(scalar) => {
+                Value::Scalar(scalar, self.integer(scalar, (op == Operator::Mul).into()))
             }
-            Some(scalar) => Value::Scalar(scalar, self.integer(scalar, (op == Operator::Mul).into())),
             // The library's impls are for items by value, and serve references too.
-            None => match self.lookup((operator.op, total.id, total.id)).filter(|_| total.is_library()) {
+            None => match self
+                .lookup((operator.op, total.id, total.id))
+                .filter(|_| total.is_library())
+            {
                 Some(function) => return self.call_function(function, vec![iterator]),
                 None => return self.not_portable(operator.op, total.name),
             },
         };
-        let (total, iterator) = (self.cell_with("total", start)?, self.cell_with("iterator", iterator)?);
+        let (total, iterator) = (
+            self.cell_with("total", start)?,
+            self.cell_with("iterator", iterator)?,
+        );
         self.turns(|this, exit, next| {
             let item = this.next_item(&iterator, exit, next)?;
-            let sum = this.read(&total).and_then(|total| this.built_in(op, total, Some(item)))?;
+            let sum = this
+                .read(&total)
+                .and_then(|total| this.built_in(op, total, Some(item)))?;
             this.write(&total, sum).map(|()| Value::unit())
         })?;
         self.read(&total)
@@ -251,17 +365,27 @@ impl Lowering {
         }
         let counts = match form {
             Form::Record(_, fields) => vec![fields],
-            Form::Enum(info) => info.variants.iter().map(|variant| variant.fields.len()).collect(),
+            Form::Enum(info) => info
+                .variants
+                .iter()
+                .map(|variant| variant.fields.len())
+                .collect(),
             Form::Array(1..) => {
                 let first = self.index(0);
-                return self.element(place, first).and_then(|element| self.require_plain_clone(&element));
+                return self
+                    .element(place, first)
+                    .and_then(|element| self.require_plain_clone(&element));
             }
             _ => Vec::new(),
         };
-        counts.into_iter().enumerate().try_for_each(|(variant, fields)| {
-            (0..fields).try_for_each(|field| {
-                self.field(place, variant, field).and_then(|field| self.require_plain_clone(&field))
+        counts
+            .into_iter()
+            .enumerate()
+            .try_for_each(|(variant, fields)| {
+                (0..fields).try_for_each(|field| {
+                    self.field(place, variant, field)
+                        .and_then(|field| self.require_plain_clone(&field))
+                })
             })
-        })
     }
 }

@@ -50,7 +50,8 @@ impl Lowering {
         place: Place,
         otherwise: impl FnOnce(&mut Self) -> Flow<Value>,
     ) -> Flow<()> {
-        let bindings = self.first_match(std::slice::from_ref(pat), &place, false, Some(otherwise))?;
+        let bindings =
+            self.first_match(std::slice::from_ref(pat), &place, false, Some(otherwise))?;
         self.bind_all(bindings)
     }
 
@@ -68,7 +69,11 @@ impl Lowering {
     }
 
     fn bound_value(&mut self, binding: &Binding<'_>) -> Flow<Value> {
-        if binding.by_reference { self.borrow(binding.place.clone(), false) } else { self.read(&binding.place) }
+        if binding.by_reference {
+            self.borrow(binding.place.clone(), false)
+        } else {
+            self.read(&binding.place)
+        }
     }
 
     fn matches<'a>(
@@ -78,7 +83,11 @@ impl Lowering {
         by_reference: bool,
         otherwise: Option<Exit>,
     ) -> Flow<Vec<Binding<'a>>> {
-        let mut matcher = Matcher { otherwise, pending: None, bindings: Vec::new() };
+        let mut matcher = Matcher {
+            otherwise,
+            pending: None,
+            bindings: Vec::new(),
+        };
         self.walk(&mut matcher, pat, place, by_reference)?;
         self.flush(&mut matcher)?;
         Ok(matcher.bindings)
@@ -97,16 +106,23 @@ impl Lowering {
             for (index, pat) in pats.iter().enumerate() {
                 this.block(|this, next| {
                     let certain = index + 1 == pats.len() && otherwise.is_none();
-                    bindings = this.matches(pat, place.clone(), by_reference, (!certain).then_some(next))?;
+                    bindings =
+                        this.matches(pat, place.clone(), by_reference, (!certain).then_some(next))?;
                     bindings.sort_by_key(|binding| binding.var);
-                    let values = bindings.iter().map(|binding| this.bound_value(binding)).collect::<Flow<Vec<_>>>()?;
+                    let values = bindings
+                        .iter()
+                        .map(|binding| this.bound_value(binding))
+                        .collect::<Flow<Vec<_>>>()?;
                     this.jump(done, Value::tuple(values))
                 })?;
             }
-            otherwise.map_or_else(unreachable, |otherwise| otherwise(this)).and_then(|_| unreachable())
+            otherwise
+                .map_or_else(unreachable, |otherwise| otherwise(this))
+                .and_then(|_| unreachable())
         })?;
         for (index, binding) in bindings.iter_mut().enumerate() {
-            (binding.place, binding.by_reference) = (self.field(&Place::Value(values.clone()), 0, index)?, false);
+            (binding.place, binding.by_reference) =
+                (self.field(&Place::Value(values.clone()), 0, index)?, false);
         }
         Ok(bindings)
     }
@@ -118,22 +134,49 @@ impl Lowering {
         }
     }
 
-    fn test(&mut self, matcher: &mut Matcher<'_>, test: impl FnOnce(&mut Self) -> Flow<ir::Value>) -> Flow<()> {
+    fn test(
+        &mut self,
+        matcher: &mut Matcher<'_>,
+        test: impl FnOnce(&mut Self) -> Flow<ir::Value>,
+    ) -> Flow<()> {
         if matcher.otherwise.is_none() {
             return Ok(());
         }
         let holds = test(self)?;
-        matcher.pending = Some(matcher.pending.map_or(holds, |pending| self.ir.binary(BinOp::And, pending, holds)));
+        matcher.pending = Some(
+            matcher
+                .pending
+                .map_or(holds, |pending| self.ir.binary(BinOp::And, pending, holds)),
+        );
         // What follows a test that always fails has nothing to read.
-        if self.known(holds) == Some(0) { self.flush(matcher) } else { Ok(()) }
+        if self.known(holds) == Some(0) {
+            self.flush(matcher)
+        } else {
+            Ok(())
+        }
     }
 
-    fn walk<'a>(&mut self, matcher: &mut Matcher<'a>, pat: &'a Pat, place: Place, by_reference: bool) -> Flow<()> {
+    fn walk<'a>(
+        &mut self,
+        matcher: &mut Matcher<'a>,
+        pat: &'a Pat,
+        place: Place,
+        by_reference: bool,
+    ) -> Flow<()> {
         if let Pat::Wild = pat {
             return Ok(());
         }
-        if let Pat::Bind { var, name, mode, sub } = pat {
-            let (mutable, explicit) = (*mode == BindMode::Mutable, matches!(mode, BindMode::Ref | BindMode::RefMut));
+        if let Pat::Bind {
+            var,
+            name,
+            mode,
+            sub,
+        } = pat
+        {
+            let (mutable, explicit) = (
+                *mode == BindMode::Mutable,
+                matches!(mode, BindMode::Ref | BindMode::RefMut),
+            );
             matcher.bindings.push(Binding {
                 var: *var,
                 name,
@@ -141,17 +184,25 @@ impl Lowering {
                 by_reference: explicit || by_reference && !mutable,
                 place: place.clone(),
             });
-            return sub.iter().try_for_each(|sub| self.walk(matcher, sub, place.clone(), by_reference));
+            return sub
+                .iter()
+                .try_for_each(|sub| self.walk(matcher, sub, place.clone(), by_reference));
         }
         // A reference in a payload is valid only once the variant is known.
         if let Form::Ref = self.form(&place) {
             self.flush(matcher)?;
         }
         match pat {
-            Pat::Deref(pat) => return self.deref(&place).and_then(|place| self.walk(matcher, pat, place, false)),
+            Pat::Deref(pat) => {
+                return self
+                    .deref(&place)
+                    .and_then(|place| self.walk(matcher, pat, place, false));
+            }
             Pat::Or(pats) if !pats.iter().all(is_leaf) => {
                 self.flush(matcher)?;
-                let otherwise = matcher.otherwise.map(|exit| move |this: &mut Self| this.jump(exit, Value::unit()));
+                let otherwise = matcher
+                    .otherwise
+                    .map(|exit| move |this: &mut Self| this.jump(exit, Value::unit()));
                 let bindings = self.first_match(pats, &place, by_reference, otherwise)?;
                 matcher.bindings.extend(bindings);
                 return Ok(());
@@ -163,16 +214,27 @@ impl Lowering {
         match pat {
             Pat::Positional(variant, parts) if !is_leaf(pat) => {
                 let (variant, count) = self.enter_variant(matcher, &place, variant.as_ref())?;
-                let after = parts.after.iter().enumerate().map(|(index, pat)| (count - parts.after.len() + index, pat));
-                parts.before.iter().enumerate().chain(after).try_for_each(|(index, pat)| {
-                    self.field(&place, variant, index).and_then(|field| self.walk(matcher, pat, field, by_reference))
-                })
+                let after = parts
+                    .after
+                    .iter()
+                    .enumerate()
+                    .map(|(index, pat)| (count - parts.after.len() + index, pat));
+                parts
+                    .before
+                    .iter()
+                    .enumerate()
+                    .chain(after)
+                    .try_for_each(|(index, pat)| {
+                        self.field(&place, variant, index)
+                            .and_then(|field| self.walk(matcher, pat, field, by_reference))
+                    })
             }
             Pat::Fields(variant, fields) => {
                 let (variant, _) = self.enter_variant(matcher, &place, Some(variant))?;
                 fields.iter().try_for_each(|(name, pat)| {
-                    let field =
-                        self.field_named(&place, variant, name).and_then(|index| self.field(&place, variant, index))?;
+                    let field = self
+                        .field_named(&place, variant, name)
+                        .and_then(|index| self.field(&place, variant, index))?;
                     self.walk(matcher, pat, field, by_reference)
                 })
             }
@@ -207,9 +269,20 @@ impl Lowering {
         place: &Place,
         by_reference: bool,
     ) -> Flow<()> {
-        let (len, named) = (self.len(place)?, self.index((parts.before.len() + parts.after.len()) as u64));
+        let (len, named) = (
+            self.len(place)?,
+            self.index((parts.before.len() + parts.after.len()) as u64),
+        );
         self.test(matcher, |this| {
-            Ok(this.ir.compare(if parts.rest.is_some() { Cmp::ULe } else { Cmp::Eq }, named, len))
+            Ok(this.ir.compare(
+                if parts.rest.is_some() {
+                    Cmp::ULe
+                } else {
+                    Cmp::Eq
+                },
+                named,
+                len,
+            ))
         })?;
         self.flush(matcher)?;
         let rest_len = self.ir.binary(BinOp::Sub, len, named);
@@ -219,13 +292,18 @@ impl Lowering {
             } else {
                 self.ir.binary_const(BinOp::Add, rest_len, position as u64)
             };
-            self.element(place, index).and_then(|element| self.walk(matcher, pat, element, by_reference))?;
+            self.element(place, index)
+                .and_then(|element| self.walk(matcher, pat, element, by_reference))?;
         }
-        let Some(pat @ Pat::Bind { mode, .. }) = parts.rest.as_deref() else { return Ok(()) };
+        let Some(pat @ Pat::Bind { mode, .. }) = parts.rest.as_deref() else {
+            return Ok(());
+        };
         let start = self.index(parts.before.len() as u64);
         let mut rest = self.subslice(place, start, rest_len)?;
         if !by_reference && matches!(mode, BindMode::Value | BindMode::Mutable) {
-            let len = self.known(rest_len).expect("only part of an array is bound by value");
+            let len = self
+                .known(rest_len)
+                .expect("only part of an array is bound by value");
             rest = Place::Value(self.read_array(&rest, len)?);
         }
         self.walk(matcher, pat, rest, by_reference)
@@ -245,14 +323,24 @@ impl Lowering {
                 }
                 self.equal(place.clone(), expected)
             }
-            Pat::Range { start, end, inclusive } => {
+            Pat::Range {
+                start,
+                end,
+                inclusive,
+            } => {
                 let (scalar, value) = self.read(place).and_then(|value| self.scalar(value))?;
-                let upper = if *inclusive { Comparison::Le } else { Comparison::Lt };
+                let upper = if *inclusive {
+                    Comparison::Le
+                } else {
+                    Comparison::Lt
+                };
                 let bounds = [(start, Comparison::Ge), (end, upper)];
-                bounds.into_iter().try_fold(self.truth(true), |holds, (bound, op)| match bound {
-                    Some(bound) => self.within(holds, op, (scalar, value), bound, place),
-                    None => Ok(holds),
-                })
+                bounds
+                    .into_iter()
+                    .try_fold(self.truth(true), |holds, (bound, op)| match bound {
+                        Some(bound) => self.within(holds, op, (scalar, value), bound, place),
+                        None => Ok(holds),
+                    })
             }
             Pat::Or(pats) => pats.iter().try_fold(self.truth(false), |any, pat| {
                 let holds = self.leaf(pat, place)?;
@@ -263,7 +351,9 @@ impl Lowering {
                     let variant = self.variant(&info, variant)?;
                     self.is_variant(place, &info, variant)
                 }
-                (Form::Record(_, fields), _) if fields == 0 || parts.rest.is_some() => Ok(self.truth(true)),
+                (Form::Record(_, fields), _) if fields == 0 || parts.rest.is_some() => {
+                    Ok(self.truth(true))
+                }
                 (Form::Unset, _) => unreachable(),
                 _ => self.fail(LOWER_CASE_CONST),
             },
@@ -279,7 +369,10 @@ impl Lowering {
         bound: &Expr,
         place: &Place,
     ) -> Flow<ir::Value> {
-        let bound = self.bound(bound, place).and_then(|bound| self.read(&bound)).and_then(|bound| self.raw(bound))?;
+        let bound = self
+            .bound(bound, place)
+            .and_then(|bound| self.read(&bound))
+            .and_then(|bound| self.raw(bound))?;
         let inside = self.compare_scalars(op, value.0, value.1, bound);
         Ok(self.ir.binary(BinOp::And, holds, inside))
     }

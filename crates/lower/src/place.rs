@@ -84,20 +84,28 @@ impl Lowering {
         options: &[Place],
         mut f: impl FnMut(&mut Self, &Place) -> Flow<Place>,
     ) -> Flow<Place> {
-        Ok(Place::Either(tag, options.iter().map(|option| f(self, option)).collect::<Flow<_>>()?))
+        Ok(Place::Either(
+            tag,
+            options
+                .iter()
+                .map(|option| f(self, option))
+                .collect::<Flow<_>>()?,
+        ))
     }
 
     /// A field of a record (variant 0) or of an enum's variant.
     pub(crate) fn field(&mut self, place: &Place, variant: usize, field: usize) -> Flow<Place> {
         let found = match place {
             Place::Value(Value::Record(_, fields)) => Some(Place::Value(fields[field].clone())),
-            Place::Value(Value::Enum(value)) => {
-                value.payloads[variant].as_ref().map(|fields| Place::Value(fields[field].clone()))
-            }
+            Place::Value(Value::Enum(value)) => value.payloads[variant]
+                .as_ref()
+                .map(|fields| Place::Value(fields[field].clone())),
             Place::Cell(cell) => self.cell_field(*cell, variant, field).map(Place::Cell),
             Place::Memory(place) => place.field(variant, field).map(Place::Memory),
             Place::Either(tag, options) => {
-                Some(self.each_option(*tag, options, |this, option| this.field(option, variant, field))?)
+                Some(self.each_option(*tag, options, |this, option| {
+                    this.field(option, variant, field)
+                })?)
             }
             Place::Value(_) | Place::Slice(_) => None,
         };
@@ -110,11 +118,18 @@ impl Lowering {
     }
 
     /// An enum's tag, and which variants it may be.
-    pub(crate) fn read_tag(&mut self, place: &Place, info: &TypeInfo) -> Flow<(ir::Value, Vec<bool>)> {
+    pub(crate) fn read_tag(
+        &mut self,
+        place: &Place,
+        info: &TypeInfo,
+    ) -> Flow<(ir::Value, Vec<bool>)> {
         let mut possible = vec![false; info.variants.len()];
         let tag = match place {
             Place::Value(Value::Enum(value)) => {
-                return Ok((value.tag, value.payloads.iter().map(Option::is_some).collect()));
+                return Ok((
+                    value.tag,
+                    value.payloads.iter().map(Option::is_some).collect(),
+                ));
             }
             Place::Cell(cell) => return self.cell_tag(*cell),
             Place::Memory(place) => {
@@ -123,7 +138,10 @@ impl Lowering {
             }
             Place::Either(tag, options) => self.switch(*tag, options.len(), |this, option| {
                 let (tag, some) = this.read_tag(&options[option], info)?;
-                possible.iter_mut().zip(some).for_each(|(possible, some)| *possible |= some);
+                possible
+                    .iter_mut()
+                    .zip(some)
+                    .for_each(|(possible, some)| *possible |= some);
                 Ok(Value::Scalar(Scalar::U32, tag))
             })?,
             Place::Value(_) | Place::Slice(_) => return unreachable(),
@@ -132,10 +150,20 @@ impl Lowering {
     }
 
     /// Whether an enum is this variant.
-    pub(crate) fn is_variant(&mut self, place: &Place, info: &TypeInfo, variant: usize) -> Flow<ir::Value> {
+    pub(crate) fn is_variant(
+        &mut self,
+        place: &Place,
+        info: &TypeInfo,
+        variant: usize,
+    ) -> Flow<ir::Value> {
         let (tag, possible) = self.read_tag(place, info)?;
-        let certain = !possible[variant] || possible.iter().filter(|&&possible| possible).count() == 1;
-        Ok(if certain { self.truth(possible[variant]) } else { self.tag_is(tag, variant) })
+        let certain =
+            !possible[variant] || possible.iter().filter(|&&possible| possible).count() == 1;
+        Ok(if certain {
+            self.truth(possible[variant])
+        } else {
+            self.tag_is(tag, variant)
+        })
     }
 
     /// An element of an array or a slice. The index is in bounds.
@@ -177,8 +205,9 @@ impl Lowering {
             (Form::Array(len), _) => Ok(self.index(len)),
             (_, Place::Slice(slice)) => Ok(slice.len),
             (_, Place::Either(tag, options)) => {
-                let len =
-                    self.switch(*tag, options.len(), |this, option| this.len(&options[option]).map(Value::usize))?;
+                let len = self.switch(*tag, options.len(), |this, option| {
+                    this.len(&options[option]).map(Value::usize)
+                })?;
                 self.raw(len)
             }
             (Form::Unset, _) => unreachable(),
@@ -187,7 +216,12 @@ impl Lowering {
     }
 
     /// `len` elements of an array or a slice. They are in bounds.
-    pub(crate) fn subslice(&mut self, place: &Place, start: ir::Value, len: ir::Value) -> Flow<Place> {
+    pub(crate) fn subslice(
+        &mut self,
+        place: &Place,
+        start: ir::Value,
+        len: ir::Value,
+    ) -> Flow<Place> {
         Ok(match place {
             Place::Slice(slice) => Place::Slice(Slice {
                 array: slice.array.clone(),
@@ -195,10 +229,14 @@ impl Lowering {
                 len,
             }),
             // Slices never nest, so a loop that shortens one reaches a fixed shape.
-            Place::Either(tag, options) => {
-                self.each_option(*tag, options, |this, option| this.subslice(option, start, len))?
-            }
-            _ => Place::Slice(Slice { array: Rc::new(self.addressable(place.clone(), false)?), start, len }),
+            Place::Either(tag, options) => self.each_option(*tag, options, |this, option| {
+                this.subslice(option, start, len)
+            })?,
+            _ => Place::Slice(Slice {
+                array: Rc::new(self.addressable(place.clone(), false)?),
+                start,
+                len,
+            }),
         })
     }
 
@@ -208,7 +246,9 @@ impl Lowering {
         }
         self.spend()?;
         if let Place::Either(tag, options) = place {
-            return self.switch(*tag, options.len(), |this, option| this.read(&options[option]));
+            return self.switch(*tag, options.len(), |this, option| {
+                this.read(&options[option])
+            });
         }
         match (self.form(place), place) {
             (Form::Scalar(_), Place::Cell(cell)) => Ok(self.read_cell_scalar(*cell)),
@@ -224,9 +264,17 @@ impl Lowering {
                 self.admit(&info)?;
                 let (tag, possible) = self.read_tag(place, &info)?;
                 let payloads = possible.iter().enumerate().map(|(variant, &possible)| {
-                    possible.then(|| self.read_fields(place, variant, info.variants[variant].fields.len())).transpose()
+                    possible
+                        .then(|| {
+                            self.read_fields(place, variant, info.variants[variant].fields.len())
+                        })
+                        .transpose()
                 });
-                Ok(Value::Enum(Enum { info, tag, payloads: payloads.collect::<Flow<_>>()? }))
+                Ok(Value::Enum(Enum {
+                    info,
+                    tag,
+                    payloads: payloads.collect::<Flow<_>>()?,
+                }))
             }
             (Form::Array(len), _) => self.read_array(place, len),
             (Form::Unset, _) => Ok(Value::Unset),
@@ -235,7 +283,12 @@ impl Lowering {
     }
 
     fn read_fields(&mut self, place: &Place, variant: usize, count: usize) -> Flow<Rc<[Value]>> {
-        (0..count).map(|field| self.field(place, variant, field).and_then(|field| self.read(&field))).collect()
+        (0..count)
+            .map(|field| {
+                self.field(place, variant, field)
+                    .and_then(|field| self.read(&field))
+            })
+            .collect()
     }
 
     fn is_small(&self, place: &Place, len: u64) -> bool {
@@ -261,7 +314,8 @@ impl Lowering {
         }
         let elements = (0..len).map(|index| {
             let index = self.index(index);
-            self.element(place, index).and_then(|element| self.read(&element))
+            self.element(place, index)
+                .and_then(|element| self.read(&element))
         });
         Ok(Value::Array(elements.collect::<Flow<_>>()?))
     }
@@ -273,18 +327,25 @@ impl Lowering {
             (Place::Cell(cell), value) => self.write_cell(*cell, value),
             (Place::Either(tag, options), value) => {
                 let write = |this: &mut Self, option: usize| {
-                    this.write(&options[option], value.clone()).map(|()| Value::unit())
+                    this.write(&options[option], value.clone())
+                        .map(|()| Value::unit())
                 };
                 self.switch(*tag, options.len(), write).map(drop)
             }
-            (Place::Memory(place), Value::Scalar(scalar, value)) => self.store(place, scalar, value),
-            (Place::Memory(_), Value::Record(_, fields)) => fields.iter().enumerate().try_for_each(|(index, value)| {
-                let field = self.field(place, 0, index)?;
-                self.write(&field, value.clone())
-            }),
+            (Place::Memory(place), Value::Scalar(scalar, value)) => {
+                self.store(place, scalar, value)
+            }
+            (Place::Memory(_), Value::Record(_, fields)) => {
+                fields.iter().enumerate().try_for_each(|(index, value)| {
+                    let field = self.field(place, 0, index)?;
+                    self.write(&field, value.clone())
+                })
+            }
             (Place::Value(Value::Unset), _) => unreachable(),
             (_, value) => match (self.form(&Place::Value(value.clone())), place) {
-                (Form::Array(len), Place::Memory(_) | Place::Slice(_)) => self.write_elements(place, len, value),
+                (Form::Array(len), Place::Memory(_) | Place::Slice(_)) => {
+                    self.write_elements(place, len, value)
+                }
                 _ => self.fail("this cannot be assigned to in a kernel"),
             },
         }
@@ -293,13 +354,17 @@ impl Lowering {
     pub(crate) fn write_elements(&mut self, place: &Place, len: u64, array: Value) -> Flow<()> {
         let unrolled = match &array {
             Value::Repeat(element, _) if matches!(**element, Value::Unset) => return Ok(()),
-            Value::Repeat(element, _) => len <= UNROLLED_COPY && (len <= 4 || !matches!(**element, Value::Repeat(..))),
+            Value::Repeat(element, _) => {
+                len <= UNROLLED_COPY && (len <= 4 || !matches!(**element, Value::Repeat(..)))
+            }
             Value::Frozen(source, _) => self.is_small(source, len),
             _ => true,
         };
         let array = Place::Value(array);
         let mut copy = |this: &mut Self, index| {
-            let value = this.element(&array, index).and_then(|source| this.read(&source))?;
+            let value = this
+                .element(&array, index)
+                .and_then(|source| this.read(&source))?;
             let element = this.element(place, index)?;
             this.write(&element, value)
         };
@@ -318,17 +383,24 @@ impl Lowering {
         match self.read(place)? {
             Value::Ref(target) => Ok((*target).clone()),
             Value::Unset => unreachable(),
-            _ => self.fail("only references can be dereferenced in a kernel; use a field or a method instead"),
+            _ => self.fail(
+                "only references can be dereferenced in a kernel; use a field or a method instead",
+            ),
         }
     }
 
     /// A copy of one element of the array or slice that a reference leads to.
-    pub(crate) fn read_element_behind(&mut self, reference: &Place, index: ir::Value) -> Flow<Value> {
+    pub(crate) fn read_element_behind(
+        &mut self,
+        reference: &Place,
+        index: ir::Value,
+    ) -> Flow<Value> {
         let elements = match reference {
             Place::Cell(cell) => self.peek_cell_ref(*cell)?,
             _ => self.deref(reference)?,
         };
-        self.element(&elements, index).and_then(|element| self.read(&element))
+        self.element(&elements, index)
+            .and_then(|element| self.read(&element))
     }
 
     /// Follows every reference, and says how many there were.
@@ -338,9 +410,13 @@ impl Lowering {
             (place, depth) = (self.deref(&place)?, depth + 1);
         }
         if let Place::Either(_, options) = &place
-            && options.iter().any(|option| matches!(self.form(option), Form::Ref))
+            && options
+                .iter()
+                .any(|option| matches!(self.form(option), Form::Ref))
         {
-            return self.fail("references of different depths meet here; write `&**r` where Rust inserts it");
+            return self.fail(
+                "references of different depths meet here; write `&**r` where Rust inserts it",
+            );
         }
         Ok((place, depth))
     }
@@ -363,7 +439,9 @@ impl Lowering {
         match place {
             Place::Value(Value::Unset) => Ok(place),
             Place::Value(value) if mutable => self.cell_with("temporary", value),
-            Place::Value(Value::Frozen(place, _)) if !matches!(*place, Place::Slice(_)) => Ok((*place).clone()),
+            Place::Value(Value::Frozen(place, _)) if !matches!(*place, Place::Slice(_)) => {
+                Ok((*place).clone())
+            }
             Place::Value(value) if value.has_loose_array() => match self.table_of(&value) {
                 Some(table) => Ok(table),
                 // No cell can hold an array of different strings.
@@ -399,12 +477,17 @@ impl Lowering {
                     && info.ty.name.split('<').next() != name.split('<').next()
                 {
                     return self.fail(format!(
-                        "`{}` is coerced to `{name}`, which needs `Deref` or `dyn`; pass the field itself",
+                        "`{}` is coerced to `{name}`, which needs `Deref` or `dyn`; pass the \
+                         field itself",
                         info.ty.name
                     ));
                 }
                 // A `Sum` impl is described for a stand-in iterator, and may be given a reference.
-                let place = if depth == 0 { Place::Value(value) } else { self.shorten(Place::Value(value), depth)? };
+                let place = if depth == 0 {
+                    Place::Value(value)
+                } else {
+                    self.shorten(Place::Value(value), depth)?
+                };
                 self.read(&place)
             }
             _ => Ok(value),

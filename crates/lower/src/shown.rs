@@ -38,7 +38,10 @@ impl Shown {
             Shape::Text(text) => return fmt::Debug::fmt(text, f),
             Shape::Tuple(fields) if fields.is_empty() => return f.pad("()"),
             Shape::Tuple(fields) => {
-                return fields.iter().fold(&mut f.debug_tuple(""), |tuple, field| tuple.field(field)).finish();
+                return fields
+                    .iter()
+                    .fold(&mut f.debug_tuple(""), |tuple, field| tuple.field(field))
+                    .finish();
             }
             Shape::List(elements) => return f.debug_list().entries(elements).finish(),
             Shape::Named(info, variant, fields) => (info, &info.variants[*variant], fields),
@@ -46,17 +49,36 @@ impl Shown {
         };
         let is_vector = info.style == Style::Componentwise && variant.fields[0] == "x";
         if is_vector && variant.name.starts_with("BVec") {
-            let lane = |field: &Shown| if matches!(field.0, Shape::Scalar(_, 0)) { "0x0" } else { "0xffffffff" };
-            return write!(f, "{}({})", variant.name, fields.iter().map(lane).collect::<Vec<_>>().join(", "));
+            let lane = |field: &Shown| {
+                if matches!(field.0, Shape::Scalar(_, 0)) {
+                    "0x0"
+                } else {
+                    "0xffffffff"
+                }
+            };
+            return write!(
+                f,
+                "{}({})",
+                variant.name,
+                fields.iter().map(lane).collect::<Vec<_>>().join(", ")
+            );
         }
         if is_vector || variant.fields.first().is_none_or(|name| *name == "0") {
-            return fields.iter().fold(&mut f.debug_tuple(variant.name), |tuple, field| tuple.field(field)).finish();
+            return fields
+                .iter()
+                .fold(&mut f.debug_tuple(variant.name), |tuple, field| {
+                    tuple.field(field)
+                })
+                .finish();
         }
         variant
             .fields
             .iter()
             .zip(fields)
-            .fold(&mut f.debug_struct(variant.name), |record, (name, field)| record.field(name, field))
+            .fold(
+                &mut f.debug_struct(variant.name),
+                |record, (name, field)| record.field(name, field),
+            )
             .finish()
     }
 
@@ -65,7 +87,10 @@ impl Shown {
             Shape::Text(text) => f.pad(text),
             Shape::Named(info, _, fields) if info.style == Style::Componentwise => {
                 let show = |field: &Shown| {
-                    f.precision().map_or_else(|| field.to_string(), |precision| format!("{field:.precision$}"))
+                    f.precision().map_or_else(
+                        || field.to_string(),
+                        |precision| format!("{field:.precision$}"),
+                    )
                 };
                 let fields: Vec<_> = match &fields[..] {
                     [Shown(Shape::Named(_, _, columns)), translation] if info.is_affine() => {

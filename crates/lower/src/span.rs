@@ -33,7 +33,8 @@ impl Span {
         self.end.is_some() && self.exhausted.is_none()
     }
 
-    /// Whether a `usize` can count the items of any range of its type. `0..=u64::MAX` has one too many.
+    /// Whether a `usize` can count the items of any range of its type. `0..=u64::MAX` has one too
+    /// many.
     pub fn is_countable(&self) -> bool {
         self.is_half_open() || !self.is_endless() && self.scalar.bits() < 64
     }
@@ -41,21 +42,45 @@ impl Span {
 
 impl Lowering {
     pub(crate) fn span(&mut self, range: &Place) -> Flow<Span> {
-        let Form::Record(Kind::Range { inclusive }, _) = self.form(range) else { return unreachable() };
-        let (scalar, start) = self.read_field(range, START).and_then(|start| self.scalar(start))?;
-        let end = if let Value::Scalar(_, end) = self.read_field(range, END)? { Some(end) } else { None };
-        let exhausted = inclusive.then(|| self.read_field(range, EXHAUSTED).and_then(|done| self.raw(done)));
-        Ok(Span { place: range.clone(), scalar, start, end, exhausted: exhausted.transpose()? })
+        let Form::Record(Kind::Range { inclusive }, _) = self.form(range) else {
+            return unreachable();
+        };
+        let (scalar, start) = self
+            .read_field(range, START)
+            .and_then(|start| self.scalar(start))?;
+        let end = if let Value::Scalar(_, end) = self.read_field(range, END)? {
+            Some(end)
+        } else {
+            None
+        };
+        let exhausted = inclusive.then(|| {
+            self.read_field(range, EXHAUSTED)
+                .and_then(|done| self.raw(done))
+        });
+        Ok(Span {
+            place: range.clone(),
+            scalar,
+            start,
+            end,
+            exhausted: exhausted.transpose()?,
+        })
     }
 
     /// `0..len`.
     pub(crate) fn offsets_below(&mut self, len: ir::Value) -> Value {
-        Value::Record(Kind::Range { inclusive: false }, [Value::usize(self.index(0)), Value::usize(len)].into())
+        Value::Record(
+            Kind::Range { inclusive: false },
+            [Value::usize(self.index(0)), Value::usize(len)].into(),
+        )
     }
 
     /// `0..=last`, or no offsets at all.
     pub(crate) fn offsets_through(&mut self, last: ir::Value, is_empty: ir::Value) -> Value {
-        let fields = [Value::usize(self.index(0)), Value::usize(last), Value::bool(is_empty)];
+        let fields = [
+            Value::usize(self.index(0)),
+            Value::usize(last),
+            Value::bool(is_empty),
+        ];
         Value::Record(Kind::Range { inclusive: true }, fields.into())
     }
 
@@ -92,13 +117,23 @@ impl Lowering {
     /// `end - start` as a `usize`, or zero if that is negative.
     fn distance(&mut self, scalar: Scalar, start: ir::Value, end: ir::Value) -> ir::Value {
         let [start, end] = [start, end].map(|bound| self.cast(scalar, bound, Scalar::USIZE));
-        let end = self.ir.binary(if scalar.is_signed() { BinOp::SMax } else { BinOp::UMax }, end, start);
+        let end = self.ir.binary(
+            if scalar.is_signed() {
+                BinOp::SMax
+            } else {
+                BinOp::UMax
+            },
+            end,
+            start,
+        );
         self.ir.binary(BinOp::Sub, end, start)
     }
 
     /// How many items are left, or `usize::MAX` if there are more.
     pub(crate) fn span_len(&mut self, span: &Span) -> ir::Value {
-        let Some(end) = span.end else { return self.index(u64::MAX) };
+        let Some(end) = span.end else {
+            return self.index(u64::MAX);
+        };
         let distance = self.distance(span.scalar, span.start, end);
         if span.is_half_open() {
             return distance;
@@ -122,12 +157,20 @@ impl Lowering {
     /// The item that `offset` more steps would lead to.
     pub(crate) fn span_item(&mut self, span: &Span, offset: ir::Value) -> Value {
         let offset = self.cast(Scalar::USIZE, offset, span.scalar);
-        Value::Scalar(span.scalar, self.wrapping(BinOp::Add, span.scalar, span.start, offset))
+        Value::Scalar(
+            span.scalar,
+            self.wrapping(BinOp::Add, span.scalar, span.start, offset),
+        )
     }
 
     fn set(&mut self, span: &Span, field: usize, value: ir::Value) -> Flow<()> {
-        let scalar = if field == EXHAUSTED { Scalar::Bool } else { span.scalar };
-        self.field(&span.place, 0, field).and_then(|field| self.write(&field, Value::Scalar(scalar, value)))
+        let scalar = if field == EXHAUSTED {
+            Scalar::Bool
+        } else {
+            span.scalar
+        };
+        self.field(&span.place, 0, field)
+            .and_then(|field| self.write(&field, Value::Scalar(scalar, value)))
     }
 
     /// A debug build does not let `start..` wrap around.
@@ -140,7 +183,11 @@ impl Lowering {
         let room = self.distance(scalar, span.start, greatest);
         let fits = self.ir.compare(Cmp::ULe, steps, room);
         self.check(fits, &[span.start, steps], move |bits| {
-            format!("attempt to add with overflow: {} + {}", crate::Shown::scalar(scalar, bits[0]), bits[1])
+            format!(
+                "attempt to add with overflow: {} + {}",
+                crate::Shown::scalar(scalar, bits[0]),
+                bits[1]
+            )
         })
     }
 
@@ -155,8 +202,11 @@ impl Lowering {
             self.set(span, START, next)?;
             return Ok(Value::Scalar(scalar, start));
         };
-        let mut moved =
-            if back { self.ir.binary(BinOp::Sub, end, one) } else { self.ir.binary(BinOp::Add, start, one) };
+        let mut moved = if back {
+            self.ir.binary(BinOp::Sub, end, one)
+        } else {
+            self.ir.binary(BinOp::Add, start, one)
+        };
         let item = match back {
             false => start,
             true if span.is_half_open() => moved,
@@ -165,8 +215,8 @@ impl Lowering {
         if !span.is_half_open() {
             let is_last = self.compare_scalars(Comparison::Eq, scalar, start, end);
             self.set(span, EXHAUSTED, is_last)?;
-            // std leaves both bounds at the last item. Here `start` goes on, so that a loop has a plain
-            // counter, and the library's `start()` makes up for it.
+            // std leaves both bounds at the last item. Here `start` goes on, so that a loop has a
+            // plain counter, and the library's `start()` makes up for it.
             if back {
                 moved = self.ir.select(is_last, end, moved);
             }
@@ -176,7 +226,12 @@ impl Lowering {
     }
 
     /// Drops `count` items at once, and says how many of those it did not have.
-    pub(crate) fn leap_span(&mut self, span: &Span, count: ir::Value, back: bool) -> Flow<ir::Value> {
+    pub(crate) fn leap_span(
+        &mut self,
+        span: &Span,
+        count: ir::Value,
+        back: bool,
+    ) -> Flow<ir::Value> {
         let &Span { scalar, start, .. } = span;
         let steps = self.cast(Scalar::USIZE, count, scalar);
         let Some(end) = span.end else {
@@ -184,8 +239,11 @@ impl Lowering {
             self.set(span, START, next)?;
             return Ok(self.index(0));
         };
-        let (field, op, moving, fixed) =
-            if back { (END, BinOp::Sub, end, start) } else { (START, BinOp::Add, start, end) };
+        let (field, op, moving, fixed) = if back {
+            (END, BinOp::Sub, end, start)
+        } else {
+            (START, BinOp::Add, start, end)
+        };
         let moved = self.wrapping(op, scalar, moving, steps);
         let distance = self.distance(scalar, start, end);
         let moved = match span.exhausted {

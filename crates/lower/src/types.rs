@@ -34,8 +34,8 @@ impl RustType {
     /// Whether this type or function is one that only Ambidex's library can make portable.
     pub fn is_library(self) -> bool {
         // A user's crate may have the name of one of these, but hardly its modules too.
-        const TRAITS: &str = "core::ops:: core::cmp:: core::iter:: core::clone:: core::default:: core::convert:: \
-            glam::swizzles:: glam::float::FloatExt ambidex::";
+        const TRAITS: &str = "core::ops:: core::cmp:: core::iter:: core::clone:: core::default:: \
+                              core::convert:: glam::swizzles:: glam::float::FloatExt ambidex::";
         if let Some(path) = self.trait_path() {
             return TRAITS.split(' ').any(|module| path.starts_with(module));
         }
@@ -45,10 +45,13 @@ impl RustType {
             || root.starts_with('[')
     }
 
-    /// Whether this is the other type, in which [`Anything`] stands for any type, and what follows it for any more.
+    /// Whether this is the other type, in which [`Anything`] stands for any type, and what follows
+    /// it for any more.
     pub(crate) fn fits(self, pattern: RustType) -> bool {
         let is_array = |ty: RustType| {
-            let before_length = ty.name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == ']');
+            let before_length = ty
+                .name
+                .trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == ']');
             before_length.ends_with("; ") && !ty.name.ends_with("]]")
         };
         match pattern.name.split_once(type_name::<Anything>()) {
@@ -61,14 +64,19 @@ impl RustType {
     pub(crate) fn trait_path(self) -> Option<&'static str> {
         let (inside, mut depth) = (self.name.strip_prefix('<')?, 0);
         inside.char_indices().find_map(|(at, letter)| {
-            depth += i32::from(letter == '<') - i32::from(letter == '>' && !inside[..at].ends_with('-'));
+            depth +=
+                i32::from(letter == '<') - i32::from(letter == '>' && !inside[..at].ends_with('-'));
             inside[at..].strip_prefix(" as ").filter(|_| depth == 0)
         })
     }
 
     /// Why a kernel cannot call a trait's method of this name on this type.
     pub fn hides(self, method: &str) -> String {
-        format!("`{}::{method}` hides a trait's method, and is not portable; mark its `impl` `#[portable]`", self.name)
+        format!(
+            "`{}::{method}` hides a trait's method, and is not portable; mark its `impl` \
+             `#[portable]`",
+            self.name
+        )
     }
 }
 
@@ -84,7 +92,8 @@ impl Iterator for Anything {
     }
 }
 
-/// Whether a type has a method of its own that is not portable, and so hides a trait's of the same name.
+/// Whether a type has a method of its own that is not portable, and so hides a trait's of the same
+/// name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Hides {
     No,
@@ -134,7 +143,13 @@ pub enum Style {
 
 impl TypeInfo {
     pub fn variant_named(&self, name: &str) -> Option<usize> {
-        if self.is_enum { self.variants.iter().position(|variant| variant.name == name) } else { Some(0) }
+        if self.is_enum {
+            self.variants
+                .iter()
+                .position(|variant| variant.name == name)
+        } else {
+            Some(0)
+        }
     }
 
     pub fn derives(&self, name: &str) -> bool {
@@ -149,25 +164,55 @@ impl TypeInfo {
     /// One of std's types, whose traits all work field by field.
     pub const fn of_std(ty: RustType, is_enum: bool, variants: &'static [VariantInfo]) -> Self {
         let derives = &["Clone", "Debug", "PartialEq", "PartialOrd", "Ord"];
-        Self { ty, is_enum, variants, style: Style::Std, derives, hides: |_| Hides::No, forbidden: None }
+        Self {
+            ty,
+            is_enum,
+            variants,
+            style: Style::Std,
+            derives,
+            hides: |_| Hides::No,
+            forbidden: None,
+        }
     }
 }
 
 impl VariantInfo {
-    pub const fn new(name: &'static str, fields: &'static [&'static str], discriminant: i64) -> Self {
-        Self { name, fields, discriminant }
+    pub const fn new(
+        name: &'static str,
+        fields: &'static [&'static str],
+        discriminant: i64,
+    ) -> Self {
+        Self {
+            name,
+            fields,
+            discriminant,
+        }
     }
 
     pub const OPTION: &[Self] = &[Self::new("None", &[], 0), Self::new("Some", &["0"], 1)];
     pub const RESULT: &[Self] = &[Self::new("Ok", &["0"], 0), Self::new("Err", &["0"], 1)];
     pub const PHANTOM_DATA: &[Self] = &[Self::new("PhantomData", &[], 0)];
-    pub const ORDERING: &[Self] =
-        &[Self::new("Less", &[], -1), Self::new("Equal", &[], 0), Self::new("Greater", &[], 1)];
+    pub const ORDERING: &[Self] = &[
+        Self::new("Less", &[], -1),
+        Self::new("Equal", &[], 0),
+        Self::new("Greater", &[], 1),
+    ];
 }
 
 /// For a value of std's that lowering makes itself. Nothing looks such a type up by its id.
-pub(crate) fn anonymous(name: &'static str, is_enum: bool, variants: &'static [VariantInfo]) -> TypeInfo {
-    TypeInfo::of_std(RustType { id: TypeId::of::<TypeInfo>(), name }, is_enum, variants)
+pub(crate) fn anonymous(
+    name: &'static str,
+    is_enum: bool,
+    variants: &'static [VariantInfo],
+) -> TypeInfo {
+    TypeInfo::of_std(
+        RustType {
+            id: TypeId::of::<TypeInfo>(),
+            name,
+        },
+        is_enum,
+        variants,
+    )
 }
 
 pub(crate) fn option() -> TypeInfo {

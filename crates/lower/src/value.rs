@@ -1,6 +1,8 @@
 //! The values of the partial evaluator: Rust's structure, with IR values at the leaves.
 
-use crate::{Callee, Flow, Lowering, Scalar, Style, TypeInfo, call::ClosureCode, place::Place, unreachable};
+use crate::{
+    Callee, Flow, Lowering, Scalar, Style, TypeInfo, call::ClosureCode, place::Place, unreachable,
+};
 use ambidex_core::ir::{self, Type};
 use ambidex_syntax::Number;
 use std::rc::Rc;
@@ -49,7 +51,8 @@ pub(crate) enum Kind {
         /// Whether std's `zip` reads it by index, and so never takes an item that has no partner.
         random_access: bool,
     },
-    /// An iterator: its state, and functions of that state that step, step back, count and perhaps leap.
+    /// An iterator: its state, and functions of that state that step, step back, count and perhaps
+    /// leap.
     Stream {
         random_access: bool,
     },
@@ -64,7 +67,10 @@ impl Kind {
     pub fn of(info: Option<TypeInfo>) -> Self {
         match info {
             None => Kind::Tuple,
-            Some(TypeInfo { style: Style::Range { inclusive }, .. }) => Kind::Range { inclusive },
+            Some(TypeInfo {
+                style: Style::Range { inclusive },
+                ..
+            }) => Kind::Range { inclusive },
             Some(info) => Kind::Struct(info),
         }
     }
@@ -74,8 +80,12 @@ impl Kind {
         match (self, other) {
             (Kind::Struct(a), Kind::Struct(b)) => a.variants[0].name == b.variants[0].name,
             (Kind::Closure(a), Kind::Closure(b)) => a.same(b),
-            (Kind::Function(Callee::Function(a)), Kind::Function(Callee::Function(b))) => a.id == b.id,
-            (Kind::Function(Callee::Operator(a)), Kind::Function(Callee::Operator(b))) => a.key() == b.key(),
+            (Kind::Function(Callee::Function(a)), Kind::Function(Callee::Function(b))) => {
+                a.id == b.id
+            }
+            (Kind::Function(Callee::Operator(a)), Kind::Function(Callee::Operator(b))) => {
+                a.key() == b.key()
+            }
             (Kind::Function(_), _) => false,
             (Kind::Constructor(a, i), Kind::Constructor(b, j)) => (a.ty.id, i) == (b.ty.id, j),
             (Kind::Text(a), Kind::Text(b)) => a == b,
@@ -102,7 +112,10 @@ impl Value {
     }
 
     pub fn text(text: &str) -> Self {
-        Self::reference(Place::Value(Self::Record(Kind::Text(text.into()), [].into())))
+        Self::reference(Place::Value(Self::Record(
+            Kind::Text(text.into()),
+            [].into(),
+        )))
     }
 
     pub fn reference(place: Place) -> Self {
@@ -123,7 +136,11 @@ impl Value {
             Self::Array(_) => true,
             Self::Repeat(element, _) => element.has_loose_array(),
             Self::Record(_, fields) => fields.iter().any(Self::has_loose_array),
-            Self::Enum(value) => value.payloads.iter().flatten().any(|fields| fields.iter().any(Self::has_loose_array)),
+            Self::Enum(value) => value
+                .payloads
+                .iter()
+                .flatten()
+                .any(|fields| fields.iter().any(Self::has_loose_array)),
             _ => false,
         }
     }
@@ -174,28 +191,49 @@ impl Lowering {
     }
 
     /// A struct, or one variant of an enum.
-    pub(crate) fn construct(&mut self, info: TypeInfo, variant: usize, fields: impl Into<Rc<[Value]>>) -> Flow<Value> {
+    pub(crate) fn construct(
+        &mut self,
+        info: TypeInfo,
+        variant: usize,
+        fields: impl Into<Rc<[Value]>>,
+    ) -> Flow<Value> {
         self.admit(&info)?;
         if !info.is_enum {
             return Ok(Value::Record(Kind::Struct(info), fields.into()));
         }
         let mut payloads = vec![None; info.variants.len()];
         payloads[variant] = Some(fields.into());
-        Ok(Value::Enum(Enum { info, tag: self.tag(variant), payloads: payloads.into() }))
+        Ok(Value::Enum(Enum {
+            info,
+            tag: self.tag(variant),
+            payloads: payloads.into(),
+        }))
     }
 
     pub(crate) fn admit(&self, info: &TypeInfo) -> Flow<()> {
-        let Some(name) = info.forbidden else { return Ok(()) };
+        let Some(name) = info.forbidden else {
+            return Ok(());
+        };
         let ty = info.ty.name;
         self.fail(format!(
-            "`{ty}` relies on `{name}`, which kernels do not run; use a type without it, and plain methods"
+            "`{ty}` relies on `{name}`, which kernels do not run; use a type without it, and \
+             plain methods"
         ))
     }
 
     /// The second variant if `second`, else the first.
-    pub(crate) fn either(&mut self, info: TypeInfo, second: ir::Value, payloads: [Vec<Value>; 2]) -> Value {
+    pub(crate) fn either(
+        &mut self,
+        info: TypeInfo,
+        second: ir::Value,
+        payloads: [Vec<Value>; 2],
+    ) -> Value {
         let (zero, one) = (self.tag(0), self.tag(1));
         let tag = self.ir.select(second, one, zero);
-        Value::Enum(Enum { info, tag, payloads: payloads.map(|fields| Some(fields.into())).into() })
+        Value::Enum(Enum {
+            info,
+            tag,
+            payloads: payloads.map(|fields| Some(fields.into())).into(),
+        })
     }
 }

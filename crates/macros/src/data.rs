@@ -59,16 +59,29 @@ pub fn expand(item: &Item) -> Result<TokenStream> {
                 fields: &item.fields,
                 discriminant: None,
             }];
-            Shape { name: &item.ident, generics: &item.generics, attributes: &item.attrs, is_enum: false, variants }
+            Shape {
+                name: &item.ident,
+                generics: &item.generics,
+                attributes: &item.attrs,
+                is_enum: false,
+                variants,
+            }
         }
         Item::Enum(item) => {
-            let variants = item.variants.iter().map(|syn::Variant { ident, attrs, fields, discriminant }| Variant {
-                name: ident,
-                path: quote!(Self::#ident),
-                attributes: attrs,
-                fields,
-                discriminant: discriminant.as_ref().map(|(_, value)| value),
-            });
+            let variants = item.variants.iter().map(
+                |syn::Variant {
+                     ident,
+                     attrs,
+                     fields,
+                     discriminant,
+                 }| Variant {
+                    name: ident,
+                    path: quote!(Self::#ident),
+                    attributes: attrs,
+                    fields,
+                    discriminant: discriminant.as_ref().map(|(_, value)| value),
+                },
+            );
             Shape {
                 name: &item.ident,
                 generics: &item.generics,
@@ -79,10 +92,13 @@ pub fn expand(item: &Item) -> Result<TokenStream> {
         }
         _ => unreachable!("the item is a struct or an enum"),
     };
-    let attributes = shape
-        .variants
-        .iter()
-        .flat_map(|variant| variant.fields.iter().map(|field| &field.attrs[..]).chain([variant.attributes]));
+    let attributes = shape.variants.iter().flat_map(|variant| {
+        variant
+            .fields
+            .iter()
+            .map(|field| &field.attrs[..])
+            .chain([variant.attributes])
+    });
     if let Some(cfg) = attributes.flat_map(cfgs).next() {
         return Err(Error::new_spanned(
             cfg,
@@ -94,12 +110,23 @@ pub fn expand(item: &Item) -> Result<TokenStream> {
         crate::namesakes::declare_generic_type(shape.name);
     }
     let (of_std, of_others) = derives(shape.attributes);
-    let confirmations = of_std.iter().filter(|_| !Origin::of_crate().is_library()).map(std_names::confirm);
+    let confirmations = of_std
+        .iter()
+        .filter(|_| !Origin::of_crate().is_library())
+        .map(std_names::confirm);
     let derives: Vec<_> = of_std.iter().map(|path| last(path).to_string()).collect();
     let hides = shape.hides(&derives, !of_others.is_empty());
-    let default = derives.iter().any(|name| name == "Default").then(|| shape.default()).transpose()?;
-    let (probe, quiet, nominal, data) =
-        (probe(), quiet(), shape.nominal(&derives, hides), (!shape.variants.is_empty()).then(|| shape.data()));
+    let default = derives
+        .iter()
+        .any(|name| name == "Default")
+        .then(|| shape.default())
+        .transpose()?;
+    let (probe, quiet, nominal, data) = (
+        probe(),
+        quiet(),
+        shape.nominal(&derives, hides),
+        (!shape.variants.is_empty()).then(|| shape.data()),
+    );
     Ok(quote! {
         #item
         #quiet
@@ -113,23 +140,34 @@ pub fn expand(item: &Item) -> Result<TokenStream> {
     })
 }
 
-/// The derives with the names of std's that lowering knows: those that seem to be std's, and the others.
+/// The derives with the names of std's that lowering knows: those that seem to be std's, and the
+/// others.
 fn derives(attributes: &[Attribute]) -> (Vec<Path>, Vec<Path>) {
     let above = source::attributes_above();
-    let lists = attributes.iter().chain(&above).filter(|attribute| attribute.path().is_ident("derive"));
-    let paths = lists.filter_map(|list| list.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated).ok());
-    paths.flatten().filter(|path| names::is_known_derive(&last(path).to_string())).partition(|path| {
-        let first = path.segments[0].ident.to_string();
-        if path.segments.len() == 1 {
-            !source::imports_from_outside(&first)
-        } else {
-            names::leads_to_std_derive(&first)
-        }
-    })
+    let lists = attributes
+        .iter()
+        .chain(&above)
+        .filter(|attribute| attribute.path().is_ident("derive"));
+    let paths = lists.filter_map(|list| {
+        list.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated)
+            .ok()
+    });
+    paths
+        .flatten()
+        .filter(|path| names::is_known_derive(&last(path).to_string()))
+        .partition(|path| {
+            let first = path.segments[0].ident.to_string();
+            if path.segments.len() == 1 {
+                !source::imports_from_outside(&first)
+            } else {
+                names::leads_to_std_derive(&first)
+            }
+        })
 }
 
 impl Shape<'_> {
-    /// The body of a function from `method` to whether the type has one of that name that is not portable.
+    /// The body of a function from `method` to whether the type has one of that name that is not
+    /// portable.
     fn hides(&self, derives: &[String], has_foreign_derive: bool) -> TokenStream {
         let mut own = source::own_methods(self.name, self.attributes);
         if has_foreign_derive {
@@ -145,9 +183,15 @@ impl Shape<'_> {
         let asks = (own.doubt != Doubt::None && !is_generic).then(|| {
             // A macro that was given the type may have implemented any of these too.
             let likely = ["Clone", "PartialEq", "PartialOrd", "Ord"].map(String::from);
-            let mut asked = source::methods_from_traits(if own.doubt == Doubt::Remote { derives } else { &likely });
+            let mut asked = source::methods_from_traits(if own.doubt == Doubt::Remote {
+                derives
+            } else {
+                &likely
+            });
             asked.retain(|method| !own.marked.contains(method) && !own.unmarked.contains(method));
-            let plain = asked.iter().map(|method| Ident::new_raw(method, Span::call_site()));
+            let plain = asked
+                .iter()
+                .map(|method| Ident::new_raw(method, Span::call_site()));
             let twins = plain.clone().map(|method| twin_name(&method));
             let name = self.name;
             let lifetimes = self.generics.lifetimes().map(|_| quote!('static));
@@ -166,25 +210,38 @@ impl Shape<'_> {
     }
 
     fn nominal(&self, derives: &[String], hides: TokenStream) -> TokenStream {
-        let (Self { name, is_enum, .. }, (generics, arguments, bounds)) = (self, self.generics.split_for_impl());
+        let (Self { name, is_enum, .. }, (generics, arguments, bounds)) =
+            (self, self.generics.split_for_impl());
         let is_castable = self.is_enum
             && self.generics.params.is_empty()
-            && self.variants.iter().all(|variant| matches!(variant.fields, Fields::Unit));
+            && self
+                .variants
+                .iter()
+                .all(|variant| matches!(variant.fields, Fields::Unit));
         let (repr, mut next) = (self.integer_repr(), (quote!(0i64), 0i64));
         let infos = self.variants.iter().map(|variant| {
-            let (ident, text, fields) =
-                (variant.name, name_of(variant.name), variant.fields.members().map(|member| member_name(&member)));
+            let (ident, text, fields) = (
+                variant.name,
+                name_of(variant.name),
+                variant.fields.members().map(|member| member_name(&member)),
+            );
             if let Some(given) = variant.discriminant {
                 let given = replace_self(given, name);
                 next = (quote!(::core::convert::identity::<#repr>(#given) as i64), 0);
             }
             let (base, offset) = &next;
-            let discriminant =
-                if is_castable { quote!(#name::#ident as i64) } else { quote!((#base).wrapping_add(#offset)) };
+            let discriminant = if is_castable {
+                quote!(#name::#ident as i64)
+            } else {
+                quote!((#base).wrapping_add(#offset))
+            };
             next.1 += 1;
             quote!(__VariantInfo::new(#text, &[#(#fields),*], #discriminant))
         });
-        let (indices, paths) = (0..self.variants.len(), self.variants.iter().map(|variant| &variant.path));
+        let (indices, paths) = (
+            0..self.variants.len(),
+            self.variants.iter().map(|variant| &variant.path),
+        );
         quote! {
             fn __hides(method: &str) -> __Hides {
                 #hides
@@ -205,37 +262,55 @@ impl Shape<'_> {
 
     /// The type of an enum's discriminants.
     fn integer_repr(&self) -> Ident {
-        let is_named =
-            |ty: &&str| self.attributes.iter().any(|repr| repr.path().is_ident("repr") && mentions(repr, ty));
-        let ty = ["u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64"].into_iter().find(is_named);
+        let is_named = |ty: &&str| {
+            self.attributes
+                .iter()
+                .any(|repr| repr.path().is_ident("repr") && mentions(repr, ty))
+        };
+        let ty = [
+            "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64",
+        ]
+        .into_iter()
+        .find(is_named);
         format_ident!("{}", ty.unwrap_or("isize"))
     }
 
     fn data(&self) -> TokenStream {
         let (name, (generics, arguments, _)) = (self.name, self.generics.split_for_impl());
         let all_types: Vec<_> = self.variants.iter().flat_map(Variant::types).collect();
-        let own_bounds = self.generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+        let own_bounds = self
+            .generics
+            .where_clause
+            .iter()
+            .flat_map(|clause| &clause.predicates);
         let layouts = self
             .variants
             .iter()
             .map(Variant::types)
             .map(|types| quote!(::std::vec![#(<#types as __Data>::__layout()),*]));
         let (layout, tag, least_align) = if self.is_enum {
-            let tag =
-                quote!(<u32 as __Data>::__encode(value.map(|value| __Nominal::__variant(value) as u32).as_ref(), out););
-            (quote!(__Layout::enumeration(<Self as __Nominal>::__info(), ::std::vec![#(#layouts),*])), tag, 4usize)
+            let tag = quote!(<u32 as __Data>::__encode(value.map(|value| __Nominal::__variant(value) as u32).as_ref(), out););
+            (
+                quote!(__Layout::enumeration(
+                    <Self as __Nominal>::__info(),
+                    ::std::vec![#(#layouts),*]
+                )),
+                tag,
+                4usize,
+            )
         } else {
             let members = self.variants[0].members();
-            let record =
-                quote!(__Layout::record(::core::option::Option::Some(<Self as __Nominal>::__info()), #(#layouts)*));
+            let record = quote!(__Layout::record(::core::option::Option::Some(<Self as __Nominal>::__info()), #(#layouts)*));
             (
                 quote!(#record.against(::core::mem::size_of::<Self>(), &[#(::core::mem::offset_of!(Self, #members)),*])),
                 quote!(),
                 1,
             )
         };
-        let is_packed =
-            self.attributes.iter().any(|attribute| attribute.path().is_ident("repr") && mentions(attribute, "packed"));
+        let is_packed = self
+            .attributes
+            .iter()
+            .any(|attribute| attribute.path().is_ident("repr") && mentions(attribute, "packed"));
         let encode = self.variants.iter().flat_map(|variant| {
             variant.members().into_iter().zip(variant.types()).map(move |(member, ty)| {
                 let path = &variant.path;
@@ -250,7 +325,11 @@ impl Shape<'_> {
             let (path, members) = (&variant.path, variant.members());
             quote!(#index => #path { #(#members: __Data::__sample(0)),* })
         });
-        let register = self.generics.params.is_empty().then(|| quote!(__register_data!(#name);));
+        let register = self
+            .generics
+            .params
+            .is_empty()
+            .then(|| quote!(__register_data!(#name);));
         // `for<'_>` lets a bound be false: a type with a reference in it is portable, but not data.
         quote! {
             unsafe impl #generics __Data for #name #arguments where #(#own_bounds,)* #(for<'__any> #all_types: __Data,)* {
@@ -280,16 +359,27 @@ impl Shape<'_> {
     /// The impl that `#[derive(Default)]` writes, as if it were marked.
     fn default(&self) -> Result<TokenStream> {
         let is_default = |variant: &&Variant<'_>| {
-            !self.is_enum || variant.attributes.iter().any(|attribute| attribute.path().is_ident("default"))
+            !self.is_enum
+                || variant
+                    .attributes
+                    .iter()
+                    .any(|attribute| attribute.path().is_ident("default"))
         };
-        let Some(variant) = self.variants.iter().find(is_default) else { return Ok(quote!()) };
+        let Some(variant) = self.variants.iter().find(is_default) else {
+            return Ok(quote!());
+        };
         let mut generics = self.generics.clone();
         if !self.is_enum {
-            generics.type_params_mut().for_each(|param| param.bounds.push(parse_quote!(::core::default::Default)));
+            generics
+                .type_params_mut()
+                .for_each(|param| param.bounds.push(parse_quote!(::core::default::Default)));
         }
-        let (name, path, members, types) = (self.name, &variant.path, variant.members(), variant.types());
-        let ((generics, arguments, bounds), method) =
-            (generics.split_for_impl(), format_ident!("default", span = name.span()));
+        let (name, path, members, types) =
+            (self.name, &variant.path, variant.members(), variant.types());
+        let ((generics, arguments, bounds), method) = (
+            generics.split_for_impl(),
+            format_ident!("default", span = name.span()),
+        );
         let item = parse_quote! {
             impl #generics ::core::default::Default for #name #arguments #bounds {
                 fn #method() -> Self {

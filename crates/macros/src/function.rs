@@ -8,9 +8,13 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::{Block, FnArg, Generics, ItemFn, ReturnType, Signature, Type, parse_quote};
 
-/// It has the span of the user's pattern, so that an error that points at it merges with the original's.
+/// It has the span of the user's pattern, so that an error that points at it merges with the
+/// original's.
 pub fn argument(position: usize, input: &FnArg) -> Ident {
-    Ident::new(&format!("__argument{position}"), crate::tokens::first_span(input))
+    Ident::new(
+        &format!("__argument{position}"),
+        crate::tokens::first_span(input),
+    )
 }
 
 pub fn returns_opaque(signature: &Signature) -> bool {
@@ -18,14 +22,18 @@ pub fn returns_opaque(signature: &Signature) -> bool {
 }
 
 pub fn takes_self_by_value(signature: &Signature) -> bool {
-    signature.receiver().is_some_and(|receiver| receiver.reference.is_none())
+    signature
+        .receiver()
+        .is_some_and(|receiver| receiver.reference.is_none())
 }
 
 pub fn result_type(signature: &Signature) -> TokenStream {
     let probe = probe();
     match &signature.output {
         ReturnType::Default => quote!(()),
-        ReturnType::Type(_, ty) if matches!(ungrouped(ty), Type::Never(_)) => quote!(#probe::__Never),
+        ReturnType::Type(_, ty) if matches!(ungrouped(ty), Type::Never(_)) => {
+            quote!(#probe::__Never)
+        }
         ReturnType::Type(_, ty) => ty.to_token_stream(),
     }
 }
@@ -34,7 +42,14 @@ pub fn result_type(signature: &Signature) -> TokenStream {
 pub fn twin_signature(original: &Signature, ident: Ident) -> Signature {
     let self_type = original.receiver().map(|receiver| &receiver.ty);
     let (probe, result, opaque) = (probe(), result_type(original), returns_opaque(original));
-    let mut twin = Signature { ident, constness: None, asyncness: None, unsafety: None, abi: None, ..original.clone() };
+    let mut twin = Signature {
+        ident,
+        constness: None,
+        asyncness: None,
+        unsafety: None,
+        abi: None,
+        ..original.clone()
+    };
     for (position, input) in twin.inputs.iter_mut().enumerate() {
         let name = argument(position, input);
         match input {
@@ -45,13 +60,15 @@ pub fn twin_signature(original: &Signature, ident: Ident) -> Signature {
             FnArg::Receiver(_) => {}
         }
     }
-    twin.output = parse_quote!(-> #probe::__Called<#result, impl #probe::__Callee, #opaque, #self_type>);
+    twin.output =
+        parse_quote!(-> #probe::__Called<#result, impl #probe::__Callee, #opaque, #self_type>);
     twin
 }
 
 /// A twin around `definition`, an expression of type `Result<Definition, String>`.
 ///
-/// Only a witness can carry an `impl Trait` into the probe. `define_result` may tie down the result's.
+/// Only a witness can carry an `impl Trait` into the probe. `define_result` may tie down the
+/// result's.
 pub fn twin_with(
     original: &Signature,
     twin: &Signature,
@@ -99,13 +116,23 @@ pub fn twin(
     identity: Option<TokenStream>,
 ) -> TokenStream {
     let definition = body::definition(original, outer, block, origin, identity);
-    twin_with(original, &twin_signature(original, ident), origin, quote!(), definition)
+    twin_with(
+        original,
+        &twin_signature(original, ident),
+        origin,
+        quote!(),
+        definition,
+    )
 }
 
 /// The plain function as a value, if it can be named without inference.
 pub fn identity(signature: &Signature) -> Option<TokenStream> {
-    let (name, turbofish) = (&signature.ident, is_generic(&signature.generics).then(|| turbofish(&signature.generics)));
-    (!mentions(&signature.inputs, "impl") && signature.unsafety.is_none()).then(|| quote!(#name #turbofish))
+    let (name, turbofish) = (
+        &signature.ident,
+        is_generic(&signature.generics).then(|| turbofish(&signature.generics)),
+    );
+    (!mentions(&signature.inputs, "impl") && signature.unsafety.is_none())
+        .then(|| quote!(#name #turbofish))
 }
 
 /// A free function's twin lives in a type of the same name, which `use .. as` carries along.
@@ -122,8 +149,14 @@ pub fn namesake(
         Some(function) => Some(quote!(__identity(#function))),
         None => (!origin.is_library()).then(|| quote!(__namesake::<Self>())),
     };
-    let twin =
-        twin(&function.sig, &Generics::default(), &function.block, format_ident!("__portable"), origin, identity);
+    let twin = twin(
+        &function.sig,
+        &Generics::default(),
+        &function.block,
+        format_ident!("__portable"),
+        origin,
+        identity,
+    );
     quote! {
         #documentation
         #quiet

@@ -25,17 +25,34 @@ pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
             "`#[kernel]` marks a free function; use `#[portable]` on other items",
         ));
     };
-    let tiles: Vec<bool> = function.sig.inputs.iter_mut().map(take_tile_attribute).collect();
-    let generated = launcher(attribute, &function, &tiles).unwrap_or_else(Error::into_compile_error);
+    let tiles: Vec<bool> = function
+        .sig
+        .inputs
+        .iter_mut()
+        .map(take_tile_attribute)
+        .collect();
+    let generated =
+        launcher(attribute, &function, &tiles).unwrap_or_else(Error::into_compile_error);
     let documentation = format!("Launches the kernel `{}`.", function.sig.ident);
     let identity = function::identity(&function.sig);
-    let namesake = function::namesake(&function, Origin::Kernel, identity, quote!(#[doc = #documentation]), generated);
+    let namesake = function::namesake(
+        &function,
+        Origin::Kernel,
+        identity,
+        quote!(#[doc = #documentation]),
+        generated,
+    );
     Ok(quote!(#function #namesake))
 }
 
 fn take_tile_attribute(input: &mut FnArg) -> bool {
-    let FnArg::Typed(PatType { attrs, .. }) = input else { return false };
-    attrs.extract_if(.., |attribute| attribute.path().is_ident("tile")).count() > 0
+    let FnArg::Typed(PatType { attrs, .. }) = input else {
+        return false;
+    };
+    attrs
+        .extract_if(.., |attribute| attribute.path().is_ident("tile"))
+        .count()
+        > 0
 }
 
 fn is_atomic(ty: &Type) -> bool {
@@ -46,44 +63,76 @@ fn launcher(attribute: TokenStream, function: &ItemFn, tiles: &[bool]) -> Result
     let (ambidex, probe, signature) = (ambidex(), probe(), &function.sig);
     let fast_math = attribute.to_string() == "fast_math";
     if !fast_math && !attribute.is_empty() {
-        return Err(Error::new_spanned(attribute, "the only option of `#[kernel]` is `fast_math`"));
+        return Err(Error::new_spanned(
+            attribute,
+            "the only option of `#[kernel]` is `fast_math`",
+        ));
     }
     if let ReturnType::Type(_, ty) = &signature.output
         && !matches!(ungrouped(ty), Type::Tuple(unit) if unit.elems.is_empty())
     {
-        return Err(Error::new_spanned(ty, "a kernel returns nothing; write the result to a `&mut` parameter"));
+        return Err(Error::new_spanned(
+            ty,
+            "a kernel returns nothing; write the result to a `&mut` parameter",
+        ));
     }
     let mut inputs = signature.inputs.iter();
-    let first = inputs.next().ok_or_else(|| Error::new(signature.paren_token.span.join(), FIRST_PARAMETER))?;
+    let first = inputs
+        .next()
+        .ok_or_else(|| Error::new(signature.paren_token.span.join(), FIRST_PARAMETER))?;
     let space = space_type(first).ok_or_else(|| Error::new_spanned(first, FIRST_PARAMETER))?;
-    let params = inputs.zip(&tiles[1..]).enumerate().map(|(position, (input, &is_tile))| match input {
-        FnArg::Typed(typed) => param(typed, position, is_tile),
-        FnArg::Receiver(_) => Err(Error::new_spanned(input, FIRST_PARAMETER)),
-    });
+    let params =
+        inputs
+            .zip(&tiles[1..])
+            .enumerate()
+            .map(|(position, (input, &is_tile))| match input {
+                FnArg::Typed(typed) => param(typed, position, is_tile),
+                FnArg::Receiver(_) => Err(Error::new_spanned(input, FIRST_PARAMETER)),
+            });
     let params = params.collect::<Result<Vec<_>>>()?;
 
-    let (name, generics, turbofish) = (&signature.ident, &signature.generics, turbofish(&signature.generics));
-    let (declared, pass): (Vec<_>, Vec<_>) = params.iter().filter_map(|param| param.caller.clone()).unzip();
+    let (name, generics, turbofish) = (
+        &signature.ident,
+        &signature.generics,
+        turbofish(&signature.generics),
+    );
+    let (declared, pass): (Vec<_>, Vec<_>) = params
+        .iter()
+        .filter_map(|param| param.caller.clone())
+        .unzip();
     let descriptions = params.iter().map(|param| &param.description);
-    let own_bounds = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let own_bounds = generics
+        .where_clause
+        .iter()
+        .flat_map(|clause| &clause.predicates);
     // `for<'_>` silences a false bound, which `__check` reports once and at the user's type.
     let is_number = |ty: &Type| primitive_name(ty).is_some_and(|name| name != "bool");
-    let needs = params.iter().map(|param| &param.bound).filter(|(ty, _)| !is_number(ty));
-    let bounds = needs.clone().map(|(ty, needed)| (ty, format_ident!("{needed}")));
+    let needs = params
+        .iter()
+        .map(|param| &param.bound)
+        .filter(|(ty, _)| !is_number(ty));
+    let bounds = needs
+        .clone()
+        .map(|(ty, needed)| (ty, format_ident!("{needed}")));
     let bounds = bounds.map(|(ty, needed)| quote!(for<'__any> #ty: #probe::#needed));
-    let checks = needs.filter(|_| generics.params.is_empty()).map(|(ty, needed)| {
-        let check = format_ident!("__is_{}", needed[2..].to_lowercase());
-        quote!(#probe::#check::<#ty>();)
-    });
+    let checks = needs
+        .filter(|_| generics.params.is_empty())
+        .map(|(ty, needed)| {
+            let check = format_ident!("__is_{}", needed[2..].to_lowercase());
+            quote!(#probe::#check::<#ty>();)
+        });
     let checks: Vec<_> = checks.collect();
     let check = (!checks.is_empty()).then(|| quote!(fn __check() { #(#checks)* }));
     let bounds = quote!(where #(#own_bounds,)* #(#bounds,)*);
     let unknowns = signature.inputs.iter().map(|_| quote!(loop {}));
     let is_space = quote_spanned!(first_span(space)=> #probe::__is_space::<#space>(););
-    let [device, grid, launch] = ["device", "grid", "launch"].map(|name| Ident::new(name, Span::mixed_site()));
-    // The arguments and their descriptions come from one signature, which is what both `unsafe` calls ask.
+    let [device, grid, launch] =
+        ["device", "grid", "launch"].map(|name| Ident::new(name, Span::mixed_site()));
+    // The arguments and their descriptions come from one signature, which is what both `unsafe`
+    // calls ask.
     Ok(quote! {
-        /// Runs the kernel at each point of the grid. It may return before the work is done; reads wait.
+        /// Runs the kernel at each point of the grid. It may return before the work is done; reads
+        /// wait.
         pub fn run #generics(#device: &#ambidex::Device, #grid: impl ::core::convert::Into<#ambidex::Grid>, #(#declared),*) -> #ambidex::Result<()>
         #bounds
         {
@@ -110,17 +159,26 @@ fn launcher(attribute: TokenStream, function: &ItemFn, tiles: &[bool]) -> Result
 
 /// What the first parameter refers to. rustc checks that it is `Space`, under whatever name.
 fn space_type(first: &FnArg) -> Option<&Type> {
-    let FnArg::Typed(first) = first else { return None };
-    let Type::Reference(reference) = ungrouped(&first.ty) else { return None };
-    Some(ungrouped(&reference.elem)).filter(|ty| reference.mutability.is_none() && matches!(ty, Type::Path(_)))
+    let FnArg::Typed(first) = first else {
+        return None;
+    };
+    let Type::Reference(reference) = ungrouped(&first.ty) else {
+        return None;
+    };
+    Some(ungrouped(&reference.elem))
+        .filter(|ty| reference.mutability.is_none() && matches!(ty, Type::Path(_)))
 }
 
-const FIRST_PARAMETER: &str = "a kernel's first parameter is `&Space`; write `_: &Space` if it is not needed";
+const FIRST_PARAMETER: &str =
+    "a kernel's first parameter is `&Space`; write `_: &Space` if it is not needed";
 
 fn param(typed: &PatType, position: usize, is_tile: bool) -> Result<Param> {
     let (ambidex, probe, whole) = (ambidex(), probe(), ungrouped(&typed.ty));
     if mentions(whole, "impl") {
-        return Err(Error::new_spanned(whole, "a kernel cannot take `impl Trait`; name a type parameter instead"));
+        return Err(Error::new_spanned(
+            whole,
+            "a kernel cannot take `impl Trait`; name a type parameter instead",
+        ));
     }
     let ident = match &*typed.pat {
         Pat::Ident(pat) => pat.ident.clone(),
@@ -132,7 +190,10 @@ fn param(typed: &PatType, position: usize, is_tile: bool) -> Result<Param> {
             return Err(Error::new_spanned(whole, TILE));
         }
         return Ok(Param {
-            caller: Some((quote!(#ident: #whole), quote!(#probe::__pass(&#ident, #launch.args());))),
+            caller: Some((
+                quote!(#ident: #whole),
+                quote!(#probe::__pass(&#ident, #launch.args());),
+            )),
             bound: (whole.clone(), "__Data"),
             description: quote!(#probe::__value_param::<#whole>(#name)),
         });
@@ -146,7 +207,10 @@ fn param(typed: &PatType, position: usize, is_tile: bool) -> Result<Param> {
     };
     let atomic = is_atomic(element);
     let (stored, bound) = if atomic {
-        (quote!(<#element as #probe::__Atomic>::Plain), (element.clone(), "__Atomic"))
+        (
+            quote!(<#element as #probe::__Atomic>::Plain),
+            (element.clone(), "__Atomic"),
+        )
     } else {
         (quote!(#element), (element.clone(), "__Element"))
     };
@@ -155,11 +219,18 @@ fn param(typed: &PatType, position: usize, is_tile: bool) -> Result<Param> {
             return Err(Error::new_spanned(whole, TILE));
         }
         let stored = len.map_or_else(|| stored.clone(), |len| quote!([#stored; #len]));
-        return Ok(Param { caller: None, bound, description: quote!(#probe::__tile_param::<#stored>(#name)) });
+        return Ok(Param {
+            caller: None,
+            bound,
+            description: quote!(#probe::__tile_param::<#stored>(#name)),
+        });
     }
     let (per_point, writable) = (!matches!(target, Type::Slice(_)), mutable || atomic);
     if atomic && per_point {
-        return Err(Error::new_spanned(whole, "points share atomics as a slice; write `&[AtomicU32]` and index it"));
+        return Err(Error::new_spanned(
+            whole,
+            "points share atomics as a slice; write `&[AtomicU32]` and index it",
+        ));
     }
     let caller = if writable {
         (

@@ -1,6 +1,7 @@
 //! The attributes of the `ambidex` crate, which documents them.
 //!
-//! A macro sees no types, and these never guess any. Each keeps its item and adds, for each function:
+//! A macro sees no types, and these never guess any. Each keeps its item and adds, for each
+//! function:
 //!
 //! - its **syntax**, as data;
 //! - a **probe**: a copy of the body that never runs, in which literals, calls and operators pass
@@ -37,7 +38,9 @@ fn expand(
     let item = tokens::show_groups(item.into());
     let expanded = syn::parse2(item.clone()).and_then(|parsed| with(attribute.into(), parsed));
     // The item stays after an error, so that its users report nothing more.
-    expanded.unwrap_or_else(|error| [item, error.into_compile_error()].into_iter().collect()).into()
+    expanded
+        .unwrap_or_else(|error| [item, error.into_compile_error()].into_iter().collect())
+        .into()
 }
 
 /// Starts the options of an attribute of ours that has been moved below the item's others.
@@ -51,11 +54,16 @@ fn expand_last(
     with: fn(proc_macro2::TokenStream, Item) -> Result<proc_macro2::TokenStream>,
 ) -> TokenStream {
     let mut options = attribute.into_iter().peekable();
-    if options.next_if(|token| token.to_string() == MOVED).is_some() {
+    if options
+        .next_if(|token| token.to_string() == MOVED)
+        .is_some()
+    {
         return expand(options.collect(), item, with);
     }
     let options = TokenStream::from_iter(options);
-    let Some((attributes, rest)) = with_attribute_macro(item.clone()) else { return expand(options, item, with) };
+    let Some((attributes, rest)) = with_attribute_macro(item.clone()) else {
+        return expand(options, item, with);
+    };
     let ambidex = tokens::ambidex();
     let [name, moved] = [name, MOVED].map(|word| format_ident!("{word}"));
     let options = proc_macro2::TokenStream::from(options);
@@ -65,10 +73,17 @@ fn expand_last(
 /// An item's attributes and the rest of it, if it has code and one of them may be a macro.
 fn with_attribute_macro(item: TokenStream) -> Option<(Vec<Attribute>, proc_macro2::TokenStream)> {
     let split = |input: ParseStream<'_>| Ok((input.call(Attribute::parse_outer)?, input.parse()?));
-    let starts_with_attribute = matches!(item.clone().into_iter().next(), Some(proc_macro::TokenTree::Punct(_)));
+    let starts_with_attribute = matches!(
+        item.clone().into_iter().next(),
+        Some(proc_macro::TokenTree::Punct(_))
+    );
     let (attributes, rest) = starts_with_attribute.then(|| split.parse(item.clone()).ok())??;
     tokens::attribute_macro(&attributes)?;
-    matches!(syn::parse(item), Ok(Item::Fn(_) | Item::Impl(_) | Item::Trait(_))).then_some((attributes, rest))
+    matches!(
+        syn::parse(item),
+        Ok(Item::Fn(_) | Item::Impl(_) | Item::Trait(_))
+    )
+    .then_some((attributes, rest))
 }
 
 /// Makes a function a kernel, which `name::run` launches on a device.

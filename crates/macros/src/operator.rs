@@ -1,5 +1,5 @@
-//! Impls of std's operator traits. Those cannot hold twins, so each gets a parallel trait for rustc to
-//! find, and an entry in a registry for code that is too generic for that.
+//! Impls of std's operator traits. Those cannot hold twins, so each gets a parallel trait for rustc
+//! to find, and an entry in a registry for code that is too generic for that.
 
 use crate::{
     body::{self, Origin},
@@ -9,28 +9,52 @@ use crate::{
 use ambidex_syntax::Operator;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Error, FnArg, GenericParam, ImplItem, ImplItemFn, ItemImpl, PathArguments, Result, parse_quote};
+use syn::{
+    Error, FnArg, GenericParam, ImplItem, ImplItemFn, ItemImpl, PathArguments, Result, parse_quote,
+};
 
-/// The impl's required method, once for each `#[cfg]`. Kernels derive the others from it, so they may not be overridden.
+/// The impl's required method, once for each `#[cfg]`. Kernels derive the others from it, so they
+/// may not be overridden.
 fn required_methods(item: &ItemImpl, op: Operator) -> Result<Vec<&ImplItemFn>> {
-    let has_others = names::methods_of_std_trait(op.trait_name()).count() > 1 || op == Operator::DoubleEndedIterator;
-    if let Some(call) = item.items.iter().find(|member| has_others && matches!(member, ImplItem::Macro(_))) {
+    let has_others = names::methods_of_std_trait(op.trait_name()).count() > 1
+        || op == Operator::DoubleEndedIterator;
+    if let Some(call) = item
+        .items
+        .iter()
+        .find(|member| has_others && matches!(member, ImplItem::Macro(_)))
+    {
         return Err(Error::new_spanned(
             call,
             "kernels cannot see what this macro overrides; put it around the whole block",
         ));
     }
-    let methods =
-        || item.items.iter().filter_map(|member| if let ImplItem::Fn(method) = member { Some(method) } else { None });
-    if let Some(other) =
-        methods().map(|method| &method.sig.ident).find(|name| *name != op.method() && *name != "size_hint")
+    let methods = || {
+        item.items.iter().filter_map(|member| {
+            if let ImplItem::Fn(method) = member {
+                Some(method)
+            } else {
+                None
+            }
+        })
+    };
+    if let Some(other) = methods()
+        .map(|method| &method.sig.ident)
+        .find(|name| *name != op.method() && *name != "size_hint")
     {
-        let message = format!("kernels derive `{other}` from `{}`, and would not run this; remove it", op.method());
+        let message = format!(
+            "kernels derive `{other}` from `{}`, and would not run this; remove it",
+            op.method()
+        );
         return Err(Error::new_spanned(other, message));
     }
-    let found: Vec<_> = methods().filter(|method| method.sig.ident == op.method()).collect();
+    let found: Vec<_> = methods()
+        .filter(|method| method.sig.ident == op.method())
+        .collect();
     if found.is_empty() {
-        return Err(Error::new_spanned(&item.self_ty, format!("this impl needs `fn {}`", op.method())));
+        return Err(Error::new_spanned(
+            &item.self_ty,
+            format!("this impl needs `fn {}`", op.method()),
+        ));
     }
     Ok(found)
 }
@@ -38,15 +62,23 @@ fn required_methods(item: &ItemImpl, op: Operator) -> Result<Vec<&ImplItemFn>> {
 pub fn expand(item: &ItemImpl, op: Operator, origin: Origin) -> Result<TokenStream> {
     let (probe, quiet, code, left) = (probe(), quiet(), op as u8, &item.self_ty);
     let path = &item.trait_.as_ref().expect("the impl is of a trait").1;
-    let right = match &path.segments.last().expect("a path has a segment").arguments {
+    let right = match &path
+        .segments
+        .last()
+        .expect("a path has a segment")
+        .arguments
+    {
         PathArguments::AngleBracketed(arguments) => replace_self(&arguments.args.first(), left),
         _ => left.to_token_stream(),
     };
     let methods = required_methods(item, op)?;
     let define = |ImplItemFn { sig, block, .. }: &ImplItemFn| {
         let mut signature = sig.clone();
-        // Lowering follows values, not types, so any iterator of the right items describes the body.
-        if let (Operator::Sum | Operator::Product, Some(FnArg::Typed(iterator))) = (op, signature.inputs.first_mut()) {
+        // Lowering follows values, not types, so any iterator of the right items describes the
+        // body.
+        if let (Operator::Sum | Operator::Product, Some(FnArg::Typed(iterator))) =
+            (op, signature.inputs.first_mut())
+        {
             *iterator.ty = parse_quote!(::core::iter::Empty<#right>);
         }
         body::definition(&signature, &item.generics, block, origin, None)
@@ -72,7 +104,9 @@ pub fn expand(item: &ItemImpl, op: Operator, origin: Origin) -> Result<TokenStre
         });
         let inherited = match (op, name) {
             (Operator::IndexMut, "Output") => quote!(<#left as ::core::ops::Index<#right>>::Output),
-            (Operator::DoubleEndedIterator, "Item") => quote!(<#left as ::core::iter::Iterator>::Item),
+            (Operator::DoubleEndedIterator, "Item") => {
+                quote!(<#left as ::core::iter::Iterator>::Item)
+            }
             _ => quote!(()),
         };
         let (name, ty) = (quote::format_ident!("{name}"), own.unwrap_or(inherited));
@@ -85,7 +119,8 @@ pub fn expand(item: &ItemImpl, op: Operator, origin: Origin) -> Result<TokenStre
     });
     let (generics, _, bounds) = item.generics.split_for_impl();
     let registration = (origin != Origin::Library).then(|| register(item, code, &right));
-    let is_offered = is_generic(&item.generics) && right.to_string() == left.to_token_stream().to_string();
+    let is_offered =
+        is_generic(&item.generics) && right.to_string() == left.to_token_stream().to_string();
     let offer = is_offered.then(|| quote!(impl #generics __GenericOp<#code> for #left #bounds {}));
     // The trait is in scope inside its impl, so the probe has to see it too.
     let implemented = (origin != Origin::Library).then(|| {
@@ -109,11 +144,16 @@ pub fn expand(item: &ItemImpl, op: Operator, origin: Origin) -> Result<TokenStre
     })
 }
 
-/// Registers the impl. One with a single parameter is registered for each number or small length that meets its bounds.
+/// Registers the impl. One with a single parameter is registered for each number or small length
+/// that meets its bounds.
 fn register(item: &ItemImpl, code: u8, right: &TokenStream) -> TokenStream {
     let (generics, left) = (&item.generics, &item.self_ty);
     let erased = |tokens: &dyn ToTokens| {
-        let is_declared = |name: &syn::Ident| generics.lifetimes().any(|param| param.lifetime.ident == *name);
+        let is_declared = |name: &syn::Ident| {
+            generics
+                .lifetimes()
+                .any(|param| param.lifetime.ident == *name)
+        };
         substitute(&replace_self(&tokens, left), &|name, is_lifetime| {
             (is_lifetime && is_declared(name)).then(|| quote!(static))
         })
@@ -121,23 +161,34 @@ fn register(item: &ItemImpl, code: u8, right: &TokenStream) -> TokenStream {
     let entry = erased(&quote!(__operator::<#code, #left, #right>()));
     if !is_generic(generics) {
         // The `Default` of a tuple or an array knows its parts only by their names.
-        let is_shared = matches!(ungrouped(left), syn::Type::Path(ty) if source::shares_path(last(&ty.path)));
-        let second =
-            (is_shared && code == Operator::Default as u8).then(|| erased(&quote!(__name_is_shared::<#code, #left>())));
+        let is_shared =
+            matches!(ungrouped(left), syn::Type::Path(ty) if source::shares_path(last(&ty.path)));
+        let second = (is_shared && code == Operator::Default as u8)
+            .then(|| erased(&quote!(__name_is_shared::<#code, #left>())));
         return quote!(__submit!(unsafe { __Registered::new(|| ::std::vec![#entry, #second]) }););
     }
-    let params: Vec<_> = generics.params.iter().filter(|param| !matches!(param, GenericParam::Lifetime(_))).collect();
+    let params: Vec<_> = generics
+        .params
+        .iter()
+        .filter(|param| !matches!(param, GenericParam::Lifetime(_)))
+        .collect();
     let (name, kind, instances) = match params[..] {
-        [GenericParam::Type(param)] => {
-            (&param.ident, quote!(T), quote!(f32 f64 u8 u16 u32 u64 usize i8 i16 i32 i64 isize))
-        }
+        [GenericParam::Type(param)] => (
+            &param.ident,
+            quote!(T),
+            quote!(f32 f64 u8 u16 u32 u64 usize i8 i16 i32 i64 isize),
+        ),
         [GenericParam::Const(param)] if mentions(&param.ty, "usize") => {
             (&param.ident, quote!(const T: usize), quote!(1 2 3 4 8 16))
         }
         _ => return quote!(),
     };
-    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
-    let predicates = predicates.filter(|predicate| matches!(predicate, syn::WherePredicate::Type(_)));
+    let predicates = generics
+        .where_clause
+        .iter()
+        .flat_map(|clause| &clause.predicates);
+    let predicates =
+        predicates.filter(|predicate| matches!(predicate, syn::WherePredicate::Type(_)));
     let (declared, bounds) = (erased(params[0]), erased(&quote!(where #(#predicates),*)));
     let instances = instances.into_iter();
     let field = matches!(params[0], GenericParam::Type(_)).then(|| quote!(T));

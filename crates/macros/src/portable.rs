@@ -9,7 +9,10 @@ use crate::{
 use ambidex_syntax::Operator;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Attribute, Error, ImplItem, Item, ItemImpl, ItemMod, Result, TraitItem, TraitItemFn, parse_quote};
+use syn::{
+    Attribute, Error, ImplItem, Item, ItemImpl, ItemMod, Result, TraitItem, TraitItemFn,
+    parse_quote,
+};
 
 pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
     if !attribute.is_empty() {
@@ -32,7 +35,12 @@ pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
         Item::Struct(_) | Item::Enum(_) => data::expand(&item),
         Item::Trait(item) => {
             for member in &item.items {
-                if let TraitItem::Fn(method @ TraitItemFn { default: Some(_), .. }) = member {
+                if let TraitItem::Fn(
+                    method @ TraitItemFn {
+                        default: Some(_), ..
+                    },
+                ) = member
+                {
                     refuse_attribute_macro(&method.attrs)?;
                 }
             }
@@ -52,7 +60,10 @@ fn expand_module(mut module: ItemMod) -> Result<TokenStream> {
     let ambidex = ambidex();
     crate::namesakes::declare(&module.ident);
     let Some((_, items)) = &mut module.content else {
-        return Err(Error::new_spanned(module, "`#[portable]` cannot see into another file; mark the items there"));
+        return Err(Error::new_spanned(
+            module,
+            "`#[portable]` cannot see into another file; mark the items there",
+        ));
     };
     for item in items {
         let attributes = match item {
@@ -64,10 +75,17 @@ fn expand_module(mut module: ItemMod) -> Result<TokenStream> {
             Item::Mod(item) if item.content.is_some() => &mut item.attrs,
             _ => continue,
         };
-        let is_for_tests = |attribute: &Attribute| attribute.path().is_ident("cfg") && mentions(attribute, "test");
-        let marks =
-            |attribute: &Attribute| ["kernel", "portable", "test"].iter().any(|name| last(attribute.path()) == name);
-        if !attributes.iter().any(|attribute| marks(attribute) || is_for_tests(attribute)) {
+        let is_for_tests =
+            |attribute: &Attribute| attribute.path().is_ident("cfg") && mentions(attribute, "test");
+        let marks = |attribute: &Attribute| {
+            ["kernel", "portable", "test"]
+                .iter()
+                .any(|name| last(attribute.path()) == name)
+        };
+        if !attributes
+            .iter()
+            .any(|attribute| marks(attribute) || is_for_tests(attribute))
+        {
             attributes.insert(0, parse_quote!(#[#ambidex::portable]));
         }
     }
@@ -76,14 +94,19 @@ fn expand_module(mut module: ItemMod) -> Result<TokenStream> {
 
 /// A macro on a method runs after ours, and may change the body that kernels would run.
 fn refuse_attribute_macro(attributes: &[Attribute]) -> Result<()> {
-    let Some(path) = attribute_macro(attributes) else { return Ok(()) };
-    let message =
-        "kernels cannot see what this attribute does to a method; put it on the whole block, or on a free function";
+    let Some(path) = attribute_macro(attributes) else {
+        return Ok(());
+    };
+    let message = "kernels cannot see what this attribute does to a method; put it on the whole \
+                   block, or on a free function";
     Err(Error::new_spanned(path, message))
 }
 
 fn expand_impl(mut item: ItemImpl) -> Result<TokenStream> {
-    let is_for_host = item.trait_.as_ref().is_some_and(|(_, path, _)| names::is_host_trait(&last(path).to_string()));
+    let is_for_host = item
+        .trait_
+        .as_ref()
+        .is_some_and(|(_, path, _)| names::is_host_trait(&last(path).to_string()));
     if is_for_host || item.unsafety.is_some() {
         return Ok(item.into_token_stream());
     }
@@ -108,13 +131,20 @@ fn expand_impl(mut item: ItemImpl) -> Result<TokenStream> {
     }
     let quiet = quiet();
     let twins = item.items.iter().filter_map(|member| {
-        let ImplItem::Fn(method) = member else { return None };
+        let ImplItem::Fn(method) = member else {
+            return None;
+        };
         let (cfgs, visibility) = (cfgs(&method.attrs), &method.vis);
         crate::namesakes::declare(&twin_name(&method.sig.ident));
         Some(match &implemented {
             Some(path) => {
-                let twin =
-                    traits::twin(&method.sig, &item.generics, Some(&method.block), &quote!(<Self as #path>), false);
+                let twin = traits::twin(
+                    &method.sig,
+                    &item.generics,
+                    Some(&method.block),
+                    &quote!(<Self as #path>),
+                    false,
+                );
                 quote!(#(#cfgs)* #twin)
             }
             None => {
@@ -132,7 +162,8 @@ fn expand_impl(mut item: ItemImpl) -> Result<TokenStream> {
     });
     let members = twins.collect::<Vec<_>>().into_iter();
     let (outside, member) = implemented.map(|path| traits::vouch(&item, &path)).unzip();
-    item.items.extend(members.chain(member).map(ImplItem::Verbatim));
+    item.items
+        .extend(members.chain(member).map(ImplItem::Verbatim));
     Ok(match outside.flatten() {
         Some(outside) => quote!(const _: () = { #outside #item };),
         None => item.into_token_stream(),

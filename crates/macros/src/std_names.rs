@@ -1,7 +1,8 @@
 //! Has rustc confirm that a name which we take for std's is std's.
 //!
-//! A glob import may not shadow a name of an outer scope in another `use`, unless both mean the same item. So the
-//! user's path is imported under an alias, and the real item under the same alias by a glob in an inner scope.
+//! A glob import may not shadow a name of an outer scope in another `use`, unless both mean the
+//! same item. So the user's path is imported under an alias, and the real item under the same alias
+//! by a glob in an inner scope.
 
 use crate::tokens::{last, prefixed, probe};
 use proc_macro2::TokenStream;
@@ -10,7 +11,9 @@ use syn::{Path, PathArguments};
 
 pub fn without_arguments(path: &Path) -> Path {
     let mut path = path.clone();
-    path.segments.iter_mut().for_each(|segment| segment.arguments = PathArguments::None);
+    path.segments
+        .iter_mut()
+        .for_each(|segment| segment.arguments = PathArguments::None);
     path
 }
 

@@ -34,8 +34,9 @@ pub fn quiet() -> TokenStream {
     )])
 }
 
-/// Turns the invisible brackets around a `macro_rules!` fragment into parentheses where they matter.
-/// rustc ignores them in a macro's output, which would change the meaning of the plain function.
+/// Turns the invisible brackets around a `macro_rules!` fragment into parentheses where they
+/// matter. rustc ignores them in a macro's output, which would change the meaning of the plain
+/// function.
 pub fn show_groups(tokens: TokenStream) -> TokenStream {
     let (mut shown, mut tokens) = (TokenStream::new(), tokens.into_iter().peekable());
     while let Some(token) = tokens.next() {
@@ -67,14 +68,24 @@ pub fn show_groups(tokens: TokenStream) -> TokenStream {
                     | Expr::Assign(_)
                     | Expr::Struct(_),
                 ) => true,
-                Ok(Expr::If(_) | Expr::Match(_) | Expr::Unary(_) | Expr::Reference(_) | Expr::Lit(_)) => {
+                Ok(
+                    Expr::If(_)
+                    | Expr::Match(_)
+                    | Expr::Unary(_)
+                    | Expr::Reference(_)
+                    | Expr::Lit(_),
+                ) => {
                     is_receiver
                         || matches!(tokens.peek(), Some(TokenTree::Group(next)) if next.delimiter() == Delimiter::Bracket)
                 }
                 _ => false,
             };
         shown.extend([TokenTree::Group(Group::new(
-            if binds_loosely { Delimiter::Parenthesis } else { Delimiter::None },
+            if binds_loosely {
+                Delimiter::Parenthesis
+            } else {
+                Delimiter::None
+            },
             inner,
         ))]);
     }
@@ -82,23 +93,35 @@ pub fn show_groups(tokens: TokenStream) -> TokenStream {
 }
 
 pub fn first_span(tokens: &impl ToTokens) -> Span {
-    tokens.to_token_stream().into_iter().next().map_or_else(Span::call_site, |token| token.span())
+    tokens
+        .to_token_stream()
+        .into_iter()
+        .next()
+        .map_or_else(Span::call_site, |token| token.span())
 }
 
 pub fn mentions(tokens: &impl ToTokens, word: &str) -> bool {
-    tokens.to_token_stream().into_iter().any(|token| match token {
-        TokenTree::Ident(ident) => ident == word,
-        TokenTree::Group(group) => mentions(&group.stream(), word),
-        _ => false,
-    })
+    tokens
+        .to_token_stream()
+        .into_iter()
+        .any(|token| match token {
+            TokenTree::Ident(ident) => ident == word,
+            TokenTree::Group(group) => mentions(&group.stream(), word),
+            _ => false,
+        })
 }
 
 /// Replaces each identifier that `with` gives tokens for. It is told if the name is a lifetime's.
-pub fn substitute(tokens: &impl ToTokens, with: &impl Fn(&Ident, bool) -> Option<TokenStream>) -> TokenStream {
+pub fn substitute(
+    tokens: &impl ToTokens,
+    with: &impl Fn(&Ident, bool) -> Option<TokenStream>,
+) -> TokenStream {
     let (mut replaced, mut is_lifetime) = (TokenStream::new(), false);
     for token in tokens.to_token_stream() {
         replaced.extend(match &token {
-            TokenTree::Ident(ident) => with(ident, is_lifetime).unwrap_or_else(|| ident.to_token_stream()),
+            TokenTree::Ident(ident) => {
+                with(ident, is_lifetime).unwrap_or_else(|| ident.to_token_stream())
+            }
             TokenTree::Group(group) => {
                 Group::new(group.delimiter(), substitute(&group.stream(), with)).into_token_stream()
             }
@@ -110,7 +133,9 @@ pub fn substitute(tokens: &impl ToTokens, with: &impl Fn(&Ident, bool) -> Option
 }
 
 pub fn replace_self(tokens: &impl ToTokens, ty: &impl ToTokens) -> TokenStream {
-    substitute(tokens, &|ident, _| (ident == "Self").then(|| ty.to_token_stream()))
+    substitute(tokens, &|ident, _| {
+        (ident == "Self").then(|| ty.to_token_stream())
+    })
 }
 
 /// `::<T, N>`. Lifetimes are left to inference.
@@ -132,7 +157,9 @@ pub fn last(path: &Path) -> &Ident {
 }
 
 pub fn cfgs(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
-    attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"))
+    attributes
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("cfg"))
 }
 
 /// The first attribute that may be a macro, which could change what the item means.

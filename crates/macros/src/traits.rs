@@ -1,16 +1,20 @@
-//! Portable traits. Each method's twin is a member of the trait, and each impl vouches for its twins.
+//! Portable traits. Each method's twin is a member of the trait, and each impl vouches for its
+//! twins.
 
 use crate::{
     body::{self, Origin},
     function::{self, argument, returns_opaque, twin_signature, twin_with},
     names, namesakes,
-    tokens::{cfgs, is_generic, last, mentions, name_of, probe, quiet, turbofish, twin_name, ungrouped},
+    tokens::{
+        cfgs, is_generic, last, mentions, name_of, probe, quiet, turbofish, twin_name, ungrouped,
+    },
 };
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use syn::{
-    FnArg, Generics, ImplItem, ItemImpl, ItemTrait, Path, TraitItem, TraitItemFn, Type, Visibility, parse_quote,
+    FnArg, Generics, ImplItem, ItemImpl, ItemTrait, Path, TraitItem, TraitItemFn, Type, Visibility,
+    parse_quote,
 };
 
 /// A twin for a trait's method. It runs only where the impl vouches that rustc calls this body.
@@ -21,14 +25,22 @@ pub fn twin(
     implemented: &TokenStream,
     sized: bool,
 ) -> TokenStream {
-    let (name, mut twin) = (name_of(&signature.ident), twin_signature(signature, twin_name(&signature.ident)));
+    let (name, mut twin) = (
+        name_of(&signature.ident),
+        twin_signature(signature, twin_name(&signature.ident)),
+    );
     if sized {
-        twin.generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
+        twin.generics
+            .make_where_clause()
+            .predicates
+            .push(parse_quote!(Self: ::core::marker::Sized));
     }
     let origin = Origin::of_crate().in_trait();
     let definition = match block {
         Some(block) => body::definition(signature, outer, block, origin, None),
-        None => quote!(::core::result::Result::Err(::std::format!("`{}` has no portable body", #name))),
+        None => quote!(::core::result::Result::Err(
+            ::std::format!("`{}` has no portable body", #name)
+        )),
     };
     let define_result = (block.is_none() && returns_opaque(signature)).then(|| {
         let (method, turbofish) = (&signature.ident, turbofish(&signature.generics));
@@ -60,20 +72,42 @@ pub fn expand(mut item: ItemTrait) -> TokenStream {
     let methods: Vec<TraitItemFn> = item
         .items
         .iter()
-        .filter_map(|item| if let TraitItem::Fn(method) = item { Some(method.clone()) } else { None })
+        .filter_map(|item| {
+            if let TraitItem::Fn(method) = item {
+                Some(method.clone())
+            } else {
+                None
+            }
+        })
         .collect();
-    // Twins that need `Self: Sized` keep `dyn Trait` legal on the host, but cannot be called on a slice.
+    // Twins that need `Self: Sized` keep `dyn Trait` legal on the host, but cannot be called on a
+    // slice.
     let sized = !crate::source::implements_for_slice(&name);
     let mut outer = item.generics.clone();
     let supertraits = item.supertraits.iter();
-    outer.make_where_clause().predicates.push(parse_quote!(Self: #name #(+ #supertraits)*));
+    outer
+        .make_where_clause()
+        .predicates
+        .push(parse_quote!(Self: #name #(+ #supertraits)*));
     for method in &methods {
         let sized = sized || function::takes_self_by_value(&method.sig);
-        let (cfgs, twin) =
-            (cfgs(&method.attrs), twin(&method.sig, &outer, method.default.as_ref(), &implemented, sized));
-        item.items.push(TraitItem::Verbatim(quote!(#(#cfgs)* #twin)));
+        let (cfgs, twin) = (
+            cfgs(&method.attrs),
+            twin(
+                &method.sig,
+                &outer,
+                method.default.as_ref(),
+                &implemented,
+                sized,
+            ),
+        );
+        item.items
+            .push(TraitItem::Verbatim(quote!(#(#cfgs)* #twin)));
     }
-    let (trait_name, sized) = (name_of(&name), sized.then(|| quote!(where Self: ::core::marker::Sized)));
+    let (trait_name, sized) = (
+        name_of(&name),
+        sized.then(|| quote!(where Self: ::core::marker::Sized)),
+    );
     item.items.push(TraitItem::Verbatim(quote! {
         #[doc(hidden)]
         #quiet
@@ -84,23 +118,38 @@ pub fn expand(mut item: ItemTrait) -> TokenStream {
 
     // An impl learns the names of the trait's methods from a macro that shares the trait's name.
     static COUNT: AtomicUsize = AtomicUsize::new(0);
-    let unique = format_ident!("__portable_methods_{}_{}", trait_name, COUNT.fetch_add(1, Ordering::Relaxed));
-    let unconditional = methods.iter().filter(|method| cfgs(&method.attrs).count() == 0).map(|method| &method.sig);
+    let unique = format_ident!(
+        "__portable_methods_{}_{}",
+        trait_name,
+        COUNT.fetch_add(1, Ordering::Relaxed)
+    );
+    let unconditional = methods
+        .iter()
+        .filter(|method| cfgs(&method.attrs).count() == 0)
+        .map(|method| &method.sig);
     let with_twin = |signature: &syn::Signature| {
         let (plain, twin) = (&signature.ident, twin_name(&signature.ident));
         quote!(#plain #twin)
     };
     let all = unconditional.clone().map(with_twin);
-    let with_owners =
-        methods.iter().map(|method| &method.sig).filter(|method| method.receiver().is_some()).map(|method| {
+    let with_owners = methods
+        .iter()
+        .map(|method| &method.sig)
+        .filter(|method| method.receiver().is_some())
+        .map(|method| {
             let name = &method.ident;
-            let owners = names::owners_of_generic(&name_of(name)).into_iter().map(|owner| format_ident!("{owner}"));
+            let owners = names::owners_of_generic(&name_of(name))
+                .into_iter()
+                .map(|owner| format_ident!("{owner}"));
             quote!(#name [#(#owners)*])
         });
     let not_generic = unconditional
         .filter(|method| function::identity(method).is_some() && !is_generic(&method.generics))
         .map(with_twin);
-    let (visibility, export) = (&item.vis, matches!(item.vis, Visibility::Public(_)).then(|| quote!(#[macro_export])));
+    let (visibility, export) = (
+        &item.vis,
+        matches!(item.vis, Visibility::Public(_)).then(|| quote!(#[macro_export])),
+    );
     quote! {
         #item
         #[doc(hidden)]
@@ -116,13 +165,24 @@ pub fn expand(mut item: ItemTrait) -> TokenStream {
 }
 
 /// The impl's word that its twins are right. They are not if an unmarked inherent method hides one.
-/// Gives items to put outside the impl, where its trait is not in scope, and a member to put inside.
+/// Gives items to put outside the impl, where its trait is not in scope, and a member to put
+/// inside.
 pub fn vouch(item: &ItemImpl, implemented: &Path) -> (Option<TokenStream>, TokenStream) {
     let (probe, quiet, ty) = (probe(), quiet(), &item.self_ty);
     let mut methods = implemented.clone();
-    let has_arguments =
-        !std::mem::take(&mut methods.segments.last_mut().expect("a path has a segment").arguments).is_none();
-    let is_parameter = |path: &Path| item.generics.type_params().any(|param| path.is_ident(&param.ident));
+    let has_arguments = !std::mem::take(
+        &mut methods
+            .segments
+            .last_mut()
+            .expect("a path has a segment")
+            .arguments,
+    )
+    .is_none();
+    let is_parameter = |path: &Path| {
+        item.generics
+            .type_params()
+            .any(|param| path.is_ident(&param.ident))
+    };
     let mut pointee = ungrouped(ty);
     while let Type::Reference(reference) = pointee {
         pointee = ungrouped(&reference.elem);
@@ -138,25 +198,46 @@ pub fn vouch(item: &ItemImpl, implemented: &Path) -> (Option<TokenStream>, Token
     let is_named = !is_blanket && matches!(ungrouped(ty), Type::Path(_));
 
     let (outside, body) = if Origin::of_crate().is_library() {
-        (None, quote!(#probe::__unexamined(#is_blanket, ::std::vec::Vec::new())))
-    } else if is_named && item.generics.params.is_empty() && !ty.to_token_stream().to_string().contains('\'') {
+        (
+            None,
+            quote!(#probe::__unexamined(#is_blanket, ::std::vec::Vec::new())),
+        )
+    } else if is_named
+        && item.generics.params.is_empty()
+        && !ty.to_token_stream().to_string().contains('\'')
+    {
         let outside = quote!(#methods!(#probe::__own_of_concrete, #ty););
-        (Some(outside), quote!(#probe::__examined::<Self>(method, __alone::own(method))))
+        (
+            Some(outside),
+            quote!(#probe::__examined::<Self>(method, __alone::own(method))),
+        )
     } else {
-        let outside = library_types.map(|types| quote!(#methods!(#probe::__own_of_library, #types);));
-        let of_library = if outside.is_some() { quote!(__alone::own(method)) } else { quote!(::std::vec::Vec::new()) };
+        let outside =
+            library_types.map(|types| quote!(#methods!(#probe::__own_of_library, #types);));
+        let of_library = if outside.is_some() {
+            quote!(__alone::own(method))
+        } else {
+            quote!(::std::vec::Vec::new())
+        };
         let examine = (is_named && !has_arguments)
             .then(|| quote!(#methods!(#probe::__examine_generic, method own #implemented);));
-        (outside, quote!(let mut own = #of_library; #examine #probe::__unexamined(#is_blanket, own)))
+        (
+            outside,
+            quote!(let mut own = #of_library; #examine #probe::__unexamined(#is_blanket, own)),
+        )
     };
     // A macro among the members may override a default, and what it writes has no twin.
-    let unseen = item.items.iter().any(|member| matches!(member, ImplItem::Macro(_))).then(|| {
-        let seen = item.items.iter().filter_map(|member| match member {
-            ImplItem::Fn(method) => Some(name_of(&method.sig.ident)),
-            _ => None,
+    let unseen = item
+        .items
+        .iter()
+        .any(|member| matches!(member, ImplItem::Macro(_)))
+        .then(|| {
+            let seen = item.items.iter().filter_map(|member| match member {
+                ImplItem::Fn(method) => Some(name_of(&method.sig.ident)),
+                _ => None,
+            });
+            quote!(#probe::__is_written_out::<Self>(method, &[#(#seen),*])?;)
         });
-        quote!(#probe::__is_written_out::<Self>(method, &[#(#seen),*])?;)
-    });
     let member = quote! {
         #quiet
         fn __portable_impl(method: &str) -> #probe::__Vouched {

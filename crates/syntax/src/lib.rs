@@ -86,13 +86,15 @@ nodes! {
     pub enum Variant {
         /// Written after its type, so it cannot have been renamed. A struct has any name.
         Named(String),
-        /// Imported, so that rustc has to say which it is. Where rustc cannot, the name tells, unless it is an alias.
+        /// Imported, so that rustc has to say which it is. Where rustc cannot, the name tells,
+        /// unless it is an alias.
         Imported { name: String, is_alias: bool, fact: FactId },
     }
 
     /// What shows that a method's twin belongs to the method that rustc calls.
     pub struct Lookup {
-        /// How rustc gets from the receiver to the twin's `self`. Without it, the two have to be of one type.
+        /// How rustc gets from the receiver to the twin's `self`. Without it, the two have to be of
+        /// one type.
         pub route: Option<FactId>,
         /// Whether the probe has searched only as far as a receiver that is no reference needs.
         pub is_of_value: bool,
@@ -238,9 +240,12 @@ impl Pat {
             Pat::Deref(pat) => vec![pat],
             Pat::Or(pats) => pats.iter().collect(),
             Pat::Fields(_, fields) => fields.iter().map(|field| &field.1).collect(),
-            Pat::Positional(_, parts) | Pat::Slice(parts) => {
-                parts.before.iter().chain(parts.rest.as_deref()).chain(&parts.after).collect()
-            }
+            Pat::Positional(_, parts) | Pat::Slice(parts) => parts
+                .before
+                .iter()
+                .chain(parts.rest.as_deref())
+                .chain(&parts.after)
+                .collect(),
         }
     }
 
@@ -254,7 +259,15 @@ impl Pat {
     }
 
     pub fn borrows_mutably(&self) -> bool {
-        self.any(&|pat| matches!(pat, Pat::Bind { mode: BindMode::RefMut, .. }))
+        self.any(&|pat| {
+            matches!(
+                pat,
+                Pat::Bind {
+                    mode: BindMode::RefMut,
+                    ..
+                }
+            )
+        })
     }
 }
 

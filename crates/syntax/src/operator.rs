@@ -2,7 +2,8 @@ use borsh::{BorshDeserialize, BorshSerialize};
 
 macro_rules! operators {
     ($($name:ident $method:ident,)*) => {
-        /// A trait of std's that kernels use. These cannot hold twins, so they are resolved by type.
+        /// A trait of std's that kernels use. These cannot hold twins, so they are resolved by
+        /// type.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, BorshSerialize, BorshDeserialize)]
         pub enum Operator { $($name),* }
 
@@ -55,7 +56,10 @@ impl Operator {
 
     /// `Add` for `AddAssign`.
     pub fn unassigning(self) -> Option<Self> {
-        (self as usize).checked_sub(ARITHMETIC).filter(|&index| index < ARITHMETIC).map(|index| Self::ALL[index])
+        (self as usize)
+            .checked_sub(ARITHMETIC)
+            .filter(|&index| index < ARITHMETIC)
+            .map(|index| Self::ALL[index])
     }
 
     pub fn is_shift(self) -> bool {

@@ -63,7 +63,11 @@ impl Scalar {
 
     /// The least value of an integer type.
     pub fn min(self) -> i128 {
-        if self.is_signed() { -(1 << (self.bits() - 1)) } else { 0 }
+        if self.is_signed() {
+            -(1 << (self.bits() - 1))
+        } else {
+            0
+        }
     }
 
     /// The greatest value of an integer type.

@@ -5,7 +5,8 @@ use ambidex_macros::library;
 use glam::{Affine2, Affine3, Affine3A, Mat2, Mat3, Mat3A, Mat4, Quat, Vec2, Vec3, Vec3A};
 use std::array;
 
-/// What they all have. `$size` is the number of dimensions, and each `$square` a matrix with one more.
+/// What they all have. `$size` is the number of dimensions, and each `$square` a matrix with one
+/// more.
 macro_rules! affine {
     ($ty:ident { $linear:ident: $matrix:ident, $vector:ident, $size:literal } ($($axis:ident)*) [$($square:ident)*] $($particular:tt)*) => {
         #[library($ty)]

@@ -143,8 +143,8 @@ pub(crate) mod constructors {
     use super::build;
     use ambidex_macros::library;
     use glam::{
-        BVec2, BVec3, BVec4, IVec2, IVec3, IVec4, Mat2, Mat3, Mat3A, Mat4, Quat, UVec2, UVec3, UVec4, Vec2, Vec3,
-        Vec3A, Vec4,
+        BVec2, BVec3, BVec4, IVec2, IVec3, IVec4, Mat2, Mat3, Mat3A, Mat4, Quat, UVec2, UVec3,
+        UVec4, Vec2, Vec3, Vec3A, Vec4,
     };
 
     macro_rules! constructors {

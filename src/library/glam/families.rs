@@ -133,7 +133,11 @@ pub(crate) fn each<A: Record, R: Record>(a: A, mut map: impl FnMut(A::Field) -> 
 }
 
 #[library]
-pub(crate) fn paired<A: Record, R: Record>(a: A, b: A, combine: impl Fn(A::Field, A::Field) -> R::Field) -> R {
+pub(crate) fn paired<A: Record, R: Record>(
+    a: A,
+    b: A,
+    combine: impl Fn(A::Field, A::Field) -> R::Field,
+) -> R {
     build(|index| combine(at(a, index), at(b, index)))
 }
 
@@ -142,16 +146,26 @@ pub(crate) fn paired<A: Record, R: Record>(a: A, b: A, combine: impl Fn(A::Field
 pub(crate) fn fold<T>(len: usize, item: impl Fn(usize) -> T, combine: impl Fn(T, T) -> T) -> T {
     let two = combine(item(0), item(1));
     let three = if len > 2 { combine(two, item(2)) } else { two };
-    if len > 3 { combine(three, item(3)) } else { three }
+    if len > 3 {
+        combine(three, item(3))
+    } else {
+        three
+    }
 }
 
 #[library]
-pub(crate) fn fold_fields<V: Vector>(v: V, combine: impl Fn(V::Field, V::Field) -> V::Field) -> V::Field {
+pub(crate) fn fold_fields<V: Vector>(
+    v: V,
+    combine: impl Fn(V::Field, V::Field) -> V::Field,
+) -> V::Field {
     fold(count::<V>(), |index| at(v, index), combine)
 }
 
 #[library]
-pub(crate) fn reduce<V: Vector>(v: V, combine: impl Fn(V::Field, V::Field) -> V::Field) -> V::Field {
+pub(crate) fn reduce<V: Vector>(
+    v: V,
+    combine: impl Fn(V::Field, V::Field) -> V::Field,
+) -> V::Field {
     if V::SIMD && count::<V>() == 4 {
         combine(combine(at(v, 0), at(v, 1)), combine(at(v, 2), at(v, 3)))
     } else {
@@ -162,7 +176,11 @@ pub(crate) fn reduce<V: Vector>(v: V, combine: impl Fn(V::Field, V::Field) -> V:
 /// `a * b - c * d`, rounded as in a cross product of `V`s.
 #[library]
 pub(crate) fn crossed<V: Vector>([a, b, c, d]: [f32; 4]) -> f32 {
-    if V::FUSED { (-c).mul_add(d, a * b) } else { a * b - c * d }
+    if V::FUSED {
+        (-c).mul_add(d, a * b)
+    } else {
+        a * b - c * d
+    }
 }
 
 #[library]

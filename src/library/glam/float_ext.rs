@@ -1,4 +1,5 @@
-//! glam's `FloatExt`. Users' traits often have its names, so its twins apply only where it is in scope.
+//! glam's `FloatExt`. Users' traits often have its names, so its twins apply only where it is in
+//! scope.
 
 #![allow(missing_docs)]
 
@@ -51,7 +52,11 @@ impl<T: Float> T {
     }
     fn move_towards(self, target: T, reach: T) -> T {
         let gap = target - self;
-        if gap.abs() <= reach { target } else { self + gap.signum() * reach }
+        if gap.abs() <= reach {
+            target
+        } else {
+            self + gap.signum() * reach
+        }
     }
 }
 
@@ -64,7 +69,8 @@ pub trait __Absent {
 
 impl __Absent for f32 {}
 
-/// Stands before the receiver of a method with one of those names. `Scope` is what that call returned.
+/// Stands before the receiver of a method with one of those names. `Scope` is what that call
+/// returned.
 pub struct __Extended<Scope, T: ?Sized>(PhantomData<Scope>, __Receiver<T>);
 
 pub fn __extended<Scope, T: ?Sized>(_: Scope, receiver: __Receiver<T>) -> __Extended<Scope, T> {

@@ -47,7 +47,9 @@ impl<V: FloatVector> V {
         paired(self, value, |edge, x| if x < edge { 0.0 } else { 1.0 })
     }
     fn smoothstep(self, low: V, high: V) -> V {
-        each(((self - low) / (high - low)).saturate(), |t| t * t * (3.0 - 2.0 * t))
+        each(((self - low) / (high - low)).saturate(), |t| {
+            t * t * (3.0 - 2.0 * t)
+        })
     }
     fn lerp(self, other: V, share: f32) -> V {
         self * (1.0 - share) + other * share
@@ -91,7 +93,11 @@ impl<V: FloatVector> V {
         (self.length_squared() - 1.0).abs() <= 2e-4
     }
     fn normalize(self) -> V {
-        if V::SSE { self / self.length() } else { self * self.length_recip() }
+        if V::SSE {
+            self / self.length()
+        } else {
+            self * self.length_recip()
+        }
     }
     fn try_normalize(self) -> Option<V> {
         let reciprocal = self.length_recip();
@@ -104,12 +110,19 @@ impl<V: FloatVector> V {
         self.normalize_or(splat(0.0))
     }
     fn normalize_and_length(self) -> (V, f32) {
-        self.try_normalize().map_or((splat::<V>(0.0).with_x(1.0), 0.0), |unit| (unit, self.length()))
+        self.try_normalize()
+            .map_or((splat::<V>(0.0).with_x(1.0), 0.0), |unit| {
+                (unit, self.length())
+            })
     }
     fn clamp_length(self, min: f32, max: f32) -> V {
         let square = self.length_squared();
         let short = square < min * min;
-        if short | (square > max * max) { self / square.sqrt() * if short { min } else { max } } else { self }
+        if short | (square > max * max) {
+            self / square.sqrt() * if short { min } else { max }
+        } else {
+            self
+        }
     }
     fn clamp_length_min(self, min: f32) -> V {
         self.clamp_length(min, f32::INFINITY)
@@ -119,7 +132,11 @@ impl<V: FloatVector> V {
     }
     fn move_towards(self, target: V, reach: f32) -> V {
         let distance = target.distance(self);
-        if distance <= reach || distance <= 1e-4 { target } else { self + (target - self) / distance * reach }
+        if distance <= reach || distance <= 1e-4 {
+            target
+        } else {
+            self + (target - self) / distance * reach
+        }
     }
 
     fn project_onto(self, other: V) -> V {
@@ -140,7 +157,11 @@ impl<V: FloatVector> V {
     fn refract(self, normal: V, ratio: f32) -> V {
         let cosine = normal.dot(self);
         let square = 1.0 - ratio * ratio * (1.0 - cosine * cosine);
-        if square >= 0.0 { self * ratio - normal * (ratio * cosine + square.sqrt()) } else { splat(0.0) }
+        if square >= 0.0 {
+            self * ratio - normal * (ratio * cosine + square.sqrt())
+        } else {
+            splat(0.0)
+        }
     }
 }
 
@@ -206,11 +227,18 @@ impl<V: FloatVector + Vector3> V {
         turned(self, 0, angle)
     }
     fn rotate_axis(self, axis: V, angle: f32) -> V {
-        each(Quat::from_axis_angle(each(axis, |x| x), angle).mul_vec3(each(self, |x| x)), |x| x)
+        each(
+            Quat::from_axis_angle(each(axis, |x| x), angle).mul_vec3(each(self, |x| x)),
+            |x| x,
+        )
     }
     fn any_orthogonal_vector(self) -> V {
         let (x, y, z) = (at(self, 0), at(self, 1), at(self, 2));
-        if x.abs() > y.abs() { xyz(-z, 0.0, x) } else { xyz(0.0, z, -y) }
+        if x.abs() > y.abs() {
+            xyz(-z, 0.0, x)
+        } else {
+            xyz(0.0, z, -y)
+        }
     }
     fn any_orthonormal_vector(self) -> V {
         self.any_orthonormal_pair().1
@@ -220,7 +248,10 @@ impl<V: FloatVector + Vector3> V {
         let (x, y, sign) = (at(self, 0), at(self, 1), at(self, 2).signum());
         let scale = -1.0 / (sign + at(self, 2));
         let shared = x * y * scale;
-        (xyz(1.0 + sign * x * x * scale, sign * shared, -sign * x), xyz(shared, sign + y * y * scale, -y))
+        (
+            xyz(1.0 + sign * x * x * scale, sign * shared, -sign * x),
+            xyz(shared, sign + y * y * scale, -y),
+        )
     }
 }
 
@@ -244,7 +275,11 @@ impl Vec3A {
 /// glam's SIMD vectors round the quotient down, where `f32` rounds it toward zero.
 #[library]
 fn remainder<V: FloatVector>(a: V, b: V) -> V {
-    if V::SIMD { a - (a / b).floor() * b } else { paired(a, b, |a, b| a % b) }
+    if V::SIMD {
+        a - (a / b).floor() * b
+    } else {
+        paired(a, b, |a, b| a % b)
+    }
 }
 
 macro_rules! remainders {

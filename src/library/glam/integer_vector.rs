@@ -6,8 +6,16 @@ use ambidex_macros::library;
 
 /// All the results, unless one is `None`.
 #[library]
-fn checked<V: IntegerVector>(a: V, b: V, operate: impl Fn(V::Field, V::Field) -> Option<V::Field>) -> Option<V> {
-    let fits = fold(count::<V>(), |index| operate(at(a, index), at(b, index)).is_some(), |a, b| a & b);
+fn checked<V: IntegerVector>(
+    a: V,
+    b: V,
+    operate: impl Fn(V::Field, V::Field) -> Option<V::Field>,
+) -> Option<V> {
+    let fits = fold(
+        count::<V>(),
+        |index| operate(at(a, index), at(b, index)).is_some(),
+        |a, b| a & b,
+    );
     fits.then(|| paired(a, b, |a, b| operate(a, b).unwrap_or(a)))
 }
 

@@ -1,6 +1,8 @@
 //! Linear algebra on square matrices.
 
-use super::families::{Matrix, Vector, at, build, count, crossed, each, fold, fold_fields, paired, tabulate};
+use super::families::{
+    Matrix, Vector, at, build, count, crossed, each, fold, fold_fields, paired, tabulate,
+};
 use crate::library::intrinsics::{field_at, transmute};
 use ambidex_macros::library;
 use glam::{Mat2, Mat3, Mat3A, Mat4, Vec2, Vec3, Vec3A, Vec4};
@@ -13,7 +15,11 @@ fn entry<M: Matrix>(m: M, column: usize, row: usize) -> f32 {
 
 #[library]
 fn apply<M: Matrix>(m: M, v: M::Field) -> M::Field {
-    fold(count::<M>(), |column| at(m, column) * at(v, column), |a, b| a + b)
+    fold(
+        count::<M>(),
+        |column| at(m, column) * at(v, column),
+        |a, b| a + b,
+    )
 }
 
 #[library]
@@ -21,13 +27,19 @@ fn all_columns<M: Matrix>(test: impl Fn(usize) -> bool) -> bool {
     fold(count::<M>(), test, |a, b| a & b)
 }
 
-/// The determinant of what is left of a `Mat4` without one column and one row, with the sign of its place.
+/// The determinant of what is left of a `Mat4` without one column and one row, with the sign of its
+/// place.
 #[library]
 fn cofactor<M: Matrix>(m: M, column: usize, row: usize) -> f32 {
     let left = |c: usize, r: usize| entry(m, c + (c >= column) as usize, r + (r >= row) as usize);
     let minor = |a: usize, b: usize| left(1, a) * left(2, b) - left(2, a) * left(1, b);
-    let determinant = left(0, 0) * minor(1, 2) - left(0, 1) * minor(0, 2) + left(0, 2) * minor(0, 1);
-    if (column + row) % 2 == 0 { determinant } else { -determinant }
+    let determinant =
+        left(0, 0) * minor(1, 2) - left(0, 1) * minor(0, 2) + left(0, 2) * minor(0, 1);
+    if (column + row) % 2 == 0 {
+        determinant
+    } else {
+        -determinant
+    }
 }
 
 /// The transpose of the matrix of cofactors.
@@ -35,9 +47,14 @@ fn cofactor<M: Matrix>(m: M, column: usize, row: usize) -> f32 {
 fn adjugate<M: Matrix>(m: M) -> M {
     tabulate(|row, column| {
         if count::<M>() == 2 {
-            if row == column { entry(m, 1 - column, 1 - row) } else { -entry(m, 1 - column, 1 - row) }
+            if row == column {
+                entry(m, 1 - column, 1 - row)
+            } else {
+                -entry(m, 1 - column, 1 - row)
+            }
         } else if count::<M>() == 3 {
-            let after = |columns: usize, rows: usize| entry(m, (column + columns) % 3, (row + rows) % 3);
+            let after =
+                |columns: usize, rows: usize| entry(m, (column + columns) % 3, (row + rows) % 3);
             crossed::<M::Field>([after(1, 1), after(2, 2), after(1, 2), after(2, 1)])
         } else {
             cofactor(m, column, row)
@@ -48,7 +65,13 @@ fn adjugate<M: Matrix>(m: M) -> M {
 #[library(Matrices)]
 impl<M: Matrix> M {
     fn from_diagonal(diagonal: M::Diagonal) -> M {
-        tabulate(|column, row| if column == row { at(diagonal, row) } else { 0.0 })
+        tabulate(|column, row| {
+            if column == row {
+                at(diagonal, row)
+            } else {
+                0.0
+            }
+        })
     }
     fn from_cols_slice(slice: &[f32]) -> M {
         tabulate(|column, row| slice[column * count::<M>() + row])
@@ -73,7 +96,11 @@ impl<M: Matrix> M {
 
     fn determinant(&self) -> f32 {
         let (first, cofactors) = (at(*self, 0), adjugate(*self).row(0));
-        if <M::Field>::SSE { first.dot(cofactors) } else { fold_fields(first * cofactors, |a, b| a + b) }
+        if <M::Field>::SSE {
+            first.dot(cofactors)
+        } else {
+            fold_fields(first * cofactors, |a, b| a + b)
+        }
     }
     fn inverse(&self) -> M {
         // On AArch64, glam sums this determinant in another order than `determinant` does.
@@ -111,7 +138,9 @@ impl<M: Matrix> M {
 }
 
 #[library(MatrixArrays)]
-impl<M: Matrix<Columns = [[f32; N]; N], Elements = [f32; ALL]>, const N: usize, const ALL: usize> M {
+impl<M: Matrix<Columns = [[f32; N]; N], Elements = [f32; ALL]>, const N: usize, const ALL: usize>
+    M
+{
     fn from_cols_array(array: &[f32; ALL]) -> M {
         tabulate(|column, row| array[column * N + row])
     }

@@ -1,4 +1,5 @@
-//! glam's vectors, masks, matrices, transforms and quaternion. Lowering does the operators that work field by field.
+//! glam's vectors, masks, matrices, transforms and quaternion. Lowering does the operators that
+//! work field by field.
 //!
 //! Floats are combined in the order that glam uses on the host, so a CPU gives the same bits.
 
@@ -17,6 +18,6 @@ mod vector;
 
 pub(crate) use conversion::constructors;
 pub use {
-    __float_ext::__extended, affine::*, conversion::*, float_vector::*, integer_vector::*, matrix::*, quaternion::*,
-    swizzle::*, transform::*, vector::*,
+    __float_ext::__extended, affine::*, conversion::*, float_vector::*, integer_vector::*,
+    matrix::*, quaternion::*, swizzle::*, transform::*, vector::*,
 };

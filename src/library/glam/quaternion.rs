@@ -29,7 +29,11 @@ fn about(axis: usize, angle: f32) -> Quat {
 /// `q`, or the `-q` that is the same rotation, whichever is nearer to `reference`.
 #[library]
 fn facing(q: Quat, reference: Quat) -> Quat {
-    if reference.dot(q).is_sign_negative() { -q } else { q }
+    if reference.dot(q).is_sign_negative() {
+        -q
+    } else {
+        q
+    }
 }
 
 #[library(Quat)]
@@ -70,25 +74,49 @@ impl Quat {
         let [first, second, third] = EULER_AXES[order as usize % EULER_AXES.len()];
         let (a, b, c) = (about(first, a), about(second, b), about(third, c));
         // The second half of the orders turn about fixed axes.
-        if (order as usize) < EULER_AXES.len() { a * b * c } else { c * b * a }
+        if (order as usize) < EULER_AXES.len() {
+            a * b * c
+        } else {
+            c * b * a
+        }
     }
     fn from_scaled_axis(v: Vec3) -> Quat {
         let angle = v.length();
-        if angle == 0.0 { Quat::IDENTITY } else { Quat::from_axis_angle(v / angle, angle) }
+        if angle == 0.0 {
+            Quat::IDENTITY
+        } else {
+            Quat::from_axis_angle(v / angle, angle)
+        }
     }
     fn from_rotation_arc(from: Vec3, to: Vec3) -> Quat {
         let cosine = from.dot(to);
         if cosine.abs() > 1.0 - 2.0 * f32::EPSILON {
-            if cosine > 0.0 { Quat::IDENTITY } else { Quat::from_axis_angle(from.any_orthonormal_vector(), PI) }
+            if cosine > 0.0 {
+                Quat::IDENTITY
+            } else {
+                Quat::from_axis_angle(from.any_orthonormal_vector(), PI)
+            }
         } else {
             Quat::from_vec4(from.cross(to).extend(1.0 + cosine).normalize())
         }
     }
-    // Each arm gives four times the quaternion times one of its fields, which the diagonal shows to be large.
+    // Each arm gives four times the quaternion times one of its fields, which the diagonal shows to
+    // be large.
     fn from_mat3(m: &Mat3) -> Quat {
         let (x, y, z) = (m.x_axis, m.y_axis, m.z_axis);
-        let (xy, xz, yz, wx, wy, wz) = (x.y + y.x, x.z + z.x, y.z + z.y, y.z - z.y, z.x - x.z, x.y - y.x);
-        let (base, spread) = if z.z <= 0.0 { (1.0 - z.z, y.y - x.x) } else { (1.0 + z.z, y.y + x.x) };
+        let (xy, xz, yz, wx, wy, wz) = (
+            x.y + y.x,
+            x.z + z.x,
+            y.z + z.y,
+            y.z - z.y,
+            z.x - x.z,
+            x.y - y.x,
+        );
+        let (base, spread) = if z.z <= 0.0 {
+            (1.0 - z.z, y.y - x.x)
+        } else {
+            (1.0 + z.z, y.y + x.x)
+        };
         let square = base + spread.abs();
         let scaled = match (z.z <= 0.0, spread <= 0.0) {
             (true, true) => Quat::from_xyzw(square, xy, xz, wx),
@@ -112,7 +140,11 @@ impl Quat {
     }
     fn to_axis_angle(self) -> (Vec3, f32) {
         let sin = self.xyz().length();
-        if sin >= 1e-8 { (self.xyz() / sin, 2.0 * sin.atan2(self.w)) } else { (Vec3::X, 0.0) }
+        if sin >= 1e-8 {
+            (self.xyz() / sin, 2.0 * sin.atan2(self.w))
+        } else {
+            (Vec3::X, 0.0)
+        }
     }
     fn to_scaled_axis(self) -> Vec3 {
         let (axis, angle) = self.to_axis_angle();
@@ -165,12 +197,18 @@ impl Quat {
             return self.lerp(end, share);
         }
         let angle = cosine.acos();
-        (self * (angle * (1.0 - share)).sin() + facing(end, self) * (angle * share).sin()) / angle.sin()
+        (self * (angle * (1.0 - share)).sin() + facing(end, self) * (angle * share).sin())
+            / angle.sin()
     }
 
     fn mul_quat(self, q: Quat) -> Quat {
-        let (i, j, k) = ([q.w, -q.z, q.y, -q.x], [q.z, q.w, -q.x, -q.y], [-q.y, q.x, q.w, -q.z]);
-        (q * self.w + Quat::from_array(i) * self.x) + (Quat::from_array(j) * self.y + Quat::from_array(k) * self.z)
+        let (i, j, k) = (
+            [q.w, -q.z, q.y, -q.x],
+            [q.z, q.w, -q.x, -q.y],
+            [-q.y, q.x, q.w, -q.z],
+        );
+        (q * self.w + Quat::from_array(i) * self.x)
+            + (Quat::from_array(j) * self.y + Quat::from_array(k) * self.z)
     }
     fn mul_vec3(self, v: Vec3) -> Vec3 {
         self.mul_vec3a(v.into()).into()

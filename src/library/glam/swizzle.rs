@@ -1,11 +1,15 @@
-//! Swizzles, such as `v.zyx()`. rustc has already refused those that name a field which the vector lacks.
+//! Swizzles, such as `v.zyx()`. rustc has already refused those that name a field which the vector
+//! lacks.
 
 use super::families::{Record, Vector, at, build};
 use ambidex_macros::library;
 
 /// The indices of the fields that a swizzle names, a byte each.
 fn fields(name: &str) -> usize {
-    name.chars().rev().filter_map(|letter| "xyzw".find(letter)).fold(0, |fields, index| fields << 8 | index)
+    name.chars()
+        .rev()
+        .filter_map(|letter| "xyzw".find(letter))
+        .fold(0, |fields, index| fields << 8 | index)
 }
 
 #[library]

@@ -7,11 +7,13 @@ use glam::{EulerRot, Mat2, Mat3, Mat3A, Mat4, Quat, Vec2, Vec3, Vec3A, Vec4};
 /// The upper left of a larger matrix, or a smaller one inside an identity.
 #[library]
 fn resized<M: Matrix, R: Matrix>(m: M) -> R {
-    tabulate(
-        |column, row| {
-            if column.max(row) < count::<M>() { at(at(m, column), row) } else { (column == row) as u8 as f32 }
-        },
-    )
+    tabulate(|column, row| {
+        if column.max(row) < count::<M>() {
+            at(at(m, column), row)
+        } else {
+            (column == row) as u8 as f32
+        }
+    })
 }
 
 /// Turns the axis `from` toward the next one.
@@ -82,7 +84,11 @@ impl Mat3 {
         let (sin, cos) = angle.sin_cos();
         tabulate(|column, row| {
             let along = axis[column] * axis[row] * (1.0 - cos);
-            if column == row { along + cos } else { crossed(along, axis * sin, column, row) }
+            if column == row {
+                along + cos
+            } else {
+                crossed(along, axis * sin, column, row)
+            }
         })
     }
     fn from_quat(q: Quat) -> Mat3 {
@@ -136,7 +142,11 @@ aligned! {
 #[library]
 fn crossed(entry: f32, axis: Vec3, column: usize, row: usize) -> f32 {
     let third = axis[3 - column - row];
-    if row == (column + 1) % 3 { entry + third } else { entry - third }
+    if row == (column + 1) % 3 {
+        entry + third
+    } else {
+        entry - third
+    }
 }
 
 /// The first three columns, applied to a vector.
@@ -175,7 +185,12 @@ impl Mat4 {
         Mat4::from_mat3_translation(Mat3::IDENTITY, translation)
     }
     fn from_mat3_translation(m: Mat3, translation: Vec3) -> Mat4 {
-        Mat4::from_cols(m.x_axis.extend(0.0), m.y_axis.extend(0.0), m.z_axis.extend(0.0), translation.extend(1.0))
+        Mat4::from_cols(
+            m.x_axis.extend(0.0),
+            m.y_axis.extend(0.0),
+            m.z_axis.extend(0.0),
+            translation.extend(1.0),
+        )
     }
     fn from_rotation_translation(q: Quat, translation: Vec3) -> Mat4 {
         Mat4::from_mat3_translation(Mat3::from_quat(q), translation)

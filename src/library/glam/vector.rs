@@ -1,8 +1,8 @@
 //! What every vector and every mask has.
 
 use super::families::{
-    Mask, SignedVector, Vector, Vector2, Vector3, Vector4, at, build, count, crossed, each, fold, fold_fields, paired,
-    reduce,
+    Mask, SignedVector, Vector, Vector2, Vector3, Vector4, at, build, count, crossed, each, fold,
+    fold_fields, paired, reduce,
 };
 use crate::library::intrinsics::{cast, transmute};
 use ambidex_macros::library;
@@ -26,7 +26,12 @@ fn position<V: Vector>(v: V, beats: impl Fn(V::Field, V::Field) -> bool) -> usiz
     if count::<V>() == 2 {
         return !(beats(at(v, 0), at(v, 1)) | (at(v, 0) == at(v, 1))) as usize;
     }
-    fold(count::<V>(), |index| (index, at(v, index)), |best, next| if beats(next.1, best.1) { next } else { best }).0
+    fold(
+        count::<V>(),
+        |index| (index, at(v, index)),
+        |best, next| if beats(next.1, best.1) { next } else { best },
+    )
+    .0
 }
 
 #[library(Vectors)]
@@ -38,7 +43,13 @@ impl<V: Vector> V {
         each(self, map)
     }
     fn select(mask: V::Mask, if_true: V, if_false: V) -> V {
-        build(|index| if at(mask, index) { at(if_true, index) } else { at(if_false, index) })
+        build(|index| {
+            if at(mask, index) {
+                at(if_true, index)
+            } else {
+                at(if_false, index)
+            }
+        })
     }
     fn with_x(self, x: V::Field) -> V {
         with_field(self, 0, x)
@@ -49,7 +60,11 @@ impl<V: Vector> V {
 
     fn dot(self, other: V) -> V::Field {
         let products = self * other;
-        if V::SSE && count::<V>() == 4 { products.xzyw().element_sum() } else { products.element_sum() }
+        if V::SSE && count::<V>() == 4 {
+            products.xzyw().element_sum()
+        } else {
+            products.element_sum()
+        }
     }
     fn dot_into_vec(self, other: V) -> V {
         build(|_| self.dot(other))
@@ -61,7 +76,11 @@ impl<V: Vector> V {
         reduce(self, |a, b| a + b)
     }
     fn element_product(self) -> V::Field {
-        if V::SSE { reduce(self, |a, b| a * b) } else { fold_fields(self, |a, b| a * b) }
+        if V::SSE {
+            reduce(self, |a, b| a * b)
+        } else {
+            fold_fields(self, |a, b| a * b)
+        }
     }
 
     fn min(self, other: V) -> V {
@@ -108,7 +127,13 @@ impl<V: Vector> V {
 
 #[library]
 fn with_field<V: Vector>(v: V, changed: usize, value: V::Field) -> V {
-    build(|index| if index == changed { value } else { at(v, index) })
+    build(|index| {
+        if index == changed {
+            value
+        } else {
+            at(v, index)
+        }
+    })
 }
 
 #[library(VectorArrays)]
@@ -154,7 +179,11 @@ impl<V: Vector3> V {
     fn cross(self, other: V) -> V {
         let factors = [self.yzx(), other.zxy(), self.zxy(), other.yzx()];
         if V::FUSED {
-            build(|index| transmute(crossed::<V>(factors.map(|factor| transmute(at(factor, index))))))
+            build(|index| {
+                transmute(crossed::<V>(
+                    factors.map(|factor| transmute(at(factor, index))),
+                ))
+            })
         } else {
             transmute(factors[0] * factors[1] - factors[2] * factors[3])
         }
@@ -194,7 +223,12 @@ impl<V: SignedVector + Vector2> V {
     }
     fn rotate(self, other: V) -> V {
         let (x, y) = (at(self, 0), at(self, 1));
-        build(|index| [x * at(other, 0) - y * at(other, 1), y * at(other, 0) + x * at(other, 1)][index])
+        build(|index| {
+            [
+                x * at(other, 0) - y * at(other, 1),
+                y * at(other, 0) + x * at(other, 1),
+            ][index]
+        })
     }
 }
 
@@ -213,7 +247,11 @@ impl<M: Mask> M {
         fold(count::<M>(), |index| at(self, index), |a, b| a & b)
     }
     fn bitmask(self) -> u32 {
-        fold(count::<M>(), |index| cast::<bool, u32>(at(self, index)) << index, |a, b| a | b)
+        fold(
+            count::<M>(),
+            |index| cast::<bool, u32>(at(self, index)) << index,
+            |a, b| a | b,
+        )
     }
     fn test(self, index: usize) -> bool {
         assert!(index < count::<M>(), "index out of bounds");
@@ -222,6 +260,12 @@ impl<M: Mask> M {
     fn set(&mut self, index: usize, value: bool) {
         assert!(index < count::<M>(), "index out of bounds");
         let old = *self;
-        *self = build(|field| if field == index { value } else { at(old, field) });
+        *self = build(|field| {
+            if field == index {
+                value
+            } else {
+                at(old, field)
+            }
+        });
     }
 }

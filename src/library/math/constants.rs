@@ -67,11 +67,20 @@ impl Constants for f32 {
     const LOG10_2_PARTS: [Self; 2] = [0.3010254, 4.605039e-06];
     const TWO_LOG2_E_PARTS: [Self; 2] = [2.88539, 3.851926e-08];
     const HALF_PI_PARTS: [Self; 3] = [1.5707964, -4.371139e-08, -1.7151245e-15];
-    const HALF_PI_SHORT_PARTS: [Self; 5] = [1.5703125, 0.00048398972, -1.6298145e-07, 6.082246e-11, -5.1453115e-14];
+    const HALF_PI_SHORT_PARTS: [Self; 5] = [
+        1.5703125,
+        0.00048398972,
+        -1.6298145e-07,
+        6.082246e-11,
+        -5.1453115e-14,
+    ];
 
     fn exp_series(x: Self) -> Self {
         // Relative error 2^-23.4.
-        x.mul_add(0.008290384, 0.04189801).mul_add(x, 0.16667636).mul_add(x, 0.49999148).mul_add(x, 0.9999997)
+        x.mul_add(0.008290384, 0.04189801)
+            .mul_add(x, 0.16667636)
+            .mul_add(x, 0.49999148)
+            .mul_add(x, 0.9999997)
     }
 
     fn exp2_series(x: Self) -> Self {
@@ -85,7 +94,10 @@ impl Constants for f32 {
 
     fn exp_m1_series(x: Self) -> Self {
         // Relative error 2^-26.2.
-        x.mul_add(0.0013882559, 0.008366526).mul_add(x, 0.0416672).mul_add(x, 0.16666543).mul_add(x, 0.49999997)
+        x.mul_add(0.0013882559, 0.008366526)
+            .mul_add(x, 0.0416672)
+            .mul_add(x, 0.16666543)
+            .mul_add(x, 0.49999997)
     }
 
     fn sinh_series(x: Self) -> Self {
@@ -111,17 +123,21 @@ impl Constants for f32 {
 
     fn powf_series(x: Self) -> Self {
         // Relative error 2^-37.6.
-        x.mul_add(0.3402086, 0.4117069).mul_add(x, 0.5770829).mul_add(x, 0.9617967)
+        x.mul_add(0.3402086, 0.4117069)
+            .mul_add(x, 0.5770829)
+            .mul_add(x, 0.9617967)
     }
 
     fn sin_series(x: Self) -> Self {
         // Relative error 2^-27.9.
-        x.mul_add(-0.00019508757, 0.008332113).mul_add(x, -0.16666654)
+        x.mul_add(-0.00019508757, 0.008332113)
+            .mul_add(x, -0.16666654)
     }
 
     fn cos_series(x: Self) -> Self {
         // Relative error 2^-24.5.
-        x.mul_add(-0.0013585809, 0.041655324).mul_add(x, -0.49999878)
+        x.mul_add(-0.0013585809, 0.041655324)
+            .mul_add(x, -0.49999878)
     }
 
     fn tan_series(x: Self) -> Self {
@@ -136,7 +152,10 @@ impl Constants for f32 {
 
     fn asin_series(x: Self) -> Self {
         // Relative error 2^-27.6.
-        x.mul_add(0.042165484, 0.02418).mul_add(x, 0.045470275).mul_add(x, 0.07495298).mul_add(x, 0.16666752)
+        x.mul_add(0.042165484, 0.02418)
+            .mul_add(x, 0.045470275)
+            .mul_add(x, 0.07495298)
+            .mul_add(x, 0.16666752)
     }
 
     fn atan_series(x: Self) -> Self {
@@ -152,13 +171,17 @@ impl Constants for f32 {
 
     fn cbrt_series(x: Self) -> Self {
         // Relative error 2^-14.7.
-        x.mul_add(0.12836936, -0.18890809).mul_add(x, 0.22436246).mul_add(x, -0.33290163).mul_add(x, 0.9999766)
+        x.mul_add(0.12836936, -0.18890809)
+            .mul_add(x, 0.22436246)
+            .mul_add(x, -0.33290163)
+            .mul_add(x, 0.9999766)
     }
 }
 
 /// The bits of `1/2π`, after a word of zeros for its whole part.
-pub const TURNS_PER_RADIAN_32: [u32; 8] =
-    [0x0, 0x28be60db, 0x9391054a, 0x7f09d5f4, 0x7d4d3770, 0x36d8a566, 0x4f10e410, 0x7f9458ea];
+pub const TURNS_PER_RADIAN_32: [u32; 8] = [
+    0x0, 0x28be60db, 0x9391054a, 0x7f09d5f4, 0x7d4d3770, 0x36d8a566, 0x4f10e410, 0x7f9458ea,
+];
 
 #[portable]
 impl Constants for f64 {
@@ -170,7 +193,11 @@ impl Constants for f64 {
     const LN_2_PARTS: [Self; 2] = [0.6931471805601177, -1.7239444525614835e-13];
     const LOG10_2_PARTS: [Self; 2] = [0.3010299956640665, -8.532344317057107e-14];
     const TWO_LOG2_E_PARTS: [Self; 2] = [2.8853900817779268, 4.0710547481862066e-17];
-    const HALF_PI_PARTS: [Self; 3] = [1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33];
+    const HALF_PI_PARTS: [Self; 3] = [
+        1.5707963267948966,
+        6.123233995736766e-17,
+        -1.4973849048591698e-33,
+    ];
     const HALF_PI_SHORT_PARTS: [Self; 5] = [
         1.570796325802803,
         9.920935739593517e-10,
@@ -191,7 +218,9 @@ impl Constants for f64 {
             .mul_add(2.7631061006782813e-07, 2.480149056651807e-05)
             .mul_add(square, 0.0013888888946414228)
             .mul_add(square, 0.041666666666517624);
-        odd.mul_add(x, even).mul_add(x, 0.5000000000000012).mul_add(x, 1.0)
+        odd.mul_add(x, even)
+            .mul_add(x, 0.5000000000000012)
+            .mul_add(x, 1.0)
     }
 
     fn exp2_series(x: Self) -> Self {
@@ -206,7 +235,9 @@ impl Constants for f64 {
             .mul_add(7.07379015380225e-09, 1.3215435245014796e-06)
             .mul_add(square, 0.00015403530457180328)
             .mul_add(square, 0.009618129107594072);
-        odd.mul_add(x, even).mul_add(x, 0.2402265069591013).mul_add(x, 0.6931471805599453)
+        odd.mul_add(x, even)
+            .mul_add(x, 0.2402265069591013)
+            .mul_add(x, 0.6931471805599453)
     }
 
     fn exp_m1_series(x: Self) -> Self {
@@ -221,7 +252,9 @@ impl Constants for f64 {
             .mul_add(2.510898968791894e-08, 2.755724434599155e-06)
             .mul_add(square, 0.0001984126988599089)
             .mul_add(square, 0.008333333333321683);
-        odd.mul_add(x, even).mul_add(x, 0.16666666666666677).mul_add(x, 0.5)
+        odd.mul_add(x, even)
+            .mul_add(x, 0.16666666666666677)
+            .mul_add(x, 0.5)
     }
 
     fn sinh_series(x: Self) -> Self {
@@ -261,7 +294,9 @@ impl Constants for f64 {
             .mul_add(square, 0.11111111098789797)
             .mul_add(square, 0.1428571427962425)
             .mul_add(square, 0.2000000000008517);
-        odd.mul_add(x, even).mul_add(x, 0.33333333333333026).mul_add(x, -0.5000000000000003)
+        odd.mul_add(x, even)
+            .mul_add(x, 0.33333333333333026)
+            .mul_add(x, -0.5000000000000003)
     }
 
     fn powf_series(x: Self) -> Self {
@@ -311,7 +346,9 @@ impl Constants for f64 {
             .mul_add(square, 0.0005886506379731338)
             .mul_add(square, 0.003592094807435732)
             .mul_add(square, 0.021869488363114597);
-        odd.mul_add(x, even).mul_add(x, 0.13333333333322892).mul_add(x, 0.333333333333334)
+        odd.mul_add(x, even)
+            .mul_add(x, 0.13333333333322892)
+            .mul_add(x, 0.333333333333334)
     }
 
     fn asin_series(x: Self) -> Self {
@@ -327,7 +364,9 @@ impl Constants for f64 {
             .mul_add(square, 0.012169208263475138)
             .mul_add(square, 0.017359704690915072)
             .mul_add(square, 0.03038195913662474);
-        odd.mul_add(x, even).mul_add(x, 0.0750000000033699).mul_add(x, 0.16666666666665408)
+        odd.mul_add(x, even)
+            .mul_add(x, 0.0750000000033699)
+            .mul_add(x, 0.16666666666665408)
     }
 
     fn atan_series(x: Self) -> Self {
@@ -351,7 +390,9 @@ impl Constants for f64 {
             .mul_add(square, 0.05880527857093659)
             .mul_add(square, 0.07692279840114019)
             .mul_add(square, 0.11111111007029653);
-        odd.mul_add(x, even).mul_add(x, 0.19999999999951462).mul_add(x, -0.3333333333333307)
+        odd.mul_add(x, even)
+            .mul_add(x, 0.19999999999951462)
+            .mul_add(x, -0.3333333333333307)
     }
 
     fn cbrt_series(x: Self) -> Self {
@@ -392,7 +433,10 @@ pub const TURNS_PER_RADIAN_64: [u64; 20] = [
 #[portable]
 pub fn fast_exp2_series(x: f32) -> f32 {
     // Relative error 2^-23.4.
-    x.mul_add(0.0013264865, 0.009671509).mul_add(x, 0.055507332).mul_add(x, 0.24022242).mul_add(x, 0.693147)
+    x.mul_add(0.0013264865, 0.009671509)
+        .mul_add(x, 0.055507332)
+        .mul_add(x, 0.24022242)
+        .mul_add(x, 0.693147)
 }
 
 /// `log2(1 + x) / x` for `√½ <= 1 + x <= √2`.
@@ -411,5 +455,7 @@ pub fn fast_log2_series(x: f32) -> f32 {
 #[portable]
 pub fn fast_sin_series(x: f32) -> f32 {
     // Relative error 2^-20.0.
-    x.mul_add(-0.5583963, 2.5436049).mul_add(x, -5.167368).mul_add(x, 3.1415896)
+    x.mul_add(-0.5583963, 2.5436049)
+        .mul_add(x, -5.167368)
+        .mul_add(x, 3.1415896)
 }

@@ -1,4 +1,5 @@
-//! Steps whose rounding matters. A CPU does them as written; a GPU needs more operations to be held to them.
+//! Steps whose rounding matters. A CPU does them as written; a GPU needs more operations to be held
+//! to them.
 
 use super::real::{Real, Word, two_to, within};
 use crate::library::intrinsics::{on_gpu, pin, precise_gpu};
@@ -10,12 +11,16 @@ pub fn pinned<F: Real>(x: F) -> F {
     if on_gpu() { pin(x) } else { x }
 }
 
-/// The integer nearest to `x * factor`, which must be under a quarter of `2^FRACTION`: as a float, and plus `bias` in
-/// the low bits of a word.
+/// The integer nearest to `x * factor`, which must be under a quarter of `2^FRACTION`: as a float,
+/// and plus `bias` in the low bits of a word.
 #[portable]
 pub fn nearest<F: Real>(x: F, factor: F, bias: u32) -> (F, F::Bits) {
     // A sum this large has no bits left for a fraction.
-    let shift = F::with_bits((two_to::<F>(F::FRACTION as i32) * F::of(1.5)).bits().plus(F::Bits::of(bias)));
+    let shift = F::with_bits(
+        (two_to::<F>(F::FRACTION as i32) * F::of(1.5))
+            .bits()
+            .plus(F::Bits::of(bias)),
+    );
     let shifted = pinned(x.fma(factor, shift));
     (shifted - shift, shifted.bits())
 }
@@ -38,7 +43,10 @@ fn upper_half<F: Real>(x: F) -> F {
 pub fn cancelling_fma<F: Real>(a: F, b: F, c: F) -> F {
     if on_gpu() && !precise_gpu() {
         let (a_high, b_high) = (upper_half(a), upper_half(b));
-        (a - a_high).fma(b, pinned(a_high.fma(b - b_high, pinned(a_high.fma(b_high, c)))))
+        (a - a_high).fma(
+            b,
+            pinned(a_high.fma(b - b_high, pinned(a_high.fma(b_high, c)))),
+        )
     } else {
         a.fma(b, c)
     }
@@ -78,5 +86,9 @@ pub fn rounded_quotient<F: Real>(a: F, b: F) -> F {
     }
     let estimate = pinned(a / b);
     let correction = pinned(cancelling_fma(-estimate, b, a) / b);
-    if within(correction.magnitude(), F::SMALLEST_NORMAL, F::INFINITE) { estimate + correction } else { estimate }
+    if within(correction.magnitude(), F::SMALLEST_NORMAL, F::INFINITE) {
+        estimate + correction
+    } else {
+        estimate
+    }
 }

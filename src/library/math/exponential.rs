@@ -13,7 +13,8 @@ fn reduce<F: Real>(x: F, bias: u32) -> (F, F::Bits) {
     (take_off(k.fma(-high, x), k, low), biased)
 }
 
-/// `x * 2^k`, given `k + 2 * BIAS` in the low bits of a word. Two factors reach from the subnormals to overflow.
+/// `x * 2^k`, given `k + 2 * BIAS` in the low bits of a word. Two factors reach from the subnormals
+/// to overflow.
 #[portable]
 pub fn scale<F: Real>(x: F, biased: F::Bits) -> F {
     let first = biased >> 1 << F::FRACTION;
@@ -26,8 +27,12 @@ fn hardware_exp(x: f32) -> f32 {
     use std::f32::consts::{LN_2, LOG2_E};
     const REST_OF_LN_2: f32 = (std::f64::consts::LN_2 - LN_2 as f64) as f32;
     let exponent = pinned(x * LOG2_E);
-    let (power, rest) = (approx_exp2(exponent), take_off(exponent.mul_add(-LN_2, x), exponent, REST_OF_LN_2));
-    // The rest of an infinite exponent is NaN. Neither that nor an infinite power may spoil the sum.
+    let (power, rest) = (
+        approx_exp2(exponent),
+        take_off(exponent.mul_add(-LN_2, x), exponent, REST_OF_LN_2),
+    );
+    // The rest of an infinite exponent is NaN. Neither that nor an infinite power may spoil the
+    // sum.
     power.min(f32::MAX).mul_add(rest.max(-1.0), power)
 }
 
@@ -63,13 +68,20 @@ pub fn exp2<F: Real>(x: F) -> F {
 fn scaled_exp_m1<F: Real>(x: F, halvings: u32) -> F {
     let (r, biased) = reduce(x, F::BIAS - halvings);
     let power = F::with_bits(biased << F::FRACTION);
-    F::exp_m1_series(r).fma(r * r, r).fma(power, pinned(power - two_to(-(halvings as i32))))
+    F::exp_m1_series(r)
+        .fma(r * r, r)
+        .fma(power, pinned(power - two_to(-(halvings as i32))))
 }
 
-/// The value of a function that is `x` near zero, where its formula would lose a subnormal or the sign.
+/// The value of a function that is `x` near zero, where its formula would lose a subnormal or the
+/// sign.
 #[portable]
 fn unless_tiny<F: Real>(x: F, value: F) -> F {
-    if x.magnitude() < two_to(-60) { x } else { value }
+    if x.magnitude() < two_to(-60) {
+        x
+    } else {
+        value
+    }
 }
 
 #[portable]
@@ -92,8 +104,12 @@ fn sinh_cosh<F: Real>(x: F) -> (F, F) {
     // Halved, because `2^(k - 1)` overflows a little before the results do.
     let (r, biased) = reduce(at_most(x.magnitude(), by_width(89.5, 710.6)), F::BIAS - 2);
     let rising = F::with_bits(biased << F::FRACTION);
-    let falling =
-        F::with_bits(two_to::<F>(-2).bits().plus(two_to::<F>(-2).bits()).minus(at_most(rising, two_to(60)).bits()));
+    let falling = F::with_bits(
+        two_to::<F>(-2)
+            .bits()
+            .plus(two_to::<F>(-2).bits())
+            .minus(at_most(rising, two_to(60)).bits()),
+    );
     let (sinh_k, cosh_k) = (pinned(rising - falling), pinned(rising + falling));
     let square = r * r;
     let sinh_r = (F::sinh_series(square) * square).fma(r, r);

@@ -1,4 +1,5 @@
-//! The `f32` functions that `fast_math` replaces: by the hardware's on a GPU, and by shorter ones on a CPU.
+//! The `f32` functions that `fast_math` replaces: by the hardware's on a GPU, and by shorter ones
+//! on a CPU.
 
 use std::f32::consts::{FRAC_1_PI, LN_2, LOG2_E, LOG10_2};
 
@@ -48,7 +49,12 @@ pub fn log10(x: f32) -> f32 {
 #[portable]
 pub fn powf(x: f32, y: f32) -> f32 {
     let exponent = y * log2(x.abs());
-    with_special_powers(x, y, exp2(exponent), within(exponent.abs(), 0.0, f32::INFINITY))
+    with_special_powers(
+        x,
+        y,
+        exp2(exponent),
+        within(exponent.abs(), 0.0, f32::INFINITY),
+    )
 }
 
 /// `sin(π (x/π + offset))`.
@@ -62,12 +68,20 @@ fn sine_wave(x: f32, offset: f32) -> f32 {
 
 #[portable]
 pub fn sin(x: f32) -> f32 {
-    if on_gpu() { approx_sin(x) } else { sine_wave(x, -0.0) }
+    if on_gpu() {
+        approx_sin(x)
+    } else {
+        sine_wave(x, -0.0)
+    }
 }
 
 #[portable]
 pub fn cos(x: f32) -> f32 {
-    if on_gpu() { approx_cos(x) } else { sine_wave(x, 0.5) }
+    if on_gpu() {
+        approx_cos(x)
+    } else {
+        sine_wave(x, 0.5)
+    }
 }
 
 #[portable]

@@ -8,7 +8,10 @@ use crate::portable;
 fn split_bits<F: Real>(bits: F::Bits) -> (F, F) {
     let offset = bits.minus(F::SQRT_HALF.bits());
     let fraction = F::SMALLEST_NORMAL.bits().minus(F::Bits::of(1));
-    (F::from_top_bits(offset), F::with_bits((offset & fraction).plus(F::SQRT_HALF.bits())))
+    (
+        F::from_top_bits(offset),
+        F::with_bits((offset & fraction).plus(F::SQRT_HALF.bits())),
+    )
 }
 
 /// The logarithm of what is not a positive, finite number.
@@ -23,7 +26,8 @@ fn special_logarithm<F: Real>(x: F) -> F {
     }
 }
 
-/// Writes `x` as `2^e m` with `√½ <= m < √2`, and gives `(e, m)`. Where the logarithm of `x` is not finite, it is `e`.
+/// Writes `x` as `2^e m` with `√½ <= m < √2`, and gives `(e, m)`. Where the logarithm of `x` is not
+/// finite, it is `e`.
 #[portable]
 pub fn split<F: Real>(x: F) -> (F, F) {
     let (mut exponent, mut mantissa) = split_bits::<F>(x.bits());
@@ -31,7 +35,11 @@ pub fn split<F: Real>(x: F) -> (F, F) {
         // Scales a subnormal up with no arithmetic on it, which would be slow or flushed.
         let one = F::of(1.0);
         let raised = F::with_bits(x.bits() | one.bits()) - one;
-        (exponent, mantissa) = split_bits::<F>(raised.bits().minus(one.bits().minus(F::SMALLEST_NORMAL.bits())));
+        (exponent, mantissa) = split_bits::<F>(
+            raised
+                .bits()
+                .minus(one.bits().minus(F::SMALLEST_NORMAL.bits())),
+        );
         if !within(x, F::with_bits(F::Bits::of(1)), F::INFINITE) {
             exponent = special_logarithm(x);
         }
@@ -62,8 +70,15 @@ pub fn log10<F: Real>(x: F) -> F {
     let (exponent, mantissa) = split(x);
     // In two parts, so that a power of ten gives an integer.
     let [high, low] = F::LOG10_2_PARTS;
-    let finite = if exponent.magnitude() < F::INFINITE { exponent } else { F::of(0.0) };
-    exponent.fma(high, ln_near_one(mantissa - F::of(1.0)).fma(F::LOG10_E, finite * low))
+    let finite = if exponent.magnitude() < F::INFINITE {
+        exponent
+    } else {
+        F::of(0.0)
+    };
+    exponent.fma(
+        high,
+        ln_near_one(mantissa - F::of(1.0)).fma(F::LOG10_E, finite * low),
+    )
 }
 
 /// `ln(1 + x)`, or `ln 2x` for a huge `x` that is `doubled`.
@@ -92,7 +107,11 @@ const HUGE: i32 = 60;
 #[portable]
 pub fn ln_1p<F: Real>(x: F) -> F {
     let result = ln_1p_doubled(x, false);
-    if x.magnitude() < two_to(-HUGE) { x } else { result }
+    if x.magnitude() < two_to(-HUGE) {
+        x
+    } else {
+        result
+    }
 }
 
 #[portable]
@@ -100,7 +119,10 @@ pub fn asinh<F: Real>(x: F) -> F {
     let (one, size) = (F::of(1.0), x.magnitude());
     let excess = size.fma(quotient(size, size.fma(size, one).root() + one), size);
     let huge = size >= two_to(HUGE);
-    flip_sign(ln_1p_doubled(if huge { size } else { excess }, huge), x.bits())
+    flip_sign(
+        ln_1p_doubled(if huge { size } else { excess }, huge),
+        x.bits(),
+    )
 }
 
 #[portable]
@@ -109,13 +131,28 @@ pub fn acosh<F: Real>(x: F) -> F {
     let excess = above + above.fma(above, above + above).root();
     let huge = x >= two_to(HUGE);
     let result = ln_1p_doubled(if huge { x } else { excess }, huge);
-    if x < F::of(1.0) { F::NOT_A_NUMBER } else { result }
+    if x < F::of(1.0) {
+        F::NOT_A_NUMBER
+    } else {
+        result
+    }
 }
 
 #[portable]
 pub fn atanh<F: Real>(x: F) -> F {
     let (one, size) = (F::of(1.0), x.magnitude());
     let inside = ln_1p_doubled(quotient(size + size, pinned(one - size)), false) * F::of(0.5);
-    let outside = if size.bits() == one.bits() { F::INFINITE } else { F::NOT_A_NUMBER };
-    flip_sign(if size.bits() < one.bits() { inside } else { outside }, x.bits())
+    let outside = if size.bits() == one.bits() {
+        F::INFINITE
+    } else {
+        F::NOT_A_NUMBER
+    };
+    flip_sign(
+        if size.bits() < one.bits() {
+            inside
+        } else {
+            outside
+        },
+        x.bits(),
+    )
 }

@@ -1,10 +1,11 @@
 //! std's transcendental functions, for `f32` and `f64`, within 4 ULP.
 //!
-//! Each function reduces its argument to a short interval and evaluates a polynomial there. The common path has no
-//! branch, loop or table, so it vectorises; rare arguments share one branch.
+//! Each function reduces its argument to a short interval and evaluates a polynomial there. The
+//! common path has no branch, loop or table, so it vectorises; rare arguments share one branch.
 //!
-//! A GPU's driver may fuse what was written apart, split a `mul_add`, reassociate sums and divide loosely. The steps
-//! that depend on exact rounding go through `exact`, which guards against all four.
+//! A GPU's driver may fuse what was written apart, split a `mul_add`, reassociate sums and divide
+//! loosely. The steps that depend on exact rounding go through `exact`, which guards against all
+//! four.
 
 mod constants;
 mod exact;

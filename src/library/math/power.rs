@@ -24,10 +24,18 @@ fn long_log2<F: Real>(exponent: F, mantissa: F) -> (F, F) {
     if F::WIDTH == 64 {
         // Larger exponents need the second term to be exact too.
         let (sum, sum_low) = sum_of_product(cube, F::THIRD_OF_TWO_LOG2_E, high);
-        (high, low) = (sum, square_low.fma(s, cube_low).fma(F::THIRD_OF_TWO_LOG2_E, low + sum_low));
+        (high, low) = (
+            sum,
+            square_low
+                .fma(s, cube_low)
+                .fma(F::THIRD_OF_TWO_LOG2_E, low + sum_low),
+        );
         slope = slope.fma(square, first);
     }
-    low = cube.fma(F::powf_series(square), s_low.fma(slope, s.fma(first_low, low)));
+    low = cube.fma(
+        F::powf_series(square),
+        s_low.fma(slope, s.fma(first_low, low)),
+    );
     let sum = pinned(high + low);
     (sum, pinned(high - sum) + low)
 }
@@ -42,13 +50,18 @@ pub fn powf<F: Real>(x: F, y: F) -> F {
     with_special_powers(x, y, power, within(k.magnitude(), F::of(0.0), exp2_limit()))
 }
 
-/// `x^y`, given `|x|^y`. That is ignored unless `in_range`, which an argument that is not finite never is.
+/// `x^y`, given `|x|^y`. That is ignored unless `in_range`, which an argument that is not finite
+/// never is.
 #[portable]
 pub fn with_special_powers<F: Real>(x: F, y: F, mut power: F, in_range: bool) -> F {
     if !(in_range & (x.bits() < F::SIGN)) {
         let (zero, one, size) = (F::of(0.0), F::of(1.0), x.magnitude());
         if !in_range {
-            power = if (size.bits() > one.bits()) == (y.bits() < F::SIGN) { F::INFINITE } else { zero };
+            power = if (size.bits() > one.bits()) == (y.bits() < F::SIGN) {
+                F::INFINITE
+            } else {
+                zero
+            };
         }
         let half = y * F::of(0.5);
         let whole = y.whole_part().bits() == y.bits();
@@ -87,20 +100,31 @@ pub fn cbrt<F: Real>(x: F) -> F {
     let (one, third) = (F::of(1.0), F::of(1.0) / F::of(3.0));
     let (exponent, mantissa) = split(x.magnitude());
     let (thirds, biased) = nearest(exponent, third, F::BIAS);
-    // The root of what is left, m 2^rest with rest in -1..=1. Newton's steps on its reciprocal need no division.
+    // The root of what is left, m 2^rest with rest in -1..=1. Newton's steps on its reciprocal need
+    // no division.
     let rest = pinned(thirds).fma(F::of(-3.0), exponent);
     let reduced = mantissa * rest.fma(F::of(0.25), F::of(0.75)).fma(rest, one);
-    let root_of_rest = rest.fma(F::of(0.026_810_788), F::of(-0.233_110_26)).fma(rest, one);
+    let root_of_rest = rest
+        .fma(F::of(0.026_810_788), F::of(-0.233_110_26))
+        .fma(rest, one);
     let mut inverse = F::cbrt_series(mantissa - one) * root_of_rest;
     if F::WIDTH == 64 {
-        inverse = (inverse * inverse).fma(-reduced * inverse, one).fma(inverse * third, inverse);
+        inverse = (inverse * inverse)
+            .fma(-reduced * inverse, one)
+            .fma(inverse * third, inverse);
     }
     let slope = inverse * inverse;
     let estimate = pinned(reduced * slope);
-    let root = (estimate * estimate).fma(-estimate, reduced).fma(slope * third, estimate);
+    let root = (estimate * estimate)
+        .fma(-estimate, reduced)
+        .fma(slope * third, estimate);
     let scaled = flip_sign(root * F::with_bits(biased << F::FRACTION), x.bits());
     // Not plainly `x`: where `abs` has flushed a subnormal to zero, so must the result be.
-    if within(exponent.magnitude(), F::of(0.0), F::INFINITE) { scaled } else { flip_sign(x.magnitude(), x.bits()) }
+    if within(exponent.magnitude(), F::of(0.0), F::INFINITE) {
+        scaled
+    } else {
+        flip_sign(x.magnitude(), x.bits())
+    }
 }
 
 #[portable]
@@ -110,10 +134,22 @@ pub fn hypot<F: Real>(x: F, y: F) -> F {
     if !within(square, safe, F::INFINITE) {
         let shift = F::BIAS as i32 * 3 / 4;
         let (up, down) = (two_to::<F>(shift), two_to::<F>(-shift));
-        let (factor, inverse) = if square < safe { (up, down) } else { (down, up) };
+        let (factor, inverse) = if square < safe {
+            (up, down)
+        } else {
+            (down, up)
+        };
         let (a, b) = (pinned(x * factor), pinned(y * factor));
-        let infinite = (x.magnitude().bits() == F::INFINITE.bits()) | (y.magnitude().bits() == F::INFINITE.bits());
-        (square, unscale) = (if infinite { F::INFINITE } else { a.fma(a, b * b) }, inverse);
+        let infinite = (x.magnitude().bits() == F::INFINITE.bits())
+            | (y.magnitude().bits() == F::INFINITE.bits());
+        (square, unscale) = (
+            if infinite {
+                F::INFINITE
+            } else {
+                a.fma(a, b * b)
+            },
+            inverse,
+        );
     }
     square.root() * unscale
 }

@@ -146,7 +146,8 @@ real!(f32, u32, i32, TURNS_PER_RADIAN_32, {
 
 real!(f64, u64, i64, TURNS_PER_RADIAN_64, {
     fn from_top_bits(bits: u64) -> f64 {
-        // AVX2 can neither shift nor convert an `i64`, so the field becomes the mantissa of 2⁵² + 2¹¹.
+        // AVX2 can neither shift nor convert an `i64`, so the field becomes the mantissa of 2⁵² +
+        // 2¹¹.
         let offset = f64::from_bits(0x4330_0000_0000_0800);
         super::exact::pinned(f64::from_bits((bits >> 52) ^ offset.to_bits()) - offset)
     }
@@ -170,7 +171,8 @@ pub fn flip_sign<F: Real>(x: F, sign: F::Bits) -> F {
     F::with_bits(x.bits() ^ (sign & F::SIGN))
 }
 
-/// Whether `low <= x < high`, for bounds that are not negative. It reads bits, which no driver flushes.
+/// Whether `low <= x < high`, for bounds that are not negative. It reads bits, which no driver
+/// flushes.
 #[portable]
 pub fn within<F: Real>(x: F, low: F, high: F) -> bool {
     x.bits().minus(low.bits()) < high.bits().minus(low.bits())

@@ -10,7 +10,11 @@ use crate::portable;
 /// The bits of a quotient that one `reduce` can take off.
 #[portable]
 fn step<F: Real>() -> F {
-    if on_gpu() { by_width(9.0, 23.0) } else { by_width(20.0, 49.0) }
+    if on_gpu() {
+        by_width(9.0, 23.0)
+    } else {
+        by_width(20.0, 49.0)
+    }
 }
 
 #[portable]
@@ -43,7 +47,10 @@ fn long_remainder<F: Real>(a: F, b: F) -> F {
         rest = reduce(rest * whole_exp2(shift), divisor);
         gap = gap - shift;
         if gap <= F::of(0.0) {
-            return scale(not_negative(rest, divisor), nearest(b_exponent, F::of(1.0), 2 * F::BIAS).1);
+            return scale(
+                not_negative(rest, divisor),
+                nearest(b_exponent, F::of(1.0), 2 * F::BIAS).1,
+            );
         }
     }
 }
@@ -56,9 +63,14 @@ pub fn rem<F: Real>(x: F, y: F) -> F {
     if smaller {
         rest = a;
     }
-    let one_step = within(b, two_to(-60), two_to(60)) & (a.bits() < (b * whole_exp2(step())).bits());
+    let one_step =
+        within(b, two_to(-60), two_to(60)) & (a.bits() < (b * whole_exp2(step())).bits());
     if !one_step {
-        rest = if smaller & !is_nan(b) { a } else { long_remainder(a, b) };
+        rest = if smaller & !is_nan(b) {
+            a
+        } else {
+            long_remainder(a, b)
+        };
     }
     flip_sign(rest.magnitude(), x.bits())
 }

@@ -1,5 +1,5 @@
-//! A radix sort, from the lowest byte up. Each pass counts the digits of each block of keys, scans the
-//! counts to find where each block's keys go, and moves them there.
+//! A radix sort, from the lowest byte up. Each pass counts the digits of each block of keys, scans
+//! the counts to find where each block's keys go, and moves them there.
 
 mod serial;
 mod tiles;
@@ -17,7 +17,11 @@ pub fn sort<K: Scalar>(device: &Device, keys: &mut (impl Output<K> + ?Sized)) ->
         for place in 0..K::BYTE_COUNT {
             let (from, mut to) = keys.turn();
             plan.count(from, place)?;
-            let run = if runs_on_cpu(device) { serial::move_keys::run::<K> } else { tiles::move_keys::run::<K> };
+            let run = if runs_on_cpu(device) {
+                serial::move_keys::run::<K>
+            } else {
+                tiles::move_keys::run::<K>
+            };
             run(device, &plan.grid, &from, &plan.starts, &mut to, place)?;
         }
         keys.finish()
@@ -30,7 +34,12 @@ pub fn sort_pairs<K: Scalar, V: Element>(
     keys: &mut (impl Output<K> + ?Sized),
     values: &mut (impl Output<V> + ?Sized),
 ) -> Result<()> {
-    expect_shape("sort_pairs", "values", values.element_count(), &[keys.element_count()])?;
+    expect_shape(
+        "sort_pairs",
+        "values",
+        values.element_count(),
+        &[keys.element_count()],
+    )?;
     expect_countable("sort_pairs", keys.element_count())?;
     device.with_view_mut(keys, |keys| {
         device.with_view_mut(values, |values| {
@@ -39,9 +48,21 @@ pub fn sort_pairs<K: Scalar, V: Element>(
             for place in 0..K::BYTE_COUNT {
                 let ((from, mut to), (values_from, mut values_to)) = (keys.turn(), values.turn());
                 plan.count(from, place)?;
-                let run =
-                    if runs_on_cpu(device) { serial::move_pairs::run::<K, V> } else { tiles::move_pairs::run::<K, V> };
-                run(device, &plan.grid, &from, &values_from, &plan.starts, &mut to, &mut values_to, place)?;
+                let run = if runs_on_cpu(device) {
+                    serial::move_pairs::run::<K, V>
+                } else {
+                    tiles::move_pairs::run::<K, V>
+                };
+                run(
+                    device,
+                    &plan.grid,
+                    &from,
+                    &values_from,
+                    &plan.starts,
+                    &mut to,
+                    &mut values_to,
+                    place,
+                )?;
             }
             keys.finish().and(values.finish())
         })
@@ -57,7 +78,11 @@ struct Alternating<'a, T> {
 
 impl<'a, T: Element> Alternating<'a, T> {
     fn new(own: ViewMut<'a, T>) -> Result<Self> {
-        Ok(Self { spare: own.device().scratch(own.len())?, own, in_spare: false })
+        Ok(Self {
+            spare: own.device().scratch(own.len())?,
+            own,
+            in_spare: false,
+        })
     }
 
     /// Where the next pass reads, and where it writes.
@@ -70,13 +95,18 @@ impl<'a, T: Element> Alternating<'a, T> {
     }
 
     fn finish(mut self) -> Result<()> {
-        if self.in_spare { self.own.copy_from(&self.spare) } else { Ok(()) }
+        if self.in_spare {
+            self.own.copy_from(&self.spare)
+        } else {
+            Ok(())
+        }
     }
 }
 
 const DIGITS: usize = 256;
 
-/// Both buffers have an element for each block of digit 0, then for each block of digit 1, and so on.
+/// Both buffers have an element for each block of digit 0, then for each block of digit 1, and so
+/// on.
 struct Plan {
     grid: Grid,
     counts: Buffer<u32>,
@@ -86,18 +116,34 @@ struct Plan {
 
 impl Plan {
     fn new(device: &Device, len: usize) -> Result<Self> {
-        let (block_len, cells) = if runs_on_cpu(device) { (serial::BLOCK, 1) } else { (tiles::BLOCK, CELLS) };
+        let (block_len, cells) = if runs_on_cpu(device) {
+            (serial::BLOCK, 1)
+        } else {
+            (tiles::BLOCK, CELLS)
+        };
         let blocks = len.div_ceil(block_len);
-        let (counts, starts) = (device.scratch(DIGITS * blocks)?, device.scratch(DIGITS * blocks)?);
+        let (counts, starts) = (
+            device.scratch(DIGITS * blocks)?,
+            device.scratch(DIGITS * blocks)?,
+        );
         let scanner = Scanner::new(device, DIGITS * blocks)?;
-        Ok(Self { grid: Grid::new(blocks * cells).tile(cells), counts, starts, scanner })
+        Ok(Self {
+            grid: Grid::new(blocks * cells).tile(cells),
+            counts,
+            starts,
+            scanner,
+        })
     }
 
     fn count<K: Scalar>(&mut self, keys: View<K>, place: u32) -> Result<()> {
-        let run =
-            if runs_on_cpu(keys.device()) { serial::count_digits::run::<K> } else { tiles::count_digits::run::<K> };
+        let run = if runs_on_cpu(keys.device()) {
+            serial::count_digits::run::<K>
+        } else {
+            tiles::count_digits::run::<K>
+        };
         run(keys.device(), &self.grid, &keys, &mut self.counts, place)?;
-        self.scanner.scan::<u32, false>(self.counts.slice(..), self.starts.slice_mut(..))
+        self.scanner
+            .scan::<u32, false>(self.counts.slice(..), self.starts.slice_mut(..))
     }
 }
 
@@ -111,5 +157,12 @@ fn slot(space: &Space, digit: usize) -> usize {
 #[portable]
 fn places<K: Scalar>(space: &Space, keys: &[K], starts: &[u32], digit: usize) -> (u32, u32) {
     let slot = slot(space, digit);
-    (starts[slot], if slot + 1 < starts.len() { starts[slot + 1] } else { keys.len() as u32 })
+    (
+        starts[slot],
+        if slot + 1 < starts.len() {
+            starts[slot + 1]
+        } else {
+            keys.len() as u32
+        },
+    )
 }

@@ -34,7 +34,8 @@ fn place_block<K: Scalar>(
     for (digit, position) in next.iter_mut().enumerate() {
         let (start, end) = places(space, keys, starts, digit);
         *position = start;
-        // Fetching a digit's cache lines together, by writing to each, is faster than missing them one by one.
+        // Fetching a digit's cache lines together, by writing to each, is faster than missing them
+        // one by one.
         for to in (start..end).step_by(16) {
             put(first, to as usize);
         }
@@ -42,7 +43,8 @@ fn place_block<K: Scalar>(
     count_block(space, keys, place, next, |from, to| put(from, to as usize));
 }
 
-/// Adds one to the counter of each key's digit, and calls `counted` with the key's position and the old count.
+/// Adds one to the counter of each key's digit, and calls `counted` with the key's position and the
+/// old count.
 #[portable]
 fn count_block<K: Scalar>(
     space: &Space,
@@ -83,7 +85,9 @@ pub fn move_keys<K: Scalar>(
     place: u32,
     #[tile] next: &mut [u32; DIGITS],
 ) {
-    place_block(space, keys, starts, place, next, |from, to| sorted[to] = keys[from]);
+    place_block(space, keys, starts, place, next, |from, to| {
+        sorted[to] = keys[from]
+    });
 }
 
 #[kernel]

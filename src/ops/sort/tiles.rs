@@ -27,8 +27,9 @@ pub fn count_digits<K: Scalar>(
     counts[slot(space, space.cell_x)] = seen[space.cell_x].load(Relaxed);
 }
 
-/// Calls `put` with the old and the new position of each key of this block. The tile first sorts tags,
-/// each a digit above a position in the block, so that neighbouring cells write to neighbouring places.
+/// Calls `put` with the old and the new position of each key of this block. The tile first sorts
+/// tags, each a digit above a position in the block, so that neighbouring cells write to
+/// neighbouring places.
 #[portable]
 fn place_block<K: Scalar>(
     space: &Space,
@@ -42,7 +43,11 @@ fn place_block<K: Scalar>(
     for turn in 0..TURNS {
         let i = turn * CELLS + cell;
         // Tags beyond the last key stay at the end.
-        let digit = if first + i < keys.len() { keys[first + i].sort_digit(place) } else { 255 };
+        let digit = if first + i < keys.len() {
+            keys[first + i].sort_digit(place)
+        } else {
+            255
+        };
         tags[i] = (digit << 16) | i as u32;
     }
     let (start, end) = places(space, keys, starts, cell);
@@ -54,20 +59,25 @@ fn place_block<K: Scalar>(
         let i = turn * CELLS + cell;
         if first + i < keys.len() {
             let tag = tags[i] as usize;
-            let (from, to) = (first + (tag & 0xffff), (shifts[(tag >> 16) & 255] + i as u32) as usize);
-            // Both are in range. Saying so leaves a launch that cannot fail, which the next need not wait to hear.
+            let (from, to) = (
+                first + (tag & 0xffff),
+                (shifts[(tag >> 16) & 255] + i as u32) as usize,
+            );
+            // Both are in range. Saying so leaves a launch that cannot fail, which the next need
+            // not wait to hear.
             put(from.min(keys.len() - 1), to.min(keys.len() - 1));
         }
     }
 }
 
-/// Sorts the tags stably by four of their bits. While each cell holds its own run of tags, their memory
-/// holds sixteen counters for each cell, two to a word.
+/// Sorts the tags stably by four of their bits. While each cell holds its own run of tags, their
+/// memory holds sixteen counters for each cell, two to a word.
 #[portable]
 fn sort_tags(space: &Space, tags: &mut [u32; BLOCK], shift: u32) {
     const WORDS: usize = 8;
     let cell = space.cell_x;
-    // A gap after every eight words keeps the cells in different banks when each reads eight in a row.
+    // A gap after every eight words keeps the cells in different banks when each reads eight in a
+    // row.
     let counter = |word: usize| word * (CELLS + CELLS / WORDS) + cell + cell / WORDS;
     let word_of = |tag: u32| (tag >> shift) as usize % WORDS;
     let half_of = |tag: u32| ((tag >> shift) & 8) * 2;
@@ -97,7 +107,8 @@ fn sort_tags(space: &Space, tags: &mut [u32; BLOCK], shift: u32) {
 
     space.sync();
     for turn in 0..TURNS {
-        ranks[turn] = ((ranks[turn] + tags[counter(word_of(own[turn]))]) >> half_of(own[turn])) & 0xffff;
+        ranks[turn] =
+            ((ranks[turn] + tags[counter(word_of(own[turn]))]) >> half_of(own[turn])) & 0xffff;
     }
     space.sync();
     for turn in 0..TURNS {
@@ -115,7 +126,9 @@ pub fn move_keys<K: Scalar>(
     #[tile] tags: &mut [u32; BLOCK],
     #[tile] shifts: &mut [u32; DIGITS],
 ) {
-    place_block(space, keys, starts, place, (tags, shifts), |from, to| sorted[to] = keys[from]);
+    place_block(space, keys, starts, place, (tags, shifts), |from, to| {
+        sorted[to] = keys[from]
+    });
 }
 
 #[kernel]

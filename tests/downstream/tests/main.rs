@@ -1,7 +1,9 @@
 //! Portable items across a crate boundary, and the compile errors that users see.
 
 use compute::prelude::*;
-use downstream::{longer as pick, shift, Measure as Size, Row, Span, Span::Between as Stretch, Wide};
+use downstream::{
+    longer as pick, shift, Measure as Size, Row, Span, Span::Between as Stretch, Wide,
+};
 
 #[portable]
 struct Fixed;
@@ -19,8 +21,15 @@ impl Size for Fixed {
 
 #[kernel]
 fn combine(space: &Space, cells: &[u32], out: &mut u32) {
-    let span = if space.x == 0 { Span::default() } else { Stretch(1, cells[space.x]) };
-    *out = span.doubled() + Fixed.doubled() + (span - Span::Empty) + span.steps().chain(Fixed.steps()).sum::<u32>();
+    let span = if space.x == 0 {
+        Span::default()
+    } else {
+        Stretch(1, cells[space.x])
+    };
+    *out = span.doubled()
+        + Fixed.doubled()
+        + (span - Span::Empty)
+        + span.steps().chain(Fixed.steps()).sum::<u32>();
     *out += Row::tail(pick(cells, &[1, 2])).evens().sum::<u32>();
     shift(space, out, 1000);
 }

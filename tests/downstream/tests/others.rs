@@ -52,7 +52,13 @@ macro_rules! each_derive {
 mod by_path {
     #[portable]
     #[derive(
-        others::Clone, others::Copy, others::Debug, others::Default, others::PartialEq, others::PartialOrd, others::Ord,
+        others::Clone,
+        others::Copy,
+        others::Debug,
+        others::Default,
+        others::PartialEq,
+        others::PartialOrd,
+        others::Ord,
     )]
     struct Value(u32);
     each_derive!();
@@ -80,7 +86,9 @@ mod imported {
 mod above {
     use others::{Clone, Copy, Debug};
 
-    #[derive(Clone, Copy, Debug, others::Default, others::PartialEq, others::PartialOrd, others::Ord)]
+    #[derive(
+        Clone, Copy, Debug, others::Default, others::PartialEq, others::PartialOrd, others::Ord,
+    )]
     #[portable]
     struct Value(u32);
     each_derive!();

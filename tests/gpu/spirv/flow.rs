@@ -2,17 +2,31 @@ use super::{check, program};
 
 fn check_function(code: &str, plain: impl Fn(u32) -> u32) {
     let x: Vec<u32> = (0..40).collect();
-    let glsl = program("uint", "uint", &format!("{code} void main() {{ y[i] = f(x[i]); }}"));
-    check(&glsl, x.len(), &x, &Vec::from_iter(x.iter().map(|&n| plain(n))));
+    let glsl = program(
+        "uint",
+        "uint",
+        &format!("{code} void main() {{ y[i] = f(x[i]); }}"),
+    );
+    check(
+        &glsl,
+        x.len(),
+        &x,
+        &Vec::from_iter(x.iter().map(|&n| plain(n))),
+    );
 }
 
 #[test]
 fn a_return_leaves_nested_loops() {
     let code = "uint f(uint n) {
-        for (uint a = 0; a < x[6]; a++) for (uint b = 0; b < x[6]; b++) if (a * b == n) return a * 100 + b;
+        for (uint a = 0; a < x[6]; a++) for (uint b = 0; b < x[6]; b++) if (a * b == n) return a * \
+                100 + b;
         return 7;
     }";
-    let found = |n| (0..6).flat_map(|a| (0..6).map(move |b| [a, b])).find(|[a, b]| a * b == n);
+    let found = |n| {
+        (0..6)
+            .flat_map(|a| (0..6).map(move |b| [a, b]))
+            .find(|[a, b]| a * b == n)
+    };
     check_function(code, |n| found(n).map_or(7, |[a, b]| a * 100 + b));
 }
 
@@ -69,7 +83,8 @@ fn calls_loads_and_stores_keep_their_order() {
     let code = "struct Pair { uint a[2]; bool b; };
         uint calls = 100;
         const uint table[] = { 3, 1, 4, 1, 5 };
-        bool bump(inout uint n, out Pair pair) { pair = Pair(uint[](n, calls++), n > 9); return ++n % 2 == 0; }
+        bool bump(inout uint n, out Pair pair) { pair = Pair(uint[](n, calls++), n > 9); return \
+                ++n % 2 == 0; }
         uint f(uint n) {
             Pair first, second = Pair(uint[](0, 0), false);
             uint old = n;
@@ -83,7 +98,14 @@ fn calls_loads_and_stores_keep_their_order() {
         let calls = 1 + old % 2;
         let second = if calls == 2 { [old + 1, 101] } else { [0, 0] };
         let chosen = if old > 9 { [old, 100] } else { second };
-        let lane = if old % 3 == 1 { [3, 1, 4, 1, 5][old as usize % 5] } else { 0 };
-        2 * (old + calls) + 100 * chosen[old as usize & 1] + 10000 * (100 + calls) + 10_000_000 * lane
+        let lane = if old % 3 == 1 {
+            [3, 1, 4, 1, 5][old as usize % 5]
+        } else {
+            0
+        };
+        2 * (old + calls)
+            + 100 * chosen[old as usize & 1]
+            + 10000 * (100 + calls)
+            + 10_000_000 * lane
     });
 }

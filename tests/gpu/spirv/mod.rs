@@ -1,4 +1,5 @@
-//! SPIR-V from glslang, with results that are computed in Rust. Without glslang, these tests are skipped.
+//! SPIR-V from glslang, with results that are computed in Rust. Without glslang, these tests are
+//! skipped.
 
 mod arithmetic;
 mod assembled;
@@ -18,30 +19,62 @@ use std::{
 /// What a tool writes for this input, unless it is not installed.
 fn tool(program: &str, arguments: &[&str], input: &[u8]) -> Option<Vec<u32>> {
     static NEXT: AtomicUsize = AtomicUsize::new(0);
-    let name = format!("ambidex-{}-{}.comp", std::process::id(), NEXT.fetch_add(1, Relaxed));
+    let name = format!(
+        "ambidex-{}-{}.comp",
+        std::process::id(),
+        NEXT.fetch_add(1, Relaxed)
+    );
     let path = std::env::temp_dir().join(name);
     std::fs::write(&path, input).unwrap();
-    let output = Command::new(program).args(arguments).arg(&path).arg("-o").arg(&path).output();
+    let output = Command::new(program)
+        .args(arguments)
+        .arg(&path)
+        .arg("-o")
+        .arg(&path)
+        .output();
     let bytes = std::fs::read(&path).unwrap();
     std::fs::remove_file(path).unwrap();
     let Ok(output) = output else {
-        assert!(std::env::var_os("CI").is_none(), "{program} is not installed");
-        _ = writeln!(std::io::stderr(), "\nSKIPPED: some SPIR-V, as {program} is not installed");
+        assert!(
+            std::env::var_os("CI").is_none(),
+            "{program} is not installed"
+        );
+        _ = writeln!(
+            std::io::stderr(),
+            "\nSKIPPED: some SPIR-V, as {program} is not installed"
+        );
         return None;
     };
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+    );
     Some(bytemuck::pod_collect_to_vec(&bytes))
 }
 
 fn compile(target: &str, glsl: &str) -> Option<Vec<u32>> {
-    tool("glslangValidator", &["-V", "--target-env", target], format!("#version 450\n{glsl}").as_bytes())
+    tool(
+        "glslangValidator",
+        &["-V", "--target-env", target],
+        format!("#version 450\n{glsl}").as_bytes(),
+    )
 }
 
 /// For an old Vulkan, for a new one, and optimised.
 fn builds(glsl: &str) -> Vec<Vec<u32>> {
-    let old = compile(if glsl.contains("subgroup") { "vulkan1.1" } else { "vulkan1.0" }, glsl);
+    let old = compile(
+        if glsl.contains("subgroup") {
+            "vulkan1.1"
+        } else {
+            "vulkan1.0"
+        },
+        glsl,
+    );
     let new = compile("vulkan1.3", glsl);
-    let optimised = new.as_ref().and_then(|words| tool("spirv-opt", &["-O"], bytemuck::cast_slice(words)));
+    let optimised = new
+        .as_ref()
+        .and_then(|words| tool("spirv-opt", &["-O"], bytemuck::cast_slice(words)));
     [old, new, optimised].into_iter().flatten().collect()
 }
 
@@ -100,7 +133,12 @@ fn check_with<X: Element, Y: Element + PartialEq + Debug>(
 }
 
 #[track_caller]
-fn check<X: Element, Y: Element + PartialEq + Debug>(glsl: &str, points: usize, x: &[X], expected: &[Y]) {
+fn check<X: Element, Y: Element + PartialEq + Debug>(
+    glsl: &str,
+    points: usize,
+    x: &[X],
+    expected: &[Y],
+) {
     check_with(Features::empty(), glsl, points, x, expected);
 }
 
@@ -119,5 +157,8 @@ fn patched(words: &[u32], opcode: u32, mut edit: impl FnMut(&mut [u32])) -> Vec<
 }
 
 fn with_opcode(words: &[u32], old: u32, new: u32) -> Shader {
-    load(&patched(words, old, |instruction| instruction[0] = instruction[0] - old + new)).unwrap()
+    load(&patched(words, old, |instruction| {
+        instruction[0] = instruction[0] - old + new
+    }))
+    .unwrap()
 }

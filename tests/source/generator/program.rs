@@ -57,17 +57,34 @@ pub struct Program {
 impl Program {
     pub fn write(seed: u64, overflow: Overflow) -> String {
         let rng = Rng::with_seed(seed);
-        let mut program =
-            Self { rng, overflow, scope: Scope::default(), functions: Vec::new(), row_type: Type::Bool, names: 0 };
-        // Half of the programs are all exercises, which then seldom lose a point to another statement's fault.
+        let mut program = Self {
+            rng,
+            overflow,
+            scope: Scope::default(),
+            functions: Vec::new(),
+            row_type: Type::Bool,
+            names: 0,
+        };
+        // Half of the programs are all exercises, which then seldom lose a point to another
+        // statement's fault.
         let items = if seed % 4 < 2 {
-            let functions: String = (0..program.rng.u8(..3)).map(|_| program.function()).collect();
+            let functions: String = (0..program.rng.u8(..3))
+                .map(|_| program.function())
+                .collect();
             functions + &program.kernel(|this| this.statements(10, 3))
         } else {
-            program.kernel(|this| (0..6).map(|_| format!("*out = mix(*out, {});\n", this.exercise())).collect())
+            program.kernel(|this| {
+                (0..6)
+                    .map(|_| format!("*out = mix(*out, {});\n", this.exercise()))
+                    .collect()
+            })
         };
         // Half of the programs suit a GPU without `f64`.
-        let mut items = if seed % 2 == 1 { items.replace("f64", "f32") } else { items };
+        let mut items = if seed % 2 == 1 {
+            items.replace("f64", "f32")
+        } else {
+            items
+        };
         if overflow == Overflow::Wrapping {
             items = items.replace("#[portable]", "").replace("#[kernel]", "");
         }
@@ -75,14 +92,29 @@ impl Program {
     }
 
     fn function(&mut self) -> String {
-        let (name, value, target, result) = (self.name("helper"), self.any_type(), self.any_type(), self.any_type());
-        self.scope = Scope { result: Some(result.clone()), ..Scope::default() };
+        let (name, value, target, result) = (
+            self.name("helper"),
+            self.any_type(),
+            self.any_type(),
+            self.any_type(),
+        );
+        self.scope = Scope {
+            result: Some(result.clone()),
+            ..Scope::default()
+        };
         self.declare("value", &value, false);
         self.declare("(*target)", &target, true);
         let body = self.statements(3, 1) + &self.expression(&result, 2);
-        let text =
-            format!("#[portable]\nfn {name}(value: {value}, target: &mut {target}) -> {result} {{\n{body}\n}}\n");
-        self.functions.push(Function { name, value, target, result });
+        let text = format!(
+            "#[portable]\nfn {name}(value: {value}, target: &mut {target}) -> {result} \
+             {{\n{body}\n}}\n"
+        );
+        self.functions.push(Function {
+            name,
+            value,
+            target,
+            result,
+        });
         text
     }
 
@@ -100,7 +132,10 @@ impl Program {
         for variable in &self.scope.variables {
             body += &format!("*out = mix(*out, digest(&{}));\n", variable.place);
         }
-        format!("#[kernel]\npub fn program(_: &Space, input: &[u64; 4], out: &mut u64, uniform: u64) {{\n{body}}}\n")
+        format!(
+            "#[kernel]\npub fn program(_: &Space, input: &[u64; 4], out: &mut u64, uniform: u64) \
+             {{\n{body}}}\n"
+        )
     }
 
     pub fn name(&mut self, prefix: &str) -> String {
@@ -109,8 +144,14 @@ impl Program {
     }
 
     pub fn declare(&mut self, place: &str, ty: &Type, mutable: bool) {
-        self.scope.variables.retain(|shadowed| shadowed.place != place);
-        self.scope.variables.push(Variable { place: place.into(), ty: ty.clone(), mutable });
+        self.scope
+            .variables
+            .retain(|shadowed| shadowed.place != place);
+        self.scope.variables.push(Variable {
+            place: place.into(),
+            ty: ty.clone(),
+            mutable,
+        });
     }
 
     /// A new variable that a pattern or a closure binds.
@@ -151,7 +192,13 @@ impl Program {
     }
 
     pub fn variable(&mut self, suits: impl Fn(&Variable) -> bool) -> Option<Variable> {
-        let suitable: Vec<_> = self.scope.variables.iter().filter(|variable| suits(variable)).cloned().collect();
+        let suitable: Vec<_> = self
+            .scope
+            .variables
+            .iter()
+            .filter(|variable| suits(variable))
+            .cloned()
+            .collect();
         self.rng.choice(suitable)
     }
 
@@ -166,7 +213,11 @@ impl Program {
                 }
                 Type::Tuple(parts) | Type::Pair(parts) => {
                     let first = self.rng.usize(..2);
-                    let index = if parts[first].contains(wanted) { first } else { 1 - first };
+                    let index = if parts[first].contains(wanted) {
+                        first
+                    } else {
+                        1 - first
+                    };
                     place += &format!(".{}", ty.field(index));
                     ty = &parts[index];
                 }
@@ -181,7 +232,11 @@ impl Program {
         let source = self.variable(|variable| matches!(variable.ty, Type::Integer(_)));
         match source {
             Some(source) if !self.one_in(3) => {
-                format!("{} as usize % {}", source.place, len + self.one_in(20) as usize)
+                format!(
+                    "{} as usize % {}",
+                    source.place,
+                    len + self.one_in(20) as usize
+                )
             }
             _ => self.rng.usize(..len).to_string(),
         }

@@ -6,7 +6,9 @@ use crate::types::Type;
 
 impl Program {
     pub fn statements(&mut self, most: u32, depth: u32) -> String {
-        (0..self.rng.u32(most.div_ceil(2)..=most)).map(|_| self.statement(depth) + "\n").collect()
+        (0..self.rng.u32(most.div_ceil(2)..=most))
+            .map(|_| self.statement(depth) + "\n")
+            .collect()
     }
 
     fn block(&mut self, depth: u32) -> String {
@@ -19,11 +21,19 @@ impl Program {
             0..3 => None,
             3..8 => self.assignment(),
             8 | 9 => self.call(),
-            10 | 11 => Some(format!("if {} {{ {} }}", self.expression(&Type::Bool, 1), self.jump())),
+            10 | 11 => Some(format!(
+                "if {} {{ {} }}",
+                self.expression(&Type::Bool, 1),
+                self.jump()
+            )),
             12 => self.observation(),
             13..16 => {
                 let condition = self.expression(&Type::Bool, 2);
-                let otherwise = if self.one_in(2) { format!(" else {}", self.block(inner)) } else { String::new() };
+                let otherwise = if self.one_in(2) {
+                    format!(" else {}", self.block(inner))
+                } else {
+                    String::new()
+                };
                 Some(format!("if {condition} {}{otherwise}", self.block(inner)))
             }
             16 => Some(self.matching(1, &mut |this| this.block(inner))),
@@ -49,7 +59,9 @@ impl Program {
                     format!("{{ let r = {value}; {place} = {place}.wrapping_{method}(r); }}")
                 }
             },
-            (Type::Integer(_) | Type::Bool, 1..5) => format!("{place} {}= {value};", self.pick(&["^", "^", "|", "&"])),
+            (Type::Integer(_) | Type::Bool, 1..5) => {
+                format!("{place} {}= {value};", self.pick(&["^", "^", "|", "&"]))
+            }
             _ => format!("{place} = {value};"),
         })
     }
@@ -57,19 +69,35 @@ impl Program {
     fn call(&mut self) -> Option<String> {
         let function = self.rng.choice(&self.functions)?.clone();
         let value = self.expression(&function.value, 1);
-        let target = match self.variable(|variable| variable.mutable && variable.ty.contains(&function.target)) {
+        let target = match self
+            .variable(|variable| variable.mutable && variable.ty.contains(&function.target))
+        {
             Some(root) => self.place(&root, &function.target),
             None => format!("{{ {} }}", self.expression(&function.target, 1)),
         };
         let name = self.name("v");
         self.declare(&name, &function.result, true);
-        Some(format!("let mut {name} = {}({value}, &mut {target});", function.name))
+        Some(format!(
+            "let mut {name} = {}({value}, &mut {target});",
+            function.name
+        ))
     }
 
     fn jump(&mut self) -> String {
-        match (self.rng.choice(&self.scope.labels).cloned(), self.scope.result.clone()) {
-            (Some(Label { name, value: Some(ty) }), _) => format!("break {name} {};", self.expression(&ty, 1)),
-            (Some(Label { name, .. }), _) => format!("{} {name};", self.pick(&["break", "continue"])),
+        match (
+            self.rng.choice(&self.scope.labels).cloned(),
+            self.scope.result.clone(),
+        ) {
+            (
+                Some(Label {
+                    name,
+                    value: Some(ty),
+                }),
+                _,
+            ) => format!("break {name} {};", self.expression(&ty, 1)),
+            (Some(Label { name, .. }), _) => {
+                format!("{} {name};", self.pick(&["break", "continue"]))
+            }
             (None, Some(ty)) => format!("return {};", self.expression(&ty, 1)),
             (None, None) => format!("if input[{}] % 5 == 0 {{ return; }}", self.rng.u8(..4)),
         }
@@ -77,8 +105,11 @@ impl Program {
 
     /// Makes a value count toward the output, or toward whether the point faults.
     fn observation(&mut self) -> Option<String> {
-        let word =
-            if self.one_in(3) { self.exercise() } else { format!("digest(&{})", self.variable(|_| true)?.place) };
+        let word = if self.one_in(3) {
+            self.exercise()
+        } else {
+            format!("digest(&{})", self.variable(|_| true)?.place)
+        };
         Some(match self.scope.result.clone() {
             None if !self.one_in(4) => format!("*out = mix(*out, {word});"),
             _ => format!("assert!(mix({word}, 0) % 16 != 11, \"unlucky\");"),
@@ -92,7 +123,13 @@ impl Program {
             let jump = self.jump();
             return format!("let {} = {value} else {{ {jump} }};", self.pattern(&ty));
         }
-        self.scoped(|this| format!("if let {} = {value} {}", this.pattern(&ty), this.block(depth)))
+        self.scoped(|this| {
+            format!(
+                "if let {} = {value} {}",
+                this.pattern(&ty),
+                this.block(depth)
+            )
+        })
     }
 
     fn repetition(&mut self, depth: u32) -> String {
@@ -101,43 +138,73 @@ impl Program {
             let head = match this.rng.u8(..4) {
                 0 => {
                     let condition = this.purely(|this| this.expression(&Type::Bool, 1));
-                    format!("let mut {fuel} = 0;\n{label}: while {fuel} < {turns} && {condition} {{ {fuel} += 1;")
+                    format!(
+                        "let mut {fuel} = 0;\n{label}: while {fuel} < {turns} && {condition} {{ \
+                         {fuel} += 1;"
+                    )
                 }
-                1 => format!("let mut {fuel} = {turns};\n{label}: loop {{ if {fuel} == 0 {{ break; }} {fuel} -= 1;"),
+                1 => format!(
+                    "let mut {fuel} = {turns};\n{label}: loop {{ if {fuel} == 0 {{ break; }} \
+                     {fuel} -= 1;"
+                ),
                 _ => {
                     let (iterator, item) = this.iterator();
                     format!("{label}: for {} in {iterator} {{", this.bind(&item))
                 }
             };
-            this.scope.labels.push(Label { name: label, value: None });
+            this.scope.labels.push(Label {
+                name: label,
+                value: None,
+            });
             format!("{head}\n{}}}", this.statements(4, depth))
         })
     }
 
-    /// A block that works through a mutable reference, while the borrowed variables are out of reach.
+    /// A block that works through a mutable reference, while the borrowed variables are out of
+    /// reach.
     fn borrow(&mut self, depth: u32) -> Option<String> {
         self.scoped(|this| {
             let (root, place, ty) = this.mutable_place()?;
             let (name, condition) = (this.name("r"), this.expression(&Type::Bool, 1));
             let other = this.variable(|variable| variable.mutable && variable.ty == ty);
-            this.scope.variables.retain(|variable| variable.place != root.place);
+            this.scope
+                .variables
+                .retain(|variable| variable.place != root.place);
             let (head, target) = match (&ty, other) {
-                (Type::Array(element, len), _) if this.one_in(2) => {
-                    (format!("for {name} in {place}[{}..].iter_mut() {{", this.index(len + 1)), &**element)
+                (Type::Array(element, len), _) if this.one_in(2) => (
+                    format!(
+                        "for {name} in {place}[{}..].iter_mut() {{",
+                        this.index(len + 1)
+                    ),
+                    &**element,
+                ),
+                (Type::Option(inner), _) => {
+                    (format!("if let Some({name}) = &mut {place} {{"), &**inner)
                 }
-                (Type::Option(inner), _) => (format!("if let Some({name}) = &mut {place} {{"), &**inner),
-                (Type::Choice(parts), _) => {
-                    (format!("if let Choice::Both {{ b: {name}, .. }} = &mut {place} {{"), &parts[1])
-                }
+                (Type::Choice(parts), _) => (
+                    format!("if let Choice::Both {{ b: {name}, .. }} = &mut {place} {{"),
+                    &parts[1],
+                ),
                 (_, Some(Variable { place: other, .. })) => {
-                    this.scope.variables.retain(|variable| variable.place != other);
-                    (format!("{{ let {name} = if {condition} {{ &mut {place} }} else {{ &mut {other} }};"), &ty)
+                    this.scope
+                        .variables
+                        .retain(|variable| variable.place != other);
+                    (
+                        format!(
+                            "{{ let {name} = if {condition} {{ &mut {place} }} else {{ &mut \
+                             {other} }};"
+                        ),
+                        &ty,
+                    )
                 }
                 _ => (format!("{{ let {name} = &mut {place};"), &ty),
             };
             this.declare(&format!("(*{name})"), target, true);
             let body = this.statements(2, depth);
-            Some(format!("{head}\n{body}*{name} = {};\n}}", this.expression(target, 2)))
+            Some(format!(
+                "{head}\n{body}*{name} = {};\n}}",
+                this.expression(target, 2)
+            ))
         })
     }
 }

@@ -1,13 +1,15 @@
 //! Uses of the library and of the language, with holes that `Program::fill` fills.
 
-/// Statements on `slice`, which has five to seven elements, and on the array `other`, which has seven.
+/// Statements on `slice`, which has five to seven elements, and on the array `other`, which has
+/// seven.
 pub const SLICE_CHANGES: &[&str] = &[
     "slice.swap($count, $count + $count / 4)",
     "slice.reverse()",
     "slice.rotate_left($count + $count / 2)",
     "slice.rotate_right($count + $count / 2)",
     "slice[$count..].fill($value)",
-    "{ let mut state = $word; slice[..=$count].fill_with(|| { state = mix(state, 1); make(state) }) }",
+    "{ let mut state = $word; slice[..=$count].fill_with(|| { state = mix(state, 1); make(state) \
+     }) }",
     "slice.copy_within($count % 3..=$count, $count)",
     "slice[..3].copy_from_slice(&other[$count..][..3])",
     "slice[2..5].clone_from_slice(&other[$count..][..3])",
@@ -22,13 +24,16 @@ pub const SLICE_CHANGES: &[&str] = &[
     "if let Some(part) = slice.get_mut($count..$count + 3) { part.reverse() }",
     "*slice.first_mut().unwrap() = $value",
     "*slice.last_mut().unwrap() = $value",
-    "if let Some((first, rest)) = slice.split_first_mut() { std::mem::swap(first, &mut rest[$count % 4]) }",
-    "if let Some((last, rest)) = slice.split_last_mut() { std::mem::swap(last, &mut rest[$count % 4]) }",
+    "if let Some((first, rest)) = slice.split_first_mut() { std::mem::swap(first, &mut \
+     rest[$count % 4]) }",
+    "if let Some((last, rest)) = slice.split_last_mut() { std::mem::swap(last, &mut rest[$count % \
+     4]) }",
     "{ let (low, high) = slice.split_at_mut($count); low.reverse(); high.rotate_left(1) }",
     "if let Some((low, _)) = slice.split_at_mut_checked($far) { low.fill($value) }",
     "for piece in slice.chunks_mut($step).rev().skip($count % 2) { piece.rotate_right(1) }",
     "for (index, piece) in slice.chunks_exact_mut($step).enumerate() { piece[0] = other[index] }",
-    "for (a, b) in slice.iter_mut().step_by($step).zip(other.iter_mut().rev()) { std::mem::swap(a, b) }",
+    "for (a, b) in slice.iter_mut().step_by($step).zip(other.iter_mut().rev()) { \
+     std::mem::swap(a, b) }",
     "slice.chunks_mut(2).flatten().filter($test).for_each(|item| *item = $value)",
     "if let [first, .., last] = slice { (*first, *last) = (*last, *first) }",
     "*other.each_mut()[$count] = slice[$count]",
@@ -60,7 +65,8 @@ pub const SLICE_QUERIES: &[&str] = &[
     "{ slice.sort_by_key($key); slice.binary_search_by_key(&($word % 4), $key).err() }",
     "{ slice.sort(); slice.partition_point(|item| *item < other[3]) }",
     "other.each_ref()[$count]",
-    "match &slice[$count..] { [] => None, [only] => Some((only, 0)), [_, rest @ .., last] => Some((last, digest(rest))) }",
+    "match &slice[$count..] { [] => None, [only] => Some((only, 0)), [_, rest @ .., last] => \
+     Some((last, digest(rest))) }",
 ];
 
 pub const OPTION_METHODS: &[&str] = &[
@@ -93,37 +99,44 @@ pub const OPTION_METHODS: &[&str] = &[
     "($result.unwrap_or($value), $result.unwrap_or_else($map))",
     "(|| { let first = $option?; Some((first, $option?)) })()",
     "(|| -> Result<$T, u32> { $result?; Ok($result?) })()",
-    "if let Some(first) = $option && let Ok(second) = $result && first != second { second } else { $value }",
+    "if let Some(first) = $option && let Ok(second) = $result && first != second { second } else \
+     { $value }",
 ];
 
 /// Arrays, closures and control flow, on values of any type.
 pub const CALLS: &[&str] = &[
     "[$value, $value, $value].map($map)",
-    "{ let (mut a, mut b) = ($value, $value); for _ in 0..$count { std::mem::swap(&mut a, &mut b); } (a, b) }",
-    "{ let mut slot = $option; (std::mem::take(&mut slot), std::mem::replace(&mut slot, $option)) }",
-    "{ let mut state = $value; let mut next = || { state = make(digest(&state)); state }; ((next(), next()), state) }",
+    "{ let (mut a, mut b) = ($value, $value); for _ in 0..$count { std::mem::swap(&mut a, &mut \
+     b); } (a, b) }",
+    "{ let mut slot = $option; (std::mem::take(&mut slot), std::mem::replace(&mut slot, $option)) \
+     }",
+    "{ let mut state = $value; let mut next = || { state = make(digest(&state)); state }; \
+     ((next(), next()), state) }",
     "{ let mut state = $value; let mut next = move || { state = make(digest(&state)); state }; \
-       let mut copy = next; ((next(), next()), (copy(), state)) }",
+     let mut copy = next; ((next(), next()), (copy(), state)) }",
     "{ let mut value = $value; let old = move || value; value = $value; (old(), value) }",
-    "{ let (a, b) = ($value, $value); let mut chosen = &a; let read = || *chosen; chosen = &b; (read(), *chosen) }",
-    "{ let (mut a, mut b) = ($value, $value); let mut chosen = &mut a; let mut set = || *chosen = $value; \
-       chosen = &mut b; set(); (a, b) }",
-    "{ let mut shelf = Shelf::new([$value, $value]); let open = || shelf.into_items(); \
-       shelf = Shelf::new([$value; 2]); (open(), shelf[1]) }",
-    "{ let mut kept = None; for turn in 0..$count { let mut shelf = Shelf::new([make::<$T>(turn as u64); 2]); \
-       shelf[1] = $value; let open = || shelf.into_items(); if turn == 1 { kept = Some(open); } } \
-       kept.map(|open| open()) }",
-    "{ let readers: [_; 3] = std::array::from_fn(|i| { let own = [make::<$T>(i as u64), $value]; move |at: usize| own[at] }); \
-       readers[$count % 3]($count % 2) }",
-    "{ let mut state = $word; loop { state /= 5; if let Some(found) = make::<Option<$T>>(state) { break Some(found); } \
-       if state == 0 { break None; } } }",
+    "{ let (a, b) = ($value, $value); let mut chosen = &a; let read = || *chosen; chosen = &b; \
+     (read(), *chosen) }",
+    "{ let (mut a, mut b) = ($value, $value); let mut chosen = &mut a; let mut set = || *chosen = \
+     $value; chosen = &mut b; set(); (a, b) }",
+    "{ let mut shelf = Shelf::new([$value, $value]); let open = || shelf.into_items(); shelf = \
+     Shelf::new([$value; 2]); (open(), shelf[1]) }",
+    "{ let mut kept = None; for turn in 0..$count { let mut shelf = Shelf::new([make::<$T>(turn \
+     as u64); 2]); shelf[1] = $value; let open = || shelf.into_items(); if turn == 1 { kept = \
+     Some(open); } } kept.map(|open| open()) }",
+    "{ let readers: [_; 3] = std::array::from_fn(|i| { let own = [make::<$T>(i as u64), $value]; \
+     move |at: usize| own[at] }); readers[$count % 3]($count % 2) }",
+    "{ let mut state = $word; loop { state /= 5; if let Some(found) = make::<Option<$T>>(state) { \
+     break Some(found); } if state == 0 { break None; } } }",
     "{ let mut rest = &row[$count..]; let mut last = None; while let [first, tail @ ..] = rest { \
-       if digest(first) % 2 == 0 { last = Some(first); } rest = tail; } last }",
-    "{ let mut pair = ($value, $value); for _ in 0..$count { pair = (pair.1, make(digest(&pair))); } pair }",
+     if digest(first) % 2 == 0 { last = Some(first); } rest = tail; } last }",
+    "{ let mut pair = ($value, $value); for _ in 0..$count { pair = (pair.1, \
+     make(digest(&pair))); } pair }",
     "{ let [first, rest @ ..] = make::<[$T; 4]>($word); (rest, first) }",
     "Pair { first: $value, ..make::<Pair<$T, u8>>($word) }.clone()",
     "matches!(make::<Choice<$T, u8>>($word), Choice::One(_) | Choice::Both { b: 100.., .. })",
-    "{ let mut total = Checksum::default(); total += Checksum::from($word); (total + Checksum($word)).0 }",
+    "{ let mut total = Checksum::default(); total += Checksum::from($word); (total + \
+     Checksum($word)).0 }",
 ];
 
 /// The same, for types that have `Ord`.
@@ -151,9 +164,13 @@ pub const INTEGER_METHODS: &[&str] = &[
     "($edge.max(0).isqrt(), ($edge.leading_ones(), $edge.trailing_ones()))",
     "$T::from_be_bytes($edge.to_le_bytes())",
     "(u8::try_from($edge).ok(), (i32::try_from($edge).ok(), u64::try_from($edge).ok()))",
-    "(std::num::Wrapping($edge) * std::num::Wrapping($edge) - (std::num::Wrapping($edge) << $far)).0",
+    "(std::num::Wrapping($edge) * std::num::Wrapping($edge) - (std::num::Wrapping($edge) << \
+     $far)).0",
     "(($edge..$edge).contains(&$edge), (($edge..).contains(&$edge), (..=$edge).contains(&$edge)))",
-    "{ let mut range = $edge..$edge; (range.nth($far), (range.nth_back($far), (range.start, range.end))) }",
-    "{ let mut range = $edge..=$edge; ((range.nth($far), range.next()), (range.is_empty(), (*range.start(), *range.end()))) }",
-    "{ let mut range = $edge..=$edge; (range.nth_back($far), (range.contains(&$edge), (*range.start(), *range.end()))) }",
+    "{ let mut range = $edge..$edge; (range.nth($far), (range.nth_back($far), (range.start, \
+     range.end))) }",
+    "{ let mut range = $edge..=$edge; ((range.nth($far), range.next()), (range.is_empty(), \
+     (*range.start(), *range.end()))) }",
+    "{ let mut range = $edge..=$edge; (range.nth_back($far), (range.contains(&$edge), \
+     (*range.start(), *range.end()))) }",
 ];

@@ -11,16 +11,42 @@ pub struct Integer {
 }
 
 impl Integer {
-    pub const U32: Self = Self { name: "u32", bits: 32 };
-    pub const U64: Self = Self { name: "u64", bits: 64 };
-    pub const USIZE: Self = Self { name: "usize", bits: 64 };
+    pub const U32: Self = Self {
+        name: "u32",
+        bits: 32,
+    };
+    pub const U64: Self = Self {
+        name: "u64",
+        bits: 64,
+    };
+    pub const USIZE: Self = Self {
+        name: "usize",
+        bits: 64,
+    };
     /// Those whose whole range has more items than a `usize` can count.
-    pub const WIDE: [Self; 3] = [Self::U64, Self::USIZE, Self { name: "i64", bits: 64 }];
+    pub const WIDE: [Self; 3] = [
+        Self::U64,
+        Self::USIZE,
+        Self {
+            name: "i64",
+            bits: 64,
+        },
+    ];
 
     pub fn random(rng: &mut Rng) -> Self {
-        let names = [["u8", "i8"], ["u16", "i16"], ["u32", "i32"], ["u32", "i32"], ["u64", "i64"], ["usize", "isize"]];
+        let names = [
+            ["u8", "i8"],
+            ["u16", "i16"],
+            ["u32", "i32"],
+            ["u32", "i32"],
+            ["u64", "i64"],
+            ["usize", "isize"],
+        ];
         let row = rng.usize(..names.len());
-        Self { name: names[row][rng.usize(..2)], bits: [8, 16, 32, 32, 64, 64][row] }
+        Self {
+            name: names[row][rng.usize(..2)],
+            bits: [8, 16, 32, 32, 64, 64][row],
+        }
     }
 
     pub fn signed(self) -> bool {
@@ -38,7 +64,11 @@ impl Integer {
             4 => (1 << rng.u32(..self.bits)).min(greatest),
             _ => rng.u64(..10),
         };
-        if self.signed() && rng.u8(..3) == 0 { format!("(-{size}{name})") } else { format!("{size}{name}") }
+        if self.signed() && rng.u8(..3) == 0 {
+            format!("(-{size}{name})")
+        } else {
+            format!("{size}{name}")
+        }
     }
 }
 
@@ -80,7 +110,9 @@ impl Type {
         self == wanted
             || match self {
                 Self::Array(element, _) => element.contains(wanted),
-                Self::Tuple(parts) | Self::Pair(parts) => parts.iter().any(|part| part.contains(wanted)),
+                Self::Tuple(parts) | Self::Pair(parts) => {
+                    parts.iter().any(|part| part.contains(wanted))
+                }
                 _ => false,
             }
     }
@@ -95,12 +127,18 @@ impl Type {
             Self::Bool | Self::Integer(_) => true,
             Self::Float(_) => false,
             Self::Array(part, _) | Self::Option(part) => part.is_ordered(),
-            Self::Tuple(parts) | Self::Pair(parts) | Self::Choice(parts) => parts.iter().all(Self::is_ordered),
+            Self::Tuple(parts) | Self::Pair(parts) | Self::Choice(parts) => {
+                parts.iter().all(Self::is_ordered)
+            }
         }
     }
 
     pub fn field(&self, index: usize) -> &'static str {
-        if matches!(self, Self::Tuple(_)) { ["0", "1"][index] } else { ["first", "second"][index] }
+        if matches!(self, Self::Tuple(_)) {
+            ["0", "1"][index]
+        } else {
+            ["first", "second"][index]
+        }
     }
 }
 

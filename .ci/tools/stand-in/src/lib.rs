@@ -1,6 +1,10 @@
-//! A Vulkan driver that passes each call on to the one in `STAND_IN_FOR`, but shows it as a GPU of no known make.
-//! Ambidex then writes the code that unknown hardware gets. It can also lose work, as `losses.rs` says.
-#![allow(clippy::missing_safety_doc, reason = "Vulkan's specification says how each function may be called")]
+//! A Vulkan driver that passes each call on to the one in `STAND_IN_FOR`, but shows it as a GPU of
+//! no known make. Ambidex then writes the code that unknown hardware gets. It can also lose work,
+//! as `losses.rs` says.
+#![allow(
+    clippy::missing_safety_doc,
+    reason = "Vulkan's specification says how each function may be called"
+)]
 
 mod losses;
 mod zeroing;
@@ -23,7 +27,8 @@ macro_rules! wrap {
             let $real = REAL.get().expect("it is set before the wrapper is given out");
             $body
         }
-        // SAFETY: the function was found under the name that Vulkan gives this type, and is called as that type.
+        // SAFETY: the function was found under the name that Vulkan gives this type, and is called
+        // as that type.
         unsafe {
             REAL.get_or_init(|| std::mem::transmute::<crate::Function, $pointer>($found));
             std::mem::transmute::<$pointer, crate::Function>(wrapper)
@@ -44,12 +49,18 @@ static DRIVER: LazyLock<Library> = LazyLock::new(|| {
 });
 
 #[unsafe(no_mangle)]
-pub unsafe extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(version: &mut u32) -> vk::Result {
+pub unsafe extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(
+    version: &mut u32,
+) -> vk::Result {
     // Later versions need more entry points than these three.
     *version = (*version).min(5);
     type Negotiate = unsafe extern "system" fn(&mut u32) -> vk::Result;
     // SAFETY: this is the same function of the real driver.
-    unsafe { DRIVER.get::<Negotiate>(b"vk_icdNegotiateLoaderICDInterfaceVersion").unwrap()(version) }
+    unsafe {
+        DRIVER
+            .get::<Negotiate>(b"vk_icdNegotiateLoaderICDInterfaceVersion")
+            .unwrap()(version)
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -70,10 +81,17 @@ pub unsafe extern "system" fn vk_icdGetPhysicalDeviceProcAddr(
     unsafe { look_up(b"vk_icdGetPhysicalDeviceProcAddr", instance, name) }
 }
 
-unsafe fn look_up(entry_point: &[u8], instance: vk::Instance, name: *const c_char) -> Option<Function> {
-    // SAFETY: both of the driver's entry points have this signature, and Vulkan's names are C strings.
+unsafe fn look_up(
+    entry_point: &[u8],
+    instance: vk::Instance,
+    name: *const c_char,
+) -> Option<Function> {
+    // SAFETY: both of the driver's entry points have this signature, and Vulkan's names are C
+    // strings.
     unsafe {
-        let find = DRIVER.get::<vk::PFN_vkGetInstanceProcAddr>(entry_point).ok()?;
+        let find = DRIVER
+            .get::<vk::PFN_vkGetInstanceProcAddr>(entry_point)
+            .ok()?;
         Some(replace(CStr::from_ptr(name), find(instance, name)?))
     }
 }
@@ -82,14 +100,15 @@ unsafe fn look_up(entry_point: &[u8], instance: vk::Instance, name: *const c_cha
 fn replace(name: &CStr, found: Function) -> Function {
     match name.to_bytes() {
         b"vkGetDeviceProcAddr" => {
-            wrap!(found, vk::PFN_vkGetDeviceProcAddr, |real,
-                                                       device: vk::Device,
-                                                       name: *const c_char|
-             -> Option<Function> {
-                FIND_IN_DEVICE.get_or_init(|| *real);
-                // SAFETY: the arguments are the caller's.
-                unsafe { Some(replace(CStr::from_ptr(name), real(device, name)?)) }
-            })
+            wrap!(
+                found,
+                vk::PFN_vkGetDeviceProcAddr,
+                |real, device: vk::Device, name: *const c_char| -> Option<Function> {
+                    FIND_IN_DEVICE.get_or_init(|| *real);
+                    // SAFETY: the arguments are the caller's.
+                    unsafe { Some(replace(CStr::from_ptr(name), real(device, name)?)) }
+                }
+            )
         }
         b"vkGetPhysicalDeviceProperties" => wrap!(
             found,
@@ -103,18 +122,21 @@ fn replace(name: &CStr, found: Function) -> Function {
             }
         ),
         b"vkGetPhysicalDeviceProperties2" | b"vkGetPhysicalDeviceProperties2KHR" => {
-            wrap!(found, vk::PFN_vkGetPhysicalDeviceProperties2, |real,
-                                                                  device: vk::PhysicalDevice,
-                                                                  properties: *mut vk::PhysicalDeviceProperties2<
-                '_,
-            >| {
-                // SAFETY: the arguments are the caller's, and the driver fills the chain of structures.
-                unsafe {
-                    real(device, properties);
-                    disguise(&mut (*properties).properties);
-                    rename_driver((*properties).p_next.cast());
+            wrap!(
+                found,
+                vk::PFN_vkGetPhysicalDeviceProperties2,
+                |real,
+                 device: vk::PhysicalDevice,
+                 properties: *mut vk::PhysicalDeviceProperties2<'_>| {
+                    // SAFETY: the arguments are the caller's, and the driver fills the chain of
+                    // structures.
+                    unsafe {
+                        real(device, properties);
+                        disguise(&mut (*properties).properties);
+                        rename_driver((*properties).p_next.cast());
+                    }
                 }
-            })
+            )
         }
         b"vkAllocateMemory" => zeroing::allocate(found),
         other => losses::replace(other, found),

@@ -1,4 +1,5 @@
-//! `translate hlsl|metal FILE.wgsl..` writes each shader in that language, beside it, as wgpu does for a kernel.
+//! `translate hlsl|metal FILE.wgsl..` writes each shader in that language, beside it, as wgpu does
+//! for a kernel.
 
 use naga::{
     Module,
@@ -24,7 +25,8 @@ fn main() -> Result<()> {
 
 fn translate(language: &str, path: &Path) -> Result<()> {
     let module = naga::front::wgsl::parse_str(&fs::read_to_string(path)?)?;
-    let validate = |capabilities| Validator::new(ValidationFlags::all(), capabilities).validate(&module);
+    let validate =
+        |capabilities| Validator::new(ValidationFlags::all(), capabilities).validate(&module);
     let text = match language {
         "hlsl" => to_hlsl(&module, &validate(hlsl::supported_capabilities())?)?,
         "metal" => to_metal(&module, &validate(msl::supported_capabilities())?)?,
@@ -49,10 +51,19 @@ fn to_hlsl(module: &Module, info: &ModuleInfo) -> Result<String> {
 
 /// Each buffer has its binding's number.
 fn to_metal(module: &Module, info: &ModuleInfo) -> Result<String> {
-    let bindings = module.global_variables.iter().filter_map(|(_, variable)| variable.binding);
-    let target = |number| msl::BindTarget { buffer: Some(number as u8), mutable: true, ..Default::default() };
+    let bindings = module
+        .global_variables
+        .iter()
+        .filter_map(|(_, variable)| variable.binding);
+    let target = |number| msl::BindTarget {
+        buffer: Some(number as u8),
+        mutable: true,
+        ..Default::default()
+    };
     let resources = msl::EntryPointResources {
-        resources: bindings.map(|binding| (binding, target(binding.binding))).collect(),
+        resources: bindings
+            .map(|binding| (binding, target(binding.binding)))
+            .collect(),
         immediates_buffer: None,
         sizes_buffer: Some(SIZES_SLOT),
     };

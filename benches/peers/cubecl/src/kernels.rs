@@ -56,21 +56,30 @@ pub fn nbody(positions: &[f32], bodies: &[f32], accelerations: &mut [f32]) {
 #[cube]
 fn normal_cdf(x: f32) -> f32 {
     let k: f32 = 1.0f32 / (x.abs() * 0.2316419f32 + 1.0f32);
-    let series: f32 =
-        k * (k * (k * (k * (k * 1.3302745f32 - 1.821256f32) + 1.7814779f32) - 0.35656378f32) + 0.31938154f32);
+    let series: f32 = k
+        * (k * (k * (k * (k * 1.3302745f32 - 1.821256f32) + 1.7814779f32) - 0.35656378f32)
+            + 0.31938154f32);
     let tail: f32 = f32::exp(-(x * x * 0.5f32)) * 0.3989423f32 * series;
     select(x < 0.0f32, tail, 1.0f32 - tail)
 }
 
 #[cube(launch)]
-pub fn black_scholes(spots: &[f32], strikes: &[f32], terms: &[f32], calls: &mut [f32], rate: f32, volatility: f32) {
+pub fn black_scholes(
+    spots: &[f32],
+    strikes: &[f32],
+    terms: &[f32],
+    calls: &mut [f32],
+    rate: f32,
+    volatility: f32,
+) {
     if ABSOLUTE_POS < calls.len() {
         let spot = spots[ABSOLUTE_POS];
         let strike = strikes[ABSOLUTE_POS];
         let years = terms[ABSOLUTE_POS];
         let spread = volatility * years.sqrt();
         let d1 = ((spot / strike).ln() + (rate + 0.5 * volatility * volatility) * years) / spread;
-        calls[ABSOLUTE_POS] = spot * normal_cdf(d1) - strike * (-rate * years).exp() * normal_cdf(d1 - spread);
+        calls[ABSOLUTE_POS] =
+            spot * normal_cdf(d1) - strike * (-rate * years).exp() * normal_cdf(d1 - spread);
     }
 }
 
@@ -97,7 +106,8 @@ pub fn stencil_2d(heat: &[f32], next: &mut [f32], width: u32, height: u32, rate:
         let above = heat[((y.max(1) - 1) * width + x) as usize];
         let below = heat[((y + 1).min(height - 1) * width + x) as usize];
         let centre = heat[(y * width + x) as usize];
-        next[(y * width + x) as usize] = centre + rate * (left + right + above + below - 4.0 * centre);
+        next[(y * width + x) as usize] =
+            centre + rate * (left + right + above + below - 4.0 * centre);
     }
 }
 

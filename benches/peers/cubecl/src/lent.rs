@@ -1,4 +1,5 @@
-//! CubeCL uploads only bytes that it owns. These merely seem to be its own, so that no copy is made and timed.
+//! CubeCL uploads only bytes that it owns. These merely seem to be its own, so that no copy is made
+//! and timed.
 
 use cubecl::bytes::{AccessError, AccessPolicy, AllocationController, AllocationProperty, Bytes};
 use std::{mem::MaybeUninit, slice};
@@ -9,7 +10,12 @@ struct Lent(&'static [MaybeUninit<u8>]);
 /// The bytes stay valid and unchanged for as long as CubeCL reads the result.
 pub unsafe fn bytes(start: *const u8, len: usize) -> Bytes {
     // SAFETY: the caller's promise.
-    unsafe { Bytes::from_controller(Box::new(Lent(slice::from_raw_parts(start.cast(), len))), len) }
+    unsafe {
+        Bytes::from_controller(
+            Box::new(Lent(slice::from_raw_parts(start.cast(), len))),
+            len,
+        )
+    }
 }
 
 impl AllocationController for Lent {
@@ -25,7 +31,10 @@ impl AllocationController for Lent {
         Ok(self.0)
     }
 
-    unsafe fn memory_mut(&mut self, _: AccessPolicy) -> Result<&mut [MaybeUninit<u8>], AccessError> {
+    unsafe fn memory_mut(
+        &mut self,
+        _: AccessPolicy,
+    ) -> Result<&mut [MaybeUninit<u8>], AccessError> {
         unreachable!("an upload only reads")
     }
 }

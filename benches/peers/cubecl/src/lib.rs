@@ -1,5 +1,5 @@
-//! The benchmark's kernels in CubeCL on wgpu, behind the functions of `launch.h`. Launches are checked,
-//! as Ambidex's are.
+//! The benchmark's kernels in CubeCL on wgpu, behind the functions of `launch.h`. Launches are
+//! checked, as Ambidex's are.
 
 #![allow(clippy::missing_safety_doc, reason = "launch.h gives the contract")]
 
@@ -28,7 +28,10 @@ pub struct Buffer {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn peer_allocate(size: usize) -> Box<Buffer> {
-    Box::new(Buffer { handle: CLIENT.empty(size), size })
+    Box::new(Buffer {
+        handle: CLIENT.empty(size),
+        size,
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -36,31 +39,41 @@ pub extern "C" fn peer_free(_: Box<Buffer>) {}
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn peer_write(buffer: &Buffer, from: *const u8, size: usize) {
-    // SAFETY: the caller gives `size` bytes, and leaves them alone until `peer_sync`, by when CubeCL has read them.
+    // SAFETY: the caller gives `size` bytes, and leaves them alone until `peer_sync`, by when
+    // CubeCL has read them.
     CLIENT.write(&buffer.handle, unsafe { lent::bytes(from, size) });
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn peer_read(buffer: &Buffer, to: *mut u8, size: usize) {
     // SAFETY: the caller gives `size` bytes.
-    unsafe { slice::from_raw_parts_mut(to, size) }.copy_from_slice(&CLIENT.read_one_unchecked(buffer.handle.clone()));
+    unsafe { slice::from_raw_parts_mut(to, size) }
+        .copy_from_slice(&CLIENT.read_one_unchecked(buffer.handle.clone()));
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn peer_sync() -> bool {
-    block_on(CLIENT.sync()).map_err(|error| eprintln!("CubeCL: {error:?}")).is_ok()
+    block_on(CLIENT.sync())
+        .map_err(|error| eprintln!("CubeCL: {error:?}"))
+        .is_ok()
 }
 
 /// An axis has at most 65,535 workgroups, so a long line is folded.
 fn line(launch: &Launch) -> (CubeCount, CubeDim) {
     let blocks = launch.size[0].div_ceil(launch.block);
     let rows = blocks.div_ceil(1 << 15);
-    (CubeCount::Static(blocks.div_ceil(rows), rows, 1), CubeDim::new_1d(launch.block))
+    (
+        CubeCount::Static(blocks.div_ceil(rows), rows, 1),
+        CubeDim::new_1d(launch.block),
+    )
 }
 
 fn plane(launch: &Launch) -> (CubeCount, CubeDim) {
     let ([width, height, _], rows) = (launch.size, launch.block / 32);
-    (CubeCount::Static(width.div_ceil(32), height.div_ceil(rows), 1), CubeDim::new_2d(32, rows))
+    (
+        CubeCount::Static(width.div_ceil(32), height.div_ceil(rows), 1),
+        CubeDim::new_2d(32, rows),
+    )
 }
 
 macro_rules! export {

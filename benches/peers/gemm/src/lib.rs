@@ -8,5 +8,9 @@
 pub unsafe extern "C" fn peer_matmul(n: usize, a: *const f32, b: *const f32, c: *mut f32) {
     let (row, threads) = (n as isize, gemm::Parallelism::Rayon(0));
     // SAFETY: the strides describe the caller's matrices.
-    unsafe { gemm::gemm(n, n, n, c, 1, row, false, a, 1, row, b, 1, row, 0.0, 1.0, false, false, false, threads) }
+    unsafe {
+        gemm::gemm(
+            n, n, n, c, 1, row, false, a, 1, row, b, 1, row, 0.0, 1.0, false, false, false, threads,
+        )
+    }
 }

@@ -1,7 +1,7 @@
 //! The interval of each integer at one place in a function.
 //!
-//! A condition narrows the values that it compares. Values made from those were evaluated before it,
-//! so they are evaluated again on demand.
+//! A condition narrows the values that it compares. Values made from those were evaluated before
+//! it, so they are evaluated again on demand.
 
 use super::interval::Interval;
 use crate::ir::{BinOp::*, *};
@@ -46,9 +46,19 @@ pub struct Scope(usize, usize, u32);
 
 impl<'a> Ranges<'a> {
     pub fn new(f: &'a Function) -> Self {
-        let mut known = SecondaryMap::with_default(Known { interval: Interval::full(Type::I64), epoch: 0 });
+        let mut known = SecondaryMap::with_default(Known {
+            interval: Interval::full(Type::I64),
+            epoch: 0,
+        });
         known.resize(f.values.len());
-        Self { f, known, undo: Vec::new(), orders: Vec::new(), epoch: 0, epochs: 0 }
+        Self {
+            f,
+            known,
+            undo: Vec::new(),
+            orders: Vec::new(),
+            epoch: 0,
+            epochs: 0,
+        }
     }
 
     pub fn enter(&self) -> Scope {
@@ -56,14 +66,20 @@ impl<'a> Ranges<'a> {
     }
 
     pub fn leave(&mut self, Scope(undo, orders, epoch): Scope) {
-        self.undo.drain(undo..).rev().for_each(|(value, known)| self.known[value] = known);
+        self.undo
+            .drain(undo..)
+            .rev()
+            .for_each(|(value, known)| self.known[value] = known);
         self.orders.truncate(orders);
         self.epoch = epoch;
     }
 
     /// Defines a parameter or an input.
     pub fn set(&mut self, value: Value, interval: Interval) {
-        self.known[value] = Known { interval, epoch: self.epoch };
+        self.known[value] = Known {
+            interval,
+            epoch: self.epoch,
+        };
     }
 
     pub fn define(&mut self, value: Value) {
@@ -81,9 +97,14 @@ impl<'a> Ranges<'a> {
             Op::Const(bits) => Interval::exactly(ty, bits),
             Op::Undef => Interval::full(ty),
             Op::Param | Op::Builtin(_) | Op::Load(_) => known.interval,
-            _ if known.epoch == self.epoch || depth == 0 || known.interval.is_single() => known.interval,
+            _ if known.epoch == self.epoch || depth == 0 || known.interval.is_single() => {
+                known.interval
+            }
             _ => {
-                let interval = self.evaluate(value, depth - 1).meet(ty, known.interval).unwrap_or(known.interval);
+                let interval = self
+                    .evaluate(value, depth - 1)
+                    .meet(ty, known.interval)
+                    .unwrap_or(known.interval);
                 self.update(value, interval);
                 interval
             }
@@ -105,16 +126,30 @@ impl<'a> Ranges<'a> {
             }
             Op::Unary(..) => new((0, ty.bits().into())),
             Op::Binary(op @ (And | Or), a, b) if ty == Type::Bool => {
-                let (a, b, decisive) = (self.range(a, depth).truth(), self.range(b, depth).truth(), Some(op == Or));
-                Interval::of_truth(if a == decisive || b == decisive { decisive } else { a.and(b) })
+                let (a, b, decisive) = (
+                    self.range(a, depth).truth(),
+                    self.range(b, depth).truth(),
+                    Some(op == Or),
+                );
+                Interval::of_truth(if a == decisive || b == decisive {
+                    decisive
+                } else {
+                    a.and(b)
+                })
             }
             Op::Binary(op, a, b) if ty != Type::Bool => {
                 let plain = Interval::binary(op, ty, self.range(a, depth), self.range(b, depth));
-                self.by_order(op, ty, a, b, depth).and_then(|bound| plain.meet(ty, bound)).unwrap_or(plain)
+                self.by_order(op, ty, a, b, depth)
+                    .and_then(|bound| plain.meet(ty, bound))
+                    .unwrap_or(plain)
             }
-            Op::Compare(cmp, a, b) if self.f.ty(a).is_integer() => Interval::of_truth(self.compare(cmp, a, b, depth)),
+            Op::Compare(cmp, a, b) if self.f.ty(a).is_integer() => {
+                Interval::of_truth(self.compare(cmp, a, b, depth))
+            }
             Op::Convert(conversion @ (Conversion::ZeroExtend | Conversion::SignExtend), a) => {
-                new(self.range(a, depth).bounds(Type::I32, conversion == Conversion::SignExtend))
+                new(self
+                    .range(a, depth)
+                    .bounds(Type::I32, conversion == Conversion::SignExtend))
             }
             Op::Convert(Conversion::Truncate, a) => {
                 let a = self.range(a, depth);
@@ -123,36 +158,68 @@ impl<'a> Ranges<'a> {
             Op::Select(condition, a, b) => {
                 let arms = [(true, a), (false, b)].map(|(holds, arm)| {
                     let scope = self.enter();
-                    let interval = self.assume_within(condition, holds, depth / 2).map(|()| self.range(arm, depth / 2));
+                    let interval = self
+                        .assume_within(condition, holds, depth / 2)
+                        .map(|()| self.range(arm, depth / 2));
                     self.leave(scope);
                     interval
                 });
-                arms.into_iter().flatten().reduce(|a, b| a.join(ty, b)).unwrap_or(Interval::full(ty))
+                arms.into_iter()
+                    .flatten()
+                    .reduce(|a, b| a.join(ty, b))
+                    .unwrap_or(Interval::full(ty))
             }
-            Op::Load(access) => self.table_entries(&access).unwrap_or(new((0, access.ty.mask().into()))),
+            Op::Load(access) => self
+                .table_entries(&access)
+                .unwrap_or(new((0, access.ty.mask().into()))),
             _ => Interval::full(ty),
         }
     }
 
     fn table_entries(&mut self, access: &Access) -> Option<Interval> {
-        let MemoryKind::Table(bytes) = &self.f.memories[access.memory].kind else { return None };
-        let (ty, (first, last)) =
-            (access.ty.value_type(), self.get(access.index).bounds(self.f.ty(access.index), false));
+        let MemoryKind::Table(bytes) = &self.f.memories[access.memory].kind else {
+            return None;
+        };
+        let (ty, (first, last)) = (
+            access.ty.value_type(),
+            self.get(access.index)
+                .bounds(self.f.ty(access.index), false),
+        );
         let entries = (last - first < MAX_TABLE_LEN).then_some(first as u64..=last as u64)?;
         let entries = entries.map_while(|index| eval::load(bytes, access, index));
-        entries.map(|bits| Interval::exactly(ty, bits)).reduce(|a, b| a.join(ty, b))
+        entries
+            .map(|bits| Interval::exactly(ty, bits))
+            .reduce(|a, b| a.join(ty, b))
     }
 
     fn order(&self, low: Value, high: Value) -> Option<Order> {
-        self.orders.iter().rev().take(RECENT_ORDERS).find(|order| (order.low, order.high) == (low, high)).copied()
+        self.orders
+            .iter()
+            .rev()
+            .take(RECENT_ORDERS)
+            .find(|order| (order.low, order.high) == (low, high))
+            .copied()
     }
 
-    /// Bounds `high - low`, and the midpoint `low + (high - low) / 2`, where `low` is known to be the lesser.
-    fn by_order(&mut self, op: BinOp, ty: Type, a: Value, b: Value, depth: u32) -> Option<Interval> {
+    /// Bounds `high - low`, and the midpoint `low + (high - low) / 2`, where `low` is known to be
+    /// the lesser.
+    fn by_order(
+        &mut self,
+        op: BinOp,
+        ty: Type,
+        a: Value,
+        b: Value,
+        depth: u32,
+    ) -> Option<Interval> {
         let midpoint = |low, half| {
-            let (span, _) =
-                self.f.as_binary_const(UShr, half).or(self.f.as_binary_const(SDiv, half).filter(|&(_, k)| k == 2))?;
-            let (high, _) = self.f.as_binary(Sub, span).filter(|&(_, from)| from == low)?;
+            let (span, _) = self
+                .f
+                .as_binary_const(UShr, half)
+                .or(self.f.as_binary_const(SDiv, half).filter(|&(_, k)| k == 2))?;
+            let (high, _) = self
+                .f
+                .as_binary(Sub, span)
+                .filter(|&(_, from)| from == low)?;
             self.order(low, high)
         };
         let order = match op {
@@ -163,7 +230,11 @@ impl<'a> Ranges<'a> {
         let least = self.range(order.low, depth).bounds(ty, order.signed).0;
         let most = self.range(order.high, depth).bounds(ty, order.signed).1;
         let strict = i128::from(order.strict);
-        let (lo, hi) = if op == Sub { (strict, most - least) } else { (least, most - strict) };
+        let (lo, hi) = if op == Sub {
+            (strict, most - least)
+        } else {
+            (least, most - strict)
+        };
         (lo <= hi && most - least <= Interval::full(ty).hi).then(|| Interval::new(ty, lo, hi))
     }
 
@@ -177,7 +248,10 @@ impl<'a> Ranges<'a> {
             };
             return equal.map(|equal| equal == (cmp == Cmp::Eq));
         }
-        let (signed, gap) = (cmp.is_signed(), i128::from(matches!(cmp, Cmp::ULt | Cmp::SLt)));
+        let (signed, gap) = (
+            cmp.is_signed(),
+            i128::from(matches!(cmp, Cmp::ULt | Cmp::SLt)),
+        );
         let (x, y) = (left.bounds(ty, signed), right.bounds(ty, signed));
         if x.1 + gap <= y.0 || x.0 + gap > y.1 {
             return Some(x.1 + gap <= y.0);
@@ -194,9 +268,15 @@ impl<'a> Ranges<'a> {
         if x == y {
             return Some(Interval::exactly(ty, k.wrapping_sub(j)));
         }
-        let (times, length) =
-            f.difference_of_products(to, from).or_else(|| Some((1, f.other_operand(Add, to, from)?)))?;
-        Some(Interval::binary(Mul, ty, self.range(length, depth), Interval::exactly(ty, times)))
+        let (times, length) = f
+            .difference_of_products(to, from)
+            .or_else(|| Some((1, f.other_operand(Add, to, from)?)))?;
+        Some(Interval::binary(
+            Mul,
+            ty,
+            self.range(length, depth),
+            Interval::exactly(ty, times),
+        ))
     }
 
     /// Takes a condition as settled until the scope is left, or gives `None` if it cannot be so.
@@ -211,12 +291,23 @@ impl<'a> Ranges<'a> {
         self.update(condition, Interval::of_truth(Some(holds)));
         match self.f.op(condition) {
             Op::Unary(UnOp::Not, a) => self.assume_within(a, !holds, depth),
-            Op::Binary(op @ (And | Or), a, b) => [(a, b), (b, a)].into_iter().try_for_each(|(part, other)| {
-                let must_hold = (op == And) == holds || self.range(other, depth).truth() == Some(!holds);
-                if must_hold && depth > 0 { self.assume_within(part, holds, depth - 1) } else { Some(()) }
-            }),
+            Op::Binary(op @ (And | Or), a, b) => {
+                [(a, b), (b, a)].into_iter().try_for_each(|(part, other)| {
+                    let must_hold =
+                        (op == And) == holds || self.range(other, depth).truth() == Some(!holds);
+                    if must_hold && depth > 0 {
+                        self.assume_within(part, holds, depth - 1)
+                    } else {
+                        Some(())
+                    }
+                })
+            }
             Op::Compare(cmp, a, b) if let Some(negated) = cmp.negated_and_swapped() => {
-                let result = if holds { self.relate(cmp, a, b, depth) } else { self.relate(negated, b, a, depth) };
+                let result = if holds {
+                    self.relate(cmp, a, b, depth)
+                } else {
+                    self.relate(negated, b, a, depth)
+                };
                 self.epochs += 1;
                 self.epoch = self.epochs;
                 result
@@ -232,12 +323,24 @@ impl<'a> Ranges<'a> {
             Cmp::Ne => (left.without(ty, right)?, right.without(ty, left)?),
             _ => {
                 let (signed, strict) = (cmp.is_signed(), matches!(cmp, Cmp::ULt | Cmp::SLt));
-                self.orders.push(Order { low: a, high: b, signed, strict });
-                let (x, y, gap) = (left.bounds(ty, signed), right.bounds(ty, signed), i128::from(strict));
+                self.orders.push(Order {
+                    low: a,
+                    high: b,
+                    signed,
+                    strict,
+                });
+                let (x, y, gap) = (
+                    left.bounds(ty, signed),
+                    right.bounds(ty, signed),
+                    i128::from(strict),
+                );
                 if x.0 + gap > y.1 {
                     return None;
                 }
-                (Interval::new(ty, x.0, x.1.min(y.1 - gap)), Interval::new(ty, y.0.max(x.0 + gap), y.1))
+                (
+                    Interval::new(ty, x.0, x.1.min(y.1 - gap)),
+                    Interval::new(ty, y.0.max(x.0 + gap), y.1),
+                )
             }
         };
         self.refine(a, left, BACKWARD_DEPTH)?;
@@ -264,7 +367,9 @@ impl<'a> Ranges<'a> {
             Op::Convert(Conversion::ZeroExtend | Conversion::SignExtend, a) => {
                 self.refine(a, Interval::new(Type::I32, new.lo, new.hi), depth - 1)
             }
-            Op::Convert(Conversion::Truncate, a) if Interval::full(ty).contains(Type::I64, self.range(a, 0)) => {
+            Op::Convert(Conversion::Truncate, a)
+                if Interval::full(ty).contains(Type::I64, self.range(a, 0)) =>
+            {
                 let (lo, hi) = new.bounds(ty, true);
                 self.refine(a, Interval::new(Type::I64, lo, hi), depth - 1)
             }

@@ -1,5 +1,5 @@
-//! Buffers that a kernel only adds to with atomics, as it does to a histogram. No point sees their contents, so a back
-//! end may update copies and combine them at the end.
+//! Buffers that a kernel only adds to with atomics, as it does to a histogram. No point sees their
+//! contents, so a back end may update copies and combine them at the end.
 
 use crate::ir::{AtomicOp, BinOp, Function, MemoryKind, Op, Stmt, Type};
 use cranelift_entity::SecondaryMap;
@@ -30,9 +30,14 @@ impl BufferSet {
 
 impl Tally {
     pub fn find(f: &Function) -> Vec<Self> {
-        let (mut is_used, mut accesses) = (SecondaryMap::<_, bool>::new(), SecondaryMap::<_, usize>::new());
-        f.body.walk(&mut |stmt| stmt.operands(f).for_each(|operand| is_used[operand] = true));
-        f.body.walk_jumps(&mut |jump| jump.args().iter().for_each(|&arg| is_used[arg] = true));
+        let (mut is_used, mut accesses) = (
+            SecondaryMap::<_, bool>::new(),
+            SecondaryMap::<_, usize>::new(),
+        );
+        f.body
+            .walk(&mut |stmt| stmt.operands(f).for_each(|operand| is_used[operand] = true));
+        f.body
+            .walk_jumps(&mut |jump| jump.args().iter().for_each(|&arg| is_used[arg] = true));
         f.walk_accesses(|access, _| accesses[access.memory] += 1);
         let mut updates = SecondaryMap::<_, Vec<Self>>::new();
         f.body.walk(&mut |stmt| {
@@ -43,12 +48,22 @@ impl Tally {
                 && !is_used[value] && (op != BinOp::FAdd || f.fast_math)
             {
                 let op = if op == BinOp::Sub { BinOp::Add } else { op };
-                updates[access.memory].push(Self { buffer, op, ty: access.ty.value_type() });
+                updates[access.memory].push(Self {
+                    buffer,
+                    op,
+                    ty: access.ty.value_type(),
+                });
             }
         });
-        let whole = updates.iter().filter(|&(memory, updates)| updates.len() == accesses[memory]);
+        let whole = updates
+            .iter()
+            .filter(|&(memory, updates)| updates.len() == accesses[memory]);
         whole
-            .filter_map(|(_, all)| all.first().copied().filter(|first| all.iter().all(|other| other == first)))
+            .filter_map(|(_, all)| {
+                all.first()
+                    .copied()
+                    .filter(|first| all.iter().all(|other| other == first))
+            })
             .collect()
     }
 

@@ -10,7 +10,9 @@ fn accepts(body: &str) -> bool {
     );
     let verdict = passes::prepare(text.parse().unwrap());
     verdict
-        .inspect_err(|error| assert!(error.kind() == ErrorKind::Compile && error.to_string().contains("text:3")))
+        .inspect_err(|error| {
+            assert!(error.kind() == ErrorKind::Compile && error.to_string().contains("text:3"))
+        })
         .is_ok()
 }
 
@@ -22,8 +24,8 @@ fn when(condition: &str, arm: &str) -> String {
 fn repeat(turns: &str, body: &str) -> String {
     let test = when("over", "jump done()");
     format!(
-        "loop head(i: i64 = 0i64) -> done() {{ over: bool = ule {turns}, i {test} \
-         block next() {{ {body} jump next() }} j: i64 = add i, 1i64 jump head(j) }} "
+        "loop head(i: i64 = 0i64) -> done() {{ over: bool = ule {turns}, i {test} block next() {{ \
+         {body} jump next() }} j: i64 = add i, 1i64 jump head(j) }} "
     )
 }
 
@@ -39,7 +41,10 @@ fn cells_may_return_only_after_the_last_barrier() {
     assert!(accepts(&format!("barrier {}", when("own", "return"))));
     assert!(accepts(&format!("{} barrier", when("shared", "return"))));
     assert!(!accepts(&format!("{} barrier", when("own", "return"))));
-    assert!(!accepts(&repeat("tile", &format!("barrier {}", when("own", "return")))));
+    assert!(!accepts(&repeat(
+        "tile",
+        &format!("barrier {}", when("own", "return"))
+    )));
 }
 
 #[test]
@@ -47,15 +52,28 @@ fn loops_around_a_barrier_must_end_together() {
     assert!(accepts(&repeat("tile", "barrier")));
     assert!(!accepts(&repeat("cell", "barrier")));
     assert!(accepts(&(repeat("cell", "") + "barrier")));
-    assert!(accepts(&repeat("tile", &format!("barrier {}", when("own", "jump next()")))));
-    assert!(!accepts(&repeat("tile", &format!("{} barrier", when("own", "jump next()")))));
-    assert!(!accepts(&repeat("tile", &format!("barrier {}", when("own", "jump done()")))));
+    assert!(accepts(&repeat(
+        "tile",
+        &format!("barrier {}", when("own", "jump next()"))
+    )));
+    assert!(!accepts(&repeat(
+        "tile",
+        &format!("{} barrier", when("own", "jump next()"))
+    )));
+    assert!(!accepts(&repeat(
+        "tile",
+        &format!("barrier {}", when("own", "jump done()"))
+    )));
 }
 
 #[test]
 fn reductions_and_read_only_memory_are_shared() {
-    let depends_on =
-        |value: &str| accepts(&format!("v: i32 = {value} c: bool = eq v, 0i32 {}", when("c", "barrier jump on()")));
+    let depends_on = |value: &str| {
+        accepts(&format!(
+            "v: i32 = {value} c: bool = eq v, 0i32 {}",
+            when("c", "barrier jump on()")
+        ))
+    };
     assert!(depends_on("load i32 x[tile * 4 + 0]"));
     assert!(!depends_on("load i32 x[cell * 4 + 0]"));
     assert!(!depends_on("load i32 y[tile * 4 + 0]"));
@@ -66,10 +84,18 @@ fn reductions_and_read_only_memory_are_shared() {
 #[test]
 fn optimising_does_not_move_a_shared_exit_under_a_cells_own_branch() {
     let store = "store i32 y[cell * 4 + 0], 1i32";
-    let inner =
-        format!("if shared -> both() {{ {store} jump pick(1i64) }} else {{ jump both() }} {store} jump pick(2i64)");
+    let inner = format!(
+        "if shared -> both() {{ {store} jump pick(1i64) }} else {{ jump both() }} {store} jump \
+         pick(2i64)"
+    );
     let branch = format!("if own -> pick(v: i64) {{ {inner} }} else {{ jump pick(3i64) }} ");
-    assert!(accepts(&repeat("tile", &format!("barrier {branch} {} print (v)", when("shared", "jump done()")))));
+    assert!(accepts(&repeat(
+        "tile",
+        &format!(
+            "barrier {branch} {} print (v)",
+            when("shared", "jump done()")
+        )
+    )));
 }
 
 #[test]
@@ -87,7 +113,15 @@ fn a_loop_depends_on_data_if_its_count_or_its_branch_does() {
             }}
             return"#
         );
-        super::Uniformity::new(&text.parse().unwrap(), super::Sharing::Unrelated, |_| false).has_divergent_loop()
+        super::Uniformity::new(&text.parse().unwrap(), super::Sharing::Unrelated, |_| false)
+            .has_divergent_loop()
     };
-    assert_eq!([depends("arg", "arg"), depends("arg", "data"), depends("data", "arg")], [false, true, true]);
+    assert_eq!(
+        [
+            depends("arg", "arg"),
+            depends("arg", "data"),
+            depends("data", "arg")
+        ],
+        [false, true, true]
+    );
 }

@@ -42,7 +42,10 @@ impl Uniformity {
             again: true,
         };
         while std::mem::take(&mut walk.again) {
-            walk.open = vec![Construct { label: function.exit, lanes_wait: false }];
+            walk.open = vec![Construct {
+                label: function.exit,
+                lanes_wait: false,
+            }];
             walk.body(&function.body, None);
         }
         walk.found
@@ -121,7 +124,12 @@ impl Walk<'_> {
 
     fn jump(&mut self, label: Label) {
         let depth = self.depths[label];
-        let Some(innermost) = self.open[depth..].iter().rposition(|construct| construct.lanes_wait) else { return };
+        let Some(innermost) = self.open[depth..]
+            .iter()
+            .rposition(|construct| construct.lanes_wait)
+        else {
+            return;
+        };
         self.open[depth].lanes_wait = true;
         self.found.masked[label] = true;
         for construct in &self.open[depth + 1..=depth + innermost] {
@@ -139,20 +147,30 @@ impl Walk<'_> {
         let label = match *stmt {
             Stmt::Let(value) => return self.found.varies[value] = self.op_varies(self.f.op(value)),
             Stmt::Barrier(site) => return self.barrier(site),
-            Stmt::Block { label, .. } | Stmt::If { label, .. } | Stmt::Loop { exit: label, .. } => label,
+            Stmt::Block { label, .. } | Stmt::If { label, .. } | Stmt::Loop { exit: label, .. } => {
+                label
+            }
             _ => return,
         };
         let splits = matches!(*stmt, Stmt::If { condition, .. } if self.found.varies[condition]);
         self.found.masked[label] |= splits;
         self.depths[label] = self.open.len();
-        self.open.push(Construct { label, lanes_wait: splits });
+        self.open.push(Construct {
+            label,
+            lanes_wait: splits,
+        });
         match stmt {
-            Stmt::Loop { head, init, body, .. } => self.repeat(*head, init, body),
+            Stmt::Loop {
+                head, init, body, ..
+            } => self.repeat(*head, init, body),
             _ => stmt.bodies().for_each(|body| self.body(body, None)),
         }
         self.open.pop();
         if self.found.masked[label] {
-            self.f.params(label).iter().for_each(|&param| self.found.varies[param] = true);
+            self.f
+                .params(label)
+                .iter()
+                .for_each(|&param| self.found.varies[param] = true);
         }
     }
 
@@ -161,10 +179,16 @@ impl Walk<'_> {
         for &depth in &self.waiting[head] {
             self.open[depth].lanes_wait = true;
         }
-        let before: Vec<bool> = self.open.iter().map(|construct| construct.lanes_wait).collect();
+        let before: Vec<bool> = self
+            .open
+            .iter()
+            .map(|construct| construct.lanes_wait)
+            .collect();
         self.found.has_divergent_loop |= before.contains(&true);
         self.body(body, Some(head));
-        for depth in (0..before.len()).filter(|&depth| self.open[depth].lanes_wait && !before[depth]) {
+        for depth in
+            (0..before.len()).filter(|&depth| self.open[depth].lanes_wait && !before[depth])
+        {
             self.waiting[head].push(depth);
             self.again = true;
         }
@@ -178,11 +202,18 @@ impl Walk<'_> {
                 self.barrier(site);
                 collective == Collective::ExclusiveSum
             }
-            Op::Load(access) if self.sharing == Sharing::Unrelated && self.f.buffer(access.memory).is_some() => true,
+            Op::Load(access)
+                if self.sharing == Sharing::Unrelated && self.f.buffer(access.memory).is_some() =>
+            {
+                true
+            }
             Op::Load(access) => {
                 let shared = self.f.is_read_only(access.memory)
                     || self.sharing == Sharing::Lockstep
-                        && !matches!(self.f.memories[access.memory].kind, MemoryKind::Local { .. });
+                        && !matches!(
+                            self.f.memories[access.memory].kind,
+                            MemoryKind::Local { .. }
+                        );
                 !shared || self.found.varies[access.index]
             }
             _ => op.operands().any(|operand| self.found.varies[operand]),

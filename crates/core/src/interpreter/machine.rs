@@ -30,12 +30,16 @@ pub struct Machine<'a> {
 
 /// Each point of a box, with the first axis running fastest.
 fn points_of([xs, ys, zs]: [std::ops::Range<usize>; 3]) -> impl Iterator<Item = [usize; 3]> {
-    zs.flat_map(move |z| ys.clone().map(move |y| (y, z))).flat_map(move |(y, z)| xs.clone().map(move |x| [x, y, z]))
+    zs.flat_map(move |z| ys.clone().map(move |y| (y, z)))
+        .flat_map(move |(y, z)| xs.clone().map(move |x| [x, y, z]))
 }
 
 pub fn linear([x, y, z]: [usize; 3], size: [usize; 3]) -> usize {
     // Padding cells may lie past the last index that a `usize` holds.
-    z.wrapping_mul(size[1]).wrapping_add(y).wrapping_mul(size[0]).wrapping_add(x)
+    z.wrapping_mul(size[1])
+        .wrapping_add(y)
+        .wrapping_mul(size[0])
+        .wrapping_add(x)
 }
 
 impl<'a> Machine<'a> {
@@ -43,26 +47,36 @@ impl<'a> Machine<'a> {
     /// The launch meets the terms of [`Executable::launch`] for as long as the machine lives.
     pub unsafe fn new(program: &'a Program, launch: Launch<'a>) -> Self {
         let function = &program.function;
-        let memories = function.memories.iter().map(|(memory, data)| match &data.kind {
-            &MemoryKind::Buffer(n) => match launch.buffers[n as usize] {
-                Binding::Host { bytes: 0, .. } | Binding::Device(_) => Bytes::ReadOnly(&[]),
-                Binding::Host { start, bytes } if function.buffers[n as usize].writable => {
-                    // SAFETY: it is valid, nothing else touches it, and it has no other memory.
-                    Bytes::Writable(unsafe { std::slice::from_raw_parts_mut(start, bytes) })
-                }
-                // SAFETY: it is valid, and nothing writes it.
-                Binding::Host { start, bytes } => Bytes::ReadOnly(unsafe { std::slice::from_raw_parts(start, bytes) }),
-            },
-            MemoryKind::Args => Bytes::ReadOnly(launch.args),
-            MemoryKind::Table(bytes) => Bytes::ReadOnly(bytes),
-            MemoryKind::Tile { .. } => Bytes::Tile(vec![0; data.kind.tile_bytes() as usize]),
-            &MemoryKind::Local { len, .. } => Bytes::Local { first: program.locals[memory], len: len.into() },
-        });
+        let memories = function
+            .memories
+            .iter()
+            .map(|(memory, data)| match &data.kind {
+                &MemoryKind::Buffer(n) => match launch.buffers[n as usize] {
+                    Binding::Host { bytes: 0, .. } | Binding::Device(_) => Bytes::ReadOnly(&[]),
+                    Binding::Host { start, bytes } if function.buffers[n as usize].writable => {
+                        // SAFETY: it is valid, nothing else touches it, and it has no other memory.
+                        Bytes::Writable(unsafe { std::slice::from_raw_parts_mut(start, bytes) })
+                    }
+                    // SAFETY: it is valid, and nothing writes it.
+                    Binding::Host { start, bytes } => {
+                        Bytes::ReadOnly(unsafe { std::slice::from_raw_parts(start, bytes) })
+                    }
+                },
+                MemoryKind::Args => Bytes::ReadOnly(launch.args),
+                MemoryKind::Table(bytes) => Bytes::ReadOnly(bytes),
+                MemoryKind::Tile { .. } => Bytes::Tile(vec![0; data.kind.tile_bytes() as usize]),
+                &MemoryKind::Local { len, .. } => Bytes::Local {
+                    first: program.locals[memory],
+                    len: len.into(),
+                },
+            });
         let lens = launch.buffers.iter().zip(&function.buffers);
         Self {
             program,
             domain: launch.domain,
-            lens: lens.map(|(binding, buffer)| binding.bytes() / buffer.element_size as usize).collect(),
+            lens: lens
+                .map(|(binding, buffer)| binding.bytes() / buffer.element_size as usize)
+                .collect(),
             first_index: launch.domain.indices().start,
             memories: memories.collect(),
             races: Races::new(program, launch.domain),
@@ -79,14 +93,31 @@ impl<'a> Machine<'a> {
 
     fn run_tiles(&mut self) -> Result<()> {
         let (program, domain) = (self.program, self.domain);
-        let shape = if program.function.cooperative { domain.tile_size() } else { [1; 3] };
+        let shape = if program.function.cooperative {
+            domain.tile_size()
+        } else {
+            [1; 3]
+        };
         let cells: Vec<_> = points_of(shape.map(|side| 0..side)).collect();
         let each = program.registers.max(1);
-        let mut registers: Vec<u64> = bytemuck::allocation::try_zeroed_vec(cells.len().saturating_mul(each))
-            .map_err(|()| error!(OutOfMemory, "the state of a tile of `{}` does not fit", program.function.name))?;
-        registers.chunks_mut(each).for_each(|registers| program.initialise(registers));
+        let mut registers: Vec<u64> = bytemuck::allocation::try_zeroed_vec(
+            cells.len().saturating_mul(each),
+        )
+        .map_err(|()| {
+            error!(
+                OutOfMemory,
+                "the state of a tile of `{}` does not fit", program.function.name
+            )
+        })?;
+        registers
+            .chunks_mut(each)
+            .for_each(|registers| program.initialise(registers));
         let tiles = std::array::from_fn(|axis| {
-            let span = if axis == domain.rank - 1 { domain.part.clone() } else { 0..domain.size[axis] };
+            let span = if axis == domain.rank - 1 {
+                domain.part.clone()
+            } else {
+                0..domain.size[axis]
+            };
             span.start / shape[axis]..span.end.div_ceil(shape[axis])
         });
         for tile in points_of(tiles) {
@@ -101,7 +132,10 @@ impl<'a> Machine<'a> {
                         return Err(self.defect("its cells do not reach the same barrier"));
                     }
                 }
-                let Some((stop, &Step::Wait(collective))) = stop.map(|at| (at, &program.steps[at])) else { break };
+                let Some((stop, &Step::Wait(collective))) = stop.map(|at| (at, &program.steps[at]))
+                else {
+                    break;
+                };
                 if let Some(value) = collective {
                     collect(&program.function, value, &mut registers, each);
                 }
@@ -127,8 +161,9 @@ impl<'a> Machine<'a> {
     fn run_cell(&mut self, r: &mut [u64], mut next: usize) -> Result<usize> {
         let (program, function) = (self.program, &self.program.function);
         let steps = &program.steps[..];
-        let gather =
-            |r: &[u64], values: &[Value]| -> SmallVec<[u64; 8]> { values.iter().map(|v| r[v.index()]).collect() };
+        let gather = |r: &[u64], values: &[Value]| -> SmallVec<[u64; 8]> {
+            values.iter().map(|v| r[v.index()]).collect()
+        };
         loop {
             next += 1;
             match steps[next - 1] {
@@ -136,35 +171,57 @@ impl<'a> Machine<'a> {
                 Step::Builtin(to, ty, builtin) => r[to] = self.builtin(builtin) as u64 & ty.mask(),
                 Step::Unary(to, op, ty, a) => r[to] = eval::unary(op, ty, r[a]),
                 Step::Binary(to, op, ty, a, b) => r[to] = eval::binary(op, ty, r[a], r[b]),
-                Step::Compare(to, cmp, ty, a, b) => r[to] = eval::compare(cmp, ty, r[a], r[b]) as u64,
-                Step::Convert(to, conversion, from, ty, a) => r[to] = eval::convert(conversion, from, ty, r[a]),
-                Step::Select(to, condition, a, b) => r[to] = if r[condition] != 0 { r[a] } else { r[b] },
+                Step::Compare(to, cmp, ty, a, b) => {
+                    r[to] = eval::compare(cmp, ty, r[a], r[b]) as u64
+                }
+                Step::Convert(to, conversion, from, ty, a) => {
+                    r[to] = eval::convert(conversion, from, ty, r[a])
+                }
+                Step::Select(to, condition, a, b) => {
+                    r[to] = if r[condition] != 0 { r[a] } else { r[b] }
+                }
                 Step::Fma(to, ty, a, b, c) => r[to] = eval::fma(ty, r[a], r[b], r[c]),
                 Step::Load(to, ref access) => {
                     r[to] = self.load(r, access)?;
-                    self.races.touch(access, r[access.index.index()], self.point, false)?;
+                    self.races
+                        .touch(access, r[access.index.index()], self.point, false)?;
                 }
                 Step::Store(ref access, from) => {
                     self.store(r, access, r[from])?;
-                    self.races.touch(access, r[access.index.index()], self.point, true)?;
+                    self.races
+                        .touch(access, r[access.index.index()], self.point, true)?;
                 }
                 Step::Atomic(to, op, ref access) => {
                     let old = self.load(r, access)?;
                     let new = match op {
                         AtomicOp::Store(a) | AtomicOp::Swap(a) => r[a.index()],
-                        AtomicOp::Update(op, a) => eval::binary(op, access.ty.value_type(), old, r[a.index()]),
-                        AtomicOp::CompareExchange { expected, new } if r[expected.index()] == old => r[new.index()],
+                        AtomicOp::Update(op, a) => {
+                            eval::binary(op, access.ty.value_type(), old, r[a.index()])
+                        }
+                        AtomicOp::CompareExchange { expected, new }
+                            if r[expected.index()] == old =>
+                        {
+                            r[new.index()]
+                        }
                         AtomicOp::CompareExchange { .. } | AtomicOp::Load => old,
                     };
                     self.store(r, access, new)?;
                     r[to] = old;
                 }
                 Step::Check(ok, site, ref values) if r[ok] == 0 => {
-                    return Err(function.sites[site].fault(self.domain, self.point, &gather(r, values)));
+                    return Err(function.sites[site].fault(
+                        self.domain,
+                        self.point,
+                        &gather(r, values),
+                    ));
                 }
                 Step::Check(..) => {}
                 Step::Print(site, ref values) => {
-                    self.prints.push(linear(self.point, self.domain.size), &function.sites[site], &gather(r, values));
+                    self.prints.push(
+                        linear(self.point, self.domain.size),
+                        &function.sites[site],
+                        &gather(r, values),
+                    );
                 }
                 Step::Unless { condition, go_to } if r[condition] == 0 => next = go_to,
                 Step::Unless { .. } => {}
@@ -176,7 +233,9 @@ impl<'a> Machine<'a> {
                     next = program.places[label];
                 }
                 Step::Wait(..) | Step::End => return Ok(next - 1),
-                Step::Unreachable => return Err(self.defect("it reaches code that is marked unreachable")),
+                Step::Unreachable => {
+                    return Err(self.defect("it reaches code that is marked unreachable"));
+                }
             }
         }
     }
@@ -217,23 +276,42 @@ impl<'a> Machine<'a> {
             Bytes::ReadOnly(_) => None,
             Bytes::Writable(bytes) => eval::store(bytes, access, index, bits),
             Bytes::Tile(bytes) => eval::store(bytes, access, index, bits),
-            &mut Bytes::Local { first, len } => (index < len).then(|| r[first + index as usize] = bits),
+            &mut Bytes::Local { first, len } => {
+                (index < len).then(|| r[first + index as usize] = bits)
+            }
         };
         stored.ok_or_else(|| self.defect("a store is out of bounds, with no check before it"))
     }
 
     /// The IR breaks a promise, which is never the user's doing.
     fn defect(&self, what: &str) -> Error {
-        let (name, point) = (&self.program.function.name, self.domain.show_point(self.point));
-        error!(Compile, "Ambidex compiled kernel `{name}` wrongly: at point {point}, {what}")
+        let (name, point) = (
+            &self.program.function.name,
+            self.domain.show_point(self.point),
+        );
+        error!(
+            Compile,
+            "Ambidex compiled kernel `{name}` wrongly: at point {point}, {what}"
+        )
     }
 }
 
 /// Gives each cell its result of a collective.
 fn collect(function: &Function, value: Value, registers: &mut [u64], each: usize) {
-    let ValueData { ty, op: Op::Collective(collective, operand, _) } = function.values[value] else { return };
-    let inputs: Vec<u64> = registers.chunks(each).map(|cell| cell[operand.index()]).collect();
-    let results = registers.chunks_mut(each).map(|cell| &mut cell[value.index()]);
+    let ValueData {
+        ty,
+        op: Op::Collective(collective, operand, _),
+    } = function.values[value]
+    else {
+        return;
+    };
+    let inputs: Vec<u64> = registers
+        .chunks(each)
+        .map(|cell| cell[operand.index()])
+        .collect();
+    let results = registers
+        .chunks_mut(each)
+        .map(|cell| &mut cell[value.index()]);
     match collective {
         Collective::Reduce(reduction) => {
             let total = eval::reduce(reduction, ty, &inputs);

@@ -37,7 +37,10 @@ impl Backend for Interpreter {
     }
 
     fn dialect(&self) -> Dialect {
-        Dialect { debug: true, ..Dialect::default() }
+        Dialect {
+            debug: true,
+            ..Dialect::default()
+        }
     }
 
     fn memory(&self) -> Option<&dyn DeviceMemory> {
@@ -62,12 +65,18 @@ impl Backend for Interpreter {
 
 impl Executable for Program {
     fn prepare(&self) -> Result<()> {
-        let bytes: u64 = self.function.memories.values().map(|memory| memory.kind.tile_bytes()).sum();
+        let bytes: u64 = self
+            .function
+            .memories
+            .values()
+            .map(|memory| memory.kind.tile_bytes())
+            .sum();
         if bytes > MAX_TILE_BYTES {
             let name = &self.function.name;
             return Err(error!(
                 Unsupported,
-                "kernel `{name}` has {bytes} bytes of tile memory, and the check device's limit is {MAX_TILE_BYTES}"
+                "kernel `{name}` has {bytes} bytes of tile memory, and the check device's limit \
+                 is {MAX_TILE_BYTES}"
             ));
         }
         Ok(())
@@ -80,15 +89,19 @@ impl Executable for Program {
             let name = &self.function.name;
             return Err(error!(
                 Unsupported,
-                "kernel `{name}` has a tile of {cells} cells, and the check device's limit is {MAX_CELLS}"
+                "kernel `{name}` has a tile of {cells} cells, and the check device's limit is \
+                 {MAX_CELLS}"
             ));
         }
-        // SAFETY: the caller vouches for the bindings until this returns, and the machine ends here.
+        // SAFETY: the caller vouches for the bindings until this returns, and the machine ends
+        // here.
         unsafe { Machine::new(self, launch) }.run().map(|()| None)
     }
 
     fn listing(&self) -> Result<Listing> {
-        let ir = with_large_stack(|| passes::prepare(self.function.clone()).map(|function| function.to_string()))??;
+        let ir = with_large_stack(|| {
+            passes::prepare(self.function.clone()).map(|function| function.to_string())
+        })??;
         Ok(Listing::new(ir, String::new()))
     }
 }

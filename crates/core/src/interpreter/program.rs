@@ -52,9 +52,18 @@ impl Program {
             }
         }
         let mut grains = SecondaryMap::with_default(8);
-        function.walk_accesses(|access, _| grains[access.memory] = access.ty.bytes().min(grains[access.memory]));
+        function.walk_accesses(|access, _| {
+            grains[access.memory] = access.ty.bytes().min(grains[access.memory])
+        });
         let body = std::mem::replace(&mut function.body, Body::jump(function.exit, &[]));
-        let mut program = Self { function, steps: Vec::new(), places: SecondaryMap::new(), locals, registers, grains };
+        let mut program = Self {
+            function,
+            steps: Vec::new(),
+            places: SecondaryMap::new(),
+            locals,
+            registers,
+            grains,
+        };
         program.body(&body);
         program.places[program.function.exit] = program.steps.len();
         program.steps.push(Step::End);
@@ -78,18 +87,31 @@ impl Program {
                 Some(register) => Step::Copy(register, value.index()),
                 None => Step::Store(access, value.index()),
             }),
-            Stmt::Check { ok, site, values } => self.steps.push(Step::Check(ok.index(), *site, values.clone())),
+            Stmt::Check { ok, site, values } => {
+                self.steps
+                    .push(Step::Check(ok.index(), *site, values.clone()))
+            }
             Stmt::Print { site, values } => self.steps.push(Step::Print(*site, values.clone())),
             Stmt::Barrier(_) => self.steps.push(Step::Wait(None)),
             Stmt::Block { body, .. } => self.body(body),
-            Stmt::If { condition, then, otherwise, .. } => {
+            Stmt::If {
+                condition,
+                then,
+                otherwise,
+                ..
+            } => {
                 let branch = self.steps.len();
                 self.steps.push(Step::Unreachable);
                 self.body(then);
-                self.steps[branch] = Step::Unless { condition: condition.index(), go_to: self.steps.len() };
+                self.steps[branch] = Step::Unless {
+                    condition: condition.index(),
+                    go_to: self.steps.len(),
+                };
                 self.body(otherwise);
             }
-            Stmt::Loop { head, init, body, .. } => {
+            Stmt::Loop {
+                head, init, body, ..
+            } => {
                 self.steps.push(Step::Jump(*head, init.clone()));
                 self.places[*head] = self.steps.len();
                 self.body(body);
@@ -102,8 +124,13 @@ impl Program {
 
     /// The register that an access is sure to touch.
     fn register(&self, access: &Access) -> Option<usize> {
-        let MemoryKind::Local { len, .. } = self.function.memories[access.memory].kind else { return None };
-        let index = self.function.constant(access.index).filter(|&index| index < len.into())?;
+        let MemoryKind::Local { len, .. } = self.function.memories[access.memory].kind else {
+            return None;
+        };
+        let index = self
+            .function
+            .constant(access.index)
+            .filter(|&index| index < len.into())?;
         Some(self.locals[access.memory] + index as usize)
     }
 
@@ -119,7 +146,9 @@ impl Program {
             Op::Convert(conversion, a) => Step::Convert(to, conversion, f.ty(a), ty, a.index()),
             Op::Select(c, a, b) => Step::Select(to, c.index(), a.index(), b.index()),
             Op::Fma(a, b, c) => Step::Fma(to, ty, a.index(), b.index(), c.index()),
-            Op::Load(access) => self.register(&access).map_or(Step::Load(to, access), |from| Step::Copy(to, from)),
+            Op::Load(access) => self
+                .register(&access)
+                .map_or(Step::Load(to, access), |from| Step::Copy(to, from)),
             Op::Atomic(op, access) => Step::Atomic(to, op, access),
             Op::Collective(..) => Step::Wait(Some(value)),
         }
@@ -128,7 +157,11 @@ impl Program {
     /// Sets the constants, and gives undefined values bits that are likely to be noticed.
     pub fn initialise(&self, registers: &mut [u64]) {
         for (register, data) in registers.iter_mut().zip(self.function.values.values()) {
-            *register = if let Op::Const(bits) = data.op { bits } else { 0xdead_beef_dead_beef & data.ty.mask() };
+            *register = if let Op::Const(bits) = data.op {
+                bits
+            } else {
+                0xdead_beef_dead_beef & data.ty.mask()
+            };
         }
     }
 }

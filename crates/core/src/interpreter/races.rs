@@ -53,14 +53,35 @@ impl<'a> Races<'a> {
         let shadows = function.memories.iter().map(|(memory, data)| {
             let (is_buffer, element_size) = match (&data.kind, function.buffer(memory)) {
                 (&MemoryKind::Tile { element_size, .. }, _) => (false, element_size),
-                (_, Some(buffer)) if buffer.writable && !buffer.per_point => (true, buffer.element_size),
+                (_, Some(buffer)) if buffer.writable && !buffer.per_point => {
+                    (true, buffer.element_size)
+                }
                 _ => return None,
             };
-            Some(Shadow { is_buffer, element_size, grain: program.grains[memory], pages: FxHashMap::default() })
+            Some(Shadow {
+                is_buffer,
+                element_size,
+                grain: program.grains[memory],
+                pages: FxHashMap::default(),
+            })
         });
-        let tile = if function.cooperative { domain.tile_size() } else { [1; 3] };
-        let (padded, stretch) = ([0, 1, 2].map(|axis| domain.size[axis].next_multiple_of(tile[axis])), NonZeroU64::MIN);
-        Self { function, domain, shadows: shadows.collect(), padded, stretch, first_stretch_of_tile: stretch }
+        let tile = if function.cooperative {
+            domain.tile_size()
+        } else {
+            [1; 3]
+        };
+        let (padded, stretch) = (
+            [0, 1, 2].map(|axis| domain.size[axis].next_multiple_of(tile[axis])),
+            NonZeroU64::MIN,
+        );
+        Self {
+            function,
+            domain,
+            shadows: shadows.collect(),
+            padded,
+            stretch,
+            first_stretch_of_tile: stretch,
+        }
     }
 
     pub fn start_tile(&mut self) {
@@ -73,29 +94,62 @@ impl<'a> Races<'a> {
     }
 
     /// Notes an access that was in bounds.
-    pub fn touch(&mut self, access: &Access, index: u64, point: [usize; 3], writes: bool) -> Result<()> {
-        let Some(shadow) = &mut self.shadows[access.memory.index()] else { return Ok(()) };
+    pub fn touch(
+        &mut self,
+        access: &Access,
+        index: u64,
+        point: [usize; 3],
+        writes: bool,
+    ) -> Result<()> {
+        let Some(shadow) = &mut self.shadows[access.memory.index()] else {
+            return Ok(());
+        };
         // Passes add loads without a site, and use their values only where the source would.
         if access.site.is_none() && !writes {
             return Ok(());
         }
         let point = linear(point, self.padded);
-        let now = Touch { point, stretch: self.stretch, site: access.site.into() };
-        let other_tiles = if shadow.is_buffer { self.first_stretch_of_tile } else { NonZeroU64::MIN };
-        let races = |old: &Touch| old.stretch < other_tiles || old.stretch == now.stretch && old.point != point;
+        let now = Touch {
+            point,
+            stretch: self.stretch,
+            site: access.site.into(),
+        };
+        let other_tiles = if shadow.is_buffer {
+            self.first_stretch_of_tile
+        } else {
+            NonZeroU64::MIN
+        };
+        let races = |old: &Touch| {
+            old.stretch < other_tiles || old.stretch == now.stretch && old.point != point
+        };
         let start = index as usize * access.stride as usize + access.offset as usize;
         let element = start / shadow.element_size as usize;
-        for grain in (start / shadow.grain as usize..).take((access.ty.bytes() / shadow.grain) as usize) {
-            let page = shadow.pages.entry(grain / PAGE).or_insert_with(|| vec![History::default(); PAGE].into());
+        for grain in
+            (start / shadow.grain as usize..).take((access.ty.bytes() / shadow.grain) as usize)
+        {
+            let page = shadow
+                .pages
+                .entry(grain / PAGE)
+                .or_insert_with(|| vec![History::default(); PAGE].into());
             let history = &mut page[grain % PAGE];
             let writer = history.write.filter(races).map(|old| (old, true));
-            let reader = || history.first_read.filter(races).or(history.recent_read.filter(races));
-            if let Some(earlier) = writer.or_else(|| reader().filter(|_| writes).map(|old| (old, false))) {
+            let reader = || {
+                history
+                    .first_read
+                    .filter(races)
+                    .or(history.recent_read.filter(races))
+            };
+            if let Some(earlier) =
+                writer.or_else(|| reader().filter(|_| writes).map(|old| (old, false)))
+            {
                 return Err(self.report(access.memory, element, [earlier, (now, writes)]));
             }
             if writes {
                 history.write = Some(now);
-            } else if history.recent_read.is_none_or(|old| old.stretch != now.stretch) {
+            } else if history
+                .recent_read
+                .is_none_or(|old| old.stretch != now.stretch)
+            {
                 history.recent_read = Some(now);
                 history.first_read.get_or_insert(now);
             }
@@ -106,14 +160,30 @@ impl<'a> Races<'a> {
     fn report(&self, memory: Memory, element: usize, touches: [(Touch, bool); 2]) -> Error {
         let function = self.function;
         let [width, height, _] = self.padded;
-        let coordinates = |point: usize| [point % width, point / width % height, point / width / height];
+        let coordinates = |point: usize| {
+            [
+                point % width,
+                point / width % height,
+                point / width / height,
+            ]
+        };
         let [first, second] = touches.map(|(Touch { point, site, .. }, writes)| {
             let point = coordinates(point);
-            let place = site.expand().map_or_else(String::new, |site| format!(" at {}", function.sites[site]));
-            format!("point {} {} it{place}", self.domain.show_point(point), if writes { "writes" } else { "reads" })
+            let place = site
+                .expand()
+                .map_or_else(String::new, |site| format!(" at {}", function.sites[site]));
+            format!(
+                "point {} {} it{place}",
+                self.domain.show_point(point),
+                if writes { "writes" } else { "reads" }
+            )
         });
         let [(earlier, wrote), (later, writes)] = touches;
-        let kind = if wrote && writes { "write-write" } else { "read-write" };
+        let kind = if wrote && writes {
+            "write-write"
+        } else {
+            "read-write"
+        };
         let hint = match (function.cooperative, earlier.stretch == later.stretch) {
             (true, true) => ", with no barrier between them; is a `space.sync()` missing?",
             (true, false) => "; they are in different tiles, which no barrier orders",
@@ -122,7 +192,10 @@ impl<'a> Races<'a> {
         let site = later.site.expand().map(|site| &function.sites[site]);
         let kernel = site.map_or(&function.name, |site| &site.kernel);
         let name = &function.memories[memory].name;
-        let message = format!("kernel `{kernel}` has a {kind} race on `{name}[{element}]`: {first} and {second}{hint}");
+        let message = format!(
+            "kernel `{kernel}` has a {kind} race on `{name}[{element}]`: {first} and \
+             {second}{hint}"
+        );
         match site {
             Some(site) => site.error(ErrorKind::Race, message, coordinates(later.point)),
             None => Error::new(ErrorKind::Race, message),

@@ -51,7 +51,10 @@ pub(crate) struct Mark {
 impl Builder {
     /// Starts a new body for `function`.
     pub fn new(function: Function) -> Self {
-        let constants = function.values.iter().filter(|(_, data)| matches!(data.op, Op::Const(_) | Op::Undef));
+        let constants = function
+            .values
+            .iter()
+            .filter(|(_, data)| matches!(data.op, Op::Const(_) | Op::Undef));
         let mut available = FxHashMap::with_capacity_and_hasher(256, Default::default());
         available.extend(constants.map(|(value, &data)| (data, value)));
         Self {
@@ -73,12 +76,18 @@ impl Builder {
 
     /// Starts a nested body.
     pub fn open(&mut self) {
-        self.open.push(OpenBody { stmts: Vec::new(), learnt_before: self.learnt.len() });
+        self.open.push(OpenBody {
+            stmts: Vec::new(),
+            learnt_before: self.learnt.len(),
+        });
     }
 
     /// Ends the innermost body. The caller pushes it as part of a construct, or drops it.
     pub fn close(&mut self, end: Jump) -> Body {
-        let OpenBody { mut stmts, learnt_before } = self.open.pop().expect("a body is open");
+        let OpenBody {
+            mut stmts,
+            learnt_before,
+        } = self.open.pop().expect("a body is open");
         self.forget(learnt_before);
         if self.open.is_empty() {
             stmts.splice(..0, self.prologue.drain(..));
@@ -96,13 +105,19 @@ impl Builder {
 
     /// A label with parameters of these types.
     pub fn label(&mut self, types: &[Type]) -> Label {
-        let params = types.iter().map(|&ty| self.emit_verbatim(ty, Op::Param)).collect();
+        let params = types
+            .iter()
+            .map(|&ty| self.emit_verbatim(ty, Op::Param))
+            .collect();
         self.function.labels.push(LabelData { params })
     }
 
     /// A label that takes these arguments.
     pub fn label_like(&mut self, args: &[Value]) -> Label {
-        let params = args.iter().map(|&arg| self.emit_verbatim(self.function.ty(arg), Op::Param)).collect();
+        let params = args
+            .iter()
+            .map(|&arg| self.emit_verbatim(self.function.ty(arg), Op::Param))
+            .collect();
         self.function.labels.push(LabelData { params })
     }
 
@@ -111,10 +126,14 @@ impl Builder {
         match op {
             Op::Const(_) | Op::Undef => self.intern(ValueData { ty, op }, true),
             Op::Param | Op::Atomic(..) | Op::Collective(..) => self.emit_verbatim(ty, op),
-            Op::Load(access) if !self.function.is_read_only(access.memory) => self.emit_verbatim(ty, op),
+            Op::Load(access) if !self.function.is_read_only(access.memory) => {
+                self.emit_verbatim(ty, op)
+            }
             _ => {
                 let op = self.canonical(op);
-                self.fold(ty, op).unwrap_or_else(|| self.intern(ValueData { ty, op }, self.function.is_input(op)))
+                self.fold(ty, op).unwrap_or_else(|| {
+                    self.intern(ValueData { ty, op }, self.function.is_input(op))
+                })
             }
         }
     }
@@ -159,7 +178,11 @@ impl Builder {
     }
 
     pub(crate) fn mark(&mut self) -> Mark {
-        Mark { stmts: self.stmts().len(), learnt: self.learnt.len(), values: self.function.values.len() }
+        Mark {
+            stmts: self.stmts().len(),
+            learnt: self.learnt.len(),
+            values: self.function.values.len(),
+        }
     }
 
     /// Takes back the statements since a mark.
@@ -186,18 +209,34 @@ impl Builder {
     /// Whether a value that is visible somewhere after a mark was visible there already.
     pub(crate) fn precedes(&self, value: Value, mark: Mark) -> bool {
         let op = self.function.op(value);
-        (value.0 as usize) < mark.values || matches!(op, Op::Const(_) | Op::Undef) || self.function.is_input(op)
+        (value.0 as usize) < mark.values
+            || matches!(op, Op::Const(_) | Op::Undef)
+            || self.function.is_input(op)
     }
 
     /// Notes what an access holds, for the rest of the innermost body.
     pub(crate) fn remember(&mut self, access: Access, version: u32, value: Value) {
-        let place = (Access { site: None, ..access }, version);
+        let place = (
+            Access {
+                site: None,
+                ..access
+            },
+            version,
+        );
         self.contents.insert(place, value);
         self.learnt.push(Learnt::Contents(place));
     }
 
     pub(crate) fn recall(&self, access: Access, version: u32) -> Option<Value> {
-        self.contents.get(&(Access { site: None, ..access }, version)).copied()
+        self.contents
+            .get(&(
+                Access {
+                    site: None,
+                    ..access
+                },
+                version,
+            ))
+            .copied()
     }
 
     /// Notes that a construct with this label is in the innermost body.
@@ -234,7 +273,9 @@ impl Builder {
     }
 
     fn learn(&mut self, claim: Claim, holds: bool) -> bool {
-        let Entry::Vacant(entry) = self.known.entry(claim) else { return false };
+        let Entry::Vacant(entry) = self.known.entry(claim) else {
+            return false;
+        };
         entry.insert(holds);
         self.learnt.push(Learnt::Claim(claim));
         true
@@ -276,7 +317,9 @@ impl Builder {
         {
             value = if holds { a } else { b };
         }
-        let settled = (self.function.ty(value) == Type::Bool).then(|| self.truth(value)).flatten();
+        let settled = (self.function.ty(value) == Type::Bool)
+            .then(|| self.truth(value))
+            .flatten();
         settled.map_or(value, |holds| self.constant(Type::Bool, holds.into()))
     }
 
@@ -293,7 +336,14 @@ impl Builder {
     }
 
     pub fn float(&mut self, ty: Type, value: f64) -> Value {
-        self.constant(ty, if ty == Type::F32 { (value as f32).to_bits().into() } else { value.to_bits() })
+        self.constant(
+            ty,
+            if ty == Type::F32 {
+                (value as f32).to_bits().into()
+            } else {
+                value.to_bits()
+            },
+        )
     }
 
     pub fn builtin(&mut self, builtin: Builtin) -> Value {
@@ -348,14 +398,30 @@ impl Builder {
         self.open();
         build(self);
         let then = self.close(Jump::To(label, Values::new()));
-        self.push(Stmt::If { condition, label, then, otherwise: Body::jump(label, &[]) });
+        self.push(Stmt::If {
+            condition,
+            label,
+            then,
+            otherwise: Body::jump(label, &[]),
+        });
     }
 
     /// `if condition { jump }`, after which the current body goes on.
     pub fn jump_if(&mut self, condition: Value, jump: Jump) {
         let label = self.label(&[]);
-        let then = Body { stmts: Vec::new(), end: jump };
-        let otherwise = Body { stmts: Vec::new(), end: Jump::To(label, Values::new()) };
-        self.push(Stmt::If { condition, label, then, otherwise });
+        let then = Body {
+            stmts: Vec::new(),
+            end: jump,
+        };
+        let otherwise = Body {
+            stmts: Vec::new(),
+            end: Jump::To(label, Values::new()),
+        };
+        self.push(Stmt::If {
+            condition,
+            label,
+            then,
+            otherwise,
+        });
     }
 }

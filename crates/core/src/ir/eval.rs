@@ -4,12 +4,20 @@ use super::*;
 
 /// The value of an integer's bits, read as signed.
 pub fn signed(ty: Type, bits: u64) -> i64 {
-    if ty == Type::I32 { (bits as i32).into() } else { bits as i64 }
+    if ty == Type::I32 {
+        (bits as i32).into()
+    } else {
+        bits as i64
+    }
 }
 
 /// The value of a float's bits.
 pub fn float(ty: Type, bits: u64) -> f64 {
-    if ty == Type::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
+    if ty == Type::F32 {
+        f32::from_bits(bits as u32).into()
+    } else {
+        f64::from_bits(bits)
+    }
 }
 
 /// Evaluates an expression over floats, in the precision of `$ty`.
@@ -56,7 +64,9 @@ pub fn binary(op: BinOp, ty: Type, a: u64, b: u64) -> u64 {
         BinOp::Sub => a.wrapping_sub(b),
         BinOp::Mul => a.wrapping_mul(b),
         BinOp::UMulHigh => ((u128::from(a) * u128::from(b)) >> ty.bits()) as u64,
-        BinOp::SMulHigh => ((i128::from(signed(ty, a)) * i128::from(signed(ty, b))) >> ty.bits()) as u64,
+        BinOp::SMulHigh => {
+            ((i128::from(signed(ty, a)) * i128::from(signed(ty, b))) >> ty.bits()) as u64
+        }
         BinOp::UDiv => a.checked_div(b).unwrap_or(0),
         BinOp::SDiv => signed(ty, a).checked_div(signed(ty, b)).unwrap_or(0) as u64,
         BinOp::URem => a.checked_rem(b).unwrap_or(0),
@@ -99,7 +109,11 @@ pub fn compare(cmp: Cmp, ty: Type, a: u64, b: u64) -> bool {
 pub fn convert(conversion: Conversion, from: Type, to: Type, a: u64) -> u64 {
     macro_rules! to_float {
         ($number:expr) => {
-            if to == Type::F32 { ($number as f32).to_bits().into() } else { ($number as f64).to_bits() }
+            if to == Type::F32 {
+                ($number as f32).to_bits().into()
+            } else {
+                ($number as f64).to_bits()
+            }
         };
     }
     let bits = match conversion {
@@ -111,7 +125,9 @@ pub fn convert(conversion: Conversion, from: Type, to: Type, a: u64) -> u64 {
         Conversion::FloatToUnsigned => float(from, a) as u64,
         Conversion::FloatResize => to_float!(float(from, a)),
         Conversion::HalfToFloat => half::f16::from_bits(a as u16).to_f32().to_bits().into(),
-        Conversion::FloatToHalf => half::f16::from_f32(f32::from_bits(a as u32)).to_bits().into(),
+        Conversion::FloatToHalf => half::f16::from_f32(f32::from_bits(a as u32))
+            .to_bits()
+            .into(),
     };
     bits & to.mask()
 }
@@ -121,7 +137,12 @@ pub fn fma(ty: Type, a: u64, b: u64, c: u64) -> u64 {
 }
 
 /// The value of a pure operation of type `ty`, if `bits` knows each of its operands.
-pub fn pure(function: &Function, ty: Type, op: Op, bits: impl Fn(Value) -> Option<u64>) -> Option<u64> {
+pub fn pure(
+    function: &Function,
+    ty: Type,
+    op: Op,
+    bits: impl Fn(Value) -> Option<u64>,
+) -> Option<u64> {
     Some(match op {
         Op::Unary(op, a) => unary(op, ty, bits(a)?),
         Op::Binary(op, a, b) => binary(op, ty, bits(a)?, bits(b)?),
@@ -134,7 +155,12 @@ pub fn pure(function: &Function, ty: Type, op: Op, bits: impl Fn(Value) -> Optio
 }
 
 fn span(access: &Access, index: u64) -> Option<std::ops::Range<usize>> {
-    let start = usize::try_from(index.checked_mul(access.stride.into())?.checked_add(access.offset.into())?).ok()?;
+    let start = usize::try_from(
+        index
+            .checked_mul(access.stride.into())?
+            .checked_add(access.offset.into())?,
+    )
+    .ok()?;
     Some(start..start.checked_add(access.ty.bytes() as usize)?)
 }
 
@@ -169,7 +195,14 @@ pub const PARTIAL_RESULTS: usize = 16;
 pub fn reduce(reduction: Reduction, ty: Type, cells: &[u64]) -> u64 {
     let step = |a, b| combine(reduction, ty, a, b);
     let mut partials: SmallVec<[u64; PARTIAL_RESULTS]> = (0..PARTIAL_RESULTS)
-        .filter_map(|first| cells.iter().copied().skip(first).step_by(PARTIAL_RESULTS).reduce(step))
+        .filter_map(|first| {
+            cells
+                .iter()
+                .copied()
+                .skip(first)
+                .step_by(PARTIAL_RESULTS)
+                .reduce(step)
+        })
         .collect();
     fold_tree(&mut partials, step)
 }
@@ -191,7 +224,11 @@ impl Reduction {
     /// The operation that makes one step, which the float minimum and maximum lack.
     pub fn operation(self, ty: Type) -> Option<BinOp> {
         match self {
-            Reduction::Sum => Some(if ty.is_float() { BinOp::FAdd } else { BinOp::Add }),
+            Reduction::Sum => Some(if ty.is_float() {
+                BinOp::FAdd
+            } else {
+                BinOp::Add
+            }),
             Reduction::UMin => Some(BinOp::UMin),
             Reduction::UMax => Some(BinOp::UMax),
             Reduction::SMin => Some(BinOp::SMin),

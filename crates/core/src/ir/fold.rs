@@ -1,10 +1,25 @@
-//! The algebra that [`Builder::emit`] applies. Each rule keeps the result's bits, NaN payloads aside.
+//! The algebra that [`Builder::emit`] applies. Each rule keeps the result's bits, NaN payloads
+//! aside.
 
 use super::{BinOp::*, *};
 
 impl BinOp {
     pub fn is_commutative(self) -> bool {
-        matches!(self, Add | Mul | UMulHigh | SMulHigh | UMin | UMax | SMin | SMax | And | Or | Xor | FAdd | FMul)
+        matches!(
+            self,
+            Add | Mul
+                | UMulHigh
+                | SMulHigh
+                | UMin
+                | UMax
+                | SMin
+                | SMax
+                | And
+                | Or
+                | Xor
+                | FAdd
+                | FMul
+        )
     }
 
     /// The value that this operation leaves any other unchanged with.
@@ -60,19 +75,27 @@ impl Function {
     /// The operand that `op` joins with `known` to make `value`.
     pub fn other_operand(&self, op: BinOp, value: Value, known: Value) -> Option<Value> {
         let (a, b) = self.as_binary(op, value)?;
-        if a == known { Some(b) } else { (b == known).then_some(a) }
+        if a == known {
+            Some(b)
+        } else {
+            (b == known).then_some(a)
+        }
     }
 
     /// `a - b` as a constant times a value, when they are `(i + j) * value` and `(i + k) * value`.
     pub fn difference_of_products(&self, a: Value, b: Value) -> Option<(u64, Value)> {
         let (p, q) = self.as_binary(Mul, a)?;
         [(p, q), (q, p)].into_iter().find_map(|(row, width)| {
-            let ((i, j), (other, k)) = (self.as_offset(row), self.as_offset(self.other_operand(Mul, b, width)?));
+            let ((i, j), (other, k)) = (
+                self.as_offset(row),
+                self.as_offset(self.other_operand(Mul, b, width)?),
+            );
             (i == other).then_some((j.wrapping_sub(k) & self.ty(a).mask(), width))
         })
     }
 
-    /// A value that agrees with this one in the given bits, and that is not masked or extended if it need not be.
+    /// A value that agrees with this one in the given bits, and that is not masked or extended if
+    /// it need not be.
     pub fn unmasked(&self, value: Value, bits: u64) -> Value {
         if let Some((raised, count)) = self.as_binary_const(SShr, value)
             && let Some((whole, same)) = self.as_binary_const(Shl, raised)
@@ -81,43 +104,58 @@ impl Function {
         {
             return whole;
         }
-        self.as_binary_const(And, value).filter(|(_, mask)| bits & !mask == 0).map_or(value, |(whole, _)| whole)
+        self.as_binary_const(And, value)
+            .filter(|(_, mask)| bits & !mask == 0)
+            .map_or(value, |(whole, _)| whole)
     }
 
     /// The float, if the value is Rust's saturating cast of one to a `u64`.
     pub fn float_cast(&self, value: Value) -> Option<Value> {
-        let Op::Select(is_large, most, rest) = self.op(value) else { return None };
+        let Op::Select(is_large, most, rest) = self.op(value) else {
+            return None;
+        };
         let (Op::Compare(Cmp::FLe, limit, float), Op::Select(is_positive, whole, zero)) =
             (self.op(is_large), self.op(rest))
         else {
             return None;
         };
-        let Op::Compare(Cmp::FLt, floor, tested) = self.op(is_positive) else { return None };
-        let is_cast = (self.op(whole), tested) == (Op::Convert(Conversion::FloatToUnsigned, float), float)
-            && [most, floor, zero].map(|constant| self.constant(constant)) == [Some(u64::MAX), Some(0), Some(0)]
+        let Op::Compare(Cmp::FLt, floor, tested) = self.op(is_positive) else {
+            return None;
+        };
+        let is_cast = (self.op(whole), tested)
+            == (Op::Convert(Conversion::FloatToUnsigned, float), float)
+            && [most, floor, zero].map(|constant| self.constant(constant))
+                == [Some(u64::MAX), Some(0), Some(0)]
             && eval::float(self.ty(float), self.constant(limit)?) == u64::MAX as f64;
         is_cast.then_some(float)
     }
 
     /// The bits of an integer that may be set, by a look `depth` operations back.
     fn possible_bits(&self, value: Value, depth: u32) -> u64 {
-        let (all, of) = (self.ty(value).mask(), |operand| self.possible_bits(operand, depth - 1));
+        let (all, of) = (self.ty(value).mask(), |operand| {
+            self.possible_bits(operand, depth - 1)
+        });
         match self.op(value) {
             Op::Const(bits) => bits,
             Op::Load(access) => access.ty.mask(),
             _ if depth == 0 => all,
             Op::Binary(And, a, b) => of(a) & of(b),
             Op::Binary(Or | Xor, a, b) | Op::Select(_, a, b) => of(a) | of(b),
-            Op::Binary(Add, a, b) => u64::MAX.unbounded_shr(of(a).saturating_add(of(b)).leading_zeros()) & all,
+            Op::Binary(Add, a, b) => {
+                u64::MAX.unbounded_shr(of(a).saturating_add(of(b)).leading_zeros()) & all
+            }
             Op::Binary(SMin, a, b)
-                if self.as_binary_const(SMax, a).is_some_and(|(_, low)| low <= all >> 1) && of(b) <= all >> 1 =>
+                if self
+                    .as_binary_const(SMax, a)
+                    .is_some_and(|(_, low)| low <= all >> 1)
+                    && of(b) <= all >> 1 =>
             {
                 u64::MAX.unbounded_shr(of(b).leading_zeros())
             }
             Op::Binary(UMin, a, b) => u64::MAX.unbounded_shr(of(a).min(of(b)).leading_zeros()),
-            Op::Binary(op @ (Shl | UShr), a, b) => {
-                self.constant(b).map_or(all, |count| eval::binary(op, self.ty(value), of(a), count))
-            }
+            Op::Binary(op @ (Shl | UShr), a, b) => self
+                .constant(b)
+                .map_or(all, |count| eval::binary(op, self.ty(value), of(a), count)),
             Op::Convert(Conversion::ZeroExtend | Conversion::Truncate, a) => of(a) & all,
             _ => all,
         }
@@ -131,17 +169,26 @@ impl Builder {
     pub(crate) fn canonical(&self, op: Op) -> Op {
         let rank = |value| (self.function.constant(value).is_some(), value);
         match op {
-            Op::Binary(op, a, b) if op.is_commutative() && rank(a) > rank(b) => Op::Binary(op, b, a),
-            Op::Compare(cmp @ (Cmp::Eq | Cmp::Ne | Cmp::FEq), a, b) if rank(a) > rank(b) => Op::Compare(cmp, b, a),
+            Op::Binary(op, a, b) if op.is_commutative() && rank(a) > rank(b) => {
+                Op::Binary(op, b, a)
+            }
+            Op::Compare(cmp @ (Cmp::Eq | Cmp::Ne | Cmp::FEq), a, b) if rank(a) > rank(b) => {
+                Op::Compare(cmp, b, a)
+            }
             // Memory that nothing writes has no races to report.
-            Op::Load(access) => Op::Load(Access { site: None, ..access }),
+            Op::Load(access) => Op::Load(Access {
+                site: None,
+                ..access
+            }),
             _ => op,
         }
     }
 
     /// Something simpler than the operation.
     pub(super) fn fold(&mut self, ty: Type, op: Op) -> Option<Value> {
-        if let Some(bits) = eval::pure(&self.function, ty, op, |operand| self.function.constant(operand)) {
+        if let Some(bits) = eval::pure(&self.function, ty, op, |operand| {
+            self.function.constant(operand)
+        }) {
             return Some(self.constant(ty, bits));
         }
         match op {
@@ -155,7 +202,9 @@ impl Builder {
             Op::Convert(conversion, a) => self.fold_convert(conversion, a),
             Op::Select(condition, a, b) => self.fold_select(ty, condition, a, b),
             Op::Load(access) => {
-                let MemoryKind::Table(bytes) = &self.function.memories[access.memory].kind else { return None };
+                let MemoryKind::Table(bytes) = &self.function.memories[access.memory].kind else {
+                    return None;
+                };
                 let bits = eval::load(bytes, &access, self.function.constant(access.index)?)?;
                 Some(self.constant(ty, bits))
             }
@@ -168,7 +217,9 @@ impl Builder {
             (UnOp::Not | UnOp::FNeg, Op::Unary(inner, x)) if inner == op => Some(x),
             (UnOp::Pin, Op::Unary(UnOp::Pin, _)) => Some(a),
             (UnOp::FAbs, Op::Unary(UnOp::FAbs | UnOp::FNeg, x)) => Some(self.unary(op, x)),
-            (UnOp::Not, Op::Compare(cmp, x, y)) => Some(self.compare(cmp.negated_and_swapped()?, y, x)),
+            (UnOp::Not, Op::Compare(cmp, x, y)) => {
+                Some(self.compare(cmp.negated_and_swapped()?, y, x))
+            }
             _ => None,
         }
     }
@@ -176,9 +227,19 @@ impl Builder {
     fn fold_float(&mut self, op: BinOp, ty: Type, a: Value, b: Value) -> Option<Value> {
         if let Some(bits) = self.function.constant(b) {
             let k = eval::float(ty, bits);
-            let reciprocal = if ty == Type::F32 { (1.0 / k as f32).into() } else { 1.0 / k };
-            let is_power_of_two =
-                |x: f64| x.to_bits() << 12 == 0 && if ty == Type::F32 { (x as f32).is_normal() } else { x.is_normal() };
+            let reciprocal = if ty == Type::F32 {
+                (1.0 / k as f32).into()
+            } else {
+                1.0 / k
+            };
+            let is_power_of_two = |x: f64| {
+                x.to_bits() << 12 == 0
+                    && if ty == Type::F32 {
+                        (x as f32).is_normal()
+                    } else {
+                        x.is_normal()
+                    }
+            };
             return match op {
                 FMul | FDiv if k == 1.0 => Some(a),
                 FAdd | FSub if k == 0.0 && k.is_sign_negative() == (op == FAdd) => Some(a),
@@ -193,7 +254,9 @@ impl Builder {
             (FAdd, _, Op::Unary(UnOp::FNeg, y)) => Some(self.binary(FSub, a, y)),
             (FAdd, Op::Unary(UnOp::FNeg, x), _) => Some(self.binary(FSub, b, x)),
             (FSub, _, Op::Unary(UnOp::FNeg, y)) => Some(self.binary(FAdd, a, y)),
-            (FMul | FDiv, Op::Unary(UnOp::FNeg, x), Op::Unary(UnOp::FNeg, y)) => Some(self.binary(op, x, y)),
+            (FMul | FDiv, Op::Unary(UnOp::FNeg, x), Op::Unary(UnOp::FNeg, y)) => {
+                Some(self.binary(op, x, y))
+            }
             _ => None,
         }
     }
@@ -211,8 +274,11 @@ impl Builder {
             And if possible() & k == 0 => self.constant(ty, 0),
             And if possible() & !k == 0 => a,
             And | Shl
-                if let bits = if op == And { k } else { ty.mask().unbounded_shr(k.min(64) as u32) }
-                    && let whole = f.unmasked(a, bits)
+                if let bits = if op == And {
+                    k
+                } else {
+                    ty.mask().unbounded_shr(k.min(64) as u32)
+                } && let whole = f.unmasked(a, bits)
                     && whole != a =>
             {
                 self.binary_const(op, whole, k)
@@ -264,11 +330,14 @@ impl Builder {
                     return Some(self.constant(ty, if op == And { 0 } else { u64::MAX }));
                 }
                 let dual = if op == And { Or } else { And };
-                f.other_operand(op, x, y).map(|_| x).or(f.other_operand(dual, x, y).map(|_| y))
+                f.other_operand(op, x, y)
+                    .map(|_| x)
+                    .or(f.other_operand(dual, x, y).map(|_| y))
             }),
-            Add => [(a, b), (b, a)]
-                .into_iter()
-                .find_map(|(x, y)| f.as_binary(Sub, x).and_then(|(whole, part)| (part == y).then_some(whole))),
+            Add => [(a, b), (b, a)].into_iter().find_map(|(x, y)| {
+                f.as_binary(Sub, x)
+                    .and_then(|(whole, part)| (part == y).then_some(whole))
+            }),
             Sub => {
                 let ((x, j), (y, k)) = (f.as_offset(a), f.as_offset(b));
                 if x == y {
@@ -302,7 +371,9 @@ impl Builder {
             return Some(self.constant(Type::Bool, holds.into()));
         }
         // A test of an enum's tag becomes a test of the conditions that chose the tag.
-        let (Op::Select(condition, x, y), Some(_)) = (f.op(a), right) else { return None };
+        let (Op::Select(condition, x, y), Some(_)) = (f.op(a), right) else {
+            return None;
+        };
         self.is_choice_of_constants(a, 4).then(|| {
             let (x, y) = (self.compare(cmp, x, b), self.compare(cmp, y, b));
             self.select(condition, x, y)
@@ -312,15 +383,26 @@ impl Builder {
     fn is_choice_of_constants(&self, value: Value, depth: u32) -> bool {
         match self.function.op(value) {
             Op::Const(_) => true,
-            Op::Select(_, a, b) => depth > 0 && [a, b].iter().all(|&arm| self.is_choice_of_constants(arm, depth - 1)),
+            Op::Select(_, a, b) => {
+                depth > 0
+                    && [a, b]
+                        .iter()
+                        .all(|&arm| self.is_choice_of_constants(arm, depth - 1))
+            }
             _ => false,
         }
     }
 
     fn fold_convert(&mut self, conversion: Conversion, a: Value) -> Option<Value> {
         use Conversion::*;
-        let Op::Convert(inner, x) = self.function.op(a) else { return None };
-        matches!((conversion, inner), (Truncate, ZeroExtend | SignExtend) | (Bitcast, Bitcast)).then_some(x)
+        let Op::Convert(inner, x) = self.function.op(a) else {
+            return None;
+        };
+        matches!(
+            (conversion, inner),
+            (Truncate, ZeroExtend | SignExtend) | (Bitcast, Bitcast)
+        )
+        .then_some(x)
     }
 
     fn fold_select(&mut self, ty: Type, condition: Value, a: Value, b: Value) -> Option<Value> {

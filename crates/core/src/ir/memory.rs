@@ -64,8 +64,8 @@ impl MemoryKind {
 
 /// One scalar at byte `index * stride + offset`, which is a multiple of the scalar's size.
 ///
-/// Host memory is only as aligned as its elements, which may be packed. So the address itself may be any, except
-/// that it is even for a `U16`.
+/// Host memory is only as aligned as its elements, which may be packed. So the address itself may
+/// be any, except that it is even for a `U16`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     pub memory: Memory,

@@ -1,8 +1,8 @@
 //! The IR: structured control flow over scalar SSA values, describing what one point does.
 //!
-//! - A value is visible from its definition to the end of the [`Body`] that defines it. Values leave
-//!   a construct only as arguments of a jump. Constants and `Undef` have no `Let`, and are visible
-//!   everywhere.
+//! - A value is visible from its definition to the end of the [`Body`] that defines it. Values
+//!   leave a construct only as arguments of a jump. Constants and `Undef` have no `Let`, and are
+//!   visible everywhere.
 //! - Every body ends in a [`Jump`]. A jump to the label of an enclosing `Block` or `If`, or to the
 //!   `exit` of a `Loop`, continues after that construct. A jump to a loop's `head` starts its next
 //!   turn, and only the end of the loop's own body makes one.
@@ -147,7 +147,10 @@ impl Function {
             memories: PrimaryMap::new(),
             sites: PrimaryMap::new(),
             exit,
-            body: Body { stmts: Vec::new(), end: Jump::To(exit, Values::new()) },
+            body: Body {
+                stmts: Vec::new(),
+                end: Jump::To(exit, Values::new()),
+            },
         }
     }
 

@@ -71,7 +71,8 @@ pub enum Builtin {
     Index,
     /// The point's element in per-point buffers: `Index` less the first index of the part.
     Slot,
-    /// The `Index` of the part's first point. Only passes ask for it, and only in cooperative kernels.
+    /// The `Index` of the part's first point. Only passes ask for it, and only in cooperative
+    /// kernels.
     First,
     CellIndex,
     TileIndex,
@@ -82,7 +83,10 @@ pub enum Builtin {
 impl Builtin {
     /// Whether it differs between the cells of a tile.
     pub fn varies_in_tile(self) -> bool {
-        matches!(self, Self::Point(_) | Self::Cell(_) | Self::Index | Self::Slot | Self::CellIndex)
+        matches!(
+            self,
+            Self::Point(_) | Self::Cell(_) | Self::Index | Self::Slot | Self::CellIndex
+        )
     }
 }
 
@@ -101,9 +105,11 @@ pub enum UnOp {
     Ceil,
     Trunc,
     RoundEven,
-    /// The same float. A driver cannot merge the arithmetic that made it with the arithmetic that uses it.
+    /// The same float. A driver cannot merge the arithmetic that made it with the arithmetic that
+    /// uses it.
     Pin,
-    /// The `Approx` operations are for `F32`, where the dialect allows them. Every back end has the first two.
+    /// The `Approx` operations are for `F32`, where the dialect allows them. Every back end has the
+    /// first two.
     ApproxRecip,
     ApproxRsqrt,
     ApproxSin,

@@ -35,26 +35,43 @@ impl fmt::Debug for Message {
 
 impl SiteData {
     pub fn render(&self, values: &[u64]) -> String {
-        self.message.as_ref().map_or_else(String::new, |message| message.0(values))
+        self.message
+            .as_ref()
+            .map_or_else(String::new, |message| message.0(values))
     }
 
     /// The same site for other values, from which `restore` makes the ones that this takes.
     #[must_use]
     pub fn adapted(&self, restore: impl Fn(&[u64]) -> Vec<u64> + Send + Sync + 'static) -> Self {
-        let message = self.message.clone().map(|inner| Message::new(move |values| inner.0(&restore(values))));
-        Self { message, ..self.clone() }
+        let message = self
+            .message
+            .clone()
+            .map(|inner| Message::new(move |values| inner.0(&restore(values))));
+        Self {
+            message,
+            ..self.clone()
+        }
     }
 
     /// The error for a check that failed here.
     pub fn fault(&self, domain: &Domain, point: [usize; 3], values: &[u64]) -> Error {
         let shown = domain.show_point(point);
-        let message = format!("kernel `{}` faulted at {self}, at point {shown}: {}", self.kernel, self.render(values));
+        let message = format!(
+            "kernel `{}` faulted at {self}, at point {shown}: {}",
+            self.kernel,
+            self.render(values)
+        );
         self.error(ErrorKind::Fault, message, point)
     }
 
     /// An error that tells that it arose here, at `point`.
     pub(crate) fn error(&self, kind: ErrorKind, message: String, point: [usize; 3]) -> Error {
-        let origin = Origin { kernel: self.kernel.clone(), file: self.file.clone(), line: self.line, point };
+        let origin = Origin {
+            kernel: self.kernel.clone(),
+            file: self.file.clone(),
+            line: self.line,
+            point,
+        };
         Error::with_origin(kind, message.into(), Some(origin))
     }
 }

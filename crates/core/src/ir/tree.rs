@@ -1,9 +1,11 @@
-//! What any thread may do with a whole function. None of it recurses, because a caller's stack may be small.
+//! What any thread may do with a whole function. None of it recurses, because a caller's stack may
+//! be small.
 
 use super::*;
 
 impl Body {
-    /// Each statement in program order, a construct before what it holds, with how many constructs enclose it.
+    /// Each statement in program order, a construct before what it holds, with how many constructs
+    /// enclose it.
     fn descendants(&self) -> impl Iterator<Item = (&Stmt, usize)> {
         let mut pending = SmallVec::<[_; 16]>::from_elem((self.stmts.iter(), 0), 1);
         std::iter::from_fn(move || {
@@ -15,7 +17,11 @@ impl Body {
                     continue;
                 };
                 if stmt.label().is_some() {
-                    pending.extend(stmt.bodies().rev().map(|body| (body.stmts.iter(), depth + 1)));
+                    pending.extend(
+                        stmt.bodies()
+                            .rev()
+                            .map(|body| (body.stmts.iter(), depth + 1)),
+                    );
                 }
                 return Some((stmt, depth));
             }
@@ -53,12 +59,17 @@ impl Body {
 
     /// How many levels of constructs it holds.
     pub fn height(&self) -> usize {
-        let constructs = self.descendants().filter(|(stmt, _)| stmt.label().is_some());
+        let constructs = self
+            .descendants()
+            .filter(|(stmt, _)| stmt.label().is_some());
         constructs.map(|(_, depth)| depth + 1).max().unwrap_or(0)
     }
 
     fn hollow(&self) -> Self {
-        Self { stmts: Vec::new(), end: self.end.clone() }
+        Self {
+            stmts: Vec::new(),
+            end: self.end.clone(),
+        }
     }
 }
 
@@ -66,13 +77,32 @@ impl Stmt {
     /// A copy whose bodies have no statements.
     fn hollow(&self) -> Self {
         match *self {
-            Stmt::Block { label, ref body } => Stmt::Block { label, body: body.hollow() },
-            Stmt::If { condition, label, ref then, ref otherwise } => {
-                Stmt::If { condition, label, then: then.hollow(), otherwise: otherwise.hollow() }
-            }
-            Stmt::Loop { head, ref init, exit, ref body } => {
-                Stmt::Loop { head, init: init.clone(), exit, body: body.hollow() }
-            }
+            Stmt::Block { label, ref body } => Stmt::Block {
+                label,
+                body: body.hollow(),
+            },
+            Stmt::If {
+                condition,
+                label,
+                ref then,
+                ref otherwise,
+            } => Stmt::If {
+                condition,
+                label,
+                then: then.hollow(),
+                otherwise: otherwise.hollow(),
+            },
+            Stmt::Loop {
+                head,
+                ref init,
+                exit,
+                ref body,
+            } => Stmt::Loop {
+                head,
+                init: init.clone(),
+                exit,
+                body: body.hollow(),
+            },
             _ => self.clone(),
         }
     }
@@ -95,7 +125,12 @@ impl Drop for Function {
     fn drop(&mut self) {
         let mut pending = vec![std::mem::take(&mut self.body.stmts)];
         while let Some(mut stmts) = pending.pop() {
-            pending.extend(stmts.iter_mut().flat_map(Stmt::bodies_mut).map(|body| std::mem::take(&mut body.stmts)));
+            pending.extend(
+                stmts
+                    .iter_mut()
+                    .flat_map(Stmt::bodies_mut)
+                    .map(|body| std::mem::take(&mut body.stmts)),
+            );
         }
     }
 }

@@ -22,7 +22,9 @@ pub fn verify(function: &Function) -> Result<()> {
         declared: SecondaryMap::new(),
     };
     verifier.labels[function.exit] = Life::Now;
-    verifier.body(&function.body, None).map_err(|problem| error!(Compile, "invalid IR: {problem}\n{function:#}"))
+    verifier
+        .body(&function.body, None)
+        .map_err(|problem| error!(Compile, "invalid IR: {problem}\n{function:#}"))
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -59,10 +61,15 @@ impl Verifier<'_> {
         }
         body.stmts.iter().try_for_each(|stmt| self.stmt(stmt))?;
         if let Jump::To(label, args) = &body.end {
-            ensure!(self.labels[*label] == Life::Now || head == Some(*label), "{label} cannot be reached from here");
+            ensure!(
+                self.labels[*label] == Life::Now || head == Some(*label),
+                "{label} cannot be reached from here"
+            );
             self.args(*label, args)?;
         }
-        self.visible.drain(outer..).for_each(|value| self.values[value] = Life::Over);
+        self.visible
+            .drain(outer..)
+            .for_each(|value| self.values[value] = Life::Over);
         for stmt in &body.stmts {
             if let Stmt::Declare(memory) = *stmt {
                 self.declared[memory] -= 1;
@@ -73,14 +80,25 @@ impl Verifier<'_> {
 
     fn args(&self, label: Label, args: &[Value]) -> Verdict {
         args.iter().try_for_each(|&arg| self.used(arg))?;
-        let types = |values: &[Value]| values.iter().map(|&value| self.f.ty(value)).collect::<Vec<_>>();
+        let types = |values: &[Value]| {
+            values
+                .iter()
+                .map(|&value| self.f.ty(value))
+                .collect::<Vec<_>>()
+        };
         let (wanted, given) = (types(self.f.params(label)), types(args));
-        ensure!(wanted == given, "{label} takes {wanted:?} but is given {given:?}");
+        ensure!(
+            wanted == given,
+            "{label} takes {wanted:?} but is given {given:?}"
+        );
         Ok(())
     }
 
     fn define(&mut self, value: Value) -> Verdict {
-        ensure!(self.values[value] == Life::Ahead, "{value} is defined twice");
+        ensure!(
+            self.values[value] == Life::Ahead,
+            "{value} is defined twice"
+        );
         self.values[value] = Life::Now;
         self.visible.push(value);
         Ok(())
@@ -88,47 +106,86 @@ impl Verifier<'_> {
 
     fn used(&self, value: Value) -> Verdict {
         match self.f.op(value) {
-            Op::Const(bits) => ensure!(bits <= self.f.ty(value).mask(), "the constant {value} is wider than its type"),
+            Op::Const(bits) => ensure!(
+                bits <= self.f.ty(value).mask(),
+                "the constant {value} is wider than its type"
+            ),
             Op::Undef => {}
-            _ => ensure!(self.values[value] == Life::Now, "{value} is used where it is not visible"),
+            _ => ensure!(
+                self.values[value] == Life::Now,
+                "{value} is used where it is not visible"
+            ),
         }
         Ok(())
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> Verdict {
         let f = self.f;
-        stmt.operands(f).try_for_each(|operand| self.used(operand))?;
+        stmt.operands(f)
+            .try_for_each(|operand| self.used(operand))?;
         if let Some(label) = stmt.label() {
-            ensure!(self.labels[label] == Life::Ahead, "{label} belongs to two constructs");
+            ensure!(
+                self.labels[label] == Life::Ahead,
+                "{label} belongs to two constructs"
+            );
             self.labels[label] = Life::Now;
         }
         match stmt {
             &Stmt::Let(value) => {
-                ensure!(self.is_well_typed(f.ty(value), f.op(value)), "{value} is ill-formed: {:?}", f.values[value]);
+                ensure!(
+                    self.is_well_typed(f.ty(value), f.op(value)),
+                    "{value} is ill-formed: {:?}",
+                    f.values[value]
+                );
                 if let Some(access) = f.op(value).access() {
                     self.access(&access, f.op(value).has_effect())?;
                 }
                 self.define(value)?;
             }
             &Stmt::Declare(memory) => {
-                ensure!(matches!(f.memories[memory].kind, MemoryKind::Local { .. }), "{memory} is not a local");
+                ensure!(
+                    matches!(f.memories[memory].kind, MemoryKind::Local { .. }),
+                    "{memory} is not a local"
+                );
                 self.declared[memory] += 1;
             }
             Stmt::Store(access, value) => {
-                ensure!(f.ty(*value) == access.ty.value_type(), "{value} is stored as {:?}", access.ty);
+                ensure!(
+                    f.ty(*value) == access.ty.value_type(),
+                    "{value} is stored as {:?}",
+                    access.ty
+                );
                 self.access(access, true)?;
             }
-            Stmt::Check { ok, .. } => ensure!(f.ty(*ok) == Type::Bool, "{ok} is checked but is no Bool"),
+            Stmt::Check { ok, .. } => {
+                ensure!(f.ty(*ok) == Type::Bool, "{ok} is checked but is no Bool")
+            }
             Stmt::Print { .. } => {}
-            Stmt::Barrier(_) => ensure!(f.cooperative, "a kernel that is not cooperative has a barrier"),
+            Stmt::Barrier(_) => ensure!(
+                f.cooperative,
+                "a kernel that is not cooperative has a barrier"
+            ),
             Stmt::Block { body, .. } => self.body(body, None)?,
-            Stmt::If { condition, then, otherwise, .. } => {
-                ensure!(f.ty(*condition) == Type::Bool, "the condition {condition} is no Bool");
+            Stmt::If {
+                condition,
+                then,
+                otherwise,
+                ..
+            } => {
+                ensure!(
+                    f.ty(*condition) == Type::Bool,
+                    "the condition {condition} is no Bool"
+                );
                 self.body(then, None)?;
                 self.body(otherwise, None)?;
             }
-            Stmt::Loop { head, init, body, .. } => {
-                ensure!(self.labels[*head] == Life::Ahead, "{head} belongs to two constructs");
+            Stmt::Loop {
+                head, init, body, ..
+            } => {
+                ensure!(
+                    self.labels[*head] == Life::Ahead,
+                    "{head} belongs to two constructs"
+                );
                 self.labels[*head] = Life::Over;
                 self.args(*head, init)?;
                 self.body(body, Some(*head))?;
@@ -136,28 +193,46 @@ impl Verifier<'_> {
         }
         if let Some(label) = stmt.label() {
             self.labels[label] = Life::Over;
-            f.params(label).iter().try_for_each(|&param| self.define(param))?;
+            f.params(label)
+                .iter()
+                .try_for_each(|&param| self.define(param))?;
         }
         Ok(())
     }
 
     fn access(&self, access: &Access, writes: bool) -> Verdict {
         let memory = access.memory;
-        ensure!(self.f.ty(access.index).is_integer(), "the index {} is no integer", access.index);
-        ensure!(!writes || !self.f.is_read_only(memory), "{memory} is read-only but is written");
+        ensure!(
+            self.f.ty(access.index).is_integer(),
+            "the index {} is no integer",
+            access.index
+        );
+        ensure!(
+            !writes || !self.f.is_read_only(memory),
+            "{memory} is read-only but is written"
+        );
         match self.f.memories[memory].kind {
             MemoryKind::Local { ty, .. } => {
-                ensure!(self.declared[memory] > 0, "{memory} is used outside the body that declares it");
+                ensure!(
+                    self.declared[memory] > 0,
+                    "{memory} is used outside the body that declares it"
+                );
                 let plain = (access.stride, access.offset, access.ty) == (1, 0, Stored::Whole(ty));
-                ensure!(plain, "the local {memory} is not accessed by whole elements");
+                ensure!(
+                    plain,
+                    "the local {memory} is not accessed by whole elements"
+                );
             }
             MemoryKind::Tile { .. } if !self.f.cooperative => {
                 return Err("a kernel that is not cooperative has tile memory".into());
             }
             _ => {
-                ensure!(access.ty != Stored::Whole(Type::Bool), "{memory} cannot hold a Bool");
-                let aligned =
-                    self.f.constant(access.index) == Some(0) || access.stride.is_multiple_of(access.ty.bytes());
+                ensure!(
+                    access.ty != Stored::Whole(Type::Bool),
+                    "{memory} cannot hold a Bool"
+                );
+                let aligned = self.f.constant(access.index) == Some(0)
+                    || access.stride.is_multiple_of(access.ty.bytes());
                 ensure!(
                     aligned && access.offset.is_multiple_of(access.ty.bytes()),
                     "an access to {memory} is misaligned"
@@ -175,14 +250,22 @@ impl Verifier<'_> {
             Op::Const(_) | Op::Undef | Op::Param => false,
             Op::Builtin(_) => ty.is_integer(),
             Op::Unary(UnOp::Not, _) | Op::Binary(And | Or | Xor, ..) => all_alike && !ty.is_float(),
-            Op::Unary(UnOp::LeadingZeros | UnOp::TrailingZeros | UnOp::CountOnes, _) => all_alike && ty.is_integer(),
-            Op::Unary(..) | Op::Binary(FAdd | FSub | FMul | FDiv | FMin | FMax, ..) | Op::Fma(..) => {
-                all_alike && ty.is_float()
+            Op::Unary(UnOp::LeadingZeros | UnOp::TrailingZeros | UnOp::CountOnes, _) => {
+                all_alike && ty.is_integer()
             }
+            Op::Unary(..)
+            | Op::Binary(FAdd | FSub | FMul | FDiv | FMin | FMax, ..)
+            | Op::Fma(..) => all_alike && ty.is_float(),
             Op::Binary(..) => all_alike && ty.is_integer(),
             Op::Compare(cmp, a, b) => {
                 let on_floats = matches!(cmp, Cmp::FEq | Cmp::FLt | Cmp::FLe);
-                ty == Type::Bool && of(a) == of(b) && if on_floats { of(a).is_float() } else { of(a).is_integer() }
+                ty == Type::Bool
+                    && of(a) == of(b)
+                    && if on_floats {
+                        of(a).is_float()
+                    } else {
+                        of(a).is_integer()
+                    }
             }
             Op::Convert(conversion, a) => match (conversion, of(a)) {
                 (ZeroExtend | SignExtend, from) => (from, ty) == (Type::I32, Type::I64),
@@ -194,9 +277,13 @@ impl Verifier<'_> {
                 (FloatToHalf, from) => (from, ty) == (Type::F32, Type::I32),
                 (FloatResize, from) => from != ty && from.is_float() && ty.is_float(),
             },
-            Op::Select(condition, a, b) => of(condition) == Type::Bool && of(a) == ty && of(b) == ty,
+            Op::Select(condition, a, b) => {
+                of(condition) == Type::Bool && of(a) == ty && of(b) == ty
+            }
             Op::Load(access) => access.ty.value_type() == ty,
-            Op::Atomic(_, access) => access.ty == Stored::Whole(ty) && op.operands().skip(1).all(|a| of(a) == ty),
+            Op::Atomic(_, access) => {
+                access.ty == Stored::Whole(ty) && op.operands().skip(1).all(|a| of(a) == ty)
+            }
             Op::Collective(..) => all_alike && ty != Type::Bool && self.f.cooperative,
         }
     }

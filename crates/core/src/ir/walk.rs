@@ -14,17 +14,24 @@ impl Op {
             Op::Convert(conversion, a) => Op::Convert(conversion, f(a)),
             Op::Select(c, a, b) => Op::Select(f(c), f(a), f(b)),
             Op::Fma(a, b, c) => Op::Fma(f(a), f(b), f(c)),
-            Op::Load(access) => Op::Load(Access { index: f(access.index), ..access }),
+            Op::Load(access) => Op::Load(Access {
+                index: f(access.index),
+                ..access
+            }),
             Op::Atomic(op, access) => {
-                let access = Access { index: f(access.index), ..access };
+                let access = Access {
+                    index: f(access.index),
+                    ..access
+                };
                 let op = match op {
                     AtomicOp::Load => op,
                     AtomicOp::Store(a) => AtomicOp::Store(f(a)),
                     AtomicOp::Swap(a) => AtomicOp::Swap(f(a)),
                     AtomicOp::Update(op, a) => AtomicOp::Update(op, f(a)),
-                    AtomicOp::CompareExchange { expected, new } => {
-                        AtomicOp::CompareExchange { expected: f(expected), new: f(new) }
-                    }
+                    AtomicOp::CompareExchange { expected, new } => AtomicOp::CompareExchange {
+                        expected: f(expected),
+                        new: f(new),
+                    },
                 };
                 Op::Atomic(op, access)
             }
@@ -90,8 +97,12 @@ impl Stmt {
         let operands: SmallVec<[Value; 4]> = match self {
             Stmt::Let(value) => function.op(*value).operands().collect(),
             Stmt::Store(access, value) => [access.index, *value].into_iter().collect(),
-            Stmt::Check { ok, values, .. } => [*ok].into_iter().chain(values.iter().copied()).collect(),
-            Stmt::Print { values, .. } | Stmt::Loop { init: values, .. } => SmallVec::from_slice(values),
+            Stmt::Check { ok, values, .. } => {
+                [*ok].into_iter().chain(values.iter().copied()).collect()
+            }
+            Stmt::Print { values, .. } | Stmt::Loop { init: values, .. } => {
+                SmallVec::from_slice(values)
+            }
             Stmt::If { condition, .. } => SmallVec::from_slice(&[*condition]),
             Stmt::Declare(_) | Stmt::Barrier(_) | Stmt::Block { .. } => SmallVec::new(),
         };
@@ -105,15 +116,22 @@ impl Stmt {
             Stmt::Check { ok, values, .. } => (Some(ok), values),
             Stmt::Print { values, .. } | Stmt::Loop { init: values, .. } => (None, values),
             Stmt::If { condition, .. } => (Some(condition), &mut []),
-            Stmt::Let(_) | Stmt::Declare(_) | Stmt::Barrier(_) | Stmt::Block { .. } => (None, &mut []),
+            Stmt::Let(_) | Stmt::Declare(_) | Stmt::Barrier(_) | Stmt::Block { .. } => {
+                (None, &mut [])
+            }
         };
-        single.into_iter().chain(list).for_each(|operand| *operand = f(*operand));
+        single
+            .into_iter()
+            .chain(list)
+            .for_each(|operand| *operand = f(*operand));
     }
 
     pub fn bodies(&self) -> impl DoubleEndedIterator<Item = &Body> {
         let (first, second) = match self {
             Stmt::Block { body, .. } | Stmt::Loop { body, .. } => (Some(body), None),
-            Stmt::If { then, otherwise, .. } => (Some(then), Some(otherwise)),
+            Stmt::If {
+                then, otherwise, ..
+            } => (Some(then), Some(otherwise)),
             _ => (None, None),
         };
         first.into_iter().chain(second)
@@ -122,7 +140,9 @@ impl Stmt {
     pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Body> {
         let (first, second) = match self {
             Stmt::Block { body, .. } | Stmt::Loop { body, .. } => (Some(body), None),
-            Stmt::If { then, otherwise, .. } => (Some(then), Some(otherwise)),
+            Stmt::If {
+                then, otherwise, ..
+            } => (Some(then), Some(otherwise)),
             _ => (None, None),
         };
         first.into_iter().chain(second)
@@ -131,7 +151,9 @@ impl Stmt {
     /// The label that continues after this construct.
     pub fn label(&self) -> Option<Label> {
         match *self {
-            Stmt::Block { label, .. } | Stmt::If { label, .. } | Stmt::Loop { exit: label, .. } => Some(label),
+            Stmt::Block { label, .. } | Stmt::If { label, .. } | Stmt::Loop { exit: label, .. } => {
+                Some(label)
+            }
             _ => None,
         }
     }
@@ -143,27 +165,47 @@ impl Stmt {
     }
 
     pub fn guard(&self) -> Option<Guard<'_>> {
-        let &Stmt::If { condition, label, ref then, ref otherwise } = self else { return None };
-        let idle = |arm: &Body| arm.stmts.is_empty() && arm.end.target() == Some(label) && arm.end.args().is_empty();
+        let &Stmt::If {
+            condition,
+            label,
+            ref then,
+            ref otherwise,
+        } = self
+        else {
+            return None;
+        };
+        let idle = |arm: &Body| {
+            arm.stmts.is_empty() && arm.end.target() == Some(label) && arm.end.args().is_empty()
+        };
         let (leaves_if, arm) = match (idle(then), idle(otherwise)) {
             (false, true) => (true, then),
             (true, false) => (false, otherwise),
             _ => return None,
         };
-        (!arm.jumps_to(label)).then_some(Guard { condition, leaves_if, arm })
+        (!arm.jumps_to(label)).then_some(Guard {
+            condition,
+            leaves_if,
+            arm,
+        })
     }
 }
 
 impl Body {
     /// A body that only jumps.
     pub fn jump(label: Label, args: &[Value]) -> Self {
-        Self { stmts: Vec::new(), end: Jump::To(label, Values::from_slice(args)) }
+        Self {
+            stmts: Vec::new(),
+            end: Jump::To(label, Values::from_slice(args)),
+        }
     }
 
     /// Lets `edit` change this body, and then each that it holds.
     pub fn edit(&mut self, edit: &mut impl FnMut(&mut Body)) {
         edit(self);
-        self.stmts.iter_mut().flat_map(Stmt::bodies_mut).for_each(|body| body.edit(edit));
+        self.stmts
+            .iter_mut()
+            .flat_map(Stmt::bodies_mut)
+            .for_each(|body| body.edit(edit));
     }
 
     /// The number of statements, nested ones included.
@@ -200,14 +242,20 @@ impl Function {
         op.is_pure() || matches!(op, Op::Load(access) if self.is_read_only(access.memory))
     }
 
-    /// Whether the operation has one value throughout a point, and so can be evaluated first of all.
+    /// Whether the operation has one value throughout a point, and so can be evaluated first of
+    /// all.
     pub fn is_input(&self, op: Op) -> bool {
         match op {
             Op::Builtin(_) => true,
             Op::Load(access) if self.memories[access.memory].kind == MemoryKind::Args => {
                 // Dead code may hold a load that is out of bounds.
-                let end = |index: u64| index.saturating_mul(access.stride.into()).saturating_add(access.end().into());
-                self.constant(access.index).is_some_and(|index| end(index) <= self.args_size.into())
+                let end = |index: u64| {
+                    index
+                        .saturating_mul(access.stride.into())
+                        .saturating_add(access.end().into())
+                };
+                self.constant(access.index)
+                    .is_some_and(|index| end(index) <= self.args_size.into())
             }
             _ => false,
         }
@@ -247,7 +295,14 @@ impl Function {
 impl Access {
     /// An element of a `Local`.
     pub fn local(memory: Memory, index: Value, ty: Type) -> Self {
-        Self { memory, index, stride: 1, offset: 0, ty: Stored::Whole(ty), site: None }
+        Self {
+            memory,
+            index,
+            stride: 1,
+            offset: 0,
+            ty: Stored::Whole(ty),
+            site: None,
+        }
     }
 
     /// The offset just past the scalar.

@@ -24,16 +24,27 @@ pub fn accumulate(mut function: Function) -> (Function, bool) {
 fn visit(b: &mut Builder, body: &mut Body, old_memories: usize) -> usize {
     let mut greatest = 0;
     for mut stmt in std::mem::take(&mut body.stmts) {
-        let height = stmt.bodies_mut().map(|inner| visit(b, inner, old_memories) + 1).max().unwrap_or(0);
+        let height = stmt
+            .bodies_mut()
+            .map(|inner| visit(b, inner, old_memories) + 1)
+            .max()
+            .unwrap_or(0);
         greatest = greatest.max(height);
-        let mut elements = if height <= MAX_HEIGHT { fixed_elements(&b.function, &stmt) } else { Vec::new() };
+        let mut elements = if height <= MAX_HEIGHT {
+            fixed_elements(&b.function, &stmt)
+        } else {
+            Vec::new()
+        };
         elements.retain(|access| (access.memory.as_u32() as usize) < old_memories);
         if elements.is_empty() {
             body.stmts.push(stmt);
             continue;
         }
         b.open();
-        let kept: Vec<_> = elements.into_iter().map(|access| Kept::start(b, access, &mut stmt)).collect();
+        let kept: Vec<_> = elements
+            .into_iter()
+            .map(|access| Kept::start(b, access, &mut stmt))
+            .collect();
         b.push(stmt);
         kept.into_iter().for_each(|kept| kept.finish(b));
         body.stmts.extend(b.close(Jump::Unreachable).stmts);
@@ -43,12 +54,20 @@ fn visit(b: &mut Builder, body: &mut Body, old_memories: usize) -> usize {
 
 /// The elements that a loop stores to, where it touches no other in the same memory.
 fn fixed_elements(function: &Function, stmt: &Stmt) -> Vec<Access> {
-    let Stmt::Loop { head, exit, body, .. } = stmt else { return Vec::new() };
+    let Stmt::Loop {
+        head, exit, body, ..
+    } = stmt
+    else {
+        return Vec::new();
+    };
     let (mut labels, mut defined) = (FxHashSet::from_iter([*head, *exit]), FxHashSet::default());
     // For each memory, its only access if it has one, and whether that is ever a store.
     let mut memories = BTreeMap::<Memory, (Option<Access>, bool)>::new();
     let mut note = |memory, access: Option<Access>, stores| {
-        let access = access.map(|access| Access { site: None, ..access });
+        let access = access.map(|access| Access {
+            site: None,
+            ..access
+        });
         let (only, stored) = memories.entry(memory).or_insert((access, false));
         (*only, *stored) = (only.filter(|_| *only == access), *stored || stores);
     };
@@ -67,15 +86,23 @@ fn fixed_elements(function: &Function, stmt: &Stmt) -> Vec<Access> {
         _ => labels.extend(stmt.label()),
     });
     let mut escapes = false;
-    body.walk_jumps(&mut |jump| escapes |= jump.target().is_some_and(|label| !labels.contains(&label)));
+    body.walk_jumps(&mut |jump| {
+        escapes |= jump.target().is_some_and(|label| !labels.contains(&label))
+    });
     if escapes || body.any(&mut |stmt| stmt.waits(function)) {
         return Vec::new();
     }
     defined.extend(labels.iter().flat_map(|&label| function.params(label)));
-    let stored = memories.into_values().filter_map(|(only, stored)| only.filter(|_| stored));
+    let stored = memories
+        .into_values()
+        .filter_map(|(only, stored)| only.filter(|_| stored));
     let is_whole = |access: &Access| matches!(access.ty, Stored::Whole(_));
     stored
-        .filter(|access| is_whole(access) && !defined.contains(&access.index) && can_test_bounds(function, *access))
+        .filter(|access| {
+            is_whole(access)
+                && !defined.contains(&access.index)
+                && can_test_bounds(function, *access)
+        })
         .collect()
 }
 
@@ -91,21 +118,33 @@ impl Kept {
         let ty = element.ty.value_type();
         let [value, is_stored] = [ty, Type::Bool].map(|ty| {
             let name = b.function.memories[element.memory].name.clone();
-            let local = b.function.memories.push(MemoryData { name, kind: MemoryKind::Local { ty, len: 1 } });
+            let local = b.function.memories.push(MemoryData {
+                name,
+                kind: MemoryKind::Local { ty, len: 1 },
+            });
             b.push(Stmt::Declare(local));
             Access::local(local, b.constant(Type::I32, 0), ty)
         });
-        let (first, [no, yes]) = (b.emit(ty, Op::Param), [0, 1].map(|bits| b.constant(Type::Bool, bits)));
+        let (first, [no, yes]) = (
+            b.emit(ty, Op::Param),
+            [0, 1].map(|bits| b.constant(Type::Bool, bits)),
+        );
         load_if_in_bounds(b, element, first);
         b.extend([Stmt::Store(value, first), Stmt::Store(is_stored, no)]);
         let mut redirect = |body: &mut Body| {
             for stmt in std::mem::take(&mut body.stmts) {
                 match stmt {
                     Stmt::Store(access, new) if access.memory == element.memory => {
-                        body.stmts.extend([Stmt::Store(value, new), Stmt::Store(is_stored, yes)]);
+                        body.stmts
+                            .extend([Stmt::Store(value, new), Stmt::Store(is_stored, yes)]);
                         continue;
                     }
-                    Stmt::Let(old) if b.function.op(old).access().is_some_and(|it| it.memory == element.memory) => {
+                    Stmt::Let(old)
+                        if b.function
+                            .op(old)
+                            .access()
+                            .is_some_and(|it| it.memory == element.memory) =>
+                    {
                         b.function.values[old].op = Op::Load(value);
                     }
                     _ => {}
@@ -113,8 +152,14 @@ impl Kept {
                 body.stmts.push(stmt);
             }
         };
-        the_loop.bodies_mut().for_each(|body| body.edit(&mut redirect));
-        Self { element, value, is_stored }
+        the_loop
+            .bodies_mut()
+            .for_each(|body| body.edit(&mut redirect));
+        Self {
+            element,
+            value,
+            is_stored,
+        }
     }
 
     fn finish(self, b: &mut Builder) {

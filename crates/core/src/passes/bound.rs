@@ -1,16 +1,22 @@
-//! Makes every loop end. A GPU's compiler may take a loop without effects to be finite, and drop it. It then runs the
-//! code that follows, whose checks were removed because the loop's condition implied them.
+//! Makes every loop end. A GPU's compiler may take a loop without effects to be finite, and drop
+//! it. It then runs the code that follows, whose checks were removed because the loop's condition
+//! implied them.
 
 use crate::ir::*;
 
-/// Gives each loop that might not end a count of its turns, and a check that fails when the count is used up.
+/// Gives each loop that might not end a count of its turns, and a check that fails when the count
+/// is used up.
 pub fn bound_loops(mut function: Function) -> Function {
     // Without a site, the kernel neither writes nor faults.
-    let Some(first_site) = function.sites.keys().next() else { return function };
+    let Some(first_site) = function.sites.keys().next() else {
+        return function;
+    };
     let mut body = std::mem::replace(&mut function.body, Body::jump(function.exit, &[]));
     body.edit(&mut |outer| {
         for stmt in &mut outer.stmts {
-            if let Stmt::Loop { head, init, body, .. } = stmt
+            if let Stmt::Loop {
+                head, init, body, ..
+            } = stmt
                 && !makes_progress(&function, *head, body)
             {
                 let site = site_in(&function, body).unwrap_or(first_site);
@@ -35,10 +41,26 @@ fn site_in(function: &Function, body: &Body) -> Option<Site> {
     found
 }
 
-fn count_turns(function: &mut Function, near: Site, head: Label, init: &mut Values, body: &mut Body) {
-    let Jump::To(_, next) = &mut body.end else { return };
-    let message = Message::new(|_| format!("a loop near here has turned {} times, which is a GPU's limit", u32::MAX));
-    let site = function.sites.push(SiteData { message: Some(message), ..function.sites[near].clone() });
+fn count_turns(
+    function: &mut Function,
+    near: Site,
+    head: Label,
+    init: &mut Values,
+    body: &mut Body,
+) {
+    let Jump::To(_, next) = &mut body.end else {
+        return;
+    };
+    let message = Message::new(|_| {
+        format!(
+            "a loop near here has turned {} times, which is a GPU's limit",
+            u32::MAX
+        )
+    });
+    let site = function.sites.push(SiteData {
+        message: Some(message),
+        ..function.sites[near].clone()
+    });
     let mut value = |ty, op| function.values.push(ValueData { ty, op });
     let zero = value(Type::I32, Op::Const(0));
     let one = value(Type::I32, Op::Const(1));
@@ -49,17 +71,31 @@ fn count_turns(function: &mut Function, near: Site, head: Label, init: &mut Valu
     function.labels[head].params.push(turns);
     init.push(zero);
     next.push(more);
-    body.stmts.extend([Stmt::Let(more), Stmt::Let(ok), Stmt::Check { ok, site, values: Values::new() }]);
+    body.stmts.extend([
+        Stmt::Let(more),
+        Stmt::Let(ok),
+        Stmt::Check {
+            ok,
+            site,
+            values: Values::new(),
+        },
+    ]);
 }
 
 /// Whether the loop is sure to end, or each turn does something that no compiler may drop.
 fn makes_progress(function: &Function, head: Label, body: &Body) -> bool {
-    let variables = Variables { function, now: function.params(head), next: body.end.args() };
+    let variables = Variables {
+        function,
+        now: function.params(head),
+        next: body.end.args(),
+    };
     let shows_progress = |stmt: &Stmt| match *stmt {
         Stmt::Let(value) => function.op(value).has_effect() || stmt.waits(function),
         Stmt::Barrier(_) | Stmt::Print { .. } => true,
         Stmt::Check { ok, .. } => variables.will_change(ok, true),
-        _ => stmt.guard().is_some_and(|guard| variables.will_change(guard.condition, !guard.leaves_if)),
+        _ => stmt
+            .guard()
+            .is_some_and(|guard| variables.will_change(guard.condition, !guard.leaves_if)),
     };
     body.end.target() != Some(head) || body.stmts.iter().any(shows_progress)
 }
@@ -80,7 +116,9 @@ impl Variables<'_> {
                 self.will_change(a, value) || self.will_change(b, value)
             }
             Op::Compare(cmp, a, b) if value => self.will_fail(cmp, a, b),
-            Op::Compare(cmp, a, b) => cmp.negated_and_swapped().is_some_and(|cmp| self.will_fail(cmp, b, a)),
+            Op::Compare(cmp, a, b) => cmp
+                .negated_and_swapped()
+                .is_some_and(|cmp| self.will_fail(cmp, b, a)),
             _ => false,
         }
     }

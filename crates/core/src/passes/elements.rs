@@ -1,6 +1,7 @@
 //! Keeps a point's own elements in registers: it loads them first, and stores them last.
 //!
-//! Nothing else can see such an element while the point runs, and a fault poisons the outputs anyway.
+//! Nothing else can see such an element while the point runs, and a fault poisons the outputs
+//! anyway.
 
 use super::{
     optimise,
@@ -42,18 +43,26 @@ pub fn promote_elements(mut function: Function, lifetime: impl Fn(usize) -> Life
         return function;
     }
     for element in &mut elements {
-        let MemoryKind::Buffer(buffer) = function.memories[element.memory].kind else { continue };
+        let MemoryKind::Buffer(buffer) = function.memories[element.memory].kind else {
+            continue;
+        };
         element.lifetime = lifetime(buffer as usize);
         element.choose_locals(&mut function);
     }
     let mut function = rewrite(function, &mut Redirect(&elements));
 
     let body = std::mem::replace(&mut function.body, Body::jump(function.exit, &[]));
-    let label = std::mem::replace(&mut function.exit, function.labels.push(LabelData::default()));
+    let label = std::mem::replace(
+        &mut function.exit,
+        function.labels.push(LabelData::default()),
+    );
     let mut b = Builder::new(function);
     elements.iter().for_each(|element| element.load(&mut b));
     b.push(Stmt::Block { label, body });
-    elements.iter().filter(|element| !element.lifetime.dead).for_each(|element| element.store(&mut b));
+    elements
+        .iter()
+        .filter(|element| !element.lifetime.dead)
+        .for_each(|element| element.store(&mut b));
     let end = Jump::To(b.function.exit, Values::new());
     without_idle_stores(optimise(b.finish(end)), &elements)
 }
@@ -67,12 +76,20 @@ struct Element {
 
 /// The offset of an access within the point's own element, if that is a constant.
 pub(super) fn own_offset(function: &Function, access: &Access) -> Option<u32> {
-    let size = function.buffer(access.memory).filter(|buffer| buffer.per_point)?.element_size;
+    let size = function
+        .buffer(access.memory)
+        .filter(|buffer| buffer.per_point)?
+        .element_size;
     let (row, column) = function.as_offset(access.index);
-    let (slot, width) = function.as_binary_const(BinOp::Mul, row).unwrap_or((row, 1));
-    let offset = u32::try_from(column).ok()?.checked_mul(access.stride)?.checked_add(access.offset)?;
-    let is_own =
-        function.op(slot) == Op::Builtin(Builtin::Slot) && width.checked_mul(access.stride.into())? == size.into();
+    let (slot, width) = function
+        .as_binary_const(BinOp::Mul, row)
+        .unwrap_or((row, 1));
+    let offset = u32::try_from(column)
+        .ok()?
+        .checked_mul(access.stride)?
+        .checked_add(access.offset)?;
+    let is_own = function.op(slot) == Op::Builtin(Builtin::Slot)
+        && width.checked_mul(access.stride.into())? == size.into();
     (is_own && offset.checked_add(access.ty.bytes())? <= size).then_some(offset)
 }
 
@@ -80,22 +97,40 @@ pub(super) fn own_offset(function: &Function, access: &Access) -> Option<u32> {
 fn find_elements(function: &Function) -> Vec<Element> {
     let mut found = SecondaryMap::<Memory, Option<Fields>>::with_default(Some(Fields::new()));
     function.walk_accesses(|access, writes| {
-        let (Some(fields), Some(offset)) = (&mut found[access.memory], own_offset(function, &access)) else {
+        let (Some(fields), Some(offset)) =
+            (&mut found[access.memory], own_offset(function, &access))
+        else {
             found[access.memory] = None;
             return;
         };
-        let field =
-            fields.entry(offset).or_insert(Field { ty: access.ty, is_read: false, is_written: false, local: None });
-        *(if writes { &mut field.is_written } else { &mut field.is_read }) = true;
+        let field = fields.entry(offset).or_insert(Field {
+            ty: access.ty,
+            is_read: false,
+            is_written: false,
+            local: None,
+        });
+        *(if writes {
+            &mut field.is_written
+        } else {
+            &mut field.is_read
+        }) = true;
         if field.ty != access.ty || fields.len() > MAX_FIELDS {
             found[access.memory] = None;
         }
     });
     let elements = found.iter_mut().filter_map(|(memory, fields)| {
         let fields = fields.take().filter(|fields| !fields.is_empty())?;
-        let apart = fields.iter().zip(fields.keys().skip(1)).all(|((at, field), &next)| at + field.ty.bytes() <= next);
+        let apart = fields
+            .iter()
+            .zip(fields.keys().skip(1))
+            .all(|((at, field), &next)| at + field.ty.bytes() <= next);
         let size = function.buffer(memory)?.element_size;
-        apart.then_some(Element { memory, size, fields, lifetime: Lifetime::default() })
+        apart.then_some(Element {
+            memory,
+            size,
+            fields,
+            lifetime: Lifetime::default(),
+        })
     });
     elements.collect()
 }
@@ -106,9 +141,17 @@ impl Element {
         self.trace_stores(function, &function.body, 0, &mut arrivals);
         let always_written = arrivals[function.exit];
         for (at, field) in self.fields.values_mut().enumerate() {
-            // Storing any other field on every path would cost a load that the source does not make.
-            if field.is_read || always_written >> at & 1 == 1 || self.lifetime.dead || self.lifetime.zeroed {
-                let kind = MemoryKind::Local { ty: field.ty.value_type(), len: 1 };
+            // Storing any other field on every path would cost a load that the source does not
+            // make.
+            if field.is_read
+                || always_written >> at & 1 == 1
+                || self.lifetime.dead
+                || self.lifetime.zeroed
+            {
+                let kind = MemoryKind::Local {
+                    ty: field.ty.value_type(),
+                    len: 1,
+                };
                 let name = function.memories[self.memory].name.clone();
                 field.local = Some(function.memories.push(MemoryData { name, kind }));
             }
@@ -125,18 +168,30 @@ impl Element {
     ) {
         for stmt in &body.stmts {
             if let Stmt::Store(access, _) = stmt
-                && let Some(offset) = own_offset(function, access).filter(|_| access.memory == self.memory)
+                && let Some(offset) =
+                    own_offset(function, access).filter(|_| access.memory == self.memory)
             {
                 written |= 1 << self.fields.range(..offset).count();
             }
-            stmt.bodies().for_each(|body| self.trace_stores(function, body, written, arrivals));
+            stmt.bodies()
+                .for_each(|body| self.trace_stores(function, body, written, arrivals));
             written = stmt.label().map_or(written, |label| arrivals[label]);
         }
-        body.end.target().into_iter().for_each(|label| arrivals[label] &= written);
+        body.end
+            .target()
+            .into_iter()
+            .for_each(|label| arrivals[label] &= written);
     }
 
     fn access(&self, b: &mut Builder, offset: u32, ty: Stored) -> Access {
-        Access { memory: self.memory, index: b.builtin(Builtin::Slot), stride: self.size, offset, ty, site: None }
+        Access {
+            memory: self.memory,
+            index: b.builtin(Builtin::Slot),
+            stride: self.size,
+            offset,
+            ty,
+            site: None,
+        }
     }
 
     /// The offset of the word that holds a narrow field, if elements are made of whole words.
@@ -158,7 +213,9 @@ impl Element {
             let Some(local) = field.local else { continue };
             let value = match self.word_of(offset, field) {
                 Some(at) => {
-                    let word = *words.entry(at).or_insert_with(|| self.read(b, at, Stored::Whole(Type::I32)));
+                    let word = *words
+                        .entry(at)
+                        .or_insert_with(|| self.read(b, at, Stored::Whole(Type::I32)));
                     b.narrow_field(word, offset, field.ty)
                 }
                 None => self.read(b, offset, field.ty),
@@ -183,8 +240,13 @@ impl Element {
             };
             let shift = u64::from(offset % 4 * 8);
             let value = b.binary_const(BinOp::Shl, value, shift);
-            let (mask, word) = words.entry(at).or_insert_with(|| (0, b.constant(Type::I32, 0)));
-            (*mask, *word) = (*mask | field.ty.mask() << shift, b.binary(BinOp::Or, *word, value));
+            let (mask, word) = words
+                .entry(at)
+                .or_insert_with(|| (0, b.constant(Type::I32, 0)));
+            (*mask, *word) = (
+                *mask | field.ty.mask() << shift,
+                b.binary(BinOp::Or, *word, value),
+            );
         }
         for (at, (mask, word)) in words {
             let access = self.access(b, at, Stored::Whole(Type::I32));
@@ -205,7 +267,10 @@ struct Redirect<'a>(&'a [Element]);
 
 impl Redirect<'_> {
     fn access(&self, b: &mut Builder, access: &Access) -> Option<Access> {
-        let element = self.0.iter().find(|element| element.memory == access.memory)?;
+        let element = self
+            .0
+            .iter()
+            .find(|element| element.memory == access.memory)?;
         let offset = own_offset(&b.function, access)?;
         Some(match element.fields[&offset].local {
             Some(local) => variable(b, local, access.ty),
@@ -216,8 +281,16 @@ impl Redirect<'_> {
 
 impl Rules for Redirect<'_> {
     fn value(&mut self, r: &mut Rewriter, old: Value) -> Value {
-        let redirected = r.b.function.op(old).access().and_then(|access| self.access(&mut r.b, &access));
-        if let Some(access) = redirected { r.b.load(access) } else { r.copy(old) }
+        let redirected =
+            r.b.function
+                .op(old)
+                .access()
+                .and_then(|access| self.access(&mut r.b, &access));
+        if let Some(access) = redirected {
+            r.b.load(access)
+        } else {
+            r.copy(old)
+        }
     }
 
     fn statement(&mut self, r: &mut Rewriter, stmt: Stmt) {

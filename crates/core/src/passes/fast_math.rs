@@ -12,7 +12,11 @@ pub fn relax(function: Function, target: &Target) -> Function {
         return function;
     }
     let function = replace(function, |b, _, op| avoid_division(b, op));
-    if target.fma { contract(super::prune::prune(function)) } else { function }
+    if target.fma {
+        contract(super::prune::prune(function))
+    } else {
+        function
+    }
 }
 
 fn avoid_division(b: &mut Builder, op: Op) -> Option<Value> {
@@ -20,14 +24,20 @@ fn avoid_division(b: &mut Builder, op: Op) -> Option<Value> {
         Op::Binary(FDiv, a, divisor) => (b.function.ty(a), a, divisor),
         Op::Binary(FAdd, x, y) => {
             let is_zero = |value| b.function.constant(value) == Some(0);
-            return if is_zero(x) { Some(y) } else { is_zero(y).then_some(x) };
+            return if is_zero(x) {
+                Some(y)
+            } else {
+                is_zero(y).then_some(x)
+            };
         }
         _ => return None,
     };
     let reciprocal = match b.function.op(divisor) {
         Op::Const(bits) => {
             let reciprocal = 1.0 / eval::float(ty, bits);
-            (reciprocal as f32).is_normal().then(|| b.float(ty, reciprocal))?
+            (reciprocal as f32)
+                .is_normal()
+                .then(|| b.float(ty, reciprocal))?
         }
         _ if ty != Type::F32 => return None,
         Op::Unary(UnOp::Sqrt, square) => b.unary(UnOp::ApproxRsqrt, square),
@@ -39,8 +49,13 @@ fn avoid_division(b: &mut Builder, op: Op) -> Option<Value> {
 /// A product with another use stays rounded, so that code which corrects for that rounding holds.
 fn contract(function: Function) -> Function {
     let mut uses = SecondaryMap::<Value, u32>::new();
-    function.body.walk(&mut |stmt| stmt.operands(&function).for_each(|operand| uses[operand] += 1));
-    function.body.walk_jumps(&mut |jump| jump.args().iter().for_each(|&arg| uses[arg] += 1));
+    function.body.walk(&mut |stmt| {
+        stmt.operands(&function)
+            .for_each(|operand| uses[operand] += 1)
+    });
+    function
+        .body
+        .walk_jumps(&mut |jump| jump.args().iter().for_each(|&arg| uses[arg] += 1));
     replace(function, |b, old, op| {
         let (Op::Binary(op @ (FAdd | FSub), left, right), Op::Binary(_, old_left, old_right)) =
             (op, b.function.op(old))
@@ -49,7 +64,13 @@ fn contract(function: Function) -> Function {
         };
         let product = |new, old| b.function.as_binary(FMul, new).filter(|_| uses[old] == 1);
         let (first, second) = (product(left, old_left), product(right, old_right));
-        let mut signed = |value| if op == FSub { b.unary(UnOp::FNeg, value) } else { value };
+        let mut signed = |value| {
+            if op == FSub {
+                b.unary(UnOp::FNeg, value)
+            } else {
+                value
+            }
+        };
         let fused = match (first, second) {
             (_, Some((x, y))) => Op::Fma(x, signed(y), left),
             (Some((x, y)), _) => Op::Fma(x, y, signed(right)),

@@ -7,7 +7,11 @@ use cranelift_entity::SecondaryMap;
 
 pub fn hoist(mut function: Function) -> Function {
     let mut body = std::mem::replace(&mut function.body, Body::jump(function.exit, &[]));
-    let mut hoisting = Hoisting { b: Builder::new(function), levels: SecondaryMap::new(), before_loops: Vec::new() };
+    let mut hoisting = Hoisting {
+        b: Builder::new(function),
+        levels: SecondaryMap::new(),
+        before_loops: Vec::new(),
+    };
     hoisting.body(&mut body);
     hoisting.b.extend(body.stmts);
     hoisting.b.finish(body.end)
@@ -27,15 +31,25 @@ impl Hoisting {
         for mut stmt in std::mem::take(&mut body.stmts) {
             match &mut stmt {
                 &mut Stmt::Let(value) if self.try_to_move(value) => continue,
-                Stmt::Loop { head, body: inner, .. } => {
-                    self.b.function.params(*head).iter().for_each(|&param| self.levels[param] = level + 1);
+                Stmt::Loop {
+                    head, body: inner, ..
+                } => {
+                    self.b
+                        .function
+                        .params(*head)
+                        .iter()
+                        .for_each(|&param| self.levels[param] = level + 1);
                     self.before_loops.push(Vec::new());
                     self.body(inner);
-                    body.stmts.extend(self.before_loops.pop().into_iter().flatten());
+                    body.stmts
+                        .extend(self.before_loops.pop().into_iter().flatten());
                 }
                 _ => stmt.bodies_mut().for_each(|inner| self.body(inner)),
             }
-            for &param in stmt.label().map_or(&[][..], |label| self.b.function.params(label)) {
+            for &param in stmt
+                .label()
+                .map_or(&[][..], |label| self.b.function.params(label))
+            {
                 self.levels[param] = level;
             }
             body.stmts.push(stmt);
@@ -44,12 +58,17 @@ impl Hoisting {
 
     fn try_to_move(&mut self, value: Value) -> bool {
         let (op, level) = (self.b.function.op(value), self.before_loops.len());
-        let lowest = op.operands().map(|operand| self.levels[operand]).max().unwrap_or(0);
+        let lowest = op
+            .operands()
+            .map(|operand| self.levels[operand])
+            .max()
+            .unwrap_or(0);
         self.levels[value] = level;
         let moved = match op {
             _ if lowest == level => return false,
             Op::Load(access)
-                if self.b.function.is_read_only(access.memory) && can_test_bounds(&self.b.function, access) =>
+                if self.b.function.is_read_only(access.memory)
+                    && can_test_bounds(&self.b.function, access) =>
             {
                 self.b.open();
                 load_if_in_bounds(&mut self.b, access, value);
@@ -65,10 +84,14 @@ impl Hoisting {
 }
 
 pub fn can_test_bounds(function: &Function, access: Access) -> bool {
-    let within_stride = access.stride > 0 && access.offset % access.stride + access.ty.bytes() <= access.stride;
+    let within_stride =
+        access.stride > 0 && access.offset % access.stride + access.ty.bytes() <= access.stride;
     match function.memories[access.memory].kind {
         MemoryKind::Buffer(n) => {
-            within_stride && function.buffers[n as usize].element_size.is_multiple_of(access.stride)
+            within_stride
+                && function.buffers[n as usize]
+                    .element_size
+                    .is_multiple_of(access.stride)
         }
         MemoryKind::Local { .. } => true,
         _ => within_stride,
@@ -79,13 +102,21 @@ pub fn can_test_bounds(function: &Function, access: Access) -> bool {
 pub fn load_if_in_bounds(b: &mut Builder, access: Access, result: Value) {
     let (index_type, stride) = (b.function.ty(access.index), u64::from(access.stride));
     // These memories need not end with a whole stride, as when an array follows a smaller field.
-    let within = |bytes: u64| bytes.checked_sub(access.end().into()).map_or(0, |spare| spare / stride + 1);
+    let within = |bytes: u64| {
+        bytes
+            .checked_sub(access.end().into())
+            .map_or(0, |spare| spare / stride + 1)
+    };
     let limit = match &b.function.memories[access.memory].kind {
         &MemoryKind::Buffer(n) => {
-            let (size, len) =
-                (b.function.buffers[n as usize].element_size, b.emit(index_type, Op::Builtin(Builtin::Len(n))));
-            let (strides, skipped) =
-                (b.binary_const(Mul, len, u64::from(size) / stride), access.offset / access.stride);
+            let (size, len) = (
+                b.function.buffers[n as usize].element_size,
+                b.emit(index_type, Op::Builtin(Builtin::Len(n))),
+            );
+            let (strides, skipped) = (
+                b.binary_const(Mul, len, u64::from(size) / stride),
+                access.offset / access.stride,
+            );
             let strides = b.binary_const(UMax, strides, skipped.into());
             b.binary_const(Sub, strides, skipped.into())
         }
@@ -94,11 +125,21 @@ pub fn load_if_in_bounds(b: &mut Builder, access: Access, result: Value) {
         &MemoryKind::Local { len, .. } => b.constant(index_type, len.into()),
         tile => b.constant(index_type, within(tile.tile_bytes())),
     };
-    let (condition, nothing) = (b.compare(Cmp::ULt, access.index, limit), b.undef(access.ty.value_type()));
+    let (condition, nothing) = (
+        b.compare(Cmp::ULt, access.index, limit),
+        b.undef(access.ty.value_type()),
+    );
     b.function.values[result].op = Op::Param;
-    let label = b.function.labels.push(LabelData { params: Values::from_slice(&[result]) });
+    let label = b.function.labels.push(LabelData {
+        params: Values::from_slice(&[result]),
+    });
     b.open();
     let loaded = b.load(access);
     let then = b.close(Jump::To(label, Values::from_slice(&[loaded])));
-    b.push(Stmt::If { condition, label, then, otherwise: Body::jump(label, &[nothing]) });
+    b.push(Stmt::If {
+        condition,
+        label,
+        then,
+        otherwise: Body::jump(label, &[nothing]),
+    });
 }

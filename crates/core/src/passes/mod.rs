@@ -37,13 +37,15 @@ pub fn prepare(function: Function) -> Result<Function> {
     let function = optimise_with_lifetimes(function, |_| Lifetime::default());
     if function.cooperative
         && let Some(site) =
-            Uniformity::new(&function, Sharing::Independent, Builtin::varies_in_tile).divergent_barrier()
+            Uniformity::new(&function, Sharing::Independent, Builtin::varies_in_tile)
+                .divergent_barrier()
     {
         let site = &function.sites[site];
         return Err(error!(
             Compile,
-            "kernel `{}` has a barrier at {site} that not all cells of a tile are sure to reach; move the \
-                 `sync` or collective out of any branch or loop, and ahead of any `return`, that depends on the cell",
+            "kernel `{}` has a barrier at {site} that not all cells of a tile are sure to reach; \
+             move the `sync` or collective out of any branch or loop, and ahead of any `return`, \
+             that depends on the cell",
             site.kernel
         ));
     }
@@ -51,7 +53,10 @@ pub fn prepare(function: Function) -> Result<Function> {
 }
 
 /// `lifetime` tells of each buffer parameter.
-pub(crate) fn optimise_with_lifetimes(function: Function, lifetime: impl Fn(usize) -> Lifetime) -> Function {
+pub(crate) fn optimise_with_lifetimes(
+    function: Function,
+    lifetime: impl Fn(usize) -> Lifetime,
+) -> Function {
     elements::promote_elements(optimise(checked(function)), lifetime)
 }
 
@@ -74,7 +79,12 @@ pub(crate) fn fit(function: Function, shape: Shape) -> Function {
     function
 }
 
-pub(crate) fn finish(function: Function, shape: Shape, facts: &Facts, target: &Target) -> Result<Variant> {
+pub(crate) fn finish(
+    function: Function,
+    shape: Shape,
+    facts: &Facts,
+    target: &Target,
+) -> Result<Variant> {
     let function = checked(narrow::narrow(function, facts));
     let function = optimise(prune::prune(specialise::restore_index(function, shape)));
     let function = match accumulate::accumulate(checked(hoist::hoist(function))) {
@@ -82,14 +92,30 @@ pub(crate) fn finish(function: Function, shape: Shape, facts: &Facts, target: &T
         (function, false) => function,
     };
     let function = checked(fast_math::relax(function, target));
-    let function = if target.endless_loops { function } else { checked(bound::bound_loops(function)) };
+    let function = if target.endless_loops {
+        function
+    } else {
+        checked(bound::bound_loops(function))
+    };
     let (function, unzeroed) = legalise::legalise(function, target, shape.tile)?;
     let function = checked(hoist::hoist(checked(function)));
     let function = checked(prune::prune(simplify::tidy(function)));
-    let function =
-        if target.batches_turns { checked(prune::prune(checked(simplify::batch_turns(function)))) } else { function };
-    let tile = if function.cooperative { shape.tile } else { [1; 3] };
-    Ok(Variant { function, rank: shape.rank.unwrap_or(1), tile, unzeroed })
+    let function = if target.batches_turns {
+        checked(prune::prune(checked(simplify::batch_turns(function))))
+    } else {
+        function
+    };
+    let tile = if function.cooperative {
+        shape.tile
+    } else {
+        [1; 3]
+    };
+    Ok(Variant {
+        function,
+        rank: shape.rank.unwrap_or(1),
+        tile,
+        unzeroed,
+    })
 }
 
 fn optimise(mut function: Function) -> Function {
@@ -108,7 +134,11 @@ fn optimise(mut function: Function) -> Function {
 /// The number of constructs and of their parameters. While that changes, another round may gain.
 fn extent(function: &Function) -> usize {
     let mut extent = 0;
-    function.body.walk(&mut |stmt| extent += stmt.label().map_or(0, |label| 1 + function.params(label).len()));
+    function.body.walk(&mut |stmt| {
+        extent += stmt
+            .label()
+            .map_or(0, |label| 1 + function.params(label).len())
+    });
     extent
 }
 

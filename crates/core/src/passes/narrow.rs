@@ -18,11 +18,21 @@ pub fn narrow(mut function: Function, facts: &Facts) -> Function {
         old_params[label] = data.params.clone();
         for param in &mut data.params {
             if function.values[*param].ty == Type::I64 && facts.result(*param).any() {
-                *param = function.values.push(ValueData { ty: Type::I32, op: Op::Param });
+                *param = function.values.push(ValueData {
+                    ty: Type::I32,
+                    op: Op::Param,
+                });
             }
         }
     }
-    rewrite(function, &mut Narrowing { facts, old_params, lows: SecondaryMap::new() })
+    rewrite(
+        function,
+        &mut Narrowing {
+            facts,
+            old_params,
+            lows: SecondaryMap::new(),
+        },
+    )
 }
 
 struct Narrowing<'a> {
@@ -43,16 +53,28 @@ enum Form {
 }
 
 fn extend(b: &mut Builder, low: Value, fit: Fit) -> Value {
-    b.convert(if fit.unsigned { Conversion::ZeroExtend } else { Conversion::SignExtend }, low, Type::I64)
+    b.convert(
+        if fit.unsigned {
+            Conversion::ZeroExtend
+        } else {
+            Conversion::SignExtend
+        },
+        low,
+        Type::I64,
+    )
 }
 
 impl Narrowing<'_> {
     fn low(&self, r: &mut Rewriter, old: Value) -> Value {
-        self.lows[old].expand().unwrap_or_else(|| match r.b.function.values[old] {
-            ValueData { op: Op::Undef, .. } => r.b.undef(Type::I32),
-            ValueData { ty: Type::I64, .. } => r.b.convert(Conversion::Truncate, r.get(old), Type::I32),
-            _ => r.get(old),
-        })
+        self.lows[old]
+            .expand()
+            .unwrap_or_else(|| match r.b.function.values[old] {
+                ValueData { op: Op::Undef, .. } => r.b.undef(Type::I32),
+                ValueData { ty: Type::I64, .. } => {
+                    r.b.convert(Conversion::Truncate, r.get(old), Type::I32)
+                }
+                _ => r.get(old),
+            })
     }
 
     fn on_lows(&self, r: &mut Rewriter, op: BinOp, a: Value, b: Value) -> Value {
@@ -64,10 +86,15 @@ impl Narrowing<'_> {
     fn access(&self, r: &mut Rewriter, access: Access) -> Access {
         let f = &r.b.function;
         let (base, distance) = f.as_offset(access.index);
-        let offset = distance.saturating_mul(access.stride.into()).saturating_add(access.offset.into());
+        let offset = distance
+            .saturating_mul(access.stride.into())
+            .saturating_add(access.offset.into());
         let (index, offset) = match f.memories[access.memory].kind {
             MemoryKind::Buffer(buffer) if !self.facts.is_small(buffer) => {
-                return Access { index: r.get(access.index), ..access };
+                return Access {
+                    index: r.get(access.index),
+                    ..access
+                };
             }
             // Neighbouring accesses then share their index.
             MemoryKind::Buffer(_) | MemoryKind::Tile { .. }
@@ -77,16 +104,24 @@ impl Narrowing<'_> {
             }
             _ => (access.index, access.offset),
         };
-        Access { index: self.small(r, index), offset, ..access }
+        Access {
+            index: self.small(r, index),
+            offset,
+            ..access
+        }
     }
 
     /// `min(value, i32::MAX)` as an `I32`, for a float that is cast to a `usize`. The whole cast is
     /// slow, and no fact bounds it.
     fn capped(&self, r: &mut Rewriter, old: Value) -> Option<Value> {
         let float = r.get(r.b.function.float_cast(old)?);
-        let [zero, limit] = [0.0, 2f64.powi(31)].map(|constant| r.b.float(r.b.function.ty(float), constant));
+        let [zero, limit] =
+            [0.0, 2f64.powi(31)].map(|constant| r.b.float(r.b.function.ty(float), constant));
         let positive = r.b.binary(FMax, zero, float);
-        let (fits, cap) = (r.b.compare(Cmp::FLt, positive, limit), r.b.constant(Type::I32, i32::MAX as u64));
+        let (fits, cap) = (
+            r.b.compare(Cmp::FLt, positive, limit),
+            r.b.constant(Type::I32, i32::MAX as u64),
+        );
         let low = r.b.convert(Conversion::FloatToSigned, positive, Type::I32);
         Some(r.b.select(fits, low, cap))
     }
@@ -98,18 +133,27 @@ impl Narrowing<'_> {
 
     /// A cast and a small bound, as 32-bit values that compare as they do.
     fn capped_pair(&self, r: &mut Rewriter, cast: Value, bound: Value) -> Option<(Value, Value)> {
-        let capped = self.facts.result(bound).both().then(|| self.capped(r, cast))??;
+        let capped = self
+            .facts
+            .result(bound)
+            .both()
+            .then(|| self.capped(r, cast))??;
         Some((capped, self.low(r, bound)))
     }
 
     /// A binary operation that the facts make simpler, as a low half if that is asked for.
     fn at_edge(&self, r: &mut Rewriter, old: Value, low: bool) -> Option<Value> {
-        let Op::Binary(op, a, b) = r.b.function.op(old) else { return None };
+        let Op::Binary(op, a, b) = r.b.function.op(old) else {
+            return None;
+        };
         let mut new = |old| if low { self.low(r, old) } else { r.get(old) };
         if let Some(same) = self.facts.same_as(old, a, b) {
             return Some(new(same));
         }
-        if !matches!(op, URem | SRem) || !self.facts.wraps_once(old) || low && !self.facts.operands(old).unsigned {
+        if !matches!(op, URem | SRem)
+            || !self.facts.wraps_once(old)
+            || low && !self.facts.operands(old).unsigned
+        {
             return None;
         }
         let (a, b) = (new(a), new(b));
@@ -123,9 +167,9 @@ impl Narrowing<'_> {
         let op = r.b.function.op(old);
         // Arithmetic that is really on 64 bits would be done twice.
         let is_truncated = |operand| {
-            self.lows[operand]
-                .expand()
-                .is_some_and(|low| matches!(r.b.function.op(low), Op::Convert(Conversion::Truncate, _)))
+            self.lows[operand].expand().is_some_and(|low| {
+                matches!(r.b.function.op(low), Op::Convert(Conversion::Truncate, _))
+            })
         };
         if !result.any() && op.operands().any(is_truncated) {
             return None;
@@ -133,7 +177,9 @@ impl Narrowing<'_> {
         let low = match op {
             _ if let Some(low) = self.at_edge(r, old, true) => low,
             Op::Binary(UMin, a, b)
-                if let Some((a, b)) = self.capped_pair(r, a, b).or_else(|| self.capped_pair(r, b, a)) =>
+                if let Some((a, b)) = self
+                    .capped_pair(r, a, b)
+                    .or_else(|| self.capped_pair(r, b, a)) =>
             {
                 r.b.binary(UMin, a, b)
             }
@@ -154,13 +200,22 @@ impl Narrowing<'_> {
             Op::Binary(op @ (Add | Sub | Mul | And | Or | Xor), a, b) => self.on_lows(r, op, a, b),
             Op::Binary(Shl, a, b) if operands.any() => self.on_lows(r, Shl, a, b),
             Op::Binary(op, a, b) if operands.unsigned => {
-                return Some((self.on_lows(r, unsigned(op)?, a, b), Fit { unsigned: true, signed: false }));
+                return Some((
+                    self.on_lows(r, unsigned(op)?, a, b),
+                    Fit {
+                        unsigned: true,
+                        signed: false,
+                    },
+                ));
             }
             // `i32::MIN % -1` has a value only in 64 bits.
             Op::Binary(SRem, a, b)
                 if !self.facts.result(a).unsigned
                     && !self.facts.result(b).unsigned
-                    && r.b.function.constant(b).is_none_or(|divisor| divisor == u64::MAX) =>
+                    && r.b
+                        .function
+                        .constant(b)
+                        .is_none_or(|divisor| divisor == u64::MAX) =>
             {
                 return None;
             }
@@ -179,14 +234,22 @@ impl Narrowing<'_> {
         let fit = self.facts.result(old);
         match r.b.function.float_cast(old) {
             Some(float) => (r.get(float), Form::Uncast(r.b.function.ty(float))),
-            None if fit.any() => (self.low(r, old), if fit.unsigned { Form::Same } else { Form::Signed }),
+            None if fit.any() => (
+                self.low(r, old),
+                if fit.unsigned {
+                    Form::Same
+                } else {
+                    Form::Signed
+                },
+            ),
             None => (r.get(old), Form::Same),
         }
     }
 
     /// The values of a check or a print, and a site that shows them as it would the whole ones.
     fn site_values(&self, r: &mut Rewriter, site: Site, values: &[Value]) -> (Site, Values) {
-        let (values, forms): (Values, Vec<Form>) = values.iter().map(|&value| self.shortened(r, value)).unzip();
+        let (values, forms): (Values, Vec<Form>) =
+            values.iter().map(|&value| self.shortened(r, value)).unzip();
         if forms.iter().all(|&form| form == Form::Same) {
             return (site, values);
         }
@@ -225,11 +288,15 @@ impl Rules for Narrowing<'_> {
                 r.b.load(access)
             }
             Op::Atomic(_, access) => {
-                let Op::Atomic(op, _) = op.map_operands(|operand| r.get(operand)) else { unreachable!() };
+                let Op::Atomic(op, _) = op.map_operands(|operand| r.get(operand)) else {
+                    unreachable!()
+                };
                 let access = self.access(r, access);
                 r.b.emit(ty, Op::Atomic(op, access))
             }
-            Op::Compare(..) if let Some(holds) = self.facts.outcome(old) => r.b.constant(ty, holds.into()),
+            Op::Compare(..) if let Some(holds) = self.facts.outcome(old) => {
+                r.b.constant(ty, holds.into())
+            }
             Op::Compare(cmp, a, b) if operands.any() => {
                 let cmp = match cmp {
                     Cmp::SLt if !operands.signed => Cmp::ULt,
@@ -239,19 +306,34 @@ impl Rules for Narrowing<'_> {
                 let (a, b) = (self.low(r, a), self.low(r, b));
                 r.b.compare(cmp, a, b)
             }
-            Op::Compare(Cmp::ULt, a, b) if let Some((a, b)) = self.capped_pair(r, a, b) => r.b.compare(Cmp::ULt, a, b),
-            Op::Compare(Cmp::ULe, a, b) if let Some((b, a)) = self.capped_pair(r, b, a) => r.b.compare(Cmp::ULe, a, b),
+            Op::Compare(Cmp::ULt, a, b) if let Some((a, b)) = self.capped_pair(r, a, b) => {
+                r.b.compare(Cmp::ULt, a, b)
+            }
+            Op::Compare(Cmp::ULe, a, b) if let Some((b, a)) = self.capped_pair(r, b, a) => {
+                r.b.compare(Cmp::ULe, a, b)
+            }
             _ if ty != Type::I64
                 && let Some(simpler) = self.at_edge(r, old, false) =>
             {
                 simpler
             }
-            Op::Convert(conversion @ (Conversion::SignedToFloat | Conversion::UnsignedToFloat), a)
-                if operands.unsigned || operands.signed && conversion == Conversion::SignedToFloat =>
+            Op::Convert(
+                conversion @ (Conversion::SignedToFloat | Conversion::UnsignedToFloat),
+                a,
+            ) if operands.unsigned
+                || operands.signed && conversion == Conversion::SignedToFloat =>
             {
-                let a = if operands.both() { self.small(r, a) } else { self.low(r, a) };
+                let a = if operands.both() {
+                    self.small(r, a)
+                } else {
+                    self.low(r, a)
+                };
                 r.b.convert(
-                    if operands.signed { Conversion::SignedToFloat } else { Conversion::UnsignedToFloat },
+                    if operands.signed {
+                        Conversion::SignedToFloat
+                    } else {
+                        Conversion::UnsignedToFloat
+                    },
                     a,
                     ty,
                 )
@@ -263,7 +345,11 @@ impl Rules for Narrowing<'_> {
                 && let Some((low, fit)) = self.compute_low(r, old) =>
             {
                 self.lows[old] = low.into();
-                return if fit.any() { extend(&mut r.b, low, fit) } else { r.copy(old) };
+                return if fit.any() {
+                    extend(&mut r.b, low, fit)
+                } else {
+                    r.copy(old)
+                };
             }
             _ => r.copy(old),
         };
@@ -278,7 +364,11 @@ impl Rules for Narrowing<'_> {
             Stmt::Check { site, .. } if self.facts.is_proved(site) => return,
             Stmt::Check { ok, site, values } => {
                 let (site, values) = self.site_values(r, site, &values);
-                Stmt::Check { ok: r.get(ok), site, values }
+                Stmt::Check {
+                    ok: r.get(ok),
+                    site,
+                    values,
+                }
             }
             Stmt::Print { site, values } => {
                 let (site, values) = self.site_values(r, site, &values);
@@ -291,10 +381,17 @@ impl Rules for Narrowing<'_> {
     }
 
     fn args(&mut self, r: &mut Rewriter, label: Label, args: &[Value]) -> Values {
-        let is_narrowed = |r: &Rewriter, at: usize| r.b.function.params(label)[at] != self.old_params[label][at];
+        let is_narrowed =
+            |r: &Rewriter, at: usize| r.b.function.params(label)[at] != self.old_params[label][at];
         args.iter()
             .enumerate()
-            .map(|(at, &arg)| if is_narrowed(r, at) { self.low(r, arg) } else { r.get(arg) })
+            .map(|(at, &arg)| {
+                if is_narrowed(r, at) {
+                    self.low(r, arg)
+                } else {
+                    r.get(arg)
+                }
+            })
             .collect()
     }
 

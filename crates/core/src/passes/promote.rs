@@ -12,7 +12,9 @@ const MAX_LEN: u32 = 256;
 const MAX_SELECTED_LEN: u32 = 4;
 
 pub fn promote(mut function: Function) -> Function {
-    let Some(variables) = Variables::choose(&function) else { return function };
+    let Some(variables) = Variables::choose(&function) else {
+        return function;
+    };
     let mut changes = Changes {
         f: &function,
         variables: &variables,
@@ -25,12 +27,24 @@ pub fn promote(mut function: Function) -> Function {
     let changed = changes.by_label;
     for (label, variables_here) in changed.iter() {
         for &variable in variables_here {
-            let param = function.values.push(ValueData { ty: variables.types[variable], op: Op::Param });
+            let param = function.values.push(ValueData {
+                ty: variables.types[variable],
+                op: Op::Param,
+            });
             function.labels[label].params.push(param);
         }
     }
     let current = vec![None.into(); variables.types.len()];
-    rewrite(function, &mut Promotion { variables, changed, current, undo: Vec::new(), marks: Vec::new() })
+    rewrite(
+        function,
+        &mut Promotion {
+            variables,
+            changed,
+            current,
+            undo: Vec::new(),
+            marks: Vec::new(),
+        },
+    )
 }
 
 struct Variables {
@@ -43,10 +57,17 @@ impl Variables {
     fn choose(function: &Function) -> Option<Self> {
         let mut limits = SecondaryMap::<Memory, Option<u32>>::new();
         function.walk_accesses(|Access { memory, index, .. }, _| {
-            let limit = if function.constant(index).is_some() { MAX_LEN } else { MAX_SELECTED_LEN };
+            let limit = if function.constant(index).is_some() {
+                MAX_LEN
+            } else {
+                MAX_SELECTED_LEN
+            };
             limits[memory] = Some(limits[memory].map_or(limit, |other| other.min(limit)));
         });
-        let mut variables = Self { of_memory: SecondaryMap::new(), types: Vec::new() };
+        let mut variables = Self {
+            of_memory: SecondaryMap::new(),
+            types: Vec::new(),
+        };
         for (memory, data) in &function.memories {
             if let MemoryKind::Local { ty, len } = data.kind
                 && limits[memory].is_some_and(|limit| len <= limit)
@@ -67,7 +88,9 @@ impl Variables {
     fn at(&self, function: &Function, memory: Memory, index: Value) -> Range<usize> {
         let all = self.of_memory[memory].clone();
         match function.constant(index) {
-            Some(at) if at < all.len() as u64 => all.start + at as usize..all.start + at as usize + 1,
+            Some(at) if at < all.len() as u64 => {
+                all.start + at as usize..all.start + at as usize + 1
+            }
             Some(_) => 0..0,
             None => all,
         }
@@ -91,20 +114,37 @@ impl Changes<'_> {
         for stmt in &body.stmts {
             match *stmt {
                 Stmt::Declare(memory) => {
-                    shadowed.push((memory, std::mem::replace(&mut self.declared_at[memory], self.open.len())));
+                    shadowed.push((
+                        memory,
+                        std::mem::replace(&mut self.declared_at[memory], self.open.len()),
+                    ));
                 }
-                Stmt::Store(Access { memory, index, .. }, _) if self.variables.is_promoted(memory) => {
-                    self.variables.at(self.f, memory, index).for_each(|variable| self.store(memory, variable));
+                Stmt::Store(Access { memory, index, .. }, _)
+                    if self.variables.is_promoted(memory) =>
+                {
+                    self.variables
+                        .at(self.f, memory, index)
+                        .for_each(|variable| self.store(memory, variable));
                 }
                 _ => {}
             }
             if let Some(label) = stmt.label() {
-                self.open.push((label, if let Stmt::Loop { head, .. } = *stmt { Some(head) } else { None }));
+                self.open.push((
+                    label,
+                    if let Stmt::Loop { head, .. } = *stmt {
+                        Some(head)
+                    } else {
+                        None
+                    },
+                ));
                 stmt.bodies().for_each(|body| self.body(body));
                 self.open.pop();
             }
         }
-        shadowed.into_iter().rev().for_each(|(memory, depth)| self.declared_at[memory] = depth);
+        shadowed
+            .into_iter()
+            .rev()
+            .for_each(|(memory, depth)| self.declared_at[memory] = depth);
     }
 
     fn store(&mut self, memory: Memory, variable: usize) {
@@ -112,7 +152,10 @@ impl Changes<'_> {
             if !self.seen.insert((label, variable)) {
                 break;
             }
-            [label].into_iter().chain(head).for_each(|label| self.by_label[label].push(variable));
+            [label]
+                .into_iter()
+                .chain(head)
+                .for_each(|label| self.by_label[label].push(variable));
         }
     }
 }
@@ -128,17 +171,30 @@ struct Promotion {
 
 impl Promotion {
     fn get(&self, b: &mut Builder, variable: usize) -> Value {
-        self.current[variable].expand().unwrap_or_else(|| b.undef(self.variables.types[variable]))
+        self.current[variable]
+            .expand()
+            .unwrap_or_else(|| b.undef(self.variables.types[variable]))
     }
 
     fn set(&mut self, variable: usize, value: Option<Value>) {
-        self.undo.push((variable, std::mem::replace(&mut self.current[variable], value.into())));
+        self.undo.push((
+            variable,
+            std::mem::replace(&mut self.current[variable], value.into()),
+        ));
     }
 
     /// `value` if the access is to this variable, and else `other`.
-    fn choose(&self, r: &mut Rewriter, access: Access, variable: usize, value: Value, other: Value) -> Value {
+    fn choose(
+        &self,
+        r: &mut Rewriter,
+        access: Access,
+        variable: usize,
+        value: Value,
+        other: Value,
+    ) -> Value {
         let position = variable - self.variables.of_memory[access.memory].start;
-        let is_here = r.b.compare_const(Cmp::Eq, r.get(access.index), position as u64);
+        let is_here =
+            r.b.compare_const(Cmp::Eq, r.get(access.index), position as u64);
         r.b.select(is_here, value, other)
     }
 }
@@ -149,8 +205,12 @@ impl Rules for Promotion {
             Op::Load(access) if self.variables.is_promoted(access.memory) => access,
             _ => return r.copy(old),
         };
-        let mut candidates = self.variables.at(&r.b.function, access.memory, access.index);
-        let Some(last) = candidates.next_back() else { return r.b.undef(access.ty.value_type()) };
+        let mut candidates = self
+            .variables
+            .at(&r.b.function, access.memory, access.index);
+        let Some(last) = candidates.next_back() else {
+            return r.b.undef(access.ty.value_type());
+        };
         candidates.rfold(self.get(&mut r.b, last), |other, variable| {
             let value = self.get(&mut r.b, variable);
             self.choose(r, access, variable, value, other)
@@ -160,10 +220,14 @@ impl Rules for Promotion {
     fn statement(&mut self, r: &mut Rewriter, stmt: Stmt) {
         match stmt {
             Stmt::Declare(memory) if self.variables.is_promoted(memory) => {
-                self.variables.of_memory[memory].clone().for_each(|variable| self.set(variable, None));
+                self.variables.of_memory[memory]
+                    .clone()
+                    .for_each(|variable| self.set(variable, None));
             }
             Stmt::Store(access, value) if self.variables.is_promoted(access.memory) => {
-                let candidates = self.variables.at(&r.b.function, access.memory, access.index);
+                let candidates = self
+                    .variables
+                    .at(&r.b.function, access.memory, access.index);
                 for variable in candidates.clone() {
                     let mut value = r.get(value);
                     if candidates.len() > 1 {
@@ -179,13 +243,20 @@ impl Rules for Promotion {
 
     fn args(&mut self, r: &mut Rewriter, label: Label, args: &[Value]) -> Values {
         let mut args = r.all(args);
-        args.extend(self.changed[label].iter().map(|&variable| self.get(&mut r.b, variable)));
+        args.extend(
+            self.changed[label]
+                .iter()
+                .map(|&variable| self.get(&mut r.b, variable)),
+        );
         args
     }
 
     fn params(&mut self, r: &mut Rewriter, label: Label) {
         let params = r.b.function.params(label);
-        for (at, &param) in params[params.len() - self.changed[label].len()..].iter().enumerate() {
+        for (at, &param) in params[params.len() - self.changed[label].len()..]
+            .iter()
+            .enumerate()
+        {
             self.set(self.changed[label][at], Some(param));
         }
     }
@@ -196,6 +267,9 @@ impl Rules for Promotion {
 
     fn close(&mut self) {
         let mark = self.marks.pop().expect("a body is open");
-        self.undo.drain(mark..).rev().for_each(|(variable, value)| self.current[variable] = value);
+        self.undo
+            .drain(mark..)
+            .rev()
+            .for_each(|(variable, value)| self.current[variable] = value);
     }
 }

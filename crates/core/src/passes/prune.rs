@@ -16,10 +16,21 @@ pub fn prune(mut function: Function) -> Function {
 
     // Each parameter with each value that it may get, sorted so that a parameter's are together.
     let mut sources: Vec<(Value, Value)> = Vec::new();
-    let mut pass =
-        |label, args: &[Value]| sources.extend(function.params(label).iter().zip(args).map(|(&p, &a)| (p, a)));
+    let mut pass = |label, args: &[Value]| {
+        sources.extend(
+            function
+                .params(label)
+                .iter()
+                .zip(args)
+                .map(|(&p, &a)| (p, a)),
+        )
+    };
     let mut needed = Vec::new();
-    function.body.walk_jumps(&mut |jump| jump.target().into_iter().for_each(|label| pass(label, jump.args())));
+    function.body.walk_jumps(&mut |jump| {
+        jump.target()
+            .into_iter()
+            .for_each(|label| pass(label, jump.args()))
+    });
     function.body.walk(&mut |stmt| match stmt {
         Stmt::Loop { head, init, .. } => pass(*head, init),
         &Stmt::Let(value) => needed.extend(function.op(value).has_effect().then_some(value)),
@@ -36,7 +47,12 @@ pub fn prune(mut function: Function) -> Function {
         match function.op(value) {
             Op::Param => {
                 let from_first = &sources[sources.partition_point(|&(param, _)| param < value)..];
-                needed.extend(from_first.iter().take_while(|&&(param, _)| param == value).map(|&(_, arg)| arg));
+                needed.extend(
+                    from_first
+                        .iter()
+                        .take_while(|&&(param, _)| param == value)
+                        .map(|&(_, arg)| arg),
+                );
             }
             op => needed.extend(op.operands()),
         }
@@ -52,14 +68,21 @@ pub fn prune(mut function: Function) -> Function {
             if let Stmt::Loop { head, init, .. } = stmt {
                 keep_live(*head, init);
             }
-            if let Stmt::Let(value) = *stmt { live[value] } else { !is_dead(stmt, &function) }
+            if let Stmt::Let(value) = *stmt {
+                live[value]
+            } else {
+                !is_dead(stmt, &function)
+            }
         });
         drop_overwritten_stores(&function, &mut body.stmts);
         if let Jump::To(label, args) = &mut body.end {
             keep_live(*label, args);
         }
     });
-    function.labels.values_mut().for_each(|label| label.params.retain(|param| live[*param]));
+    function
+        .labels
+        .values_mut()
+        .for_each(|label| label.params.retain(|param| live[*param]));
     function.body = body;
     function
 }
@@ -71,12 +94,18 @@ fn drop_overwritten_stores(function: &Function, stmts: &mut Vec<Stmt>) {
     stmts.retain(|stmt| {
         match *stmt {
             Stmt::Store(access, _) => {
-                let place = Access { site: None, ..access };
+                let place = Access {
+                    site: None,
+                    ..access
+                };
                 return next_stores.insert(access.memory, place) != Some(place);
             }
             _ if next_stores.is_empty() => {}
             Stmt::Let(value) if !function.op(value).has_effect() => {
-                function.op(value).access().and_then(|access| next_stores.remove(&access.memory));
+                function
+                    .op(value)
+                    .access()
+                    .and_then(|access| next_stores.remove(&access.memory));
             }
             // A fault poisons the outputs, so it does not matter what they hold by then.
             Stmt::Check { .. } => {}

@@ -37,14 +37,20 @@ pub trait Rules {
 pub fn rewrite(mut function: Function, rules: &mut impl Rules) -> Function {
     let body = std::mem::replace(&mut function.body, Body::jump(function.exit, &[]));
     let replacements = SecondaryMap::with_capacity(function.values.len());
-    let mut rewriter = Rewriter { b: Builder::new(function), replacements };
+    let mut rewriter = Rewriter {
+        b: Builder::new(function),
+        replacements,
+    };
     let end = rewriter.statements(rules, body);
     rewriter.b.finish(end)
 }
 
 /// Replaces each value for which `rule` gives another. It gets the old value, and its operation on
 /// the new operands.
-pub fn replace(function: Function, rule: impl FnMut(&mut Builder, Value, Op) -> Option<Value>) -> Function {
+pub fn replace(
+    function: Function,
+    rule: impl FnMut(&mut Builder, Value, Op) -> Option<Value>,
+) -> Function {
     struct Replace<F>(F);
     impl<F: FnMut(&mut Builder, Value, Op) -> Option<Value>> Rules for Replace<F> {
         fn value(&mut self, r: &mut Rewriter, old: Value) -> Value {
@@ -71,7 +77,8 @@ impl Rewriter {
 
     pub fn copy(&mut self, old: Value) -> Value {
         let ValueData { ty, op } = self.b.function.values[old];
-        self.b.emit(ty, op.map_operands(|operand| self.get(operand)))
+        self.b
+            .emit(ty, op.map_operands(|operand| self.get(operand)))
     }
 
     pub fn copy_statement(&mut self, mut stmt: Stmt) {
@@ -87,14 +94,40 @@ impl Rewriter {
                     self.set(old, new);
                     continue;
                 }
-                Stmt::Block { label, body } => Stmt::Block { label, body: self.body(rules, body, None) },
-                Stmt::If { condition, label, then, otherwise } => {
-                    let (then, otherwise) = (self.body(rules, then, None), self.body(rules, otherwise, None));
-                    Stmt::If { condition: self.get(condition), label, then, otherwise }
+                Stmt::Block { label, body } => Stmt::Block {
+                    label,
+                    body: self.body(rules, body, None),
+                },
+                Stmt::If {
+                    condition,
+                    label,
+                    then,
+                    otherwise,
+                } => {
+                    let (then, otherwise) = (
+                        self.body(rules, then, None),
+                        self.body(rules, otherwise, None),
+                    );
+                    Stmt::If {
+                        condition: self.get(condition),
+                        label,
+                        then,
+                        otherwise,
+                    }
                 }
-                Stmt::Loop { head, init, exit, body } => {
+                Stmt::Loop {
+                    head,
+                    init,
+                    exit,
+                    body,
+                } => {
                     let init = rules.args(self, head, &init);
-                    Stmt::Loop { head, init, exit, body: self.body(rules, body, Some(head)) }
+                    Stmt::Loop {
+                        head,
+                        init,
+                        exit,
+                        body: self.body(rules, body, Some(head)),
+                    }
                 }
                 _ => {
                     rules.statement(self, stmt);
@@ -103,7 +136,9 @@ impl Rewriter {
             };
             let label = construct.label();
             self.b.push(construct);
-            label.into_iter().for_each(|label| rules.params(self, label));
+            label
+                .into_iter()
+                .for_each(|label| rules.params(self, label));
         }
         match body.end {
             Jump::To(label, args) => Jump::To(label, rules.args(self, label, &args)),

@@ -25,25 +25,49 @@ impl Sensitivity {
     pub fn of(function: &Function) -> Self {
         use Builtin::*;
         let cooperative = function.cooperative;
-        let tile =
-            cooperative || function.reads(|b| matches!(b, Tile(_) | Cell(_) | TileSize(_) | CellIndex | TileIndex));
-        Self { cooperative, tile, rank: tile || function.reads(|builtin| matches!(builtin, Point(_))) }
+        let tile = cooperative
+            || function
+                .reads(|b| matches!(b, Tile(_) | Cell(_) | TileSize(_) | CellIndex | TileIndex));
+        Self {
+            cooperative,
+            tile,
+            rank: tile || function.reads(|builtin| matches!(builtin, Point(_))),
+        }
     }
 
     #[inline]
     pub fn shape(self, domain: &Domain) -> Shape {
-        let tile = if self.tile { domain.tile_size() } else { [1; 3] };
+        let tile = if self.tile {
+            domain.tile_size()
+        } else {
+            [1; 3]
+        };
         let is_whole = |axis: usize| {
             let (size, side) = (domain.size[axis], tile[axis]);
-            !self.cooperative || if side.is_power_of_two() { size & (side - 1) == 0 } else { size % side == 0 }
+            !self.cooperative
+                || if side.is_power_of_two() {
+                    size & (side - 1) == 0
+                } else {
+                    size % side == 0
+                }
         };
-        Shape { rank: self.rank.then_some(domain.rank), tile, whole: [is_whole(0), is_whole(1), is_whole(2)] }
+        Shape {
+            rank: self.rank.then_some(domain.rank),
+            tile,
+            whole: [is_whole(0), is_whole(1), is_whole(2)],
+        }
     }
 }
 
 pub fn specialise(function: Function, shape: Shape) -> Function {
-    let Some(rank) = shape.rank else { return function };
-    let place = Place { shape, rank, cooperative: function.cooperative };
+    let Some(rank) = shape.rank else {
+        return function;
+    };
+    let place = Place {
+        shape,
+        rank,
+        cooperative: function.cooperative,
+    };
     replace(function, |b, old, _| {
         let axis = |value| match b.function.op(value) {
             Op::Builtin(Builtin::Point(axis)) => Some((axis, true)),
@@ -54,7 +78,9 @@ pub fn specialise(function: Function, shape: Shape) -> Function {
             Op::Builtin(builtin) => Some(place.builtin(b, builtin)),
             Op::Compare(Cmp::ULt | Cmp::ULe, left, right) => {
                 let ((first, is_point), (second, other_is_point)) = (axis(left)?, axis(right)?);
-                let is_settled = first == second && is_point != other_is_point && shape.whole[usize::from(first)];
+                let is_settled = first == second
+                    && is_point != other_is_point
+                    && shape.whole[usize::from(first)];
                 is_settled.then(|| b.constant(Type::Bool, is_point.into()))
             }
             _ => None,
@@ -64,7 +90,9 @@ pub fn specialise(function: Function, shape: Shape) -> Function {
 
 /// Gives `Index` for the sum that makes it, so that code which needs nothing more runs flat.
 pub fn restore_index(function: Function, shape: Shape) -> Function {
-    let Some(rank @ 2..) = shape.rank.filter(|_| !function.cooperative) else { return function };
+    let Some(rank @ 2..) = shape.rank.filter(|_| !function.cooperative) else {
+        return function;
+    };
     replace(function, |b, old, _| {
         let ty = b.function.ty(old);
         is_linear(&b.function, old, 0, rank as u8).then(|| b.emit(ty, Op::Builtin(Builtin::Index)))
@@ -75,7 +103,10 @@ pub fn restore_index(function: Function, shape: Shape) -> Function {
 fn is_linear(f: &Function, value: Value, axis: u8, rank: u8) -> bool {
     let beside = |op, value, builtin| {
         let (a, b) = f.as_binary(op, value)?;
-        [(a, b), (b, a)].into_iter().find(|&(x, _)| f.op(x) == Op::Builtin(builtin)).map(|(_, other)| other)
+        [(a, b), (b, a)]
+            .into_iter()
+            .find(|&(x, _)| f.op(x) == Op::Builtin(builtin))
+            .map(|(_, other)| other)
     };
     if axis + 1 == rank {
         return f.op(value) == Op::Builtin(Builtin::Point(axis));
@@ -106,7 +137,15 @@ impl Place {
             (Point(0) | Index, false) if self.rank == 1 => b.builtin(Index),
             (Tile(axis) | Cell(axis), false) => {
                 let point = self.builtin(b, Point(axis));
-                b.binary_const(if builtin == Tile(axis) { BinOp::UDiv } else { BinOp::URem }, point, side(axis))
+                b.binary_const(
+                    if builtin == Tile(axis) {
+                        BinOp::UDiv
+                    } else {
+                        BinOp::URem
+                    },
+                    point,
+                    side(axis),
+                )
             }
             (Point(axis), true) => {
                 let (tile, cell) = (self.builtin(b, Tile(axis)), self.builtin(b, Cell(axis)));
@@ -130,11 +169,18 @@ impl Place {
         }
     }
 
-    fn linear(&self, b: &mut Builder, place: fn(u8) -> Builtin, extent: impl Fn(&mut Builder, u8) -> Value) -> Value {
-        [1, 0].into_iter().fold(self.builtin(b, place(2)), |rows, axis| {
-            let (width, column) = (extent(b, axis), self.builtin(b, place(axis)));
-            let before = b.binary(BinOp::Mul, rows, width);
-            b.binary(BinOp::Add, before, column)
-        })
+    fn linear(
+        &self,
+        b: &mut Builder,
+        place: fn(u8) -> Builtin,
+        extent: impl Fn(&mut Builder, u8) -> Value,
+    ) -> Value {
+        [1, 0]
+            .into_iter()
+            .fold(self.builtin(b, place(2)), |rows, axis| {
+                let (width, column) = (extent(b, axis), self.builtin(b, place(axis)));
+                let before = b.binary(BinOp::Mul, rows, width);
+                b.binary(BinOp::Add, before, column)
+            })
     }
 }

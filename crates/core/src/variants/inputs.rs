@@ -29,7 +29,10 @@ impl Bounds {
 
     #[inline]
     pub fn contains(&self, numbers: &[u64]) -> bool {
-        self.0.iter().zip(numbers).all(|(&(least, most), &number)| least <= number && number <= most)
+        self.0
+            .iter()
+            .zip(numbers)
+            .all(|(&(least, most), &number)| least <= number && number <= most)
     }
 }
 
@@ -42,18 +45,31 @@ pub struct Inputs {
 
 /// The place of an argument's bytes, which does not depend on the function's numbering.
 fn span(access: &Access, index: u64) -> (u64, Stored) {
-    (index * u64::from(access.stride) + u64::from(access.offset), access.ty)
+    (
+        index * u64::from(access.stride) + u64::from(access.offset),
+        access.ty,
+    )
 }
 
 impl Inputs {
     pub fn of(function: &Function) -> Self {
         let mut args = Vec::new();
         function.walk_accesses(|access, _| {
-            if function.is_input(Op::Load(access)) && access.ty.value_type().is_integer() && args.len() < 32 {
+            if function.is_input(Op::Load(access))
+                && access.ty.value_type().is_integer()
+                && args.len() < 32
+            {
                 args.extend(function.constant(access.index).map(|index| (access, index)));
             }
         });
-        Self { element_sizes: function.buffers.iter().map(|buffer| buffer.element_size.into()).collect(), args }
+        Self {
+            element_sizes: function
+                .buffers
+                .iter()
+                .map(|buffer| buffer.element_size.into())
+                .collect(),
+            args,
+        }
     }
 
     fn first_arg(&self) -> usize {
@@ -64,7 +80,16 @@ impl Inputs {
     fn grid(domain: &Domain) -> Numbers {
         let ([x, y, z], part) = (domain.size, &domain.part);
         let layer = [1, x, x * y][domain.rank - 1];
-        let grid = [x, y, z, part.start, part.end, part.start * layer, part.end * layer - 1, part.len() * layer];
+        let grid = [
+            x,
+            y,
+            z,
+            part.start,
+            part.end,
+            part.start * layer,
+            part.end * layer - 1,
+            part.len() * layer,
+        ];
         Numbers::from_slice(&grid.map(|number| number as u64))
     }
 
@@ -72,15 +97,27 @@ impl Inputs {
     pub fn read(&self, launch: &Launch<'_>) -> Numbers {
         let mut numbers = Self::grid(launch.domain);
         numbers.extend(launch.buffers.iter().map(|binding| binding.bytes() as u64));
-        numbers.extend(self.args.iter().map(|(access, index)| eval::load(launch.args, access, *index).unwrap_or(0)));
+        numbers.extend(
+            self.args
+                .iter()
+                .map(|(access, index)| eval::load(launch.args, access, *index).unwrap_or(0)),
+        );
         numbers
     }
 
     /// A launch with small arguments, whose buffers are as long as it could need.
     pub fn typical(&self, domain: &Domain) -> Numbers {
         let mut numbers = Self::grid(domain);
-        numbers.extend(self.element_sizes.iter().map(|&size| (1 << 30) / size * size));
-        numbers.extend(self.args.iter().map(|(access, _)| if access.ty == Stored::U8 { 1 } else { 16 }));
+        numbers.extend(
+            self.element_sizes
+                .iter()
+                .map(|&size| (1 << 30) / size * size),
+        );
+        numbers.extend(
+            self.args
+                .iter()
+                .map(|(access, _)| if access.ty == Stored::U8 { 1 } else { 16 }),
+        );
         numbers
     }
 
@@ -88,13 +125,21 @@ impl Inputs {
     pub fn alike(&self, numbers: &[u64]) -> Bounds {
         let widest = |(at, &number)| match self.arg_at(at) {
             Some(access) => (0, access.ty.mask()),
-            None => (self.least(at), if number <= MAX_SMALL { MAX_SMALL } else { i64::MAX as u64 }),
+            None => (
+                self.least(at),
+                if number <= MAX_SMALL {
+                    MAX_SMALL
+                } else {
+                    i64::MAX as u64
+                },
+            ),
         };
         Bounds(numbers.iter().enumerate().map(widest).collect())
     }
 
     fn arg_at(&self, at: usize) -> Option<&Access> {
-        at.checked_sub(self.first_arg()).map(|arg| &self.args[arg].0)
+        at.checked_sub(self.first_arg())
+            .map(|arg| &self.args[arg].0)
     }
 
     /// A launch is never empty.
@@ -105,18 +150,34 @@ impl Inputs {
     /// Boxes that hold both `bounds` and a new launch, from the boldest to the tightest.
     pub fn widenings(&self, bounds: &Bounds, numbers: &[u64]) -> [Bounds; 3] {
         [(true, true), (false, true), (false, false)].map(|(frees_args, rounds)| {
-            let widen = |(at, (&(least, most), &number)): (usize, (&(u64, u64), &u64))| match self.arg_at(at) {
+            let widen = |(at, (&(least, most), &number)): (usize, (&(u64, u64), &u64))| match self
+                .arg_at(at)
+            {
                 _ if (least..=most).contains(&number) => (least, most),
                 Some(access) if frees_args => (0, access.ty.mask()),
                 _ if !rounds => (least.min(number), most.max(number)),
                 _ if number < least => ((number / 2).max(self.least(at)), most),
                 _ => (least, u64::MAX >> number.leading_zeros()),
             };
-            Bounds(bounds.0.iter().zip(numbers).enumerate().map(widen).collect())
+            Bounds(
+                bounds
+                    .0
+                    .iter()
+                    .zip(numbers)
+                    .enumerate()
+                    .map(widen)
+                    .collect(),
+            )
         })
     }
 
-    pub fn facts(&self, function: &Function, shape: Shape, Bounds(bounds): &Bounds, analyse: Analysis) -> Facts {
+    pub fn facts(
+        &self,
+        function: &Function,
+        shape: Shape,
+        Bounds(bounds): &Bounds,
+        analyse: Analysis,
+    ) -> Facts {
         let points = |axis: usize| match shape.rank {
             Some(rank) if axis == rank - 1 => (bounds[PART_START].0, bounds[PART_END].1 - 1),
             _ => (0, bounds[axis].1 - 1),
@@ -132,10 +193,17 @@ impl Inputs {
             Op::Builtin(Builtin::Index) => (bounds[FIRST_INDEX].0, bounds[LAST_INDEX].1),
             Op::Builtin(Builtin::First) => bounds[FIRST_INDEX],
             Op::Builtin(Builtin::Slot) => (0, bounds[POINTS].1 - 1),
-            Op::Builtin(Builtin::Len(n)) => divided(bounds[BUFFERS + n as usize], self.element_sizes[n as usize]),
+            Op::Builtin(Builtin::Len(n)) => {
+                divided(bounds[BUFFERS + n as usize], self.element_sizes[n as usize])
+            }
             Op::Load(access) => {
-                let wanted = function.constant(access.index).map(|index| span(&access, index));
-                let arg = self.args.iter().position(|(known, index)| Some(span(known, *index)) == wanted);
+                let wanted = function
+                    .constant(access.index)
+                    .map(|index| span(&access, index));
+                let arg = self
+                    .args
+                    .iter()
+                    .position(|(known, index)| Some(span(known, *index)) == wanted);
                 arg.map_or((0, access.ty.mask()), |arg| bounds[self.first_arg() + arg])
             }
             _ => (0, u64::MAX),

@@ -40,7 +40,8 @@ const SHALLOW: usize = 8;
 /// Cooperative code reads only `Tile`, `Cell`, `CellIndex`, `Size`, `First` and `Len`.
 pub struct Variant {
     pub function: Function,
-    /// The rank of its launches. If nothing in the kernel could tell, it serves any rank, and this is 1.
+    /// The rank of its launches. If nothing in the kernel could tell, it serves any rank, and this
+    /// is 1.
     pub rank: usize,
     /// `[1; 3]` unless it is cooperative.
     pub tile: [usize; 3],
@@ -104,7 +105,8 @@ fn likely_rank(kernel: &Function) -> u8 {
     let mut rank = 1;
     kernel.body.walk(&mut |stmt| {
         let operands = || stmt.operands(kernel).map(|operand| kernel.op(operand));
-        let compares = matches!(*stmt, Stmt::Let(value) if matches!(kernel.op(value), Op::Compare(..)));
+        let compares =
+            matches!(*stmt, Stmt::Let(value) if matches!(kernel.op(value), Op::Compare(..)));
         let tests_bound = |axis| compares && operands().any(|op| op == Op::Builtin(Size(axis)));
         for op in operands() {
             if let Op::Builtin(Point(axis) | Tile(axis) | Cell(axis)) = op
@@ -162,42 +164,88 @@ impl<C: Send + Sync> Variants<C> {
         flavour: u64,
         compile: impl FnOnce(Variant) -> Result<C> + Send,
     ) -> Result<Arc<C>> {
-        self.find(Key { shape: self.sensitivity.shape(launch.domain), flavour }, &self.inputs.read(launch), compile)
+        self.find(
+            Key {
+                shape: self.sensitivity.shape(launch.domain),
+                flavour,
+            },
+            &self.inputs.read(launch),
+            compile,
+        )
     }
 
-    /// A number that is the same for launches whose sizes, lengths and integer arguments are each within a factor of two.
+    /// A number that is the same for launches whose sizes, lengths and integer arguments are each
+    /// within a factor of two.
     pub fn magnitudes(&self, launch: &Launch<'_>) -> u64 {
         let mut hasher = FxHasher::default();
-        self.inputs.read(launch).iter().for_each(|number| hasher.write_u32(number.leading_zeros()));
+        self.inputs
+            .read(launch)
+            .iter()
+            .for_each(|number| hasher.write_u32(number.leading_zeros()));
         hasher.finish()
     }
 
     /// The code that a first launch is likely to need.
-    pub fn typical(&self, flavour: u64, compile: impl FnOnce(Variant) -> Result<C> + Send) -> Result<Arc<C>> {
+    pub fn typical(
+        &self,
+        flavour: u64,
+        compile: impl FnOnce(Variant) -> Result<C> + Send,
+    ) -> Result<Arc<C>> {
         let (size, rank, tile) = match likely_rank(&self.kernel) {
             1 => ([1 << 16, 1, 1], 1, [256, 1, 1]),
             2 => ([512, 512, 1], 2, [16, 16, 1]),
             _ => ([64, 64, 64], 3, [8, 8, 4]),
         };
-        let domain = Domain { size, rank, tile: self.kernel.cooperative.then_some(tile), part: 0..size[rank - 1] };
-        self.find(Key { shape: self.sensitivity.shape(&domain), flavour }, &self.inputs.typical(&domain), compile)
+        let domain = Domain {
+            size,
+            rank,
+            tile: self.kernel.cooperative.then_some(tile),
+            part: 0..size[rank - 1],
+        };
+        self.find(
+            Key {
+                shape: self.sensitivity.shape(&domain),
+                flavour,
+            },
+            &self.inputs.typical(&domain),
+            compile,
+        )
     }
 
     /// The variant for any arguments, on any grid of this shape with under 2³¹ points and any
     /// buffers of under 2³¹ bytes.
     pub fn general(&self, rank: usize, tile: Option<[usize; 3]>) -> Result<Variant> {
-        let domain = Domain { size: [1; 3], rank, tile, part: 0..1 };
-        let (shape, bounds) = (self.sensitivity.shape(&domain), self.inputs.alike(&self.inputs.typical(&domain)));
+        let domain = Domain {
+            size: [1; 3],
+            rank,
+            tile,
+            part: 0..1,
+        };
+        let (shape, bounds) = (
+            self.sensitivity.shape(&domain),
+            self.inputs.alike(&self.inputs.typical(&domain)),
+        );
         compiling(&self.kernel.name, || {
             let function = passes::fit(self.kernel.clone(), shape);
-            let facts = self.inputs.facts(&function, shape, &bounds, Facts::to_assume);
+            let facts = self
+                .inputs
+                .facts(&function, shape, &bounds, Facts::to_assume);
             passes::finish(function, shape, &facts, &self.target)
         })
     }
 
-    fn find(&self, key: Key, numbers: &[u64], compile: impl FnOnce(Variant) -> Result<C> + Send) -> Result<Arc<C>> {
+    fn find(
+        &self,
+        key: Key,
+        numbers: &[u64],
+        compile: impl FnOnce(Variant) -> Result<C> + Send,
+    ) -> Result<Arc<C>> {
         let boxes = self.boxes.read();
-        if let Some(known) = boxes.iter().rev().find(|known| known.key == key && known.bounds.contains(numbers)) {
+        if let Some(known) = boxes
+            .iter()
+            .rev()
+            .find(|known| known.key == key && known.bounds.contains(numbers))
+        {
             return Ok(known.code.clone());
         }
         drop(boxes);
@@ -213,23 +261,53 @@ impl<C: Send + Sync> Variants<C> {
     ) -> Result<Arc<C>> {
         let mut families = self.families.lock();
         if !families.iter().any(|family| family.key == key) {
-            let function = compiling(&self.kernel.name, || Ok(passes::fit(self.kernel.clone(), key.shape)))?;
+            let function = compiling(&self.kernel.name, || {
+                Ok(passes::fit(self.kernel.clone(), key.shape))
+            })?;
             let is_shallow = function.body.height() <= SHALLOW;
-            push_bounded(&mut families, Family { key, function, is_shallow, variants: Vec::new() }, MAX_SHAPES);
+            push_bounded(
+                &mut families,
+                Family {
+                    key,
+                    function,
+                    is_shallow,
+                    variants: Vec::new(),
+                },
+                MAX_SHAPES,
+            );
         }
-        let family = families.iter_mut().find(|family| family.key == key).expect("it was just added");
+        let family = families
+            .iter_mut()
+            .find(|family| family.key == key)
+            .expect("it was just added");
         let facts = self.facts(family, &Bounds::exactly(numbers))?;
         let is_crowded = family.variants.len() >= FEW_VARIANTS;
-        let suitable = family.variants.iter().filter(|(assumed, _)| facts.imply(assumed));
+        let suitable = family
+            .variants
+            .iter()
+            .filter(|(assumed, _)| facts.imply(assumed));
         let best = suitable.min_by_key(|(assumed, _)| facts.unused_by(assumed));
-        if let Some((assumed, code)) = best.filter(|(assumed, _)| is_crowded || facts.unused_by(assumed) == 0) {
+        if let Some((assumed, code)) =
+            best.filter(|(assumed, _)| is_crowded || facts.unused_by(assumed) == 0)
+        {
             self.remember(family, assumed, code, numbers)?;
             return Ok(code.clone());
         }
-        let bounds = if is_crowded { self.inputs.alike(numbers) } else { Bounds::exactly(numbers) };
+        let bounds = if is_crowded {
+            self.inputs.alike(numbers)
+        } else {
+            Bounds::exactly(numbers)
+        };
         let (facts, code) = compiling(&self.kernel.name, || {
-            let facts = self.inputs.facts(&family.function, key.shape, &bounds, Facts::to_assume);
-            let code = compile(passes::finish(family.function.clone(), key.shape, &facts, &self.target)?)?;
+            let facts = self
+                .inputs
+                .facts(&family.function, key.shape, &bounds, Facts::to_assume);
+            let code = compile(passes::finish(
+                family.function.clone(),
+                key.shape,
+                &facts,
+                &self.target,
+            )?)?;
             Ok((facts, Arc::new(code)))
         })?;
         self.remember(family, &facts, &code, numbers)?;
@@ -238,15 +316,31 @@ impl<C: Send + Sync> Variants<C> {
     }
 
     fn facts(&self, family: &Family<C>, bounds: &Bounds) -> Result<Facts> {
-        let analyse = || self.inputs.facts(&family.function, family.key.shape, bounds, Facts::new);
-        if family.is_shallow { Ok(analyse()) } else { with_large_stack(analyse) }
+        let analyse = || {
+            self.inputs
+                .facts(&family.function, family.key.shape, bounds, Facts::new)
+        };
+        if family.is_shallow {
+            Ok(analyse())
+        } else {
+            with_large_stack(analyse)
+        }
     }
 
-    /// Grows the variant's latest box to hold a launch, if its facts hold throughout. Else starts another.
-    fn remember(&self, family: &Family<C>, assumed: &Facts, code: &Arc<C>, numbers: &[u64]) -> Result<()> {
+    /// Grows the variant's latest box to hold a launch, if its facts hold throughout. Else starts
+    /// another.
+    fn remember(
+        &self,
+        family: &Family<C>,
+        assumed: &Facts,
+        code: &Arc<C>,
+        numbers: &[u64],
+    ) -> Result<()> {
         // Only the holder of `families` changes the boxes, so this place stays right.
         let boxes = self.boxes.read();
-        let latest = boxes.iter().rposition(|known| Arc::ptr_eq(&known.code, code));
+        let latest = boxes
+            .iter()
+            .rposition(|known| Arc::ptr_eq(&known.code, code));
         let latest = latest.map(|at| (at, self.inputs.widenings(&boxes[at].bounds, numbers)));
         drop(boxes);
         if let Some((at, widenings)) = latest {
@@ -257,7 +351,11 @@ impl<C: Send + Sync> Variants<C> {
                 }
             }
         }
-        let known = Known { key: family.key, bounds: Bounds::exactly(numbers), code: code.clone() };
+        let known = Known {
+            key: family.key,
+            bounds: Bounds::exactly(numbers),
+            code: code.clone(),
+        };
         push_bounded(&mut self.boxes.write(), known, MAX_BOXES);
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! How large and deep a loaded shader may be. naga and drivers recurse over a shader, and inline all its calls.
+//! How large and deep a loaded shader may be. naga and drivers recurse over a shader, and inline
+//! all its calls.
 
 use ambidex_core::{Result, error};
 use naga::{AddressSpace, Block, Function, Handle, Module, Statement, Type, TypeInner};
@@ -19,7 +20,10 @@ const MAX_PRIVATE_BYTES: u64 = 512 << 10;
 
 pub(super) fn check_length(bytes: usize) -> Result<()> {
     if bytes > MAX_SOURCE_BYTES {
-        return Err(error!(Unsupported, "the shader has {bytes} bytes, and the limit is {MAX_SOURCE_BYTES}"));
+        return Err(error!(
+            Unsupported,
+            "the shader has {bytes} bytes, and the limit is {MAX_SOURCE_BYTES}"
+        ));
     }
     Ok(())
 }
@@ -27,7 +31,8 @@ pub(super) fn check_length(bytes: usize) -> Result<()> {
 /// The text between a pair of brackets or braces, as far as it has been read.
 #[derive(Default)]
 struct Level {
-    /// Since the last separator: the operators, and the depths of the deepest operand and of the current one.
+    /// Since the last separator: the operators, and the depths of the deepest operand and of the
+    /// current one.
     operators: usize,
     deepest_operand: usize,
     operand: usize,
@@ -38,7 +43,8 @@ struct Level {
 
 impl Level {
     fn depth(&self) -> usize {
-        self.deepest_earlier.max(self.operators + self.deepest_operand.max(self.operand))
+        self.deepest_earlier
+            .max(self.operators + self.deepest_operand.max(self.operand))
     }
 }
 
@@ -62,36 +68,62 @@ pub(super) fn check_wgsl(text: &str) -> Result<()> {
                 let inner = std::mem::replace(&mut level, enclosing);
                 nesting -= 1 + inner.elses;
                 match token {
-                    "}" => level = Level { elses: level.elses, ..Level::default() },
+                    "}" => {
+                        level = Level {
+                            elses: level.elses,
+                            ..Level::default()
+                        }
+                    }
                     _ => level.operand = 1 + level.operand.max(inner.depth()),
                 }
             }
-            "," | ";" => level = Level { deepest_earlier: level.depth(), elses: level.elses, ..Level::default() },
+            "," | ";" => {
+                level = Level {
+                    deepest_earlier: level.depth(),
+                    elses: level.elses,
+                    ..Level::default()
+                }
+            }
             "else" => {
                 level.elses += 1;
                 nesting += 1;
             }
             "array" => declarations += 1,
-            "alias" | "const" | "const_assert" | "fn" | "override" | "struct" | "var" if outer.is_empty() => {
+            "alias" | "const" | "const_assert" | "fn" | "override" | "struct" | "var"
+                if outer.is_empty() =>
+            {
                 declarations += 1;
             }
             "." => level.operand += 1,
             _ if token.starts_with(is_in_word) => {}
             _ => {
                 level.operators += 1;
-                level.deepest_operand = level.deepest_operand.max(std::mem::take(&mut level.operand));
+                level.deepest_operand = level
+                    .deepest_operand
+                    .max(std::mem::take(&mut level.operand));
             }
         }
         previous = token;
         let counts = [
-            (level.depth(), MAX_EXPRESSION_DEPTH, "levels in one expression"),
+            (
+                level.depth(),
+                MAX_EXPRESSION_DEPTH,
+                "levels in one expression",
+            ),
             (outer.len(), MAX_BRACKETS, "open brackets and braces"),
-            (nesting, MAX_NESTING, "levels of brackets, braces and `else if`"),
+            (
+                nesting,
+                MAX_NESTING,
+                "levels of brackets, braces and `else if`",
+            ),
             (declarations, MAX_DECLARATIONS, "declarations and arrays"),
         ];
         if let Some((_, limit, what)) = counts.into_iter().find(|(count, limit, _)| count > limit) {
             let line = 1 + text[..at].matches('\n').count();
-            return Err(error!(Unsupported, "the WGSL at line {line} is past the limit of {limit} {what}"));
+            return Err(error!(
+                Unsupported,
+                "the WGSL at line {line} is past the limit of {limit} {what}"
+            ));
         }
     }
     Ok(())
@@ -127,7 +159,11 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
             } else if rest.starts_with("//") {
                 rest.find(is_line_break).unwrap_or(rest.len())
             } else {
-                let length = if is_in_word(first) { rest.find(|c| !is_in_word(c)).unwrap_or(rest.len()) } else { 1 };
+                let length = if is_in_word(first) {
+                    rest.find(|c| !is_in_word(c)).unwrap_or(rest.len())
+                } else {
+                    1
+                };
                 let token = (text.len() - rest.len(), &rest[..length]);
                 rest = &rest[length..];
                 return Some(token);
@@ -141,8 +177,8 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Extent {
     pub nesting: usize,
-    /// The branches and loops around its innermost statement. Mesa nests the cases of a switch, and puts what
-    /// follows an early exit in a branch.
+    /// The branches and loops around its innermost statement. Mesa nests the cases of a switch, and
+    /// puts what follows an early exit in a branch.
     pub branches: usize,
     operations: usize,
     pub loops: bool,
@@ -163,15 +199,24 @@ impl Extent {
     }
 
     fn without(self, exit: u8) -> Self {
-        Self { exits: self.exits & !exit, ..self }
+        Self {
+            exits: self.exits & !exit,
+            ..self
+        }
     }
 
     fn checked(self, what: &str) -> Result<Self> {
         if self.nesting > MAX_NESTING {
-            return Err(error!(Unsupported, "the shader's {what} nest deeper than the limit of {MAX_NESTING}"));
+            return Err(error!(
+                Unsupported,
+                "the shader's {what} nest deeper than the limit of {MAX_NESTING}"
+            ));
         }
         if self.operations > MAX_OPERATIONS {
-            return Err(error!(Unsupported, "the shader's {what} expand past the limit of {MAX_OPERATIONS} parts"));
+            return Err(error!(
+                Unsupported,
+                "the shader's {what} expand past the limit of {MAX_OPERATIONS} parts"
+            ));
         }
         Ok(self)
     }
@@ -180,10 +225,17 @@ impl Extent {
 pub(super) fn check_types(module: &Module) -> Result<()> {
     let mut extents: Vec<Extent> = Vec::new();
     for (_, ty) in module.types.iter() {
-        let mut extent = Extent { operations: 1, ..Extent::default() };
+        let mut extent = Extent {
+            operations: 1,
+            ..Extent::default()
+        };
         match &ty.inner {
-            TypeInner::Array { base, .. } | TypeInner::Pointer { base, .. } => extent.include(extents[base.index()]),
-            TypeInner::Struct { members, .. } => members.iter().for_each(|it| extent.include(extents[it.ty.index()])),
+            TypeInner::Array { base, .. } | TypeInner::Pointer { base, .. } => {
+                extent.include(extents[base.index()])
+            }
+            TypeInner::Struct { members, .. } => members
+                .iter()
+                .for_each(|it| extent.include(extents[it.ty.index()])),
             _ => {}
         }
         extents.push(extent.checked("types")?);
@@ -193,13 +245,21 @@ pub(super) fn check_types(module: &Module) -> Result<()> {
 
 /// Checks a valid module that has one entry point, and nothing that it does not use.
 pub(super) fn check_entry_point(module: &Module) -> Result<Extent> {
-    let functions = || module.functions.iter().map(|(_, function)| function).chain([&module.entry_points[0].function]);
-    let locals = functions().flat_map(|function: &Function| function.local_variables.iter().map(|(_, local)| local.ty));
+    let functions = || {
+        module
+            .functions
+            .iter()
+            .map(|(_, function)| function)
+            .chain([&module.entry_points[0].function])
+    };
+    let locals = functions()
+        .flat_map(|function: &Function| function.local_variables.iter().map(|(_, local)| local.ty));
     let bytes = total_bytes(module, locals) + global_bytes(module, AddressSpace::Private);
     if bytes > MAX_PRIVATE_BYTES {
         return Err(error!(
             Unsupported,
-            "the shader has {bytes} bytes of variables for each invocation, and the limit is {MAX_PRIVATE_BYTES}"
+            "the shader has {bytes} bytes of variables for each invocation, and the limit is \
+             {MAX_PRIVATE_BYTES}"
         ));
     }
     let mut extents = Vec::new();
@@ -211,16 +271,28 @@ pub(super) fn check_entry_point(module: &Module) -> Result<Extent> {
 }
 
 pub(crate) fn global_bytes(module: &Module, space: AddressSpace) -> u64 {
-    total_bytes(module, module.global_variables.iter().filter(|(_, it)| it.space == space).map(|(_, it)| it.ty))
+    total_bytes(
+        module,
+        module
+            .global_variables
+            .iter()
+            .filter(|(_, it)| it.space == space)
+            .map(|(_, it)| it.ty),
+    )
 }
 
 fn total_bytes(module: &Module, types: impl Iterator<Item = Handle<Type>>) -> u64 {
-    types.map(|ty| u64::from(module.types[ty].inner.size(module.to_ctx()))).sum()
+    types
+        .map(|ty| u64::from(module.types[ty].inner.size(module.to_ctx())))
+        .sum()
 }
 
 /// `in_switch` says whether a `break` would leave a switch.
 fn measure(block: &Block, functions: &[Extent], in_switch: bool) -> Extent {
-    let mut extent = Extent { operations: block.len(), ..Extent::default() };
+    let mut extent = Extent {
+        operations: block.len(),
+        ..Extent::default()
+    };
     let mut early_exits = 0;
     for statement in block {
         let within = |body| measure(body, functions, in_switch);
@@ -231,7 +303,9 @@ fn measure(block: &Block, functions: &[Extent], in_switch: bool) -> Extent {
             Statement::Return { .. } => extent.exits |= RETURN,
             Statement::Continue => extent.exits |= CONTINUE,
             Statement::Break if in_switch => extent.exits |= BREAK_OF_SWITCH,
-            Statement::Call { function, .. } => parts.push(functions[function.index()].without(RETURN)),
+            Statement::Call { function, .. } => {
+                parts.push(functions[function.index()].without(RETURN))
+            }
             Statement::Block(body) => parts.push(within(body)),
             Statement::If { accept, reject, .. } => {
                 own_branches = 1;
@@ -241,18 +315,28 @@ fn measure(block: &Block, functions: &[Extent], in_switch: bool) -> Extent {
                 own_branches = cases.iter().filter(|case| !case.body.is_empty()).count();
                 // Some drivers make a loop of it.
                 extent.loops = true;
-                parts.extend(cases.iter().map(|case| measure(&case.body, functions, true).without(BREAK_OF_SWITCH)));
+                parts.extend(
+                    cases
+                        .iter()
+                        .map(|case| measure(&case.body, functions, true).without(BREAK_OF_SWITCH)),
+                );
             }
-            Statement::Loop { body, continuing, .. } => {
+            Statement::Loop {
+                body, continuing, ..
+            } => {
                 own_branches = 1;
                 extent.loops = true;
-                parts.extend([body, continuing].map(|it| measure(it, functions, false).without(CONTINUE)));
+                parts.extend(
+                    [body, continuing].map(|it| measure(it, functions, false).without(CONTINUE)),
+                );
             }
             _ => {}
         }
         for &part in &parts {
             extent.include(part);
-            extent.branches = extent.branches.max(early_exits + own_branches + part.branches);
+            extent.branches = extent
+                .branches
+                .max(early_exits + own_branches + part.branches);
         }
         early_exits += usize::from(parts.iter().any(|part| part.exits != 0));
     }

@@ -1,7 +1,10 @@
 //! Whether an argument has the shader's types of number in the shader's places.
 
 use super::{EntryPoint, Variable};
-use naga::{ArraySize, Handle, Scalar, ScalarKind, Type, TypeInner, common::wgsl::TryToWgsl, proc::Alignment};
+use naga::{
+    ArraySize, Handle, Scalar, ScalarKind, Type, TypeInner, common::wgsl::TryToWgsl,
+    proc::Alignment,
+};
 use std::ops::ControlFlow;
 
 /// The elements of an argument.
@@ -41,8 +44,14 @@ impl Number {
     fn stands_for(self, wanted: Number) -> bool {
         use Number::*;
         match (self, wanted) {
-            (Unsigned(1), _) | (Unsigned(2), Float(2)) | (Unsigned(4), Unsigned(2) | Signed(2) | Float(2)) => true,
-            (Unsigned(own) | Signed(own) | Float(own), Unsigned(word) | Signed(word)) if own < 4 && own < word => true,
+            (Unsigned(1), _)
+            | (Unsigned(2), Float(2))
+            | (Unsigned(4), Unsigned(2) | Signed(2) | Float(2)) => true,
+            (Unsigned(own) | Signed(own) | Float(own), Unsigned(word) | Signed(word))
+                if own < 4 && own < word =>
+            {
+                true
+            }
             _ => self == wanted,
         }
     }
@@ -54,22 +63,32 @@ impl EntryPoint {
     /// Why the numbers in `given` do not suit `variable`, if they do not.
     pub fn wrong_number(&self, variable: &Variable, given: &Elements<'_>) -> Option<String> {
         let given_at = |offset: usize| (given.number_at)(offset % given.size);
-        let ControlFlow::Break((offset, wanted, got)) =
-            self.walk(variable.ty, 0, given, &mut |offset, wanted| match given_at(offset)
+        let ControlFlow::Break((offset, wanted, got)) = self.walk(
+            variable.ty,
+            0,
+            given,
+            &mut |offset, wanted| match given_at(offset)
                 .filter(|got| !got.stands_for(Number::of(wanted)))
             {
                 Some(got) => ControlFlow::Break((offset, wanted, got)),
                 None => ControlFlow::Continue(()),
-            })
-        else {
+            },
+        ) else {
             return None;
         };
 
-        let other_type = self.walk(variable.ty, 0, given, &mut |_, other| match other == wanted {
-            true => ControlFlow::Continue(()),
-            false => ControlFlow::Break(()),
-        });
-        let is_words = (0..given.size).step_by(4).all(|offset| given_at(offset) == Some(WORD));
+        let other_type = self.walk(
+            variable.ty,
+            0,
+            given,
+            &mut |_, other| match other == wanted {
+                true => ControlFlow::Continue(()),
+                false => ControlFlow::Break(()),
+            },
+        );
+        let is_words = (0..given.size)
+            .step_by(4)
+            .all(|offset| given_at(offset) == Some(WORD));
         // Plain words can hold a struct of several types, and a 64-bit integer can be two words.
         let is_raw_struct = is_words && other_type.is_break();
         let is_wide_integer = |number| matches!(number, Number::Unsigned(8) | Number::Signed(8));
@@ -78,10 +97,15 @@ impl EntryPoint {
         if is_raw_struct || (given.size == 8 && (is_split || is_joined)) {
             return None;
         }
-        Some(format!("holds `{}` at byte {offset}, but got `{}`", wanted.to_wgsl_for_diagnostics(), got.name()))
+        Some(format!(
+            "holds `{}` at byte {offset}, but got `{}`",
+            wanted.to_wgsl_for_diagnostics(),
+            got.name()
+        ))
     }
 
-    /// Visits the numbers of a type at `start`, as far as the argument goes and until the two repeat.
+    /// Visits the numbers of a type at `start`, as far as the argument goes and until the two
+    /// repeat.
     fn walk<B>(
         &self,
         ty: Handle<Type>,
@@ -92,17 +116,28 @@ impl EntryPoint {
         let bytes = given.size * given.count;
         let mut run = |start: usize, count: usize, scalar: Scalar| {
             let offsets = (start..bytes).step_by(scalar.width.into());
-            offsets.take(count).try_for_each(|offset| visit(offset, scalar))
+            offsets
+                .take(count)
+                .try_for_each(|offset| visit(offset, scalar))
         };
         match self.types[ty].inner {
             TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar) => run(start, 1, scalar),
             TypeInner::Vector { size, scalar } => run(start, size as usize, scalar),
-            TypeInner::Matrix { columns, rows, scalar } => {
+            TypeInner::Matrix {
+                columns,
+                rows,
+                scalar,
+            } => {
                 let stride = (Alignment::from(rows) * u32::from(scalar.width)) as usize;
-                (0..columns as usize).try_for_each(|column| run(start + column * stride, rows as usize, scalar))
+                (0..columns as usize)
+                    .try_for_each(|column| run(start + column * stride, rows as usize, scalar))
             }
             TypeInner::Array { base, size, stride } => {
-                let length = if let ArraySize::Constant(length) = size { length.get() as usize } else { usize::MAX };
+                let length = if let ArraySize::Constant(length) = size {
+                    length.get() as usize
+                } else {
+                    usize::MAX
+                };
                 for offset in (start..bytes).step_by(stride as usize).take(length) {
                     if offset > start && (offset - start).is_multiple_of(given.size) {
                         break;
@@ -111,9 +146,9 @@ impl EntryPoint {
                 }
                 ControlFlow::Continue(())
             }
-            TypeInner::Struct { ref members, .. } => {
-                members.iter().try_for_each(|member| self.walk(member.ty, start + member.offset as usize, given, visit))
-            }
+            TypeInner::Struct { ref members, .. } => members.iter().try_for_each(|member| {
+                self.walk(member.ty, start + member.offset as usize, given, visit)
+            }),
             _ => ControlFlow::Continue(()),
         }
     }

@@ -16,7 +16,10 @@ pub struct Overrides(pub(super) BTreeMap<String, f64>);
 
 impl Override {
     pub(super) fn key(&self) -> String {
-        self.id.map_or_else(|| self.name.clone().unwrap_or_default(), |id| id.to_string())
+        self.id.map_or_else(
+            || self.name.clone().unwrap_or_default(),
+            |id| id.to_string(),
+        )
     }
 
     fn holds(&self, value: f64) -> bool {
@@ -25,7 +28,9 @@ impl Override {
         match self.scalar.kind {
             ScalarKind::Bool => value == 0.0 || value == 1.0,
             ScalarKind::Uint => is_whole && (0.0..2f64.powi(bits)).contains(&value),
-            ScalarKind::Sint => is_whole && (-2f64.powi(bits - 1)..2f64.powi(bits - 1)).contains(&value),
+            ScalarKind::Sint => {
+                is_whole && (-2f64.powi(bits - 1)..2f64.powi(bits - 1)).contains(&value)
+            }
             _ if bits == 16 => half::f16::from_f64(value).is_finite(),
             _ if bits == 32 => (value as f32).is_finite(),
             _ => value.is_finite(),
@@ -44,16 +49,28 @@ impl fmt::Display for Override {
 
 impl Overrides {
     pub(super) fn with(&self, declared: &[Override], name: &str, value: f64) -> Result<Self> {
-        let Some(named) = declared.iter().find(|it| it.name.as_deref() == Some(name) || it.key() == name) else {
+        let Some(named) = declared
+            .iter()
+            .find(|it| it.name.as_deref() == Some(name) || it.key() == name)
+        else {
             let known = Vec::from_iter(declared.iter().map(Override::to_string)).join(", ");
             let known = if known.is_empty() { "none" } else { &known };
-            return Err(error!(InvalidArgument, "the shader has no override `{name}`; it has {known}"));
+            return Err(error!(
+                InvalidArgument,
+                "the shader has no override `{name}`; it has {known}"
+            ));
         };
         // SPIR-V's constants may share an id.
         let key = named.key();
-        if let Some(unfit) = declared.iter().find(|it| it.key() == key && !it.holds(value)) {
+        if let Some(unfit) = declared
+            .iter()
+            .find(|it| it.key() == key && !it.holds(value))
+        {
             let ty = unfit.scalar.to_wgsl_for_diagnostics();
-            return Err(error!(InvalidArgument, "the override {unfit} is of type `{ty}`, which cannot hold {value:?}"));
+            return Err(error!(
+                InvalidArgument,
+                "the override {unfit} is of type `{ty}`, which cannot hold {value:?}"
+            ));
         }
         let mut values = self.clone();
         values.0.insert(key, value);

@@ -75,20 +75,28 @@ impl Batch {
             self.immediates.extend_from_slice(params);
             self.immediates.len() - params.len()
         };
-        self.commands.push(Command::Dispatch { bound, params: start..start + params.len(), groups });
+        self.commands.push(Command::Dispatch {
+            bound,
+            params: start..start + params.len(),
+            groups,
+        });
     }
 
     /// The commands, with those that share a pass together.
     fn runs(&self) -> impl Iterator<Item = &[Command]> {
         let is_dispatch = |command: &Command| matches!(command, Command::Dispatch { .. });
-        self.commands.chunk_by(move |a, b| is_dispatch(a) && is_dispatch(b))
+        self.commands
+            .chunk_by(move |a, b| is_dispatch(a) && is_dispatch(b))
     }
 
     pub fn passes(&self) -> usize {
-        self.runs().filter(|run| matches!(run[0], Command::Dispatch { .. } | Command::Timestamp { .. })).count()
+        self.runs()
+            .filter(|run| matches!(run[0], Command::Dispatch { .. } | Command::Timestamp { .. }))
+            .count()
     }
 
-    /// Submits the commands, and leaves the batch empty. If it has passes, `stamp` is what ends each.
+    /// Submits the commands, and leaves the batch empty. If it has passes, `stamp` is what ends
+    /// each.
     pub fn submit(&mut self, gpu: &Gpu, stamp: Option<&Bound>) -> Option<wgpu::SubmissionIndex> {
         let (device, queue) = gpu.wgpu();
         if !self.data.is_empty() {
@@ -108,12 +116,26 @@ impl Batch {
                     self.encode_pass(gpu, &mut pass, commands);
                     end(pass);
                 }
-                Command::Copy { from, from_offset, to, to_offset, bytes } => {
-                    encoder.copy_buffer_to_buffer(from, *from_offset as u64, to, *to_offset as u64, *bytes as u64);
+                Command::Copy {
+                    from,
+                    from_offset,
+                    to,
+                    to_offset,
+                    bytes,
+                } => {
+                    encoder.copy_buffer_to_buffer(
+                        from,
+                        *from_offset as u64,
+                        to,
+                        *to_offset as u64,
+                        *bytes as u64,
+                    );
                 }
-                Command::Clear { buffer, offset, bytes } => {
-                    encoder.clear_buffer(buffer, *offset as u64, Some(*bytes as u64))
-                }
+                Command::Clear {
+                    buffer,
+                    offset,
+                    bytes,
+                } => encoder.clear_buffer(buffer, *offset as u64, Some(*bytes as u64)),
                 Command::Timestamp { queries, index } => {
                     // The time runs from the end of the first such pass to the start of the second.
                     let timestamp_writes = Some(wgpu::ComputePassTimestampWrites {
@@ -121,8 +143,12 @@ impl Batch {
                         beginning_of_pass_write_index: (*index == 1).then_some(1),
                         end_of_pass_write_index: (*index == 0).then_some(0),
                     });
-                    // Metal gives an empty pass no time, so the stamp is needed here for that reason too.
-                    end(encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes }));
+                    // Metal gives an empty pass no time, so the stamp is needed here for that
+                    // reason too.
+                    end(encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+                        label: None,
+                        timestamp_writes,
+                    }));
                 }
                 Command::Resolve { queries, to } => encoder.resolve_query_set(queries, 0..2, to, 0),
             }
@@ -141,14 +167,26 @@ impl Batch {
     fn encode_pass(&self, gpu: &Gpu, pass: &mut wgpu::ComputePass<'_>, commands: &[Command]) {
         let mut previous: Option<&Arc<Bound>> = None;
         for command in commands {
-            let Command::Dispatch { bound, params, groups } = command else { continue };
+            let Command::Dispatch {
+                bound,
+                params,
+                groups,
+            } = command
+            else {
+                continue;
+            };
             let program = &bound.program;
             if previous.is_none_or(|previous| !Arc::ptr_eq(&previous.program, program)) {
                 pass.set_pipeline(&program.pipeline);
             }
-            if program.uniform.is_some() || previous.is_none_or(|previous| !Arc::ptr_eq(previous, bound)) {
+            if program.uniform.is_some()
+                || previous.is_none_or(|previous| !Arc::ptr_eq(previous, bound))
+            {
                 for (number, group) in (0..).zip(&*bound.groups) {
-                    let offset = program.uniform.filter(|_| number == 0).map(|_| params.start as u32);
+                    let offset = program
+                        .uniform
+                        .filter(|_| number == 0)
+                        .map(|_| params.start as u32);
                     pass.set_bind_group(number, group, offset.as_slice());
                 }
             }

@@ -28,14 +28,19 @@ fn loss(cause: impl Display) -> Error {
 
 impl Context {
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
-        Self { device: device.clone(), queue: queue.clone(), lost: Arc::default() }
+        Self {
+            device: device.clone(),
+            queue: queue.clone(),
+            lost: Arc::default(),
+        }
     }
 
     pub fn watch_for_loss(&self) {
         let lost = self.lost.clone();
-        self.device.set_device_lost_callback(move |reason, message| {
-            _ = lost.set(loss(format!("{reason:?} {message}").trim_end()));
-        });
+        self.device
+            .set_device_lost_callback(move |reason, message| {
+                _ = lost.set(loss(format!("{reason:?} {message}").trim_end()));
+            });
     }
 
     pub fn alive(&self) -> Result<()> {
@@ -55,7 +60,10 @@ impl Context {
             let memory = self.device.push_error_scope(ErrorFilter::OutOfMemory);
             let value = calls();
             let errors = [memory.pop(), validation.pop(), internal.pop()];
-            errors.into_iter().find_map(pollster::block_on).map_or(Ok(value), Err)
+            errors
+                .into_iter()
+                .find_map(pollster::block_on)
+                .map_or(Ok(value), Err)
         })
     }
 
@@ -63,17 +71,28 @@ impl Context {
         self.alive()?;
         let limit = self.device.limits().max_buffer_size;
         if bytes as u64 > limit {
-            return Err(error!(OutOfMemory, "cannot allocate {bytes} bytes: this GPU's limit for a buffer is {limit}"));
+            return Err(error!(
+                OutOfMemory,
+                "cannot allocate {bytes} bytes: this GPU's limit for a buffer is {limit}"
+            ));
         }
         let mapped_at_creation = usage.contains(wgpu::BufferUsages::MAP_WRITE);
-        let descriptor =
-            wgpu::BufferDescriptor { label: Some("ambidex"), size: bytes as u64, usage, mapped_at_creation };
-        self.catching(|| self.device.create_buffer(&descriptor)).map_err(|cause| match cause {
-            wgpu::Error::OutOfMemory { .. } => {
-                error!(OutOfMemory, "cannot allocate {bytes} bytes: the GPU is out of memory")
-            }
-            _ => error!(Device, "cannot allocate {bytes} bytes: {cause}"),
-        })
+        let descriptor = wgpu::BufferDescriptor {
+            label: Some("ambidex"),
+            size: bytes as u64,
+            usage,
+            mapped_at_creation,
+        };
+        self.catching(|| self.device.create_buffer(&descriptor))
+            .map_err(|cause| match cause {
+                wgpu::Error::OutOfMemory { .. } => {
+                    error!(
+                        OutOfMemory,
+                        "cannot allocate {bytes} bytes: the GPU is out of memory"
+                    )
+                }
+                _ => error!(Device, "cannot allocate {bytes} bytes: {cause}"),
+            })
     }
 
     pub fn block(&self, bytes: usize, usage: wgpu::BufferUsages) -> Result<Block> {
@@ -81,9 +100,17 @@ impl Context {
     }
 
     /// Whether a submission is done within `timeout`.
-    pub fn wait(&self, submission: &wgpu::SubmissionIndex, timeout: Option<Duration>) -> Result<bool> {
-        let wait =
-            |timeout| self.poll(PollType::Wait { submission_index: Some(submission.clone()), timeout: Some(timeout) });
+    pub fn wait(
+        &self,
+        submission: &wgpu::SubmissionIndex,
+        timeout: Option<Duration>,
+    ) -> Result<bool> {
+        let wait = |timeout| {
+            self.poll(PollType::Wait {
+                submission_index: Some(submission.clone()),
+                timeout: Some(timeout),
+            })
+        };
         if let Some(timeout) = timeout {
             return wait(timeout);
         }
@@ -106,19 +133,25 @@ impl Context {
         let state = Arc::new(OnceLock::new());
         let seen = state.clone();
         let callback = move |result: Result<_, _>| _ = seen.set(result.is_ok());
-        if self.catching(|| buffer.map_async(mode, ..bytes as u64, callback)).is_err() {
+        if self
+            .catching(|| buffer.map_async(mode, ..bytes as u64, callback))
+            .is_err()
+        {
             _ = state.set(false);
         }
         Mapping(state)
     }
 
-    /// Call this once the buffer's last use is done. Another thread's poll may still hold the callback.
+    /// Call this once the buffer's last use is done. Another thread's poll may still hold the
+    /// callback.
     pub fn mapped(&self, mapping: &Mapping) -> Result<()> {
         loop {
             match mapping.0.get() {
                 Some(true) => return Ok(()),
                 Some(false) => return Err(self.lose("a buffer could not be mapped")),
-                None => self.poll(PollType::Poll).map(|_| std::thread::yield_now())?,
+                None => self
+                    .poll(PollType::Poll)
+                    .map(|_| std::thread::yield_now())?,
             }
         }
     }
@@ -132,13 +165,18 @@ impl Context {
         read: impl FnOnce(&[u8]) -> T,
     ) -> Result<T> {
         self.mapped(mapping)?;
-        let value = in_driver(|| buffer.get_mapped_range(..bytes as u64).map(|mapped| read(&mapped)));
+        let value = in_driver(|| {
+            buffer
+                .get_mapped_range(..bytes as u64)
+                .map(|mapped| read(&mapped))
+        });
         let value = value.map_err(|cause| self.lose(cause))?;
         self.unmap(buffer).map(|()| value)
     }
 
     pub fn unmap(&self, buffer: &wgpu::Buffer) -> Result<()> {
-        self.catching(|| buffer.unmap()).map_err(|cause| self.lose(cause))
+        self.catching(|| buffer.unmap())
+            .map_err(|cause| self.lose(cause))
     }
 }
 

@@ -1,7 +1,8 @@
 //! Ending the process while GPUs are in use.
 //!
-//! Drivers tear themselves down in exit handlers, and crash a thread that is inside them, or that enters later. So each
-//! call into wgpu passes through [`in_driver`], and before those handlers run, [`wind_up`] shuts that door for good.
+//! Drivers tear themselves down in exit handlers, and crash a thread that is inside them, or that
+//! enters later. So each call into wgpu passes through [`in_driver`], and before those handlers
+//! run, [`wind_up`] shuts that door for good.
 
 use super::Gpu;
 use parking_lot::{Mutex, RwLock};
@@ -14,11 +15,14 @@ use std::{
     time::Duration,
 };
 
-/// How long the end of the process waits to learn whether queued launches fault. They may never end.
+/// How long the end of the process waits to learn whether queued launches fault. They may never
+/// end.
 const PATIENCE_WITH_LAUNCHES: Duration = Duration::from_secs(5);
-/// How long it waits for what must not be cut short: a driver's compiler, or a software adapter's threads.
+/// How long it waits for what must not be cut short: a driver's compiler, or a software adapter's
+/// threads.
 const PATIENCE_WITH_DRIVERS: Duration = Duration::from_secs(60);
-/// How long it waits for work that has no more to tell, in case the driver runs some of it on the host.
+/// How long it waits for work that has no more to tell, in case the driver runs some of it on the
+/// host.
 const PATIENCE_WITH_HARDWARE: Duration = Duration::from_secs(1);
 
 static DEVICES: Mutex<Vec<Weak<Gpu>>> = Mutex::new(Vec::new());
@@ -96,7 +100,9 @@ pub(super) fn watch(gpu: &Arc<Gpu>) {
 fn wind_up() {
     let devices: Arc<[Arc<Gpu>]> = DEVICES.lock().iter().filter_map(Weak::upgrade).collect();
     let all = devices.clone();
-    give_up_after(PATIENCE_WITH_LAUNCHES, move || all.iter().for_each(|gpu| gpu.learn_faults()));
+    give_up_after(PATIENCE_WITH_LAUNCHES, move || {
+        all.iter().for_each(|gpu| gpu.learn_faults())
+    });
 
     // A callback of the application's may have called `exit` from inside wgpu.
     if !IS_INSIDE.replace(true) {
@@ -109,25 +115,32 @@ fn wind_up() {
         IS_INSIDE.set(true);
         for gpu in all.iter() {
             let timeout = (!gpu.profile.software).then_some(PATIENCE_WITH_HARDWARE);
-            _ = gpu.context.poll(wgpu::PollType::Wait { submission_index: None, timeout });
+            _ = gpu.context.poll(wgpu::PollType::Wait {
+                submission_index: None,
+                timeout,
+            });
         }
     });
     // Threads that have stopped at the door may hold the locks that dropping a device takes.
     mem::forget(devices);
 }
 
-/// Runs `work` on a thread of its own, which also spares it this thread's half-destroyed thread-locals.
+/// Runs `work` on a thread of its own, which also spares it this thread's half-destroyed
+/// thread-locals.
 fn give_up_after(patience: Duration, work: impl FnOnce() + Send + 'static) {
     let (done, waiting) = mpsc::channel::<()>();
-    _ = thread::Builder::new().name("ambidex-exit".into()).spawn(move || {
-        work();
-        drop(done);
-    });
+    _ = thread::Builder::new()
+        .name("ambidex-exit".into())
+        .spawn(move || {
+            work();
+            drop(done);
+        });
     _ = waiting.recv_timeout(patience);
 }
 
-/// A driver that is loading or compiling registers handlers at any moment, and so ahead of ours. But glibc ends the
-/// main thread's thread-locals before it runs any handler, so one of those begins the winding up.
+/// A driver that is loading or compiling registers handlers at any moment, and so ahead of ours.
+/// But glibc ends the main thread's thread-locals before it runs any handler, so one of those
+/// begins the winding up.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod main_thread {
     struct Ending;
@@ -153,7 +166,8 @@ mod main_thread {
     }
 
     #[used]
-    // SAFETY: the section lists the functions that run before `main`, and this one needs nothing that `main` sets up.
+    // SAFETY: the section lists the functions that run before `main`, and this one needs nothing
+    // that `main` sets up.
     #[unsafe(link_section = ".init_array")]
     static AT_START: extern "C" fn() = make_ending;
 }

@@ -38,7 +38,9 @@ pub(super) fn slot(ticket: u64) -> usize {
 
 /// The error of the first of `outcomes` that is known to have failed.
 pub(super) fn first_failure(outcomes: &[Outcome]) -> Option<Error> {
-    outcomes.iter().find_map(|outcome| outcome.result.get()?.clone().err())
+    outcomes
+        .iter()
+        .find_map(|outcome| outcome.result.get()?.clone().err())
 }
 
 impl Faults {
@@ -51,31 +53,50 @@ impl Faults {
         self.dirty.remove(&slot(self.next_ticket()))
     }
 
-    /// The slots that will show whether any of `after` failed, or an error that one is already sure to end with.
+    /// The slots that will show whether any of `after` failed, or an error that one is already sure
+    /// to end with.
     pub fn witnesses(&self, after: &[Outcome]) -> Result<Vec<usize>> {
-        let (mut slots, mut seen, mut unseen) = (Vec::new(), FxHashSet::default(), Vec::from_iter(after));
+        let (mut slots, mut seen, mut unseen) =
+            (Vec::new(), FxHashSet::default(), Vec::from_iter(after));
         while let Some(outcome) = unseen.pop() {
             if let Some(result) = outcome.result.get() {
                 result.clone()?;
             } else if seen.insert(outcome.ticket) {
                 let launch = &self.unsettled[(outcome.ticket - self.first) as usize];
-                slots.extend((launch.gated || launch.records.is_some()).then(|| slot(outcome.ticket)));
+                slots.extend(
+                    (launch.gated || launch.records.is_some()).then(|| slot(outcome.ticket)),
+                );
                 unseen.extend(launch.after.iter().filter(|_| !launch.gated));
             }
         }
         Ok(slots)
     }
 
-    pub fn issue(&mut self, after: SmallVec<[Outcome; 2]>, records: Option<Records>, gated: bool) -> Outcome {
-        let outcome = Outcome { ticket: self.next_ticket(), result: Arc::default() };
-        self.unsettled.push_back(Unsettled { result: outcome.result.clone(), after, records, gated });
+    pub fn issue(
+        &mut self,
+        after: SmallVec<[Outcome; 2]>,
+        records: Option<Records>,
+        gated: bool,
+    ) -> Outcome {
+        let outcome = Outcome {
+            ticket: self.next_ticket(),
+            result: Arc::default(),
+        };
+        self.unsettled.push_back(Unsettled {
+            result: outcome.result.clone(),
+            after,
+            records,
+            gated,
+        });
         outcome
     }
 
     /// Settles the oldest launches, one for each slot in `slots`.
     pub fn settle(&mut self, slots: &[u32]) {
         for words in slots.chunks_exact(SLOT_WORDS) {
-            let Some(launch) = self.unsettled.pop_front() else { return };
+            let Some(launch) = self.unsettled.pop_front() else {
+                return;
+            };
             let (ticket, failed) = (self.first, words[0] != 0);
             self.first += 1;
             self.dirty.extend(failed.then_some(slot(ticket)));

@@ -15,7 +15,11 @@ use wgpu::BufferUsages as Usage;
 
 pub(super) const NEEDED_USAGE: Usage = Usage::STORAGE.union(Usage::COPY_SRC).union(Usage::COPY_DST);
 /// The rest lets shaders and render passes take a buffer as it is.
-const USAGE: Usage = NEEDED_USAGE.union(Usage::UNIFORM).union(Usage::VERTEX).union(Usage::INDEX).union(Usage::INDIRECT);
+const USAGE: Usage = NEEDED_USAGE
+    .union(Usage::UNIFORM)
+    .union(Usage::VERTEX)
+    .union(Usage::INDEX)
+    .union(Usage::INDIRECT);
 const RELEASE_DELAY: Duration = Duration::from_secs(2);
 const MAX_POOLED_BLOCKS: usize = 128;
 
@@ -37,13 +41,20 @@ pub(crate) struct Block {
 impl Block {
     pub fn new(buffer: wgpu::Buffer) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self { id: NEXT.fetch_add(1, Relaxed), capacity: buffer.size() as usize & !3, buffer: buffer.into() }
+        Self {
+            id: NEXT.fetch_add(1, Relaxed),
+            capacity: buffer.size() as usize & !3,
+            buffer: buffer.into(),
+        }
     }
 }
 
 impl Clone for Block {
     fn clone(&self) -> Self {
-        Self { buffer: self.buffer.clone().into(), ..*self }
+        Self {
+            buffer: self.buffer.clone().into(),
+            ..*self
+        }
     }
 }
 
@@ -51,7 +62,8 @@ impl Clone for Block {
 pub(crate) struct Memory {
     pub block: Block,
     gpu: Arc<Gpu>,
-    /// The application holds the buffer too, so work on it is submitted at once, and it is never pooled.
+    /// The application holds the buffer too, so work on it is submitted at once, and it is never
+    /// pooled.
     shared: AtomicBool,
 }
 
@@ -65,7 +77,11 @@ pub(crate) struct Span<'a> {
 
 impl Memory {
     pub(super) fn new(gpu: &Gpu, block: Block) -> Self {
-        Self { block, gpu: gpu.share(), shared: AtomicBool::new(false) }
+        Self {
+            block,
+            gpu: gpu.share(),
+            shared: AtomicBool::new(false),
+        }
     }
 
     pub(super) fn mark_shared(&self) {
@@ -77,7 +93,11 @@ impl Memory {
     }
 
     pub fn span(&self, bytes: usize) -> Span<'_> {
-        Span { memory: self, offset: 0, bytes }
+        Span {
+            memory: self,
+            offset: 0,
+            bytes,
+        }
     }
 }
 
@@ -87,7 +107,11 @@ impl Span<'_> {
     }
 
     pub fn part(&self, start: usize, bytes: usize) -> Self {
-        Self { offset: self.offset + start, bytes, ..*self }
+        Self {
+            offset: self.offset + start,
+            bytes,
+            ..*self
+        }
     }
 
     pub fn is_shared(&self) -> bool {
@@ -106,7 +130,11 @@ impl Span<'_> {
     pub fn split_at_words(&self) -> [Self; 3] {
         let head = (self.offset.wrapping_neg() % 4).min(self.bytes);
         let middle = (self.bytes - head) & !3;
-        [self.part(0, head), self.part(head, middle), self.part(head + middle, self.bytes - head - middle)]
+        [
+            self.part(0, head),
+            self.part(head, middle),
+            self.part(head + middle, self.bytes - head - middle),
+        ]
     }
 }
 
@@ -127,14 +155,19 @@ pub(super) struct Pool {
     /// Oldest first.
     blocks: VecDeque<Block>,
     bytes: usize,
-    /// Bytes that left the pool since the queue was last drained for them. Queued work may still hold them.
+    /// Bytes that left the pool since the queue was last drained for them. Queued work may still
+    /// hold them.
     released: usize,
     released_at: Option<Instant>,
 }
 
 impl Gpu {
     fn pool_bytes(&self) -> usize {
-        if self.profile.software { 64 << 20 } else { 1 << 30 }
+        if self.profile.software {
+            64 << 20
+        } else {
+            1 << 30
+        }
     }
 
     pub(crate) fn zeroed(&self, bytes: usize) -> Result<Memory> {
@@ -145,15 +178,29 @@ impl Gpu {
         // The padding lets the last run of points move whole vectors.
         let padded = bytes.saturating_add(MAX_RUN_BYTES - 1) & !15;
         let fits = padded as u64 <= self.profile.limits.max_buffer_size;
-        let capacity = if fits { padded } else { bytes.checked_next_multiple_of(4).unwrap_or(bytes) };
+        let capacity = if fits {
+            padded
+        } else {
+            bytes.checked_next_multiple_of(4).unwrap_or(bytes)
+        };
 
         let mut pool = self.pool.lock();
-        let pooled = pool.blocks.iter().rposition(|block| block.capacity == capacity);
+        let pooled = pool
+            .blocks
+            .iter()
+            .rposition(|block| block.capacity == capacity);
         let block = if let Some(block) = pooled.and_then(|at| pool.blocks.remove(at)) {
             pool.bytes -= capacity;
             drop(pool);
             if contents == Contents::Zeros {
-                self.record(Command::Clear { buffer: block.buffer.clone(), offset: 0, bytes: capacity }, false)?;
+                self.record(
+                    Command::Clear {
+                        buffer: block.buffer.clone(),
+                        offset: 0,
+                        bytes: capacity,
+                    },
+                    false,
+                )?;
             }
             block
         } else {
@@ -170,7 +217,11 @@ impl Gpu {
 
     /// Allocates, and if memory is short, frees all that can be freed and tries again.
     pub(super) fn with_room<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
-        let is_short = |result: &Result<T>| result.as_ref().is_err_and(|cause| cause.kind() == ErrorKind::OutOfMemory);
+        let is_short = |result: &Result<T>| {
+            result
+                .as_ref()
+                .is_err_and(|cause| cause.kind() == ErrorKind::OutOfMemory)
+        };
         let mut result = allocate();
         if is_short(&result) {
             self.empty_pool();
@@ -190,12 +241,14 @@ impl Gpu {
     /// wgpu keeps a dropped buffer until its next submission, so this makes one.
     pub(super) fn free_dropped(&self) -> Result<()> {
         let (device, queue) = self.wgpu();
-        let nothing =
-            self.context.catching(|| queue.submit([device.create_command_encoder(&Default::default()).finish()]));
-        nothing
-            .ok()
-            .flatten()
-            .map_or(Ok(()), |submission| self.context.wait(&submission, Some(RELEASE_DELAY)).map(drop))
+        let nothing = self.context.catching(|| {
+            queue.submit([device.create_command_encoder(&Default::default()).finish()])
+        });
+        nothing.ok().flatten().map_or(Ok(()), |submission| {
+            self.context
+                .wait(&submission, Some(RELEASE_DELAY))
+                .map(drop)
+        })
     }
 
     fn recycle(&self, block: Block) {
@@ -212,7 +265,9 @@ impl Gpu {
     }
 
     fn release_oldest(&self, pool: &mut Pool) {
-        let Some(block) = pool.blocks.pop_front() else { return };
+        let Some(block) = pool.blocks.pop_front() else {
+            return;
+        };
         pool.bytes -= block.capacity;
         pool.released += block.capacity;
         pool.released_at = Some(Instant::now());

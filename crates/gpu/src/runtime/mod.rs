@@ -31,7 +31,10 @@ pub(crate) use segments::{Segments, Stretch};
 use crate::{Profile, adapter, forms::Form, kernel::Kernel};
 use ambidex_core::{
     Result,
-    backend::{Allocation, Backend, DeviceKind, DeviceMemory, Dialect, Executable, Feature, Outcome, Region},
+    backend::{
+        Allocation, Backend, DeviceKind, DeviceMemory, Dialect, Executable, Feature, Outcome,
+        Region,
+    },
     error,
     ir::Function,
 };
@@ -64,13 +67,18 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// Runs on an application's device, with the features and limits that it has. Its error handlers stay as they are.
+    /// Runs on an application's device, with the features and limits that it has. Its error
+    /// handlers stay as they are.
     pub fn from_wgpu(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Arc<Gpu>> {
         Self::new(Context::new(device, queue), Profile::of(device))
     }
 
     /// Runs on a device that was opened for this purpose.
-    pub(crate) fn own(device: &wgpu::Device, queue: &wgpu::Queue, profile: Profile) -> Result<Arc<Gpu>> {
+    pub(crate) fn own(
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        profile: Profile,
+    ) -> Result<Arc<Gpu>> {
         let context = Context::new(device, queue);
         context.watch_for_loss();
         Self::new(context, profile)
@@ -79,8 +87,13 @@ impl Gpu {
     fn new(context: Context, mut profile: Profile) -> Result<Arc<Gpu>> {
         use wgpu::BufferUsages as Usage;
         let limits = &profile.limits;
-        if limits.max_compute_workgroups_per_dimension == 0 || limits.max_storage_buffers_per_shader_stage < 2 {
-            return Err(error!(Unsupported, "the limits of this wgpu device allow no compute shader with two buffers"));
+        if limits.max_compute_workgroups_per_dimension == 0
+            || limits.max_storage_buffers_per_shader_stage < 2
+        {
+            return Err(error!(
+                Unsupported,
+                "the limits of this wgpu device allow no compute shader with two buffers"
+            ));
         }
         if profile.binding_bytes() < faults::STATUS_BYTES {
             let (limit, needed) = (profile.binding_bytes(), faults::STATUS_BYTES);
@@ -89,8 +102,14 @@ impl Gpu {
                 "this wgpu device limits a binding to {limit} bytes, and {needed} are needed"
             ));
         }
-        let data = context.block(batch::DATA_BYTES, Usage::UNIFORM | Usage::COPY_SRC | Usage::COPY_DST)?;
-        let status = context.block(faults::STATUS_BYTES, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST)?;
+        let data = context.block(
+            batch::DATA_BYTES,
+            Usage::UNIFORM | Usage::COPY_SRC | Usage::COPY_DST,
+        )?;
+        let status = context.block(
+            faults::STATUS_BYTES,
+            Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST,
+        )?;
         let gated_groups = context.block(12, Usage::STORAGE | Usage::INDIRECT)?;
         let stamp = receipt::Stamp::new(&context)?;
         let clock = pace::Clock::new(context.device.adapter_info().device_type);
@@ -158,7 +177,12 @@ impl Backend for Gpu {
     }
 
     fn dialect(&self) -> Dialect {
-        Dialect { debug: false, approximations: true, precise: self.profile.earned(Form::Precise), halves: false }
+        Dialect {
+            debug: false,
+            approximations: true,
+            precise: self.profile.earned(Form::Precise),
+            halves: false,
+        }
     }
 
     fn memory(&self) -> Option<&dyn DeviceMemory> {
@@ -184,7 +208,9 @@ impl DeviceMemory for Gpu {
     }
 
     fn write(&self, to: Region<'_>, bytes: &[u8]) -> Result<()> {
-        self.stretch(to)?.spans().try_for_each(|(done, span)| self.upload(span, &bytes[done..][..span.bytes]))
+        self.stretch(to)?
+            .spans()
+            .try_for_each(|(done, span)| self.upload(span, &bytes[done..][..span.bytes]))
     }
 
     fn read(&self, from: Region<'_>, into: &mut [u8], after: &[Outcome]) -> Result<()> {

@@ -47,10 +47,19 @@ impl Job {
         let mut bytes = Vec::new();
         let reserved = bytes.try_reserve_exact(self.bytes);
         let result = reserved
-            .map_err(|_| error!(OutOfMemory, "cannot allocate {} bytes of host memory", self.bytes))
+            .map_err(|_| {
+                error!(
+                    OutOfMemory,
+                    "cannot allocate {} bytes of host memory", self.bytes
+                )
+            })
             .and_then(|()| {
                 bytes.resize(self.bytes, 0);
-                contain(|| self.gpu.read_stretch(self.snapshot.whole(), &mut bytes, &[])).map(|()| bytes)
+                contain(|| {
+                    self.gpu
+                        .read_stretch(self.snapshot.whole(), &mut bytes, &[])
+                })
+                .map(|()| bytes)
             });
         let mut state = self.state.lock();
         state.result = Some(result);
@@ -61,7 +70,8 @@ impl Job {
 }
 
 impl Gpu {
-    /// Reads the region as it is after the work queued so far. That work's outcomes are settled when this resolves.
+    /// Reads the region as it is after the work queued so far. That work's outcomes are settled
+    /// when this resolves.
     pub fn read_async(&self, from: Region<'_>) -> Result<Reading> {
         let from = self.stretch(from)?;
         let snapshot = self.segments(from.bytes, Contents::Any)?;
@@ -77,8 +87,19 @@ impl Gpu {
             *reader = Some(sender);
         }
         let state = Arc::default();
-        let job = Job { gpu: self.share(), snapshot, bytes: from.bytes, state: Arc::clone(&state) };
-        let sent = reader.as_ref().is_some_and(|reader| reader.send(job).is_ok());
-        if sent { Ok(Reading(state)) } else { Err(error!(Device, "the GPU's reading thread has ended")) }
+        let job = Job {
+            gpu: self.share(),
+            snapshot,
+            bytes: from.bytes,
+            state: Arc::clone(&state),
+        };
+        let sent = reader
+            .as_ref()
+            .is_some_and(|reader| reader.send(job).is_ok());
+        if sent {
+            Ok(Reading(state))
+        } else {
+            Err(error!(Device, "the GPU's reading thread has ended"))
+        }
     }
 }

@@ -1,8 +1,9 @@
-//! Proof that a batch really ran. wgpu reports work that Metal's watchdog has ended as done, and Metal goes on with the
-//! next pass.
+//! Proof that a batch really ran. wgpu reports work that Metal's watchdog has ended as done, and
+//! Metal goes on with the next pass.
 //!
-//! So each pass ends with a dispatch that *stamps* a counter, and each batch ends by copying the counter to its *receipt*,
-//! along with the status slots of its launches. A receipt that does not show the expected count loses the device.
+//! So each pass ends with a dispatch that *stamps* a counter, and each batch ends by copying the
+//! counter to its *receipt*, along with the status slots of its launches. A receipt that does not
+//! show the expected count loses the device.
 
 use super::{
     Block, Gpu, ProgramSource, Slot, Window,
@@ -42,16 +43,29 @@ pub(super) struct Receipt {
 
 impl Default for Receipts {
     fn default() -> Self {
-        Self { spare: Vec::new(), count: FIRST_COUNT }
+        Self {
+            spare: Vec::new(),
+            count: FIRST_COUNT,
+        }
     }
 }
 
 impl Stamp {
     pub fn new(context: &Context) -> Result<Self> {
-        let counter = context.block(COUNT_BYTES, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST)?;
-        let written = context.catching(|| context.queue.write_buffer(&counter.buffer, 0, &FIRST_COUNT.to_le_bytes()));
+        let counter = context.block(
+            COUNT_BYTES,
+            Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST,
+        )?;
+        let written = context.catching(|| {
+            context
+                .queue
+                .write_buffer(&counter.buffer, 0, &FIRST_COUNT.to_le_bytes())
+        });
         written.map_err(|cause| error!(Device, "the GPU takes no data: {cause}"))?;
-        Ok(Self { counter, dispatch: OnceLock::new() })
+        Ok(Self {
+            counter,
+            dispatch: OnceLock::new(),
+        })
     }
 }
 
@@ -73,12 +87,20 @@ impl Gpu {
                 checks: None,
             };
             // SAFETY: wgpu's checks are all on.
-            self.bind(&unsafe { self.program(source) }?, &[Window::whole(&self.stamp.counter)])
+            self.bind(
+                &unsafe { self.program(source) }?,
+                &[Window::whole(&self.stamp.counter)],
+            )
         };
-        self.stamp.dispatch.get_or_init(compile).as_deref().map_err(Clone::clone)
+        self.stamp
+            .dispatch
+            .get_or_init(compile)
+            .as_deref()
+            .map_err(Clone::clone)
     }
 
-    /// Ends a batch with the commands that write its receipt, which takes `slots` status slots from `first_slot` on.
+    /// Ends a batch with the commands that write its receipt, which takes `slots` status slots from
+    /// `first_slot` on.
     pub(super) fn add_receipt(
         &self,
         receipts: &mut Receipts,
@@ -87,9 +109,15 @@ impl Gpu {
         slots: usize,
     ) -> Result<Receipt> {
         let new = || {
-            let buffer =
-                self.context.buffer(COUNT_BYTES + MAX_COMMANDS * SLOT_BYTES, Usage::MAP_READ | Usage::COPY_DST)?;
-            Result::Ok(Receipt { buffer: buffer.into(), expected: 0, bytes: 0 })
+            let buffer = self.context.buffer(
+                COUNT_BYTES + MAX_COMMANDS * SLOT_BYTES,
+                Usage::MAP_READ | Usage::COPY_DST,
+            )?;
+            Result::Ok(Receipt {
+                buffer: buffer.into(),
+                expected: 0,
+                bytes: 0,
+            })
         };
         let mut receipt = receipts.spare.pop().map_or_else(new, Ok)?;
         receipts.count = receipts.count.wrapping_add(STEP * batch.passes() as u32);
@@ -103,7 +131,10 @@ impl Gpu {
 
         // The slots are a ring.
         let before_the_end = slots.min(SLOTS - first_slot);
-        for (from, to, slots) in [(first_slot, 0, before_the_end), (0, before_the_end, slots - before_the_end)] {
+        for (from, to, slots) in [
+            (first_slot, 0, before_the_end),
+            (0, before_the_end, slots - before_the_end),
+        ] {
             if slots > 0 {
                 batch.commands.push(copy(
                     &self.status,
@@ -113,12 +144,19 @@ impl Gpu {
                 ));
             }
         }
-        // After a batch with no pass, the receipt may hold the count already, and only a change proves anything.
+        // After a batch with no pass, the receipt may hold the count already, and only a change
+        // proves anything.
         if receipt.expected == receipts.count {
-            batch.commands.push(Command::Clear { buffer: receipt.buffer.clone(), offset: 0, bytes: COUNT_BYTES });
+            batch.commands.push(Command::Clear {
+                buffer: receipt.buffer.clone(),
+                offset: 0,
+                bytes: COUNT_BYTES,
+            });
             receipt.expected = 0;
         } else {
-            batch.commands.push(copy(&self.stamp.counter, 0, 0, COUNT_BYTES));
+            batch
+                .commands
+                .push(copy(&self.stamp.counter, 0, 0, COUNT_BYTES));
             receipt.expected = receipts.count;
         }
         receipt.bytes = COUNT_BYTES + slots * SLOT_BYTES;
@@ -126,7 +164,8 @@ impl Gpu {
     }
 
     pub(super) fn map_receipt(&self, receipt: &Receipt) -> Mapping {
-        self.context.map(&receipt.buffer, wgpu::MapMode::Read, receipt.bytes)
+        self.context
+            .map(&receipt.buffer, wgpu::MapMode::Read, receipt.bytes)
     }
 
     /// Gives `settle` the status slots of a batch that is said to be done, if it really is.
@@ -137,11 +176,16 @@ impl Gpu {
         mapping: &Mapping,
         settle: impl FnOnce(&[u32]),
     ) -> Result<()> {
-        let has_run = self.context.read(&receipt.buffer, mapping, receipt.bytes, |bytes| {
-            let words: &[u32] = bytemuck::cast_slice(bytes);
-            (words[0] == receipt.expected).then(|| settle(&words[1..]))
+        let has_run = self
+            .context
+            .read(&receipt.buffer, mapping, receipt.bytes, |bytes| {
+                let words: &[u32] = bytemuck::cast_slice(bytes);
+                (words[0] == receipt.expected).then(|| settle(&words[1..]))
+            })?;
+        has_run.ok_or_else(|| {
+            self.context
+                .lose("its driver dropped work, as a watchdog does with a long launch")
         })?;
-        has_run.ok_or_else(|| self.context.lose("its driver dropped work, as a watchdog does with a long launch"))?;
         receipts.spare.push(receipt);
         Ok(())
     }

@@ -31,17 +31,29 @@ pub(crate) struct Stretch<'a> {
 
 impl Segments {
     pub fn single(memory: Memory, bytes: usize) -> Self {
-        Self { memories: SmallVec::from_buf([memory]), segment_bytes: usize::MAX, bytes }
+        Self {
+            memories: SmallVec::from_buf([memory]),
+            segment_bytes: usize::MAX,
+            bytes,
+        }
     }
 
     pub fn whole(&self) -> Stretch<'_> {
-        Stretch { segments: self, offset: 0, bytes: self.bytes }
+        Stretch {
+            segments: self,
+            offset: 0,
+            bytes: self.bytes,
+        }
     }
 }
 
 impl<'a> Stretch<'a> {
     pub fn part(&self, start: usize, bytes: usize) -> Self {
-        Self { offset: self.offset + start, bytes, ..*self }
+        Self {
+            offset: self.offset + start,
+            bytes,
+            ..*self
+        }
     }
 
     pub fn is_segmented(&self) -> bool {
@@ -50,10 +62,22 @@ impl<'a> Stretch<'a> {
 
     /// As much of it as lies in one buffer.
     pub fn first(&self) -> Span<'a> {
-        let Segments { memories, segment_bytes, .. } = self.segments;
-        let number = if self.is_segmented() { (self.offset / segment_bytes).min(memories.len() - 1) } else { 0 };
+        let Segments {
+            memories,
+            segment_bytes,
+            ..
+        } = self.segments;
+        let number = if self.is_segmented() {
+            (self.offset / segment_bytes).min(memories.len() - 1)
+        } else {
+            0
+        };
         let offset = self.offset - number * segment_bytes;
-        Span { memory: &memories[number], offset, bytes: self.bytes.min(segment_bytes - offset) }
+        Span {
+            memory: &memories[number],
+            offset,
+            bytes: self.bytes.min(segment_bytes - offset),
+        }
     }
 
     /// All of it, if it lies in one buffer.
@@ -63,7 +87,9 @@ impl<'a> Stretch<'a> {
 
     /// Its parts, each with the number of bytes before it.
     pub fn spans(self) -> impl Iterator<Item = (usize, Span<'a>)> {
-        let from = move |done: usize| (done < self.bytes).then(|| (done, self.part(done, self.bytes - done).first()));
+        let from = move |done: usize| {
+            (done < self.bytes).then(|| (done, self.part(done, self.bytes - done).first()))
+        };
         std::iter::successors(from(0), move |(done, span)| from(done + span.bytes))
     }
 
@@ -80,28 +106,60 @@ impl Gpu {
         }
         let segment_bytes = 1usize << (largest - MAX_RUN_BYTES).ilog2();
         let most = segment_bytes.saturating_mul(MAX_SEGMENTS);
-        let limit = if self.profile.software { most.min(MAX_SOFTWARE_BYTES) } else { most };
+        let limit = if self.profile.software {
+            most.min(MAX_SOFTWARE_BYTES)
+        } else {
+            most
+        };
         if bytes > limit {
-            return Err(error!(OutOfMemory, "cannot allocate {bytes} bytes: this GPU's limit for a buffer is {limit}"));
+            return Err(error!(
+                OutOfMemory,
+                "cannot allocate {bytes} bytes: this GPU's limit for a buffer is {limit}"
+            ));
         }
-        let memories =
-            (0..bytes).step_by(segment_bytes).map(|done| self.obtain(segment_bytes.min(bytes - done), contents));
-        let memories = memories.collect::<Result<_>>().map_err(|cause| match cause.kind() {
-            ambidex_core::ErrorKind::OutOfMemory => {
-                error!(OutOfMemory, "cannot allocate {bytes} bytes: the GPU is out of memory")
-            }
-            _ => cause,
-        })?;
-        Ok(Segments { memories, segment_bytes, bytes })
+        let memories = (0..bytes)
+            .step_by(segment_bytes)
+            .map(|done| self.obtain(segment_bytes.min(bytes - done), contents));
+        let memories = memories
+            .collect::<Result<_>>()
+            .map_err(|cause| match cause.kind() {
+                ambidex_core::ErrorKind::OutOfMemory => {
+                    error!(
+                        OutOfMemory,
+                        "cannot allocate {bytes} bytes: the GPU is out of memory"
+                    )
+                }
+                _ => cause,
+            })?;
+        Ok(Segments {
+            memories,
+            segment_bytes,
+            bytes,
+        })
     }
 
     pub(crate) fn stretch<'a>(&self, region: Region<'a>) -> Result<Stretch<'a>> {
-        let segments = region.allocation.downcast_ref::<Segments>().filter(|it| it.memories[0].belongs_to(self));
-        let segments = segments.ok_or_else(|| error!(InvalidArgument, "the buffer belongs to another device"))?;
-        if region.offset.checked_add(region.bytes).is_none_or(|end| end > segments.bytes) {
-            return Err(error!(InvalidArgument, "the region is not within its buffer"));
+        let segments = region
+            .allocation
+            .downcast_ref::<Segments>()
+            .filter(|it| it.memories[0].belongs_to(self));
+        let segments = segments
+            .ok_or_else(|| error!(InvalidArgument, "the buffer belongs to another device"))?;
+        if region
+            .offset
+            .checked_add(region.bytes)
+            .is_none_or(|end| end > segments.bytes)
+        {
+            return Err(error!(
+                InvalidArgument,
+                "the region is not within its buffer"
+            ));
         }
-        Ok(Stretch { segments, offset: region.offset, bytes: region.bytes })
+        Ok(Stretch {
+            segments,
+            offset: region.offset,
+            bytes: region.bytes,
+        })
     }
 
     /// For uses that need one wgpu buffer.
@@ -110,21 +168,31 @@ impl Gpu {
         self.stretch(region)?.as_span().ok_or_else(|| {
             error!(
                 Unsupported,
-                "a buffer of over {limit} bytes, this GPU's limit, is several wgpu buffers, and this use needs one"
+                "a buffer of over {limit} bytes, this GPU's limit, is several wgpu buffers, and \
+                 this use needs one"
             )
         })
     }
 
-    pub(super) fn read_stretch(&self, from: Stretch<'_>, into: &mut [u8], after: &[Outcome]) -> Result<()> {
+    pub(super) fn read_stretch(
+        &self,
+        from: Stretch<'_>,
+        into: &mut [u8],
+        after: &[Outcome],
+    ) -> Result<()> {
         if into.is_empty() {
             return self.finish();
         }
-        from.spans().try_for_each(|(done, span)| self.download(span, &mut into[done..][..span.bytes], after))
+        from.spans().try_for_each(|(done, span)| {
+            self.download(span, &mut into[done..][..span.bytes], after)
+        })
     }
 
     pub(super) fn copy_stretch(&self, from: Stretch<'_>, to: Stretch<'_>) -> Result<()> {
         from.spans().try_for_each(|(done, from)| {
-            to.part(done, from.bytes).spans().try_for_each(|(done, to)| self.duplicate(from.part(done, to.bytes), to))
+            to.part(done, from.bytes)
+                .spans()
+                .try_for_each(|(done, to)| self.duplicate(from.part(done, to.bytes), to))
         })
     }
 }

@@ -12,7 +12,10 @@ impl Gpu {
     pub fn import(&self, buffer: &wgpu::Buffer) -> Result<Box<Allocation>> {
         let missing = NEEDED_USAGE - buffer.usage();
         if !missing.is_empty() {
-            return Err(error!(InvalidArgument, "the wgpu buffer lacks the usage {missing:?}"));
+            return Err(error!(
+                InvalidArgument,
+                "the wgpu buffer lacks the usage {missing:?}"
+            ));
         }
         if buffer.size() == 0 || !buffer.size().is_multiple_of(4) {
             let size = buffer.size();
@@ -28,16 +31,20 @@ impl Gpu {
             encoder.clear_buffer(buffer, 0, Some(0));
             queue.submit([encoder.finish()])
         };
-        self.context.catching(probe).map_err(|cause| error!(InvalidArgument, "cannot use the wgpu buffer: {cause}"))?;
+        self.context
+            .catching(probe)
+            .map_err(|cause| error!(InvalidArgument, "cannot use the wgpu buffer: {cause}"))?;
         let memory = Memory::new(self, Block::new(buffer.clone()));
         memory.mark_shared();
         Ok(Box::new(Segments::single(memory, buffer.size() as usize)))
     }
 
-    /// The wgpu buffer behind a region. All work on it, so far and from now on, is submitted before the caller goes on.
+    /// The wgpu buffer behind a region. All work on it, so far and from now on, is submitted before
+    /// the caller goes on.
     pub fn lend(&self, region: Region<'_>) -> Result<wgpu::Buffer> {
         let span = self.span(region)?;
-        // Launches on a buffer that only Ambidex holds may have no gate, so their failure has to be known first.
+        // Launches on a buffer that only Ambidex holds may have no gate, so their failure has to be
+        // known first.
         let was_private = !span.is_shared();
         span.memory.mark_shared();
         let end = self.submit()?;

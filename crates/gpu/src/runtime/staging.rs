@@ -45,28 +45,47 @@ pub(super) struct Lease<'a> {
 
 impl Staging {
     pub fn new(mode: MapMode) -> Self {
-        Self { mode, classes: Mutex::default(), returned: Condvar::new() }
+        Self {
+            mode,
+            classes: Mutex::default(),
+            returned: Condvar::new(),
+        }
     }
 
     /// A buffer of at least `bytes`, which is mapped if it is for uploads.
     pub fn lease(&self, gpu: &Gpu, bytes: usize) -> Result<(Lease<'_>, wgpu::Buffer)> {
         let class = usize::from(bytes > SMALL_BYTES);
         let mut classes = self.classes.lock();
-        self.returned.wait_while(&mut classes, |classes| classes[class].leased == MAX_BUFFERS);
+        self.returned
+            .wait_while(&mut classes, |classes| classes[class].leased == MAX_BUFFERS);
         let Class { idle, leased } = &mut classes[class];
         let full = *leased + idle.len() == MAX_BUFFERS;
-        let oldest =
-            idle.pop_front_if(|oldest| full || oldest.busy.as_ref().is_none_or(|(_, mapping)| mapping.is_settled()));
+        let oldest = idle.pop_front_if(|oldest| {
+            full || oldest
+                .busy
+                .as_ref()
+                .is_none_or(|(_, mapping)| mapping.is_settled())
+        });
         *leased += 1;
         drop(classes);
 
-        let lease = Lease { staging: self, class, reusable: None };
+        let lease = Lease {
+            staging: self,
+            class,
+            reusable: None,
+        };
         let Some(Idle { buffer, busy }) = oldest else {
             let usage = match self.mode {
                 MapMode::Write => Usage::MAP_WRITE | Usage::COPY_SRC,
                 MapMode::Read => Usage::MAP_READ | Usage::COPY_DST,
             };
-            return Ok((lease, gpu.with_room(|| gpu.context.buffer([SMALL_BYTES, largest(gpu)][class], usage))?));
+            return Ok((
+                lease,
+                gpu.with_room(|| {
+                    gpu.context
+                        .buffer([SMALL_BYTES, largest(gpu)][class], usage)
+                })?,
+            ));
         };
         if let Some((mark, mapping)) = busy {
             if !mapping.is_settled() {

@@ -1,5 +1,6 @@
 //! Moving bytes between the host and the GPU. One thread cannot fill the bus, so several take a
-//! chunk each. They are not rayon's: a thread that waits there runs other jobs, which may wait for it.
+//! chunk each. They are not rayon's: a thread that waits there runs other jobs, which may wait for
+//! it.
 
 use super::{
     Gpu, Span,
@@ -18,12 +19,19 @@ const INLINE_BYTES: usize = 32 << 10;
 /// A chunk under this size is not worth a thread.
 const MIN_CHUNK_BYTES: usize = 2 << 20;
 
-static THREADS: LazyLock<usize> =
-    LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get).min(MAX_BUFFERS));
+static THREADS: LazyLock<usize> = LazyLock::new(|| {
+    thread::available_parallelism()
+        .map_or(1, NonZero::get)
+        .min(MAX_BUFFERS)
+});
 
 /// The size of the chunks of a transfer. It leaves room to widen one to whole words.
 fn chunk_bytes(gpu: &Gpu, bytes: usize) -> usize {
-    bytes.div_ceil(*THREADS).next_multiple_of(4096).max(MIN_CHUNK_BYTES).min(largest(gpu) - 4096)
+    bytes
+        .div_ceil(*THREADS)
+        .next_multiple_of(4096)
+        .max(MIN_CHUNK_BYTES)
+        .min(largest(gpu) - 4096)
 }
 
 fn in_parallel<T>(
@@ -35,12 +43,17 @@ fn in_parallel<T>(
     let work = || std::iter::from_fn(|| chunks.lock().next()).try_for_each(&each);
     thread::scope(|scope| {
         // If a thread cannot start, the rest do its share.
-        let helpers: Vec<_> =
-            (0..helpers).map_while(|_| thread::Builder::new().spawn_scoped(scope, work).ok()).collect();
+        let helpers: Vec<_> = (0..helpers)
+            .map_while(|_| thread::Builder::new().spawn_scoped(scope, work).ok())
+            .collect();
         let join = |helper: thread::ScopedJoinHandle<'_, _>| {
-            helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            helper
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         };
-        helpers.into_iter().fold(work(), |result, helper| result.and(join(helper)))
+        helpers
+            .into_iter()
+            .fold(work(), |result, helper| result.and(join(helper)))
     })
 }
 
@@ -64,7 +77,13 @@ impl Gpu {
         self.enqueue(to.is_shared(), |queue| {
             self.make_room(queue, bytes.len())?;
             let (from, from_offset) = (self.data.buffer.clone(), queue.batch.add_data(bytes));
-            let copy = Command::Copy { from, from_offset, to: to.buffer(), to_offset: to.offset, bytes: to.bytes };
+            let copy = Command::Copy {
+                from,
+                from_offset,
+                to: to.buffer(),
+                to_offset: to.offset,
+                bytes: to.bytes,
+            };
             queue.batch.commands.extend((to.bytes > 0).then_some(copy));
             Ok(())
         })
@@ -73,23 +92,38 @@ impl Gpu {
     fn upload_chunk(&self, to: Span<'_>, bytes: &[u8]) -> Result<()> {
         let (lease, staging) = self.uploads.lease(self, bytes.len())?;
         in_driver(|| {
-            staging.get_mapped_range_mut(..bytes.len() as u64).map(|mut mapped| mapped.copy_from_slice(bytes))
+            staging
+                .get_mapped_range_mut(..bytes.len() as u64)
+                .map(|mut mapped| mapped.copy_from_slice(bytes))
         })
         .map_err(|cause| self.context.lose(cause))?;
         self.context.unmap(&staging)?;
         let from = staging.clone();
         self.record(
-            Command::Copy { from, from_offset: 0, to: to.buffer(), to_offset: to.offset, bytes: to.bytes },
+            Command::Copy {
+                from,
+                from_offset: 0,
+                to: to.buffer(),
+                to_offset: to.offset,
+                bytes: to.bytes,
+            },
             false,
         )?;
         let mark = self.submit()?;
-        let mapping = self.context.map(&staging, MapMode::Write, staging.size() as usize);
+        let mapping = self
+            .context
+            .map(&staging, MapMode::Write, staging.size() as usize);
         lease.end(staging, Some((mark, mapping)));
         Ok(())
     }
 
     /// Leaves `into` as it is if one of `after` fails.
-    pub(crate) fn download(&self, from: Span<'_>, into: &mut [u8], after: &[Outcome]) -> Result<()> {
+    pub(crate) fn download(
+        &self,
+        from: Span<'_>,
+        into: &mut [u8],
+        after: &[Outcome],
+    ) -> Result<()> {
         let size = chunk_bytes(self, into.len());
         in_parallel(into.chunks_mut(size).enumerate(), |(n, chunk)| {
             self.download_chunk(from.part(n * size, chunk.len()), chunk, after)
@@ -101,7 +135,16 @@ impl Gpu {
         let bytes = from.end().next_multiple_of(4) - start;
         let (lease, staging) = self.downloads.lease(self, bytes)?;
         let to = staging.clone();
-        self.record(Command::Copy { from: from.buffer(), from_offset: start, to, to_offset: 0, bytes }, false)?;
+        self.record(
+            Command::Copy {
+                from: from.buffer(),
+                from_offset: start,
+                to,
+                to_offset: 0,
+                bytes,
+            },
+            false,
+        )?;
         let mark = self.submit()?;
         let mapping = self.context.map(&staging, MapMode::Read, bytes);
         self.wait(mark.as_ref())?;

@@ -1,4 +1,5 @@
-//! A thread that submits half-full batches, retires finished work, and frees what an idle device holds.
+//! A thread that submits half-full batches, retires finished work, and frees what an idle device
+//! holds.
 //!
 //! While there is work it ticks, so that a launch need not pay for waking it.
 
@@ -17,8 +18,11 @@ const SLEEP_BEFORE_FREEING: Duration = Duration::from_secs(3);
 impl Gpu {
     pub(super) fn start_worker(self: &Arc<Self>) -> Result<()> {
         let gpu = Arc::downgrade(self);
-        let thread = thread::Builder::new().name("ambidex-gpu".into()).spawn(move || work(&gpu));
-        let thread = thread.map_err(|cause| error!(Device, "cannot start the GPU's thread: {cause}"))?;
+        let thread = thread::Builder::new()
+            .name("ambidex-gpu".into())
+            .spawn(move || work(&gpu));
+        let thread =
+            thread.map_err(|cause| error!(Device, "cannot start the GPU's thread: {cause}"))?;
         self.worker.get_or_init(|| thread.thread().clone());
         Ok(())
     }
@@ -29,7 +33,9 @@ impl Gpu {
 
     /// Moves work along, and says whether there was any. Errors stay with the device.
     fn tick(&self, sleepy: bool) -> bool {
-        let Some(mut queue) = self.queue.try_lock() else { return true };
+        let Some(mut queue) = self.queue.try_lock() else {
+            return true;
+        };
         let busy = !queue.batch.commands.is_empty() || !queue.running.is_empty();
         // With two submissions running, the GPU is in no danger of idling while the batch fills.
         if queue.running.len() < 2 {
@@ -68,7 +74,11 @@ fn work(gpu: &Weak<Gpu>) -> Option<()> {
         let mut idle_ticks = 0;
         while idle_ticks <= TICKS_BEFORE_SLEEP {
             thread::sleep(TICK);
-            idle_ticks = if step(gpu, |gpu| gpu.tick(idle_ticks == TICKS_BEFORE_SLEEP))? { 0 } else { idle_ticks + 1 };
+            idle_ticks = if step(gpu, |gpu| gpu.tick(idle_ticks == TICKS_BEFORE_SLEEP))? {
+                0
+            } else {
+                idle_ticks + 1
+            };
         }
         // Dropped memory wakes it too, and must not bring the freeing forward.
         let asleep_since = Instant::now();

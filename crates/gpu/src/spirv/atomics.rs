@@ -7,8 +7,8 @@ use super::{
 };
 use ambidex_core::Result;
 use naga::{
-    AddressSpace, AtomicFunction, Barrier, BinaryOperator, Block, Expression, PredeclaredType, Scalar, ScalarKind,
-    Statement, TypeInner,
+    AddressSpace, AtomicFunction, Barrier, BinaryOperator, Block, Expression, PredeclaredType,
+    Scalar, ScalarKind, Statement, TypeInner,
 };
 use spirv::{MemorySemantics, Op, Scope};
 
@@ -23,7 +23,12 @@ impl Builder<'_, '_> {
                 let waiting = match Scope::from_u32(scope) {
                     Some(Scope::Workgroup) => Barrier::WORK_GROUP,
                     Some(Scope::Subgroup) => Barrier::SUB_GROUP,
-                    _ => return Err(unsupported!("an OpControlBarrier of scope {}", spelled(scope, Scope::from_u32))),
+                    _ => {
+                        return Err(unsupported!(
+                            "an OpControlBarrier of scope {}",
+                            spelled(scope, Scope::from_u32)
+                        ));
+                    }
                 };
                 self.push(Statement::ControlBarrier(waiting | memory));
             }
@@ -44,14 +49,22 @@ impl Builder<'_, '_> {
     }
 
     fn semantics(&mut self, id: Id) -> Result<MemorySemantics> {
-        Ok(MemorySemantics::from_bits_truncate(self.translator.bits(id)? as u32))
+        Ok(MemorySemantics::from_bits_truncate(
+            self.translator.bits(id)? as u32,
+        ))
     }
 
     fn ordered_memory(&mut self, semantics: Id) -> Result<Barrier> {
         let semantics = self.semantics(semantics)?;
         let mut memory = Barrier::empty();
-        memory.set(Barrier::STORAGE, semantics.contains(MemorySemantics::UNIFORM_MEMORY));
-        memory.set(Barrier::WORK_GROUP, semantics.contains(MemorySemantics::WORKGROUP_MEMORY));
+        memory.set(
+            Barrier::STORAGE,
+            semantics.contains(MemorySemantics::UNIFORM_MEMORY),
+        );
+        memory.set(
+            Barrier::WORK_GROUP,
+            semantics.contains(MemorySemantics::WORKGROUP_MEMORY),
+        );
         Ok(memory)
     }
 
@@ -62,7 +75,11 @@ impl Builder<'_, '_> {
             | MemorySemantics::ACQUIRE_RELEASE
             | MemorySemantics::SEQUENTIALLY_CONSISTENT;
         let is_relaxed = !self.semantics(semantics)?.intersects(orders);
-        Ok(if is_relaxed { Barrier::empty() } else { Barrier::STORAGE | Barrier::WORK_GROUP })
+        Ok(if is_relaxed {
+            Barrier::empty()
+        } else {
+            Barrier::STORAGE | Barrier::WORK_GROUP
+        })
     }
 
     fn fence(&mut self, memory: Barrier) {
@@ -75,7 +92,11 @@ impl Builder<'_, '_> {
         let pointer = self.place(operation.operand(0)?)?.pointer;
         let memory = self.memory_around_atomic(operation.operand(2)?)?;
         self.fence(memory);
-        let old = if operation.op == Op::AtomicLoad { self.load(pointer)? } else { self.update(operation, pointer)? };
+        let old = if operation.op == Op::AtomicLoad {
+            self.load(pointer)?
+        } else {
+            self.update(operation, pointer)?
+        };
         self.fence(memory);
         Ok(old)
     }
@@ -84,9 +105,19 @@ impl Builder<'_, '_> {
         let op = operation.op;
         let ty = self.translator.ty(operation.ty)?;
         let scalar = self.scalar_in(ty)?;
-        let in_workgroup = matches!(self.inner(pointer), TypeInner::Pointer { space: AddressSpace::WorkGroup, .. });
-        if scalar.width == 2 || (scalar.kind == ScalarKind::Float && (scalar != Scalar::F32 || in_workgroup)) {
-            return Err(unsupported!("Op{op:?} on 16 bits, on 64-bit floats or on floats in workgroup memory"));
+        let in_workgroup = matches!(
+            self.inner(pointer),
+            TypeInner::Pointer {
+                space: AddressSpace::WorkGroup,
+                ..
+            }
+        );
+        if scalar.width == 2
+            || (scalar.kind == ScalarKind::Float && (scalar != Scalar::F32 || in_workgroup))
+        {
+            return Err(unsupported!(
+                "Op{op:?} on 16 bits, on 64-bit floats or on floats in workgroup memory"
+            ));
         }
         let fun = match (op, scalar.kind) {
             (Op::AtomicIAdd | Op::AtomicIIncrement | Op::AtomicFAddEXT, _) => AtomicFunction::Add,
@@ -95,22 +126,46 @@ impl Builder<'_, '_> {
             (Op::AtomicOr, _) => AtomicFunction::InclusiveOr,
             (Op::AtomicXor, _) => AtomicFunction::ExclusiveOr,
             (Op::AtomicExchange, _) => AtomicFunction::Exchange { compare: None },
-            (Op::AtomicSMin, ScalarKind::Sint) | (Op::AtomicUMin, ScalarKind::Uint) => AtomicFunction::Min,
-            (Op::AtomicSMax, ScalarKind::Sint) | (Op::AtomicUMax, ScalarKind::Uint) => AtomicFunction::Max,
-            (Op::AtomicCompareExchange, _) => return self.compare_exchange(operation, pointer, scalar),
-            _ => return Err(unsupported!("Op{op:?} on a number of the kind {:?}", scalar.kind)),
+            (Op::AtomicSMin, ScalarKind::Sint) | (Op::AtomicUMin, ScalarKind::Uint) => {
+                AtomicFunction::Min
+            }
+            (Op::AtomicSMax, ScalarKind::Sint) | (Op::AtomicUMax, ScalarKind::Uint) => {
+                AtomicFunction::Max
+            }
+            (Op::AtomicCompareExchange, _) => {
+                return self.compare_exchange(operation, pointer, scalar);
+            }
+            _ => {
+                return Err(unsupported!(
+                    "Op{op:?} on a number of the kind {:?}",
+                    scalar.kind
+                ));
+            }
         };
         let value = match op {
             Op::AtomicIIncrement | Op::AtomicIDecrement => self.literal(scalar, 1)?,
             _ => self.operand(operation, 3)?,
         };
-        let old = self.result(Expression::AtomicResult { ty, comparison: false })?;
-        self.push(Statement::Atomic { pointer, fun, value, result: Some(old) });
+        let old = self.result(Expression::AtomicResult {
+            ty,
+            comparison: false,
+        })?;
+        self.push(Statement::Atomic {
+            pointer,
+            fun,
+            value,
+            result: Some(old),
+        });
         Ok(old)
     }
 
     /// naga's may fail for no reason, and SPIR-V's may not, so such a failure is tried again.
-    fn compare_exchange(&mut self, operation: Operation<'_>, pointer: Expr, scalar: Scalar) -> Result<Expr> {
+    fn compare_exchange(
+        &mut self,
+        operation: Operation<'_>,
+        pointer: Expr,
+        scalar: Scalar,
+    ) -> Result<Expr> {
         let value = self.operand(operation, 4)?;
         let expected = self.operand(operation, 5)?;
         let ty = self.translator.numeric(None, scalar);
@@ -118,9 +173,19 @@ impl Builder<'_, '_> {
         let pair = PredeclaredType::AtomicCompareExchangeWeakResult(scalar);
         let pair = self.translator.module.generate_predeclared_type(pair);
         let body = self.nested(|this| {
-            let result = this.result(Expression::AtomicResult { ty: pair, comparison: true })?;
-            let fun = AtomicFunction::Exchange { compare: Some(expected) };
-            this.push(Statement::Atomic { pointer, fun, value, result: Some(result) });
+            let result = this.result(Expression::AtomicResult {
+                ty: pair,
+                comparison: true,
+            })?;
+            let fun = AtomicFunction::Exchange {
+                compare: Some(expected),
+            };
+            this.push(Statement::Atomic {
+                pointer,
+                fun,
+                value,
+                result: Some(result),
+            });
             let old = this.part(result, 0)?;
             let exchanged = this.part(result, 1)?;
             this.store(found, old);
@@ -133,7 +198,11 @@ impl Builder<'_, '_> {
             });
             Ok(())
         })?;
-        self.push(Statement::Loop { body, continuing: Block::new(), break_if: None });
+        self.push(Statement::Loop {
+            body,
+            continuing: Block::new(),
+            break_if: None,
+        });
         self.load(found)
     }
 }

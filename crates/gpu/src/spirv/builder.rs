@@ -11,8 +11,9 @@ use super::{
 use ambidex_core::Result;
 use half::f16;
 use naga::{
-    BinaryOperator, Block, Expression, Literal, LocalVariable, MathFunction, Range, Scalar, ScalarKind, Span,
-    Statement, TypeInner, UnaryOperator, VectorSize, front::Typifier, proc::ResolveContext,
+    BinaryOperator, Block, Expression, Literal, LocalVariable, MathFunction, Range, Scalar,
+    ScalarKind, Span, Statement, TypeInner, UnaryOperator, VectorSize, front::Typifier,
+    proc::ResolveContext,
 };
 use rustc_hash::FxHashMap;
 
@@ -24,9 +25,11 @@ pub(super) struct Builder<'t, 'a> {
     pub block: Block,
     /// Computes the constants, before all else. It is `None` while it is `block`.
     pub prologue: Option<Block>,
-    /// The basic block that is being translated, unless it is the first, whose values are in scope everywhere.
+    /// The basic block that is being translated, unless it is the first, whose values are in scope
+    /// everywhere.
     pub label: Option<Id>,
-    /// Each that can be reached. It is `None` while it is translated, and again once it has its place.
+    /// Each that can be reached. It is `None` while it is translated, and again once it has its
+    /// place.
     pub blocks: FxHashMap<Id, Option<BasicBlock>>,
     pub values: FxHashMap<Id, Value>,
     pub pointers: FxHashMap<Id, Pointer>,
@@ -71,9 +74,14 @@ impl<'t, 'a> Builder<'t, 'a> {
         self.translator.spend(1)?;
         let function = &mut self.function;
         let handle = function.expressions.append(expression, Span::UNDEFINED);
-        let context =
-            ResolveContext::with_locals(&self.translator.module, &function.local_variables, &function.arguments);
-        self.typifier.grow(handle, &function.expressions, &context).map_err(|cause| invalid!("{cause}"))?;
+        let context = ResolveContext::with_locals(
+            &self.translator.module,
+            &function.local_variables,
+            &function.arguments,
+        );
+        self.typifier
+            .grow(handle, &function.expressions, &context)
+            .map_err(|cause| invalid!("{cause}"))?;
         Ok(handle)
     }
 
@@ -99,38 +107,57 @@ impl<'t, 'a> Builder<'t, 'a> {
     }
 
     pub fn type_of(&mut self, value: Expr) -> Ty {
-        self.typifier.register_type(value, &mut self.translator.module.types)
+        self.typifier
+            .register_type(value, &mut self.translator.module.types)
     }
 
     pub fn numeric(&self, value: Expr) -> Result<(Lanes, Scalar)> {
-        self.inner(value).vector_size_and_scalar().ok_or_else(|| invalid!("an operand is not a scalar or a vector"))
+        self.inner(value)
+            .vector_size_and_scalar()
+            .ok_or_else(|| invalid!("an operand is not a scalar or a vector"))
     }
 
     pub fn scalar_in(&self, ty: Ty) -> Result<Scalar> {
-        let numeric = self.translator.module.types[ty].inner.vector_size_and_scalar();
-        numeric.map(|(_, scalar)| scalar).ok_or_else(|| invalid!("a result is not a scalar or a vector"))
+        let numeric = self.translator.module.types[ty]
+            .inner
+            .vector_size_and_scalar();
+        numeric
+            .map(|(_, scalar)| scalar)
+            .ok_or_else(|| invalid!("a result is not a scalar or a vector"))
     }
 
     /// Gives `value` the type `ty`, from which it may differ only in the sign of its integers.
     pub fn fit(&mut self, mut value: Expr, ty: Ty) -> Result<Expr> {
         if self.type_of(value) != ty
-            && let Ok(Scalar { kind: kind @ (ScalarKind::Sint | ScalarKind::Uint), .. }) = self.scalar_in(ty)
+            && let Ok(Scalar {
+                kind: kind @ (ScalarKind::Sint | ScalarKind::Uint),
+                ..
+            }) = self.scalar_in(ty)
         {
             value = self.with_sign(value, kind)?;
         }
-        if self.type_of(value) == ty { Ok(value) } else { Err(invalid!("a value does not have its declared type")) }
+        if self.type_of(value) == ty {
+            Ok(value)
+        } else {
+            Err(invalid!("a value does not have its declared type"))
+        }
     }
 
-    /// The same bits as signed or unsigned integers. In SPIR-V the opcode decides which, and in naga the type does.
+    /// The same bits as signed or unsigned integers. In SPIR-V the opcode decides which, and in
+    /// naga the type does.
     pub fn with_sign(&mut self, value: Expr, kind: ScalarKind) -> Result<Expr> {
         match self.numeric(value)?.1 {
             scalar if scalar.kind == kind => Ok(value),
-            Scalar { kind: ScalarKind::Sint | ScalarKind::Uint, width } => self.convert(value, Scalar { kind, width }),
+            Scalar {
+                kind: ScalarKind::Sint | ScalarKind::Uint,
+                width,
+            } => self.convert(value, Scalar { kind, width }),
             _ => Err(invalid!("an operand is not an integer")),
         }
     }
 
-    /// This also hides a constant from naga, which would refuse a zero divisor or a bad index even in dead code.
+    /// This also hides a constant from naga, which would refuse a zero divisor or a bad index even
+    /// in dead code.
     pub fn convert(&mut self, expr: Expr, target: Scalar) -> Result<Expr> {
         self.numeric(expr)?;
         self.add(Expression::As { expr, target })
@@ -138,7 +165,11 @@ impl<'t, 'a> Builder<'t, 'a> {
 
     pub fn bitcast(&mut self, expr: Expr, lanes: Lanes, scalar: Scalar) -> Result<Expr> {
         let ty = self.translator.numeric(lanes, scalar);
-        if self.type_of(expr) == ty { Ok(expr) } else { self.add(Expression::Bitcast { expr, ty }) }
+        if self.type_of(expr) == ty {
+            Ok(expr)
+        } else {
+            self.add(Expression::Bitcast { expr, ty })
+        }
     }
 
     pub fn word(&mut self, value: u32) -> Result<Expr> {
@@ -156,7 +187,9 @@ impl<'t, 'a> Builder<'t, 'a> {
             Scalar::U64 => Literal::U64(bits),
             Scalar::I64 => Literal::I64(bits as i64),
             Scalar::F16 if half.is_finite() => Literal::F16(half),
-            Scalar::F32 if f32::from_bits(bits as u32).is_finite() => Literal::F32(f32::from_bits(bits as u32)),
+            Scalar::F32 if f32::from_bits(bits as u32).is_finite() => {
+                Literal::F32(f32::from_bits(bits as u32))
+            }
             Scalar::F64 if f64::from_bits(bits).is_finite() => Literal::F64(f64::from_bits(bits)),
             // naga has no literal for an infinity or a NaN.
             Scalar::F16 => {
@@ -164,7 +197,8 @@ impl<'t, 'a> Builder<'t, 'a> {
                 return self.convert(single, scalar);
             }
             _ => {
-                let words = (0..scalar.width / 4).map(|index| self.word((bits >> (32 * index)) as u32));
+                let words =
+                    (0..scalar.width / 4).map(|index| self.word((bits >> (32 * index)) as u32));
                 let words = words.collect::<Result<_>>()?;
                 let words = self.vector(words)?;
                 return self.bitcast(words, None, scalar);
@@ -181,7 +215,9 @@ impl<'t, 'a> Builder<'t, 'a> {
     }
 
     pub fn splat(&mut self, value: Expr, lanes: Lanes) -> Result<Expr> {
-        lanes.map_or(Ok(value), |size| self.add(Expression::Splat { size, value }))
+        lanes.map_or(Ok(value), |size| {
+            self.add(Expression::Splat { size, value })
+        })
     }
 
     pub fn unary(&mut self, op: UnaryOperator, expr: Expr) -> Result<Expr> {
@@ -213,11 +249,21 @@ impl<'t, 'a> Builder<'t, 'a> {
             return Err(invalid!("{fun:?} has {} operands", arguments.len()));
         }
         let [arg1, arg2, arg3] = [1, 2, 3].map(|index| arguments.get(index).copied());
-        self.add(Expression::Math { fun, arg: arguments[0], arg1, arg2, arg3 })
+        self.add(Expression::Math {
+            fun,
+            arg: arguments[0],
+            arg1,
+            arg2,
+            arg3,
+        })
     }
 
     pub fn select(&mut self, condition: Expr, accept: Expr, reject: Expr) -> Result<Expr> {
-        self.add(Expression::Select { condition, accept, reject })
+        self.add(Expression::Select {
+            condition,
+            accept,
+            reject,
+        })
     }
 
     pub fn part(&mut self, base: Expr, index: u32) -> Result<Expr> {
@@ -226,12 +272,18 @@ impl<'t, 'a> Builder<'t, 'a> {
 
     pub fn parts(&mut self, composite: Expr) -> Result<Vec<Expr>> {
         let ty = self.type_of(composite);
-        (0..self.translator.parts(ty)?.len() as u32).map(|index| self.part(composite, index)).collect()
+        (0..self.translator.parts(ty)?.len() as u32)
+            .map(|index| self.part(composite, index))
+            .collect()
     }
 
     /// The parts of a vector, or the scalar itself.
     pub fn lanes(&mut self, value: Expr) -> Result<Vec<Expr>> {
-        if self.numeric(value)?.0.is_some() { self.parts(value) } else { Ok(vec![value]) }
+        if self.numeric(value)?.0.is_some() {
+            self.parts(value)
+        } else {
+            Ok(vec![value])
+        }
     }
 
     pub fn compose(&mut self, ty: Ty, components: Vec<Expr>) -> Result<Expr> {
@@ -245,19 +297,36 @@ impl<'t, 'a> Builder<'t, 'a> {
             return Ok(scalar);
         }
         let size: VectorSize = vector_size(lanes.len() as u32)?;
-        let ty = self.translator.numeric(Some(size), self.numeric(lanes[0])?.1);
+        let ty = self
+            .translator
+            .numeric(Some(size), self.numeric(lanes[0])?.1);
         self.compose(ty, lanes)
     }
 
-    pub fn each_lane(&mut self, value: Expr, mut map: impl FnMut(&mut Self, Expr) -> Result<Expr>) -> Result<Expr> {
-        let lanes = self.lanes(value)?.into_iter().map(|lane| map(self, lane)).collect::<Result<_>>()?;
+    pub fn each_lane(
+        &mut self,
+        value: Expr,
+        mut map: impl FnMut(&mut Self, Expr) -> Result<Expr>,
+    ) -> Result<Expr> {
+        let lanes = self
+            .lanes(value)?
+            .into_iter()
+            .map(|lane| map(self, lane))
+            .collect::<Result<_>>()?;
         self.vector(lanes)
     }
 
     /// A pointer to a new variable, which starts as zero.
     pub fn local(&mut self, ty: Ty) -> Result<Expr> {
-        let variable = LocalVariable { name: None, ty, init: None };
-        let variable = self.function.local_variables.append(variable, Span::UNDEFINED);
+        let variable = LocalVariable {
+            name: None,
+            ty,
+            init: None,
+        };
+        let variable = self
+            .function
+            .local_variables
+            .append(variable, Span::UNDEFINED);
         self.add(Expression::LocalVariable(variable))
     }
 

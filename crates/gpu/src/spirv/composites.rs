@@ -25,14 +25,20 @@ impl Builder<'_, '_> {
             Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite => {
                 let ty = ty(self)?;
                 let mut parts = self.operands(operation.operands)?;
-                if matches!(self.translator.module.types[ty].inner, TypeInner::Vector { .. }) {
+                if matches!(
+                    self.translator.module.types[ty].inner,
+                    TypeInner::Vector { .. }
+                ) {
                     parts = self.all_lanes(parts)?;
                 }
                 self.compose(ty, parts)?
             }
             Op::CompositeExtract => {
                 let composite = self.operand(operation, 0)?;
-                operation.operands_from(1).iter().try_fold(composite, |base, &index| self.part(base, index))?
+                operation
+                    .operands_from(1)
+                    .iter()
+                    .try_fold(composite, |base, &index| self.part(base, index))?
             }
             Op::CompositeInsert => {
                 let object = self.operand(operation, 0)?;
@@ -49,9 +55,15 @@ impl Builder<'_, '_> {
                 let vectors = self.operands(&[operation.operand(0)?, operation.operand(1)?])?;
                 let lanes = self.all_lanes(vectors)?;
                 // The largest index asks for an undefined lane.
-                let pick = |&index: &u32| lanes.get(if index == u32::MAX { 0 } else { index as usize }).copied();
+                let pick = |&index: &u32| {
+                    lanes
+                        .get(if index == u32::MAX { 0 } else { index as usize })
+                        .copied()
+                };
                 let picked: Option<_> = operation.operands_from(2).iter().map(pick).collect();
-                self.vector(picked.ok_or_else(|| invalid!("an OpVectorShuffle picks a lane that is not there"))?)?
+                self.vector(picked.ok_or_else(|| {
+                    invalid!("an OpVectorShuffle picks a lane that is not there")
+                })?)?
             }
             Op::CopyObject => self.operand(operation, 0)?,
             Op::CopyLogical => {
@@ -68,7 +80,11 @@ impl Builder<'_, '_> {
             Op::Bitcast => {
                 let ty = ty(self)?;
                 let expr = self.operand(operation, 0)?;
-                if self.type_of(expr) == ty { expr } else { self.add(Expression::Bitcast { expr, ty })? }
+                if self.type_of(expr) == ty {
+                    expr
+                } else {
+                    self.add(Expression::Bitcast { expr, ty })?
+                }
             }
             _ => return Ok(None),
         };
@@ -76,13 +92,21 @@ impl Builder<'_, '_> {
     }
 
     fn all_lanes(&mut self, values: Vec<Expr>) -> Result<Vec<Expr>> {
-        Ok(values.into_iter().map(|value| self.lanes(value)).collect::<Result<Vec<_>>>()?.concat())
+        Ok(values
+            .into_iter()
+            .map(|value| self.lanes(value))
+            .collect::<Result<Vec<_>>>()?
+            .concat())
     }
 
     fn insert(&mut self, composite: Expr, path: &[u32], object: Expr) -> Result<Expr> {
-        let Some((&index, rest)) = path.split_first() else { return Ok(object) };
+        let Some((&index, rest)) = path.split_first() else {
+            return Ok(object);
+        };
         let mut parts = self.parts(composite)?;
-        let part = parts.get_mut(index as usize).ok_or_else(|| invalid!("an OpCompositeInsert is out of range"))?;
+        let part = parts
+            .get_mut(index as usize)
+            .ok_or_else(|| invalid!("an OpCompositeInsert is out of range"))?;
         *part = self.insert(*part, rest, object)?;
         let ty = self.type_of(composite);
         self.compose(ty, parts)
@@ -104,8 +128,13 @@ impl Builder<'_, '_> {
         if self.type_of(value) == ty {
             return Ok(value);
         }
-        let pairs = self.parts(value)?.into_iter().zip(self.translator.parts(ty)?);
-        let parts = pairs.map(|(part, ty)| self.copy_as(part, ty)).collect::<Result<_>>()?;
+        let pairs = self
+            .parts(value)?
+            .into_iter()
+            .zip(self.translator.parts(ty)?);
+        let parts = pairs
+            .map(|(part, ty)| self.copy_as(part, ty))
+            .collect::<Result<_>>()?;
         self.compose(ty, parts)
     }
 
@@ -115,8 +144,9 @@ impl Builder<'_, '_> {
             return self.select(condition, accept, reject);
         }
         let pairs = self.parts(accept)?.into_iter().zip(self.parts(reject)?);
-        let parts =
-            pairs.map(|(accept, reject)| self.select_whole(condition, accept, reject)).collect::<Result<_>>()?;
+        let parts = pairs
+            .map(|(accept, reject)| self.select_whole(condition, accept, reject))
+            .collect::<Result<_>>()?;
         let ty = self.type_of(accept);
         self.compose(ty, parts)
     }

@@ -33,9 +33,16 @@ impl Source<'_> {
         let describe = |&constant: &Id| {
             let id = self.decoration(constant, None, Decoration::SpecId)?;
             let scalar = self.scalar(self.definitions[&constant].words[0]).ok()?;
-            Some(Override { name: self.name(constant, None), id: Some(id), scalar })
+            Some(Override {
+                name: self.name(constant, None),
+                id: Some(id),
+                scalar,
+            })
         };
-        self.specialisation_constants.iter().filter_map(describe).collect()
+        self.specialisation_constants
+            .iter()
+            .filter_map(describe)
+            .collect()
     }
 }
 
@@ -47,7 +54,10 @@ impl Translator<'_> {
         }
         let operation = self.source.definition(id)?.operation()?;
         let scalar = self.source.scalar(operation.ty)?;
-        let given = self.source.decoration(id, None, Decoration::SpecId).and_then(|id| self.overrides.get(&id));
+        let given = self
+            .source
+            .decoration(id, None, Decoration::SpecId)
+            .and_then(|id| self.overrides.get(&id));
         let bits = match given {
             Some(&value) => encoded(value, scalar),
             None => self.deeper(|this| this.evaluate(operation))?,
@@ -66,7 +76,8 @@ impl Translator<'_> {
     }
 
     fn scalar_of(&self, constant: Id) -> Result<Scalar> {
-        self.source.scalar(self.source.definition(constant)?.word(0)?)
+        self.source
+            .scalar(self.source.definition(constant)?.word(0)?)
     }
 
     fn signed(&mut self, id: Id) -> Result<i64> {
@@ -76,7 +87,9 @@ impl Translator<'_> {
     fn evaluate(&mut self, operation: Operation<'_>) -> Result<u64> {
         let operand = |index| operation.operand(index);
         Ok(match operation.op {
-            Op::Constant | Op::SpecConstant => u64::from(operand(0)?) | u64::from(operand(1).unwrap_or(0)) << 32,
+            Op::Constant | Op::SpecConstant => {
+                u64::from(operand(0)?) | u64::from(operand(1).unwrap_or(0)) << 32
+            }
             Op::ConstantTrue | Op::SpecConstantTrue => 1,
             Op::ConstantFalse | Op::SpecConstantFalse | Op::ConstantNull | Op::Undef => 0,
             Op::UConvert => self.bits(operand(0)?)?,
@@ -96,7 +109,9 @@ impl Translator<'_> {
                 self.bits(part)?
             }
             op => {
-                let &[left, right] = operation.operands else { return Err(unevaluated(op)) };
+                let &[left, right] = operation.operands else {
+                    return Err(unevaluated(op));
+                };
                 self.evaluate_binary(op, left, right)?
             }
         })
@@ -124,7 +139,9 @@ impl Translator<'_> {
             Op::UDiv => a.checked_div(b).unwrap_or(0),
             Op::UMod => a.checked_rem(b).unwrap_or(0),
             Op::SDiv => signed_a.checked_div(signed_b).unwrap_or(0) as u64,
-            Op::SMod if remainder != 0 && (remainder < 0) != (signed_b < 0) => (remainder + signed_b) as u64,
+            Op::SMod if remainder != 0 && (remainder < 0) != (signed_b < 0) => {
+                (remainder + signed_b) as u64
+            }
             Op::SRem | Op::SMod => remainder as u64,
             Op::ShiftLeftLogical => a.unbounded_shl(b as u32),
             Op::ShiftRightLogical => a.unbounded_shr(b as u32),

@@ -8,8 +8,8 @@ use super::{
 };
 use ambidex_core::Result;
 use naga::{
-    BinaryOperator, Binding, BuiltIn, Expression, FunctionArgument, GlobalVariable, Handle, Scalar, Statement,
-    VectorSize,
+    BinaryOperator, Binding, BuiltIn, Expression, FunctionArgument, GlobalVariable, Handle, Scalar,
+    Statement, VectorSize,
 };
 use rustc_hash::FxHashMap;
 use spirv::ExecutionMode;
@@ -27,7 +27,8 @@ pub(super) enum Initial {
 #[derive(Default)]
 pub(super) struct Setup {
     pub initials: Vec<(Handle<GlobalVariable>, Initial)>,
-    /// The variables that the translation adds: one for a built-in, or with `None` for the hidden zero.
+    /// The variables that the translation adds: one for a built-in, or with `None` for the hidden
+    /// zero.
     added: FxHashMap<Option<BuiltIn>, Handle<GlobalVariable>>,
 }
 
@@ -39,7 +40,11 @@ impl Translator<'_> {
         for (variable, initial) in builder.translator.setup.initials.clone() {
             builder.initialize(variable, initial)?;
         }
-        builder.push(Statement::Call { function, arguments: Vec::new(), result: None });
+        builder.push(Statement::Call {
+            function,
+            arguments: Vec::new(),
+            result: None,
+        });
         let function = builder.finish();
         self.module.entry_points.push(naga::EntryPoint {
             name: name.into(),
@@ -58,18 +63,32 @@ impl Translator<'_> {
     fn workgroup_size(&mut self, main: Id) -> Result<[u32; 3]> {
         let mut literals = None;
         let mut constants = None;
-        for mode in self.source.modes.iter().filter(|mode| mode.words.first() == Some(&main)) {
+        for mode in self
+            .source
+            .modes
+            .iter()
+            .filter(|mode| mode.words.first() == Some(&main))
+        {
             let number = mode.word(1)?;
             let axes = || -> Result<_> { Ok(Some([mode.word(2)?, mode.word(3)?, mode.word(4)?])) };
             match ExecutionMode::from_u32(number) {
                 Some(ExecutionMode::LocalSize) => literals = axes()?,
                 Some(ExecutionMode::LocalSizeId) => constants = axes()?,
-                _ => return Err(unsupported!("the execution mode {}", spelled(number, ExecutionMode::from_u32))),
+                _ => {
+                    return Err(unsupported!(
+                        "the execution mode {}",
+                        spelled(number, ExecutionMode::from_u32)
+                    ));
+                }
             }
         }
         // The built-in takes precedence over either mode.
         if let Some(size) = self.source.workgroup_size {
-            constants = Some([self.constituent(size, 0)?, self.constituent(size, 1)?, self.constituent(size, 2)?]);
+            constants = Some([
+                self.constituent(size, 0)?,
+                self.constituent(size, 1)?,
+                self.constituent(size, 2)?,
+            ]);
         }
         let Some(constants) = constants else {
             return literals.ok_or_else(|| invalid!("the entry point has no workgroup size"));
@@ -99,10 +118,15 @@ impl Builder<'_, '_> {
         let translator = &mut *self.translator;
         if !translator.setup.added.contains_key(&built_in) {
             let ty = translator.numeric(None, Scalar::U32);
-            let variable = translator.private(ty, Some(built_in.map_or(Initial::HiddenZero, Initial::BuiltIn)));
+            let variable = translator.private(
+                ty,
+                Some(built_in.map_or(Initial::HiddenZero, Initial::BuiltIn)),
+            );
             translator.setup.added.insert(built_in, variable.handle);
         }
-        let pointer = self.add(Expression::GlobalVariable(self.translator.setup.added[&built_in]))?;
+        let pointer = self.add(Expression::GlobalVariable(
+            self.translator.setup.added[&built_in],
+        ))?;
         self.load(pointer)
     }
 
@@ -122,7 +146,8 @@ impl Builder<'_, '_> {
                 let never = self.part(is_past_the_end, 0)?;
                 // Otherwise a compiler would know all its bits but one.
                 let any_bits = self.part(count, 1)?;
-                let any_bits = self.with_constant(BinaryOperator::Multiply, any_bits, 0x9e37_79b1)?;
+                let any_bits =
+                    self.with_constant(BinaryOperator::Multiply, any_bits, 0x9e37_79b1)?;
                 let zero = self.word(0)?;
                 self.select(never, any_bits, zero)?
             }
@@ -137,11 +162,23 @@ impl Builder<'_, '_> {
         use BuiltIn::*;
         let binding = Some(Binding::BuiltIn(built_in));
         let arguments = &mut self.function.arguments;
-        let index = arguments.iter().position(|argument| argument.binding == binding).unwrap_or(arguments.len());
+        let index = arguments
+            .iter()
+            .position(|argument| argument.binding == binding)
+            .unwrap_or(arguments.len());
         if index == arguments.len() {
-            let is_vector = matches!(built_in, GlobalInvocationId | LocalInvocationId | WorkGroupId | NumWorkGroups);
-            let ty = self.translator.numeric(is_vector.then_some(VectorSize::Tri), Scalar::U32);
-            arguments.push(FunctionArgument { name: None, ty, binding });
+            let is_vector = matches!(
+                built_in,
+                GlobalInvocationId | LocalInvocationId | WorkGroupId | NumWorkGroups
+            );
+            let ty = self
+                .translator
+                .numeric(is_vector.then_some(VectorSize::Tri), Scalar::U32);
+            arguments.push(FunctionArgument {
+                name: None,
+                ty,
+                binding,
+            });
         }
         self.add(Expression::FunctionArgument(index as u32))
     }

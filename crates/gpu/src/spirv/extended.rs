@@ -96,13 +96,22 @@ fn integer_function(instruction: Glsl) -> Option<(Math, ScalarKind)> {
 
 impl Builder<'_, '_> {
     pub(super) fn extended(&mut self, operation: Operation<'_>) -> Result<Expr> {
-        let set = self.translator.source.instruction_sets.get(&operation.operand(0)?);
+        let set = self
+            .translator
+            .source
+            .instruction_sets
+            .get(&operation.operand(0)?);
         let set = set.ok_or_else(|| invalid!("an OpExtInst names no instruction set"))?;
         if set != "GLSL.std.450" {
             return Err(unsupported!("the instruction set {set}"));
         }
         let number = operation.operand(1)?;
-        let refusal = || unsupported!("the GLSL.std.450 instruction {}", spelled(number, Glsl::from_u32));
+        let refusal = || {
+            unsupported!(
+                "the GLSL.std.450 instruction {}",
+                spelled(number, Glsl::from_u32)
+            )
+        };
         let instruction = Glsl::from_u32(number).ok_or_else(refusal)?;
         let ids = operation.operands_from(2);
         let first = self.operand(operation, 2)?;
@@ -111,16 +120,29 @@ impl Builder<'_, '_> {
             return self.float_call(fun, arguments, self.is_precise(operation));
         }
         if let Some((fun, kind)) = integer_function(instruction) {
-            let arguments = ids.iter().map(|&id| self.integer(id, kind)).collect::<Result<Vec<_>>>()?;
+            let arguments = ids
+                .iter()
+                .map(|&id| self.integer(id, kind))
+                .collect::<Result<Vec<_>>>()?;
             return match fun {
-                Math::FirstTrailingBit | Math::FirstLeadingBit => self.on_words(operation, fun, &arguments),
+                Math::FirstTrailingBit | Math::FirstLeadingBit => {
+                    self.on_words(operation, fun, &arguments)
+                }
                 _ => self.math(fun, &arguments),
             };
         }
         match instruction {
             Glsl::NMin | Glsl::NMax => {
                 let second = self.operand(operation, 3)?;
-                self.ignoring_nan(if instruction == Glsl::NMin { Math::Min } else { Math::Max }, first, second)
+                self.ignoring_nan(
+                    if instruction == Glsl::NMin {
+                        Math::Min
+                    } else {
+                        Math::Max
+                    },
+                    first,
+                    second,
+                )
             }
             Glsl::NClamp => {
                 let low = self.operand(operation, 3)?;
@@ -151,10 +173,16 @@ impl Builder<'_, '_> {
 
     fn float_call(&mut self, fun: Math, mut arguments: Vec<Expr>, precise: bool) -> Result<Expr> {
         // naga has these only for vectors, so a scalar gets a second lane of zero.
-        let is_geometric = matches!(fun, Math::Normalize | Math::FaceForward | Math::Reflect | Math::Refract);
+        let is_geometric = matches!(
+            fun,
+            Math::Normalize | Math::FaceForward | Math::Reflect | Math::Refract
+        );
         let widens = is_geometric && self.numeric(arguments[0])?.0.is_none();
         let hides = precise && !matches!(fun, Math::Determinant | Math::Inverse);
-        let scalar = self.inner(arguments[0]).scalar().ok_or_else(|| invalid!("{fun:?} has no float to work on"))?;
+        let scalar = self
+            .inner(arguments[0])
+            .scalar()
+            .ok_or_else(|| invalid!("{fun:?} has no float to work on"))?;
         for (index, argument) in arguments.iter_mut().enumerate() {
             if hides {
                 *argument = self.hide(*argument)?;
@@ -190,7 +218,10 @@ impl Builder<'_, '_> {
         }
         // naga gives the exponent the width of the float, which Vulkan forbids.
         if !wants_whole && scalar != Scalar::F32 {
-            return Err(unsupported!("the GLSL.std.450 instruction Frexp on {} bits", 8 * scalar.width));
+            return Err(unsupported!(
+                "the GLSL.std.450 instruction Frexp on {} bits",
+                8 * scalar.width
+            ));
         }
         let (fun, result) = match wants_whole {
             true => (Math::Modf, PredeclaredType::ModfResult { size, scalar }),

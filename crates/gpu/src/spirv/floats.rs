@@ -32,7 +32,9 @@ impl Builder<'_, '_> {
         let op = operation.op;
         let first = |this: &mut Self| this.operand(operation, 0);
         let value = match op {
-            _ if let Some((operator, unordered)) = comparison(op) => self.compare(operation, operator, unordered)?,
+            _ if let Some((operator, unordered)) = comparison(op) => {
+                self.compare(operation, operator, unordered)?
+            }
             Op::FAdd
             | Op::FSub
             | Op::FMul
@@ -51,7 +53,11 @@ impl Builder<'_, '_> {
                 self.unary(UnaryOperator::Negate, value)?
             }
             Op::Transpose | Op::QuantizeToF16 => {
-                let fun = if op == Op::Transpose { MathFunction::Transpose } else { MathFunction::QuantizeToF16 };
+                let fun = if op == Op::Transpose {
+                    MathFunction::Transpose
+                } else {
+                    MathFunction::QuantizeToF16
+                };
                 let value = first(self)?;
                 self.math(fun, &[value])?
             }
@@ -69,7 +75,11 @@ impl Builder<'_, '_> {
                 self.resize(value, operation, kind)?
             }
             Op::ConvertUToF | Op::ConvertSToF => {
-                let kind = if op == Op::ConvertSToF { ScalarKind::Sint } else { ScalarKind::Uint };
+                let kind = if op == Op::ConvertSToF {
+                    ScalarKind::Sint
+                } else {
+                    ScalarKind::Uint
+                };
                 let value = self.integer(operation.operand(0)?, kind)?;
                 self.resize(value, operation, ScalarKind::Float)?
             }
@@ -78,7 +88,12 @@ impl Builder<'_, '_> {
         Ok(Some(value))
     }
 
-    fn compare(&mut self, operation: Operation<'_>, operator: BinaryOperator, unordered: bool) -> Result<Expr> {
+    fn compare(
+        &mut self,
+        operation: Operation<'_>,
+        operator: BinaryOperator,
+        unordered: bool,
+    ) -> Result<Expr> {
         let left = self.operand(operation, 0)?;
         let right = self.operand(operation, 1)?;
         let compared = self.binary(operator, left, right)?;
@@ -97,7 +112,8 @@ impl Builder<'_, '_> {
         self.compare_with_infinity(Greater, value)
     }
 
-    /// Compares the bits of a magnitude, since a driver may assume that no float is NaN or infinite.
+    /// Compares the bits of a magnitude, since a driver may assume that no float is NaN or
+    /// infinite.
     fn compare_with_infinity(&mut self, operator: BinaryOperator, value: Expr) -> Result<Expr> {
         let (lanes, scalar) = self.numeric(value)?;
         let (bits, infinity) = if scalar == Scalar::F64 {
@@ -112,7 +128,10 @@ impl Builder<'_, '_> {
             (high_words, f64::INFINITY.to_bits() >> 32)
         } else {
             let single = self.convert(value, Scalar::F32)?;
-            (self.bitcast(single, lanes, Scalar::U32)?, f32::INFINITY.to_bits().into())
+            (
+                self.bitcast(single, lanes, Scalar::U32)?,
+                f32::INFINITY.to_bits().into(),
+            )
         };
         // A compiler would know the idiom, and make it a test of floats again.
         let bits = self.hide(bits)?;
@@ -122,12 +141,14 @@ impl Builder<'_, '_> {
 
     pub(super) fn is_precise(&self, operation: Operation<'_>) -> bool {
         let source = &self.translator.source;
-        // glslang leaves the mark off a `precise` dot product, and any may be computed as if it had one.
-        source.has(operation.id, None, Decoration::NoContraction) || (operation.op == Op::Dot && source.has_precise)
+        // glslang leaves the mark off a `precise` dot product, and any may be computed as if it had
+        // one.
+        source.has(operation.id, None, Decoration::NoContraction)
+            || (operation.op == Op::Dot && source.has_precise)
     }
 
-    /// The same value, but a driver cannot tell, so it neither fuses nor rearranges the operations on either side.
-    /// That stands in for `NoContraction`, which naga cannot pass on.
+    /// The same value, but a driver cannot tell, so it neither fuses nor rearranges the operations
+    /// on either side. That stands in for `NoContraction`, which naga cannot pass on.
     pub(super) fn hide(&mut self, value: Expr) -> Result<Expr> {
         self.hide_by(InclusiveOr, value)
     }
@@ -140,7 +161,9 @@ impl Builder<'_, '_> {
                 let hidden = self.hide_by(operator, single)?;
                 return self.convert(hidden, scalar);
             }
-            (Scalar::F64, Some(_)) => return self.each_lane(value, |this, lane| this.hide_by(operator, lane)),
+            (Scalar::F64, Some(_)) => {
+                return self.each_lane(value, |this, lane| this.hide_by(operator, lane));
+            }
             (Scalar::F64, None) => Some(VectorSize::Bi),
             _ => lanes,
         };
@@ -151,7 +174,13 @@ impl Builder<'_, '_> {
         self.bitcast(same, lanes, scalar)
     }
 
-    fn arithmetic(&mut self, operator: BinaryOperator, left: Expr, right: Expr, precise: bool) -> Result<Expr> {
+    fn arithmetic(
+        &mut self,
+        operator: BinaryOperator,
+        left: Expr,
+        right: Expr,
+        precise: bool,
+    ) -> Result<Expr> {
         if !precise {
             return self.binary(operator, left, right);
         }
@@ -179,16 +208,18 @@ impl Builder<'_, '_> {
                 let multiple = self.arithmetic(Multiply, right, whole, precise)?;
                 self.arithmetic(Subtract, left, multiple, precise)
             }
-            Op::OuterProduct => {
-                self.each_part(operation, right, |this, lane| this.arithmetic(Multiply, left, lane, precise))
-            }
+            Op::OuterProduct => self.each_part(operation, right, |this, lane| {
+                this.arithmetic(Multiply, left, lane, precise)
+            }),
             Op::Dot if !precise => self.math(MathFunction::Dot, &[left, right]),
             _ if !precise => self.binary(Multiply, left, right),
-            Op::MatrixTimesScalar => {
-                self.each_part(operation, left, |this, column| this.arithmetic(Multiply, column, right, true))
-            }
+            Op::MatrixTimesScalar => self.each_part(operation, left, |this, column| {
+                this.arithmetic(Multiply, column, right, true)
+            }),
             _ if matches!(self.inner(right), TypeInner::Matrix { .. }) => {
-                self.each_part(operation, right, |this, column| this.precise_sum_of_products(left, column))
+                self.each_part(operation, right, |this, column| {
+                    this.precise_sum_of_products(left, column)
+                })
             }
             _ => self.precise_sum_of_products(left, right),
         }
@@ -201,7 +232,11 @@ impl Builder<'_, '_> {
         composite: Expr,
         map: impl Fn(&mut Self, Expr) -> Result<Expr>,
     ) -> Result<Expr> {
-        let parts = self.parts(composite)?.into_iter().map(|part| map(self, part)).collect::<Result<_>>()?;
+        let parts = self
+            .parts(composite)?
+            .into_iter()
+            .map(|part| map(self, part))
+            .collect::<Result<_>>()?;
         let ty = self.translator.ty(operation.ty)?;
         self.compose(ty, parts)
     }

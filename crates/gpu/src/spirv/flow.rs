@@ -1,7 +1,8 @@
 //! Nests basic blocks into naga's statements, as their merge instructions say.
 //!
-//! Each block gets one place. A jump is to the block that is placed next, off the end of a construct, or a
-//! `break` or `continue`. Any other jump finds its target taken, and the module is refused.
+//! Each block gets one place. A jump is to the block that is placed next, off the end of a
+//! construct, or a `break` or `continue`. Any other jump finds its target taken, and the module is
+//! refused.
 
 use super::{Expr, builder::Builder, source::Id};
 use ambidex_core::{Error, Result};
@@ -24,8 +25,15 @@ pub(super) enum Merge {
 
 pub(super) enum End {
     Jump(Id),
-    Choose { condition: Expr, targets: [Id; 2] },
-    Switch { selector: Expr, default: Id, cases: Vec<(u32, Id)> },
+    Choose {
+        condition: Expr,
+        targets: [Id; 2],
+    },
+    Switch {
+        selector: Expr,
+        default: Id,
+        cases: Vec<(u32, Id)>,
+    },
     Return(Option<Expr>),
     Unreachable,
 }
@@ -35,7 +43,9 @@ impl End {
         match self {
             End::Jump(target) => vec![*target],
             End::Choose { targets, .. } => targets.to_vec(),
-            End::Switch { default, cases, .. } => cases.iter().map(|case| case.1).chain([*default]).collect(),
+            End::Switch { default, cases, .. } => {
+                cases.iter().map(|case| case.1).chain([*default]).collect()
+            }
             End::Return(_) | End::Unreachable => Vec::new(),
         }
     }
@@ -78,12 +88,19 @@ enum Tail<'s> {
 
 impl Scope<'_> {
     fn is_break_or_continue(&self, target: Id) -> bool {
-        [self.switch.map(|switch| switch.0), self.loop_exit, self.loop_next].contains(&Some(target))
+        [
+            self.switch.map(|switch| switch.0),
+            self.loop_exit,
+            self.loop_next,
+        ]
+        .contains(&Some(target))
     }
 }
 
 fn unstructured(label: Id) -> Error {
-    unsupported!("an OpBranch to %{label} that does not follow the structure of its merge instructions")
+    unsupported!(
+        "an OpBranch to %{label} that does not follow the structure of its merge instructions"
+    )
 }
 
 impl Builder<'_, '_> {
@@ -97,7 +114,9 @@ impl Builder<'_, '_> {
             && !self.leave(label, scope)?
         {
             // A merge block that nothing jumps to was not translated.
-            let Some(block) = self.blocks.get_mut(&label) else { break };
+            let Some(block) = self.blocks.get_mut(&label) else {
+                break;
+            };
             let block = block.take().ok_or_else(|| unstructured(label))?;
             next = match block.merge {
                 Merge::Loop { exit, next } => {
@@ -127,7 +146,10 @@ impl Builder<'_, '_> {
                 self.push(Statement::Break);
             }
             (Tail::Case { own, all, chosen }, _) if target != own && all.contains_key(&target) => {
-                if chosen.replace(Some(target)).is_some_and(|other| other != target) {
+                if chosen
+                    .replace(Some(target))
+                    .is_some_and(|other| other != target)
+                {
                     return Err(unstructured(target));
                 }
             }
@@ -152,15 +174,31 @@ impl Builder<'_, '_> {
     /// Adds a block and the selection that it heads, and gives the block that comes after those.
     fn place_block(&mut self, block: BasicBlock, scope: Scope<'_>) -> Result<Option<Id>> {
         self.block.extend_block(block.statements);
-        let merge = if let Merge::Selection(merge) = block.merge { Some(merge) } else { None };
+        let merge = if let Merge::Selection(merge) = block.merge {
+            Some(merge)
+        } else {
+            None
+        };
         match block.end {
             End::Jump(target) if merge.is_none() => return Ok(Some(target)),
             End::Jump(target) => {
-                let body = self.follow_nested(target, Scope { end: merge.map_or(scope.end, Tail::Merge), ..scope })?;
+                let body = self.follow_nested(
+                    target,
+                    Scope {
+                        end: merge.map_or(scope.end, Tail::Merge),
+                        ..scope
+                    },
+                )?;
                 self.push(Statement::Block(body));
             }
-            End::Choose { condition, targets } => return self.choose(condition, targets, merge, scope),
-            End::Switch { selector, default, cases } => {
+            End::Choose { condition, targets } => {
+                return self.choose(condition, targets, merge, scope);
+            }
+            End::Switch {
+                selector,
+                default,
+                cases,
+            } => {
                 let merge = merge.ok_or_else(|| invalid!("an OpSwitch has no OpSelectionMerge"))?;
                 self.switch(selector, default, &cases, merge, scope)?;
             }
@@ -168,60 +206,135 @@ impl Builder<'_, '_> {
             End::Unreachable if scope.is_continuing => {}
             End::Unreachable => {
                 let ty = self.function.result.as_ref().map(|result| result.ty);
-                let value = ty.map(|ty| self.add(Expression::ZeroValue(ty))).transpose()?;
+                let value = ty
+                    .map(|ty| self.add(Expression::ZeroValue(ty)))
+                    .transpose()?;
                 self.push(Statement::Return { value });
             }
         }
         Ok(merge)
     }
 
-    fn choose(&mut self, condition: Expr, targets: [Id; 2], merge: Option<Id>, scope: Scope<'_>) -> Result<Option<Id>> {
-        let inner = Scope { end: merge.map_or(scope.end, Tail::Merge), ..scope };
+    fn choose(
+        &mut self,
+        condition: Expr,
+        targets: [Id; 2],
+        merge: Option<Id>,
+        scope: Scope<'_>,
+    ) -> Result<Option<Id>> {
+        let inner = Scope {
+            end: merge.map_or(scope.end, Tail::Merge),
+            ..scope
+        };
         let is_merge = |target| matches!(scope.end, Tail::Merge(merge) if merge == target);
-        let jumps = |target| merge.is_none() && !is_merge(target) && scope.is_break_or_continue(target);
+        let jumps =
+            |target| merge.is_none() && !is_merge(target) && scope.is_break_or_continue(target);
         // If one side only jumps, the other can follow the `if`, which keeps the nesting shallow.
         let after = match targets {
             [jump, other] | [other, jump] if jumps(jump) => Some(other),
             _ => None,
         };
-        let mut side =
-            |target| if Some(target) == after { Ok(Block::new()) } else { self.follow_nested(target, inner) };
+        let mut side = |target| {
+            if Some(target) == after {
+                Ok(Block::new())
+            } else {
+                self.follow_nested(target, inner)
+            }
+        };
         let accept = side(targets[0])?;
         let reject = side(targets[1])?;
-        self.push(Statement::If { condition, accept, reject });
+        self.push(Statement::If {
+            condition,
+            accept,
+            reject,
+        });
         Ok(merge.or(after))
     }
 
-    fn repeat(&mut self, header: Id, block: BasicBlock, exit: Id, next: Id, is_continuing: bool) -> Result<()> {
-        let scope = Scope { loop_exit: Some(exit), loop_next: Some(next), is_continuing, ..Scope::default() };
-        let body =
-            self.nested(|this| this.place_block(block, scope)?.map_or(Ok(()), |rest| this.follow(rest, scope)))?;
+    fn repeat(
+        &mut self,
+        header: Id,
+        block: BasicBlock,
+        exit: Id,
+        next: Id,
+        is_continuing: bool,
+    ) -> Result<()> {
+        let scope = Scope {
+            loop_exit: Some(exit),
+            loop_next: Some(next),
+            is_continuing,
+            ..Scope::default()
+        };
+        let body = self.nested(|this| {
+            this.place_block(block, scope)?
+                .map_or(Ok(()), |rest| this.follow(rest, scope))
+        })?;
         let flag = Flag::default();
         let mut break_if = None;
         let continuing = self.nested(|this| {
-            let end = Tail::BackEdge { header, exit, flag: &flag };
-            this.follow(next, Scope { end, is_continuing: true, ..Scope::default() })?;
+            let end = Tail::BackEdge {
+                header,
+                exit,
+                flag: &flag,
+            };
+            this.follow(
+                next,
+                Scope {
+                    end,
+                    is_continuing: true,
+                    ..Scope::default()
+                },
+            )?;
             break_if = flag.get().map(|flag| this.load(flag)).transpose()?;
             Ok(())
         })?;
-        flag.get().map_or(Ok(()), |flag| self.set_flag(flag, false))?;
-        self.push(Statement::Loop { body, continuing, break_if });
+        flag.get()
+            .map_or(Ok(()), |flag| self.set_flag(flag, false))?;
+        self.push(Statement::Loop {
+            body,
+            continuing,
+            break_if,
+        });
         Ok(())
     }
 
-    fn switch(&mut self, selector: Expr, default: Id, listed: &[(u32, Id)], merge: Id, scope: Scope<'_>) -> Result<()> {
+    fn switch(
+        &mut self,
+        selector: Expr,
+        default: Id,
+        listed: &[(u32, Id)],
+        merge: Id,
+        scope: Scope<'_>,
+    ) -> Result<()> {
         let mut values = BTreeMap::<Id, Vec<SwitchValue>>::new();
         for &(value, target) in listed {
-            values.entry(target).or_default().push(SwitchValue::U32(value));
+            values
+                .entry(target)
+                .or_default()
+                .push(SwitchValue::U32(value));
         }
-        values.entry(default).or_default().push(SwitchValue::Default);
+        values
+            .entry(default)
+            .or_default()
+            .push(SwitchValue::Default);
 
         let flag = Flag::default();
         let mut bodies = FxHashMap::default();
         for &own in values.keys() {
             let chosen = Cell::new(None);
-            let end = Tail::Case { own, all: &values, chosen: &chosen };
-            let body = self.follow_nested(own, Scope { end, switch: Some((merge, &flag)), ..scope })?;
+            let end = Tail::Case {
+                own,
+                all: &values,
+                chosen: &chosen,
+            };
+            let body = self.follow_nested(
+                own,
+                Scope {
+                    end,
+                    switch: Some((merge, &flag)),
+                    ..scope
+                },
+            )?;
             bodies.insert(own, (body, chosen.get()));
         }
 
@@ -232,9 +345,19 @@ impl Builder<'_, '_> {
             let mut current = Some(first);
             while let Some(label) = current {
                 let (body, next) = bodies.remove(&label).ok_or_else(|| unstructured(label))?;
-                let (&value, others) = values[&label].split_last().expect("each target has a value");
-                cases.extend(others.iter().map(|&value| SwitchCase { value, body: Block::new(), fall_through: true }));
-                cases.push(SwitchCase { value, body, fall_through: next.is_some() });
+                let (&value, others) = values[&label]
+                    .split_last()
+                    .expect("each target has a value");
+                cases.extend(others.iter().map(|&value| SwitchCase {
+                    value,
+                    body: Block::new(),
+                    fall_through: true,
+                }));
+                cases.push(SwitchCase {
+                    value,
+                    body,
+                    fall_through: next.is_some(),
+                });
                 current = next;
             }
         }
@@ -242,12 +365,23 @@ impl Builder<'_, '_> {
             return Err(unstructured(circular));
         }
 
-        flag.get().map_or(Ok(()), |flag| self.set_flag(flag, false))?;
+        flag.get()
+            .map_or(Ok(()), |flag| self.set_flag(flag, false))?;
         self.push(Statement::Switch { selector, cases });
         if let (Some(flag), Some(exit)) = (flag.get(), scope.loop_exit) {
             let condition = self.load(flag)?;
-            let accept = self.follow_nested(exit, Scope { end: Tail::Nowhere, ..scope })?;
-            self.push(Statement::If { condition, accept, reject: Block::new() });
+            let accept = self.follow_nested(
+                exit,
+                Scope {
+                    end: Tail::Nowhere,
+                    ..scope
+                },
+            )?;
+            self.push(Statement::If {
+                condition,
+                accept,
+                reject: Block::new(),
+            });
         }
         Ok(())
     }

@@ -7,7 +7,9 @@ use super::{
     source::{Id, spelled},
 };
 use ambidex_core::Result;
-use naga::{AddressSpace, GlobalVariable, Handle, MemoryDecorations, ResourceBinding, Span, StorageAccess};
+use naga::{
+    AddressSpace, GlobalVariable, Handle, MemoryDecorations, ResourceBinding, Span, StorageAccess,
+};
 use spirv::{Decoration, MemoryAccess, Op, StorageClass};
 
 #[derive(Clone)]
@@ -30,11 +32,20 @@ impl Translator<'_> {
         let initializer = definition.word(3).ok();
         let global = match StorageClass::from_u32(class) {
             Some(StorageClass::Private) => self.private(ty, initializer.map(Initial::Constant)),
-            Some(StorageClass::Input) => self.private(ty, Some(Initial::BuiltIn(self.built_in(id)?))),
+            Some(StorageClass::Input) => {
+                self.private(ty, Some(Initial::BuiltIn(self.built_in(id)?)))
+            }
             Some(StorageClass::Workgroup) => self.workgroup(id, pointee, initializer)?,
-            Some(StorageClass::Uniform | StorageClass::StorageBuffer) => self.buffer(id, class, pointee)?,
+            Some(StorageClass::Uniform | StorageClass::StorageBuffer) => {
+                self.buffer(id, class, pointee)?
+            }
             Some(StorageClass::PushConstant) => self.push_constants(id, pointee)?,
-            _ => return Err(unsupported!("the storage class {}", spelled(class, StorageClass::from_u32))),
+            _ => {
+                return Err(unsupported!(
+                    "the storage class {}",
+                    spelled(class, StorageClass::from_u32)
+                ));
+            }
         };
         self.globals.insert(id, global.clone());
         Ok(global)
@@ -43,23 +54,44 @@ impl Translator<'_> {
     /// The caller passes these too.
     pub(super) fn declare_unused_buffers(&mut self) {
         for &id in &self.source.variables {
-            if self.source.has(id, None, Decoration::Binding) && !self.survey.used_elsewhere.contains(&id) {
+            if self.source.has(id, None, Decoration::Binding)
+                && !self.survey.used_elsewhere.contains(&id)
+            {
                 // What is not a buffer is left out.
                 _ = self.global(id);
             }
         }
     }
 
-    fn variable(&mut self, name: Option<String>, space: AddressSpace, ty: Ty) -> Handle<GlobalVariable> {
+    fn variable(
+        &mut self,
+        name: Option<String>,
+        space: AddressSpace,
+        ty: Ty,
+    ) -> Handle<GlobalVariable> {
         let memory_decorations = MemoryDecorations::empty();
-        let variable = GlobalVariable { name, space, binding: None, ty, init: None, memory_decorations };
-        self.module.global_variables.append(variable, Span::UNDEFINED)
+        let variable = GlobalVariable {
+            name,
+            space,
+            binding: None,
+            ty,
+            init: None,
+            memory_decorations,
+        };
+        self.module
+            .global_variables
+            .append(variable, Span::UNDEFINED)
     }
 
     pub(super) fn private(&mut self, ty: Ty, initial: Option<Initial>) -> Global {
         let handle = self.variable(None, AddressSpace::Private, ty);
-        self.setup.initials.extend(initial.map(|initial| (handle, initial)));
-        Global { handle, shape: Shape::Plain }
+        self.setup
+            .initials
+            .extend(initial.map(|initial| (handle, initial)));
+        Global {
+            handle,
+            shape: Shape::Plain,
+        }
     }
 
     fn built_in(&self, id: Id) -> Result<naga::BuiltIn> {
@@ -76,38 +108,65 @@ impl Translator<'_> {
             Some(SubgroupId) => naga::BuiltIn::SubgroupId,
             Some(SubgroupSize) => naga::BuiltIn::SubgroupSize,
             Some(SubgroupLocalInvocationId) => naga::BuiltIn::SubgroupInvocationId,
-            _ => return Err(unsupported!("the built-in {}", spelled(number, spirv::BuiltIn::from_u32))),
+            _ => {
+                return Err(unsupported!(
+                    "the built-in {}",
+                    spelled(number, spirv::BuiltIn::from_u32)
+                ));
+            }
         })
     }
 
     /// The first layout that can express the variable's decorations.
-    fn first_layout(&mut self, id: Id, pointee: Id, choices: &[Rules]) -> Result<(Rules, Ty, Shape)> {
+    fn first_layout(
+        &mut self,
+        id: Id,
+        pointee: Id,
+        choices: &[Rules],
+    ) -> Result<(Rules, Ty, Shape)> {
         for &rules in choices {
             if let Some((ty, shape)) = self.lay_out(pointee, &Site::new(id, rules))? {
                 return Ok((rules, ty, shape));
             }
         }
-        let name = self.source.name(pointee, None).unwrap_or_else(|| format!("%{pointee}"));
-        Err(unsupported!("an Offset, ArrayStride or MatrixStride in `{name}` that overlaps or misaligns its parts"))
+        let name = self
+            .source
+            .name(pointee, None)
+            .unwrap_or_else(|| format!("%{pointee}"));
+        Err(unsupported!(
+            "an Offset, ArrayStride or MatrixStride in `{name}` that overlaps or misaligns its \
+             parts"
+        ))
     }
 
     fn workgroup(&mut self, id: Id, pointee: Id, initializer: Option<Id>) -> Result<Global> {
         if self.source.has(pointee, None, Decoration::Block) {
-            return Err(unsupported!("the decoration Block in workgroup memory, where blocks overlap"));
+            return Err(unsupported!(
+                "the decoration Block in workgroup memory, where blocks overlap"
+            ));
         }
         // wgpu fills workgroup memory with zeros.
         if let Some(initializer) = initializer
             && self.source.definition(initializer)?.op != Op::ConstantNull
         {
-            return Err(invalid!("the workgroup variable %{id} starts as something other than zero"));
+            return Err(invalid!(
+                "the workgroup variable %{id} starts as something other than zero"
+            ));
         }
         let (_, ty, shape) = self.first_layout(id, pointee, &[Rules::Workgroup])?;
-        Ok(Global { handle: self.variable(self.source.name(id, None), AddressSpace::WorkGroup, ty), shape })
+        Ok(Global {
+            handle: self.variable(self.source.name(id, None), AddressSpace::WorkGroup, ty),
+            shape,
+        })
     }
 
     fn push_constants(&mut self, id: Id, pointee: Id) -> Result<Global> {
-        let (_, ty, shape) = self.first_layout(id, pointee, &[Rules::Immediate, Rules::PackedImmediate])?;
-        let global = Global { handle: self.variable(self.source.name(id, None), AddressSpace::Immediate, ty), shape };
+        let (_, ty, shape) =
+            self.first_layout(id, pointee, &[Rules::Immediate, Rules::PackedImmediate])?;
+        let global = Global {
+            handle: self.variable(self.source.name(id, None), AddressSpace::Immediate, ty),
+            shape,
+        };
         if matches!(global.shape, Shape::Plain) {
             return Ok(global);
         }
@@ -124,14 +183,19 @@ impl Translator<'_> {
         }
         let binding = source.decoration(id, None, Decoration::Binding);
         let binding = binding.ok_or_else(|| invalid!("the buffer %{id} has no Binding"))?;
-        let group = source.decoration(id, None, Decoration::DescriptorSet).unwrap_or(0);
+        let group = source
+            .decoration(id, None, Decoration::DescriptorSet)
+            .unwrap_or(0);
         if !self.bindings.insert((group, binding)) {
-            return Err(unsupported!("the decorations DescriptorSet {group} and Binding {binding} on two variables"));
+            return Err(unsupported!(
+                "the decorations DescriptorSet {group} and Binding {binding} on two variables"
+            ));
         }
 
         let members = || 0..definition.words_from(1).len() as u32;
         let on_member = |decoration| move |member| source.has(block, Some(member), decoration);
-        let is_uniform = class == StorageClass::Uniform as u32 && !source.has(block, None, Decoration::BufferBlock);
+        let is_uniform = class == StorageClass::Uniform as u32
+            && !source.has(block, None, Decoration::BufferBlock);
         let is_read_only = is_uniform
             || source.has(id, None, Decoration::NonWritable)
             || members().all(on_member(Decoration::NonWritable));
@@ -140,23 +204,45 @@ impl Translator<'_> {
         }
         // A uniform block that naga cannot lay out as one is read as storage.
         let choices = [Rules::Uniform, Rules::Storage, Rules::Packed];
-        let (rules, ty, shape) = self.first_layout(id, block, if is_uniform { &choices } else { &choices[1..] })?;
+        let (rules, ty, shape) =
+            self.first_layout(id, block, if is_uniform { &choices } else { &choices[1..] })?;
         let space = match rules {
             Rules::Uniform => AddressSpace::Uniform,
-            _ if is_read_only => AddressSpace::Storage { access: StorageAccess::LOAD },
-            _ => AddressSpace::Storage { access: StorageAccess::LOAD | StorageAccess::STORE },
+            _ if is_read_only => AddressSpace::Storage {
+                access: StorageAccess::LOAD,
+            },
+            _ => AddressSpace::Storage {
+                access: StorageAccess::LOAD | StorageAccess::STORE,
+            },
         };
 
         let handle = self.variable(source.name(id, None), space, ty);
-        let accesses = self.survey.accesses.get(&id).copied().unwrap_or(MemoryAccess::NONE);
+        let accesses = self
+            .survey
+            .accesses
+            .get(&id)
+            .copied()
+            .unwrap_or(MemoryAccess::NONE);
         let variable = &mut self.module.global_variables[handle];
         variable.binding = Some(ResourceBinding { group, binding });
         for (decoration, access, flag) in [
-            (Decoration::Coherent, MemoryAccess::NON_PRIVATE_POINTER, MemoryDecorations::COHERENT),
-            (Decoration::Volatile, MemoryAccess::VOLATILE, MemoryDecorations::VOLATILE),
+            (
+                Decoration::Coherent,
+                MemoryAccess::NON_PRIVATE_POINTER,
+                MemoryDecorations::COHERENT,
+            ),
+            (
+                Decoration::Volatile,
+                MemoryAccess::VOLATILE,
+                MemoryDecorations::VOLATILE,
+            ),
         ] {
-            let is_decorated = source.has(id, None, decoration) || members().any(on_member(decoration));
-            variable.memory_decorations.set(flag, !is_read_only && (is_decorated || accesses.contains(access)));
+            let is_decorated =
+                source.has(id, None, decoration) || members().any(on_member(decoration));
+            variable.memory_decorations.set(
+                flag,
+                !is_read_only && (is_decorated || accesses.contains(access)),
+            );
         }
         Ok(Global { handle, shape })
     }

@@ -45,7 +45,9 @@ impl Builder<'_, '_> {
         let op = operation.op;
         let first = |this: &mut Self, kind| this.integer(operation.operand(0)?, kind);
         let value = match op {
-            _ if let Some((operator, kind)) = operator(op) => self.integer_binary(operation, operator, kind)?,
+            _ if let Some((operator, kind)) = operator(op) => {
+                self.integer_binary(operation, operator, kind)?
+            }
             Op::SNegate => {
                 let value = first(self, Uint)?;
                 let zero = self.like(value, 0)?;
@@ -61,13 +63,21 @@ impl Builder<'_, '_> {
                 self.resize(value, operation, kind)?
             }
             Op::BitCount | Op::BitReverse => {
-                let fun = if op == Op::BitCount { MathFunction::CountOneBits } else { MathFunction::ReverseBits };
+                let fun = if op == Op::BitCount {
+                    MathFunction::CountOneBits
+                } else {
+                    MathFunction::ReverseBits
+                };
                 let value = first(self, Uint)?;
                 let result = self.on_words(operation, fun, &[value])?;
                 self.resize(result, operation, Uint)?
             }
-            Op::BitFieldInsert | Op::BitFieldUExtract | Op::BitFieldSExtract => self.bit_field(operation)?,
-            Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => self.extended_pair(operation)?,
+            Op::BitFieldInsert | Op::BitFieldUExtract | Op::BitFieldSExtract => {
+                self.bit_field(operation)?
+            }
+            Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => {
+                self.extended_pair(operation)?
+            }
             Op::LogicalAnd => self.logical(operation, And)?,
             Op::LogicalOr => self.logical(operation, InclusiveOr)?,
             Op::LogicalEqual => self.logical(operation, Equal)?,
@@ -77,7 +87,11 @@ impl Builder<'_, '_> {
                 self.unary(UnaryOperator::LogicalNot, value)?
             }
             Op::All | Op::Any => {
-                let fun = if op == Op::All { RelationalFunction::All } else { RelationalFunction::Any };
+                let fun = if op == Op::All {
+                    RelationalFunction::All
+                } else {
+                    RelationalFunction::Any
+                };
                 let argument = self.operand(operation, 0)?;
                 self.add(Expression::Relational { fun, argument })?
             }
@@ -87,16 +101,36 @@ impl Builder<'_, '_> {
     }
 
     /// Converts to the width of the operation's result.
-    pub(super) fn resize(&mut self, value: Expr, operation: Operation<'_>, kind: ScalarKind) -> Result<Expr> {
+    pub(super) fn resize(
+        &mut self,
+        value: Expr,
+        operation: Operation<'_>,
+        kind: ScalarKind,
+    ) -> Result<Expr> {
         let ty = self.translator.ty(operation.ty)?;
-        self.convert(value, Scalar { kind, width: self.scalar_in(ty)?.width })
+        self.convert(
+            value,
+            Scalar {
+                kind,
+                width: self.scalar_in(ty)?.width,
+            },
+        )
     }
 
     /// A function of bits, which drivers have only for 32 of them.
-    pub(super) fn on_words(&mut self, operation: Operation<'_>, fun: MathFunction, operands: &[Expr]) -> Result<Expr> {
+    pub(super) fn on_words(
+        &mut self,
+        operation: Operation<'_>,
+        fun: MathFunction,
+        operands: &[Expr],
+    ) -> Result<Expr> {
         match self.numeric(operands[0])?.1.width {
             4 => self.math(fun, operands),
-            width => Err(unsupported!("Op{:?} ({fun:?}) on {} bits", operation.op, 8 * width)),
+            width => Err(unsupported!(
+                "Op{:?} ({fun:?}) on {} bits",
+                operation.op,
+                8 * width
+            )),
         }
     }
 
@@ -106,7 +140,12 @@ impl Builder<'_, '_> {
         self.binary(operator, left, right)
     }
 
-    fn integer_binary(&mut self, operation: Operation<'_>, operator: BinaryOperator, kind: ScalarKind) -> Result<Expr> {
+    fn integer_binary(
+        &mut self,
+        operation: Operation<'_>,
+        operator: BinaryOperator,
+        kind: ScalarKind,
+    ) -> Result<Expr> {
         let left = self.integer(operation.operand(0)?, kind)?;
         let right = self.integer(operation.operand(1)?, kind)?;
         let right = match operator {
@@ -128,7 +167,11 @@ impl Builder<'_, '_> {
     }
 
     fn bit_field(&mut self, operation: Operation<'_>) -> Result<Expr> {
-        let kind = if operation.op == Op::BitFieldSExtract { Sint } else { Uint };
+        let kind = if operation.op == Op::BitFieldSExtract {
+            Sint
+        } else {
+            Uint
+        };
         let mut operands = vec![self.integer(operation.operand(0)?, kind)?];
         let mut fun = MathFunction::ExtractBits;
         if operation.op == Op::BitFieldInsert {
@@ -157,7 +200,10 @@ impl Builder<'_, '_> {
                 let borrow = self.binary(Less, a, b)?;
                 [self.binary(Subtract, a, b)?, self.convert(borrow, scalar)?]
             }
-            op => [self.binary(Multiply, a, b)?, self.high_product(a, b, op == Op::SMulExtended)?],
+            op => [
+                self.binary(Multiply, a, b)?,
+                self.high_product(a, b, op == Op::SMulExtended)?,
+            ],
         };
         self.pair(operation, halves)
     }
@@ -166,7 +212,9 @@ impl Builder<'_, '_> {
     pub(super) fn pair(&mut self, operation: Operation<'_>, members: [Expr; 2]) -> Result<Expr> {
         let ty = self.translator.ty(operation.ty)?;
         let typed = members.into_iter().zip(self.translator.parts(ty)?);
-        let members = typed.map(|(member, ty)| self.fit(member, ty)).collect::<Result<_>>()?;
+        let members = typed
+            .map(|(member, ty)| self.fit(member, ty))
+            .collect::<Result<_>>()?;
         self.compose(ty, members)
     }
 
@@ -174,7 +222,10 @@ impl Builder<'_, '_> {
     fn high_product(&mut self, a: Expr, b: Expr, is_signed: bool) -> Result<Expr> {
         let half = 4 * u64::from(self.numeric(a)?.1.width);
         let digits = |this: &mut Self, value| -> Result<_> {
-            Ok((this.with_constant(ShiftRight, value, half)?, this.with_constant(And, value, (1 << half) - 1)?))
+            Ok((
+                this.with_constant(ShiftRight, value, half)?,
+                this.with_constant(And, value, (1 << half) - 1)?,
+            ))
         };
         let multiply_add = |this: &mut Self, x, y, addend| {
             let product = this.binary(Multiply, x, y)?;

@@ -1,9 +1,12 @@
-//! Types in memory. naga has one layout for each type and a separate type for atomics, so memory that
-//! differs from that gets a type of its own, and a `Shape` that says how a value maps onto it.
+//! Types in memory. naga has one layout for each type and a separate type for atomics, so memory
+//! that differs from that gets a type of its own, and a `Shape` that says how a value maps onto it.
 
 use super::{Translator, Ty, source::Id, types::checked_size};
 use ambidex_core::Result;
-use naga::{ArraySize, Scalar, StructMember, TypeInner, VectorSize, common::wgsl::TypeContext, proc::Alignment};
+use naga::{
+    ArraySize, Scalar, StructMember, TypeInner, VectorSize, common::wgsl::TypeContext,
+    proc::Alignment,
+};
 use spirv::{Decoration, Op};
 use std::{num::NonZeroU32, rc::Rc};
 
@@ -52,7 +55,12 @@ pub(super) struct Site {
 
 impl Site {
     pub fn new(variable: Id, rules: Rules) -> Self {
-        Self { rules, variable, members: Vec::new(), owner: (variable, None) }
+        Self {
+            rules,
+            variable,
+            members: Vec::new(),
+            owner: (variable, None),
+        }
     }
 }
 
@@ -61,29 +69,49 @@ impl Translator<'_> {
         self.spend(1 + site.members.len())?;
         let natural = self.ty(id)?;
         let laid = self.deeper(|this| match this.module.types[natural].inner {
-            TypeInner::Scalar(scalar) => Ok(Some((this.lay_out_scalar(scalar, site), Shape::Plain))),
+            TypeInner::Scalar(scalar) => {
+                Ok(Some((this.lay_out_scalar(scalar, site), Shape::Plain)))
+            }
             TypeInner::Vector { size, scalar } => this.lay_out_vector(size, scalar, site),
-            TypeInner::Matrix { columns, rows, scalar } => this.lay_out_matrix(columns, rows, scalar, site),
+            TypeInner::Matrix {
+                columns,
+                rows,
+                scalar,
+            } => this.lay_out_matrix(columns, rows, scalar, site),
             TypeInner::Array { size, .. } => {
-                let Some(element) = this.lay_out(this.source.definition(id)?.word(1)?, site)? else { return Ok(None) };
+                let Some(element) = this.lay_out(this.source.definition(id)?.word(1)?, site)?
+                else {
+                    return Ok(None);
+                };
                 let stride = this.source.decoration(id, None, Decoration::ArrayStride);
                 this.list(element, size, stride, site.rules)
             }
             _ => this.lay_out_struct(id, site),
         })?;
         Ok(laid.map(|(ty, shape)| match shape {
-            Shape::List(ref part) if ty == natural && matches!(**part, Shape::Plain) => (ty, Shape::Plain),
-            Shape::Record(ref parts) if ty == natural && (0..).zip(&**parts).all(is_plain_at) => (ty, Shape::Plain),
+            Shape::List(ref part) if ty == natural && matches!(**part, Shape::Plain) => {
+                (ty, Shape::Plain)
+            }
+            Shape::Record(ref parts) if ty == natural && (0..).zip(&**parts).all(is_plain_at) => {
+                (ty, Shape::Plain)
+            }
             _ => (ty, shape),
         }))
     }
 
     fn is_atomic(&self, site: &Site) -> bool {
-        self.survey.atomics.get(&site.variable).is_some_and(|all| all.contains(&site.members))
+        self.survey
+            .atomics
+            .get(&site.variable)
+            .is_some_and(|all| all.contains(&site.members))
     }
 
     fn lay_out_scalar(&mut self, scalar: Scalar, site: &Site) -> Ty {
-        self.unnamed(if self.is_atomic(site) { TypeInner::Atomic(scalar) } else { TypeInner::Scalar(scalar) })
+        self.unnamed(if self.is_atomic(site) {
+            TypeInner::Atomic(scalar)
+        } else {
+            TypeInner::Scalar(scalar)
+        })
     }
 
     fn keeps_vectors(&self, site: &Site) -> bool {
@@ -98,47 +126,108 @@ impl Translator<'_> {
         self.list(lane, fixed(size), Some(scalar.width.into()), site.rules)
     }
 
-    fn lay_out_matrix(&mut self, columns: VectorSize, rows: VectorSize, scalar: Scalar, site: &Site) -> Result<Laid> {
+    fn lay_out_matrix(
+        &mut self,
+        columns: VectorSize,
+        rows: VectorSize,
+        scalar: Scalar,
+        site: &Site,
+    ) -> Result<Laid> {
         let (owner, member) = site.owner;
         let is_explicit = site.rules != Rules::Workgroup;
         let row_major = is_explicit && self.source.has(owner, member, Decoration::RowMajor);
-        let stride = self.source.decoration(owner, member, Decoration::MatrixStride);
-        let (count, size) = if row_major { (rows, columns) } else { (columns, rows) };
-        let natural_stride = Alignment::from(size) * u32::from(scalar.width);
-        let stored = if self.keeps_vectors(site) && (!is_explicit || stride == Some(natural_stride)) {
-            Some((self.unnamed(TypeInner::Matrix { columns: count, rows: size, scalar }), Shape::Plain))
+        let stride = self
+            .source
+            .decoration(owner, member, Decoration::MatrixStride);
+        let (count, size) = if row_major {
+            (rows, columns)
         } else {
-            let Some(vector) = self.lay_out_vector(size, scalar, site)? else { return Ok(None) };
+            (columns, rows)
+        };
+        let natural_stride = Alignment::from(size) * u32::from(scalar.width);
+        let stored = if self.keeps_vectors(site) && (!is_explicit || stride == Some(natural_stride))
+        {
+            Some((
+                self.unnamed(TypeInner::Matrix {
+                    columns: count,
+                    rows: size,
+                    scalar,
+                }),
+                Shape::Plain,
+            ))
+        } else {
+            let Some(vector) = self.lay_out_vector(size, scalar, site)? else {
+                return Ok(None);
+            };
             self.list(vector, fixed(count), stride, site.rules)?
         };
-        Ok(stored.map(|(ty, shape)| (ty, if row_major { Shape::Transposed(shape.into()) } else { shape })))
+        Ok(stored.map(|(ty, shape)| {
+            (
+                ty,
+                if row_major {
+                    Shape::Transposed(shape.into())
+                } else {
+                    shape
+                },
+            )
+        }))
     }
 
-    fn list(&mut self, element: (Ty, Shape), size: ArraySize, stride: Option<u32>, rules: Rules) -> Result<Laid> {
+    fn list(
+        &mut self,
+        element: (Ty, Shape),
+        size: ArraySize,
+        stride: Option<u32>,
+        rules: Rules,
+    ) -> Result<Laid> {
         let (mut base, mut shape) = element;
         let layout = self.measure(base)?;
         let stride = match rules {
             Rules::Workgroup => layout.to_stride(),
-            _ => stride.ok_or_else(|| invalid!("an array or matrix in a buffer has no ArrayStride or MatrixStride"))?,
+            _ => stride.ok_or_else(|| {
+                invalid!("an array or matrix in a buffer has no ArrayStride or MatrixStride")
+            })?,
         };
-        let is_aligned = layout.alignment.is_aligned(stride) && (rules != Rules::Uniform || stride.is_multiple_of(16));
+        let is_aligned = layout.alignment.is_aligned(stride)
+            && (rules != Rules::Uniform || stride.is_multiple_of(16));
         if stride < layout.size || !is_aligned {
             return Ok(None);
         }
-        let member = |ty, offset| StructMember { name: None, ty, binding: None, offset };
-        if let (Rules::Immediate | Rules::PackedImmediate, ArraySize::Constant(length)) = (rules, size) {
+        let member = |ty, offset| StructMember {
+            name: None,
+            ty,
+            binding: None,
+            offset,
+        };
+        if let (Rules::Immediate | Rules::PackedImmediate, ArraySize::Constant(length)) =
+            (rules, size)
+        {
             let span = checked_size(u64::from(length.get()) * u64::from(stride))?;
             self.spend(length.get() as usize)?;
-            let members = (0..length.get()).map(|index| member(base, index * stride)).collect();
-            return Ok(Some((self.unnamed(TypeInner::Struct { members, span }), Shape::List(shape.into()))));
+            let members = (0..length.get())
+                .map(|index| member(base, index * stride))
+                .collect();
+            return Ok(Some((
+                self.unnamed(TypeInner::Struct { members, span }),
+                Shape::List(shape.into()),
+            )));
         }
         if stride != layout.to_stride() {
             let name = self.module.to_ctx().type_to_string(base);
             let span = checked_size(stride.into())?;
-            base = self.named(Some(name), TypeInner::Struct { members: vec![member(base, 0)], span });
+            base = self.named(
+                Some(name),
+                TypeInner::Struct {
+                    members: vec![member(base, 0)],
+                    span,
+                },
+            );
             shape = Shape::Padded(shape.into());
         }
-        Ok(Some((self.array(base, size, stride)?, Shape::List(shape.into()))))
+        Ok(Some((
+            self.array(base, size, stride)?,
+            Shape::List(shape.into()),
+        )))
     }
 
     fn lay_out_struct(&mut self, id: Id, site: &Site) -> Result<Laid> {
@@ -147,29 +236,52 @@ impl Translator<'_> {
         let mut types = Vec::new();
         let mut parts = Vec::new();
         for (index, &member) in (0..).zip(definition.words_from(1)) {
-            let mut inner = Site { owner: (id, Some(index)), ..site.clone() };
+            let mut inner = Site {
+                owner: (id, Some(index)),
+                ..site.clone()
+            };
             inner.members.push(index);
-            let Some((ty, shape)) = self.lay_out(member, &inner)? else { return Ok(None) };
+            let Some((ty, shape)) = self.lay_out(member, &inner)? else {
+                return Ok(None);
+            };
             types.push(ty);
             parts.push((index, shape));
         }
         if site.rules == Rules::Workgroup {
-            return Ok(Some((self.natural_struct(id, types)?, Shape::Record(parts.into()))));
+            return Ok(Some((
+                self.natural_struct(id, types)?,
+                Shape::Record(parts.into()),
+            )));
         }
 
         let mut members = Vec::new();
         for (index, ty) in (0..).zip(types) {
             let offset = self.source.decoration(id, Some(index), Decoration::Offset);
-            let offset = offset.ok_or_else(|| invalid!("member {index} of %{id} is in a buffer, and has no Offset"))?;
-            members.push((index, StructMember { name: self.source.name(id, Some(index)), ty, binding: None, offset }));
+            let offset = offset.ok_or_else(|| {
+                invalid!("member {index} of %{id} is in a buffer, and has no Offset")
+            })?;
+            members.push((
+                index,
+                StructMember {
+                    name: self.source.name(id, Some(index)),
+                    ty,
+                    binding: None,
+                    offset,
+                },
+            ));
         }
         members.sort_by_key(|(_, member)| member.offset);
         for (position, (index, _)) in (0..).zip(&members) {
             parts[*index as usize].0 = position;
         }
         let members: Vec<_> = members.into_iter().map(|(_, member)| member).collect();
-        let Some(span) = self.span(&members, site.rules)? else { return Ok(None) };
-        let ty = self.named(self.source.name(id, None), TypeInner::Struct { members, span });
+        let Some(span) = self.span(&members, site.rules)? else {
+            return Ok(None);
+        };
+        let ty = self.named(
+            self.source.name(id, None),
+            TypeInner::Struct { members, span },
+        );
         Ok(Some((ty, Shape::Record(parts.into()))))
     }
 
@@ -182,16 +294,34 @@ impl Translator<'_> {
             let layout = self.measure(member.ty)?;
             let inner = &self.module.types[member.ty].inner;
             let is_aggregate = matches!(inner, TypeInner::Struct { .. } | TypeInner::Array { .. });
-            let unit = if rules == Rules::Uniform && is_aggregate { 16 } else { 1 };
-            if member.offset < free || !layout.alignment.is_aligned(member.offset) || member.offset % unit != 0 {
+            let unit = if rules == Rules::Uniform && is_aggregate {
+                16
+            } else {
+                1
+            };
+            if member.offset < free
+                || !layout.alignment.is_aligned(member.offset)
+                || member.offset % unit != 0
+            {
                 return Ok(None);
             }
             let end = checked_size(u64::from(member.offset) + u64::from(layout.size))?;
             free = end.next_multiple_of(unit);
             alignment = alignment.max(layout.alignment);
-            // wgpu demands a buffer of the whole span, which for a run-time array should hold one element and no more.
-            let is_open = matches!(inner, TypeInner::Array { size: ArraySize::Dynamic, .. });
-            span = if is_open { end } else { alignment.round_up(end) };
+            // wgpu demands a buffer of the whole span, which for a run-time array should hold one
+            // element and no more.
+            let is_open = matches!(
+                inner,
+                TypeInner::Array {
+                    size: ArraySize::Dynamic,
+                    ..
+                }
+            );
+            span = if is_open {
+                end
+            } else {
+                alignment.round_up(end)
+            };
         }
         Ok(Some(span))
     }

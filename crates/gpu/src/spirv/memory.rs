@@ -32,7 +32,9 @@ impl Builder<'_, '_> {
         let word = |index| instruction.word(index);
         match instruction.op {
             Op::Variable => {
-                let ty = self.translator.ty(self.translator.source.pointee(word(0)?)?.1)?;
+                let ty = self
+                    .translator
+                    .ty(self.translator.source.pointee(word(0)?)?.1)?;
                 let variable = self.local(ty)?;
                 if let Ok(initializer) = word(3) {
                     let value = self.value(initializer)?;
@@ -56,8 +58,11 @@ impl Builder<'_, '_> {
             Op::CopyMemory => {
                 let target = self.place(word(0)?)?;
                 let source = self.place(word(1)?)?;
-                let ty = self.plain_type(&target).or_else(|| self.plain_type(&source));
-                let ty = ty.ok_or_else(|| unsupported!("an OpCopyMemory between two unusual layouts"))?;
+                let ty = self
+                    .plain_type(&target)
+                    .or_else(|| self.plain_type(&source));
+                let ty =
+                    ty.ok_or_else(|| unsupported!("an OpCopyMemory between two unusual layouts"))?;
                 let value = self.read(&source, ty)?;
                 self.write(&target, value)?;
             }
@@ -78,7 +83,10 @@ impl Builder<'_, '_> {
 
     fn plain_type(&mut self, place: &Place) -> Option<Ty> {
         let types = &self.translator.module.types;
-        let pointee = self.inner(place.pointer).pointer_base_type().filter(|_| matches!(place.shape, Shape::Plain))?;
+        let pointee = self
+            .inner(place.pointer)
+            .pointer_base_type()
+            .filter(|_| matches!(place.shape, Shape::Plain))?;
         let inner = match pointee.inner_with(types) {
             TypeInner::Struct { .. } => return pointee.handle(),
             TypeInner::Atomic(scalar) => TypeInner::Scalar(*scalar),
@@ -88,13 +96,29 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn define_pointer(&mut self, id: Id, pointer: Expr) -> Result<()> {
-        let root = Place { pointer, shape: Shape::Plain, column: None };
-        self.pointers.insert(id, Pointer { root, indices: Vec::new() });
+        let root = Place {
+            pointer,
+            shape: Shape::Plain,
+            column: None,
+        };
+        self.pointers.insert(
+            id,
+            Pointer {
+                root,
+                indices: Vec::new(),
+            },
+        );
         self.translator.source.check_decorations(id)
     }
 
     pub(super) fn is_pointer(&self, id: Id) -> bool {
-        let is_global = || self.translator.source.definitions.get(&id).is_some_and(|it| it.op == Op::Variable);
+        let is_global = || {
+            self.translator
+                .source
+                .definitions
+                .get(&id)
+                .is_some_and(|it| it.op == Op::Variable)
+        };
         self.pointers.contains_key(&id) || is_global()
     }
 
@@ -103,15 +127,25 @@ impl Builder<'_, '_> {
             return Ok(pointer.clone());
         }
         let global = self.translator.global(id)?;
-        Ok(Pointer { root: self.global_place(global)?, indices: Vec::new() })
+        Ok(Pointer {
+            root: self.global_place(global)?,
+            indices: Vec::new(),
+        })
     }
 
     pub(super) fn global_place(&mut self, global: Global) -> Result<Place> {
-        Ok(Place { pointer: self.add(Expression::GlobalVariable(global.handle))?, shape: global.shape, column: None })
+        Ok(Place {
+            pointer: self.add(Expression::GlobalVariable(global.handle))?,
+            shape: global.shape,
+            column: None,
+        })
     }
 
     pub(super) fn place(&mut self, id: Id) -> Result<Place> {
-        let Pointer { root: mut place, indices } = self.pointer(id)?;
+        let Pointer {
+            root: mut place,
+            indices,
+        } = self.pointer(id)?;
         for index in indices {
             let index = self.value(index)?;
             place = self.step(&place, index)?;
@@ -126,14 +160,29 @@ impl Builder<'_, '_> {
 
     fn step(&mut self, place: &Place, index: Expr) -> Result<Place> {
         let (mut pointer, mut shape) = match (&place.shape, place.column) {
-            (Shape::Transposed(_), None) => return Ok(Place { column: Some(index), ..place.clone() }),
+            (Shape::Transposed(_), None) => {
+                return Ok(Place {
+                    column: Some(index),
+                    ..place.clone()
+                });
+            }
             (Shape::Transposed(rows), Some(column)) => {
-                let row = self.step(&Place { pointer: place.pointer, shape: (**rows).clone(), column: None }, index)?;
+                let row = self.step(
+                    &Place {
+                        pointer: place.pointer,
+                        shape: (**rows).clone(),
+                        column: None,
+                    },
+                    index,
+                )?;
                 return self.step(&row, column);
             }
             (Shape::Record(members), _) => {
-                let member = self.known_index(index).and_then(|index| members.get(index as usize));
-                let (position, shape) = member.ok_or_else(|| invalid!("an index names no member of its struct"))?;
+                let member = self
+                    .known_index(index)
+                    .and_then(|index| members.get(index as usize));
+                let (position, shape) =
+                    member.ok_or_else(|| invalid!("an index names no member of its struct"))?;
                 (self.part(place.pointer, *position)?, shape)
             }
             (Shape::List(element), _) => (self.element(place.pointer, index)?, &**element),
@@ -143,7 +192,11 @@ impl Builder<'_, '_> {
             pointer = self.part(pointer, 0)?;
             shape = inner;
         }
-        Ok(Place { pointer, shape: shape.clone(), column: None })
+        Ok(Place {
+            pointer,
+            shape: shape.clone(),
+            column: None,
+        })
     }
 
     fn known_index(&self, index: Expr) -> Option<u32> {
@@ -155,7 +208,8 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// A part of a composite, or of what a pointer points to. wgpu keeps an index that is out of range harmless.
+    /// A part of a composite, or of what a pointer points to. wgpu keeps an index that is out of
+    /// range harmless.
     pub(super) fn element(&mut self, base: Expr, index: Expr) -> Result<Expr> {
         let module = &self.translator.module;
         let is_in_range = |known: &u32| match self.inner(base).indexable_length_resolved(module) {

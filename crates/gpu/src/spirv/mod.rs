@@ -1,7 +1,9 @@
-//! Translates one compute entry point of a SPIR-V module into naga's IR, which wgpu validates and bounds-checks.
+//! Translates one compute entry point of a SPIR-V module into naga's IR, which wgpu validates and
+//! bounds-checks.
 //!
-//! naga's own reader changes the meaning of many instructions, and drops decorations. This one keeps the meaning
-//! of each instruction, decoration and execution mode that it lists, and refuses any other by name.
+//! naga's own reader changes the meaning of many instructions, and drops decorations. This one
+//! keeps the meaning of each instruction, decoration and execution mode that it lists, and refuses
+//! any other by name.
 
 /// The module breaks SPIR-V's rules.
 macro_rules! invalid {
@@ -66,8 +68,17 @@ struct Translator<'a> {
 }
 
 /// A module with that one entry point, and the buffers that no other entry point claims.
-pub(crate) fn translate(source: &Source<'_>, name: &str, overrides: &FxHashMap<u32, f64>) -> Result<naga::Module> {
-    let main = source.entry_points.iter().find(|entry| entry.name == name).expect("the caller found it").function;
+pub(crate) fn translate(
+    source: &Source<'_>,
+    name: &str,
+    overrides: &FxHashMap<u32, f64>,
+) -> Result<naga::Module> {
+    let main = source
+        .entry_points
+        .iter()
+        .find(|entry| entry.name == name)
+        .expect("the caller found it")
+        .function;
     let mut translator = Translator {
         source,
         overrides,
@@ -92,10 +103,13 @@ pub(crate) fn translate(source: &Source<'_>, name: &str, overrides: &FxHashMap<u
 }
 
 impl Translator<'_> {
-    /// Goes one level further into definitions or control flow. This also stops definitions that form a circle.
+    /// Goes one level further into definitions or control flow. This also stops definitions that
+    /// form a circle.
     fn descend(&mut self) -> Result<()> {
         if self.depth == MAX_NESTING {
-            return Err(unsupported!("nesting deeper than the limit of {MAX_NESTING}"));
+            return Err(unsupported!(
+                "nesting deeper than the limit of {MAX_NESTING}"
+            ));
         }
         self.depth += 1;
         Ok(())
@@ -108,11 +122,14 @@ impl Translator<'_> {
         result
     }
 
-    /// A few words can ask for much work, such as a copy of a long array from one layout to another.
+    /// A few words can ask for much work, such as a copy of a long array from one layout to
+    /// another.
     fn spend(&mut self, operations: usize) -> Result<()> {
         self.operations = self.operations.saturating_add(operations);
         if self.operations > MAX_OPERATIONS {
-            return Err(unsupported!("more than the limit of {MAX_OPERATIONS} operations"));
+            return Err(unsupported!(
+                "more than the limit of {MAX_OPERATIONS} operations"
+            ));
         }
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! Operations across a subgroup. The first operand of each is its scope, which in Vulkan is always the subgroup.
+//! Operations across a subgroup. The first operand of each is its scope, which in Vulkan is always
+//! the subgroup.
 
 use super::{
     Expr,
@@ -7,8 +8,8 @@ use super::{
 };
 use ambidex_core::Result;
 use naga::{
-    BallotFindBitOrder, BinaryOperator, CollectiveOperation, Direction, Expression, GatherMode, MathFunction,
-    RelationalFunction, Scalar,
+    BallotFindBitOrder, BinaryOperator, CollectiveOperation, Direction, Expression, GatherMode,
+    MathFunction, RelationalFunction, Scalar,
     ScalarKind::{self, Bool, Float, Sint, Uint},
     Statement, SubgroupOperation,
 };
@@ -43,7 +44,9 @@ impl Builder<'_, '_> {
         let op = operation.op;
         let first = |this: &mut Self| this.operand(operation, 1);
         let value = match op {
-            _ if let Some((combine, kind)) = arithmetic(op) => self.subgroup_arithmetic(operation, combine, kind)?,
+            _ if let Some((combine, kind)) = arithmetic(op) => {
+                self.subgroup_arithmetic(operation, combine, kind)?
+            }
             _ if let Some(mode) = self.gather_mode(operation)? => {
                 let value = first(self)?;
                 self.gather(mode, value)?
@@ -53,8 +56,11 @@ impl Builder<'_, '_> {
                 self.equals_first(lane)?
             }
             Op::GroupNonUniformAll | Op::GroupNonUniformAny => {
-                let combine =
-                    if op == Op::GroupNonUniformAll { SubgroupOperation::All } else { SubgroupOperation::Any };
+                let combine = if op == Op::GroupNonUniformAll {
+                    SubgroupOperation::All
+                } else {
+                    SubgroupOperation::Any
+                };
                 let vote = first(self)?;
                 self.collective(combine, CollectiveOperation::Reduce, vote)?
             }
@@ -71,11 +77,19 @@ impl Builder<'_, '_> {
             }
             Op::GroupNonUniformBallotFindLSB | Op::GroupNonUniformBallotFindMSB => {
                 let lowest = op == Op::GroupNonUniformBallotFindLSB;
-                let order = if lowest { BallotFindBitOrder::Lsb } else { BallotFindBitOrder::Msb };
+                let order = if lowest {
+                    BallotFindBitOrder::Lsb
+                } else {
+                    BallotFindBitOrder::Msb
+                };
                 let argument = first(self)?;
                 let ty = self.translator.numeric(None, Scalar::U32);
                 let result = self.result(Expression::SubgroupOperationResult { ty })?;
-                self.push(Statement::SubgroupBallotFindBit { order, argument, result });
+                self.push(Statement::SubgroupBallotFindBit {
+                    order,
+                    argument,
+                    result,
+                });
                 result
             }
             Op::GroupNonUniformBallotBitCount => self.ballot_bit_count(operation)?,
@@ -89,8 +103,12 @@ impl Builder<'_, '_> {
             Op::GroupNonUniformBroadcastFirst => return Ok(Some(GatherMode::BroadcastFirst)),
             Op::GroupNonUniformQuadSwap => {
                 let number = self.translator.bits(operation.operand(2)?)?;
-                let direction = [Direction::X, Direction::Y, Direction::Diagonal].get(number as usize).copied();
-                return Ok(Some(GatherMode::QuadSwap(direction.ok_or_else(|| invalid!("a quad has no such swap"))?)));
+                let direction = [Direction::X, Direction::Y, Direction::Diagonal]
+                    .get(number as usize)
+                    .copied();
+                return Ok(Some(GatherMode::QuadSwap(
+                    direction.ok_or_else(|| invalid!("a quad has no such swap"))?,
+                )));
             }
             Op::GroupNonUniformQuadBroadcast => {
                 let lane = self.translator.bits(operation.operand(2)?)?;
@@ -108,7 +126,11 @@ impl Builder<'_, '_> {
     }
 
     /// naga moves only numbers between lanes.
-    fn as_numbers(&mut self, value: Expr, work: impl FnOnce(&mut Self, Expr) -> Result<Expr>) -> Result<Expr> {
+    fn as_numbers(
+        &mut self,
+        value: Expr,
+        work: impl FnOnce(&mut Self, Expr) -> Result<Expr>,
+    ) -> Result<Expr> {
         if self.numeric(value)?.1 != Scalar::BOOL {
             return work(self, value);
         }
@@ -121,7 +143,11 @@ impl Builder<'_, '_> {
         self.as_numbers(value, |this, argument| {
             let ty = this.type_of(argument);
             let result = this.result(Expression::SubgroupOperationResult { ty })?;
-            this.push(Statement::SubgroupGather { mode, argument, result });
+            this.push(Statement::SubgroupGather {
+                mode,
+                argument,
+                result,
+            });
             Ok(result)
         })
     }
@@ -130,7 +156,10 @@ impl Builder<'_, '_> {
         let first = self.gather(GatherMode::BroadcastFirst, value)?;
         let equal = self.binary(BinaryOperator::Equal, value, first)?;
         match self.numeric(equal)?.0 {
-            Some(_) => self.add(Expression::Relational { fun: RelationalFunction::All, argument: equal }),
+            Some(_) => self.add(Expression::Relational {
+                fun: RelationalFunction::All,
+                argument: equal,
+            }),
             None => Ok(equal),
         }
     }
@@ -143,7 +172,12 @@ impl Builder<'_, '_> {
     ) -> Result<Expr> {
         let ty = self.type_of(argument);
         let result = self.result(Expression::SubgroupOperationResult { ty })?;
-        self.push(Statement::SubgroupCollectiveOperation { op, collective_op, argument, result });
+        self.push(Statement::SubgroupCollectiveOperation {
+            op,
+            collective_op,
+            argument,
+            result,
+        });
         Ok(result)
     }
 
@@ -153,7 +187,10 @@ impl Builder<'_, '_> {
         op: SubgroupOperation,
         kind: ScalarKind,
     ) -> Result<Expr> {
-        let extent = extent(operation, matches!(op, SubgroupOperation::Add | SubgroupOperation::Mul))?;
+        let extent = extent(
+            operation,
+            matches!(op, SubgroupOperation::Add | SubgroupOperation::Mul),
+        )?;
         let mut value = self.operand(operation, 2)?;
         if matches!(kind, Sint | Uint) {
             value = self.with_sign(value, kind)?;
@@ -193,6 +230,10 @@ fn extent(operation: Operation<'_>, has_scans: bool) -> Result<CollectiveOperati
         Some(GroupOperation::Reduce) => Ok(CollectiveOperation::Reduce),
         Some(GroupOperation::InclusiveScan) if has_scans => Ok(CollectiveOperation::InclusiveScan),
         Some(GroupOperation::ExclusiveScan) if has_scans => Ok(CollectiveOperation::ExclusiveScan),
-        _ => Err(unsupported!("Op{:?} with {}", operation.op, spelled(number, GroupOperation::from_u32))),
+        _ => Err(unsupported!(
+            "Op{:?} with {}",
+            operation.op,
+            spelled(number, GroupOperation::from_u32)
+        )),
     }
 }

@@ -1,4 +1,5 @@
-//! What has to be known before anything is translated: the order of the functions, and how variables are used.
+//! What has to be known before anything is translated: the order of the functions, and how
+//! variables are used.
 
 use super::{
     Translator,
@@ -35,7 +36,9 @@ fn pointer_operands(instruction: Instruction<'_>) -> &[u32] {
     let range = match instruction.op {
         Op::Store | Op::AtomicStore => 0..1,
         Op::CopyMemory => 0..2,
-        Op::Load | Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject | Op::ArrayLength => 2..3,
+        Op::Load | Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject | Op::ArrayLength => {
+            2..3
+        }
         Op::FunctionCall => 3..instruction.words.len(),
         op if is_atomic(op) => 2..3,
         _ => 0..0,
@@ -49,23 +52,42 @@ impl Translator<'_> {
         let mut order = Vec::new();
         let mut finished = FxHashMap::default();
         self.visit(main, &mut finished, &mut order)?;
-        for (_, body) in self.source.functions.iter().filter(|(id, _)| !finished.contains_key(id)) {
-            self.survey.used_elsewhere.extend(body.iter().flat_map(|&instruction| pointer_operands(instruction)));
+        for (_, body) in self
+            .source
+            .functions
+            .iter()
+            .filter(|(id, _)| !finished.contains_key(id))
+        {
+            self.survey.used_elsewhere.extend(
+                body.iter()
+                    .flat_map(|&instruction| pointer_operands(instruction)),
+            );
         }
         Ok(order)
     }
 
-    fn visit(&mut self, function: Id, finished: &mut FxHashMap<Id, bool>, order: &mut Vec<Id>) -> Result<()> {
+    fn visit(
+        &mut self,
+        function: Id,
+        finished: &mut FxHashMap<Id, bool>,
+        order: &mut Vec<Id>,
+    ) -> Result<()> {
         match finished.get(&function) {
             Some(true) => return Ok(()),
             Some(false) => return Err(invalid!("the function %{function} is recursive")),
             None => finished.insert(function, false),
         };
-        let body = self.source.functions.get(&function).ok_or_else(|| invalid!("it lacks the function %{function}"))?;
+        let body = self
+            .source
+            .functions
+            .get(&function)
+            .ok_or_else(|| invalid!("it lacks the function %{function}"))?;
         let mut pointers = FxHashMap::default();
         for &instruction in body {
             match instruction.op {
-                Op::FunctionCall => self.deeper(|this| this.visit(instruction.word(2)?, finished, order))?,
+                Op::FunctionCall => {
+                    self.deeper(|this| this.visit(instruction.word(2)?, finished, order))?
+                }
                 _ => self.note_access(instruction, &mut pointers)?,
             }
         }
@@ -74,13 +96,22 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn note_access(&mut self, instruction: Instruction<'_>, pointers: &mut FxHashMap<Id, Target>) -> Result<()> {
+    fn note_access(
+        &mut self,
+        instruction: Instruction<'_>,
+        pointers: &mut FxHashMap<Id, Target>,
+    ) -> Result<()> {
         for &pointer in pointer_operands(instruction) {
-            let mut target = match (pointers.get(&pointer), self.source.definitions.get(&pointer)) {
+            let mut target = match (
+                pointers.get(&pointer),
+                self.source.definitions.get(&pointer),
+            ) {
                 (Some(target), _) => target.clone(),
-                (_, Some(variable)) if variable.op == Op::Variable => {
-                    Target { variable: pointer, ty: self.source.pointee(variable.word(0)?)?.1, members: Vec::new() }
-                }
+                (_, Some(variable)) if variable.op == Op::Variable => Target {
+                    variable: pointer,
+                    ty: self.source.pointee(variable.word(0)?)?.1,
+                    members: Vec::new(),
+                },
                 _ => continue,
             };
             match instruction.op {
@@ -92,12 +123,23 @@ impl Translator<'_> {
                     pointers.insert(instruction.word(1)?, target);
                 }
                 Op::Load | Op::Store | Op::CopyMemory => {
-                    let mask = instruction.word(if instruction.op == Op::Load { 3 } else { 2 }).unwrap_or(0);
-                    let known = self.survey.accesses.entry(target.variable).or_insert(MemoryAccess::NONE);
+                    let mask = instruction
+                        .word(if instruction.op == Op::Load { 3 } else { 2 })
+                        .unwrap_or(0);
+                    let known = self
+                        .survey
+                        .accesses
+                        .entry(target.variable)
+                        .or_insert(MemoryAccess::NONE);
                     known.insert(MemoryAccess::from_bits_truncate(mask));
                 }
                 op if is_atomic(op) => {
-                    _ = self.survey.atomics.entry(target.variable).or_default().insert(target.members)
+                    _ = self
+                        .survey
+                        .atomics
+                        .entry(target.variable)
+                        .or_default()
+                        .insert(target.members)
                 }
                 _ => {}
             }

@@ -2,7 +2,9 @@
 
 use super::{Source, Translator, Ty, source::Id};
 use ambidex_core::{Result, error};
-use naga::{ArraySize, Scalar, ScalarKind, Span, StructMember, TypeInner, VectorSize, proc::Alignment};
+use naga::{
+    ArraySize, Scalar, ScalarKind, Span, StructMember, TypeInner, VectorSize, proc::Alignment,
+};
 use spirv::Op;
 use std::num::NonZeroU32;
 
@@ -31,11 +33,16 @@ impl Source<'_> {
             (Op::TypeInt, &[bits, 0]) => (ScalarKind::Uint, bits),
             (Op::TypeInt, &[bits, 1]) => (ScalarKind::Sint, bits),
             (Op::TypeFloat, &[bits]) => (ScalarKind::Float, bits),
-            (Op::TypeFloat, &[_, _]) => return Err(unsupported!("an OpTypeFloat with an encoding")),
+            (Op::TypeFloat, &[_, _]) => {
+                return Err(unsupported!("an OpTypeFloat with an encoding"));
+            }
             _ => return Err(invalid!("%{id} is not a scalar type")),
         };
         match bits {
-            16 | 32 | 64 => Ok(Scalar { kind, width: (bits / 8) as u8 }),
+            16 | 32 | 64 => Ok(Scalar {
+                kind,
+                width: (bits / 8) as u8,
+            }),
             _ => Err(unsupported!("an Op{:?} of {bits} bits", definition.op)),
         }
     }
@@ -54,7 +61,9 @@ impl Translator<'_> {
     fn translate_type(&mut self, id: Id) -> Result<Ty> {
         let definition = self.source.definition(id)?;
         match definition.op {
-            Op::TypeBool | Op::TypeInt | Op::TypeFloat => Ok(self.numeric(None, self.source.scalar(id)?)),
+            Op::TypeBool | Op::TypeInt | Op::TypeFloat => {
+                Ok(self.numeric(None, self.source.scalar(id)?))
+            }
             Op::TypeVector => {
                 let size = vector_size(definition.word(2)?)?;
                 Ok(self.numeric(Some(size), self.source.scalar(definition.word(1)?)?))
@@ -62,9 +71,15 @@ impl Translator<'_> {
             Op::TypeMatrix => {
                 let column = self.ty(definition.word(1)?)?;
                 match self.module.types[column].inner {
-                    TypeInner::Vector { size: rows, scalar } if scalar.kind == ScalarKind::Float => {
+                    TypeInner::Vector { size: rows, scalar }
+                        if scalar.kind == ScalarKind::Float =>
+                    {
                         let columns = vector_size(definition.word(2)?)?;
-                        Ok(self.unnamed(TypeInner::Matrix { columns, rows, scalar }))
+                        Ok(self.unnamed(TypeInner::Matrix {
+                            columns,
+                            rows,
+                            scalar,
+                        }))
                     }
                     _ => Err(invalid!("the columns of %{id} are not vectors of floats")),
                 }
@@ -76,7 +91,11 @@ impl Translator<'_> {
                 self.array(base, size, stride)
             }
             Op::TypeStruct => {
-                let members = definition.words_from(1).iter().map(|&member| self.ty(member)).collect::<Result<_>>()?;
+                let members = definition
+                    .words_from(1)
+                    .iter()
+                    .map(|&member| self.ty(member))
+                    .collect::<Result<_>>()?;
                 self.natural_struct(id, members)
             }
             Op::TypePointer => Err(unsupported!("an OpTypePointer as the type of a value")),
@@ -90,16 +109,26 @@ impl Translator<'_> {
         if definition.op == Op::TypeRuntimeArray {
             return Ok(ArraySize::Dynamic);
         }
-        self.extent(definition.word(2)?, "the length of an array").map(ArraySize::Constant)
+        self.extent(definition.word(2)?, "the length of an array")
+            .map(ArraySize::Constant)
     }
 
     /// A constant that has to be positive. An override may be what makes it so.
     pub(super) fn extent(&mut self, constant: Id, what: &str) -> Result<NonZeroU32> {
         let value = self.number(constant)?;
-        u32::try_from(value).ok().and_then(NonZeroU32::new).ok_or_else(|| {
-            let name = self.source.name(constant, None).unwrap_or_else(|| format!("%{constant}"));
-            error!(InvalidArgument, "the constant `{name}` is {value}, which cannot be {what}")
-        })
+        u32::try_from(value)
+            .ok()
+            .and_then(NonZeroU32::new)
+            .ok_or_else(|| {
+                let name = self
+                    .source
+                    .name(constant, None)
+                    .unwrap_or_else(|| format!("%{constant}"));
+                error!(
+                    InvalidArgument,
+                    "the constant `{name}` is {value}, which cannot be {what}"
+                )
+            })
     }
 
     pub(super) fn unnamed(&mut self, inner: TypeInner) -> Ty {
@@ -107,15 +136,26 @@ impl Translator<'_> {
     }
 
     pub(super) fn named(&mut self, name: Option<String>, inner: TypeInner) -> Ty {
-        self.module.types.insert(naga::Type { name, inner }, Span::UNDEFINED)
+        self.module
+            .types
+            .insert(naga::Type { name, inner }, Span::UNDEFINED)
     }
 
     pub(super) fn numeric(&mut self, lanes: Lanes, scalar: Scalar) -> Ty {
-        self.unnamed(lanes.map_or(TypeInner::Scalar(scalar), |size| TypeInner::Vector { size, scalar }))
+        self.unnamed(
+            lanes.map_or(TypeInner::Scalar(scalar), |size| TypeInner::Vector {
+                size,
+                scalar,
+            }),
+        )
     }
 
     pub(super) fn array(&mut self, base: Ty, size: ArraySize, stride: u32) -> Result<Ty> {
-        let length = if let ArraySize::Constant(length) = size { length.get() } else { 1 };
+        let length = if let ArraySize::Constant(length) = size {
+            length.get()
+        } else {
+            1
+        };
         checked_size(u64::from(length) * u64::from(stride))?;
         Ok(self.unnamed(TypeInner::Array { base, size, stride }))
     }
@@ -133,23 +173,46 @@ impl Translator<'_> {
             let offset = layout.alignment.round_up(end);
             end = checked_size(u64::from(offset) + u64::from(layout.size))?;
             alignment = alignment.max(layout.alignment);
-            members.push(StructMember { name: self.source.name(id, Some(index)), ty, binding: None, offset });
+            members.push(StructMember {
+                name: self.source.name(id, Some(index)),
+                ty,
+                binding: None,
+                offset,
+            });
         }
-        Ok(self.named(self.source.name(id, None), TypeInner::Struct { members, span: alignment.round_up(end) }))
+        Ok(self.named(
+            self.source.name(id, None),
+            TypeInner::Struct {
+                members,
+                span: alignment.round_up(end),
+            },
+        ))
     }
 
     pub(super) fn measure(&mut self, ty: Ty) -> Result<naga::proc::TypeLayout> {
-        self.layouter.update(self.module.to_ctx()).map_err(|cause| invalid!("{cause}"))?;
+        self.layouter
+            .update(self.module.to_ctx())
+            .map_err(|cause| invalid!("{cause}"))?;
         Ok(self.layouter[ty])
     }
 
     /// The type of each part of a composite, for work that takes an operation or more on each.
     pub(super) fn parts(&mut self, ty: Ty) -> Result<Vec<Ty>> {
         let (part, count) = match self.module.types[ty].inner {
-            TypeInner::Struct { ref members, .. } => return Ok(members.iter().map(|member| member.ty).collect()),
+            TypeInner::Struct { ref members, .. } => {
+                return Ok(members.iter().map(|member| member.ty).collect());
+            }
             TypeInner::Vector { size, scalar } => (self.numeric(None, scalar), size as usize),
-            TypeInner::Matrix { columns, rows, scalar } => (self.numeric(Some(rows), scalar), columns as usize),
-            TypeInner::Array { base, size: ArraySize::Constant(length), .. } => (base, length.get() as usize),
+            TypeInner::Matrix {
+                columns,
+                rows,
+                scalar,
+            } => (self.numeric(Some(rows), scalar), columns as usize),
+            TypeInner::Array {
+                base,
+                size: ArraySize::Constant(length),
+                ..
+            } => (base, length.get() as usize),
             _ => return Err(invalid!("a value is not a composite of a fixed size")),
         };
         self.spend(count)?;

@@ -17,13 +17,17 @@ impl Writer<'_> {
                 self.effect(&store);
                 return emit!(self, "let {result} = {ty}();");
             }
-            AtomicOp::Swap(value) => Some(format!("atomicExchange({pointer}, {})", operand(self, value))),
-            AtomicOp::Update(op, value) => {
-                native(op, scalar).map(|name| format!("{name}({pointer}, {})", operand(self, value)))
-            }
+            AtomicOp::Swap(value) => Some(format!(
+                "atomicExchange({pointer}, {})",
+                operand(self, value)
+            )),
+            AtomicOp::Update(op, value) => native(op, scalar)
+                .map(|name| format!("{name}({pointer}, {})", operand(self, value))),
             AtomicOp::CompareExchange { expected, new } if self.profile.spirv => {
                 let (expected, new) = (operand(self, expected), operand(self, new));
-                Some(format!("atomicCompareExchangeWeak({pointer}, {expected}, {new}).old_value"))
+                Some(format!(
+                    "atomicCompareExchangeWeak({pointer}, {expected}, {new}).old_value"
+                ))
             }
             AtomicOp::CompareExchange { .. } => None,
         };
@@ -33,21 +37,32 @@ impl Writer<'_> {
             return emit!(self, "let {result} = {};", old(call));
         }
         emit!(self, "var {result}: {ty};");
-        self.line(if self.tile.may_be_dead { "if fault_report == 0u {" } else { "{" });
+        self.line(if self.tile.may_be_dead {
+            "if fault_report == 0u {"
+        } else {
+            "{"
+        });
         match (call, op) {
             (Some(call), _) => emit!(self, "{result} = {};", old(&call)),
             (None, AtomicOp::CompareExchange { expected, new }) => {
                 let (expected, new) = (operand(self, expected), operand(self, new));
                 self.line("loop {");
-                emit!(self, "let attempt = atomicCompareExchangeWeak({pointer}, {expected}, {new});");
+                emit!(
+                    self,
+                    "let attempt = atomicCompareExchangeWeak({pointer}, {expected}, {new});"
+                );
                 emit!(self, "{result} = {};", old("attempt.old_value"));
-                emit!(self, "if attempt.exchanged || attempt.old_value != {expected} {{ break; }}");
+                emit!(
+                    self,
+                    "if attempt.exchanged || attempt.old_value != {expected} {{ break; }}"
+                );
                 self.line("}");
             }
             (None, AtomicOp::Update(op, value)) => {
                 self.loops = true;
                 let value = self.operand(value);
-                let new = self.arithmetic(op, self.function.ty(result), &result.to_string(), &value);
+                let new =
+                    self.arithmetic(op, self.function.ty(result), &result.to_string(), &value);
                 emit!(self, "var seen = atomicLoad({pointer});");
                 self.line("loop {");
                 emit!(self, "{result} = {};", old("seen"));

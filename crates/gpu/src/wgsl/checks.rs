@@ -1,7 +1,7 @@
 //! Checks that have only arithmetic and loads between them share one branch, after the last.
 //!
-//! A driver starts no load before the branch ahead of it is settled, so each check would make a point wait for memory.
-//! A load that now comes before its check is clamped to its binding.
+//! A driver starts no load before the branch ahead of it is settled, so each check would make a
+//! point wait for memory. A load that now comes before its check is clamped to its binding.
 
 use super::Writer;
 use ambidex_core::ir::{Function, MemoryKind, Op, Site, Stmt, Value};
@@ -14,13 +14,17 @@ fn is_harmless(function: &Function, stmt: &Stmt) -> bool {
     match *stmt {
         Stmt::Let(value) => match function.op(value) {
             Op::Load(access) => {
-                matches!(function.memories[access.memory].kind, MemoryKind::Buffer(_) | MemoryKind::Table(_))
+                matches!(
+                    function.memories[access.memory].kind,
+                    MemoryKind::Buffer(_) | MemoryKind::Table(_)
+                )
             }
             op => op.is_pure(),
         },
-        Stmt::If { label, .. } => stmt
-            .bodies()
-            .all(|arm| arm.end.target() == Some(label) && arm.stmts.iter().all(|stmt| is_harmless(function, stmt))),
+        Stmt::If { label, .. } => stmt.bodies().all(|arm| {
+            arm.end.target() == Some(label)
+                && arm.stmts.iter().all(|stmt| is_harmless(function, stmt))
+        }),
         _ => false,
     }
 }
@@ -40,7 +44,9 @@ impl Writer<'_> {
         if conditions.len() > 1 {
             emit!(self, "if !({}) {{", conditions.join(" & "));
         }
-        checks.into_iter().for_each(|(ok, site, values)| self.check(ok, site, &values));
+        checks
+            .into_iter()
+            .for_each(|(ok, site, values)| self.check(ok, site, &values));
         if conditions.len() > 1 {
             self.line("return;");
             self.line("}");

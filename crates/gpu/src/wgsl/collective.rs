@@ -1,4 +1,5 @@
-//! Collectives on subgroups. Each subgroup combines its cells, and every cell then combines the subgroups' results.
+//! Collectives on subgroups. Each subgroup combines its cells, and every cell then combines the
+//! subgroups' results.
 
 use super::{Writer, type_name};
 use ambidex_core::ir::{Collective, Reduction, Type};
@@ -10,9 +11,14 @@ impl Writer<'_> {
         if !std::mem::replace(&mut self.tile.uses_subgroups, true) {
             let most = cells.div_ceil(self.profile.subgroup_size.unwrap_or(4));
             self.tile.scratch_bytes += u64::from(4 * most);
-            self.helper("partials", || format!("{SUBGROUP_STATE}\nvar<workgroup> partials: array<u32, {most}>;"));
+            self.helper("partials", || {
+                format!("{SUBGROUP_STATE}\nvar<workgroup> partials: array<u32, {most}>;")
+            });
         }
-        let known_count = self.profile.subgroup_size.map(|size| format!("{}u", cells.div_ceil(size)));
+        let known_count = self
+            .profile
+            .subgroup_size
+            .map(|size| format!("{}u", cells.div_ceil(size)));
         let count = known_count.unwrap_or("subgroup_count".into());
         let value_type = type_name(ty);
         let Collective::Reduce(reduction) = collective else {
@@ -22,7 +28,9 @@ impl Writer<'_> {
         };
         let name = format!("tile_{reduction:?}_{value_type}").to_lowercase();
         // Floats compare as integers whose order is theirs, with NaN at the end that loses.
-        let ordered = |nan| format!("select(to_ordered(value), {nan}, (bitcast<u32>(value) << 1u) > 0xff000000u)");
+        let ordered = |nan| {
+            format!("select(to_ordered(value), {nan}, (bitcast<u32>(value) << 1u) > 0xff000000u)")
+        };
         let signed = "bitcast<i32>(value)".to_string();
         let (scalar, key, combine, back) = match reduction {
             Reduction::Sum => (value_type, "value".into(), "Add", "total"),

@@ -10,12 +10,15 @@ impl Writer<'_> {
     }
 
     pub(super) fn bits(&self, value: Value) -> Option<u64> {
-        self.is_constant(value).then(|| self.function.constant(value).unwrap_or(0))
+        self.is_constant(value)
+            .then(|| self.function.constant(value).unwrap_or(0))
     }
 
     /// A name or a literal.
     pub(super) fn value(&mut self, value: Value) -> String {
-        let Some(bits) = self.bits(value) else { return value.to_string() };
+        let Some(bits) = self.bits(value) else {
+            return value.to_string();
+        };
         let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits));
         let literal = match self.function.ty(value) {
             Type::Bool => (bits != 0).to_string(),
@@ -23,10 +26,15 @@ impl Writer<'_> {
             Type::I64 => format!("{bits}lu"),
             Type::F32 if bits == 0 || single.is_normal() => format!("{single:?}f"),
             Type::F64 if bits == 0 || double.is_normal() => format!("{double:?}lf"),
-            // WGSL has no literal for infinity or NaN, and drivers lose the sign of a constant zero.
+            // WGSL has no literal for infinity or NaN, and drivers lose the sign of a constant
+            // zero.
             _ => return self.opaque(value),
         };
-        if literal.starts_with('-') { format!("({literal})") } else { literal }
+        if literal.starts_with('-') {
+            format!("({literal})")
+        } else {
+            literal
+        }
     }
 
     /// The same value, in a form that neither naga nor the driver can see through.
@@ -34,9 +42,13 @@ impl Writer<'_> {
         let ty = self.function.ty(value);
         match self.bits(value) {
             Some(bits) => self.opaque_bits(ty, bits),
-            // This costs nothing where it fuses with a sum, and otherwise uses a unit that comparisons leave idle.
+            // This costs nothing where it fuses with a sum, and otherwise uses a unit that
+            // comparisons leave idle.
             None if ty == Type::F32 && self.profile.earned(Form::Arithmetic) => {
-                format!("({value} * {})", self.opaque_bits(ty, 1f32.to_bits().into()))
+                format!(
+                    "({value} * {})",
+                    self.opaque_bits(ty, 1f32.to_bits().into())
+                )
             }
             None => self.pin(&value.to_string(), ty),
         }
@@ -47,16 +59,28 @@ impl Writer<'_> {
         // With `|`, a compiler would still know the bits that are set, and so an infinity or a NaN.
         match ty {
             Type::Bool => format!("({zero} != {bits}u)"),
-            Type::I32 | Type::F32 => reinterpret(&format!("({bits:#x}u ^ {zero})"), "u32", type_name(ty)),
+            Type::I32 | Type::F32 => {
+                reinterpret(&format!("({bits:#x}u ^ {zero})"), "u32", type_name(ty))
+            }
             Type::I64 => format!("({bits:#x}lu ^ u64({zero}))"),
-            Type::F64 => reinterpret(&format!("({bits:#x}lu ^ {})", join(&zero, &zero)), "u64", type_name(ty)),
+            Type::F64 => reinterpret(
+                &format!("({bits:#x}lu ^ {})", join(&zero, &zero)),
+                "u64",
+                type_name(ty),
+            ),
         }
     }
 
-    /// The first operand of an operation. WGSL rejects many operations on constants alone, even in dead code.
+    /// The first operand of an operation. WGSL rejects many operations on constants alone, even in
+    /// dead code.
     pub(super) fn first(&mut self, value: Value, others: &[Value]) -> String {
-        let all_constant = self.is_constant(value) && others.iter().all(|&other| self.is_constant(other));
-        if all_constant { self.opaque(value) } else { self.value(value) }
+        let all_constant =
+            self.is_constant(value) && others.iter().all(|&other| self.is_constant(other));
+        if all_constant {
+            self.opaque(value)
+        } else {
+            self.value(value)
+        }
     }
 
     pub(super) fn expression(&mut self, value: Value) -> String {
@@ -79,7 +103,12 @@ impl Writer<'_> {
                 self.binary(op, ty, a, b)
             }
             Op::Select(condition, a, b) => {
-                format!("select({}, {}, {})", self.choice(b), self.choice(a), self.value(condition))
+                format!(
+                    "select({}, {}, {})",
+                    self.choice(b),
+                    self.choice(a),
+                    self.value(condition)
+                )
             }
             Op::Fma(a, b, c) => {
                 let [a, b, c] = self.fma_operands([a, b, c]);
@@ -136,18 +165,30 @@ impl Writer<'_> {
         let may_negate = |value| match function.op(value) {
             Op::Binary(BinOp::Sub, minuend, _) => function.constant(minuend) != Some(0),
             Op::Binary(BinOp::Mul, _, factor) => function.constant(factor) == Some(ty.mask()),
-            Op::Binary(BinOp::Add, inverse, _) => matches!(function.op(inverse), Op::Unary(UnOp::Not, _)),
+            Op::Binary(BinOp::Add, inverse, _) => {
+                matches!(function.op(inverse), Op::Unary(UnOp::Not, _))
+            }
             _ => false,
         };
         let may_merge = |value| match function.op(value) {
-            Op::Binary(inner, x, y) if is_limit(op) && inner == op => may_negate(x) || may_negate(y),
+            Op::Binary(inner, x, y) if is_limit(op) && inner == op => {
+                may_negate(x) || may_negate(y)
+            }
             Op::Select(_, x, y) if is_limit(op) => may_negate(x) || may_negate(y),
             _ => false,
         };
-        let left = if negates || may_merge(a) { self.opaque(a) } else { self.first(a, &[b]) };
+        let left = if negates || may_merge(a) {
+            self.opaque(a)
+        } else {
+            self.first(a, &[b])
+        };
         let right = match (op, self.bits(b)) {
-            (BinOp::Shl | BinOp::UShr | BinOp::SShr, Some(count)) => format!("{}u", count % u64::from(ty.bits())),
-            (BinOp::Shl | BinOp::UShr | BinOp::SShr, None) if ty == Type::I64 => format!("u32({b})"),
+            (BinOp::Shl | BinOp::UShr | BinOp::SShr, Some(count)) => {
+                format!("{}u", count % u64::from(ty.bits()))
+            }
+            (BinOp::Shl | BinOp::UShr | BinOp::SShr, None) if ty == Type::I64 => {
+                format!("u32({b})")
+            }
             (BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem, Some(0)) => self.opaque(b),
             _ if may_merge(b) => self.opaque(b),
             _ => self.value(b),
@@ -158,8 +199,15 @@ impl Writer<'_> {
     fn float_binary(&mut self, op: BinOp, ty: Type, a: Value, b: Value) -> String {
         let exact = !self.function.fast_math;
         let [left, right] = self.float_operands(op, a, b);
-        if (op, ty) == (BinOp::FDiv, Type::F32) && exact && !floats::divides_safely(self.function, a, b) {
-            let pin = if self.pins_arithmetic() { self.pin_function("pin", ty) } else { String::new() };
+        if (op, ty) == (BinOp::FDiv, Type::F32)
+            && exact
+            && !floats::divides_safely(self.function, a, b)
+        {
+            let pin = if self.pins_arithmetic() {
+                self.pin_function("pin", ty)
+            } else {
+                String::new()
+            };
             self.helper("divide", || floats::divide_function(&pin));
             return format!("divide({left}, {right})");
         }
@@ -168,11 +216,16 @@ impl Writer<'_> {
 
     pub(super) fn arithmetic(&mut self, op: BinOp, ty: Type, a: &str, b: &str) -> String {
         let (unsigned, signed) = (type_name(ty), signed_name(ty));
-        let (signed_a, signed_b) = (reinterpret(a, unsigned, signed), reinterpret(b, unsigned, signed));
+        let (signed_a, signed_b) = (
+            reinterpret(a, unsigned, signed),
+            reinterpret(b, unsigned, signed),
+        );
         let back = |result: String| reinterpret(&result, signed, unsigned);
         let operator = match op {
             BinOp::UMulHigh => return format!("u32((u64({a}) * u64({b})) >> 32u)"),
-            BinOp::SMulHigh => return format!("u32(bitcast<u64>(i64({signed_a}) * i64({signed_b})) >> 32u)"),
+            BinOp::SMulHigh => {
+                return format!("u32(bitcast<u64>(i64({signed_a}) * i64({signed_b})) >> 32u)");
+            }
             BinOp::SDiv => return back(format!("{signed_a} / {signed_b}")),
             BinOp::SRem => return back(format!("{signed_a} % {signed_b}")),
             BinOp::SShr => return back(format!("{signed_a} >> {b}")),
@@ -203,28 +256,45 @@ impl Writer<'_> {
         let (mut left, mut right) = (self.first(a, &[b]), self.value(b));
         if ty.is_float() && a == b && cmp != Cmp::FLt {
             // This is the test for NaN, which a driver may take to be true.
-            let infinity = if ty == Type::F32 { f32::INFINITY.to_bits().into() } else { f64::INFINITY.to_bits() };
+            let infinity = if ty == Type::F32 {
+                f32::INFINITY.to_bits().into()
+            } else {
+                f64::INFINITY.to_bits()
+            };
             return format!("abs({left}) <= {}", self.opaque_bits(ty, infinity));
         }
         let exact = ty.is_float() && !self.function.fast_math;
         let chosen = self.choices.contains(&a) && self.choices.contains(&b) && !self.is_constant(a);
-        // NVIDIA's driver takes a signed comparison to settle the unsigned one of the same operands.
-        let signed =
-            ty == Type::I32 && matches!(cmp, Cmp::SLt | Cmp::SLe) && !self.is_constant(a) && !self.is_constant(b);
+        // NVIDIA's driver takes a signed comparison to settle the unsigned one of the same
+        // operands.
+        let signed = ty == Type::I32
+            && matches!(cmp, Cmp::SLt | Cmp::SLe)
+            && !self.is_constant(a)
+            && !self.is_constant(b);
         // It also fails to compile two comparisons of one 64-bit pair that make a three-way result.
-        let again = ty == Type::I64 && *self.compared.entry([a.min(b), a.max(b)]).or_insert((cmp, a)) != (cmp, a);
+        let again = ty == Type::I64
+            && *self
+                .compared
+                .entry([a.min(b), a.max(b)])
+                .or_insert((cmp, a))
+                != (cmp, a);
         let hide_a = exact && self.is_constant(a);
         let hide_b = signed || again || (exact && (chosen || self.is_constant(b)));
         // It takes `min(x, y) == x` to be false for zeros of unlike sign.
-        let is_limit =
-            |value| matches!(self.function.op(value), Op::Binary(BinOp::FMin | BinOp::FMax, ..) | Op::Select(..));
+        let is_limit = |value| {
+            matches!(
+                self.function.op(value),
+                Op::Binary(BinOp::FMin | BinOp::FMax, ..) | Op::Select(..)
+            )
+        };
         if cmp == Cmp::FEq && (is_limit(a) || is_limit(b)) {
             return self.compare_safely(cmp, a, b);
         }
         left = if hide_a { self.opaque(a) } else { left };
         right = if hide_b { self.opaque(b) } else { right };
         if matches!(cmp, Cmp::SLt | Cmp::SLe) {
-            [left, right] = [left, right].map(|operand| reinterpret(&operand, type_name(ty), signed_name(ty)));
+            [left, right] =
+                [left, right].map(|operand| reinterpret(&operand, type_name(ty), signed_name(ty)));
         }
         format!("{left} {} {right}", comparison_operator(cmp))
     }
@@ -237,9 +307,17 @@ impl Writer<'_> {
         if a == b && cmp != Cmp::FLt {
             return format!("{is_number}({left})");
         }
-        let mut test = format!("({} {} {})", self.pin(&left, ty), comparison_operator(cmp), self.pin(&right, ty));
+        let mut test = format!(
+            "({} {} {})",
+            self.pin(&left, ty),
+            comparison_operator(cmp),
+            self.pin(&right, ty)
+        );
         for (operand, text) in [(a, left), (b, right)] {
-            if self.bits(operand).is_none_or(|bits| eval::float(ty, bits).is_nan()) {
+            if self
+                .bits(operand)
+                .is_none_or(|bits| eval::float(ty, bits).is_nan())
+            {
                 test += &format!(" & {is_number}({text})");
             }
         }
@@ -248,18 +326,33 @@ impl Writer<'_> {
 
     fn convert(&mut self, conversion: Conversion, a: Value, to: Type) -> String {
         let from = self.function.ty(a);
-        let a = if conversion == Conversion::Bitcast { self.first(a, &[]) } else { self.operand(a) };
+        let a = if conversion == Conversion::Bitcast {
+            self.first(a, &[])
+        } else {
+            self.operand(a)
+        };
         let name = type_name(to);
         let signed = reinterpret(&a, type_name(from), signed_name(from));
         match conversion {
-            Conversion::HalfToFloat | Conversion::FloatToHalf => unreachable!("a GPU's dialect has no halves"),
+            Conversion::HalfToFloat | Conversion::FloatToHalf => {
+                unreachable!("a GPU's dialect has no halves")
+            }
             Conversion::Bitcast => self.bitcast(&a, from, to),
             Conversion::SignExtend => format!("bitcast<u64>(i64({signed}))"),
             Conversion::SignedToFloat => format!("{name}({signed})"),
-            // NVIDIA's driver makes `x as u64 as u32` into `x as u32`, which saturates. A shift comes between them.
+            // NVIDIA's driver makes `x as u64 as u32` into `x as u32`, which saturates. A shift
+            // comes between them.
             Conversion::FloatToSigned | Conversion::FloatToUnsigned if to == Type::I64 => {
-                let integer = if conversion == Conversion::FloatToSigned { "i64" } else { name };
-                format!("{} >> {}", reinterpret(&format!("{integer}({a})"), integer, name), self.param(Quantity::Zero))
+                let integer = if conversion == Conversion::FloatToSigned {
+                    "i64"
+                } else {
+                    name
+                };
+                format!(
+                    "{} >> {}",
+                    reinterpret(&format!("{integer}({a})"), integer, name),
+                    self.param(Quantity::Zero)
+                )
             }
             Conversion::FloatToSigned => format!("bitcast<{name}>({}({a}))", signed_name(to)),
             Conversion::ZeroExtend

@@ -36,7 +36,11 @@ fn after(body: &Body, at: usize, falls_to: &[Label]) -> Labels {
         Jump::To(label, args) => args.is_empty() && falls_to.contains(label),
         Jump::Unreachable => true,
     };
-    if falls && at + 1 == body.stmts.len() { falls_to.into() } else { Labels::new() }
+    if falls && at + 1 == body.stmts.len() {
+        falls_to.into()
+    } else {
+        Labels::new()
+    }
 }
 
 impl Flow {
@@ -52,10 +56,15 @@ impl Flow {
                 self.plan(body, &[*head], loop_lands);
                 loop_lands.truncate(outer);
             } else {
-                stmt.bodies().for_each(|body| self.plan(body, &lands, loop_lands));
+                stmt.bodies()
+                    .for_each(|body| self.plan(body, &lands, loop_lands));
             }
         }
-        self.wrapped.extend(body.end.target().filter(|to| !falls_to.contains(to) && !loop_lands.contains(to)));
+        self.wrapped.extend(
+            body.end
+                .target()
+                .filter(|to| !falls_to.contains(to) && !loop_lands.contains(to)),
+        );
     }
 }
 
@@ -65,7 +74,12 @@ impl Writer<'_> {
         let (body, exit) = (&self.function.body, self.function.exit);
         for layout in self.layouts.values().cloned().collect::<Vec<_>>() {
             if let (Home::Local { len }, Locals::Private) = (layout.home, self.schedule.locals) {
-                emit!(self, "var {}: array<{}, {len}>;", layout.name, layout.scalar);
+                emit!(
+                    self,
+                    "var {}: array<{}, {len}>;",
+                    layout.name,
+                    layout.scalar
+                );
             }
         }
         self.flow.plan(body, &[exit], &mut Vec::new());
@@ -89,12 +103,19 @@ impl Writer<'_> {
             if outermost {
                 self.reach_outermost_statement(at);
             }
-            let pure = |value| !matches!(self.function.op(value), Op::Atomic(..) | Op::Collective(..));
+            let pure =
+                |value| !matches!(self.function.op(value), Op::Atomic(..) | Op::Collective(..));
             match *stmt {
-                Stmt::Let(value) if pure(value) => emit!(self, "let {value} = {};", self.expression(value)),
+                Stmt::Let(value) if pure(value) => {
+                    emit!(self, "let {value} = {};", self.expression(value))
+                }
                 Stmt::Store(ref access, value) => self.store(access, value),
                 Stmt::Declare(_) => {}
-                Stmt::Check { ok, site, ref values } => self.check_in_turn(ok, site, values, &body.stmts[at + 1..]),
+                Stmt::Check {
+                    ok,
+                    site,
+                    ref values,
+                } => self.check_in_turn(ok, site, values, &body.stmts[at + 1..]),
                 _ => {
                     self.finish_stores();
                     self.statement(stmt, after(body, at, falls_to));
@@ -120,12 +141,19 @@ impl Writer<'_> {
         match *stmt {
             Stmt::Let(value) => match self.function.op(value) {
                 Op::Atomic(op, access) => self.atomic(value, op, &access),
-                Op::Collective(collective, operand, _) => self.collective(value, collective, operand),
+                Op::Collective(collective, operand, _) => {
+                    self.collective(value, collective, operand)
+                }
                 _ => unreachable!("{value} is pure"),
             },
             Stmt::Print { site, ref values } => self.print(site, values),
             Stmt::Barrier(_) => self.barrier(),
-            Stmt::Loop { head, ref init, exit, ref body } => {
+            Stmt::Loop {
+                head,
+                ref init,
+                exit,
+                ref body,
+            } => {
                 lands.push(exit);
                 self.repeat(stmt, head, init, exit, body, lands);
             }
@@ -138,7 +166,12 @@ impl Writer<'_> {
                 }
                 let converged = self.tile.converged;
                 match stmt {
-                    Stmt::If { condition, then, otherwise, .. } => self.branch(*condition, then, otherwise, &lands),
+                    Stmt::If {
+                        condition,
+                        then,
+                        otherwise,
+                        ..
+                    } => self.branch(*condition, then, otherwise, &lands),
                     _ => stmt.bodies().for_each(|body| self.body(body, &lands)),
                 }
                 if wrapped {
@@ -148,25 +181,43 @@ impl Writer<'_> {
                 }
                 self.arrive(label, converged);
             }
-            Stmt::Store(..) | Stmt::Declare(_) | Stmt::Check { .. } => unreachable!("`body` writes these"),
+            Stmt::Store(..) | Stmt::Declare(_) | Stmt::Check { .. } => {
+                unreachable!("`body` writes these")
+            }
         }
     }
 
     fn declare_results(&mut self, label: Label) {
         for &result in &self.function.labels[label].params {
-            emit!(self, "var {result}: {};", type_name(self.function.ty(result)));
+            emit!(
+                self,
+                "var {result}: {};",
+                type_name(self.function.ty(result))
+            );
         }
     }
 
     fn branch(&mut self, condition: Value, then: &Body, otherwise: &Body, lands: &[Label]) {
         let leaves = |body: &Body| body.end.target().is_some_and(|to| !lands.contains(&to));
-        let is_empty = |body: &Body| body.stmts.is_empty() && body.end.args().is_empty() && !leaves(body);
+        let is_empty =
+            |body: &Body| body.stmts.is_empty() && body.end.args().is_empty() && !leaves(body);
         let swap = is_empty(then) || (leaves(otherwise) && !leaves(then));
-        let (first, second) = if swap { (otherwise, then) } else { (then, otherwise) };
-        let (converged, may_be_dead) =
-            (self.tile.converged && !self.uniformity().varies(condition), self.tile.may_be_dead);
+        let (first, second) = if swap {
+            (otherwise, then)
+        } else {
+            (then, otherwise)
+        };
+        let (converged, may_be_dead) = (
+            self.tile.converged && !self.uniformity().varies(condition),
+            self.tile.may_be_dead,
+        );
 
-        emit!(self, "if {}{} {{", if swap { "!" } else { "" }, self.value(condition));
+        emit!(
+            self,
+            "if {}{} {{",
+            if swap { "!" } else { "" },
+            self.value(condition)
+        );
         self.tile.converged = converged;
         self.body(first, lands);
         // The other arm of a guard goes on at the same depth.
@@ -179,7 +230,15 @@ impl Writer<'_> {
         }
     }
 
-    fn repeat(&mut self, stmt: &Stmt, head: Label, init: &[Value], exit: Label, body: &Body, lands: Labels) {
+    fn repeat(
+        &mut self,
+        stmt: &Stmt,
+        head: Label,
+        init: &[Value],
+        exit: Label,
+        body: &Body,
+        lands: Labels,
+    ) {
         self.loops = true;
         for (&variable, &value) in self.function.labels[head].params.iter().zip(init) {
             emit!(self, "var {variable} = {};", self.choice(value));
@@ -189,7 +248,8 @@ impl Writer<'_> {
             self.hide_counters(head, body);
         }
         self.open_breakable(exit, lands);
-        // With one way out, llvmpipe lets the turns of other lanes overwrite what a lane loaded and left with.
+        // With one way out, llvmpipe lets the turns of other lanes overwrite what a lane loaded and
+        // left with.
         if self.profile.llvmpipe {
             emit!(self, "if {} != 0u {{ break; }}", self.param(Quantity::Zero));
         }
@@ -201,8 +261,9 @@ impl Writer<'_> {
         self.pass_on(escapes);
     }
 
-    /// Where a loop is left once a counter's next value is a constant that it starts at, llvmpipe works out that the loop
-    /// has -1 turns, and loses the results of the loops around it. So it is not told where such a counter starts.
+    /// Where a loop is left once a counter's next value is a constant that it starts at, llvmpipe
+    /// works out that the loop has -1 turns, and loses the results of the loops around it. So it is
+    /// not told where such a counter starts.
     fn hide_counters(&mut self, head: Label, body: &Body) {
         let function = self.function;
         for (&variable, &next) in function.params(head).iter().zip(body.end.args()) {
@@ -211,13 +272,23 @@ impl Writer<'_> {
                     if [a, b].contains(&next) && function.constant(a).or(function.constant(b)).is_some()))
             };
             if function.ty(variable).is_integer() && holds(&body.stmts, &tests_next) {
-                emit!(self, "{variable} = {};", self.pin(&variable.to_string(), function.ty(variable)));
+                emit!(
+                    self,
+                    "{variable} = {};",
+                    self.pin(&variable.to_string(), function.ty(variable))
+                );
             }
         }
     }
 
     fn open_breakable(&mut self, label: Label, lands: Labels) {
-        self.flow.open.push(Breakable { label, lands, start: self.text.len(), flagged: false, escapes: Labels::new() });
+        self.flow.open.push(Breakable {
+            label,
+            lands,
+            start: self.text.len(),
+            flagged: false,
+            escapes: Labels::new(),
+        });
         self.line("loop {");
     }
 
@@ -225,7 +296,11 @@ impl Writer<'_> {
         self.line("}");
         let breakable = self.flow.open.pop().expect("a loop is open");
         if breakable.flagged {
-            let declaration = format!("{}var leave_{} = false;\n", "    ".repeat(self.depth), breakable.label);
+            let declaration = format!(
+                "{}var leave_{} = false;\n",
+                "    ".repeat(self.depth),
+                breakable.label
+            );
             self.text.insert_str(breakable.start, &declaration);
         }
         breakable.escapes
@@ -234,7 +309,10 @@ impl Writer<'_> {
     /// Goes on with the jumps that broke out of a loop on their way further out.
     fn pass_on(&mut self, escapes: Labels) {
         if !escapes.is_empty() {
-            let flags: Vec<_> = escapes.iter().map(|label| format!("leave_{label}")).collect();
+            let flags: Vec<_> = escapes
+                .iter()
+                .map(|label| format!("leave_{label}"))
+                .collect();
             emit!(self, "if {} {{ break; }}", flags.join(" || "));
         }
     }
@@ -253,13 +331,19 @@ impl Writer<'_> {
             return self.line("return;");
         }
         let open = &mut self.flow.open;
-        let at = open.iter().rposition(|breakable| breakable.lands.contains(label)).expect("the plan covers each jump");
+        let at = open
+            .iter()
+            .rposition(|breakable| breakable.lands.contains(label))
+            .expect("the plan covers each jump");
         if let [target, inner @ ..] = &mut open[at..]
             && !inner.is_empty()
         {
             target.flagged = true;
             let flag = target.label;
-            for breakable in inner.iter_mut().filter(|breakable| !breakable.escapes.contains(&flag)) {
+            for breakable in inner
+                .iter_mut()
+                .filter(|breakable| !breakable.escapes.contains(&flag))
+            {
                 breakable.escapes.push(flag);
             }
             emit!(self, "leave_{flag} = true;");
@@ -271,14 +355,21 @@ impl Writer<'_> {
     fn assign(&mut self, variables: &[Value], values: &[Value]) {
         let changes = || {
             let function = self.function;
-            variables.iter().zip(values).filter(move |(to, from)| to != from && function.op(**from) != Op::Undef)
+            variables
+                .iter()
+                .zip(values)
+                .filter(move |(to, from)| to != from && function.op(**from) != Op::Undef)
         };
         let changes: Vec<_> = changes().collect();
         for &(to, from) in changes.iter().filter(|(_, from)| variables.contains(from)) {
             emit!(self, "let next_{to} = {from};");
         }
         for (to, from) in changes {
-            let from = if variables.contains(from) { format!("next_{to}") } else { self.choice(*from) };
+            let from = if variables.contains(from) {
+                format!("next_{to}")
+            } else {
+                self.choice(*from)
+            };
             emit!(self, "{to} = {from};");
         }
     }

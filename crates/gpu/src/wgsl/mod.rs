@@ -96,11 +96,20 @@ impl Wgsl {
         flavour: Flavour,
         profile: &Profile,
     ) -> Result<Self> {
-        Writer::new(&nest::nest(&variant.function), variant, flavour, profile, purpose)?.write()
+        Writer::new(
+            &nest::nest(&variant.function),
+            variant,
+            flavour,
+            profile,
+            purpose,
+        )?
+        .write()
     }
 
     pub(crate) fn binds(&self, resource: Resource) -> bool {
-        self.bindings.iter().any(|binding| binding.resource == resource)
+        self.bindings
+            .iter()
+            .any(|binding| binding.resource == resource)
     }
 
     /// The log is a 64-bit count of prints, and the records of the first ones.
@@ -111,7 +120,10 @@ impl Wgsl {
     /// Has naga validate the text, as wgpu does when it makes a pipeline.
     pub fn validate(&self) -> Result<()> {
         let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
-        validator.validate(&parse(&self.text)?).map(drop).map_err(|cause| rejected(cause.emit_to_string(&self.text)))
+        validator
+            .validate(&parse(&self.text)?)
+            .map(drop)
+            .map_err(|cause| rejected(cause.emit_to_string(&self.text)))
     }
 }
 
@@ -120,7 +132,10 @@ pub(crate) fn parse(text: &str) -> Result<naga::Module> {
 }
 
 fn rejected(cause: String) -> Error {
-    error!(Compile, "naga rejected the WGSL that Ambidex wrote: {cause}")
+    error!(
+        Compile,
+        "naga rejected the WGSL that Ambidex wrote: {cause}"
+    )
 }
 
 /// Declares `params` as a uniform at a binding of group 0, or else as immediates.
@@ -210,7 +225,10 @@ impl<'a> Writer<'a> {
     /// Appends a line, indented by the braces that are open.
     fn line(&mut self, line: &str) {
         self.depth -= usize::from(line.starts_with('}'));
-        self.text.extend(std::iter::repeat_n("    ", if line.is_empty() { 0 } else { self.depth }));
+        self.text.extend(std::iter::repeat_n(
+            "    ",
+            if line.is_empty() { 0 } else { self.depth },
+        ));
         self.text.push_str(line);
         self.text.push('\n');
         self.depth += usize::from(line.ends_with('{') && !line.starts_with("//"));
@@ -219,7 +237,9 @@ impl<'a> Writer<'a> {
 
     /// What differs between the invocations of a workgroup.
     fn uniformity(&self) -> &Uniformity {
-        self.uniformity.get_or_init(|| Uniformity::new(self.function, Sharing::Lockstep, Builtin::varies_in_tile))
+        self.uniformity.get_or_init(|| {
+            Uniformity::new(self.function, Sharing::Lockstep, Builtin::varies_in_tile)
+        })
     }
 
     fn helper(&mut self, name: &str, text: impl FnOnce() -> String) {
@@ -237,12 +257,25 @@ impl<'a> Writer<'a> {
 
     /// The low half of a quantity.
     fn param(&mut self, quantity: Quantity) -> String {
-        self.field(Field { quantity, high: false })
+        self.field(Field {
+            quantity,
+            high: false,
+        })
     }
 
     fn typed_param(&mut self, quantity: Quantity, ty: Type) -> String {
         let low = self.param(quantity);
-        if ty == Type::I32 { low } else { join(&low, &self.field(Field { quantity, high: true })) }
+        if ty == Type::I32 {
+            low
+        } else {
+            join(
+                &low,
+                &self.field(Field {
+                    quantity,
+                    high: true,
+                }),
+            )
+        }
     }
 }
 
@@ -263,7 +296,11 @@ fn join(low: &str, high: &str) -> String {
 
 /// The bits of `value`, whose type is `from`, as a `to`.
 fn reinterpret(value: &str, from: &str, to: &str) -> String {
-    if from == to { value.into() } else { format!("bitcast<{to}>({value})") }
+    if from == to {
+        value.into()
+    } else {
+        format!("bitcast<{to}>({value})")
+    }
 }
 
 /// The 32-bit words of a value, low first.
@@ -280,5 +317,7 @@ fn words(value: &str, ty: Type) -> Vec<String> {
 
 /// The user's text, safe to put in a line comment.
 fn comment(text: &str) -> String {
-    text.chars().map(|c| if c.is_ascii_graphic() { c } else { ' ' }).collect()
+    text.chars()
+        .map(|c| if c.is_ascii_graphic() { c } else { ' ' })
+        .collect()
 }

@@ -30,7 +30,9 @@ impl Writer<'_> {
 
     fn within(&self, amount: u64, limit: u64, what: &str) -> Result<()> {
         if amount > limit {
-            return Err(self.unsupported(format_args!("needs {amount} {what}, and this GPU's limit is {limit}")));
+            return Err(self.unsupported(format_args!(
+                "needs {amount} {what}, and this GPU's limit is {limit}"
+            )));
         }
         Ok(())
     }
@@ -41,7 +43,9 @@ impl Writer<'_> {
             matches!(*stmt, Stmt::Let(value) if matches!(function.op(value), Op::Atomic(..)) && function.ty(value).bits() == 64)
         });
         if atomic64 && !self.profile.has_atomic64() {
-            return Err(self.unsupported("uses 64-bit atomics, and this GPU lacks the feature `Atomic64`"));
+            return Err(
+                self.unsupported("uses 64-bit atomics, and this GPU lacks the feature `Atomic64`")
+            );
         }
         if self.uses_f64() && !self.profile.has_f64() {
             return Err(self.unsupported("uses `f64`, and this GPU lacks the feature `F64`"));
@@ -52,26 +56,64 @@ impl Writer<'_> {
     fn uses_f64(&self) -> bool {
         let is_f64 = |value| self.function.ty(value) == Type::F64;
         let mut found = self.function.any(|stmt| {
-            matches!(*stmt, Stmt::Let(value) if is_f64(value)) || stmt.operands(self.function).into_iter().any(is_f64)
+            matches!(*stmt, Stmt::Let(value) if is_f64(value))
+                || stmt.operands(self.function).into_iter().any(is_f64)
         });
-        self.function.body.walk_jumps(&mut |jump| found |= jump.args().iter().copied().any(is_f64));
+        self.function
+            .body
+            .walk_jumps(&mut |jump| found |= jump.args().iter().copied().any(is_f64));
         found
     }
 
     fn check_limits(&self, bindings: usize) -> Result<()> {
         let limits = &self.profile.limits;
-        let tile_bytes = self.layouts.values().map(Layout::tile_bytes).sum::<u64>() + self.tile.scratch_bytes;
-        self.within(tile_bytes, limits.max_compute_workgroup_storage_size.into(), "bytes of tile memory")?;
-        self.within(locals::bytes(self.function), self.schedule.locals.limit(), "bytes of local arrays")?;
+        let tile_bytes =
+            self.layouts.values().map(Layout::tile_bytes).sum::<u64>() + self.tile.scratch_bytes;
+        self.within(
+            tile_bytes,
+            limits.max_compute_workgroup_storage_size.into(),
+            "bytes of tile memory",
+        )?;
+        self.within(
+            locals::bytes(self.function),
+            self.schedule.locals.limit(),
+            "bytes of local arrays",
+        )?;
         if let Locals::Buffer { group_bytes, .. } = self.schedule.locals {
-            self.within(group_bytes, self.profile.binding_bytes() as u64, "bytes of local arrays in one workgroup")?;
+            self.within(
+                group_bytes,
+                self.profile.binding_bytes() as u64,
+                "bytes of local arrays in one workgroup",
+            )?;
         }
-        self.within(bindings as u64, limits.max_storage_buffers_per_shader_stage.into(), "storage buffers")?;
-        self.within(self.tables.len() as u64, self.profile.binding_bytes() as u64, "bytes of constant tables")?;
-        let params_limit = limits.max_uniform_buffer_binding_size.min(MAX_PARAMS_BYTES.into());
-        self.within(self.params.bytes().into(), params_limit, "bytes of value parameters")?;
-        let max_depth = if self.profile.llvmpipe { LLVMPIPE_BRANCHES - ENTRY_DEPTH } else { MAX_DEPTH };
-        self.within(self.deepest as u64, max_depth as u64, "levels of nested control flow")
+        self.within(
+            bindings as u64,
+            limits.max_storage_buffers_per_shader_stage.into(),
+            "storage buffers",
+        )?;
+        self.within(
+            self.tables.len() as u64,
+            self.profile.binding_bytes() as u64,
+            "bytes of constant tables",
+        )?;
+        let params_limit = limits
+            .max_uniform_buffer_binding_size
+            .min(MAX_PARAMS_BYTES.into());
+        self.within(
+            self.params.bytes().into(),
+            params_limit,
+            "bytes of value parameters",
+        )?;
+        let max_depth = if self.profile.llvmpipe {
+            LLVMPIPE_BRANCHES - ENTRY_DEPTH
+        } else {
+            MAX_DEPTH
+        };
+        self.within(
+            self.deepest as u64,
+            max_depth as u64,
+            "levels of nested control flow",
+        )
     }
 
     /// Puts the declarations before the functions that were written.
@@ -80,9 +122,20 @@ impl Writer<'_> {
         if self.params.bytes() == 0 {
             self.param(Quantity::Zero);
         }
-        let mut text = format!("// The kernel `{}`, written by Ambidex.\n", comment(&self.function.name));
-        _ = writeln!(text, "// Faster forms that the driver has earned: {:?}", self.profile.forms);
-        text.push_str(if self.profile.robust { "// The driver tests each access too.\n\n" } else { "\n" });
+        let mut text = format!(
+            "// The kernel `{}`, written by Ambidex.\n",
+            comment(&self.function.name)
+        );
+        _ = writeln!(
+            text,
+            "// Faster forms that the driver has earned: {:?}",
+            self.profile.forms
+        );
+        text.push_str(if self.profile.robust {
+            "// The driver tests each access too.\n\n"
+        } else {
+            "\n"
+        });
         if self.uses_f64() {
             text.push_str("enable wgpu_f64;\n\n");
         }
@@ -91,17 +144,34 @@ impl Writer<'_> {
         let mut bind = |text: &mut String, resource, writable, name: &str, element: &str| {
             let access = if writable { "read_write" } else { "read" };
             let number = match resource {
-                Resource::Buffer(buffer) if bindings.iter().all(|bound| bound.number != buffer) => buffer,
+                Resource::Buffer(buffer) if bindings.iter().all(|bound| bound.number != buffer) => {
+                    buffer
+                }
                 _ => spare_numbers.next().expect("the range is endless"),
             };
-            _ = writeln!(text, "@group(0) @binding({number}) var<storage, {access}> {name}: array<{element}>;");
-            bindings.push(StorageBinding { number, resource, writable });
+            _ = writeln!(
+                text,
+                "@group(0) @binding({number}) var<storage, {access}> {name}: array<{element}>;"
+            );
+            bindings.push(StorageBinding {
+                number,
+                resource,
+                writable,
+            });
         };
         for layout in self.layouts.values() {
-            let Home::Buffer(buffer) = layout.home else { continue };
+            let Home::Buffer(buffer) = layout.home else {
+                continue;
+            };
             let writable = layout.written || layout.atomic || self.flavour.aliased;
             for (name, element) in layout.views() {
-                bind(&mut text, Resource::Buffer(buffer), writable, &name, &element);
+                bind(
+                    &mut text,
+                    Resource::Buffer(buffer),
+                    writable,
+                    &name,
+                    &element,
+                );
             }
         }
         if !self.tables.is_empty() {
@@ -118,11 +188,16 @@ impl Writer<'_> {
         }
         self.check_limits(bindings.len())?;
 
-        let immediates = self.params.array_bytes == 0 && self.params.bytes() <= self.profile.immediate_bytes();
+        let immediates =
+            self.params.array_bytes == 0 && self.params.bytes() <= self.profile.immediate_bytes();
         let uniform = spare_numbers.next().filter(|_| !immediates);
         text.push_str("\nstruct Params {\n");
         if self.params.array_bytes > 0 {
-            _ = writeln!(text, "    args: array<vec4<u32>, {}>,", self.params.array_bytes / 16);
+            _ = writeln!(
+                text,
+                "    args: array<vec4<u32>, {}>,",
+                self.params.array_bytes / 16
+            );
         }
         for field in &self.params.fields {
             _ = writeln!(text, "    {}: u32,", field.name(self.function));
@@ -131,14 +206,27 @@ impl Writer<'_> {
 
         for layout in self.layouts.values() {
             if let Home::Tile { len } = layout.home {
-                _ = writeln!(text, "var<workgroup> {}: array<{}, {len}>;", layout.name, layout.element());
+                _ = writeln!(
+                    text,
+                    "var<workgroup> {}: array<{}, {len}>;",
+                    layout.name,
+                    layout.element()
+                );
             }
             if let (Home::Local { len }, Locals::Shared) = (layout.home, self.schedule.locals) {
-                let (name, scalar, invocations) = (&layout.name, layout.scalar, self.schedule.invocations);
-                _ = writeln!(text, "var<workgroup> {name}: array<array<{scalar}, {invocations}>, {len}>;");
+                let (name, scalar, invocations) =
+                    (&layout.name, layout.scalar, self.schedule.invocations);
+                _ = writeln!(
+                    text,
+                    "var<workgroup> {name}: array<array<{scalar}, {invocations}>, {len}>;"
+                );
             }
             if let Some(run) = &layout.run {
-                _ = writeln!(text, "var<private> {}_run: array<u32, {}>;", layout.name, run.words);
+                _ = writeln!(
+                    text,
+                    "var<private> {}_run: array<u32, {}>;",
+                    layout.name, run.words
+                );
             }
         }
         for helper in self.helpers.values() {
@@ -150,10 +238,14 @@ impl Writer<'_> {
         Ok(Wgsl {
             text,
             name: self.function.name.clone(),
-            schedule: Schedule { rounds: if has_tallies { self.schedule.rounds } else { 1 }, ..self.schedule },
+            schedule: Schedule {
+                rounds: if has_tallies { self.schedule.rounds } else { 1 },
+                ..self.schedule
+            },
             bindings,
             uniform,
-            // A loop that is cut short undoes what the passes proved, as does a cell that goes on after its fault.
+            // A loop that is cut short undoes what the passes proved, as does a cell that goes on
+            // after its fault.
             needs_clamping: self.profile.robust || self.profile.llvmpipe || self.tile.lingers,
             params: self.params,
             tables: self.tables,

@@ -15,7 +15,13 @@ pub(super) fn nest(function: &Function) -> Function {
 }
 
 /// `head` is given for a loop's own body. `breaks` are the labels that are cheap to jump to anyway.
-fn reshape(function: &Function, body: &mut Body, head: Option<Label>, breaks: &[Label], depth: usize) {
+fn reshape(
+    function: &Function,
+    body: &mut Body,
+    head: Option<Label>,
+    breaks: &[Label],
+    depth: usize,
+) {
     if head.is_none() || body.end.target() != head {
         if depth < MAX_DEPTH {
             absorb_after_guard(function, body, breaks);
@@ -24,10 +30,18 @@ fn reshape(function: &Function, body: &mut Body, head: Option<Label>, breaks: &[
     }
     for stmt in &mut body.stmts {
         match stmt {
-            Stmt::Loop { head, exit, body, .. } => {
-                reshape(function, body, Some(*head), &[function.exit, *exit], depth + 1)
-            }
-            _ => stmt.bodies_mut().for_each(|body| reshape(function, body, None, breaks, depth + 1)),
+            Stmt::Loop {
+                head, exit, body, ..
+            } => reshape(
+                function,
+                body,
+                Some(*head),
+                &[function.exit, *exit],
+                depth + 1,
+            ),
+            _ => stmt
+                .bodies_mut()
+                .for_each(|body| reshape(function, body, None, breaks, depth + 1)),
         }
     }
 }
@@ -35,7 +49,15 @@ fn reshape(function: &Function, body: &mut Body, head: Option<Label>, breaks: &[
 /// Moves what follows an `if` into its arm, if only the end of that arm gets there.
 fn absorb_after_guard(function: &Function, body: &mut Body, breaks: &[Label]) {
     let only_way_on = |stmt: &Stmt| {
-        let Stmt::If { label, then, otherwise, .. } = stmt else { return None };
+        let Stmt::If {
+            label,
+            then,
+            otherwise,
+            ..
+        } = stmt
+        else {
+            return None;
+        };
         let (mut arrivals, mut leaves) = (0, false);
         let mut inner = vec![*label];
         for arm in [then, otherwise] {
@@ -45,13 +67,22 @@ fn absorb_after_guard(function: &Function, body: &mut Body, breaks: &[Label]) {
             });
             arm.walk_jumps(&mut |jump| {
                 arrivals += usize::from(jump.target() == Some(*label));
-                leaves |= jump.target().is_some_and(|to| !breaks.contains(&to) && !inner.contains(&to));
+                leaves |= jump
+                    .target()
+                    .is_some_and(|to| !breaks.contains(&to) && !inner.contains(&to));
             });
         }
-        let arm = [then, otherwise].iter().position(|arm| arm.end.target() == Some(*label));
+        let arm = [then, otherwise]
+            .iter()
+            .position(|arm| arm.end.target() == Some(*label));
         arm.filter(|_| arrivals == 1 && leaves && function.params(*label).is_empty())
     };
-    let Some((at, arm)) = body.stmts.iter().enumerate().find_map(|(at, stmt)| Some((at, only_way_on(stmt)?))) else {
+    let Some((at, arm)) = body
+        .stmts
+        .iter()
+        .enumerate()
+        .find_map(|(at, stmt)| Some((at, only_way_on(stmt)?)))
+    else {
         return;
     };
     // A faulted cell may run off the end of the other arm, and must still reach each barrier.
@@ -59,7 +90,10 @@ fn absorb_after_guard(function: &Function, body: &mut Body, breaks: &[Label]) {
         return;
     }
     let rest = body.stmts.split_off(at + 1);
-    let arm = body.stmts[at].bodies_mut().nth(arm).expect("an `if` has two arms");
+    let arm = body.stmts[at]
+        .bodies_mut()
+        .nth(arm)
+        .expect("an `if` has two arms");
     arm.stmts.extend(rest);
     arm.end = mem::replace(&mut body.end, Jump::Unreachable);
 }
@@ -77,7 +111,12 @@ fn forward_last(function: &Function, body: &mut Body) {
         if let Jump::To(to, results) = &inner.end
             && *to == label
         {
-            let result = |arg| params.iter().position(|&param| param == arg).map_or(arg, |at| results[at]);
+            let result = |arg| {
+                params
+                    .iter()
+                    .position(|&param| param == arg)
+                    .map_or(arg, |at| results[at])
+            };
             inner.end = Jump::To(*onward, args.iter().copied().map(result).collect());
         }
     };

@@ -1,5 +1,6 @@
-//! The safe forms of float operations. A *pin* passes a value's bits through `params.zero`, so a compiler knows nothing
-//! of where it came from. It can then neither reassociate across it, nor believe that it is no NaN.
+//! The safe forms of float operations. A *pin* passes a value's bits through `params.zero`, so a
+//! compiler knows nothing of where it came from. It can then neither reassociate across it, nor
+//! believe that it is no NaN.
 
 use super::{
     Writer,
@@ -9,16 +10,25 @@ use super::{
 use crate::{forms::Form, params::Quantity};
 use ambidex_core::ir::{BinOp, Conversion, Op, Type, UnOp, Value};
 
-/// The functions for one float type. `repin` differs from `pin`, so that `pin(x) - repin(x)` is not seen to be zero.
+/// The functions for one float type. `repin` differs from `pin`, so that `pin(x) - repin(x)` is not
+/// seen to be zero.
 pub(crate) fn pin_functions(ty: Type) -> String {
     let (float, bits, zero, infinity) = match ty {
         Type::F32 => ("f32", "u32", "params.zero", "0x7f800000u"),
-        _ => ("f64", "u64", "(u64(params.zero) | (u64(params.zero) << 32u))", "0x7ff0000000000000lu"),
+        _ => (
+            "f64",
+            "u64",
+            "(u64(params.zero) | (u64(params.zero) << 32u))",
+            "0x7ff0000000000000lu",
+        ),
     };
     format!(
-        "fn pin_{float}(x: {float}) -> {float} {{ return bitcast<{float}>(bitcast<{bits}>(x) | {bits}(params.zero)); }}
-fn repin_{float}(x: {float}) -> {float} {{ return bitcast<{float}>(bitcast<{bits}>(x) + {bits}(params.zero)); }}
-fn is_number_{float}(x: {float}) -> bool {{ return ((bitcast<{bits}>(x) | {zero}) << 1u) <= ({infinity} << 1u); }}"
+        "fn pin_{float}(x: {float}) -> {float} {{ return bitcast<{float}>(bitcast<{bits}>(x) | \
+         {bits}(params.zero)); }}
+fn repin_{float}(x: {float}) -> {float} {{ return bitcast<{float}>(bitcast<{bits}>(x) + \
+         {bits}(params.zero)); }}
+fn is_number_{float}(x: {float}) -> bool {{ return ((bitcast<{bits}>(x) | {zero}) << 1u) <= \
+         ({infinity} << 1u); }}"
     )
 }
 
@@ -35,7 +45,11 @@ impl Writer<'_> {
         if ty.is_float() {
             format!("{}({text})", self.pin_function("pin", ty))
         } else {
-            format!("({text} | {}({}))", type_name(ty), self.param(Quantity::Zero))
+            format!(
+                "({text} | {}({}))",
+                type_name(ty),
+                self.param(Quantity::Zero)
+            )
         }
     }
 
@@ -51,7 +65,10 @@ impl Writer<'_> {
     /// How to hide a float that arithmetic takes, whatever else that takes.
     fn hiding(&self, value: Value) -> Hiding {
         let is_plain = match self.function.op(value) {
-            Op::Const(_) | Op::Undef | Op::Unary(UnOp::Pin, _) | Op::Convert(Conversion::Bitcast, _) => true,
+            Op::Const(_)
+            | Op::Undef
+            | Op::Unary(UnOp::Pin, _)
+            | Op::Convert(Conversion::Bitcast, _) => true,
             Op::Load(access) => self.function.is_read_only(access.memory),
             _ => false,
         };
@@ -70,13 +87,23 @@ impl Writer<'_> {
             Hiding::Pin => "pin",
             Hiding::Repin => "repin",
         };
-        format!("{}({value})", self.pin_function(name, self.function.ty(value)))
+        format!(
+            "{}({value})",
+            self.pin_function(name, self.function.ty(value))
+        )
     }
 
     /// An operand of any type that is alone, or whose fellows are unknown.
     pub(super) fn operand(&mut self, value: Value) -> String {
         // WGSL rejects many operations on constants alone, even in dead code.
-        self.hidden(value, if self.is_constant(value) { Hiding::Pin } else { self.hiding(value) })
+        self.hidden(
+            value,
+            if self.is_constant(value) {
+                Hiding::Pin
+            } else {
+                self.hiding(value)
+            },
+        )
     }
 
     pub(super) fn negated_operand(&mut self, value: Value) -> String {
@@ -86,8 +113,13 @@ impl Writer<'_> {
         }
     }
 
-    /// The operands of one operation. A driver would fold a zero away, and NaN, infinity or its sign with it.
-    fn operands<const N: usize>(&mut self, values: [Value; N], mut hiding: [Hiding; N]) -> [String; N] {
+    /// The operands of one operation. A driver would fold a zero away, and NaN, infinity or its
+    /// sign with it.
+    fn operands<const N: usize>(
+        &mut self,
+        values: [Value; N],
+        mut hiding: [Hiding; N],
+    ) -> [String; N] {
         if values.iter().all(|&value| self.is_constant(value)) {
             hiding[0] = Hiding::Pin;
         }
@@ -103,7 +135,11 @@ impl Writer<'_> {
         let mut hiding = match op {
             // These round nothing, and a constant zero lets the hardware clamp for free.
             BinOp::FMin | BinOp::FMax => {
-                let left = if self.is_constant(a) { self.first(a, &[b]) } else { self.operand(a) };
+                let left = if self.is_constant(a) {
+                    self.first(a, &[b])
+                } else {
+                    self.operand(a)
+                };
                 return [left, self.hidden(b, self.hiding(b))];
             }
             _ if function.fast_math => [Hiding::None; 2],
@@ -112,7 +148,8 @@ impl Writer<'_> {
             _ => order::for_product(function, op, a, b),
         };
         // A software adapter divides exactly, unless it can multiply by a constant instead.
-        if op == BinOp::FDiv && self.profile.software && self.is_constant(b) && !function.fast_math {
+        if op == BinOp::FDiv && self.profile.software && self.is_constant(b) && !function.fast_math
+        {
             hiding[1] = Hiding::Pin;
         }
         self.operands([a, b], hiding)
@@ -123,23 +160,34 @@ impl Writer<'_> {
         if matches!(op, BinOp::FSub | BinOp::FDiv) && !self.is_constant(b) {
             hiding[1] = Hiding::Repin;
         }
-        // One product may fuse with a sum. The other term is then no factor that the compiler knows.
-        let product = [a, b].iter().position(|&term| order::is_product(self.function, term));
+        // One product may fuse with a sum. The other term is then no factor that the compiler
+        // knows.
+        let product = [a, b]
+            .iter()
+            .position(|&term| order::is_product(self.function, term));
         if let (BinOp::FAdd | BinOp::FSub, Some(at)) = (op, product) {
             hiding[at] = Hiding::None;
-            hiding[1 - at] = if self.is_constant([a, b][1 - at]) { Hiding::None } else { Hiding::Repin };
+            hiding[1 - at] = if self.is_constant([a, b][1 - at]) {
+                Hiding::None
+            } else {
+                Hiding::Repin
+            };
         }
         hiding
     }
 
     pub(super) fn fma_operands(&mut self, [a, b, c]: [Value; 3]) -> [String; 3] {
         let is_earned = !self.function.fast_math && !self.pins_arithmetic();
-        let hiding =
-            if is_earned { order::for_fma(self.function, a, b, c) } else { [a, b, c].map(|it| self.hiding(it)) };
+        let hiding = if is_earned {
+            order::for_fma(self.function, a, b, c)
+        } else {
+            [a, b, c].map(|it| self.hiding(it))
+        };
         self.operands([a, b, c], hiding)
     }
 
-    /// A value that a select or a jump chooses. A driver makes `x * select(1, 0)` into `select(x, 0)`.
+    /// A value that a select or a jump chooses. A driver makes `x * select(1, 0)` into
+    /// `select(x, 0)`.
     pub(super) fn choice(&mut self, value: Value) -> String {
         let ty = self.function.ty(value);
         if !ty.is_float() || self.function.constant(value) != Some(0) || self.function.fast_math {

@@ -1,5 +1,6 @@
-//! A driver may repeat a load to save a register. If points race, the second load may give another value, and so
-//! another index than the one that was checked. Pinning the value keeps the driver from it.
+//! A driver may repeat a load to save a register. If points race, the second load may give another
+//! value, and so another index than the one that was checked. Pinning the value keeps the driver
+//! from it.
 
 use super::{Writer, layout::Home};
 use ambidex_core::ir::{Function, Memory, Op, Stmt, Value};
@@ -7,7 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 impl Writer<'_> {
     pub(super) fn must_load_once(&self, value: Value, memory: Memory) -> bool {
-        self.may_race(memory) && self.steering.get_or_init(|| self.find_steering()).contains(&value)
+        self.may_race(memory)
+            && self
+                .steering
+                .get_or_init(|| self.find_steering())
+                .contains(&value)
     }
 
     /// Whether another point may write the memory while this one reads it.
@@ -30,7 +35,9 @@ impl Writer<'_> {
         let mut pending = Vec::new();
         function.walk_accesses(|access, _| pending.push(access.index));
         function.body.walk(&mut |stmt| match *stmt {
-            Stmt::Check { ok: condition, .. } | Stmt::If { condition, .. } => pending.push(condition),
+            Stmt::Check { ok: condition, .. } | Stmt::If { condition, .. } => {
+                pending.push(condition)
+            }
             Stmt::Store(access, value) if !self.may_race(access.memory) => {
                 stored.entry(access.memory).or_default().push(value);
             }
@@ -59,7 +66,11 @@ fn arguments(function: &Function) -> FxHashMap<Value, Vec<Value>> {
             arguments.entry(param).or_default().push(value);
         }
     };
-    function.body.walk_jumps(&mut |jump| jump.target().into_iter().for_each(|label| pass(label, jump.args())));
+    function.body.walk_jumps(&mut |jump| {
+        jump.target()
+            .into_iter()
+            .for_each(|label| pass(label, jump.args()))
+    });
     function.body.walk(&mut |stmt| {
         if let Stmt::Loop { head, init, .. } = stmt {
             pass(*head, init);

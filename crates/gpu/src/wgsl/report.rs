@@ -27,7 +27,10 @@ impl Report {
     pub fn values(&self, words: &[u32]) -> Vec<u64> {
         let mut words = words.iter().map(|&word| u64::from(word));
         let mut next = || words.next().unwrap_or(0);
-        self.wide.iter().map(|&wide| next() | if wide { next() << 32 } else { 0 }).collect()
+        self.wide
+            .iter()
+            .map(|&wide| next() | if wide { next() << 32 } else { 0 })
+            .collect()
     }
 }
 
@@ -52,14 +55,22 @@ impl Writer<'_> {
     /// Gives the report's number and the words of its values.
     fn report(&mut self, site: Site, values: &[Value]) -> (usize, Vec<String>) {
         let function = self.function;
-        let wide = values.iter().map(|&value| function.ty(value).bits() == 64).collect();
-        self.reports.list.push(Report { site: function.sites[site].clone(), wide });
-        let words = values.iter().flat_map(|&value| match function.constant(value) {
-            Some(bits) => (0..function.ty(value).bits().div_ceil(32))
-                .map(|at| format!("{}u", (bits >> (32 * at)) as u32))
-                .collect(),
-            None => words(&self.value(value), function.ty(value)),
+        let wide = values
+            .iter()
+            .map(|&value| function.ty(value).bits() == 64)
+            .collect();
+        self.reports.list.push(Report {
+            site: function.sites[site].clone(),
+            wide,
         });
+        let words = values
+            .iter()
+            .flat_map(|&value| match function.constant(value) {
+                Some(bits) => (0..function.ty(value).bits().div_ceil(32))
+                    .map(|at| format!("{}u", (bits >> (32 * at)) as u32))
+                    .collect(),
+                None => words(&self.value(value), function.ty(value)),
+            });
         let words = words.collect();
         (self.reports.list.len(), words)
     }
@@ -68,28 +79,59 @@ impl Writer<'_> {
         let (number, words) = self.report(site, values);
         self.reports.checks = true;
         self.reports.fault_words = self.reports.fault_words.max(words.len());
-        let first = if self.tile.may_be_dead { " & (fault_report == 0u)" } else { "" };
+        let first = if self.tile.may_be_dead {
+            " & (fault_report == 0u)"
+        } else {
+            ""
+        };
         emit!(self, "if !{}{first} {{", self.value(ok));
-        emit!(self, "// {}", comment(&self.function.sites[site].to_string()));
+        emit!(
+            self,
+            "// {}",
+            comment(&self.function.sites[site].to_string())
+        );
         emit!(self, "fault_report = {number}u;");
         for (at, word) in words.iter().enumerate() {
             emit!(self, "fault_word{at} = {word};");
         }
         self.tile.may_be_dead = self.tile.barrier_ahead;
-        self.line(if self.tile.barrier_ahead { "tile_failed = 1u;" } else { "return;" });
+        self.line(if self.tile.barrier_ahead {
+            "tile_failed = 1u;"
+        } else {
+            "return;"
+        });
         self.line("}");
     }
 
     pub(super) fn print(&mut self, site: Site, values: &[Value]) {
         let (number, words) = self.report(site, values);
-        self.reports.print_words = self.reports.print_words.max((RECORD_HEADER + words.len()) as u32);
-        self.line(if self.tile.may_be_dead { "if fault_report == 0u {" } else { "{" });
-        emit!(self, "// {}", comment(&self.function.sites[site].to_string()));
+        self.reports.print_words = self
+            .reports
+            .print_words
+            .max((RECORD_HEADER + words.len()) as u32);
+        self.line(if self.tile.may_be_dead {
+            "if fault_report == 0u {"
+        } else {
+            "{"
+        });
+        emit!(
+            self,
+            "// {}",
+            comment(&self.function.sites[site].to_string())
+        );
         self.line("let line = atomicAdd(&print_log[0], 1u);");
         self.line("if line == 0xffffffffu { atomicAdd(&print_log[1], 1u); }");
-        emit!(self, "if line < {MAX_PRINTS}u && atomicLoad(&print_log[1]) == 0u {{");
+        emit!(
+            self,
+            "if line < {MAX_PRINTS}u && atomicLoad(&print_log[1]) == 0u {{"
+        );
         self.line("let at = 2u + line * PRINT_WORDS;");
-        for (at, word) in self.header(&format!("{number}u")).into_iter().chain(words).enumerate() {
+        for (at, word) in self
+            .header(&format!("{number}u"))
+            .into_iter()
+            .chain(words)
+            .enumerate()
+        {
             emit!(self, "atomicStore(&print_log[at + {at}u], {word});");
         }
         self.line("}");
@@ -98,7 +140,13 @@ impl Writer<'_> {
 
     fn header(&mut self, number: &str) -> [String; RECORD_HEADER] {
         let piece = format!("{} >> 16u", self.param(Quantity::Status));
-        [number.into(), piece, "id.x".into(), "id.y".into(), "id.z".into()]
+        [
+            number.into(),
+            piece,
+            "id.x".into(),
+            "id.y".into(),
+            "id.z".into(),
+        ]
     }
 
     /// `run_point`, which runs a point and records its fault, if it is the launch's first.
@@ -109,9 +157,13 @@ impl Writer<'_> {
         if !self.can_fault() {
             return;
         }
-        let words: Vec<_> = (0..self.reports.fault_words).map(|at| format!("fault_word{at}")).collect();
+        let words: Vec<_> = (0..self.reports.fault_words)
+            .map(|at| format!("fault_word{at}"))
+            .collect();
         let names = std::iter::once("fault_report").chain(words.iter().map(String::as_str));
-        let declarations: Vec<_> = names.map(|name| format!("var<private> {name}: u32;")).collect();
+        let declarations: Vec<_> = names
+            .map(|name| format!("var<private> {name}: u32;"))
+            .collect();
         self.helper("fault", || declarations.join("\n"));
 
         let (parameters, arguments) = self.point_signature();
@@ -120,13 +172,26 @@ impl Writer<'_> {
         if self.watches_loops() {
             self.line("// Once the driver has cut a loop short, it gives every loop one turn.");
             self.line("var turns = 0u;");
-            emit!(self, "loop {{ turns++; if turns >= 4u + {} {{ break; }} }}", self.param(Quantity::Zero));
+            emit!(
+                self,
+                "loop {{ turns++; if turns >= 4u + {} {{ break; }} }}",
+                self.param(Quantity::Zero)
+            );
             emit!(self, "if turns != 4u {{ fault_report = {LOOP_CUT}u; }}");
         }
         self.line("if fault_report != 0u {");
-        emit!(self, "let at = ({} & 0xffffu) * {SLOT_WORDS}u;", self.param(Quantity::Status));
+        emit!(
+            self,
+            "let at = ({} & 0xffffu) * {SLOT_WORDS}u;",
+            self.param(Quantity::Status)
+        );
         self.line("if atomicLoad(&status[at]) == 0u && atomicExchange(&status[at], 1u) == 0u {");
-        for (at, word) in self.header("fault_report").into_iter().chain(words).enumerate() {
+        for (at, word) in self
+            .header("fault_report")
+            .into_iter()
+            .chain(words)
+            .enumerate()
+        {
             emit!(self, "atomicStore(&status[at + {}u], {word});", at + 1);
         }
         self.line("}");

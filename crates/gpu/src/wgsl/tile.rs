@@ -5,7 +5,9 @@
 //! whether a cell has faulted, and if so returns as one.
 
 use super::{Writer, layout::Home};
-use ambidex_core::ir::{Access, Body, Collective, Function, Label, Memory, MemoryKind, Op, Stmt, Value};
+use ambidex_core::ir::{
+    Access, Body, Collective, Function, Label, Memory, MemoryKind, Op, Stmt, Value,
+};
 use rustc_hash::FxHashSet;
 use std::slice;
 
@@ -51,7 +53,9 @@ fn is_check(stmt: &Stmt) -> bool {
 }
 
 pub(super) fn holds(stmts: &[Stmt], test: &impl Fn(&Stmt) -> bool) -> bool {
-    stmts.iter().any(|stmt| test(stmt) || stmt.bodies().any(|body| holds(&body.stmts, test)))
+    stmts
+        .iter()
+        .any(|stmt| test(stmt) || stmt.bodies().any(|body| holds(&body.stmts, test)))
 }
 
 /// Finds whether a buffer that one cell writes may be touched by another after a barrier.
@@ -85,9 +89,14 @@ impl Hazards {
                 self.written_before_barrier.extend(self.written.drain());
             }
             // Three turns of an outermost loop show a write, a barrier and an access in any order.
-            let (here, inside) = if matches!(stmt, Stmt::Loop { .. }) { (turns, 1) } else { (1, turns) };
+            let (here, inside) = if matches!(stmt, Stmt::Loop { .. }) {
+                (turns, 1)
+            } else {
+                (1, turns)
+            };
             for _ in 0..here {
-                stmt.bodies().for_each(|body| self.visit(function, body, inside));
+                stmt.bodies()
+                    .for_each(|body| self.visit(function, body, inside));
             }
         }
     }
@@ -99,13 +108,17 @@ impl Tile {
             return Self::default();
         }
         let stmts = &function.body.stmts;
-        let last = stmts.iter().rposition(|stmt| holds(slice::from_ref(stmt), &|stmt| is_barrier(function, stmt)));
+        let last = stmts
+            .iter()
+            .rposition(|stmt| holds(slice::from_ref(stmt), &|stmt| is_barrier(function, stmt)));
         let statements_with_barriers = last.map_or(0, |last| last + 1);
         let lingers = holds(&stmts[..statements_with_barriers], &is_check);
         let mut hazards = Hazards::default();
         hazards.visit(function, &function.body, 3);
         let mut collectives_left = 0;
-        function.body.walk(&mut |stmt| collectives_left += usize::from(is_collective(function, stmt)));
+        function
+            .body
+            .walk(&mut |stmt| collectives_left += usize::from(is_collective(function, stmt)));
         Self {
             lingers,
             converged: lingers,
@@ -148,7 +161,9 @@ impl Writer<'_> {
         let cells = self.schedule.invocations;
         let start = self.text.len();
         for (memory, layout) in self.layouts.clone() {
-            let Home::Tile { len } = layout.home else { continue };
+            let Home::Tile { len } = layout.home else {
+                continue;
+            };
             if self.variant.unzeroed.contains(&memory) {
                 continue;
             }
@@ -158,9 +173,17 @@ impl Writer<'_> {
             } else {
                 format!("{name}[i] = {zero};")
             };
-            emit!(self, "for (var turn = 0u; turn < {}u; turn++) {{", len.div_ceil(cells));
+            emit!(
+                self,
+                "for (var turn = 0u; turn < {}u; turn++) {{",
+                len.div_ceil(cells)
+            );
             emit!(self, "let i = turn * {cells}u + cell;");
-            self.line(&if len.is_multiple_of(cells) { store } else { format!("if i < {len}u {{ {store} }}") });
+            self.line(&if len.is_multiple_of(cells) {
+                store
+            } else {
+                format!("if i < {len}u {{ {store} }}")
+            });
             self.line("}");
         }
         if self.tile.lingers {
@@ -183,20 +206,32 @@ impl Writer<'_> {
         if self.tile.orders_buffers {
             self.line("storageBarrier();");
         }
-        if self.tile.may_be_dead { self.agree() } else { self.line("workgroupBarrier();") }
+        if self.tile.may_be_dead {
+            self.agree()
+        } else {
+            self.line("workgroupBarrier();")
+        }
     }
 
     pub(super) fn enter_loop(&mut self, stmt: &Stmt, exit: Label, body: &Body) -> Watch {
         let (function, stmt) = (self.function, slice::from_ref(stmt));
         let watched = self.tile.lingers && self.tile.barrier_ahead;
-        // A compiler that proves uniformity takes all that comes out of a loop to vary, if one cell can leave it alone.
+        // A compiler that proves uniformity takes all that comes out of a loop to vary, if one cell
+        // can leave it alone.
         let agrees_each_turn = || {
-            let turns_as_one = !self.uniformity().is_masked(exit) && !self.uniformity().loses_lanes(exit);
+            let turns_as_one =
+                !self.uniformity().is_masked(exit) && !self.uniformity().loses_lanes(exit);
             !self.profile.spirv && self.tile.converged && turns_as_one && self.steers(exit, body)
         };
-        let has_barrier = watched && (holds(stmt, &|stmt| is_barrier(function, stmt)) || agrees_each_turn());
-        let sheds_dead = watched && !has_barrier && (self.tile.may_be_dead || holds(stmt, &is_check));
-        let watch = Watch { converged: self.tile.converged, has_barrier, sheds_dead };
+        let has_barrier =
+            watched && (holds(stmt, &|stmt| is_barrier(function, stmt)) || agrees_each_turn());
+        let sheds_dead =
+            watched && !has_barrier && (self.tile.may_be_dead || holds(stmt, &is_check));
+        let watch = Watch {
+            converged: self.tile.converged,
+            has_barrier,
+            sheds_dead,
+        };
         self.tile.loops_open += 1;
         self.tile.converged &= has_barrier;
         if sheds_dead {
@@ -222,23 +257,33 @@ impl Writer<'_> {
         }
     }
 
-    /// Whether a cell that left a loop early may disagree with the rest on a uniform result, or on where to go.
+    /// Whether a cell that left a loop early may disagree with the rest on a uniform result, or on
+    /// where to go.
     fn steers(&self, exit: Label, body: &Body) -> bool {
         let mut inner = FxHashSet::from_iter([exit]);
         inner.extend(body.end.target());
         body.walk(&mut |stmt| {
             inner.extend(stmt.label());
-            inner.extend(if let Stmt::Loop { head, .. } = *stmt { Some(head) } else { None });
+            inner.extend(if let Stmt::Loop { head, .. } = *stmt {
+                Some(head)
+            } else {
+                None
+            });
         });
-        let mut steers = self.function.labels[exit].params.iter().any(|&result| !self.uniformity().varies(result));
+        let mut steers = self.function.labels[exit]
+            .params
+            .iter()
+            .any(|&result| !self.uniformity().varies(result));
         body.walk_jumps(&mut |jump| steers |= jump.target().is_some_and(|to| !inner.contains(&to)));
         steers
     }
 
-    /// Whether a load must show the compiler that all cells get one value. It is the result of a reduction that the
-    /// passes wrote out, which follows each cell's place, and a barrier may depend on it.
+    /// Whether a load must show the compiler that all cells get one value. It is the result of a
+    /// reduction that the passes wrote out, which follows each cell's place, and a barrier may
+    /// depend on it.
     pub(super) fn is_uniform_load(&self, access: &Access) -> bool {
-        let is_result = self.function.constant(access.index) == Some(self.schedule.invocations.into());
+        let is_result =
+            self.function.constant(access.index) == Some(self.schedule.invocations.into());
         !self.profile.spirv && is_result && self.variant.unzeroed.contains(&access.memory)
     }
 

@@ -16,7 +16,11 @@ impl Translator<'_> {
         let at = |part: usize| operands.each_ref().map(|parts| parts[part]);
         let mut results = Parts::new();
         for part in 0..operands[0].len() {
-            results.push(if part > 0 && at(part) == at(part - 1) { results[part - 1] } else { op(self, at(part)) });
+            results.push(if part > 0 && at(part) == at(part - 1) {
+                results[part - 1]
+            } else {
+                op(self, at(part))
+            });
         }
         results
     }
@@ -24,25 +28,39 @@ impl Translator<'_> {
     pub(super) fn arithmetic(&mut self, ty: Ty, op: &Op) -> Parts {
         match *op {
             Op::Unary(op, a) => self.zip([a], |this, [a]| this.unary(op, ty, a)),
-            Op::Binary(op @ (BinOp::Shl | BinOp::UShr | BinOp::SShr), a, count) if ty.is_vector() => {
+            Op::Binary(op @ (BinOp::Shl | BinOp::UShr | BinOp::SShr), a, count)
+                if ty.is_vector() =>
+            {
                 let count = match *self.program.op(count) {
                     Op::Splat(scalar) => self.get(scalar)[0],
-                    _ => {
-                        self.constant(lane_type(ty), self.program.constant(count).expect("the count is uniform").into())
-                    }
+                    _ => self.constant(
+                        lane_type(ty),
+                        self.program
+                            .constant(count)
+                            .expect("the count is uniform")
+                            .into(),
+                    ),
                 };
                 self.zip([a], |this, [a]| this.binary(op, a, count))
             }
             Op::Binary(op, a, b) => self.zip([a, b], |this, [a, b]| this.binary(op, a, b)),
-            Op::Fused(Fused::AndNot, a, b) => self.zip([a, b], |this, [a, b]| this.b.ins().band_not(a, b)),
+            Op::Fused(Fused::AndNot, a, b) => {
+                self.zip([a, b], |this, [a, b]| this.b.ins().band_not(a, b))
+            }
             Op::Compare(cmp, a, b) => self.zip([a, b], |this, [a, b]| this.compare(cmp, a, b)),
             Op::Convert(conversion, a) if ty.is_vector() => self.convert_vector(conversion, a, ty),
-            Op::Convert(conversion, a) => self.zip([a], |this, [a]| this.convert(conversion, a, part_type(ty))),
-            Op::Select(mask, a, b) if ty.is_vector() => self.zip([mask, a, b], |this, [mask, a, b]| {
-                let mask = this.cast(part_type(ty), mask);
-                this.b.ins().bitselect(mask, a, b)
+            Op::Convert(conversion, a) => {
+                self.zip([a], |this, [a]| this.convert(conversion, a, part_type(ty)))
+            }
+            Op::Select(mask, a, b) if ty.is_vector() => {
+                self.zip([mask, a, b], |this, [mask, a, b]| {
+                    let mask = this.cast(part_type(ty), mask);
+                    this.b.ins().bitselect(mask, a, b)
+                })
+            }
+            Op::Select(condition, a, b) => self.zip([condition, a, b], |this, [c, a, b]| {
+                this.b.ins().select(c, a, b)
             }),
-            Op::Select(condition, a, b) => self.zip([condition, a, b], |this, [c, a, b]| this.b.ins().select(c, a, b)),
             Op::Fma(a, b, c) => self.zip([a, b, c], |this, [a, b, c]| this.b.ins().fma(a, b, c)),
             Op::Splat(scalar) => {
                 let mut scalar = self.get(scalar)[0];
@@ -51,9 +69,15 @@ impl Translator<'_> {
                 }
                 smallvec![self.b.ins().splat(part_type(ty), scalar); count(ty)]
             }
-            Op::Reshape(mask) => {
-                self.convert_vector(if ty.wide { Conversion::SignExtend } else { Conversion::Truncate }, mask, ty)
-            }
+            Op::Reshape(mask) => self.convert_vector(
+                if ty.wide {
+                    Conversion::SignExtend
+                } else {
+                    Conversion::Truncate
+                },
+                mask,
+                ty,
+            ),
             Op::Bits(mask) => {
                 let lanes = lanes_per_part(self.program.ty(mask));
                 let mut bits = self.constant(types::I64, 0);
@@ -66,8 +90,16 @@ impl Translator<'_> {
                 smallvec![bits]
             }
             Op::Any(mask) | Op::All(mask) => {
-                let join = if matches!(op, Op::Any(_)) { BinOp::Or } else { BinOp::And };
-                let joined = self.get(mask).into_iter().reduce(|a, b| self.binary(join, a, b)).expect("it has a part");
+                let join = if matches!(op, Op::Any(_)) {
+                    BinOp::Or
+                } else {
+                    BinOp::And
+                };
+                let joined = self
+                    .get(mask)
+                    .into_iter()
+                    .reduce(|a, b| self.binary(join, a, b))
+                    .expect("it has a part");
                 smallvec![if join == BinOp::Or {
                     self.b.ins().vany_true(joined)
                 } else {
@@ -145,7 +177,9 @@ impl Translator<'_> {
     fn convert(&mut self, conversion: Conversion, a: clif::Value, to: clif::Type) -> clif::Value {
         let ins = self.b.ins();
         match conversion {
-            Conversion::HalfToFloat | Conversion::FloatToHalf => unreachable!("this target's dialect has no halves"),
+            Conversion::HalfToFloat | Conversion::FloatToHalf => {
+                unreachable!("this target's dialect has no halves")
+            }
             Conversion::ZeroExtend => ins.uextend(to, a),
             Conversion::SignExtend => ins.sextend(to, a),
             Conversion::Truncate => ins.ireduce(to, a),
@@ -153,7 +187,9 @@ impl Translator<'_> {
             Conversion::SignedToFloat => ins.fcvt_from_sint(to, a),
             Conversion::UnsignedToFloat => ins.fcvt_from_uint(to, a),
             // It skips the saturation, which the kernel has spelt out where it needs it.
-            Conversion::FloatToSigned if to == types::I32X4 && self.isa.name() == "x64" => ins.x86_cvtt2dq(to, a),
+            Conversion::FloatToSigned if to == types::I32X4 && self.isa.name() == "x64" => {
+                ins.x86_cvtt2dq(to, a)
+            }
             Conversion::FloatToSigned => ins.fcvt_to_sint_sat(to, a),
             Conversion::FloatToUnsigned => ins.fcvt_to_uint_sat(to, a),
             Conversion::FloatResize if to == types::F64 => ins.fpromote(to, a),
@@ -169,7 +205,9 @@ impl Translator<'_> {
         let parts = self.get(a);
         if from.wide {
             let narrow = |pair: &[clif::Value]| match conversion {
-                Conversion::Truncate => self.shuffle_bytes(part, [pair[0], pair[1]], |byte| byte / 4 * 8 + byte % 4),
+                Conversion::Truncate => {
+                    self.shuffle_bytes(part, [pair[0], pair[1]], |byte| byte / 4 * 8 + byte % 4)
+                }
                 _ => {
                     let halves = [pair[0], pair[1]].map(|half| self.b.ins().fvdemote(half));
                     self.shuffle_bytes(part, halves, |byte| byte / 8 * PART_BYTES + byte % 8)
@@ -186,7 +224,11 @@ impl Translator<'_> {
                 Conversion::ZeroExtend => [self.b.ins().uwiden_low(a), self.b.ins().uwiden_high(a)],
                 _ => [self.b.ins().swiden_low(a), self.b.ins().swiden_high(a)],
             };
-            if to.element.is_float() { halves.map(|half| self.b.ins().fcvt_from_sint(part, half)) } else { halves }
+            if to.element.is_float() {
+                halves.map(|half| self.b.ins().fcvt_from_sint(part, half))
+            } else {
+                halves
+            }
         };
         parts.into_iter().flat_map(widen).collect()
     }

@@ -5,7 +5,10 @@ mod arithmetic;
 use crate::vir::{Address, Block, End, Op, Program, Ty, Value};
 use ambidex_core::ir::{Stored, Type};
 use cranelift_codegen::{
-    ir::{self as clif, AbiParam, AtomicRmwOp, BlockArg, Endianness, InstBuilder, MemFlagsData, Signature, types},
+    ir::{
+        self as clif, AbiParam, AtomicRmwOp, BlockArg, Endianness, InstBuilder, MemFlagsData,
+        Signature, types,
+    },
     isa::{CallConv, TargetIsa},
 };
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
@@ -21,8 +24,11 @@ const LANE_ORDER: MemFlagsData = MemFlagsData::new().with_endianness(Endianness:
 
 /// That of [`crate::frame::Entry`].
 pub fn signature(isa: &dyn TargetIsa) -> Signature {
-    let mut signature =
-        Signature::new(if cfg!(target_arch = "x86_64") { CallConv::SystemV } else { isa.default_call_conv() });
+    let mut signature = Signature::new(if cfg!(target_arch = "x86_64") {
+        CallConv::SystemV
+    } else {
+        isa.default_call_conv()
+    });
     signature.params = vec![AbiParam::new(types::I64); 4];
     signature.returns = vec![AbiParam::new(types::I32)];
     signature
@@ -33,16 +39,26 @@ pub fn translate(program: &Program, isa: &dyn TargetIsa) -> clif::Function {
     let mut context = FunctionBuilderContext::new();
     let mut b = FunctionBuilder::new(&mut function, &mut context);
     let blocks = program.blocks.keys().map(|_| b.create_block()).collect();
-    let mut translator =
-        Translator { program, isa, b, blocks, parts: SecondaryMap::new(), constants: FxHashMap::default() };
+    let mut translator = Translator {
+        program,
+        isa,
+        b,
+        blocks,
+        parts: SecondaryMap::new(),
+        constants: FxHashMap::default(),
+    };
     for (block, data) in program.blocks.iter() {
         for &param in &data.params {
             let (ty, block) = (program.ty(param), translator.blocks[block]);
-            translator.parts[param] =
-                (0..count(ty)).map(|_| translator.b.append_block_param(block, part_type(ty))).collect();
+            translator.parts[param] = (0..count(ty))
+                .map(|_| translator.b.append_block_param(block, part_type(ty)))
+                .collect();
         }
     }
-    program.blocks.keys().for_each(|block| translator.block(block));
+    program
+        .blocks
+        .keys()
+        .for_each(|block| translator.block(block));
     translator.b.seal_all_blocks();
     translator.b.finalize(isa.frontend_config());
     function
@@ -59,11 +75,17 @@ fn lane_type(ty: Ty) -> clif::Type {
 }
 
 fn lanes_per_part(ty: Ty) -> u32 {
-    if ty.is_vector() { PART_BYTES / ty.lane_bytes() } else { 1 }
+    if ty.is_vector() {
+        PART_BYTES / ty.lane_bytes()
+    } else {
+        1
+    }
 }
 
 fn part_type(ty: Ty) -> clif::Type {
-    lane_type(ty).by(lanes_per_part(ty)).expect("it has 128 bits at most")
+    lane_type(ty)
+        .by(lanes_per_part(ty))
+        .expect("it has 128 bits at most")
 }
 
 fn count(ty: Ty) -> usize {
@@ -76,7 +98,8 @@ struct Translator<'a> {
     b: FunctionBuilder<'a>,
     blocks: PrimaryMap<Block, clif::Block>,
     parts: SecondaryMap<Value, Parts>,
-    /// Those that the current instruction has made. A constant is cheaper to make again than to keep.
+    /// Those that the current instruction has made. A constant is cheaper to make again than to
+    /// keep.
     constants: FxHashMap<(clif::Type, u128), clif::Value>,
 }
 
@@ -94,12 +117,22 @@ impl Translator<'_> {
         self.constants.clear();
         match &data.end {
             End::Jump(to, args) => {
-                let args: Vec<BlockArg> = args.iter().flat_map(|&arg| self.get(arg)).map(BlockArg::Value).collect();
+                let args: Vec<BlockArg> = args
+                    .iter()
+                    .flat_map(|&arg| self.get(arg))
+                    .map(BlockArg::Value)
+                    .collect();
                 self.b.ins().jump(self.blocks[*to], &args);
             }
             &End::Branch(condition, then, otherwise) => {
                 let condition = self.get(condition)[0];
-                self.b.ins().brif(condition, self.blocks[then], &[], self.blocks[otherwise], &[]);
+                self.b.ins().brif(
+                    condition,
+                    self.blocks[then],
+                    &[],
+                    self.blocks[otherwise],
+                    &[],
+                );
             }
             &End::Return(status) => {
                 let status = self.b.ins().iconst(types::I32, i64::from(status));
@@ -116,32 +149,59 @@ impl Translator<'_> {
         let (lanes, width) = (lanes_per_part(ty), 8 * ty.lane_bytes());
         let lane_bits = |lane| {
             let bits = self.program.constant_lane(value, lane).unwrap_or(0);
-            u128::from(if ty.is_mask() { bits * (u64::MAX >> (64 - width)) } else { bits })
+            u128::from(if ty.is_mask() {
+                bits * (u64::MAX >> (64 - width))
+            } else {
+                bits
+            })
         };
         let bits: SmallVec<[u128; 4]> = (0..count(ty) as u32)
-            .map(|part| (0..lanes).map(|lane| lane_bits(part * lanes + lane) << (lane * width)).sum())
+            .map(|part| {
+                (0..lanes)
+                    .map(|lane| lane_bits(part * lanes + lane) << (lane * width))
+                    .sum()
+            })
             .collect();
-        bits.into_iter().map(|bits| self.constant(part_type(ty), bits)).collect()
+        bits.into_iter()
+            .map(|bits| self.constant(part_type(ty), bits))
+            .collect()
     }
 
     fn constant(&mut self, ty: clif::Type, bits: u128) -> clif::Value {
-        *self.constants.entry((ty, bits)).or_insert_with(|| match ty {
-            types::F32 => self.b.ins().f32const(f32::from_bits(bits as u32)),
-            types::F64 => self.b.ins().f64const(f64::from_bits(bits as u64)),
-            _ if ty.is_int() => self.b.ins().iconst(ty, bits as i64),
-            _ => {
-                let constant = self.b.func.dfg.constants.insert(bits.to_le_bytes().as_slice().into());
-                self.b.ins().vconst(ty, constant)
-            }
-        })
+        *self
+            .constants
+            .entry((ty, bits))
+            .or_insert_with(|| match ty {
+                types::F32 => self.b.ins().f32const(f32::from_bits(bits as u32)),
+                types::F64 => self.b.ins().f64const(f64::from_bits(bits as u64)),
+                _ if ty.is_int() => self.b.ins().iconst(ty, bits as i64),
+                _ => {
+                    let constant = self
+                        .b
+                        .func
+                        .dfg
+                        .constants
+                        .insert(bits.to_le_bytes().as_slice().into());
+                    self.b.ins().vconst(ty, constant)
+                }
+            })
     }
 
     fn cast(&mut self, ty: clif::Type, part: clif::Value) -> clif::Value {
-        if self.b.func.dfg.value_type(part) == ty { part } else { self.b.ins().bitcast(ty, LANE_ORDER, part) }
+        if self.b.func.dfg.value_type(part) == ty {
+            part
+        } else {
+            self.b.ins().bitcast(ty, LANE_ORDER, part)
+        }
     }
 
     /// Byte `i` of the result is byte `picks[i]` of the two parts laid end to end.
-    fn shuffle_bytes(&mut self, ty: clif::Type, parts: [clif::Value; 2], picks: impl Fn(u32) -> u32) -> clif::Value {
+    fn shuffle_bytes(
+        &mut self,
+        ty: clif::Type,
+        parts: [clif::Value; 2],
+        picks: impl Fn(u32) -> u32,
+    ) -> clif::Value {
         let picks: Vec<u8> = (0..PART_BYTES).map(|byte| picks(byte) as u8).collect();
         let picks = self.b.func.dfg.immediates.push(picks.into());
         let [a, b] = parts.map(|part| self.cast(types::I8X16, part));
@@ -150,7 +210,10 @@ impl Translator<'_> {
     }
 
     fn shuffle(&mut self, ty: Ty, sources: &[Value], picks: &[u32]) -> Parts {
-        let sources: Vec<clif::Value> = sources.iter().flat_map(|&source| self.get(source)).collect();
+        let sources: Vec<clif::Value> = sources
+            .iter()
+            .flat_map(|&source| self.get(source))
+            .collect();
         let (lanes, bytes) = (lanes_per_part(ty), ty.lane_bytes());
         let part = |picks: &[u32]| {
             let source = |lane: u32| sources[(picks[lane as usize] / lanes) as usize];
@@ -181,9 +244,14 @@ impl Translator<'_> {
 
     fn address(&mut self, address: &Address) -> clif::Value {
         let base = self.get(address.base)[0];
-        let Some(mut index) = address.index.map(|index| self.get(index)[0]) else { return base };
+        let Some(mut index) = address.index.map(|index| self.get(index)[0]) else {
+            return base;
+        };
         if address.scale > 1 {
-            index = self.b.ins().ishl_imm_u(index, i64::from(address.scale.ilog2()));
+            index = self
+                .b
+                .ins()
+                .ishl_imm_u(index, i64::from(address.scale.ilog2()));
         }
         self.b.ins().iadd(base, index)
     }
@@ -195,8 +263,8 @@ impl Translator<'_> {
 
     fn load(&mut self, ty: Ty, address: &Address, stored: Stored) -> Parts {
         let start = self.address(address);
-        let offsets =
-            (0..count(ty) as u32).map(|part| address.offset + (part * lanes_per_part(ty) * stored.bytes()) as i32);
+        let offsets = (0..count(ty) as u32)
+            .map(|part| address.offset + (part * lanes_per_part(ty) * stored.bytes()) as i32);
         let part = |offset: i32| match (stored, ty.is_vector()) {
             (Stored::Whole(_), _) => self.b.ins().load(part_type(ty), MEMORY, start, offset),
             (Stored::U8, false) => self.b.ins().uload8(types::I32, MEMORY, start, offset),
@@ -214,7 +282,11 @@ impl Translator<'_> {
     }
 
     fn store(&mut self, address: &Address, stored: Stored, value: Value) {
-        let (ty, start, bytes) = (self.program.ty(value), self.address(address), stored.bytes());
+        let (ty, start, bytes) = (
+            self.program.ty(value),
+            self.address(address),
+            stored.bytes(),
+        );
         for (number, part) in (0..).zip(self.get(value)) {
             let offset = address.offset + (number * lanes_per_part(ty) * bytes) as i32;
             match (stored, ty.is_vector()) {
@@ -222,8 +294,14 @@ impl Translator<'_> {
                 (Stored::U8, false) => self.b.ins().istore8(MEMORY, part, start, offset),
                 (Stored::U16, false) => self.b.ins().istore16(MEMORY, part, start, offset),
                 (_, true) => {
-                    let packed_type = if bytes == 1 { types::I32X4 } else { types::I64X2 };
-                    let packed = self.shuffle_bytes(packed_type, [part; 2], |byte| byte / bytes % 4 * 4 + byte % bytes);
+                    let packed_type = if bytes == 1 {
+                        types::I32X4
+                    } else {
+                        types::I64X2
+                    };
+                    let packed = self.shuffle_bytes(packed_type, [part; 2], |byte| {
+                        byte / bytes % 4 * 4 + byte % bytes
+                    });
                     let low = self.b.ins().extractlane(packed, 0);
                     self.b.ins().store(MEMORY, low, start, offset)
                 }
@@ -243,31 +321,70 @@ impl Translator<'_> {
             &Op::Insert(vector, scalar, lane) => {
                 let (mut parts, scalar) = (self.get(vector), self.get(scalar)[0]);
                 let part = &mut parts[(lane / lanes_per_part(ty)) as usize];
-                *part = self.b.ins().insertlane(*part, scalar, (lane % lanes_per_part(ty)) as u8);
+                *part = self
+                    .b
+                    .ins()
+                    .insertlane(*part, scalar, (lane % lanes_per_part(ty)) as u8);
                 parts
             }
-            Op::StoreQuad { vector, quad, address } => {
+            Op::StoreQuad {
+                vector,
+                quad,
+                address,
+            } => {
                 let (start, part) = (self.address(address), self.get(*vector)[*quad as usize]);
                 self.b.ins().store(MEMORY, part, start, address.offset);
                 Parts::new()
             }
-            Op::LoadQuad { vector, quad, address, .. } => {
+            Op::LoadQuad {
+                vector,
+                quad,
+                address,
+                ..
+            } => {
                 let mut parts = self.get(*vector);
-                parts[*quad as usize] = self.load(Ty { lanes: 4, ..ty }, address, Stored::Whole(ty.element))[0];
+                parts[*quad as usize] =
+                    self.load(Ty { lanes: 4, ..ty }, address, Stored::Whole(ty.element))[0];
                 parts
             }
-            Op::Load { address, stored, mask: None, .. } => self.load(ty, address, *stored),
-            Op::Store { address, stored, value, mask: None } => {
+            Op::Load {
+                address,
+                stored,
+                mask: None,
+                ..
+            } => self.load(ty, address, *stored),
+            Op::Store {
+                address,
+                stored,
+                value,
+                mask: None,
+            } => {
                 self.store(address, *stored, *value);
                 Parts::new()
             }
             op @ (Op::FetchAdd(address, operand) | Op::Swap(address, operand)) => {
-                let update = if matches!(op, Op::Swap(..)) { AtomicRmwOp::Xchg } else { AtomicRmwOp::Add };
+                let update = if matches!(op, Op::Swap(..)) {
+                    AtomicRmwOp::Xchg
+                } else {
+                    AtomicRmwOp::Add
+                };
                 let (address, operand) = (self.exact_address(address), self.get(*operand)[0]);
-                smallvec![self.b.ins().atomic_rmw(part_type(ty), MEMORY, update, address, operand)]
+                smallvec![
+                    self.b
+                        .ins()
+                        .atomic_rmw(part_type(ty), MEMORY, update, address, operand)
+                ]
             }
-            Op::CompareExchange { address, expected, new } => {
-                let (address, expected, new) = (self.exact_address(address), self.get(*expected)[0], self.get(*new)[0]);
+            Op::CompareExchange {
+                address,
+                expected,
+                new,
+            } => {
+                let (address, expected, new) = (
+                    self.exact_address(address),
+                    self.get(*expected)[0],
+                    self.get(*new)[0],
+                );
                 smallvec![self.b.ins().atomic_cas(MEMORY, address, expected, new)]
             }
             op => self.arithmetic(ty, op),

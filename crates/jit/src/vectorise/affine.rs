@@ -29,11 +29,19 @@ enum Order {
 
 impl Order {
     fn limits(self, ty: Type) -> (u64, u64) {
-        if self == Order::Signed { (1 << (ty.bits() - 1), ty.mask() >> 1) } else { (0, ty.mask()) }
+        if self == Order::Signed {
+            (1 << (ty.bits() - 1), ty.mask() >> 1)
+        } else {
+            (0, ty.mask())
+        }
     }
 
     fn pick<T>(self, signed: T, unsigned: T) -> T {
-        if self == Order::Signed { signed } else { unsigned }
+        if self == Order::Signed {
+            signed
+        } else {
+            unsigned
+        }
     }
 }
 
@@ -44,14 +52,24 @@ impl Vectoriser<'_> {
             return None;
         }
         if !self.uniformity.varies(value) {
-            return Some(Affine { base: self.value(value), step: 0, valid: self.b.bool(true) });
+            return Some(Affine {
+                base: self.value(value),
+                step: 0,
+                valid: self.b.bool(true),
+            });
         }
         match self.known[value].affine {
             Some(None) => return None,
-            Some(Some(affine)) if self.is_visible(affine.base) && self.is_visible(affine.valid) => return Some(affine),
+            Some(Some(affine)) if self.is_visible(affine.base) && self.is_visible(affine.valid) => {
+                return Some(affine);
+            }
             _ => {}
         }
-        let affine = if self.is_kept(value) { None } else { self.derive(value) };
+        let affine = if self.is_kept(value) {
+            None
+        } else {
+            self.derive(value)
+        };
         let affine = affine.filter(|affine| affine.step.unsigned_abs() <= MAX_STEP);
         self.known[value].affine = Some(affine);
         affine
@@ -61,7 +79,11 @@ impl Vectoriser<'_> {
         let ty = self.f.ty(value);
         match self.f.op(value) {
             Op::Builtin(builtin) => self.affine_builtin(builtin, ty),
-            Op::Unary(UnOp::Not, a) => self.affine(a).map(|a| Affine { base: self.b.not(a.base), step: -a.step, ..a }),
+            Op::Unary(UnOp::Not, a) => self.affine(a).map(|a| Affine {
+                base: self.b.not(a.base),
+                step: -a.step,
+                ..a
+            }),
             Op::Binary(op, a, b) => {
                 let (a, b) = (self.affine(a)?, self.affine(b)?);
                 self.derive_binary(op, a, b, ty)
@@ -83,16 +105,29 @@ impl Vectoriser<'_> {
     }
 
     fn provided(&mut self, affine: Affine, condition: Value) -> Affine {
-        Affine { valid: self.b.and(affine.valid, condition), ..affine }
+        Affine {
+            valid: self.b.and(affine.valid, condition),
+            ..affine
+        }
     }
 
-    fn derive_binary(&mut self, op: BinOp, mut a: Affine, mut b: Affine, ty: Type) -> Option<Affine> {
+    fn derive_binary(
+        &mut self,
+        op: BinOp,
+        mut a: Affine,
+        mut b: Affine,
+        ty: Type,
+    ) -> Option<Affine> {
         use BinOp::*;
         if a.step == 0 && matches!(op, Mul | And | Or | UMin | UMax | SMin | SMax) {
             (a, b) = (b, a);
         }
         let constant = self.b.program.constant(b.base).filter(|_| b.step == 0);
-        let order = if matches!(op, SMin | SMax | SRem | SDiv | SShr) { Order::Signed } else { Order::Unsigned };
+        let order = if matches!(op, SMin | SMax | SRem | SDiv | SShr) {
+            Order::Signed
+        } else {
+            Order::Unsigned
+        };
         // A limit or a period this small would be passed in most turns.
         let is_small = |bound: u64| bound < 4 * u64::from(self.turn.lanes) * a.step.unsigned_abs();
         let (step, condition) = match op {
@@ -116,7 +151,9 @@ impl Vectoriser<'_> {
             URem | SRem | UDiv | SDiv | And | UShr | SShr if a.step > 0 => {
                 let period = match op {
                     And => self.b.binary_const(Add, b.base, 1),
-                    UShr | SShr => self.b.constant(Ty::scalar(ty), 1 << constant.filter(|&count| count < 31)?),
+                    UShr | SShr => self
+                        .b
+                        .constant(Ty::scalar(ty), 1 << constant.filter(|&count| count < 31)?),
                     _ => b.base,
                 };
                 let is_mask = |bits: u64| bits.checked_add(1).is_some_and(u64::is_power_of_two);
@@ -125,11 +162,21 @@ impl Vectoriser<'_> {
                 {
                     return None;
                 }
-                (if matches!(op, URem | SRem | And) { a.step } else { 0 }, self.within_period(a, order, period))
+                (
+                    if matches!(op, URem | SRem | And) {
+                        a.step
+                    } else {
+                        0
+                    },
+                    self.within_period(a, order, period),
+                )
             }
             _ => return None,
         };
-        let (base, valid) = (self.b.binary(op, a.base, b.base), self.b.and(a.valid, b.valid));
+        let (base, valid) = (
+            self.b.binary(op, a.base, b.base),
+            self.b.and(a.valid, b.valid),
+        );
         Some(self.provided(Affine { base, step, valid }, condition))
     }
 
@@ -146,18 +193,31 @@ impl Vectoriser<'_> {
         self.b.and(holds, fits)
     }
 
-    fn derive_select(&mut self, condition: ir::Value, a: ir::Value, b: ir::Value) -> Option<Affine> {
+    fn derive_select(
+        &mut self,
+        condition: ir::Value,
+        a: ir::Value,
+        b: ir::Value,
+    ) -> Option<Affine> {
         let sides = [self.affine(a), self.affine(b)];
         if let [Some(a), Some(b)] = sides
             && a.step == b.step
             && self.is_beside_x(a) == self.is_beside_x(b)
         {
-            let (all, none) = (self.surely(condition, true)?, self.surely(condition, false)?);
+            let (all, none) = (
+                self.surely(condition, true)?,
+                self.surely(condition, false)?,
+            );
             let (first, second) = (self.b.and(all, a.valid), self.b.and(none, b.valid));
             let valid = self.b.binary(BinOp::Or, first, second);
-            return Some(Affine { base: self.b.select(all, a.base, b.base), step: a.step, valid });
+            return Some(Affine {
+                base: self.b.select(all, a.base, b.base),
+                step: a.step,
+                valid,
+            });
         }
-        // The side that moves is the interior, and the side that stands still or wraps round is the edge.
+        // The side that moves is the interior, and the side that stands still or wraps round is the
+        // edge.
         let (side, truth) = match sides {
             [Some(a), Some(b)] if b.step == 0 => (a, true),
             [Some(a), Some(b)] if a.step == 0 => (b, false),
@@ -177,8 +237,11 @@ impl Vectoriser<'_> {
     /// Whether it is the lanes' own x, give or take a few places.
     fn is_beside_x(&mut self, a: Affine) -> bool {
         let x = self.turn.place.map_or(self.turn.index, |[x, ..]| x);
-        let (x, (rest, distance)) =
-            (self.b.convert(Conversion::Truncate, x, self.b.ty(a.base).element), self.b.split_constant(a.base));
+        let (x, (rest, distance)) = (
+            self.b
+                .convert(Conversion::Truncate, x, self.b.ty(a.base).element),
+            self.b.split_constant(a.base),
+        );
         a.step == 1 && rest == x && distance.unsigned_abs() <= self.b.target.lanes().into()
     }
 
@@ -196,8 +259,19 @@ impl Vectoriser<'_> {
         match self.f.op(condition) {
             Op::Unary(UnOp::Not, inner) => self.surely_within(inner, !truth, depth),
             Op::Binary(op @ (BinOp::And | BinOp::Or), a, b) => {
-                let (a, b) = (self.surely_within(a, truth, depth)?, self.surely_within(b, truth, depth)?);
-                Some(self.b.binary(if (op == BinOp::And) == truth { BinOp::And } else { BinOp::Or }, a, b))
+                let (a, b) = (
+                    self.surely_within(a, truth, depth)?,
+                    self.surely_within(b, truth, depth)?,
+                );
+                Some(self.b.binary(
+                    if (op == BinOp::And) == truth {
+                        BinOp::And
+                    } else {
+                        BinOp::Or
+                    },
+                    a,
+                    b,
+                ))
             }
             Op::Compare(cmp, a, b) => {
                 let (a, b) = (self.affine(a)?, self.affine(b)?);
@@ -214,15 +288,29 @@ impl Vectoriser<'_> {
             let scalar = self.b.compare(cmp, a.base, b.base);
             return Some(if truth { scalar } else { self.b.not(scalar) });
         }
-        let order = if matches!(cmp, Cmp::SLt | Cmp::SLe) { Order::Signed } else { Order::Unsigned };
+        let order = if matches!(cmp, Cmp::SLt | Cmp::SLe) {
+            Order::Signed
+        } else {
+            Order::Unsigned
+        };
         let is_strict = matches!(cmp, Cmp::SLt | Cmp::ULt) == truth;
         match cmp {
-            Cmp::Eq | Cmp::Ne if a.step == b.step => {
-                Some(self.b.compare(if (cmp == Cmp::Eq) == truth { Cmp::Eq } else { Cmp::Ne }, a.base, b.base))
-            }
+            Cmp::Eq | Cmp::Ne if a.step == b.step => Some(self.b.compare(
+                if (cmp == Cmp::Eq) == truth {
+                    Cmp::Eq
+                } else {
+                    Cmp::Ne
+                },
+                a.base,
+                b.base,
+            )),
             Cmp::Eq | Cmp::Ne if (cmp == Cmp::Eq) == truth => Some(self.b.bool(false)),
             Cmp::Eq | Cmp::Ne => {
-                let difference = Affine { base: self.b.sub(b.base, a.base), step: b.step - a.step, ..a };
+                let difference = Affine {
+                    base: self.b.sub(b.base, a.base),
+                    step: b.step - a.step,
+                    ..a
+                };
                 let zero = self.b.constant(self.b.ty(a.base), 0);
                 Some(self.all_lanes(difference, Order::Unsigned, false, true, zero))
             }
@@ -242,7 +330,10 @@ impl Vectoriser<'_> {
     /// The lane that is lowest if none wraps, and how far the highest is from it.
     pub(super) fn lowest_lane(&mut self, a: Affine) -> (Value, u64) {
         let reach = a.step * i64::from(self.turn.lanes - 1);
-        (self.b.binary_const(BinOp::Add, a.base, reach.min(0) as u64), reach.unsigned_abs())
+        (
+            self.b.binary_const(BinOp::Add, a.base, reach.min(0) as u64),
+            reach.unsigned_abs(),
+        )
     }
 
     fn never_wraps(&mut self, a: Affine, order: Order) -> Value {
@@ -251,7 +342,8 @@ impl Vectoriser<'_> {
         if span == 0 {
             self.b.bool(true)
         } else {
-            self.b.compare_const(order.pick(Cmp::SLe, Cmp::ULe), lowest, max - span)
+            self.b
+                .compare_const(order.pick(Cmp::SLe, Cmp::ULe), lowest, max - span)
         }
     }
 
@@ -261,18 +353,44 @@ impl Vectoriser<'_> {
     }
 
     /// Whether every lane is `below` the scalar `bound`, or else above it, and none wraps.
-    fn all_lanes(&mut self, a: Affine, order: Order, below: bool, is_strict: bool, bound: Value) -> Value {
+    fn all_lanes(
+        &mut self,
+        a: Affine,
+        order: Order,
+        below: bool,
+        is_strict: bool,
+        bound: Value,
+    ) -> Value {
         let (lowest, span) = self.lowest_lane(a);
-        let cmp = if is_strict { order.pick(Cmp::SLt, Cmp::ULt) } else { order.pick(Cmp::SLe, Cmp::ULe) };
+        let cmp = if is_strict {
+            order.pick(Cmp::SLt, Cmp::ULt)
+        } else {
+            order.pick(Cmp::SLe, Cmp::ULe)
+        };
         if !below {
-            let (is_above, even) = (self.b.compare(cmp, bound, lowest), self.never_wraps(a, order));
+            let (is_above, even) = (
+                self.b.compare(cmp, bound, lowest),
+                self.never_wraps(a, order),
+            );
             return self.b.and(is_above, even);
         }
         // `lowest + span` is compared by taking the span from the bound, which loops seldom change.
         let (min, _) = order.limits(self.b.ty(lowest).element);
         let reach = span - u64::from(!is_strict && span > 0);
-        let floor = self.b.binary_const(order.pick(BinOp::SMax, BinOp::UMax), bound, min.wrapping_add(reach));
+        let floor = self.b.binary_const(
+            order.pick(BinOp::SMax, BinOp::UMax),
+            bound,
+            min.wrapping_add(reach),
+        );
         let limit = self.b.binary_const(BinOp::Sub, floor, reach);
-        self.b.compare(if span > 0 { order.pick(Cmp::SLt, Cmp::ULt) } else { cmp }, lowest, limit)
+        self.b.compare(
+            if span > 0 {
+                order.pick(Cmp::SLt, Cmp::ULt)
+            } else {
+                cmp
+            },
+            lowest,
+            limit,
+        )
     }
 }

@@ -26,10 +26,12 @@ impl Vectoriser<'_> {
         };
         self.turn.had_effect = true;
         let place = self.place(access);
-        let operands: Vec<Value> = operands.into_iter().map(|operand| self.value(operand)).collect();
+        let operands: Vec<Value> = operands
+            .into_iter()
+            .map(|operand| self.value(operand))
+            .collect();
         // One thread runs a whole tile.
-        let is_shared =
-            matches!(self.f.memories[access.memory].kind, MemoryKind::Buffer(buffer) if !self.copied.contains(buffer));
+        let is_shared = matches!(self.f.memories[access.memory].kind, MemoryKind::Buffer(buffer) if !self.copied.contains(buffer));
         let one = move |this: &mut Self, scalars: &[Value]| {
             let address = this.element(place, scalars[0]);
             let old = if is_shared {
@@ -41,7 +43,9 @@ impl Vectoriser<'_> {
         };
         let result = is_used.then_some(ty);
         let old = match op {
-            AtomicOp::Update(update, _) if !ty.is_float() && !self.b.ty(operands[0]).is_vector() => {
+            AtomicOp::Update(update, _)
+                if !ty.is_float() && !self.b.ty(operands[0]).is_vector() =>
+            {
                 Some(self.update_together(update, place, [operands[0], operands[1]], is_shared))
             }
             AtomicOp::Update(BinOp::Add, _) if is_shared && !is_used => {
@@ -57,7 +61,13 @@ impl Vectoriser<'_> {
     }
 
     /// Combines the lanes' updates of one integer, and applies them at once.
-    fn update_together(&mut self, op: BinOp, place: Place, [index, operand]: [Value; 2], is_shared: bool) -> Value {
+    fn update_together(
+        &mut self,
+        op: BinOp,
+        place: Place,
+        [index, operand]: [Value; 2],
+        is_shared: bool,
+    ) -> Value {
         self.require_lanes();
         let combine = Combine::Binary(if op == BinOp::Sub { BinOp::Add } else { op });
         let operand = self.b.splat(operand, self.turn.lanes);
@@ -74,7 +84,12 @@ impl Vectoriser<'_> {
         self.b.binary(op, old, before)
     }
 
-    fn replace(&mut self, address: Address, ty: Ty, update: impl FnOnce(&mut Self, Value) -> Value) -> Value {
+    fn replace(
+        &mut self,
+        address: Address,
+        ty: Ty,
+        update: impl FnOnce(&mut Self, Value) -> Value,
+    ) -> Value {
         let stored = Stored::Whole(ty.element);
         let old = self.b.load(address, stored, 1, None, Stability::Mutable);
         let new = update(self, old);
@@ -97,11 +112,18 @@ impl Vectoriser<'_> {
         let ty = self.b.ty(operands[0]);
         match op {
             AtomicOp::Update(update, _) => self.locked_update(update, address, operands[0]),
-            AtomicOp::CompareExchange { .. } => {
-                self.b.effect(ty, Op::CompareExchange { address, expected: operands[1], new: operands[0] })
-            }
+            AtomicOp::CompareExchange { .. } => self.b.effect(
+                ty,
+                Op::CompareExchange {
+                    address,
+                    expected: operands[1],
+                    new: operands[0],
+                },
+            ),
             _ => {
-                let bits = self.b.convert(Conversion::Bitcast, operands[0], ty.integer().element);
+                let bits = self
+                    .b
+                    .convert(Conversion::Bitcast, operands[0], ty.integer().element);
                 let old = self.b.effect(ty.integer(), Op::Swap(address, bits));
                 self.b.convert(Conversion::Bitcast, old, ty.element)
             }
@@ -117,16 +139,30 @@ impl Vectoriser<'_> {
             return self.b.effect(ty, Op::FetchAdd(address, amount));
         }
         self.b.next_version();
-        let guess = self.b.load(address, Stored::Whole(bits_ty.element), 1, None, Stability::Mutable);
+        let guess = self.b.load(
+            address,
+            Stored::Whole(bits_ty.element),
+            1,
+            None,
+            Stability::Mutable,
+        );
         let mut done = Join::default();
         let expected = self.b.begin_loop(&[guess])[0];
         let old = self.b.convert(Conversion::Bitcast, expected, ty.element);
         let new = self.b.binary(op, old, operand);
         let new = self.b.convert(Conversion::Bitcast, new, bits_ty.element);
-        // Not writing what is there already keeps the cache line shared, which suits minima and maxima.
+        // Not writing what is there already keeps the cache line shared, which suits minima and
+        // maxima.
         let is_unchanged = self.b.compare(Cmp::Eq, new, expected);
         self.b.jump_when(is_unchanged, true, &mut done, &[old]);
-        let found = self.b.effect(bits_ty, Op::CompareExchange { address, expected, new });
+        let found = self.b.effect(
+            bits_ty,
+            Op::CompareExchange {
+                address,
+                expected,
+                new,
+            },
+        );
         let succeeded = self.b.compare(Cmp::Eq, found, expected);
         self.b.jump_when(succeeded, true, &mut done, &[old]);
         self.b.repeat(&[found]);

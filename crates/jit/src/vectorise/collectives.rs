@@ -2,7 +2,9 @@
 
 use super::{Array, Vectoriser};
 use crate::vir::{Address, Stability, Ty, Value};
-use ambidex_core::ir::{self, BinOp, Cmp, Collective, Op, Reduction, Stored, eval::PARTIAL_RESULTS};
+use ambidex_core::ir::{
+    self, BinOp, Cmp, Collective, Op, Reduction, Stored, eval::PARTIAL_RESULTS,
+};
 
 /// Every target combines this many lanes at a time, so that they all round alike.
 const LANES: u32 = PARTIAL_RESULTS as u32;
@@ -29,7 +31,10 @@ impl Vectoriser<'_> {
             Combine::FMin => self.b.compare(Cmp::FLt, b, a),
             Combine::FMax => self.b.compare(Cmp::FLt, a, b),
         };
-        let (better, is_number) = (self.b.select(is_better, b, a), self.b.compare(Cmp::FEq, a, a));
+        let (better, is_number) = (
+            self.b.select(is_better, b, a),
+            self.b.compare(Cmp::FEq, a, a),
+        );
         self.b.select(is_number, better, b)
     }
 
@@ -40,10 +45,15 @@ impl Vectoriser<'_> {
         while live > 1 {
             live /= 2;
             let (had, lanes) = (self.b.ty(vector).lanes, live.max(self.b.target.lanes()));
-            let padding =
-                self.b.constant(self.b.ty(vector), self.b.program.constant(identity).expect("it is constant"));
+            let padding = self.b.constant(
+                self.b.ty(vector),
+                self.b.program.constant(identity).expect("it is constant"),
+            );
             let low = self.b.shuffle(&[vector], 0..lanes);
-            let high = self.b.shuffle(&[vector, padding], (0..lanes).map(|lane| (lane ^ live).min(had)));
+            let high = self.b.shuffle(
+                &[vector, padding],
+                (0..lanes).map(|lane| (lane ^ live).min(had)),
+            );
             vector = self.combine(combine, low, high);
         }
         self.b.extract(vector, 0)
@@ -54,7 +64,8 @@ impl Vectoriser<'_> {
         let ty = self.b.ty(vector);
         let identity = self.identity(combine, ty);
         let shift = |this: &mut Self, vector, distance| {
-            let picks = (0..ty.lanes).map(|lane: u32| lane.checked_sub(distance).unwrap_or(ty.lanes + lane));
+            let picks = (0..ty.lanes)
+                .map(|lane: u32| lane.checked_sub(distance).unwrap_or(ty.lanes + lane));
             this.b.shuffle(&[vector, identity], picks)
         };
         let mut before = shift(self, vector, 1);
@@ -75,37 +86,81 @@ impl Vectoriser<'_> {
 
     /// Runs once all cells have given their operands. A reduction gives its result.
     pub(super) fn finish_collective(&mut self, result: ir::Value) -> Option<Value> {
-        let Op::Collective(collective, ..) = self.f.op(result) else { unreachable!("it is a collective") };
+        let Op::Collective(collective, ..) = self.f.op(result) else {
+            unreachable!("it is a collective")
+        };
         let (operands, ty) = (self.collective_operands(result), self.f.ty(result));
         let Collective::Reduce(reduction) = collective else {
             self.exclusive_sum(operands, Ty::new(ty, if ty.is_float() { 1 } else { LANES }));
             return None;
         };
-        let float = if reduction == Reduction::FMin { Combine::FMin } else { Combine::FMax };
-        Some(self.reduce(reduction.operation(ty).map_or(float, Combine::Binary), operands, Ty::new(ty, LANES)))
+        let float = if reduction == Reduction::FMin {
+            Combine::FMin
+        } else {
+            Combine::FMax
+        };
+        Some(self.reduce(
+            reduction.operation(ty).map_or(float, Combine::Binary),
+            operands,
+            Ty::new(ty, LANES),
+        ))
     }
 
     fn cells_at(&mut self, operands: Address, cell: Value, ty: Ty) -> (Address, Value) {
-        let address = Address { index: Some(cell), scale: ty.lane_bytes(), ..operands };
-        (address, self.b.load(address, Stored::Whole(ty.element), ty.lanes, None, Stability::Mutable))
+        let address = Address {
+            index: Some(cell),
+            scale: ty.lane_bytes(),
+            ..operands
+        };
+        (
+            address,
+            self.b.load(
+                address,
+                Stored::Whole(ty.element),
+                ty.lanes,
+                None,
+                Stability::Mutable,
+            ),
+        )
     }
 
     fn reduce(&mut self, combine: Combine, operands: Address, ty: Ty) -> Value {
-        let (vectors, rest) = (self.cells() / PARTIAL_RESULTS, self.cells() % PARTIAL_RESULTS);
-        let group = (1..=MAX_UNROLLED).rfind(|&group| vectors.is_multiple_of(group)).unwrap_or(1);
+        let (vectors, rest) = (
+            self.cells() / PARTIAL_RESULTS,
+            self.cells() % PARTIAL_RESULTS,
+        );
+        let group = (1..=MAX_UNROLLED)
+            .rfind(|&group| vectors.is_multiple_of(group))
+            .unwrap_or(1);
         let identity = self.identity(combine, ty);
-        let whole =
-            self.count_to(vectors * PARTIAL_RESULTS, group * PARTIAL_RESULTS, &[identity], |this, cell, sums| {
+        let whole = self.count_to(
+            vectors * PARTIAL_RESULTS,
+            group * PARTIAL_RESULTS,
+            &[identity],
+            |this, cell, sums| {
                 let sums = (0..group as u32).fold(sums[0], |sums, vector| {
-                    let (_, next) = this.cells_at(operands.plus((vector * LANES * ty.lane_bytes()) as i32), cell, ty);
-                    if sums == identity { next } else { this.combine(combine, sums, next) }
+                    let (_, next) = this.cells_at(
+                        operands.plus((vector * LANES * ty.lane_bytes()) as i32),
+                        cell,
+                        ty,
+                    );
+                    if sums == identity {
+                        next
+                    } else {
+                        this.combine(combine, sums, next)
+                    }
                 });
                 vec![sums]
-            });
+            },
+        );
         let mut sums = whole.expect("the loop has an end")[0];
         if rest > 0 {
-            let [cell, count] = [vectors * PARTIAL_RESULTS, rest].map(|number| self.b.int(number as u64));
-            let (exists, (_, last)) = (self.first_lanes(count, LANES), self.cells_at(operands, cell, ty));
+            let [cell, count] =
+                [vectors * PARTIAL_RESULTS, rest].map(|number| self.b.int(number as u64));
+            let (exists, (_, last)) = (
+                self.first_lanes(count, LANES),
+                self.cells_at(operands, cell, ty),
+            );
             let last = self.b.select(exists, last, identity);
             sums = self.combine(combine, sums, last);
         }
@@ -115,17 +170,27 @@ impl Vectoriser<'_> {
     /// Floats are added one by one, since that order is what the sum means.
     fn exclusive_sum(&mut self, operands: Address, ty: Ty) {
         let zero = self.b.constant(Ty::scalar(ty.element), 0);
-        let add = if ty.element.is_float() { BinOp::FAdd } else { BinOp::Add };
-        self.count_to(self.cells(), ty.lanes as usize, &[zero], |this, cell, sum| {
-            let (address, next) = this.cells_at(operands, cell, ty);
-            let (mut results, mut total) = (this.b.splat(sum[0], ty.lanes), next);
-            if ty.is_vector() {
-                let before;
-                (before, total) = this.scan_lanes(Combine::Binary(add), next);
-                results = this.b.add(results, before);
-            }
-            this.b.store(address, Stored::Whole(ty.element), results, None);
-            vec![this.b.binary(add, sum[0], total)]
-        });
+        let add = if ty.element.is_float() {
+            BinOp::FAdd
+        } else {
+            BinOp::Add
+        };
+        self.count_to(
+            self.cells(),
+            ty.lanes as usize,
+            &[zero],
+            |this, cell, sum| {
+                let (address, next) = this.cells_at(operands, cell, ty);
+                let (mut results, mut total) = (this.b.splat(sum[0], ty.lanes), next);
+                if ty.is_vector() {
+                    let before;
+                    (before, total) = this.scan_lanes(Combine::Binary(add), next);
+                    results = this.b.add(results, before);
+                }
+                this.b
+                    .store(address, Stored::Whole(ty.element), results, None);
+                vec![this.b.binary(add, sum[0], total)]
+            },
+        );
     }
 }

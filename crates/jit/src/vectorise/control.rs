@@ -53,14 +53,18 @@ impl Vectoriser<'_> {
             }
             is_new_mask = stmt.label().is_some();
             match stmt {
-                Stmt::Let(value) if matches!(self.f.op(*value), Op::Collective(..)) => self.barrier(stmt),
+                Stmt::Let(value) if matches!(self.f.op(*value), Op::Collective(..)) => {
+                    self.barrier(stmt)
+                }
                 Stmt::Let(value) => self.define(*value),
                 Stmt::Declare(_) => {}
                 Stmt::Store(access, value) => self.store(access, *value),
                 Stmt::Check { ok, site, values } => self.check(*ok, *site, values),
                 Stmt::Print { site, values } => self.print(*site, values),
                 Stmt::Barrier(_) => self.barrier(stmt),
-                Stmt::Block { .. } | Stmt::If { .. } | Stmt::Loop { .. } => self.construct(stmt, 0, &[]),
+                Stmt::Block { .. } | Stmt::If { .. } | Stmt::Loop { .. } => {
+                    self.construct(stmt, 0, &[])
+                }
             }
         }
         self.flush_stores();
@@ -76,16 +80,35 @@ impl Vectoriser<'_> {
                 }
                 self.body(body, resume, None);
             }
-            Stmt::If { then, otherwise, .. } if !resume.is_empty() => self.body([then, otherwise][arm], resume, None),
-            Stmt::If { condition, then, otherwise, .. } if self.uniformity.varies(*condition) => {
+            Stmt::If {
+                then, otherwise, ..
+            } if !resume.is_empty() => self.body([then, otherwise][arm], resume, None),
+            Stmt::If {
+                condition,
+                then,
+                otherwise,
+                ..
+            } if self.uniformity.varies(*condition) => {
                 self.varying_if(*condition, [then, otherwise]);
             }
-            Stmt::If { condition, then, otherwise, .. } => {
+            Stmt::If {
+                condition,
+                then,
+                otherwise,
+                ..
+            } => {
                 let condition = self.value(*condition);
                 self.uniform_if(condition, [then, otherwise]);
             }
-            Stmt::Loop { head, init, exit, body } if resume.is_empty() => self.repeat(*head, init, *exit, body),
-            Stmt::Loop { head, exit, body, .. } => {
+            Stmt::Loop {
+                head,
+                init,
+                exit,
+                body,
+            } if resume.is_empty() => self.repeat(*head, init, *exit, body),
+            Stmt::Loop {
+                head, exit, body, ..
+            } => {
                 self.stmts(&body.stmts, resume);
                 match &body.end {
                     Jump::To(to, next) if to == head => self.repeat(*head, next, *exit, body),
@@ -97,25 +120,42 @@ impl Vectoriser<'_> {
         self.close();
     }
 
-    /// A test of the lanes' places, such as for an edge, gives one answer in most turns. Those take a branch.
+    /// A test of the lanes' places, such as for an edge, gives one answer in most turns. Those take
+    /// a branch.
     fn varying_if(&mut self, condition: ir::Value, arms: [&Body; 2]) {
         let is_hot = self.mask().is_none() && !self.b.is_cold();
-        let proofs = is_hot.then(|| Some([self.surely(condition, true)?, self.surely(condition, false)?])).flatten();
-        let Some([all, none]) = proofs else { return self.masked_if(condition, arms) };
+        let proofs = is_hot
+            .then(|| {
+                Some([
+                    self.surely(condition, true)?,
+                    self.surely(condition, false)?,
+                ])
+            })
+            .flatten();
+        let Some([all, none]) = proofs else {
+            return self.masked_if(condition, arms);
+        };
         // Most often nothing is tested but the answer that skips an edge.
-        let (first, second, arms_in_turn) =
-            if self.b.refutes(all) { (none, all, [arms[1], arms[0]]) } else { (all, none, arms) };
+        let (first, second, arms_in_turn) = if self.b.refutes(all) {
+            (none, all, [arms[1], arms[0]])
+        } else {
+            (all, none, arms)
+        };
         let f = self.f;
-        let exceeds = |mut budget| arms.iter().any(|arm| cost::exceeds(f, &arm.stmts, &mut budget));
+        let exceeds = |mut budget| {
+            arms.iter()
+                .any(|arm| cost::exceeds(f, &arm.stmts, &mut budget))
+        };
         if !self.can_retreat() && exceeds(MAX_COPIED_COST) {
             return self.masked_if(condition, arms);
         }
         let state = self.turn.flow.state.clone();
         let had_effect = self.turn.had_effect;
         let mut effects = had_effect;
-        for (proof, arm, mut failed) in
-            [(first, arms_in_turn[0], Join::default()), (second, arms_in_turn[1], Join::cold())]
-        {
+        for (proof, arm, mut failed) in [
+            (first, arms_in_turn[0], Join::default()),
+            (second, arms_in_turn[1], Join::cold()),
+        ] {
             self.b.jump_unless_all(proof, &mut failed, &[]);
             self.body(arm, &[], None);
             effects |= std::mem::replace(&mut self.turn.had_effect, had_effect);
@@ -147,7 +187,8 @@ impl Vectoriser<'_> {
         let condition = self.vector(condition);
         let entry = self.turn.flow.state.clone();
         let own = self.turn.flow.scopes.len() - 1;
-        // Paths that are done with the whole construct must not meet those that have yet to take the other arm.
+        // Paths that are done with the whole construct must not meet those that have yet to take
+        // the other arm.
         let mut finished = Some(std::mem::take(&mut self.turn.flow.scopes[own].join));
         // An empty arm goes first, so that the blends are in the other, and are skipped with it.
         let is_swapped = arms[1].stmts.is_empty() && !arms[0].stmts.is_empty();
@@ -160,16 +201,26 @@ impl Vectoriser<'_> {
                 return;
             }
             self.turn.flow.scopes[own].has_other_arm = !is_second;
-            let side = if is_else { self.b.not(condition) } else { condition };
+            let side = if is_else {
+                self.b.not(condition)
+            } else {
+                condition
+            };
             let mask = self.b.and(entry.mask, side);
             self.set_mask(mask, true);
-            // Arguments may be blended under any mask that spares the lanes that have arrived already.
+            // Arguments may be blended under any mask that spares the lanes that have arrived
+            // already.
             let is_straight = arm.stmts.iter().all(|stmt| stmt.label().is_none());
             let blend = arm.end.target().filter(|_| is_straight).and_then(|label| {
                 let scope = self.scope_of(label);
                 let arrived = self.turn.flow.scopes[scope].arrivals.start;
-                let is_unchanged = entry.arrivals.get(arrived) == self.turn.flow.state.arrivals.get(arrived);
-                if scope == own { Some(side) } else { is_unchanged.then_some(entry.mask) }
+                let is_unchanged =
+                    entry.arrivals.get(arrived) == self.turn.flow.state.arrivals.get(arrived);
+                if scope == own {
+                    Some(side)
+                } else {
+                    is_unchanged.then_some(entry.mask)
+                }
             });
             self.body(arm, &[], blend);
         }
@@ -191,17 +242,28 @@ impl Vectoriser<'_> {
         let mut init = self.arguments(head, init);
         self.start_walks(head, &init);
         if is_divergent && let Some(guarded) = self.guarded_start(head, body) {
-            let Some(reached) = self.repeat_together(head, &init, body, guarded) else { return };
+            let Some(reached) = self.repeat_together(head, &init, body, guarded) else {
+                return;
+            };
             init = reached;
         }
         if self.uniformity.is_masked(exit) {
             self.bind(head, &init);
-            self.preset(presets::of_loop(self.f, self.uniformity, [head, exit], body));
+            self.preset(presets::of_loop(
+                self.f,
+                self.uniformity,
+                [head, exit],
+                body,
+            ));
         }
         let init = carried(self, init);
         let variables = self.b.begin_loop(&init);
         if let [mask, arrivals @ ..] = &variables[self.f.params(head).len()..] {
-            self.turn.flow.state = State { mask: *mask, may_be_idle: false, arrivals: arrivals.to_vec() };
+            self.turn.flow.state = State {
+                mask: *mask,
+                may_be_idle: false,
+                arrivals: arrivals.to_vec(),
+            };
         }
         self.bind(head, &variables);
         self.stmts(&body.stmts, &[]);
@@ -226,7 +288,13 @@ impl Vectoriser<'_> {
     pub(super) fn arguments(&mut self, label: Label, args: &[ir::Value]) -> Vec<Value> {
         let pairs = self.f.params(label).iter().zip(args);
         pairs
-            .map(|(&param, &arg)| if self.uniformity.varies(param) { self.vector(arg) } else { self.value(arg) })
+            .map(|(&param, &arg)| {
+                if self.uniformity.varies(param) {
+                    self.vector(arg)
+                } else {
+                    self.value(arg)
+                }
+            })
             .collect()
     }
 
@@ -236,15 +304,20 @@ impl Vectoriser<'_> {
         }
     }
 
-    /// Runs `usual` if the scalar `condition` holds, and else `rare`. Both give a value, or neither does.
-    /// Where `usual` gives a vector, `rare` may give a scalar.
+    /// Runs `usual` if the scalar `condition` holds, and else `rare`. Both give a value, or neither
+    /// does. Where `usual` gives a vector, `rare` may give a scalar.
     pub(super) fn either(
         &mut self,
         condition: Value,
         usual: impl FnOnce(&mut Self) -> Option<Value>,
         rare: impl FnOnce(&mut Self) -> Option<Value>,
     ) -> Option<Value> {
-        self.either_of(condition, |this| Vec::from_iter(usual(this)), |this| Vec::from_iter(rare(this))).pop()
+        self.either_of(
+            condition,
+            |this| Vec::from_iter(usual(this)),
+            |this| Vec::from_iter(rare(this)),
+        )
+        .pop()
     }
 
     /// The same, for any number of values.

@@ -22,14 +22,19 @@ pub fn cost(f: &Function, stmt: &Stmt) -> u32 {
 /// Whether these statements cost more than `budget`. It looks at no more of them than it must.
 pub fn exceeds(f: &Function, stmts: &[Stmt], budget: &mut u32) -> bool {
     stmts.iter().any(|stmt| {
-        let Some(left) = budget.checked_sub(cost(f, stmt)) else { return true };
+        let Some(left) = budget.checked_sub(cost(f, stmt)) else {
+            return true;
+        };
         *budget = left;
-        stmt.bodies().into_iter().any(|body: &Body| exceeds(f, &body.stmts, budget))
+        stmt.bodies()
+            .into_iter()
+            .any(|body: &Body| exceeds(f, &body.stmts, budget))
     })
 }
 
 pub fn is_innermost(stmt: &Stmt) -> bool {
     let mut nests = false;
-    stmt.bodies().for_each(|body| body.walk(&mut |inner| nests |= matches!(inner, Stmt::Loop { .. })));
+    stmt.bodies()
+        .for_each(|body| body.walk(&mut |inner| nests |= matches!(inner, Stmt::Loop { .. })));
     !nests
 }

@@ -44,7 +44,11 @@ pub struct Scope {
 impl Flow {
     pub fn new(mask: Value) -> Self {
         Self {
-            state: State { mask, may_be_idle: false, arrivals: Vec::new() },
+            state: State {
+                mask,
+                may_be_idle: false,
+                arrivals: Vec::new(),
+            },
             scopes: Vec::new(),
             parked: Join::default(),
         }
@@ -58,7 +62,9 @@ impl Flow {
     fn waiting_lanes(&mut self, program: &Program) -> (&mut Join, &[Value]) {
         let arrivals = &self.state.arrivals;
         let has_lanes = |scope: &&mut Scope| {
-            scope.masked && (scope.has_other_arm || program.constant(arrivals[scope.arrivals.start]) != Some(0))
+            scope.masked
+                && (scope.has_other_arm
+                    || program.constant(arrivals[scope.arrivals.start]) != Some(0))
         };
         match self.scopes.iter_mut().rfind(has_lanes) {
             Some(scope) => (&mut scope.join, &arrivals[..scope.arrivals.end]),
@@ -75,7 +81,12 @@ impl Vectoriser<'_> {
 
     /// Gives the lanes that are on their arguments for the innermost scope, ahead of any jump.
     pub(super) fn preset(&mut self, presets: Presets) {
-        self.turn.flow.scopes.last_mut().expect("a scope is open").presets = presets;
+        self.turn
+            .flow
+            .scopes
+            .last_mut()
+            .expect("a scope is open")
+            .presets = presets;
         self.update_presets(|this, preset, _| this.vector(preset.value));
     }
 
@@ -85,12 +96,18 @@ impl Vectoriser<'_> {
             let Some(preset) = preset else { continue };
             let old = self.turn.flow.state.arrivals[slot];
             let new = update(self, preset, old);
-            self.turn.flow.state.arrivals[slot] = self.b.select(self.turn.flow.state.mask, new, old);
+            self.turn.flow.state.arrivals[slot] =
+                self.b.select(self.turn.flow.state.mask, new, old);
         }
     }
 
     pub(super) fn scope_of(&self, label: Label) -> usize {
-        self.turn.flow.scopes.iter().rposition(|scope| scope.label == label).expect("a jump's construct is open")
+        self.turn
+            .flow
+            .scopes
+            .iter()
+            .rposition(|scope| scope.label == label)
+            .expect("a jump's construct is open")
     }
 
     pub(super) fn open(&mut self, label: Label) {
@@ -98,9 +115,14 @@ impl Vectoriser<'_> {
         let Flow { state, scopes, .. } = &mut self.turn.flow;
         let start = state.arrivals.len();
         if masked {
-            state.arrivals.push(self.b.constant(self.b.vector_ty(Type::Bool, self.turn.lanes), 0));
+            state.arrivals.push(
+                self.b
+                    .constant(self.b.vector_ty(Type::Bool, self.turn.lanes), 0),
+            );
             let types = self.f.params(label).iter().map(|&param| self.f.ty(param));
-            state.arrivals.extend(types.map(|ty| self.b.undef(self.b.vector_ty(ty, self.turn.lanes))));
+            state
+                .arrivals
+                .extend(types.map(|ty| self.b.undef(self.b.vector_ty(ty, self.turn.lanes))));
         }
         scopes.push(Scope {
             label,
@@ -119,7 +141,9 @@ impl Vectoriser<'_> {
         if !self.b.is_reachable() {
             return;
         }
-        let Jump::To(label, args) = jump else { return self.finish_lanes() };
+        let Jump::To(label, args) = jump else {
+            return self.finish_lanes();
+        };
         let target = self.scope_of(*label);
         let scopes = &self.turn.flow.scopes[target..];
         if !scopes[0].masked && scopes.iter().any(|crossed| crossed.masked) {
@@ -131,10 +155,17 @@ impl Vectoriser<'_> {
         let scope = &mut scopes[target];
         if !scope.masked {
             scope.may_be_idle |= state.may_be_idle;
-            let values = [&values[..], &[state.mask], &state.arrivals[..scope.arrivals.end]].concat();
+            let values = [
+                &values[..],
+                &[state.mask],
+                &state.arrivals[..scope.arrivals.end],
+            ]
+            .concat();
             return self.b.jump(&mut scope.join, &values);
         }
-        let [arrived, params @ ..] = &mut state.arrivals[scope.arrivals.clone()] else { unreachable!() };
+        let [arrived, params @ ..] = &mut state.arrivals[scope.arrivals.clone()] else {
+            unreachable!()
+        };
         *arrived = self.b.binary(BinOp::Or, *arrived, state.mask);
         for (slot, (param, value)) in params.iter_mut().zip(values).enumerate() {
             let mask = match scope.presets.get(slot).copied().flatten() {
@@ -145,7 +176,9 @@ impl Vectoriser<'_> {
             let value = self.b.splat(value, self.turn.lanes);
             *param = self.b.select(mask, value, *param);
         }
-        scopes[target + 1..].iter_mut().for_each(|crossed| crossed.lost_lanes = true);
+        scopes[target + 1..]
+            .iter_mut()
+            .for_each(|crossed| crossed.lost_lanes = true);
         self.finish_lanes();
     }
 
@@ -180,18 +213,30 @@ impl Vectoriser<'_> {
     /// Enters the join of the innermost scope, which is masked, if anything leads there.
     pub(super) fn take_up_waiting_lanes(&mut self, next: Join) -> bool {
         let flow = &mut self.turn.flow;
-        let join = std::mem::replace(&mut flow.scopes.last_mut().expect("a scope is open").join, next);
-        self.b.enter(join).map(|arrivals| flow.state.arrivals = arrivals).is_some()
+        let join = std::mem::replace(
+            &mut flow.scopes.last_mut().expect("a scope is open").join,
+            next,
+        );
+        self.b
+            .enter(join)
+            .map(|arrivals| flow.state.arrivals = arrivals)
+            .is_some()
     }
 
     pub(super) fn close(&mut self) {
         let scope = self.turn.flow.scopes.pop().expect("a scope is open");
-        let Some(mut values) = self.b.enter(scope.join) else { return };
+        let Some(mut values) = self.b.enter(scope.join) else {
+            return;
+        };
         if scope.masked {
             let own = values.split_off(scope.arrivals.start);
             self.turn.flow.state.arrivals = values;
             self.bind(scope.label, &own[1..]);
-            let mask = if scope.lost_lanes { own[0] } else { scope.entry_mask };
+            let mask = if scope.lost_lanes {
+                own[0]
+            } else {
+                scope.entry_mask
+            };
             self.set_mask(mask, scope.lost_lanes || scope.may_be_idle);
         } else {
             let state = values.split_off(self.f.params(scope.label).len());

@@ -16,10 +16,14 @@ pub fn spread(f: &Function, settle: impl Fn(Value) -> Option<bool>) -> Marks {
     let mut marks = Marks::new();
     f.body.walk(&mut |stmt| match stmt {
         &Stmt::Let(value) => {
-            marks[value] = settle(value).unwrap_or_else(|| f.op(value).operands().any(|operand| marks[operand]));
+            marks[value] = settle(value)
+                .unwrap_or_else(|| f.op(value).operands().any(|operand| marks[operand]));
         }
         Stmt::Loop { head, init, .. } => {
-            f.params(*head).iter().zip(init).for_each(|(&param, &first)| marks[param] = marks[first]);
+            f.params(*head)
+                .iter()
+                .zip(init)
+                .for_each(|(&param, &first)| marks[param] = marks[first]);
         }
         _ => {}
     });
@@ -27,7 +31,9 @@ pub fn spread(f: &Function, settle: impl Fn(Value) -> Option<bool>) -> Marks {
 }
 
 pub fn from_memory(f: &Function, uniformity: &Uniformity) -> Marks {
-    spread(f, |value| f.op(value).access().map(|_| uniformity.varies(value)))
+    spread(f, |value| {
+        f.op(value).access().map(|_| uniformity.varies(value))
+    })
 }
 
 /// What is worked out from x, by way of floats too or by integers alone.
@@ -42,26 +48,34 @@ fn from_x(f: &Function, by_floats: bool) -> Marks {
 pub fn across_rows(f: &Function, by_floats: bool) -> Marks {
     let from_x = from_x(f, by_floats);
     spread(f, |value| match f.op(value) {
-        Op::Binary(BinOp::Mul, a, b) if from_x[a] != from_x[b] => {
-            f.constant(b).is_none_or(|width| width >= MIN_ROW_ELEMENTS).then_some(true)
-        }
+        Op::Binary(BinOp::Mul, a, b) if from_x[a] != from_x[b] => f
+            .constant(b)
+            .is_none_or(|width| width >= MIN_ROW_ELEMENTS)
+            .then_some(true),
         op => op.access().map(|_| false),
     })
 }
 
-/// Whether the index of an access to a buffer is marked, among all of them or among those that write.
+/// Whether the index of an access to a buffer is marked, among all of them or among those that
+/// write.
 fn marks_buffer(f: &Function, marks: &Marks, only_writes: bool) -> bool {
     let mut found = false;
     f.walk_accesses(|access, writes| {
-        found |= marks[access.index] && f.buffer(access.memory).is_some() && (writes || !only_writes);
+        found |=
+            marks[access.index] && f.buffer(access.memory).is_some() && (writes || !only_writes);
     });
     found
 }
 
 /// Whether points write where their data says.
 pub fn scatter(f: &Function) -> bool {
-    let is_data = |access: Access| f.buffer(access.memory).is_some() && f.constant(access.index).is_none();
-    marks_buffer(f, &spread(f, |value| f.op(value).access().map(is_data)), true)
+    let is_data =
+        |access: Access| f.buffer(access.memory).is_some() && f.constant(access.index).is_none();
+    marks_buffer(
+        f,
+        &spread(f, |value| f.op(value).access().map(is_data)),
+        true,
+    )
 }
 
 /// Whether a row of points goes down a column of a buffer.
@@ -69,7 +83,8 @@ pub fn transpose(f: &Function) -> bool {
     marks_buffer(f, &across_rows(f, false), false)
 }
 
-/// Whether a row of points cuts across the rows of a buffer along a path that floats describe, as in a rotation.
+/// Whether a row of points cuts across the rows of a buffer along a path that floats describe, as
+/// in a rotation.
 pub fn warp(f: &Function) -> bool {
     marks_buffer(f, &across_rows(f, true), false) && !transpose(f)
 }

@@ -16,7 +16,10 @@ impl<'a, F: FnMut(&mut Vectoriser<'a>, &[Value]) -> Option<Value>> LaneWork<'a> 
 
 impl<'a> Vectoriser<'a> {
     pub(super) fn slot(&self, number: usize) -> Address {
-        assert!(number < self.slots, "slot {number} has no room in scratch memory");
+        assert!(
+            number < self.slots,
+            "slot {number} has no room in scratch memory"
+        );
         self.scratch_at(scratch::SLOTS + number * scratch::SLOT_BYTES)
     }
 
@@ -54,13 +57,19 @@ impl<'a> Vectoriser<'a> {
         }
         let mut results = result.map(|ty| self.b.undef(Ty::new(ty, lanes)));
         for lane in 0..lanes {
-            let scalars: Vec<_> = operands.iter().map(|&operand| self.b.extract(operand, lane)).collect();
-            results = work(self, &scalars).zip(results).map(|(scalar, vector)| self.b.insert(vector, scalar, lane));
+            let scalars: Vec<_> = operands
+                .iter()
+                .map(|&operand| self.b.extract(operand, lane))
+                .collect();
+            results = work(self, &scalars)
+                .zip(results)
+                .map(|(scalar, vector)| self.b.insert(vector, scalar, lane));
         }
         results
     }
 
-    /// Does the work for the lanes of `mask` in a loop, with the operands and the result in scratch memory.
+    /// Does the work for the lanes of `mask` in a loop, with the operands and the result in scratch
+    /// memory.
     pub(super) fn loop_over_lanes(
         &mut self,
         mask: Value,
@@ -71,7 +80,8 @@ impl<'a> Vectoriser<'a> {
         for (slot, &operand) in operands.iter().enumerate() {
             let ty = self.b.ty(operand);
             if ty.is_vector() {
-                self.b.store(self.slot(slot), Stored::Whole(ty.element), operand, None);
+                self.b
+                    .store(self.slot(slot), Stored::Whole(ty.element), operand, None);
             }
         }
         let (bits, mut done) = (self.b.bits(mask), Join::default());
@@ -79,8 +89,11 @@ impl<'a> Vectoriser<'a> {
         let is_done = self.b.compare_const(Cmp::Eq, left, 0);
         self.b.jump_when(is_done, true, &mut done, &[]);
         let lane = self.b.unary(UnOp::TrailingZeros, left);
-        let in_slot =
-            |this: &Self, slot, ty: Type| Address { index: Some(lane), scale: ty.bits() / 8, ..this.slot(slot) };
+        let in_slot = |this: &Self, slot, ty: Type| Address {
+            index: Some(lane),
+            scale: ty.bits() / 8,
+            ..this.slot(slot)
+        };
         let mut scalars = operands.to_vec();
         for (slot, scalar) in scalars.iter_mut().enumerate() {
             let ty = self.b.ty(*scalar);
@@ -95,7 +108,12 @@ impl<'a> Vectoriser<'a> {
             }
         }
         if let (Some(value), Some(ty)) = (work(self, &scalars), result) {
-            self.b.store(in_slot(self, operands.len(), ty), Stored::Whole(ty), value, None);
+            self.b.store(
+                in_slot(self, operands.len(), ty),
+                Stored::Whole(ty),
+                value,
+                None,
+            );
         }
         let below = self.b.binary_const(BinOp::Sub, left, 1);
         let left = self.b.and(left, below);
@@ -103,7 +121,13 @@ impl<'a> Vectoriser<'a> {
         self.b.end_loop();
         self.b.enter(done);
         result.map(|ty| {
-            self.b.load(self.slot(operands.len()), Stored::Whole(ty), self.turn.lanes, None, Stability::Mutable)
+            self.b.load(
+                self.slot(operands.len()),
+                Stored::Whole(ty),
+                self.turn.lanes,
+                None,
+                Stability::Mutable,
+            )
         })
     }
 }

@@ -12,7 +12,8 @@ use ambidex_core::{
     ir::{Access, Body, Builtin, Function, Op, Stmt},
 };
 
-/// A cheaper kernel loses more by working out each lane's coordinates than it gains from full vectors.
+/// A cheaper kernel loses more by working out each lane's coordinates than it gains from full
+/// vectors.
 const MIN_FLAT_COST: u32 = 150;
 /// With more to do than this for each gather, vectors pay even where gathers are slow.
 const MAX_WORK_PER_GATHER: u32 = 8;
@@ -31,7 +32,10 @@ pub enum RowWidth {
 
 impl RowWidth {
     pub fn new(width: usize, target: Target) -> Self {
-        let (register, widest) = (target.lanes() as usize, (MAX_PUMP * target.lanes()) as usize);
+        let (register, widest) = (
+            target.lanes() as usize,
+            (MAX_PUMP * target.lanes()) as usize,
+        );
         match width {
             _ if width <= register / 4 => RowWidth::Quarter,
             _ if width <= register / 2 => RowWidth::Half,
@@ -52,9 +56,9 @@ pub enum Layout {
     Scalar,
 }
 
-/// Whether each innermost loop, of which there is one at least, is left by lanes apart and does little but
-/// gather; or else there is no loop, and little but scatters and gathers of less than a word. Without fast gathers,
-/// such a kernel is quicker one point at a time.
+/// Whether each innermost loop, of which there is one at least, is left by lanes apart and does
+/// little but gather; or else there is no loop, and little but scatters and gathers of less than a
+/// word. Without fast gathers, such a kernel is quicker one point at a time.
 pub fn mostly_gathers(f: &Function, uniformity: &Uniformity, target: Target) -> bool {
     let needs_lanes = |stmt: &Stmt| match *stmt {
         Stmt::Let(value) => matches!(f.op(value), Op::Atomic(..)),
@@ -62,7 +66,8 @@ pub fn mostly_gathers(f: &Function, uniformity: &Uniformity, target: Target) -> 
     };
     let (from_memory, mut verdicts) = (from_memory(f, uniformity), Vec::new());
     let does_little_but = |body: &Body, least: u32, most_bytes: u32| {
-        let is_gather = |access: Access| from_memory[access.index] && access.ty.bytes() <= most_bytes;
+        let is_gather =
+            |access: Access| from_memory[access.index] && access.ty.bytes() <= most_bytes;
         let (mut gathers, mut work) = (0, 0);
         body.walk(&mut |inner| match *inner {
             Stmt::Let(value) if f.op(value).access().is_some_and(is_gather) => gathers += 1,
@@ -89,7 +94,11 @@ pub fn is_flat(variant: &Variant, target: Target, rows: RowWidth) -> bool {
         return true;
     }
     let is_heavy = exceeds(f, &f.body.stmts, &mut { MIN_FLAT_COST });
-    match if f.cooperative { RowWidth::new(variant.tile[0], target) } else { rows } {
+    match if f.cooperative {
+        RowWidth::new(variant.tile[0], target)
+    } else {
+        rows
+    } {
         RowWidth::Long => false,
         RowWidth::Short | RowWidth::Register => is_heavy && !indices::by_column(f),
         RowWidth::Half => is_heavy && !(f.cooperative && indices::by_column(f)),

@@ -51,7 +51,8 @@ pub struct Liveness {
     pub len: u32,
     /// Where each construct begins.
     starts: SecondaryMap<Label, u32>,
-    /// For a value that follows cheaply from the cell's place and uniform values, the length of that chain.
+    /// For a value that follows cheaply from the cell's place and uniform values, the length of
+    /// that chain.
     chains: SecondaryMap<Value, u8>,
     /// Whether a local array holds something across a barrier.
     lasting: SecondaryMap<Memory, bool>,
@@ -74,9 +75,18 @@ impl Liveness {
         walk.body(&f.body);
         let mut result = walk.result;
         result.find_what_matters(f, &f.body);
-        for (value, span) in result.spans.iter().filter(|&(value, span)| result.chains[value] == 0 && span.start > 0) {
-            let first = result.barriers.partition_point(|barrier| barrier.position <= span.start);
-            for barrier in result.barriers[first..].iter_mut().take_while(|barrier| span.crosses(barrier.position)) {
+        for (value, span) in result
+            .spans
+            .iter()
+            .filter(|&(value, span)| result.chains[value] == 0 && span.start > 0)
+        {
+            let first = result
+                .barriers
+                .partition_point(|barrier| barrier.position <= span.start);
+            for barrier in result.barriers[first..]
+                .iter_mut()
+                .take_while(|barrier| span.crosses(barrier.position))
+            {
                 barrier.kept.push(value);
             }
         }
@@ -84,14 +94,19 @@ impl Liveness {
     }
 
     fn find_what_matters(&mut self, f: &Function, body: &Body) {
-        body.end.args().iter().for_each(|&arg| self.matters[arg] = true);
+        body.end
+            .args()
+            .iter()
+            .for_each(|&arg| self.matters[arg] = true);
         for stmt in body.stmts.iter().rev() {
-            stmt.bodies().for_each(|body| self.find_what_matters(f, body));
+            stmt.bodies()
+                .for_each(|body| self.find_what_matters(f, body));
             match *stmt {
                 Stmt::Check { ok, .. } => self.matters[ok] = true,
                 Stmt::Let(value) if f.op(value).is_pure() && !self.matters[value] => {}
                 _ => {
-                    stmt.operands(f).for_each(|operand| self.matters[operand] = true);
+                    stmt.operands(f)
+                        .for_each(|operand| self.matters[operand] = true);
                     if let Stmt::Let(value) = *stmt {
                         self.matters[value] = true;
                     }
@@ -178,16 +193,27 @@ impl Walk<'_> {
     }
 
     fn use_operands(&mut self, value: Value) {
-        let (steps, result) =
-            self.divisions.get(&value).map_or((&[][..], None), |(steps, result)| (steps, Some(*result)));
-        let operands = steps.iter().chain([&value]).flat_map(|&step| self.f.op(step).operands());
-        operands.chain(result).for_each(|operand| self.use_value(operand));
+        let (steps, result) = self
+            .divisions
+            .get(&value)
+            .map_or((&[][..], None), |(steps, result)| (steps, Some(*result)));
+        let operands = steps
+            .iter()
+            .chain([&value])
+            .flat_map(|&step| self.f.op(step).operands());
+        operands
+            .chain(result)
+            .for_each(|operand| self.use_value(operand));
     }
 
     fn use_memory(&mut self, memory: Memory) {
         if matches!(self.f.memories[memory].kind, MemoryKind::Local { .. }) {
             let declared = self.locals[memory];
-            self.result.lasting[memory] |= self.result.barriers.last().is_some_and(|last| last.position > declared);
+            self.result.lasting[memory] |= self
+                .result
+                .barriers
+                .last()
+                .is_some_and(|last| last.position > declared);
             if let Some(open) = self.outermost_loop_after(declared) {
                 open.locals.push(memory);
             }
@@ -202,35 +228,56 @@ impl Walk<'_> {
                 return self.f.constant(access.index).map(|_| 1);
             }
             Op::Convert(conversion, _) => {
-                matches!(conversion, Conversion::ZeroExtend | Conversion::SignExtend | Conversion::Truncate)
+                matches!(
+                    conversion,
+                    Conversion::ZeroExtend | Conversion::SignExtend | Conversion::Truncate
+                )
             }
             Op::Binary(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem, _, divisor) => {
                 self.f.constant(divisor).is_some()
             }
-            Op::Unary(..) | Op::Binary(..) | Op::Compare(..) | Op::Select(..) => !self.f.ty(value).is_float(),
+            Op::Unary(..) | Op::Binary(..) | Op::Compare(..) | Op::Select(..) => {
+                !self.f.ty(value).is_float()
+            }
             _ => false,
         };
-        // A varying value may lean on uniform ones that are kept. A uniform one is better kept itself.
-        let may_be_kept = |operand| self.uniformity.varies(value) && !self.uniformity.varies(operand);
+        // A varying value may lean on uniform ones that are kept. A uniform one is better kept
+        // itself.
+        let may_be_kept =
+            |operand| self.uniformity.varies(value) && !self.uniformity.varies(operand);
         let mut longest = 0;
         for operand in op.operands() {
-            let is_free = matches!(self.f.op(operand), Op::Const(_) | Op::Undef) || may_be_kept(operand);
+            let is_free =
+                matches!(self.f.op(operand), Op::Const(_) | Op::Undef) || may_be_kept(operand);
             if !is_free && !self.result.is_repeatable(operand) {
                 return None;
             }
-            longest = longest.max(if is_free { 0 } else { self.result.chains[operand] });
+            longest = longest.max(if is_free {
+                0
+            } else {
+                self.result.chains[operand]
+            });
         }
         (is_cheap && longest < MAX_REPEATED).then_some(longest + 1)
     }
 
     fn barrier(&mut self, stmt: &Stmt, collective: Option<Value>) {
         let (path, position) = (self.path.clone(), self.advance());
-        self.result.barriers.push(Barrier { address: stmt, path, collective, kept: Vec::new(), position });
+        self.result.barriers.push(Barrier {
+            address: stmt,
+            path,
+            collective,
+            kept: Vec::new(),
+            position,
+        });
     }
 
     fn body(&mut self, body: &Body) {
         for (index, stmt) in body.stmts.iter().enumerate() {
-            self.path.push(Step { stmt: index, arm: 0 });
+            self.path.push(Step {
+                stmt: index,
+                arm: 0,
+            });
             self.stmt(stmt);
             self.path.pop();
         }
@@ -240,7 +287,8 @@ impl Walk<'_> {
 
     fn stmt(&mut self, stmt: &Stmt) {
         let position = self.advance();
-        stmt.operands(self.f).for_each(|operand| self.use_value(operand));
+        stmt.operands(self.f)
+            .for_each(|operand| self.use_value(operand));
         match stmt {
             &Stmt::Let(value) => {
                 self.use_operands(value);
@@ -260,21 +308,33 @@ impl Walk<'_> {
             Stmt::Check { .. } | Stmt::Print { .. } => {}
             Stmt::Barrier(_) => self.barrier(stmt, None),
             Stmt::Block { body, .. } => self.body(body),
-            Stmt::If { then, otherwise, .. } => {
+            Stmt::If {
+                then, otherwise, ..
+            } => {
                 self.body(then);
                 self.path.last_mut().expect("the statement has a step").arm = 1;
                 self.body(otherwise);
             }
             Stmt::Loop { head, body, .. } => {
                 let start = self.advance();
-                self.open.push(OpenLoop { start, values: Vec::new(), locals: Vec::new() });
+                self.open.push(OpenLoop {
+                    start,
+                    values: Vec::new(),
+                    locals: Vec::new(),
+                });
                 self.define(self.f.params(*head));
                 self.body(body);
                 let open = self.open.pop().expect("the loop is open");
                 self.advance();
-                open.values.into_iter().for_each(|value| self.use_value(value));
-                open.locals.into_iter().for_each(|memory| self.use_memory(memory));
-                self.result.loops.push((start..self.result.len, self.open.len()));
+                open.values
+                    .into_iter()
+                    .for_each(|value| self.use_value(value));
+                open.locals
+                    .into_iter()
+                    .for_each(|memory| self.use_memory(memory));
+                self.result
+                    .loops
+                    .push((start..self.result.len, self.open.len()));
             }
         }
         if let Some(label) = stmt.label() {

@@ -4,7 +4,8 @@ use super::{Array, Vectoriser, memory::Place};
 use crate::vir::{Address, Stability, Ty, Value};
 use ambidex_core::ir::{self, Access, BinOp, Cmp, Conversion, Stored, Type};
 
-/// The longest array in which comparing a varying index with each element's number beats a gather or a scatter.
+/// The longest array in which comparing a varying index with each element's number beats a gather
+/// or a scatter.
 const MAX_SEARCHED: u32 = 8;
 
 impl Vectoriser<'_> {
@@ -13,29 +14,54 @@ impl Vectoriser<'_> {
     fn local(&mut self, access: &Access, ty: Type, len: u32) -> Place {
         let stored = Stored::Whole(if ty == Type::Bool { Type::I32 } else { ty });
         let lasts = self.liveness.crosses_barrier(access.memory);
-        let row = if lasts { self.cells() } else { self.plan.lanes as usize };
+        let row = if lasts {
+            self.cells()
+        } else {
+            self.plan.lanes as usize
+        };
         let stride = row.saturating_mul(stored.bytes() as usize);
-        let mut start = self.array(Array::Memory(access.memory), stride.saturating_mul(len as usize));
+        let mut start = self.array(
+            Array::Memory(access.memory),
+            stride.saturating_mul(len as usize),
+        );
         if lasts {
-            let cell = self.b.binary_const(BinOp::Mul, self.turn.index, stored.bytes().into());
+            let cell = self
+                .b
+                .binary_const(BinOp::Mul, self.turn.index, stored.bytes().into());
             start.base = self.b.add(start.base, cell);
         }
-        Place { start, stride: stride as u32, stored, stability: Stability::Mutable }
+        Place {
+            start,
+            stride: stride as u32,
+            stored,
+            stability: Stability::Mutable,
+        }
     }
 
     /// The same array, indexed by scalars, and the index of each lane's own scalar in it.
     fn local_scalars(&mut self, place: Place, index: Value) -> (Place, Value) {
         let bytes = place.stored.bytes();
         let index = self.b.convert(Conversion::Truncate, index, Type::I32);
-        let row = self.b.binary_const(BinOp::Mul, index, (place.stride / bytes).into());
+        let row = self
+            .b
+            .binary_const(BinOp::Mul, index, (place.stride / bytes).into());
         let lane = self.b.steps(Ty::new(Type::I32, self.turn.lanes), 1);
-        (Place { stride: bytes, ..place }, self.b.add(row, lane))
+        (
+            Place {
+                stride: bytes,
+                ..place
+            },
+            self.b.add(row, lane),
+        )
     }
 
     fn local_row(&mut self, place: Place, element: u32, index: Value) -> (Address, Value) {
         let number = self.b.int(element.into());
         let index = self.b.convert(Conversion::Truncate, index, Type::I32);
-        (self.element(place, number), self.b.compare_const(Cmp::Eq, index, element.into()))
+        (
+            self.element(place, number),
+            self.b.compare_const(Cmp::Eq, index, element.into()),
+        )
     }
 
     pub(super) fn load_local(&mut self, access: &Access, ty: Type, len: u32) -> Value {
@@ -47,7 +73,15 @@ impl Vectoriser<'_> {
             return self.b.splat(value, self.turn.lanes);
         }
         let (place, index) = (self.local(access, ty, len), self.value(access.index));
-        let row = |this: &mut Self, address| this.b.load(address, place.stored, this.turn.lanes, None, place.stability);
+        let row = |this: &mut Self, address| {
+            this.b.load(
+                address,
+                place.stored,
+                this.turn.lanes,
+                None,
+                place.stability,
+            )
+        };
         let loaded = if !self.b.ty(index).is_vector() {
             let address = self.local_element(place, index, len);
             row(self, address)
@@ -63,20 +97,34 @@ impl Vectoriser<'_> {
             for bit in 0..len.next_power_of_two().ilog2() {
                 let own = self.b.binary_const(BinOp::And, index, 1 << bit);
                 let is_clear = self.b.compare_const(Cmp::Eq, own, 0);
-                candidates =
-                    candidates.chunks(2).map(|pair| self.b.select(is_clear, pair[0], pair[pair.len() - 1])).collect();
+                candidates = candidates
+                    .chunks(2)
+                    .map(|pair| self.b.select(is_clear, pair[0], pair[pair.len() - 1]))
+                    .collect();
             }
-            candidates.pop().unwrap_or_else(|| self.b.undef(Ty::new(place.stored.value_type(), self.turn.lanes)))
+            candidates.pop().unwrap_or_else(|| {
+                self.b
+                    .undef(Ty::new(place.stored.value_type(), self.turn.lanes))
+            })
         } else {
             let (place, index) = self.local_scalars(place, index);
             self.gather(place, index)
         };
-        if ty == Type::Bool { self.b.compare_const(Cmp::Ne, loaded, 0) } else { loaded }
+        if ty == Type::Bool {
+            self.b.compare_const(Cmp::Ne, loaded, 0)
+        } else {
+            loaded
+        }
     }
 
     /// With no lane on, a scalar index need not be in bounds.
     fn local_element(&mut self, place: Place, index: Value, len: u32) -> Address {
-        if self.b.program.constant(index).is_none_or(|index| index >= len.into()) {
+        if self
+            .b
+            .program
+            .constant(index)
+            .is_none_or(|index| index >= len.into())
+        {
             self.require_lanes();
         }
         self.element(place, index)
@@ -107,7 +155,9 @@ impl Vectoriser<'_> {
     pub(super) fn blend_into(&mut self, address: Address, value: Value, mask: Value) {
         let ty = self.b.ty(value);
         let stored = Stored::Whole(ty.element);
-        let old = self.b.load(address, stored, ty.lanes, None, Stability::Mutable);
+        let old = self
+            .b
+            .load(address, stored, ty.lanes, None, Stability::Mutable);
         let blended = self.b.select(mask, value, old);
         self.b.store(address, stored, blended, None);
     }

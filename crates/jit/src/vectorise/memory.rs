@@ -6,7 +6,9 @@ use crate::{
     frame::param,
     vir::{Address, Op, Stability, Value},
 };
-use ambidex_core::ir::{self, Access, BinOp, Cmp, Conversion, MemoryKind, Stmt, Stored, Type, eval::signed};
+use ambidex_core::ir::{
+    self, Access, BinOp, Cmp, Conversion, MemoryKind, Stmt, Stored, Type, eval::signed,
+};
 
 /// Constants below this go into an address's offset.
 const MAX_FOLDED: i64 = 1 << 24;
@@ -34,34 +36,62 @@ impl Vectoriser<'_> {
             &MemoryKind::Buffer(buffer) => {
                 let is_constant = self.f.is_read_only(access.memory);
                 let base = self.param(param::buffer(buffer));
-                (Address::new(base, 0), if is_constant { Stability::Constant } else { Stability::Mutable })
+                (
+                    Address::new(base, 0),
+                    if is_constant {
+                        Stability::Constant
+                    } else {
+                        Stability::Mutable
+                    },
+                )
             }
             MemoryKind::Args => {
                 let within = |index: u64| {
-                    let end = u128::from(index) * u128::from(access.stride) + u128::from(access.offset);
+                    let end =
+                        u128::from(index) * u128::from(access.stride) + u128::from(access.offset);
                     end + u128::from(access.ty.bytes()) <= self.f.args_size.into()
                 };
-                let is_valid = is_constant_index && self.f.constant(access.index).is_some_and(within);
+                let is_valid =
+                    is_constant_index && self.f.constant(access.index).is_some_and(within);
                 (
                     Address::new(self.param(param::ARGS), 0),
-                    if is_valid { Stability::FIXED } else { Stability::Constant },
+                    if is_valid {
+                        Stability::FIXED
+                    } else {
+                        Stability::Constant
+                    },
                 )
             }
-            MemoryKind::Table(bytes) => (Address::new(self.b.int(bytes.as_ptr() as u64), 0), Stability::Constant),
-            &MemoryKind::Tile { element_size, len } => {
-                (self.array(Array::Memory(access.memory), element_size as usize * len as usize), Stability::Mutable)
-            }
+            MemoryKind::Table(bytes) => (
+                Address::new(self.b.int(bytes.as_ptr() as u64), 0),
+                Stability::Constant,
+            ),
+            &MemoryKind::Tile { element_size, len } => (
+                self.array(
+                    Array::Memory(access.memory),
+                    element_size as usize * len as usize,
+                ),
+                Stability::Mutable,
+            ),
             MemoryKind::Local { .. } => unreachable!("local arrays have a layout of their own"),
         };
         let start = self.displace(start, access.offset.into());
-        Place { start, stride: access.stride, stored: access.ty, stability }
+        Place {
+            start,
+            stride: access.stride,
+            stored: access.ty,
+            stability,
+        }
     }
 
     fn displace(&mut self, address: Address, bytes: i64) -> Address {
         if bytes.unsigned_abs() < MAX_FOLDED as u64 {
             address.plus(bytes as i32)
         } else {
-            Address { base: self.b.binary_const(BinOp::Add, address.base, bytes as u64), ..address }
+            Address {
+                base: self.b.binary_const(BinOp::Add, address.base, bytes as u64),
+                ..address
+            }
         }
     }
 
@@ -76,7 +106,9 @@ impl Vectoriser<'_> {
             }
             // An `I32` index of bytes may come so near 2³¹ that what is left of it overflows.
             let (rest, constant) = self.b.split_constant(index);
-            if constant.unsigned_abs() < MAX_FOLDED as u64 && (ty.wide || stride > 1 || constant > 0) {
+            if constant.unsigned_abs() < MAX_FOLDED as u64
+                && (ty.wide || stride > 1 || constant > 0)
+            {
                 (index, start) = (rest, self.displace(start, constant * stride));
             }
             // The sum cannot wrap round to an index that is in bounds, because positions are small.
@@ -90,7 +122,14 @@ impl Vectoriser<'_> {
             index = self.b.convert(Conversion::SignExtend, index, Type::I64);
         }
         let scale = place.scale();
-        Address { index: Some(self.b.binary_const(BinOp::Mul, index, (place.stride / scale).into())), scale, ..start }
+        Address {
+            index: Some(
+                self.b
+                    .binary_const(BinOp::Mul, index, (place.stride / scale).into()),
+            ),
+            scale,
+            ..start
+        }
     }
 
     /// How many bytes of a buffer or a table the access's type of index reaches.
@@ -98,23 +137,36 @@ impl Vectoriser<'_> {
         let bytes = match &self.f.memories[access.memory].kind {
             &MemoryKind::Buffer(buffer) => {
                 let len = self.param(param::buffer(buffer) + 1);
-                self.b.binary_const(BinOp::Mul, len, self.f.buffers[buffer as usize].element_size.into())
+                self.b.binary_const(
+                    BinOp::Mul,
+                    len,
+                    self.f.buffers[buffer as usize].element_size.into(),
+                )
             }
             MemoryKind::Table(bytes) => self.b.int(bytes.len() as u64),
             _ => return None,
         };
-        Some(self.b.binary_const(BinOp::UMin, bytes, self.f.ty(access.index).mask() >> 1))
+        Some(
+            self.b
+                .binary_const(BinOp::UMin, bytes, self.f.ty(access.index).mask() >> 1),
+        )
     }
 
     /// How many indices, from 0, leave room in it for `bytes` at the access's offset.
     pub(super) fn indices_with_room(&mut self, access: &Access, bytes: u32) -> Option<Value> {
-        let (stride, end) = (u64::from(access.stride), u64::from(access.offset) + u64::from(bytes));
+        let (stride, end) = (
+            u64::from(access.stride),
+            u64::from(access.offset) + u64::from(bytes),
+        );
         let reach = self.reach(access)?;
         let padded = self.b.binary_const(BinOp::Add, reach, stride);
         let padded = self.b.binary_const(BinOp::UMax, padded, end);
         let spare = self.b.binary_const(BinOp::Sub, padded, end);
         let count = self.b.binary_const(BinOp::UDiv, spare, stride);
-        Some(self.b.convert(Conversion::Truncate, count, self.f.ty(access.index)))
+        Some(
+            self.b
+                .convert(Conversion::Truncate, count, self.f.ty(access.index)),
+        )
     }
 
     pub(super) fn load(&mut self, access: &Access) -> Value {
@@ -133,13 +185,19 @@ impl Vectoriser<'_> {
         };
         let Some(index) = self.affine(access.index) else {
             let loaded = match self.repeated_index(access, place) {
-                Some((index, holds)) => self.either(holds, |this| Some(this.load_repeated(place, index)), gather),
+                Some((index, holds)) => {
+                    self.either(holds, |this| Some(this.load_repeated(place, index)), gather)
+                }
                 None => gather(self),
             };
             return loaded.expect("it gives a value");
         };
         let regular = |this: &mut Self| Some(this.load_affine(access, place, index));
-        let loaded = if self.assume(index.valid) { regular(self) } else { self.either(index.valid, regular, gather) };
+        let loaded = if self.assume(index.valid) {
+            regular(self)
+        } else {
+            self.either(index.valid, regular, gather)
+        };
         loaded.expect("it gives a value")
     }
 
@@ -163,8 +221,12 @@ impl Vectoriser<'_> {
         };
         let packed = |this: &mut Self| Some(this.load_packed(access, place, index));
         let apart = |this: &mut Self| Some(this.load_fields(access, place, index));
-        if self.assume(has_room) { packed(self) } else { self.either(has_room, packed, apart) }
-            .expect("it gives a value")
+        if self.assume(has_room) {
+            packed(self)
+        } else {
+            self.either(has_room, packed, apart)
+        }
+        .expect("it gives a value")
     }
 
     fn load_fields(&mut self, access: &Access, place: Place, index: Affine) -> Value {
@@ -180,16 +242,25 @@ impl Vectoriser<'_> {
             }
             1 if self.mask().is_none() || self.has_masked_access(place.stored) => {
                 let address = self.element(place, index.base);
-                Some(self.b.load(address, place.stored, lanes, self.mask(), place.stability))
+                Some(
+                    self.b
+                        .load(address, place.stored, lanes, self.mask(), place.stability),
+                )
             }
             _ if spacing.unsigned_abs() <= self.max_spacing() => {
                 // Lanes that are off may load too, if they stay within the buffer.
-                let may_all_load = match self.mask().and_then(|_| self.indices_with_room(access, place.stored.bytes()))
+                let may_all_load = match self
+                    .mask()
+                    .and_then(|_| self.indices_with_room(access, place.stored.bytes()))
                 {
                     Some(count) => self.all_below(index, count),
                     None => self.b.all(self.turn.flow.mask()),
                 };
-                self.either(may_all_load, |this| Some(this.load_spaced(access, place, index)), gather)
+                self.either(
+                    may_all_load,
+                    |this| Some(this.load_spaced(access, place, index)),
+                    gather,
+                )
             }
             // Loads at constant distances beat a gather that has to be given its addresses.
             _ if self.mask().is_none() && self.b.target != Target::Avx512 => {
@@ -216,7 +287,9 @@ impl Vectoriser<'_> {
         }
         if self.b.target != Target::Cranelift {
             let address = self.element(place, index);
-            return self.b.load(address, stored, lanes, self.mask(), place.stability);
+            return self
+                .b
+                .load(address, stored, lanes, self.mask(), place.stability);
         }
         if let Some(mask) = self.mask() {
             // If one lane may load, there is an element 0 for the others.
@@ -229,29 +302,43 @@ impl Vectoriser<'_> {
 
     fn load_lanes(&mut self, place: Place, index: Value) -> Value {
         let stored = place.stored;
-        let loaded = self.all_lanes_in_turn(&[index], Some(stored.value_type()), |this, scalars| {
-            let address = this.element(place, scalars[0]);
-            Some(this.b.load(address, stored, 1, None, place.stability))
-        });
+        let loaded =
+            self.all_lanes_in_turn(&[index], Some(stored.value_type()), |this, scalars| {
+                let address = this.element(place, scalars[0]);
+                Some(this.b.load(address, stored, 1, None, place.stability))
+            });
         loaded.expect("it gives a value")
     }
 
-    /// Gathers the aligned word around each byte or half word. Such a word never reaches another page.
+    /// Gathers the aligned word around each byte or half word. Such a word never reaches another
+    /// page.
     fn gather_from_words(&mut self, place: Place, index: Value) -> Value {
-        let start = self.b.binary_const(BinOp::Add, place.start.base, place.start.offset as u64);
+        let start = self
+            .b
+            .binary_const(BinOp::Add, place.start.base, place.start.offset as u64);
         let [base, lead] = [!3, 3].map(|bits| self.b.binary_const(BinOp::And, start, bits));
-        let lead = self.b.convert(Conversion::Truncate, lead, self.b.ty(index).element);
-        let (lead, bytes) =
-            (self.b.splat(lead, self.turn.lanes), self.b.binary_const(BinOp::Mul, index, place.stride.into()));
+        let lead = self
+            .b
+            .convert(Conversion::Truncate, lead, self.b.ty(index).element);
+        let (lead, bytes) = (
+            self.b.splat(lead, self.turn.lanes),
+            self.b.binary_const(BinOp::Mul, index, place.stride.into()),
+        );
         let bytes = self.b.add(bytes, lead);
-        let words = Place { start: Address::new(base, 0), stride: 4, stored: Stored::Whole(Type::I32), ..place };
+        let words = Place {
+            start: Address::new(base, 0),
+            stride: 4,
+            stored: Stored::Whole(Type::I32),
+            ..place
+        };
         let word = self.b.binary_const(BinOp::UShr, bytes, 2);
         let word = self.gather(words, word);
         let bytes = self.b.convert(Conversion::Truncate, bytes, Type::I32);
         let within = self.b.binary_const(BinOp::And, bytes, 3);
         let shift = self.b.binary_const(BinOp::Shl, within, 3);
         let shifted = self.b.binary(BinOp::UShr, word, shift);
-        self.b.binary_const(BinOp::And, shifted, (1 << (8 * place.stored.bytes())) - 1)
+        self.b
+            .binary_const(BinOp::And, shifted, (1 << (8 * place.stored.bytes())) - 1)
     }
 
     pub(super) fn store(&mut self, access: &Access, value: ir::Value) {
@@ -273,26 +360,43 @@ impl Vectoriser<'_> {
         }
         let scatter = |this: &mut Self| this.scatter_at(place, access.index, value);
         match index {
-            Some(index) if Self::spacing(place, index).abs() == 1 => {
-                self.either(index.valid, |this| this.store_consecutive(access, place, index, value), scatter)
-            }
+            Some(index) if Self::spacing(place, index).abs() == 1 => self.either(
+                index.valid,
+                |this| this.store_consecutive(access, place, index, value),
+                scatter,
+            ),
             _ => scatter(self),
         };
     }
 
-    fn store_consecutive(&mut self, access: &Access, place: Place, index: Affine, value: Value) -> Option<Value> {
+    fn store_consecutive(
+        &mut self,
+        access: &Access,
+        place: Place,
+        index: Affine,
+        value: Value,
+    ) -> Option<Value> {
         let lanes = self.turn.lanes;
         let (lowest, _) = self.lowest_lane(index);
         let (address, value) = (self.element(place, lowest), self.b.splat(value, lanes));
-        // A masked store is slow on some processors that have one, so whole vectors are worth a test.
+        // A masked store is slow on some processors that have one, so whole vectors are worth a
+        // test.
         let is_native = self.has_masked_access(place.stored) && index.step > 0;
-        if is_native && self.b.target == Target::Avx512 && self.mask().is_some() && !self.bypasses_caches(access) {
+        if is_native
+            && self.b.target == Target::Avx512
+            && self.mask().is_some()
+            && !self.bypasses_caches(access)
+        {
             self.b.store(address, place.stored, value, self.mask());
             return None;
         }
         let all = self.b.all(self.turn.flow.mask());
         let whole = |this: &mut Self| {
-            let value = if index.step < 0 { this.b.shuffle(&[value], (0..lanes).rev()) } else { value };
+            let value = if index.step < 0 {
+                this.b.shuffle(&[value], (0..lanes).rev())
+            } else {
+                value
+            };
             this.store_whole(access, address, place.stored, &[value]);
             None
         };
@@ -308,8 +412,11 @@ impl Vectoriser<'_> {
         if self.mask().is_none() || !self.is_overwritten(access) {
             return self.either(all, whole, part);
         }
-        // The lanes past the end of a row may store anything, if this call is still to run their points.
-        let past = self.b.binary_const(BinOp::Add, self.turn.index, lanes.into());
+        // The lanes past the end of a row may store anything, if this call is still to run their
+        // points.
+        let past = self
+            .b
+            .binary_const(BinOp::Add, self.turn.index, lanes.into());
         let is_followed = self.b.compare(Cmp::ULe, past, self.end);
         let overrun = |this: &mut Self| {
             this.b.store(address, place.stored, value, None);
@@ -321,32 +428,50 @@ impl Vectoriser<'_> {
         self.either(is_followed, overrun, part)
     }
 
-    /// Whether points run in order, and each is sure to set its whole element with this store, and none reads it.
+    /// Whether points run in order, and each is sure to set its whole element with this store, and
+    /// none reads it.
     fn is_overwritten(&self, access: &Access) -> bool {
         let f = self.f;
-        let is_element =
-            f.buffer(access.memory).is_some_and(|buffer| buffer.per_point && buffer.element_size == access.ty.bytes());
-        if !is_element || self.liveness.is_read(access.memory) || f.cooperative || self.plan.strips {
+        let is_element = f
+            .buffer(access.memory)
+            .is_some_and(|buffer| buffer.per_point && buffer.element_size == access.ty.bytes());
+        if !is_element || self.liveness.is_read(access.memory) || f.cooperative || self.plan.strips
+        {
             return false;
         }
         let mut stores = 0;
         f.walk_accesses(|other, _| stores += usize::from(other.memory == access.memory));
         let is_own = |stmt: &Stmt| matches!(stmt, Stmt::Store(own, _) if own == access);
         let may_leave = |stmt: &Stmt| stmt.bodies().any(|body| body.jumps_to(f.exit));
-        let is_reached = f.body.stmts.iter().take_while(|stmt| !may_leave(stmt)).any(is_own);
+        let is_reached = f
+            .body
+            .stmts
+            .iter()
+            .take_while(|stmt| !may_leave(stmt))
+            .any(is_own);
         stores == 1 && is_reached && !f.can_fault()
     }
 
     /// Stores vectors end to end. An output that is never read may bypass the caches.
-    pub(super) fn store_whole(&mut self, access: &Access, address: Address, stored: Stored, values: &[Value]) {
+    pub(super) fn store_whole(
+        &mut self,
+        access: &Access,
+        address: Address,
+        stored: Stored,
+        values: &[Value],
+    ) {
         let bytes = (stored.bytes() * self.turn.lanes) as i32;
         let addresses = (0..).map(|vector| address.plus(vector * bytes)).zip(values);
         let cached = |this: &mut Self| {
-            addresses.clone().for_each(|(address, &value)| this.b.store(address, stored, value, None));
+            addresses
+                .clone()
+                .for_each(|(address, &value)| this.b.store(address, stored, value, None));
             None
         };
         let packed = match (stored, values) {
-            (Stored::U8, &[bytes]) if self.plan.streams_bytes && self.is_streamed_output(access) => {
+            (Stored::U8, &[bytes])
+                if self.plan.streams_bytes && self.is_streamed_output(access) =>
+            {
                 self.b.packed_bytes(bytes)
             }
             _ => None,
@@ -355,12 +480,16 @@ impl Vectoriser<'_> {
             cached(self);
             return;
         }
-        let mut start = self.b.binary_const(BinOp::Add, address.base, address.offset as u64);
+        let mut start = self
+            .b
+            .binary_const(BinOp::Add, address.base, address.offset as u64);
         if let Some(index) = address.index {
             let scaled = self.b.binary_const(BinOp::Mul, index, address.scale.into());
             start = self.b.add(start, scaled);
         }
-        let misalignment = self.b.binary_const(BinOp::And, start, (4 * self.b.target.lanes() - 1).into());
+        let misalignment =
+            self.b
+                .binary_const(BinOp::And, start, (4 * self.b.target.lanes() - 1).into());
         let is_aligned = self.b.compare_const(Cmp::Eq, misalignment, 0);
         let streamed = |this: &mut Self| {
             for (address, &value) in addresses.clone() {
@@ -378,10 +507,17 @@ impl Vectoriser<'_> {
     }
 
     fn is_streamed_output(&self, access: &Access) -> bool {
-        self.plan.streams && self.f.buffer(access.memory).is_some() && !self.liveness.is_read(access.memory)
+        self.plan.streams
+            && self.f.buffer(access.memory).is_some()
+            && !self.liveness.is_read(access.memory)
     }
 
-    pub(super) fn scatter_at(&mut self, place: Place, index: ir::Value, value: Value) -> Option<Value> {
+    pub(super) fn scatter_at(
+        &mut self,
+        place: Place,
+        index: ir::Value,
+        value: Value,
+    ) -> Option<Value> {
         let index = self.value(index);
         self.scatter(place, index, value);
         None
@@ -398,10 +534,14 @@ impl Vectoriser<'_> {
             self.require_lanes();
             one(self, &[index, value]);
         } else if self.b.target == Target::Avx512 && place.stored.bytes() >= 4 && self.b.ty(index).is_vector()
-            // Scalar stores that miss the cache overlap better than the lanes of one instruction do.
+            // Scalar stores that miss the cache overlap better than the lanes of one instruction
+            // do.
             && (self.mask().is_some() || place.start.base == self.scratch)
         {
-            let (address, value) = (self.element(place, index), self.b.splat(value, self.turn.lanes));
+            let (address, value) = (
+                self.element(place, index),
+                self.b.splat(value, self.turn.lanes),
+            );
             self.b.store(address, place.stored, value, self.mask());
         } else {
             self.lanes_in_turn(&[index, value], None, one);

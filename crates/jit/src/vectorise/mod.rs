@@ -65,7 +65,11 @@ pub fn vectorise(variant: &mut Variant, target: Target, fit: Fit) -> Result<Vect
         };
         Uniformity::new(&variant.function, Sharing::Lockstep, varies)
     };
-    let mut layout = if layout::is_flat(variant, target, fit.rows) { Layout::Flat } else { Layout::Rows };
+    let mut layout = if layout::is_flat(variant, target, fit.rows) {
+        Layout::Flat
+    } else {
+        Layout::Rows
+    };
     let mut uniformity = analyse(variant, layout);
     if target.gathers_slowly() && layout::mostly_gathers(&variant.function, &uniformity, target) {
         layout = Layout::Scalar;
@@ -73,12 +77,21 @@ pub fn vectorise(variant: &mut Variant, target: Target, fit: Fit) -> Result<Vect
     if layout == Layout::Scalar || induction::share_counters(&mut variant.function, &uniformity) {
         uniformity = analyse(variant, layout);
     }
-    let across_tile = (variant.function.cooperative && layout == Layout::Rows).then(|| analyse(variant, Layout::Flat));
+    let across_tile = (variant.function.cooperative && layout == Layout::Rows)
+        .then(|| analyse(variant, Layout::Flat));
     let divisions = values::expand_divisions(&mut variant.function, &uniformity);
     let function = &variant.function;
     let liveness = Liveness::new(function, &uniformity, &divisions);
     let windows = windows::Windows::new(function, &uniformity, &liveness);
-    let plan = Plan::new(variant, &uniformity, &liveness, &windows, target, fit, layout);
+    let plan = Plan::new(
+        variant,
+        &uniformity,
+        &liveness,
+        &windows,
+        target,
+        fit,
+        layout,
+    );
 
     let (mut slots, mut print_values) = (lanes::OPERAND_SLOTS, None);
     function.body.walk(&mut |stmt| {
@@ -100,7 +113,11 @@ pub fn vectorise(variant: &mut Variant, target: Target, fit: Fit) -> Result<Vect
         liveness: &liveness,
         divisions: &divisions,
         windows: &windows,
-        prefetched_rows: if plan.warps { indices::across_rows(function, true) } else { indices::Marks::new() },
+        prefetched_rows: if plan.warps {
+            indices::across_rows(function, true)
+        } else {
+            indices::Marks::new()
+        },
         copied: fit.copied,
         plan,
         turn: sweep::Turn::scalar(&mut b, start),
@@ -121,11 +138,17 @@ pub fn vectorise(variant: &mut Variant, target: Target, fit: Fit) -> Result<Vect
     } else {
         vectoriser.points(start, end)
     }
-    let Vectoriser { mut b, scratch_bytes, faults, .. } = vectoriser;
+    let Vectoriser {
+        mut b,
+        scratch_bytes,
+        faults,
+        ..
+    } = vectoriser;
     if scratch_bytes > scratch::MAX_BYTES {
         return Err(error!(
             Unsupported,
-            "kernel `{}` needs {scratch_bytes} bytes of local and tile memory for each thread; the CPU's limit is {}",
+            "kernel `{}` needs {scratch_bytes} bytes of local and tile memory for each thread; \
+             the CPU's limit is {}",
             function.name,
             scratch::MAX_BYTES
         ));
@@ -133,7 +156,13 @@ pub fn vectorise(variant: &mut Variant, target: Target, fit: Fit) -> Result<Vect
     if b.is_reachable() {
         b.ret(0);
     }
-    Ok(Vectorised { program: b.finish(), plan, scratch_bytes, faults, print_values })
+    Ok(Vectorised {
+        program: b.finish(),
+        plan,
+        scratch_bytes,
+        faults,
+        print_values,
+    })
 }
 
 struct Vectoriser<'a> {
@@ -180,18 +209,27 @@ enum Array {
 
 impl Vectoriser<'_> {
     fn param(&mut self, word: usize) -> Value {
-        self.b.load(Address::new(self.params, 8 * word as i32), Stored::Whole(Type::I64), 1, None, Stability::FIXED)
+        self.b.load(
+            Address::new(self.params, 8 * word as i32),
+            Stored::Whole(Type::I64),
+            1,
+            None,
+            Stability::FIXED,
+        )
     }
 
     fn scratch_at(&self, offset: usize) -> Address {
         Address::new(self.scratch, offset as i32)
     }
 
-    /// Finds room on first use. It has a vector to spare, so that whole vectors may be touched at its end.
+    /// Finds room on first use. It has a vector to spare, so that whole vectors may be touched at
+    /// its end.
     fn array(&mut self, array: Array, bytes: usize) -> Address {
         let offset = *self.arrays.entry(array).or_insert_with(|| {
             let offset = self.scratch_bytes.min(scratch::MAX_BYTES);
-            let room = bytes.saturating_add(scratch::SLOT_BYTES + scratch::ALIGN - 1) / scratch::ALIGN * scratch::ALIGN;
+            let room = bytes.saturating_add(scratch::SLOT_BYTES + scratch::ALIGN - 1)
+                / scratch::ALIGN
+                * scratch::ALIGN;
             self.scratch_bytes = self.scratch_bytes.saturating_add(room);
             offset as i32
         });

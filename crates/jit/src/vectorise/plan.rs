@@ -1,4 +1,5 @@
-//! The choices that are made before any code: how many lanes a turn has, and how turns move through memory.
+//! The choices that are made before any code: how many lanes a turn has, and how turns move through
+//! memory.
 
 use super::{
     cost::{cost, is_innermost},
@@ -25,8 +26,8 @@ const CHAIN_PUMP: u32 = 8;
 const MAX_CHAIN_SIZE: u32 = 40;
 /// Vector operations that a core starts in each cycle, at the least.
 const PORTS: u32 = 3;
-/// The largest kernel, in operations on registers, that gains more than it costs to compile when it is
-/// pumped two, three and four times.
+/// The largest kernel, in operations on registers, that gains more than it costs to compile when it
+/// is pumped two, three and four times.
 const MAX_PUMPED_SIZES: [u32; 3] = [1500, 400, 120];
 /// Past this size, a kernel gains too little from a second, unmasked copy.
 const MAX_COPIED_SIZE: u32 = 300;
@@ -46,7 +47,8 @@ pub const MAX_SMALL_POSITIONS: usize = 1 << 30;
 #[derive(Clone, Copy, Debug)]
 pub struct Fit {
     pub rows: RowWidth,
-    /// Whether the buffers are too large for the caches, so that inputs are prefetched and outputs bypass them.
+    /// Whether the buffers are too large for the caches, so that inputs are prefetched and outputs
+    /// bypass them.
     pub streams: bool,
     /// Whether the grid has at most [`MAX_SMALL_POSITIONS`] points.
     pub has_small_positions: bool,
@@ -66,7 +68,8 @@ impl Fit {
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
     pub streams: bool,
-    /// Whether a turn's bytes fill a cache line, and the target has the masked stores to line turns up with those.
+    /// Whether a turn's bytes fill a cache line, and the target has the masked stores to line turns
+    /// up with those.
     pub streams_bytes: bool,
     pub has_small_positions: bool,
     /// The lanes of an unmasked turn. A masked turn has those of one register.
@@ -77,7 +80,8 @@ pub struct Plan {
     pub flat: bool,
     /// Whether each turn is one row, so that a call must cover whole rows.
     pub whole_rows: bool,
-    /// Whether a call runs only a strip of columns, because a step along a row crosses rows of a buffer.
+    /// Whether a call runs only a strip of columns, because a step along a row crosses rows of a
+    /// buffer.
     pub strips: bool,
     /// Whether it crosses them at a slant, so that strips are wider and gathers are prefetched.
     pub warps: bool,
@@ -98,8 +102,16 @@ impl Plan {
         fit: Fit,
         layout: Layout,
     ) -> Self {
-        let (f, Fit { rows, streams, has_small_positions, .. }, flat) =
-            (&variant.function, fit, layout == Layout::Flat);
+        let (
+            f,
+            Fit {
+                rows,
+                streams,
+                has_small_positions,
+                ..
+            },
+            flat,
+        ) = (&variant.function, fit, layout == Layout::Flat);
         if layout == Layout::Scalar {
             let flat = !f.reads(|builtin| matches!(builtin, Builtin::Point(_)));
             return Self {
@@ -126,9 +138,11 @@ impl Plan {
                 Stmt::Let(value) => {
                     size += registers(f.ty(value));
                     if let Op::Compare(_, operand, _) = f.op(value) {
-                        let tested = f.as_binary_const(BinOp::And, operand).map(|(bits, _)| f.op(bits));
-                        let is_wide =
-                            f.ty(operand).bits() == 64 || matches!(tested, Some(Op::Convert(Conversion::Truncate, _)));
+                        let tested = f
+                            .as_binary_const(BinOp::And, operand)
+                            .map(|(bits, _)| f.op(bits));
+                        let is_wide = f.ty(operand).bits() == 64
+                            || matches!(tested, Some(Op::Convert(Conversion::Truncate, _)));
                         comparisons[usize::from(is_wide)] += 1;
                     }
                 }
@@ -141,9 +155,14 @@ impl Plan {
                     let is_masked = uniformity.is_masked(exit);
                     diverges |= is_masked;
                     if is_innermost(stmt) {
-                        let variables = f.params(head).iter().chain(if is_masked { f.params(exit) } else { &[] });
-                        let vectors =
-                            variables.filter(|&&value| uniformity.varies(value)).map(|&value| registers(f.ty(value)));
+                        let variables = f.params(head).iter().chain(if is_masked {
+                            f.params(exit)
+                        } else {
+                            &[]
+                        });
+                        let vectors = variables
+                            .filter(|&&value| uniformity.varies(value))
+                            .map(|&value| registers(f.ty(value)));
                         carried = carried.max(vectors.sum::<u32>() + u32::from(is_masked));
                     }
                 }
@@ -154,16 +173,28 @@ impl Plan {
         let fits = |&pump: &u32| {
             pump * pressure <= 3 * target.registers()
                 && pump * carried + TEMPORARIES <= target.registers()
-                && (pump * target.lanes() <= MAX_DIVERGENT_LANES || !diverges || size <= MAX_DIVERGENT_SIZE)
+                && (pump * target.lanes() <= MAX_DIVERGENT_LANES
+                    || !diverges
+                    || size <= MAX_DIVERGENT_SIZE)
                 && size <= MAX_PUMPED_SIZES[pump as usize - 2]
                 && local_bytes * u64::from(pump * target.lanes()) <= MAX_LOCAL_BYTES
         };
         let has_long_rows = !flat && !f.cooperative && rows == RowWidth::Long;
         let warps = has_long_rows && target != Target::Cranelift && indices::warp(f);
-        let mut pump = (2..=most_pumping(f, uniformity, windows, diverges)).rfind(fits).unwrap_or(1);
-        let is_chain =
-            flat && !f.cooperative && !diverges && carried == 1 && size <= MAX_CHAIN_SIZE && local_bytes == 0;
-        if pump == MAX_PUMP && is_chain && CHAIN_PUMP * target.lanes() <= MAX_LANES && waits_for_itself(f, uniformity) {
+        let mut pump = (2..=most_pumping(f, uniformity, windows, diverges))
+            .rfind(fits)
+            .unwrap_or(1);
+        let is_chain = flat
+            && !f.cooperative
+            && !diverges
+            && carried == 1
+            && size <= MAX_CHAIN_SIZE
+            && local_bytes == 0;
+        if pump == MAX_PUMP
+            && is_chain
+            && CHAIN_PUMP * target.lanes() <= MAX_LANES
+            && waits_for_itself(f, uniformity)
+        {
             pump = CHAIN_PUMP;
         }
         Self {
@@ -173,7 +204,9 @@ impl Plan {
             lanes: (pump * target.lanes()).min(MAX_LANES),
             unmasked: pump > 1 || size <= MAX_COPIED_SIZE,
             flat,
-            whole_rows: !flat && !f.cooperative && !matches!(rows, RowWidth::Long | RowWidth::Short),
+            whole_rows: !flat
+                && !f.cooperative
+                && !matches!(rows, RowWidth::Long | RowWidth::Short),
             strips: warps || (has_long_rows && indices::transpose(f)),
             warps,
             scatters: indices::scatter(f),
@@ -187,21 +220,31 @@ impl Plan {
 fn most_pumping(f: &Function, uniformity: &Uniformity, windows: &Windows, diverges: bool) -> u32 {
     let is_data = from_memory(f, uniformity);
     let is_scaled = spread(f, |value| {
-        matches!(f.op(value), Op::Binary(BinOp::Mul | BinOp::Shl, ..)).then(|| uniformity.varies(value))
+        matches!(f.op(value), Op::Binary(BinOp::Mul | BinOp::Shl, ..))
+            .then(|| uniformity.varies(value))
     });
-    let limits = windows.word_loads(f).map(|(Access { index, stride, .. }, walks)| match walks {
-        true if is_data[index] || is_scaled[index] => 2 - u32::from(diverges),
-        false if is_data[index] || stride > QUAD_BYTES => 2,
-        _ => MAX_PUMP,
-    });
+    let limits = windows
+        .word_loads(f)
+        .map(|(Access { index, stride, .. }, walks)| match walks {
+            true if is_data[index] || is_scaled[index] => 2 - u32::from(diverges),
+            false if is_data[index] || stride > QUAD_BYTES => 2,
+            _ => MAX_PUMP,
+        });
     limits.min().unwrap_or(MAX_PUMP)
 }
 
-/// Whether the turns of a loop follow from one another so slowly that the usual pumping leaves the core idle.
+/// Whether the turns of a loop follow from one another so slowly that the usual pumping leaves the
+/// core idle.
 fn waits_for_itself(f: &Function, uniformity: &Uniformity) -> bool {
     f.any(|stmt| {
-        let Stmt::Loop { head, body, .. } = stmt else { return false };
-        let mut ready: FxHashMap<Value, u32> = f.params(*head).iter().map(|&variable| (variable, 0)).collect();
+        let Stmt::Loop { head, body, .. } = stmt else {
+            return false;
+        };
+        let mut ready: FxHashMap<Value, u32> = f
+            .params(*head)
+            .iter()
+            .map(|&variable| (variable, 0))
+            .collect();
         ready.retain(|&variable, _| uniformity.varies(variable));
         let mut work = 0;
         for stmt in &body.stmts {
@@ -211,11 +254,23 @@ fn waits_for_itself(f: &Function, uniformity: &Uniformity) -> bool {
                 Op::Binary(..) | Op::Fma(..) if f.ty(value).is_float() => 4,
                 _ => 1,
             };
-            let start = f.op(value).operands().filter_map(|operand| ready.get(&operand).copied()).max();
+            let start = f
+                .op(value)
+                .operands()
+                .filter_map(|operand| ready.get(&operand).copied())
+                .max();
             ready.extend(start.map(|start| (value, start + cycles)));
-            work += if uniformity.varies(value) { cost(f, stmt) } else { 0 };
+            work += if uniformity.varies(value) {
+                cost(f, stmt)
+            } else {
+                0
+            };
         }
-        body.end.args().iter().any(|next| ready.get(next).is_some_and(|cycles| cycles * PORTS > work * (MAX_PUMP + 1)))
+        body.end.args().iter().any(|next| {
+            ready
+                .get(next)
+                .is_some_and(|cycles| cycles * PORTS > work * (MAX_PUMP + 1))
+        })
     })
 }
 
@@ -227,17 +282,30 @@ fn registers(ty: Type) -> u32 {
 /// What a loop only reads does not count, since memory serves as well.
 fn pressure(f: &Function, uniformity: &Uniformity, liveness: &Liveness, target: Target) -> u32 {
     let deepest = liveness.loops.iter().map(|(_, depth)| *depth).max();
-    let mut hot: Vec<_> =
-        liveness.loops.iter().filter(|(_, depth)| Some(*depth) == deepest).map(|(range, _)| range.clone()).collect();
+    let mut hot: Vec<_> = liveness
+        .loops
+        .iter()
+        .filter(|(_, depth)| Some(*depth) == deepest)
+        .map(|(range, _)| range.clone())
+        .collect();
     if hot.is_empty() {
         hot.push(0..liveness.len + 1);
     }
     let mut changes = vec![0i32; liveness.len as usize + 1];
-    for (value, span) in liveness.spans.iter().filter(|(_, span)| span.start < span.end) {
-        let is_hot =
-            hot.get(hot.partition_point(|range| range.end <= span.start)).is_some_and(|r| r.contains(&span.start));
+    for (value, span) in liveness
+        .spans
+        .iter()
+        .filter(|(_, span)| span.start < span.end)
+    {
+        let is_hot = hot
+            .get(hot.partition_point(|range| range.end <= span.start))
+            .is_some_and(|r| r.contains(&span.start));
         let has_own_registers = f.ty(value) == Type::Bool && target == Target::Avx512;
-        if is_hot && uniformity.varies(value) && !liveness.is_repeatable(value) && !has_own_registers {
+        if is_hot
+            && uniformity.varies(value)
+            && !liveness.is_repeatable(value)
+            && !has_own_registers
+        {
             changes[span.start as usize] += registers(f.ty(value)) as i32;
             changes[span.end as usize] -= registers(f.ty(value)) as i32;
         }

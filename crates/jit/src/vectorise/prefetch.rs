@@ -17,37 +17,57 @@ const MAX_FORESEEN: usize = 96;
 const SAMPLED_LANES: usize = 4;
 
 impl Vectoriser<'_> {
-    /// Asks for what the same load will need in a later turn. A turn reads in a burst and then computes,
-    /// which leaves the processor's own prefetcher behind.
+    /// Asks for what the same load will need in a later turn. A turn reads in a burst and then
+    /// computes, which leaves the processor's own prefetcher behind.
     pub(super) fn prefetch(&mut self, access: &Access, place: Place, index: Affine) {
         let spacing = Self::spacing(place, index);
         let is_wanted = self.plan.streams && self.f.buffer(access.memory).is_some();
-        if !is_wanted || self.mask().is_some() || !(1..=self.max_spacing() as i64).contains(&spacing) {
+        if !is_wanted
+            || self.mask().is_some()
+            || !(1..=self.max_spacing() as i64).contains(&spacing)
+        {
             return;
         }
         let span = self.turn.lanes as i32 * spacing as i32 * place.stored.bytes() as i32;
-        let ahead = if self.b.depth() > self.turn.depth { span } else { span.max(PREFETCH_BYTES) };
+        let ahead = if self.b.depth() > self.turn.depth {
+            span
+        } else {
+            span.max(PREFETCH_BYTES)
+        };
         let start = self.element(place, index.base);
         for line in (0..span).step_by(LINE_BYTES as usize) {
-            let address = Address { offset: (start.offset + ahead + line + LINE_BYTES / 2) & -LINE_BYTES, ..start };
-            if !self.turn.prefetched.contains(&address) && self.turn.prefetched.len() < MAX_PREFETCHES {
+            let address = Address {
+                offset: (start.offset + ahead + line + LINE_BYTES / 2) & -LINE_BYTES,
+                ..start
+            };
+            if !self.turn.prefetched.contains(&address)
+                && self.turn.prefetched.len() < MAX_PREFETCHES
+            {
                 self.turn.prefetched.push(address);
                 self.b.prefetch(address);
             }
         }
     }
 
-    /// A gather that crosses an image's rows, as in a rotation, meets a new page every few lanes. Some rows on, all
-    /// lanes are taken to have moved as the first has.
+    /// A gather that crosses an image's rows, as in a rotation, meets a new page every few lanes.
+    /// Some rows on, all lanes are taken to have moved as the first has.
     pub(super) fn prefetch_across_rows(&mut self, access: &Access) {
-        let is_hot = self.mask().is_none() && self.b.depth() == self.turn.depth && !self.b.is_cold();
-        if !self.prefetched_rows[access.index] || !is_hot || self.turn.prefetched_images.contains(&access.memory) {
+        let is_hot =
+            self.mask().is_none() && self.b.depth() == self.turn.depth && !self.b.is_cold();
+        if !self.prefetched_rows[access.index]
+            || !is_hot
+            || self.turn.prefetched_images.contains(&access.memory)
+        {
             return;
         }
-        let Some(bytes) = self.reach(access) else { return };
+        let Some(bytes) = self.reach(access) else {
+            return;
+        };
         self.turn.prefetched_images.push(access.memory);
         let (index, mut done) = (self.vector(access.index), Join::default());
-        let is_small = self.b.compare_const(Cmp::ULt, bytes, MIN_PREFETCHED_IMAGE_BYTES);
+        let is_small = self
+            .b
+            .compare_const(Cmp::ULt, bytes, MIN_PREFETCHED_IMAGE_BYTES);
         self.b.jump_when(is_small, true, &mut done, &[]);
         if self.b.is_reachable() {
             self.prefetch_later_row(access, index);
@@ -57,7 +77,9 @@ impl Vectoriser<'_> {
     }
 
     fn prefetch_later_row(&mut self, access: &Access, index: Value) -> Option<()> {
-        let y = self.b.binary_const(BinOp::Add, self.turn.place?[1], PREFETCH_ROWS);
+        let y = self
+            .b
+            .binary_const(BinOp::Add, self.turn.place?[1], PREFETCH_ROWS);
         let later = self.foresee(access.index, y, &mut FxHashMap::default())?;
         let mut place = self.place(access);
         let now = self.b.extract(index, 0);
@@ -74,7 +96,12 @@ impl Vectoriser<'_> {
     }
 
     /// About what the first lane's value will be in row `y`, if that takes little working out.
-    fn foresee(&mut self, value: ir::Value, y: Value, seen: &mut FxHashMap<ir::Value, Option<Value>>) -> Option<Value> {
+    fn foresee(
+        &mut self,
+        value: ir::Value,
+        y: Value,
+        seen: &mut FxHashMap<ir::Value, Option<Value>>,
+    ) -> Option<Value> {
         if seen.contains_key(&value) || seen.len() == MAX_FORESEEN {
             return *seen.get(&value)?;
         }
@@ -86,8 +113,16 @@ impl Vectoriser<'_> {
                 let float = self.foresee(float, y, seen)?;
                 self.b.convert(Conversion::FloatToSigned, float, ty)
             }
-            Op::Unary(..) | Op::Binary(..) | Op::Compare(..) | Op::Convert(..) | Op::Select(..) | Op::Fma(..) => {
-                let operands: Option<Vec<_>> = op.operands().map(|operand| self.foresee(operand, y, seen)).collect();
+            Op::Unary(..)
+            | Op::Binary(..)
+            | Op::Compare(..)
+            | Op::Convert(..)
+            | Op::Select(..)
+            | Op::Fma(..) => {
+                let operands: Option<Vec<_>> = op
+                    .operands()
+                    .map(|operand| self.foresee(operand, y, seen))
+                    .collect();
                 self.arithmetic(op, ty, &operands?)
             }
             _ => {

@@ -1,4 +1,5 @@
-//! Indices that neighbouring lanes share, as `x / 2` is when an image is enlarged. They take a load and a shuffle.
+//! Indices that neighbouring lanes share, as `x / 2` is when an image is enlarged. They take a load
+//! and a shuffle.
 
 use super::{Vectoriser, affine::Affine, memory::Place};
 use crate::vir::Value;
@@ -17,35 +18,70 @@ pub struct Repeated {
 impl Vectoriser<'_> {
     fn repeated(&mut self, value: ir::Value, depth: u32) -> Option<Repeated> {
         use BinOp::*;
-        let (Op::Binary(op, a, b), Some(depth)) = (self.f.op(value), depth.checked_sub(1)) else { return None };
-        let (a, b) = if op == Add && self.uniformity.varies(b) { (b, a) } else { (a, b) };
+        let (Op::Binary(op, a, b), Some(depth)) = (self.f.op(value), depth.checked_sub(1)) else {
+            return None;
+        };
+        let (a, b) = if op == Add && self.uniformity.varies(b) {
+            (b, a)
+        } else {
+            (a, b)
+        };
         if self.uniformity.varies(b) || self.is_kept(value) {
             return None;
         }
         let (constant, other) = (self.f.constant(b), self.value(b));
         let (Repeated { affine, period }, step) = match op {
             Add | Mul | Shl => {
-                let factor = if op == Add { 1 } else { constant.filter(|&small| small <= 4)? };
+                let factor = if op == Add {
+                    1
+                } else {
+                    constant.filter(|&small| small <= 4)?
+                };
                 let inner = self.repeated(a, depth)?;
-                (inner, inner.affine.step * if op == Shl { 1 << factor } else { factor as i64 })
+                (
+                    inner,
+                    inner.affine.step
+                        * if op == Shl {
+                            1 << factor
+                        } else {
+                            factor as i64
+                        },
+                )
             }
             UShr | SShr | And => {
-                let period =
-                    if op == And { constant?.wrapping_neg() & self.f.ty(a).mask() } else { 1 << constant?.min(63) };
-                let fits = period.is_power_of_two() && (2..=self.turn.lanes.into()).contains(&period);
+                let period = if op == And {
+                    constant?.wrapping_neg() & self.f.ty(a).mask()
+                } else {
+                    1 << constant?.min(63)
+                };
+                let fits =
+                    period.is_power_of_two() && (2..=self.turn.lanes.into()).contains(&period);
                 let affine = self.affine(a).filter(|affine| affine.step == 1 && fits)?;
-                let (rest, is_even) = (self.b.binary_const(And, affine.base, period - 1), self.is_small(affine));
+                let (rest, is_even) = (
+                    self.b.binary_const(And, affine.base, period - 1),
+                    self.is_small(affine),
+                );
                 let starts_one = self.b.compare_const(ir::Cmp::Eq, rest, 0);
                 let valid = self.b.and(is_even, starts_one);
                 let valid = self.b.and(valid, affine.valid);
                 (
-                    Repeated { affine: Affine { valid, ..affine }, period: period as u32 },
+                    Repeated {
+                        affine: Affine { valid, ..affine },
+                        period: period as u32,
+                    },
                     if op == And { period as i64 } else { 1 },
                 )
             }
             _ => return None,
         };
-        Some(Repeated { affine: Affine { base: self.b.binary(op, affine.base, other), step, ..affine }, period })
+        Some(Repeated {
+            affine: Affine {
+                base: self.b.binary(op, affine.base, other),
+                step,
+                ..affine
+            },
+            period,
+        })
     }
 
     /// A scalar: whether no lane is negative, however it is read.
@@ -56,7 +92,11 @@ impl Vectoriser<'_> {
     }
 
     /// The index, if one vector holds what all its lanes load, and whether it is so in this turn.
-    pub(super) fn repeated_index(&mut self, access: &Access, place: Place) -> Option<(Repeated, Value)> {
+    pub(super) fn repeated_index(
+        &mut self,
+        access: &Access,
+        place: Place,
+    ) -> Option<(Repeated, Value)> {
         let (index, lanes) = (self.repeated(access.index, MAX_DEPTH)?, self.turn.lanes);
         if Self::spacing(place, index.affine) > index.period.into() {
             return None;
@@ -66,10 +106,22 @@ impl Vectoriser<'_> {
         Some((index, self.b.and(index.affine.valid, has_room)))
     }
 
-    pub(super) fn load_repeated(&mut self, place: Place, Repeated { affine, period }: Repeated) -> Value {
-        let (address, lanes, spacing) =
-            (self.element(place, affine.base), self.turn.lanes, Self::spacing(place, affine));
-        let loaded = self.b.load(address, place.stored, lanes, None, place.stability);
-        self.b.shuffle(&[loaded], (0..lanes).map(|lane| lane / period * spacing as u32))
+    pub(super) fn load_repeated(
+        &mut self,
+        place: Place,
+        Repeated { affine, period }: Repeated,
+    ) -> Value {
+        let (address, lanes, spacing) = (
+            self.element(place, affine.base),
+            self.turn.lanes,
+            Self::spacing(place, affine),
+        );
+        let loaded = self
+            .b
+            .load(address, place.stored, lanes, None, place.stability);
+        self.b.shuffle(
+            &[loaded],
+            (0..lanes).map(|lane| lane / period * spacing as u32),
+        )
     }
 }

@@ -54,8 +54,17 @@ impl Vectoriser<'_> {
 
     fn fault(&mut self, failing: Value, site: Site, values: &[ir::Value]) {
         let ([item, cell], lanes) = (self.whereabouts(), self.b.bits(failing));
-        for (offset, word) in [(scratch::ITEM, item), (scratch::CELL, cell), (scratch::LANES, lanes)] {
-            self.b.store(self.scratch_at(offset), Stored::Whole(Type::I64), word, None);
+        for (offset, word) in [
+            (scratch::ITEM, item),
+            (scratch::CELL, cell),
+            (scratch::LANES, lanes),
+        ] {
+            self.b.store(
+                self.scratch_at(offset),
+                Stored::Whole(Type::I64),
+                word,
+                None,
+            );
         }
         let values: Vec<Value> = values.iter().map(|&value| self.value(value)).collect();
         let mut shapes = Vec::new();
@@ -64,41 +73,75 @@ impl Vectoriser<'_> {
             let value = self.b.unextended(value).unwrap_or(value);
             let value = self.b.storable(value);
             let ty = self.b.ty(value);
-            self.b.store(self.slot(slot), Stored::Whole(ty.element), value, None);
-            shapes.push(SlotShape { bytes: ty.lane_bytes() as usize, per_lane: ty.is_vector() });
+            self.b
+                .store(self.slot(slot), Stored::Whole(ty.element), value, None);
+            shapes.push(SlotShape {
+                bytes: ty.lane_bytes() as usize,
+                per_lane: ty.is_vector(),
+            });
         }
-        self.faults.push(FaultExit { site, values: shapes });
+        self.faults.push(FaultExit {
+            site,
+            values: shapes,
+        });
         self.b.ret(self.faults.len() as u32);
     }
 
     pub(super) fn print(&mut self, site: Site, values: &[ir::Value]) {
         self.turn.had_effect = true;
         let [item, cell] = self.whereabouts();
-        let own = Affine { base: self.turn.index, step: 1, valid: self.b.bool(true) };
+        let own = Affine {
+            base: self.turn.index,
+            step: 1,
+            valid: self.b.bool(true),
+        };
         let own = self.spread(own);
         let site = self.b.int(site.index() as u64);
-        let mut words = if self.f.cooperative { vec![site, item, own] } else { vec![site, own, cell] };
+        let mut words = if self.f.cooperative {
+            vec![site, item, own]
+        } else {
+            vec![site, own, cell]
+        };
         for &value in values {
             let value = self.value(value);
             words.push(self.b.storable(value));
         }
         let log = self.param(param::LOG);
         let record_bytes = 8 * (PRINT_HEADER + self.print_values) as u64;
-        self.loop_over_lanes(self.turn.flow.mask(), &words, None, |this: &mut Self, words: &[Value]| {
-            let one = this.b.int(1);
-            let number = this.b.effect(this.b.ty(one), Op::FetchAdd(Address::new(log, 0), one));
-            let (fits, mut done) = (this.b.compare_const(Cmp::ULt, number, MAX_PRINTS as u64), Join::default());
-            this.b.jump_when(fits, false, &mut done, &[]);
-            let record = this.b.binary_const(BinOp::Mul, number, record_bytes);
-            let record = this.b.add(log, record);
-            for (position, &word) in (1..).zip(words) {
-                let bits = this.b.convert(Conversion::Bitcast, word, this.b.ty(word).integer().element);
-                let bits = this.b.convert(Conversion::ZeroExtend, bits, Type::I64);
-                this.b.store(Address::new(record, 8 * position), Stored::Whole(Type::I64), bits, None);
-            }
-            this.b.jump(&mut done, &[]);
-            this.b.enter(done);
-            None
-        });
+        self.loop_over_lanes(
+            self.turn.flow.mask(),
+            &words,
+            None,
+            |this: &mut Self, words: &[Value]| {
+                let one = this.b.int(1);
+                let number = this
+                    .b
+                    .effect(this.b.ty(one), Op::FetchAdd(Address::new(log, 0), one));
+                let (fits, mut done) = (
+                    this.b.compare_const(Cmp::ULt, number, MAX_PRINTS as u64),
+                    Join::default(),
+                );
+                this.b.jump_when(fits, false, &mut done, &[]);
+                let record = this.b.binary_const(BinOp::Mul, number, record_bytes);
+                let record = this.b.add(log, record);
+                for (position, &word) in (1..).zip(words) {
+                    let bits = this.b.convert(
+                        Conversion::Bitcast,
+                        word,
+                        this.b.ty(word).integer().element,
+                    );
+                    let bits = this.b.convert(Conversion::ZeroExtend, bits, Type::I64);
+                    this.b.store(
+                        Address::new(record, 8 * position),
+                        Stored::Whole(Type::I64),
+                        bits,
+                        None,
+                    );
+                }
+                this.b.jump(&mut done, &[]);
+                this.b.enter(done);
+                None
+            },
+        );
     }
 }

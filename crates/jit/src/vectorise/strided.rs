@@ -1,5 +1,5 @@
-//! Accesses whose lanes are a few scalars apart, as the fields of an array of structs are. They touch
-//! whole vectors of memory, or 16 bytes for each lane, and shuffle.
+//! Accesses whose lanes are a few scalars apart, as the fields of an array of structs are. They
+//! touch whole vectors of memory, or 16 bytes for each lane, and shuffle.
 
 use super::{Vectoriser, affine::Affine, memory::Place};
 use crate::{
@@ -37,15 +37,25 @@ impl Pending {
     /// Whether the two are different fields of one stretch of memory for each lane.
     fn is_beside(&self, other: &Pending) -> bool {
         let distance = (self.address.offset - other.address.offset).abs();
-        let anchor = |store: &Pending| (Address { offset: 0, ..store.address }, store.index.valid, store.pitch());
+        let anchor = |store: &Pending| {
+            (
+                Address {
+                    offset: 0,
+                    ..store.address
+                },
+                store.index.valid,
+                store.pitch(),
+            )
+        };
         anchor(self) == anchor(other)
             && self.place.stored.bytes() == other.place.stored.bytes()
             && (1..self.pitch()).contains(&distance)
     }
 }
 
-/// The first words of windows that hold all the stores, if there are at least two stores for each. Gaps are allowed
-/// only within an element that is known to have `fields` words and to be the lane's own.
+/// The first words of windows that hold all the stores, if there are at least two stores for each.
+/// Gaps are allowed only within an element that is known to have `fields` words and to be the
+/// lane's own.
 fn cover(group: &[Pending], start: Address, fields: Option<usize>) -> Option<Vec<usize>> {
     let words: Vec<usize> = group.iter().map(|store| store.word(start)).collect();
     let is_whole = |first: &usize| (*first..first + 4).all(|word| words.contains(&word));
@@ -73,7 +83,11 @@ fn packed(place: Place, index: Affine) -> Option<Stored> {
 impl Vectoriser<'_> {
     /// Beyond this, a gather or a scatter is cheaper.
     pub(super) fn max_spacing(&self) -> u64 {
-        if self.b.target == Target::Avx512 { 16 } else { 8 }
+        if self.b.target == Target::Avx512 {
+            16
+        } else {
+            8
+        }
     }
 
     /// Whether each lane's access is within one whole element, and those are consecutive.
@@ -88,20 +102,33 @@ impl Vectoriser<'_> {
 
     /// The scalars of all lanes must exist, whether those are on or not.
     pub(super) fn load_spaced(&mut self, access: &Access, place: Place, index: Affine) -> Value {
-        let (lanes, bytes, spacing) = (self.turn.lanes, place.stored.bytes(), Self::spacing(place, index));
+        let (lanes, bytes, spacing) = (
+            self.turn.lanes,
+            place.stored.bytes(),
+            Self::spacing(place, index),
+        );
         let distance = spacing.unsigned_abs() as u32;
-        // Whole elements let the fields share loads. Otherwise nothing past the last lane is known to exist.
+        // Whole elements let the fields share loads. Otherwise nothing past the last lane is known
+        // to exist.
         let (skipped, total) = if self.spans_elements(access, index) {
             (access.offset % access.stride / bytes, lanes * distance)
         } else {
             (0, (lanes - 1) * distance + 1)
         };
         let (lowest, _) = self.lowest_lane(index);
-        let start = self.element(place, lowest).plus(-((skipped * bytes) as i32));
+        let start = self
+            .element(place, lowest)
+            .plus(-((skipped * bytes) as i32));
         let first_of = |vector: u32| (vector * lanes).min(total - lanes);
         let sources: Vec<Value> = (0..total.div_ceil(lanes))
             .map(|vector| {
-                self.b.load(start.plus((first_of(vector) * bytes) as i32), place.stored, lanes, None, place.stability)
+                self.b.load(
+                    start.plus((first_of(vector) * bytes) as i32),
+                    place.stored,
+                    lanes,
+                    None,
+                    place.stability,
+                )
             })
             .collect();
         if spacing == 1 {
@@ -114,10 +141,22 @@ impl Vectoriser<'_> {
         self.b.shuffle(&sources, picks)
     }
 
-    /// If the lanes of a narrow load are 2 or 4 bytes apart: whether those bytes all lie within the buffer.
-    pub(super) fn room_for_packed(&mut self, access: &Access, place: Place, index: Affine) -> Option<Value> {
+    /// If the lanes of a narrow load are 2 or 4 bytes apart: whether those bytes all lie within the
+    /// buffer.
+    pub(super) fn room_for_packed(
+        &mut self,
+        access: &Access,
+        place: Place,
+        index: Affine,
+    ) -> Option<Value> {
         let pitch = packed(place, index)?.bytes();
-        let count = self.indices_with_room(&Access { offset: access.offset / pitch * pitch, ..*access }, pitch)?;
+        let count = self.indices_with_room(
+            &Access {
+                offset: access.offset / pitch * pitch,
+                ..*access
+            },
+            pitch,
+        )?;
         Some(self.all_below(index, count))
     }
 
@@ -126,20 +165,45 @@ impl Vectoriser<'_> {
         let whole = packed(place, index).expect("there is room for it");
         let within = access.offset % whole.bytes();
         let address = self.element(place, index.base).plus(-(within as i32));
-        let loaded = self.b.load(address, whole, self.turn.lanes, None, place.stability);
-        let field = self.b.binary_const(BinOp::UShr, loaded, (8 * within).into());
+        let loaded = self
+            .b
+            .load(address, whole, self.turn.lanes, None, place.stability);
+        let field = self
+            .b
+            .binary_const(BinOp::UShr, loaded, (8 * within).into());
         self.b.binary_const(BinOp::And, field, place.stored.mask())
     }
 
     /// Whether a store may gain by waiting for its neighbours.
     pub(super) fn may_defer(&self, place: Place, index: Affine) -> bool {
-        let most = if place.stored.bytes() == 4 { MAX_DEFERRED_WORDS } else { self.max_spacing() as i64 };
+        let most = if place.stored.bytes() == 4 {
+            MAX_DEFERRED_WORDS
+        } else {
+            self.max_spacing() as i64
+        };
         (2..=most).contains(&Self::spacing(place, index))
     }
 
-    pub(super) fn defer_store(&mut self, access: &Access, place: Place, index: Affine, value: Value) {
-        let store = Pending { access: *access, place, index, address: self.element(place, index.base), value };
-        let mut earlier = self.turn.pending.0.iter().filter(|earlier| earlier.access.memory == access.memory);
+    pub(super) fn defer_store(
+        &mut self,
+        access: &Access,
+        place: Place,
+        index: Affine,
+        value: Value,
+    ) {
+        let store = Pending {
+            access: *access,
+            place,
+            index,
+            address: self.element(place, index.base),
+            value,
+        };
+        let mut earlier = self
+            .turn
+            .pending
+            .0
+            .iter()
+            .filter(|earlier| earlier.access.memory == access.memory);
         if !earlier.all(|earlier| earlier.is_beside(&store)) {
             self.flush_stores_to(access.memory);
         }
@@ -154,9 +218,16 @@ impl Vectoriser<'_> {
     }
 
     pub(super) fn flush_stores_to(&mut self, memory: Memory) {
-        let mut group: Vec<_> = self.turn.pending.0.extract_if(.., |store| store.access.memory == memory).collect();
+        let mut group: Vec<_> = self
+            .turn
+            .pending
+            .0
+            .extract_if(.., |store| store.access.memory == memory)
+            .collect();
         group.sort_by_key(|store| store.address.offset);
-        let Some(&first) = group.first().filter(|_| self.b.is_reachable()) else { return };
+        let Some(&first) = group.first().filter(|_| self.b.is_reachable()) else {
+            return;
+        };
         let scatter = |this: &mut Self| {
             for store in &group {
                 this.scatter_at(store.place, store.access.index, store.value);
@@ -164,23 +235,32 @@ impl Vectoriser<'_> {
             None
         };
         let fields = Self::spacing(first.place, first.index) as usize;
-        // The gaps of a point's own element may be written back as they are. Others may be another thread's.
+        // The gaps of a point's own element may be written back as they are. Others may be another
+        // thread's.
         let is_private = match self.f.memories[memory].kind {
             MemoryKind::Buffer(buffer) => self.f.buffers[buffer as usize].per_point,
             _ => true,
         };
-        let element = first.address.plus(-((first.access.offset % first.access.stride) as i32));
+        let element = first
+            .address
+            .plus(-((first.access.offset % first.access.stride) as i32));
         let is_field = |store: &Pending| {
-            self.spans_elements(&store.access, store.index) && store.address.offset - element.offset < first.pitch()
+            self.spans_elements(&store.access, store.index)
+                && store.address.offset - element.offset < first.pitch()
         };
         let may_fill = is_private && group.iter().all(is_field);
-        let fills_vectors = fields as u64 <= self.max_spacing() && (group.len() == fields || may_fill);
+        let fills_vectors =
+            fields as u64 <= self.max_spacing() && (group.len() == fields || may_fill);
         let start = if may_fill { element } else { first.address };
         let by_quads = first.place.stored.bytes() == 4
             && fields as u64 >= self.min_window_spacing()
             && !(fills_vectors && group.len() == fields && self.bypasses_caches(&first.access))
             && !self.b.is_cold();
-        let quads = if by_quads { cover(&group, start, may_fill.then_some(fields)) } else { None };
+        let quads = if by_quads {
+            cover(&group, start, may_fill.then_some(fields))
+        } else {
+            None
+        };
         if quads.is_none() && !fills_vectors {
             scatter(self);
             return;
@@ -194,15 +274,38 @@ impl Vectoriser<'_> {
         self.either(is_regular, regular, scatter);
     }
 
-    /// Stores each lane's windows that start at these words. A word that no store sets keeps its value.
-    fn store_quads(&mut self, group: &[Pending], start: Address, firsts: &[usize]) -> Option<Value> {
-        let (lanes, Pending { place, index, address, .. }) = (self.turn.lanes, group[0]);
+    /// Stores each lane's windows that start at these words. A word that no store sets keeps its
+    /// value.
+    fn store_quads(
+        &mut self,
+        group: &[Pending],
+        start: Address,
+        firsts: &[usize],
+    ) -> Option<Value> {
+        let (
+            lanes,
+            Pending {
+                place,
+                index,
+                address,
+                ..
+            },
+        ) = (self.turn.lanes, group[0]);
         let (index, mut windows) = (self.spread(index), Vec::new());
         for &first in firsts {
-            let place = Place { start: place.start.plus(start.offset - address.offset + 4 * first as i32), ..place };
-            let stored: [_; 4] =
-                std::array::from_fn(|word| group.iter().find(|store| store.word(start) == first + word));
-            let old = stored.iter().any(Option::is_none).then(|| self.load_quads(place, index));
+            let place = Place {
+                start: place
+                    .start
+                    .plus(start.offset - address.offset + 4 * first as i32),
+                ..place
+            };
+            let stored: [_; 4] = std::array::from_fn(|word| {
+                group.iter().find(|store| store.word(start) == first + word)
+            });
+            let old = stored
+                .iter()
+                .any(Option::is_none)
+                .then(|| self.load_quads(place, index));
             let words = std::array::from_fn(|word| match stored[word] {
                 Some(store) => {
                     let value = self.b.splat(store.value, lanes);
@@ -216,7 +319,14 @@ impl Vectoriser<'_> {
             for &(place, rows) in &windows {
                 let (scalar, vector) = (self.b.extract(index, lane), rows[lane as usize % 4]);
                 let address = self.element(place, scalar);
-                self.b.effect(self.b.ty(vector), Op::StoreQuad { vector, quad: lane / 4, address });
+                self.b.effect(
+                    self.b.ty(vector),
+                    Op::StoreQuad {
+                        vector,
+                        quad: lane / 4,
+                        address,
+                    },
+                );
             }
         }
         None
@@ -228,35 +338,54 @@ impl Vectoriser<'_> {
         let mut sources: Vec<Value> = Vec::new();
         let mut source_of = vec![None; fields as usize];
         for store in group {
-            source_of[((store.address.offset - start.offset) as u32 / bytes) as usize] = Some(sources.len() as u32);
+            source_of[((store.address.offset - start.offset) as u32 / bytes) as usize] =
+                Some(sources.len() as u32);
             let value = self.b.splat(store.value, lanes);
-            sources.push(self.b.convert(Conversion::Bitcast, value, stored.value_type()));
+            sources.push(
+                self.b
+                    .convert(Conversion::Bitcast, value, stored.value_type()),
+            );
         }
         let has_gaps = group.len() < fields as usize;
         if let Some(whole) = packed(first.place, first.index).filter(|_| !has_gaps) {
-            let joined = (0..).zip(&sources).fold(self.b.constant(self.b.ty(sources[0]), 0), |joined, (at, &field)| {
-                let field = self.b.binary_const(BinOp::And, field, stored.mask());
-                let field = self.b.binary_const(BinOp::Shl, field, u64::from(8 * bytes * at));
-                self.b.binary(BinOp::Or, joined, field)
-            });
+            let joined = (0..).zip(&sources).fold(
+                self.b.constant(self.b.ty(sources[0]), 0),
+                |joined, (at, &field)| {
+                    let field = self.b.binary_const(BinOp::And, field, stored.mask());
+                    let field = self
+                        .b
+                        .binary_const(BinOp::Shl, field, u64::from(8 * bytes * at));
+                    self.b.binary(BinOp::Or, joined, field)
+                },
+            );
             self.store_whole(&first.access, start, whole, &[joined]);
             return None;
         }
         let vectors: Vec<Value> = (0..fields)
             .map(|vector| {
                 let address = start.plus((vector * lanes * bytes) as i32);
-                let old = has_gaps.then(|| self.b.load(address, stored, lanes, None, first.place.stability));
+                let old = has_gaps.then(|| {
+                    self.b
+                        .load(address, stored, lanes, None, first.place.stability)
+                });
                 let picks = (0..lanes).map(|lane| {
                     let scalar = vector * lanes + lane;
                     let gap = group.len() as u32 * lanes + lane;
-                    source_of[(scalar % fields) as usize].map_or(gap, |source| source * lanes + scalar / fields)
+                    source_of[(scalar % fields) as usize]
+                        .map_or(gap, |source| source * lanes + scalar / fields)
                 });
-                self.b.shuffle(&[&sources[..], old.as_slice()].concat(), picks)
+                self.b
+                    .shuffle(&[&sources[..], old.as_slice()].concat(), picks)
             })
             .collect();
         if has_gaps {
             for (vector, &value) in (0..).zip(&vectors) {
-                self.b.store(start.plus(vector * (lanes * bytes) as i32), stored, value, None);
+                self.b.store(
+                    start.plus(vector * (lanes * bytes) as i32),
+                    stored,
+                    value,
+                    None,
+                );
             }
         } else {
             self.store_whole(&first.access, start, stored, &vectors);

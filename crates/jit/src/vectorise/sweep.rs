@@ -37,7 +37,8 @@ pub struct Retreat {
     position: Value,
 }
 
-/// A stretch of points that are consecutive in memory. Position `p` of it has the index `origin + p`.
+/// A stretch of points that are consecutive in memory. Position `p` of it has the index
+/// `origin + p`.
 #[derive(Clone, Copy)]
 pub struct Row {
     pub origin: Value,
@@ -72,7 +73,15 @@ impl Vectoriser<'_> {
     pub(super) fn points(&mut self, start: Value, end: Value) {
         if self.plan.flat {
             let origin = self.b.int(0);
-            return self.sweep(Row { origin, place: None }, start, end, &[]);
+            return self.sweep(
+                Row {
+                    origin,
+                    place: None,
+                },
+                start,
+                end,
+                &[],
+            );
         }
         let sizes = [0, 1].map(|axis| self.param(param::SIZE + axis));
         let [x, y, z] = self.coordinates(start, sizes, self.variant.rank);
@@ -81,11 +90,20 @@ impl Vectoriser<'_> {
         }
         let origin = self.b.sub(start, x);
         let mut done = Join::default();
-        let [origin, x, y, z] = self.b.begin_loop(&[origin, x, y, z])[..] else { unreachable!() };
+        let [origin, x, y, z] = self.b.begin_loop(&[origin, x, y, z])[..] else {
+            unreachable!()
+        };
         let left = self.b.sub(end, origin);
         let row_end = self.b.binary(BinOp::UMin, left, sizes[0]);
-        let row = Row { origin, place: Some([y, z]) };
-        let [from, to] = if self.plan.strips { self.within_strip(row, [x, row_end]) } else { [x, row_end] };
+        let row = Row {
+            origin,
+            place: Some([y, z]),
+        };
+        let [from, to] = if self.plan.strips {
+            self.within_strip(row, [x, row_end])
+        } else {
+            [x, row_end]
+        };
         self.sweep(row, from, to, &[]);
         let is_last = self.b.compare(Cmp::ULe, left, sizes[0]);
         self.b.jump_when(is_last, true, &mut done, &[]);
@@ -109,17 +127,38 @@ impl Vectoriser<'_> {
             let misalignment = self.misalignment(row, edge);
             self.b.sub(edge, misalignment)
         });
-        [self.b.binary(BinOp::SMax, from, left), self.b.binary(BinOp::SMin, to, right)]
+        [
+            self.b.binary(BinOp::SMax, from, left),
+            self.b.binary(BinOp::SMin, to, right),
+        ]
     }
 
     /// Whole rows, each of which fits one register.
-    fn single_turn_rows(&mut self, start: Value, end: Value, [y, z]: [Value; 2], sizes: [Value; 2]) {
+    fn single_turn_rows(
+        &mut self,
+        start: Value,
+        end: Value,
+        [y, z]: [Value; 2],
+        sizes: [Value; 2],
+    ) {
         let (register, zero, mut done) = (self.b.target.lanes(), self.b.int(0), Join::default());
         let mask = self.first_lanes(sizes[0], register);
-        let [origin, y, z] = self.b.begin_loop(&[start, y, z])[..] else { unreachable!() };
+        let [origin, y, z] = self.b.begin_loop(&[start, y, z])[..] else {
+            unreachable!()
+        };
         let has_more = self.b.compare(Cmp::ULt, origin, end);
         self.b.jump_when(has_more, false, &mut done, &[]);
-        self.take_turn(Row { origin, place: Some([y, z]) }, zero, register, Some(mask), None, &[]);
+        self.take_turn(
+            Row {
+                origin,
+                place: Some([y, z]),
+            },
+            zero,
+            register,
+            Some(mask),
+            None,
+            &[],
+        );
         if self.b.is_reachable() {
             let origin = self.b.add(origin, sizes[0]);
             let [y, z] = self.next_row([y, z], sizes[1], self.variant.rank == 3);
@@ -130,7 +169,12 @@ impl Vectoriser<'_> {
     }
 
     /// The place of a number that counts along x fastest, given the sizes of x and y.
-    pub(super) fn coordinates(&mut self, mut index: Value, sizes: [Value; 2], rank: usize) -> [Value; 3] {
+    pub(super) fn coordinates(
+        &mut self,
+        mut index: Value,
+        sizes: [Value; 2],
+        rank: usize,
+    ) -> [Value; 3] {
         let mut place = [self.b.int(0); 3];
         for (axis, size) in sizes.into_iter().enumerate().take(rank - 1) {
             let above = self.b.binary(BinOp::UDiv, index, size);
@@ -143,17 +187,29 @@ impl Vectoriser<'_> {
     }
 
     /// Steps the first of two coordinates, which carries into the second if it `wraps`.
-    pub(super) fn next_row(&mut self, [y, z]: [Value; 2], height: Value, wraps: bool) -> [Value; 2] {
+    pub(super) fn next_row(
+        &mut self,
+        [y, z]: [Value; 2],
+        height: Value,
+        wraps: bool,
+    ) -> [Value; 2] {
         let y = self.b.binary_const(BinOp::Add, y, 1);
         if !wraps {
             return [y, z];
         }
-        let (is_past, zero, next_z) =
-            (self.b.compare(Cmp::Eq, y, height), self.b.int(0), self.b.binary_const(BinOp::Add, z, 1));
-        [self.b.select(is_past, zero, y), self.b.select(is_past, next_z, z)]
+        let (is_past, zero, next_z) = (
+            self.b.compare(Cmp::Eq, y, height),
+            self.b.int(0),
+            self.b.binary_const(BinOp::Add, z, 1),
+        );
+        [
+            self.b.select(is_past, zero, y),
+            self.b.select(is_past, next_z, z),
+        ]
     }
 
-    /// Runs the positions `from..to` of a row: in unmasked turns where it can, and else in masked ones.
+    /// Runs the positions `from..to` of a row: in unmasked turns where it can, and else in masked
+    /// ones.
     pub(super) fn sweep(&mut self, row: Row, from: Value, to: Value, resume: &[Step]) {
         let register = self.b.target.lanes();
         let mut done = Join::default();
@@ -176,17 +232,28 @@ impl Vectoriser<'_> {
             position = self.b.begin_loop(&[position])[0];
             let fits = self.b.compare(Cmp::SLe, position, last);
             self.b.jump_when(fits, false, &mut join, &[position]);
-            let retreat = Retreat { join: join.seldom_from_here(), position };
-            let retreat = self.take_turn(row, position, self.plan.lanes, None, Some(retreat), resume);
+            let retreat = Retreat {
+                join: join.seldom_from_here(),
+                position,
+            };
+            let retreat =
+                self.take_turn(row, position, self.plan.lanes, None, Some(retreat), resume);
             if self.b.is_reachable() {
-                let next = self.b.binary_const(BinOp::Add, position, self.plan.lanes.into());
+                let next = self
+                    .b
+                    .binary_const(BinOp::Add, position, self.plan.lanes.into());
                 self.b.repeat(&[next]);
             }
             self.b.end_loop();
 
-            position = self.b.enter(retreat.expect("it is handed back").join).expect("the loop has an end")[0];
+            position = self
+                .b
+                .enter(retreat.expect("it is handed back").join)
+                .expect("the loop has an end")[0];
             let misalignment = self.misalignment(row, position);
-            let within_register = self.b.binary_const(BinOp::And, misalignment, (register - 1).into());
+            let within_register =
+                self.b
+                    .binary_const(BinOp::And, misalignment, (register - 1).into());
             room = self.b.sub(room, within_register);
         }
         let has_more = self.b.compare(Cmp::SLt, position, to);
@@ -221,7 +288,10 @@ impl Vectoriser<'_> {
     /// The mask of the first `count` lanes.
     pub(super) fn first_lanes(&mut self, count: Value, lanes: u32) -> Value {
         let count = self.b.convert(Conversion::Truncate, count, Type::I32);
-        let (numbers, count) = (self.b.steps(Ty::new(Type::I32, lanes), 1), self.b.splat(count, lanes));
+        let (numbers, count) = (
+            self.b.steps(Ty::new(Type::I32, lanes), 1),
+            self.b.splat(count, lanes),
+        );
         self.b.compare(Cmp::SLt, numbers, count)
     }
 
@@ -238,7 +308,14 @@ impl Vectoriser<'_> {
         let index = self.b.add(position, row.origin);
         let mask = mask.unwrap_or_else(|| self.b.constant(self.b.vector_ty(Type::Bool, lanes), 1));
         let place = row.place.map(|[y, z]| [position, y, z]);
-        let turn = Turn { lanes, position, place, flow: Flow::new(mask), retreat, ..Turn::scalar(&mut self.b, index) };
+        let turn = Turn {
+            lanes,
+            position,
+            place,
+            flow: Flow::new(mask),
+            retreat,
+            ..Turn::scalar(&mut self.b, index)
+        };
         let outside = std::mem::replace(&mut self.turn, turn);
         self.known.clear();
         self.restore_uniforms();
@@ -265,18 +342,20 @@ impl Vectoriser<'_> {
         // A condition that cannot hold would leave the rest of the statement unreachable.
         let is_possible = self.can_retreat() && !self.b.refutes(condition);
         if let Some(retreat) = self.turn.retreat.as_mut().filter(|_| is_possible) {
-            self.b.jump_unless_all(condition, &mut retreat.join, &[retreat.position]);
+            self.b
+                .jump_unless_all(condition, &mut retreat.join, &[retreat.position]);
         }
         is_possible
     }
 
-    /// Makes the assumptions of the kernel's first loads before any of them, so that no branch parts the
-    /// loads from their users.
+    /// Makes the assumptions of the kernel's first loads before any of them, so that no branch
+    /// parts the loads from their users.
     pub(super) fn assume_early(&mut self, stmts: &[Stmt]) {
         for stmt in stmts {
             let &Stmt::Let(value) = stmt else { break };
             let op = self.f.op(value);
-            let is_ready = |operand| self.known[operand].is_new || self.f.constant(operand).is_some();
+            let is_ready =
+                |operand| self.known[operand].is_new || self.f.constant(operand).is_some();
             match op {
                 _ if !self.can_retreat() || !op.operands().all(is_ready) => {}
                 _ if self.liveness.is_repeatable(value) => self.define(value),
@@ -298,25 +377,43 @@ impl Vectoriser<'_> {
                 let first = self.param(param::FIRST);
                 (self.b.sub(self.turn.index, first), 1)
             }
-            Builtin::Point(axis) | Builtin::Cell(axis) => (self.turn.place?[usize::from(axis)], (axis == 0).into()),
-            Builtin::Tile(axis) => (self.region.tile.expect("the kernel is cooperative").place[usize::from(axis)], 0),
+            Builtin::Point(axis) | Builtin::Cell(axis) => {
+                (self.turn.place?[usize::from(axis)], (axis == 0).into())
+            }
+            Builtin::Tile(axis) => (
+                self.region.tile.expect("the kernel is cooperative").place[usize::from(axis)],
+                0,
+            ),
             Builtin::Size(axis) => (self.param(param::SIZE + usize::from(axis)), 0),
             Builtin::First => (self.param(param::FIRST), 0),
             Builtin::Len(buffer) => (self.param(param::buffer(buffer) + 1), 0),
-            Builtin::TileSize(_) | Builtin::TileIndex => unreachable!("specialisation removes {builtin:?}"),
+            Builtin::TileSize(_) | Builtin::TileIndex => {
+                unreachable!("specialisation removes {builtin:?}")
+            }
         };
-        Some(Affine { base: self.b.convert(Conversion::Truncate, base, ty), step, valid: self.b.bool(true) })
+        Some(Affine {
+            base: self.b.convert(Conversion::Truncate, base, ty),
+            step,
+            valid: self.b.bool(true),
+        })
     }
 
     /// A coordinate of each lane, in a turn that spans rows.
     pub(super) fn wrapped_coordinate(&mut self, axis: usize, ty: Type) -> Value {
-        // Sizes are cut to this, so that a 16-bit reciprocal divides exactly. No lane wraps twice round more.
+        // Sizes are cut to this, so that a 16-bit reciprocal divides exactly. No lane wraps twice
+        // round more.
         const WINDOW: u64 = 2 * crate::vir::MAX_LANES as u64;
         let (sizes, rank) = if self.f.cooperative {
             let tile = self.variant.tile;
-            ([0, 1].map(|axis| self.b.int(tile[axis] as u64)), if tile[2] > 1 { 3 } else { 2 })
+            (
+                [0, 1].map(|axis| self.b.int(tile[axis] as u64)),
+                if tile[2] > 1 { 3 } else { 2 },
+            )
         } else {
-            ([0, 1].map(|axis| self.param(param::SIZE + axis)), self.variant.rank)
+            (
+                [0, 1].map(|axis| self.param(param::SIZE + axis)),
+                self.variant.rank,
+            )
         };
         let lanes = self.turn.lanes;
         let first = self.coordinates(self.turn.index, sizes, rank);
@@ -340,14 +437,20 @@ impl Vectoriser<'_> {
             let within = self.b.binary_const(BinOp::SMax, within, 0);
             let scale = self.b.binary_const(BinOp::Add, window, 0xffff);
             let reciprocal = self.b.binary(BinOp::UDiv, scale, window);
-            let [within, reciprocal] = [within, reciprocal].map(|scalar| spread(&mut self.b, scalar, Type::I32));
+            let [within, reciprocal] =
+                [within, reciprocal].map(|scalar| spread(&mut self.b, scalar, Type::I32));
             let unwrapped = self.b.add(ahead, within);
             let scaled = self.b.binary(BinOp::Mul, unwrapped, reciprocal);
             carry = self.b.binary_const(BinOp::UShr, scaled, 16);
         }
-        let [ahead, carry] = [ahead, carry].map(|small| self.b.convert(Conversion::ZeroExtend, small, ty));
-        let [first, size] = [first[axis], sizes[axis.min(1)]].map(|scalar| spread(&mut self.b, scalar, ty));
-        let (unwrapped, wrapped) = (self.b.add(ahead, first), self.b.binary(BinOp::Mul, carry, size));
+        let [ahead, carry] =
+            [ahead, carry].map(|small| self.b.convert(Conversion::ZeroExtend, small, ty));
+        let [first, size] =
+            [first[axis], sizes[axis.min(1)]].map(|scalar| spread(&mut self.b, scalar, ty));
+        let (unwrapped, wrapped) = (
+            self.b.add(ahead, first),
+            self.b.binary(BinOp::Mul, carry, size),
+        );
         self.b.sub(unwrapped, wrapped)
     }
 }

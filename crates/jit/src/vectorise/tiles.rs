@@ -1,6 +1,6 @@
-//! Cooperative kernels. A region is all that can run from one barrier until the next. Each region is a
-//! loop over the tile's cells, and says which region follows it. What crosses a barrier is made again
-//! or kept in scratch memory.
+//! Cooperative kernels. A region is all that can run from one barrier until the next. Each region
+//! is a loop over the tile's cells, and says which region follows it. What crosses a barrier is
+//! made again or kept in scratch memory.
 
 use super::{Array, Vectoriser, liveness::Barrier, sweep::Row};
 use crate::{
@@ -38,10 +38,15 @@ impl Vectoriser<'_> {
         let rank = self.variant.rank;
         let [x, y, z] = self.coordinates(start, counts, rank);
         let mut done = Join::default();
-        let [number, x, y, z] = self.b.begin_loop(&[start, x, y, z])[..] else { unreachable!() };
+        let [number, x, y, z] = self.b.begin_loop(&[start, x, y, z])[..] else {
+            unreachable!()
+        };
         let has_more = self.b.compare(Cmp::ULt, number, end);
         self.b.jump_when(has_more, false, &mut done, &[]);
-        self.region.tile = Some(Tile { number, place: [x, y, z] });
+        self.region.tile = Some(Tile {
+            number,
+            place: [x, y, z],
+        });
         self.zero_tile_memory();
         self.regions();
         if self.b.is_reachable() {
@@ -52,7 +57,10 @@ impl Vectoriser<'_> {
             let place = if rank < 3 {
                 [next_y, z]
             } else {
-                [self.b.select(is_past, zero, next_y), self.b.select(is_past, next_z, z)]
+                [
+                    self.b.select(is_past, zero, next_y),
+                    self.b.select(is_past, next_z, z),
+                ]
             };
             self.b.repeat(&[number, x, place[0], place[1]]);
         }
@@ -66,13 +74,24 @@ impl Vectoriser<'_> {
         used.sort();
         used.dedup();
         let lanes = 4 * self.b.target.lanes();
-        for memory in used.into_iter().filter(|memory| !self.variant.unzeroed.contains(memory)) {
+        for memory in used
+            .into_iter()
+            .filter(|memory| !self.variant.unzeroed.contains(memory))
+        {
             if let MemoryKind::Tile { element_size, len } = self.f.memories[memory].kind {
                 let bytes = element_size as usize * len as usize;
                 let start = self.array(Array::Memory(memory), bytes);
                 self.count_to(bytes, 4 * lanes as usize, &[], |this, offset, _| {
                     let zeros = this.b.constant(Ty::new(Type::I32, lanes), 0);
-                    this.b.store(Address { index: Some(offset), ..start }, Stored::Whole(Type::I32), zeros, None);
+                    this.b.store(
+                        Address {
+                            index: Some(offset),
+                            ..start
+                        },
+                        Stored::Whole(Type::I32),
+                        zeros,
+                        None,
+                    );
                     Vec::new()
                 });
             }
@@ -89,7 +108,11 @@ impl Vectoriser<'_> {
     ) -> Option<Vec<Value>> {
         let zero = self.b.int(0);
         if end <= step {
-            return Some(if end == 0 { init.to_vec() } else { body(self, zero, init) });
+            return Some(if end == 0 {
+                init.to_vec()
+            } else {
+                body(self, zero, init)
+            });
         }
         let mut done = Join::default();
         let variables = self.b.begin_loop(&[&[zero], init].concat());
@@ -104,8 +127,8 @@ impl Vectoriser<'_> {
         self.b.enter(done)
     }
 
-    /// Runs the regions in the order of their barriers, passing over those that are not next. Only a
-    /// barrier in a loop can lead to an earlier one, for which the chain is run again.
+    /// Runs the regions in the order of their barriers, passing over those that are not next. Only
+    /// a barrier in a loop can lead to an earlier one, for which the chain is run again.
     fn regions(&mut self) {
         let barriers = &self.liveness.barriers;
         let mut next = self.run_region(None);
@@ -116,7 +139,10 @@ impl Vectoriser<'_> {
         let is_open = repeats && next.is_some();
         for (number, barrier) in (START + 1..).zip(barriers) {
             let Some(wanted) = next else { break };
-            let (is_next, mut after) = (self.b.compare_const(Cmp::Eq, wanted, number as u64), Join::default());
+            let (is_next, mut after) = (
+                self.b.compare_const(Cmp::Eq, wanted, number as u64),
+                Join::default(),
+            );
             self.b.jump_when(is_next, false, &mut after, &[wanted]);
             if self.b.is_reachable()
                 && let Some(following) = self.run_region(Some(barrier))
@@ -146,7 +172,11 @@ impl Vectoriser<'_> {
         self.region.uniforms.clear();
         if let Some(barrier) = after {
             // These are read first, since the first cells to reach the next barrier overwrite them.
-            for &value in barrier.kept.iter().filter(|&&value| !self.across_tile.varies(value)) {
+            for &value in barrier
+                .kept
+                .iter()
+                .filter(|&&value| !self.across_tile.varies(value))
+            {
                 let restored = self.restore(value);
                 self.region.uniforms.push((value, restored, false));
             }
@@ -159,23 +189,42 @@ impl Vectoriser<'_> {
         let resume = after.map_or(&[][..], |barrier| &barrier.path);
         let [width, height, _] = self.variant.tile;
         if self.plan.flat {
-            self.sweep_cells(Row { origin: done, place: None }, self.cells(), resume);
+            self.sweep_cells(
+                Row {
+                    origin: done,
+                    place: None,
+                },
+                self.cells(),
+                resume,
+            );
         } else {
             let zero = self.b.int(0);
             self.count_to(self.cells(), width, &[zero, zero], |this, origin, place| {
                 let place = [place[0], place[1]];
-                this.sweep_cells(Row { origin, place: Some(place) }, width, resume);
+                this.sweep_cells(
+                    Row {
+                        origin,
+                        place: Some(place),
+                    },
+                    width,
+                    resume,
+                );
                 if !this.b.is_reachable() {
                     return Vec::new();
                 }
                 let height = this.b.int(height as u64);
-                this.next_row(place, height, this.variant.tile[2] > 1).to_vec()
+                this.next_row(place, height, this.variant.tile[2] > 1)
+                    .to_vec()
             });
         }
         let is_last = self.region.successors.is_empty();
-        self.b
-            .is_reachable()
-            .then(|| if is_last { done } else { self.b.load(word, stored, 1, None, Stability::Mutable) })
+        self.b.is_reachable().then(|| {
+            if is_last {
+                done
+            } else {
+                self.b.load(word, stored, 1, None, Stability::Mutable)
+            }
+        })
     }
 
     fn sweep_cells(&mut self, row: Row, len: usize, resume: &[super::liveness::Step]) {
@@ -202,11 +251,18 @@ impl Vectoriser<'_> {
         self.flush_stores();
         self.require_lanes();
         let barriers = &self.liveness.barriers;
-        let number = barriers.iter().position(|barrier| std::ptr::eq(barrier.address, stmt)).expect("it was seen");
+        let number = barriers
+            .iter()
+            .position(|barrier| std::ptr::eq(barrier.address, stmt))
+            .expect("it was seen");
         let mut stores = Vec::new();
         for &value in &barriers[number].kept {
             if self.known[value].is_new {
-                let plain = if self.across_tile.varies(value) { self.vector(value) } else { self.value(value) };
+                let plain = if self.across_tile.varies(value) {
+                    self.vector(value)
+                } else {
+                    self.value(value)
+                };
                 stores.push((self.kept_at(value), plain));
             }
         }
@@ -214,7 +270,10 @@ impl Vectoriser<'_> {
             && let Op::Collective(_, operand, _) = self.f.op(value)
         {
             let start = self.collective_operands(value);
-            stores.push((self.own_cells(start, self.f.ty(value)), self.vector(operand)));
+            stores.push((
+                self.own_cells(start, self.f.ty(value)),
+                self.vector(operand),
+            ));
         }
         for (address, value) in stores {
             let value = self.b.storable(value);
@@ -222,11 +281,17 @@ impl Vectoriser<'_> {
             if ty.is_vector() {
                 self.blend_into(address, value, self.turn.flow.mask());
             } else {
-                self.b.store(address, Stored::Whole(ty.element), value, None);
+                self.b
+                    .store(address, Stored::Whole(ty.element), value, None);
             }
         }
         let next = self.b.int((START + 1 + number) as u64);
-        self.b.store(self.scratch_at(scratch::BARRIER), Stored::Whole(Type::I64), next, None);
+        self.b.store(
+            self.scratch_at(scratch::BARRIER),
+            Stored::Whole(Type::I64),
+            next,
+            None,
+        );
         self.region.successors.push(START + 1 + number);
         self.b.jump(&mut self.turn.flow.parked, &[]);
     }
@@ -240,28 +305,55 @@ impl Vectoriser<'_> {
 
     /// Whether the value comes from before the barrier that the turn started at, by way of memory.
     pub(super) fn is_kept(&self, value: ir::Value) -> bool {
-        self.liveness.spans[value].start > 0 && !self.known[value].is_new && !self.liveness.is_repeatable(value)
+        self.liveness.spans[value].start > 0
+            && !self.known[value].is_new
+            && !self.liveness.is_repeatable(value)
     }
 
     pub(super) fn kept_array(&mut self, value: ir::Value) -> Address {
-        let cells = if self.across_tile.varies(value) { self.cells() } else { 1 };
-        self.array(Array::Kept(value), cells.saturating_mul(Ty::scalar(self.f.ty(value)).lane_bytes() as usize))
+        let cells = if self.across_tile.varies(value) {
+            self.cells()
+        } else {
+            1
+        };
+        self.array(
+            Array::Kept(value),
+            cells.saturating_mul(Ty::scalar(self.f.ty(value)).lane_bytes() as usize),
+        )
     }
 
     fn own_cells(&mut self, array: Address, ty: Type) -> Address {
-        Address { index: Some(self.turn.index), scale: Ty::scalar(ty).lane_bytes(), ..array }
+        Address {
+            index: Some(self.turn.index),
+            scale: Ty::scalar(ty).lane_bytes(),
+            ..array
+        }
     }
 
     fn kept_at(&mut self, value: ir::Value) -> Address {
         let array = self.kept_array(value);
-        if self.across_tile.varies(value) { self.own_cells(array, self.f.ty(value)) } else { array }
+        if self.across_tile.varies(value) {
+            self.own_cells(array, self.f.ty(value))
+        } else {
+            array
+        }
     }
 
     pub(super) fn restore(&mut self, value: ir::Value) -> Value {
         let (address, ty) = (self.kept_at(value), self.f.ty(value));
-        let lanes = if self.uniformity.varies(value) { self.turn.lanes } else { 1 };
+        let lanes = if self.uniformity.varies(value) {
+            self.turn.lanes
+        } else {
+            1
+        };
         let stored = Stored::Whole(if ty == Type::Bool { Type::I32 } else { ty });
-        let loaded = self.b.load(address, stored, lanes, None, Stability::Mutable);
-        if ty == Type::Bool { self.b.compare_const(Cmp::Ne, loaded, 0) } else { loaded }
+        let loaded = self
+            .b
+            .load(address, stored, lanes, None, Stability::Mutable);
+        if ty == Type::Bool {
+            self.b.compare_const(Cmp::Ne, loaded, 0)
+        } else {
+            loaded
+        }
     }
 }

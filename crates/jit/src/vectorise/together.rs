@@ -10,19 +10,26 @@ const MAX_COST: u32 = 150;
 /// Whether a jump inside the statement goes to a label outside it.
 fn is_left(stmt: &Stmt) -> bool {
     let mut inside: Vec<Label> = stmt.label().into_iter().collect();
-    stmt.bodies().for_each(|body| body.walk(&mut |inner| inside.extend(inner.label())));
+    stmt.bodies()
+        .for_each(|body| body.walk(&mut |inner| inside.extend(inner.label())));
     let mut is_left = false;
     for body in stmt.bodies() {
-        body.walk_jumps(&mut |jump| is_left |= jump.target().is_some_and(|label| !inside.contains(&label)));
+        body.walk_jumps(&mut |jump| {
+            is_left |= jump.target().is_some_and(|label| !inside.contains(&label))
+        });
     }
     is_left
 }
 
 impl Vectoriser<'_> {
-    /// How many statements hold all the ways out of the loop, if those are guards and the rest may run twice.
+    /// How many statements hold all the ways out of the loop, if those are guards and the rest may
+    /// run twice.
     pub(super) fn guarded_start(&self, head: Label, body: &Body) -> Option<usize> {
         let is_hot = self.mask().is_none() && !self.b.is_cold();
-        if !is_hot || body.end.target() != Some(head) || cost::exceeds(self.f, &body.stmts, &mut { MAX_COST }) {
+        if !is_hot
+            || body.end.target() != Some(head)
+            || cost::exceeds(self.f, &body.stmts, &mut { MAX_COST })
+        {
             return None;
         }
         let len = body.stmts.iter().rposition(is_left)? + 1;
@@ -42,7 +49,8 @@ impl Vectoriser<'_> {
         body: &Body,
         guarded: usize,
     ) -> Option<Vec<Value>> {
-        let (variables, mut parted, mut exits) = (self.b.begin_loop(init), Join::default(), Vec::new());
+        let (variables, mut parted, mut exits) =
+            (self.b.begin_loop(init), Join::default(), Vec::new());
         self.bind(head, &variables);
         for stmt in &body.stmts[..guarded] {
             let Some(guard) = stmt.guard().filter(|_| self.b.is_reachable()) else {
@@ -55,7 +63,11 @@ impl Vectoriser<'_> {
                 exits.push((guard, failed));
             } else {
                 let condition = self.vector(guard.condition);
-                let staying = if guard.leaves_if { self.b.not(condition) } else { condition };
+                let staying = if guard.leaves_if {
+                    self.b.not(condition)
+                } else {
+                    condition
+                };
                 let all_stay = self.b.all(staying);
                 self.b.jump_unless_all(all_stay, &mut parted, &variables);
             }
@@ -66,10 +78,21 @@ impl Vectoriser<'_> {
             self.b.repeat(&next);
         }
         self.b.end_loop();
-        // Where a scalar tells, the lanes most often leave together too, and need no masked turn of the loop.
-        for (Guard { condition, leaves_if, arm }, failed) in exits {
+        // Where a scalar tells, the lanes most often leave together too, and need no masked turn of
+        // the loop.
+        for (
+            Guard {
+                condition,
+                leaves_if,
+                arm,
+            },
+            failed,
+        ) in exits
+        {
             if self.b.enter(failed).is_some() {
-                let all_leave = self.surely(condition, leaves_if).unwrap_or_else(|| self.b.bool(false));
+                let all_leave = self
+                    .surely(condition, leaves_if)
+                    .unwrap_or_else(|| self.b.bool(false));
                 self.b.jump_unless_all(all_leave, &mut parted, &variables);
                 self.side_exit(arm);
             }

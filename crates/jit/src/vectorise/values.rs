@@ -1,5 +1,6 @@
-//! Values. A uniform one is a scalar. A varying one is made only where something needs it. It is a vector, unless
-//! the turn's place shows all its lanes to be equal, as it does for `x / 64` in a row that fits one register.
+//! Values. A uniform one is a scalar. A varying one is made only where something needs it. It is a
+//! vector, unless the turn's place shows all its lanes to be equal, as it does for `x / 64` in a
+//! row that fits one register.
 
 use super::{Vectoriser, affine::Affine};
 use crate::vir::{Ty, Value};
@@ -19,19 +20,21 @@ pub struct Known {
     pub affine: Option<Option<Affine>>,
     /// Whether this turn defines it, so that what was kept at a barrier is out of date.
     pub is_new: bool,
-    /// The lanes that were on at its `Let`, unless all were. If it is made later, it must still serve all of them.
+    /// The lanes that were on at its `Let`, unless all were. If it is made later, it must still
+    /// serve all of them.
     pub mask: Option<Value>,
 }
 
-/// For each varying division, steps that need no divider, and their result. The division itself stays
-/// in the function, since a remainder of consecutive numbers is often consecutive.
+/// For each varying division, steps that need no divider, and their result. The division itself
+/// stays in the function, since a remainder of consecutive numbers is often consecutive.
 pub type Divisions = FxHashMap<ir::Value, (Vec<ir::Value>, ir::Value)>;
 
 pub fn expand_divisions(f: &mut Function, uniformity: &Uniformity) -> Divisions {
     let mut found = Vec::new();
     f.body.walk(&mut |stmt| {
         if let &Stmt::Let(value) = stmt
-            && let Op::Binary(op @ (BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem), a, b) = f.op(value)
+            && let Op::Binary(op @ (BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem), a, b) =
+                f.op(value)
             && (uniformity.varies(value) || f.constant(b).is_some())
         {
             found.push((value, op, a, b));
@@ -41,11 +44,16 @@ pub fn expand_divisions(f: &mut Function, uniformity: &Uniformity) -> Divisions 
     let mut divisions = Divisions::default();
     for (value, op, a, b) in found {
         builder.open();
-        let result = ambidex_core::passes::expand_division(&mut builder, op, a, b, !uniformity.varies(b));
-        let steps = builder.close(Jump::Unreachable).stmts.into_iter().map(|stmt| match stmt {
-            Stmt::Let(step) => step,
-            _ => unreachable!("a division is pure"),
-        });
+        let result =
+            ambidex_core::passes::expand_division(&mut builder, op, a, b, !uniformity.varies(b));
+        let steps = builder
+            .close(Jump::Unreachable)
+            .stmts
+            .into_iter()
+            .map(|stmt| match stmt {
+                Stmt::Let(step) => step,
+                _ => unreachable!("a division is pure"),
+            });
         divisions.extend(result.map(|result| (value, (steps.collect(), result))));
     }
     *f = builder.function;
@@ -54,18 +62,30 @@ pub fn expand_divisions(f: &mut Function, uniformity: &Uniformity) -> Divisions 
 
 impl Vectoriser<'_> {
     pub(super) fn set(&mut self, value: ir::Value, plain: Value) {
-        self.known[value] = Known { plain: Some(plain), is_new: true, ..Known::default() };
+        self.known[value] = Known {
+            plain: Some(plain),
+            is_new: true,
+            ..Known::default()
+        };
     }
 
-    /// Handles a `Let`. What depends only on the lanes' places waits, since a scalar may do in its stead.
+    /// Handles a `Let`. What depends only on the lanes' places waits, since a scalar may do in its
+    /// stead.
     pub(super) fn define(&mut self, value: ir::Value) {
-        self.known[value] = Known { is_new: true, mask: self.mask(), ..Known::default() };
+        self.known[value] = Known {
+            is_new: true,
+            mask: self.mask(),
+            ..Known::default()
+        };
         let op = self.f.op(value);
-        let waits = |operand: ir::Value| self.known[operand].plain.is_none() || !self.uniformity.varies(operand);
+        let waits = |operand: ir::Value| {
+            self.known[operand].plain.is_none() || !self.uniformity.varies(operand)
+        };
         let is_place_test = self.f.ty(value) == Type::Bool
             && matches!(op, Op::Compare(..) | Op::Unary(..) | Op::Binary(..))
             && op.operands().into_iter().all(waits);
-        let may_wait = is_place_test || self.waits_for_cast(value) || self.liveness.is_only_reported(value);
+        let may_wait =
+            is_place_test || self.waits_for_cast(value) || self.liveness.is_only_reported(value);
         if !self.uniformity.varies(value) || (self.affine(value).is_none() && !may_wait) {
             self.value(value);
         }
@@ -78,10 +98,17 @@ impl Vectoriser<'_> {
 
     /// A scalar if the value is uniform, and perhaps if it is not.
     pub(super) fn value(&mut self, value: ir::Value) -> Value {
-        if let Some(plain) = self.known[value].plain.filter(|&plain| self.is_visible(plain)) {
+        if let Some(plain) = self.known[value]
+            .plain
+            .filter(|&plain| self.is_visible(plain))
+        {
             return plain;
         }
-        let plain = if self.is_kept(value) { self.restore(value) } else { self.evaluate(value) };
+        let plain = if self.is_kept(value) {
+            self.restore(value)
+        } else {
+            self.evaluate(value)
+        };
         self.known[value].plain = Some(plain);
         plain
     }
@@ -110,7 +137,8 @@ impl Vectoriser<'_> {
             }
             return self.value(*result);
         }
-        self.small_cast(value).unwrap_or_else(|| self.operation(value))
+        self.small_cast(value)
+            .unwrap_or_else(|| self.operation(value))
     }
 
     pub(super) fn operation(&mut self, value: ir::Value) -> Value {
@@ -120,19 +148,31 @@ impl Vectoriser<'_> {
             Op::Undef => self.b.undef(Ty::scalar(ty)),
             Op::Builtin(builtin) => match (self.affine_builtin(builtin, ty), builtin) {
                 (Some(affine), _) => self.spread(affine),
-                (None, Builtin::Point(axis) | Builtin::Cell(axis)) => self.wrapped_coordinate(axis.into(), ty),
+                (None, Builtin::Point(axis) | Builtin::Cell(axis)) => {
+                    self.wrapped_coordinate(axis.into(), ty)
+                }
                 (None, _) => unreachable!("only coordinates wrap"),
             },
             Op::Load(access) => {
                 self.prefetch_across_rows(&access);
-                self.load_from_window(value, &access).unwrap_or_else(|| self.load(&access))
+                self.load_from_window(value, &access)
+                    .unwrap_or_else(|| self.load(&access))
             }
             Op::Atomic(op, access) => self.atomic(op, &access, self.liveness.is_used(value)),
-            Op::Param | Op::Collective(..) => unreachable!("{value} is used where it is not defined"),
+            Op::Param | Op::Collective(..) => {
+                unreachable!("{value} is used where it is not defined")
+            }
             op => {
-                let mut operands: SmallVec<[Value; 3]> = op.operands().map(|operand| self.value(operand)).collect();
-                let lanes = operands.iter().map(|&operand| self.b.ty(operand).lanes).max().unwrap_or(1);
-                operands.iter_mut().for_each(|operand| *operand = self.b.splat(*operand, lanes));
+                let mut operands: SmallVec<[Value; 3]> =
+                    op.operands().map(|operand| self.value(operand)).collect();
+                let lanes = operands
+                    .iter()
+                    .map(|&operand| self.b.ty(operand).lanes)
+                    .max()
+                    .unwrap_or(1);
+                operands
+                    .iter_mut()
+                    .for_each(|operand| *operand = self.b.splat(*operand, lanes));
                 self.arithmetic(op, ty, &operands)
             }
         }

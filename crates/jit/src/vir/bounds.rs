@@ -17,25 +17,38 @@ impl Builder {
     fn bound_within(&self, value: Value, depth: u32) -> u64 {
         let all = self.ty(value).element.mask();
         let of = |operand| self.bound_within(operand, depth - 1);
-        let count = |operand| self.program.constant(operand).filter(|&count| count < 64).map(|count| count as u32);
+        let count = |operand| {
+            self.program
+                .constant(operand)
+                .filter(|&count| count < 64)
+                .map(|count| count as u32)
+        };
         let bound = match *self.program.op(value) {
             Op::Const(bits) => Some(bits),
-            Op::Load { stored: stored @ (Stored::U8 | Stored::U16), mask: None, .. } => {
-                Some((1 << (8 * stored.bytes())) - 1)
-            }
+            Op::Load {
+                stored: stored @ (Stored::U8 | Stored::U16),
+                mask: None,
+                ..
+            } => Some((1 << (8 * stored.bytes())) - 1),
             Op::Convert(Conversion::FloatToHalf, _) => Some(0xffff),
             _ if depth == 0 => None,
             Op::Binary(BinOp::SMax, _, floor) if of(floor) <= all >> 1 => Some(all >> 1),
-            Op::Binary(BinOp::SMin, a, b) => {
-                Some([of(a), of(b)]).filter(|[a, b]| a | b <= all >> 1).map(|[a, b]| a.min(b))
+            Op::Binary(BinOp::SMin, a, b) => Some([of(a), of(b)])
+                .filter(|[a, b]| a | b <= all >> 1)
+                .map(|[a, b]| a.min(b)),
+            Op::Splat(a) | Op::Convert(Conversion::ZeroExtend | Conversion::Truncate, a) => {
+                Some(of(a))
             }
-            Op::Splat(a) | Op::Convert(Conversion::ZeroExtend | Conversion::Truncate, a) => Some(of(a)),
             Op::Binary(BinOp::And | BinOp::UMin, a, b) => Some(of(a).min(of(b))),
             Op::Binary(BinOp::Add | BinOp::Or | BinOp::Xor, a, b) => of(a).checked_add(of(b)),
             Op::Binary(BinOp::Sub, a, b) => self.program.constant(a).filter(|&from| of(b) <= from),
-            Op::Binary(BinOp::Mul, a, b) | Op::Fused(Fused::MulShorts, a, b) => of(a).checked_mul(of(b)),
+            Op::Binary(BinOp::Mul, a, b) | Op::Fused(Fused::MulShorts, a, b) => {
+                of(a).checked_mul(of(b))
+            }
             Op::Binary(BinOp::UShr, a, b) => count(b).map(|count| of(a) >> count),
-            Op::Binary(BinOp::Shl, a, b) => count(b).and_then(|count| of(a).checked_mul(1 << count)),
+            Op::Binary(BinOp::Shl, a, b) => {
+                count(b).and_then(|count| of(a).checked_mul(1 << count))
+            }
             Op::Select(_, a, b) => Some(of(a).max(of(b))),
             _ => None,
         };
@@ -52,15 +65,25 @@ impl Builder {
         let ty = self.ty(a);
         match op {
             BinOp::And if !ty.is_mask() => {
-                let kept = self.program.constant(b).filter(|bits| bits.wrapping_add(1).is_power_of_two())?;
+                let kept = self
+                    .program
+                    .constant(b)
+                    .filter(|bits| bits.wrapping_add(1).is_power_of_two())?;
                 if self.bound(a) <= kept {
                     return Some(a);
                 }
                 // A chain of sums of bytes need wrap only once.
-                let &Op::Binary(inner @ (BinOp::Add | BinOp::Sub), x, y) = self.program.op(a) else { return None };
+                let &Op::Binary(inner @ (BinOp::Add | BinOp::Sub), x, y) = self.program.op(a)
+                else {
+                    return None;
+                };
                 let unwrapped = [x, y].map(|term| match *self.program.op(term) {
                     Op::Binary(BinOp::And, whole, mask)
-                        if mask == b && matches!(self.program.op(whole), Op::Binary(BinOp::Add | BinOp::Sub, ..)) =>
+                        if mask == b
+                            && matches!(
+                                self.program.op(whole),
+                                Op::Binary(BinOp::Add | BinOp::Sub, ..)
+                            ) =>
                     {
                         whole
                     }
@@ -87,7 +110,10 @@ impl Builder {
     pub fn divide_small(&mut self, op: BinOp, a: Value, divisor: Value) -> Option<Value> {
         let ty = self.ty(a);
         let is_unsigned = matches!(op, BinOp::UDiv | BinOp::URem) || self.are_positive(a, divisor);
-        let is_shift = self.program.constant(divisor).is_some_and(u64::is_power_of_two);
+        let is_shift = self
+            .program
+            .constant(divisor)
+            .is_some_and(u64::is_power_of_two);
         if ty.wide
             || !ty.is_vector()
             || self.ty(divisor).is_vector()
@@ -97,12 +123,19 @@ impl Builder {
         {
             return None;
         }
-        // Half is added, which keeps the true quotient further from a whole number than rounding reaches.
+        // Half is added, which keeps the true quotient further from a whole number than rounding
+        // reaches.
         let float = Ty::scalar(Type::F32);
-        let (one, half) = (self.float(float, 1.0), self.float(Ty::new(Type::F32, ty.lanes), 0.5));
+        let (one, half) = (
+            self.float(float, 1.0),
+            self.float(Ty::new(Type::F32, ty.lanes), 0.5),
+        );
         let scale = self.convert(Conversion::UnsignedToFloat, divisor, Type::F32);
         let scale = self.binary(BinOp::FDiv, one, scale);
-        let (scale, dividend) = (self.splat(scale, ty.lanes), self.convert(Conversion::SignedToFloat, a, Type::F32));
+        let (scale, dividend) = (
+            self.splat(scale, ty.lanes),
+            self.convert(Conversion::SignedToFloat, a, Type::F32),
+        );
         let scaled = if self.target.has_fma() {
             let lift = self.binary(BinOp::FMul, scale, half);
             self.fma(dividend, scale, lift)

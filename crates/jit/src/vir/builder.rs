@@ -44,7 +44,10 @@ pub struct Join {
 impl Join {
     /// One that is seldom reached.
     pub fn cold() -> Self {
-        Self { edges: Vec::new(), cold: true }
+        Self {
+            edges: Vec::new(),
+            cold: true,
+        }
     }
 
     /// Says that the branches which are still to come are seldom taken.
@@ -66,7 +69,10 @@ pub enum Stability {
 
 impl Stability {
     /// Always valid, and never changed.
-    pub const FIXED: Self = Self::Invariant { depth: 0, version: 0 };
+    pub const FIXED: Self = Self::Invariant {
+        depth: 0,
+        version: 0,
+    };
 }
 
 impl Builder {
@@ -104,7 +110,8 @@ impl Builder {
     }
 
     pub fn block(&self) -> Block {
-        self.current.expect("code is only emitted where it is reachable")
+        self.current
+            .expect("code is only emitted where it is reachable")
     }
 
     /// Whether the code being emitted seldom runs.
@@ -136,7 +143,11 @@ impl Builder {
 
     /// How a load of this version may be made again here, if it may.
     pub(super) fn stability_of(&self, version: u32) -> Option<Stability> {
-        if version == 0 { Some(Stability::Constant) } else { (version == self.version).then_some(Stability::Mutable) }
+        if version == 0 {
+            Some(Stability::Constant)
+        } else {
+            (version == self.version).then_some(Stability::Mutable)
+        }
     }
 
     /// An operation without effects that the target has. It goes outside as many loops as it can.
@@ -159,9 +170,17 @@ impl Builder {
         let op = key.1.clone();
         debug_assert!(self.lanes_agree(ty, &op), "{op:?} mixes numbers of lanes");
         let value = if op.is_constant() {
-            self.program.values.push(ValueData { ty, op, block: Block::new(0) })
+            self.program.values.push(ValueData {
+                ty,
+                op,
+                block: Block::new(0),
+            })
         } else {
-            let level = op.operands().into_iter().map(|operand| self.level(operand)).fold(least_depth, usize::max);
+            let level = op
+                .operands()
+                .into_iter()
+                .map(|operand| self.level(operand))
+                .fold(least_depth, usize::max);
             // What a cold block needs is not worth a register in the hot ones.
             let outside = self.loops.get(level).filter(|_| !self.is_cold());
             self.append(outside.map_or(self.block(), |open| open.preheader), ty, op)
@@ -182,7 +201,11 @@ impl Builder {
                 | Op::Fma(..)
                 | Op::Fused(..)
         );
-        !is_lanewise || op.operands().into_iter().all(|operand| self.ty(operand).lanes == ty.lanes)
+        !is_lanewise
+            || op
+                .operands()
+                .into_iter()
+                .all(|operand| self.ty(operand).lanes == ty.lanes)
     }
 
     fn append(&mut self, block: Block, ty: Ty, op: Op) -> Value {
@@ -202,25 +225,64 @@ impl Builder {
     }
 
     fn without_constant_index(&self, address: Address) -> Address {
-        let index =
-            address.index.filter(|&index| !self.ty(index).is_vector()).and_then(|index| self.program.constant(index));
+        let index = address
+            .index
+            .filter(|&index| !self.ty(index).is_vector())
+            .and_then(|index| self.program.constant(index));
         match index.and_then(|index| u16::try_from(index).ok()) {
-            Some(index) => Address::new(address.base, address.offset + i32::from(index) * address.scale as i32),
+            Some(index) => Address::new(
+                address.base,
+                address.offset + i32::from(index) * address.scale as i32,
+            ),
             None => address,
         }
     }
 
     /// A load that the target has.
-    pub fn load(&mut self, address: Address, stored: Stored, lanes: u32, mask: Option<Value>, how: Stability) -> Value {
-        let (ty, address) = (Ty::new(stored.value_type(), lanes), self.without_constant_index(address));
+    pub fn load(
+        &mut self,
+        address: Address,
+        stored: Stored,
+        lanes: u32,
+        mask: Option<Value>,
+        how: Stability,
+    ) -> Value {
+        let (ty, address) = (
+            Ty::new(stored.value_type(), lanes),
+            self.without_constant_index(address),
+        );
         let mask = mask.map(|mask| self.reshape(mask, ty.wide));
         let (depth, version) = self.depth_and_version(how);
-        self.place(ty, Op::Load { address, stored, mask, version }, depth)
+        self.place(
+            ty,
+            Op::Load {
+                address,
+                stored,
+                mask,
+                version,
+            },
+            depth,
+        )
     }
 
-    pub fn load_quad(&mut self, vector: Value, quad: u32, address: Address, how: Stability) -> Value {
+    pub fn load_quad(
+        &mut self,
+        vector: Value,
+        quad: u32,
+        address: Address,
+        how: Stability,
+    ) -> Value {
         let (depth, version) = self.depth_and_version(how);
-        self.place(self.ty(vector), Op::LoadQuad { vector, quad, address, version }, depth)
+        self.place(
+            self.ty(vector),
+            Op::LoadQuad {
+                vector,
+                quad,
+                address,
+                version,
+            },
+            depth,
+        )
     }
 
     fn depth_and_version(&self, how: Stability) -> (usize, u32) {
@@ -240,15 +302,34 @@ impl Builder {
         }
         let (ty, address) = (self.ty(value), self.without_constant_index(address));
         // AVX2 narrows several registers at once, but by saturating.
-        let saturates = self.target == Target::Avx2 && stored.bytes() < 4 && ty.lanes > self.target.lanes();
-        let value = if saturates { self.binary_const(BinOp::And, value, stored.mask()) } else { value };
+        let saturates =
+            self.target == Target::Avx2 && stored.bytes() < 4 && ty.lanes > self.target.lanes();
+        let value = if saturates {
+            self.binary_const(BinOp::And, value, stored.mask())
+        } else {
+            value
+        };
         let mask = mask.map(|mask| self.reshape(mask, ty.wide));
-        self.effect(ty, Op::Store { address, stored, value, mask });
+        self.effect(
+            ty,
+            Op::Store {
+                address,
+                stored,
+                value,
+                mask,
+            },
+        );
     }
 
     fn new_block(&mut self, parent: Option<Block>, cold: bool) -> Block {
         let depth = self.depth();
-        let data = BlockData { params: Vec::new(), insts: Vec::new(), end: End::Return(0), cold, depth };
+        let data = BlockData {
+            params: Vec::new(),
+            insts: Vec::new(),
+            end: End::Return(0),
+            cold,
+            depth,
+        };
         let block = self.program.blocks.push(data);
         self.tree[block].parent = parent;
         block
@@ -256,8 +337,12 @@ impl Builder {
 
     fn switch_to(&mut self, block: Block) {
         let ancestors = std::iter::successors(Some(block), |&block| self.tree[block].parent);
-        let fresh: SmallVec<[Block; 4]> = ancestors.take_while(|&block| !self.tree[block].on_path).collect();
-        let kept = fresh.last().map_or(Some(block), |&outermost| self.tree[outermost].parent);
+        let fresh: SmallVec<[Block; 4]> = ancestors
+            .take_while(|&block| !self.tree[block].on_path)
+            .collect();
+        let kept = fresh
+            .last()
+            .map_or(Some(block), |&outermost| self.tree[outermost].parent);
         while let Some(left) = self.path.pop_if(|last| Some(*last) != kept) {
             self.tree[left].on_path = false;
         }
@@ -271,14 +356,20 @@ impl Builder {
     fn common_dominator(&self, mut a: Block, mut b: Block) -> Block {
         while a != b {
             let later = if a > b { &mut a } else { &mut b };
-            *later = self.tree[*later].parent.expect("the entry dominates every block");
+            *later = self.tree[*later]
+                .parent
+                .expect("the entry dominates every block");
         }
         a
     }
 
     fn param(&mut self, ty: Ty) -> Value {
         let block = self.block();
-        let value = self.program.values.push(ValueData { ty, op: Op::Param, block });
+        let value = self.program.values.push(ValueData {
+            ty,
+            op: Op::Param,
+            block,
+        });
         self.program.blocks[block].params.push(value);
         value
     }
@@ -293,14 +384,27 @@ impl Builder {
         self.end(End::Return(status));
     }
 
-    /// Gives arguments the types of `like`. A scalar stands for itself in every lane, and a mask takes either shape.
+    /// Gives arguments the types of `like`. A scalar stands for itself in every lane, and a mask
+    /// takes either shape.
     fn conform(&mut self, args: &[Value], like: &[Value]) -> Vec<Value> {
-        assert_eq!(args.len(), like.len(), "paths meet with different numbers of values");
+        assert_eq!(
+            args.len(),
+            like.len(),
+            "paths meet with different numbers of values"
+        );
         let conform = |(&arg, &model)| {
             let ty = self.ty(model);
             let arg = self.splat(arg, ty.lanes);
-            let arg = if ty.is_mask() { self.reshape(arg, ty.wide) } else { arg };
-            assert_eq!(self.ty(arg), ty, "paths meet with values of different types");
+            let arg = if ty.is_mask() {
+                self.reshape(arg, ty.wide)
+            } else {
+                arg
+            };
+            assert_eq!(
+                self.ty(arg),
+                ty,
+                "paths meet with values of different types"
+            );
             arg
         };
         args.iter().zip(like).map(conform).collect()
@@ -324,7 +428,8 @@ impl Builder {
         }
     }
 
-    /// Like [`Self::jump_when`], but what follows counts as reachable whatever is known of the condition.
+    /// Like [`Self::jump_when`], but what follows counts as reachable whatever is known of the
+    /// condition.
     pub fn branch(&mut self, condition: Value, when: bool, join: &mut Join, args: &[Value]) {
         if let Op::Unary(UnOp::Not, inner) = *self.program.op(condition) {
             return self.branch(inner, !when, join, args);
@@ -333,7 +438,11 @@ impl Builder {
         let cold = self.program.blocks[from].cold;
         let taken = self.new_block(Some(from), cold || join.cold);
         let passed = self.new_block(Some(from), cold);
-        self.end(if when { End::Branch(condition, taken, passed) } else { End::Branch(condition, passed, taken) });
+        self.end(if when {
+            End::Branch(condition, taken, passed)
+        } else {
+            End::Branch(condition, passed, taken)
+        });
         self.facts.insert((condition, when), taken);
         self.facts.insert((condition, !when), passed);
         self.switch_to(taken);
@@ -341,21 +450,25 @@ impl Builder {
         self.switch_to(passed);
     }
 
-    /// The terms of a conjunction that are not known to hold. One from outside this loop stays whole.
+    /// The terms of a conjunction that are not known to hold. One from outside this loop stays
+    /// whole.
     fn open_terms(&self, condition: Value) -> Vec<Value> {
         let (mut pending, mut terms) = (vec![condition], Vec::new());
         let mut seen = rustc_hash::FxHashSet::default();
         while let Some(term) = pending.pop() {
             match *self.program.op(term) {
                 _ if self.truth(term) == Some(true) || !seen.insert(term) => {}
-                Op::Binary(BinOp::And, a, b) if self.level(term) == self.depth() => pending.extend([b, a]),
+                Op::Binary(BinOp::And, a, b) if self.level(term) == self.depth() => {
+                    pending.extend([b, a])
+                }
                 _ => terms.push(term),
             }
         }
         terms
     }
 
-    /// Jumps unless a conjunction holds, with a branch for each term. That suits terms that seldom fail.
+    /// Jumps unless a conjunction holds, with a branch for each term. That suits terms that seldom
+    /// fail.
     pub fn jump_unless_all(&mut self, condition: Value, join: &mut Join, args: &[Value]) {
         for term in self.open_terms(condition) {
             self.jump_when(term, false, join, args);
@@ -373,7 +486,11 @@ impl Builder {
 
     /// The value of a scalar condition, if it is known here.
     pub fn truth(&self, condition: Value) -> Option<bool> {
-        let is_known = |&truth: &bool| self.facts.get(&(condition, truth)).is_some_and(|&block| self.sees(block));
+        let is_known = |&truth: &bool| {
+            self.facts
+                .get(&(condition, truth))
+                .is_some_and(|&block| self.sees(block))
+        };
         match *self.program.op(condition) {
             Op::Const(bits) => Some(bits != 0),
             Op::Undef => Some(false),
@@ -394,8 +511,14 @@ impl Builder {
             return edges.pop().map(|(_, args)| args);
         }
         // Latest first, so that a chain of branches is climbed once.
-        let parent = edges.iter().rev().map(|&(from, _)| from).reduce(|a, b| self.common_dominator(a, b))?;
-        let cold = edges.iter().all(|&(from, _)| self.program.blocks[from].cold);
+        let parent = edges
+            .iter()
+            .rev()
+            .map(|&(from, _)| from)
+            .reduce(|a, b| self.common_dominator(a, b))?;
+        let cold = edges
+            .iter()
+            .all(|&(from, _)| self.program.blocks[from].cold);
         let block = self.new_block(Some(parent), cold);
         self.switch_to(block);
         let mut values = edges[0].1.clone();
@@ -405,7 +528,8 @@ impl Builder {
             values[slot] = self.param(self.ty(values[slot]));
         }
         for (from, args) in &edges {
-            self.program.blocks[*from].end = End::Jump(block, slots.iter().map(|&slot| args[slot]).collect());
+            self.program.blocks[*from].end =
+                End::Jump(block, slots.iter().map(|&slot| args[slot]).collect());
         }
         Some(values)
     }
@@ -414,7 +538,13 @@ impl Builder {
     pub fn begin_loop(&mut self, init: &[Value]) -> Vec<Value> {
         let init: Vec<_> = init
             .iter()
-            .map(|&arg| if self.ty(arg).is_mask() { self.reshape(arg, self.wide_masks) } else { arg })
+            .map(|&arg| {
+                if self.ty(arg).is_mask() {
+                    self.reshape(arg, self.wide_masks)
+                } else {
+                    arg
+                }
+            })
             .collect();
         let preheader = self.block();
         let header = self.program.blocks.next_key();

@@ -16,8 +16,13 @@ impl Builder {
     /// The low byte of each lane, side by side, if the whole of the value can be computed so.
     pub fn packed_bytes(&mut self, value: Value) -> Option<Value> {
         let lanes = self.ty(value).lanes;
-        let fills_registers = self.target != Target::Cranelift && lanes.is_multiple_of(4 * self.target.lanes());
-        let mut packer = Packer { ty: Ty::new(Type::I32, lanes / 4), b: self, done: FxHashMap::default() };
+        let fills_registers =
+            self.target != Target::Cranelift && lanes.is_multiple_of(4 * self.target.lanes());
+        let mut packer = Packer {
+            ty: Ty::new(Type::I32, lanes / 4),
+            b: self,
+            done: FxHashMap::default(),
+        };
         fills_registers.then(|| packer.low(value)).flatten()
     }
 }
@@ -27,7 +32,9 @@ impl Packer<'_> {
     fn low(&mut self, value: Value) -> Option<Value> {
         if !self.done.contains_key(&value) {
             let ty = self.b.ty(value);
-            let packed = (!ty.wide && !ty.element.is_float()).then(|| self.pack(value)).flatten();
+            let packed = (!ty.wide && !ty.element.is_float())
+                .then(|| self.pack(value))
+                .flatten();
             self.done.insert(value, packed);
         }
         self.done[&value]
@@ -35,7 +42,8 @@ impl Packer<'_> {
 
     /// Operands that are compared must fit a byte.
     fn exact(&mut self, operands: [Value; 2]) -> Option<[Value; 2]> {
-        let [a, b] = operands.map(|operand| self.low(operand).filter(|_| self.b.bound(operand) <= 0xff));
+        let [a, b] =
+            operands.map(|operand| self.low(operand).filter(|_| self.b.bound(operand) <= 0xff));
         Some([a?, b?])
     }
 
@@ -44,7 +52,10 @@ impl Packer<'_> {
     }
 
     fn equal(&mut self, a: Value, b: Value) -> Value {
-        let (difference, one) = (self.b.binary(BinOp::Xor, a, b), self.b.constant(self.ty, ONES));
+        let (difference, one) = (
+            self.b.binary(BinOp::Xor, a, b),
+            self.b.constant(self.ty, ONES),
+        );
         let differs = self.on_bytes(BinOp::UMin, difference, one);
         self.on_bytes(BinOp::Sub, differs, one)
     }
@@ -53,24 +64,50 @@ impl Packer<'_> {
         use BinOp::*;
         let is_mask = self.b.ty(value).is_mask();
         Some(match *self.b.program.op(value) {
-            Op::Const(bits) => self.b.constant(self.ty, if is_mask { bits * 0xff } else { bits & 0xff } * ONES),
+            Op::Const(bits) => self.b.constant(
+                self.ty,
+                if is_mask { bits * 0xff } else { bits & 0xff } * ONES,
+            ),
             Op::Splat(scalar) if !is_mask => {
                 let byte = self.b.binary_const(And, scalar, 0xff);
                 let word = self.b.binary_const(Mul, byte, ONES);
                 self.b.splat(word, self.ty.lanes)
             }
-            Op::Load { address, stored: Stored::U8, mask: None, version } => {
+            Op::Load {
+                address,
+                stored: Stored::U8,
+                mask: None,
+                version,
+            } => {
                 let stability = self.b.stability_of(version)?;
-                self.b.load(address, Stored::Whole(Type::I32), self.ty.lanes, None, stability)
+                self.b.load(
+                    address,
+                    Stored::Whole(Type::I32),
+                    self.ty.lanes,
+                    None,
+                    stability,
+                )
             }
             Op::Unary(UnOp::Not, a) => self.low(a).map(|a| self.b.not(a))?,
             Op::Binary(op @ (And | Or | Xor | Add | Sub), a, b) => {
                 let (a, b) = (self.low(a)?, self.low(b)?);
-                if matches!(op, Add | Sub) { self.on_bytes(op, a, b) } else { self.b.binary(op, a, b) }
+                if matches!(op, Add | Sub) {
+                    self.on_bytes(op, a, b)
+                } else {
+                    self.b.binary(op, a, b)
+                }
             }
             Op::Binary(op @ (UMin | UMax | SMin | SMax), a, b) => {
                 let [a, b] = self.exact([a, b])?;
-                self.on_bytes(if matches!(op, UMin | SMin) { UMin } else { UMax }, a, b)
+                self.on_bytes(
+                    if matches!(op, UMin | SMin) {
+                        UMin
+                    } else {
+                        UMax
+                    },
+                    a,
+                    b,
+                )
             }
             Op::Fused(Fused::AndNot, a, b) => {
                 let (a, b) = (self.low(a)?, self.low(b)?);
@@ -84,7 +121,11 @@ impl Packer<'_> {
                     _ => (self.on_bytes(UMax, a, b), true),
                 };
                 let equal = self.equal(a, other);
-                if is_opposite { self.b.not(equal) } else { equal }
+                if is_opposite {
+                    self.b.not(equal)
+                } else {
+                    equal
+                }
             }
             Op::Select(mask, a, b) => {
                 let (mask, a, b) = (self.low(mask)?, self.low(a)?, self.low(b)?);

@@ -1,4 +1,5 @@
-//! What each target lacks, in terms of what it has. Each function gives `None` for a native operation.
+//! What each target lacks, in terms of what it has. Each function gives `None` for a native
+//! operation.
 
 use super::*;
 use crate::Target::{Avx2, Avx512, Cranelift};
@@ -52,7 +53,10 @@ impl Builder {
                 if self.target != Avx512 {
                     return Some(self.count_ones(trailing));
                 }
-                let (width, others) = (self.constant(ty, bits), self.unary(UnOp::LeadingZeros, trailing));
+                let (width, others) = (
+                    self.constant(ty, bits),
+                    self.unary(UnOp::LeadingZeros, trailing),
+                );
                 self.sub(width, others)
             }
             _ => return None,
@@ -64,7 +68,14 @@ impl Builder {
         let ty = self.ty(a);
         let is_root = op == UnOp::ApproxRsqrt;
         if self.target == Cranelift || !ty.is_vector() {
-            let (one, divisor) = (self.float(ty, 1.0), if is_root { self.unary(UnOp::Sqrt, a) } else { a });
+            let (one, divisor) = (
+                self.float(ty, 1.0),
+                if is_root {
+                    self.unary(UnOp::Sqrt, a)
+                } else {
+                    a
+                },
+            );
             return self.binary(FDiv, one, divisor);
         }
         let estimate = self.pure(ty, Op::Unary(op, a));
@@ -75,7 +86,8 @@ impl Builder {
         // Zero times infinity must leave the estimate standing.
         let ceiling = self.float(ty, 1.5);
         let near_one = self.pure(ty, Op::Fused(Fused::Lesser, near_one, ceiling));
-        let [slope, base] = if is_root { [-0.5, 1.5] } else { [-1.0, 2.0] }.map(|constant| self.float(ty, constant));
+        let [slope, base] = if is_root { [-0.5, 1.5] } else { [-1.0, 2.0] }
+            .map(|constant| self.float(ty, constant));
         let correction = self.fma(near_one, slope, base);
         self.binary(FMul, estimate, correction)
     }
@@ -113,7 +125,11 @@ impl Builder {
             (Shl | UShr | SShr, Cranelift) if !is_uniform(b) => by_lane(self),
             (UMulHigh | SMulHigh, Cranelift) if ty.wide => by_lane(self),
             (UMulHigh | SMulHigh, Cranelift) => {
-                let extend = if op == UMulHigh { ZeroExtend } else { SignExtend };
+                let extend = if op == UMulHigh {
+                    ZeroExtend
+                } else {
+                    SignExtend
+                };
                 let [a, b] = [a, b].map(|factor| self.convert(extend, factor, Type::I64));
                 let product = self.binary(Mul, a, b);
                 let high = self.binary_const(UShr, product, 32);
@@ -121,16 +137,31 @@ impl Builder {
             }
             _ if !ty.wide || ty.is_mask() => return None,
             (UMulHigh, _) => self.high_product(a, b),
-            (SMulHigh, _) => [(a, b), (b, a)].into_iter().fold(self.high_product(a, b), |high, (signed, other)| {
-                let sign = self.binary_const(SShr, signed, 63);
-                let excess = self.and(sign, other);
-                self.sub(high, excess)
-            }),
+            (SMulHigh, _) => [(a, b), (b, a)].into_iter().fold(
+                self.high_product(a, b),
+                |high, (signed, other)| {
+                    let sign = self.binary_const(SShr, signed, 63);
+                    let excess = self.and(sign, other);
+                    self.sub(high, excess)
+                },
+            ),
             (Mul, Avx2) => self.low_product(a, b),
             (Mul, Avx512) if self.fits_half(a) && self.fits_half(b) => self.mul_halves(a, b),
             (UMin | UMax | SMin | SMax, Avx2 | Cranelift) => {
-                let less = self.compare(if matches!(op, UMin | UMax) { Cmp::ULt } else { Cmp::SLt }, a, b);
-                if matches!(op, UMin | SMin) { self.select(less, a, b) } else { self.select(less, b, a) }
+                let less = self.compare(
+                    if matches!(op, UMin | UMax) {
+                        Cmp::ULt
+                    } else {
+                        Cmp::SLt
+                    },
+                    a,
+                    b,
+                );
+                if matches!(op, UMin | SMin) {
+                    self.select(less, a, b)
+                } else {
+                    self.select(less, b, a)
+                }
             }
             (SShr, Avx2) => {
                 let sign = self.constant(ty, sign_bit(ty));
@@ -147,8 +178,10 @@ impl Builder {
         let ty = self.ty(a);
         let mut traps = self.compare_const(Cmp::Eq, b, 0);
         if matches!(op, SDiv | SRem) {
-            let (lowest, minus_one) =
-                (self.compare_const(Cmp::Eq, a, sign_bit(ty)), self.compare_const(Cmp::Eq, b, !0));
+            let (lowest, minus_one) = (
+                self.compare_const(Cmp::Eq, a, sign_bit(ty)),
+                self.compare_const(Cmp::Eq, b, !0),
+            );
             let overflows = self.and(lowest, minus_one);
             traps = self.binary(Or, traps, overflows);
         }
@@ -170,7 +203,11 @@ impl Builder {
         for (long, other) in [(a, b), (b, a)] {
             if !self.fits_half(long) {
                 let high = self.binary_const(UShr, long, 32);
-                let term = if long == a { self.mul_halves(high, other) } else { self.mul_halves(other, high) };
+                let term = if long == a {
+                    self.mul_halves(high, other)
+                } else {
+                    self.mul_halves(other, high)
+                };
                 cross = self.add(cross, term);
             }
         }
@@ -180,8 +217,8 @@ impl Builder {
 
     fn high_product(&mut self, a: Value, b: Value) -> Value {
         let [a_high, b_high] = [a, b].map(|factor| self.binary_const(UShr, factor, 32));
-        let [low, left, right, high] =
-            [(a, b), (a_high, b), (a, b_high), (a_high, b_high)].map(|(x, y)| self.mul_halves(x, y));
+        let [low, left, right, high] = [(a, b), (a_high, b), (a, b_high), (a_high, b_high)]
+            .map(|(x, y)| self.mul_halves(x, y));
         let carry = self.binary_const(UShr, low, 32);
         let left = self.add(left, carry);
         let middle = self.binary_const(And, left, u32::MAX.into());
@@ -224,14 +261,22 @@ impl Builder {
         Some(self.not(opposite))
     }
 
-    pub(super) fn expand_convert(&mut self, conversion: Conversion, a: Value, to: Ty) -> Option<Value> {
+    pub(super) fn expand_convert(
+        &mut self,
+        conversion: Conversion,
+        a: Value,
+        to: Ty,
+    ) -> Option<Value> {
         let from = self.ty(a);
         if matches!(conversion, HalfToFloat | FloatToHalf) && !to.is_vector() {
             let lanes = self.splat(a, self.target.lanes());
             let converted = self.convert(conversion, lanes, to.element);
             return Some(self.extract(converted, 0));
         }
-        if !matches!(conversion, SignedToFloat | UnsignedToFloat | FloatToSigned | FloatToUnsigned) {
+        if !matches!(
+            conversion,
+            SignedToFloat | UnsignedToFloat | FloatToSigned | FloatToUnsigned
+        ) {
             return None;
         }
         if !to.is_vector() {
@@ -245,7 +290,10 @@ impl Builder {
             (SignedToFloat, false, _) | (FloatToSigned, false, false) => return None,
             (FloatToSigned, true, false) if self.target == Avx2 => return None,
             (UnsignedToFloat, false, false) => {
-                let halves = [self.binary_const(UShr, a, 16), self.binary_const(And, a, 0xffff)];
+                let halves = [
+                    self.binary_const(UShr, a, 16),
+                    self.binary_const(And, a, 0xffff),
+                ];
                 let [high, low] = halves.map(|half| self.convert(SignedToFloat, half, Type::F32));
                 let high = self.float_op(FMul, high, 65536.0);
                 self.binary(FAdd, high, low)
@@ -256,8 +304,15 @@ impl Builder {
                 self.float_op(FAdd, centred, TWO_TO_32 / 2.0)
             }
             (SignedToFloat | UnsignedToFloat, true, true) => {
-                let shift = if conversion == SignedToFloat { SShr } else { UShr };
-                let halves = [self.binary_const(shift, a, 32), self.binary_const(And, a, u32::MAX.into())];
+                let shift = if conversion == SignedToFloat {
+                    SShr
+                } else {
+                    UShr
+                };
+                let halves = [
+                    self.binary_const(shift, a, 32),
+                    self.binary_const(And, a, u32::MAX.into()),
+                ];
                 let [high, low] = halves.map(|half| {
                     let bits = self.binary_const(Add, half, INTEGER_MAGIC.to_bits());
                     let biased = self.convert(Bitcast, bits, Type::F64);
@@ -284,7 +339,10 @@ impl Builder {
                 let taken = self.float_op(FMul, high, TWO_TO_32);
                 let low = self.binary(FSub, whole, taken);
                 let [high, low] = [high, low].map(|half| self.low_bits(half));
-                let (high, low) = (self.binary_const(Shl, high, 32), self.binary_const(And, low, u32::MAX.into()));
+                let (high, low) = (
+                    self.binary_const(Shl, high, 32),
+                    self.binary_const(And, low, u32::MAX.into()),
+                );
                 self.binary(Or, high, low)
             }
         })
@@ -301,8 +359,12 @@ impl Builder {
                 // Halving with a sticky low bit rounds as the whole would.
                 let (half, odd) = (self.binary_const(UShr, a, 1), self.binary_const(And, a, 1));
                 let half = self.binary(Or, half, odd);
-                let [small, half] = [a, half].map(|value| self.convert(SignedToFloat, value, to.element));
-                let (large, is_large) = (self.binary(FAdd, half, half), self.compare_const(Cmp::SLt, a, 0));
+                let [small, half] =
+                    [a, half].map(|value| self.convert(SignedToFloat, value, to.element));
+                let (large, is_large) = (
+                    self.binary(FAdd, half, half),
+                    self.compare_const(Cmp::SLt, a, 0),
+                );
                 self.select(is_large, large, small)
             }
             FloatToUnsigned if to.wide => self.unsigned_by_halves(a, to),
@@ -323,8 +385,12 @@ impl Builder {
     /// Converts a float to an unsigned integer, moving the upper half of the range down first.
     fn unsigned_by_halves(&mut self, a: Value, to: Ty) -> Value {
         let middle = self.float(self.ty(a), sign_bit(to) as f64);
-        let (is_small, lowered) = (self.compare(Cmp::FLt, a, middle), self.binary(FSub, a, middle));
-        let [small, lowered] = [a, lowered].map(|value| self.convert(FloatToSigned, value, to.element));
+        let (is_small, lowered) = (
+            self.compare(Cmp::FLt, a, middle),
+            self.binary(FSub, a, middle),
+        );
+        let [small, lowered] =
+            [a, lowered].map(|value| self.convert(FloatToSigned, value, to.element));
         let large = self.binary_const(Xor, lowered, sign_bit(to));
         self.select(is_small, small, large)
     }

@@ -8,7 +8,10 @@ impl Builder {
     /// A vector type, or a mask in the usual shape.
     pub fn vector_ty(&self, element: Type, lanes: u32) -> Ty {
         let ty = Ty::new(element, lanes);
-        Ty { wide: ty.wide || (ty.is_mask() && self.wide_masks), ..ty }
+        Ty {
+            wide: ty.wide || (ty.is_mask() && self.wide_masks),
+            ..ty
+        }
     }
 
     pub fn constant(&mut self, ty: Ty, bits: u64) -> Value {
@@ -24,7 +27,14 @@ impl Builder {
     }
 
     pub fn float(&mut self, ty: Ty, value: f64) -> Value {
-        self.constant(ty, if ty.wide { value.to_bits() } else { (value as f32).to_bits().into() })
+        self.constant(
+            ty,
+            if ty.wide {
+                value.to_bits()
+            } else {
+                (value as f32).to_bits().into()
+            },
+        )
     }
 
     pub fn undef(&mut self, ty: Ty) -> Value {
@@ -33,7 +43,8 @@ impl Builder {
 
     /// `0, step, 2 * step, ..`
     pub fn steps(&mut self, ty: Ty, step: i64) -> Value {
-        let lanes = (0..ty.lanes).map(|lane| i64::from(lane).wrapping_mul(step) as u64 & ty.element.mask());
+        let lanes =
+            (0..ty.lanes).map(|lane| i64::from(lane).wrapping_mul(step) as u64 & ty.element.mask());
         self.pure(ty, Op::Lanes(lanes.collect()))
     }
 
@@ -57,7 +68,9 @@ impl Builder {
         match (op, self.negation(a), self.bits_of(a)) {
             (UnOp::Not, Some(inner), _) => inner,
             (.., Some(bits)) => self.constant(ty, eval::unary(op, ty.element, bits)),
-            _ => self.expand_unary(op, a).unwrap_or_else(|| self.pure(ty, Op::Unary(op, a))),
+            _ => self
+                .expand_unary(op, a)
+                .unwrap_or_else(|| self.pure(ty, Op::Unary(op, a))),
         }
     }
 
@@ -90,18 +103,24 @@ impl Builder {
         let (a, b) = self.same_shape(a, b);
         let ty = self.ty(a);
         if ty.is_vector()
-            && let Some(fused) = self.fuse(op, a, b).or_else(|| self.on_small_operands(op, a, b))
+            && let Some(fused) = self
+                .fuse(op, a, b)
+                .or_else(|| self.on_small_operands(op, a, b))
         {
             return fused;
         }
-        self.expand_binary(op, a, b).unwrap_or_else(|| self.pure(ty, Op::Binary(op, a, b)))
+        self.expand_binary(op, a, b)
+            .unwrap_or_else(|| self.pure(ty, Op::Binary(op, a, b)))
     }
 
     fn same_shape(&mut self, a: Value, b: Value) -> (Value, Value) {
         if self.ty(a) == self.ty(b) {
             (a, b)
         } else {
-            (self.reshape(a, self.wide_masks), self.reshape(b, self.wide_masks))
+            (
+                self.reshape(a, self.wide_masks),
+                self.reshape(b, self.wide_masks),
+            )
         }
     }
 
@@ -119,8 +138,14 @@ impl Builder {
             (Sub, _, Some(y)) => self.binary_const(Add, a, y.wrapping_neg()),
             (Mul, _, Some(y)) if y.is_power_of_two() => self.binary_const(Shl, a, y.ilog2().into()),
             // A vector multiplication is slow.
-            (Mul, _, Some(y)) if ty.is_vector() && y.count_ones() == 2 && y & 1 == 1 && !self.is_short(a) => {
-                let shifted = if y == 3 { self.add(a, a) } else { self.binary_const(Mul, a, y - 1) };
+            (Mul, _, Some(y))
+                if ty.is_vector() && y.count_ones() == 2 && y & 1 == 1 && !self.is_short(a) =>
+            {
+                let shifted = if y == 3 {
+                    self.add(a, a)
+                } else {
+                    self.binary_const(Mul, a, y - 1)
+                };
                 self.add(shifted, a)
             }
             (And | Or, ..) if a == b => a,
@@ -139,12 +164,17 @@ impl Builder {
         }
         if self.bits_of(b).is_none() && (c != 0 || d != 0) {
             let inner = self.binary(op, x, y);
-            let constant = if op == BinOp::Add { c.wrapping_add(d) } else { c.wrapping_sub(d) };
+            let constant = if op == BinOp::Add {
+                c.wrapping_add(d)
+            } else {
+                c.wrapping_sub(d)
+            };
             return Some(self.binary_const(BinOp::Add, inner, constant as u64));
         }
         match *self.program.op(a) {
             Op::Binary(BinOp::Add, moving, steady)
-                if self.bits_of(b).is_none() && self.level(steady).max(self.level(b)) < self.level(moving) =>
+                if self.bits_of(b).is_none()
+                    && self.level(steady).max(self.level(b)) < self.level(moving) =>
             {
                 let steady = self.binary(op, steady, b);
                 Some(self.add(moving, steady))
@@ -168,12 +198,12 @@ impl Builder {
         let is_steady = |term| self.level(term) < self.level(variable);
         match *self.program.op(value) {
             _ if value == variable => Some(self.int(0)),
-            Op::Convert(Conversion::Truncate, whole) => {
-                self.difference(whole, variable).map(|whole| self.convert(Conversion::Truncate, whole, Type::I32))
-            }
-            Op::Binary(op @ (BinOp::Add | BinOp::Sub), moving, steady) if is_steady(steady) => {
-                self.difference(moving, variable).map(|rest| self.binary(op, rest, steady))
-            }
+            Op::Convert(Conversion::Truncate, whole) => self
+                .difference(whole, variable)
+                .map(|whole| self.convert(Conversion::Truncate, whole, Type::I32)),
+            Op::Binary(op @ (BinOp::Add | BinOp::Sub), moving, steady) if is_steady(steady) => self
+                .difference(moving, variable)
+                .map(|rest| self.binary(op, rest, steady)),
             _ => None,
         }
     }
@@ -182,19 +212,32 @@ impl Builder {
         let ty = self.ty(a);
         match (op, self.negation(a), self.negation(b)) {
             (BinOp::And | BinOp::Or, Some(a), Some(b)) => {
-                let dual = self.binary(if op == BinOp::And { BinOp::Or } else { BinOp::And }, a, b);
+                let dual = self.binary(
+                    if op == BinOp::And {
+                        BinOp::Or
+                    } else {
+                        BinOp::And
+                    },
+                    a,
+                    b,
+                );
                 return Some(self.not(dual));
             }
             (BinOp::And, _, Some(b)) => return Some(self.pure(ty, Op::Fused(Fused::AndNot, a, b))),
             (BinOp::And, Some(a), _) => return Some(self.pure(ty, Op::Fused(Fused::AndNot, b, a))),
             _ => {}
         }
-        let (left, right) = if matches!(self.program.op(a), Op::Binary(BinOp::Shl, ..)) { (a, b) } else { (b, a) };
+        let (left, right) = if matches!(self.program.op(a), Op::Binary(BinOp::Shl, ..)) {
+            (a, b)
+        } else {
+            (b, a)
+        };
         match (op, self.program.op(left), self.program.op(right)) {
             (BinOp::Or, &Op::Binary(BinOp::Shl, x, up), &Op::Binary(BinOp::UShr, y, down))
                 if self.target == Target::Avx512
                     && x == y
-                    && self.bits_of(up)?.checked_add(self.bits_of(down)?) == Some(ty.element.bits().into()) =>
+                    && self.bits_of(up)?.checked_add(self.bits_of(down)?)
+                        == Some(ty.element.bits().into()) =>
             {
                 Some(self.pure(ty, Op::Fused(Fused::RotateLeft, x, up)))
             }
@@ -210,7 +253,9 @@ impl Builder {
     pub fn compare(&mut self, cmp: Cmp, a: Value, b: Value) -> Value {
         let ty = self.ty(a);
         match (self.bits_of(a), self.bits_of(b)) {
-            (Some(x), Some(y)) => self.constant(ty.condition(), eval::compare(cmp, ty.element, x, y).into()),
+            (Some(x), Some(y)) => {
+                self.constant(ty.condition(), eval::compare(cmp, ty.element, x, y).into())
+            }
             (Some(0), _) if cmp == Cmp::ULe => self.constant(ty.condition(), 1),
             _ if ty.is_vector()
                 && matches!(cmp, Cmp::Eq | Cmp::Ne | Cmp::ULt | Cmp::ULe)
@@ -230,7 +275,9 @@ impl Builder {
                 let bits = self.binary_const(BinOp::And, whole, kept);
                 self.compare_const(cmp, bits, y)
             }
-            _ => self.expand_compare(cmp, a, b).unwrap_or_else(|| self.pure(ty.condition(), Op::Compare(cmp, a, b))),
+            _ => self
+                .expand_compare(cmp, a, b)
+                .unwrap_or_else(|| self.pure(ty.condition(), Op::Compare(cmp, a, b))),
         }
     }
 
@@ -249,15 +296,22 @@ impl Builder {
         let ty = Ty::new(to, from.lanes);
         match (conversion, self.program.op(a)) {
             _ if from == ty => a,
-            (_, &Op::Const(bits)) => self.constant(ty, eval::convert(conversion, from.element, to, bits)),
-            (Truncate, &Op::Convert(ZeroExtend | SignExtend, inner)) | (Bitcast, &Op::Convert(Bitcast, inner)) => inner,
-            (SignExtend, _) if !ty.is_vector() && self.are_positive(a, a) => self.convert(ZeroExtend, a, to),
+            (_, &Op::Const(bits)) => {
+                self.constant(ty, eval::convert(conversion, from.element, to, bits))
+            }
+            (Truncate, &Op::Convert(ZeroExtend | SignExtend, inner))
+            | (Bitcast, &Op::Convert(Bitcast, inner)) => inner,
+            (SignExtend, _) if !ty.is_vector() && self.are_positive(a, a) => {
+                self.convert(ZeroExtend, a, to)
+            }
             (Truncate, _) if !ty.is_vector() && self.split_constant(a).1 != 0 => {
                 let (rest, constant) = self.split_constant(a);
                 let rest = self.convert(Truncate, rest, to);
                 self.binary_const(BinOp::Add, rest, constant as u64)
             }
-            _ => self.expand_convert(conversion, a, ty).unwrap_or_else(|| self.pure(ty, Op::Convert(conversion, a))),
+            _ => self
+                .expand_convert(conversion, a, ty)
+                .unwrap_or_else(|| self.pure(ty, Op::Convert(conversion, a))),
         }
     }
 
@@ -266,14 +320,22 @@ impl Builder {
         if let Some(inner) = self.negation(condition) {
             return self.select(inner, b, a);
         }
-        match (self.bits_of(condition), self.program.op(a), self.program.op(b)) {
+        match (
+            self.bits_of(condition),
+            self.program.op(a),
+            self.program.op(b),
+        ) {
             (Some(0), ..) | (_, Op::Undef, _) => return b,
             (Some(_), ..) | (_, _, Op::Undef) => return a,
             _ if a == b => return a,
             _ => {}
         }
         let ty = self.ty(a);
-        let condition = if ty.is_vector() { self.splat(condition, ty.lanes) } else { condition };
+        let condition = if ty.is_vector() {
+            self.splat(condition, ty.lanes)
+        } else {
+            condition
+        };
         if ty.element == Type::Bool {
             let opposite = self.not(condition);
             return match (self.bits_of(a), self.bits_of(b)) {
@@ -305,8 +367,11 @@ impl Builder {
             // Without mask registers, a blend costs more than masking what would be added.
             _ if ty.is_vector()
                 && self.target != Target::Avx512
-                && let &Op::Binary(op @ (BinOp::Add | BinOp::Sub | BinOp::Or | BinOp::Xor), from, change) =
-                    self.program.op(a)
+                && let &Op::Binary(
+                    op @ (BinOp::Add | BinOp::Sub | BinOp::Or | BinOp::Xor),
+                    from,
+                    change,
+                ) = self.program.op(a)
                 && from == b =>
             {
                 let zero = self.constant(ty, 0);
@@ -314,7 +379,11 @@ impl Builder {
                 self.binary(op, b, change)
             }
             _ => {
-                let condition = if ty.is_vector() { self.reshape(condition, ty.wide) } else { condition };
+                let condition = if ty.is_vector() {
+                    self.reshape(condition, ty.wide)
+                } else {
+                    condition
+                };
                 self.pure(ty, Op::Select(condition, a, b))
             }
         }
@@ -329,7 +398,10 @@ impl Builder {
         if self.ty(a).lanes == lanes {
             return a;
         }
-        assert!(!self.ty(a).is_vector(), "a vector cannot change its number of lanes");
+        assert!(
+            !self.ty(a).is_vector(),
+            "a vector cannot change its number of lanes"
+        );
         let ty = self.vector_ty(self.ty(a).element, lanes);
         match *self.program.op(a) {
             Op::Const(bits) => self.constant(ty, bits),
@@ -339,7 +411,10 @@ impl Builder {
     }
 
     pub fn reshape(&mut self, mask: Value, wide: bool) -> Value {
-        let ty = Ty { wide, ..self.ty(mask) };
+        let ty = Ty {
+            wide,
+            ..self.ty(mask)
+        };
         match self.program.op(mask) {
             _ if ty == self.ty(mask) => mask,
             &Op::Reshape(inner) => inner,
@@ -370,7 +445,10 @@ impl Builder {
                 let dual = self.test(inner, !all);
                 self.not(dual)
             }
-            _ => self.pure(Ty::scalar(Type::Bool), if all { Op::All(mask) } else { Op::Any(mask) }),
+            _ => self.pure(
+                Ty::scalar(Type::Bool),
+                if all { Op::All(mask) } else { Op::Any(mask) },
+            ),
         }
     }
 
@@ -393,15 +471,30 @@ impl Builder {
             _ if let Some(bits) = self.program.constant_lane(a, lane) => self.constant(ty, bits),
             Op::Splat(scalar) => scalar,
             Op::Binary(BinOp::Add, base, steps)
-                if matches!((self.program.op(base), self.program.op(steps)), (Op::Splat(_), Op::Lanes(_))) =>
+                if matches!(
+                    (self.program.op(base), self.program.op(steps)),
+                    (Op::Splat(_), Op::Lanes(_))
+                ) =>
             {
                 let [base, step] = [base, steps].map(|term| self.extract(term, lane));
                 self.add(base, step)
             }
-            Op::Load { address, stored, mask: None, version: 0 }
-                if address.index.is_none_or(|index| !self.ty(index).is_vector()) =>
+            Op::Load {
+                address,
+                stored,
+                mask: None,
+                version: 0,
+            } if address
+                .index
+                .is_none_or(|index| !self.ty(index).is_vector()) =>
             {
-                self.load(address.plus((lane * stored.bytes()) as i32), stored, 1, None, Stability::Constant)
+                self.load(
+                    address.plus((lane * stored.bytes()) as i32),
+                    stored,
+                    1,
+                    None,
+                    Stability::Constant,
+                )
             }
             _ => self.pinned(ty, Op::Extract(a, lane)),
         }
@@ -414,15 +507,28 @@ impl Builder {
     /// See [`Op::Shuffle`]. The sources are vectors of numbers, of one type.
     pub fn shuffle(&mut self, sources: &[Value], picks: impl Iterator<Item = u32>) -> Value {
         let picks: Box<[u32]> = picks.collect();
-        let ty = Ty { lanes: picks.len() as u32, ..self.ty(sources[0]) };
-        self.pure(ty, Op::Shuffle { sources: sources.into(), picks })
+        let ty = Ty {
+            lanes: picks.len() as u32,
+            ..self.ty(sources[0])
+        };
+        self.pure(
+            ty,
+            Op::Shuffle {
+                sources: sources.into(),
+                picks,
+            },
+        )
     }
 
     /// Transposes the 4×4 blocks that the vectors' quads make.
     pub fn transpose_quads(&mut self, [a, b, c, d]: [Value; 4]) -> [Value; 4] {
         let lanes = self.ty(a).lanes;
         let mut mix = |pair: [Value; 2], taken: [u32; 2]| {
-            self.shuffle(&pair, (0..lanes).map(|lane| lane / 4 * 4 + taken[lane as usize % 2] + lane % 4 / 2 * lanes))
+            self.shuffle(
+                &pair,
+                (0..lanes)
+                    .map(|lane| lane / 4 * 4 + taken[lane as usize % 2] + lane % 4 / 2 * lanes),
+            )
         };
         let halves = [[0, 1], [2, 3]].map(|taken| [mix([a, b], taken), mix([c, d], taken)]);
         [0, 1, 2, 3].map(|word| mix(halves[word as usize / 2], [word % 2, word % 2 + 2]))

@@ -43,7 +43,11 @@ pub struct Ty {
 
 impl Ty {
     pub fn new(element: Type, lanes: u32) -> Self {
-        Self { element, lanes, wide: element.bits() == 64 }
+        Self {
+            element,
+            lanes,
+            wide: element.bits() == 64,
+        }
     }
 
     pub fn scalar(element: Type) -> Self {
@@ -64,7 +68,11 @@ impl Ty {
 
     /// What comparing two values of this type gives.
     pub fn condition(self) -> Ty {
-        Ty { element: Type::Bool, lanes: self.lanes, wide: self.wide && self.is_vector() }
+        Ty {
+            element: Type::Bool,
+            lanes: self.lanes,
+            wide: self.wide && self.is_vector(),
+        }
     }
 
     /// The integers of the same shape.
@@ -92,8 +100,8 @@ pub enum Fused {
     OnBytes(BinOp),
 }
 
-/// `base + index * scale + offset`. A vector index, of signed lanes, gives each lane its own address.
-/// Otherwise the lanes are consecutive in memory.
+/// `base + index * scale + offset`. A vector index, of signed lanes, gives each lane its own
+/// address. Otherwise the lanes are consecutive in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Address {
     pub base: Value,
@@ -106,11 +114,19 @@ pub struct Address {
 
 impl Address {
     pub fn new(base: Value, offset: i32) -> Self {
-        Self { base, index: None, scale: 1, offset }
+        Self {
+            base,
+            index: None,
+            scale: 1,
+            offset,
+        }
     }
 
     pub fn plus(self, bytes: i32) -> Self {
-        Self { offset: self.offset + bytes, ..self }
+        Self {
+            offset: self.offset + bytes,
+            ..self
+        }
     }
 }
 
@@ -157,7 +173,8 @@ pub enum Op {
         sources: Box<[Value]>,
         picks: Box<[u32]>,
     },
-    /// Lanes that are off touch no memory, and hold any value. Equal loads of one version are equal.
+    /// Lanes that are off touch no memory, and hold any value. Equal loads of one version are
+    /// equal.
     Load {
         address: Address,
         stored: Stored,
@@ -206,30 +223,57 @@ impl Op {
             address: &'a mut Address,
             others: [Option<&'a mut Value>; N],
         ) -> SmallVec<[&'a mut Value; 4]> {
-            [Some(&mut address.base), address.index.as_mut()].into_iter().chain(others).flatten().collect()
+            [Some(&mut address.base), address.index.as_mut()]
+                .into_iter()
+                .chain(others)
+                .flatten()
+                .collect()
         }
         match self {
             Op::Param | Op::Undef | Op::Const(_) | Op::Lanes(_) => SmallVec::new(),
-            Op::Unary(_, a) | Op::Convert(_, a) | Op::Splat(a) | Op::Reshape(a) => smallvec::smallvec![a],
+            Op::Unary(_, a) | Op::Convert(_, a) | Op::Splat(a) | Op::Reshape(a) => {
+                smallvec::smallvec![a]
+            }
             Op::Bits(a) | Op::Any(a) | Op::All(a) | Op::Extract(a, _) => smallvec::smallvec![a],
-            Op::Binary(_, a, b) | Op::Fused(_, a, b) | Op::Compare(_, a, b) | Op::Insert(a, b, _) => {
+            Op::Binary(_, a, b)
+            | Op::Fused(_, a, b)
+            | Op::Compare(_, a, b)
+            | Op::Insert(a, b, _) => {
                 smallvec::smallvec![a, b]
             }
             Op::Select(a, b, c) | Op::Fma(a, b, c) => smallvec::smallvec![a, b, c],
             Op::Shuffle { sources, .. } => sources.iter_mut().collect(),
             Op::Prefetch(address) => with(address, []),
             Op::Load { address, mask, .. } => with(address, [mask.as_mut()]),
-            Op::Store { address, value, mask, .. } => with(address, [Some(value), mask.as_mut()]),
-            Op::LoadQuad { vector, address, .. } | Op::StoreQuad { vector, address, .. } => {
-                with(address, [Some(vector)])
+            Op::Store {
+                address,
+                value,
+                mask,
+                ..
+            } => with(address, [Some(value), mask.as_mut()]),
+            Op::LoadQuad {
+                vector, address, ..
             }
-            Op::Stream(address, a) | Op::FetchAdd(address, a) | Op::Swap(address, a) => with(address, [Some(a)]),
-            Op::CompareExchange { address, expected, new } => with(address, [Some(expected), Some(new)]),
+            | Op::StoreQuad {
+                vector, address, ..
+            } => with(address, [Some(vector)]),
+            Op::Stream(address, a) | Op::FetchAdd(address, a) | Op::Swap(address, a) => {
+                with(address, [Some(a)])
+            }
+            Op::CompareExchange {
+                address,
+                expected,
+                new,
+            } => with(address, [Some(expected), Some(new)]),
         }
     }
 
     pub fn operands(&self) -> SmallVec<[Value; 4]> {
-        self.clone().operands_mut().into_iter().map(|operand| *operand).collect()
+        self.clone()
+            .operands_mut()
+            .into_iter()
+            .map(|operand| *operand)
+            .collect()
     }
 }
 

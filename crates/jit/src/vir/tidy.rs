@@ -18,13 +18,23 @@ pub fn tidy(program: &mut Program) {
 
 fn forward_steady_params(program: &mut Program, incoming: &mut SecondaryMap<Value, Vec<Value>>) {
     let mut same: SecondaryMap<Value, Option<Value>> = SecondaryMap::new();
-    let resolve =
-        |same: &SecondaryMap<_, _>, value| std::iter::successors(Some(value), |&v| same[v]).last().unwrap_or(value);
-    let params: Vec<Value> = program.blocks.values().flat_map(|data| data.params.iter().copied()).collect();
+    let resolve = |same: &SecondaryMap<_, _>, value| {
+        std::iter::successors(Some(value), |&v| same[v])
+            .last()
+            .unwrap_or(value)
+    };
+    let params: Vec<Value> = program
+        .blocks
+        .values()
+        .flat_map(|data| data.params.iter().copied())
+        .collect();
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for &param in params.iter().rev() {
-            let mut others = incoming[param].iter().map(|&arg| resolve(&same, arg)).filter(|&arg| arg != param);
+            let mut others = incoming[param]
+                .iter()
+                .map(|&arg| resolve(&same, arg))
+                .filter(|&arg| arg != param);
             if same[param].is_none()
                 && let Some(first) = others.next()
                 && others.all(|arg| arg == first)
@@ -34,12 +44,18 @@ fn forward_steady_params(program: &mut Program, incoming: &mut SecondaryMap<Valu
             }
         }
     }
-    let operands = program.values.values_mut().flat_map(|data| data.op.operands_mut());
-    let args = program.blocks.values_mut().flat_map(|data| match &mut data.end {
-        End::Jump(_, args) => &mut args[..],
-        End::Branch(condition, ..) => std::slice::from_mut(condition),
-        End::Return(_) => &mut [],
-    });
+    let operands = program
+        .values
+        .values_mut()
+        .flat_map(|data| data.op.operands_mut());
+    let args = program
+        .blocks
+        .values_mut()
+        .flat_map(|data| match &mut data.end {
+            End::Jump(_, args) => &mut args[..],
+            End::Branch(condition, ..) => std::slice::from_mut(condition),
+            End::Return(_) => &mut [],
+        });
     for value in operands.chain(args).chain(incoming.values_mut().flatten()) {
         *value = resolve(&same, *value);
     }
@@ -49,11 +65,9 @@ fn remove_unused(program: &mut Program, incoming: &SecondaryMap<Value, Vec<Value
     let mut used = vec![false; program.values.len()];
     let mut pending = program.blocks[Block::new(0)].params.clone();
     for data in program.blocks.values() {
-        pending.extend(
-            data.insts
-                .iter()
-                .filter(|&&inst| program.op(inst).writes() || matches!(program.op(inst), Op::Prefetch(..))),
-        );
+        pending.extend(data.insts.iter().filter(|&&inst| {
+            program.op(inst).writes() || matches!(program.op(inst), Op::Prefetch(..))
+        }));
         if let End::Branch(condition, ..) = data.end {
             pending.push(condition);
         }
@@ -67,7 +81,10 @@ fn remove_unused(program: &mut Program, incoming: &SecondaryMap<Value, Vec<Value
     for block in program.blocks.keys() {
         if let End::Jump(to, args) = &program.blocks[block].end {
             let pairs = args.iter().zip(&program.blocks[*to].params);
-            let kept = pairs.filter(|(_, param)| used[param.index()]).map(|(&arg, _)| arg).collect();
+            let kept = pairs
+                .filter(|(_, param)| used[param.index()])
+                .map(|(&arg, _)| arg)
+                .collect();
             program.blocks[block].end = End::Jump(*to, kept);
         }
     }

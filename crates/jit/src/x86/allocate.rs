@@ -3,7 +3,9 @@
 use super::inst::*;
 use crate::{Target, code::failure};
 use ambidex_core::Result;
-use regalloc2::{self as ra, Block, InstRange, MachineEnv, Operand, OperandKind, PReg, PRegSet, RegClass, VReg};
+use regalloc2::{
+    self as ra, Block, InstRange, MachineEnv, Operand, OperandKind, PReg, PRegSet, RegClass, VReg,
+};
 use std::ops::Range;
 
 /// Spill slots are counted in these.
@@ -13,7 +15,8 @@ pub const SLOT_BYTES: usize = 8;
 pub struct View<'a> {
     machine: &'a Machine,
     operands: Vec<Operand>,
-    /// For each of the allocator's instructions, its operands, and its part of its block's instructions.
+    /// For each of the allocator's instructions, its operands, and its part of its block's
+    /// instructions.
     pub groups: Vec<(Range<usize>, Range<usize>)>,
     exits: Vec<Option<&'a Exit>>,
     ranges: Vec<InstRange>,
@@ -27,8 +30,9 @@ pub struct Allocated<'a> {
 }
 
 pub fn allocate(machine: &Machine) -> Result<Allocated<'_>> {
-    let set =
-        |class, numbers: &mut dyn Iterator<Item = usize>| numbers.map(|number| PReg::new(number, class)).collect();
+    let set = |class, numbers: &mut dyn Iterator<Item = usize>| {
+        numbers.map(|number| PReg::new(number, class)).collect()
+    };
     let environment = MachineEnv {
         preferred_regs_by_class: [
             set(GENERAL, &mut (0..4).chain(6..16)),
@@ -40,7 +44,10 @@ pub fn allocate(machine: &Machine) -> Result<Allocated<'_>> {
         fixed_stack_slots: Vec::new(),
     };
     let view = View::new(machine);
-    let options = ra::RegallocOptions { validate_ssa: cfg!(test), ..Default::default() };
+    let options = ra::RegallocOptions {
+        validate_ssa: cfg!(test),
+        ..Default::default()
+    };
     let output = ra::run(&view, &environment, &options).map_err(failure)?;
     Ok(Allocated { view, output })
 }
@@ -59,20 +66,29 @@ impl<'a> View<'a> {
         for (number, block) in machine.blocks.iter().enumerate() {
             let first = ra::Inst::new(view.groups.len());
             let mut start = 0;
-            for group in block.insts.split_inclusive(|inst| inst.role != Role::Prepares) {
+            for group in block
+                .insts
+                .split_inclusive(|inst| inst.role != Role::Prepares)
+            {
                 view.group(group, start, None);
                 start += group.len();
             }
             view.group(&[], start, Some(&block.exit));
-            view.ranges.push(InstRange::new(first, ra::Inst::new(view.groups.len())));
+            view.ranges
+                .push(InstRange::new(first, ra::Inst::new(view.groups.len())));
             let successors = match block.exit {
                 Exit::Jump(to, _) => vec![Block::new(to)],
                 Exit::Branch(_, then, otherwise) => {
-                    vec![Block::new(then.min(otherwise)), Block::new(then.max(otherwise))]
+                    vec![
+                        Block::new(then.min(otherwise)),
+                        Block::new(then.max(otherwise)),
+                    ]
                 }
                 Exit::Return(_) => Vec::new(),
             };
-            successors.iter().for_each(|to| view.predecessors[to.index()].push(Block::new(number)));
+            successors
+                .iter()
+                .for_each(|to| view.predecessors[to.index()].push(Block::new(number)));
             view.successors.push(successors);
         }
         view
@@ -83,20 +99,31 @@ impl<'a> View<'a> {
         let first = self.operands.len();
         for inst in insts {
             for (reg, needs_register) in inst.uses() {
-                match self.operands[first..].iter_mut().find(|operand| operand.vreg() == reg) {
-                    Some(seen) if needs_register && seen.kind() == OperandKind::Use => *seen = Operand::reg_use(reg),
-                    Some(_) => {}
-                    None => {
-                        self.operands.push(if needs_register { Operand::reg_use(reg) } else { Operand::any_use(reg) })
+                match self.operands[first..]
+                    .iter_mut()
+                    .find(|operand| operand.vreg() == reg)
+                {
+                    Some(seen) if needs_register && seen.kind() == OperandKind::Use => {
+                        *seen = Operand::reg_use(reg)
                     }
+                    Some(_) => {}
+                    None => self.operands.push(if needs_register {
+                        Operand::reg_use(reg)
+                    } else {
+                        Operand::any_use(reg)
+                    }),
                 }
             }
             for &arg in &inst.args {
                 let def = match arg {
-                    Arg::Def(reg) if inst.role == Role::Prepares => Operand::reg_def_at_start(reg.0),
+                    Arg::Def(reg) if inst.role == Role::Prepares => {
+                        Operand::reg_def_at_start(reg.0)
+                    }
                     Arg::Def(reg) => Operand::reg_def(reg.0),
                     Arg::Modify(reg, old) => {
-                        let position = self.operands[first..].iter().position(|operand| operand.vreg() == old);
+                        let position = self.operands[first..]
+                            .iter()
+                            .position(|operand| operand.vreg() == old);
                         Operand::reg_reuse_def(reg.0, position.expect("the old value is a use"))
                     }
                     _ => continue,
@@ -105,7 +132,8 @@ impl<'a> View<'a> {
             }
             self.operands.extend(&inst.fixed);
         }
-        self.groups.push((first..self.operands.len(), start..start + insts.len()));
+        self.groups
+            .push((first..self.operands.len(), start..start + insts.len()));
         self.exits.push(exit);
     }
 }
@@ -144,11 +172,18 @@ impl ra::Function for View<'_> {
     }
 
     fn is_branch(&self, inst: ra::Inst) -> bool {
-        matches!(self.exits[inst.index()], Some(Exit::Jump(..) | Exit::Branch(..)))
+        matches!(
+            self.exits[inst.index()],
+            Some(Exit::Jump(..) | Exit::Branch(..))
+        )
     }
 
     fn branch_blockparams(&self, _: Block, inst: ra::Inst, _: usize) -> &[VReg] {
-        if let Some(Exit::Jump(_, args)) = self.exits[inst.index()] { args } else { &[] }
+        if let Some(Exit::Jump(_, args)) = self.exits[inst.index()] {
+            args
+        } else {
+            &[]
+        }
     }
 
     fn inst_operands(&self, inst: ra::Inst) -> &[Operand] {

@@ -17,8 +17,17 @@ pub struct Pair(Code, Code);
 
 impl Pair {
     pub fn on(self, target: Target) -> Code {
-        let code = if target == Target::Avx512 { self.1 } else { self.0 };
-        assert!(code != INVALID, "{target} has no form of {:?} or {:?}", self.0, self.1);
+        let code = if target == Target::Avx512 {
+            self.1
+        } else {
+            self.0
+        };
+        assert!(
+            code != INVALID,
+            "{target} has no form of {:?} or {:?}",
+            self.0,
+            self.1
+        );
         code
     }
 }
@@ -38,12 +47,21 @@ pub fn by_width(ty: Ty, narrow: Code, wide: Code) -> Code {
 
 pub const LOAD: Pair = Pair(VEX_Vmovups_ymm_ymmm256, EVEX_Vmovups_zmm_k1z_zmmm512);
 pub const LOAD_QUAD: Pair = Pair(VEX_Vmovups_xmm_xmmm128, EVEX_Vmovups_xmm_k1z_xmmm128);
-pub const INSERT_QUAD: Pair = Pair(VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, EVEX_Vinsertf32x4_zmm_k1z_zmm_xmmm128_imm8);
+pub const INSERT_QUAD: Pair = Pair(
+    VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
+    EVEX_Vinsertf32x4_zmm_k1z_zmm_xmmm128_imm8,
+);
 pub const STORE_QUAD: Pair = Pair(VEX_Vmovups_xmmm128_xmm, EVEX_Vmovups_xmmm128_k1z_xmm);
-pub const EXTRACT_QUAD: Pair = Pair(VEX_Vextractf128_xmmm128_ymm_imm8, EVEX_Vextractf32x4_xmmm128_k1z_zmm_imm8);
+pub const EXTRACT_QUAD: Pair = Pair(
+    VEX_Vextractf128_xmmm128_ymm_imm8,
+    EVEX_Vextractf32x4_xmmm128_k1z_zmm_imm8,
+);
 pub const STORE: Pair = Pair(VEX_Vmovups_ymmm256_ymm, EVEX_Vmovups_zmmm512_k1z_zmm);
 pub const STREAM: Pair = Pair(VEX_Vmovntps_m256_ymm, EVEX_Vmovntps_m512_zmm);
-pub const ZERO: Pair = Pair(VEX_Vpxor_xmm_xmm_xmmm128, EVEX_Vpxord_xmm_k1z_xmm_xmmm128b32);
+pub const ZERO: Pair = Pair(
+    VEX_Vpxor_xmm_xmm_xmmm128,
+    EVEX_Vpxord_xmm_k1z_xmm_xmmm128b32,
+);
 pub const MASKED_LOAD: ByWidth = [
     Pair(VEX_Vmaskmovps_ymm_ymm_m256, EVEX_Vmovups_zmm_k1z_zmmm512),
     Pair(VEX_Vmaskmovpd_ymm_ymm_m256, EVEX_Vmovupd_zmm_k1z_zmmm512),
@@ -56,10 +74,18 @@ pub const LOAD_BYTES: Pair = Pair(VEX_Vpmovzxbd_ymm_xmmm64, EVEX_Vpmovzxbd_zmm_k
 pub const LOAD_WORDS: Pair = Pair(VEX_Vpmovzxwd_ymm_xmmm128, EVEX_Vpmovzxwd_zmm_k1z_ymmm256);
 pub const STORE_BYTES: Pair = Pair(VEX_Vmovq_xmmm64_xmm, EVEX_Vpmovdb_xmmm128_k1z_zmm);
 pub const STORE_WORDS: Pair = Pair(VEX_Vmovups_xmmm128_xmm, EVEX_Vpmovdw_ymmm256_k1z_zmm);
-pub const FROM_HALVES: Pair = Pair(VEX_Vcvtph2ps_ymm_xmmm128, EVEX_Vcvtph2ps_zmm_k1z_ymmm256_sae);
-pub const TO_HALVES: Pair = Pair(VEX_Vcvtps2ph_xmmm128_ymm_imm8, EVEX_Vcvtps2ph_ymmm256_k1z_zmm_imm8_sae);
-pub const STORE_FLOAT: ByWidth =
-    [Pair(VEX_Vmovss_m32_xmm, EVEX_Vmovss_m32_k1_xmm), Pair(VEX_Vmovsd_m64_xmm, EVEX_Vmovsd_m64_k1_xmm)];
+pub const FROM_HALVES: Pair = Pair(
+    VEX_Vcvtph2ps_ymm_xmmm128,
+    EVEX_Vcvtph2ps_zmm_k1z_ymmm256_sae,
+);
+pub const TO_HALVES: Pair = Pair(
+    VEX_Vcvtps2ph_xmmm128_ymm_imm8,
+    EVEX_Vcvtps2ph_ymmm256_k1z_zmm_imm8_sae,
+);
+pub const STORE_FLOAT: ByWidth = [
+    Pair(VEX_Vmovss_m32_xmm, EVEX_Vmovss_m32_k1_xmm),
+    Pair(VEX_Vmovsd_m64_xmm, EVEX_Vmovsd_m64_k1_xmm),
+];
 /// By the width of the index, and then of the data.
 pub const GATHER: [ByWidth; 2] = [
     [
@@ -85,39 +111,88 @@ pub const BROADCAST_MEMORY: ByWidth = [
     Pair(VEX_Vbroadcastsd_ymm_m64, EVEX_Vbroadcastsd_zmm_k1z_xmmm64),
 ];
 /// It fills the vector on AVX-512, and only the first lane on AVX2.
-pub const FROM_GENERAL: ByWidth =
-    [Pair(VEX_Vmovd_xmm_rm32, EVEX_Vpbroadcastd_zmm_k1z_r32), Pair(VEX_Vmovq_xmm_rm64, EVEX_Vpbroadcastq_zmm_k1z_r64)];
-pub const TO_GENERAL: ByWidth =
-    [Pair(VEX_Vmovd_rm32_xmm, EVEX_Vmovd_rm32_xmm), Pair(VEX_Vmovq_rm64_xmm, EVEX_Vmovq_rm64_xmm)];
-pub const HIGH_HALF: Pair = Pair(VEX_Vextractf128_xmmm128_ymm_imm8, EVEX_Vextractf64x4_ymmm256_k1z_zmm_imm8);
-pub const JOIN_HALVES: Pair = Pair(VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, EVEX_Vinsertf64x4_zmm_k1z_zmm_ymmm256_imm8);
-pub const PERMUTE: Pair = Pair(VEX_Vpermps_ymm_ymm_ymmm256, EVEX_Vpermps_zmm_k1z_zmm_zmmm512b32);
-pub const SHUFFLE_QUADS: Pair = Pair(VEX_Vshufps_ymm_ymm_ymmm256_imm8, EVEX_Vshufps_zmm_k1z_zmm_zmmm512b32_imm8);
+pub const FROM_GENERAL: ByWidth = [
+    Pair(VEX_Vmovd_xmm_rm32, EVEX_Vpbroadcastd_zmm_k1z_r32),
+    Pair(VEX_Vmovq_xmm_rm64, EVEX_Vpbroadcastq_zmm_k1z_r64),
+];
+pub const TO_GENERAL: ByWidth = [
+    Pair(VEX_Vmovd_rm32_xmm, EVEX_Vmovd_rm32_xmm),
+    Pair(VEX_Vmovq_rm64_xmm, EVEX_Vmovq_rm64_xmm),
+];
+pub const HIGH_HALF: Pair = Pair(
+    VEX_Vextractf128_xmmm128_ymm_imm8,
+    EVEX_Vextractf64x4_ymmm256_k1z_zmm_imm8,
+);
+pub const JOIN_HALVES: Pair = Pair(
+    VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
+    EVEX_Vinsertf64x4_zmm_k1z_zmm_ymmm256_imm8,
+);
+pub const PERMUTE: Pair = Pair(
+    VEX_Vpermps_ymm_ymm_ymmm256,
+    EVEX_Vpermps_zmm_k1z_zmm_zmmm512b32,
+);
+pub const SHUFFLE_QUADS: Pair = Pair(
+    VEX_Vshufps_ymm_ymm_ymmm256_imm8,
+    EVEX_Vshufps_zmm_k1z_zmm_zmmm512b32_imm8,
+);
 pub const BLEND: ByWidth = [
-    Pair(VEX_Vblendvps_ymm_ymm_ymmm256_ymm, EVEX_Vblendmps_zmm_k1z_zmm_zmmm512b32),
-    Pair(VEX_Vblendvpd_ymm_ymm_ymmm256_ymm, EVEX_Vblendmpd_zmm_k1z_zmm_zmmm512b64),
+    Pair(
+        VEX_Vblendvps_ymm_ymm_ymmm256_ymm,
+        EVEX_Vblendmps_zmm_k1z_zmm_zmmm512b32,
+    ),
+    Pair(
+        VEX_Vblendvpd_ymm_ymm_ymmm256_ymm,
+        EVEX_Vblendmpd_zmm_k1z_zmm_zmmm512b64,
+    ),
 ];
 
 pub const COMPARE_FLOATS: ByWidth = [
-    Pair(VEX_Vcmpps_ymm_ymm_ymmm256_imm8, EVEX_Vcmpps_kr_k1_zmm_zmmm512b32_imm8_sae),
-    Pair(VEX_Vcmppd_ymm_ymm_ymmm256_imm8, EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae),
+    Pair(
+        VEX_Vcmpps_ymm_ymm_ymmm256_imm8,
+        EVEX_Vcmpps_kr_k1_zmm_zmmm512b32_imm8_sae,
+    ),
+    Pair(
+        VEX_Vcmppd_ymm_ymm_ymmm256_imm8,
+        EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae,
+    ),
 ];
 pub const ROUND: ByWidth = [
-    Pair(VEX_Vroundps_ymm_ymmm256_imm8, EVEX_Vrndscaleps_zmm_k1z_zmmm512b32_imm8_sae),
-    Pair(VEX_Vroundpd_ymm_ymmm256_imm8, EVEX_Vrndscalepd_zmm_k1z_zmmm512b64_imm8_sae),
+    Pair(
+        VEX_Vroundps_ymm_ymmm256_imm8,
+        EVEX_Vrndscaleps_zmm_k1z_zmmm512b32_imm8_sae,
+    ),
+    Pair(
+        VEX_Vroundpd_ymm_ymmm256_imm8,
+        EVEX_Vrndscalepd_zmm_k1z_zmmm512b64_imm8_sae,
+    ),
 ];
 /// `first = second * first + third`.
 pub const FMA_213: ByWidth = [
-    Pair(VEX_Vfmadd213ps_ymm_ymm_ymmm256, EVEX_Vfmadd213ps_zmm_k1z_zmm_zmmm512b32_er),
-    Pair(VEX_Vfmadd213pd_ymm_ymm_ymmm256, EVEX_Vfmadd213pd_zmm_k1z_zmm_zmmm512b64_er),
+    Pair(
+        VEX_Vfmadd213ps_ymm_ymm_ymmm256,
+        EVEX_Vfmadd213ps_zmm_k1z_zmm_zmmm512b32_er,
+    ),
+    Pair(
+        VEX_Vfmadd213pd_ymm_ymm_ymmm256,
+        EVEX_Vfmadd213pd_zmm_k1z_zmm_zmmm512b64_er,
+    ),
 ];
 /// `first = second * third + first`.
 pub const FMA_231: ByWidth = [
-    Pair(VEX_Vfmadd231ps_ymm_ymm_ymmm256, EVEX_Vfmadd231ps_zmm_k1z_zmm_zmmm512b32_er),
-    Pair(VEX_Vfmadd231pd_ymm_ymm_ymmm256, EVEX_Vfmadd231pd_zmm_k1z_zmm_zmmm512b64_er),
+    Pair(
+        VEX_Vfmadd231ps_ymm_ymm_ymmm256,
+        EVEX_Vfmadd231ps_zmm_k1z_zmm_zmmm512b32_er,
+    ),
+    Pair(
+        VEX_Vfmadd231pd_ymm_ymm_ymmm256,
+        EVEX_Vfmadd231pd_zmm_k1z_zmm_zmmm512b64_er,
+    ),
 ];
 pub const ABS: Pair = Pair(VEX_Vpabsd_ymm_ymmm256, EVEX_Vpabsd_zmm_k1z_zmmm512b32);
-pub const MUL_SIGNED_HALVES: Pair = Pair(VEX_Vpmuldq_ymm_ymm_ymmm256, EVEX_Vpmuldq_zmm_k1z_zmm_zmmm512b64);
+pub const MUL_SIGNED_HALVES: Pair = Pair(
+    VEX_Vpmuldq_ymm_ymm_ymmm256,
+    EVEX_Vpmuldq_zmm_k1z_zmm_zmmm512b64,
+);
 
 /// `narrow` for lanes of 32 bits, and `wide` for those of 64, each on AVX2 and on AVX-512.
 macro_rules! table {
@@ -217,25 +292,45 @@ pub fn convert(conversion: Conversion, from: Ty, to: Ty) -> Pair {
     match (conversion, from.wide, to.wide) {
         (ZeroExtend, ..) => Pair(VEX_Vpmovzxdq_ymm_xmmm128, EVEX_Vpmovzxdq_zmm_k1z_ymmm256),
         (SignExtend, ..) => Pair(VEX_Vpmovsxdq_ymm_xmmm128, EVEX_Vpmovsxdq_zmm_k1z_ymmm256),
-        (FloatResize, false, _) => Pair(VEX_Vcvtps2pd_ymm_xmmm128, EVEX_Vcvtps2pd_zmm_k1z_ymmm256b32_sae),
-        (FloatResize, true, _) => Pair(VEX_Vcvtpd2ps_xmm_ymmm256, EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er),
-        (SignedToFloat, false, false) => Pair(VEX_Vcvtdq2ps_ymm_ymmm256, EVEX_Vcvtdq2ps_zmm_k1z_zmmm512b32_er),
-        (SignedToFloat, false, true) => Pair(VEX_Vcvtdq2pd_ymm_xmmm128, EVEX_Vcvtdq2pd_zmm_k1z_ymmm256b32_er),
+        (FloatResize, false, _) => Pair(
+            VEX_Vcvtps2pd_ymm_xmmm128,
+            EVEX_Vcvtps2pd_zmm_k1z_ymmm256b32_sae,
+        ),
+        (FloatResize, true, _) => Pair(
+            VEX_Vcvtpd2ps_xmm_ymmm256,
+            EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er,
+        ),
+        (SignedToFloat, false, false) => Pair(
+            VEX_Vcvtdq2ps_ymm_ymmm256,
+            EVEX_Vcvtdq2ps_zmm_k1z_zmmm512b32_er,
+        ),
+        (SignedToFloat, false, true) => Pair(
+            VEX_Vcvtdq2pd_ymm_xmmm128,
+            EVEX_Vcvtdq2pd_zmm_k1z_ymmm256b32_er,
+        ),
         (SignedToFloat, true, false) => Pair(INVALID, EVEX_Vcvtqq2ps_ymm_k1z_zmmm512b64_er),
         (SignedToFloat, true, true) => Pair(INVALID, EVEX_Vcvtqq2pd_zmm_k1z_zmmm512b64_er),
         (UnsignedToFloat, false, false) => Pair(INVALID, EVEX_Vcvtudq2ps_zmm_k1z_zmmm512b32_er),
         (UnsignedToFloat, false, true) => Pair(INVALID, EVEX_Vcvtudq2pd_zmm_k1z_ymmm256b32_er),
         (UnsignedToFloat, true, false) => Pair(INVALID, EVEX_Vcvtuqq2ps_ymm_k1z_zmmm512b64_er),
         (UnsignedToFloat, true, true) => Pair(INVALID, EVEX_Vcvtuqq2pd_zmm_k1z_zmmm512b64_er),
-        (FloatToSigned, false, false) => Pair(VEX_Vcvttps2dq_ymm_ymmm256, EVEX_Vcvttps2dq_zmm_k1z_zmmm512b32_sae),
+        (FloatToSigned, false, false) => Pair(
+            VEX_Vcvttps2dq_ymm_ymmm256,
+            EVEX_Vcvttps2dq_zmm_k1z_zmmm512b32_sae,
+        ),
         (FloatToSigned, false, true) => Pair(INVALID, EVEX_Vcvttps2qq_zmm_k1z_ymmm256b32_sae),
-        (FloatToSigned, true, false) => Pair(VEX_Vcvttpd2dq_xmm_ymmm256, EVEX_Vcvttpd2dq_ymm_k1z_zmmm512b64_sae),
+        (FloatToSigned, true, false) => Pair(
+            VEX_Vcvttpd2dq_xmm_ymmm256,
+            EVEX_Vcvttpd2dq_ymm_k1z_zmmm512b64_sae,
+        ),
         (FloatToSigned, true, true) => Pair(INVALID, EVEX_Vcvttpd2qq_zmm_k1z_zmmm512b64_sae),
         (FloatToUnsigned, false, false) => Pair(INVALID, EVEX_Vcvttps2udq_zmm_k1z_zmmm512b32_sae),
         (FloatToUnsigned, false, true) => Pair(INVALID, EVEX_Vcvttps2uqq_zmm_k1z_ymmm256b32_sae),
         (FloatToUnsigned, true, false) => Pair(INVALID, EVEX_Vcvttpd2udq_ymm_k1z_zmmm512b64_sae),
         (FloatToUnsigned, true, true) => Pair(INVALID, EVEX_Vcvttpd2uqq_zmm_k1z_zmmm512b64_sae),
-        (Truncate | Bitcast | HalfToFloat | FloatToHalf, ..) => unreachable!("{conversion:?} is not one instruction"),
+        (Truncate | Bitcast | HalfToFloat | FloatToHalf, ..) => {
+            unreachable!("{conversion:?} is not one instruction")
+        }
     }
 }
 
@@ -274,9 +369,8 @@ pub fn conditional(condition: Condition) -> (Code, Code) {
 pub fn immediate_kind(code: Code) -> OpKind {
     match code {
         Mov_r64_imm64 => OpKind::Immediate64,
-        Mov_r32_imm32 | And_rm32_imm32 | Or_rm32_imm32 | Xor_rm32_imm32 | Cmp_rm32_imm32 | Imul_r32_rm32_imm32 => {
-            OpKind::Immediate32
-        }
+        Mov_r32_imm32 | And_rm32_imm32 | Or_rm32_imm32 | Xor_rm32_imm32 | Cmp_rm32_imm32
+        | Imul_r32_rm32_imm32 => OpKind::Immediate32,
         And_rm64_imm32 | Or_rm64_imm32 | Xor_rm64_imm32 | Cmp_rm64_imm32 | Imul_r64_rm64_imm32 => {
             OpKind::Immediate32to64
         }

@@ -11,9 +11,17 @@ use ambidex_core::Result;
 use iced_x86::{Code, Encoder, IcedError, Instruction, MemoryOperand, OpKind, Register};
 use regalloc2::{Allocation, Block, Edit, Function, InstOrEdit, PReg, VReg};
 
-const SAVED: [Register; 6] = [Register::RBX, Register::RBP, Register::R12, Register::R13, Register::R14, Register::R15];
+const SAVED: [Register; 6] = [
+    Register::RBX,
+    Register::RBP,
+    Register::R12,
+    Register::R13,
+    Register::R14,
+    Register::R15,
+];
 const LOOP_ALIGN: usize = 32;
-/// A loop's first block is repeated at its end if it is this short, which saves a jump in each turn.
+/// A loop's first block is repeated at its end if it is this short, which saves a jump in each
+/// turn.
 const MAX_REPEATED_INSTS: usize = 6;
 
 type Encoded<T = ()> = std::result::Result<T, IcedError>;
@@ -45,8 +53,15 @@ struct Emitter<'a> {
 pub fn emit(machine: &Machine, allocated: &Allocated<'_>) -> Result<Assembled> {
     let lanes = (allocated.output.num_spillslots * SLOT_BYTES).next_multiple_of(ALIGN);
     let scratch = (lanes + machine.lane_bytes as usize).next_multiple_of(ALIGN);
-    let mut emitter =
-        Emitter { machine, allocated, encoder: Encoder::new(64), len: 0, patches: Vec::new(), lanes, scratch };
+    let mut emitter = Emitter {
+        machine,
+        allocated,
+        encoder: Encoder::new(64),
+        len: 0,
+        patches: Vec::new(),
+        lanes,
+        scratch,
+    };
     let starts = emitter.function().map_err(failure)?;
     let mut bytes = emitter.encoder.take_buffer();
     let (code_len, pool) = (bytes.len(), bytes.len().next_multiple_of(ALIGN));
@@ -60,7 +75,11 @@ pub fn emit(machine: &Machine, allocated: &Allocated<'_>) -> Result<Assembled> {
         let distance = i32::try_from(destination as i64 - end as i64).map_err(failure)?;
         bytes[at..at + 4].copy_from_slice(&distance.to_le_bytes());
     }
-    Ok(Assembled { bytes, code_len, spill_bytes: scratch })
+    Ok(Assembled {
+        bytes,
+        code_len,
+        spill_bytes: scratch,
+    })
 }
 
 impl Emitter<'_> {
@@ -70,13 +89,24 @@ impl Emitter<'_> {
         for register in SAVED {
             self.encode(&Instruction::with1(Code::Push_r64, register)?)?;
         }
-        self.encode(&Instruction::with2(Code::Mov_r64_rm64, Register::RBP, Register::RDI)?)?;
+        self.encode(&Instruction::with2(
+            Code::Mov_r64_rm64,
+            Register::RBP,
+            Register::RDI,
+        )?)?;
 
-        let mut order: Vec<usize> = (0..blocks.len()).filter(|&block| self.destination(block) == block).collect();
+        let mut order: Vec<usize> = (0..blocks.len())
+            .filter(|&block| self.destination(block) == block)
+            .collect();
         order.sort_by_key(|&block| blocks[block].cold);
         let (mut starts, mut loop_top) = (vec![0; blocks.len() + 1], None);
         for (position, &block) in order.iter().enumerate() {
-            let is_loop = self.allocated.view.block_preds(Block::new(block)).iter().any(|from| from.index() >= block);
+            let is_loop = self
+                .allocated
+                .view
+                .block_preds(Block::new(block))
+                .iter()
+                .any(|from| from.index() >= block);
             if is_loop {
                 loop_top = Some(match blocks[block].exit {
                     // The side that stays in the loop is the later one.
@@ -90,7 +120,10 @@ impl Emitter<'_> {
                 self.align(LOOP_ALIGN);
             }
             starts[block] = self.len;
-            self.block(block, order.get(position + 1).copied().unwrap_or(blocks.len()))?;
+            self.block(
+                block,
+                order.get(position + 1).copied().unwrap_or(blocks.len()),
+            )?;
         }
         starts[blocks.len()] = self.len;
         self.encode(&Instruction::with(Code::VEX_Vzeroupper))?;
@@ -102,10 +135,13 @@ impl Emitter<'_> {
     }
 
     fn contents(&self, block: usize) -> regalloc2::OutputIter<'_> {
-        self.allocated.output.block_insts_and_edits(&self.allocated.view, Block::new(block))
+        self.allocated
+            .output
+            .block_insts_and_edits(&self.allocated.view, Block::new(block))
     }
 
-    /// The first block from this one on that does more than jump forward, or back from a side branch.
+    /// The first block from this one on that does more than jump forward, or back from a side
+    /// branch.
     fn onward(&self, mut block: usize) -> usize {
         while let Exit::Jump(to, _) = self.machine.blocks[block].exit
             && block != 0
@@ -146,8 +182,12 @@ impl Emitter<'_> {
                 InstOrEdit::Edit(&Edit::Move { from, to }) => self.transfer(from, to)?,
                 InstOrEdit::Inst(group) => {
                     let (operands, places) = (view.inst_operands(group), output.inst_allocs(group));
-                    let place =
-                        |reg| places[operands.iter().position(|operand| operand.vreg() == reg).expect("it is listed")];
+                    let place = |reg| {
+                        places[operands
+                            .iter()
+                            .position(|operand| operand.vreg() == reg)
+                            .expect("it is listed")]
+                    };
                     for inst in &data.insts[view.groups[group.index()].1.clone()] {
                         self.inst(inst, &place)?;
                     }
@@ -158,8 +198,10 @@ impl Emitter<'_> {
             Exit::Jump(to, _) if to < block && self.is_repeated(to) => self.block(to, next)?,
             Exit::Jump(to, _) => self.jump(None, self.destination(to), next),
             Exit::Branch(mut condition, then, otherwise) => {
-                let [mut first, mut second] = [then, otherwise].map(|block| self.destination(block));
-                // The conditional jump takes the rare way, or the one back, so that the usual way needs no other.
+                let [mut first, mut second] =
+                    [then, otherwise].map(|block| self.destination(block));
+                // The conditional jump takes the rare way, or the one back, so that the usual way
+                // needs no other.
                 let rank = |to: usize| (to != next, self.machine.blocks[to].cold || to < next);
                 if rank(first) < rank(second) {
                     (condition, first, second) = (condition.opposite(), second, first);
@@ -168,7 +210,11 @@ impl Emitter<'_> {
                 self.jump(None, second, next);
             }
             Exit::Return(status) => {
-                self.encode(&Instruction::with2(Code::Mov_r32_imm32, Register::EAX, status)?)?;
+                self.encode(&Instruction::with2(
+                    Code::Mov_r32_imm32,
+                    Register::EAX,
+                    status,
+                )?)?;
                 self.jump(None, self.machine.blocks.len(), next);
             }
         }
@@ -181,7 +227,11 @@ impl Emitter<'_> {
                 Some(condition) => self.bytes(&[0x0f, 0x80 | condition.0, 0, 0, 0, 0]),
                 None => self.bytes(&[0xe9, 0, 0, 0, 0]),
             }
-            self.patches.push(Patch { at: self.len - 4, end: self.len, to: Destination::Block(to) });
+            self.patches.push(Patch {
+                at: self.len - 4,
+                end: self.len,
+                to: Destination::Block(to),
+            });
         }
     }
 
@@ -191,7 +241,12 @@ impl Emitter<'_> {
     }
 
     fn align(&mut self, alignment: usize) {
-        const NOPS: [&[u8]; 4] = [&[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0], &[0x0f, 0x1f, 0x40, 0], &[0x66, 0x90], &[0x90]];
+        const NOPS: [&[u8]; 4] = [
+            &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
+            &[0x0f, 0x1f, 0x40, 0],
+            &[0x66, 0x90],
+            &[0x90],
+        ];
         for nop in NOPS {
             while self.len.next_multiple_of(alignment) - self.len >= nop.len() {
                 self.bytes(nop);
@@ -205,7 +260,10 @@ impl Emitter<'_> {
     }
 
     fn register(&self, register: PReg, width: Width) -> Register {
-        let (number, is_zmm) = (register.hw_enc() as u32, self.machine.target == Target::Avx512);
+        let (number, is_zmm) = (
+            register.hw_enc() as u32,
+            self.machine.target == Target::Avx512,
+        );
         let first = match width {
             _ if register.class() == MASK => Register::K0,
             // The high bytes of the first four come between.
@@ -228,14 +286,28 @@ impl Emitter<'_> {
     }
 
     fn transfer(&mut self, from: Allocation, to: Allocation) -> Encoded {
-        let class = from.as_reg().or(to.as_reg()).expect("moves between slots go through a register").class();
+        let class = from
+            .as_reg()
+            .or(to.as_reg())
+            .expect("moves between slots go through a register")
+            .class();
         let (width, [load, store]) = match class {
             GENERAL => (Width::Qword, [Code::Mov_r64_rm64, Code::Mov_rm64_r64]),
-            VECTOR => (Width::Full, [codes::LOAD, codes::STORE].map(|code| code.on(self.machine.target))),
-            MASK => (Width::Full, [Code::VEX_Kmovw_kr_km16, Code::VEX_Kmovw_m16_kr]),
+            VECTOR => (
+                Width::Full,
+                [codes::LOAD, codes::STORE].map(|code| code.on(self.machine.target)),
+            ),
+            MASK => (
+                Width::Full,
+                [Code::VEX_Kmovw_kr_km16, Code::VEX_Kmovw_m16_kr],
+            ),
         };
         let slot = |place: Allocation| Self::frame(place.index() * SLOT_BYTES);
-        let instruction = match [to, from].map(|place| place.as_reg().map(|register| self.register(register, width))) {
+        let instruction = match [to, from].map(|place| {
+            place
+                .as_reg()
+                .map(|register| self.register(register, width))
+        }) {
             [Some(to), Some(from)] => Instruction::with2(load, to, from),
             [Some(to), None] => Instruction::with2(load, to, slot(from)),
             [_, from] => Instruction::with2(store, slot(to), from.unwrap_or_default()),
@@ -247,15 +319,25 @@ impl Emitter<'_> {
         if inst.code == Code::INVALID {
             return Ok(());
         }
-        let register =
-            |Reg(reg, width)| self.register(place(reg).as_reg().expect("it was asked for in a register"), width);
+        let register = |Reg(reg, width)| {
+            self.register(
+                place(reg).as_reg().expect("it was asked for in a register"),
+                width,
+            )
+        };
         let mut instruction = Instruction::new();
         instruction.set_code(inst.code);
         let mut constant = None;
         for (position, &arg) in (0..).zip(&inst.args) {
             let memory = match arg {
-                Arg::Any(reg) if place(reg.0).is_stack() => Self::frame(place(reg.0).index() * SLOT_BYTES),
-                Arg::Def(reg) | Arg::Own(reg) | Arg::Use(reg) | Arg::Any(reg) | Arg::Modify(reg, _) => {
+                Arg::Any(reg) if place(reg.0).is_stack() => {
+                    Self::frame(place(reg.0).index() * SLOT_BYTES)
+                }
+                Arg::Def(reg)
+                | Arg::Own(reg)
+                | Arg::Use(reg)
+                | Arg::Any(reg)
+                | Arg::Modify(reg, _) => {
                     instruction.set_op_register(position, register(reg));
                     continue;
                 }
@@ -264,7 +346,13 @@ impl Emitter<'_> {
                     instruction.try_set_immediate_i64(position, value)?;
                     continue;
                 }
-                Arg::Mem(Mem { base, index, scale, offset, .. }) => {
+                Arg::Mem(Mem {
+                    base,
+                    index,
+                    scale,
+                    offset,
+                    ..
+                }) => {
                     let (base, start) = match base {
                         Base::Reg(reg) => (register(Reg(reg, Width::Qword)), i64::from(offset)),
                         Base::Scratch => (Register::RBP, self.scratch as i64 + i64::from(offset)),
@@ -274,7 +362,11 @@ impl Emitter<'_> {
                             (Register::RIP, 0)
                         }
                     };
-                    let size = if base == Register::RIP { 8 } else { u32::from(start != 0) };
+                    let size = if base == Register::RIP {
+                        8
+                    } else {
+                        u32::from(start != 0)
+                    };
                     MemoryOperand::with_base_index_scale_displ_size(
                         base,
                         index.map(register).unwrap_or_default(),
@@ -300,7 +392,11 @@ impl Emitter<'_> {
         self.encode(&instruction)?;
         if let Some(offset) = constant {
             let at = start + self.encoder.get_constant_offsets().displacement_offset();
-            self.patches.push(Patch { at, end: self.len, to: Destination::Pool(offset) });
+            self.patches.push(Patch {
+                at,
+                end: self.len,
+                to: Destination::Pool(offset),
+            });
         }
         Ok(())
     }

@@ -54,17 +54,27 @@ pub struct Mem {
     pub index: Option<Reg>,
     pub scale: u32,
     pub offset: i32,
-    /// Whether a read may move past stores. Gathers never say so, since they gain from staying together.
+    /// Whether a read may move past stores. Gathers never say so, since they gain from staying
+    /// together.
     pub is_constant: bool,
 }
 
 impl Mem {
     pub fn new(base: Base, offset: i32) -> Self {
-        Self { base, index: None, scale: 1, offset, is_constant: base == Base::Pool }
+        Self {
+            base,
+            index: None,
+            scale: 1,
+            offset,
+            is_constant: base == Base::Pool,
+        }
     }
 
     pub fn plus(self, bytes: u32) -> Self {
-        Self { offset: self.offset + bytes as i32, ..self }
+        Self {
+            offset: self.offset + bytes as i32,
+            ..self
+        }
     }
 }
 
@@ -95,7 +105,8 @@ pub enum Role {
     /// It is dropped with the next instruction that reads the flags.
     SetsFlags,
     ReadsFlags,
-    /// It is one with the next instruction to the allocator, and what it defines has a register to itself.
+    /// It is one with the next instruction to the allocator, and what it defines has a register to
+    /// itself.
     Prepares,
 }
 
@@ -120,7 +131,10 @@ impl Inst {
             _ => None,
         });
         named.chain(
-            self.fixed.iter().filter(|fixed| fixed.kind() == regalloc2::OperandKind::Def).map(|fixed| fixed.vreg()),
+            self.fixed
+                .iter()
+                .filter(|fixed| fixed.kind() == regalloc2::OperandKind::Def)
+                .map(|fixed| fixed.vreg()),
         )
     }
 
@@ -129,12 +143,19 @@ impl Inst {
         let named = self.args.iter().flat_map(|arg| match *arg {
             Arg::Use(Reg(reg, _)) | Arg::Modify(_, reg) => [Some((reg, true)), None],
             Arg::Any(reg) => [Some((reg.0, false)), None],
-            Arg::Mem(Mem { base, index, .. }) => {
-                [if let Base::Reg(reg) = base { Some((reg, true)) } else { None }, index.map(|index| (index.0, true))]
-            }
+            Arg::Mem(Mem { base, index, .. }) => [
+                if let Base::Reg(reg) = base {
+                    Some((reg, true))
+                } else {
+                    None
+                },
+                index.map(|index| (index.0, true)),
+            ],
             Arg::Def(_) | Arg::Own(_) | Arg::Imm(_) => [None; 2],
         });
-        named.flatten().chain(self.mask.map(|(mask, _)| (mask, true)))
+        named
+            .flatten()
+            .chain(self.mask.map(|(mask, _)| (mask, true)))
     }
 }
 
@@ -191,7 +212,8 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// Selection emits every operation, even one that a later instruction absorbs. This drops those.
+    /// Selection emits every operation, even one that a later instruction absorbs. This drops
+    /// those.
     pub fn remove_unused(&mut self) {
         let mut used = vec![false; self.vregs];
         for block in self.blocks.iter_mut().rev() {
@@ -209,7 +231,10 @@ impl Machine {
                 };
                 if is_kept {
                     needs_flags |= inst.role == Role::ReadsFlags;
-                    let uses = inst.uses().map(|(reg, _)| reg).chain(inst.fixed.iter().map(|fixed| fixed.vreg()));
+                    let uses = inst
+                        .uses()
+                        .map(|(reg, _)| reg)
+                        .chain(inst.fixed.iter().map(|fixed| fixed.vreg()));
                     uses.for_each(|reg| used[reg.vreg()] = true);
                 }
                 kept_next = is_kept;

@@ -11,7 +11,14 @@ use iced_x86::Code::{self, *};
 
 impl Selector<'_> {
     fn new_mask(&mut self) -> Reg {
-        self.new_reg(if self.has_mask_registers() { MASK } else { VECTOR }, Width::Full)
+        self.new_reg(
+            if self.has_mask_registers() {
+                MASK
+            } else {
+                VECTOR
+            },
+            Width::Full,
+        )
     }
 
     /// A mask register with these bits.
@@ -20,12 +27,13 @@ impl Selector<'_> {
         self.define(result, VEX_Kmovw_kr_km16, [Arg::Mem(memory)])
     }
 
-    /// The comparison that gives a mask, if this instruction may make it itself, and the other way round.
+    /// The comparison that gives a mask, if this instruction may make it itself, and the other way
+    /// round.
     fn own_comparison(&self, mask: Value) -> Option<(Cmp, Value, Value)> {
         match *self.program.op(mask) {
-            Op::Compare(cmp, a, b) if self.may_absorb(mask) => {
-                (self.has_mask_registers() || self.program.ty(a).element.is_float()).then_some((cmp, a, b))
-            }
+            Op::Compare(cmp, a, b) if self.may_absorb(mask) => (self.has_mask_registers()
+                || self.program.ty(a).element.is_float())
+            .then_some((cmp, a, b)),
             _ => None,
         }
     }
@@ -33,7 +41,9 @@ impl Selector<'_> {
     pub fn mask(&mut self, ty: Ty, op: &Op) -> Parts {
         let has_registers = self.has_mask_registers();
         match *op {
-            Op::Compare(cmp, a, b) => self.each_part(ty, &[a, b], |this, part| this.compare((cmp, a, b), part, true)),
+            Op::Compare(cmp, a, b) => self.each_part(ty, &[a, b], |this, part| {
+                this.compare((cmp, a, b), part, true)
+            }),
             Op::Unary(UnOp::Not, a) if let Some(comparison) = self.own_comparison(a) => {
                 self.each_part(ty, &[a], |this, part| this.compare(comparison, part, false))
             }
@@ -42,22 +52,34 @@ impl Selector<'_> {
             {
                 self.compare_under(ty, a, comparison, matches!(op, Op::Binary(..)))
             }
-            Op::Binary(BinOp::And, a, b) if has_registers && let Some(comparison) = self.own_comparison(a) => {
+            Op::Binary(BinOp::And, a, b)
+                if has_registers && let Some(comparison) = self.own_comparison(a) =>
+            {
                 self.compare_under(ty, b, comparison, true)
             }
             Op::Splat(condition) => {
                 let mask = self.broadcast_condition(condition, ty);
                 Parts::from_elem(mask, self.count(ty))
             }
-            Op::Reshape(mask) if !has_registers => {
-                self.convert(if ty.wide { Conversion::SignExtend } else { Conversion::Truncate }, mask, ty)
-            }
+            Op::Reshape(mask) if !has_registers => self.convert(
+                if ty.wide {
+                    Conversion::SignExtend
+                } else {
+                    Conversion::Truncate
+                },
+                mask,
+                ty,
+            ),
             _ if !has_registers => self.vector(ty, op),
-            Op::Reshape(mask) if ty.wide => (0..self.count(ty)).map(|half| self.mask_half(mask, half)).collect(),
+            Op::Reshape(mask) if ty.wide => (0..self.count(ty))
+                .map(|half| self.mask_half(mask, half))
+                .collect(),
             Op::Reshape(mask) => (0..self.count(ty))
                 .map(|part| {
-                    let (result, halves) =
-                        (self.new_mask(), [1, 0].map(|half| Arg::Use(self.reg(mask, 2 * part + half))));
+                    let (result, halves) = (
+                        self.new_mask(),
+                        [1, 0].map(|half| Arg::Use(self.reg(mask, 2 * part + half))),
+                    );
                     self.define(result, VEX_Kunpckbw_kr_kr_kr, halves)
                 })
                 .collect(),
@@ -73,8 +95,13 @@ impl Selector<'_> {
     /// In a mask register for 64-bit lanes, only the low eight bits mean anything.
     fn on_masks(&mut self, ty: Ty, code: Code, operands: &[Value]) -> Parts {
         self.each_part(ty, operands, |this, part| {
-            let (result, args) =
-                (this.new_mask(), operands.iter().map(|&mask| Arg::Use(this.reg(mask, part))).collect::<Vec<_>>());
+            let (result, args) = (
+                this.new_mask(),
+                operands
+                    .iter()
+                    .map(|&mask| Arg::Use(this.reg(mask, part)))
+                    .collect::<Vec<_>>(),
+            );
             this.define(result, code, args)
         })
     }
@@ -88,11 +115,21 @@ impl Selector<'_> {
         if half.is_multiple_of(2) {
             whole
         } else {
-            self.define(result, VEX_Kshiftrw_kr_kr_imm8, [Arg::Use(whole), Arg::Imm(8)])
+            self.define(
+                result,
+                VEX_Kshiftrw_kr_kr_imm8,
+                [Arg::Use(whole), Arg::Imm(8)],
+            )
         }
     }
 
-    fn compare_under(&mut self, ty: Ty, mask: Value, comparison: (Cmp, Value, Value), truth: bool) -> Parts {
+    fn compare_under(
+        &mut self,
+        ty: Ty,
+        mask: Value,
+        comparison: (Cmp, Value, Value),
+        truth: bool,
+    ) -> Parts {
         (0..self.count(ty))
             .map(|part| {
                 let (mask, result) = (self.reg(mask, part), self.compare(comparison, part, truth));
@@ -103,12 +140,31 @@ impl Selector<'_> {
     }
 
     /// The lanes where the comparison gives `truth`. It is the last instruction emitted.
-    fn compare(&mut self, (cmp, mut a, mut b): (Cmp, Value, Value), part: usize, truth: bool) -> Reg {
+    fn compare(
+        &mut self,
+        (cmp, mut a, mut b): (Cmp, Value, Value),
+        part: usize,
+        truth: bool,
+    ) -> Reg {
         let (ty, result) = (self.program.ty(a), self.new_mask());
         if !self.has_mask_registers() && !ty.element.is_float() {
             let (code, [first, second]) = match cmp {
-                Cmp::Eq => (by_width(ty, VEX_Vpcmpeqd_ymm_ymm_ymmm256, VEX_Vpcmpeqq_ymm_ymm_ymmm256), [a, b]),
-                _ => (by_width(ty, VEX_Vpcmpgtd_ymm_ymm_ymmm256, VEX_Vpcmpgtq_ymm_ymm_ymmm256), [b, a]),
+                Cmp::Eq => (
+                    by_width(
+                        ty,
+                        VEX_Vpcmpeqd_ymm_ymm_ymmm256,
+                        VEX_Vpcmpeqq_ymm_ymm_ymmm256,
+                    ),
+                    [a, b],
+                ),
+                _ => (
+                    by_width(
+                        ty,
+                        VEX_Vpcmpgtd_ymm_ymm_ymmm256,
+                        VEX_Vpcmpgtq_ymm_ymm_ymmm256,
+                    ),
+                    [b, a],
+                ),
             };
             let args = [Arg::Use(self.reg(first, part)), self.any(second, part)];
             return self.define(result, code, args);
@@ -118,13 +174,22 @@ impl Selector<'_> {
             && self.may_absorb(a)
         {
             let code = match (cmp == Cmp::Ne) == truth {
-                true => by_width(ty, EVEX_Vptestmd_kr_k1_zmm_zmmm512b32, EVEX_Vptestmq_kr_k1_zmm_zmmm512b64),
-                false => by_width(ty, EVEX_Vptestnmd_kr_k1_zmm_zmmm512b32, EVEX_Vptestnmq_kr_k1_zmm_zmmm512b64),
+                true => by_width(
+                    ty,
+                    EVEX_Vptestmd_kr_k1_zmm_zmmm512b32,
+                    EVEX_Vptestmq_kr_k1_zmm_zmmm512b64,
+                ),
+                false => by_width(
+                    ty,
+                    EVEX_Vptestnmd_kr_k1_zmm_zmmm512b32,
+                    EVEX_Vptestnmq_kr_k1_zmm_zmmm512b64,
+                ),
             };
             let args = [Arg::Use(self.reg(x, part)), self.any(y, part)];
             return self.define(result, code, args);
         }
-        // Each predicate's opposite differs from it in bit 2. The second number is for swapped operands.
+        // Each predicate's opposite differs from it in bit 2. The second number is for swapped
+        // operands.
         let predicates = match cmp {
             Cmp::Eq | Cmp::FEq => [0, 0],
             Cmp::Ne => [4, 4],
@@ -140,12 +205,24 @@ impl Selector<'_> {
         let predicate = predicates[usize::from(is_swapped)] ^ if truth { 0 } else { 4 };
         let code = match cmp {
             _ if ty.element.is_float() => codes::COMPARE_FLOATS[usize::from(ty.wide)],
-            Cmp::ULt | Cmp::ULe => {
-                by_width(ty, EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8, EVEX_Vpcmpuq_kr_k1_zmm_zmmm512b64_imm8).into()
-            }
-            _ => by_width(ty, EVEX_Vpcmpd_kr_k1_zmm_zmmm512b32_imm8, EVEX_Vpcmpq_kr_k1_zmm_zmmm512b64_imm8).into(),
+            Cmp::ULt | Cmp::ULe => by_width(
+                ty,
+                EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8,
+                EVEX_Vpcmpuq_kr_k1_zmm_zmmm512b64_imm8,
+            )
+            .into(),
+            _ => by_width(
+                ty,
+                EVEX_Vpcmpd_kr_k1_zmm_zmmm512b32_imm8,
+                EVEX_Vpcmpq_kr_k1_zmm_zmmm512b64_imm8,
+            )
+            .into(),
         };
-        let args = [Arg::Use(self.reg(a, part)), self.any(b, part), Arg::Imm(predicate)];
+        let args = [
+            Arg::Use(self.reg(a, part)),
+            self.any(b, part),
+            Arg::Imm(predicate),
+        ];
         self.define(result, code, args)
     }
 
@@ -157,7 +234,10 @@ impl Selector<'_> {
         {
             return self.compare((cmp, a, b), 0, true);
         }
-        let (byte, word) = (self.reg(condition, 0).at(Width::Byte), self.new_reg(GENERAL, Width::Dword));
+        let (byte, word) = (
+            self.reg(condition, 0).at(Width::Byte),
+            self.new_reg(GENERAL, Width::Dword),
+        );
         self.define(word, Movzx_r32_rm8, [Arg::Any(byte)]);
         let ones = self.modify(word, Neg_rm32, []);
         if self.has_mask_registers() {
@@ -171,7 +251,9 @@ impl Selector<'_> {
     /// Sets the flags to say whether any lane is on, or whether `all` are.
     pub fn test_mask(&mut self, mask: Value, all: bool) -> Condition {
         let ty = self.program.ty(mask);
-        let mut parts: Parts = (0..self.count(ty)).map(|part| self.reg(mask, part)).collect();
+        let mut parts: Parts = (0..self.count(ty))
+            .map(|part| self.reg(mask, part))
+            .collect();
         parts.dedup();
         let join = match (self.has_mask_registers(), all) {
             (true, true) => VEX_Kandw_kr_kr_kr,
@@ -193,12 +275,22 @@ impl Selector<'_> {
 
     pub fn test_part(&mut self, mask: Reg, ty: Ty, all: bool) -> Condition {
         let (code, other) = match self.has_mask_registers() {
-            true => (by_width(ty, VEX_Kortestw_kr_kr, VEX_Kortestb_kr_kr), Arg::Use(mask)),
-            false if all => (VEX_Vtestps_ymm_ymmm256, Arg::Mem(self.pooled_lanes(ty, |_| u64::MAX))),
+            true => (
+                by_width(ty, VEX_Kortestw_kr_kr, VEX_Kortestb_kr_kr),
+                Arg::Use(mask),
+            ),
+            false if all => (
+                VEX_Vtestps_ymm_ymmm256,
+                Arg::Mem(self.pooled_lanes(ty, |_| u64::MAX)),
+            ),
             false => (VEX_Vtestps_ymm_ymmm256, Arg::Use(mask)),
         };
         self.emit(code, [Arg::Use(mask), other]).role = Role::SetsFlags;
-        if all { Condition::BELOW } else { Condition::NOT_EQUAL }
+        if all {
+            Condition::BELOW
+        } else {
+            Condition::NOT_EQUAL
+        }
     }
 
     pub fn mask_bits(&mut self, mask: Value) -> Reg {
@@ -212,7 +304,11 @@ impl Selector<'_> {
             let (source, own) = (self.reg(mask, part), self.new_reg(GENERAL, Width::Dword));
             let own = self.define(own, code, [Arg::Use(source)]).at(Width::Qword);
             bits = Some(bits.map_or(own, |higher| {
-                let higher = self.modify(higher, Shl_rm64_imm8, [Arg::Imm(self.lanes_per_part(ty).into())]);
+                let higher = self.modify(
+                    higher,
+                    Shl_rm64_imm8,
+                    [Arg::Imm(self.lanes_per_part(ty).into())],
+                );
                 self.modify(higher, Or_r64_rm64, [Arg::Any(own)])
             }));
         }

@@ -1,8 +1,10 @@
-//! The wide target, for AVX2 and AVX-512: instructions are selected here, given registers by regalloc2,
-//! and encoded by iced-x86.
+//! The wide target, for AVX2 and AVX-512: instructions are selected here, given registers by
+//! regalloc2, and encoded by iced-x86.
 //!
-//! - A scalar float fills a vector register, so it needs no broadcast and no instructions of its own.
-//! - A scalar `I32` or `Bool` is the low 32 or 8 bits of a general register. The rest may be anything.
+//! - A scalar float fills a vector register, so it needs no broadcast and no instructions of its
+//!   own.
+//! - A scalar `I32` or `Bool` is the low 32 or 8 bits of a general register. The rest may be
+//!   anything.
 //! - A mask is a mask register for each part on AVX-512, and a vector of all-ones lanes on AVX2.
 //! - `rbp` points to the scratch memory, which starts with the spills. The stack is not used.
 

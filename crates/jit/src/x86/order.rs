@@ -1,8 +1,8 @@
 //! Reorders a block that would run out of vector registers.
 //!
-//! Selection does each operation for all the parts of a pumped vector before the next, so every temporary
-//! takes a register for each part. Doing a short run of operations for one part at a time needs one, and the
-//! processor still overlaps the parts.
+//! Selection does each operation for all the parts of a pumped vector before the next, so every
+//! temporary takes a register for each part. Doing a short run of operations for one part at a time
+//! needs one, and the processor still overlaps the parts.
 
 use super::inst::*;
 use crate::vir::{Op, Program, Value};
@@ -19,8 +19,8 @@ const MIN_RUN_LEN: u32 = 32;
 /// The processor overlaps the parts of a run whose longest chain takes about this many cycles.
 const RUN_CYCLES: u32 = 64;
 
-/// How many runs a block with this many vector operations is cut into. What is alive between two runs takes a
-/// register for each part, so there are no more than its longest chain calls for.
+/// How many runs a block with this many vector operations is cut into. What is alive between two
+/// runs takes a register for each part, so there are no more than its longest chain calls for.
 pub fn runs(program: &Program, insts: &[Value], vectors: u32) -> u32 {
     if vectors <= MIN_RUN_LEN {
         return 1;
@@ -32,14 +32,27 @@ pub fn runs(program: &Program, insts: &[Value], vectors: u32) -> u32 {
             Op::Binary(BinOp::FDiv, ..) | Op::Unary(UnOp::Sqrt, _) => 12,
             Op::Binary(BinOp::Mul, ..) => 8,
             Op::Binary(..) | Op::Fma(..) if program.ty(inst).element.is_float() => 4,
-            Op::Load { address, .. } if address.index.is_some_and(|index| program.ty(index).is_vector()) => 24,
+            Op::Load { address, .. }
+                if address
+                    .index
+                    .is_some_and(|index| program.ty(index).is_vector()) =>
+            {
+                24
+            }
             _ => 1,
         };
-        let start = op.operands().iter().filter_map(|operand| ends.get(operand)).max().unwrap_or(&0);
+        let start = op
+            .operands()
+            .iter()
+            .filter_map(|operand| ends.get(operand))
+            .max()
+            .unwrap_or(&0);
         ends.insert(inst, start + cycles);
     }
     let longest: u32 = ends.into_values().max().unwrap_or(0);
-    longest.div_ceil(RUN_CYCLES).min(vectors.div_ceil(MIN_RUN_LEN))
+    longest
+        .div_ceil(RUN_CYCLES)
+        .min(vectors.div_ceil(MIN_RUN_LEN))
 }
 
 pub fn reorder(machine: &mut Machine) {
@@ -60,8 +73,15 @@ fn pressure(block: &MachineBlock) -> usize {
     let mut most = 0;
     for inst in block.insts.iter().rev() {
         // What nothing here uses is used further on, and so is alive from now to the end.
-        most += inst.defs().filter(|def| def.class() == VECTOR && !alive.remove(def)).count();
-        alive.extend(inst.uses().map(|(reg, _)| reg).filter(|reg| reg.class() == VECTOR));
+        most += inst
+            .defs()
+            .filter(|def| def.class() == VECTOR && !alive.remove(def))
+            .count();
+        alive.extend(
+            inst.uses()
+                .map(|(reg, _)| reg)
+                .filter(|reg| reg.class() == VECTOR),
+        );
         most = most.max(alive.len());
     }
     most
@@ -84,7 +104,11 @@ fn by_part(insts: Vec<Inst>) -> Vec<Inst> {
             }
             if matches!(inst.role, Role::Effect | Role::Locked) {
                 needs.extend(loads.drain(..).chain(last_store.replace(number)));
-            } else if inst.args.iter().any(|arg| matches!(arg, Arg::Mem(memory) if !memory.is_constant)) {
+            } else if inst
+                .args
+                .iter()
+                .any(|arg| matches!(arg, Arg::Mem(memory) if !memory.is_constant))
+            {
                 needs.extend(last_store);
                 loads.push(number);
             }

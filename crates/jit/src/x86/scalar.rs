@@ -14,7 +14,12 @@ impl Selector<'_> {
     fn immediate(&self, value: Value) -> Option<i32> {
         let element = self.program.ty(value).element;
         let bits = self.program.constant_lane(value, 0)?;
-        i32::try_from(if element == Type::Bool { bits as i64 } else { signed(element, bits) }).ok()
+        i32::try_from(if element == Type::Bool {
+            bits as i64
+        } else {
+            signed(element, bits)
+        })
+        .ok()
     }
 
     pub fn scalar(&mut self, value: Value) -> Reg {
@@ -46,7 +51,9 @@ impl Selector<'_> {
             }
             Op::Bits(mask) => self.mask_bits(mask),
             _ => {
-                let condition = self.test(value).expect("all else that gives a scalar is a condition");
+                let condition = self
+                    .test(value)
+                    .expect("all else that gives a scalar is a condition");
                 self.define(result.at(Width::Byte), codes::conditional(condition).1, []);
                 self.last().role = Role::ReadsFlags;
                 result
@@ -55,7 +62,11 @@ impl Selector<'_> {
     }
 
     fn choose(&mut self, condition: Condition, a: Reg, b: Reg) -> Reg {
-        let result = self.modify(b.at(Width::Qword), codes::conditional(condition).0, [Arg::Any(a.at(Width::Qword))]);
+        let result = self.modify(
+            b.at(Width::Qword),
+            codes::conditional(condition).0,
+            [Arg::Any(a.at(Width::Qword))],
+        );
         self.last().role = Role::ReadsFlags;
         result.at(a.1)
     }
@@ -67,7 +78,10 @@ impl Selector<'_> {
         let (left, immediate) = (self.reg(a, 0), self.immediate(b));
         if let Some(immediate) = immediate {
             let count = Arg::Imm(i64::from(immediate) & i64::from(ty.element.bits() - 1));
-            let (operand, sum) = (Arg::Imm(immediate.into()), Mem::new(Base::Reg(left.0), immediate));
+            let (operand, sum) = (
+                Arg::Imm(immediate.into()),
+                Mem::new(Base::Reg(left.0), immediate),
+            );
             match op {
                 Add => return self.define(result, pick(Lea_r32_m, Lea_r64_m), [Arg::Mem(sum)]),
                 Mul => {
@@ -90,7 +104,10 @@ impl Selector<'_> {
         let (operand, shift) = ([Arg::Any(right)], [Arg::Any(left), Arg::Use(right)]);
         match op {
             Add if self.is_near(b) => {
-                let sum = Mem { index: Some(right.at(Width::Qword)), ..Mem::new(Base::Reg(left.0), 0) };
+                let sum = Mem {
+                    index: Some(right.at(Width::Qword)),
+                    ..Mem::new(Base::Reg(left.0), 0)
+                };
                 self.define(result, pick(Lea_r32_m, Lea_r64_m), [Arg::Mem(sum)])
             }
             Add => self.modify(left, pick(Add_r32_rm32, Add_r64_rm64), operand),
@@ -99,35 +116,83 @@ impl Selector<'_> {
             And => self.modify(left, pick(And_r32_rm32, And_r64_rm64), operand),
             Or => self.modify(left, pick(Or_r32_rm32, Or_r64_rm64), operand),
             Xor => self.modify(left, pick(Xor_r32_rm32, Xor_r64_rm64), operand),
-            Shl => self.define(result, pick(VEX_Shlx_r32_rm32_r32, VEX_Shlx_r64_rm64_r64), shift),
-            UShr => self.define(result, pick(VEX_Shrx_r32_rm32_r32, VEX_Shrx_r64_rm64_r64), shift),
-            SShr => self.define(result, pick(VEX_Sarx_r32_rm32_r32, VEX_Sarx_r64_rm64_r64), shift),
+            Shl => self.define(
+                result,
+                pick(VEX_Shlx_r32_rm32_r32, VEX_Shlx_r64_rm64_r64),
+                shift,
+            ),
+            UShr => self.define(
+                result,
+                pick(VEX_Shrx_r32_rm32_r32, VEX_Shrx_r64_rm64_r64),
+                shift,
+            ),
+            SShr => self.define(
+                result,
+                pick(VEX_Sarx_r32_rm32_r32, VEX_Sarx_r64_rm64_r64),
+                shift,
+            ),
             UMin | UMax | SMin | SMax => {
-                self.emit(pick(Cmp_r32_rm32, Cmp_r64_rm64), [Arg::Use(left), Arg::Any(right)]).role = Role::SetsFlags;
-                let less = if matches!(op, UMin | UMax) { Condition::BELOW } else { Condition::LESS };
-                self.choose(if matches!(op, UMax | SMax) { less } else { less.opposite() }, right, left)
+                self.emit(
+                    pick(Cmp_r32_rm32, Cmp_r64_rm64),
+                    [Arg::Use(left), Arg::Any(right)],
+                )
+                .role = Role::SetsFlags;
+                let less = if matches!(op, UMin | UMax) {
+                    Condition::BELOW
+                } else {
+                    Condition::LESS
+                };
+                self.choose(
+                    if matches!(op, UMax | SMax) {
+                        less
+                    } else {
+                        less.opposite()
+                    },
+                    right,
+                    left,
+                )
             }
             UMulHigh => self.double_width(pick(Mul_rm32, Mul_rm64), left, None, right)[1],
             SMulHigh => self.double_width(pick(Imul_rm32, Imul_rm64), left, None, right)[1],
             UDiv | URem => {
                 let high = self.integer(ty, 0);
-                self.double_width(pick(Div_rm32, Div_rm64), left, Some(high), right)[usize::from(op == URem)]
+                self.double_width(pick(Div_rm32, Div_rm64), left, Some(high), right)
+                    [usize::from(op == URem)]
             }
             SDiv | SRem => {
-                let high =
-                    self.modify(left, pick(Sar_rm32_imm8, Sar_rm64_imm8), [Arg::Imm((ty.element.bits() - 1).into())]);
-                self.double_width(pick(Idiv_rm32, Idiv_rm64), left, Some(high), right)[usize::from(op == SRem)]
+                let high = self.modify(
+                    left,
+                    pick(Sar_rm32_imm8, Sar_rm64_imm8),
+                    [Arg::Imm((ty.element.bits() - 1).into())],
+                );
+                self.double_width(pick(Idiv_rm32, Idiv_rm64), left, Some(high), right)
+                    [usize::from(op == SRem)]
             }
-            FAdd | FSub | FMul | FDiv | FMin | FMax => unreachable!("floats are in vector registers"),
+            FAdd | FSub | FMul | FDiv | FMin | FMax => {
+                unreachable!("floats are in vector registers")
+            }
         }
     }
 
     /// A multiplication or a division, which works on `rax` and `rdx` and gives them.
-    fn double_width(&mut self, code: iced_x86::Code, low: Reg, high: Option<Reg>, operand: Reg) -> [Reg; 2] {
+    fn double_width(
+        &mut self,
+        code: iced_x86::Code,
+        low: Reg,
+        high: Option<Reg>,
+        operand: Reg,
+    ) -> [Reg; 2] {
         let results = [(); 2].map(|()| self.new_reg(GENERAL, low.1));
-        let uses = [Some(Operand::reg_fixed_use(low.0, RAX)), high.map(|high| Operand::reg_fixed_use(high.0, RDX))];
-        let defs = [Operand::reg_fixed_def(results[0].0, RAX), Operand::reg_fixed_def(results[1].0, RDX)];
-        self.emit(code, [Arg::Any(operand)]).fixed = uses.into_iter().flatten().chain(defs).collect();
+        let uses = [
+            Some(Operand::reg_fixed_use(low.0, RAX)),
+            high.map(|high| Operand::reg_fixed_use(high.0, RDX)),
+        ];
+        let defs = [
+            Operand::reg_fixed_def(results[0].0, RAX),
+            Operand::reg_fixed_def(results[1].0, RDX),
+        ];
+        self.emit(code, [Arg::Any(operand)]).fixed =
+            uses.into_iter().flatten().chain(defs).collect();
         results
     }
 
@@ -140,17 +205,25 @@ impl Selector<'_> {
         match (conversion, source) {
             (Conversion::Truncate, Arg::Any(reg)) => return reg.at(Width::Dword),
             // A load of a byte or a half word has cleared the rest of its register already.
-            (Conversion::ZeroExtend, Arg::Any(reg)) if matches!(self.program.op(a), Op::Load { .. }) => {
+            (Conversion::ZeroExtend, Arg::Any(reg))
+                if matches!(self.program.op(a), Op::Load { .. }) =>
+            {
                 return reg.at(Width::Qword);
             }
-            (Conversion::ZeroExtend, _) => self.define(result.at(Width::Dword), Mov_r32_rm32, [source]),
+            (Conversion::ZeroExtend, _) => {
+                self.define(result.at(Width::Dword), Mov_r32_rm32, [source])
+            }
             (Conversion::SignExtend, _) => self.define(result, Movsxd_r64_rm32, [source]),
-            (Conversion::Bitcast, Arg::Any(reg)) => {
-                self.define(result, codes::TO_GENERAL[usize::from(to.wide)], [Arg::Use(reg.at(Width::Xmm))])
-            }
-            (Conversion::FloatToSigned, Arg::Any(reg)) => {
-                self.define(result, codes::convert_scalar(from.element, to.element), [Arg::Any(reg.at(Width::Xmm))])
-            }
+            (Conversion::Bitcast, Arg::Any(reg)) => self.define(
+                result,
+                codes::TO_GENERAL[usize::from(to.wide)],
+                [Arg::Use(reg.at(Width::Xmm))],
+            ),
+            (Conversion::FloatToSigned, Arg::Any(reg)) => self.define(
+                result,
+                codes::convert_scalar(from.element, to.element),
+                [Arg::Any(reg.at(Width::Xmm))],
+            ),
             _ => unreachable!("the builder expands {conversion:?}"),
         };
         result
@@ -158,11 +231,14 @@ impl Selector<'_> {
 
     /// Sets the flags, and gives the condition on them that stands for this `Bool`.
     pub fn flags(&mut self, value: Value) -> Condition {
-        self.is_near(value).then(|| self.test(value)).flatten().unwrap_or_else(|| {
-            let byte = self.reg(value, 0).at(Width::Byte);
-            self.emit(Test_rm8_imm8, [Arg::Any(byte), Arg::Imm(1)]).role = Role::SetsFlags;
-            Condition::NOT_EQUAL
-        })
+        self.is_near(value)
+            .then(|| self.test(value))
+            .flatten()
+            .unwrap_or_else(|| {
+                let byte = self.reg(value, 0).at(Width::Byte);
+                self.emit(Test_rm8_imm8, [Arg::Any(byte), Arg::Imm(1)]).role = Role::SetsFlags;
+                Condition::NOT_EQUAL
+            })
     }
 
     /// The same, if the value comes straight from a comparison.
@@ -172,7 +248,10 @@ impl Selector<'_> {
             Op::Any(mask) => Some(self.test_mask(mask, false)),
             Op::All(mask) => Some(self.test_mask(mask, true)),
             Op::Compare(_, a, _) if self.program.ty(a).element.is_float() => {
-                let (ty, mask) = (self.program.ty(a), self.broadcast_condition(value, self.program.ty(a)));
+                let (ty, mask) = (
+                    self.program.ty(a),
+                    self.broadcast_condition(value, self.program.ty(a)),
+                );
                 Some(self.test_part(mask, ty, false))
             }
             Op::Compare(cmp, a, b) => {
@@ -184,17 +263,26 @@ impl Selector<'_> {
                     Cmp::SLt => Condition::LESS,
                     _ => Condition::LESS_OR_EQUAL,
                 };
-                let is_swapped = self.immediate(a).is_some() || (!self.is_near(a) && self.immediate(b).is_none());
+                let is_swapped = self.immediate(a).is_some()
+                    || (!self.is_near(a) && self.immediate(b).is_none());
                 let (a, b) = if is_swapped { (b, a) } else { (a, b) };
                 let (ty, left) = (self.program.ty(a), self.reg(a, 0));
                 let (code, args) = match self.immediate(b) {
-                    Some(immediate) => {
-                        (by_width(ty, Cmp_rm32_imm32, Cmp_rm64_imm32), [Arg::Any(left), Arg::Imm(immediate.into())])
-                    }
-                    None => (by_width(ty, Cmp_r32_rm32, Cmp_r64_rm64), [Arg::Use(left), Arg::Any(self.reg(b, 0))]),
+                    Some(immediate) => (
+                        by_width(ty, Cmp_rm32_imm32, Cmp_rm64_imm32),
+                        [Arg::Any(left), Arg::Imm(immediate.into())],
+                    ),
+                    None => (
+                        by_width(ty, Cmp_r32_rm32, Cmp_r64_rm64),
+                        [Arg::Use(left), Arg::Any(self.reg(b, 0))],
+                    ),
                 };
                 self.emit(code, args).role = Role::SetsFlags;
-                Some(if is_swapped { condition.swapped() } else { condition })
+                Some(if is_swapped {
+                    condition.swapped()
+                } else {
+                    condition
+                })
             }
             _ => None,
         }

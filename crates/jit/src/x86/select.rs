@@ -39,7 +39,13 @@ pub fn select(program: &Program, target: Target) -> Machine {
     let mut selector = Selector {
         program,
         target,
-        machine: Machine { target, blocks: Vec::new(), vregs: 0, pool: Vec::new(), lane_bytes: 0 },
+        machine: Machine {
+            target,
+            blocks: Vec::new(),
+            vregs: 0,
+            pool: Vec::new(),
+            lane_bytes: 0,
+        },
         insts: Vec::new(),
         block: Block::new(0),
         parts: SecondaryMap::new(),
@@ -50,15 +56,23 @@ pub fn select(program: &Program, target: Target) -> Machine {
         laid_out: Vec::new(),
     };
     for data in program.blocks.values() {
-        let operands = data.insts.iter().flat_map(|&inst| program.op(inst).operands());
+        let operands = data
+            .insts
+            .iter()
+            .flat_map(|&inst| program.op(inst).operands());
         let args = match &data.end {
             End::Jump(_, args) => &args[..],
             End::Branch(condition, ..) => std::slice::from_ref(condition),
             End::Return(_) => &[],
         };
-        operands.chain(args.iter().copied()).for_each(|value| selector.uses[value] += 1);
+        operands
+            .chain(args.iter().copied())
+            .for_each(|value| selector.uses[value] += 1);
     }
-    program.blocks.keys().for_each(|block| selector.select_block(block));
+    program
+        .blocks
+        .keys()
+        .for_each(|block| selector.select_block(block));
 
     selector.machine
 }
@@ -73,21 +87,42 @@ impl Selector<'_> {
             let ty = self.program.ty(param);
             self.parts[param] = (0..self.count(ty)).map(|_| self.fresh(ty)).collect();
         }
-        let mut params: Vec<VReg> =
-            data.params.iter().flat_map(|&param| self.parts[param].iter().map(|reg| reg.0)).collect();
+        let mut params: Vec<VReg> = data
+            .params
+            .iter()
+            .flat_map(|&param| self.parts[param].iter().map(|reg| reg.0))
+            .collect();
         if block.index() == 0 {
-            let fixed = params.drain(1..).zip([RSI, RDX, RCX]).map(|(reg, place)| Operand::reg_fixed_def(reg, place));
-            self.insts.push(Inst { fixed: fixed.collect(), role: Role::Effect, ..Inst::default() });
+            let fixed = params
+                .drain(1..)
+                .zip([RSI, RDX, RCX])
+                .map(|(reg, place)| Operand::reg_fixed_def(reg, place));
+            self.insts.push(Inst {
+                fixed: fixed.collect(),
+                role: Role::Effect,
+                ..Inst::default()
+            });
             let scratch = Reg(params.remove(0), Width::Qword);
-            self.emit(Code::Lea_r64_m, [Arg::Def(scratch), Arg::Mem(Mem::new(Base::Scratch, 0))]);
+            self.emit(
+                Code::Lea_r64_m,
+                [Arg::Def(scratch), Arg::Mem(Mem::new(Base::Scratch, 0))],
+            );
         }
-        let vectors = data.insts.iter().filter(|&&inst| self.program.ty(inst).is_vector()).count() as u32;
+        let vectors = data
+            .insts
+            .iter()
+            .filter(|&&inst| self.program.ty(inst).is_vector())
+            .count() as u32;
         let (runs, mut done) = (order::runs(self.program, &data.insts, vectors), 0);
         for &inst in &data.insts {
             let first = self.insts.len();
             self.loaded.clear();
             self.parts[inst] = self.operation(inst);
-            self.rank(inst, first, (u64::from(done) * u64::from(runs) / u64::from(vectors.max(1))) as u32);
+            self.rank(
+                inst,
+                first,
+                (u64::from(done) * u64::from(runs) / u64::from(vectors.max(1))) as u32,
+            );
             done += u32::from(self.program.ty(inst).is_vector());
             if self.program.op(inst).writes() {
                 self.foldable.clear();
@@ -98,7 +133,9 @@ impl Selector<'_> {
         let exit = match &data.end {
             End::Jump(to, args) => {
                 let args = args.iter().flat_map(|&arg| {
-                    (0..self.count(self.program.ty(arg))).map(|part| self.argument(arg, part).0).collect::<Vec<_>>()
+                    (0..self.count(self.program.ty(arg)))
+                        .map(|part| self.argument(arg, part).0)
+                        .collect::<Vec<_>>()
                 });
                 Exit::Jump(to.index(), args.collect())
             }
@@ -107,7 +144,9 @@ impl Selector<'_> {
             }
             End::Return(status) => Exit::Return(*status),
         };
-        self.insts[first..].iter_mut().for_each(|inst| inst.rank = (u32::MAX, 0));
+        self.insts[first..]
+            .iter_mut()
+            .for_each(|inst| inst.rank = (u32::MAX, 0));
         self.machine.blocks.push(MachineBlock {
             params,
             insts: std::mem::take(&mut self.insts),
@@ -116,7 +155,8 @@ impl Selector<'_> {
         });
     }
 
-    /// Says which part each of an operation's instructions serves. One that makes no part serves the next that does.
+    /// Says which part each of an operation's instructions serves. One that makes no part serves
+    /// the next that does.
     fn rank(&mut self, value: Value, first: usize, run: u32) {
         let ty = self.program.ty(value);
         let (lanes, mut stores) = (self.lanes_per_part(ty), self.count(ty));
@@ -125,7 +165,10 @@ impl Selector<'_> {
         }
         let mut part = 0;
         for inst in self.insts[first..].iter_mut().rev() {
-            if let Some(own) = self.parts[value].iter().position(|reg| inst.defs().any(|def| def == reg.0)) {
+            if let Some(own) = self.parts[value]
+                .iter()
+                .position(|reg| inst.defs().any(|def| def == reg.0))
+            {
                 part = own;
             } else if inst.role == Role::Effect {
                 stores = stores.saturating_sub(1);
@@ -145,7 +188,12 @@ impl Selector<'_> {
         let (ty, op) = (self.program.ty(value), self.program.op(value));
         match op {
             Op::Load { .. } | Op::Extract(..) => self.load(value),
-            Op::LoadQuad { vector, quad, address, .. } => self.load_quad(*vector, address, *quad),
+            Op::LoadQuad {
+                vector,
+                quad,
+                address,
+                ..
+            } => self.load_quad(*vector, address, *quad),
             _ if op.writes() || matches!(op, Op::Prefetch(..)) => self.write(ty, op),
             Op::Shuffle { sources, picks } => self.shuffle(ty, sources, picks),
             &Op::Insert(vector, scalar, lane) => self.insert(vector, scalar, lane),
@@ -191,7 +239,11 @@ impl Selector<'_> {
         }
     }
 
-    pub fn emit(&mut self, code: impl Into<Pair>, args: impl IntoIterator<Item = Arg>) -> &mut Inst {
+    pub fn emit(
+        &mut self,
+        code: impl Into<Pair>,
+        args: impl IntoIterator<Item = Arg>,
+    ) -> &mut Inst {
         self.insts.push_mut(Inst {
             code: code.into().on(self.target),
             args: args.into_iter().collect(),
@@ -200,7 +252,12 @@ impl Selector<'_> {
     }
 
     /// Emits an instruction whose first operand is `result`.
-    pub fn define(&mut self, result: Reg, code: impl Into<Pair>, args: impl IntoIterator<Item = Arg>) -> Reg {
+    pub fn define(
+        &mut self,
+        result: Reg,
+        code: impl Into<Pair>,
+        args: impl IntoIterator<Item = Arg>,
+    ) -> Reg {
         self.emit(code, std::iter::once(Arg::Def(result)).chain(args));
         result
     }
@@ -212,26 +269,48 @@ impl Selector<'_> {
     }
 
     /// Emits an instruction that overwrites its first operand.
-    pub fn modify(&mut self, old: Reg, code: impl Into<Pair>, args: impl IntoIterator<Item = Arg>) -> Reg {
+    pub fn modify(
+        &mut self,
+        old: Reg,
+        code: impl Into<Pair>,
+        args: impl IntoIterator<Item = Arg>,
+    ) -> Reg {
         let result = self.new_reg(old.0.class(), old.1);
-        self.emit(code, std::iter::once(Arg::Modify(result, old.0)).chain(args));
+        self.emit(
+            code,
+            std::iter::once(Arg::Modify(result, old.0)).chain(args),
+        );
         result
     }
 
     pub fn last(&mut self) -> &mut Inst {
-        self.insts.last_mut().expect("an instruction was just emitted")
+        self.insts
+            .last_mut()
+            .expect("an instruction was just emitted")
     }
 
-    /// Makes each part of a result, but only once where the operands repeat, as those of a splat do.
-    pub fn each_part(&mut self, ty: Ty, operands: &[Value], mut make: impl FnMut(&mut Self, usize) -> Reg) -> Parts {
+    /// Makes each part of a result, but only once where the operands repeat, as those of a splat
+    /// do.
+    pub fn each_part(
+        &mut self,
+        ty: Ty,
+        operands: &[Value],
+        mut make: impl FnMut(&mut Self, usize) -> Reg,
+    ) -> Parts {
         let mut parts = Parts::new();
         for part in 0..self.count(ty) {
             self.loaded.clear();
             let repeats = |&value: &Value| match self.program.op(value) {
                 Op::Const(_) | Op::Undef => true,
-                _ => self.parts[value].get(part).is_some_and(|&reg| reg == self.parts[value][part - 1]),
+                _ => self.parts[value]
+                    .get(part)
+                    .is_some_and(|&reg| reg == self.parts[value][part - 1]),
             };
-            parts.push(if part > 0 && operands.iter().all(repeats) { parts[part - 1] } else { make(self, part) });
+            parts.push(if part > 0 && operands.iter().all(repeats) {
+                parts[part - 1]
+            } else {
+                make(self, part)
+            });
         }
         parts
     }
@@ -243,7 +322,8 @@ impl Selector<'_> {
 
     /// Whether making the value again here costs about as little as keeping it would.
     pub fn is_near(&self, value: Value) -> bool {
-        self.program.blocks[self.program.values[value].block].depth >= self.program.blocks[self.block].depth
+        self.program.blocks[self.program.values[value].block].depth
+            >= self.program.blocks[self.block].depth
     }
 
     pub fn pooled(&mut self, bytes: Vec<u8>) -> Mem {
@@ -259,8 +339,12 @@ impl Selector<'_> {
 
     /// A vector in the pool, from the bits of each lane.
     pub fn pooled_lanes(&mut self, ty: Ty, lane: impl Fn(u32) -> u64) -> Mem {
-        let bytes = (0..self.lanes_per_part(ty))
-            .flat_map(|at| lane(at).to_le_bytes().into_iter().take(ty.lane_bytes() as usize));
+        let bytes = (0..self.lanes_per_part(ty)).flat_map(|at| {
+            lane(at)
+                .to_le_bytes()
+                .into_iter()
+                .take(ty.lane_bytes() as usize)
+        });
         self.pooled(bytes.collect())
     }
 
@@ -270,16 +354,30 @@ impl Selector<'_> {
         program.constant_lane(value, 0)?;
         let first = part as u32 * self.lanes_per_part(ty);
         let scale = if ty.is_mask() { u64::MAX } else { 1 };
-        Some(self.pooled_lanes(ty, |lane| program.constant_lane(value, (first + lane) % ty.lanes).unwrap_or(0) * scale))
+        Some(self.pooled_lanes(ty, |lane| {
+            program
+                .constant_lane(value, (first + lane) % ty.lanes)
+                .unwrap_or(0)
+                * scale
+        }))
     }
 
     pub fn load_pooled(&mut self, memory: Mem) -> Reg {
-        if let Some(&(_, reg)) = self.loaded.iter().find(|(offset, _)| *offset == memory.offset) {
+        if let Some(&(_, reg)) = self
+            .loaded
+            .iter()
+            .find(|(offset, _)| *offset == memory.offset)
+        {
             return reg;
         }
-        let is_zero =
-            self.machine.pool[memory.offset as usize..][..self.vector_bytes() as usize].iter().all(|&byte| byte == 0);
-        let reg = if is_zero { self.zero() } else { self.make(codes::LOAD, [Arg::Mem(memory)]) };
+        let is_zero = self.machine.pool[memory.offset as usize..][..self.vector_bytes() as usize]
+            .iter()
+            .all(|&byte| byte == 0);
+        let reg = if is_zero {
+            self.zero()
+        } else {
+            self.make(codes::LOAD, [Arg::Mem(memory)])
+        };
         self.loaded.push((memory.offset, reg));
         reg
     }
@@ -297,12 +395,21 @@ impl Selector<'_> {
     /// A part of a value, in a register.
     pub fn reg(&mut self, value: Value, part: usize) -> Reg {
         let ty = self.program.ty(value);
-        let Some(bits) = self.program.constant_lane(value, 0) else { return self.parts[value][part] };
+        let Some(bits) = self.program.constant_lane(value, 0) else {
+            return self.parts[value][part];
+        };
         match self.class(ty) {
             GENERAL => self.integer(ty, bits),
             MASK => {
                 let result = self.fresh(ty);
-                self.idiom(result, if bits == 0 { Code::VEX_Kxorw_kr_kr_kr } else { Code::VEX_Kxnorw_kr_kr_kr })
+                self.idiom(
+                    result,
+                    if bits == 0 {
+                        Code::VEX_Kxorw_kr_kr_kr
+                    } else {
+                        Code::VEX_Kxnorw_kr_kr_kr
+                    },
+                )
             }
             VECTOR => {
                 let memory = self.constant(value, part).expect("it is constant");
@@ -315,7 +422,11 @@ impl Selector<'_> {
     pub fn integer(&mut self, ty: Ty, bits: u64) -> Reg {
         let result = self.fresh(ty);
         match u32::try_from(bits) {
-            Ok(_) => self.define(result.at(Width::Dword), Code::Mov_r32_imm32, [Arg::Imm(bits as i64)]),
+            Ok(_) => self.define(
+                result.at(Width::Dword),
+                Code::Mov_r32_imm32,
+                [Arg::Imm(bits as i64)],
+            ),
             Err(_) => self.define(result, Code::Mov_r64_imm64, [Arg::Imm(bits as i64)]),
         };
         result
@@ -323,12 +434,16 @@ impl Selector<'_> {
 
     /// Whether [`Self::any`] would name memory.
     pub fn is_in_memory(&self, value: Value) -> bool {
-        self.program.op(value).is_constant() || (self.may_absorb(value) && self.foldable.contains_key(&value))
+        self.program.op(value).is_constant()
+            || (self.may_absorb(value) && self.foldable.contains_key(&value))
     }
 
     /// Where a load that may be absorbed reads.
     pub fn absorbed(&self, value: Value) -> Option<Mem> {
-        self.foldable.get(&value).copied().filter(|_| self.may_absorb(value))
+        self.foldable
+            .get(&value)
+            .copied()
+            .filter(|_| self.may_absorb(value))
     }
 
     /// A part of a value, in a register or in memory. An instruction may take it only once.

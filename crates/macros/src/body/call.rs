@@ -13,10 +13,13 @@ use syn::{ExprPath, Member, Path, QSelf, Type};
 /// The most arguments that the probe's `__tie` functions take.
 const MAX_ARGUMENTS: usize = 32;
 
-/// The name of the type or trait that a path's last segment is looked up in. It is empty for `<[T]>::f`.
+/// The name of the type or trait that a path's last segment is looked up in. It is empty for
+/// `<[T]>::f`.
 pub fn owner(qself: &Option<QSelf>, path: &Path) -> Option<String> {
     match (path.segments.iter().nth_back(1), qself) {
-        (Some(segment), _) => Some(segment.ident.to_string()).filter(|name| qself.is_some() || names::is_type(name)),
+        (Some(segment), _) => {
+            Some(segment.ident.to_string()).filter(|name| qself.is_some() || names::is_type(name))
+        }
         (None, Some(qself)) => Some(match ungrouped(&qself.ty) {
             Type::Path(ty) => last(&ty.path).to_string(),
             _ => String::new(),
@@ -44,18 +47,23 @@ pub fn unqualified(qself: &Option<QSelf>, path: &Path) -> Path {
 
 /// The library's trait that holds the twin of a method of `Float` or of glam's `FloatExt`.
 ///
-/// A user's trait may have the same names, so the crate has to name the real one. Lowering checks the guess.
+/// A user's trait may have the same names, so the crate has to name the real one. Lowering checks
+/// the guess.
 fn float_extension(owner: &str, method: &str, path: &Path) -> Option<TokenStream> {
     let is_named = |root: &str, name| {
         path.segments.iter().any(|segment| segment.ident == root)
             || source::imports(root, name) && !source::declares_trait(name)
     };
     match owner {
-        "Float" if is_named(&crate_name(), "Float") => {
-            Some(if names::is_transcendental(method) { quote!(__Transcendentals) } else { quote!(__Floats) })
-        }
+        "Float" if is_named(&crate_name(), "Float") => Some(if names::is_transcendental(method) {
+            quote!(__Transcendentals)
+        } else {
+            quote!(__Floats)
+        }),
         "f32" | "f64" if source::trait_method(method).is_some() => None,
-        "FloatExt" | "f32" | "f64" if names::is_float_ext(method) && is_named("glam", "FloatExt") => {
+        "FloatExt" | "f32" | "f64"
+            if names::is_float_ext(method) && is_named("glam", "FloatExt") =>
+        {
             Some(quote!(__float_ext::__FloatExt))
         }
         _ => None,
@@ -69,8 +77,8 @@ impl Walker {
             return true;
         }
         let name = last(path).to_string();
-        let is_stds =
-            names::is_std_variant(&name) && (self.is_library || path.segments.len() == 1 && !source::redefines(&name));
+        let is_stds = names::is_std_variant(&name)
+            && (self.is_library || path.segments.len() == 1 && !source::redefines(&name));
         if is_stds {
             self.take_for_std(path, std_names::confirm);
         }
@@ -87,60 +95,95 @@ impl Walker {
     }
 
     pub(super) fn path(&mut self, path: &ExprPath, may_be_function: bool) -> Out {
-        if let Some(variable) =
-            path.path.get_ident().filter(|_| path.qself.is_none()).and_then(|ident| self.variable(ident))
+        if let Some(variable) = path
+            .path
+            .get_ident()
+            .filter(|_| path.qself.is_none())
+            .and_then(|ident| self.variable(ident))
         {
             return variable;
         }
         let name = last(&path.path);
         self.at(name.span(), |this| {
-            // A name that is not a variable or a known function is more often a typo than an import.
-            let is_function = may_be_function || path.path.get_ident().is_none_or(namesakes::is_declared);
+            // A name that is not a variable or a known function is more often a typo than an
+            // import.
+            let is_function =
+                may_be_function || path.path.get_ident().is_none_or(namesakes::is_declared);
             if is_function && !names::starts_upper(&name.to_string()) {
                 return this.function_item(path, None);
             }
             if names::is_camel_case(&name.to_string()) {
                 return this.bare_constructor(path);
             }
-            let plain = owner(&path.qself, &path.path).is_some_and(|ty| Scalar::named(&ty).is_some());
-            Out { plain, ..this.constant(path) }
+            let plain =
+                owner(&path.qself, &path.path).is_some_and(|ty| Scalar::named(&ty).is_some());
+            Out {
+                plain,
+                ..this.constant(path)
+            }
         })
     }
 
     /// Anything that the host can evaluate once. It is read through a callback, as it may be huge.
     pub(super) fn constant(&mut self, expr: &impl ToTokens) -> Out {
         let (fact, witness) = self.resolved_witness(None);
-        Out { expr: Expr::Const(fact), probe: quote!((*__constant(#witness, |__read| __read(&#expr)))), plain: false }
+        Out {
+            expr: Expr::Const(fact),
+            probe: quote!((*__constant(#witness, |__read| __read(&#expr)))),
+            plain: false,
+        }
     }
 
     /// A unit variant or struct, or a tuple one that is used as a function. Only rustc knows which.
     fn bare_constructor(&mut self, path: &ExprPath) -> Out {
         let (fact, witness) = self.resolved_witness(None);
         let probe = quote!(__bare(#witness, #path, || #path));
-        Out { expr: Expr::Bare(fact), probe, plain: false }
+        Out {
+            expr: Expr::Bare(fact),
+            probe,
+            plain: false,
+        }
     }
 
     /// A function by path. The probe uses the plain function, and ties the twin's generics to it.
     fn function_item(&mut self, path: &ExprPath, arity: Option<usize>) -> Out {
         let name = last(&path.path);
-        let (fact, witness) =
-            if names::is_operator_method(&name_of(name)) { self.resolved_witness(None) } else { self.witness() };
+        let (fact, witness) = if names::is_operator_method(&name_of(name)) {
+            self.resolved_witness(None)
+        } else {
+            self.witness()
+        };
         let (imports, twin) = self.twin_path(path);
-        let tie = Ident::new(&format!("__tie{}", arity.map_or(String::new(), |arity| arity.to_string())), name.span());
+        let tie = Ident::new(
+            &format!(
+                "__tie{}",
+                arity.map_or(String::new(), |arity| arity.to_string())
+            ),
+            name.span(),
+        );
         let tied = quote_spanned!(name.span()=> #tie(#witness, &mut #path, #twin));
         let tied = match imports {
-            Some((fallback, import)) => quote_spanned!(name.span()=> { #fallback { #import #tied } }),
+            Some((fallback, import)) => {
+                quote_spanned!(name.span()=> { #fallback { #import #tied } })
+            }
             None => tied,
         };
         let (span, first) = (name.span(), crate::tokens::first_span(path));
         let star = quote_spanned!(first=> *);
-        Out { expr: Expr::Function(fact), probe: quote_spanned!(span=> (#star #tied)), plain: false }
+        Out {
+            expr: Expr::Function(fact),
+            probe: quote_spanned!(span=> (#star #tied)),
+            plain: false,
+        }
     }
 
     pub(super) fn hinted_twin(&mut self, name: &Ident) -> Ident {
         let twin = twin_name(name);
         // A hint costs compile time, so there is none for a method that is likely to have its twin.
-        if !self.is_library && !namesakes::is_declared(&twin) && !names::is_common_method(&name_of(name)) {
+        if !self.is_library
+            && !namesakes::is_declared(&twin)
+            && !names::is_common_method(&name_of(name))
+        {
             self.twins.insert(twin.to_string());
         }
         twin
@@ -152,14 +195,23 @@ impl Walker {
         let segment = twin.path.segments.last_mut().expect("a path has a segment");
         let Some(owner) = owner(&path.qself, &path.path) else {
             let (arguments, plain) = (std::mem::take(&mut segment.arguments), &twin.path);
-            let is_iter_from_fn = name == "from_fn" && plain.segments.iter().any(|segment| segment.ident == "iter");
-            let own = if is_iter_from_fn { prefixed("iter_", name) } else { name.clone() };
-            let fallback =
-                names::is_library_function(&name_of(name)).then(|| quote!(use __functions::#own as __Namesake;));
+            let is_iter_from_fn =
+                name == "from_fn" && plain.segments.iter().any(|segment| segment.ident == "iter");
+            let own = if is_iter_from_fn {
+                prefixed("iter_", name)
+            } else {
+                name.clone()
+            };
+            let fallback = names::is_library_function(&name_of(name))
+                .then(|| quote!(use __functions::#own as __Namesake;));
             if fallback.is_none() && namesakes::may_be_ambiguous(plain) {
-                return (None, quote_spanned!(name.span()=> #plain::__portable #arguments));
+                return (
+                    None,
+                    quote_spanned!(name.span()=> #plain::__portable #arguments),
+                );
             }
-            // `use` brings the function's namesake type if there is one. If not, an outer name shows through.
+            // `use` brings the function's namesake type if there is one. If not, an outer name
+            // shows through.
             return (
                 Some((quote!(#fallback), quote!(use #plain as __Namesake;))),
                 quote_spanned!(name.span()=> __Namesake::__portable #arguments),
@@ -173,7 +225,9 @@ impl Walker {
         if let Some(extension) = float_extension(&owner, &name_of(name), &path.path) {
             let ty = match &path.qself {
                 Some(qself) => qself.ty.to_token_stream(),
-                None if Scalar::named(&owner).is_some() => Ident::new(&owner, name.span()).into_token_stream(),
+                None if Scalar::named(&owner).is_some() => {
+                    Ident::new(&owner, name.span()).into_token_stream()
+                }
                 None => quote!(_),
             };
             let method = twin_name(name);
@@ -182,11 +236,20 @@ impl Walker {
         if let Some(stand_in) = names::stand_in(&owner, &name_of(name))
             && let Some(segment) = path.path.segments.iter().nth_back(1)
         {
-            let ty = path.qself.as_ref().map_or_else(|| quote!(_), |qself| qself.ty.to_token_stream());
-            let parameters =
-                if segment.arguments.is_none() { quote!(<_>) } else { segment.arguments.to_token_stream() };
+            let ty = path
+                .qself
+                .as_ref()
+                .map_or_else(|| quote!(_), |qself| qself.ty.to_token_stream());
+            let parameters = if segment.arguments.is_none() {
+                quote!(<_>)
+            } else {
+                segment.arguments.to_token_stream()
+            };
             let (stand_in, method) = (format_ident!("{stand_in}"), twin_name(name));
-            return (None, quote!(<#ty as #stand_in #parameters>::#method #arguments));
+            return (
+                None,
+                quote!(<#ty as #stand_in #parameters>::#method #arguments),
+            );
         }
         segment.ident = self.hinted_twin(name);
         (None, twin.into_token_stream())
@@ -207,9 +270,18 @@ impl Walker {
             func = &group.expr;
         }
         let (callable, expected) = match func {
-            syn::Expr::Path(path) if !path.path.get_ident().is_some_and(|ident| self.is_variable(ident)) => {
+            syn::Expr::Path(path)
+                if !path
+                    .path
+                    .get_ident()
+                    .is_some_and(|ident| self.is_variable(ident)) =>
+            {
                 if names::starts_upper(&last(&path.path).to_string()) {
-                    let fields = call.args.iter().enumerate().map(|(index, arg)| (Member::from(index), arg));
+                    let fields = call
+                        .args
+                        .iter()
+                        .enumerate()
+                        .map(|(index, arg)| (Member::from(index), arg));
                     let span = call.paren_token.span.join();
                     return self.construct(
                         &path.qself,
@@ -229,15 +301,25 @@ impl Walker {
                 if call.args.len() > MAX_ARGUMENTS {
                     return self.refuse(
                         func,
-                        format!("a portable call takes at most {MAX_ARGUMENTS} arguments; group some in a struct"),
+                        format!(
+                            "a portable call takes at most {MAX_ARGUMENTS} arguments; group some \
+                             in a struct"
+                        ),
                     );
                 }
-                (self.function_item(path, Some(call.args.len())), Expected::Neighbour)
+                (
+                    self.function_item(path, Some(call.args.len())),
+                    Expected::Neighbour,
+                )
             }
             _ => (self.expr(func), Expected::Nothing),
         };
         let ((args, probes), function) = (self.arguments(&call.args, expected), callable.probe);
         let probe = quote_spanned!(call.paren_token.span.join()=> #function(#(#probes),*));
-        Out { expr: Expr::Call(Box::new(callable.expr), args), probe, plain: false }
+        Out {
+            expr: Expr::Call(Box::new(callable.expr), args),
+            probe,
+            plain: false,
+        }
     }
 }

@@ -2,7 +2,9 @@
 
 use super::{Expected, Label, Out, Walker, pattern::strict, types};
 use crate::tokens::{mentions, ungrouped};
-use ambidex_syntax::{Arm, Capture, Closure, Expr, FactId, Name, Operator, Param, Pat, Routine, Stmt};
+use ambidex_syntax::{
+    Arm, Capture, Closure, Expr, FactId, Name, Operator, Param, Pat, Routine, Stmt,
+};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use std::rc::Rc;
@@ -14,7 +16,11 @@ fn boxed(out: Option<Out>) -> (Option<Box<Expr>>, Option<TokenStream>) {
 
 /// It has no value, so it does not keep a branch beside it from being plain.
 fn diverging(expr: Expr, probe: TokenStream) -> Out {
-    Out { expr, probe, plain: true }
+    Out {
+        expr,
+        probe,
+        plain: true,
+    }
 }
 
 impl Walker {
@@ -70,11 +76,20 @@ impl Walker {
     }
 
     /// `prelude` starts the probe's block.
-    pub(super) fn block(&mut self, block: &syn::Block, expected: Expected, prelude: TokenStream) -> Out {
+    pub(super) fn block(
+        &mut self,
+        block: &syn::Block,
+        expected: Expected,
+        prelude: TokenStream,
+    ) -> Out {
         self.scoped(|this| {
             let (mut stmts, mut probe, mut tail, mut plain) = (Vec::new(), prelude, None, true);
-            // Its items may give names other meanings, so those are confirmed here, after the last item.
-            let has_items = block.stmts.iter().any(|stmt| matches!(stmt, syn::Stmt::Item(_)));
+            // Its items may give names other meanings, so those are confirmed here, after the last
+            // item.
+            let has_items = block
+                .stmts
+                .iter()
+                .any(|stmt| matches!(stmt, syn::Stmt::Item(_)));
             let outer_names = has_items.then(|| std::mem::take(&mut this.std_names));
             let mut to_last_item = TokenStream::new();
             this.blocks_with_items += usize::from(has_items);
@@ -89,11 +104,17 @@ impl Walker {
                         to_last_item.extend([std::mem::take(&mut probe), item.to_token_stream()]);
                         continue;
                     }
-                    syn::Stmt::Expr(expr, None) if is_last => (this.expecting(expr, expected), None),
+                    syn::Stmt::Expr(expr, None) if is_last => {
+                        (this.expecting(expr, expected), None)
+                    }
                     syn::Stmt::Expr(expr, semicolon) => (this.expr(expr), *semicolon),
                     syn::Stmt::Macro(call) => {
                         this.refuse_cfg(&call.attrs);
-                        (this.macro_call(&call.mac), call.semi_token.or_else(|| (!is_last).then(Default::default)))
+                        (
+                            this.macro_call(&call.mac),
+                            call.semi_token
+                                .or_else(|| (!is_last).then(Default::default)),
+                        )
                     }
                 };
                 probe.extend([out.probe, semicolon.into_token_stream()]);
@@ -105,7 +126,8 @@ impl Walker {
             }
             this.blocks_with_items -= usize::from(has_items);
             if let Some(outer_names) = outer_names {
-                to_last_item.extend(std::mem::replace(&mut this.std_names, outer_names).into_values());
+                to_last_item
+                    .extend(std::mem::replace(&mut this.std_names, outer_names).into_values());
             }
             Out {
                 expr: Expr::Block(stmts, tail),
@@ -118,26 +140,55 @@ impl Walker {
     fn local(&mut self, local: &syn::Local, probe: &mut TokenStream) -> Stmt {
         self.refuse_cfg(&local.attrs);
         let (keyword, whole, semicolon) = (local.let_token, &local.pat, local.semi_token);
-        let (pat, ty) = if let syn::Pat::Type(typed) = whole { (&*typed.pat, Some(&*typed.ty)) } else { (whole, None) };
+        let (pat, ty) = if let syn::Pat::Type(typed) = whole {
+            (&*typed.pat, Some(&*typed.ty))
+        } else {
+            (whole, None)
+        };
         ty.inspect(|ty| self.check_type(ty));
         let Some(init) = &local.init else {
             probe.extend(quote!(#keyword #whole #semicolon));
-            return Stmt::Let { pat: self.irrefutable(pat, false), value: None, otherwise: None };
+            return Stmt::Let {
+                pat: self.irrefutable(pat, false),
+                value: None,
+                otherwise: None,
+            };
         };
-        let primitive = ty.filter(|ty| types::primitive_name(ty).is_some()).map(|ty| self.type_fact(ty));
-        let Out { mut expr, probe: value, plain } =
-            self.passed(&init.expr, primitive.map_or(Expected::Nothing, Expected::Type));
+        let primitive = ty
+            .filter(|ty| types::primitive_name(ty).is_some())
+            .map(|ty| self.type_fact(ty));
+        let Out {
+            mut expr,
+            probe: value,
+            plain,
+        } = self.passed(
+            &init.expr,
+            primitive.map_or(Expected::Nothing, Expected::Type),
+        );
         let spelled = ty.map_or_else(|| self.spelled_by(&init.expr, plain), types::spelled);
         let (plain, equals) = (ty.map_or(plain, types::is_plain), init.eq_token);
         if let Some((else_token, otherwise)) = &init.diverge {
-            let Out { expr: otherwise, probe: leave, .. } = self.expr(otherwise);
-            let (value, pat, after) = self.matched(value, &[pat], plain, |this, walk| walk(this, 0));
+            let Out {
+                expr: otherwise,
+                probe: leave,
+                ..
+            } = self.expr(otherwise);
+            let (value, pat, after) =
+                self.matched(value, &[pat], plain, |this, walk| walk(this, 0));
             let whole = strict(whole);
-            probe.extend(quote!(#keyword #whole #equals #value #else_token #leave #semicolon #after));
-            return Stmt::Let { pat, value: Some(Box::new(expr)), otherwise: Some(Box::new(otherwise)) };
+            probe.extend(
+                quote!(#keyword #whole #equals #value #else_token #leave #semicolon #after),
+            );
+            return Stmt::Let {
+                pat,
+                value: Some(Box::new(expr)),
+                otherwise: Some(Box::new(otherwise)),
+            };
         }
         match ty.filter(|ty| {
-            primitive.is_none() && !matches!(ungrouped(ty), Type::Array(_) | Type::Tuple(_)) && !mentions(pat, "ref")
+            primitive.is_none()
+                && !matches!(ungrouped(ty), Type::Array(_) | Type::Tuple(_))
+                && !mentions(pat, "ref")
         }) {
             Some(ty) => {
                 let (fact, witness) = self.witness();
@@ -150,15 +201,26 @@ impl Walker {
         }
         let bound = self.irrefutable(pat, plain);
         self.note_spelled(pat, spelled);
-        Stmt::Let { pat: bound, value: Some(Box::new(expr)), otherwise: None }
+        Stmt::Let {
+            pat: bound,
+            value: Some(Box::new(expr)),
+            otherwise: None,
+        }
     }
 
     /// A condition, which may chain `let`s. `after` gets what their patterns need where they hold.
     fn condition(&mut self, expr: &syn::Expr, after: &mut TokenStream) -> Out {
         match expr {
-            syn::Expr::Let(syn::ExprLet { let_token, pat, eq_token, expr, .. }) => {
+            syn::Expr::Let(syn::ExprLet {
+                let_token,
+                pat,
+                eq_token,
+                expr,
+                ..
+            }) => {
                 let Out { expr, probe, plain } = self.expr(expr);
-                let (value, pattern, checks) = self.matched(probe, &[pat], plain, |this, walk| walk(this, 0));
+                let (value, pattern, checks) =
+                    self.matched(probe, &[pat], plain, |this, walk| walk(this, 0));
                 after.extend(checks);
                 let pat = strict(pat);
                 Out {
@@ -167,7 +229,12 @@ impl Walker {
                     plain: true,
                 }
             }
-            syn::Expr::Binary(syn::ExprBinary { left, op: op @ syn::BinOp::And(_), right, .. }) => {
+            syn::Expr::Binary(syn::ExprBinary {
+                left,
+                op: op @ syn::BinOp::And(_),
+                right,
+                ..
+            }) => {
                 let (left, right) = (self.condition(left, after), self.condition(right, after));
                 let (a, b) = (left.probe, right.probe);
                 Out {
@@ -181,26 +248,56 @@ impl Walker {
     }
 
     /// A condition, and the block in which it holds.
-    fn guarded(&mut self, condition: &syn::Expr, block: &syn::Block, expected: Expected) -> (Out, Out) {
+    fn guarded(
+        &mut self,
+        condition: &syn::Expr,
+        block: &syn::Block,
+        expected: Expected,
+    ) -> (Out, Out) {
         self.scoped(|this| {
             let mut prelude = TokenStream::new();
-            (this.condition(condition, &mut prelude), this.block(block, expected, prelude))
+            (
+                this.condition(condition, &mut prelude),
+                this.block(block, expected, prelude),
+            )
         })
     }
 
     fn if_expr(&mut self, branch: &syn::ExprIf, expected: Expected) -> Out {
-        let expected = if let Expected::Cast(_) = expected { Expected::Nothing } else { expected };
+        let expected = if let Expected::Cast(_) = expected {
+            Expected::Nothing
+        } else {
+            expected
+        };
         let (condition, then) = self.guarded(&branch.cond, &branch.then_branch, expected);
-        let otherwise = branch.else_branch.as_ref().map(|(_, otherwise)| self.expecting(otherwise, expected));
+        let otherwise = branch
+            .else_branch
+            .as_ref()
+            .map(|(_, otherwise)| self.expecting(otherwise, expected));
         let plain = then.plain && otherwise.as_ref().is_none_or(|otherwise| otherwise.plain);
         let ((otherwise, c), a, b) = (boxed(otherwise), condition.probe, then.probe);
-        let (if_token, else_token) = (branch.if_token, branch.else_branch.as_ref().map(|(token, _)| token));
-        let expr = Expr::If { condition: Box::new(condition.expr), then: Box::new(then.expr), otherwise };
-        Out { expr, probe: quote!(#if_token #a #b #else_token #c), plain }
+        let (if_token, else_token) = (
+            branch.if_token,
+            branch.else_branch.as_ref().map(|(token, _)| token),
+        );
+        let expr = Expr::If {
+            condition: Box::new(condition.expr),
+            then: Box::new(then.expr),
+            otherwise,
+        };
+        Out {
+            expr,
+            probe: quote!(#if_token #a #b #else_token #c),
+            plain,
+        }
     }
 
     fn match_expr(&mut self, matching: &syn::ExprMatch, expected: Expected) -> Out {
-        let expected = if let Expected::Cast(_) = expected { Expected::Nothing } else { expected };
+        let expected = if let Expected::Cast(_) = expected {
+            Expected::Nothing
+        } else {
+            expected
+        };
         let scrutinee = self.expr(&matching.expr);
         let (mut arms, mut probes, mut plain) = (Vec::new(), TokenStream::new(), true);
         let pats: Vec<_> = matching.arms.iter().map(|arm| &arm.pat).collect();
@@ -209,17 +306,29 @@ impl Walker {
                 this.refuse_cfg(&arm.attrs);
                 let (pat, guard, body, checks) = this.scoped(|this| {
                     let (pat, mut checks) = walk(this, index);
-                    let guard = arm.guard.as_ref().map(|(_, guard)| this.condition(guard, &mut checks));
+                    let guard = arm
+                        .guard
+                        .as_ref()
+                        .map(|(_, guard)| this.condition(guard, &mut checks));
                     (pat, guard, this.expecting(&arm.body, expected), checks)
                 });
                 let (guard, test) = guard.map(|guard| (guard.expr, guard.probe)).unzip();
-                let (source, test, arrow, value) = (&arm.pat, test.into_iter(), arm.fat_arrow_token, body.probe);
-                let value = if checks.is_empty() { value } else { quote!({ #checks #value }) };
+                let (source, test, arrow, value) =
+                    (&arm.pat, test.into_iter(), arm.fat_arrow_token, body.probe);
+                let value = if checks.is_empty() {
+                    value
+                } else {
+                    quote!({ #checks #value })
+                };
                 let strict = strict(source);
                 probes.extend(quote!(#strict #(if #test)* #arrow #value,));
                 plain &= body.plain;
                 // A guard is tried for each alternative, with that one's bindings.
-                let alternatives = if guard.is_some() { this.alternatives(pat, source) } else { vec![pat] };
+                let alternatives = if guard.is_some() {
+                    this.alternatives(pat, source)
+                } else {
+                    vec![pat]
+                };
                 arms.extend(alternatives.into_iter().map(|pat| Arm {
                     pat,
                     guard: guard.clone(),
@@ -228,8 +337,15 @@ impl Walker {
             }
             ((), TokenStream::new())
         });
-        let (keyword, probes) = (matching.match_token, quote_spanned!(matching.brace_token.span.join()=> { #probes }));
-        Out { expr: Expr::Match(Box::new(scrutinee.expr), arms), probe: quote!(#keyword #value #probes), plain }
+        let (keyword, probes) = (
+            matching.match_token,
+            quote_spanned!(matching.brace_token.span.join()=> { #probes }),
+        );
+        Out {
+            expr: Expr::Match(Box::new(scrutinee.expr), arms),
+            probe: quote!(#keyword #value #probes),
+            plain,
+        }
     }
 
     fn labelled<T>(
@@ -239,7 +355,11 @@ impl Walker {
         walk: impl FnOnce(&mut Self) -> T,
     ) -> (u32, T) {
         let id = self.new_id();
-        self.innermost().labels.push(Label { name: label.map(|label| label.name.clone()), id, is_loop });
+        self.innermost().labels.push(Label {
+            name: label.map(|label| label.name.clone()),
+            id,
+            is_loop,
+        });
         let result = walk(self);
         self.innermost().labels.pop();
         (id, result)
@@ -249,7 +369,12 @@ impl Walker {
     fn label(&mut self, name: Option<&Lifetime>) -> Name {
         let labels = &self.innermost().labels;
         let Some(name) = name else {
-            return Name::Only(labels.iter().rfind(|label| label.is_loop).map_or(0, |label| label.id));
+            return Name::Only(
+                labels
+                    .iter()
+                    .rfind(|label| label.is_loop)
+                    .map_or(0, |label| label.id),
+            );
         };
         let candidates: Vec<_> = labels
             .iter()
@@ -258,25 +383,56 @@ impl Walker {
         if candidates.len() < 2 {
             return Name::Only(candidates.first().map_or(0, |label| label.1));
         }
-        let pick = candidates.iter().rev().fold(quote!(break #name __pick), |inner, (label, id)| {
-            let id = *id as usize;
-            quote!(let _: __Pick<#id> = #label: { #inner; loop {} })
-        });
+        let pick =
+            candidates
+                .iter()
+                .rev()
+                .fold(quote!(break #name __pick), |inner, (label, id)| {
+                    let id = *id as usize;
+                    quote!(let _: __Pick<#id> = #label: { #inner; loop {} })
+                });
         Name::Picked(self.fact(quote!({ let __pick = __any(); #pick; __pick })))
     }
 
     fn while_loop(&mut self, looping: &syn::ExprWhile) -> Out {
-        let syn::ExprWhile { label, while_token, cond, body, .. } = looping;
-        let (id, (condition, body)) =
-            self.labelled(label.as_ref(), true, |this| this.guarded(cond, body, Expected::Nothing));
+        let syn::ExprWhile {
+            label,
+            while_token,
+            cond,
+            body,
+            ..
+        } = looping;
+        let (id, (condition, body)) = self.labelled(label.as_ref(), true, |this| {
+            this.guarded(cond, body, Expected::Nothing)
+        });
         let (test, turn) = (condition.probe, body.probe);
-        let expr = Expr::Loop { label: id, condition: Some(Box::new(condition.expr)), body: Box::new(body.expr) };
-        Out { expr, probe: quote!(#label #while_token #test #turn), plain: true }
+        let expr = Expr::Loop {
+            label: id,
+            condition: Some(Box::new(condition.expr)),
+            body: Box::new(body.expr),
+        };
+        Out {
+            expr,
+            probe: quote!(#label #while_token #test #turn),
+            plain: true,
+        }
     }
 
     fn for_loop(&mut self, looping: &syn::ExprForLoop) -> Out {
-        let syn::ExprForLoop { label, for_token, pat: source, in_token, expr, body, .. } = looping;
-        let Out { expr: iterable, probe: mut items, plain } = self.expr(expr);
+        let syn::ExprForLoop {
+            label,
+            for_token,
+            pat: source,
+            in_token,
+            expr,
+            body,
+            ..
+        } = looping;
+        let Out {
+            expr: iterable,
+            probe: mut items,
+            plain,
+        } = self.expr(expr);
         let callee = (!plain).then(|| {
             let (fact, witness) = self.operator_witness(Operator::IntoIterator);
             items = quote!(*__only(#witness, &(#items)));
@@ -284,12 +440,25 @@ impl Walker {
         });
         let (id, (pat, body)) = self.labelled(label.as_ref(), true, |this| {
             this.scoped(|this| {
-                (this.irrefutable(source, plain), this.block(body, Expected::Nothing, TokenStream::new()))
+                (
+                    this.irrefutable(source, plain),
+                    this.block(body, Expected::Nothing, TokenStream::new()),
+                )
             })
         });
         let turn = body.probe;
-        let expr = Expr::For { label: id, pat, iterable: Box::new(iterable), callee, body: Box::new(body.expr) };
-        Out { expr, probe: quote!(#label #for_token #source #in_token #items #turn), plain: true }
+        let expr = Expr::For {
+            label: id,
+            pat,
+            iterable: Box::new(iterable),
+            callee,
+            body: Box::new(body.expr),
+        };
+        Out {
+            expr,
+            probe: quote!(#label #for_token #source #in_token #items #turn),
+            plain: true,
+        }
     }
 
     /// The fact for a type written inside the body, where it may use a local name.
@@ -312,19 +481,49 @@ impl Walker {
                 ty: self.annotation(&typed.ty, &mut prelude),
                 pat: self.irrefutable(&typed.pat, types::is_plain(&typed.ty)),
             },
-            _ => Param { ty: None, pat: self.irrefutable(input, false) },
+            _ => Param {
+                ty: None,
+                pat: self.irrefutable(input, false),
+            },
         });
         let params = params.collect();
-        let result =
-            if let ReturnType::Type(_, ty) = &closure.output { self.annotation(ty, &mut prelude) } else { None };
-        let (body, enclosing) =
-            self.enclosed(first_variable, result, |this, expected| this.expecting(&closure.body, expected));
-        let captures = enclosing.captures.into_iter().map(|(var, mutable)| Capture { var, mutable }).collect();
-        let (syn::ExprClosure { lifetimes, capture, or1_token, inputs, or2_token, output, .. }, probe) =
-            (closure, body.probe);
-        let body = Routine { params, result, returns_early: enclosing.returns_early, expr: body.expr };
+        let result = if let ReturnType::Type(_, ty) = &closure.output {
+            self.annotation(ty, &mut prelude)
+        } else {
+            None
+        };
+        let (body, enclosing) = self.enclosed(first_variable, result, |this, expected| {
+            this.expecting(&closure.body, expected)
+        });
+        let captures = enclosing
+            .captures
+            .into_iter()
+            .map(|(var, mutable)| Capture { var, mutable })
+            .collect();
+        let (
+            syn::ExprClosure {
+                lifetimes,
+                capture,
+                or1_token,
+                inputs,
+                or2_token,
+                output,
+                ..
+            },
+            probe,
+        ) = (closure, body.probe);
+        let body = Routine {
+            params,
+            result,
+            returns_early: enclosing.returns_early,
+            expr: body.expr,
+        };
         Out {
-            expr: Expr::Closure(Rc::new(Closure { captures, moves: capture.is_some(), body })),
+            expr: Expr::Closure(Rc::new(Closure {
+                captures,
+                moves: capture.is_some(),
+                body,
+            })),
             probe: quote!(#lifetimes #capture #or1_token #inputs #or2_token #output { loop {}; #prelude #probe }),
             plain: false,
         }
@@ -336,8 +535,15 @@ impl Walker {
             Pat::Or(alternatives) if alternatives.iter().any(Pat::binds) => alternatives,
             pat => vec![pat],
         };
-        if alternatives.iter().any(|pat| pat.any(&|pat| matches!(pat, Pat::Or(_)) && pat.binds())) {
-            self.refuse(source, "with a guard, a `|` that binds variables has to be at the top of the pattern; write it as several arms");
+        if alternatives
+            .iter()
+            .any(|pat| pat.any(&|pat| matches!(pat, Pat::Or(_)) && pat.binds()))
+        {
+            self.refuse(
+                source,
+                "with a guard, a `|` that binds variables has to be at the top of the pattern; \
+                 write it as several arms",
+            );
         }
         alternatives
     }

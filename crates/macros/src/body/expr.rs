@@ -13,7 +13,8 @@ use syn::{BinOp, Lit, UnOp, spanned::Spanned};
 /// Much deeper, and this walk or the parser of its probe would overflow rustc's stack.
 const MAX_DEPTH: usize = 600;
 
-/// The number that an expression is, through parentheses and a minus sign, with its suffix and span.
+/// The number that an expression is, through parentheses and a minus sign, with its suffix and
+/// span.
 pub fn as_number(expr: &syn::Expr) -> Option<(Number, &str, Span)> {
     let number = |digits: &str, is_float| Number {
         negative: digits.starts_with('-'),
@@ -21,21 +22,41 @@ pub fn as_number(expr: &syn::Expr) -> Option<(Number, &str, Span)> {
         is_float,
     };
     match expr {
-        syn::Expr::Lit(syn::ExprLit { lit: Lit::Int(int), .. }) => {
-            Some((number(int.base10_digits(), false), int.suffix(), int.span()))
-        }
-        syn::Expr::Lit(syn::ExprLit { lit: Lit::Float(float), .. }) => {
-            Some((number(float.base10_digits(), true), float.suffix(), float.span()))
-        }
-        syn::Expr::Lit(syn::ExprLit { lit: Lit::Byte(byte), .. }) => {
-            Some((number(&byte.value().to_string(), false), "u8", byte.span()))
-        }
-        syn::Expr::Paren(syn::ExprParen { expr, .. }) | syn::Expr::Group(syn::ExprGroup { expr, .. }) => {
+        syn::Expr::Lit(syn::ExprLit {
+            lit: Lit::Int(int), ..
+        }) => Some((number(int.base10_digits(), false), int.suffix(), int.span())),
+        syn::Expr::Lit(syn::ExprLit {
+            lit: Lit::Float(float),
+            ..
+        }) => Some((
+            number(float.base10_digits(), true),
+            float.suffix(),
+            float.span(),
+        )),
+        syn::Expr::Lit(syn::ExprLit {
+            lit: Lit::Byte(byte),
+            ..
+        }) => Some((number(&byte.value().to_string(), false), "u8", byte.span())),
+        syn::Expr::Paren(syn::ExprParen { expr, .. })
+        | syn::Expr::Group(syn::ExprGroup { expr, .. }) => as_number(expr),
+        syn::Expr::Unary(syn::ExprUnary {
+            op: UnOp::Neg(_),
+            expr,
+            ..
+        }) => {
             as_number(expr)
+                .filter(|(number, ..)| !number.negative)
+                .map(|(number, suffix, span)| {
+                    (
+                        Number {
+                            negative: true,
+                            ..number
+                        },
+                        suffix,
+                        span,
+                    )
+                })
         }
-        syn::Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr, .. }) => as_number(expr)
-            .filter(|(number, ..)| !number.negative)
-            .map(|(number, suffix, span)| (Number { negative: true, ..number }, suffix, span)),
         _ => None,
     }
 }
@@ -75,11 +96,15 @@ impl Walker {
 
     pub(super) fn expecting(&mut self, expr: &syn::Expr, expected: Expected) -> Out {
         // A call's probe nests more deeply than its source.
-        let levels = if matches!(expr, syn::Expr::Call(_) | syn::Expr::MethodCall(_)) { 2 } else { 1 };
+        let levels = if matches!(expr, syn::Expr::Call(_) | syn::Expr::MethodCall(_)) {
+            2
+        } else {
+            1
+        };
         if self.depth + levels > MAX_DEPTH {
             let message = format!(
-                "an expression here nests past the limit of {MAX_DEPTH} levels, where each operator or `else if` \
-                 is one and each call is two; split it with `let`"
+                "an expression here nests past the limit of {MAX_DEPTH} levels, where each \
+                 operator or `else if` is one and each call is two; split it with `let`"
             );
             return self.report(syn::Error::new(Span::call_site(), message));
         }
@@ -97,14 +122,29 @@ impl Walker {
         }
         match expr {
             E::Lit(literal) => match &literal.lit {
-                Lit::Bool(value) => Out { expr: Expr::Bool(value.value), probe: quote!(#expr), plain: true },
-                Lit::Str(text) => Out { expr: Expr::Text(text.value()), probe: quote!(#expr), plain: false },
+                Lit::Bool(value) => Out {
+                    expr: Expr::Bool(value.value),
+                    probe: quote!(#expr),
+                    plain: true,
+                },
+                Lit::Str(text) => Out {
+                    expr: Expr::Text(text.value()),
+                    probe: quote!(#expr),
+                    plain: false,
+                },
                 Lit::ByteStr(_) => self.at(expr.span(), |this| this.constant(expr)),
-                _ => self.refuse(expr, "`char` cannot be used in portable code; use a byte such as `b'a'`, or a `u32`"),
+                _ => self.refuse(
+                    expr,
+                    "`char` cannot be used in portable code; use a byte such as `b'a'`, or a `u32`",
+                ),
             },
             E::Paren(paren) => {
                 let Out { expr, probe, plain } = self.expecting(&paren.expr, expected);
-                Out { expr, probe: quote_spanned!(paren.paren_token.span.join()=> (#probe)), plain }
+                Out {
+                    expr,
+                    probe: quote_spanned!(paren.paren_token.span.join()=> (#probe)),
+                    plain,
+                }
             }
             E::Group(group) => self.expecting(&group.expr, expected),
             E::Path(path) => self.path(path, false),
@@ -114,17 +154,30 @@ impl Walker {
             E::Assign(assign) => self.at(assign.eq_token.span, |this| this.assign(assign)),
             E::Cast(cast) => self.at(cast.as_token.span, |this| this.cast(cast)),
             E::Reference(reference) => {
-                let (Out { expr, probe, .. }, syn::ExprReference { and_token, mutability, .. }) =
-                    (self.expr(&reference.expr), reference);
+                let (
+                    Out { expr, probe, .. },
+                    syn::ExprReference {
+                        and_token,
+                        mutability,
+                        ..
+                    },
+                ) = (self.expr(&reference.expr), reference);
                 Out {
-                    expr: Expr::Borrow { mutable: mutability.is_some(), place: Box::new(expr) },
+                    expr: Expr::Borrow {
+                        mutable: mutability.is_some(),
+                        place: Box::new(expr),
+                    },
                     probe: quote!(#and_token #mutability #probe),
                     plain: false,
                 }
             }
             E::Field(field) => self.at(field.dot_token.span, |this| {
-                let (Out { expr, probe, plain }, syn::ExprField { dot_token, member, .. }) =
-                    (this.expr(&field.base), field);
+                let (
+                    Out { expr, probe, plain },
+                    syn::ExprField {
+                        dot_token, member, ..
+                    },
+                ) = (this.expr(&field.base), field);
                 Out {
                     expr: Expr::Field(Box::new(expr), member_name(member)),
                     probe: quote!(#probe #dot_token #member),
@@ -133,7 +186,8 @@ impl Walker {
             }),
             E::Index(index) => self.at(index.bracket_token.span.open(), |this| this.index(index)),
             E::Tuple(tuple) => {
-                let (exprs, probes, plain) = gather(tuple.elems.iter().map(|field| self.coerced(field)));
+                let (exprs, probes, plain) =
+                    gather(tuple.elems.iter().map(|field| self.coerced(field)));
                 Out {
                     expr: Expr::Tuple(exprs),
                     probe: quote_spanned!(tuple.paren_token.span.join()=> (#(#probes,)*)),
@@ -145,10 +199,16 @@ impl Walker {
                 let (Out { expr, probe, plain }, (fact, witness), len) =
                     (self.expr(&repeat.expr), self.witness(), &repeat.len);
                 let array = quote_spanned!(repeat.bracket_token.span.join()=> [#probe; #len]);
-                Out { expr: Expr::Repeat(Box::new(expr), fact), probe: quote!(__repeat(#witness, #array)), plain }
+                Out {
+                    expr: Expr::Repeat(Box::new(expr), fact),
+                    probe: quote!(__repeat(#witness, #array)),
+                    plain,
+                }
             }
             E::Range(range) => self.range(range),
-            E::Struct(literal) => self.at(literal.brace_token.span.open(), |this| this.struct_literal(literal)),
+            E::Struct(literal) => self.at(literal.brace_token.span.open(), |this| {
+                this.struct_literal(literal)
+            }),
             E::Call(call) => self.at(call.paren_token.span.open(), |this| this.call(call)),
             E::MethodCall(call) => self.at(call.method.span(), |this| this.method_call(call)),
             E::Macro(call) => self.macro_call(&call.mac),
@@ -159,14 +219,21 @@ impl Walker {
         }
     }
 
-    fn number(&mut self, expr: &syn::Expr, (number, suffix, span): (Number, &str, Span), expected: Expected) -> Out {
+    fn number(
+        &mut self,
+        expr: &syn::Expr,
+        (number, suffix, span): (Number, &str, Span),
+        expected: Expected,
+    ) -> Out {
         let mut probe = expr.to_token_stream();
         let ty = match (Scalar::named(suffix), expected) {
             (Some(scalar), _) => NumberType::Suffix(scalar),
             _ if !suffix.is_empty() => {
                 return self.refuse(
                     expr,
-                    format!("`{suffix}` cannot be used in portable code; use a number of up to 64 bits"),
+                    format!(
+                        "`{suffix}` cannot be used in portable code; use a number of up to 64 bits"
+                    ),
                 );
             }
             (_, Expected::Type(fact)) => NumberType::Fact(fact),
@@ -178,7 +245,11 @@ impl Walker {
                 NumberType::Fact(fact)
             }
         };
-        Out { expr: Expr::Number(number, ty), probe, plain: true }
+        Out {
+            expr: Expr::Number(number, ty),
+            probe,
+            plain: true,
+        }
     }
 
     /// An expression in a place where rustc may coerce it.
@@ -188,7 +259,11 @@ impl Walker {
             return out;
         }
         let ((fact, witness), probe) = (self.witness(), out.probe);
-        Out { expr: Expr::Coerce(Box::new(out.expr), fact), probe: quote!(__tap(#witness, #probe)), plain: false }
+        Out {
+            expr: Expr::Coerce(Box::new(out.expr), fact),
+            probe: quote!(__tap(#witness, #probe)),
+            plain: false,
+        }
     }
 
     fn array(&mut self, array: &syn::ExprArray) -> Out {
@@ -201,25 +276,58 @@ impl Walker {
             }
             out
         }));
-        Out { expr: Expr::Array(exprs), probe: quote_spanned!(array.bracket_token.span.join()=> [#(#probes),*]), plain }
+        Out {
+            expr: Expr::Array(exprs),
+            probe: quote_spanned!(array.bracket_token.span.join()=> [#(#probes),*]),
+            plain,
+        }
     }
 
     fn range(&mut self, range: &syn::ExprRange) -> Out {
-        let end_is_literal = range.end.as_deref().is_none_or(|end| as_number(end).is_some());
-        let start = range
-            .start
-            .as_ref()
-            .map(|start| self.expecting(start, if end_is_literal { Expected::Nothing } else { Expected::Neighbour }));
-        let end = range
+        let end_is_literal = range
             .end
-            .as_ref()
-            .map(|end| self.expecting(end, if start.is_some() { Expected::Neighbour } else { Expected::Nothing }));
+            .as_deref()
+            .is_none_or(|end| as_number(end).is_some());
+        let start = range.start.as_ref().map(|start| {
+            self.expecting(
+                start,
+                if end_is_literal {
+                    Expected::Nothing
+                } else {
+                    Expected::Neighbour
+                },
+            )
+        });
+        let end = range.end.as_ref().map(|end| {
+            self.expecting(
+                end,
+                if start.is_some() {
+                    Expected::Neighbour
+                } else {
+                    Expected::Nothing
+                },
+            )
+        });
         // Both ends have one type.
         let plain = start.iter().chain(&end).any(|bound| bound.plain);
-        let [(start, from), (end, to)] =
-            [start, end].map(|bound| bound.map(|bound| (Box::new(bound.expr), bound.probe)).unzip());
-        let (limits, inclusive) = (range.limits, matches!(range.limits, syn::RangeLimits::Closed(_)));
-        Out { expr: Expr::Range { start, end, inclusive }, probe: quote!(#from #limits #to), plain }
+        let [(start, from), (end, to)] = [start, end].map(|bound| {
+            bound
+                .map(|bound| (Box::new(bound.expr), bound.probe))
+                .unzip()
+        });
+        let (limits, inclusive) = (
+            range.limits,
+            matches!(range.limits, syn::RangeLimits::Closed(_)),
+        );
+        Out {
+            expr: Expr::Range {
+                start,
+                end,
+                inclusive,
+            },
+            probe: quote!(#from #limits #to),
+            plain,
+        }
     }
 
     pub(super) fn operator_witness(&mut self, op: Operator) -> (FactId, Ident) {
@@ -234,38 +342,81 @@ impl Walker {
             UnOp::Not(_) => Operator::Not,
             _ => {
                 let Out { expr, probe, plain } = self.expr(&unary.expr);
-                return Out { expr: Expr::Deref(Box::new(expr)), probe: quote!(#token #probe), plain };
+                return Out {
+                    expr: Expr::Deref(Box::new(expr)),
+                    probe: quote!(#token #probe),
+                    plain,
+                };
             }
         };
-        let expected = if as_number(&unary.expr).is_some() { expected.inward() } else { Expected::Nothing };
-        let Out { expr, mut probe, plain } = self.expecting(&unary.expr, expected);
+        let expected = if as_number(&unary.expr).is_some() {
+            expected.inward()
+        } else {
+            Expected::Nothing
+        };
+        let Out {
+            expr,
+            mut probe,
+            plain,
+        } = self.expecting(&unary.expr, expected);
         let callee = (!plain).then(|| {
             let (fact, witness) = self.operator_witness(op);
             probe = quote!(*__only(#witness, &(#probe)));
             fact
         });
-        Out { expr: Expr::Unary { op, operand: Box::new(expr), callee }, probe: quote!(#token #probe), plain }
+        Out {
+            expr: Expr::Unary {
+                op,
+                operand: Box::new(expr),
+                callee,
+            },
+            probe: quote!(#token #probe),
+            plain,
+        }
     }
 
-    pub(super) fn operands(&mut self, op: Operator, left: &syn::Expr, right: &syn::Expr) -> Operands {
+    pub(super) fn operands(
+        &mut self,
+        op: Operator,
+        left: &syn::Expr,
+        right: &syn::Expr,
+    ) -> Operands {
         let left_follows_right = !op.is_shift() && as_number(right).is_none();
-        let left = self.expecting(left, if left_follows_right { Expected::Neighbour } else { Expected::Nothing });
+        let left = self.expecting(
+            left,
+            if left_follows_right {
+                Expected::Neighbour
+            } else {
+                Expected::Nothing
+            },
+        );
         let right = self.expecting(right, Expected::Neighbour);
         let (exprs, [a, b]) = ([left.expr, right.expr], [left.probe, right.probe]);
         if left.plain && right.plain {
-            return Operands { exprs, probes: [a, b], callee: None };
+            return Operands {
+                exprs,
+                probes: [a, b],
+                callee: None,
+            };
         }
         let (fact, witness) = self.operator_witness(op);
         Operands {
             exprs,
-            probes: [quote!(*__left(#witness, &(#a))), quote!(*__right(#witness, &(#b)))],
+            probes: [
+                quote!(*__left(#witness, &(#a))),
+                quote!(*__right(#witness, &(#b))),
+            ],
             callee: Some(fact),
         }
     }
 
     fn binary(&mut self, binary: &syn::ExprBinary) -> Out {
         let (token, class) = (binary.op, classify(&binary.op));
-        let Operands { exprs, probes: [a, b], callee } = match class {
+        let Operands {
+            exprs,
+            probes: [a, b],
+            callee,
+        } = match class {
             Binary::Arithmetic(op) => self.operands(op, &binary.left, &binary.right),
             Binary::Compound(op) => self.operands(op.assigning(), &binary.left, &binary.right),
             Binary::Compare(Comparison::Eq | Comparison::Ne) => {
@@ -274,34 +425,78 @@ impl Walker {
             Binary::Compare(_) => self.operands(Operator::PartialOrd, &binary.left, &binary.right),
             Binary::Logical => {
                 let (left, right) = (self.expr(&binary.left), self.expr(&binary.right));
-                Operands { exprs: [left.expr, right.expr], probes: [left.probe, right.probe], callee: None }
+                Operands {
+                    exprs: [left.expr, right.expr],
+                    probes: [left.probe, right.probe],
+                    callee: None,
+                }
             }
         };
-        let ([left, right], plain) = (exprs.map(Box::new), callee.is_none() || !matches!(class, Binary::Arithmetic(_)));
+        let ([left, right], plain) = (
+            exprs.map(Box::new),
+            callee.is_none() || !matches!(class, Binary::Arithmetic(_)),
+        );
         let expr = match class {
-            Binary::Arithmetic(op) => Expr::Binary { op, left, right, callee },
-            Binary::Compound(op) => Expr::Compound { op, place: left, value: right, callee },
-            Binary::Compare(op) => Expr::Compare { op, left, right, callee },
+            Binary::Arithmetic(op) => Expr::Binary {
+                op,
+                left,
+                right,
+                callee,
+            },
+            Binary::Compound(op) => Expr::Compound {
+                op,
+                place: left,
+                value: right,
+                callee,
+            },
+            Binary::Compare(op) => Expr::Compare {
+                op,
+                left,
+                right,
+                callee,
+            },
             Binary::Logical if matches!(token, BinOp::And(_)) => Expr::And(left, right),
             Binary::Logical => Expr::Or(left, right),
         };
-        Out { expr, probe: quote!(#a #token #b), plain }
+        Out {
+            expr,
+            probe: quote!(#a #token #b),
+            plain,
+        }
     }
 
     fn index(&mut self, index: &syn::ExprIndex) -> Out {
-        let (base, position) = (self.expr(&index.expr), self.expecting(&index.index, Expected::Neighbour));
+        let (base, position) = (
+            self.expr(&index.expr),
+            self.expecting(&index.index, Expected::Neighbour),
+        );
         let (plain, mut a, mut b) = (base.plain && position.plain, base.probe, position.probe);
         let callees = (!plain).then(|| {
             let (fact, witness) = self.operator_witness(Operator::Index);
-            (a, b) = (quote!((*__left(#witness, &(#a)))), quote!(*__right(#witness, &(#b))));
+            (a, b) = (
+                quote!((*__left(#witness, &(#a)))),
+                quote!(*__right(#witness, &(#b))),
+            );
             [fact, self.fact(quote!(__mutably(#witness).__resolve()))]
         });
-        let expr = Expr::Index { base: Box::new(base.expr), index: Box::new(position.expr), callees };
-        Out { expr, probe: quote_spanned!(index.bracket_token.span.join()=> #a[#b]), plain: base.plain }
+        let expr = Expr::Index {
+            base: Box::new(base.expr),
+            index: Box::new(position.expr),
+            callees,
+        };
+        Out {
+            expr,
+            probe: quote_spanned!(index.bracket_token.span.join()=> #a[#b]),
+            plain: base.plain,
+        }
     }
 
     fn cast(&mut self, cast: &syn::ExprCast) -> Out {
-        let (keyword, ty, plain) = (cast.as_token, &cast.ty, types::primitive_name(&cast.ty).is_some());
+        let (keyword, ty, plain) = (
+            cast.as_token,
+            &cast.ty,
+            types::primitive_name(&cast.ty).is_some(),
+        );
         self.check_type(ty);
         let (fact, witness) = (!plain).then(|| self.witness()).unzip();
         let fact = fact.unwrap_or_else(|| self.type_fact(ty));
@@ -317,19 +512,36 @@ impl Walker {
     fn assign(&mut self, assign: &syn::ExprAssign) -> Out {
         let (assignee, mut place, plain) = self.assignee(&assign.left);
         let is_place = matches!(assignee, Assignee::Place(_));
-        let mut value = self.expecting(&assign.right, if is_place { Expected::Neighbour } else { Expected::Nothing });
+        let mut value = self.expecting(
+            &assign.right,
+            if is_place {
+                Expected::Neighbour
+            } else {
+                Expected::Nothing
+            },
+        );
         let is_literal = matches!(value.expr, Expr::Number(..));
         if is_place && !(value.plain && (plain || !is_literal)) {
             let (fact, witness) = self.witness();
-            (place, value.expr) = (quote!(*__peek(#witness, &(#place))), Expr::Coerce(Box::new(value.expr), fact));
+            (place, value.expr) = (
+                quote!(*__peek(#witness, &(#place))),
+                Expr::Coerce(Box::new(value.expr), fact),
+            );
         }
         let (equals, probe) = (assign.eq_token, value.probe);
-        Out { expr: Expr::Assign(assignee, Box::new(value.expr)), probe: quote!(#place #equals #probe), plain: true }
+        Out {
+            expr: Expr::Assign(assignee, Box::new(value.expr)),
+            probe: quote!(#place #equals #probe),
+            plain: true,
+        }
     }
 
     fn assignee(&mut self, expr: &syn::Expr) -> (Assignee, TokenStream, bool) {
         let mut parts = |parts: syn::punctuated::Iter<'_, syn::Expr>| -> (Vec<_>, Vec<_>) {
-            parts.map(|part| self.assignee(part)).map(|(part, probe, _)| (part, probe)).unzip()
+            parts
+                .map(|part| self.assignee(part))
+                .map(|(part, probe, _)| (part, probe))
+                .unzip()
         };
         match expr {
             syn::Expr::Infer(_) => (Assignee::Ignore, quote!(_), false),
@@ -344,7 +556,8 @@ impl Walker {
             syn::Expr::Range(_) | syn::Expr::Struct(_) | syn::Expr::Call(_) => {
                 self.refuse(
                     expr,
-                    "only whole tuples and arrays can be taken apart by assignment in portable code; use `let`",
+                    "only whole tuples and arrays can be taken apart by assignment in portable \
+                     code; use `let`",
                 );
                 (Assignee::Ignore, quote!(_), false)
             }
@@ -359,7 +572,10 @@ impl Walker {
 /// The syntax and probes of several expressions, and whether all are plain.
 pub(super) fn gather(outs: impl Iterator<Item = Out>) -> (Vec<Expr>, Vec<TokenStream>, bool) {
     let mut plain = true;
-    let (exprs, probes) = outs.inspect(|out| plain &= out.plain).map(|out| (out.expr, out.probe)).unzip();
+    let (exprs, probes) = outs
+        .inspect(|out| plain &= out.plain)
+        .map(|out| (out.expr, out.probe))
+        .unzip();
     (exprs, probes, plain)
 }
 

@@ -5,7 +5,9 @@ use crate::{std_names, tokens::last};
 use ambidex_syntax::{Comparison, Expr, Format, FormatArg, Operator};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Error, LitStr, Macro, Result, Token, parse::ParseStream, parse_quote, punctuated::Punctuated};
+use syn::{
+    Error, LitStr, Macro, Result, Token, parse::ParseStream, parse_quote, punctuated::Punctuated,
+};
 
 /// One `{..}` of a format string.
 struct Placeholder {
@@ -16,17 +18,28 @@ struct Placeholder {
 
 fn placeholders(format: &LitStr) -> Result<Vec<Placeholder>> {
     let (text, mut found, mut next) = (format.value().replace("{{", ""), Vec::new(), 0..);
-    for inside in text.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)) {
+    for inside in text
+        .split('{')
+        .skip(1)
+        .filter_map(|rest| Some(rest.split_once('}')?.0))
+    {
         let (argument, spec) = inside.split_once(':').unwrap_or((inside, ""));
         if spec.contains('$') || spec.contains(".*") || spec.ends_with('p') {
             return Err(Error::new_spanned(
                 format,
-                "a kernel's widths and precisions have to be written in the format string, as in `{:8.3}`",
+                "a kernel's widths and precisions have to be written in the format string, as in \
+                 `{:8.3}`",
             ));
         }
-        let argument =
-            if argument.trim().is_empty() { next.next().unwrap_or(0).to_string() } else { argument.trim().into() };
-        found.push(Placeholder { argument, debug: spec.contains('?') });
+        let argument = if argument.trim().is_empty() {
+            next.next().unwrap_or(0).to_string()
+        } else {
+            argument.trim().into()
+        };
+        found.push(Placeholder {
+            argument,
+            debug: spec.contains('?'),
+        });
     }
     Ok(found)
 }
@@ -45,31 +58,61 @@ impl Walker {
     pub(super) fn macro_call(&mut self, call: &Macro) -> Out {
         let name = last(&call.path);
         if self.is_library && name == "intrinsic" {
-            let name = call.tokens.clone().into_iter().next().map(|name| name.to_string()).unwrap_or_default();
-            return Out { expr: Expr::Intrinsic(name), probe: quote!(loop {}), plain: false };
+            let name = call
+                .tokens
+                .clone()
+                .into_iter()
+                .next()
+                .map(|name| name.to_string())
+                .unwrap_or_default();
+            return Out {
+                expr: Expr::Intrinsic(name),
+                probe: quote!(loop {}),
+                plain: false,
+            };
         }
         self.at(name.span(), |this| {
-            this.known_macro(&name.to_string(), call).unwrap_or_else(|error| this.report(error))
+            this.known_macro(&name.to_string(), call)
+                .unwrap_or_else(|error| this.report(error))
         })
     }
 
     fn known_macro(&mut self, name: &str, call: &Macro) -> Result<Out> {
-        let arguments =
-            || call.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated).map(Vec::from_iter);
-        let (mut probe, missing) = (TokenStream::new(), || Error::new_spanned(call, "this macro needs more arguments"));
+        let arguments = || {
+            call.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated)
+                .map(Vec::from_iter)
+        };
+        let (mut probe, missing) = (TokenStream::new(), || {
+            Error::new_spanned(call, "this macro needs more arguments")
+        });
         let debug_only = matches!(name, "debug_assert" | "debug_assert_eq" | "debug_assert_ne");
-        let name = if debug_only { &name["debug_".len()..] } else { name };
+        let name = if debug_only {
+            &name["debug_".len()..]
+        } else {
+            name
+        };
         let expr = match name {
-            "cfg" | "line" => return Ok(Out { plain: true, ..self.constant(call) }),
-            "constant" if self.is_library => return Ok(self.constant(&call.parse_body::<syn::Expr>()?)),
+            "cfg" | "line" => {
+                return Ok(Out {
+                    plain: true,
+                    ..self.constant(call)
+                });
+            }
+            "constant" if self.is_library => {
+                return Ok(self.constant(&call.parse_body::<syn::Expr>()?));
+            }
             "matches" => {
                 self.take_for_std(&call.path, std_names::confirm);
-                return call.parse_body_with(as_match).map(|matching| self.expr(&matching));
+                return call
+                    .parse_body_with(as_match)
+                    .map(|matching| self.expr(&matching));
             }
             "assert" => {
                 let arguments = arguments()?;
                 let (condition, message) = arguments.split_first().ok_or_else(missing)?;
-                let Out { expr, probe: test, .. } = self.expr(condition);
+                let Out {
+                    expr, probe: test, ..
+                } = self.expr(condition);
                 probe.extend(quote!(if #test {}));
                 let fallback = format!("assertion failed: {}", source_of(condition, call));
                 Expr::Assert {
@@ -79,13 +122,33 @@ impl Walker {
             }
             "assert_eq" | "assert_ne" => {
                 let arguments = arguments()?;
-                let [left, right, message @ ..] = &arguments[..] else { return Err(missing()) };
-                let Operands { exprs, probes: [a, b], callee } = self.operands(Operator::PartialEq, left, right);
+                let [left, right, message @ ..] = &arguments[..] else {
+                    return Err(missing());
+                };
+                let Operands {
+                    exprs,
+                    probes: [a, b],
+                    callee,
+                } = self.operands(Operator::PartialEq, left, right);
                 probe.extend(quote!((#a) == (#b);));
-                let (op, sign) = if name == "assert_eq" { (Comparison::Eq, "==") } else { (Comparison::Ne, "!=") };
+                let (op, sign) = if name == "assert_eq" {
+                    (Comparison::Eq, "==")
+                } else {
+                    (Comparison::Ne, "!=")
+                };
                 let failed = format!("assertion `left {sign} right` failed");
-                let message = self.format(message, [&format!("{failed}: "), ""], failed.clone(), &mut probe)?;
-                Expr::AssertCompare { op, operands: Box::new(exprs), callee, message }
+                let message = self.format(
+                    message,
+                    [&format!("{failed}: "), ""],
+                    failed.clone(),
+                    &mut probe,
+                )?;
+                Expr::AssertCompare {
+                    op,
+                    operands: Box::new(exprs),
+                    callee,
+                    message,
+                }
             }
             "panic" | "unreachable" | "todo" | "unimplemented" => {
                 let fallback = match name {
@@ -94,10 +157,18 @@ impl Walker {
                     "todo" => "not yet implemented",
                     _ => "not implemented",
                 };
-                let prefix = if name == "panic" { String::new() } else { format!("{fallback}: ") };
-                let message = self.format(&arguments()?, [&prefix, ""], fallback.into(), &mut probe)?;
+                let prefix = if name == "panic" {
+                    String::new()
+                } else {
+                    format!("{fallback}: ")
+                };
+                let message =
+                    self.format(&arguments()?, [&prefix, ""], fallback.into(), &mut probe)?;
                 probe.extend(quote!(loop {}));
-                Expr::Assert { condition: None, message }
+                Expr::Assert {
+                    condition: None,
+                    message,
+                }
             }
             "println" | "print" => {
                 let end = if name == "println" { "\n" } else { "" };
@@ -112,20 +183,33 @@ impl Walker {
             }
             _ => {
                 let message = format!(
-                    "`{name}!` cannot be expanded inside portable code; use a `#[portable]` function, or a macro around the whole item"
+                    "`{name}!` cannot be expanded inside portable code; use a `#[portable]` \
+                     function, or a macro around the whole item"
                 );
                 return Err(Error::new_spanned(call, message));
             }
         };
-        self.take_for_std(&call.path, if name == "panic" { confirm_panic } else { std_names::confirm });
+        self.take_for_std(
+            &call.path,
+            if name == "panic" {
+                confirm_panic
+            } else {
+                std_names::confirm
+            },
+        );
         Ok(Out {
-            expr: if debug_only { Expr::DebugOnly(Box::new(expr)) } else { expr },
+            expr: if debug_only {
+                Expr::DebugOnly(Box::new(expr))
+            } else {
+                expr
+            },
             probe: quote!(({ #probe })),
             plain: true,
         })
     }
 
-    /// A format string and its arguments, between two fixed texts. rustc compiles the string, for the host.
+    /// A format string and its arguments, between two fixed texts. rustc compiles the string, for
+    /// the host.
     fn format(
         &mut self,
         arguments: &[syn::Expr],
@@ -133,9 +217,12 @@ impl Walker {
         fallback: String,
         probe: &mut TokenStream,
     ) -> Result<Format> {
-        let Some((format, given)) = arguments.split_first() else { return Ok(Format::Fixed(fallback)) };
-        let format: LitStr = syn::parse2(format.to_token_stream())
-            .map_err(|_| Error::new_spanned(format, "a kernel's format has to be a string literal"))?;
+        let Some((format, given)) = arguments.split_first() else {
+            return Ok(Format::Fixed(fallback));
+        };
+        let format: LitStr = syn::parse2(format.to_token_stream()).map_err(|_| {
+            Error::new_spanned(format, "a kernel's format has to be a string literal")
+        })?;
         if given.is_empty() && !format.value().contains(['{', '}']) {
             return Ok(Format::Fixed(format!("{prefix}{}{suffix}", format.value())));
         }
@@ -143,12 +230,16 @@ impl Walker {
         let mut named: Vec<(String, syn::Expr)> = Vec::new();
         for (position, argument) in given.iter().enumerate() {
             named.push(match argument {
-                syn::Expr::Assign(assign) => (assign.left.to_token_stream().to_string(), (*assign.right).clone()),
+                syn::Expr::Assign(assign) => (
+                    assign.left.to_token_stream().to_string(),
+                    (*assign.right).clone(),
+                ),
                 _ => (position.to_string(), argument.clone()),
             });
         }
         for Placeholder { argument, .. } in &placeholders {
-            if let Ok(mut captured) = syn::parse::Parser::parse_str(<Ident as syn::ext::IdentExt>::parse_any, argument)
+            if let Ok(mut captured) =
+                syn::parse::Parser::parse_str(<Ident as syn::ext::IdentExt>::parse_any, argument)
                 && named.iter().all(|(name, _)| name != argument)
             {
                 captured.set_span(format.span());
@@ -157,13 +248,26 @@ impl Walker {
         }
         let (mut args, mut passed) = (Vec::new(), Vec::new());
         for (index, (name, argument)) in named.iter().enumerate() {
-            let Out { expr, probe: value, .. } = self.expr(argument);
+            let Out {
+                expr, probe: value, ..
+            } = self.expr(argument);
             probe.extend(quote!(let _ = &(#value);));
-            args.push(FormatArg { expr, debug: placeholders.iter().all(|hole| hole.debug || hole.argument != *name) });
-            let name = name.parse::<usize>().is_err().then(|| Ident::new(name, format.span())).into_iter();
+            args.push(FormatArg {
+                expr,
+                debug: placeholders
+                    .iter()
+                    .all(|hole| hole.debug || hole.argument != *name),
+            });
+            let name = name
+                .parse::<usize>()
+                .is_err()
+                .then(|| Ident::new(name, format.span()))
+                .into_iter();
             passed.push(quote!(#(#name =)* __shown[#index]));
         }
-        self.formatters.push(quote!(|__shown| [#prefix, &::std::format!(#format, #(#passed),*), #suffix].concat()));
+        self.formatters.push(
+            quote!(|__shown| [#prefix, &::std::format!(#format, #(#passed),*), #suffix].concat()),
+        );
         Ok(Format::Formatter(self.formatters.len() as u32 - 1, args))
     }
 }
@@ -175,9 +279,16 @@ fn confirm_panic(path: &syn::Path) -> TokenStream {
 
 /// The arguments of `matches!`, as the `match` that it stands for.
 fn as_match(input: ParseStream<'_>) -> Result<syn::Expr> {
-    let (value, _, pat): (syn::Expr, Token![,], _) =
-        (input.parse()?, input.parse()?, syn::Pat::parse_multi_with_leading_vert(input)?);
-    let guard = input.parse::<Option<Token![if]>>()?.map(|_| input.parse::<syn::Expr>()).transpose()?.into_iter();
+    let (value, _, pat): (syn::Expr, Token![,], _) = (
+        input.parse()?,
+        input.parse()?,
+        syn::Pat::parse_multi_with_leading_vert(input)?,
+    );
+    let guard = input
+        .parse::<Option<Token![if]>>()?
+        .map(|_| input.parse::<syn::Expr>())
+        .transpose()?
+        .into_iter();
     input.parse::<Option<Token![,]>>()?;
     Ok(parse_quote!((match (#value) { #pat #(if #guard)* => true, _ => false })))
 }

@@ -23,7 +23,8 @@ fn start(expr: &syn::Expr) -> Span {
 
 fn bare(expr: &syn::Expr) -> &syn::Expr {
     match expr {
-        syn::Expr::Paren(syn::ExprParen { expr, .. }) | syn::Expr::Group(syn::ExprGroup { expr, .. }) => bare(expr),
+        syn::Expr::Paren(syn::ExprParen { expr, .. })
+        | syn::Expr::Group(syn::ExprGroup { expr, .. }) => bare(expr),
         _ => expr,
     }
 }
@@ -35,8 +36,10 @@ fn is_iterator(expr: &syn::Expr) -> bool {
         syn::Expr::MethodCall(call) => {
             let name = name_of(&call.method);
             names::makes_iterator(&name)
-                || matches!(&*name, "map" | "zip" | "filter" | "copied" | "cloned" | "skip" | "take")
-                    && is_iterator(&call.receiver)
+                || matches!(
+                    &*name,
+                    "map" | "zip" | "filter" | "copied" | "cloned" | "skip" | "take"
+                ) && is_iterator(&call.receiver)
         }
         _ => false,
     }
@@ -47,18 +50,36 @@ impl Walker {
         let (name, receiver) = (name_of(&call.method), self.expr(&call.receiver));
         let (args, probes) = self.arguments(&call.args, Expected::Neighbour);
         // `Space::index` and `Iterator::sum` only share their names with operators.
-        let is_operator =
-            names::is_operator_method(&name) && !(args.is_empty() && matches!(&*name, "index" | "sum" | "product"));
-        let (callee, witness) = if is_operator { self.resolved_witness(None) } else { self.witness() };
+        let is_operator = names::is_operator_method(&name)
+            && !(args.is_empty() && matches!(&*name, "index" | "sum" | "product"));
+        let (callee, witness) = if is_operator {
+            self.resolved_witness(None)
+        } else {
+            self.witness()
+        };
         let (plain, mut probe) = (receiver.plain && names::keeps_plain(&name), receiver.probe);
-        let twin = if plain { twin_name(&call.method) } else { self.hinted_twin(&call.method) };
-        let (first, end, dot, turbofish) =
-            (start(&call.receiver), call.paren_token.span.join(), call.dot_token, &call.turbofish);
+        let twin = if plain {
+            twin_name(&call.method)
+        } else {
+            self.hinted_twin(&call.method)
+        };
+        let (first, end, dot, turbofish) = (
+            start(&call.receiver),
+            call.paren_token.span.join(),
+            call.dot_token,
+            &call.turbofish,
+        );
 
         // The library's own calls are tested against std, and need no search.
-        let namesake = if self.is_library { None } else { source::trait_method(&name) };
+        let namesake = if self.is_library {
+            None
+        } else {
+            source::trait_method(&name)
+        };
         let is_direct = namesake.is_none() && self.is_direct(call, receiver.plain);
-        let (lookup, search) = (!self.is_library).then(|| self.lookup(call, is_direct)).unzip();
+        let (lookup, search) = (!self.is_library)
+            .then(|| self.lookup(call, is_direct))
+            .unzip();
         let search = search.flatten();
         let ends = search.as_ref().map(|search| search.ends.clone());
         let checked = |this: &mut Self, called| {
@@ -77,7 +98,8 @@ impl Walker {
 
         let is_contested = names::is_contested(&name);
         let probe = if plain && is_contested && !probes.is_empty() {
-            // A number's twin needs no arguments. With the real method, a wrong one is reported only once.
+            // A number's twin needs no arguments. With the real method, a wrong one is reported
+            // only once.
             let (unknowns, method) = (probes.iter().map(|_| quote!(loop {})), &call.method);
             let number = format_ident!("__number");
             let wrapped = wrapped(quote!(#number));
@@ -88,27 +110,56 @@ impl Walker {
             if !self.is_library && names::is_float_ext(&name) {
                 let wrapped = wrapped(quote_spanned!(first=> &#probe));
                 probe = quote_spanned!(first=> __extended({ use __float_ext::__Absent as _; 0f32.lerp_monotonic(0.0, 0.0) }, #wrapped));
-            } else if is_contested || namesake.is_some_and(|namesake| !namesake.blanket && !is_operator) {
+            } else if is_contested
+                || namesake.is_some_and(|namesake| !namesake.blanket && !is_operator)
+            {
                 // A blanket impl, such as that of `Into`, could apply to this wrapper itself.
                 probe = wrapped(quote_spanned!(first=> &#probe));
             } else if let Some(ends) = &ends {
                 probe = quote_spanned!(first=> (*__start(#ends, &#probe)));
             }
-            let called = checked(self, quote_spanned!(end=> #probe #dot #twin #turbofish(#(#probes),*)));
-            // `.0` keeps the expected type from reaching the call, where it would forbid a coercion of the result.
+            let called = checked(
+                self,
+                quote_spanned!(end=> #probe #dot #twin #turbofish(#(#probes),*)),
+            );
+            // `.0` keeps the expected type from reaching the call, where it would forbid a coercion
+            // of the result.
             quote_spanned!(end=> #called.0)
         };
         let lookup = lookup.map(Box::new);
-        Out { expr: Expr::MethodCall { callee, lookup, receiver: Box::new(receiver.expr), args }, probe, plain }
+        Out {
+            expr: Expr::MethodCall {
+                callee,
+                lookup,
+                receiver: Box::new(receiver.expr),
+                args,
+            },
+            probe,
+            plain,
+        }
     }
 
     /// What lowering needs to confirm a callee, and the search that rustc has to pass.
     fn lookup(&mut self, call: &syn::ExprMethodCall, is_direct: bool) -> (Lookup, Option<Search>) {
         let name = name_of(&call.method);
-        let gives = |bounds: &&Vec<String>| bounds.iter().any(|bound| source::may_give(bound, &name));
-        let doubtful_bounds = self.bounds.iter().filter(gives).map(|bounds| source::with_old_names(bounds)).collect();
+        let gives =
+            |bounds: &&Vec<String>| bounds.iter().any(|bound| source::may_give(bound, &name));
+        let doubtful_bounds = self
+            .bounds
+            .iter()
+            .filter(gives)
+            .map(|bounds| source::with_old_names(bounds))
+            .collect();
         if is_direct {
-            return (Lookup { route: None, is_of_value: false, in_scope: None, doubtful_bounds }, None);
+            return (
+                Lookup {
+                    route: None,
+                    is_of_value: false,
+                    in_scope: None,
+                    doubtful_bounds,
+                },
+                None,
+            );
         }
         let is_of_value = self.is_value(&call.receiver);
         let ends = self.unknown(None);
@@ -117,15 +168,24 @@ impl Walker {
         let lookup = Lookup {
             route: Some(self.fact(quote!(#route.0))),
             is_of_value,
-            in_scope: scope.as_ref().map(|scope| self.fact(scope.to_token_stream())),
+            in_scope: scope
+                .as_ref()
+                .map(|scope| self.fact(scope.to_token_stream())),
             doubtful_bounds,
         };
-        let search = Search { method: call.method.clone(), arity: call.args.len(), is_of_value, ends, route, scope };
+        let search = Search {
+            method: call.method.clone(),
+            arity: call.args.len(),
+            is_of_value,
+            ends,
+            route,
+            scope,
+        };
         (lookup, Some(search))
     }
 
-    /// Whether the source shows that the method takes its receiver as it is, so that rustc tries no other type first.
-    /// That saves the search. Lowering refuses the call if it is not so.
+    /// Whether the source shows that the method takes its receiver as it is, so that rustc tries no
+    /// other type first. That saves the search. Lowering refuses the call if it is not so.
     fn is_direct(&self, call: &syn::ExprMethodCall, is_plain: bool) -> bool {
         let name = name_of(&call.method);
         is_plain && names::takes_number(&name) && self.is_number(&call.receiver)
@@ -148,7 +208,12 @@ impl Walker {
     fn is_value(&self, expr: &syn::Expr) -> bool {
         use syn::Expr as E;
         match bare(expr) {
-            E::Binary(_) | E::Struct(_) | E::Array(_) | E::Repeat(_) | E::Tuple(_) | E::Range(_) => true,
+            E::Binary(_)
+            | E::Struct(_)
+            | E::Array(_)
+            | E::Repeat(_)
+            | E::Tuple(_)
+            | E::Range(_) => true,
             E::Unary(unary) => !matches!(unary.op, syn::UnOp::Deref(_)),
             E::Index(index) => matches!(*index.index, E::Range(_)),
             expr => matches!(self.spelled(expr), Spelled::Number | Spelled::Value),
@@ -159,10 +224,16 @@ impl Walker {
     fn is_number(&self, expr: &syn::Expr) -> bool {
         let is_declared = |base| matches!(self.spelled(base), Spelled::Shared | Spelled::Plain);
         match bare(expr) {
-            syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr: base, .. })
+            syn::Expr::Unary(syn::ExprUnary {
+                op: syn::UnOp::Deref(_),
+                expr: base,
+                ..
+            })
             | syn::Expr::Index(syn::ExprIndex { expr: base, .. })
             | syn::Expr::Field(syn::ExprField { base, .. }) => is_declared(base),
-            syn::Expr::Lit(_) | syn::Expr::Unary(_) | syn::Expr::Binary(_) | syn::Expr::Cast(_) => true,
+            syn::Expr::Lit(_) | syn::Expr::Unary(_) | syn::Expr::Binary(_) | syn::Expr::Cast(_) => {
+                true
+            }
             syn::Expr::MethodCall(call) => match &*name_of(&call.method) {
                 // References have these too.
                 "min" | "max" | "clamp" => self.is_number(&call.receiver),
@@ -174,10 +245,21 @@ impl Walker {
 
     /// What the source shows of a variable's type.
     fn spelled(&self, expr: &syn::Expr) -> Spelled {
-        let syn::Expr::Path(path) = bare(expr) else { return Spelled::Nothing };
+        let syn::Expr::Path(path) = bare(expr) else {
+            return Spelled::Nothing;
+        };
         let name = path.path.get_ident().map(name_of);
-        let mut candidates = self.variables.iter().filter(|variable| Some(&variable.name) == name.as_ref());
-        let first = candidates.next().map_or(Spelled::Nothing, |variable| variable.spelled);
-        if candidates.all(|variable| variable.spelled == first) { first } else { Spelled::Nothing }
+        let mut candidates = self
+            .variables
+            .iter()
+            .filter(|variable| Some(&variable.name) == name.as_ref());
+        let first = candidates
+            .next()
+            .map_or(Spelled::Nothing, |variable| variable.spelled);
+        if candidates.all(|variable| variable.spelled == first) {
+            first
+        } else {
+            Spelled::Nothing
+        }
     }
 }

@@ -39,17 +39,26 @@ pub enum Origin {
 }
 
 impl Origin {
-    /// That of a `#[portable]` item in the crate being compiled. [`Origin::proof`] has rustc confirm it.
+    /// That of a `#[portable]` item in the crate being compiled. [`Origin::proof`] has rustc
+    /// confirm it.
     pub fn of_crate() -> Self {
         // Ambidex's doc tests have its crate name too.
         let file = proc_macro::Span::call_site().file().replace('\\', "/");
         let is_own = std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "ambidex")
             && std::env::var_os("UNSTABLE_RUSTDOC_TEST_PATH").is_none();
-        if is_own && (file.contains("src/library/") || file.contains("src/ops/")) { Self::Library } else { Self::User }
+        if is_own && (file.contains("src/library/") || file.contains("src/ops/")) {
+            Self::Library
+        } else {
+            Self::User
+        }
     }
 
     pub fn in_trait(self) -> Self {
-        if self.is_library() { Self::LibraryTrait } else { Self::UserTrait }
+        if self.is_library() {
+            Self::LibraryTrait
+        } else {
+            Self::UserTrait
+        }
     }
 
     pub fn is_library(self) -> bool {
@@ -58,7 +67,8 @@ impl Origin {
 
     /// Declares `__Own`, the type that shows lowering that a macro wrote the definition beside it.
     ///
-    /// Library code skips checks and may call intrinsics, so it takes a type that is private to Ambidex.
+    /// Library code skips checks and may call intrinsics, so it takes a type that is private to
+    /// Ambidex.
     pub fn proof(self) -> TokenStream {
         let probe = probe();
         if self.is_library() || Self::of_crate().is_library() {
@@ -93,7 +103,11 @@ enum Expected {
 impl Expected {
     /// For an expression whose value comes from a block or an arm inside it.
     fn inward(self) -> Self {
-        if let Self::Neighbour = self { Self::Nothing } else { self }
+        if let Self::Neighbour = self {
+            Self::Nothing
+        } else {
+            self
+        }
     }
 }
 
@@ -163,8 +177,8 @@ struct Walker {
     blocks_with_items: usize,
 }
 
-/// An expression of type `Result<Definition, String>`, for a scope that imports the probe's names and has the
-/// origin's proof. `outer` is of the enclosing `impl` block or trait.
+/// An expression of type `Result<Definition, String>`, for a scope that imports the probe's names
+/// and has the origin's proof. `outer` is of the enclosing `impl` block or trait.
 pub fn definition(
     signature: &Signature,
     outer: &Generics,
@@ -174,10 +188,25 @@ pub fn definition(
 ) -> TokenStream {
     let is_library = Origin::of_crate().is_library();
     let bounds = types::bounds(signature, outer);
-    let mut walker = Walker { has_lines: !origin.is_library(), is_library, bounds, ..Walker::default() };
+    let mut walker = Walker {
+        has_lines: !origin.is_library(),
+        is_library,
+        bounds,
+        ..Walker::default()
+    };
     let (body, probe) = walker.function(signature, block);
     let at = walker.location(signature.ident.span());
-    let Walker { witnesses, facts, formatters, twins, files, errors, searches, std_names, .. } = walker;
+    let Walker {
+        witnesses,
+        facts,
+        formatters,
+        twins,
+        files,
+        errors,
+        searches,
+        std_names,
+        ..
+    } = walker;
     if let Some(error) = errors.into_iter().reduce(|mut all, error| {
         all.combine(error);
         all
@@ -186,7 +215,16 @@ pub fn definition(
         return quote!({ #error __any() });
     }
     let (name, in_trait) = (name_of(&signature.ident), origin == origin.in_trait());
-    let syntax = Literal::byte_string(&syntax::Function { name, files, at, in_trait, body }.to_bytes());
+    let syntax = Literal::byte_string(
+        &syntax::Function {
+            name,
+            files,
+            at,
+            in_trait,
+            body,
+        }
+        .to_bytes(),
+    );
     let identity = identity.unwrap_or_else(|| quote!(::core::option::Option::None));
     // These never apply. They turn "no method named" into a message that says what to do.
     let hints = (!twins.is_empty()).then(|| {
@@ -214,14 +252,21 @@ pub fn definition(
 fn nest(mut items: Vec<TokenStream>) -> TokenStream {
     const WIDTH: usize = 12;
     while items.len() > WIDTH {
-        items = items.chunks(WIDTH).map(|chunk| quote!((#(#chunk,)*))).collect();
+        items = items
+            .chunks(WIDTH)
+            .map(|chunk| quote!((#(#chunk,)*)))
+            .collect();
     }
     quote!((#(#items,)*))
 }
 
 /// The probe is a closure that captures nothing, so its `self` is an ordinary variable.
 fn probe_name(ident: &Ident) -> Ident {
-    if ident == "self" { Ident::new("__self", ident.span()) } else { ident.clone() }
+    if ident == "self" {
+        Ident::new("__self", ident.span())
+    } else {
+        ident.clone()
+    }
 }
 
 impl Walker {
@@ -251,23 +296,31 @@ impl Walker {
                 bind.extend(quote!(let #pat: #ty = __any();));
                 self.type_fact(ty)
             };
-            params.push(Param { pat: self.irrefutable(&pat, types::is_plain(ty)), ty: Some(fact) });
+            params.push(Param {
+                pat: self.irrefutable(&pat, types::is_plain(ty)),
+                ty: Some(fact),
+            });
             self.note_spelled(&pat, types::spelled(ty));
         }
         let result = match &signature.output {
             _ if returns_opaque(signature) => None,
-            ReturnType::Type(_, ty) if !matches!(ungrouped(ty), Type::Never(_)) => Some(self.type_fact(ty)),
+            ReturnType::Type(_, ty) if !matches!(ungrouped(ty), Type::Never(_)) => {
+                Some(self.type_fact(ty))
+            }
             _ => None,
         };
-        let (body, enclosing) =
-            self.enclosed(0, result, |this, expected| this.block(block, expected, TokenStream::new()));
+        let (body, enclosing) = self.enclosed(0, result, |this, expected| {
+            this.block(block, expected, TokenStream::new())
+        });
         let expr = match body.expr {
             Expr::Block(stmts, Some(tail)) if stmts.is_empty() => *tail,
             expr => expr,
         };
         let (inner, ty) = (body.probe, result_type(signature));
         let probe = match &signature.output {
-            _ if returns_opaque(signature) => quote!(__returns(__result, || { loop {}; #bind #inner })),
+            _ if returns_opaque(signature) => {
+                quote!(__returns(__result, || { loop {}; #bind #inner }))
+            }
             ReturnType::Type(_, never) if matches!(ungrouped(never), Type::Never(_)) => {
                 quote!(let _ = || -> ! { loop {}; #bind #inner })
             }
@@ -275,7 +328,15 @@ impl Walker {
             ReturnType::Default if !enclosing.returns_early => quote!(let () = { #bind #inner }),
             _ => quote!(let _ = move || -> #ty { loop {}; #bind #inner }),
         };
-        (Routine { params, result, returns_early: enclosing.returns_early, expr }, probe)
+        (
+            Routine {
+                params,
+                result,
+                returns_early: enclosing.returns_early,
+                expr,
+            },
+            probe,
+        )
     }
 
     /// Walks the body of a function or a closure.
@@ -322,7 +383,8 @@ impl Walker {
         (self.fact(name.to_token_stream()), name)
     }
 
-    /// A witness whose fact rustc refines, once the whole body is checked, by the traits it can prove.
+    /// A witness whose fact rustc refines, once the whole body is checked, by the traits it can
+    /// prove.
     fn resolved_witness(&mut self, ty: Option<TokenStream>) -> (FactId, Ident) {
         let name = self.unknown(ty);
         (self.fact(quote!(#name.__resolve())), name)
@@ -336,11 +398,18 @@ impl Walker {
     fn location(&mut self, span: Span) -> Option<Location> {
         let span = self.has_lines.then(|| span.unwrap())?;
         let name = span.file();
-        let file = self.files.iter().position(|file| *file == name).unwrap_or_else(|| {
-            self.files.push(name);
-            self.files.len() - 1
-        });
-        Some(Location { file: file as u32, line: span.line() as u32 })
+        let file = self
+            .files
+            .iter()
+            .position(|file| *file == name)
+            .unwrap_or_else(|| {
+                self.files.push(name);
+                self.files.len() - 1
+            });
+        Some(Location {
+            file: file as u32,
+            line: span.line() as u32,
+        })
     }
 
     /// Walks something that can fault or be refused, and records its line if that is a new one.
@@ -361,14 +430,19 @@ impl Walker {
 
     fn report(&mut self, error: Error) -> Out {
         self.errors.push(error);
-        Out { expr: Expr::Tuple(Vec::new()), probe: TokenStream::new(), plain: false }
+        Out {
+            expr: Expr::Tuple(Vec::new()),
+            probe: TokenStream::new(),
+            plain: false,
+        }
     }
 
     fn refuse_cfg(&mut self, attributes: &[syn::Attribute]) {
         for cfg in crate::tokens::cfgs(attributes) {
             self.refuse(
                 cfg,
-                "`#[cfg]` cannot be used inside portable code; use `if cfg!(..)`, or put it on the whole function",
+                "`#[cfg]` cannot be used inside portable code; use `if cfg!(..)`, or put it on \
+                 the whole function",
             );
         }
     }
@@ -383,8 +457,16 @@ impl Walker {
 
     /// Notes what is known of the variable that a pattern has just bound, if it is only a name.
     fn note_spelled(&mut self, pat: &syn::Pat, spelled: Spelled) {
-        if let syn::Pat::Ident(syn::PatIdent { by_ref: None, subpat: None, ident, .. }) = pat
-            && let Some(variable) = self.variables.last_mut().filter(|variable| variable.ident == *ident)
+        if let syn::Pat::Ident(syn::PatIdent {
+            by_ref: None,
+            subpat: None,
+            ident,
+            ..
+        }) = pat
+            && let Some(variable) = self
+                .variables
+                .last_mut()
+                .filter(|variable| variable.ident == *ident)
         {
             variable.spelled = spelled;
         }
@@ -393,7 +475,9 @@ impl Walker {
     /// Has rustc confirm that a path is std's, with the statements that `check` gives.
     fn take_for_std(&mut self, path: &syn::Path, check: fn(&syn::Path) -> TokenStream) {
         if !self.is_library {
-            self.std_names.entry(path.to_token_stream().to_string()).or_insert_with(|| check(path));
+            self.std_names
+                .entry(path.to_token_stream().to_string())
+                .or_insert_with(|| check(path));
         }
     }
 
@@ -405,10 +489,18 @@ impl Walker {
     fn variable(&mut self, ident: &Ident) -> Option<Out> {
         let ident = probe_name(ident);
         let name = name_of(&ident);
-        let candidates: Vec<&Variable> = self.variables.iter().filter(|variable| variable.name == name).collect();
+        let candidates: Vec<&Variable> = self
+            .variables
+            .iter()
+            .filter(|variable| variable.name == name)
+            .collect();
         for enclosing in &mut self.enclosing {
-            let outside = candidates.iter().filter(|variable| variable.id < enclosing.first_variable);
-            enclosing.captures.extend(outside.map(|variable| (variable.id, variable.mutable)));
+            let outside = candidates
+                .iter()
+                .filter(|variable| variable.id < enclosing.first_variable);
+            enclosing
+                .captures
+                .extend(outside.map(|variable| (variable.id, variable.mutable)));
         }
         let plain = candidates.iter().all(|variable| variable.plain);
         let name = match candidates[..] {
@@ -423,6 +515,10 @@ impl Walker {
                 Name::Picked(self.fact(pick))
             }
         };
-        Some(Out { expr: Expr::Var(name), probe: ident.into_token_stream(), plain })
+        Some(Out {
+            expr: Expr::Var(name),
+            probe: ident.into_token_stream(),
+            plain,
+        })
     }
 }

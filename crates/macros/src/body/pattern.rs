@@ -50,7 +50,8 @@ impl Walker {
         (self.pattern(pat, &mut matching), matching)
     }
 
-    /// Lets `arms` walk the refutable patterns of one scrutinee. Gives the scrutinee's probe and `arms`'s results.
+    /// Lets `arms` walk the refutable patterns of one scrutinee. Gives the scrutinee's probe and
+    /// `arms`'s results.
     pub(super) fn matched<T>(
         &mut self,
         scrutinee: TokenStream,
@@ -60,16 +61,32 @@ impl Walker {
     ) -> (TokenStream, T, TokenStream) {
         let mut witness = None;
         let (result, checks) = arms(self, &mut |this, index| {
-            let (pat, Matching { mut checks, ties, .. }) = this.walk_pattern(pats[index], true, plain);
+            let (
+                pat,
+                Matching {
+                    mut checks, ties, ..
+                },
+            ) = this.walk_pattern(pats[index], true, plain);
             for (target, tied) in ties {
-                let (scrutinee, mut focused) = (witness.get_or_insert_with(|| this.unknown(None)), pats[index].clone());
-                Focus { target, visited: 0, found: false }.visit_pat_mut(&mut focused);
+                let (scrutinee, mut focused) = (
+                    witness.get_or_insert_with(|| this.unknown(None)),
+                    pats[index].clone(),
+                );
+                Focus {
+                    target,
+                    visited: 0,
+                    found: false,
+                }
+                .visit_pat_mut(&mut focused);
                 checks.extend(quote!(if let #focused = *__peek(#scrutinee, __any()) { __same(#tied, __focus); }));
             }
             (pat, checks)
         });
         (
-            witness.map_or_else(|| scrutinee.clone(), |witness| quote!((*__peek(#witness, &(#scrutinee))))),
+            witness.map_or_else(
+                || scrutinee.clone(),
+                |witness| quote!((*__peek(#witness, &(#scrutinee)))),
+            ),
             result,
             checks,
         )
@@ -90,18 +107,32 @@ impl Walker {
             }
             P::Ident(binding) => self.binding(binding, matching),
             P::Path(path) => self.unit_pattern(&path.qself, &path.path, position, matching),
-            P::Lit(literal) => Pat::Equal(self.pattern_value(&syn::Expr::Lit(literal.clone()), matching)),
+            P::Lit(literal) => {
+                Pat::Equal(self.pattern_value(&syn::Expr::Lit(literal.clone()), matching))
+            }
             P::Range(range) => {
-                let [start, end] = [&range.start, &range.end]
-                    .map(|bound| bound.as_ref().map(|bound| self.pattern_value(bound, matching)));
-                Pat::Range { start, end, inclusive: matches!(range.limits, syn::RangeLimits::Closed(_)) }
+                let [start, end] = [&range.start, &range.end].map(|bound| {
+                    bound
+                        .as_ref()
+                        .map(|bound| self.pattern_value(bound, matching))
+                });
+                Pat::Range {
+                    start,
+                    end,
+                    inclusive: matches!(range.limits, syn::RangeLimits::Closed(_)),
+                }
             }
             P::Paren(paren) => self.pattern(&paren.pat, matching),
             P::Type(typed) => self.pattern(&typed.pat, matching),
             P::Reference(reference) => Pat::Deref(Box::new(self.pattern(&reference.pat, matching))),
             P::Or(or) => {
                 matching.has_alternatives = true;
-                Pat::Or(or.cases.iter().map(|case| self.pattern(case, matching)).collect())
+                Pat::Or(
+                    or.cases
+                        .iter()
+                        .map(|case| self.pattern(case, matching))
+                        .collect(),
+                )
             }
             P::Tuple(tuple) => Pat::Positional(None, self.sequence(tuple.elems.iter(), matching)),
             P::Slice(slice) => Pat::Slice(self.sequence(slice.elems.iter(), matching)),
@@ -113,12 +144,19 @@ impl Walker {
                 let variant = self.pattern_variant(&record.qself, &record.path, position, matching);
                 let fields = record.fields.iter().map(|field| {
                     self.refuse_cfg(&field.attrs);
-                    (member_name(&field.member), self.pattern(&field.pat, matching))
+                    (
+                        member_name(&field.member),
+                        self.pattern(&field.pat, matching),
+                    )
                 });
                 Pat::Fields(variant, fields.collect())
             }
             _ => {
-                self.refuse(pat, "this kind of pattern cannot be used in portable code; write it out without macros");
+                self.refuse(
+                    pat,
+                    "this kind of pattern cannot be used in portable code; write it out without \
+                     macros",
+                );
                 Pat::Wild
             }
         }
@@ -155,12 +193,23 @@ impl Walker {
             var,
             name,
             mode,
-            sub: binding.subpat.as_ref().map(|(_, sub)| Box::new(self.pattern(sub, matching))),
+            sub: binding
+                .subpat
+                .as_ref()
+                .map(|(_, sub)| Box::new(self.pattern(sub, matching))),
         }
     }
 
-    fn sequence<'a>(&mut self, parts: impl Iterator<Item = &'a syn::Pat>, matching: &mut Matching) -> Sequence {
-        let mut sequence = Sequence { before: Vec::new(), rest: None, after: Vec::new() };
+    fn sequence<'a>(
+        &mut self,
+        parts: impl Iterator<Item = &'a syn::Pat>,
+        matching: &mut Matching,
+    ) -> Sequence {
+        let mut sequence = Sequence {
+            before: Vec::new(),
+            rest: None,
+            after: Vec::new(),
+        };
         for part in parts {
             let pat = self.pattern(part, matching);
             match (is_rest(part), &sequence.rest) {
@@ -200,14 +249,31 @@ impl Walker {
     }
 
     /// A unit variant or a const.
-    fn unit_pattern(&mut self, qself: &Option<QSelf>, path: &Path, position: usize, matching: &mut Matching) -> Pat {
+    fn unit_pattern(
+        &mut self,
+        qself: &Option<QSelf>,
+        path: &Path,
+        position: usize,
+        matching: &mut Matching,
+    ) -> Pat {
         if !matching.refutable || self.is_named_variant(qself, path) {
-            let nothing = Sequence { before: Vec::new(), rest: None, after: Vec::new() };
+            let nothing = Sequence {
+                before: Vec::new(),
+                rest: None,
+                after: Vec::new(),
+            };
             return Pat::Positional(Some(Variant::Named(name_of(last(path)))), nothing);
         }
         let (fact, witness) = self.resolved_witness(None);
-        let spelled = syn::ExprPath { attrs: Vec::new(), qself: qself.clone(), path: path.clone() }.into_token_stream();
-        matching.checks.extend(quote!(__constant(#witness, |__read| __read(&#spelled));));
+        let spelled = syn::ExprPath {
+            attrs: Vec::new(),
+            qself: qself.clone(),
+            path: path.clone(),
+        }
+        .into_token_stream();
+        matching
+            .checks
+            .extend(quote!(__constant(#witness, |__read| __read(&#spelled));));
         if !matching.plain && owner(qself, path).is_none_or(|ty| Scalar::named(&ty).is_none()) {
             matching.ties.push((position, witness));
         }
@@ -215,7 +281,8 @@ impl Walker {
     }
 }
 
-/// The pattern, with each unit variant that is known by its name written so that no const can stand for it.
+/// The pattern, with each unit variant that is known by its name written so that no const can stand
+/// for it.
 pub(super) fn strict(pat: &syn::Pat) -> syn::Pat {
     struct Strict;
 
@@ -238,7 +305,10 @@ pub(super) fn strict(pat: &syn::Pat) -> syn::Pat {
 
 fn is_rest(pat: &syn::Pat) -> bool {
     match pat {
-        syn::Pat::Ident(syn::PatIdent { subpat: Some((_, sub)), .. }) => is_rest(sub),
+        syn::Pat::Ident(syn::PatIdent {
+            subpat: Some((_, sub)),
+            ..
+        }) => is_rest(sub),
         pat => matches!(pat, syn::Pat::Rest(_)),
     }
 }
@@ -252,7 +322,8 @@ struct Focus {
 
 impl VisitMut for Focus {
     fn visit_pat_mut(&mut self, pat: &mut syn::Pat) {
-        let (is_target, found_before, rest) = (self.visited == self.target, self.found, is_rest(pat));
+        let (is_target, found_before, rest) =
+            (self.visited == self.target, self.found, is_rest(pat));
         self.visited += 1;
         syn::visit_mut::visit_pat_mut(self, pat);
         self.found |= is_target;
@@ -260,10 +331,16 @@ impl VisitMut for Focus {
             _ if is_target => parse_quote!(__focus @ #pat),
             _ if rest => parse_quote!(..),
             _ if found_before || !self.found => parse_quote!(_),
-            syn::Pat::Or(or) => {
-                or.cases.iter().find(|case| !matches!(case, syn::Pat::Wild(_))).expect("one case leads to it").clone()
-            }
-            syn::Pat::Ident(syn::PatIdent { subpat: Some((_, sub)), .. }) => (**sub).clone(),
+            syn::Pat::Or(or) => or
+                .cases
+                .iter()
+                .find(|case| !matches!(case, syn::Pat::Wild(_)))
+                .expect("one case leads to it")
+                .clone(),
+            syn::Pat::Ident(syn::PatIdent {
+                subpat: Some((_, sub)),
+                ..
+            }) => (**sub).clone(),
             _ => return,
         };
     }

@@ -1,8 +1,9 @@
-//! Statements that do not compile if rustc finds a real method before a twin's original, such as an unmarked trait's.
+//! Statements that do not compile if rustc finds a real method before a twin's original, such as an
+//! unmarked trait's.
 //!
-//! rustc tries each type that a receiver derefs to: by value, by `&`, then by `&mut`. The probe's `__Route` gives the
-//! types that come before the twin's `self`. On each, these statements call a *decoy* of the method's name, which any
-//! real method wins over or ties with.
+//! rustc tries each type that a receiver derefs to: by value, by `&`, then by `&mut`. The probe's
+//! `__Route` gives the types that come before the twin's `self`. On each, these statements call a
+//! *decoy* of the method's name, which any real method wins over or ties with.
 
 use super::Walker;
 use crate::{names, tokens::name_of};
@@ -16,7 +17,8 @@ use syn::Index;
 pub struct Search {
     pub method: Ident,
     pub arity: usize,
-    /// Whether the receiver is no reference, so that its route has at most one step and two other types.
+    /// Whether the receiver is no reference, so that its route has at most one step and two other
+    /// types.
     pub is_of_value: bool,
     /// For the receiver's type, and that of the twin's `self`.
     pub ends: Ident,
@@ -26,15 +28,20 @@ pub struct Search {
 }
 
 impl Search {
-    /// Whether the library has a twin of this name, although the real method works only where its trait is imported.
+    /// Whether the library has a twin of this name, although the real method works only where its
+    /// trait is imported.
     pub fn tests_scope(method: &str) -> bool {
-        names::sibling(method).is_some() || Operator::of_method(method).is_some_and(Operator::is_arithmetic)
+        names::sibling(method).is_some()
+            || Operator::of_method(method).is_some_and(Operator::is_arithmetic)
     }
 
     /// Calls the method on some of the route's types.
     fn tries(&self, fields: &[u32]) -> TokenStream {
         let Self { method, route, .. } = self;
-        let fields = fields.iter().map(|&index| Index { index, span: method.span() });
+        let fields = fields.iter().map(|&index| Index {
+            index,
+            span: method.span(),
+        });
         let args = (0..self.arity).map(|_| quote!(loop {}));
         let call = quote_spanned!(method.span()=> .#method(#(#args),*));
         let route = Ident::new(&route.to_string(), route.span().located_at(method.span()));
@@ -57,8 +64,9 @@ impl Search {
 }
 
 impl Walker {
-    /// Keeps a search for the end of the probe, where all share their decoys. Under a block that has items of its
-    /// own, other traits may be in scope, so there this gives the search to put in place.
+    /// Keeps a search for the end of the probe, where all share their decoys. Under a block that
+    /// has items of its own, other traits may be in scope, so there this gives the search to put in
+    /// place.
     pub(super) fn defer(&mut self, search: Option<Search>) -> Option<TokenStream> {
         if self.blocks_with_items > 0 {
             return search.map(|search| statements(vec![search]));
@@ -68,7 +76,11 @@ impl Walker {
     }
 }
 
-fn decoys(methods: &[(Ident, usize)], visibility: &TokenStream, receiver: &TokenStream) -> TokenStream {
+fn decoys(
+    methods: &[(Ident, usize)],
+    visibility: &TokenStream,
+    receiver: &TokenStream,
+) -> TokenStream {
     let decoys = methods.iter().map(|(method, arity)| {
         let params = (0..*arity).map(|_| quote!(_: ()));
         quote_spanned!(method.span()=> #visibility fn #method(#receiver, #(#params),*) -> __Decoy { __Decoy })
@@ -79,19 +91,25 @@ fn decoys(methods: &[(Ident, usize)], visibility: &TokenStream, receiver: &Token
 /// The items of the probe's module `__decoys`.
 pub fn common_decoys() -> TokenStream {
     let with_arity = |(arity, list): (usize, &'static str)| {
-        list.split_ascii_whitespace().map(move |method| (format_ident!("{method}"), arity))
+        list.split_ascii_whitespace()
+            .map(move |method| (format_ident!("{method}"), arity))
     };
-    let methods: Vec<_> = names::COMMON_DECOYS.into_iter().enumerate().flat_map(with_arity).collect();
+    let methods: Vec<_> = names::COMMON_DECOYS
+        .into_iter()
+        .enumerate()
+        .flat_map(with_arity)
+        .collect();
     let traits = decoy_traits(&methods);
     let own = decoys(&methods, &quote!(#[inline] pub), &quote!(self));
     quote!(#(#traits)* pub struct __Passed; impl __Passed { #own })
 }
 
-/// The two traits of decoys, for methods with these names and numbers of arguments. The first applies to each `&mut`
-/// type, so a call of it tries a type, `&` of it and `&mut` of it. The other applies to the type itself. rustc shows
-/// their names where a real method ties with a decoy.
+/// The two traits of decoys, for methods with these names and numbers of arguments. The first
+/// applies to each `&mut` type, so a call of it tries a type, `&` of it and `&mut` of it. The other
+/// applies to the type itself. rustc shows their names where a real method ties with a decoy.
 fn decoy_traits(methods: &[(Ident, usize)]) -> [TokenStream; 2] {
-    let [steps, exact] = [quote!(&mut self), quote!(self)].map(|receiver| decoys(methods, &quote!(), &receiver));
+    let [steps, exact] =
+        [quote!(&mut self), quote!(self)].map(|receiver| decoys(methods, &quote!(), &receiver));
     [
         quote! {
             pub trait MarkTheOtherTraitOrCallByPath { #steps }
@@ -105,8 +123,9 @@ fn decoy_traits(methods: &[(Ident, usize)]) -> [TokenStream; 2] {
 }
 
 pub fn statements(searches: Vec<Search>) -> TokenStream {
-    let (common, mut rare): (Vec<_>, Vec<_>) =
-        searches.into_iter().partition(|search| names::has_common_decoy(&name_of(&search.method), search.arity));
+    let (common, mut rare): (Vec<_>, Vec<_>) = searches
+        .into_iter()
+        .partition(|search| names::has_common_decoy(&name_of(&search.method), search.arity));
     let imports = ["MarkTheOtherTraitOrCallByPath", "MarkTheOtherTraitPortable"].map(|name| {
         let name = format_ident!("{name}");
         quote!(use __decoys::#name;)
@@ -115,24 +134,48 @@ pub fn statements(searches: Vec<Search>) -> TokenStream {
     if !common.is_empty() {
         all = with_decoys(&common, imports, quote!(__decoys::__Passed));
     }
-    // A trait has one decoy for each name, so calls with another number of arguments wait for the next.
+    // A trait has one decoy for each name, so calls with another number of arguments wait for the
+    // next.
     while !rare.is_empty() {
         let mut methods = BTreeMap::new();
         let fits = |search: &mut Search| {
-            methods.entry(name_of(&search.method)).or_insert((search.method.clone(), search.arity)).1 == search.arity
+            methods
+                .entry(name_of(&search.method))
+                .or_insert((search.method.clone(), search.arity))
+                .1
+                == search.arity
         };
         let searches: Vec<_> = rare.extract_if(.., fits).collect();
         let traits = decoy_traits(&Vec::from_iter(methods.into_values()));
-        all.extend(with_decoys(&searches, traits, quote!(&mut dyn MarkTheOtherTraitOrCallByPath)));
+        all.extend(with_decoys(
+            &searches,
+            traits,
+            quote!(&mut dyn MarkTheOtherTraitOrCallByPath),
+        ));
     }
     all
 }
 
-/// `passed` stands in where a route has fewer types. It has the decoys as its own methods, which win over all others.
-fn with_decoys(searches: &[Search], [step_decoys, exact_decoys]: [TokenStream; 2], passed: TokenStream) -> TokenStream {
-    let routes = searches.iter().map(|Search { ends, route, .. }| quote!(#route = #ends.__route(__passed);));
-    let steps = searches.iter().map(|search| search.tries(if search.is_of_value { &[1] } else { &[1, 2, 3] }));
-    let exact = searches.iter().map(|search| search.tries(if search.is_of_value { &[4, 5] } else { &[4, 5, 6] }));
+/// `passed` stands in where a route has fewer types. It has the decoys as its own methods, which
+/// win over all others.
+fn with_decoys(
+    searches: &[Search],
+    [step_decoys, exact_decoys]: [TokenStream; 2],
+    passed: TokenStream,
+) -> TokenStream {
+    let routes = searches
+        .iter()
+        .map(|Search { ends, route, .. }| quote!(#route = #ends.__route(__passed);));
+    let steps = searches
+        .iter()
+        .map(|search| search.tries(if search.is_of_value { &[1] } else { &[1, 2, 3] }));
+    let exact = searches.iter().map(|search| {
+        search.tries(if search.is_of_value {
+            &[4, 5]
+        } else {
+            &[4, 5, 6]
+        })
+    });
     let scope_tests = searches.iter().filter_map(Search::scope_test);
     quote! {
         {

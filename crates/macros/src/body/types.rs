@@ -8,8 +8,13 @@ use std::collections::BTreeMap;
 use syn::{Generics, Signature, Token, Type, TypeParamBound, punctuated::Punctuated, visit::Visit};
 
 pub fn primitive_name(ty: &Type) -> Option<String> {
-    let Type::Path(path) = ungrouped(ty) else { return None };
-    path.path.get_ident().map(ToString::to_string).filter(|name| Scalar::named(name).is_some())
+    let Type::Path(path) = ungrouped(ty) else {
+        return None;
+    };
+    path.path
+        .get_ident()
+        .map(ToString::to_string)
+        .filter(|name| Scalar::named(name).is_some())
 }
 
 /// Whether the type is made of primitives, behind at most one reference.
@@ -23,7 +28,11 @@ pub fn is_plain(ty: &Type) -> bool {
             _ => false,
         }
     }
-    without_references(if let Type::Reference(reference) = ungrouped(ty) { &reference.elem } else { ty })
+    without_references(if let Type::Reference(reference) = ungrouped(ty) {
+        &reference.elem
+    } else {
+        ty
+    })
 }
 
 pub(super) fn spelled(ty: &Type) -> Spelled {
@@ -34,7 +43,11 @@ pub(super) fn spelled(ty: &Type) -> Spelled {
     match ungrouped(ty) {
         _ if primitive_name(ty).is_some() => Spelled::Number,
         _ if !is_plain(ty) => Spelled::Nothing,
-        Type::Reference(shared) if shared.mutability.is_none() && is_slice_or_space(&shared.elem) => Spelled::Shared,
+        Type::Reference(shared)
+            if shared.mutability.is_none() && is_slice_or_space(&shared.elem) =>
+        {
+            Spelled::Shared
+        }
         _ => Spelled::Plain,
     }
 }
@@ -50,7 +63,10 @@ pub fn bounds(signature: &Signature, outer: &Generics) -> Vec<Vec<String>> {
                 TypeParamBound::Trait(bound) => Some(last(&bound.path).to_string()),
                 _ => None,
             });
-            self.0.entry(ty.to_token_stream().to_string()).or_default().extend(names);
+            self.0
+                .entry(ty.to_token_stream().to_string())
+                .or_default()
+                .extend(names);
         }
     }
 
@@ -72,7 +88,10 @@ pub fn bounds(signature: &Signature, outer: &Generics) -> Vec<Vec<String>> {
     let mut bounds = Bounds::default();
     bounds.visit_generics(outer);
     bounds.visit_generics(&signature.generics);
-    signature.inputs.iter().for_each(|input| bounds.visit_fn_arg(input));
+    signature
+        .inputs
+        .iter()
+        .for_each(|input| bounds.visit_fn_arg(input));
     bounds.0.into_values().collect()
 }
 
@@ -103,19 +122,25 @@ impl Walker {
     }
 }
 
-pub const ASYNC: &str = "`async` cannot be used in portable code; await the results on the host instead";
+pub const ASYNC: &str =
+    "`async` cannot be used in portable code; await the results on the host instead";
 pub const HEAP: &str = "kernels have no heap; use an array, or pass a buffer";
-pub const UNSAFE: &str =
-    "`unsafe` cannot be used in portable code; use indexing, whose checks the compiler removes where it can";
-pub const RAW_POINTER: &str = "raw pointers cannot be used in portable code; use a reference, or a slice and an index";
+pub const UNSAFE: &str = "`unsafe` cannot be used in portable code; use indexing, whose checks \
+                          the compiler removes where it can";
+pub const RAW_POINTER: &str =
+    "raw pointers cannot be used in portable code; use a reference, or a slice and an index";
 
 struct Unsupported<'a>(&'a mut Walker);
 
 impl Visit<'_> for Unsupported<'_> {
     fn visit_type(&mut self, ty: &Type) {
         let message = match ty {
-            Type::TraitObject(_) => "`dyn` cannot be used in portable code; use a generic parameter or an enum",
-            Type::BareFn(_) => "function pointers cannot be used in portable code; take `impl Fn` instead",
+            Type::TraitObject(_) => {
+                "`dyn` cannot be used in portable code; use a generic parameter or an enum"
+            }
+            Type::BareFn(_) => {
+                "function pointers cannot be used in portable code; take `impl Fn` instead"
+            }
             Type::Ptr(_) => RAW_POINTER,
             Type::Path(path) if path.path.is_ident("i128") || path.path.is_ident("u128") => {
                 "128-bit integers cannot be used in portable code; use two `u64`s"

@@ -1,4 +1,5 @@
-//! Just enough of Rust's tokens to find items. rustc's own lexer would make a bad file a hard error.
+//! Just enough of Rust's tokens to find items. rustc's own lexer would make a bad file a hard
+//! error.
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Token<'a> {
@@ -50,7 +51,9 @@ fn word(rest: &str) -> (usize, Option<Token<'_>>) {
         let after = rest[len..].trim_start_matches('#');
         let hashes = &rest[len..rest.len() - after.len()];
         if let Some(inside) = after.strip_prefix('"') {
-            let (text, after) = inside.split_once(&format!("\"{hashes}")).unwrap_or((inside, ""));
+            let (text, after) = inside
+                .split_once(&format!("\"{hashes}"))
+                .unwrap_or((inside, ""));
             return (rest.len() - after.len(), Some(Token::Text(text)));
         }
         if !hashes.is_empty() {
@@ -103,15 +106,31 @@ mod tests {
 
     #[test]
     fn comments_and_literals_hide_no_braces_and_add_none() {
-        let (tokens, lines) = lex("/* { /* } */ \n */ '{' '\\'' 'é' &'a r#\"\"}\n\"# \"\\\"{\" // }\n r#fn {");
-        let expected = [Mark(b'&'), Mark(b'\''), Word("a"), Text("\"}\n"), Text("\\\"{"), Word("fn"), Mark(b'{')];
+        let (tokens, lines) =
+            lex("/* { /* } */ \n */ '{' '\\'' 'é' &'a r#\"\"}\n\"# \"\\\"{\" // }\n r#fn {");
+        let expected = [
+            Mark(b'&'),
+            Mark(b'\''),
+            Word("a"),
+            Text("\"}\n"),
+            Text("\\\"{"),
+            Word("fn"),
+            Mark(b'{'),
+        ];
         assert!(tokens == expected);
         assert_eq!(lines, [2, 2, 2, 2, 3, 4, 4]);
     }
 
     #[test]
     fn a_file_may_end_anywhere() {
-        for (source, count) in [("\"é\\", 1), ("'\\", 0), ("/* é", 0), ("r##\"é\"#", 1), ("'", 1), ("/", 1)] {
+        for (source, count) in [
+            ("\"é\\", 1),
+            ("'\\", 0),
+            ("/* é", 0),
+            ("r##\"é\"#", 1),
+            ("'", 1),
+            ("/", 1),
+        ] {
             assert_eq!(lex(source).0.len(), count, "{source}");
         }
     }

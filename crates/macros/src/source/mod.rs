@@ -1,8 +1,8 @@
 //! What a macro learns from the crate's source, because rustc does not pass it.
 //!
-//! rustc cannot be asked which methods an inferred type has of its own, nor what a type derived above our attribute.
-//! Nothing here chooses a function: it chooses what rustc is asked to check, or what lowering refuses. Where the files
-//! may not tell all, the answer is the cautious one.
+//! rustc cannot be asked which methods an inferred type has of its own, nor what a type derived
+//! above our attribute. Nothing here chooses a function: it chooses what rustc is asked to check,
+//! or what lowering refuses. Where the files may not tell all, the answer is the cautious one.
 
 mod lexer;
 mod reader;
@@ -33,7 +33,11 @@ pub static RUSTC_ARGUMENTS: LazyLock<Vec<String>> = LazyLock::new(|| {
 
 static SURVEY: LazyLock<Mutex<Survey>> = LazyLock::new(|| {
     let mut survey = Survey::default();
-    for root in RUSTC_ARGUMENTS.iter().filter(|argument| argument.ends_with(".rs")).map(PathBuf::from) {
+    for root in RUSTC_ARGUMENTS
+        .iter()
+        .filter(|argument| argument.ends_with(".rs"))
+        .map(PathBuf::from)
+    {
         reader::read(&mut survey, &root, &root.with_file_name(""));
     }
     survey.has_gaps |= survey.files.is_empty();
@@ -45,13 +49,19 @@ fn in_crate<T>(ask: impl FnOnce(&Survey) -> T) -> T {
 }
 
 fn file_of(span: proc_macro::Span) -> PathBuf {
-    span.local_file().and_then(|file| file.canonicalize().ok()).unwrap_or_default()
+    span.local_file()
+        .and_then(|file| file.canonicalize().ok())
+        .unwrap_or_default()
 }
 
 /// The file that holds our attribute. It is surveyed now if no `mod` led to it.
 fn current_file() -> PathBuf {
     let file = file_of(proc_macro::Span::call_site());
-    reader::read(&mut SURVEY.lock().expect("no panic holds the lock"), &file, &file.with_extension(""));
+    reader::read(
+        &mut SURVEY.lock().expect("no panic holds the lock"),
+        &file,
+        &file.with_extension(""),
+    );
     file
 }
 
@@ -63,9 +73,15 @@ pub struct TraitMethod {
 
 pub fn trait_method(name: &str) -> Option<TraitMethod> {
     in_crate(|survey| {
-        let mut traits = survey.traits.iter().filter(|own| own.methods.contains(name)).peekable();
+        let mut traits = survey
+            .traits
+            .iter()
+            .filter(|own| own.methods.contains(name))
+            .peekable();
         traits.peek()?;
-        Some(TraitMethod { blanket: traits.any(|own| survey.blankets.contains(&own.name)) })
+        Some(TraitMethod {
+            blanket: traits.any(|own| survey.blankets.contains(&own.name)),
+        })
     })
 }
 
@@ -92,13 +108,22 @@ pub fn is_alias(name: &str) -> bool {
 /// Whether one function has two types of this name, which `type_name` does not tell apart.
 pub fn shares_path(ty: &Ident) -> bool {
     let name = name_of(ty);
-    in_crate(|survey| survey.local_types.iter().any(|((_, own), &count)| *own == name && count > 1))
+    in_crate(|survey| {
+        survey
+            .local_types
+            .iter()
+            .any(|((_, own), &count)| *own == name && count > 1)
+    })
 }
 
 /// These names, and all that they may be aliases of.
 pub fn with_old_names(names: &[String]) -> Vec<String> {
     in_crate(|survey| {
-        let old = survey.aliases.iter().filter(|(new, _)| names.contains(new)).map(|(_, old)| old);
+        let old = survey
+            .aliases
+            .iter()
+            .filter(|(new, _)| names.contains(new))
+            .map(|(_, old)| old);
         names.iter().chain(old).cloned().collect()
     })
 }
@@ -130,13 +155,26 @@ pub fn own_methods(ty: &Ident, attributes: &[Attribute]) -> OwnMethods {
     own
 }
 
-/// The methods that a type may get from std's traits, or from a generic impl of a portable trait of this crate.
+/// The methods that a type may get from std's traits, or from a generic impl of a portable trait of
+/// this crate.
 pub fn methods_from_traits(derives: &[String]) -> BTreeSet<String> {
     in_crate(|survey| {
-        let implemented = survey.implemented.iter().chain(derives).map(String::as_str).chain(["Into", "TryInto"]);
-        let of_std = implemented.flat_map(names::methods_of_std_trait).map(String::from);
-        let generic = survey.traits.iter().filter(|own| own.marked && survey.generic.contains(&own.name));
-        let of_crate = generic.flat_map(|own| &own.methods).filter(|name| *name != survey::FILLED_IN);
+        let implemented = survey
+            .implemented
+            .iter()
+            .chain(derives)
+            .map(String::as_str)
+            .chain(["Into", "TryInto"]);
+        let of_std = implemented
+            .flat_map(names::methods_of_std_trait)
+            .map(String::from);
+        let generic = survey
+            .traits
+            .iter()
+            .filter(|own| own.marked && survey.generic.contains(&own.name));
+        let of_crate = generic
+            .flat_map(|own| &own.methods)
+            .filter(|name| *name != survey::FILLED_IN);
         of_std.chain(of_crate.cloned()).collect()
     })
 }
@@ -147,20 +185,40 @@ pub fn implements_for_slice(name: &Ident) -> bool {
     in_crate(|survey| survey.for_slices.contains(&(file, name_of(name))))
 }
 
-/// The attributes just above `#[portable]`. rustc has expanded those already, so only the source has them.
+/// The attributes just above `#[portable]`. rustc has expanded those already, so only the source
+/// has them.
 pub fn attributes_above() -> Vec<Attribute> {
     let site = proc_macro::Span::call_site();
     let file = current_file();
     let text = in_crate(|survey| {
-        let mut lines: Vec<&str> = survey.files.get(&file).map_or("", |text| text).lines().take(site.line()).collect();
-        let own: String = lines.pop().unwrap_or_default().chars().take(site.column().saturating_sub(1)).collect();
-        // Attributes hold no braces or semicolons outside comments, so the item before ends the search.
-        let code = lines.into_iter().chain([&*own]).map(|line| line.split("//").next().unwrap_or_default());
-        let code: Vec<_> = code.rev().take_while(|line| !line.contains(['{', '}', ';'])).collect();
+        let mut lines: Vec<&str> = survey
+            .files
+            .get(&file)
+            .map_or("", |text| text)
+            .lines()
+            .take(site.line())
+            .collect();
+        let own: String = lines
+            .pop()
+            .unwrap_or_default()
+            .chars()
+            .take(site.column().saturating_sub(1))
+            .collect();
+        // Attributes hold no braces or semicolons outside comments, so the item before ends the
+        // search.
+        let code = lines
+            .into_iter()
+            .chain([&*own])
+            .map(|line| line.split("//").next().unwrap_or_default());
+        let code: Vec<_> = code
+            .rev()
+            .take_while(|line| !line.contains(['{', '}', ';']))
+            .collect();
         code.into_iter().rev().collect::<Vec<_>>().join("\n")
     });
     // Text that does not lex is a hard error in rustc, so only balanced attributes are tried.
-    let is_balanced = |[open, close]: [char; 2]| text.matches(open).count() == text.matches(close).count();
+    let is_balanced =
+        |[open, close]: [char; 2]| text.matches(open).count() == text.matches(close).count();
     if !text.contains("derive")
         || !is_balanced(['(', ')'])
         || !is_balanced(['[', ']'])

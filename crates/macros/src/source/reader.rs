@@ -1,4 +1,5 @@
-//! One pass over a file's tokens, which adds its items to the survey. The bodies of macros count as code.
+//! One pass over a file's tokens, which adds its items to the survey. The bodies of macros count as
+//! code.
 
 use super::{
     lexer::{Token, Token::*, lex},
@@ -50,24 +51,48 @@ struct Reader<'a> {
     definition: Option<(&'a str, usize)>,
 }
 
-/// Reads a file, unless that has been done, and the modules that it declares in `directory`. Says whether it exists.
+/// Reads a file, unless that has been done, and the modules that it declares in `directory`. Says
+/// whether it exists.
 pub fn read(survey: &mut Survey, file: &Path, directory: &Path) -> bool {
-    let Ok(file) = file.canonicalize() else { return false };
+    let Ok(file) = file.canonicalize() else {
+        return false;
+    };
     if survey.files.contains_key(&file) {
         return true;
     }
-    let Ok(text) = std::fs::read_to_string(&file) else { return false };
+    let Ok(text) = std::fs::read_to_string(&file) else {
+        return false;
+    };
     survey.files.insert(file.clone(), text.clone());
     let (tokens, lines) = lex(&text);
-    let scopes = vec![Scope::new(Kind::Module { marked: false }, 0..=usize::MAX, directory.into())];
+    let scopes = vec![Scope::new(
+        Kind::Module { marked: false },
+        0..=usize::MAX,
+        directory.into(),
+    )];
     let ends = closing_delimiters(&tokens);
-    Reader { survey, file: &file, tokens: &tokens, lines: &lines, ends, scopes, definition: None }.items();
+    Reader {
+        survey,
+        file: &file,
+        tokens: &tokens,
+        lines: &lines,
+        ends,
+        scopes,
+        definition: None,
+    }
+    .items();
     true
 }
 
 impl<'a> Scope<'a> {
     fn new(kind: Kind<'a>, lines: RangeInclusive<usize>, directory: PathBuf) -> Self {
-        Self { kind, lines, directory, types: BTreeMap::new(), brackets: 0 }
+        Self {
+            kind,
+            lines,
+            directory,
+            types: BTreeMap::new(),
+            brackets: 0,
+        }
     }
 }
 
@@ -111,12 +136,18 @@ impl<'a> Reader<'a> {
                 [Word(name), Mark(b'!'), Mark(b'(' | b'[' | b'{'), ..] => {
                     self.invocation(name, &tokens[at + 2..self.ends[at + 2]]);
                 }
-                [Word("use"), Word(_) | Mark(b':' | b'$' | b'{'), ..] => self.import(&tokens[at + 1..]),
+                [Word("use"), Word(_) | Mark(b':' | b'$' | b'{'), ..] => {
+                    self.import(&tokens[at + 1..])
+                }
                 [Word("struct" | "enum"), ..] => self.data(header, at + 1),
                 [Word("fn"), ..] => self.function(&tokens[at + 1..]),
                 // Outside a function's header, this may stand for whole members.
-                [Mark(b'$'), Word(_), ..] if !header.iter().any(starts_member) => self.unseen_members(),
-                [Word(name), ..] if names::is_std_variant(name) => self.like_std_variant(name, header),
+                [Mark(b'$'), Word(_), ..] if !header.iter().any(starts_member) => {
+                    self.unseen_members()
+                }
+                [Word(name), ..] if names::is_std_variant(name) => {
+                    self.like_std_variant(name, header)
+                }
                 _ => {}
             }
             at += 1;
@@ -124,18 +155,34 @@ impl<'a> Reader<'a> {
     }
 
     fn subject(&mut self, name: &str) -> Subject {
-        let site = self.scope().types.get(name).copied().map(|line| (self.file.into(), line));
-        Subject { name: name.into(), site, within: self.within() }
+        let site = self
+            .scope()
+            .types
+            .get(name)
+            .copied()
+            .map(|line| (self.file.into(), line));
+        Subject {
+            name: name.into(),
+            site,
+            within: self.within(),
+        }
     }
 
     /// Starts the scope that follows these tokens.
     fn open(&mut self, header: &[Token<'a>], lines: RangeInclusive<usize>) {
-        let is_keyword = |token: &Token<'_>| matches!(token, Word("fn" | "mod" | "trait" | "impl" | "enum"));
+        let is_keyword =
+            |token: &Token<'_>| matches!(token, Word("fn" | "mod" | "trait" | "impl" | "enum"));
         let is_after_arrow = header.ends_with(&[Mark(b'='), Mark(b'>')]);
-        let keyword = header.iter().position(is_keyword).filter(|_| !is_after_arrow).unwrap_or(header.len());
+        let keyword = header
+            .iter()
+            .position(is_keyword)
+            .filter(|_| !is_after_arrow)
+            .unwrap_or(header.len());
         let (attributes, rest) = header.split_at(keyword);
         // A mark under `cfg_attr` may be off.
-        let marked = attributes.windows(2).any(|two| two == [Word("portable"), Mark(b']')])
+        let marked = attributes
+            .windows(2)
+            .any(|two| two == [Word("portable"), Mark(b']')])
             || matches!(self.scope().kind, Kind::Module { marked: true });
         let mut directory = self.scope().directory.clone();
         let kind = match rest {
@@ -147,10 +194,16 @@ impl<'a> Reader<'a> {
             [Word("trait"), rest @ ..] => {
                 let outline = outline(rest);
                 let bounds = words(&outline).into_iter().skip(1);
-                let supertraits =
-                    bounds.filter(|word| word == FILLED_IN || names::starts_upper(word) && word != "Self");
+                let supertraits = bounds.filter(|word| {
+                    word == FILLED_IN || names::starts_upper(word) && word != "Self"
+                });
                 let name = first_name(rest).into();
-                self.survey.traits.push(Trait { name, marked, supertraits: supertraits.collect(), ..Trait::default() });
+                self.survey.traits.push(Trait {
+                    name,
+                    marked,
+                    supertraits: supertraits.collect(),
+                    ..Trait::default()
+                });
                 Kind::Trait(self.survey.traits.len() - 1)
             }
             [Word("impl"), rest @ ..] => {
@@ -167,7 +220,11 @@ impl<'a> Reader<'a> {
 
     /// The tokens after `impl`.
     fn implementation(&mut self, rest: &[Token<'a>], marked: bool) -> Kind<'a> {
-        let outline = outline(rest.split(|&token| token == Word("where")).next().unwrap_or_default());
+        let outline = outline(
+            rest.split(|&token| token == Word("where"))
+                .next()
+                .unwrap_or_default(),
+        );
         let Some(at) = outline.iter().position(|&token| token == Word("for")) else {
             let mut of = self.subject(last_name(&outline));
             of.site = of.site.filter(|_| outline.len() == 1);
@@ -176,7 +233,9 @@ impl<'a> Reader<'a> {
         let name = last_name(&outline[..at]).to_string();
         match &outline[at + 1..] {
             ty @ [Mark(b'['), ..] if !ty.contains(&Mark(b';')) => {
-                self.survey.for_slices.insert((self.file.into(), name.clone()));
+                self.survey
+                    .for_slices
+                    .insert((self.file.into(), name.clone()));
             }
             [ty] if is_parameter(*ty, rest) => self.survey.blankets.extend([name.clone()]),
             _ => {}
@@ -194,10 +253,18 @@ impl<'a> Reader<'a> {
         if let Some(&line) = self.lines.get(at).filter(|_| name != FILLED_IN) {
             self.scope().types.insert(name, line);
             self.survey.types.insert(name.into());
-            let blocks = self.scopes.iter().rev().take_while(|scope| matches!(scope.kind, Kind::Other));
+            let blocks = self
+                .scopes
+                .iter()
+                .rev()
+                .take_while(|scope| matches!(scope.kind, Kind::Other));
             if let Some(body) = blocks.last() {
                 let function = (self.file.into(), *body.lines.start());
-                *self.survey.local_types.entry((function, name.into())).or_default() += 1;
+                *self
+                    .survey
+                    .local_types
+                    .entry((function, name.into()))
+                    .or_default() += 1;
             }
         }
         if may_add_methods(attributes) {
@@ -208,7 +275,9 @@ impl<'a> Reader<'a> {
 
     /// The tokens after `fn`.
     fn function(&mut self, rest: &[Token<'a>]) {
-        let mut signature = rest.iter().take_while(|token| !matches!(token, Mark(b'{' | b'}') | Word("fn")));
+        let mut signature = rest
+            .iter()
+            .take_while(|token| !matches!(token, Mark(b'{' | b'}') | Word("fn")));
         let may_take_self = signature.any(|token| matches!(token, Word("self") | Mark(b'$')));
         if !may_take_self || rest.first() == Some(&Mark(b'(')) {
             return;
@@ -216,9 +285,11 @@ impl<'a> Reader<'a> {
         let name = first_name(rest).into();
         match self.scopes.last().map(|scope| &scope.kind) {
             Some(&Kind::Trait(index)) => self.survey.traits[index].methods.extend([name]),
-            Some(Kind::Impl { marked, of }) => {
-                self.survey.methods.push(Method { name, marked: *marked, of: of.clone() })
-            }
+            Some(Kind::Impl { marked, of }) => self.survey.methods.push(Method {
+                name,
+                marked: *marked,
+                of: of.clone(),
+            }),
             _ => {}
         }
     }
@@ -226,7 +297,9 @@ impl<'a> Reader<'a> {
     /// Notes that a macro writes members of the current `impl` block or trait.
     fn unseen_members(&mut self) {
         match self.scopes.last().map(|scope| &scope.kind) {
-            Some(&Kind::Trait(index)) => self.survey.traits[index].methods.extend([FILLED_IN.into()]),
+            Some(&Kind::Trait(index)) => {
+                self.survey.traits[index].methods.extend([FILLED_IN.into()])
+            }
             Some(Kind::Impl { of, .. }) => self.survey.doubts.push((of.clone(), Doubt::Any)),
             _ => {}
         }
@@ -240,7 +313,11 @@ impl<'a> Reader<'a> {
             self.unseen_members();
             let words = words(arguments).into_iter().collect();
             let within = self.within();
-            self.survey.invocations.push(Invocation { name: name.into(), words, within });
+            self.survey.invocations.push(Invocation {
+                name: name.into(),
+                words,
+                within,
+            });
         }
     }
 
@@ -278,7 +355,11 @@ impl<'a> Reader<'a> {
                 let inner = self.scope().directory.join(name);
                 let mut is_found = false;
                 for path in paths(attributes) {
-                    let base = if self.scopes.len() == 1 { self.file } else { &inner };
+                    let base = if self.scopes.len() == 1 {
+                        self.file
+                    } else {
+                        &inner
+                    };
                     let file = base.with_file_name("").join(path);
                     is_found |= read(self.survey, &file, &file.with_file_name(""));
                 }
@@ -291,12 +372,16 @@ impl<'a> Reader<'a> {
             }
             [.., Word("mod"), Mark(b'$'), Word(_)] => self.survey.has_gaps = true,
             _ => {
-                let Some(keyword) = tokens.iter().position(|&token| token == Word("type")) else { return };
+                let Some(keyword) = tokens.iter().position(|&token| token == Word("type")) else {
+                    return;
+                };
                 let is_member = matches!(self.scope().kind, Kind::Trait(_));
                 if let [Word(alias), Mark(b'='), ty @ ..] = &outline(&tokens[keyword + 1..])[..]
                     && !is_member
                 {
-                    self.survey.aliases.insert((alias.to_string(), last_name(ty).into()));
+                    self.survey
+                        .aliases
+                        .insert((alias.to_string(), last_name(ty).into()));
                 }
             }
         }
@@ -304,11 +389,23 @@ impl<'a> Reader<'a> {
 
     /// The tokens after `use`.
     fn import(&mut self, rest: &[Token<'a>]) {
-        let words = words(rest.split(|&token| token == Mark(b';')).next().unwrap_or_default());
-        let renamings = words.windows(3).filter(|three| three[1] == "as" && three[2] != "_");
-        self.survey.aliases.extend(renamings.map(|three| (three[2].clone(), three[0].clone())));
+        let words = words(
+            rest.split(|&token| token == Mark(b';'))
+                .next()
+                .unwrap_or_default(),
+        );
+        let renamings = words
+            .windows(3)
+            .filter(|three| three[1] == "as" && three[2] != "_");
+        self.survey
+            .aliases
+            .extend(renamings.map(|three| (three[2].clone(), three[0].clone())));
         let lines = self.scope().lines.clone();
-        self.survey.imports.push(Import { words, file: self.file.into(), lines });
+        self.survey.imports.push(Import {
+            words,
+            file: self.file.into(),
+            lines,
+        });
     }
 }
 
@@ -328,7 +425,8 @@ fn closing_delimiters(tokens: &[Token<'_>]) -> Vec<usize> {
 
 /// Whether a brace after these tokens starts an argument, as in `impl Grid<{ 2 * N }>`.
 fn is_before_const_argument(header: &[Token<'_>]) -> bool {
-    let is_in_impl = matches!(header.last(), Some(Mark(b'<' | b','))) && header.contains(&Word("impl"));
+    let is_in_impl =
+        matches!(header.last(), Some(Mark(b'<' | b','))) && header.contains(&Word("impl"));
     is_in_impl && !header.contains(&Word("where"))
 }
 
@@ -353,13 +451,23 @@ pub fn may_add_methods(tokens: &[Token<'_>]) -> bool {
         match token {
             Mark(b'(' | b'[') => groups.push((previous, false)),
             Mark(b')' | b']') => groups.truncate(groups.len().saturating_sub(1)),
-            Mark(b',') => groups.last_mut().into_iter().for_each(|group| group.1 = true),
+            Mark(b',') => groups
+                .last_mut()
+                .into_iter()
+                .for_each(|group| group.1 = true),
             Word(name) if !matches!(previous, Some(Mark(b'$' | b'='))) => {
                 let lists_macros = |group: &(Option<Token<'_>>, bool)| {
-                    matches!(group, (Some(Mark(b'#') | Word("derive")), _) | (Some(Word("cfg_attr")), true))
+                    matches!(
+                        group,
+                        (Some(Mark(b'#') | Word("derive")), _) | (Some(Word("cfg_attr")), true)
+                    )
                 };
-                let is_of_portable = tokens[at + 1..].starts_with(&[Mark(b':'), Mark(b':'), Word("portable")]);
-                if groups.last().is_some_and(lists_macros) && !is_of_portable && !names::adds_no_methods(name) {
+                let is_of_portable =
+                    tokens[at + 1..].starts_with(&[Mark(b':'), Mark(b':'), Word("portable")]);
+                if groups.last().is_some_and(lists_macros)
+                    && !is_of_portable
+                    && !names::adds_no_methods(name)
+                {
                     return true;
                 }
             }
@@ -371,7 +479,10 @@ pub fn may_add_methods(tokens: &[Token<'_>]) -> bool {
 
 /// Whether the tokens after `impl` declare this type.
 fn is_parameter(ty: Token<'_>, rest: &[Token<'_>]) -> bool {
-    rest.first() == Some(&Mark(b'<')) && rest.windows(2).any(|two| two == [Mark(b'<'), ty] || two == [Mark(b','), ty])
+    rest.first() == Some(&Mark(b'<'))
+        && rest
+            .windows(2)
+            .any(|two| two == [Mark(b'<'), ty] || two == [Mark(b','), ty])
 }
 
 /// The tokens without what stands in angle brackets.
@@ -390,7 +501,11 @@ fn outline<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
 }
 
 fn first_name<'a>(tokens: &[Token<'a>]) -> &'a str {
-    if let [Word(name), ..] = tokens { name } else { FILLED_IN }
+    if let [Word(name), ..] = tokens {
+        name
+    } else {
+        FILLED_IN
+    }
 }
 
 /// The last segment of a path's outline.

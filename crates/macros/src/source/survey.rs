@@ -74,7 +74,8 @@ pub struct Survey {
     /// Whether some of the crate's code is in a file that was not found.
     pub has_gaps: bool,
     pub types: Words,
-    /// How many types of a name each function declares. A function is known by where its body starts.
+    /// How many types of a name each function declares. A function is known by where its body
+    /// starts.
     pub local_types: BTreeMap<(Site, String), usize>,
     pub methods: Vec<Method>,
     pub doubts: Vec<(Subject, Doubt)>,
@@ -120,19 +121,30 @@ impl Survey {
     pub fn imports(&self, root: &str, name: &str) -> bool {
         self.imports.iter().any(|import| {
             let after = import.words.iter().skip_while(|word| *word != root).skip(1);
-            after.clone().next().is_some_and(|word| word == "*") || after.into_iter().any(|word| word == name)
+            after.clone().next().is_some_and(|word| word == "*")
+                || after.into_iter().any(|word| word == name)
         })
     }
 
     /// Whether a `use` that reaches this place brings in the name from a crate other than std.
     pub fn imports_from_outside(&self, name: &str, (file, line): &Site) -> bool {
-        let modules = self.modules.iter().filter(|(own, lines)| own == file && lines.contains(line));
+        let modules = self
+            .modules
+            .iter()
+            .filter(|(own, lines)| own == file && lines.contains(line));
         let module_start = modules.map(|(_, lines)| *lines.start()).max().unwrap_or(0);
         self.imports.iter().any(|import| {
-            let reaches = import.file == *file && import.lines.contains(line) && *import.lines.start() >= module_start;
-            let is_own = |root: &String| matches!(&**root, "std" | "core" | "crate" | "self" | "super");
+            let reaches = import.file == *file
+                && import.lines.contains(line)
+                && *import.lines.start() >= module_start;
+            let is_own =
+                |root: &String| matches!(&**root, "std" | "core" | "crate" | "self" | "super");
             let is_renamed = |at: usize| import.words.get(at + 1).is_some_and(|next| next == "as");
-            let is_bound = import.words.iter().enumerate().any(|(at, word)| word == name && !is_renamed(at));
+            let is_bound = import
+                .words
+                .iter()
+                .enumerate()
+                .any(|(at, word)| word == name && !is_renamed(at));
             reaches && is_bound && !import.words.first().is_some_and(is_own)
         })
     }
@@ -140,10 +152,18 @@ impl Survey {
     /// Whether the crate may use a name such as `Some` for something of its own.
     pub fn redefines(&self, name: &str) -> bool {
         let is_imported = |all: &[&str]| {
-            self.imports.iter().any(|import| all.iter().all(|wanted| import.words.iter().any(|word| word == wanted)))
+            self.imports.iter().any(|import| {
+                all.iter()
+                    .all(|wanted| import.words.iter().any(|word| word == wanted))
+            })
         };
         let mut items = self.like_std_variants.iter().filter(|(own, _)| own == name);
-        is_imported(&[name]) || items.any(|(_, owner)| owner.as_ref().is_none_or(|owner| is_imported(&[owner, "*"])))
+        is_imported(&[name])
+            || items.any(|(_, owner)| {
+                owner
+                    .as_ref()
+                    .is_none_or(|owner| is_imported(&[owner, "*"]))
+            })
     }
 
     /// Whether a bound may give a type parameter a method of this name that has no twin.
@@ -153,8 +173,11 @@ impl Survey {
         while let Some(&bound) = bounds.get(next) {
             next += 1;
             let own: Vec<_> = self.traits.iter().filter(|own| own.name == bound).collect();
-            let gives = |own: &&Trait| own.methods.contains(FILLED_IN) || !own.marked && own.methods.contains(method);
-            let is_foreign_giver = own.is_empty() && (!names::is_known_bound(bound) || names::is_provided(method));
+            let gives = |own: &&Trait| {
+                own.methods.contains(FILLED_IN) || !own.marked && own.methods.contains(method)
+            };
+            let is_foreign_giver =
+                own.is_empty() && (!names::is_known_bound(bound) || names::is_provided(method));
             if is_foreign_giver || own.iter().any(gives) {
                 return true;
             }
@@ -174,25 +197,45 @@ impl Survey {
             name if name == ty => subject.site.as_ref().is_none_or(|own| own == site),
             name => names.contains(name),
         };
-        let mut own = OwnMethods { unmarked: Words::new(), marked: Words::new(), doubt: Doubt::None };
+        let mut own = OwnMethods {
+            unmarked: Words::new(),
+            marked: Words::new(),
+            doubt: Doubt::None,
+        };
         for method in self.methods.iter().filter(|method| is_meant(&method.of)) {
-            let list = if method.marked { &mut own.marked } else { &mut own.unmarked };
+            let list = if method.marked {
+                &mut own.marked
+            } else {
+                &mut own.unmarked
+            };
             match &*method.name {
                 FILLED_IN => list.extend(self.passed_to(&method.of.within)),
                 name => list.extend([name.into()]),
             }
         }
 
-        let of_items = self.doubts.iter().filter(|(subject, _)| is_meant(subject)).map(|&(_, doubt)| doubt);
-        let foreign = self.invocations.iter().filter(|invocation| !self.macros.contains(&invocation.name));
+        let of_items = self
+            .doubts
+            .iter()
+            .filter(|(subject, _)| is_meant(subject))
+            .map(|&(_, doubt)| doubt);
+        let foreign = self
+            .invocations
+            .iter()
+            .filter(|invocation| !self.macros.contains(&invocation.name));
         let of_macros = foreign.map(|invocation| {
             let is_passed_on = invocation.words.contains(FILLED_IN);
             let is_given = !invocation.words.is_disjoint(&names)
                 || is_passed_on && !self.passed_to(&invocation.within).is_disjoint(&names);
             if is_given { Doubt::Any } else { Doubt::Remote }
         });
-        let is_spelled = self.types.contains(ty) || self.invocations.iter().any(|call| call.words.contains(ty));
-        let of_gaps = if self.has_gaps || !is_spelled { Doubt::Any } else { Doubt::None };
+        let is_spelled =
+            self.types.contains(ty) || self.invocations.iter().any(|call| call.words.contains(ty));
+        let of_gaps = if self.has_gaps || !is_spelled {
+            Doubt::Any
+        } else {
+            Doubt::None
+        };
         own.doubt = of_items.chain(of_macros).fold(of_gaps, Doubt::max);
         own
     }
@@ -200,7 +243,11 @@ impl Survey {
     /// A type's name, and all its aliases.
     fn names_of(&self, ty: &str) -> Words {
         let mut names = Words::from([ty.into()]);
-        while let Some((new, _)) = self.aliases.iter().find(|(new, old)| names.contains(old) && !names.contains(new)) {
+        while let Some((new, _)) = self
+            .aliases
+            .iter()
+            .find(|(new, old)| names.contains(old) && !names.contains(new))
+        {
             names.insert(new.clone());
         }
         names
@@ -213,9 +260,16 @@ impl Survey {
         let mut next = 0;
         while let Some(&name) = macros.get(next) {
             next += 1;
-            for invocation in self.invocations.iter().filter(|invocation| invocation.name == *name) {
+            for invocation in self
+                .invocations
+                .iter()
+                .filter(|invocation| invocation.name == *name)
+            {
                 passed.extend(invocation.words.iter().cloned());
-                let outer = invocation.within.as_ref().filter(|_| invocation.words.contains(FILLED_IN));
+                let outer = invocation
+                    .within
+                    .as_ref()
+                    .filter(|_| invocation.words.contains(FILLED_IN));
                 macros.extend(outer.filter(|outer| !macros.contains(outer)));
             }
         }

@@ -1,12 +1,19 @@
-//! Derives with the names of std's and other meanings, and macros that give types methods. Each is for `struct Name(u32)`.
+//! Derives with the names of std's and other meanings, and macros that give types methods. Each is
+//! for `struct Name(u32)`.
 
 use proc_macro::TokenStream;
 
 /// `template`, with the item's name for each `NAME`.
 fn fill(item: TokenStream, template: &str) -> TokenStream {
     let words: Vec<_> = item.into_iter().map(|token| token.to_string()).collect();
-    let name = words.iter().position(|word| word == "struct").map_or(0, |at| at + 1);
-    template.replace("NAME", &words[name]).parse().expect("the template is Rust")
+    let name = words
+        .iter()
+        .position(|word| word == "struct")
+        .map_or(0, |at| at + 1);
+    template
+        .replace("NAME", &words[name])
+        .parse()
+        .expect("the template is Rust")
 }
 
 macro_rules! derives {
@@ -43,7 +50,9 @@ pub fn add_methods(name: TokenStream) -> TokenStream {
 /// A `max` for a type that it is not told of.
 #[proc_macro]
 pub fn add_max_to_remote(_: TokenStream) -> TokenStream {
-    "impl Remote { fn max(self, _: Self) -> Self { self } }".parse().expect("it is Rust")
+    "impl Remote { fn max(self, _: Self) -> Self { self } }"
+        .parse()
+        .expect("it is Rust")
 }
 
 /// Gives its input back.
@@ -55,5 +64,8 @@ pub fn unchanged(items: TokenStream) -> TokenStream {
 /// Turns each `+` in an item into `*`.
 #[proc_macro_attribute]
 pub fn multiply(_: TokenStream, item: TokenStream) -> TokenStream {
-    item.to_string().replace('+', "*").parse().expect("it is still Rust")
+    item.to_string()
+        .replace('+', "*")
+        .parse()
+        .expect("it is still Rust")
 }

@@ -37,7 +37,9 @@ macro_rules! case {
             seed: $seed,
             checked: checked::$module::program,
             wrapping: wrapping::$module::program,
-            run: |device, input, out, uniform| checked::$module::program::run(device, input.len(), input, out, uniform),
+            run: |device, input, out, uniform| {
+                checked::$module::program::run(device, input.len(), input, out, uniform)
+            },
         }
     };
 }
@@ -54,7 +56,8 @@ thread_local! {
 fn word(rng: &mut fastrand::Rng) -> u64 {
     match rng.u8(..4) {
         0 => rng.u64(..),
-        1 => (1u64 << [0, 7, 8, 15, 16, 31, 32, 63][rng.usize(..8)]).wrapping_add_signed(rng.i64(-3..2)),
+        1 => (1u64 << [0, 7, 8, 15, 16, 31, 32, 63][rng.usize(..8)])
+            .wrapping_add_signed(rng.i64(-3..2)),
         _ => rng.u64(..12),
     }
 }
@@ -91,17 +94,28 @@ fn compare(case: &Case, device: &Device, plain: Plain) -> Result<(usize, usize),
     let mut got = vec![0; inputs.len()];
     (case.run)(device, &inputs, &mut got, uniform).map_err(|error| error.to_string())?;
     if let Some(i) = (0..got.len()).find(|&i| got[i] != wanted[i]) {
-        return Err(format!("{:?} and {uniform} gave {}, not {}", inputs[i], got[i], wanted[i]));
+        return Err(format!(
+            "{:?} and {uniform} gave {}, not {}",
+            inputs[i], got[i], wanted[i]
+        ));
     }
 
     // A fault spoils a whole launch, so each has its own, among points that have none.
     for &(input, line) in &faults {
         let mut inputs = inputs.clone();
         inputs.insert(rng.usize(..=inputs.len()), input);
-        let place = format!("checked.rs:{}", line.map_or(String::new(), |line| line.to_string()));
+        let place = format!(
+            "checked.rs:{}",
+            line.map_or(String::new(), |line| line.to_string())
+        );
         match (case.run)(device, &inputs, &mut vec![0; inputs.len()], uniform) {
-            Err(error) if error.kind() == ErrorKind::Fault && error.to_string().contains(&place) => {}
-            outcome => return Err(format!("{input:?} and {uniform} gave {outcome:?}, not a fault at {place}")),
+            Err(error)
+                if error.kind() == ErrorKind::Fault && error.to_string().contains(&place) => {}
+            outcome => {
+                return Err(format!(
+                    "{input:?} and {uniform} gave {outcome:?}, not a fault at {place}"
+                ));
+            }
         }
     }
     Ok((wanted.len(), faults.len()))
@@ -112,7 +126,12 @@ fn random_programs_agree_with_rustc() {
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |panic| match panic.location() {
         Some(place) if EXPECTS_PANIC.get() => {
-            PANIC_LINE.set(place.file().starts_with(env!("OUT_DIR")).then_some(place.line()));
+            PANIC_LINE.set(
+                place
+                    .file()
+                    .starts_with(env!("OUT_DIR"))
+                    .then_some(place.line()),
+            );
         }
         _ => report(panic),
     }));
@@ -124,10 +143,17 @@ fn random_programs_agree_with_rustc() {
             eprintln!("skipped {device}: rustc checks overflow only in a debug build");
             continue;
         }
-        for case in CASES.iter().filter(|case| case.seed % 2 == 1 || device.supports(ambidex::Feature::F64)) {
+        for case in CASES
+            .iter()
+            .filter(|case| case.seed % 2 == 1 || device.supports(ambidex::Feature::F64))
+        {
             // If a case never ends, `--nocapture` shows which.
             println!("seed {} on {device}", case.seed);
-            match compare(case, device, if debug { case.checked } else { case.wrapping }) {
+            match compare(
+                case,
+                device,
+                if debug { case.checked } else { case.wrapping },
+            ) {
                 Ok(counts) => (results, faults) = (results + counts.0, faults + counts.1),
                 Err(failure) => {
                     println!("{failure}");
@@ -136,7 +162,15 @@ fn random_programs_agree_with_rustc() {
             }
         }
     }
-    assert!(failures.is_empty(), "the programs are in {}/checked.rs\n{}", env!("OUT_DIR"), failures.join("\n"));
-    println!("{} programs: {results} results and {faults} faults agree", CASES.len());
+    assert!(
+        failures.is_empty(),
+        "the programs are in {}/checked.rs\n{}",
+        env!("OUT_DIR"),
+        failures.join("\n")
+    );
+    println!(
+        "{} programs: {results} results and {faults} faults agree",
+        CASES.len()
+    );
     assert!(results > 0, "every point faulted");
 }

@@ -24,7 +24,9 @@ pub enum Choice<A, B> {
 
 #[portable]
 pub fn mix(hash: u64, value: u64) -> u64 {
-    (hash ^ hash >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(value)
+    (hash ^ hash >> 29)
+        .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        .wrapping_add(value)
 }
 
 /// A word that depends on all of a value.
@@ -99,7 +101,9 @@ impl<T: Digest + ?Sized> Digest for &mut T {
 #[portable]
 impl<T: Digest> Digest for [T] {
     fn word(value: &Self) -> u64 {
-        value.iter().fold(1, |hash, element| mix(hash, digest(element)))
+        value
+            .iter()
+            .fold(1, |hash, element| mix(hash, digest(element)))
     }
 }
 
@@ -141,7 +145,10 @@ impl<A: Digest, B: Digest> Digest for Pair<A, B> {
 #[portable]
 impl<A: Make, B: Make> Make for Pair<A, B> {
     fn from_word(word: u64) -> Self {
-        Pair { first: make(word), second: make(word >> 3) }
+        Pair {
+            first: make(word),
+            second: make(word >> 3),
+        }
     }
 }
 
@@ -172,7 +179,11 @@ impl<T: Digest, E: Digest> Digest for Result<T, E> {
 #[portable]
 impl<T: Make, E: Make> Make for Result<T, E> {
     fn from_word(word: u64) -> Self {
-        if word & 3 != 0 { Ok(make(word >> 2)) } else { Err(make(word >> 2)) }
+        if word & 3 != 0 {
+            Ok(make(word >> 2))
+        } else {
+            Err(make(word >> 2))
+        }
     }
 }
 
@@ -193,7 +204,10 @@ impl<A: Make, B: Make> Make for Choice<A, B> {
         match word & 3 {
             0 => Choice::Empty,
             1 => Choice::One(make(word >> 2)),
-            _ => Choice::Both { a: make(word >> 2), b: make(word >> 5) },
+            _ => Choice::Both {
+                a: make(word >> 2),
+                b: make(word >> 5),
+            },
         }
     }
 }

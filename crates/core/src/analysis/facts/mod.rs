@@ -27,7 +27,10 @@ impl Fit {
     }
 
     fn from_bits(bits: u8) -> Self {
-        Self { unsigned: bits & UNSIGNED != 0, signed: bits & SIGNED != 0 }
+        Self {
+            unsigned: bits & UNSIGNED != 0,
+            signed: bits & SIGNED != 0,
+        }
     }
 }
 
@@ -59,24 +62,40 @@ impl Facts {
     /// What a variant assumes. Code that these launches never reach gets the facts that it would
     /// have if they did, so that the variant also suits launches that take another branch.
     pub fn to_assume(function: &Function, input: &dyn Fn(Op) -> (u64, u64)) -> Self {
-        let (mut facts, explored) = (Self::new(function, input), Self::find(function, input, true));
-        let unreached = facts.flags.iter_mut().zip(explored.flags).filter(|(flags, _)| **flags == UNREACHED);
+        let (mut facts, explored) = (
+            Self::new(function, input),
+            Self::find(function, input, true),
+        );
+        let unreached = facts
+            .flags
+            .iter_mut()
+            .zip(explored.flags)
+            .filter(|(flags, _)| **flags == UNREACHED);
         unreached.for_each(|(flags, likely)| *flags = likely);
         facts
     }
 
     fn find(function: &Function, input: &dyn Fn(Op) -> (u64, u64), explores: bool) -> Self {
-        let (sites, buffers) = (function.values.len(), function.values.len() + function.sites.len());
+        let (sites, buffers) = (
+            function.values.len(),
+            function.values.len() + function.sites.len(),
+        );
         let mut flags = vec![UNREACHED; buffers];
         flags.extend(function.buffers.iter().zip(0..).map(|(buffer, n)| {
-            let bytes = input(Op::Builtin(Builtin::Len(n))).1.saturating_mul(buffer.element_size.into());
+            let bytes = input(Op::Builtin(Builtin::Len(n)))
+                .1
+                .saturating_mul(buffer.element_size.into());
             u8::from(bytes < 1 << 31)
         }));
         let mut walk = Walk {
             f: function,
             input,
             ranges: Ranges::new(function),
-            facts: Self { flags, sites, buffers },
+            facts: Self {
+                flags,
+                sites,
+                buffers,
+            },
             arrivals: SecondaryMap::new(),
             settled: SecondaryMap::new(),
             inclusive_ranges: FxHashMap::default(),
@@ -107,7 +126,11 @@ impl Facts {
     /// The operand that a binary operation always equals.
     pub fn same_as(&self, value: Value, first: Value, second: Value) -> Option<Value> {
         let flags = self.flags[value.index()];
-        if flags & IS_FIRST != 0 { Some(first) } else { (flags & IS_SECOND != 0).then_some(second) }
+        if flags & IS_FIRST != 0 {
+            Some(first)
+        } else {
+            (flags & IS_SECOND != 0).then_some(second)
+        }
     }
 
     /// What a comparison always gives.
@@ -132,12 +155,19 @@ impl Facts {
 
     /// Whether code that assumes `other` is right here.
     pub fn imply(&self, other: &Self) -> bool {
-        self.flags.iter().zip(&other.flags).all(|(own, other)| other & !own == 0)
+        self.flags
+            .iter()
+            .zip(&other.flags)
+            .all(|(own, other)| other & !own == 0)
     }
 
     /// How many facts code that assumes `other` makes no use of.
     pub fn unused_by(&self, other: &Self) -> u32 {
-        let pairs = self.flags.iter().zip(&other.flags).filter(|&(&own, _)| own != UNREACHED);
+        let pairs = self
+            .flags
+            .iter()
+            .zip(&other.flags)
+            .filter(|&(&own, _)| own != UNREACHED);
         pairs.map(|(own, other)| (own & !other).count_ones()).sum()
     }
 }
@@ -175,7 +205,11 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn body(&mut self, body: &Body) {
         let scope = self.ranges.enter();
-        if body.stmts.iter().try_for_each(|stmt| self.stmt(stmt)).is_some()
+        if body
+            .stmts
+            .iter()
+            .try_for_each(|stmt| self.stmt(stmt))
+            .is_some()
             && let Jump::To(label, args) = &body.end
         {
             let mut intervals = self.intervals(args);
@@ -189,7 +223,10 @@ impl Walk<'_> {
 
     fn intervals(&mut self, values: &[Value]) -> Intervals {
         let is_tracked = |value| !self.f.ty(value).is_float() && self.f.op(value) != Op::Undef;
-        values.iter().map(|&value| is_tracked(value).then(|| self.ranges.get(value))).collect()
+        values
+            .iter()
+            .map(|&value| is_tracked(value).then(|| self.ranges.get(value)))
+            .collect()
     }
 
     fn merge(
@@ -203,7 +240,12 @@ impl Walk<'_> {
             (&Some(a), &Some(b)) => Some(how(a, self.f.ty(param), b)),
             (a, b) => a.or(*b),
         };
-        self.f.params(label).iter().zip(a.iter().zip(b)).map(merge).collect()
+        self.f
+            .params(label)
+            .iter()
+            .zip(a.iter().zip(b))
+            .map(merge)
+            .collect()
     }
 
     fn set_params(&mut self, label: Label, intervals: &Intervals) {
@@ -219,7 +261,9 @@ impl Walk<'_> {
 
     fn assume(&mut self, condition: Value, holds: bool) -> Option<()> {
         let scope = self.ranges.enter();
-        self.ranges.assume(condition, holds).or_else(|| self.explores.then(|| self.ranges.leave(scope)))
+        self.ranges
+            .assume(condition, holds)
+            .or_else(|| self.explores.then(|| self.ranges.leave(scope)))
     }
 
     /// Gives `None` if control cannot get past it.
@@ -232,7 +276,12 @@ impl Walk<'_> {
                 self.assume(ok, true)?;
             }
             Stmt::Block { body, .. } => self.body(body),
-            Stmt::If { condition, then, otherwise, .. } => {
+            Stmt::If {
+                condition,
+                then,
+                otherwise,
+                ..
+            } => {
                 for (holds, arm) in [(true, then), (false, otherwise)] {
                     let scope = self.ranges.enter();
                     if self.assume(*condition, holds).is_some() {
@@ -241,7 +290,9 @@ impl Walk<'_> {
                     self.ranges.leave(scope);
                 }
             }
-            Stmt::Loop { head, init, body, .. } => self.repeat(*head, init, body),
+            Stmt::Loop {
+                head, init, body, ..
+            } => self.repeat(*head, init, body),
             _ => {}
         }
         if let Some(label) = stmt.label() {
@@ -250,9 +301,16 @@ impl Walk<'_> {
         }
         // After a guard, its condition is settled for the rest of the body.
         match stmt {
-            Stmt::If { condition, label, then, otherwise } if self.f.params(*label).is_empty() => {
+            Stmt::If {
+                condition,
+                label,
+                then,
+                otherwise,
+            } if self.f.params(*label).is_empty() => {
                 let returns = |arm: &Body| arm.end.target() == Some(*label) || arm.jumps_to(*label);
-                let stays = [(true, otherwise), (false, then)].into_iter().find(|(_, other)| !returns(other));
+                let stays = [(true, otherwise), (false, then)]
+                    .into_iter()
+                    .find(|(_, other)| !returns(other));
                 stays.map_or(Some(()), |(holds, _)| self.assume(*condition, holds))
             }
             _ => Some(()),
@@ -265,12 +323,17 @@ impl Walk<'_> {
         if !ty.is_float() {
             if self.f.is_input(op) {
                 let (least, most) = (self.input)(op);
-                self.ranges.set(value, Interval::new(ty, least.into(), most.into()));
+                self.ranges
+                    .set(value, Interval::new(ty, least.into(), most.into()));
             } else {
                 self.ranges.define(value);
             }
             flags |= self.edge_flags(value);
-            flags |= if ty == Type::I64 { fit(ty, self.ranges.get(value)) } else { 0 };
+            flags |= if ty == Type::I64 {
+                fit(ty, self.ranges.get(value))
+            } else {
+                0
+            };
         }
         self.facts.flags[value.index()] = flags;
     }
@@ -291,9 +354,16 @@ impl Walk<'_> {
         let is_zero = |value| f.constant(value) == Some(0);
         match op {
             Op::Compare(cmp, a, b) if f.ty(a).is_integer() => {
-                let (is_inside, is_outside) =
-                    (is_edge(b) || cmp == Cmp::SLe && is_zero(a), is_edge(a) || cmp == Cmp::SLt && is_zero(b));
-                match self.ranges.get(value).truth().filter(|_| !matches!(cmp, Cmp::Eq | Cmp::Ne)) {
+                let (is_inside, is_outside) = (
+                    is_edge(b) || cmp == Cmp::SLe && is_zero(a),
+                    is_edge(a) || cmp == Cmp::SLt && is_zero(b),
+                );
+                match self
+                    .ranges
+                    .get(value)
+                    .truth()
+                    .filter(|_| !matches!(cmp, Cmp::Eq | Cmp::Ne))
+                {
                     Some(true) if is_inside => IS_FIRST,
                     Some(false) if is_outside => IS_SECOND,
                     _ => 0,
@@ -302,8 +372,11 @@ impl Walk<'_> {
             Op::Binary(And, a, b) if self.makes_flag_needless(a, b) => IS_FIRST,
             Op::Binary(And, a, b) if self.makes_flag_needless(b, a) => IS_SECOND,
             Op::Binary(op @ (UMin | SMin | SMax | URem | SRem), a, b) => {
-                let [x, y] =
-                    [a, b].map(|operand| self.ranges.get(operand).bounds(ty, matches!(op, SMin | SMax | SRem)));
+                let [x, y] = [a, b].map(|operand| {
+                    self.ranges
+                        .get(operand)
+                        .bounds(ty, matches!(op, SMin | SMax | SRem))
+                });
                 let wraps = matches!(source(b), Op::Builtin(Builtin::Size(_) | Builtin::Len(_)));
                 match op {
                     UMin | SMin if is_edge(b) && x.1 <= y.0 => IS_FIRST,
@@ -321,21 +394,30 @@ impl Walk<'_> {
 
     fn operand_fit(&mut self, op: Op) -> u8 {
         use BinOp::*;
-        let Some(ty) = op.operands().next().map(|first| self.f.ty(first)) else { return 0 };
+        let Some(ty) = op.operands().next().map(|first| self.f.ty(first)) else {
+            return 0;
+        };
         let mut of = |operand| fit(ty, self.ranges.get(operand));
         match (op, ty) {
             (Op::Convert(Conversion::UnsignedToFloat, a), _)
             | (Op::Convert(Conversion::SignedToFloat, a), Type::I64) => of(a),
-            (Op::Binary(Add | Sub | Mul, a, b), _) if self.f.float_cast(a).or(self.f.float_cast(b)).is_some() => {
+            (Op::Binary(Add | Sub | Mul, a, b), _)
+                if self.f.float_cast(a).or(self.f.float_cast(b)).is_some() =>
+            {
                 of(a) & of(b)
             }
             (Op::Binary(SDiv | SRem, a, b), _) => of(a) & of(b),
-            (Op::Compare(_, a, b) | Op::Binary(UDiv | URem | UMin | UMax | SMin | SMax, a, b), Type::I64) => {
-                of(a) & of(b)
-            }
+            (
+                Op::Compare(_, a, b) | Op::Binary(UDiv | URem | UMin | UMax | SMin | SMax, a, b),
+                Type::I64,
+            ) => of(a) & of(b),
             (Op::Binary(op @ (Shl | UShr | SShr), a, count), Type::I64) => {
                 let shifted = if op == Shl { BOTH } else { of(a) };
-                if self.ranges.get(count).bounds(ty, false).1 < 32 { shifted } else { 0 }
+                if self.ranges.get(count).bounds(ty, false).1 < 32 {
+                    shifted
+                } else {
+                    0
+                }
             }
             _ => 0,
         }

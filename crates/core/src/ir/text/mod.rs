@@ -28,10 +28,10 @@
 //! return
 //! ```
 //!
-//! Operations go by their names in lower case. The other statements are `declare m5`,
-//! `print (v1)`, `barrier`, `block l3(v9: i32) { .. }` and `unreachable`. Other operands are `true`,
-//! `false`, `undef_f32` and, for a NaN, its bits: `0x7fc00000_f32`. Any word may name a value, a label or
-//! a memory. Text that is read gets its own line numbers as its sites.
+//! Operations go by their names in lower case. The other statements are `declare m5`, `print (v1)`,
+//! `barrier`, `block l3(v9: i32) { .. }` and `unreachable`. Other operands are `true`, `false`,
+//! `undef_f32` and, for a NaN, its bits: `0x7fc00000_f32`. Any word may name a value, a label or a
+//! memory. Text that is read gets its own line numbers as its sites.
 
 mod parse;
 mod print;

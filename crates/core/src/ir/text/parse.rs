@@ -7,11 +7,22 @@ impl FromStr for Function {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let mut tokens: Vec<_> = text.lines().zip(1..).flat_map(|(line, n)| split(line).map(move |t| (t, n))).collect();
+        let mut tokens: Vec<_> = text
+            .lines()
+            .zip(1..)
+            .flat_map(|(line, n)| split(line).map(move |t| (t, n)))
+            .collect();
         tokens.reverse();
         let b = Builder::new(Function::new(""));
         let (values, labels, memories) = Default::default();
-        let mut parser = Parser { tokens, line: 1, b, values, labels, memories };
+        let mut parser = Parser {
+            tokens,
+            line: 1,
+            b,
+            values,
+            labels,
+            memories,
+        };
         parser.header()?;
         let end = parser.statements()?;
         if !parser.tokens.is_empty() {
@@ -29,7 +40,9 @@ fn split(mut line: &str) -> impl Iterator<Item = &str> {
         let len = match line.chars().next().filter(|_| !line.starts_with("//"))? {
             '"' => line[1..].find('"').map_or(line.len(), |end| end + 2),
             first if PUNCTUATION.contains(first) => 1,
-            _ => line.find(|c: char| c.is_whitespace() || PUNCTUATION.contains(c)).unwrap_or(line.len()),
+            _ => line
+                .find(|c: char| c.is_whitespace() || PUNCTUATION.contains(c))
+                .unwrap_or(line.len()),
         };
         let token;
         (token, line) = line.split_at(len);
@@ -53,14 +66,29 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn expected<T>(&self, what: &str) -> Result<T> {
-        let (found, line) = self.tokens.last().copied().unwrap_or(("nothing", self.line));
-        Err(error!(Compile, "line {line} of the IR: expected {what}, found `{found}`"))
+        let (found, line) = self
+            .tokens
+            .last()
+            .copied()
+            .unwrap_or(("nothing", self.line));
+        Err(error!(
+            Compile,
+            "line {line} of the IR: expected {what}, found `{found}`"
+        ))
     }
 
     /// Takes the next token if `read` makes sense of it.
-    fn take<T>(&mut self, what: &str, read: impl FnOnce(&mut Self, &'a str) -> Option<T>) -> Result<T> {
-        let Some(&(token, line)) = self.tokens.last() else { return self.expected(what) };
-        let Some(item) = read(self, token) else { return self.expected(what) };
+    fn take<T>(
+        &mut self,
+        what: &str,
+        read: impl FnOnce(&mut Self, &'a str) -> Option<T>,
+    ) -> Result<T> {
+        let Some(&(token, line)) = self.tokens.last() else {
+            return self.expected(what);
+        };
+        let Some(item) = read(self, token) else {
+            return self.expected(what);
+        };
         self.tokens.pop();
         self.line = line;
         Ok(item)
@@ -79,7 +107,9 @@ impl<'a> Parser<'a> {
     }
 
     fn string(&mut self) -> Result<&'a str> {
-        self.take("a string", |_, token| token.strip_prefix('"')?.strip_suffix('"'))
+        self.take("a string", |_, token| {
+            token.strip_prefix('"')?.strip_suffix('"')
+        })
     }
 
     fn number<T: FromStr>(&mut self) -> Result<T> {
@@ -99,7 +129,11 @@ impl<'a> Parser<'a> {
         self.one_of("a type", Type::ALL)
     }
 
-    fn list<T>(&mut self, [open, close]: [&str; 2], mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    fn list<T>(
+        &mut self,
+        [open, close]: [&str; 2],
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         self.expect(open)?;
         let mut items = Vec::new();
         while !self.eat(close) {
@@ -122,8 +156,15 @@ impl<'a> Parser<'a> {
                     let (element_size, per_point, writable) =
                         (self.number()?, self.eat("per_point"), self.eat("writable"));
                     let (name, element) = (title.into(), format!("[u8; {element_size}]").into());
-                    let buffer =
-                        BufferParam { name, position, element, element_size, per_point, writable, atomic: false };
+                    let buffer = BufferParam {
+                        name,
+                        position,
+                        element,
+                        element_size,
+                        per_point,
+                        writable,
+                        atomic: false,
+                    };
                     self.b.function.buffers.push(buffer);
                     MemoryKind::Buffer(position)
                 }
@@ -132,11 +173,23 @@ impl<'a> Parser<'a> {
                     MemoryKind::Args
                 }
                 "table" => MemoryKind::Table(self.list(["[", "]"], Self::number)?.into()),
-                "tile" => MemoryKind::Tile { element_size: self.number()?, len: self.after("*", Self::number)? },
-                "local" => MemoryKind::Local { ty: self.ty()?, len: self.after("*", Self::number)? },
+                "tile" => MemoryKind::Tile {
+                    element_size: self.number()?,
+                    len: self.after("*", Self::number)?,
+                },
+                "local" => MemoryKind::Local {
+                    ty: self.ty()?,
+                    len: self.after("*", Self::number)?,
+                },
                 _ => return self.expected("a kind of memory before this"),
             };
-            self.memories.insert(handle, self.b.function.memories.push(MemoryData { name: title.into(), kind }));
+            self.memories.insert(
+                handle,
+                self.b.function.memories.push(MemoryData {
+                    name: title.into(),
+                    kind,
+                }),
+            );
         }
         Ok(())
     }
@@ -144,14 +197,21 @@ impl<'a> Parser<'a> {
     fn site(&mut self) -> Site {
         let message = Some(Message::new(|values| format!("{values:?}\n")));
         let kernel = self.b.function.name.clone();
-        self.b.function.sites.push(SiteData { kernel, file: "text".into(), line: self.line, message })
+        self.b.function.sites.push(SiteData {
+            kernel,
+            file: "text".into(),
+            line: self.line,
+            message,
+        })
     }
 
     fn literal(&mut self, token: &str) -> Option<Value> {
         if let Ok(truth) = token.parse::<bool>() {
             return Some(self.b.constant(Type::Bool, truth.into()));
         }
-        let (ty, digits) = Type::ALL.iter().find_map(|&ty| Some((ty, token.strip_suffix(&name(ty))?)))?;
+        let (ty, digits) = Type::ALL
+            .iter()
+            .find_map(|&ty| Some((ty, token.strip_suffix(&name(ty))?)))?;
         let bits = match (digits.strip_prefix("0x"), ty) {
             _ if digits == "undef_" => return Some(self.b.undef(ty)),
             (Some(hex), _) => u64::from_str_radix(hex.trim_end_matches('_'), 16).ok()?,
@@ -163,7 +223,12 @@ impl<'a> Parser<'a> {
     }
 
     fn value(&mut self) -> Result<Value> {
-        self.take("a value", |this, token| this.values.get(token).copied().or_else(|| this.literal(token)))
+        self.take("a value", |this, token| {
+            this.values
+                .get(token)
+                .copied()
+                .or_else(|| this.literal(token))
+        })
     }
 
     fn next_value(&mut self) -> Result<Value> {
@@ -179,11 +244,23 @@ impl<'a> Parser<'a> {
     }
 
     fn access(&mut self) -> Result<Access> {
-        let ty = self.one_of("a type", &[Stored::U8, Stored::U16]).or_else(|_| self.ty().map(Stored::Whole))?;
+        let ty = self
+            .one_of("a type", &[Stored::U8, Stored::U16])
+            .or_else(|_| self.ty().map(Stored::Whole))?;
         let (memory, index) = (self.memory()?, self.after("[", Self::value)?);
-        let (stride, offset) = (self.after("*", Self::number)?, self.after("+", Self::number)?);
+        let (stride, offset) = (
+            self.after("*", Self::number)?,
+            self.after("+", Self::number)?,
+        );
         self.expect("]")?;
-        Ok(Access { memory, index, stride, offset, ty, site: Some(self.site()) })
+        Ok(Access {
+            memory,
+            index,
+            stride,
+            offset,
+            ty,
+            site: Some(self.site()),
+        })
     }
 
     /// A label with its parameters, and their first values if it has those.
@@ -198,7 +275,9 @@ impl<'a> Parser<'a> {
             this.values.insert(handle, param);
             Ok(param)
         })?;
-        let label = self.b.function.labels.push(LabelData { params: params.into() });
+        let label = self.b.function.labels.push(LabelData {
+            params: params.into(),
+        });
         self.labels.insert(handle, label);
         Ok((label, init))
     }
@@ -216,22 +295,43 @@ impl<'a> Parser<'a> {
                 "return" => return Ok(Jump::To(self.b.function.exit, Values::new())),
                 "unreachable" => return Ok(Jump::Unreachable),
                 "jump" => {
-                    let label = self.take("a label", |this, token| this.labels.get(token).copied())?;
+                    let label =
+                        self.take("a label", |this, token| this.labels.get(token).copied())?;
                     return Ok(Jump::To(label, self.values()?));
                 }
                 "declare" => Stmt::Declare(self.memory()?),
                 "store" => Stmt::Store(self.access()?, self.next_value()?),
-                "check" => Stmt::Check { ok: self.value()?, site: self.site(), values: self.values()? },
-                "print" => Stmt::Print { site: self.site(), values: self.values()? },
+                "check" => Stmt::Check {
+                    ok: self.value()?,
+                    site: self.site(),
+                    values: self.values()?,
+                },
+                "print" => Stmt::Print {
+                    site: self.site(),
+                    values: self.values()?,
+                },
                 "barrier" => Stmt::Barrier(self.site()),
-                "block" => Stmt::Block { label: self.label()?.0, body: self.body()? },
+                "block" => Stmt::Block {
+                    label: self.label()?.0,
+                    body: self.body()?,
+                },
                 "if" => {
                     let (condition, (label, _)) = (self.value()?, self.after("->", Self::label)?);
-                    Stmt::If { condition, label, then: self.body()?, otherwise: self.after("else", Self::body)? }
+                    Stmt::If {
+                        condition,
+                        label,
+                        then: self.body()?,
+                        otherwise: self.after("else", Self::body)?,
+                    }
                 }
                 "loop" => {
                     let ((head, init), (exit, _)) = (self.label()?, self.after("->", Self::label)?);
-                    Stmt::Loop { head, init, exit, body: self.body()? }
+                    Stmt::Loop {
+                        head,
+                        init,
+                        exit,
+                        body: self.body()?,
+                    }
                 }
                 handle => {
                     let (ty, op) = (self.after(":", Self::ty)?, self.after("=", Self::op)?);
@@ -286,9 +386,10 @@ impl<'a> Parser<'a> {
             ("load", _) => AtomicOp::Load,
             ("store", _) => AtomicOp::Store(self.next_value()?),
             ("swap", _) => AtomicOp::Swap(self.next_value()?),
-            ("compare_exchange", _) => {
-                AtomicOp::CompareExchange { expected: self.next_value()?, new: self.next_value()? }
-            }
+            ("compare_exchange", _) => AtomicOp::CompareExchange {
+                expected: self.next_value()?,
+                new: self.next_value()?,
+            },
             (_, Some(op)) => AtomicOp::Update(op, self.next_value()?),
             _ => return self.expected("an atomic operation before this"),
         };

@@ -3,11 +3,16 @@ use crate::ir::*;
 use rustc_hash::FxHashMap;
 use std::fmt::{self, Display, Formatter};
 
-/// Values, labels and memories are numbered in order of appearance, or with `{:#}` as the function holds them.
+/// Values, labels and memories are numbered in order of appearance, or with `{:#}` as the function
+/// holds them.
 impl Display for Function {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let flag = |set, word| if set { word } else { "" };
-        let flags = [flag(self.cooperative, " cooperative"), flag(self.fast_math, " fast_math")].concat();
+        let flags = [
+            flag(self.cooperative, " cooperative"),
+            flag(self.fast_math, " fast_math"),
+        ]
+        .concat();
         writeln!(out, "kernel {:?}{flags}", self.name)?;
         let mut used = vec![false; self.memories.len()];
         self.walk_accesses(|access, _| used[access.memory.0 as usize] = true);
@@ -17,9 +22,21 @@ impl Display for Function {
             }
         });
         let mut memories: Vec<_> = self.memories.iter().collect();
-        memories.sort_by_key(|(_, data)| if let MemoryKind::Buffer(n) = data.kind { n } else { u32::MAX });
+        memories.sort_by_key(|(_, data)| {
+            if let MemoryKind::Buffer(n) = data.kind {
+                n
+            } else {
+                u32::MAX
+            }
+        });
         let (values, labels, numbers) = Default::default();
-        let mut printer = Printer { f: self, renumber: !out.alternate(), values, labels, memories: numbers };
+        let mut printer = Printer {
+            f: self,
+            renumber: !out.alternate(),
+            values,
+            labels,
+            memories: numbers,
+        };
         for (memory, MemoryData { name: title, kind }) in memories {
             if !used[memory.0 as usize] && self.buffer(memory).is_none() {
                 continue;
@@ -27,8 +44,14 @@ impl Display for Function {
             let memory = printer.memory(memory);
             match kind {
                 &MemoryKind::Buffer(n) => {
-                    let BufferParam { element_size, per_point, writable, .. } = self.buffers[n as usize];
-                    let flags = [flag(per_point, " per_point"), flag(writable, " writable")].concat();
+                    let BufferParam {
+                        element_size,
+                        per_point,
+                        writable,
+                        ..
+                    } = self.buffers[n as usize];
+                    let flags =
+                        [flag(per_point, " per_point"), flag(writable, " writable")].concat();
                     writeln!(out, "{memory} = buffer {title:?} {element_size}{flags}")?;
                 }
                 MemoryKind::Args => writeln!(out, "{memory} = args {title:?} {}", self.args_size)?,
@@ -36,7 +59,9 @@ impl Display for Function {
                 MemoryKind::Tile { element_size, len } => {
                     writeln!(out, "{memory} = tile {title:?} {element_size} * {len}")?;
                 }
-                MemoryKind::Local { ty, len } => writeln!(out, "{memory} = local {title:?} {} * {len}", name(ty))?,
+                MemoryKind::Local { ty, len } => {
+                    writeln!(out, "{memory} = local {title:?} {} * {len}", name(ty))?
+                }
             }
         }
         writeln!(out)?;
@@ -53,7 +78,11 @@ struct Printer<'a> {
 }
 
 fn number(numbers: &mut FxHashMap<u32, usize>, handle: u32, renumber: bool) -> usize {
-    let next = if renumber { numbers.len() } else { handle as usize };
+    let next = if renumber {
+        numbers.len()
+    } else {
+        handle as usize
+    };
     *numbers.entry(handle).or_insert(next)
 }
 
@@ -64,7 +93,9 @@ impl Printer<'_> {
         match (op, ty) {
             (Op::Undef, _) => format!("undef_{suffix}"),
             (Op::Const(bits), Type::Bool) => (bits != 0).to_string(),
-            (Op::Const(bits), Type::I32 | Type::I64) => format!("{}{suffix}", eval::signed(ty, bits)),
+            (Op::Const(bits), Type::I32 | Type::I64) => {
+                format!("{}{suffix}", eval::signed(ty, bits))
+            }
             (Op::Const(bits), _) if eval::float(ty, bits).is_nan() => format!("{bits:#x}_{suffix}"),
             (Op::Const(bits), Type::F32) => format!("{:?}{suffix}", f32::from_bits(bits as u32)),
             (Op::Const(bits), Type::F64) => format!("{:?}{suffix}", f64::from_bits(bits)),
@@ -73,7 +104,11 @@ impl Printer<'_> {
     }
 
     fn list(&mut self, values: impl IntoIterator<Item = Value>) -> String {
-        values.into_iter().map(|value| self.value(value)).collect::<Vec<_>>().join(", ")
+        values
+            .into_iter()
+            .map(|value| self.value(value))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     fn definition(&mut self, value: Value) -> String {
@@ -89,17 +124,40 @@ impl Printer<'_> {
     }
 
     fn header(&mut self, label: Label, init: &[Value]) -> String {
-        let params = self.f.params(label).iter().enumerate().map(|(at, &param)| match init.get(at) {
-            Some(&first) => format!("{} = {}", self.definition(param), self.value(first)),
-            None => self.definition(param),
-        });
+        let params =
+            self.f
+                .params(label)
+                .iter()
+                .enumerate()
+                .map(|(at, &param)| match init.get(at) {
+                    Some(&first) => format!("{} = {}", self.definition(param), self.value(first)),
+                    None => self.definition(param),
+                });
         let params = params.collect::<Vec<_>>().join(", ");
         format!("{}({params})", self.label(label))
     }
 
-    fn access(&mut self, Access { memory, index, stride, offset, ty, .. }: Access) -> String {
-        let ty = if let Stored::Whole(ty) = ty { name(ty) } else { name(ty) };
-        format!("{ty} {}[{} * {stride} + {offset}]", self.memory(memory), self.value(index))
+    fn access(
+        &mut self,
+        Access {
+            memory,
+            index,
+            stride,
+            offset,
+            ty,
+            ..
+        }: Access,
+    ) -> String {
+        let ty = if let Stored::Whole(ty) = ty {
+            name(ty)
+        } else {
+            name(ty)
+        };
+        format!(
+            "{ty} {}[{} * {stride} + {offset}]",
+            self.memory(memory),
+            self.value(index)
+        )
     }
 
     fn site(&self, site: Site) -> String {
@@ -129,7 +187,9 @@ impl Printer<'_> {
             Op::Convert(conversion, _) => name(conversion),
             Op::Select(..) => "select".into(),
             Op::Fma(..) => "fma".into(),
-            Op::Collective(Collective::Reduce(reduction), ..) => format!("reduce {}", name(reduction)),
+            Op::Collective(Collective::Reduce(reduction), ..) => {
+                format!("reduce {}", name(reduction))
+            }
             Op::Collective(collective, ..) => name(collective),
         };
         format!("{head} {}", self.list(op.operands()))
@@ -139,32 +199,68 @@ impl Printer<'_> {
         let indent = "    ".repeat(depth);
         for stmt in &body.stmts {
             let line = match stmt {
-                &Stmt::Let(value) => format!("{} = {}", self.definition(value), self.op(self.f.op(value))),
-                &Stmt::Declare(memory) => format!("declare {}", self.memory(memory)),
-                &Stmt::Store(access, value) => format!("store {}, {}", self.access(access), self.value(value)),
-                Stmt::Check { ok, site, values } => {
-                    format!("check {} ({}) {}", self.value(*ok), self.list(values.clone()), self.site(*site))
+                &Stmt::Let(value) => {
+                    format!("{} = {}", self.definition(value), self.op(self.f.op(value)))
                 }
-                Stmt::Print { site, values } => format!("print ({}) {}", self.list(values.clone()), self.site(*site)),
+                &Stmt::Declare(memory) => format!("declare {}", self.memory(memory)),
+                &Stmt::Store(access, value) => {
+                    format!("store {}, {}", self.access(access), self.value(value))
+                }
+                Stmt::Check { ok, site, values } => {
+                    format!(
+                        "check {} ({}) {}",
+                        self.value(*ok),
+                        self.list(values.clone()),
+                        self.site(*site)
+                    )
+                }
+                Stmt::Print { site, values } => {
+                    format!("print ({}) {}", self.list(values.clone()), self.site(*site))
+                }
                 &Stmt::Barrier(site) => format!("barrier {}", self.site(site)),
                 &Stmt::Block { label, .. } => format!("block {} {{", self.header(label, &[])),
-                &Stmt::If { condition, label, .. } => {
-                    format!("if {} -> {} {{", self.value(condition), self.header(label, &[]))
+                &Stmt::If {
+                    condition, label, ..
+                } => {
+                    format!(
+                        "if {} -> {} {{",
+                        self.value(condition),
+                        self.header(label, &[])
+                    )
                 }
-                Stmt::Loop { head, init, exit, .. } => {
-                    format!("loop {} -> {} {{", self.header(*head, init), self.header(*exit, &[]))
+                Stmt::Loop {
+                    head, init, exit, ..
+                } => {
+                    format!(
+                        "loop {} -> {} {{",
+                        self.header(*head, init),
+                        self.header(*exit, &[])
+                    )
                 }
             };
             writeln!(out, "{indent}{line}")?;
             let mut bodies = stmt.bodies().peekable();
             while let Some(body) = bodies.next() {
                 self.body(out, body, depth + 1)?;
-                writeln!(out, "{indent}}}{}", if bodies.peek().is_some() { " else {" } else { "" })?;
+                writeln!(
+                    out,
+                    "{indent}}}{}",
+                    if bodies.peek().is_some() {
+                        " else {"
+                    } else {
+                        ""
+                    }
+                )?;
             }
         }
         match &body.end {
             Jump::To(label, _) if *label == self.f.exit => writeln!(out, "{indent}return"),
-            Jump::To(label, args) => writeln!(out, "{indent}jump {}({})", self.label(*label), self.list(args.clone())),
+            Jump::To(label, args) => writeln!(
+                out,
+                "{indent}jump {}({})",
+                self.label(*label),
+                self.list(args.clone())
+            ),
             Jump::Unreachable => writeln!(out, "{indent}unreachable"),
         }
     }

@@ -11,22 +11,44 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new(tile: [usize; 3]) -> Self {
-        Self { cells: tile.iter().product::<usize>() as u64, memories: BTreeMap::new() }
+        Self {
+            cells: tile.iter().product::<usize>() as u64,
+            memories: BTreeMap::new(),
+        }
     }
 
     pub fn memories(self) -> Vec<Memory> {
         self.memories.into_values().collect()
     }
 
-    pub fn expand(&mut self, b: &mut Builder, collective: Collective, value: Value, site: Site) -> Value {
+    pub fn expand(
+        &mut self,
+        b: &mut Builder,
+        collective: Collective,
+        value: Value,
+        site: Site,
+    ) -> Value {
         let (ty, cells) = (b.function.ty(value), self.cells);
         let stride = ty.bits() / 8;
         let memory = *self.memories.entry(ty).or_insert_with(|| {
             // A tile too large for this count is refused by every device.
-            let kind = MemoryKind::Tile { element_size: stride, len: u32::try_from(cells + 1).unwrap_or(u32::MAX) };
-            b.function.memories.push(MemoryData { name: "collective".into(), kind })
+            let kind = MemoryKind::Tile {
+                element_size: stride,
+                len: u32::try_from(cells + 1).unwrap_or(u32::MAX),
+            };
+            b.function.memories.push(MemoryData {
+                name: "collective".into(),
+                kind,
+            })
         });
-        let at = |index| Access { memory, index, stride, offset: 0, ty: Stored::Whole(ty), site: Some(site) };
+        let at = |index| Access {
+            memory,
+            index,
+            stride,
+            offset: 0,
+            ty: Stored::Whole(ty),
+            site: Some(site),
+        };
         let cell = b.emit(Type::I32, Op::Builtin(Builtin::CellIndex));
         b.push(Stmt::Store(at(cell), value));
         b.push(Stmt::Barrier(site));
@@ -84,14 +106,24 @@ fn fold_cells(
     fold: impl FnOnce(&mut Builder, Value, Value) -> Value,
 ) -> Value {
     let (head, exit) = (b.label_like(&[first, init]), b.label_like(&[init]));
-    let &[index, folded] = b.function.params(head) else { unreachable!() };
+    let &[index, folded] = b.function.params(head) else {
+        unreachable!()
+    };
     b.open();
     let more = b.compare_const(Cmp::ULt, index, end);
     let done = b.not(more);
     b.jump_if(done, Jump::To(exit, Values::from_slice(&[folded])));
-    let next = [b.binary_const(BinOp::Add, index, step), fold(b, folded, index)];
+    let next = [
+        b.binary_const(BinOp::Add, index, step),
+        fold(b, folded, index),
+    ];
     let body = b.close(Jump::To(head, next.into()));
-    b.push(Stmt::Loop { head, init: [first, init].into(), exit, body });
+    b.push(Stmt::Loop {
+        head,
+        init: [first, init].into(),
+        exit,
+        body,
+    });
     b.function.params(exit)[0]
 }
 
@@ -100,8 +132,15 @@ fn combine(b: &mut Builder, reduction: Reduction, x: Value, y: Value) -> Value {
     if let Some(op) = reduction.operation(b.function.ty(x)) {
         return b.binary(op, x, y);
     }
-    let (lesser, greater) = if reduction == Reduction::FMin { (y, x) } else { (x, y) };
-    let (is_number, is_better) = (b.compare(Cmp::FEq, x, x), b.compare(Cmp::FLt, lesser, greater));
+    let (lesser, greater) = if reduction == Reduction::FMin {
+        (y, x)
+    } else {
+        (x, y)
+    };
+    let (is_number, is_better) = (
+        b.compare(Cmp::FEq, x, x),
+        b.compare(Cmp::FLt, lesser, greater),
+    );
     let better = b.select(is_better, y, x);
     b.select(is_number, better, y)
 }

@@ -11,12 +11,18 @@ pub fn expand(b: &mut Builder, conversion: Conversion, a: Value, to: Type) -> Va
     let (is_small, short) = match (b.function.ty(a), to) {
         (Type::I64, Type::F32) => {
             let low = b.convert(Truncate, a, Type::I32);
-            (b.compare_const(Cmp::ULt, a, 1 << 31), b.convert(SignedToFloat, low, to))
+            (
+                b.compare_const(Cmp::ULt, a, 1 << 31),
+                b.convert(SignedToFloat, low, to),
+            )
         }
         (from, Type::I64) => {
             let (magnitude, limit) = (b.unary(UnOp::FAbs, a), b.float(from, TWO_31));
             let low = b.convert(FloatToSigned, a, Type::I32);
-            (b.compare(Cmp::FLt, magnitude, limit), b.convert(SignExtend, low, to))
+            (
+                b.compare(Cmp::FLt, magnitude, limit),
+                b.convert(SignExtend, low, to),
+            )
         }
         _ => return in_full(b, conversion, a, to),
     };
@@ -24,7 +30,12 @@ pub fn expand(b: &mut Builder, conversion: Conversion, a: Value, to: Type) -> Va
     b.open();
     let long = in_full(b, conversion, a, to);
     let otherwise = b.close(Jump::To(label, Values::from_slice(&[long])));
-    b.push(Stmt::If { condition: is_small, label, then: Body::jump(label, &[short]), otherwise });
+    b.push(Stmt::If {
+        condition: is_small,
+        label,
+        then: Body::jump(label, &[short]),
+        otherwise,
+    });
     b.function.params(label)[0]
 }
 
@@ -46,7 +57,10 @@ fn in_full(b: &mut Builder, conversion: Conversion, a: Value, to: Type) -> Value
         }
         (_, Type::I64, Type::F64) => {
             let [low, high] = halves(b, a);
-            let (high, low) = (b.convert(conversion, high, to), b.convert(UnsignedToFloat, low, to));
+            let (high, low) = (
+                b.convert(conversion, high, to),
+                b.convert(UnsignedToFloat, low, to),
+            );
             scale_and_add(b, high, TWO_32, low)
         }
         (UnsignedToFloat, ..) => wide_to_single(b, a),
@@ -54,14 +68,22 @@ fn in_full(b: &mut Builder, conversion: Conversion, a: Value, to: Type) -> Value
             let (sign, zero) = (sign_mask(b, a), b.constant(from, 0));
             let magnitude = apply_sign(b, a, sign);
             let magnitude = wide_to_single(b, magnitude);
-            let (is_negative, negated) = (b.compare(Cmp::SLt, a, zero), b.unary(UnOp::FNeg, magnitude));
+            let (is_negative, negated) =
+                (b.compare(Cmp::SLt, a, zero), b.unary(UnOp::FNeg, magnitude));
             b.select(is_negative, negated, magnitude)
         }
         (FloatToUnsigned, ..) => float_to_wide(b, a),
         _ => {
-            let (magnitude, zero, integer_zero) = (b.unary(UnOp::FAbs, a), b.float(from, 0.0), b.constant(to, 0));
+            let (magnitude, zero, integer_zero) = (
+                b.unary(UnOp::FAbs, a),
+                b.float(from, 0.0),
+                b.constant(to, 0),
+            );
             let magnitude = float_to_wide(b, magnitude);
-            let (is_negative, negated) = (b.compare(Cmp::FLt, a, zero), b.binary(Sub, integer_zero, magnitude));
+            let (is_negative, negated) = (
+                b.compare(Cmp::FLt, a, zero),
+                b.binary(Sub, integer_zero, magnitude),
+            );
             b.select(is_negative, negated, magnitude)
         }
     }
@@ -82,10 +104,16 @@ fn wide_to_single(b: &mut Builder, a: Value) -> Value {
     let wide_shift = b.convert(ZeroExtend, shift, Type::I64);
     let top = b.binary(UShr, a, wide_shift);
     let restored = b.binary(Shl, top, wide_shift);
-    let (is_exact, top) = (b.compare(Cmp::Eq, restored, a), b.convert(Truncate, top, Type::I32));
+    let (is_exact, top) = (
+        b.compare(Cmp::Eq, restored, a),
+        b.convert(Truncate, top, Type::I32),
+    );
     let sticky = b.binary_const(Or, top, 1);
     let top = b.select(is_exact, top, sticky);
-    let (top, exponent) = (b.convert(UnsignedToFloat, top, Type::F32), b.binary_const(Add, shift, 127));
+    let (top, exponent) = (
+        b.convert(UnsignedToFloat, top, Type::F32),
+        b.binary_const(Add, shift, 127),
+    );
     let scale = b.binary_const(Shl, exponent, 23);
     let scale = b.convert(Bitcast, scale, Type::F32);
     b.binary(FMul, top, scale)

@@ -5,7 +5,13 @@ use crate::ir::{BinOp::*, *};
 
 /// A quotient or a remainder from pure operations, or `None` for an `I64` divisor that is not a
 /// constant. A uniform divisor costs one uniform `I64` division.
-pub fn expand_division(b: &mut Builder, op: BinOp, a: Value, d: Value, d_is_uniform: bool) -> Option<Value> {
+pub fn expand_division(
+    b: &mut Builder,
+    op: BinOp,
+    a: Value,
+    d: Value,
+    d_is_uniform: bool,
+) -> Option<Value> {
     let (ty, is_signed) = (b.function.ty(a), matches!(op, SDiv | SRem));
     let quotient = match b.function.constant(d) {
         Some(0) => a,
@@ -25,19 +31,33 @@ pub fn by_subtraction(b: &mut Builder, op: BinOp, a: Value, d: Value) -> Value {
         let (zero, top) = (b.constant(ty, 0), b.constant(Type::I32, ty.bits().into()));
         let (head, exit) = (b.label(&[Type::I32, ty, ty]), b.label(&[ty]));
         // The dividend leaves `bits` at the top, as the quotient comes in at the bottom.
-        let &[left, rest, bits] = b.function.params(head) else { unreachable!() };
+        let &[left, rest, bits] = b.function.params(head) else {
+            unreachable!()
+        };
         b.open();
         let done = b.compare_const(Cmp::Eq, left, 0);
         b.jump_if(done, Jump::To(exit, Values::from_slice(&[bits])));
-        let (overflows, next) = (b.compare(Cmp::SLt, rest, zero), b.binary_const(UShr, bits, (ty.bits() - 1).into()));
+        let (overflows, next) = (
+            b.compare(Cmp::SLt, rest, zero),
+            b.binary_const(UShr, bits, (ty.bits() - 1).into()),
+        );
         let [rest, bits] = [rest, bits].map(|value| b.binary_const(Shl, value, 1));
         let rest = b.binary(Or, rest, next);
         let fits = b.compare(Cmp::ULe, d, rest);
         let fits = b.binary(Or, fits, overflows);
         let (less, with_one) = (b.binary(Sub, rest, d), b.binary_const(Or, bits, 1));
-        let next = [b.binary_const(Sub, left, 1), b.select(fits, less, rest), b.select(fits, with_one, bits)];
+        let next = [
+            b.binary_const(Sub, left, 1),
+            b.select(fits, less, rest),
+            b.select(fits, with_one, bits),
+        ];
         let body = b.close(Jump::To(head, Values::from_slice(&next)));
-        b.push(Stmt::Loop { head, init: Values::from_slice(&[top, zero, a]), exit, body });
+        b.push(Stmt::Loop {
+            head,
+            init: Values::from_slice(&[top, zero, a]),
+            exit,
+            body,
+        });
         b.function.params(exit)[0]
     });
     answer(b, op, a, d, quotient)
@@ -82,7 +102,8 @@ fn unsigned_by_constant(b: &mut Builder, a: Value, d: u64) -> Value {
         return b.binary_const(UShr, high, (log - 1).into());
     }
     let magic = (((1 << log) - wide) << ty.bits()) / wide + 1;
-    let [magic, first, second] = [magic as u64, 1, (log - 1).into()].map(|bits| b.constant(ty, bits));
+    let [magic, first, second] =
+        [magic as u64, 1, (log - 1).into()].map(|bits| b.constant(ty, bits));
     with_long_magic(b, a, magic, [first, second])
 }
 
@@ -110,14 +131,19 @@ fn signed_by_constant(b: &mut Builder, a: Value, d: i64) -> Value {
         b.binary(Sub, floor, sign)
     };
     let zero = b.constant(ty, 0);
-    if d < 0 { b.binary(Sub, zero, quotient) } else { quotient }
+    if d < 0 {
+        b.binary(Sub, zero, quotient)
+    } else {
+        quotient
+    }
 }
 
 fn by_uniform(b: &mut Builder, a: Value, d: Value) -> Value {
     let (width, less_one) = (b.constant(Type::I32, 32), b.binary_const(Sub, d, 1));
     let zeros = b.unary(UnOp::LeadingZeros, less_one);
     let log = b.binary(Sub, width, zeros);
-    let [wide_log, wide] = [log, d].map(|value| b.convert(Conversion::ZeroExtend, value, Type::I64));
+    let [wide_log, wide] =
+        [log, d].map(|value| b.convert(Conversion::ZeroExtend, value, Type::I64));
     let one = b.constant(Type::I64, 1);
     let power = b.binary(Shl, one, wide_log);
     let excess = b.binary(Sub, power, wide);
@@ -132,7 +158,11 @@ fn by_uniform(b: &mut Builder, a: Value, d: Value) -> Value {
 /// An `F64` quotient of 32-bit integers never rounds up to the next whole number.
 fn through_floats(b: &mut Builder, is_signed: bool, a: Value, d: Value) -> Value {
     use Conversion::*;
-    let (there, back) = if is_signed { (SignedToFloat, FloatToSigned) } else { (UnsignedToFloat, FloatToUnsigned) };
+    let (there, back) = if is_signed {
+        (SignedToFloat, FloatToSigned)
+    } else {
+        (UnsignedToFloat, FloatToUnsigned)
+    };
     let [a, d] = [a, d].map(|value| b.convert(there, value, Type::F64));
     let quotient = b.binary(FDiv, a, d);
     b.convert(back, quotient, Type::I32)

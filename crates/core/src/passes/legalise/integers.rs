@@ -35,7 +35,10 @@ pub fn shift_for_product(b: &mut Builder, a: Value, power_of_two: Value) -> Opti
 pub fn count_bits(b: &mut Builder, target: &Target, op: UnOp, a: Value) -> Value {
     if b.function.ty(a) == Type::I64 {
         let [low, high] = halves(b, a).map(|half| b.unary(op, half));
-        let (first, sum) = (if op == UnOp::LeadingZeros { high } else { low }, b.binary(Add, low, high));
+        let (first, sum) = (
+            if op == UnOp::LeadingZeros { high } else { low },
+            b.binary(Add, low, high),
+        );
         let count = if op == UnOp::CountOnes {
             sum
         } else {
@@ -59,12 +62,16 @@ pub fn count_bits(b: &mut Builder, target: &Target, op: UnOp, a: Value) -> Value
             if target.count_ones[0] || !target.leading_zeros[0] {
                 return b.unary(UnOp::CountOnes, zeros);
             }
-            let (width, others) = (b.constant(Type::I32, 32), b.unary(UnOp::LeadingZeros, zeros));
+            let (width, others) = (
+                b.constant(Type::I32, 32),
+                b.unary(UnOp::LeadingZeros, zeros),
+            );
             b.binary(Sub, width, others)
         }
         _ => {
-            let bytes =
-                [(1, 0x5555_5555), (2, 0x3333_3333), (4, 0x0f0f_0f0f)].into_iter().fold(a, |sums, (width, mask)| {
+            let bytes = [(1, 0x5555_5555), (2, 0x3333_3333), (4, 0x0f0f_0f0f)]
+                .into_iter()
+                .fold(a, |sums, (width, mask)| {
                     let shifted = b.binary_const(UShr, sums, width);
                     let [even, odd] = [sums, shifted].map(|part| b.binary_const(And, part, mask));
                     b.binary(Add, even, odd)
@@ -78,21 +85,32 @@ pub fn count_bits(b: &mut Builder, target: &Target, op: UnOp, a: Value) -> Value
 pub fn mul_high(b: &mut Builder, target: &Target, op: BinOp, x: Value, y: Value) -> Value {
     let ty = b.function.ty(x);
     if ty == Type::I32 && target.int64 {
-        let extend = if op == SMulHigh { Conversion::SignExtend } else { Conversion::ZeroExtend };
+        let extend = if op == SMulHigh {
+            Conversion::SignExtend
+        } else {
+            Conversion::ZeroExtend
+        };
         let [x, y] = [x, y].map(|factor| b.convert(extend, factor, Type::I64));
         let product = b.binary(Mul, x, y);
         return halves(b, product)[1];
     }
     if op == SMulHigh {
-        return [(x, y), (y, x)].into_iter().fold(b.binary(UMulHigh, x, y), |high, (signed, other)| {
-            let mask = sign_mask(b, signed);
-            let excess = b.binary(And, mask, other);
-            b.binary(Sub, high, excess)
-        });
+        return [(x, y), (y, x)].into_iter().fold(
+            b.binary(UMulHigh, x, y),
+            |high, (signed, other)| {
+                let mask = sign_mask(b, signed);
+                let excess = b.binary(And, mask, other);
+                b.binary(Sub, high, excess)
+            },
+        );
     }
     let half = u64::from(ty.bits() / 2);
-    let split =
-        |b: &mut Builder, whole| (b.binary_const(And, whole, (1 << half) - 1), b.binary_const(UShr, whole, half));
+    let split = |b: &mut Builder, whole| {
+        (
+            b.binary_const(And, whole, (1 << half) - 1),
+            b.binary_const(UShr, whole, half),
+        )
+    };
     let multiply_add = |b: &mut Builder, x, y, carry| {
         let product = b.binary(Mul, x, y);
         b.binary(Add, product, carry)

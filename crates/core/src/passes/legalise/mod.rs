@@ -16,7 +16,11 @@ use crate::{
 };
 
 /// Also gives the tile memories that it added, which need no zeroing.
-pub fn legalise(function: Function, target: &Target, tile: [usize; 3]) -> Result<(Function, Vec<Memory>)> {
+pub fn legalise(
+    function: Function,
+    target: &Target,
+    tile: [usize; 3],
+) -> Result<(Function, Vec<Memory>)> {
     let mut scratch = collectives::Scratch::new(tile);
     let mut function = expand(function, target, &mut scratch);
     if !target.int64 {
@@ -59,12 +63,26 @@ fn expand(mut function: Function, target: &Target, scratch: &mut collectives::Sc
 
 /// A constant that is a number saves the test for NaN.
 fn choose_float(b: &mut Builder, op: BinOp, first: Value, second: Value) -> Value {
-    let number = |value| b.function.constant(value).map(|bits| eval::float(b.function.ty(value), bits));
+    let number = |value| {
+        b.function
+            .constant(value)
+            .map(|bits| eval::float(b.function.ty(value), bits))
+    };
     let is_number = |value| number(value).is_some_and(|number| !number.is_nan());
-    let (first, second) =
-        if is_number(second) && number(second) != Some(0.0) { (second, first) } else { (first, second) };
-    let (low, high) = if op == FMin { (second, first) } else { (first, second) };
-    let (second_wins, first_is_number) = (b.compare(Cmp::FLt, low, high), b.compare(Cmp::FEq, first, first));
+    let (first, second) = if is_number(second) && number(second) != Some(0.0) {
+        (second, first)
+    } else {
+        (first, second)
+    };
+    let (low, high) = if op == FMin {
+        (second, first)
+    } else {
+        (first, second)
+    };
+    let (second_wins, first_is_number) = (
+        b.compare(Cmp::FLt, low, high),
+        b.compare(Cmp::FEq, first, first),
+    );
     let winner = b.select(second_wins, second, first);
     b.select(first_is_number, winner, second)
 }
@@ -81,9 +99,10 @@ fn lacks(target: &Target, f: &Function, ValueData { ty, op }: ValueData) -> bool
         Op::Binary(UMulHigh | SMulHigh, ..) => missing(target.mul_high),
         Op::Binary(FMin | FMax, ..) => !target.float_min_max || ty == Type::F64,
         Op::Binary(Mul, _, factor) => f.constant(factor).is_some_and(u64::is_power_of_two),
-        Op::Binary(UDiv | SDiv | URem | SRem, _, divisor) => {
-            missing([target.division, target.division || f.constant(divisor).is_none()])
-        }
+        Op::Binary(UDiv | SDiv | URem | SRem, _, divisor) => missing([
+            target.division,
+            target.division || f.constant(divisor).is_none(),
+        ]),
         Op::Convert(UnsignedToFloat, a) if f.ty(a) == Type::I32 => !target.unsigned_floats,
         Op::Convert(FloatToUnsigned, _) if !is_wide => !target.unsigned_floats,
         Op::Convert(SignedToFloat | UnsignedToFloat, a) => lacks_floats(f.ty(a)),

@@ -13,11 +13,19 @@ type Pair = [Value; 2];
 
 pub fn split(function: Function) -> Result<Function> {
     let mut function = super::super::prune::prune(function);
-    let mut splitting = Splitting { pairs: SecondaryMap::new(), missing: None };
+    let mut splitting = Splitting {
+        pairs: SecondaryMap::new(),
+        missing: None,
+    };
     for label in function.labels.values_mut() {
         for param in std::mem::take(&mut label.params) {
             if function.values[param].ty == Type::I64 {
-                let pair = [(); 2].map(|()| function.values.push(ValueData { ty: Type::I32, op: Op::Param }));
+                let pair = [(); 2].map(|()| {
+                    function.values.push(ValueData {
+                        ty: Type::I32,
+                        op: Op::Param,
+                    })
+                });
                 label.params.extend(*splitting.pairs[param].insert(pair));
             } else {
                 label.params.push(param);
@@ -55,15 +63,28 @@ impl Splitting {
     /// A device without 64-bit integers binds less than 2³¹ bytes at a time.
     fn access(&self, r: &mut Rewriter, access: Access) -> Access {
         Access {
-            index: if is_wide(r, access.index) { self.pair(&mut r.b, access.index)[0] } else { r.get(access.index) },
+            index: if is_wide(r, access.index) {
+                self.pair(&mut r.b, access.index)[0]
+            } else {
+                r.get(access.index)
+            },
             ..access
         }
     }
 
     fn word_accesses(&self, r: &mut Rewriter, access: Access) -> [Access; 2] {
-        let access = Access { ty: Stored::Whole(Type::I32), ..self.access(r, access) };
+        let access = Access {
+            ty: Stored::Whole(Type::I32),
+            ..self.access(r, access)
+        };
         let MemoryKind::Local { .. } = r.b.function.memories[access.memory].kind else {
-            return [access, Access { offset: access.offset + 4, ..access }];
+            return [
+                access,
+                Access {
+                    offset: access.offset + 4,
+                    ..access
+                },
+            ];
         };
         let low = r.b.binary_const(Shl, access.index, 1);
         [low, r.b.binary_const(Add, low, 1)].map(|index| Access { index, ..access })
@@ -72,7 +93,11 @@ impl Splitting {
     fn flatten(&self, r: &mut Rewriter, values: &[Value]) -> Values {
         let mut flat = Values::new();
         for &value in values {
-            if is_wide(r, value) { flat.extend(self.pair(&mut r.b, value)) } else { flat.push(r.get(value)) }
+            if is_wide(r, value) {
+                flat.extend(self.pair(&mut r.b, value))
+            } else {
+                flat.push(r.get(value))
+            }
         }
         flat
     }
@@ -82,7 +107,15 @@ impl Splitting {
         let adapted = r.b.function.sites[site].adapted(move |halves| {
             let mut halves = halves.iter().copied();
             let mut next = || halves.next().unwrap_or(0);
-            wide.iter().map(|&is_wide| if is_wide { next() | next() << 32 } else { next() }).collect()
+            wide.iter()
+                .map(|&is_wide| {
+                    if is_wide {
+                        next() | next() << 32
+                    } else {
+                        next()
+                    }
+                })
+                .collect()
         });
         (r.b.function.sites.push(adapted), self.flatten(r, values))
     }
@@ -100,7 +133,9 @@ impl Splitting {
                 select(&mut r.b, condition, x, y)
             }
             Op::Convert(Conversion::ZeroExtend, a) => [r.get(a), r.b.constant(Type::I32, 0)],
-            Op::Convert(Conversion::SignExtend, a) => [r.get(a), r.b.binary_const(SShr, r.get(a), 31)],
+            Op::Convert(Conversion::SignExtend, a) => {
+                [r.get(a), r.b.binary_const(SShr, r.get(a), 31)]
+            }
             Op::Load(access) => self.word_accesses(r, access).map(|word| r.b.load(word)),
             _ => return None,
         })
@@ -139,7 +174,16 @@ impl Rules for Splitting {
             }
             Op::Load(access) | Op::Atomic(_, access) => {
                 let index = self.access(r, access).index;
-                r.b.emit(ty, op.map_operands(|operand| if operand == access.index { index } else { r.get(operand) }))
+                r.b.emit(
+                    ty,
+                    op.map_operands(|operand| {
+                        if operand == access.index {
+                            index
+                        } else {
+                            r.get(operand)
+                        }
+                    }),
+                )
             }
             _ => r.copy(old),
         }
@@ -148,20 +192,30 @@ impl Rules for Splitting {
     fn statement(&mut self, r: &mut Rewriter, stmt: Stmt) {
         let stmt = match stmt {
             Stmt::Store(access, value) if is_wide(r, value) => {
-                let words = self.word_accesses(r, access).into_iter().zip(self.pair(&mut r.b, value));
+                let words = self
+                    .word_accesses(r, access)
+                    .into_iter()
+                    .zip(self.pair(&mut r.b, value));
                 return words.for_each(|(word, half)| r.b.push(Stmt::Store(word, half)));
             }
             Stmt::Store(access, value) => Stmt::Store(self.access(r, access), r.get(value)),
             Stmt::Declare(memory) => {
                 let kind = &mut r.b.function.memories[memory].kind;
                 if let MemoryKind::Local { ty: Type::I64, len } = *kind {
-                    *kind = MemoryKind::Local { ty: Type::I32, len: len.saturating_mul(2) };
+                    *kind = MemoryKind::Local {
+                        ty: Type::I32,
+                        len: len.saturating_mul(2),
+                    };
                 }
                 stmt
             }
             Stmt::Check { ok, site, values } => {
                 let (site, values) = self.site_values(r, site, &values);
-                Stmt::Check { ok: r.get(ok), site, values }
+                Stmt::Check {
+                    ok: r.get(ok),
+                    site,
+                    values,
+                }
             }
             Stmt::Print { site, values } => {
                 let (site, values) = self.site_values(r, site, &values);
@@ -188,7 +242,10 @@ fn compare(b: &mut Builder, cmp: Cmp, x: Pair, y: Pair) -> Value {
         _ => (cmp, cmp),
     };
     let tied = b.compare(Cmp::Eq, x[1], y[1]);
-    let (low, high) = (b.compare(of_lows, x[0], y[0]), b.compare(of_highs, x[1], y[1]));
+    let (low, high) = (
+        b.compare(of_lows, x[0], y[0]),
+        b.compare(of_highs, x[1], y[1]),
+    );
     b.select(tied, low, high)
 }
 
@@ -197,19 +254,40 @@ fn binary(b: &mut Builder, op: BinOp, x: Pair, y: Pair) -> Pair {
     match op {
         Add | Sub => {
             let [low, high] = each(b);
-            let carries = if op == Add { b.compare(Cmp::ULt, low, x[0]) } else { b.compare(Cmp::ULt, x[0], y[0]) };
+            let carries = if op == Add {
+                b.compare(Cmp::ULt, low, x[0])
+            } else {
+                b.compare(Cmp::ULt, x[0], y[0])
+            };
             let [one, zero] = [1, 0].map(|bits| b.constant(Type::I32, bits));
             let carry = b.select(carries, one, zero);
             [low, b.binary(op, high, carry)]
         }
         Mul => {
             let terms = [b.binary(Mul, x[0], y[1]), b.binary(Mul, x[1], y[0])];
-            let high = terms.into_iter().fold(b.binary(UMulHigh, x[0], y[0]), |sum, term| b.binary(Add, sum, term));
+            let high = terms
+                .into_iter()
+                .fold(b.binary(UMulHigh, x[0], y[0]), |sum, term| {
+                    b.binary(Add, sum, term)
+                });
             [b.binary(Mul, x[0], y[0]), high]
         }
         UMin | UMax | SMin | SMax => {
-            let is_less = compare(b, if matches!(op, UMin | UMax) { Cmp::ULt } else { Cmp::SLt }, x, y);
-            if matches!(op, UMin | SMin) { select(b, is_less, x, y) } else { select(b, is_less, y, x) }
+            let is_less = compare(
+                b,
+                if matches!(op, UMin | UMax) {
+                    Cmp::ULt
+                } else {
+                    Cmp::SLt
+                },
+                x,
+                y,
+            );
+            if matches!(op, UMin | SMin) {
+                select(b, is_less, x, y)
+            } else {
+                select(b, is_less, y, x)
+            }
         }
         Shl | UShr | SShr => shift(b, op, x, y[0]),
         _ => each(b),
@@ -218,13 +296,34 @@ fn binary(b: &mut Builder, op: BinOp, x: Pair, y: Pair) -> Pair {
 
 fn shift(b: &mut Builder, op: BinOp, [low, high]: Pair, count: Value) -> Pair {
     // Bits cross from the giver to the taker.
-    let (giver, taker, along, back) = if op == Shl { (low, high, Shl, UShr) } else { (high, low, UShr, Shl) };
-    let (is_short, count) = (b.compare_const(Cmp::ULt, count, 32), b.binary_const(And, count, 31));
+    let (giver, taker, along, back) = if op == Shl {
+        (low, high, Shl, UShr)
+    } else {
+        (high, low, UShr, Shl)
+    };
+    let (is_short, count) = (
+        b.compare_const(Cmp::ULt, count, 32),
+        b.binary_const(And, count, 31),
+    );
     // In two steps, since a count of 32 means nothing.
-    let (crossing, rest) = (b.binary_const(back, giver, 1), b.binary_const(Xor, count, 31));
-    let (crossing, kept) = (b.binary(back, crossing, rest), b.binary(along, taker, count));
+    let (crossing, rest) = (
+        b.binary_const(back, giver, 1),
+        b.binary_const(Xor, count, 31),
+    );
+    let (crossing, kept) = (
+        b.binary(back, crossing, rest),
+        b.binary(along, taker, count),
+    );
     let (taken, given) = (b.binary(Or, kept, crossing), b.binary(op, giver, count));
-    let fill = if op == SShr { b.binary_const(SShr, high, 31) } else { b.constant(Type::I32, 0) };
+    let fill = if op == SShr {
+        b.binary_const(SShr, high, 31)
+    } else {
+        b.constant(Type::I32, 0)
+    };
     let [giver, taker] = select(b, is_short, [given, taken], [fill, given]);
-    if op == Shl { [giver, taker] } else { [taker, giver] }
+    if op == Shl {
+        [giver, taker]
+    } else {
+        [taker, giver]
+    }
 }

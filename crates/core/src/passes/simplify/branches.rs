@@ -19,7 +19,12 @@ struct Branch {
 }
 
 impl<'a> Simplifier<'a> {
-    pub(super) fn branch(&mut self, condition: Value, old_label: Label, mut arms: [&'a Body; 2]) -> Flow {
+    pub(super) fn branch(
+        &mut self,
+        condition: Value,
+        old_label: Label,
+        mut arms: [&'a Body; 2],
+    ) -> Flow {
         let mut condition = self.value(condition);
         if let Op::Unary(UnOp::Not, negated) = self.b.function.op(condition) {
             condition = negated;
@@ -29,7 +34,8 @@ impl<'a> Simplifier<'a> {
             return self.block(arms[usize::from(!holds)]);
         }
         // An arm that leaves goes first, so that the other can follow in the enclosing body.
-        let first_if = arms[0].end.target() != Some(old_label) || arms[1].end.target() == Some(old_label);
+        let first_if =
+            arms[0].end.target() != Some(old_label) || arms[1].end.target() == Some(old_label);
         let [first, second] = if first_if { arms } else { [arms[1], arms[0]] };
         let start = self.b.mark();
         let first = self.arm(start, condition, first_if, first);
@@ -38,10 +44,23 @@ impl<'a> Simplifier<'a> {
             return self.block(second);
         }
         let second = self.arm(start, condition, !first_if, second);
-        let (then, otherwise) = if first_if { (first, second) } else { (second, first) };
+        let (then, otherwise) = if first_if {
+            (first, second)
+        } else {
+            (second, first)
+        };
         let target = self.pop_target();
         let label = target.label.expect("the first arm jumps to it");
-        let results = self.finish_branch(Branch { condition, label, then, otherwise }, target.jumps, start);
+        let results = self.finish_branch(
+            Branch {
+                condition,
+                label,
+                then,
+                otherwise,
+            },
+            target.jumps,
+            start,
+        );
         self.results(&target, &results)
     }
 
@@ -58,14 +77,23 @@ impl<'a> Simplifier<'a> {
         match arm.stmts.split_last_mut() {
             None if arm.end == Jump::Unreachable => {}
             Some((Stmt::Check { ok, .. }, before)) if fails(ok) && self.is_cheap(before) => {
-                *ok = if leaves_if { self.b.not(condition) } else { condition };
+                *ok = if leaves_if {
+                    self.b.not(condition)
+                } else {
+                    condition
+                };
                 self.b.extend(arm.stmts);
             }
             _ => {
                 let label = self.b.label(&[]);
                 let stay = Body::jump(label, &[]);
                 let (then, otherwise) = if leaves_if { (arm, stay) } else { (stay, arm) };
-                self.b.push(Stmt::If { condition, label, then, otherwise });
+                self.b.push(Stmt::If {
+                    condition,
+                    label,
+                    then,
+                    otherwise,
+                });
             }
         }
         self.b.assume(condition, !leaves_if);
@@ -89,45 +117,89 @@ impl<'a> Simplifier<'a> {
 
     /// Adds a branch whose label has this many jumps, and gives its results.
     fn finish_branch(&mut self, branch: Branch, jumps: usize, start: Mark) -> Values {
-        let Branch { condition, label, mut then, otherwise } = branch;
+        let Branch {
+            condition,
+            label,
+            mut then,
+            otherwise,
+        } = branch;
         let params = Values::from_slice(self.b.function.params(label));
         let joins = |arm: &Body| arm.end.target() == Some(label);
         match (joins(&then), joins(&otherwise), jumps) {
             (true, true, 2) => {
-                let pairs: Vec<_> = then.end.args().iter().copied().zip(otherwise.end.args().iter().copied()).collect();
+                let pairs: Vec<_> = then
+                    .end
+                    .args()
+                    .iter()
+                    .copied()
+                    .zip(otherwise.end.args().iter().copied())
+                    .collect();
                 if self.is_cheap(&then.stmts) && self.is_cheap(&otherwise.stmts) {
                     self.progressed = true;
                     self.b.extend(then.stmts.into_iter().chain(otherwise.stmts));
-                    return pairs.into_iter().map(|(a, b)| self.b.select(condition, a, b)).collect();
+                    return pairs
+                        .into_iter()
+                        .map(|(a, b)| self.b.select(condition, a, b))
+                        .collect();
                 }
                 let twin = self.earlier_twin(condition, label, [&then, &otherwise]);
-                let params = twin.map_or(params, |twin| Values::from_slice(self.b.function.params(twin)));
+                let params = twin.map_or(params, |twin| {
+                    Values::from_slice(self.b.function.params(twin))
+                });
                 if twin.is_none() {
                     self.lift_common_work(&mut then, &otherwise);
-                    self.b.push(Stmt::If { condition, label, then, otherwise });
+                    self.b.push(Stmt::If {
+                        condition,
+                        label,
+                        then,
+                        otherwise,
+                    });
                 }
-                pairs.into_iter().zip(params).map(|(pair, param)| self.merge(condition, pair, param, start)).collect()
+                pairs
+                    .into_iter()
+                    .zip(params)
+                    .map(|(pair, param)| self.merge(condition, pair, param, start))
+                    .collect()
             }
             (then_joins, otherwise_joins, 1) if then_joins != otherwise_joins => {
-                let (stays, leaves) = if then_joins { (then, otherwise) } else { (otherwise, then) };
+                let (stays, leaves) = if then_joins {
+                    (then, otherwise)
+                } else {
+                    (otherwise, then)
+                };
                 self.guard(condition, otherwise_joins, leaves);
                 self.b.extend(stays.stmts);
                 Values::from_slice(stays.end.args())
             }
             _ => {
-                self.b.push(Stmt::If { condition, label, then, otherwise });
+                self.b.push(Stmt::If {
+                    condition,
+                    label,
+                    then,
+                    otherwise,
+                });
                 params
             }
         }
     }
 
     /// One result of a two-way `If`, in terms of its condition where that tells later code more.
-    fn merge(&mut self, condition: Value, (a, b): (Value, Value), param: Value, start: Mark) -> Value {
+    fn merge(
+        &mut self,
+        condition: Value,
+        (a, b): (Value, Value),
+        param: Value,
+        start: Mark,
+    ) -> Value {
         let f = &self.b.function;
         match (self.b.precedes(a, start), self.b.precedes(b, start)) {
             (true, true) => self.b.select(condition, a, b),
-            _ if f.ty(param) == Type::Bool && f.constant(a).is_some() => self.b.select(condition, a, param),
-            _ if f.ty(param) == Type::Bool && f.constant(b).is_some() => self.b.select(condition, param, b),
+            _ if f.ty(param) == Type::Bool && f.constant(a).is_some() => {
+                self.b.select(condition, a, param)
+            }
+            _ if f.ty(param) == Type::Bool && f.constant(b).is_some() => {
+                self.b.select(condition, param, b)
+            }
             _ => param,
         }
     }
@@ -135,14 +207,26 @@ impl<'a> Simplifier<'a> {
     /// Ends the innermost target, whose statements are in the open body.
     pub(super) fn finish_block(&mut self, end: Jump) -> Flow {
         let target = self.pop_target();
-        let Some((label, start)) = target.label.zip(target.start) else { return Flow::Ends(end) };
+        let Some((label, start)) = target.label.zip(target.start) else {
+            return Flow::Ends(end);
+        };
         if target.jumps == 1 && end.target() == Some(label) {
             return Flow::Continues(Values::from_slice(end.args()));
         }
-        for outer in self.targets.iter_mut().rev().take_while(|outer| outer.depth == target.depth) {
-            outer.start = outer.start.map(|own| if own.stmts >= start.stmts { start } else { own });
+        for outer in self
+            .targets
+            .iter_mut()
+            .rev()
+            .take_while(|outer| outer.depth == target.depth)
+        {
+            outer.start = outer
+                .start
+                .map(|own| if own.stmts >= start.stmts { start } else { own });
         }
-        let mut body = Body { stmts: self.b.split_off(start), end };
+        let mut body = Body {
+            stmts: self.b.split_off(start),
+            end,
+        };
         let jumps = target.jumps - self.nest_guards(&mut body, label, start);
         let results = if self.may_nest(&body, 0) {
             let branch = Self::split_at_guard(&mut body, 0, label);
@@ -155,9 +239,18 @@ impl<'a> Simplifier<'a> {
     }
 
     fn may_nest(&self, body: &Body, at: usize) -> bool {
-        let height = |stmt: &Stmt| stmt.bodies().map(|body| body.height() + 1).max().unwrap_or(0);
-        body.stmts.get(at).is_some_and(|stmt| stmt.guard().is_some())
-            && body.stmts[at..].iter().all(|stmt| self.b.depth() + height(stmt) + 1 < MAX_NESTING)
+        let height = |stmt: &Stmt| {
+            stmt.bodies()
+                .map(|body| body.height() + 1)
+                .max()
+                .unwrap_or(0)
+        };
+        body.stmts
+            .get(at)
+            .is_some_and(|stmt| stmt.guard().is_some())
+            && body.stmts[at..]
+                .iter()
+                .all(|stmt| self.b.depth() + height(stmt) + 1 < MAX_NESTING)
     }
 
     /// Moves what follows each guard that leaves for `label` into its other arm, so that
@@ -168,7 +261,10 @@ impl<'a> Simplifier<'a> {
             return saved;
         }
         for at in (1..body.stmts.len()).rev() {
-            if body.stmts[at].guard().is_none_or(|guard| guard.arm.end.target() != Some(label)) {
+            if body.stmts[at]
+                .guard()
+                .is_none_or(|guard| guard.arm.end.target() != Some(label))
+            {
                 continue;
             }
             if !self.may_nest(body, at) {
@@ -179,7 +275,9 @@ impl<'a> Simplifier<'a> {
             for arm in [&mut branch.then, &mut branch.otherwise] {
                 arm.end = Jump::To(inner, Values::from_slice(arm.end.args()));
             }
-            let nested = self.nested(start, |this| Jump::To(label, this.finish_branch(branch, 2, start)));
+            let nested = self.nested(start, |this| {
+                Jump::To(label, this.finish_branch(branch, 2, start))
+            });
             body.stmts.extend(nested.stmts);
             body.end = nested.end;
             saved += 1;
@@ -190,10 +288,30 @@ impl<'a> Simplifier<'a> {
     /// Takes the guard at `at` from the body, with all that follows as its other arm.
     fn split_at_guard(body: &mut Body, at: usize, label: Label) -> Branch {
         let leaves_if = body.stmts[at].guard().is_some_and(|guard| guard.leaves_if);
-        let rest = Body { stmts: body.stmts.split_off(at + 1), end: body.end.clone() };
-        let Some(Stmt::If { condition, then, otherwise, .. }) = body.stmts.pop() else { unreachable!("it is a guard") };
-        let (then, otherwise) = if leaves_if { (then, rest) } else { (rest, otherwise) };
-        Branch { condition, label, then, otherwise }
+        let rest = Body {
+            stmts: body.stmts.split_off(at + 1),
+            end: body.end.clone(),
+        };
+        let Some(Stmt::If {
+            condition,
+            then,
+            otherwise,
+            ..
+        }) = body.stmts.pop()
+        else {
+            unreachable!("it is a guard")
+        };
+        let (then, otherwise) = if leaves_if {
+            (then, rest)
+        } else {
+            (rest, otherwise)
+        };
+        Branch {
+            condition,
+            label,
+            then,
+            otherwise,
+        }
     }
 
     /// Where a jump would lead straight to a branch that is known to leave, leaves from here.
@@ -218,11 +336,27 @@ impl<'a> Simplifier<'a> {
                     self.bind(*label, &args);
                     rest = self.targets[position].rest;
                 }
-                ([Stmt::If { condition, label, then, otherwise }, ..], _) => {
+                (
+                    [
+                        Stmt::If {
+                            condition,
+                            label,
+                            then,
+                            otherwise,
+                        },
+                        ..,
+                    ],
+                    _,
+                ) => {
                     let condition = self.value(*condition);
-                    let Some(holds) = self.b.truth(condition) else { break };
+                    let Some(holds) = self.b.truth(condition) else {
+                        break;
+                    };
                     let arm = if holds { then } else { otherwise };
-                    if arm.end.target() == Some(*label) || arm.stmts.len() > budget || !self.may_copy(arm) {
+                    if arm.end.target() == Some(*label)
+                        || arm.stmts.len() > budget
+                        || !self.may_copy(arm)
+                    {
                         break;
                     }
                     self.progressed = true;
@@ -235,10 +369,11 @@ impl<'a> Simplifier<'a> {
         None
     }
 
-    /// A jump that all cells make together could land under a branch that only some take. So it must
-    /// not skip a barrier.
+    /// A jump that all cells make together could land under a branch that only some take. So it
+    /// must not skip a barrier.
     fn may_copy(&self, arm: &Body) -> bool {
-        let waits = |label| self.positions[label].map_or(self.old.cooperative, |at| self.targets[at].waits);
+        let waits =
+            |label| self.positions[label].map_or(self.old.cooperative, |at| self.targets[at].waits);
         !arm.end.target().is_some_and(waits)
             && arm.stmts.iter().all(|stmt| match *stmt {
                 Stmt::Let(value) => !self.old.op(value).has_effect(),

@@ -6,7 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Limits on the turns of an unrolled loop, and on the statements that it adds.
 const USUAL_LIMITS: (usize, usize) = (32, 384);
-/// The same, where constant indices would free a local array or a point's own element, or fold a table.
+/// The same, where constant indices would free a local array or a point's own element, or fold a
+/// table.
 const EAGER_LIMITS: (usize, usize) = (64, 2048);
 /// The longest array that is worth freeing.
 const MAX_FREED_LEN: u32 = 64;
@@ -34,12 +35,18 @@ impl<'a> Simplifier<'a> {
         let new_body = self.nested(start, |this| {
             let label = *new_head.insert(this.b.label_like(&args));
             let variables = this.variables(head, label, &args, body);
-            this.turns(head, &args, &variables, body).map_or_else(|jump| jump, |next| Jump::To(label, next))
+            this.turns(head, &args, &variables, body)
+                .map_or_else(|jump| jump, |next| Jump::To(label, next))
         });
         self.progressed |= new_body.end.target() != new_head;
         let target = self.pop_target();
         let exit = target.label.unwrap_or_else(|| self.b.label(&[]));
-        self.b.push(Stmt::Loop { head: new_head.expect("the body is built"), init: args, exit, body: new_body });
+        self.b.push(Stmt::Loop {
+            head: new_head.expect("the body is built"),
+            init: args,
+            exit,
+            body: new_body,
+        });
         if target.jumps == 0 {
             Flow::Ends(Jump::Unreachable)
         } else {
@@ -63,14 +70,24 @@ impl<'a> Simplifier<'a> {
                 self.progressed = true;
                 continue;
             }
-            let Some(step) = step(at).filter(|_| ty == Type::I64 || counts(at)) else { continue };
+            let Some(step) = step(at).filter(|_| ty == Type::I64 || counts(at)) else {
+                continue;
+            };
             let is_counter = |&other: &usize| {
-                let starts_alike =
-                    self.b.function.constant(init[other]).is_some() || init[other] == init[at] && counts(at);
+                let starts_alike = self.b.function.constant(init[other]).is_some()
+                    || init[other] == init[at] && counts(at);
                 counts(other) && old.ty(params[other]) == ty && starts_alike
             };
-            let Some(counter) = (0..params.len()).find(is_counter).filter(|&counter| counter != at) else { continue };
-            if old.constant(step).is_none() && inside.get_or_insert_with(|| defined_in(old, head, body)).contains(&step)
+            let Some(counter) = (0..params.len())
+                .find(is_counter)
+                .filter(|&counter| counter != at)
+            else {
+                continue;
+            };
+            if old.constant(step).is_none()
+                && inside
+                    .get_or_insert_with(|| defined_in(old, head, body))
+                    .contains(&step)
             {
                 continue;
             }
@@ -89,7 +106,11 @@ impl<'a> Simplifier<'a> {
             size += 1;
             nests |= matches!(stmt, Stmt::Loop { .. });
             frees |= match *stmt {
-                Stmt::Let(value) => self.old.op(value).access().is_some_and(|access| self.gains_from_constant(access)),
+                Stmt::Let(value) => self
+                    .old
+                    .op(value)
+                    .access()
+                    .is_some_and(|access| self.gains_from_constant(access)),
                 Stmt::Store(access, _) => self.gains_from_constant(access),
                 _ => false,
             };
@@ -100,7 +121,12 @@ impl<'a> Simplifier<'a> {
             (false, true) => (1, 0),
         };
         let most_added = most_added.min(self.room);
-        let Some(turns) = self.count_turns(head, init, body, most_turns.min(1 + most_added / size.max(1))) else {
+        let Some(turns) = self.count_turns(
+            head,
+            init,
+            body,
+            most_turns.min(1 + most_added / size.max(1)),
+        ) else {
             return false;
         };
         self.room -= turns.saturating_sub(1) * size;
@@ -115,17 +141,33 @@ impl<'a> Simplifier<'a> {
                 MemoryKind::Table(bytes) => is_small(bytes.len()),
                 MemoryKind::Args => is_small(self.old.args_size as usize),
                 &MemoryKind::Buffer(buffer) => {
-                    let BufferParam { per_point, element_size, .. } = self.old.buffers[buffer as usize];
-                    per_point && is_small(element_size as usize) && own_offset(self.old, &access).is_none()
+                    let BufferParam {
+                        per_point,
+                        element_size,
+                        ..
+                    } = self.old.buffers[buffer as usize];
+                    per_point
+                        && is_small(element_size as usize)
+                        && own_offset(self.old, &access).is_none()
                 }
                 _ => false,
             }
     }
 
-    /// How many whole turns the loop makes at most, if constants alone show that it is within `limit`.
-    fn count_turns(&mut self, head: Label, init: &[Value], body: &Body, limit: usize) -> Option<usize> {
+    /// How many whole turns the loop makes at most, if constants alone show that it is within
+    /// `limit`.
+    fn count_turns(
+        &mut self,
+        head: Label,
+        init: &[Value],
+        body: &Body,
+        limit: usize,
+    ) -> Option<usize> {
         let old = self.old;
-        let mut args: Vec<_> = init.iter().map(|&value| self.b.function.constant(value)).collect();
+        let mut args: Vec<_> = init
+            .iter()
+            .map(|&value| self.b.function.constant(value))
+            .collect();
         // The values of the loop's own body, whether known or not.
         let mut own = FxHashMap::<Value, Option<u64>>::default();
         for turn in 0..=limit {
@@ -142,7 +184,10 @@ impl<'a> Simplifier<'a> {
             for stmt in &body.stmts {
                 if let Stmt::Let(value) = *stmt {
                     let ValueData { ty, op } = old.values[value];
-                    let decides = |settled| op.operands().any(|operand| bits(&own, operand) == Some(settled));
+                    let decides = |settled| {
+                        op.operands()
+                            .any(|operand| bits(&own, operand) == Some(settled))
+                    };
                     let result = match op {
                         Op::Binary(BinOp::And, ..) if decides(0) => Some(0),
                         Op::Binary(BinOp::Or, ..) if decides(ty.mask()) => Some(ty.mask()),
@@ -162,7 +207,12 @@ impl<'a> Simplifier<'a> {
             if !can_end {
                 return None;
             }
-            args = body.end.args().iter().map(|&value| bits(&own, value)).collect();
+            args = body
+                .end
+                .args()
+                .iter()
+                .map(|&value| bits(&own, value))
+                .collect();
         }
         None
     }
@@ -173,7 +223,11 @@ fn defined_in(function: &Function, head: Label, body: &Body) -> FxHashSet<Value>
     for stmt in &body.stmts {
         match *stmt {
             Stmt::Let(value) => values.extend([value]),
-            _ => values.extend(stmt.label().iter().flat_map(|&label| function.params(label))),
+            _ => values.extend(
+                stmt.label()
+                    .iter()
+                    .flat_map(|&label| function.params(label)),
+            ),
         }
     }
     values

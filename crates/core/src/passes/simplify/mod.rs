@@ -39,7 +39,8 @@ pub fn batch_turns(function: Function) -> Function {
 
 fn rebuild(mut old: Function, room: usize, batches: Option<Uniformity>) -> (Function, bool) {
     let mut new = Function::new(old.name.clone());
-    (new.cooperative, new.fast_math, new.args_size) = (old.cooperative, old.fast_math, old.args_size);
+    (new.cooperative, new.fast_math, new.args_size) =
+        (old.cooperative, old.fast_math, old.args_size);
     (new.buffers, new.args) = (old.buffers.clone(), std::mem::take(&mut old.args));
     (new.memories, new.sites) = (old.memories.clone(), std::mem::take(&mut old.sites));
     new.values = PrimaryMap::with_capacity(old.values.len());
@@ -63,7 +64,8 @@ fn rebuild(mut old: Function, room: usize, batches: Option<Uniformity>) -> (Func
 struct Simplifier<'a> {
     old: &'a Function,
     b: Builder,
-    /// What stands for each old value. Unrolling and threading visit statements again, and overwrite it.
+    /// What stands for each old value. Unrolling and threading visit statements again, and
+    /// overwrite it.
     values: SecondaryMap<Value, Value>,
     /// The enclosing constructs of the old function, outermost first.
     targets: Vec<Target<'a>>,
@@ -81,7 +83,8 @@ struct Simplifier<'a> {
     progressed: bool,
 }
 
-/// Tells apart the states of each writable memory. A version is never used again once it has passed.
+/// Tells apart the states of each writable memory. A version is never used again once it has
+/// passed.
 #[derive(Default)]
 struct Versions {
     latest: u32,
@@ -140,7 +143,10 @@ enum Flow {
 impl<'a> Simplifier<'a> {
     fn value(&mut self, old: Value) -> Value {
         match self.old.values[old] {
-            ValueData { ty, op: op @ (Op::Const(_) | Op::Undef) } if self.values[old].is_reserved_value() => {
+            ValueData {
+                ty,
+                op: op @ (Op::Const(_) | Op::Undef),
+            } if self.values[old].is_reserved_value() => {
                 self.values[old] = self.b.emit(ty, op);
                 self.values[old]
             }
@@ -153,7 +159,11 @@ impl<'a> Simplifier<'a> {
     }
 
     fn bind(&mut self, label: Label, values: &[Value]) {
-        self.old.params(label).iter().zip(values).for_each(|(&param, &value)| self.values[param] = value);
+        self.old
+            .params(label)
+            .iter()
+            .zip(values)
+            .for_each(|(&param, &value)| self.values[param] = value);
     }
 
     fn define(&mut self, old: Value) {
@@ -177,7 +187,8 @@ impl<'a> Simplifier<'a> {
 
     /// Adds a body's statements to the open one, and gives the jump that ends them.
     fn inline(&mut self, body: &'a Body) -> Jump {
-        self.statements(body).unwrap_or_else(|| self.jump(&body.end))
+        self.statements(body)
+            .unwrap_or_else(|| self.jump(&body.end))
     }
 
     /// Builds a body of the construct that begins at `start`.
@@ -196,8 +207,17 @@ impl<'a> Simplifier<'a> {
                 self.define(value);
             } else if let Some(label) = stmt.label() {
                 self.positions[label] = Some(self.targets.len());
-                let (depth, rest) = (self.b.depth(), Rest { stmts: &body.stmts[at + 1..], end: &body.end });
-                let waits = self.old.cooperative && stmt.bodies().any(|body| body.any(&mut |it| it.waits(self.old)));
+                let (depth, rest) = (
+                    self.b.depth(),
+                    Rest {
+                        stmts: &body.stmts[at + 1..],
+                        end: &body.end,
+                    },
+                );
+                let waits = self.old.cooperative
+                    && stmt
+                        .bodies()
+                        .any(|body| body.any(&mut |it| it.waits(self.old)));
                 self.targets.push(Target {
                     depth,
                     rest,
@@ -235,11 +255,15 @@ impl<'a> Simplifier<'a> {
             }
             Stmt::Store(_, value) if self.b.function.op(value) == Op::Undef => {}
             Stmt::Store(access, mut value) => {
-                self.b.push(Stmt::Store(access, self.b.function.unmasked(value, access.ty.mask())));
+                self.b.push(Stmt::Store(
+                    access,
+                    self.b.function.unmasked(value, access.ty.mask()),
+                ));
                 if access.ty.bytes() < 4 {
                     value = self.b.binary_const(BinOp::And, value, access.ty.mask());
                 }
-                self.b.remember(access, self.versions.change(access.memory), value);
+                self.b
+                    .remember(access, self.versions.change(access.memory), value);
             }
             Stmt::Declare(memory) => {
                 self.versions.change(memory);
@@ -257,8 +281,15 @@ impl<'a> Simplifier<'a> {
     fn construct(&mut self, stmt: &'a Stmt) -> Flow {
         match stmt {
             Stmt::Block { body, .. } => self.block(body),
-            Stmt::If { condition, label, then, otherwise } => self.branch(*condition, *label, [then, otherwise]),
-            Stmt::Loop { head, init, body, .. } => self.repeat(*head, init, body),
+            Stmt::If {
+                condition,
+                label,
+                then,
+                otherwise,
+            } => self.branch(*condition, *label, [then, otherwise]),
+            Stmt::Loop {
+                head, init, body, ..
+            } => self.repeat(*head, init, body),
             _ => unreachable!("only constructs have labels"),
         }
     }
@@ -269,24 +300,38 @@ impl<'a> Simplifier<'a> {
     }
 
     fn jump(&mut self, old: &Jump) -> Jump {
-        let Jump::To(old_label, args) = old else { return Jump::Unreachable };
+        let Jump::To(old_label, args) = old else {
+            return Jump::Unreachable;
+        };
         let args = self.all(args);
-        let Some(position) = self.positions[*old_label] else { return Jump::To(self.b.function.exit, args) };
+        let Some(position) = self.positions[*old_label] else {
+            return Jump::To(self.b.function.exit, args);
+        };
         if let Some(jump) = self.thread(*old_label, &args) {
             return jump;
         }
         let target = &mut self.targets[position];
         if target.jumps == 0 {
             // The label's parameters come after the start, as the construct is what defines them.
-            target.start = Some(self.starts.get(target.depth - 1).copied().unwrap_or_else(|| self.b.mark()));
+            target.start = Some(
+                self.starts
+                    .get(target.depth - 1)
+                    .copied()
+                    .unwrap_or_else(|| self.b.mark()),
+            );
             target.label = Some(self.b.label_like(&args));
             target.agreed = args.iter().copied().map(Some).collect();
         }
         target.jumps += 1;
         let is_undef = |value| self.b.function.op(value) == Op::Undef;
         for (agreed, &arg) in target.agreed.iter_mut().zip(&args) {
-            *agreed = agreed
-                .and_then(|old| if is_undef(old) { Some(arg) } else { (old == arg || is_undef(arg)).then_some(old) });
+            *agreed = agreed.and_then(|old| {
+                if is_undef(old) {
+                    Some(arg)
+                } else {
+                    (old == arg || is_undef(arg)).then_some(old)
+                }
+            });
         }
         Jump::To(target.label.expect("the first jump made it"), args)
     }
@@ -297,8 +342,16 @@ impl<'a> Simplifier<'a> {
 
     /// The results of a construct, where those that all jumps agree on need no parameter.
     fn results(&self, target: &Target<'_>, params: &[Value]) -> Flow {
-        let is_visible = |&value: &Value| target.start.is_some_and(|start| self.b.precedes(value, start));
+        let is_visible = |&value: &Value| {
+            target
+                .start
+                .is_some_and(|start| self.b.precedes(value, start))
+        };
         let results = target.agreed.iter().zip(params);
-        Flow::Continues(results.map(|(agreed, &param)| agreed.filter(is_visible).unwrap_or(param)).collect())
+        Flow::Continues(
+            results
+                .map(|(agreed, &param)| agreed.filter(is_visible).unwrap_or(param))
+                .collect(),
+        )
     }
 }

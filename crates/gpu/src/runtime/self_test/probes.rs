@@ -1,6 +1,7 @@
 //! The expressions of the self-test, each as `wgsl/` would write it and as Rust computes it.
 //!
-//! `a` and `b` are the operands. `zero`, `one`, `infinity` and `hidden(x)` are constants that the driver cannot see.
+//! `a` and `b` are the operands. `zero`, `one`, `infinity` and `hidden(x)` are constants that the
+//! driver cannot see.
 
 use crate::{Profile, forms::Form};
 use std::f32::consts::LN_2;
@@ -38,20 +39,49 @@ enum Tolerance {
     TwoUlp,
 }
 
-const EDGES: [f32; 9] = [0.0, -0.0, 2.75, -1e-3, 1e10, 1e-30, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
+const EDGES: [f32; 9] = [
+    0.0,
+    -0.0,
+    2.75,
+    -1e-3,
+    1e10,
+    1e-30,
+    f32::INFINITY,
+    f32::NEG_INFINITY,
+    f32::NAN,
+];
 
 impl Operands {
     pub fn pairs(self) -> Vec<[f32; 2]> {
         match self {
             Self::Edges => EDGES.iter().flat_map(|&a| EDGES.map(|b| [a, b])).collect(),
-            Self::Fractions => (1..=128).map(|n| [n as f32 / 7.0, 1.0 + n as f32 / 131.0]).collect(),
-            Self::Exponents => (0..1024).map(|n| n as f32 * 0.2479 - 125.9).chain(EDGES).map(|a| [a, 0.0]).collect(),
+            Self::Fractions => (1..=128)
+                .map(|n| [n as f32 / 7.0, 1.0 + n as f32 / 131.0])
+                .collect(),
+            Self::Exponents => (0..1024)
+                .map(|n| n as f32 * 0.2479 - 125.9)
+                .chain(EDGES)
+                .map(|a| [a, 0.0])
+                .collect(),
             Self::Halves => {
-                let highs = [0, 0x0100_0001, 0x4000_0040, 0x8000_0080, 0x41d0_1234, 0xc2e5_4321, 0xfe00_0000];
+                let highs = [
+                    0,
+                    0x0100_0001,
+                    0x4000_0040,
+                    0x8000_0080,
+                    0x41d0_1234,
+                    0xc2e5_4321,
+                    0xfe00_0000,
+                ];
                 let lows = [0, 1, 0x401, 0x0020_0000, 0x8000_0081];
-                highs.into_iter().flat_map(|high| lows.map(|low| [high, low].map(f32::from_bits))).collect()
+                highs
+                    .into_iter()
+                    .flat_map(|high| lows.map(|low| [high, low].map(f32::from_bits)))
+                    .collect()
             }
-            Self::Large => [0.75, -7.5, 3e9, 4_294_967_808.0, -1e15, 9e18].map(|a| [a, 0.0]).into(),
+            Self::Large => [0.75, -7.5, 3e9, 4_294_967_808.0, -1e15, 9e18]
+                .map(|a| [a, 0.0])
+                .into(),
         }
     }
 }
