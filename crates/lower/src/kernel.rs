@@ -1,18 +1,19 @@
 //! The way in: a kernel's parameters become memories, and its body is called on them.
 
 use crate::{
-    Flow, FunctionRef, Layout, Line, Lowering, Stop, VariantInfo,
-    constant::MAX_OBJECT_BYTES,
-    layout::Parts,
-    memory::MemoryPlace,
-    place::{Place, Slice},
-    types,
-    value::Value,
+    FunctionRef, Layout, Lowered, Lowering, VariantInfo,
+    description::{layout::Parts, types},
+    storage::{
+        constant::MAX_OBJECT_BYTES,
+        memory::MemoryPlace,
+        place::{Place, Slice},
+        value::Value,
+    },
 };
 use ambidex_core::{
     ErrorKind, Result,
     backend::Dialect,
-    ir::{self, BufferParam, Builtin, Jump, MemoryKind, ValueParam},
+    ir::{self, BufferParam, Builtin, MemoryKind, ValueParam},
     with_large_stack,
 };
 use std::rc::Rc;
@@ -66,41 +67,7 @@ fn lower_as(kernel: &Kernel, dialect: Dialect, cooperative: bool) -> Result<ir::
     let mut function = ir::Function::new("");
     function.cooperative = cooperative;
     function.fast_math = kernel.fast_math;
-    let mut lowering = Lowering {
-        ir: ir::Builder::new(function),
-        dialect,
-        at: Line {
-            file: "".into(),
-            line: 0,
-        },
-        expressions: 0,
-        depth: 0,
-        cells: Default::default(),
-        control: Default::default(),
-        frames: Vec::new(),
-        instances: Default::default(),
-        operators: Default::default(),
-        constants: Default::default(),
-        access_sites: Default::default(),
-        reassigned: Vec::new(),
-        consumers: Vec::new(),
-    };
-    let done = Stop::Jump(Jump::To(lowering.ir.function.exit, ir::Values::new()));
-    let end = lowering
-        .open_body()
-        .and_then(|()| lowering.kernel(kernel))
-        .err()
-        .unwrap_or(done);
-    match lowering.close_body(end) {
-        Ok(body) => {
-            body.stmts
-                .into_iter()
-                .for_each(|stmt| lowering.ir.push(stmt));
-            Ok(lowering.ir.finish(body.end))
-        }
-        Err(Stop::Error(error)) => Err(error),
-        Err(Stop::Jump(_)) => unreachable!("a jump ends its body"),
-    }
+    Lowering::build(function, dialect, |lowering| lowering.kernel(kernel))
 }
 
 const SPACE: &[VariantInfo] = &[VariantInfo::new(
@@ -126,7 +93,7 @@ const SPACE: &[VariantInfo] = &[VariantInfo::new(
 )];
 
 impl Lowering {
-    fn kernel(&mut self, kernel: &Kernel) -> Flow<()> {
+    fn kernel(&mut self, kernel: &Kernel) -> Lowered<()> {
         let instance = self.instance(kernel.function)?;
         self.ir.function.name = instance.syntax.name.as_str().into();
         self.at = instance.line(instance.syntax.at.expect("a kernel is user code"));
@@ -188,7 +155,7 @@ impl Lowering {
         self.call_function(kernel.function, args).map(drop)
     }
 
-    fn check_size(&self, what: &str, layout: &Layout) -> Flow<()> {
+    fn check_size(&self, what: &str, layout: &Layout) -> Lowered<()> {
         if layout.size <= MAX_OBJECT_BYTES {
             return Ok(());
         }
@@ -201,7 +168,7 @@ impl Lowering {
         )
     }
 
-    fn check_element(&self, param: &KernelParam, element: &Layout) -> Flow<()> {
+    fn check_element(&self, param: &KernelParam, element: &Layout) -> Lowered<()> {
         let KernelParam { name, ty, .. } = param;
         match element {
             Layout { size: 0, .. } => self.fail(format!("the elements of `{name}` have no size")),
@@ -219,7 +186,7 @@ impl Lowering {
         per_point: bool,
         writable: bool,
         atomic: bool,
-    ) -> Flow<Value> {
+    ) -> Lowered<Value> {
         self.check_element(param, &param.layout)?;
         let (buffer, element_size) = (
             self.ir.function.buffers.len() as u32,
@@ -257,7 +224,7 @@ impl Lowering {
         }))
     }
 
-    fn tile(&mut self, param: &KernelParam) -> Flow<Value> {
+    fn tile(&mut self, param: &KernelParam) -> Lowered<Value> {
         let (element, len) = match &param.layout.parts {
             Parts::Array(element, len) => (&**element, *len),
             _ => (&param.layout, 1),

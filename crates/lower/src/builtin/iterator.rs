@@ -4,12 +4,15 @@
 //! `filter` adds no inner loop, so a chain of adaptors lowers to the loop that one would write.
 
 use crate::{
-    Flow, Lowering, Operator, OperatorUse, Scalar, Style,
-    control::Exit,
-    place::{Form, Place},
-    span::Span,
-    types, unreachable,
-    value::{Kind, Value},
+    Lowered, Lowering, Operator, OperatorUse, Scalar, Style,
+    builtin::counter::Counter,
+    description::types,
+    evaluate::control::Exit,
+    storage::{
+        place::{Form, Place},
+        value::{Kind, Value},
+    },
+    unreachable,
 };
 use ambidex_core::ir;
 
@@ -29,8 +32,8 @@ impl Lowering {
     fn consume(
         &mut self,
         consumer: Consumer,
-        step: impl FnOnce(&mut Self) -> Flow<Value>,
-    ) -> Flow<Value> {
+        step: impl FnOnce(&mut Self) -> Lowered<Value>,
+    ) -> Lowered<Value> {
         self.consumers.push(consumer);
         let item = step(self);
         self.consumers.pop();
@@ -44,7 +47,7 @@ impl Lowering {
             .expect("the library steps iterators only for a consumer")
     }
 
-    pub(crate) fn next_item(&mut self, iterator: &Place, stop: Exit, skip: Exit) -> Flow<Value> {
+    pub(crate) fn next_item(&mut self, iterator: &Place, stop: Exit, skip: Exit) -> Lowered<Value> {
         self.consume(Consumer { stop, skip }, |this| this.step(iterator, false))
     }
 
@@ -52,8 +55,8 @@ impl Lowering {
     pub(crate) fn until_item(
         &mut self,
         stop: Exit,
-        mut step: impl FnMut(&mut Self) -> Flow<Value>,
-    ) -> Flow<Value> {
+        mut step: impl FnMut(&mut Self) -> Lowered<Value>,
+    ) -> Lowered<Value> {
         self.turns(|this, found, skip| {
             this.consume(Consumer { stop, skip }, &mut step)
                 .and_then(|item| this.jump(found, item))
@@ -61,7 +64,7 @@ impl Lowering {
     }
 
     /// The next item of `step`, as an `Option`.
-    pub(crate) fn pull(&mut self, step: impl FnMut(&mut Self) -> Flow<Value>) -> Flow<Value> {
+    pub(crate) fn pull(&mut self, step: impl FnMut(&mut Self) -> Lowered<Value>) -> Lowered<Value> {
         self.block(|this, done| {
             this.block(|this, stop| {
                 let item = this.until_item(stop, step)?;
@@ -76,7 +79,7 @@ impl Lowering {
         &mut self,
         value: Value,
         resolved: Option<OperatorUse>,
-    ) -> Flow<Value> {
+    ) -> Lowered<Value> {
         let (place, depth) = self.peel_counting(Place::Value(value.clone()))?;
         let is_shared = resolved.is_some_and(|operator| {
             operator.left.peel().0 > 0 && !operator.left.is_mutable_reference()
@@ -132,13 +135,13 @@ impl Lowering {
     }
 
     /// The range that an iterator is, or takes its indices from.
-    fn counter(&mut self, iterator: &Place) -> Flow<Option<Span>> {
+    fn counter(&mut self, iterator: &Place) -> Lowered<Option<Counter>> {
         let range = match self.form(iterator) {
             Form::Record(Kind::Range { .. }, _) => iterator.clone(),
             Form::Record(Kind::Indexed { .. }, _) => self.field(iterator, 0, 0)?,
             _ => return Ok(None),
         };
-        self.span(&range).map(Some)
+        self.counter_of(&range).map(Some)
     }
 
     fn is_range(&mut self, iterator: &Place) -> bool {
@@ -146,7 +149,7 @@ impl Lowering {
     }
 
     /// The item for a number of the iterator's counter.
-    fn item_for(&mut self, iterator: &Place, number: Value) -> Flow<Value> {
+    fn item_for(&mut self, iterator: &Place, number: Value) -> Lowered<Value> {
         if self.is_range(iterator) {
             return Ok(number);
         }
@@ -154,13 +157,13 @@ impl Lowering {
             .and_then(|item_at| self.call(item_at, vec![number]))
     }
 
-    fn call_with_state(&mut self, stream: &Place, field: usize, args: &[Value]) -> Flow<Value> {
+    fn call_with_state(&mut self, stream: &Place, field: usize, args: &[Value]) -> Lowered<Value> {
         let state = Value::reference(self.field(stream, 0, 0)?);
         self.field(stream, 0, field)
             .and_then(|function| self.call(function, [&[state], args].concat()))
     }
 
-    pub(crate) fn step(&mut self, iterator: &Place, back: bool) -> Flow<Value> {
+    pub(crate) fn step(&mut self, iterator: &Place, back: bool) -> Lowered<Value> {
         let iterator = &self.peel(iterator.clone())?;
         if let Some(counter) = self.counter(iterator)? {
             if self.is_range(iterator) {
@@ -168,7 +171,7 @@ impl Lowering {
                 self.check_endless(&counter, one)?;
             }
             return self
-                .step_span(&counter, back)
+                .step_counter(&counter, back)
                 .and_then(|number| self.item_for(iterator, number));
         }
         if let Form::Record(Kind::Stream { .. }, _) = self.form(iterator) {
@@ -190,7 +193,7 @@ impl Lowering {
     }
 
     /// Gives the item of `step`, or that of `ended` where `step` would stop.
-    fn step_or(&mut self, step: Value, ended: Value) -> Flow<Value> {
+    fn step_or(&mut self, step: Value, ended: Value) -> Lowered<Value> {
         let skip = self.consumer().skip;
         self.block(|this, done| {
             this.block(|this, stop| {
@@ -204,7 +207,7 @@ impl Lowering {
     }
 
     /// Drops up to `count` items, if that takes no loop. Gives how many are still to be dropped.
-    fn leap(&mut self, iterator: &Place, count: Value, back: Value) -> Flow<Value> {
+    fn leap(&mut self, iterator: &Place, count: Value, back: Value) -> Lowered<Value> {
         let Some(counter) = self.counter(iterator)? else {
             return match self.form(iterator) {
                 Form::Record(Kind::Stream { .. }, fields) if fields > LEAP => {
@@ -221,13 +224,14 @@ impl Lowering {
         if self.is_range(iterator) {
             self.check_endless(&counter, count)?;
         }
-        self.leap_span(&counter, count, back == 1).map(Value::usize)
+        self.leap_counter(&counter, count, back == 1)
+            .map(Value::usize)
     }
 
     /// How many items are left, or `usize::MAX` if there are more.
-    fn remaining(&mut self, iterator: &Place) -> Flow<Value> {
+    fn remaining(&mut self, iterator: &Place) -> Lowered<Value> {
         match (self.counter(iterator)?, self.form(iterator)) {
-            (Some(counter), _) => Ok(Value::usize(self.span_len(&counter))),
+            (Some(counter), _) => Ok(Value::usize(self.counter_len(&counter))),
             (_, Form::Record(Kind::Stream { .. }, _)) => {
                 self.call_with_state(iterator, REMAINING, &[])
             }
@@ -240,7 +244,7 @@ impl Lowering {
 
     /// Answers a question about an iterator's type. A reference to an iterator is none of these
     /// things.
-    fn iterator_is(&mut self, question: &str, iterator: &Place) -> Flow<bool> {
+    fn iterator_is(&mut self, question: &str, iterator: &Place) -> Lowered<bool> {
         let counter = self.counter(iterator)?;
         Ok(match (question, self.form(iterator)) {
             // In a debug build each step of `start..` may fault, so none can be left out.
@@ -259,7 +263,11 @@ impl Lowering {
     }
 
     /// Gives `None` if the intrinsic has nothing to do with iterators.
-    pub(crate) fn iterator_intrinsic(&mut self, name: &str, args: &[Value]) -> Flow<Option<Value>> {
+    pub(crate) fn iterator_intrinsic(
+        &mut self,
+        name: &str,
+        args: &[Value],
+    ) -> Lowered<Option<Value>> {
         let arg = |index: usize| args[index].clone();
         Ok(Some(match name {
             "indexed" => Value::Record(
@@ -324,7 +332,7 @@ impl Lowering {
                     _ => {
                         let number = self
                             .raw(arg(1))
-                            .map(|offset| self.span_item(&counter, offset))?;
+                            .map(|offset| self.counter_item(&counter, offset))?;
                         self.item_for(&iterator, number)?
                     }
                 }

@@ -1,10 +1,12 @@
 //! Ranges of integers as iterators.
 
 use crate::{
-    Flow, Lowering, Scalar,
-    place::{Form, Place},
+    Lowered, Lowering, Scalar,
+    storage::{
+        place::{Form, Place},
+        value::{Kind, Value},
+    },
     unreachable,
-    value::{Kind, Value},
 };
 use ambidex_core::ir::{self, BinOp, Cmp, UnOp};
 use ambidex_syntax::Comparison;
@@ -14,7 +16,7 @@ const END: usize = 1;
 const EXHAUSTED: usize = 2;
 
 /// A range, and the numbers that its fields hold now.
-pub(crate) struct Span {
+pub(crate) struct Counter {
     place: Place,
     scalar: Scalar,
     start: ir::Value,
@@ -24,7 +26,7 @@ pub(crate) struct Span {
     exhausted: Option<ir::Value>,
 }
 
-impl Span {
+impl Counter {
     pub fn is_endless(&self) -> bool {
         self.end.is_none()
     }
@@ -41,7 +43,7 @@ impl Span {
 }
 
 impl Lowering {
-    pub(crate) fn span(&mut self, range: &Place) -> Flow<Span> {
+    pub(crate) fn counter_of(&mut self, range: &Place) -> Lowered<Counter> {
         let Form::Record(Kind::Range { inclusive }, _) = self.form(range) else {
             return unreachable();
         };
@@ -57,7 +59,7 @@ impl Lowering {
             self.read_field(range, EXHAUSTED)
                 .and_then(|done| self.raw(done))
         });
-        Ok(Span {
+        Ok(Counter {
             place: range.clone(),
             scalar,
             start,
@@ -85,30 +87,33 @@ impl Lowering {
     }
 
     /// A range from zero that has as many items.
-    pub(crate) fn offsets(&mut self, span: &Span) -> Value {
-        if span.is_endless() {
+    pub(crate) fn offsets(&mut self, counter: &Counter) -> Value {
+        if counter.is_endless() {
             return Value::Record(
                 Kind::Range { inclusive: false },
                 [Value::usize(self.index(0)), Value::unit()].into(),
             );
         }
-        if span.is_countable() {
-            let len = self.span_len(span);
+        if counter.is_countable() {
+            let len = self.counter_len(counter);
             return self.offsets_below(len);
         }
-        let last = self.last_offset(span);
-        let has_items = self.has_items(span);
+        let last = self.last_offset(counter);
+        let has_items = self.has_items(counter);
         let is_empty = self.ir.unary(UnOp::Not, has_items);
         self.offsets_through(last, is_empty)
     }
 
-    fn has_items(&mut self, span: &Span) -> ir::Value {
-        match (span.end, span.exhausted) {
+    fn has_items(&mut self, counter: &Counter) -> ir::Value {
+        match (counter.end, counter.exhausted) {
             (None, _) => self.truth(true),
-            (Some(end), None) => self.compare_scalars(Comparison::Lt, span.scalar, span.start, end),
+            (Some(end), None) => {
+                self.compare_scalars(Comparison::Lt, counter.scalar, counter.start, end)
+            }
             (Some(end), Some(exhausted)) => {
                 let fresh = self.ir.unary(UnOp::Not, exhausted);
-                let ordered = self.compare_scalars(Comparison::Le, span.scalar, span.start, end);
+                let ordered =
+                    self.compare_scalars(Comparison::Le, counter.scalar, counter.start, end);
                 self.ir.binary(BinOp::And, fresh, ordered)
             }
         }
@@ -130,59 +135,59 @@ impl Lowering {
     }
 
     /// How many items are left, or `usize::MAX` if there are more.
-    pub(crate) fn span_len(&mut self, span: &Span) -> ir::Value {
-        let Some(end) = span.end else {
+    pub(crate) fn counter_len(&mut self, counter: &Counter) -> ir::Value {
+        let Some(end) = counter.end else {
             return self.index(u64::MAX);
         };
-        let distance = self.distance(span.scalar, span.start, end);
-        if span.is_half_open() {
+        let distance = self.distance(counter.scalar, counter.start, end);
+        if counter.is_half_open() {
             return distance;
         }
         let distance = self.ir.binary_const(BinOp::UMin, distance, u64::MAX - 1);
         let count = self.ir.binary_const(BinOp::Add, distance, 1);
-        let has_items = self.has_items(span);
+        let has_items = self.has_items(counter);
         let none = self.index(0);
         self.ir.select(has_items, count, none)
     }
 
     /// How many steps lead to the last item, if there is one.
-    pub(crate) fn last_offset(&mut self, span: &Span) -> ir::Value {
-        if let Some(end) = span.end.filter(|_| !span.is_countable()) {
-            return self.distance(span.scalar, span.start, end);
+    pub(crate) fn last_offset(&mut self, counter: &Counter) -> ir::Value {
+        if let Some(end) = counter.end.filter(|_| !counter.is_countable()) {
+            return self.distance(counter.scalar, counter.start, end);
         }
-        let len = self.span_len(span);
+        let len = self.counter_len(counter);
         self.ir.binary_const(BinOp::Sub, len, 1)
     }
 
     /// The item that `offset` more steps would lead to.
-    pub(crate) fn span_item(&mut self, span: &Span, offset: ir::Value) -> Value {
-        let offset = self.cast(Scalar::USIZE, offset, span.scalar);
+    pub(crate) fn counter_item(&mut self, counter: &Counter, offset: ir::Value) -> Value {
+        let offset = self.cast(Scalar::USIZE, offset, counter.scalar);
         Value::Scalar(
-            span.scalar,
-            self.wrapping(BinOp::Add, span.scalar, span.start, offset),
+            counter.scalar,
+            self.wrapping(BinOp::Add, counter.scalar, counter.start, offset),
         )
     }
 
-    fn set(&mut self, span: &Span, field: usize, value: ir::Value) -> Flow<()> {
+    fn set(&mut self, counter: &Counter, field: usize, value: ir::Value) -> Lowered<()> {
         let scalar = if field == EXHAUSTED {
             Scalar::Bool
         } else {
-            span.scalar
+            counter.scalar
         };
-        self.field(&span.place, 0, field)
+        self.field(&counter.place, 0, field)
             .and_then(|field| self.write(&field, Value::Scalar(scalar, value)))
     }
 
     /// A debug build does not let `start..` wrap around.
-    pub(crate) fn check_endless(&mut self, span: &Span, steps: ir::Value) -> Flow<()> {
-        if !(self.dialect.debug && span.is_endless()) {
+    pub(crate) fn check_endless(&mut self, counter: &Counter, steps: ir::Value) -> Lowered<()> {
+        if !(self.dialect.debug && counter.is_endless()) {
             return Ok(());
         }
-        let scalar = span.scalar;
+        let scalar = counter.scalar;
         let greatest = self.integer(scalar, scalar.max());
-        let room = self.distance(scalar, span.start, greatest);
+        let room = self.distance(scalar, counter.start, greatest);
         let fits = self.ir.compare(Cmp::ULe, steps, room);
-        self.check(fits, &[span.start, steps], move |bits| {
+        self.check(fits, &[counter.start, steps], move |bits| {
             format!(
                 "attempt to add with overflow: {} + {}",
                 crate::Shown::scalar(scalar, bits[0]),
@@ -192,14 +197,14 @@ impl Lowering {
     }
 
     /// Takes the first or the last number.
-    pub(crate) fn step_span(&mut self, span: &Span, back: bool) -> Flow<Value> {
-        let &Span { scalar, start, .. } = span;
-        let has_items = self.has_items(span);
+    pub(crate) fn step_counter(&mut self, counter: &Counter, back: bool) -> Lowered<Value> {
+        let &Counter { scalar, start, .. } = counter;
+        let has_items = self.has_items(counter);
         self.jump_unless(has_items, self.consumer().stop)?;
         let one = self.integer(scalar, 1);
-        let Some(end) = span.end else {
+        let Some(end) = counter.end else {
             let next = self.wrapping(BinOp::Add, scalar, start, one);
-            self.set(span, START, next)?;
+            self.set(counter, START, next)?;
             return Ok(Value::Scalar(scalar, start));
         };
         let mut moved = if back {
@@ -209,34 +214,34 @@ impl Lowering {
         };
         let item = match back {
             false => start,
-            true if span.is_half_open() => moved,
+            true if counter.is_half_open() => moved,
             true => end,
         };
-        if !span.is_half_open() {
+        if !counter.is_half_open() {
             let is_last = self.compare_scalars(Comparison::Eq, scalar, start, end);
-            self.set(span, EXHAUSTED, is_last)?;
+            self.set(counter, EXHAUSTED, is_last)?;
             // std leaves both bounds at the last item. Here `start` goes on, so that a loop has a
             // plain counter, and the library's `start()` makes up for it.
             if back {
                 moved = self.ir.select(is_last, end, moved);
             }
         }
-        self.set(span, if back { END } else { START }, moved)?;
+        self.set(counter, if back { END } else { START }, moved)?;
         Ok(Value::Scalar(scalar, item))
     }
 
     /// Drops `count` items at once, and says how many of those it did not have.
-    pub(crate) fn leap_span(
+    pub(crate) fn leap_counter(
         &mut self,
-        span: &Span,
+        counter: &Counter,
         count: ir::Value,
         back: bool,
-    ) -> Flow<ir::Value> {
-        let &Span { scalar, start, .. } = span;
+    ) -> Lowered<ir::Value> {
+        let &Counter { scalar, start, .. } = counter;
         let steps = self.cast(Scalar::USIZE, count, scalar);
-        let Some(end) = span.end else {
+        let Some(end) = counter.end else {
             let next = self.wrapping(BinOp::Add, scalar, start, steps);
-            self.set(span, START, next)?;
+            self.set(counter, START, next)?;
             return Ok(self.index(0));
         };
         let (field, op, moving, fixed) = if back {
@@ -246,23 +251,23 @@ impl Lowering {
         };
         let moved = self.wrapping(op, scalar, moving, steps);
         let distance = self.distance(scalar, start, end);
-        let moved = match span.exhausted {
+        let moved = match counter.exhausted {
             None => {
                 let has_more = self.ir.compare(Cmp::ULt, count, distance);
                 self.ir.select(has_more, moved, fixed)
             }
             Some(exhausted) => {
-                let has_items = self.has_items(span);
+                let has_items = self.has_items(counter);
                 let is_past = self.ir.compare(Cmp::ULt, distance, count);
                 let runs_out = self.ir.binary(BinOp::And, has_items, is_past);
                 let exhausted = self.ir.binary(BinOp::Or, exhausted, runs_out);
-                self.set(span, EXHAUSTED, exhausted)?;
+                self.set(counter, EXHAUSTED, exhausted)?;
                 let moved = self.ir.select(is_past, fixed, moved);
                 self.ir.select(has_items, moved, moving)
             }
         };
-        self.set(span, field, moved)?;
-        let len = self.span_len(span);
+        self.set(counter, field, moved)?;
+        let len = self.counter_len(counter);
         let dropped = self.ir.binary(BinOp::UMin, count, len);
         Ok(self.ir.binary(BinOp::Sub, count, dropped))
     }

@@ -1,14 +1,14 @@
 //! Inlining of functions and closures.
 
 use crate::{
-    Callee, Fact, Flow, Formatter, FunctionRef, Line, Lowering, Original, RustType, Style,
+    Callee, Fact, Formatter, FunctionRef, Line, Lowered, Lowering, Original, RustType, Style,
     TraitImpl,
-    capture::Captured,
-    control::Exit,
-    identity::References,
-    place::{Form, Place},
+    evaluate::{capture::Captured, control::Exit, identity::References},
+    storage::{
+        place::{Form, Place},
+        value::{Kind, Value},
+    },
     unreachable,
-    value::{Kind, Value},
 };
 use ambidex_syntax::{
     self as syntax, Closure, Expr, FactId, LabelId, Location, Lookup, Name, Routine, VarId,
@@ -101,7 +101,7 @@ impl Lowering {
         }
     }
 
-    pub(crate) fn callee(&mut self, fact: FactId) -> Flow<Callee> {
+    pub(crate) fn callee(&mut self, fact: FactId) -> Lowered<Callee> {
         let Fact::Callee(callee, named) = self.fact(fact) else {
             unreachable!("the fact is a callee")
         };
@@ -114,7 +114,7 @@ impl Lowering {
         }
     }
 
-    pub(crate) fn instance(&mut self, function: FunctionRef) -> Flow<Rc<Instance>> {
+    pub(crate) fn instance(&mut self, function: FunctionRef) -> Lowered<Rc<Instance>> {
         if let Some(instance) = self.instances.get(&function.id) {
             return Ok(instance.clone());
         }
@@ -151,7 +151,11 @@ impl Lowering {
         Ok(instance)
     }
 
-    pub(crate) fn call_function(&mut self, function: FunctionRef, args: Vec<Value>) -> Flow<Value> {
+    pub(crate) fn call_function(
+        &mut self,
+        function: FunctionRef,
+        args: Vec<Value>,
+    ) -> Lowered<Value> {
         let instance = self.instance(function)?;
         let same = |frame: &Frame| !frame.is_closure && Rc::ptr_eq(&frame.instance, &instance);
         if instance.syntax.at.is_some()
@@ -178,7 +182,7 @@ impl Lowering {
         routine: &Routine,
         captures: Option<FxHashMap<VarId, Place>>,
         args: Vec<Value>,
-    ) -> Flow<Value> {
+    ) -> Lowered<Value> {
         self.check_nesting(self.frames.len())?;
         let coerced = args
             .into_iter()
@@ -187,7 +191,7 @@ impl Lowering {
                 Some(ty) => self.coerce(arg, instance.ty(ty)),
                 None => Ok(arg),
             });
-        let args = coerced.collect::<Flow<Vec<_>>>()?;
+        let args = coerced.collect::<Lowered<Vec<_>>>()?;
         let result = routine.result.map(|ty| instance.ty(ty));
         if let Expr::Intrinsic(name) = &routine.expr {
             return self.intrinsic(name, args, result);
@@ -220,14 +224,14 @@ impl Lowering {
         value
     }
 
-    fn as_result(&mut self, value: Value) -> Flow<Value> {
+    fn as_result(&mut self, value: Value) -> Lowered<Value> {
         match self.frame().result {
             Some(ty) => self.coerce(value, ty),
             None => Ok(value),
         }
     }
 
-    pub(crate) fn return_with<T>(&mut self, value: Value) -> Flow<T> {
+    pub(crate) fn return_with<T>(&mut self, value: Value) -> Lowered<T> {
         let (value, exit) = (
             self.as_result(value)?,
             self.frame().returns.expect("the routine returns early"),
@@ -237,7 +241,7 @@ impl Lowering {
 
     /// Each field is a variable's value, or without `move` a pair of a reference to it and copies
     /// of its parts.
-    pub(crate) fn closure(&mut self, syntax: &Rc<Closure>) -> Flow<Value> {
+    pub(crate) fn closure(&mut self, syntax: &Rc<Closure>) -> Lowered<Value> {
         let mut fields = Vec::new();
         let mut all_captured = Vec::new();
         for capture in &syntax.captures {
@@ -282,16 +286,16 @@ impl Lowering {
                 .info()
                 .is_some_and(|info| info.style == Style::User && !info.derives("Copy")),
         };
-        if let Place::Cell(cell) = variable
+        if let Place::Local(local) = variable
             && is_moved
             && !self.frame().is_closure
         {
-            self.reassigned.push(cell.node);
+            self.reassigned.push(local.node);
         }
     }
 
     /// Calls a closure, or a function that is used as a value.
-    pub(crate) fn call(&mut self, callable: Place, args: Vec<Value>) -> Flow<Value> {
+    pub(crate) fn call(&mut self, callable: Place, args: Vec<Value>) -> Lowered<Value> {
         let callable = self.peel(callable)?;
         match self.form(&callable) {
             Form::Record(Kind::Function(callee), _) => self.call_callee(callee, args),
@@ -313,7 +317,7 @@ impl Lowering {
         }
     }
 
-    pub(crate) fn call_callee(&mut self, callee: Callee, args: Vec<Value>) -> Flow<Value> {
+    pub(crate) fn call_callee(&mut self, callee: Callee, args: Vec<Value>) -> Lowered<Value> {
         match callee {
             Callee::Function(function) => self.call_function(function, args),
             Callee::Operator(operator) => self.operator(operator.op, Some(operator), args),
@@ -325,7 +329,7 @@ impl Lowering {
         code: &ClosureCode,
         closure: &Place,
         args: Vec<Value>,
-    ) -> Flow<Value> {
+    ) -> Lowered<Value> {
         let mut vars = FxHashMap::default();
         let mut displaced = Vec::new();
         for (index, capture) in code.syntax.captures.iter().enumerate() {
@@ -340,7 +344,7 @@ impl Lowering {
                     let variable = self
                         .field(&field, 0, 0)
                         .and_then(|reference| self.deref(&reference))?;
-                    if matches!(&variable, Place::Cell(cell) if self.reassigned[code.made..].contains(&cell.node))
+                    if matches!(&variable, Place::Local(local) if self.reassigned[code.made..].contains(&local.node))
                     {
                         return self.fail(
                             "this closure took a variable that has been assigned since; write \
@@ -367,9 +371,9 @@ impl Lowering {
     }
 
     /// How many references a method's `self` has, and whether the first is mutable.
-    pub(crate) fn receiver_of(&mut self, callee: Callee) -> Flow<(usize, bool)> {
+    pub(crate) fn receiver_of(&mut self, callee: Callee) -> Lowered<(usize, bool)> {
         match callee {
-            Callee::Operator(operator) => Ok(crate::operator::receiver(&operator)),
+            Callee::Operator(operator) => Ok(crate::builtin::operator::receiver(&operator)),
             Callee::Function(function) => {
                 let instance = self.instance(function)?;
                 let ty = instance.ty(instance.syntax.body.params[0]
@@ -387,7 +391,7 @@ impl Lowering {
         lookup: Option<&Lookup>,
         receiver: &Expr,
         args: &[Expr],
-    ) -> Flow<Value> {
+    ) -> Lowered<Value> {
         let callee = self.callee(callee)?;
         let (depth, mutable) = self.receiver_of(callee)?;
         let place = self.place(receiver, mutable)?;
@@ -412,7 +416,7 @@ impl Lowering {
         let args = [Ok(receiver)]
             .into_iter()
             .chain(args.iter().map(|arg| self.expr(arg)))
-            .collect::<Flow<_>>()?;
+            .collect::<Lowered<_>>()?;
         self.call_callee(callee, args)
     }
 }

@@ -1,19 +1,21 @@
 //! Mutable storage whose shape is learnt from what is written to it.
 //!
-//! A cell is a tree with one `Local` memory at each leaf. Inside an array, each leaf has a copy for
-//! each element. An enum gains a variant, and a reference gains a target, when one is first
-//! written. If that happens in a loop that has already read the cell, the loop is lowered again.
+//! A local is a tree with one `Local` memory at each leaf. Inside an array, each leaf has a copy
+//! for each element. An enum gains a variant, and a reference gains a target, when one is first
+//! written. If that happens in a loop that has already read the local, the loop is lowered again.
 //!
-//! A cell that is made in a loop serves every turn, so a reference to it is good for one turn only.
-//! rustc sees to that where the cell is a variable. But lowering also puts unchanging values in
-//! cells, just to index them, and such a value may live longer. A reference that takes one out of
-//! its loop therefore holds a copy.
+//! A local that is made in a loop serves every turn, so a reference to it is good for one turn
+//! only. rustc sees to that where the local is a variable. But lowering also puts unchanging values
+//! in locals, just to index them, and such a value may live longer. A reference that takes one out
+//! of its loop therefore holds a copy.
 
 use crate::{
-    Flow, Lowering, Scalar, TypeInfo,
-    memory::MemoryPlace,
-    place::{Form, Place, Slice},
-    value::{Enum, Kind, Value, ir_type},
+    Lowered, Lowering, Scalar, TypeInfo,
+    storage::{
+        memory::MemoryPlace,
+        place::{Form, Place, Slice},
+        value::{Enum, Kind, Value, ir_type},
+    },
 };
 use ambidex_core::{
     ErrorKind,
@@ -32,7 +34,7 @@ pub(crate) struct RootId(usize);
 
 /// One copy of a node.
 #[derive(Clone, Copy)]
-pub(crate) struct CellPlace {
+pub(crate) struct LocalPlace {
     pub node: NodeId,
     pub index: ir::Value,
 }
@@ -69,7 +71,7 @@ enum Target {
         node: NodeId,
         len: Option<u64>,
     },
-    Cell {
+    Local {
         node: NodeId,
         index: NodeId,
     },
@@ -91,7 +93,7 @@ struct Root {
     /// Whether nothing changes it after its first value.
     is_constant: bool,
     memories: Vec<ir::Memory>,
-    /// The cells that it refers to, which have to live as long.
+    /// The locals that it refers to, which have to live as long.
     holds: Vec<RootId>,
 }
 
@@ -103,16 +105,16 @@ struct OpenLoop {
 }
 
 #[derive(Default)]
-pub(crate) struct Cells {
+pub(crate) struct Locals {
     nodes: Vec<Node>,
     roots: Vec<Root>,
-    /// The cells made in each open body.
+    /// The locals made in each open body.
     scopes: Vec<Vec<RootId>>,
     loops: Vec<OpenLoop>,
     clock: u64,
 }
 
-impl Cells {
+impl Locals {
     pub fn depth(&self) -> usize {
         self.scopes.len()
     }
@@ -145,7 +147,7 @@ impl Cells {
         });
     }
 
-    /// Whether the loop read a cell before it had its whole shape.
+    /// Whether the loop read a local before it had its whole shape.
     pub fn close_loop(&mut self) -> bool {
         self.loops.pop().expect("a loop is open").stale
     }
@@ -174,7 +176,7 @@ impl Cells {
         self.nodes[node.0].shape.clone()
     }
 
-    /// `target` is the cell that a new reference leads to. One made inside a loop is gone by the
+    /// `target` is the local that a new reference leads to. One made inside a loop is gone by the
     /// next turn, so reads early in that loop need not know of it.
     fn grow(&mut self, id: NodeId, shape: Shape, target: Option<RootId>) {
         let node = &mut self.nodes[id.0];
@@ -221,48 +223,52 @@ impl Cells {
     }
 }
 
-impl CellPlace {
+impl LocalPlace {
     fn with(self, node: NodeId) -> Self {
         Self { node, ..self }
     }
 }
 
 impl Lowering {
-    /// An empty cell that lives until the current body ends.
-    pub(crate) fn new_cell(&mut self, name: &str) -> CellPlace {
-        let cells = &mut self.cells;
-        let root = RootId(cells.roots.len());
-        let level = cells.depth();
-        cells.roots.push(Root {
+    /// An empty local that lives until the current body ends.
+    pub(crate) fn new_local(&mut self, name: &str) -> LocalPlace {
+        let locals = &mut self.locals;
+        let root = RootId(locals.roots.len());
+        let level = locals.depth();
+        locals.roots.push(Root {
             name: name.into(),
             level,
             is_constant: false,
             memories: Vec::new(),
             holds: Vec::new(),
         });
-        cells.scopes.last_mut().expect("a scope is open").push(root);
-        CellPlace {
-            node: cells.node(root, 1),
+        locals
+            .scopes
+            .last_mut()
+            .expect("a scope is open")
+            .push(root);
+        LocalPlace {
+            node: locals.node(root, 1),
             index: self.index(0),
         }
     }
 
-    pub(crate) fn cell_with(&mut self, name: &str, value: Value) -> Flow<Place> {
-        let cell = self.new_cell(name);
-        self.write_cell(cell, value)?;
-        Ok(Place::Cell(cell))
+    pub(crate) fn local_with(&mut self, name: &str, value: Value) -> Lowered<Place> {
+        let local = self.new_local(name);
+        self.write_local(local, value)?;
+        Ok(Place::Local(local))
     }
 
-    /// A cell for a value that never changes.
-    pub(crate) fn constant_cell(&mut self, name: &str, value: Value) -> Flow<Place> {
-        let root = self.cells.roots.len();
-        let place = self.cell_with(name, value)?;
-        self.cells.roots[root].is_constant = true;
+    /// A local for a value that never changes.
+    pub(crate) fn constant_local(&mut self, name: &str, value: Value) -> Lowered<Place> {
+        let root = self.locals.roots.len();
+        let place = self.local_with(name, value)?;
+        self.locals.roots[root].is_constant = true;
         Ok(place)
     }
 
-    pub(crate) fn cell_form(&mut self, cell: CellPlace) -> Form {
-        match self.cells.read(cell.node) {
+    pub(crate) fn local_form(&mut self, local: LocalPlace) -> Form {
+        match self.locals.read(local.node) {
             Shape::Unset => Form::Unset,
             Shape::Scalar(scalar, _) => Form::Scalar(scalar),
             Shape::Record(kind, fields) => Form::Record(kind, fields.len()),
@@ -272,91 +278,95 @@ impl Lowering {
         }
     }
 
-    /// The fields of a record or of a variant. `None` if the cell never holds that variant.
-    pub(crate) fn cell_field(
+    /// The fields of a record or of a variant. `None` if the local never holds that variant.
+    pub(crate) fn local_field(
         &mut self,
-        cell: CellPlace,
+        local: LocalPlace,
         variant: usize,
         field: usize,
-    ) -> Option<CellPlace> {
-        match self.cells.read(cell.node) {
-            Shape::Record(_, fields) => Some(cell.with(fields[field])),
-            Shape::Enum { payloads, .. } => Some(cell.with(payloads[variant].as_ref()?[field])),
+    ) -> Option<LocalPlace> {
+        match self.locals.read(local.node) {
+            Shape::Record(_, fields) => Some(local.with(fields[field])),
+            Shape::Enum { payloads, .. } => Some(local.with(payloads[variant].as_ref()?[field])),
             _ => None,
         }
     }
 
     /// An enum's tag, and which variants it may be.
-    pub(crate) fn cell_tag(&mut self, cell: CellPlace) -> Flow<(ir::Value, Vec<bool>)> {
-        let Shape::Enum { tag, payloads, .. } = self.cells.read(cell.node) else {
+    pub(crate) fn local_tag(&mut self, local: LocalPlace) -> Lowered<(ir::Value, Vec<bool>)> {
+        let Shape::Enum { tag, payloads, .. } = self.locals.read(local.node) else {
             return crate::unreachable();
         };
         Ok((
-            self.read_raw(cell.with(tag))?,
+            self.read_raw(local.with(tag))?,
             payloads.iter().map(Option::is_some).collect(),
         ))
     }
 
-    pub(crate) fn cell_element(&mut self, cell: CellPlace, index: ir::Value) -> Option<CellPlace> {
-        let Shape::Array(node, len) = self.cells.nodes[cell.node.0].shape else {
-            self.cells.read(cell.node);
+    pub(crate) fn local_element(
+        &mut self,
+        local: LocalPlace,
+        index: ir::Value,
+    ) -> Option<LocalPlace> {
+        let Shape::Array(node, len) = self.locals.nodes[local.node.0].shape else {
+            self.locals.read(local.node);
             return None;
         };
-        let first = self.ir.binary_const(BinOp::Mul, cell.index, len);
-        Some(CellPlace {
+        let first = self.ir.binary_const(BinOp::Mul, local.index, len);
+        Some(LocalPlace {
             node,
             index: self.ir.binary(BinOp::Add, first, index),
         })
     }
 
-    pub(crate) fn read_cell_scalar(&mut self, cell: CellPlace) -> Value {
-        match self.cells.read(cell.node) {
+    pub(crate) fn read_local_scalar(&mut self, local: LocalPlace) -> Value {
+        match self.locals.read(local.node) {
             Shape::Scalar(scalar, memory) => {
-                Value::Scalar(scalar, self.ir.load(access(scalar, memory, cell)))
+                Value::Scalar(scalar, self.ir.load(access(scalar, memory, local)))
             }
             _ => Value::Unset,
         }
     }
 
-    fn read_raw(&mut self, cell: CellPlace) -> Flow<ir::Value> {
-        let value = self.read_cell_scalar(cell);
+    fn read_raw(&mut self, local: LocalPlace) -> Lowered<ir::Value> {
+        let value = self.read_local_scalar(local);
         self.raw(value)
     }
 
-    /// Where the reference in a cell leads.
-    pub(crate) fn read_cell_ref(&mut self, cell: CellPlace) -> Flow<Place> {
-        self.follow(cell, true)
+    /// Where the reference in a local leads.
+    pub(crate) fn read_local_ref(&mut self, local: LocalPlace) -> Lowered<Place> {
+        self.follow(local, true)
     }
 
-    /// The same without a copy of what the cell holds by value, so it is good only until the cell
+    /// The same without a copy of what the local holds by value, so it is good only until the local
     /// is written.
-    pub(crate) fn peek_cell_ref(&mut self, cell: CellPlace) -> Flow<Place> {
-        self.follow(cell, false)
+    pub(crate) fn peek_local_ref(&mut self, local: LocalPlace) -> Lowered<Place> {
+        self.follow(local, false)
     }
 
-    fn follow(&mut self, cell: CellPlace, copies: bool) -> Flow<Place> {
-        let Shape::Ref { tag, targets } = self.cells.read(cell.node) else {
+    fn follow(&mut self, local: LocalPlace, copies: bool) -> Lowered<Place> {
+        let Shape::Ref { tag, targets } = self.locals.read(local.node) else {
             return crate::unreachable();
         };
         let mut options = Vec::new();
         for target in targets.iter() {
             options.push(match target.clone() {
                 Target::Value { node, .. } if copies => {
-                    Place::Value(self.read(&Place::Cell(cell.with(node)))?)
+                    Place::Value(self.read(&Place::Local(local.with(node)))?)
                 }
-                Target::Value { node, .. } => Place::Cell(cell.with(node)),
-                Target::Cell { node, index } => Place::Cell(CellPlace {
+                Target::Value { node, .. } => Place::Local(local.with(node)),
+                Target::Local { node, index } => Place::Local(LocalPlace {
                     node,
-                    index: self.read_raw(cell.with(index))?,
+                    index: self.read_raw(local.with(index))?,
                 }),
                 Target::Memory { place, index } => Place::Memory(MemoryPlace {
-                    index: self.read_raw(cell.with(index))?,
+                    index: self.read_raw(local.with(index))?,
                     ..place
                 }),
                 Target::Slice { array, start, len } => Place::Slice(Slice {
-                    array: Rc::new(self.follow(cell.with(array), copies)?),
-                    start: self.read_raw(cell.with(start))?,
-                    len: self.read_raw(cell.with(len))?,
+                    array: Rc::new(self.follow(local.with(array), copies)?),
+                    start: self.read_raw(local.with(start))?,
+                    len: self.read_raw(local.with(len))?,
                 }),
             });
         }
@@ -364,29 +374,29 @@ impl Lowering {
             return Ok(options.remove(0));
         }
         Ok(Place::Either(
-            self.read_raw(cell.with(tag))?,
+            self.read_raw(local.with(tag))?,
             options.into(),
         ))
     }
 
-    pub(crate) fn write_cell(&mut self, cell: CellPlace, value: Value) -> Flow<()> {
+    pub(crate) fn write_local(&mut self, local: LocalPlace, value: Value) -> Lowered<()> {
         if matches!(value, Value::Unset) {
             return Ok(());
         }
-        if matches!(self.cells.nodes[cell.node.0].shape, Shape::Unset) {
-            let shape = self.shape_for(cell.node, &value)?;
-            self.cells.grow(cell.node, shape, None);
+        if matches!(self.locals.nodes[local.node.0].shape, Shape::Unset) {
+            let shape = self.shape_for(local.node, &value)?;
+            self.locals.grow(local.node, shape, None);
         }
-        match (self.cells.nodes[cell.node.0].shape.clone(), value) {
+        match (self.locals.nodes[local.node.0].shape.clone(), value) {
             (Shape::Scalar(scalar, memory), Value::Scalar(given, value)) if scalar == given => {
                 self.ir
-                    .push(Stmt::Store(access(scalar, memory, cell), value));
+                    .push(Stmt::Store(access(scalar, memory, local), value));
                 Ok(())
             }
             (Shape::Record(kind, nodes), Value::Record(given, fields))
                 if kind.same(&given) && nodes.len() == fields.len() =>
             {
-                self.write_fields(cell, &nodes, &fields)
+                self.write_fields(local, &nodes, &fields)
             }
             (
                 Shape::Enum {
@@ -396,13 +406,13 @@ impl Lowering {
                 },
                 Value::Enum(value),
             ) if payloads.len() == value.payloads.len() => {
-                self.write_enum(cell, info, tag, payloads.to_vec(), &value)
+                self.write_enum(local, info, tag, payloads.to_vec(), &value)
             }
             (
                 Shape::Array(_, len),
                 value @ (Value::Array(_) | Value::Repeat(..) | Value::Frozen(..)),
-            ) => self.write_elements(&Place::Cell(cell), len, value),
-            (Shape::Ref { .. }, Value::Ref(place)) => self.write_ref(cell, &place),
+            ) => self.write_elements(&Place::Local(local), len, value),
+            (Shape::Ref { .. }, Value::Ref(place)) => self.write_ref(local, &place),
             (Shape::Record(Kind::Text(_), _), _) => {
                 self.fail("a string cannot be chosen at run time; print in each branch instead")
             }
@@ -410,11 +420,11 @@ impl Lowering {
         }
     }
 
-    fn shape_for(&mut self, node: NodeId, value: &Value) -> Flow<Shape> {
-        let Node { root, copies, .. } = self.cells.nodes[node.0];
+    fn shape_for(&mut self, node: NodeId, value: &Value) -> Lowered<Shape> {
+        let Node { root, copies, .. } = self.locals.nodes[node.0];
         let len = match value {
             Value::Scalar(scalar, _) => {
-                let root = &mut self.cells.roots[root.0];
+                let root = &mut self.locals.roots[root.0];
                 let kind = MemoryKind::Local {
                     ty: ir_type(*scalar),
                     len: copies as u32,
@@ -429,19 +439,19 @@ impl Lowering {
             Value::Record(kind, fields) => {
                 return Ok(Shape::Record(
                     kind.clone(),
-                    self.cells.children(node, fields.len()),
+                    self.locals.children(node, fields.len()),
                 ));
             }
             Value::Enum(Enum { info, payloads, .. }) => {
                 return Ok(Shape::Enum {
                     info: *info,
-                    tag: self.cells.child(node),
+                    tag: self.locals.child(node),
                     payloads: vec![None; payloads.len()].into(),
                 });
             }
             Value::Ref(_) => {
                 return Ok(Shape::Ref {
-                    tag: self.cells.child(node),
+                    tag: self.locals.child(node),
                     targets: [].into(),
                 });
             }
@@ -458,32 +468,37 @@ impl Lowering {
             );
             return self.refuse(ErrorKind::Unsupported, cause);
         }
-        Ok(Shape::Array(self.cells.node(root, copies * len), len))
+        Ok(Shape::Array(self.locals.node(root, copies * len), len))
     }
 
-    fn write_fields(&mut self, cell: CellPlace, nodes: &[NodeId], fields: &[Value]) -> Flow<()> {
+    fn write_fields(
+        &mut self,
+        local: LocalPlace,
+        nodes: &[NodeId],
+        fields: &[Value],
+    ) -> Lowered<()> {
         nodes
             .iter()
             .zip(fields)
-            .try_for_each(|(&node, field)| self.write_cell(cell.with(node), field.clone()))
+            .try_for_each(|(&node, field)| self.write_local(local.with(node), field.clone()))
     }
 
     fn write_enum(
         &mut self,
-        cell: CellPlace,
+        local: LocalPlace,
         info: TypeInfo,
         tag: NodeId,
         mut payloads: Vec<Option<Rc<[NodeId]>>>,
         value: &Enum,
-    ) -> Flow<()> {
-        self.write_cell(cell.with(tag), Value::Scalar(Scalar::U32, value.tag))?;
+    ) -> Lowered<()> {
+        self.write_local(local.with(tag), Value::Scalar(Scalar::U32, value.tag))?;
         for (variant, fields) in value.payloads.iter().enumerate() {
             let Some(fields) = fields else { continue };
             let nodes = payloads[variant].clone().unwrap_or_else(|| {
-                let nodes = self.cells.children(cell.node, fields.len());
+                let nodes = self.locals.children(local.node, fields.len());
                 payloads[variant] = Some(nodes.clone());
-                self.cells.grow(
-                    cell.node,
+                self.locals.grow(
+                    local.node,
                     Shape::Enum {
                         info,
                         tag,
@@ -493,45 +508,45 @@ impl Lowering {
                 );
                 nodes
             });
-            self.write_fields(cell, &nodes, fields)?;
+            self.write_fields(local, &nodes, fields)?;
         }
         Ok(())
     }
 
-    fn write_ref(&mut self, cell: CellPlace, place: &Place) -> Flow<()> {
-        let which = self.write_target(cell, place)?;
-        let Shape::Ref { tag, .. } = self.cells.nodes[cell.node.0].shape else {
-            unreachable!("the cell holds a reference")
+    fn write_ref(&mut self, local: LocalPlace, place: &Place) -> Lowered<()> {
+        let which = self.write_target(local, place)?;
+        let Shape::Ref { tag, .. } = self.locals.nodes[local.node.0].shape else {
+            unreachable!("the local holds a reference")
         };
-        self.write_cell(cell.with(tag), Value::Scalar(Scalar::U32, which))
+        self.write_local(local.with(tag), Value::Scalar(Scalar::U32, which))
     }
 
     /// Stores the run-time parts of `place`, and gives the index of its target.
-    fn write_target(&mut self, cell: CellPlace, place: &Place) -> Flow<ir::Value> {
+    fn write_target(&mut self, local: LocalPlace, place: &Place) -> Lowered<ir::Value> {
         match place {
-            Place::Either(tag, options) => return self.write_targets(cell, *tag, options),
-            Place::Cell(target)
-                if self.cells.is_constant(target.node)
-                    && self.cells.is_remade(target.node, cell.node) =>
+            Place::Either(tag, options) => return self.write_targets(local, *tag, options),
+            Place::Local(target)
+                if self.locals.is_constant(target.node)
+                    && self.locals.is_remade(target.node, local.node) =>
             {
                 let copy = Place::Value(self.read(place)?);
-                return self.write_target(cell, &copy);
+                return self.write_target(local, &copy);
             }
             _ => {}
         }
-        let (which, target) = self.target_for(cell.node, place);
+        let (which, target) = self.target_for(local.node, place);
         match (target, place) {
             (Target::Value { node, .. }, Place::Value(value)) => {
-                self.write_cell(cell.with(node), value.clone())?
+                self.write_local(local.with(node), value.clone())?
             }
-            (Target::Cell { index, .. }, Place::Cell(CellPlace { index: value, .. }))
+            (Target::Local { index, .. }, Place::Local(LocalPlace { index: value, .. }))
             | (Target::Memory { index, .. }, Place::Memory(MemoryPlace { index: value, .. })) => {
-                self.write_cell(cell.with(index), Value::usize(*value))?;
+                self.write_local(local.with(index), Value::usize(*value))?;
             }
             (Target::Slice { array, start, len }, Place::Slice(slice)) => {
-                self.write_cell(cell.with(array), Value::Ref(slice.array.clone()))?;
+                self.write_local(local.with(array), Value::Ref(slice.array.clone()))?;
                 self.write_fields(
-                    cell,
+                    local,
                     &[start, len],
                     &[Value::usize(slice.start), Value::usize(slice.len)],
                 )?;
@@ -544,43 +559,43 @@ impl Lowering {
     /// Options may share a target, so each is written on its own path.
     fn write_targets(
         &mut self,
-        cell: CellPlace,
+        local: LocalPlace,
         tag: ir::Value,
         options: &[Place],
-    ) -> Flow<ir::Value> {
+    ) -> Lowered<ir::Value> {
         let which = self.switch(tag, options.len(), |this, option| {
             Ok(Value::Scalar(
                 Scalar::U32,
-                this.write_target(cell, &options[option])?,
+                this.write_target(local, &options[option])?,
             ))
         })?;
         self.raw(which)
     }
 
     fn target_for(&mut self, node: NodeId, place: &Place) -> (usize, Target) {
-        let cells = &mut self.cells;
-        let Shape::Ref { tag, targets } = cells.nodes[node.0].shape.clone() else {
-            unreachable!("the cell holds a reference")
+        let locals = &mut self.locals;
+        let Shape::Ref { tag, targets } = locals.nodes[node.0].shape.clone() else {
+            unreachable!("the local holds a reference")
         };
         let found = targets.iter().position(|target| match (target, place) {
             (Target::Value { len, .. }, Place::Value(value)) => *len == value.array_len(),
             (Target::Slice { .. }, Place::Slice(_)) => true,
-            (Target::Cell { node, .. }, Place::Cell(cell)) => *node == cell.node,
+            (Target::Local { node, .. }, Place::Local(local)) => *node == local.node,
             (Target::Memory { place, .. }, Place::Memory(other)) => place.same_but_for_index(other),
             _ => false,
         });
         if let Some(which) = found {
             return (which, targets[which].clone());
         }
-        let (first, mut held) = (cells.child(node), None);
+        let (first, mut held) = (locals.child(node), None);
         let target = match place {
-            Place::Cell(cell) => {
-                let (holder, root) = (cells.nodes[node.0].root, cells.nodes[cell.node.0].root);
-                cells.roots[holder.0].holds.push(root);
-                cells.outlive(root, cells.roots[holder.0].level);
+            Place::Local(local) => {
+                let (holder, root) = (locals.nodes[node.0].root, locals.nodes[local.node.0].root);
+                locals.roots[holder.0].holds.push(root);
+                locals.outlive(root, locals.roots[holder.0].level);
                 held = Some(root);
-                Target::Cell {
-                    node: cell.node,
+                Target::Local {
+                    node: local.node,
                     index: first,
                 }
             }
@@ -590,8 +605,8 @@ impl Lowering {
             },
             Place::Slice(_) => Target::Slice {
                 array: first,
-                start: cells.child(node),
-                len: cells.child(node),
+                start: locals.child(node),
+                len: locals.child(node),
             },
             Place::Value(value) => Target::Value {
                 node: first,
@@ -600,7 +615,7 @@ impl Lowering {
             Place::Either(..) => unreachable!("each option has its own target"),
         };
         let grown = targets.iter().cloned().chain([target.clone()]).collect();
-        cells.grow(
+        locals.grow(
             node,
             Shape::Ref {
                 tag,
@@ -620,10 +635,10 @@ impl Lowering {
 const MIXED: &str = "values of different make-up meet here, such as two kinds of iterator, \
                      function or reference; use each in its own branch instead";
 
-fn access(scalar: Scalar, memory: ir::Memory, cell: CellPlace) -> Access {
+fn access(scalar: Scalar, memory: ir::Memory, local: LocalPlace) -> Access {
     Access {
         memory,
-        index: cell.index,
+        index: local.index,
         stride: 1,
         offset: 0,
         ty: Stored::Whole(ir_type(scalar)),

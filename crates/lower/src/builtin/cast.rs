@@ -1,8 +1,8 @@
 //! Rust's `as`, and the 8- and 16-bit integers that live in 32 bits.
 
 use crate::{
-    Flow, Lowering, Scalar,
-    value::{Value, ir_type},
+    Lowered, Lowering, Scalar,
+    storage::value::{Value, ir_type},
 };
 use ambidex_core::ir::{self, BinOp, Cmp, Conversion, Op, Type, UnOp};
 
@@ -22,7 +22,7 @@ impl Lowering {
         }
     }
 
-    pub(crate) fn cast_value(&mut self, value: Value, to: Scalar) -> Flow<Value> {
+    pub(crate) fn cast_value(&mut self, value: Value, to: Scalar) -> Lowered<Value> {
         let (from, value) = match value {
             Value::Enum(value) => (Scalar::I64, self.discriminant(&value.info, value.tag)),
             Value::Ref(_) => return self.fail("a reference cannot be cast in a kernel"),

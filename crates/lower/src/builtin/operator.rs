@@ -2,11 +2,13 @@
 //! meaning.
 
 use crate::{
-    Callee, Fact, Flow, FunctionRef, Lowering, Operator, OperatorUse, Scalar, Style,
-    facts::registered,
-    place::{Form, Place},
+    Callee, Fact, FunctionRef, Lowered, Lowering, Operator, OperatorUse, Scalar, Style,
+    description::facts::registered,
+    storage::{
+        place::{Form, Place},
+        value::{Kind, Value, ir_type},
+    },
     unreachable,
-    value::{Kind, Value, ir_type},
 };
 use ambidex_core::ir;
 use ambidex_syntax::FactId;
@@ -71,7 +73,7 @@ impl Lowering {
         self.lookup(key)
     }
 
-    pub(crate) fn not_portable<T>(&self, op: Operator, ty: &str) -> Flow<T> {
+    pub(crate) fn not_portable<T>(&self, op: Operator, ty: &str) -> Lowered<T> {
         let name = op.trait_name();
         let advice = match op {
             Operator::PartialEq
@@ -96,7 +98,7 @@ impl Lowering {
         op: Operator,
         resolved: Option<OperatorUse>,
         operand: &Place,
-    ) -> Flow<T> {
+    ) -> Lowered<T> {
         match (self.form(operand), resolved) {
             (Form::Unset, _) => unreachable(),
             (_, Some(operator)) if operator.right.id != operator.left.id => self.not_portable(
@@ -117,7 +119,7 @@ impl Lowering {
         op: Operator,
         resolved: Option<OperatorUse>,
         mut args: Vec<Value>,
-    ) -> Flow<Value> {
+    ) -> Lowered<Value> {
         if let Some(function) = self.portable_impl(resolved) {
             return self.call_function(function, args);
         }
@@ -180,7 +182,7 @@ impl Lowering {
         op: Operator,
         resolved: Option<OperatorUse>,
         args: &mut [Value],
-    ) -> Flow<()> {
+    ) -> Lowered<()> {
         let last = args.len().saturating_sub(1);
         for index in 0..args.len() {
             let Value::Literal(number) = &args[index] else {
@@ -215,7 +217,7 @@ impl Lowering {
         resolved: Option<OperatorUse>,
         left: &Place,
         right: Option<&Value>,
-    ) -> Flow<()> {
+    ) -> Lowered<()> {
         let right = right.map(|right| self.pointee(right.clone())).transpose()?;
         for place in [Some(left), right.as_ref()].into_iter().flatten() {
             if self
@@ -230,7 +232,7 @@ impl Lowering {
     }
 
     /// An arithmetic operator on numbers, or on the library's types.
-    fn built_in(&mut self, op: Operator, left: Value, right: Option<Value>) -> Flow<Value> {
+    fn built_in(&mut self, op: Operator, left: Value, right: Option<Value>) -> Lowered<Value> {
         let right = right.map(|right| self.peeled(right)).transpose()?;
         match (&left, &right) {
             (Value::Scalar(scalar, a), None) => {
@@ -291,7 +293,7 @@ impl Lowering {
         });
         Ok(Value::Record(
             Kind::Struct(info),
-            fields.collect::<Flow<_>>()?,
+            fields.collect::<Lowered<_>>()?,
         ))
     }
 
@@ -300,7 +302,7 @@ impl Lowering {
         scalar: Scalar,
         a: ir::Value,
         b: ir::Value,
-    ) -> Flow<ir::Value> {
+    ) -> Lowered<ir::Value> {
         let id = scalar_id(scalar);
         let Some(function) = self.lookup((Operator::Rem, id, id)) else {
             return self.not_portable(Operator::Rem, "floats");
@@ -313,7 +315,7 @@ impl Lowering {
     }
 
     /// `Sum` or `Product` of numbers, and `Sum` of the library's types.
-    fn accumulate(&mut self, operator: OperatorUse, iterator: Value) -> Flow<Value> {
+    fn accumulate(&mut self, operator: OperatorUse, iterator: Value) -> Lowered<Value> {
         let (op, total) = (
             if operator.op == Operator::Sum {
                 Operator::Add
@@ -344,8 +346,8 @@ impl Lowering {
             },
         };
         let (total, iterator) = (
-            self.cell_with("total", start)?,
-            self.cell_with("iterator", iterator)?,
+            self.local_with("total", start)?,
+            self.local_with("iterator", iterator)?,
         );
         self.turns(|this, exit, next| {
             let item = this.next_item(&iterator, exit, next)?;
@@ -358,7 +360,7 @@ impl Lowering {
     }
 
     /// Refuses a clone that is more than a copy.
-    fn require_plain_clone(&mut self, place: &Place) -> Flow<()> {
+    fn require_plain_clone(&mut self, place: &Place) -> Lowered<()> {
         let form = self.form(place);
         if let Some(info) = form.info().filter(|info| !info.derives("Clone")) {
             return self.not_portable(Operator::Clone, info.ty.name);

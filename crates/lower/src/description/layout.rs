@@ -1,6 +1,6 @@
 //! Where a type's scalars lie in a buffer, a table or the arguments.
 
-use crate::{Scalar, Style, TypeInfo, types};
+use crate::{Scalar, Style, TypeInfo, description::types};
 use std::rc::Rc;
 
 /// Fields lie in order, each at its alignment, as in a `#[repr(C)]` struct. An enum is a `u32` tag

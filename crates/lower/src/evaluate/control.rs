@@ -1,6 +1,10 @@
-//! Branches, loops and jumps. A construct's result travels in a cell.
+//! Branches, loops and jumps. A construct's result travels in a local.
 
-use crate::{Flow, Lowering, Stop, cell::CellPlace, place::Place, unreachable, value::Value};
+use crate::{
+    Lowered, Lowering, Stop,
+    storage::{local::LocalPlace, place::Place, value::Value},
+    unreachable,
+};
 use ambidex_core::ir::{self, BinOp, Body, Cmp, Jump, Stmt};
 
 /// The end of a construct, where jumps arrive.
@@ -9,7 +13,7 @@ pub(crate) struct Exit(usize);
 
 struct ExitData {
     label: ir::Label,
-    result: CellPlace,
+    result: LocalPlace,
     reached: bool,
 }
 
@@ -22,7 +26,7 @@ impl Lowering {
     fn new_exit(&mut self) -> Exit {
         let exit = ExitData {
             label: self.ir.label(&[]),
-            result: self.new_cell("result"),
+            result: self.new_local("result"),
             reached: false,
         };
         self.control.exits.push(exit);
@@ -34,25 +38,25 @@ impl Lowering {
     }
 
     /// Goes on after a construct, with its result.
-    fn arrive(&mut self, exit: Exit) -> Flow<Value> {
+    fn arrive(&mut self, exit: Exit) -> Lowered<Value> {
         let ExitData {
             result, reached, ..
         } = self.control.exits[exit.0];
         if reached {
-            self.read(&Place::Cell(result))
+            self.read(&Place::Local(result))
         } else {
             unreachable()
         }
     }
 
-    pub(crate) fn jump<T>(&mut self, exit: Exit, value: Value) -> Flow<T> {
-        self.write_cell(self.control.exits[exit.0].result, value)?;
+    pub(crate) fn jump<T>(&mut self, exit: Exit, value: Value) -> Lowered<T> {
+        self.write_local(self.control.exits[exit.0].result, value)?;
         self.control.exits[exit.0].reached = true;
         Err(Stop::Jump(Jump::To(self.label(exit), ir::Values::new())))
     }
 
     /// Leaves with `()` unless `condition` holds.
-    pub(crate) fn jump_unless(&mut self, condition: ir::Value, exit: Exit) -> Flow<()> {
+    pub(crate) fn jump_unless(&mut self, condition: ir::Value, exit: Exit) -> Lowered<()> {
         self.guard(condition, |this| this.jump(exit, Value::unit()))
     }
 
@@ -60,33 +64,40 @@ impl Lowering {
     pub(crate) fn guard(
         &mut self,
         condition: ir::Value,
-        leave: impl FnOnce(&mut Self) -> Flow<Value>,
-    ) -> Flow<()> {
+        leave: impl FnOnce(&mut Self) -> Lowered<Value>,
+    ) -> Lowered<()> {
         let failed = self.ir.unary(ir::UnOp::Not, condition);
         self.branch(failed, leave, |_| Ok(Value::unit())).map(drop)
     }
 
-    pub(crate) fn open_body(&mut self) -> Flow<()> {
-        self.check_nesting(self.cells.depth())?;
+    pub(crate) fn open_body(&mut self) -> Lowered<()> {
+        self.check_nesting(self.locals.depth())?;
         self.ir.open();
-        self.cells.open_scope();
+        self.locals.open_scope();
         Ok(())
     }
 
-    pub(crate) fn close_body(&mut self, end: Stop) -> Flow<Body> {
+    pub(crate) fn close_body(&mut self, end: Stop) -> Lowered<Body> {
         let Stop::Jump(end) = end else {
             return Err(end);
         };
         let mut body = self.ir.close(end);
         body.stmts.splice(
             ..0,
-            self.cells.close_scope(false).into_iter().map(Stmt::Declare),
+            self.locals
+                .close_scope(false)
+                .into_iter()
+                .map(Stmt::Declare),
         );
         Ok(body)
     }
 
     /// A body that gives its value to `exit`.
-    fn arm(&mut self, exit: Exit, lower: impl FnOnce(&mut Self) -> Flow<Value>) -> Flow<Body> {
+    fn arm(
+        &mut self,
+        exit: Exit,
+        lower: impl FnOnce(&mut Self) -> Lowered<Value>,
+    ) -> Lowered<Body> {
         self.open_body()?;
         let Err(end) =
             lower(self).and_then(|value| self.jump::<std::convert::Infallible>(exit, value));
@@ -96,8 +107,8 @@ impl Lowering {
     /// Code that may jump to its own end.
     pub(crate) fn block(
         &mut self,
-        lower: impl FnOnce(&mut Self, Exit) -> Flow<Value>,
-    ) -> Flow<Value> {
+        lower: impl FnOnce(&mut Self, Exit) -> Lowered<Value>,
+    ) -> Lowered<Value> {
         let exit = self.new_exit();
         self.open_body()?;
         let result = lower(self, exit);
@@ -105,7 +116,7 @@ impl Lowering {
             return result;
         }
         if !self.control.exits[exit.0].reached {
-            self.cells.close_scope(true);
+            self.locals.close_scope(true);
             self.ir
                 .close(Jump::Unreachable)
                 .stmts
@@ -126,9 +137,9 @@ impl Lowering {
     pub(crate) fn branch(
         &mut self,
         condition: ir::Value,
-        then: impl FnOnce(&mut Self) -> Flow<Value>,
-        otherwise: impl FnOnce(&mut Self) -> Flow<Value>,
-    ) -> Flow<Value> {
+        then: impl FnOnce(&mut Self) -> Lowered<Value>,
+        otherwise: impl FnOnce(&mut Self) -> Lowered<Value>,
+    ) -> Lowered<Value> {
         match self.known(condition) {
             Some(0) => otherwise(self),
             Some(_) => then(self),
@@ -151,8 +162,8 @@ impl Lowering {
         &mut self,
         tag: ir::Value,
         cases: usize,
-        mut case: impl FnMut(&mut Self, usize) -> Flow<Value>,
-    ) -> Flow<Value> {
+        mut case: impl FnMut(&mut Self, usize) -> Lowered<Value>,
+    ) -> Lowered<Value> {
         let Some(last) = cases.checked_sub(1) else {
             return unreachable();
         };
@@ -170,16 +181,16 @@ impl Lowering {
     /// Runs `turn` until it jumps to the exit that it is given.
     pub(crate) fn repeat(
         &mut self,
-        mut turn: impl FnMut(&mut Self, Exit) -> Flow<()>,
-    ) -> Flow<Value> {
+        mut turn: impl FnMut(&mut Self, Exit) -> Lowered<()>,
+    ) -> Lowered<Value> {
         let (exit, head) = (self.new_exit(), self.ir.label(&[]));
         let again = Jump::To(head, ir::Values::new());
         let body = loop {
-            self.cells.open_loop();
+            self.locals.open_loop();
             self.open_body()?;
             let end = turn(self, exit).err().unwrap_or(Stop::Jump(again.clone()));
             let body = self.close_body(end)?;
-            if !(self.cells.close_loop() && body.end == again) {
+            if !(self.locals.close_loop() && body.end == again) {
                 break body;
             }
         };
@@ -200,8 +211,8 @@ impl Lowering {
     /// The same, where `turn` is also told where to jump to begin the next one.
     pub(crate) fn turns(
         &mut self,
-        mut turn: impl FnMut(&mut Self, Exit, Exit) -> Flow<Value>,
-    ) -> Flow<Value> {
+        mut turn: impl FnMut(&mut Self, Exit, Exit) -> Lowered<Value>,
+    ) -> Lowered<Value> {
         self.repeat(|this, exit| this.block(|this, next| turn(this, exit, next)).map(drop))
     }
 
@@ -209,10 +220,10 @@ impl Lowering {
     pub(crate) fn count_to(
         &mut self,
         end: ir::Value,
-        turn: &mut dyn FnMut(&mut Self, ir::Value) -> Flow<()>,
-    ) -> Flow<()> {
+        turn: &mut dyn FnMut(&mut Self, ir::Value) -> Lowered<()>,
+    ) -> Lowered<()> {
         let zero = self.index(0);
-        let counter = self.cell_with("index", Value::usize(zero))?;
+        let counter = self.local_with("index", Value::usize(zero))?;
         let result = self.repeat(|this, exit| {
             let index = this.read(&counter).and_then(|index| this.raw(index))?;
             let more = this.ir.compare(Cmp::ULt, index, end);
@@ -229,8 +240,8 @@ impl Lowering {
         &mut self,
         left: ir::Value,
         stop_at: bool,
-        right: impl FnOnce(&mut Self) -> Flow<Value>,
-    ) -> Flow<Value> {
+        right: impl FnOnce(&mut Self) -> Lowered<Value>,
+    ) -> Lowered<Value> {
         let stopped = |this: &mut Self| Ok(Value::bool(this.truth(stop_at)));
         if stop_at {
             self.branch(left, stopped, right)

@@ -1,6 +1,6 @@
 //! Rust's operators on numbers and `bool`s.
 
-use crate::{Flow, Lowering, Operator, Scalar, Shown, value::ir_type};
+use crate::{Lowered, Lowering, Operator, Scalar, Shown, storage::value::ir_type};
 use ambidex_core::ir::{self, BinOp, Cmp, UnOp};
 use ambidex_syntax::Comparison;
 
@@ -12,7 +12,7 @@ impl Lowering {
         op: Operator,
         (scalar, a): Typed,
         right: Typed,
-    ) -> Flow<ir::Value> {
+    ) -> Lowered<ir::Value> {
         let b = right.1;
         let (integer, float) = match op {
             Operator::Shl | Operator::Shr => return self.shift(op, (scalar, a), right),
@@ -54,7 +54,7 @@ impl Lowering {
         ok: ir::Value,
         [a, b]: [Typed; 2],
         message: impl Fn(Shown, Shown) -> String + Send + Sync + 'static,
-    ) -> Flow<()> {
+    ) -> Lowered<()> {
         self.check(ok, &[a.1, b.1], move |bits| {
             message(Shown::scalar(a.0, bits[0]), Shown::scalar(b.0, bits[1]))
         })
@@ -142,7 +142,7 @@ impl Lowering {
         scalar: Scalar,
         a: ir::Value,
         b: ir::Value,
-    ) -> Flow<ir::Value> {
+    ) -> Lowered<ir::Value> {
         let (by_zero, overflow, sign, signed, unsigned) = match op {
             Operator::Div => ("divide by zero", "divide", '/', BinOp::SDiv, BinOp::UDiv),
             _ => (
@@ -172,7 +172,7 @@ impl Lowering {
         Ok(self.ir.binary(signed, a, b))
     }
 
-    fn shift(&mut self, op: Operator, (scalar, a): Typed, count: Typed) -> Flow<ir::Value> {
+    fn shift(&mut self, op: Operator, (scalar, a): Typed, count: Typed) -> Lowered<ir::Value> {
         if self.dialect.debug {
             let (side, sign) = if op == Operator::Shl {
                 ("left", "<<")
@@ -211,7 +211,11 @@ impl Lowering {
         })
     }
 
-    pub(crate) fn unary_arithmetic(&mut self, op: Operator, (scalar, a): Typed) -> Flow<ir::Value> {
+    pub(crate) fn unary_arithmetic(
+        &mut self,
+        op: Operator,
+        (scalar, a): Typed,
+    ) -> Lowered<ir::Value> {
         if op == Operator::Not {
             return Ok(match scalar {
                 Scalar::U8 | Scalar::U16 => {

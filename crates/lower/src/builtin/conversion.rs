@@ -1,16 +1,19 @@
 //! `From` and `TryFrom` between std's types.
 
 use crate::{
-    Flow, Lowering, Operator, OperatorUse, VariantInfo,
-    place::{Form, Place},
-    types, unreachable,
-    value::Value,
+    Lowered, Lowering, Operator, OperatorUse, VariantInfo,
+    description::types,
+    storage::{
+        place::{Form, Place},
+        value::Value,
+    },
+    unreachable,
 };
 use ambidex_core::ir::BinOp;
 use ambidex_syntax::Comparison;
 
 impl Lowering {
-    pub(crate) fn conversion(&mut self, operator: OperatorUse, value: Value) -> Flow<Value> {
+    pub(crate) fn conversion(&mut self, operator: OperatorUse, value: Value) -> Lowered<Value> {
         let OperatorUse {
             op, left, right, ..
         } = operator;
@@ -64,7 +67,7 @@ impl Lowering {
         }
     }
 
-    fn elements_of(&mut self, array: Value) -> Flow<Vec<Value>> {
+    fn elements_of(&mut self, array: Value) -> Lowered<Vec<Value>> {
         let array = Place::Value(array);
         let Form::Array(len) = self.form(&array) else {
             return unreachable();

@@ -1,7 +1,8 @@
 //! The values of the partial evaluator: Rust's structure, with IR values at the leaves.
 
 use crate::{
-    Callee, Flow, Lowering, Scalar, Style, TypeInfo, call::ClosureCode, place::Place, unreachable,
+    Callee, Lowered, Lowering, Scalar, Style, TypeInfo, evaluate::call::ClosureCode,
+    storage::place::Place, unreachable,
 };
 use ambidex_core::ir::{self, Type};
 use ambidex_syntax::Number;
@@ -9,7 +10,7 @@ use std::rc::Rc;
 
 #[derive(Clone)]
 pub(crate) enum Value {
-    /// Read from a cell that nothing has written yet.
+    /// Read from a local that nothing has written yet.
     Unset,
     Scalar(Scalar, ir::Value),
     /// A number that takes its type from what it meets next.
@@ -75,7 +76,7 @@ impl Kind {
         }
     }
 
-    /// Whether one cell can hold both.
+    /// Whether one local can hold both.
     pub fn same(&self, other: &Self) -> bool {
         match (self, other) {
             (Kind::Struct(a), Kind::Struct(b)) => a.variants[0].name == b.variants[0].name,
@@ -178,7 +179,7 @@ impl Lowering {
     }
 
     /// The number or `bool` that a value is, or refers to.
-    pub(crate) fn scalar(&mut self, value: Value) -> Flow<(Scalar, ir::Value)> {
+    pub(crate) fn scalar(&mut self, value: Value) -> Lowered<(Scalar, ir::Value)> {
         match self.peeled(value)? {
             Value::Scalar(scalar, value) => Ok((scalar, value)),
             Value::Unset => unreachable(),
@@ -186,7 +187,7 @@ impl Lowering {
         }
     }
 
-    pub(crate) fn raw(&mut self, value: Value) -> Flow<ir::Value> {
+    pub(crate) fn raw(&mut self, value: Value) -> Lowered<ir::Value> {
         Ok(self.scalar(value)?.1)
     }
 
@@ -196,7 +197,7 @@ impl Lowering {
         info: TypeInfo,
         variant: usize,
         fields: impl Into<Rc<[Value]>>,
-    ) -> Flow<Value> {
+    ) -> Lowered<Value> {
         self.admit(&info)?;
         if !info.is_enum {
             return Ok(Value::Record(Kind::Struct(info), fields.into()));
@@ -210,7 +211,7 @@ impl Lowering {
         }))
     }
 
-    pub(crate) fn admit(&self, info: &TypeInfo) -> Flow<()> {
+    pub(crate) fn admit(&self, info: &TypeInfo) -> Lowered<()> {
         let Some(name) = info.forbidden else {
             return Ok(());
         };

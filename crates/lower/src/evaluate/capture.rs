@@ -6,9 +6,11 @@
 //! it changes that part.
 
 use crate::{
-    Flow, Lowering,
-    place::{Form, Place},
-    value::{Kind, Value},
+    Lowered, Lowering,
+    storage::{
+        place::{Form, Place},
+        value::{Kind, Value},
+    },
 };
 use ambidex_syntax::{Assignee, Expr, Format, Pat, Stmt, VarId};
 
@@ -61,7 +63,7 @@ struct Search<'a> {
 
 impl Lowering {
     pub(crate) fn captured(&mut self, var: VarId, variable: &Place, body: &Expr) -> Captured {
-        if !matches!(variable, Place::Cell(cell) if !self.cells.is_constant(cell.node)) {
+        if !matches!(variable, Place::Local(local) if !self.locals.is_constant(local.node)) {
             return Captured {
                 copies: Vec::new(),
                 borrows: true,
@@ -97,7 +99,7 @@ impl Lowering {
     }
 
     /// The value in a place, with everything `Unset` that is not under one of the paths.
-    pub(crate) fn read_parts(&mut self, place: &Place, paths: &[Path]) -> Flow<Value> {
+    pub(crate) fn read_parts(&mut self, place: &Place, paths: &[Path]) -> Lowered<Value> {
         if paths.iter().any(Vec::is_empty) {
             return self.read(place);
         }
@@ -116,7 +118,7 @@ impl Lowering {
             self.field(place, 0, index)
                 .and_then(|field| self.read_parts(&field, &rests))
         });
-        Ok(Value::Record(kind, fields.collect::<Flow<_>>()?))
+        Ok(Value::Record(kind, fields.collect::<Lowered<_>>()?))
     }
 }
 

@@ -1,10 +1,12 @@
 //! `base[index]`, for an index or a range.
 
 use crate::{
-    Flow, Lowering, Operator, OperatorUse, Scalar, Style,
-    place::{Form, Place},
+    Lowered, Lowering, Operator, OperatorUse, Scalar, Style,
+    storage::{
+        place::{Form, Place},
+        value::{Kind, Value},
+    },
     unreachable,
-    value::{Kind, Value},
 };
 use ambidex_core::ir::{self, BinOp, Cmp};
 
@@ -16,7 +18,7 @@ impl Lowering {
         index: Value,
         mutable: bool,
         resolved: Option<OperatorUse>,
-    ) -> Flow<Place> {
+    ) -> Lowered<Place> {
         let op = if mutable {
             Operator::IndexMut
         } else {
@@ -58,7 +60,7 @@ impl Lowering {
         }
     }
 
-    fn check_index(&mut self, index: ir::Value, len: ir::Value) -> Flow<()> {
+    fn check_index(&mut self, index: ir::Value, len: ir::Value) -> Lowered<()> {
         let inside = self.ir.compare(Cmp::ULt, index, len);
         self.check(inside, &[index, len], |v| {
             format!(
@@ -75,13 +77,13 @@ impl Lowering {
         record: &Place,
         count: usize,
         index: ir::Value,
-    ) -> Flow<Place> {
+    ) -> Lowered<Place> {
         if let Some(index) = self.known(index) {
             return self.field(record, 0, (index as usize).min(count - 1));
         }
         let fields = (0..count)
             .map(|field| self.field(record, 0, field))
-            .collect::<Flow<_>>()?;
+            .collect::<Lowered<_>>()?;
         Ok(Place::Either(
             self.cast(Scalar::USIZE, index, Scalar::U32),
             fields,
@@ -93,7 +95,7 @@ impl Lowering {
         &mut self,
         range: Value,
         len: ir::Value,
-    ) -> Flow<(ir::Value, ir::Value)> {
+    ) -> Lowered<(ir::Value, ir::Value)> {
         let (inclusive, fields) = match range {
             Value::Record(Kind::Range { inclusive }, fields) => (inclusive, fields),
             Value::Unset => return unreachable(),
@@ -122,7 +124,7 @@ impl Lowering {
         Ok((self.ir.select(exhausted, end, start), end))
     }
 
-    fn checked_slice(&mut self, base: &Place, range: Value) -> Flow<Place> {
+    fn checked_slice(&mut self, base: &Place, range: Value) -> Lowered<Place> {
         let len = self.len(base)?;
         let (start, end) = self.slice_bounds(range.clone(), len)?;
         // Rust shows the end of `..=last` as it was written, if that is out of range.

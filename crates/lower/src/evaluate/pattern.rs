@@ -1,11 +1,13 @@
 //! Patterns: their tests, then their bindings.
 
 use crate::{
-    Flow, Lowering, Scalar,
-    control::Exit,
-    place::{Form, Place},
+    Lowered, Lowering, Scalar,
+    evaluate::control::Exit,
+    storage::{
+        place::{Form, Place},
+        value::Value,
+    },
     unreachable,
-    value::Value,
 };
 use ambidex_core::ir::{self, BinOp, Cmp};
 use ambidex_syntax::{BindMode, Comparison, Expr, Pat, Sequence, VarId, Variant};
@@ -32,13 +34,13 @@ impl Lowering {
     /// `let x;`
     pub(crate) fn declare(&mut self, pat: &Pat) {
         if let Pat::Bind { var, name, .. } = pat {
-            let cell = self.new_cell(name);
-            self.frame().vars.insert(*var, Place::Cell(cell));
+            let local = self.new_local(name);
+            self.frame().vars.insert(*var, Place::Local(local));
         }
         pat.children().into_iter().for_each(|pat| self.declare(pat));
     }
 
-    pub(crate) fn bind(&mut self, pat: &Pat, place: Place, otherwise: Option<Exit>) -> Flow<()> {
+    pub(crate) fn bind(&mut self, pat: &Pat, place: Place, otherwise: Option<Exit>) -> Lowered<()> {
         let bindings = self.matches(pat, place, false, otherwise)?;
         self.bind_all(bindings)
     }
@@ -48,18 +50,18 @@ impl Lowering {
         &mut self,
         pat: &Pat,
         place: Place,
-        otherwise: impl FnOnce(&mut Self) -> Flow<Value>,
-    ) -> Flow<()> {
+        otherwise: impl FnOnce(&mut Self) -> Lowered<Value>,
+    ) -> Lowered<()> {
         let bindings =
             self.first_match(std::slice::from_ref(pat), &place, false, Some(otherwise))?;
         self.bind_all(bindings)
     }
 
-    fn bind_all(&mut self, bindings: Vec<Binding<'_>>) -> Flow<()> {
+    fn bind_all(&mut self, bindings: Vec<Binding<'_>>) -> Lowered<()> {
         for binding in bindings {
             let value = self.bound_value(&binding)?;
             let place = if binding.mutable {
-                self.cell_with(binding.name, value)?
+                self.local_with(binding.name, value)?
             } else {
                 self.addressable(Place::Value(value), false)?
             };
@@ -68,7 +70,7 @@ impl Lowering {
         Ok(())
     }
 
-    fn bound_value(&mut self, binding: &Binding<'_>) -> Flow<Value> {
+    fn bound_value(&mut self, binding: &Binding<'_>) -> Lowered<Value> {
         if binding.by_reference {
             self.borrow(binding.place.clone(), false)
         } else {
@@ -82,7 +84,7 @@ impl Lowering {
         place: Place,
         by_reference: bool,
         otherwise: Option<Exit>,
-    ) -> Flow<Vec<Binding<'a>>> {
+    ) -> Lowered<Vec<Binding<'a>>> {
         let mut matcher = Matcher {
             otherwise,
             pending: None,
@@ -99,8 +101,8 @@ impl Lowering {
         pats: &'a [Pat],
         place: &Place,
         by_reference: bool,
-        otherwise: Option<impl FnOnce(&mut Self) -> Flow<Value>>,
-    ) -> Flow<Vec<Binding<'a>>> {
+        otherwise: Option<impl FnOnce(&mut Self) -> Lowered<Value>>,
+    ) -> Lowered<Vec<Binding<'a>>> {
         let mut bindings = Vec::new();
         let values = self.block(|this, done| {
             for (index, pat) in pats.iter().enumerate() {
@@ -112,7 +114,7 @@ impl Lowering {
                     let values = bindings
                         .iter()
                         .map(|binding| this.bound_value(binding))
-                        .collect::<Flow<Vec<_>>>()?;
+                        .collect::<Lowered<Vec<_>>>()?;
                     this.jump(done, Value::tuple(values))
                 })?;
             }
@@ -127,7 +129,7 @@ impl Lowering {
         Ok(bindings)
     }
 
-    fn flush(&mut self, matcher: &mut Matcher<'_>) -> Flow<()> {
+    fn flush(&mut self, matcher: &mut Matcher<'_>) -> Lowered<()> {
         match (matcher.pending.take(), matcher.otherwise) {
             (Some(holds), Some(otherwise)) => self.jump_unless(holds, otherwise),
             _ => Ok(()),
@@ -137,8 +139,8 @@ impl Lowering {
     fn test(
         &mut self,
         matcher: &mut Matcher<'_>,
-        test: impl FnOnce(&mut Self) -> Flow<ir::Value>,
-    ) -> Flow<()> {
+        test: impl FnOnce(&mut Self) -> Lowered<ir::Value>,
+    ) -> Lowered<()> {
         if matcher.otherwise.is_none() {
             return Ok(());
         }
@@ -162,7 +164,7 @@ impl Lowering {
         pat: &'a Pat,
         place: Place,
         by_reference: bool,
-    ) -> Flow<()> {
+    ) -> Lowered<()> {
         if let Pat::Wild = pat {
             return Ok(());
         }
@@ -249,7 +251,7 @@ impl Lowering {
         matcher: &mut Matcher<'_>,
         place: &Place,
         variant: Option<&Variant>,
-    ) -> Flow<(usize, usize)> {
+    ) -> Lowered<(usize, usize)> {
         match (self.form(place), variant) {
             (Form::Enum(info), Some(variant)) => {
                 let variant = self.variant(&info, variant)?;
@@ -268,7 +270,7 @@ impl Lowering {
         parts: &'a Sequence,
         place: &Place,
         by_reference: bool,
-    ) -> Flow<()> {
+    ) -> Lowered<()> {
         let (len, named) = (
             self.len(place)?,
             self.index((parts.before.len() + parts.after.len()) as u64),
@@ -310,7 +312,7 @@ impl Lowering {
     }
 
     /// The test of a pattern that `is_leaf`, on a place that is not a reference.
-    fn leaf(&mut self, pat: &Pat, place: &Place) -> Flow<ir::Value> {
+    fn leaf(&mut self, pat: &Pat, place: &Place) -> Lowered<ir::Value> {
         match pat {
             Pat::Equal(expected) => {
                 let expected = self.bound(expected, place)?;
@@ -368,7 +370,7 @@ impl Lowering {
         value: (Scalar, ir::Value),
         bound: &Expr,
         place: &Place,
-    ) -> Flow<ir::Value> {
+    ) -> Lowered<ir::Value> {
         let bound = self
             .bound(bound, place)
             .and_then(|bound| self.read(&bound))
@@ -377,7 +379,7 @@ impl Lowering {
         Ok(self.ir.binary(BinOp::And, holds, inside))
     }
 
-    fn bound(&mut self, expr: &Expr, neighbour: &Place) -> Flow<Place> {
+    fn bound(&mut self, expr: &Expr, neighbour: &Place) -> Lowered<Place> {
         match self.place(expr, false)? {
             Place::Value(value) => self.typed_like(value, neighbour).map(Place::Value),
             place => Ok(place),

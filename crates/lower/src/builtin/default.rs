@@ -1,10 +1,9 @@
 //! `Default` for std's types. Generic code knows only their names, so those are taken apart.
 
 use crate::{
-    Flow, Lowering, Operator, Scalar, VariantInfo,
-    facts::registered_by_name,
-    types,
-    value::{Value, ir_type},
+    Lowered, Lowering, Operator, Scalar, VariantInfo,
+    description::{facts::registered_by_name, types},
+    storage::value::{Value, ir_type},
 };
 use std::rc::Rc;
 
@@ -21,7 +20,7 @@ fn split_list(list: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Lowering {
-    pub(crate) fn default_of(&mut self, name: &str) -> Flow<Value> {
+    pub(crate) fn default_of(&mut self, name: &str) -> Lowered<Value> {
         let inside = |open, close| name.strip_prefix(open)?.strip_suffix(close);
         if let Some(scalar) = Scalar::named(name) {
             return Ok(Value::Scalar(scalar, self.ir.constant(ir_type(scalar), 0)));
@@ -29,7 +28,7 @@ impl Lowering {
         if let Some(fields) = inside("(", ")") {
             return split_list(fields)
                 .map(|field| self.default_of(field))
-                .collect::<Flow<Vec<_>>>()
+                .collect::<Lowered<Vec<_>>>()
                 .map(Value::tuple);
         }
         if let Some((element, len)) = inside("[", "]").and_then(|array| array.rsplit_once("; "))

@@ -1,10 +1,13 @@
 //! Equality and order of any two values, as std and `#[derive]` define them.
 
 use crate::{
-    Flow, Lowering, Operator, Scalar, Style, TypeInfo, VariantInfo,
-    place::{Form, Place},
-    types, unreachable,
-    value::{Enum, Kind, Value},
+    Lowered, Lowering, Operator, Scalar, Style, TypeInfo, VariantInfo,
+    description::types,
+    storage::{
+        place::{Form, Place},
+        value::{Enum, Kind, Value},
+    },
+    unreachable,
 };
 use ambidex_core::ir::{self, BinOp, Cmp, UnOp};
 use ambidex_syntax::{Comparison, Expr, FactId};
@@ -24,7 +27,7 @@ impl Lowering {
         left: &Expr,
         right: &Expr,
         callee: Option<FactId>,
-    ) -> Flow<[Place; 2]> {
+    ) -> Lowered<[Place; 2]> {
         let mut left = self.place(left, false)?;
         if let Form::Scalar(_) = self.form(&left) {
             left = Place::Value(self.read(&left)?);
@@ -48,7 +51,7 @@ impl Lowering {
         op: Comparison,
         [a, b]: [Place; 2],
         callee: Option<FactId>,
-    ) -> Flow<ir::Value> {
+    ) -> Lowered<ir::Value> {
         let is_equality = matches!(op, Comparison::Eq | Comparison::Ne);
         let resolved = self.operator_fact(callee);
         let result = if let Some(function) = self.portable_impl(resolved) {
@@ -83,14 +86,14 @@ impl Lowering {
         })
     }
 
-    fn compare_numbers(&mut self, op: Comparison, a: &Place, b: &Place) -> Flow<ir::Value> {
+    fn compare_numbers(&mut self, op: Comparison, a: &Place, b: &Place) -> Lowered<ir::Value> {
         let (scalar, a) = self.read(a).and_then(|a| self.scalar(a))?;
         let b = self.read(b).and_then(|b| self.raw(b))?;
         Ok(self.compare_scalars(op, scalar, a, b))
     }
 
     /// The result of a portable impl, or `None` where the trait works field by field.
-    fn by_impl(&mut self, op: Operator, a: &Place, b: &Place) -> Flow<Option<Value>> {
+    fn by_impl(&mut self, op: Operator, a: &Place, b: &Place) -> Lowered<Option<Value>> {
         let (left, right) = (self.form(a).info(), self.form(b).info());
         let Some(info) = left.or(right) else {
             return Ok(None);
@@ -123,7 +126,7 @@ impl Lowering {
         b: &Place,
         variant: usize,
         count: usize,
-    ) -> Flow<Vec<Pair>> {
+    ) -> Lowered<Vec<Pair>> {
         (0..count)
             .map(|field| {
                 Ok((
@@ -134,7 +137,7 @@ impl Lowering {
             .collect()
     }
 
-    pub(crate) fn equal(&mut self, a: Place, b: Place) -> Flow<ir::Value> {
+    pub(crate) fn equal(&mut self, a: Place, b: Place) -> Lowered<ir::Value> {
         let (a, b) = (self.peel(a)?, self.peel(b)?);
         if let Some(result) = self.by_impl(Operator::PartialEq, &a, &b)? {
             return self.raw(result);
@@ -174,7 +177,7 @@ impl Lowering {
         }
     }
 
-    fn all_equal(&mut self, pairs: &[Pair]) -> Flow<ir::Value> {
+    fn all_equal(&mut self, pairs: &[Pair]) -> Lowered<ir::Value> {
         pairs.iter().try_fold(self.truth(true), |so_far, (a, b)| {
             let all = self.short_circuit(so_far, false, |this| {
                 this.equal(a.clone(), b.clone()).map(Value::bool)
@@ -189,8 +192,8 @@ impl Lowering {
         info: &TypeInfo,
         a: &Place,
         b: &Place,
-        payloads: impl Fn(&mut Self, &[Pair]) -> Flow<ir::Value>,
-    ) -> Flow<ir::Value> {
+        payloads: impl Fn(&mut Self, &[Pair]) -> Lowered<ir::Value>,
+    ) -> Lowered<ir::Value> {
         let ((a_tag, a_possible), (b_tag, b_possible)) =
             (self.read_tag(a, info)?, self.read_tag(b, info)?);
         let (a_rank, b_rank) = (
@@ -217,8 +220,8 @@ impl Lowering {
         &mut self,
         condition: ir::Value,
         order: ir::Value,
-        finer: impl FnOnce(&mut Self) -> Flow<ir::Value>,
-    ) -> Flow<ir::Value> {
+        finer: impl FnOnce(&mut Self) -> Lowered<ir::Value>,
+    ) -> Lowered<ir::Value> {
         let number = |order| Value::Scalar(Scalar::U32, order);
         let order = self.branch(
             condition,
@@ -243,7 +246,7 @@ impl Lowering {
     }
 
     /// `op` is `PartialOrd` or `Ord`.
-    pub(crate) fn order(&mut self, op: Operator, a: Place, b: Place) -> Flow<ir::Value> {
+    pub(crate) fn order(&mut self, op: Operator, a: Place, b: Place) -> Lowered<ir::Value> {
         let (a, b) = (self.peel(a)?, self.peel(b)?);
         if let Some(result) = self.by_impl(op, &a, &b)? {
             return self.order_of(result);
@@ -296,7 +299,7 @@ impl Lowering {
     }
 
     /// The order that an `Ordering` or an `Option<Ordering>` stands for.
-    fn order_of(&mut self, value: Value) -> Flow<ir::Value> {
+    fn order_of(&mut self, value: Value) -> Lowered<ir::Value> {
         let Value::Enum(value) = value else {
             return unreachable();
         };

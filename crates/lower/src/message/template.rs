@@ -2,11 +2,13 @@
 //! them.
 
 use crate::{
-    Flow, Lowering, Scalar, Shown, Style, TypeInfo,
-    place::{Form, Place},
-    shown::Shape,
+    Lowered, Lowering, Scalar, Shown, Style, TypeInfo,
+    message::shown::Shape,
+    storage::{
+        place::{Form, Place},
+        value::{Kind, Value},
+    },
     unreachable,
-    value::{Kind, Value},
 };
 use ambidex_core::ir::{self, MAX_SITE_VALUES, Message, SiteData, Stmt};
 use ambidex_syntax::{Comparison, Expr, FactId, Format};
@@ -93,7 +95,7 @@ impl Lowering {
         ok: ir::Value,
         values: &[ir::Value],
         message: impl Fn(&[u64]) -> String + Send + Sync + 'static,
-    ) -> Flow<()> {
+    ) -> Lowered<()> {
         let known = self.known(ok);
         if known != Some(1) {
             let site = self.site(Some(Message::new(message)));
@@ -110,7 +112,7 @@ impl Lowering {
         }
     }
 
-    pub(crate) fn assert(&mut self, condition: Option<&Expr>, message: &Format) -> Flow<Value> {
+    pub(crate) fn assert(&mut self, condition: Option<&Expr>, message: &Format) -> Lowered<Value> {
         let holds = match condition {
             Some(condition) => self.truth_of(condition)?,
             None => self.truth(false),
@@ -124,7 +126,7 @@ impl Lowering {
         [left, right]: &[Expr; 2],
         callee: Option<FactId>,
         message: &Format,
-    ) -> Flow<Value> {
+    ) -> Lowered<Value> {
         let operands = self.compared(left, right, callee)?;
         let holds = self.compare(op, operands.clone(), callee)?;
         self.fault_unless(holds, message, &operands, |message, shown| {
@@ -138,13 +140,13 @@ impl Lowering {
         message: &Format,
         operands: &[Place],
         finish: fn(String, &[Shown]) -> String,
-    ) -> Flow<Value> {
+    ) -> Lowered<Value> {
         let check = |this: &mut Self, ok| {
             let mut holes = Holes::default();
             let operands = operands
                 .iter()
                 .map(|operand| this.template(operand, &mut holes))
-                .collect::<Flow<Vec<_>>>()?;
+                .collect::<Lowered<Vec<_>>>()?;
             let message = this.format(message, &mut holes)?;
             let render = move |bits: &[u64]| {
                 finish(
@@ -174,7 +176,7 @@ impl Lowering {
             .map(|()| Value::unit())
     }
 
-    pub(crate) fn print(&mut self, format: &Format) -> Flow<Value> {
+    pub(crate) fn print(&mut self, format: &Format) -> Lowered<Value> {
         let mut holes = Holes::default();
         let render = self.format(format, &mut holes)?;
         if let Some(why) = holes.inexact {
@@ -188,7 +190,7 @@ impl Lowering {
         Ok(Value::unit())
     }
 
-    fn format(&mut self, format: &Format, holes: &mut Holes) -> Flow<Render> {
+    fn format(&mut self, format: &Format, holes: &mut Holes) -> Lowered<Render> {
         let (formatter, args) = match format {
             Format::Formatter(index, args) => {
                 (self.frame().instance.formatters[*index as usize], args)
@@ -232,7 +234,7 @@ impl Lowering {
         variant: usize,
         count: usize,
         holes: &mut Holes,
-    ) -> Flow<Vec<Template>> {
+    ) -> Lowered<Vec<Template>> {
         (0..count)
             .map(|field| {
                 self.field(place, variant, field)
@@ -241,7 +243,7 @@ impl Lowering {
             .collect()
     }
 
-    fn template(&mut self, place: &Place, holes: &mut Holes) -> Flow<Template> {
+    fn template(&mut self, place: &Place, holes: &mut Holes) -> Lowered<Template> {
         let place = &self.peel(place.clone())?;
         let form = self.form(place);
         if let Some(info) = form.info().filter(|info| !info.derives("Debug")) {
@@ -283,7 +285,7 @@ impl Lowering {
                     self.element(place, index)
                         .and_then(|element| self.template(&element, holes))
                 });
-                Template::List(elements.collect::<Flow<_>>()?)
+                Template::List(elements.collect::<Lowered<_>>()?)
             }
             Form::Unset => Template::Fixed(Shape::Omitted),
             _ => holes.omit("only numbers, text, tuples, arrays, structs and enums can be".into()),
@@ -296,7 +298,7 @@ impl Lowering {
         place: &Place,
         info: TypeInfo,
         holes: &mut Holes,
-    ) -> Flow<Template> {
+    ) -> Lowered<Template> {
         let (tag, possible) = self.read_tag(place, &info)?;
         let (hole, mut variants) = (holes.add(tag), Vec::new());
         for (index, variant) in info.variants.iter().enumerate() {
@@ -318,7 +320,7 @@ impl Lowering {
                         values
                             .iter()
                             .map(|value| self.raw(value.clone()))
-                            .collect::<Flow<Vec<_>>>()?,
+                            .collect::<Lowered<Vec<_>>>()?,
                     );
                 }
             }
@@ -338,7 +340,7 @@ impl Lowering {
         ];
         let scalar = scalars
             .into_iter()
-            .find(|&scalar| crate::value::ir_type(scalar) == self.ir.function.ty(value));
+            .find(|&scalar| crate::storage::value::ir_type(scalar) == self.ir.function.ty(value));
         Value::Scalar(scalar.expect("each IR type has a Rust type"), value)
     }
 }

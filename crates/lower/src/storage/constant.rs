@@ -1,11 +1,13 @@
 //! Literals, consts and statics.
 
 use crate::{
-    Constant, Fact, Flow, Layout, Lowering, RustType, Scalar,
-    layout::Parts,
-    memory::MemoryPlace,
-    place::Place,
-    value::{Kind, Value, ir_type},
+    Constant, Fact, Layout, Lowered, Lowering, RustType, Scalar,
+    description::layout::Parts,
+    storage::{
+        memory::MemoryPlace,
+        place::Place,
+        value::{Kind, Value, ir_type},
+    },
 };
 use ambidex_core::{ErrorKind, ir::MemoryKind};
 use ambidex_syntax::{FactId, Number};
@@ -22,7 +24,7 @@ pub(crate) struct Constants {
 }
 
 impl Lowering {
-    pub(crate) fn number_of(&mut self, number: &Number, ty: RustType) -> Flow<Value> {
+    pub(crate) fn number_of(&mut self, number: &Number, ty: RustType) -> Lowered<Value> {
         match Scalar::named(ty.peel().1) {
             Some(scalar) => self.number(number, scalar),
             None => self.fail(format!(
@@ -32,7 +34,7 @@ impl Lowering {
         }
     }
 
-    pub(crate) fn number(&mut self, number: &Number, scalar: Scalar) -> Flow<Value> {
+    pub(crate) fn number(&mut self, number: &Number, scalar: Scalar) -> Lowered<Value> {
         let text = format!(
             "{}{}",
             if number.negative { "-" } else { "" },
@@ -51,14 +53,14 @@ impl Lowering {
     }
 
     /// Gives a literal the type of the number that it meets.
-    pub(crate) fn typed_like(&mut self, value: Value, neighbour: &Place) -> Flow<Value> {
+    pub(crate) fn typed_like(&mut self, value: Value, neighbour: &Place) -> Lowered<Value> {
         let Value::Literal(number) = &value else {
             return Ok(value);
         };
         let neighbour = self.peel(neighbour.clone())?;
         match self.form(&neighbour) {
-            crate::place::Form::Scalar(scalar) => self.number(number, scalar),
-            crate::place::Form::Unset => crate::unreachable(),
+            crate::storage::place::Form::Scalar(scalar) => self.number(number, scalar),
+            crate::storage::place::Form::Unset => crate::unreachable(),
             _ => self.fail(format!(
                 "the literal `{}` needs a type suffix",
                 number.digits
@@ -66,7 +68,7 @@ impl Lowering {
         }
     }
 
-    pub(crate) fn constant(&mut self, fact: FactId) -> Flow<Place> {
+    pub(crate) fn constant(&mut self, fact: FactId) -> Lowered<Place> {
         let Fact::Const(mention, read) = self.fact(fact) else {
             unreachable!("the fact is a const")
         };
@@ -81,14 +83,14 @@ impl Lowering {
         Ok(place)
     }
 
-    fn unreadable<T>(&self, ty: &str) -> Flow<T> {
+    fn unreadable<T>(&self, ty: &str) -> Lowered<T> {
         self.fail(format!(
             "a const or static of type `{ty}` cannot be read; use numbers, arrays, tuples and \
              `#[portable]` types"
         ))
     }
 
-    fn place_of_constant(&mut self, constant: Constant) -> Flow<Place> {
+    fn place_of_constant(&mut self, constant: Constant) -> Lowered<Place> {
         Ok(Place::Value(match constant {
             Constant::Data(layout, _) if layout.size > MAX_OBJECT_BYTES => {
                 return self.refuse(
@@ -106,7 +108,7 @@ impl Lowering {
                     self.place_of_constant(element)
                         .and_then(|place| self.read(&place))
                 });
-                Value::Array(elements.collect::<Flow<_>>()?)
+                Value::Array(elements.collect::<Lowered<_>>()?)
             }
             Constant::Text(text) => Value::text(&text),
             Constant::Variant(info, variant) if info.variants[variant].fields.is_empty() => {
@@ -117,7 +119,7 @@ impl Lowering {
     }
 
     /// A constant without arrays.
-    fn decode(&mut self, layout: &Layout, bytes: &[u8]) -> Flow<Value> {
+    fn decode(&mut self, layout: &Layout, bytes: &[u8]) -> Lowered<Value> {
         let word = |size: u64| {
             bytes[..size as usize]
                 .iter()
@@ -138,7 +140,7 @@ impl Lowering {
         let fields = fields
             .iter()
             .map(|(offset, field)| self.decode(field, &bytes[*offset as usize..]));
-        let fields = fields.collect::<Flow<Vec<_>>>()?;
+        let fields = fields.collect::<Lowered<Vec<_>>>()?;
         match Kind::of(info) {
             Kind::Struct(info) => self.construct(info, variant, fields),
             kind => Ok(Value::Record(kind, fields.into())),

@@ -1,12 +1,13 @@
 //! Expressions and statements, in Rust's order of evaluation.
 
 use crate::{
-    Fact, Flow, Lowering, Operator, Scalar, TypeInfo,
-    call::Labelled,
-    control::Exit,
-    place::{Form, Place},
+    Fact, Lowered, Lowering, Operator, Scalar, TypeInfo,
+    evaluate::{call::Labelled, control::Exit},
+    storage::{
+        place::{Form, Place},
+        value::{Kind, Value},
+    },
     unreachable,
-    value::{Kind, Value},
 };
 use ambidex_syntax::{
     Arm, Assignee, Expr, FactId, LabelId, Location, Number, NumberType, Stmt, Variant,
@@ -14,7 +15,7 @@ use ambidex_syntax::{
 use std::rc::Rc;
 
 impl Lowering {
-    fn at<T>(&mut self, at: Location, lower: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+    fn at<T>(&mut self, at: Location, lower: impl FnOnce(&mut Self) -> Lowered<T>) -> Lowered<T> {
         let line = self.frame().instance.line(at);
         let outer = std::mem::replace(&mut self.at, line);
         let result = lower(self);
@@ -22,12 +23,12 @@ impl Lowering {
         result
     }
 
-    pub(crate) fn expr(&mut self, expr: &Expr) -> Flow<Value> {
+    pub(crate) fn expr(&mut self, expr: &Expr) -> Lowered<Value> {
         self.spend()?;
         self.descend(|this| this.evaluate(expr))
     }
 
-    fn evaluate(&mut self, expr: &Expr) -> Flow<Value> {
+    fn evaluate(&mut self, expr: &Expr) -> Lowered<Value> {
         match expr {
             Expr::At(at, expr) => self.at(*at, |this| this.expr(expr)),
             Expr::Number(number, ty) => self.literal(number, *ty),
@@ -168,7 +169,7 @@ impl Lowering {
             } => {
                 let (iterable, resolved) = (self.expr(iterable)?, self.operator_fact(*callee));
                 let iterator = self.operator(Operator::IntoIterator, resolved, vec![iterable])?;
-                let iterator = self.cell_with("iterator", iterator)?;
+                let iterator = self.local_with("iterator", iterator)?;
                 self.loop_expr(*label, body, |this, exit, next| {
                     let item = this.next_item(&iterator, exit, next)?;
                     this.bind(pat, Place::Value(item), None)
@@ -203,20 +204,20 @@ impl Lowering {
         }
     }
 
-    fn exprs(&mut self, exprs: &[Expr]) -> Flow<Vec<Value>> {
+    fn exprs(&mut self, exprs: &[Expr]) -> Lowered<Vec<Value>> {
         exprs.iter().map(|expr| self.expr(expr)).collect()
     }
 
-    fn optional(&mut self, expr: Option<&Expr>) -> Flow<Value> {
+    fn optional(&mut self, expr: Option<&Expr>) -> Lowered<Value> {
         expr.map_or(Ok(Value::unit()), |expr| self.expr(expr))
     }
 
-    pub(crate) fn truth_of(&mut self, expr: &Expr) -> Flow<ambidex_core::ir::Value> {
+    pub(crate) fn truth_of(&mut self, expr: &Expr) -> Lowered<ambidex_core::ir::Value> {
         self.expr(expr).and_then(|value| self.raw(value))
     }
 
     /// `mutable` chooses between `Index` and `IndexMut`.
-    pub(crate) fn place(&mut self, expr: &Expr, mutable: bool) -> Flow<Place> {
+    pub(crate) fn place(&mut self, expr: &Expr, mutable: bool) -> Lowered<Place> {
         match expr {
             Expr::At(at, expr) => self.at(*at, |this| this.place(expr, mutable)),
             Expr::Var(name) => {
@@ -258,7 +259,7 @@ impl Lowering {
     }
 
     /// What a field or an element is taken from.
-    fn base(&mut self, expr: &Expr, mutable: bool) -> Flow<Place> {
+    fn base(&mut self, expr: &Expr, mutable: bool) -> Lowered<Place> {
         let place = self.place(expr, mutable)?;
         match self.peel_counting(place)? {
             (place @ Place::Value(Value::Array(_) | Value::Repeat(..) | Value::Frozen(..)), 0)
@@ -272,7 +273,7 @@ impl Lowering {
 
     /// glam's affine types have the fields `x_axis` to `w_axis` through `Deref`. The last is the
     /// translation.
-    fn affine_column(&mut self, base: &Place, name: &str) -> Flow<Option<Place>> {
+    fn affine_column(&mut self, base: &Place, name: &str) -> Lowered<Option<Place>> {
         let column = ["x_axis", "y_axis", "z_axis", "w_axis"]
             .iter()
             .position(|axis| *axis == name);
@@ -288,7 +289,12 @@ impl Lowering {
         }
     }
 
-    pub(crate) fn field_named(&mut self, place: &Place, variant: usize, name: &str) -> Flow<usize> {
+    pub(crate) fn field_named(
+        &mut self,
+        place: &Place,
+        variant: usize,
+        name: &str,
+    ) -> Lowered<usize> {
         let form = self.form(place);
         let found = match (&form, form.info()) {
             (Form::Unset, _) => return unreachable(),
@@ -311,7 +317,7 @@ impl Lowering {
         )
     }
 
-    fn literal(&mut self, number: &Number, ty: NumberType) -> Flow<Value> {
+    fn literal(&mut self, number: &Number, ty: NumberType) -> Lowered<Value> {
         match ty {
             NumberType::Suffix(scalar) => self.number(number, scalar),
             NumberType::Neighbour => Ok(Value::Literal(Rc::new(number.clone()))),
@@ -333,7 +339,12 @@ impl Lowering {
         }
     }
 
-    fn range(&mut self, start: Option<&Expr>, end: Option<&Expr>, inclusive: bool) -> Flow<Value> {
+    fn range(
+        &mut self,
+        start: Option<&Expr>,
+        end: Option<&Expr>,
+        inclusive: bool,
+    ) -> Lowered<Value> {
         let (start, end) = (self.optional(start)?, self.optional(end)?);
         let start = self.typed_like(start, &Place::Value(end.clone()))?;
         let end = self.typed_like(end, &Place::Value(start.clone()))?;
@@ -344,7 +355,7 @@ impl Lowering {
         ))
     }
 
-    fn constructor(&mut self, ty: FactId, variant: &Variant) -> Flow<(TypeInfo, usize)> {
+    fn constructor(&mut self, ty: FactId, variant: &Variant) -> Lowered<(TypeInfo, usize)> {
         let Fact::Nominal(info) = self.fact(ty) else {
             unreachable!("the fact is a struct or an enum")
         };
@@ -352,7 +363,7 @@ impl Lowering {
         Ok((info, self.variant(&info, variant)?))
     }
 
-    pub(crate) fn variant(&mut self, info: &TypeInfo, variant: &Variant) -> Flow<usize> {
+    pub(crate) fn variant(&mut self, info: &TypeInfo, variant: &Variant) -> Lowered<usize> {
         let (name, found) = match variant {
             Variant::Imported {
                 name,
@@ -386,7 +397,7 @@ impl Lowering {
         variant: &Variant,
         given: &[(String, Expr)],
         base: Option<&Expr>,
-    ) -> Flow<Value> {
+    ) -> Lowered<Value> {
         let (info, variant) = self.constructor(ty, variant)?;
         let names = info.variants[variant].fields;
         let mut fields = vec![None; names.len()];
@@ -411,7 +422,7 @@ impl Lowering {
                     info.ty.name
                 )),
             });
-        let fields = fields.collect::<Flow<Vec<_>>>()?;
+        let fields = fields.collect::<Lowered<Vec<_>>>()?;
         self.construct(info, variant, fields)
     }
 
@@ -421,7 +432,7 @@ impl Lowering {
         place: &Expr,
         value: &Expr,
         callee: Option<FactId>,
-    ) -> Flow<Value> {
+    ) -> Lowered<Value> {
         let resolved = self.operator_fact(callee);
         // Rust evaluates the right side first only where both sides are primitive.
         let (place, value) = if resolved.is_none_or(|operator| {
@@ -440,7 +451,7 @@ impl Lowering {
         self.operator(op.assigning(), resolved, vec![target, value])
     }
 
-    fn assign(&mut self, assignee: &Assignee, value: Value) -> Flow<()> {
+    fn assign(&mut self, assignee: &Assignee, value: Value) -> Lowered<()> {
         match assignee {
             Assignee::Ignore => Ok(()),
             Assignee::Place(target) => {
@@ -466,7 +477,7 @@ impl Lowering {
         }
     }
 
-    fn stmt(&mut self, stmt: &Stmt) -> Flow<()> {
+    fn stmt(&mut self, stmt: &Stmt) -> Lowered<()> {
         match stmt {
             Stmt::Expr(expr) => self.expr(expr).map(drop),
             Stmt::Let {
@@ -493,7 +504,7 @@ impl Lowering {
         pat: &ambidex_syntax::Pat,
         value: &Expr,
         otherwise: Option<&Expr>,
-    ) -> Flow<()> {
+    ) -> Lowered<()> {
         let place = self.scrutinee(value, pat.borrows_mutably())?;
         match otherwise {
             None => self.bind(pat, place, None),
@@ -501,7 +512,7 @@ impl Lowering {
         }
     }
 
-    fn scrutinee(&mut self, expr: &Expr, mutable: bool) -> Flow<Place> {
+    fn scrutinee(&mut self, expr: &Expr, mutable: bool) -> Lowered<Place> {
         let place = self.place(expr, mutable)?;
         if mutable {
             self.addressable(place, true)
@@ -511,7 +522,7 @@ impl Lowering {
     }
 
     /// Goes on if the condition holds, with what its `let`s bind.
-    fn require(&mut self, condition: &Expr, otherwise: Exit) -> Flow<()> {
+    fn require(&mut self, condition: &Expr, otherwise: Exit) -> Lowered<()> {
         match condition {
             Expr::At(at, condition) => self.at(*at, |this| this.require(condition, otherwise)),
             Expr::And(left, right) if has_let(condition) => self
@@ -526,7 +537,12 @@ impl Lowering {
         }
     }
 
-    fn if_expr(&mut self, condition: &Expr, then: &Expr, otherwise: Option<&Expr>) -> Flow<Value> {
+    fn if_expr(
+        &mut self,
+        condition: &Expr,
+        then: &Expr,
+        otherwise: Option<&Expr>,
+    ) -> Lowered<Value> {
         if !has_let(condition) {
             let condition = self.truth_of(condition)?;
             return self.branch(
@@ -544,7 +560,7 @@ impl Lowering {
         })
     }
 
-    fn match_expr(&mut self, scrutinee: &Expr, arms: &[Arm]) -> Flow<Value> {
+    fn match_expr(&mut self, scrutinee: &Expr, arms: &[Arm]) -> Lowered<Value> {
         let place = self.scrutinee(scrutinee, arms.iter().any(|arm| arm.pat.borrows_mutably()))?;
         self.block(|this, end| {
             for (index, arm) in arms.iter().enumerate() {
@@ -570,8 +586,8 @@ impl Lowering {
         &mut self,
         label: LabelId,
         body: &Expr,
-        mut start: impl FnMut(&mut Self, Exit, Exit) -> Flow<()>,
-    ) -> Flow<Value> {
+        mut start: impl FnMut(&mut Self, Exit, Exit) -> Lowered<()>,
+    ) -> Lowered<Value> {
         self.turns(|this, exit, next| {
             this.frame().labels.insert(
                 label,
@@ -585,7 +601,7 @@ impl Lowering {
         })
     }
 
-    fn try_expr(&mut self, value: &Expr, convert: FactId) -> Flow<Value> {
+    fn try_expr(&mut self, value: &Expr, convert: FactId) -> Lowered<Value> {
         let place = Place::Value(self.expr(value)?);
         let Form::Enum(info) = self.form(&place) else {
             return unreachable();

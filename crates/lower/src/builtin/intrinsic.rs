@@ -2,10 +2,12 @@
 //! them.
 
 use crate::{
-    Flow, Lowering, RustType, Scalar,
-    place::{Form, Place},
+    Lowered, Lowering, RustType, Scalar,
+    storage::{
+        place::{Form, Place},
+        value::{Kind, Value, ir_type},
+    },
     unreachable,
-    value::{Kind, Value, ir_type},
 };
 use ambidex_core::ir::{
     self, Access, AtomicOp, BinOp, Builtin, Collective, Conversion, Op, Reduction, Stmt, Stored,
@@ -19,7 +21,7 @@ impl Lowering {
         name: &str,
         args: Vec<Value>,
         result: Option<RustType>,
-    ) -> Flow<Value> {
+    ) -> Lowered<Value> {
         let arg = |index: usize| args[index].clone();
         if let Some(op) = name.strip_prefix("atomic_") {
             return self
@@ -70,7 +72,7 @@ impl Lowering {
         }
     }
 
-    fn aggregate_intrinsic(&mut self, name: &str, args: &[Value]) -> Flow<Value> {
+    fn aggregate_intrinsic(&mut self, name: &str, args: &[Value]) -> Lowered<Value> {
         let (place, arg) = (self.pointee(args[0].clone())?, |index: usize| {
             args[index].clone()
         });
@@ -100,7 +102,7 @@ impl Lowering {
                     let index = Value::usize(self.index(index));
                     self.call(Place::Value(arg(1)), vec![index])
                 });
-                Ok(Value::Record(kind, fields.collect::<Flow<_>>()?))
+                Ok(Value::Record(kind, fields.collect::<Lowered<_>>()?))
             }
             _ => self.fail(format!("the intrinsic `{name}` does not take this value")),
         }
@@ -111,12 +113,12 @@ impl Lowering {
         name: &str,
         args: &[Value],
         result: Option<Scalar>,
-    ) -> Flow<Value> {
+    ) -> Lowered<Value> {
         let (scalar, a) = self.scalar(args[0].clone())?;
         let rest = args[1..]
             .iter()
             .map(|arg| self.raw(arg.clone()))
-            .collect::<Flow<Vec<_>>>()?;
+            .collect::<Lowered<Vec<_>>>()?;
         let (to, pick) = (result.unwrap_or(scalar), |signed, unsigned| {
             if scalar.is_signed() { signed } else { unsigned }
         });
@@ -187,7 +189,7 @@ impl Lowering {
         self.access_site()
     }
 
-    fn collective(&mut self, op: &str, value: Value) -> Flow<Value> {
+    fn collective(&mut self, op: &str, value: Value) -> Lowered<Value> {
         let (scalar, value) = self.scalar(value)?;
         let kind = usize::from(scalar.is_signed()) + 2 * usize::from(scalar.is_float());
         let collective = match op {
@@ -203,7 +205,7 @@ impl Lowering {
         Ok(Value::Scalar(scalar, self.wrap(scalar, result)))
     }
 
-    fn atomic(&mut self, op: &str, place: &Place, args: &[Value]) -> Flow<Value> {
+    fn atomic(&mut self, op: &str, place: &Place, args: &[Value]) -> Lowered<Value> {
         let (place, scalar) = match (place, self.form(place)) {
             (Place::Either(tag, options), _) => {
                 return self.switch(*tag, options.len(), |this, option| {
@@ -216,7 +218,7 @@ impl Lowering {
         let args = args
             .iter()
             .map(|arg| self.raw(arg.clone()))
-            .collect::<Flow<Vec<_>>>()?;
+            .collect::<Lowered<Vec<_>>>()?;
         let (access, pick) = (self.access_to_write(place, scalar)?, |signed, unsigned| {
             if scalar.is_signed() { signed } else { unsigned }
         });

@@ -2,9 +2,11 @@
 //! function has one.
 
 use crate::{
-    Callee, Flow, Hides, Lowering, Operator, Original, Route, RustType, TraitImpl, TypeInfo,
-    place::Place,
-    value::{Kind, Value},
+    Callee, Hides, Lowered, Lowering, Operator, Original, Route, RustType, TraitImpl, TypeInfo,
+    storage::{
+        place::Place,
+        value::{Kind, Value},
+    },
 };
 use ambidex_syntax::Lookup;
 
@@ -47,7 +49,7 @@ struct Method<'a> {
 
 impl Lowering {
     /// `named` is the function that a path in the source means.
-    pub(crate) fn describes(&mut self, callee: Callee, named: RustType) -> Flow<bool> {
+    pub(crate) fn describes(&mut self, callee: Callee, named: RustType) -> Lowered<bool> {
         let named_trait = named.trait_path();
         let function = match callee {
             Callee::Function(function) => function,
@@ -74,7 +76,7 @@ impl Lowering {
         &mut self,
         info: TypeInfo,
         function: RustType,
-    ) -> Flow<Value> {
+    ) -> Lowered<Value> {
         let path = function.name.strip_suffix("::{{constructor}}");
         match path.and_then(|path| info.variant_named(path.rsplit("::").next()?)) {
             Some(variant) => Ok(Value::Record(Kind::Constructor(info, variant), [].into())),
@@ -96,7 +98,7 @@ impl Lowering {
         lookup: &Lookup,
         receiver: &Place,
         references: References,
-    ) -> Flow<()> {
+    ) -> Lowered<()> {
         let instance;
         let method = match callee {
             Callee::Operator(operator) => {
@@ -154,7 +156,7 @@ impl Lowering {
         method: &Method<'_>,
         lookup: &Lookup,
         receiver: &Place,
-    ) -> Flow<()> {
+    ) -> Lowered<()> {
         let name = method.name;
         if !method.in_trait {
             return Ok(());
@@ -193,7 +195,7 @@ impl Lowering {
         }
     }
 
-    fn confirm_on_parameter(&mut self, method: &Method<'_>, lookup: &Lookup) -> Flow<()> {
+    fn confirm_on_parameter(&mut self, method: &Method<'_>, lookup: &Lookup) -> Lowered<()> {
         let name = method.name;
         let is_of_float = method.is_library
             && method
@@ -218,7 +220,7 @@ impl Lowering {
 
     /// A probe puts a wrapper before some receivers, and an impl for all types takes that for its
     /// `Self`.
-    pub(crate) fn refuse_wrapper(&self, receiver: RustType, method: &str) -> Flow<()> {
+    pub(crate) fn refuse_wrapper(&self, receiver: RustType, method: &str) -> Lowered<()> {
         let ty = receiver.peel().1;
         if ty.starts_with("ambidex::")
             && (ty.contains("::__Receiver<") || ty.contains("::__Extended<"))

@@ -1,11 +1,13 @@
 //! Places: what can be read, written, borrowed and taken apart.
 
 use crate::{
-    Flow, Lowering, RustType, Scalar, TypeInfo,
-    cell::CellPlace,
-    memory::MemoryPlace,
+    Lowered, Lowering, RustType, Scalar, TypeInfo,
+    storage::{
+        local::LocalPlace,
+        memory::MemoryPlace,
+        value::{Enum, Kind, Value},
+    },
     unreachable,
-    value::{Enum, Kind, Value},
 };
 use ambidex_core::ir::{self, BinOp};
 use std::rc::Rc;
@@ -17,7 +19,7 @@ const UNROLLED_COPY: u64 = 64;
 pub(crate) enum Place {
     /// A temporary, or a variable that never changes.
     Value(Value),
-    Cell(CellPlace),
+    Local(LocalPlace),
     Memory(MemoryPlace),
     Slice(Slice),
     /// One of several, chosen at run time by its index.
@@ -64,7 +66,7 @@ impl Lowering {
             Place::Value(Value::Array(elements)) => Form::Array(elements.len() as u64),
             Place::Value(Value::Repeat(_, len) | Value::Frozen(_, len)) => Form::Array(*len),
             Place::Value(Value::Ref(_)) => Form::Ref,
-            Place::Cell(cell) => self.cell_form(*cell),
+            Place::Local(local) => self.local_form(*local),
             Place::Memory(place) => place.form(),
             Place::Slice(_) => Form::Slice,
             Place::Either(_, options) => {
@@ -82,25 +84,25 @@ impl Lowering {
         &mut self,
         tag: ir::Value,
         options: &[Place],
-        mut f: impl FnMut(&mut Self, &Place) -> Flow<Place>,
-    ) -> Flow<Place> {
+        mut f: impl FnMut(&mut Self, &Place) -> Lowered<Place>,
+    ) -> Lowered<Place> {
         Ok(Place::Either(
             tag,
             options
                 .iter()
                 .map(|option| f(self, option))
-                .collect::<Flow<_>>()?,
+                .collect::<Lowered<_>>()?,
         ))
     }
 
     /// A field of a record (variant 0) or of an enum's variant.
-    pub(crate) fn field(&mut self, place: &Place, variant: usize, field: usize) -> Flow<Place> {
+    pub(crate) fn field(&mut self, place: &Place, variant: usize, field: usize) -> Lowered<Place> {
         let found = match place {
             Place::Value(Value::Record(_, fields)) => Some(Place::Value(fields[field].clone())),
             Place::Value(Value::Enum(value)) => value.payloads[variant]
                 .as_ref()
                 .map(|fields| Place::Value(fields[field].clone())),
-            Place::Cell(cell) => self.cell_field(*cell, variant, field).map(Place::Cell),
+            Place::Local(local) => self.local_field(*local, variant, field).map(Place::Local),
             Place::Memory(place) => place.field(variant, field).map(Place::Memory),
             Place::Either(tag, options) => {
                 Some(self.each_option(*tag, options, |this, option| {
@@ -112,7 +114,7 @@ impl Lowering {
         Ok(found.unwrap_or(UNSET))
     }
 
-    pub(crate) fn read_field(&mut self, place: &Place, field: usize) -> Flow<Value> {
+    pub(crate) fn read_field(&mut self, place: &Place, field: usize) -> Lowered<Value> {
         let field = self.field(place, 0, field)?;
         self.read(&field)
     }
@@ -122,7 +124,7 @@ impl Lowering {
         &mut self,
         place: &Place,
         info: &TypeInfo,
-    ) -> Flow<(ir::Value, Vec<bool>)> {
+    ) -> Lowered<(ir::Value, Vec<bool>)> {
         let mut possible = vec![false; info.variants.len()];
         let tag = match place {
             Place::Value(Value::Enum(value)) => {
@@ -131,7 +133,7 @@ impl Lowering {
                     value.payloads.iter().map(Option::is_some).collect(),
                 ));
             }
-            Place::Cell(cell) => return self.cell_tag(*cell),
+            Place::Local(local) => return self.local_tag(*local),
             Place::Memory(place) => {
                 possible.fill(true);
                 self.load(place, Scalar::U32)?
@@ -155,7 +157,7 @@ impl Lowering {
         place: &Place,
         info: &TypeInfo,
         variant: usize,
-    ) -> Flow<ir::Value> {
+    ) -> Lowered<ir::Value> {
         let (tag, possible) = self.read_tag(place, info)?;
         let certain =
             !possible[variant] || possible.iter().filter(|&&possible| possible).count() == 1;
@@ -167,7 +169,7 @@ impl Lowering {
     }
 
     /// An element of an array or a slice. The index is in bounds.
-    pub(crate) fn element(&mut self, place: &Place, index: ir::Value) -> Flow<Place> {
+    pub(crate) fn element(&mut self, place: &Place, index: ir::Value) -> Lowered<Place> {
         let found = match place {
             Place::Value(array @ Value::Array(elements)) => match self.known(index) {
                 Some(index) => elements.get(index as usize).cloned().map(Place::Value),
@@ -179,7 +181,7 @@ impl Lowering {
             Place::Value(Value::Repeat(element, _)) => Some(Place::Value((**element).clone())),
             Place::Value(Value::Frozen(place, _)) => Some(self.element(place, index)?),
             Place::Value(_) => None,
-            Place::Cell(cell) => self.cell_element(*cell, index).map(Place::Cell),
+            Place::Local(local) => self.local_element(*local, index).map(Place::Local),
             Place::Memory(place) => self.memory_element(place, index).map(Place::Memory),
             Place::Slice(slice) => {
                 let index = self.ir.binary(BinOp::Add, slice.start, index);
@@ -193,14 +195,14 @@ impl Lowering {
     }
 
     /// Puts an immutable value where a run-time index can reach it.
-    pub(crate) fn store_array(&mut self, value: Value) -> Flow<Place> {
+    pub(crate) fn store_array(&mut self, value: Value) -> Lowered<Place> {
         match self.table_of(&value) {
             Some(table) => Ok(table),
-            None => self.constant_cell("array", value),
+            None => self.constant_local("array", value),
         }
     }
 
-    pub(crate) fn len(&mut self, place: &Place) -> Flow<ir::Value> {
+    pub(crate) fn len(&mut self, place: &Place) -> Lowered<ir::Value> {
         match (self.form(place), place) {
             (Form::Array(len), _) => Ok(self.index(len)),
             (_, Place::Slice(slice)) => Ok(slice.len),
@@ -221,7 +223,7 @@ impl Lowering {
         place: &Place,
         start: ir::Value,
         len: ir::Value,
-    ) -> Flow<Place> {
+    ) -> Lowered<Place> {
         Ok(match place {
             Place::Slice(slice) => Place::Slice(Slice {
                 array: slice.array.clone(),
@@ -240,7 +242,7 @@ impl Lowering {
         })
     }
 
-    pub(crate) fn read(&mut self, place: &Place) -> Flow<Value> {
+    pub(crate) fn read(&mut self, place: &Place) -> Lowered<Value> {
         if let Place::Value(value) = place {
             return Ok(value.clone());
         }
@@ -251,9 +253,9 @@ impl Lowering {
             });
         }
         match (self.form(place), place) {
-            (Form::Scalar(_), Place::Cell(cell)) => Ok(self.read_cell_scalar(*cell)),
+            (Form::Scalar(_), Place::Local(local)) => Ok(self.read_local_scalar(*local)),
             (Form::Scalar(scalar), Place::Memory(place)) => self.load(place, scalar),
-            (Form::Ref, Place::Cell(cell)) => self.read_cell_ref(*cell).map(Value::reference),
+            (Form::Ref, Place::Local(local)) => self.read_local_ref(*local).map(Value::reference),
             (Form::Record(kind, fields), _) => {
                 if let Kind::Struct(info) = &kind {
                     self.admit(info)?;
@@ -273,7 +275,7 @@ impl Lowering {
                 Ok(Value::Enum(Enum {
                     info,
                     tag,
-                    payloads: payloads.collect::<Flow<_>>()?,
+                    payloads: payloads.collect::<Lowered<_>>()?,
                 }))
             }
             (Form::Array(len), _) => self.read_array(place, len),
@@ -282,7 +284,7 @@ impl Lowering {
         }
     }
 
-    fn read_fields(&mut self, place: &Place, variant: usize, count: usize) -> Flow<Rc<[Value]>> {
+    fn read_fields(&mut self, place: &Place, variant: usize, count: usize) -> Lowered<Rc<[Value]>> {
         (0..count)
             .map(|field| {
                 self.field(place, variant, field)
@@ -293,13 +295,13 @@ impl Lowering {
 
     fn is_small(&self, place: &Place, len: u64) -> bool {
         match place {
-            Place::Cell(cell) => self.cells.weight(cell.node) <= UNROLLED_COPY,
+            Place::Local(local) => self.locals.weight(local.node) <= UNROLLED_COPY,
             Place::Memory(place) => len <= UNROLLED_COPY && place.layout.size <= UNROLLED_COPY * 4,
             _ => len <= UNROLLED_COPY,
         }
     }
 
-    pub(crate) fn read_array(&mut self, place: &Place, len: u64) -> Flow<Value> {
+    pub(crate) fn read_array(&mut self, place: &Place, len: u64) -> Lowered<Value> {
         let small = self.is_small(place, len);
         if let Place::Memory(memory) = place
             && self.is_read_only(memory)
@@ -309,7 +311,7 @@ impl Lowering {
             return Ok(Value::Frozen(Rc::new(place.clone()), len));
         }
         if !small {
-            let copy = self.constant_cell("array", Value::Frozen(Rc::new(place.clone()), len))?;
+            let copy = self.constant_local("array", Value::Frozen(Rc::new(place.clone()), len))?;
             return Ok(Value::Frozen(Rc::new(copy), len));
         }
         let elements = (0..len).map(|index| {
@@ -317,14 +319,14 @@ impl Lowering {
             self.element(place, index)
                 .and_then(|element| self.read(&element))
         });
-        Ok(Value::Array(elements.collect::<Flow<_>>()?))
+        Ok(Value::Array(elements.collect::<Lowered<_>>()?))
     }
 
-    pub(crate) fn write(&mut self, place: &Place, value: Value) -> Flow<()> {
+    pub(crate) fn write(&mut self, place: &Place, value: Value) -> Lowered<()> {
         self.spend()?;
         match (place, value) {
             (_, Value::Unset) => Ok(()),
-            (Place::Cell(cell), value) => self.write_cell(*cell, value),
+            (Place::Local(local), value) => self.write_local(*local, value),
             (Place::Either(tag, options), value) => {
                 let write = |this: &mut Self, option: usize| {
                     this.write(&options[option], value.clone())
@@ -351,7 +353,7 @@ impl Lowering {
         }
     }
 
-    pub(crate) fn write_elements(&mut self, place: &Place, len: u64, array: Value) -> Flow<()> {
+    pub(crate) fn write_elements(&mut self, place: &Place, len: u64, array: Value) -> Lowered<()> {
         let unrolled = match &array {
             Value::Repeat(element, _) if matches!(**element, Value::Unset) => return Ok(()),
             Value::Repeat(element, _) => {
@@ -379,7 +381,7 @@ impl Lowering {
     }
 
     /// Follows one reference.
-    pub(crate) fn deref(&mut self, place: &Place) -> Flow<Place> {
+    pub(crate) fn deref(&mut self, place: &Place) -> Lowered<Place> {
         match self.read(place)? {
             Value::Ref(target) => Ok((*target).clone()),
             Value::Unset => unreachable(),
@@ -394,9 +396,9 @@ impl Lowering {
         &mut self,
         reference: &Place,
         index: ir::Value,
-    ) -> Flow<Value> {
+    ) -> Lowered<Value> {
         let elements = match reference {
-            Place::Cell(cell) => self.peek_cell_ref(*cell)?,
+            Place::Local(local) => self.peek_local_ref(*local)?,
             _ => self.deref(reference)?,
         };
         self.element(&elements, index)
@@ -404,7 +406,7 @@ impl Lowering {
     }
 
     /// Follows every reference, and says how many there were.
-    pub(crate) fn peel_counting(&mut self, mut place: Place) -> Flow<(Place, usize)> {
+    pub(crate) fn peel_counting(&mut self, mut place: Place) -> Lowered<(Place, usize)> {
         let mut depth = 0;
         while let Form::Ref = self.form(&place) {
             (place, depth) = (self.deref(&place)?, depth + 1);
@@ -421,43 +423,43 @@ impl Lowering {
         Ok((place, depth))
     }
 
-    pub(crate) fn peel(&mut self, place: Place) -> Flow<Place> {
+    pub(crate) fn peel(&mut self, place: Place) -> Lowered<Place> {
         Ok(self.peel_counting(place)?.0)
     }
 
-    pub(crate) fn pointee(&mut self, value: Value) -> Flow<Place> {
+    pub(crate) fn pointee(&mut self, value: Value) -> Lowered<Place> {
         self.peel(Place::Value(value))
     }
 
-    pub(crate) fn peeled(&mut self, value: Value) -> Flow<Value> {
+    pub(crate) fn peeled(&mut self, value: Value) -> Lowered<Value> {
         let place = self.pointee(value)?;
         self.read(&place)
     }
 
-    /// A temporary moves to a cell if it is going to be changed or indexed.
-    pub(crate) fn addressable(&mut self, place: Place, mutable: bool) -> Flow<Place> {
+    /// A temporary moves to a local if it is going to be changed or indexed.
+    pub(crate) fn addressable(&mut self, place: Place, mutable: bool) -> Lowered<Place> {
         match place {
             Place::Value(Value::Unset) => Ok(place),
-            Place::Value(value) if mutable => self.cell_with("temporary", value),
+            Place::Value(value) if mutable => self.local_with("temporary", value),
             Place::Value(Value::Frozen(place, _)) if !matches!(*place, Place::Slice(_)) => {
                 Ok((*place).clone())
             }
             Place::Value(value) if value.has_loose_array() => match self.table_of(&value) {
                 Some(table) => Ok(table),
-                // No cell can hold an array of different strings.
+                // No local can hold an array of different strings.
                 None if self.is_constant(&value) => Ok(Place::Value(value)),
-                None => self.constant_cell("temporary", value),
+                None => self.constant_local("temporary", value),
             },
             _ => Ok(place),
         }
     }
 
-    pub(crate) fn borrow(&mut self, place: Place, mutable: bool) -> Flow<Value> {
+    pub(crate) fn borrow(&mut self, place: Place, mutable: bool) -> Lowered<Value> {
         self.addressable(place, mutable).map(Value::reference)
     }
 
     /// Removes references until `depth` are left, as a deref coercion does.
-    pub(crate) fn shorten(&mut self, mut place: Place, depth: usize) -> Flow<Place> {
+    pub(crate) fn shorten(&mut self, mut place: Place, depth: usize) -> Lowered<Place> {
         for _ in depth..self.peel_counting(place.clone())?.1 {
             place = self.deref(&place)?;
         }
@@ -465,7 +467,7 @@ impl Lowering {
     }
 
     /// Does what rustc does, unseen, to make a value of this type.
-    pub(crate) fn coerce(&mut self, value: Value, ty: RustType) -> Flow<Value> {
+    pub(crate) fn coerce(&mut self, value: Value, ty: RustType) -> Lowered<Value> {
         match value {
             Value::Literal(number) => self.number_of(&number, ty),
             Value::Ref(_) => {

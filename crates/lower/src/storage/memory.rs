@@ -1,10 +1,12 @@
 //! Places in memory that has a layout: buffers, tiles, tables and the arguments.
 
 use crate::{
-    Flow, Layout, Lowering, Scalar,
-    layout::{Parts, WIDEST},
-    place::Form,
-    value::{Kind, Value, ir_type},
+    Layout, Lowered, Lowering, Scalar,
+    description::layout::{Parts, WIDEST},
+    storage::{
+        place::Form,
+        value::{Kind, Value, ir_type},
+    },
 };
 use ambidex_core::ir::{self, Access, BinOp, Builtin, Cmp, Conversion, MemoryKind, Stmt, Stored};
 use std::rc::Rc;
@@ -127,7 +129,7 @@ impl Lowering {
     }
 
     /// An access to the scalar at the start of the place.
-    pub(crate) fn access(&mut self, place: &MemoryPlace, scalar: Scalar) -> Flow<Access> {
+    pub(crate) fn access(&mut self, place: &MemoryPlace, scalar: Scalar) -> Lowered<Access> {
         let ty = match scalar.bytes() {
             1 => Stored::U8,
             2 => Stored::U16,
@@ -159,14 +161,18 @@ impl Lowering {
 
     /// Rust's rules forbid a write through `&`, but a twin that was written by hand could ask for
     /// one.
-    pub(crate) fn access_to_write(&mut self, place: &MemoryPlace, scalar: Scalar) -> Flow<Access> {
+    pub(crate) fn access_to_write(
+        &mut self,
+        place: &MemoryPlace,
+        scalar: Scalar,
+    ) -> Lowered<Access> {
         if self.is_read_only(place) {
             return self.fail("this writes to memory that the kernel may only read");
         }
         self.access(place, scalar)
     }
 
-    fn refuse_padding_cells(&mut self, buffer: u32) -> Flow<()> {
+    fn refuse_padding_cells(&mut self, buffer: u32) -> Lowered<()> {
         let param = &self.ir.function.buffers[buffer as usize];
         if !(param.per_point && self.ir.function.cooperative) {
             return Ok(());
@@ -193,7 +199,7 @@ impl Lowering {
         self.ir.binary(BinOp::And, plane, z)
     }
 
-    pub(crate) fn load(&mut self, place: &MemoryPlace, scalar: Scalar) -> Flow<Value> {
+    pub(crate) fn load(&mut self, place: &MemoryPlace, scalar: Scalar) -> Lowered<Value> {
         let bits = match place.piece_of(scalar) {
             Some(piece) => self.load_pieces(place, scalar, piece)?,
             None => self
@@ -213,7 +219,7 @@ impl Lowering {
         place: &MemoryPlace,
         scalar: Scalar,
         value: ir::Value,
-    ) -> Flow<()> {
+    ) -> Lowered<()> {
         if let Some(piece) = place.piece_of(scalar) {
             return self.store_pieces(place, scalar, piece, value);
         }
@@ -227,7 +233,7 @@ impl Lowering {
         place: &MemoryPlace,
         scalar: Scalar,
         piece: Scalar,
-    ) -> Flow<ir::Value> {
+    ) -> Lowered<ir::Value> {
         let word = word_for(scalar);
         let mut bits = self.integer(word, 0);
         for (access, start) in pieces(self.access(place, piece)?, scalar) {
@@ -249,7 +255,7 @@ impl Lowering {
         scalar: Scalar,
         piece: Scalar,
         value: ir::Value,
-    ) -> Flow<()> {
+    ) -> Lowered<()> {
         let word = word_for(scalar);
         let bits = if scalar.is_float() {
             self.ir.convert(Conversion::Bitcast, value, ir_type(word))

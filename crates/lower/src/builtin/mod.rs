@@ -1,0 +1,13 @@
+//! The parts of Rust and std that no portable function can spell out: operators on numbers, derived
+//! traits, indexing, iteration, and the intrinsics that the library is written on.
+
+pub(crate) mod arithmetic;
+pub(crate) mod cast;
+pub(crate) mod compare;
+pub(crate) mod conversion;
+pub(crate) mod counter;
+pub(crate) mod default;
+pub(crate) mod index;
+pub(crate) mod intrinsic;
+pub(crate) mod iterator;
+pub(crate) mod operator;
