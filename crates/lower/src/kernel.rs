@@ -1,7 +1,7 @@
 //! The way in: a kernel's parameters become memories, and its body is called on them.
 
 use crate::{
-    FunctionRef, Layout, Lowered, Lowering, VariantInfo,
+    Callee, Layout, Lowered, Lowering, VariantInfo,
     description::{layout::Parts, types},
     storage::{
         constant::MAX_OBJECT_BYTES,
@@ -18,11 +18,14 @@ use ambidex_core::{
 };
 use std::rc::Rc;
 
+/// What the macros say of a kernel. It costs nothing to make, as every launch makes one.
+#[derive(Clone, Copy)]
 pub struct Kernel {
-    pub function: FunctionRef,
+    /// The kernel's function.
+    pub callee: fn() -> Callee,
     pub fast_math: bool,
     /// Those after `&Space`.
-    pub params: Vec<KernelParam>,
+    pub params: fn() -> Vec<KernelParam>,
 }
 
 pub struct KernelParam {
@@ -44,11 +47,9 @@ pub enum Passing {
     Value,
 }
 
-pub fn lower(describe: fn() -> Kernel, dialect: Dialect) -> Result<ir::Function> {
+pub fn lower(kernel: Kernel, dialect: Dialect) -> Result<ir::Function> {
     with_large_stack(|| {
-        let kernel = describe();
-        let has_tiles = kernel
-            .params
+        let has_tiles = (kernel.params)()
             .iter()
             .any(|param| param.passing == Passing::Tile);
         let function = lower_as(&kernel, dialect, has_tiles)?;
@@ -94,7 +95,11 @@ const SPACE: &[VariantInfo] = &[VariantInfo::new(
 
 impl Lowering {
     fn kernel(&mut self, kernel: &Kernel) -> Lowered<()> {
-        let instance = self.instance(kernel.function)?;
+        let Callee::Function(function) = (kernel.callee)() else {
+            unreachable!("a kernel is a function")
+        };
+        let params = (kernel.params)();
+        let instance = self.instance(function)?;
         self.ir.function.name = instance.syntax.name.as_str().into();
         self.at = instance.line(instance.syntax.at.expect("a kernel is user code"));
 
@@ -116,15 +121,14 @@ impl Lowering {
             space,
         )?))];
 
-        let values = kernel
-            .params
+        let values = params
             .iter()
             .filter(|param| param.passing == Passing::Value);
         let values = Layout::record(None, values.map(|param| param.layout.clone()).collect());
         self.check_size("the value arguments", &values)?;
         let values = self.new_memory("arguments", MemoryKind::Args, values);
         let mut position = 0;
-        for param in &kernel.params {
+        for param in &params {
             self.check_size(&format!("`{}`", param.name), &param.layout)?;
             args.push(match param.passing {
                 Passing::Buffer {
@@ -152,7 +156,7 @@ impl Lowering {
             });
             position += u32::from(param.passing != Passing::Tile);
         }
-        self.call_function(kernel.function, args).map(drop)
+        self.call_function(function, args).map(drop)
     }
 
     fn check_size(&self, what: &str, layout: &Layout) -> Lowered<()> {

@@ -152,7 +152,13 @@ fn launcher(attribute: TokenStream, function: &ItemFn, tiles: &[bool]) -> Result
         /// The kernel as a value, which lists its parameters and shows its code.
         pub fn kernel #generics() -> #ambidex::Kernel #bounds {
             #is_space
-            unsafe { #probe::__kernel::<#fast_math, _, _, _>(|| #name::__portable #turbofish(#(#unknowns),*), || [#(#descriptions),*]) }
+            unsafe {
+                #probe::__kernel(
+                    || #name::__portable #turbofish(#(#unknowns),*),
+                    #fast_math,
+                    || ::core::convert::From::from([#(#descriptions),*]),
+                )
+            }
         }
     })
 }

@@ -1,4 +1,4 @@
-//! The primitives that the portable library is written on. `src/library/intrinsics.rs` declares
+//! The primitives that the portable library is written on. `crates/portable/src/library/intrinsics.rs` declares
 //! them.
 
 use crate::{

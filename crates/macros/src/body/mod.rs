@@ -43,14 +43,9 @@ impl Origin {
     /// confirm it.
     pub fn of_crate() -> Self {
         // Ambidex's doc tests have its crate name too.
-        let file = proc_macro::Span::call_site().file().replace('\\', "/");
-        let is_own = std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "ambidex")
+        let is_own = std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "ambidex_portable")
             && std::env::var_os("UNSTABLE_RUSTDOC_TEST_PATH").is_none();
-        if is_own && (file.contains("src/library/") || file.contains("src/ops/")) {
-            Self::Library
-        } else {
-            Self::User
-        }
+        if is_own { Self::Library } else { Self::User }
     }
 
     pub fn in_trait(self) -> Self {

@@ -1,0 +1,127 @@
+//! Host memory as a view, and views as host memory, for operations that take several steps.
+
+use super::{Buffer, Memory, View, ViewMut, host::HostMemory};
+use crate::{
+    Device, Element, Input, Output, Result,
+    argument::{Sink, Source},
+};
+use ambidex_core::{backend::Binding, error};
+use std::slice;
+
+impl Device {
+    /// Calls `f` with `input` as a view on this device. Host memory is used in place or uploaded
+    /// once.
+    #[doc(hidden)]
+    pub fn with_view<T: Element, R>(
+        &self,
+        input: &(impl Input<T> + ?Sized),
+        f: impl FnOnce(View<'_, T>) -> Result<R>,
+    ) -> Result<R> {
+        match input.source() {
+            Source::Device(view) => self.own(view).and_then(f),
+            Source::Host(elements) if self.shared.on_host => {
+                f(
+                    Loan::new(self, elements.as_ptr().cast_mut(), elements.len())?
+                        .0
+                        .view(),
+                )
+            }
+            Source::Host(elements) => f(self.upload(&elements)?.view()),
+        }
+    }
+
+    /// Calls `f` with `output` as a view on this device. Host memory has the results when this
+    /// returns.
+    #[doc(hidden)]
+    pub fn with_view_mut<T: Element, R>(
+        &self,
+        output: &mut (impl Output<T> + ?Sized),
+        f: impl FnOnce(ViewMut<'_, T>) -> Result<R>,
+    ) -> Result<R> {
+        match output.sink() {
+            Sink::Device(view) => in_steps(self.own(view.view)?.exclusive(), f),
+            Sink::Host(elements) => self.with_host_mut(elements, f),
+            Sink::Scattered(mut gathered) => self.with_host_mut(&mut gathered.elements, f),
+        }
+    }
+
+    fn with_host_mut<T: Element, R>(
+        &self,
+        elements: &mut [T],
+        f: impl FnOnce(ViewMut<'_, T>) -> Result<R>,
+    ) -> Result<R> {
+        if self.shared.on_host {
+            let mut loan = Loan::new(self, elements.as_mut_ptr(), elements.len())?;
+            let result = in_steps(loan.0.slice_mut(..), f)?;
+            loan.0.view().span.acquire(false)?;
+            return Ok(result);
+        }
+        let mut buffer = self.upload(elements)?;
+        let result = f(buffer.slice_mut(..))?;
+        buffer.read_into(elements)?;
+        Ok(result)
+    }
+
+    fn own<'a, T: Element>(&self, view: View<'a, T>) -> Result<View<'a, T>> {
+        if view.device() == self {
+            return Ok(view);
+        }
+        Err(error!(
+            InvalidArgument,
+            "a buffer on {} was used on {self}: move it with `to_device`",
+            view.device()
+        ))
+    }
+}
+
+/// Lets `steps` write `output` with several launches. If one fails after others have written, it is
+/// poisoned.
+fn in_steps<T: Element, R>(
+    output: ViewMut<'_, T>,
+    steps: impl FnOnce(ViewMut<'_, T>) -> Result<R>,
+) -> Result<R> {
+    let storage = output.view.span.storage;
+    let before = storage.launches();
+    steps(output).map_err(|error| {
+        if storage.launches() == before {
+            return error;
+        }
+        let error = error.after_starting("the operation");
+        storage.poison(&error);
+        error
+    })
+}
+
+/// A buffer on borrowed host memory. It is dropped before the borrow ends.
+struct Loan<T: Element>(Buffer<T>);
+
+impl<T: Element> Loan<T> {
+    fn new(device: &Device, start: *mut T, len: usize) -> Result<Self> {
+        Buffer::new(
+            device,
+            len,
+            Some(Memory::Host(HostMemory::borrowed(start.cast()))),
+        )
+        .map(Self)
+    }
+}
+
+impl<T: Element> Drop for Loan<T> {
+    fn drop(&mut self) {
+        // No queued launch may outlive the borrow.
+        self.0.storage.flush_flows(true, None);
+    }
+}
+
+impl<'a, T: Element> View<'a, T> {
+    /// The elements in place, if the device keeps them in host memory.
+    pub(crate) fn on_host(&self) -> Result<Option<&'a [T]>> {
+        Ok(match self.span.acquire(false)? {
+            // SAFETY: the span holds `len` aligned elements, and its borrow keeps writers away.
+            Binding::Host { start, .. } => {
+                Some(unsafe { slice::from_raw_parts(start.cast(), self.len) })
+            }
+            Binding::Device(_) => None,
+        })
+    }
+}

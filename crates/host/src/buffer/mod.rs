@@ -1,0 +1,196 @@
+//! Typed memory on a device, and views of it.
+
+mod host;
+mod lend;
+mod methods;
+mod read_async;
+mod span;
+mod storage;
+
+pub(crate) use span::Span;
+pub(crate) use storage::{Memory, Outcomes, Storage};
+
+use crate::{Device, DeviceKind, Element, Input, Result};
+use ambidex_core::error;
+use host::HostMemory;
+use std::{
+    alloc::Layout,
+    any::type_name,
+    marker::PhantomData,
+    ops::{Bound, RangeBounds},
+    sync::Arc,
+};
+
+/// Elements in a device's memory, laid out as Rust lays them out.
+///
+/// A launch that faults *poisons* each buffer that it could write. Reading such a buffer, or
+/// passing it to a launch, gives the fault again, until [`write`](Self::write),
+/// [`fill`](Self::fill) or [`copy_from`](Self::copy_from) covers the whole of it.
+/// [`to_vec_despite_poison`](Self::to_vec_despite_poison) shows what it holds.
+///
+/// ```
+/// let device = ambidex::Device::auto()?;
+/// let mut buffer = device.upload(&[1, 2, 3, 4])?;
+/// buffer.slice_mut(2..).fill(0)?;
+/// assert_eq!(buffer.to_vec()?, [1, 2, 0, 0]);
+/// # Ok::<(), ambidex::Error>(())
+/// ```
+pub struct Buffer<T> {
+    storage: Arc<Storage>,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+/// A shared borrow of part of a [`Buffer`]. Pass it to a kernel as `&buffer.slice(2..9)`.
+#[derive(Clone, Copy)]
+pub struct View<'a, T> {
+    span: Span<'a>,
+    len: usize,
+    element: PhantomData<&'a [T]>,
+}
+
+/// An exclusive borrow of part of a [`Buffer`]. Pass it to a kernel as
+/// `&mut buffer.slice_mut(2..9)`.
+pub struct ViewMut<'a, T> {
+    view: View<'a, T>,
+    element: PhantomData<&'a mut [T]>,
+}
+
+impl Device {
+    /// A buffer that holds a copy of `elements`.
+    pub fn upload<T: Element>(&self, elements: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = self.zeros(elements.len())?;
+        buffer.write(elements)?;
+        Ok(buffer)
+    }
+
+    /// A buffer that holds a copy of any host memory, such as an `ndarray` array, or of one of this
+    /// device's buffers.
+    pub fn upload_from<T: Element>(
+        &self,
+        elements: &(impl Input<T> + ?Sized),
+    ) -> Result<Buffer<T>> {
+        let mut buffer = self.zeros(elements.element_count())?;
+        buffer.copy_from(elements)?;
+        Ok(buffer)
+    }
+
+    /// A buffer of `len` elements whose bytes are all zero. In a flow, it is allocated only if it
+    /// has to be.
+    pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        let buffer = Buffer::new(self, len, None)?;
+        if self.queue.is_none() {
+            buffer.storage.memory()?;
+        }
+        Ok(buffer)
+    }
+
+    /// A buffer of unspecified elements, for a caller that writes each before reading it. It saves
+    /// the clearing.
+    #[doc(hidden)]
+    pub fn scratch<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+        match (self.memory(), len.checked_mul(size_of::<T>())) {
+            (Some(memory), Some(bytes @ 4..)) => Buffer::new(
+                self,
+                len,
+                Some(Memory::Device(memory.allocate_stale(bytes)?)),
+            ),
+            (None, Some(bytes)) if self.kind() == DeviceKind::Cpu => Buffer::new(
+                self,
+                len,
+                Some(Memory::Host(HostMemory::uninitialised(
+                    bytes,
+                    align_of::<T>(),
+                )?)),
+            ),
+            _ => self.zeros(len),
+        }
+    }
+}
+
+impl<T: Element> Buffer<T> {
+    /// `memory` holds at least `len` elements.
+    pub(crate) fn new(device: &Device, len: usize, memory: Option<Memory>) -> Result<Self> {
+        let layout = Layout::array::<T>(len).map_err(|_| {
+            error!(
+                OutOfMemory,
+                "out of memory: an allocation of {len} `{}` is too large",
+                type_name::<T>()
+            )
+        })?;
+        Ok(Self {
+            storage: Storage::new(device, layout, memory),
+            len,
+            element: PhantomData,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn view(&self) -> View<'_, T> {
+        View {
+            span: Span::whole(&self.storage),
+            len: self.len,
+            element: PhantomData,
+        }
+    }
+}
+
+impl<T> Drop for Buffer<T> {
+    fn drop(&mut self) {
+        self.storage.abandon();
+    }
+}
+
+impl<'a, T: Element> View<'a, T> {
+    #[inline]
+    pub(crate) fn view(&self) -> Self {
+        *self
+    }
+
+    #[inline]
+    pub(crate) fn span(&self) -> Span<'a> {
+        self.span
+    }
+
+    #[track_caller]
+    fn narrow(self, range: impl RangeBounds<usize>) -> Self {
+        let bounds = (range.start_bound().cloned(), range.end_bound().cloned());
+        let len = units(self.len)[bounds].len();
+        let start = self.len - units(self.len)[(bounds.0, Bound::Unbounded)].len();
+        let span = Span {
+            offset: self.span.offset + start * size_of::<T>(),
+            bytes: len * size_of::<T>(),
+            ..self.span
+        };
+        Self {
+            span,
+            len,
+            element: PhantomData,
+        }
+    }
+
+    /// The caller has exclusive use of these elements for `'a`.
+    fn exclusive(self) -> ViewMut<'a, T> {
+        ViewMut {
+            view: self,
+            element: PhantomData,
+        }
+    }
+}
+
+impl<'a, T: Element> ViewMut<'a, T> {
+    #[inline]
+    pub(crate) fn view(&self) -> View<'_, T> {
+        self.view
+    }
+
+    #[inline]
+    pub(crate) fn into_span(self) -> Span<'a> {
+        self.view.span
+    }
+}
+
+/// A slice that takes no memory, to borrow std's range checks and their messages.
+fn units(len: usize) -> &'static [()] {
+    &[(); usize::MAX][..len]
+}

@@ -1,0 +1,180 @@
+use crate::{Device, Listing, Result, launch::Loaded};
+use ambidex_core::{backend::Dialect, contain, ir::Function};
+use std::{any::TypeId, fmt, sync::Arc};
+
+/// A kernel as a value, from `name::kernel()`. It can be compiled, listed and asked for its
+/// parameters.
+#[derive(Clone, Copy)]
+pub struct Kernel {
+    id: TypeId,
+    source: ambidex_lower::Kernel,
+}
+
+/// One thing that the caller of a kernel or shader passes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// Its name in the source.
+    pub name: String,
+    /// How the kernel takes it.
+    pub kind: ParameterKind,
+    /// The type of a buffer's elements, or of a value.
+    pub element: String,
+    /// The size of that type, in bytes.
+    pub size: usize,
+    /// Where a shader finds it.
+    pub binding: ParameterBinding,
+}
+
+/// How a kernel takes a [`Parameter`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ParameterKind {
+    /// `&T`: this point's element.
+    Point,
+    /// `&mut T`: this point's element.
+    PointMut,
+    /// `&[T]`: a whole buffer.
+    Slice,
+    /// `&mut [T]`: a whole buffer.
+    SliceMut,
+    /// `&[AtomicU32]` and the like: a whole buffer.
+    Atomic,
+    /// `T`: the same value at every point.
+    Value,
+}
+
+/// Where a shader finds a [`Parameter`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ParameterBinding {
+    /// In a buffer of its own.
+    Buffer {
+        /// WGSL's `@group`.
+        group: u32,
+        /// WGSL's `@binding`.
+        binding: u32,
+    },
+    /// Among the bytes of all value parameters.
+    Value {
+        /// Where its bytes start.
+        offset: usize,
+    },
+}
+
+impl Kernel {
+    /// `id` is a key for no other kernel, and the IR checks its own accesses.
+    #[inline]
+    pub(crate) const fn new(id: TypeId, source: ambidex_lower::Kernel) -> Self {
+        Self { id, source }
+    }
+
+    /// Compiles the kernel for a typical launch, so that the first launch need not.
+    pub fn prepare(&self, device: &Device) -> Result<()> {
+        contain(|| self.load(device)?.executable.prepare())
+    }
+
+    /// The optimised IR, and the assembly or WGSL, that `device` runs for a typical launch.
+    pub fn listing(&self, device: &Device) -> Result<Listing> {
+        contain(|| self.load(device)?.executable.listing())
+    }
+
+    /// The name of the function.
+    pub fn name(&self) -> Result<String> {
+        Ok(self.lower(Dialect::default())?.name.to_string())
+    }
+
+    /// What a caller passes after the grid, in order.
+    pub fn arguments(&self) -> Result<Vec<Parameter>> {
+        Ok(parameters(&self.lower(Dialect::default())?))
+    }
+
+    pub(crate) fn lower(&self, dialect: Dialect) -> Result<Function> {
+        ambidex_lower::lower(self.source, dialect)
+    }
+
+    #[inline]
+    pub(crate) fn load<'a>(&self, device: &'a Device) -> Result<&'a Arc<Loaded>> {
+        device
+            .shared
+            .kernels
+            .get(self.id, || self.load_cold(device))
+    }
+
+    #[cold]
+    fn load_cold(&self, device: &Device) -> Result<Arc<Loaded>> {
+        let span = tracing::info_span!(
+            "lower",
+            kernel = tracing::field::Empty,
+            device = device.name()
+        )
+        .entered();
+        let functions = device
+            .members()
+            .iter()
+            .map(|member| self.lower(member.shared.backend.dialect()));
+        let functions = functions.collect::<Result<Vec<_>>>()?;
+        span.record("kernel", &*functions[0].name);
+        Loaded::new(device, functions)
+    }
+}
+
+impl PartialEq for Kernel {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for Kernel {}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Kernel")
+            .field(&self.name().as_deref().unwrap_or("?"))
+            .finish()
+    }
+}
+
+pub(crate) fn parameters(function: &Function) -> Vec<Parameter> {
+    let buffers = (0..).zip(&function.buffers).map(|(binding, param)| {
+        let kind = match (param.per_point, param.writable) {
+            (true, false) => ParameterKind::Point,
+            (true, true) => ParameterKind::PointMut,
+            (false, false) => ParameterKind::Slice,
+            (false, true) if param.atomic => ParameterKind::Atomic,
+            (false, true) => ParameterKind::SliceMut,
+        };
+        let binding = ParameterBinding::Buffer { group: 0, binding };
+        (
+            param.position,
+            &param.name,
+            kind,
+            &param.element,
+            param.element_size,
+            binding,
+        )
+    });
+    let values = function.args.iter().map(|param| {
+        let binding = ParameterBinding::Value {
+            offset: param.offset as usize,
+        };
+        (
+            param.position,
+            &param.name,
+            ParameterKind::Value,
+            &param.ty,
+            param.size,
+            binding,
+        )
+    });
+    let mut all: Vec<_> = buffers.chain(values).collect();
+    all.sort_by_key(|&(position, ..)| position);
+    all.into_iter()
+        .map(|(_, name, kind, element, size, binding)| Parameter {
+            name: name.to_string(),
+            kind,
+            element: element.to_string(),
+            size: size as usize,
+            binding,
+        })
+        .collect()
+}

@@ -1,0 +1,253 @@
+//! Running sums: one pass adds up each block, and a second scans each from the total of those
+//! before it.
+
+use super::fold::{CPU_CELLS, Sum, TURNS, fold_blocks, fold_range};
+use super::scalar::{Accumulator, Carries, Scalar};
+use super::{CELLS, expect_countable, expect_shape, is_cpu, with_views};
+use ambidex::{Buffer, Device, Element, Grid, Input, Output, Result, Space, View, ViewMut, kernel};
+use ambidex_core::error;
+use std::ops::Range;
+
+/// Sets `y[i]` to the sum of `x[..=i]`.
+pub fn inclusive_sum<T: Scalar>(
+    device: &Device,
+    x: &(impl Input<T> + ?Sized),
+    y: &mut (impl Output<T> + ?Sized),
+) -> Result<()> {
+    expect_shape(
+        "inclusive_sum",
+        "y",
+        y.element_count(),
+        &[x.element_count()],
+    )?;
+    with_views(device, x, y, scan::<T, T::Wide, true>)
+}
+
+/// Sets `y[i]` to the sum of `x[..i]`.
+pub fn exclusive_sum<T: Scalar>(
+    device: &Device,
+    x: &(impl Input<T> + ?Sized),
+    y: &mut (impl Output<T> + ?Sized),
+) -> Result<()> {
+    expect_shape(
+        "exclusive_sum",
+        "y",
+        y.element_count(),
+        &[x.element_count()],
+    )?;
+    with_views(device, x, y, scan::<T, T::Wide, false>)
+}
+
+fn scan<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
+    x: View<T>,
+    y: ViewMut<T>,
+) -> Result<()> {
+    Scanner::<A>::new(x.device(), x.len())?.scan::<T, INCLUSIVE>(x, y)
+}
+
+/// Scans arrays of one length.
+pub struct Scanner<A> {
+    block_len: usize,
+    block_sums: Buffer<A>,
+}
+
+impl<A: Accumulator> Scanner<A> {
+    pub fn new(device: &Device, len: usize) -> Result<Self> {
+        // Each block adds up the sums of all those before it, so there must not be too many.
+        let (unit, most_blocks) = if is_cpu(device) {
+            (32 << 10, 2048)
+        } else {
+            (CELLS * TURNS, 4096)
+        };
+        let block_len = len.div_ceil(most_blocks).max(1).next_multiple_of(unit);
+        Ok(Self {
+            block_len,
+            block_sums: device.scratch(len.div_ceil(block_len))?,
+        })
+    }
+
+    pub fn scan<T: Element, const INCLUSIVE: bool>(
+        &mut self,
+        x: View<T>,
+        mut y: ViewMut<T>,
+    ) -> Result<()>
+    where
+        A: Carries<T>,
+    {
+        let (device, block_len, sums) = (x.device(), self.block_len, &mut self.block_sums);
+        let blocks = sums.len();
+        let tiles = |cells: usize, range: Range<usize>| {
+            Grid::new(blocks * cells)
+                .tile(cells)
+                .part(range.start * cells..range.end * cells)
+        };
+        if !is_cpu(device) {
+            let grid = tiles(CELLS, 0..blocks);
+            fold_blocks::run::<T, A, A, Sum>(device, &grid, &x, sums, x.len(), block_len)?;
+            return scan_tiles::run::<T, A, INCLUSIVE>(device, &grid, &x, sums, &mut y, block_len);
+        }
+        // A batch is still in cache for its second pass.
+        let batch_len =
+            ((4 << 20) / (block_len * size_of::<T>())).max(4 * rayon::current_num_threads());
+        for first in (0..blocks).step_by(batch_len) {
+            let batch = first..blocks.min(first + batch_len);
+            fold_blocks::run::<T, A, A, Sum>(
+                device,
+                tiles(CPU_CELLS, batch.clone()),
+                &x,
+                sums,
+                x.len(),
+                block_len,
+            )?;
+            scan_serially::run::<T, A, INCLUSIVE>(
+                device,
+                tiles(1, batch),
+                &x,
+                sums,
+                &mut y,
+                block_len,
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// A cooperative kernel with one cell to a tile runs as scalar code, which suits a serial loop.
+#[kernel]
+fn scan_serially<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
+    space: &Space,
+    x: &[T],
+    block_sums: &[A],
+    y: &mut [T],
+    block_len: usize,
+) {
+    const UNROLLED: usize = 16;
+    let start = fold_range::<A, A, Sum>(space, block_sums, 0, space.tile_x);
+    let mut sum = A::ZERO;
+    let mut step = |x: &T, y: &mut T| {
+        let next = sum.plus(<A as Carries<T>>::lift(*x));
+        *y = <A as Carries<T>>::lower(start.plus(if INCLUSIVE { next } else { sum }));
+        sum = next;
+    };
+    let mut i = space.tile_x * block_len;
+    let end = x.len().min(i + block_len);
+    while i + UNROLLED <= end {
+        for j in 0..UNROLLED {
+            step(&x[i + j], &mut y[i + j]);
+        }
+        i += UNROLLED;
+    }
+    for i in i..end {
+        step(&x[i], &mut y[i]);
+    }
+}
+
+/// The elements pass through tile memory, so that neighbouring cells load and store neighbouring
+/// elements, and yet each cell adds a run of consecutive ones.
+#[kernel]
+fn scan_tiles<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
+    space: &Space,
+    x: &[T],
+    block_sums: &[A],
+    y: &mut [T],
+    block_len: usize,
+    #[tile] staged: &mut [A; CELLS * TURNS],
+    #[tile] total: &mut [A; 1],
+) {
+    let (cell, start) = (space.cell_x, space.tile_x * block_len);
+    let end = x.len().min(start + block_len);
+    let load = |round: usize| -> [A; TURNS] {
+        std::array::from_fn(|turn| {
+            let i = round + turn * CELLS + cell;
+            if i < end {
+                <A as Carries<T>>::lift(x[i])
+            } else {
+                A::ZERO
+            }
+        })
+    };
+    let (mut round, mut loaded) = (start, load(start));
+    let mut carried = fold_range::<A, A, Sum>(space, block_sums, 0, space.tile_x);
+    while round < end {
+        for (turn, element) in loaded.into_iter().enumerate() {
+            staged[turn * CELLS + cell] = element;
+        }
+        // The next round's elements arrive while this round's are added.
+        loaded = load(round + CELLS * TURNS);
+        space.sync();
+        let mut sum = A::ZERO;
+        let run: [A; TURNS] = std::array::from_fn(|turn| {
+            let before = sum;
+            sum = sum.plus(staged[cell * TURNS + turn]);
+            if INCLUSIVE { sum } else { before }
+        });
+        let before = carried.plus(space.tile_exclusive_sum(sum));
+        for (turn, element) in run.into_iter().enumerate() {
+            staged[cell * TURNS + turn] = before.plus(element);
+        }
+        if cell == CELLS - 1 {
+            total[0] = before.plus(sum);
+        }
+        space.sync();
+        carried = total[0];
+        for turn in 0..TURNS {
+            let i = turn * CELLS + cell;
+            if round + i < y.len() {
+                y[round + i] = <A as Carries<T>>::lower(staged[i]);
+            }
+        }
+        round += CELLS * TURNS;
+    }
+}
+
+/// Copies each element of `x` whose flag in `keep` is not zero to the front of `y`, in order, and
+/// gives their number. The rest of `y` is unchanged. It waits for the count.
+///
+/// ```
+/// # use ambidex::{ops, prelude::*};
+/// let mut kept = [0.0; 4];
+/// let count = ops::compact(&Device::auto()?, &[1.5f32, 2.5, 3.5, 4.5], &[0u8, 1, 0, 1], &mut kept)?;
+/// assert_eq!(kept[..count], [2.5, 4.5]);
+/// # Ok::<(), ambidex::Error>(())
+/// ```
+pub fn compact<T: Element, F: Scalar>(
+    device: &Device,
+    x: &(impl Input<T> + ?Sized),
+    keep: &(impl Input<F> + ?Sized),
+    y: &mut (impl Output<T> + ?Sized),
+) -> Result<usize> {
+    let len = x.element_count();
+    expect_shape("compact", "keep", keep.element_count(), &[len])?;
+    expect_countable("compact", len)?;
+    with_views(device, x, y, |x, mut y| {
+        let (mut marks, mut counts) = (device.scratch::<u32>(len)?, device.scratch::<u32>(len)?);
+        mark::run::<F>(device, len, keep, &mut marks)?;
+        scan::<u32, u32, true>(marks.slice(..), counts.slice_mut(..))?;
+        let count = counts
+            .slice(len.saturating_sub(1)..)
+            .to_vec()?
+            .pop()
+            .unwrap_or(0) as usize;
+        if count > y.len() {
+            return Err(error!(
+                InvalidArgument,
+                "`compact`: `y` has {} elements, but {count} are kept",
+                y.len()
+            ));
+        }
+        move_marked::run::<T>(device, len, &x, &marks, &counts, &mut y)?;
+        Ok(count)
+    })
+}
+
+#[kernel]
+fn mark<F: Scalar>(_: &Space, flag: &F, mark: &mut u32) {
+    *mark = (*flag != F::ZERO) as u32;
+}
+
+#[kernel]
+fn move_marked<T: Element>(_: &Space, element: &T, mark: &u32, count: &u32, y: &mut [T]) {
+    if *mark != 0 {
+        y[*count as usize - 1] = *element;
+    }
+}

@@ -1,0 +1,168 @@
+//! A radix sort, from the lowest byte up. Each pass counts the digits of each block of keys, scans
+//! the counts to find where each block's keys go, and moves them there.
+
+mod serial;
+mod tiles;
+
+use super::scalar::Scalar;
+use super::scan::Scanner;
+use super::{CELLS, expect_countable, expect_shape, runs_on_cpu};
+use ambidex::{Buffer, Device, Element, Grid, Output, Result, Space, View, ViewMut, portable};
+
+/// Sorts the keys. Floats are in the order of `total_cmp`.
+pub fn sort<K: Scalar>(device: &Device, keys: &mut (impl Output<K> + ?Sized)) -> Result<()> {
+    expect_countable("sort", keys.element_count())?;
+    device.with_view_mut(keys, |keys| {
+        let (mut plan, mut keys) = (Plan::new(device, keys.len())?, Alternating::new(keys)?);
+        for place in 0..K::BYTE_COUNT {
+            let (from, mut to) = keys.turn();
+            plan.count(from, place)?;
+            let run = if runs_on_cpu(device) {
+                serial::move_keys::run::<K>
+            } else {
+                tiles::move_keys::run::<K>
+            };
+            run(device, &plan.grid, &from, &plan.starts, &mut to, place)?;
+        }
+        keys.finish()
+    })
+}
+
+/// Sorts the keys, and moves each value with its key. Equal keys keep their order.
+pub fn sort_pairs<K: Scalar, V: Element>(
+    device: &Device,
+    keys: &mut (impl Output<K> + ?Sized),
+    values: &mut (impl Output<V> + ?Sized),
+) -> Result<()> {
+    expect_shape(
+        "sort_pairs",
+        "values",
+        values.element_count(),
+        &[keys.element_count()],
+    )?;
+    expect_countable("sort_pairs", keys.element_count())?;
+    device.with_view_mut(keys, |keys| {
+        device.with_view_mut(values, |values| {
+            let mut plan = Plan::new(device, keys.len())?;
+            let (mut keys, mut values) = (Alternating::new(keys)?, Alternating::new(values)?);
+            for place in 0..K::BYTE_COUNT {
+                let ((from, mut to), (values_from, mut values_to)) = (keys.turn(), values.turn());
+                plan.count(from, place)?;
+                let run = if runs_on_cpu(device) {
+                    serial::move_pairs::run::<K, V>
+                } else {
+                    tiles::move_pairs::run::<K, V>
+                };
+                run(
+                    device,
+                    &plan.grid,
+                    &from,
+                    &values_from,
+                    &plan.starts,
+                    &mut to,
+                    &mut values_to,
+                    place,
+                )?;
+            }
+            keys.finish().and(values.finish())
+        })
+    })
+}
+
+/// The caller's elements and a spare buffer, which take turns as the source of a pass.
+struct Alternating<'a, T> {
+    own: ViewMut<'a, T>,
+    spare: Buffer<T>,
+    in_spare: bool,
+}
+
+impl<'a, T: Element> Alternating<'a, T> {
+    fn new(own: ViewMut<'a, T>) -> Result<Self> {
+        Ok(Self {
+            spare: own.device().scratch(own.len())?,
+            own,
+            in_spare: false,
+        })
+    }
+
+    /// Where the next pass reads, and where it writes.
+    fn turn(&mut self) -> (View<'_, T>, ViewMut<'_, T>) {
+        self.in_spare = !self.in_spare;
+        match self.in_spare {
+            true => (self.own.slice(..), self.spare.slice_mut(..)),
+            false => (self.spare.slice(..), self.own.slice_mut(..)),
+        }
+    }
+
+    fn finish(mut self) -> Result<()> {
+        if self.in_spare {
+            self.own.copy_from(&self.spare)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+const DIGITS: usize = 256;
+
+/// Both buffers have an element for each block of digit 0, then for each block of digit 1, and so
+/// on.
+struct Plan {
+    grid: Grid,
+    counts: Buffer<u32>,
+    starts: Buffer<u32>,
+    scanner: Scanner<u32>,
+}
+
+impl Plan {
+    fn new(device: &Device, len: usize) -> Result<Self> {
+        let (block_len, cells) = if runs_on_cpu(device) {
+            (serial::BLOCK, 1)
+        } else {
+            (tiles::BLOCK, CELLS)
+        };
+        let blocks = len.div_ceil(block_len);
+        let (counts, starts) = (
+            device.scratch(DIGITS * blocks)?,
+            device.scratch(DIGITS * blocks)?,
+        );
+        let scanner = Scanner::new(device, DIGITS * blocks)?;
+        Ok(Self {
+            grid: Grid::new(blocks * cells).tile(cells),
+            counts,
+            starts,
+            scanner,
+        })
+    }
+
+    fn count<K: Scalar>(&mut self, keys: View<K>, place: u32) -> Result<()> {
+        let run = if runs_on_cpu(keys.device()) {
+            serial::count_digits::run::<K>
+        } else {
+            tiles::count_digits::run::<K>
+        };
+        run(keys.device(), &self.grid, &keys, &mut self.counts, place)?;
+        self.scanner
+            .scan::<u32, false>(self.counts.slice(..), self.starts.slice_mut(..))
+    }
+}
+
+/// Where this block's count or start of a digit is, in the buffers of a [`Plan`].
+#[portable]
+fn slot(space: &Space, digit: usize) -> usize {
+    digit * (space.size_x / space.tile_size_x) + space.tile_x
+}
+
+/// Where this block's keys with one digit start and end, once they have moved.
+#[portable]
+fn places<K: Scalar>(space: &Space, keys: &[K], starts: &[u32], digit: usize) -> (u32, u32) {
+    let slot = slot(space, digit);
+    (
+        starts[slot],
+        if slot + 1 < starts.len() {
+            starts[slot + 1]
+        } else {
+            keys.len() as u32
+        },
+    )
+}

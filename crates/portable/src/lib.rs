@@ -1,0 +1,28 @@
+//! What a kernel can use: Ambidex's own types, and std and glam as portable Rust. Nothing here
+//! knows of devices.
+//!
+//! The `ambidex` crate gives the public names, so programs depend on that.
+
+// Generated code starts its paths with `::ambidex`.
+extern crate self as ambidex;
+
+mod atomic;
+mod element;
+mod library;
+mod number;
+#[doc(hidden)]
+pub mod probe;
+mod space;
+
+pub use atomic::AtomicF32;
+pub use element::Element;
+pub use number::{Float, Number};
+pub use space::Space;
+
+use ambidex_core::Grid;
+use ambidex_macros::portable;
+
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::probe;
+}
