@@ -1,3 +1,5 @@
+//! The one error type of all Ambidex's crates.
+
 use crate::ledger::Audience;
 use std::{fmt, sync::Arc};
 

@@ -1,19 +1,28 @@
-//! Joins kernels that run over one grid into one, in which each point runs them all in turn.
+//! Kernel fusion: joins kernels that run over one grid into one, in which each point runs them all
+//! in order.
 //!
-//! That is sound when points meet only through their own elements. Promoting those elements then
-//! forwards stores to loads, and a temporary needs no memory at all.
+//! ```text
+//! scale:  t[i] = 2 * x[i]
+//! shift:  y[i] = t[i] + 1      =>    scale+shift:  y[i] = 2 * x[i] + 1
+//! ```
+//!
+//! That is sound when points meet only through their own elements. This file only puts the bodies
+//! one after another. The usual passes then forward stores to loads, so a temporary such as `t`
+//! needs no memory at all.
 
 use crate::{Result, ir::*, passes, with_large_stack};
 use cranelift_entity::{EntityRef, PrimaryMap};
 
 pub use passes::Lifetime as GroupBuffer;
 
+/// One launch of a group.
 pub struct Stage<'a> {
     pub kernel: &'a Function,
     /// For each of the kernel's buffers, its number in the group.
     pub buffers: &'a [u32],
 }
 
+/// The one kernel that does the work of a group.
 pub struct Fused {
     pub kernel: Function,
     /// For each of the kernel's buffers, its number in the group. The others need no memory.
@@ -65,6 +74,7 @@ pub fn fuse(stages: &[Stage<'_>], buffers: &[GroupBuffer]) -> Result<Fused> {
     })
 }
 
+/// The fused function, while stages are added to it.
 struct Group {
     function: Function,
     args: Memory,
@@ -73,7 +83,7 @@ struct Group {
     memories: Vec<Memory>,
 }
 
-/// How a stage's handles become the group's.
+/// How a stage's handles become the group's. Values, labels and sites move up by these counts.
 struct Renaming {
     values: usize,
     labels: usize,
@@ -87,6 +97,7 @@ struct Renaming {
 impl Group {
     /// Gives the offset of the stage's arguments.
     fn append(&mut self, Stage { kernel, buffers }: &Stage<'_>) -> u32 {
+        // Stages share their buffers and one block of arguments. Other memories are their own.
         let buffers: Vec<u32> = kernel
             .buffers
             .iter()
@@ -108,6 +119,7 @@ impl Group {
             args: self.args,
             arg_offset: function.args_size.next_multiple_of(8),
         };
+        // Append each of the stage's tables to the group's.
         function.args_size = renaming.arg_offset + kernel.args_size;
         let moved = |param: &ValueParam| ValueParam {
             offset: param.offset + renaming.arg_offset,
@@ -125,6 +137,7 @@ impl Group {
             params: label.params.iter().map(|&p| renaming.value(p)).collect(),
         };
         function.labels.extend(kernel.labels.values().map(params));
+        // The stage's `return` becomes the end of a block, so that the next stage follows it.
         let mut body = kernel.body.clone();
         body.edit(&mut |body| renaming.body(body));
         function.body.stmts.push(Stmt::Block {
@@ -175,12 +188,10 @@ impl Renaming {
     /// Leaves the index as it is.
     fn access(&self, access: Access) -> Access {
         let memory = self.memories[access.memory];
-        let offset = access.offset
-            + if memory == self.args {
-                self.arg_offset
-            } else {
-                0
-            };
+        let mut offset = access.offset;
+        if memory == self.args {
+            offset += self.arg_offset;
+        }
         Access {
             memory,
             offset,
@@ -210,7 +221,8 @@ impl Renaming {
                 }
                 Stmt::Block { label, .. } | Stmt::If { label, .. } => *label = self.label(*label),
                 Stmt::Loop { head, exit, .. } => {
-                    (*head, *exit) = (self.label(*head), self.label(*exit))
+                    *head = self.label(*head);
+                    *exit = self.label(*exit);
                 }
             }
         }
@@ -235,13 +247,14 @@ fn drop_unused_buffers(function: &mut Function) -> Vec<usize> {
     let position = |n: u32| kept.binary_search(&(n as usize)).ok().map(|at| at as u32);
     for memory in function.memories.values_mut() {
         if let MemoryKind::Buffer(n) = memory.kind {
-            memory.kind = position(n).map_or(
-                MemoryKind::Local {
+            memory.kind = match position(n) {
+                Some(position) => MemoryKind::Buffer(position),
+                // Handles are dense, so an unused memory stays, as an empty local.
+                None => MemoryKind::Local {
                     ty: Type::I32,
                     len: 0,
                 },
-                MemoryKind::Buffer,
-            );
+            };
         }
     }
     for data in function.values.values_mut() {

@@ -1,3 +1,5 @@
+//! The points of a launch: a [`Grid`] as the user gives it, and a [`Domain`] once it is checked.
+
 use crate::{Result, error};
 use std::ops::Range;
 
@@ -75,6 +77,7 @@ impl Grid {
     }
 }
 
+/// The product of the sides, unless it is over `isize::MAX`.
 #[inline]
 fn volume(size: [usize; 3]) -> Option<usize> {
     if size.contains(&0) {

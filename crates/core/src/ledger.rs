@@ -114,13 +114,25 @@ pub struct Ledger(Mutex<Books>);
 #[derive(Default)]
 struct Books {
     /// Launches that may yet fail, oldest first.
-    running: VecDeque<(Outcome, Author)>,
+    running: VecDeque<Running>,
     /// Oldest first.
     debts: Vec<Debt>,
     /// How many debts the last merge left.
     merged_len: usize,
 }
 
+struct Running {
+    outcome: Outcome,
+    author: Author,
+}
+
+impl Running {
+    fn has_ended(&self) -> bool {
+        self.outcome.result.get().is_some()
+    }
+}
+
+/// A failure that its author has to hear of.
 struct Debt {
     error: Error,
     author: Author,
@@ -157,7 +169,7 @@ impl Ledger {
     pub fn follow(&self, outcome: Outcome, author: Author) {
         let mut books = self.0.lock();
         books.settle_oldest();
-        books.running.push_back((outcome, author));
+        books.running.push_back(Running { outcome, author });
     }
 
     pub fn owe(&self, error: Error, author: Author) {
@@ -187,9 +199,8 @@ impl Ledger {
 impl Books {
     /// Launches end in order, so this finds nearly all that have, and looks at no others.
     fn settle_oldest(&mut self) {
-        while let Some((outcome, author)) = self
-            .running
-            .pop_front_if(|(outcome, _)| outcome.result.get().is_some())
+        while let Some(Running { outcome, author }) =
+            self.running.pop_front_if(|launch| launch.has_ended())
         {
             if let Some(Err(error)) = outcome.result.get() {
                 self.owe(error.clone(), author);
@@ -201,18 +212,14 @@ impl Books {
     /// all. It finds the last that has ended first, lest it miss a launch that ends meanwhile, and
     /// yet see one that depends on it.
     fn settle_all(&mut self) {
-        let Some(last) = self
-            .running
-            .iter()
-            .rposition(|(outcome, _)| outcome.result.get().is_some())
-        else {
+        let Some(last) = self.running.iter().rposition(Running::has_ended) else {
             return;
         };
         let mut later = self.running.split_off(last + 1);
-        for (outcome, author) in std::mem::take(&mut self.running) {
-            match outcome.result.get() {
-                None => self.running.push_back((outcome, author)),
-                Some(Err(error)) => self.owe(error.clone(), author),
+        for launch in std::mem::take(&mut self.running) {
+            match launch.outcome.result.get() {
+                None => self.running.push_back(launch),
+                Some(Err(error)) => self.owe(error.clone(), launch.author),
                 Some(Ok(())) => {}
             }
         }
@@ -220,10 +227,10 @@ impl Books {
     }
 
     fn owe(&mut self, error: Error, author: Author) {
-        if !error
+        let is_new = error
             .audience()
-            .with(|listeners| insert(&mut listeners.owed, author.thread))
-        {
+            .with(|listeners| insert(&mut listeners.owed, author.thread));
+        if !is_new {
             return;
         }
         self.debts.push(Debt {
@@ -281,6 +288,7 @@ impl Books {
     }
 }
 
+/// One error for `count` failures, of which this is the first.
 fn standing_for(first: Error, count: u64) -> Error {
     if count == 1 {
         return first;

@@ -1,5 +1,16 @@
 //! What every part of Ambidex shares: the IR, its passes, its interpreter, and the back-end trait.
 //!
+//! | Module | Its job |
+//! | --- | --- |
+//! | [`ir`] | the IR, its builder, its text form, its verifier, and what each operation computes |
+//! | [`analysis`] | what can be known of a function; it changes nothing |
+//! | [`passes`] | one file for each transformation, and the order in which they run |
+//! | [`Variants`] | runs the passes for a launch, and caches the code |
+//! | [`fusion`] | joins several kernels into one |
+//! | [`Interpreter`] | the `check` device |
+//! | [`backend`] | what a device has to provide |
+//! | [`ledger`], [`exit`] | who hears of a launch that fails late |
+//!
 //! This crate is an implementation detail of `ambidex`, and has no stable API.
 
 #![allow(missing_docs)]

@@ -1,3 +1,5 @@
+//! Gathers what a launch prints, so that it comes out in the same order on every device.
+
 use crate::ir::SiteData;
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -9,7 +11,13 @@ pub const MAX_PRINTS: usize = 4096;
 #[derive(Default)]
 pub struct Prints {
     count: AtomicU64,
-    kept: Mutex<Vec<(usize, String)>>,
+    kept: Mutex<Vec<Print>>,
+}
+
+struct Print {
+    /// The index of the point that made it.
+    point: usize,
+    text: String,
 }
 
 impl Prints {
@@ -17,7 +25,7 @@ impl Prints {
     pub fn push(&self, point: usize, site: &SiteData, values: &[u64]) {
         if self.count.fetch_add(1, Relaxed) < MAX_PRINTS as u64 {
             let text = site.render(values);
-            self.kept.lock().push((point, text));
+            self.kept.lock().push(Print { point, text });
         }
     }
 
@@ -37,9 +45,10 @@ impl Prints {
 
     fn take(&self, kernel: &str) -> String {
         let mut kept = std::mem::take(&mut *self.kept.lock());
-        let (shown, count) = (kept.len() as u64, self.count.swap(0, Relaxed));
-        kept.sort_by_key(|&(point, _)| point);
-        let mut text: String = kept.into_iter().map(|(_, text)| text).collect();
+        let shown = kept.len() as u64;
+        let count = self.count.swap(0, Relaxed);
+        kept.sort_by_key(|print| print.point);
+        let mut text: String = kept.into_iter().map(|print| print.text).collect();
         if count > shown {
             if !text.ends_with('\n') {
                 text.push('\n');

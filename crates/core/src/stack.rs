@@ -1,3 +1,10 @@
+//! A stack deep enough for any kernel. Lowering, the passes and naga recurse as deeply as a kernel
+//! nests, and the caller's own stack may be small.
+//!
+//! Each caller lends its work to a thread with a large stack, and waits. The usual crates for
+//! switching stacks do not fit: `stacker` needs a C compiler for the target, and `corosensei` does
+//! not build for Windows on AArch64.
+
 use crate::{Result, contain, error};
 use std::{
     cell::Cell,
@@ -37,11 +44,15 @@ pub fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
         .expect("a worker runs each job that it takes")
 }
 
+/// Gives the job to this thread's last worker, or to a new one if that has left.
 fn hand_over(mut job: Job<'static>) -> Result<()> {
     // This may run in another thread-local's destructor, after that of `WORKER`.
     let mut last = WORKER.try_with(Cell::take).ok().flatten();
     loop {
-        let worker = last.take().map_or_else(start_worker, Ok)?;
+        let worker = match last.take() {
+            Some(worker) => worker,
+            None => start_worker()?,
+        };
         match worker.send(job) {
             Ok(()) => {
                 let _ = WORKER.try_with(|kept| kept.set(Some(worker)));

@@ -34,6 +34,7 @@ fn points_of([xs, ys, zs]: [std::ops::Range<usize>; 3]) -> impl Iterator<Item = 
         .flat_map(move |(y, z)| xs.clone().map(move |x| [x, y, z]))
 }
 
+/// The index of a point in a grid of this size.
 pub fn linear([x, y, z]: [usize; 3], size: [usize; 3]) -> usize {
     // Padding cells may lie past the last index that a `usize` holds.
     z.wrapping_mul(size[1])
@@ -57,8 +58,8 @@ impl<'a> Machine<'a> {
                         // SAFETY: it is valid, nothing else touches it, and it has no other memory.
                         Bytes::Writable(unsafe { std::slice::from_raw_parts_mut(start, bytes) })
                     }
-                    // SAFETY: it is valid, and nothing writes it.
                     Binding::Host { start, bytes } => {
+                        // SAFETY: it is valid, and nothing writes it.
                         Bytes::ReadOnly(unsafe { std::slice::from_raw_parts(start, bytes) })
                     }
                 },
@@ -92,13 +93,16 @@ impl<'a> Machine<'a> {
     }
 
     fn run_tiles(&mut self) -> Result<()> {
-        let (program, domain) = (self.program, self.domain);
+        let program = self.program;
+        let domain = self.domain;
+        // A kernel that is not cooperative runs as tiles of one cell.
         let shape = if program.function.cooperative {
             domain.tile_size()
         } else {
             [1; 3]
         };
         let cells: Vec<_> = points_of(shape.map(|side| 0..side)).collect();
+        // Each cell has its own registers, since it stops halfway at a barrier.
         let each = program.registers.max(1);
         let mut registers: Vec<u64> = bytemuck::allocation::try_zeroed_vec(
             cells.len().saturating_mul(each),
@@ -122,6 +126,7 @@ impl<'a> Machine<'a> {
         });
         for tile in points_of(tiles) {
             self.start_tile();
+            // Run every cell up to the next barrier, and then every cell beyond it.
             let mut from = 0;
             loop {
                 let mut stop = None;
@@ -132,8 +137,8 @@ impl<'a> Machine<'a> {
                         return Err(self.defect("its cells do not reach the same barrier"));
                     }
                 }
-                let Some((stop, &Step::Wait(collective))) = stop.map(|at| (at, &program.steps[at]))
-                else {
+                let stop = stop.expect("a tile has a cell");
+                let Step::Wait(collective) = program.steps[stop] else {
                     break;
                 };
                 if let Some(value) = collective {
@@ -159,7 +164,8 @@ impl<'a> Machine<'a> {
 
     /// Runs until a barrier or the end, and gives that step.
     fn run_cell(&mut self, r: &mut [u64], mut next: usize) -> Result<usize> {
-        let (program, function) = (self.program, &self.program.function);
+        let program = self.program;
+        let function = &self.program.function;
         let steps = &program.steps[..];
         let gather = |r: &[u64], values: &[Value]| -> SmallVec<[u64; 8]> {
             values.iter().map(|v| r[v.index()]).collect()
@@ -230,7 +236,7 @@ impl<'a> Machine<'a> {
                         let passed = function.params(label).iter().zip(gather(r, args));
                         passed.for_each(|(param, bits)| r[param.index()] = bits);
                     }
-                    next = program.places[label];
+                    next = program.label_steps[label];
                 }
                 Step::Wait(..) | Step::End => return Ok(next - 1),
                 Step::Unreachable => {
@@ -241,7 +247,8 @@ impl<'a> Machine<'a> {
     }
 
     fn builtin(&self, builtin: Builtin) -> usize {
-        let (point, domain) = (self.point, self.domain);
+        let point = self.point;
+        let domain = self.domain;
         let tile = |axis: usize| point[axis] / domain.tile_size()[axis];
         let cell = |axis: usize| point[axis] % domain.tile_size()[axis];
         match builtin {
@@ -285,10 +292,8 @@ impl<'a> Machine<'a> {
 
     /// The IR breaks a promise, which is never the user's doing.
     fn defect(&self, what: &str) -> Error {
-        let (name, point) = (
-            &self.program.function.name,
-            self.domain.show_point(self.point),
-        );
+        let name = &self.program.function.name;
+        let point = self.domain.show_point(self.point);
         error!(
             Compile,
             "Ambidex compiled kernel `{name}` wrongly: at point {point}, {what}"

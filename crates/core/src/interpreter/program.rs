@@ -7,7 +7,7 @@ pub struct Program {
     pub function: Function,
     pub steps: Vec<Step>,
     /// Where each label's steps start.
-    pub places: SecondaryMap<Label, usize>,
+    pub label_steps: SecondaryMap<Label, usize>,
     /// The first register of each local.
     pub locals: SecondaryMap<Memory, usize>,
     /// Each value's register comes first, and then the locals.
@@ -44,7 +44,8 @@ pub enum Step {
 
 impl Program {
     pub fn new(mut function: Function) -> Self {
-        let (mut registers, mut locals) = (function.values.len(), SecondaryMap::new());
+        let mut registers = function.values.len();
+        let mut locals = SecondaryMap::new();
         for (memory, data) in &function.memories {
             if let MemoryKind::Local { len, .. } = data.kind {
                 locals[memory] = registers;
@@ -55,17 +56,17 @@ impl Program {
         function.walk_accesses(|access, _| {
             grains[access.memory] = access.ty.bytes().min(grains[access.memory])
         });
-        let body = std::mem::replace(&mut function.body, Body::jump(function.exit, &[]));
+        let body = function.take_body();
         let mut program = Self {
             function,
             steps: Vec::new(),
-            places: SecondaryMap::new(),
+            label_steps: SecondaryMap::new(),
             locals,
             registers,
             grains,
         };
         program.body(&body);
-        program.places[program.function.exit] = program.steps.len();
+        program.label_steps[program.function.exit] = program.steps.len();
         program.steps.push(Step::End);
         program.function.body = body;
         program
@@ -113,12 +114,12 @@ impl Program {
                 head, init, body, ..
             } => {
                 self.steps.push(Step::Jump(*head, init.clone()));
-                self.places[*head] = self.steps.len();
+                self.label_steps[*head] = self.steps.len();
                 self.body(body);
             }
         }
         if let Some(label) = stmt.label() {
-            self.places[label] = self.steps.len();
+            self.label_steps[label] = self.steps.len();
         }
     }
 
@@ -135,7 +136,8 @@ impl Program {
     }
 
     fn definition(&self, value: Value) -> Step {
-        let (to, f) = (value.index(), &self.function);
+        let to = value.index();
+        let f = &self.function;
         let ValueData { ty, op } = f.values[value];
         match op {
             Op::Const(_) | Op::Undef | Op::Param => Step::Unreachable,

@@ -1,4 +1,5 @@
-//! Finds two points that touch the same bytes, one of them writing, with no barrier between them.
+//! The race detector, on shadow memory. It finds two points that touch the same bytes, one of them
+//! writing, with no barrier between them.
 //!
 //! Tiles run one after another, and so do cells between barriers. So three earlier touches of each
 //! grain of memory stand for all of them. Atomics never race: no memory takes both kinds of access.
@@ -18,6 +19,7 @@ struct Touch {
     /// Counts the stretches between barriers, over all tiles.
     stretch: NonZeroU64,
     site: PackedOption<Site>,
+    writes: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -70,10 +72,8 @@ impl<'a> Races<'a> {
         } else {
             [1; 3]
         };
-        let (padded, stretch) = (
-            [0, 1, 2].map(|axis| domain.size[axis].next_multiple_of(tile[axis])),
-            NonZeroU64::MIN,
-        );
+        let padded = [0, 1, 2].map(|axis| domain.size[axis].next_multiple_of(tile[axis]));
+        let stretch = NonZeroU64::MIN;
         Self {
             function,
             domain,
@@ -113,7 +113,10 @@ impl<'a> Races<'a> {
             point,
             stretch: self.stretch,
             site: access.site.into(),
+            writes,
         };
+        // A touch races with any from an earlier tile, and with another point's since the last
+        // barrier.
         let other_tiles = if shadow.is_buffer {
             self.first_stretch_of_tile
         } else {
@@ -132,17 +135,15 @@ impl<'a> Races<'a> {
                 .entry(grain / PAGE)
                 .or_insert_with(|| vec![History::default(); PAGE].into());
             let history = &mut page[grain % PAGE];
-            let writer = history.write.filter(races).map(|old| (old, true));
-            let reader = || {
-                history
-                    .first_read
-                    .filter(races)
-                    .or(history.recent_read.filter(races))
-            };
-            if let Some(earlier) =
-                writer.or_else(|| reader().filter(|_| writes).map(|old| (old, false)))
-            {
-                return Err(self.report(access.memory, element, [earlier, (now, writes)]));
+            // Two reads do not race.
+            let mut earlier = history.write.filter(races);
+            if writes {
+                earlier = earlier
+                    .or(history.first_read.filter(races))
+                    .or(history.recent_read.filter(races));
+            }
+            if let Some(earlier) = earlier {
+                return Err(self.report(access.memory, element, earlier, now));
             }
             if writes {
                 history.write = Some(now);
@@ -157,7 +158,7 @@ impl<'a> Races<'a> {
         Ok(())
     }
 
-    fn report(&self, memory: Memory, element: usize, touches: [(Touch, bool); 2]) -> Error {
+    fn report(&self, memory: Memory, element: usize, earlier: Touch, later: Touch) -> Error {
         let function = self.function;
         let [width, height, _] = self.padded;
         let coordinates = |point: usize| {
@@ -167,19 +168,15 @@ impl<'a> Races<'a> {
                 point / width / height,
             ]
         };
-        let [first, second] = touches.map(|(Touch { point, site, .. }, writes)| {
-            let point = coordinates(point);
-            let place = site
-                .expand()
-                .map_or_else(String::new, |site| format!(" at {}", function.sites[site]));
-            format!(
-                "point {} {} it{place}",
-                self.domain.show_point(point),
-                if writes { "writes" } else { "reads" }
-            )
+        let [first, second] = [earlier, later].map(|touch| {
+            let point = self.domain.show_point(coordinates(touch.point));
+            let verb = if touch.writes { "writes" } else { "reads" };
+            match touch.site.expand() {
+                Some(site) => format!("point {point} {verb} it at {}", function.sites[site]),
+                None => format!("point {point} {verb} it"),
+            }
         });
-        let [(earlier, wrote), (later, writes)] = touches;
-        let kind = if wrote && writes {
+        let kind = if earlier.writes && later.writes {
             "write-write"
         } else {
             "read-write"

@@ -1,3 +1,13 @@
+//! Makes IR, with constant folding and scoped value numbering: an operation that is already
+//! visible is not made again, and a condition that an enclosing branch has settled is a constant.
+//!
+//! ```text
+//! a = add x, 0                 b = mul x, y
+//! b = mul a, y           =>    d = add b, b
+//! c = mul y, x
+//! d = add b, c
+//! ```
+
 use super::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::hash_map::Entry;
@@ -13,7 +23,7 @@ pub struct Builder {
     available: FxHashMap<ValueData, Value>,
     known: FxHashMap<Claim, bool>,
     /// What writable memory holds, for as long as it stays at the version beside the access.
-    contents: FxHashMap<(Access, u32), Value>,
+    contents: FxHashMap<Snapshot, Value>,
     /// Some of the labels whose parameters are visible here.
     in_view: FxHashSet<Label>,
     /// What to forget of all those when bodies close.
@@ -29,8 +39,24 @@ struct OpenBody {
 enum Learnt {
     Value(ValueData),
     Claim(Claim),
-    Contents((Access, u32)),
+    Contents(Snapshot),
     Label(Label),
+}
+
+/// A scalar of writable memory, at one version of that memory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Snapshot {
+    access: Access,
+    version: u32,
+}
+
+impl Snapshot {
+    fn new(access: Access, version: u32) -> Self {
+        Self {
+            access: access.without_site(),
+            version,
+        }
+    }
 }
 
 /// A condition, in a form that it shares with its negation.
@@ -147,6 +173,8 @@ impl Builder {
         value
     }
 
+    /// The value that `data` has already, or a new one. One that is valid `everywhere` goes in the
+    /// prologue, and is never forgotten.
     fn intern(&mut self, data: ValueData, everywhere: bool) -> Value {
         let value = match self.available.entry(data) {
             Entry::Occupied(entry) => return *entry.get(),
@@ -167,7 +195,7 @@ impl Builder {
                 Learnt::Value(data) => drop(self.available.remove(&data)),
                 Learnt::Claim(claim) => drop(self.known.remove(&claim)),
                 Learnt::Label(label) => drop(self.in_view.remove(&label)),
-                Learnt::Contents(place) => drop(self.contents.remove(&place)),
+                Learnt::Contents(snapshot) => drop(self.contents.remove(&snapshot)),
             }
         }
     }
@@ -216,27 +244,13 @@ impl Builder {
 
     /// Notes what an access holds, for the rest of the innermost body.
     pub(crate) fn remember(&mut self, access: Access, version: u32, value: Value) {
-        let place = (
-            Access {
-                site: None,
-                ..access
-            },
-            version,
-        );
-        self.contents.insert(place, value);
-        self.learnt.push(Learnt::Contents(place));
+        let snapshot = Snapshot::new(access, version);
+        self.contents.insert(snapshot, value);
+        self.learnt.push(Learnt::Contents(snapshot));
     }
 
     pub(crate) fn recall(&self, access: Access, version: u32) -> Option<Value> {
-        self.contents
-            .get(&(
-                Access {
-                    site: None,
-                    ..access
-                },
-                version,
-            ))
-            .copied()
+        self.contents.get(&Snapshot::new(access, version)).copied()
     }
 
     /// Notes that a construct with this label is in the innermost body.
@@ -260,10 +274,12 @@ impl Builder {
             return;
         }
         match (op, claim) {
+            // A true `a & b` and a false `a | b` each settle both operands.
             (Op::Binary(op @ (BinOp::And | BinOp::Or), a, b), _) if (op == BinOp::And) == holds => {
                 self.assume(a, holds);
                 self.assume(b, holds);
             }
+            // `a < b` rules out both `b < a` and `a == b`.
             (_, Claim::Compare(less @ (Cmp::ULt | Cmp::SLt), a, b)) if sense == holds => {
                 self.learn(Claim::Compare(less, b, a), false);
                 self.learn(Claim::Compare(Cmp::Eq, a.min(b), a.max(b)), false);
@@ -272,6 +288,7 @@ impl Builder {
         }
     }
 
+    /// Says whether the claim was not yet settled.
     fn learn(&mut self, claim: Claim, holds: bool) -> bool {
         let Entry::Vacant(entry) = self.known.entry(claim) else {
             return false;
@@ -336,14 +353,11 @@ impl Builder {
     }
 
     pub fn float(&mut self, ty: Type, value: f64) -> Value {
-        self.constant(
-            ty,
-            if ty == Type::F32 {
-                (value as f32).to_bits().into()
-            } else {
-                value.to_bits()
-            },
-        )
+        let bits = match ty {
+            Type::F32 => (value as f32).to_bits().into(),
+            _ => value.to_bits(),
+        };
+        self.constant(ty, bits)
     }
 
     pub fn builtin(&mut self, builtin: Builtin) -> Value {
@@ -413,10 +427,7 @@ impl Builder {
             stmts: Vec::new(),
             end: jump,
         };
-        let otherwise = Body {
-            stmts: Vec::new(),
-            end: Jump::To(label, Values::new()),
-        };
+        let otherwise = Body::jump(label, &[]);
         self.push(Stmt::If {
             condition,
             label,

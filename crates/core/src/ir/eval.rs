@@ -166,7 +166,8 @@ fn span(access: &Access, index: u64) -> Option<std::ops::Range<usize>> {
 
 /// The scalar that an access reads from `bytes`, if it is within them.
 pub fn load(bytes: &[u8], access: &Access, index: u64) -> Option<u64> {
-    let (scalar, mut bits) = (bytes.get(span(access, index)?)?, [0; 8]);
+    let scalar = bytes.get(span(access, index)?)?;
+    let mut bits = [0; 8];
     bits[..scalar.len()].copy_from_slice(scalar);
     Some(u64::from_le_bytes(bits))
 }

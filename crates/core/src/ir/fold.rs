@@ -86,11 +86,10 @@ impl Function {
     pub fn difference_of_products(&self, a: Value, b: Value) -> Option<(u64, Value)> {
         let (p, q) = self.as_binary(Mul, a)?;
         [(p, q), (q, p)].into_iter().find_map(|(row, width)| {
-            let ((i, j), (other, k)) = (
-                self.as_offset(row),
-                self.as_offset(self.other_operand(Mul, b, width)?),
-            );
-            (i == other).then_some((j.wrapping_sub(k) & self.ty(a).mask(), width))
+            let other_row = self.other_operand(Mul, b, width)?;
+            let (i, j) = self.as_offset(row);
+            let (other_i, k) = self.as_offset(other_row);
+            (i == other_i).then_some((j.wrapping_sub(k) & self.ty(a).mask(), width))
         })
     }
 
@@ -111,6 +110,8 @@ impl Function {
 
     /// The float, if the value is Rust's saturating cast of one to a `u64`.
     pub fn float_cast(&self, value: Value) -> Option<Value> {
+        // Lowering writes it as `if limit <= x { u64::MAX } else if 0.0 < x { x as u64 } else { 0
+        // }`.
         let Op::Select(is_large, most, rest) = self.op(value) else {
             return None;
         };
@@ -132,9 +133,8 @@ impl Function {
 
     /// The bits of an integer that may be set, by a look `depth` operations back.
     fn possible_bits(&self, value: Value, depth: u32) -> u64 {
-        let (all, of) = (self.ty(value).mask(), |operand| {
-            self.possible_bits(operand, depth - 1)
-        });
+        let all = self.ty(value).mask();
+        let of = |operand| self.possible_bits(operand, depth - 1);
         match self.op(value) {
             Op::Const(bits) => bits,
             Op::Load(access) => access.ty.mask(),
@@ -162,6 +162,15 @@ impl Function {
     }
 }
 
+/// The bits of `a` that can show in `a & k`, or in `a << k`.
+fn surviving_bits(op: BinOp, ty: Type, k: u64) -> u64 {
+    match op {
+        And => k,
+        _ => ty.mask().unbounded_shr(k.min(64) as u32),
+    }
+}
+
+/// How many operations back `possible_bits` looks.
 const LOOK_BACK: u32 = 3;
 
 impl Builder {
@@ -232,16 +241,18 @@ impl Builder {
             } else {
                 1.0 / k
             };
+            // Dividing by a power of two and multiplying by its reciprocal round alike.
             let is_power_of_two = |x: f64| {
-                x.to_bits() << 12 == 0
-                    && if ty == Type::F32 {
-                        (x as f32).is_normal()
-                    } else {
-                        x.is_normal()
-                    }
+                let has_no_fraction = x.to_bits() << 12 == 0;
+                let is_normal = match ty {
+                    Type::F32 => (x as f32).is_normal(),
+                    _ => x.is_normal(),
+                };
+                has_no_fraction && is_normal
             };
             return match op {
                 FMul | FDiv if k == 1.0 => Some(a),
+                // Only `x + -0.0` and `x - 0.0` keep the sign of a zero.
                 FAdd | FSub if k == 0.0 && k.is_sign_negative() == (op == FAdd) => Some(a),
                 FDiv if is_power_of_two(k) && is_power_of_two(reciprocal) => {
                     let reciprocal = self.float(ty, reciprocal);
@@ -273,12 +284,9 @@ impl Builder {
             // This comes first, because unrolling counts on `x & 0` being a constant.
             And if possible() & k == 0 => self.constant(ty, 0),
             And if possible() & !k == 0 => a,
+            // A mask or an extension of `a` is idle if it changes only bits that are dropped here.
             And | Shl
-                if let bits = if op == And {
-                    k
-                } else {
-                    ty.mask().unbounded_shr(k.min(64) as u32)
-                } && let whole = f.unmasked(a, bits)
+                if let whole = f.unmasked(a, surviving_bits(op, ty, k))
                     && whole != a =>
             {
                 self.binary_const(op, whole, k)
@@ -300,10 +308,12 @@ impl Builder {
             Sub => self.binary_const(Add, a, k.wrapping_neg()),
             UDiv if k.is_power_of_two() => self.binary_const(UShr, a, k.ilog2().into()),
             URem if k.is_power_of_two() => self.binary_const(And, a, k - 1),
+            // `(x op j) op k` is `x op (j op k)`.
             Add | Mul | And | Or | Xor | UMin | UMax | SMin | SMax => {
                 let (x, j) = inner?;
                 self.binary_const(op, x, eval::binary(op, ty, j, k))
             }
+            // `x >> k << k` clears the low bits.
             Shl if k < ty.bits().into()
                 && let Some((x, j)) = f.as_binary_const(UShr, a).or(f.as_binary_const(SShr, a))
                 && j == k =>
@@ -324,6 +334,7 @@ impl Builder {
             And | Or | UMin | UMax | SMin | SMax if a == b => Some(a),
             Xor if a == b => Some(self.constant(ty, 0)),
             Shl | UShr | SShr if f.constant(a) == Some(0) => Some(a),
+            // `!y & y` is 0, `(y & z) & y` is `y & z`, and `(y | z) & y` is `y`. Likewise for `|`.
             And | Or => [(a, b), (b, a)].into_iter().find_map(|(x, y)| {
                 let f = &self.function;
                 if f.op(x) == Op::Unary(UnOp::Not, y) {
@@ -334,12 +345,14 @@ impl Builder {
                     .map(|_| x)
                     .or(f.other_operand(dual, x, y).map(|_| y))
             }),
+            // `(whole - part) + part` is `whole`.
             Add => [(a, b), (b, a)].into_iter().find_map(|(x, y)| {
                 f.as_binary(Sub, x)
                     .and_then(|(whole, part)| (part == y).then_some(whole))
             }),
             Sub => {
-                let ((x, j), (y, k)) = (f.as_offset(a), f.as_offset(b));
+                let (x, j) = f.as_offset(a);
+                let (y, k) = f.as_offset(b);
                 if x == y {
                     Some(self.constant(ty, j.wrapping_sub(k)))
                 } else if let Some((rows, width)) = f.difference_of_products(a, b) {
@@ -354,7 +367,8 @@ impl Builder {
 
     fn fold_compare(&mut self, cmp: Cmp, a: Value, b: Value) -> Option<Value> {
         let f = &self.function;
-        let (left, right) = (f.constant(a), f.constant(b));
+        let left = f.constant(a);
+        let right = f.constant(b);
         let most = |value| f.possible_bits(value, LOOK_BACK);
         let settled = match (cmp, left, right) {
             (Cmp::FEq | Cmp::FLt | Cmp::FLe, ..) => None,
@@ -375,7 +389,8 @@ impl Builder {
             return None;
         };
         self.is_choice_of_constants(a, 4).then(|| {
-            let (x, y) = (self.compare(cmp, x, b), self.compare(cmp, y, b));
+            let x = self.compare(cmp, x, b);
+            let y = self.compare(cmp, y, b);
             self.select(condition, x, y)
         })
     }
@@ -417,6 +432,7 @@ impl Builder {
             (Op::Unary(UnOp::Not, negated), ..) => self.select(negated, b, a),
             (_, Op::Select(inner, x, _), _) if inner == condition => self.select(condition, x, b),
             (_, _, Op::Select(inner, _, y)) if inner == condition => self.select(condition, a, y),
+            // A choice of Booleans, one of them constant, is logic.
             (_, Op::Const(1), _) if ty == Type::Bool => self.binary(Or, condition, b),
             (_, _, Op::Const(0)) if ty == Type::Bool => self.binary(And, condition, a),
             (_, Op::Const(_), _) if ty == Type::Bool => {
@@ -427,6 +443,7 @@ impl Builder {
                 let negated = self.not(condition);
                 self.binary(Or, negated, a)
             }
+            // A choice between the two integers that were compared is their minimum or maximum.
             (Op::Compare(cmp, x, y), ..) if (x, y) == (a, b) || (x, y) == (b, a) => match cmp {
                 Cmp::Eq => b,
                 Cmp::Ne => a,

@@ -1,3 +1,5 @@
+//! A kernel's parameters, the memories that it can touch, and one access to them.
+
 use super::{Memory, Site, Type, Value};
 use std::sync::Arc;
 

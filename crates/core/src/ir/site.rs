@@ -1,3 +1,5 @@
+//! Lines of the user's source, and the messages of the checks and prints that stand there.
+
 use crate::{Domain, Error, ErrorKind, error::Origin};
 use std::{fmt, sync::Arc};
 

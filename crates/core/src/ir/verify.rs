@@ -86,7 +86,8 @@ impl Verifier<'_> {
                 .map(|&value| self.f.ty(value))
                 .collect::<Vec<_>>()
         };
-        let (wanted, given) = (types(self.f.params(label)), types(args));
+        let wanted = types(self.f.params(label));
+        let given = types(args);
         ensure!(
             wanted == given,
             "{label} takes {wanted:?} but is given {given:?}"

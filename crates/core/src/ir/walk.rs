@@ -40,7 +40,8 @@ impl Op {
     }
 
     pub fn operands(self) -> impl Iterator<Item = Value> {
-        let (mut found, mut count) = ([Value(0); 3], 0);
+        let mut found = [Value(0); 3];
+        let mut count = 0;
         let _ = self.map_operands(|operand| {
             found[count] = operand;
             count += 1;
@@ -158,10 +159,24 @@ impl Stmt {
         }
     }
 
+    /// The operation of a `Let`.
+    pub fn op(&self, function: &Function) -> Option<Op> {
+        match *self {
+            Stmt::Let(value) => Some(function.op(value)),
+            _ => None,
+        }
+    }
+
+    /// What it loads, stores or updates.
+    pub fn access(&self, function: &Function) -> Option<Access> {
+        match *self {
+            Stmt::Store(access, _) => Some(access),
+            _ => self.op(function)?.access(),
+        }
+    }
     /// Whether it is a barrier or a collective.
     pub fn waits(&self, function: &Function) -> bool {
-        matches!(*self, Stmt::Let(value) if matches!(function.op(value), Op::Collective(..)))
-            || matches!(self, Stmt::Barrier(_))
+        matches!(self, Stmt::Barrier(_)) || matches!(self.op(function), Some(Op::Collective(..)))
     }
 
     pub fn guard(&self) -> Option<Guard<'_>> {
@@ -217,6 +232,10 @@ impl Body {
 }
 
 impl Function {
+    /// Takes the body out, so that a pass can edit it while it adds to the function's tables.
+    pub fn take_body(&mut self) -> Body {
+        std::mem::replace(&mut self.body, Body::jump(self.exit, &[]))
+    }
     pub fn params(&self, label: Label) -> &[Value] {
         &self.labels[label].params
     }
@@ -275,7 +294,7 @@ impl Function {
 
     /// Whether it evaluates a builtin that passes the test.
     pub fn reads(&self, mut test: impl FnMut(Builtin) -> bool) -> bool {
-        self.any(|stmt| matches!(*stmt, Stmt::Let(value) if matches!(self.op(value), Op::Builtin(b) if test(b))))
+        self.any(|stmt| matches!(stmt.op(self), Some(Op::Builtin(builtin)) if test(builtin)))
     }
 
     /// Visits each access, and says whether it is a store or an atomic.
@@ -305,6 +324,11 @@ impl Access {
         }
     }
 
+    /// Accesses to one address are equal in this form, wherever the source makes them.
+    #[must_use]
+    pub fn without_site(self) -> Self {
+        Self { site: None, ..self }
+    }
     /// The offset just past the scalar.
     pub fn end(&self) -> u32 {
         self.offset + self.ty.bytes()

@@ -1,5 +1,13 @@
-//! Keeps an element in a local for the length of a loop that touches nothing else in its memory,
-//! as in `for k in 0..n { c[i] += a[k] * b[k] }`. The index has been hoisted already.
+//! Scalar promotion in loops: keeps an element in a local for the length of a loop that touches
+//! nothing else in its memory. The index has been hoisted already.
+//!
+//! ```text
+//!                                    sum = c[i]; is_stored = false
+//! for k in 0..n {                    for k in 0..n {
+//!     c[i] += a[k] * b[k]     =>         sum += a[k] * b[k]; is_stored = true
+//! }                                  }
+//!                                    if is_stored { c[i] = sum }
+//! ```
 
 use super::hoist::{can_test_bounds, load_if_in_bounds};
 use crate::ir::*;
@@ -11,8 +19,9 @@ const MAX_HEIGHT: usize = 6;
 
 /// Also says whether there are new locals to promote.
 pub fn accumulate(mut function: Function) -> (Function, bool) {
-    let mut body = std::mem::replace(&mut function.body, Body::jump(function.exit, &[]));
-    let (memories, mut b) = (function.memories.len(), Builder::new(function));
+    let mut body = function.take_body();
+    let memories = function.memories.len();
+    let mut b = Builder::new(function);
     visit(&mut b, &mut body, memories);
     b.extend(body.stmts);
     let function = b.finish(body.end);
@@ -35,11 +44,13 @@ fn visit(b: &mut Builder, body: &mut Body, old_memories: usize) -> usize {
         } else {
             Vec::new()
         };
+        // A local that this pass made for an inner loop is about to be promoted anyway.
         elements.retain(|access| (access.memory.as_u32() as usize) < old_memories);
         if elements.is_empty() {
             body.stmts.push(stmt);
             continue;
         }
+        // Put the loads before the loop, and the stores after it.
         b.open();
         let kept: Vec<_> = elements
             .into_iter()
@@ -60,16 +71,19 @@ fn fixed_elements(function: &Function, stmt: &Stmt) -> Vec<Access> {
     else {
         return Vec::new();
     };
-    let (mut labels, mut defined) = (FxHashSet::from_iter([*head, *exit]), FxHashSet::default());
-    // For each memory, its only access if it has one, and whether that is ever a store.
-    let mut memories = BTreeMap::<Memory, (Option<Access>, bool)>::new();
+    let mut labels = FxHashSet::from_iter([*head, *exit]);
+    let mut defined = FxHashSet::default();
+    let mut memories = BTreeMap::<Memory, Usage>::new();
     let mut note = |memory, access: Option<Access>, stores| {
-        let access = access.map(|access| Access {
-            site: None,
-            ..access
+        let access = access.map(Access::without_site);
+        let usage = memories.entry(memory).or_insert(Usage {
+            only_access: access,
+            stores: false,
         });
-        let (only, stored) = memories.entry(memory).or_insert((access, false));
-        (*only, *stored) = (only.filter(|_| *only == access), *stored || stores);
+        if usage.only_access != access {
+            usage.only_access = None;
+        }
+        usage.stores |= stores;
     };
     body.walk(&mut |stmt| match *stmt {
         Stmt::Let(value) => {
@@ -85,6 +99,8 @@ fn fixed_elements(function: &Function, stmt: &Stmt) -> Vec<Access> {
         Stmt::Loop { head, exit, .. } => labels.extend([head, exit]),
         _ => labels.extend(stmt.label()),
     });
+
+    // A jump past the loop's exit would skip the final store, and a barrier lets other cells look.
     let mut escapes = false;
     body.walk_jumps(&mut |jump| {
         escapes |= jump.target().is_some_and(|label| !labels.contains(&label))
@@ -92,20 +108,26 @@ fn fixed_elements(function: &Function, stmt: &Stmt) -> Vec<Access> {
     if escapes || body.any(&mut |stmt| stmt.waits(function)) {
         return Vec::new();
     }
+
+    // An index that is defined outside the loop is the same in every turn.
     defined.extend(labels.iter().flat_map(|&label| function.params(label)));
-    let stored = memories
+    memories
         .into_values()
-        .filter_map(|(only, stored)| only.filter(|_| stored));
-    let is_whole = |access: &Access| matches!(access.ty, Stored::Whole(_));
-    stored
-        .filter(|access| {
-            is_whole(access)
-                && !defined.contains(&access.index)
-                && can_test_bounds(function, *access)
-        })
+        .filter(|usage| usage.stores)
+        .filter_map(|usage| usage.only_access)
+        .filter(|access| matches!(access.ty, Stored::Whole(_)))
+        .filter(|access| !defined.contains(&access.index) && can_test_bounds(function, *access))
         .collect()
 }
 
+/// What a loop does with one memory.
+struct Usage {
+    /// `None` if it touches several addresses, or does more than load and store.
+    only_access: Option<Access>,
+    stores: bool,
+}
+
+/// An element, and the two locals that stand for it in a loop.
 struct Kept {
     element: Access,
     value: Access,
@@ -114,6 +136,7 @@ struct Kept {
 }
 
 impl Kept {
+    /// Loads the element, and makes the loop use the locals.
     fn start(b: &mut Builder, element: Access, the_loop: &mut Stmt) -> Self {
         let ty = element.ty.value_type();
         let [value, is_stored] = [ty, Type::Bool].map(|ty| {
@@ -125,31 +148,26 @@ impl Kept {
             b.push(Stmt::Declare(local));
             Access::local(local, b.constant(Type::I32, 0), ty)
         });
-        let (first, [no, yes]) = (
-            b.emit(ty, Op::Param),
-            [0, 1].map(|bits| b.constant(Type::Bool, bits)),
-        );
+        let first = b.emit(ty, Op::Param);
+        let no = b.constant(Type::Bool, 0);
+        let yes = b.constant(Type::Bool, 1);
         load_if_in_bounds(b, element, first);
         b.extend([Stmt::Store(value, first), Stmt::Store(is_stored, no)]);
         let mut redirect = |body: &mut Body| {
             for stmt in std::mem::take(&mut body.stmts) {
+                let access = stmt.access(&b.function);
+                let touches_element = access.is_some_and(|access| access.memory == element.memory);
                 match stmt {
-                    Stmt::Store(access, new) if access.memory == element.memory => {
-                        body.stmts
-                            .extend([Stmt::Store(value, new), Stmt::Store(is_stored, yes)]);
-                        continue;
+                    Stmt::Store(_, new) if touches_element => {
+                        body.stmts.push(Stmt::Store(value, new));
+                        body.stmts.push(Stmt::Store(is_stored, yes));
                     }
-                    Stmt::Let(old)
-                        if b.function
-                            .op(old)
-                            .access()
-                            .is_some_and(|it| it.memory == element.memory) =>
-                    {
-                        b.function.values[old].op = Op::Load(value);
+                    Stmt::Let(loaded) if touches_element => {
+                        b.function.values[loaded].op = Op::Load(value);
+                        body.stmts.push(stmt);
                     }
-                    _ => {}
+                    _ => body.stmts.push(stmt),
                 }
-                body.stmts.push(stmt);
             }
         };
         the_loop
@@ -162,8 +180,10 @@ impl Kept {
         }
     }
 
+    /// Writes the element back.
     fn finish(self, b: &mut Builder) {
-        let (is_stored, value) = (b.load(self.is_stored), b.load(self.value));
+        let is_stored = b.load(self.is_stored);
+        let value = b.load(self.value);
         b.when(is_stored, |b| b.push(Stmt::Store(self.element, value)));
     }
 }

@@ -1,6 +1,14 @@
-//! Makes every loop end. A GPU's compiler may take a loop without effects to be finite, and drop
-//! it. It then runs the code that follows, whose checks were removed because the loop's condition
-//! implied them.
+//! Loop bounding: makes every loop end. A GPU's compiler may take a loop without effects to be
+//! finite, and drop it. It then runs the code that follows, whose checks were removed because the
+//! loop's condition implied them.
+//!
+//! ```text
+//!                              turns = 0
+//! while x != 1 {               while x != 1 {
+//!     x = step(x)        =>        x = step(x)
+//!                                  check turns < turns + 1; turns += 1
+//! }                            }
+//! ```
 
 use crate::ir::*;
 
@@ -11,7 +19,7 @@ pub fn bound_loops(mut function: Function) -> Function {
     let Some(first_site) = function.sites.keys().next() else {
         return function;
     };
-    let mut body = std::mem::replace(&mut function.body, Body::jump(function.exit, &[]));
+    let mut body = function.take_body();
     body.edit(&mut |outer| {
         for stmt in &mut outer.stmts {
             if let Stmt::Loop {
@@ -28,19 +36,20 @@ pub fn bound_loops(mut function: Function) -> Function {
     function
 }
 
+/// The first site in a body. A loop has none of its own, so its fault borrows this one's line.
 fn site_in(function: &Function, body: &Body) -> Option<Site> {
     let mut found = None;
     body.walk(&mut |stmt| {
-        found = found.or(match *stmt {
+        let site = match *stmt {
             Stmt::Check { site, .. } => Some(site),
-            Stmt::Store(access, _) => access.site,
-            Stmt::Let(value) => function.op(value).access().and_then(|access| access.site),
-            _ => None,
-        });
+            _ => stmt.access(function).and_then(|access| access.site),
+        };
+        found = found.or(site);
     });
     found
 }
 
+/// Adds a counter to the loop's variables, and a check that it does not wrap.
 fn count_turns(
     function: &mut Function,
     near: Site,
@@ -112,6 +121,7 @@ impl Variables<'_> {
     fn will_change(&self, condition: Value, value: bool) -> bool {
         match self.function.op(condition) {
             Op::Unary(UnOp::Not, inner) => self.will_change(inner, !value),
+            // One operand is enough to make an `and` false, or an `or` true.
             Op::Binary(op @ (BinOp::And | BinOp::Or), a, b) if (op == BinOp::And) == value => {
                 self.will_change(a, value) || self.will_change(b, value)
             }
@@ -123,9 +133,11 @@ impl Variables<'_> {
         }
     }
 
+    /// Whether a counter is sure to make the comparison false in some turn.
     fn will_fail(&self, cmp: Cmp, a: Value, b: Value) -> bool {
         // An odd step comes to every number, the least and the greatest too.
         let visits_all = |value| self.step(value).is_some_and(|step| step % 2 == 1);
+        // With a short step and a near end, the counter passes the end before it can wrap.
         let is_short = |number| (1..1 << 30).contains(&number);
         match (cmp, self.function.op(b)) {
             (Cmp::ULt | Cmp::SLt, _) if visits_all(a) || visits_all(b) => true,
@@ -140,7 +152,7 @@ impl Variables<'_> {
 
     /// The constant that each turn adds to a value.
     fn step(&self, value: Value) -> Option<u64> {
-        let variable = self.function.as_offset(value).0;
+        let (variable, _) = self.function.as_offset(value);
         let at = self.now.iter().position(|&other| other == variable)?;
         let (base, step) = self.function.as_offset(self.next[at]);
         (base == variable).then_some(step)

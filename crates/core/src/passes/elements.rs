@@ -1,4 +1,11 @@
-//! Keeps a point's own elements in registers: it loads them first, and stores them last.
+//! Scalar replacement of a point's own elements: their fields load first, live in registers, and
+//! are stored last. Narrow fields move as whole words, and an unchanged field is not stored.
+//!
+//! ```text
+//! p.x = p.x + p.v                    x = p.x; v = p.v
+//! if p.x > 1 { p.x = 0 }       =>    x = x + v
+//!                                    p.x = select(x > 1, 0, x)
+//! ```
 //!
 //! Nothing else can see such an element while the point runs, and a fault poisons the outputs
 //! anyway.
@@ -12,7 +19,7 @@ use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 use std::collections::BTreeMap;
 
-/// An element with more fields than this stays in memory.
+/// An element with more fields than this stays in memory. Each has a bit in a `u64`.
 const MAX_FIELDS: usize = 64;
 
 /// What is known of a per-point buffer outside the function.
@@ -37,11 +44,13 @@ struct Field {
 /// The fields of an element, by offset.
 type Fields = BTreeMap<u32, Field>;
 
+/// `lifetime` tells of each buffer parameter.
 pub fn promote_elements(mut function: Function, lifetime: impl Fn(usize) -> Lifetime) -> Function {
     let mut elements = find_elements(&function);
     if function.cooperative || elements.is_empty() {
         return function;
     }
+    // Give each field a local, and send its accesses there.
     for element in &mut elements {
         let MemoryKind::Buffer(buffer) = function.memories[element.memory].kind else {
             continue;
@@ -51,11 +60,10 @@ pub fn promote_elements(mut function: Function, lifetime: impl Fn(usize) -> Life
     }
     let mut function = rewrite(function, &mut Redirect(&elements));
 
-    let body = std::mem::replace(&mut function.body, Body::jump(function.exit, &[]));
-    let label = std::mem::replace(
-        &mut function.exit,
-        function.labels.push(LabelData::default()),
-    );
+    // Wrap the body in a block, so that every `return` passes through the final stores.
+    let body = function.take_body();
+    let label = function.exit;
+    function.exit = function.labels.push(LabelData::default());
     let mut b = Builder::new(function);
     elements.iter().for_each(|element| element.load(&mut b));
     b.push(Stmt::Block { label, body });
@@ -67,6 +75,7 @@ pub fn promote_elements(mut function: Function, lifetime: impl Fn(usize) -> Life
     without_idle_stores(optimise(b.finish(end)), &elements)
 }
 
+/// A point's own element of one buffer.
 struct Element {
     memory: Memory,
     size: u32,
@@ -80,6 +89,8 @@ pub(super) fn own_offset(function: &Function, access: &Access) -> Option<u32> {
         .buffer(access.memory)
         .filter(|buffer| buffer.per_point)?
         .element_size;
+    // The address is `(slot * width + column) * stride + offset`. An element that is an array has a
+    // `width` and a `column`.
     let (row, column) = function.as_offset(access.index);
     let (slot, width) = function
         .as_binary_const(BinOp::Mul, row)
@@ -95,6 +106,7 @@ pub(super) fn own_offset(function: &Function, access: &Access) -> Option<u32> {
 
 /// The elements that are only accessed by separate fields at constant offsets.
 fn find_elements(function: &Function) -> Vec<Element> {
+    // A memory becomes `None` at the first access that rules it out.
     let mut found = SecondaryMap::<Memory, Option<Fields>>::with_default(Some(Fields::new()));
     function.walk_accesses(|access, writes| {
         let (Some(fields), Some(offset)) =
@@ -109,17 +121,15 @@ fn find_elements(function: &Function) -> Vec<Element> {
             is_written: false,
             local: None,
         });
-        *(if writes {
-            &mut field.is_written
-        } else {
-            &mut field.is_read
-        }) = true;
+        field.is_written |= writes;
+        field.is_read |= !writes;
         if field.ty != access.ty || fields.len() > MAX_FIELDS {
             found[access.memory] = None;
         }
     });
     let elements = found.iter_mut().filter_map(|(memory, fields)| {
         let fields = fields.take().filter(|fields| !fields.is_empty())?;
+        // Fields that overlap cannot each have a variable.
         let apart = fields
             .iter()
             .zip(fields.keys().skip(1))
@@ -141,13 +151,10 @@ impl Element {
         self.trace_stores(function, &function.body, 0, &mut arrivals);
         let always_written = arrivals[function.exit];
         for (at, field) in self.fields.values_mut().enumerate() {
+            let is_always_written = always_written & (1 << at) != 0;
             // Storing any other field on every path would cost a load that the source does not
             // make.
-            if field.is_read
-                || always_written >> at & 1 == 1
-                || self.lifetime.dead
-                || self.lifetime.zeroed
-            {
+            if field.is_read || is_always_written || self.lifetime.dead || self.lifetime.zeroed {
                 let kind = MemoryKind::Local {
                     ty: field.ty.value_type(),
                     len: 1,
@@ -168,19 +175,22 @@ impl Element {
     ) {
         for stmt in &body.stmts {
             if let Stmt::Store(access, _) = stmt
-                && let Some(offset) =
-                    own_offset(function, access).filter(|_| access.memory == self.memory)
+                && access.memory == self.memory
+                && let Some(offset) = own_offset(function, access)
             {
-                written |= 1 << self.fields.range(..offset).count();
+                let position = self.fields.range(..offset).count();
+                written |= 1 << position;
             }
-            stmt.bodies()
-                .for_each(|body| self.trace_stores(function, body, written, arrivals));
-            written = stmt.label().map_or(written, |label| arrivals[label]);
+            for inner in stmt.bodies() {
+                self.trace_stores(function, inner, written, arrivals);
+            }
+            if let Some(label) = stmt.label() {
+                written = arrivals[label];
+            }
         }
-        body.end
-            .target()
-            .into_iter()
-            .for_each(|label| arrivals[label] &= written);
+        if let Some(label) = body.end.target() {
+            arrivals[label] &= written;
+        }
     }
 
     fn access(&self, b: &mut Builder, offset: u32, ty: Stored) -> Access {
@@ -207,6 +217,7 @@ impl Element {
         b.load(access)
     }
 
+    /// Gives each field's local its first value.
     fn load(&self, b: &mut Builder) {
         let mut words = BTreeMap::new();
         for (&offset, field) in &self.fields {
@@ -226,9 +237,14 @@ impl Element {
         }
     }
 
+    /// Writes back the fields that the kernel may have changed.
     fn store(&self, b: &mut Builder) {
-        // For each word, the bits that are written and their values.
-        let mut words = BTreeMap::<u32, (u64, Value)>::new();
+        /// The part of a word that narrow fields write.
+        struct Patch {
+            mask: u64,
+            bits: Value,
+        }
+        let mut patches = BTreeMap::<u32, Patch>::new();
         for (&offset, field) in self.fields.iter().filter(|(_, field)| field.is_written) {
             let Some(local) = field.local else { continue };
             let access = variable(b, local, field.ty);
@@ -240,19 +256,19 @@ impl Element {
             };
             let shift = u64::from(offset % 4 * 8);
             let value = b.binary_const(BinOp::Shl, value, shift);
-            let (mask, word) = words
-                .entry(at)
-                .or_insert_with(|| (0, b.constant(Type::I32, 0)));
-            (*mask, *word) = (
-                *mask | field.ty.mask() << shift,
-                b.binary(BinOp::Or, *word, value),
-            );
+            let patch = patches.entry(at).or_insert_with(|| Patch {
+                mask: 0,
+                bits: b.constant(Type::I32, 0),
+            });
+            patch.mask |= field.ty.mask() << shift;
+            patch.bits = b.binary(BinOp::Or, patch.bits, value);
         }
-        for (at, (mask, word)) in words {
+        // Where a patch covers its whole word, folding and pruning remove the load.
+        for (at, patch) in patches {
             let access = self.access(b, at, Stored::Whole(Type::I32));
             let old = b.load(access);
-            let kept = b.binary_const(BinOp::And, old, !mask);
-            let word = b.binary(BinOp::Or, kept, word);
+            let kept = b.binary_const(BinOp::And, old, !patch.mask);
+            let word = b.binary(BinOp::Or, kept, patch.bits);
             b.push(Stmt::Store(access, word));
         }
     }
@@ -298,6 +314,7 @@ impl Rules for Redirect<'_> {
             && let Some(redirected) = self.access(&mut r.b, &access)
         {
             let mut value = r.get(value);
+            // The local must hold what a load from memory would give.
             if access.ty.bytes() < 4 {
                 value = r.b.binary_const(BinOp::And, value, access.ty.mask());
             }
@@ -310,9 +327,12 @@ impl Rules for Redirect<'_> {
 /// Drops the final stores that put back what was there.
 fn without_idle_stores(mut function: Function, elements: &[Element]) -> Function {
     let mut stmts = std::mem::take(&mut function.body.stmts);
-    stmts.retain(|stmt| {
-        !matches!(*stmt, Stmt::Store(access, value)
-            if function.op(value) == Op::Load(access) && elements.iter().any(|element| element.memory == access.memory))
+    let is_element = |memory| elements.iter().any(|element| element.memory == memory);
+    stmts.retain(|stmt| match *stmt {
+        Stmt::Store(access, value) => {
+            function.op(value) != Op::Load(access) || !is_element(access.memory)
+        }
+        _ => true,
     });
     function.body.stmts = stmts;
     prune(function)

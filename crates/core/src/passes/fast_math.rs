@@ -1,4 +1,12 @@
-//! The liberties that `#[kernel(fast_math)]` allows.
+//! The liberties that `#[kernel(fast_math)]` allows: reciprocals in place of division, and
+//! contraction to fused multiply-adds.
+//!
+//! ```text
+//! a / 3.0            =>    a * 0.33333334
+//! a / sqrt(b)        =>    a * approx_rsqrt(b)
+//! a + 0.0            =>    a
+//! a * b - c          =>    fma(a, b, -c)
+//! ```
 
 use super::rewrite::replace;
 use crate::{
@@ -11,27 +19,23 @@ pub fn relax(function: Function, target: &Target) -> Function {
     if !function.fast_math {
         return function;
     }
-    let function = replace(function, |b, _, op| avoid_division(b, op));
+    let function = replace(function, |b, _, op| match op {
+        Op::Binary(FDiv, dividend, divisor) => avoid_division(b, dividend, divisor),
+        // This is exact, except that it keeps the sign of `-0.0`.
+        Op::Binary(FAdd, zero, other) if b.function.constant(zero) == Some(0) => Some(other),
+        Op::Binary(FAdd, other, zero) if b.function.constant(zero) == Some(0) => Some(other),
+        _ => None,
+    });
     if target.fma {
+        // Contraction counts each product's uses, so the dead ones go first.
         contract(super::prune::prune(function))
     } else {
         function
     }
 }
 
-fn avoid_division(b: &mut Builder, op: Op) -> Option<Value> {
-    let (ty, a, divisor) = match op {
-        Op::Binary(FDiv, a, divisor) => (b.function.ty(a), a, divisor),
-        Op::Binary(FAdd, x, y) => {
-            let is_zero = |value| b.function.constant(value) == Some(0);
-            return if is_zero(x) {
-                Some(y)
-            } else {
-                is_zero(y).then_some(x)
-            };
-        }
-        _ => return None,
-    };
+fn avoid_division(b: &mut Builder, dividend: Value, divisor: Value) -> Option<Value> {
+    let ty = b.function.ty(dividend);
     let reciprocal = match b.function.op(divisor) {
         Op::Const(bits) => {
             let reciprocal = 1.0 / eval::float(ty, bits);
@@ -39,11 +43,12 @@ fn avoid_division(b: &mut Builder, op: Op) -> Option<Value> {
                 .is_normal()
                 .then(|| b.float(ty, reciprocal))?
         }
+        // Hardware approximates only `f32`.
         _ if ty != Type::F32 => return None,
         Op::Unary(UnOp::Sqrt, square) => b.unary(UnOp::ApproxRsqrt, square),
         _ => b.unary(UnOp::ApproxRecip, divisor),
     };
-    Some(b.binary(FMul, a, reciprocal))
+    Some(b.binary(FMul, dividend, reciprocal))
 }
 
 /// A product with another use stays rounded, so that code which corrects for that rounding holds.
@@ -63,7 +68,8 @@ fn contract(function: Function) -> Function {
             return None;
         };
         let product = |new, old| b.function.as_binary(FMul, new).filter(|_| uses[old] == 1);
-        let (first, second) = (product(left, old_left), product(right, old_right));
+        let first = product(left, old_left);
+        let second = product(right, old_right);
         let mut signed = |value| {
             if op == FSub {
                 b.unary(UnOp::FNeg, value)

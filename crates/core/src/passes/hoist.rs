@@ -1,4 +1,12 @@
-//! Moves what does not change in a loop to just before it.
+//! Loop-invariant code motion: moves what does not change in a loop to just before it.
+//!
+//! ```text
+//!                                 row = i * 3
+//! for k in 0..n {                 own = if row < x.len() { x[row] } else { undef }
+//!     sum += x[i * 3] * x[k]  =>  for k in 0..n {
+//! }                                   sum += own * x[k]
+//!                                 }
+//! ```
 //!
 //! The loop might never have made a load that is moved, so that gets a test of its own bounds.
 
@@ -6,7 +14,7 @@ use crate::ir::{BinOp::*, *};
 use cranelift_entity::SecondaryMap;
 
 pub fn hoist(mut function: Function) -> Function {
-    let mut body = std::mem::replace(&mut function.body, Body::jump(function.exit, &[]));
+    let mut body = function.take_body();
     let mut hoisting = Hoisting {
         b: Builder::new(function),
         levels: SecondaryMap::new(),
@@ -34,11 +42,7 @@ impl Hoisting {
                 Stmt::Loop {
                     head, body: inner, ..
                 } => {
-                    self.b
-                        .function
-                        .params(*head)
-                        .iter()
-                        .for_each(|&param| self.levels[param] = level + 1);
+                    self.set_level_of_params(*head, level + 1);
                     self.before_loops.push(Vec::new());
                     self.body(inner);
                     body.stmts
@@ -46,18 +50,24 @@ impl Hoisting {
                 }
                 _ => stmt.bodies_mut().for_each(|inner| self.body(inner)),
             }
-            for &param in stmt
-                .label()
-                .map_or(&[][..], |label| self.b.function.params(label))
-            {
-                self.levels[param] = level;
+            if let Some(label) = stmt.label() {
+                self.set_level_of_params(label, level);
             }
             body.stmts.push(stmt);
         }
     }
 
+    fn set_level_of_params(&mut self, label: Label, level: usize) {
+        for &param in self.b.function.params(label) {
+            self.levels[param] = level;
+        }
+    }
+
+    /// Moves a definition out of every loop that defines none of its operands. Says whether it
+    /// moved.
     fn try_to_move(&mut self, value: Value) -> bool {
-        let (op, level) = (self.b.function.op(value), self.before_loops.len());
+        let op = self.b.function.op(value);
+        let level = self.before_loops.len();
         let lowest = op
             .operands()
             .map(|operand| self.levels[operand])
@@ -83,6 +93,7 @@ impl Hoisting {
     }
 }
 
+/// Whether one comparison of the index tells if the access is in bounds.
 pub fn can_test_bounds(function: &Function, access: Access) -> bool {
     let within_stride =
         access.stride > 0 && access.offset % access.stride + access.ty.bytes() <= access.stride;
@@ -100,7 +111,8 @@ pub fn can_test_bounds(function: &Function, access: Access) -> bool {
 
 /// Makes `result` a parameter that holds what the access loads, or anything if it is out of bounds.
 pub fn load_if_in_bounds(b: &mut Builder, access: Access, result: Value) {
-    let (index_type, stride) = (b.function.ty(access.index), u64::from(access.stride));
+    let index_type = b.function.ty(access.index);
+    let stride = u64::from(access.stride);
     // These memories need not end with a whole stride, as when an array follows a smaller field.
     let within = |bytes: u64| {
         bytes
@@ -109,26 +121,21 @@ pub fn load_if_in_bounds(b: &mut Builder, access: Access, result: Value) {
     };
     let limit = match &b.function.memories[access.memory].kind {
         &MemoryKind::Buffer(n) => {
-            let (size, len) = (
-                b.function.buffers[n as usize].element_size,
-                b.emit(index_type, Op::Builtin(Builtin::Len(n))),
-            );
-            let (strides, skipped) = (
-                b.binary_const(Mul, len, u64::from(size) / stride),
-                access.offset / access.stride,
-            );
-            let strides = b.binary_const(UMax, strides, skipped.into());
-            b.binary_const(Sub, strides, skipped.into())
+            // The whole strides of the buffer, less those that the offset skips, but at least 0.
+            let element_size = u64::from(b.function.buffers[n as usize].element_size);
+            let len = b.emit(index_type, Op::Builtin(Builtin::Len(n)));
+            let strides = b.binary_const(Mul, len, element_size / stride);
+            let skipped = u64::from(access.offset) / stride;
+            let strides = b.binary_const(UMax, strides, skipped);
+            b.binary_const(Sub, strides, skipped)
         }
         MemoryKind::Args => b.constant(index_type, within(b.function.args_size.into())),
         MemoryKind::Table(bytes) => b.constant(index_type, within(bytes.len() as u64)),
         &MemoryKind::Local { len, .. } => b.constant(index_type, len.into()),
         tile => b.constant(index_type, within(tile.tile_bytes())),
     };
-    let (condition, nothing) = (
-        b.compare(Cmp::ULt, access.index, limit),
-        b.undef(access.ty.value_type()),
-    );
+    let condition = b.compare(Cmp::ULt, access.index, limit);
+    let nothing = b.undef(access.ty.value_type());
     b.function.values[result].op = Op::Param;
     let label = b.function.labels.push(LabelData {
         params: Values::from_slice(&[result]),

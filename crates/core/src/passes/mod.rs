@@ -1,5 +1,8 @@
 //! From lowered IR to what a back end compiles, in three steps that know ever more of the launch:
 //! [`prepare`] once for a kernel, `fit` for each shape of grid, and `finish` for each set of facts.
+//!
+//! This file holds only the order. Each pass has a file that opens with an example, and
+//! `crates/core/snapshots` has the real IR before and after it. `rewrite` is their shared driver.
 
 mod accumulate;
 mod bound;
@@ -85,12 +88,14 @@ pub(crate) fn finish(
     facts: &Facts,
     target: &Target,
 ) -> Result<Variant> {
+    // Spend the facts first. With checks gone, there is more to simplify and to hoist.
     let function = checked(narrow::narrow(function, facts));
     let function = optimise(prune::prune(specialise::restore_index(function, shape)));
-    let function = match accumulate::accumulate(checked(hoist::hoist(function))) {
-        (function, true) => optimise(checked(function)),
-        (function, false) => function,
-    };
+    let function = checked(hoist::hoist(function));
+    let (mut function, has_new_locals) = accumulate::accumulate(function);
+    if has_new_locals {
+        function = optimise(checked(function));
+    }
     let function = checked(fast_math::relax(function, target));
     let function = if target.endless_loops {
         function
@@ -98,6 +103,7 @@ pub(crate) fn finish(
         checked(bound::bound_loops(function))
     };
     let (function, unzeroed) = legalise::legalise(function, target, shape.tile)?;
+    // Expansions bring invariant work of their own, such as the reciprocal of a divisor.
     let function = checked(hoist::hoist(checked(function)));
     let function = checked(prune::prune(simplify::tidy(function)));
     let function = if target.batches_turns {
@@ -118,6 +124,7 @@ pub(crate) fn finish(
     })
 }
 
+/// Repeats the three passes that feed each other, until they find nothing new.
 fn optimise(mut function: Function) -> Function {
     for _ in 0..MAX_ROUNDS {
         let promoted = checked(promote::promote(function));
@@ -149,6 +156,7 @@ pub fn verify_each_pass() {
     VERIFIES.store(true, Relaxed);
 }
 
+/// Verifies a pass's output, if that is turned on.
 #[track_caller]
 fn checked(function: Function) -> Function {
     if VERIFIES.load(Relaxed)

@@ -1,4 +1,11 @@
-//! Uses the facts of a launch: proved checks go, and 64-bit arithmetic becomes 32-bit where it can.
+//! Bounds-check elimination and integer narrowing, from the facts of a launch: proved checks go,
+//! and 64-bit arithmetic becomes 32-bit where it can.
+//!
+//! ```text
+//! j: i64 = add i, 1                       (with i + 1 < len < 2³¹)
+//! check j < len                     =>
+//! v: f32 = load x[j * 4 + 0]              v: f32 = load x[low(i) * 4 + 4]
+//! ```
 //!
 //! Each `I64` gets a low half as well as its whole value, and pruning keeps the ones that are used.
 
@@ -13,6 +20,7 @@ use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
 const MAX_OFFSET: u64 = 1 << 20;
 
 pub fn narrow(mut function: Function, facts: &Facts) -> Function {
+    // Labels change first, since a jump is rewritten before the construct that it leaves.
     let mut old_params = SecondaryMap::<Label, Values>::new();
     for (label, data) in &mut function.labels {
         old_params[label] = data.params.clone();
@@ -52,33 +60,34 @@ enum Form {
     Uncast(Type),
 }
 
+/// The `I64` whose low half this is.
 fn extend(b: &mut Builder, low: Value, fit: Fit) -> Value {
-    b.convert(
-        if fit.unsigned {
-            Conversion::ZeroExtend
-        } else {
-            Conversion::SignExtend
-        },
-        low,
-        Type::I64,
-    )
+    let conversion = if fit.unsigned {
+        Conversion::ZeroExtend
+    } else {
+        Conversion::SignExtend
+    };
+    b.convert(conversion, low, Type::I64)
 }
 
 impl Narrowing<'_> {
+    /// The low half of an old `I64`. A value of another type stands for itself.
     fn low(&self, r: &mut Rewriter, old: Value) -> Value {
-        self.lows[old]
-            .expand()
-            .unwrap_or_else(|| match r.b.function.values[old] {
-                ValueData { op: Op::Undef, .. } => r.b.undef(Type::I32),
-                ValueData { ty: Type::I64, .. } => {
-                    r.b.convert(Conversion::Truncate, r.get(old), Type::I32)
-                }
-                _ => r.get(old),
-            })
+        if let Some(low) = self.lows[old].expand() {
+            return low;
+        }
+        match r.b.function.values[old] {
+            ValueData { op: Op::Undef, .. } => r.b.undef(Type::I32),
+            ValueData { ty: Type::I64, .. } => {
+                r.b.convert(Conversion::Truncate, r.get(old), Type::I32)
+            }
+            _ => r.get(old),
+        }
     }
 
     fn on_lows(&self, r: &mut Rewriter, op: BinOp, a: Value, b: Value) -> Value {
-        let (a, b) = (self.low(r, a), self.low(r, b));
+        let a = self.low(r, a);
+        let b = self.low(r, b);
         r.b.binary(op, a, b)
     }
 
@@ -115,13 +124,12 @@ impl Narrowing<'_> {
     /// slow, and no fact bounds it.
     fn capped(&self, r: &mut Rewriter, old: Value) -> Option<Value> {
         let float = r.get(r.b.function.float_cast(old)?);
-        let [zero, limit] =
-            [0.0, 2f64.powi(31)].map(|constant| r.b.float(r.b.function.ty(float), constant));
+        let ty = r.b.function.ty(float);
+        let zero = r.b.float(ty, 0.0);
+        let limit = r.b.float(ty, 2f64.powi(31));
         let positive = r.b.binary(FMax, zero, float);
-        let (fits, cap) = (
-            r.b.compare(Cmp::FLt, positive, limit),
-            r.b.constant(Type::I32, i32::MAX as u64),
-        );
+        let fits = r.b.compare(Cmp::FLt, positive, limit);
+        let cap = r.b.constant(Type::I32, i32::MAX as u64);
         let low = r.b.convert(Conversion::FloatToSigned, positive, Type::I32);
         Some(r.b.select(fits, low, cap))
     }
@@ -133,11 +141,10 @@ impl Narrowing<'_> {
 
     /// A cast and a small bound, as 32-bit values that compare as they do.
     fn capped_pair(&self, r: &mut Rewriter, cast: Value, bound: Value) -> Option<(Value, Value)> {
-        let capped = self
-            .facts
-            .result(bound)
-            .both()
-            .then(|| self.capped(r, cast))??;
+        if !self.facts.result(bound).both() {
+            return None;
+        }
+        let capped = self.capped(r, cast)?;
         Some((capped, self.low(r, bound)))
     }
 
@@ -147,23 +154,27 @@ impl Narrowing<'_> {
             return None;
         };
         let mut new = |old| if low { self.low(r, old) } else { r.get(old) };
+        // A `min`, a `max` or a remainder that always gives one of its operands.
         if let Some(same) = self.facts.same_as(old, a, b) {
             return Some(new(same));
         }
-        if !matches!(op, URem | SRem)
-            || !self.facts.wraps_once(old)
-            || low && !self.facts.operands(old).unsigned
-        {
+        // `a % b`, where `a` is under `2 * b`, needs no division.
+        let wraps_once = matches!(op, URem | SRem) && self.facts.wraps_once(old);
+        let operands_fit = !low || self.facts.operands(old).unsigned;
+        if !wraps_once || !operands_fit {
             return None;
         }
-        let (a, b) = (new(a), new(b));
-        let (is_inside, wrapped) = (r.b.compare(Cmp::ULt, a, b), r.b.binary(Sub, a, b));
+        let a = new(a);
+        let b = new(b);
+        let is_inside = r.b.compare(Cmp::ULt, a, b);
+        let wrapped = r.b.binary(Sub, a, b);
         Some(r.b.select(is_inside, a, wrapped))
     }
 
     /// The low half of an `I64` from 32-bit operations alone, and how the whole follows from it.
     fn compute_low(&self, r: &mut Rewriter, old: Value) -> Option<(Value, Fit)> {
-        let (result, operands) = (self.facts.result(old), self.facts.operands(old));
+        let result = self.facts.result(old);
+        let operands = self.facts.operands(old);
         let op = r.b.function.op(old);
         // Arithmetic that is really on 64 bits would be done twice.
         let is_truncated = |operand| {
@@ -190,23 +201,25 @@ impl Narrowing<'_> {
                 r.b.not(a)
             }
             Op::Select(condition, a, b) => {
-                let (a, b) = (self.low(r, a), self.low(r, b));
+                let a = self.low(r, a);
+                let b = self.low(r, b);
                 r.b.select(r.get(condition), a, b)
             }
             Op::Binary(op @ (Add | Sub | Mul), a, b) if operands.both() => {
-                let (a, b) = (self.small(r, a), self.small(r, b));
+                let a = self.small(r, a);
+                let b = self.small(r, b);
                 r.b.binary(op, a, b)
             }
+            // The low half of these depends on the operands' low halves alone.
             Op::Binary(op @ (Add | Sub | Mul | And | Or | Xor), a, b) => self.on_lows(r, op, a, b),
             Op::Binary(Shl, a, b) if operands.any() => self.on_lows(r, Shl, a, b),
             Op::Binary(op, a, b) if operands.unsigned => {
-                return Some((
-                    self.on_lows(r, unsigned(op)?, a, b),
-                    Fit {
-                        unsigned: true,
-                        signed: false,
-                    },
-                ));
+                let low = self.on_lows(r, unsigned(op)?, a, b);
+                let fit = Fit {
+                    unsigned: true,
+                    signed: false,
+                };
+                return Some((low, fit));
             }
             // `i32::MIN % -1` has a value only in 64 bits.
             Op::Binary(SRem, a, b)
@@ -234,14 +247,8 @@ impl Narrowing<'_> {
         let fit = self.facts.result(old);
         match r.b.function.float_cast(old) {
             Some(float) => (r.get(float), Form::Uncast(r.b.function.ty(float))),
-            None if fit.any() => (
-                self.low(r, old),
-                if fit.unsigned {
-                    Form::Same
-                } else {
-                    Form::Signed
-                },
-            ),
+            None if fit.unsigned => (self.low(r, old), Form::Same),
+            None if fit.signed => (self.low(r, old), Form::Signed),
             None => (r.get(old), Form::Same),
         }
     }
@@ -298,12 +305,15 @@ impl Rules for Narrowing<'_> {
                 r.b.constant(ty, holds.into())
             }
             Op::Compare(cmp, a, b) if operands.any() => {
+                // Operands that fit only a `u32` are not negative, but their low halves may look
+                // so.
                 let cmp = match cmp {
                     Cmp::SLt if !operands.signed => Cmp::ULt,
                     Cmp::SLe if !operands.signed => Cmp::ULe,
                     _ => cmp,
                 };
-                let (a, b) = (self.low(r, a), self.low(r, b));
+                let a = self.low(r, a);
+                let b = self.low(r, b);
                 r.b.compare(cmp, a, b)
             }
             Op::Compare(Cmp::ULt, a, b) if let Some((a, b)) = self.capped_pair(r, a, b) => {
@@ -328,15 +338,13 @@ impl Rules for Narrowing<'_> {
                 } else {
                     self.low(r, a)
                 };
-                r.b.convert(
-                    if operands.signed {
-                        Conversion::SignedToFloat
-                    } else {
-                        Conversion::UnsignedToFloat
-                    },
-                    a,
-                    ty,
-                )
+                // Where both fit, the signed conversion is the one that all hardware has.
+                let conversion = if operands.signed {
+                    Conversion::SignedToFloat
+                } else {
+                    Conversion::UnsignedToFloat
+                };
+                r.b.convert(conversion, a, ty)
             }
             Op::Binary(op @ (SDiv | SRem), a, b) if ty == Type::I32 && operands.unsigned => {
                 self.on_lows(r, if op == SDiv { UDiv } else { URem }, a, b)

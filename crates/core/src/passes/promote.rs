@@ -1,4 +1,15 @@
-//! Turns locals into SSA values, with a variable for each element.
+//! Scalar replacement of aggregates and SSA construction (LLVM's SROA and mem2reg): turns locals
+//! into values, with a variable for each element.
+//!
+//! ```text
+//! sum = 1; pair = [10, 20]               if i < 2 -> join(sum) {
+//! if i < 2 { sum = pair[i] }       =>        jump join(select(i == 0, 10, 20))
+//! y[i] = sum                             } else { jump join(1) }
+//!                                        y[i] = sum
+//! ```
+//!
+//! Control flow is structured, so no dominators are needed: a construct's label gets a parameter
+//! (a φ) for each outer variable that is stored to inside it.
 
 use super::rewrite::{Rewriter, Rules, rewrite};
 use crate::ir::*;
@@ -15,6 +26,7 @@ pub fn promote(mut function: Function) -> Function {
     let Some(variables) = Variables::choose(&function) else {
         return function;
     };
+    // Find which variables each label has to carry, and give it a parameter for each.
     let mut changes = Changes {
         f: &function,
         variables: &variables,
@@ -34,6 +46,7 @@ pub fn promote(mut function: Function) -> Function {
             function.labels[label].params.push(param);
         }
     }
+    // Walk the function with each variable's latest value, which loads and jumps then take.
     let current = vec![None.into(); variables.types.len()];
     rewrite(
         function,
@@ -47,6 +60,7 @@ pub fn promote(mut function: Function) -> Function {
     )
 }
 
+/// The elements of all promoted locals, numbered from 0.
 struct Variables {
     /// Empty for a memory that stays.
     of_memory: SecondaryMap<Memory, Range<usize>>,
@@ -55,6 +69,7 @@ struct Variables {
 
 impl Variables {
     fn choose(function: &Function) -> Option<Self> {
+        // The greatest length at which each memory is promoted, given how it is indexed.
         let mut limits = SecondaryMap::<Memory, Option<u32>>::new();
         function.walk_accesses(|Access { memory, index, .. }, _| {
             let limit = if function.constant(index).is_some() {
@@ -101,23 +116,27 @@ impl Variables {
 struct Changes<'a> {
     f: &'a Function,
     variables: &'a Variables,
-    /// The label of each enclosing construct, and its head if it is a loop.
-    open: Vec<(Label, Option<Label>)>,
+    /// The enclosing constructs, outermost first.
+    open: Vec<OpenConstruct>,
+    /// How many of them were open at each local's `Declare`.
     declared_at: SecondaryMap<Memory, usize>,
     seen: FxHashSet<(Label, usize)>,
     by_label: SecondaryMap<Label, Vec<usize>>,
 }
 
+struct OpenConstruct {
+    label: Label,
+    /// Only a loop has one.
+    head: Option<Label>,
+}
 impl Changes<'_> {
     fn body(&mut self, body: &Body) {
         let mut shadowed = Vec::new();
         for stmt in &body.stmts {
             match *stmt {
                 Stmt::Declare(memory) => {
-                    shadowed.push((
-                        memory,
-                        std::mem::replace(&mut self.declared_at[memory], self.open.len()),
-                    ));
+                    shadowed.push((memory, self.declared_at[memory]));
+                    self.declared_at[memory] = self.open.len();
                 }
                 Stmt::Store(Access { memory, index, .. }, _)
                     if self.variables.is_promoted(memory) =>
@@ -129,33 +148,31 @@ impl Changes<'_> {
                 _ => {}
             }
             if let Some(label) = stmt.label() {
-                self.open.push((
-                    label,
-                    if let Stmt::Loop { head, .. } = *stmt {
-                        Some(head)
-                    } else {
-                        None
-                    },
-                ));
+                let head = match *stmt {
+                    Stmt::Loop { head, .. } => Some(head),
+                    _ => None,
+                };
+                self.open.push(OpenConstruct { label, head });
                 stmt.bodies().for_each(|body| self.body(body));
                 self.open.pop();
             }
         }
-        shadowed
-            .into_iter()
-            .rev()
-            .for_each(|(memory, depth)| self.declared_at[memory] = depth);
+        for (memory, depth) in shadowed.into_iter().rev() {
+            self.declared_at[memory] = depth;
+        }
     }
 
+    /// Notes a store in each construct that has opened since the variable was declared.
     fn store(&mut self, memory: Memory, variable: usize) {
-        for &(label, head) in self.open[self.declared_at[memory]..].iter().rev() {
-            if !self.seen.insert((label, variable)) {
+        for construct in self.open[self.declared_at[memory]..].iter().rev() {
+            // An earlier store has told this construct, and so all those around it.
+            if !self.seen.insert((construct.label, variable)) {
                 break;
             }
-            [label]
-                .into_iter()
-                .chain(head)
-                .for_each(|label| self.by_label[label].push(variable));
+            self.by_label[construct.label].push(variable);
+            if let Some(head) = construct.head {
+                self.by_label[head].push(variable);
+            }
         }
     }
 }
@@ -164,9 +181,17 @@ struct Promotion {
     variables: Variables,
     /// The variables that the last parameters of each label carry.
     changed: SecondaryMap<Label, Vec<usize>>,
+    /// Each variable's value here, unless it is undefined.
     current: Vec<PackedOption<Value>>,
-    undo: Vec<(usize, PackedOption<Value>)>,
+    /// What to put back when bodies close.
+    undo: Vec<Overwritten>,
+    /// The length of `undo` when each open body began.
     marks: Vec<usize>,
+}
+
+struct Overwritten {
+    variable: usize,
+    value: PackedOption<Value>,
 }
 
 impl Promotion {
@@ -177,10 +202,11 @@ impl Promotion {
     }
 
     fn set(&mut self, variable: usize, value: Option<Value>) {
-        self.undo.push((
+        self.undo.push(Overwritten {
             variable,
-            std::mem::replace(&mut self.current[variable], value.into()),
-        ));
+            value: self.current[variable],
+        });
+        self.current[variable] = value.into();
     }
 
     /// `value` if the access is to this variable, and else `other`.
@@ -211,6 +237,7 @@ impl Rules for Promotion {
         let Some(last) = candidates.next_back() else {
             return r.b.undef(access.ty.value_type());
         };
+        // A run-time index becomes a chain of selects.
         candidates.rfold(self.get(&mut r.b, last), |other, variable| {
             let value = self.get(&mut r.b, variable);
             self.choose(r, access, variable, value, other)
@@ -253,10 +280,8 @@ impl Rules for Promotion {
 
     fn params(&mut self, r: &mut Rewriter, label: Label) {
         let params = r.b.function.params(label);
-        for (at, &param) in params[params.len() - self.changed[label].len()..]
-            .iter()
-            .enumerate()
-        {
+        let added = &params[params.len() - self.changed[label].len()..];
+        for (at, &param) in added.iter().enumerate() {
             self.set(self.changed[label][at], Some(param));
         }
     }
@@ -267,9 +292,8 @@ impl Rules for Promotion {
 
     fn close(&mut self) {
         let mark = self.marks.pop().expect("a body is open");
-        self.undo
-            .drain(mark..)
-            .rev()
-            .for_each(|(variable, value)| self.current[variable] = value);
+        for Overwritten { variable, value } in self.undo.drain(mark..).rev() {
+            self.current[variable] = value;
+        }
     }
 }

@@ -1,4 +1,7 @@
-//! Rebuilds a function with the same control flow, leaving a pass to say what else changes.
+//! The driver of most passes. It rebuilds a function with the same control flow, and leaves the
+//! pass's [`Rules`] to say what else changes. All goes through the builder, so it folds on the way.
+//!
+//! A pass that only swaps operations needs just a closure, for [`replace`].
 
 use crate::ir::*;
 use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
@@ -29,13 +32,15 @@ pub trait Rules {
     /// The label's parameters have come into view.
     fn params(&mut self, _r: &mut Rewriter, _label: Label) {}
 
+    /// A nested body begins.
     fn open(&mut self) {}
 
+    /// That body has ended.
     fn close(&mut self) {}
 }
 
 pub fn rewrite(mut function: Function, rules: &mut impl Rules) -> Function {
-    let body = std::mem::replace(&mut function.body, Body::jump(function.exit, &[]));
+    let body = function.take_body();
     let replacements = SecondaryMap::with_capacity(function.values.len());
     let mut rewriter = Rewriter {
         b: Builder::new(function),
@@ -63,6 +68,7 @@ pub fn replace(
 }
 
 impl Rewriter {
+    /// What stands for an old value.
     pub fn get(&self, old: Value) -> Value {
         self.replacements[old].expand().unwrap_or(old)
     }
@@ -75,6 +81,7 @@ impl Rewriter {
         old.iter().map(|&value| self.get(value)).collect()
     }
 
+    /// Repeats an old value's operation, on the new operands.
     pub fn copy(&mut self, old: Value) -> Value {
         let ValueData { ty, op } = self.b.function.values[old];
         self.b
@@ -104,10 +111,8 @@ impl Rewriter {
                     then,
                     otherwise,
                 } => {
-                    let (then, otherwise) = (
-                        self.body(rules, then, None),
-                        self.body(rules, otherwise, None),
-                    );
+                    let then = self.body(rules, then, None);
+                    let otherwise = self.body(rules, otherwise, None);
                     Stmt::If {
                         condition: self.get(condition),
                         label,
@@ -136,9 +141,9 @@ impl Rewriter {
             };
             let label = construct.label();
             self.b.push(construct);
-            label
-                .into_iter()
-                .for_each(|label| rules.params(self, label));
+            if let Some(label) = label {
+                rules.params(self, label);
+            }
         }
         match body.end {
             Jump::To(label, args) => Jump::To(label, rules.args(self, label, &args)),
@@ -149,7 +154,9 @@ impl Rewriter {
     fn body(&mut self, rules: &mut impl Rules, body: Body, head: Option<Label>) -> Body {
         self.b.open();
         rules.open();
-        head.into_iter().for_each(|head| rules.params(self, head));
+        if let Some(head) = head {
+            rules.params(self, head);
+        }
         let end = self.statements(rules, body);
         rules.close();
         self.b.close(end)

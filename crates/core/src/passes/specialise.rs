@@ -1,4 +1,11 @@
-//! Fits a function to the shape of a launch, which leaves back ends few builtins to provide.
+//! Specialisation to the shape of a launch: the rank and the tile's size become constants, and each
+//! builtin is spelt in the few that back ends provide.
+//!
+//! ```text
+//! point 2                      0                                   (with rank 2)
+//! index                  =>    point 1 * size 0 + point 0
+//! point 0 < size 0             true                                (with no padding along x)
+//! ```
 
 use super::rewrite::replace;
 use crate::{Domain, ir::*};
@@ -43,13 +50,17 @@ impl Sensitivity {
             [1; 3]
         };
         let is_whole = |axis: usize| {
-            let (size, side) = (domain.size[axis], tile[axis]);
-            !self.cooperative
-                || if side.is_power_of_two() {
-                    size & (side - 1) == 0
-                } else {
-                    size % side == 0
-                }
+            let size = domain.size[axis];
+            let side = tile[axis];
+            if !self.cooperative {
+                // Only a cooperative kernel runs its padding cells.
+                true
+            } else if side.is_power_of_two() {
+                // This runs at every launch, so the usual case avoids a division.
+                size & (side - 1) == 0
+            } else {
+                size % side == 0
+            }
         };
         Shape {
             rank: self.rank.then_some(domain.rank),
@@ -63,28 +74,28 @@ pub fn specialise(function: Function, shape: Shape) -> Function {
     let Some(rank) = shape.rank else {
         return function;
     };
-    let place = Place {
+    let specialiser = Specialiser {
         shape,
         rank,
         cooperative: function.cooperative,
     };
-    replace(function, |b, old, _| {
-        let axis = |value| match b.function.op(value) {
-            Op::Builtin(Builtin::Point(axis)) => Some((axis, true)),
-            Op::Builtin(Builtin::Size(axis)) => Some((axis, false)),
-            _ => None,
-        };
-        match b.function.op(old) {
-            Op::Builtin(builtin) => Some(place.builtin(b, builtin)),
-            Op::Compare(Cmp::ULt | Cmp::ULe, left, right) => {
-                let ((first, is_point), (second, other_is_point)) = (axis(left)?, axis(right)?);
-                let is_settled = first == second
-                    && is_point != other_is_point
-                    && shape.whole[usize::from(first)];
-                is_settled.then(|| b.constant(Type::Bool, is_point.into()))
-            }
-            _ => None,
+    replace(function, |b, old, _| match b.function.op(old) {
+        Op::Builtin(builtin) => Some(specialiser.builtin(b, builtin)),
+        // Along an axis without padding, every point is inside the grid.
+        Op::Compare(Cmp::ULt | Cmp::ULe, left, right) => {
+            use Builtin::{Point, Size};
+            let (axis, holds) = match (b.function.op(left), b.function.op(right)) {
+                (Op::Builtin(Point(axis)), Op::Builtin(Size(other))) if axis == other => {
+                    (axis, true)
+                }
+                (Op::Builtin(Size(axis)), Op::Builtin(Point(other))) if axis == other => {
+                    (axis, false)
+                }
+                _ => return None,
+            };
+            shape.whole[usize::from(axis)].then(|| b.constant(Type::Bool, holds.into()))
         }
+        _ => None,
     })
 }
 
@@ -101,12 +112,14 @@ pub fn restore_index(function: Function, shape: Shape) -> Function {
 
 /// Whether a value counts the points of the axes from `axis` up.
 fn is_linear(f: &Function, value: Value, axis: u8, rank: u8) -> bool {
+    // The operand that `op` joins with a builtin.
     let beside = |op, value, builtin| {
-        let (a, b) = f.as_binary(op, value)?;
-        [(a, b), (b, a)]
-            .into_iter()
-            .find(|&(x, _)| f.op(x) == Op::Builtin(builtin))
-            .map(|(_, other)| other)
+        let (left, right) = f.as_binary(op, value)?;
+        if f.op(left) == Op::Builtin(builtin) {
+            Some(right)
+        } else {
+            (f.op(right) == Op::Builtin(builtin)).then_some(left)
+        }
     };
     if axis + 1 == rank {
         return f.op(value) == Op::Builtin(Builtin::Point(axis));
@@ -116,13 +129,14 @@ fn is_linear(f: &Function, value: Value, axis: u8, rank: u8) -> bool {
         .is_some_and(|rows| is_linear(f, rows, axis + 1, rank))
 }
 
-struct Place {
+struct Specialiser {
     shape: Shape,
     rank: usize,
     cooperative: bool,
 }
 
-impl Place {
+impl Specialiser {
+    /// A builtin, in terms of those that a [`Variant`](crate::Variant) may read.
     fn builtin(&self, b: &mut Builder, builtin: Builtin) -> Value {
         use Builtin::*;
         let side = |axis: u8| self.shape.tile[usize::from(axis)] as u64;
@@ -135,20 +149,19 @@ impl Place {
             (CellIndex, _) if self.shape.tile == [1; 3] => b.constant(Type::I64, 0),
             (Cell(0), true) if self.shape.tile[1..] == [1, 1] => b.builtin(CellIndex),
             (Point(0) | Index, false) if self.rank == 1 => b.builtin(Index),
-            (Tile(axis) | Cell(axis), false) => {
+            // Code that is not cooperative is given its point, and works out its tile and cell.
+            (Tile(axis), false) => {
                 let point = self.builtin(b, Point(axis));
-                b.binary_const(
-                    if builtin == Tile(axis) {
-                        BinOp::UDiv
-                    } else {
-                        BinOp::URem
-                    },
-                    point,
-                    side(axis),
-                )
+                b.binary_const(BinOp::UDiv, point, side(axis))
             }
+            (Cell(axis), false) => {
+                let point = self.builtin(b, Point(axis));
+                b.binary_const(BinOp::URem, point, side(axis))
+            }
+            // For cooperative code it is the other way round.
             (Point(axis), true) => {
-                let (tile, cell) = (self.builtin(b, Tile(axis)), self.builtin(b, Cell(axis)));
+                let tile = self.builtin(b, Tile(axis));
+                let cell = self.builtin(b, Cell(axis));
                 let corner = b.binary_const(BinOp::Mul, tile, side(axis));
                 b.binary(BinOp::Add, corner, cell)
             }
@@ -156,31 +169,35 @@ impl Place {
             (Index, _) => self.linear(b, Point, |b, axis| self.builtin(b, Size(axis))),
             (CellIndex, false) => self.linear(b, Cell, |b, axis| b.constant(Type::I64, side(axis))),
             (TileIndex, _) => self.linear(b, Tile, |b, axis| {
+                // `size.div_ceil(side)`, in a form that cannot overflow.
                 let size = self.builtin(b, Size(axis));
                 let last = b.binary_const(BinOp::Sub, size, 1);
                 let last = b.binary_const(BinOp::UDiv, last, side(axis));
                 b.binary_const(BinOp::Add, last, 1)
             }),
             (Slot, true) => {
-                let (index, first) = (self.builtin(b, Index), b.builtin(First));
+                let index = self.builtin(b, Index);
+                let first = b.builtin(First);
                 b.binary(BinOp::Sub, index, first)
             }
             _ => b.builtin(builtin),
         }
     }
 
+    /// `(z * height + y) * width + x`, for these coordinates and extents.
     fn linear(
         &self,
         b: &mut Builder,
-        place: fn(u8) -> Builtin,
+        coordinate: fn(u8) -> Builtin,
         extent: impl Fn(&mut Builder, u8) -> Value,
     ) -> Value {
-        [1, 0]
-            .into_iter()
-            .fold(self.builtin(b, place(2)), |rows, axis| {
-                let (width, column) = (extent(b, axis), self.builtin(b, place(axis)));
-                let before = b.binary(BinOp::Mul, rows, width);
-                b.binary(BinOp::Add, before, column)
-            })
+        let mut index = self.builtin(b, coordinate(2));
+        for axis in [1, 0] {
+            let width = extent(b, axis);
+            let column = self.builtin(b, coordinate(axis));
+            let row_start = b.binary(BinOp::Mul, index, width);
+            index = b.binary(BinOp::Add, row_start, column);
+        }
+        index
     }
 }

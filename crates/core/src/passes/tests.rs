@@ -16,10 +16,8 @@ fn launch(function: Function, numbers: &str, target: Target) -> Function {
         .split('x')
         .map(|side| side.parse().unwrap())
         .collect();
-    let (size, rank) = (
-        [0, 1, 2].map(|axis| sides.get(axis).copied().unwrap_or(1)),
-        sides.len(),
-    );
+    let size = [0, 1, 2].map(|axis| sides.get(axis).copied().unwrap_or(1));
+    let rank = sides.len();
     let domain = Domain {
         size,
         rank,

@@ -11,6 +11,9 @@ const LAST_INDEX: usize = 6;
 const POINTS: usize = 7;
 const BUFFERS: usize = 8;
 
+/// Facts use this many integer arguments.
+const MAX_ARGS: usize = 32;
+/// The greatest size or length that counts as small.
 const MAX_SMALL: u64 = i32::MAX as u64;
 
 /// `Facts::new` or `Facts::to_assume`.
@@ -39,16 +42,41 @@ impl Bounds {
 /// Where to find the numbers of a kernel's launches.
 pub struct Inputs {
     element_sizes: Vec<u64>,
-    /// The first few integer arguments, with their indices. Facts assume nothing of the others.
-    args: Vec<(Access, u64)>,
+    /// The first few integer arguments. Facts assume nothing of the others.
+    args: Vec<Argument>,
 }
 
-/// The place of an argument's bytes, which does not depend on the function's numbering.
-fn span(access: &Access, index: u64) -> (u64, Stored) {
-    (
-        index * u64::from(access.stride) + u64::from(access.offset),
-        access.ty,
-    )
+/// A load of an argument, and its constant index.
+struct Argument {
+    access: Access,
+    index: u64,
+}
+
+impl Argument {
+    fn new(function: &Function, access: Access) -> Option<Self> {
+        let index = function.constant(access.index)?;
+        Some(Self { access, index })
+    }
+
+    /// Whether both load the same bytes. Passes renumber values, so the accesses may differ.
+    fn is_same(&self, other: &Self) -> bool {
+        self.offset() == other.offset() && self.access.ty == other.access.ty
+    }
+
+    fn offset(&self) -> u64 {
+        self.index * u64::from(self.access.stride) + u64::from(self.access.offset)
+    }
+}
+
+/// How far a box grows to hold a new launch.
+#[derive(Clone, Copy, PartialEq)]
+enum Growth {
+    /// As `Rounded`, but an argument that has changed may have any value.
+    AnyArgument,
+    /// By up to a factor of two beyond the launch.
+    Rounded,
+    /// Just to the launch.
+    Tight,
 }
 
 impl Inputs {
@@ -57,9 +85,9 @@ impl Inputs {
         function.walk_accesses(|access, _| {
             if function.is_input(Op::Load(access))
                 && access.ty.value_type().is_integer()
-                && args.len() < 32
+                && args.len() < MAX_ARGS
             {
-                args.extend(function.constant(access.index).map(|index| (access, index)));
+                args.extend(Argument::new(function, access));
             }
         });
         Self {
@@ -78,7 +106,8 @@ impl Inputs {
 
     #[inline]
     fn grid(domain: &Domain) -> Numbers {
-        let ([x, y, z], part) = (domain.size, &domain.part);
+        let [x, y, z] = domain.size;
+        let part = &domain.part;
         let layer = [1, x, x * y][domain.rank - 1];
         let grid = [
             x,
@@ -100,7 +129,7 @@ impl Inputs {
         numbers.extend(
             self.args
                 .iter()
-                .map(|(access, index)| eval::load(launch.args, access, *index).unwrap_or(0)),
+                .map(|arg| eval::load(launch.args, &arg.access, arg.index).unwrap_or(0)),
         );
         numbers
     }
@@ -116,7 +145,7 @@ impl Inputs {
         numbers.extend(
             self.args
                 .iter()
-                .map(|(access, _)| if access.ty == Stored::U8 { 1 } else { 16 }),
+                .map(|arg| if arg.access.ty == Stored::U8 { 1 } else { 16 }),
         );
         numbers
     }
@@ -125,52 +154,45 @@ impl Inputs {
     pub fn alike(&self, numbers: &[u64]) -> Bounds {
         let widest = |(at, &number)| match self.arg_at(at) {
             Some(access) => (0, access.ty.mask()),
-            None => (
-                self.least(at),
-                if number <= MAX_SMALL {
-                    MAX_SMALL
-                } else {
-                    i64::MAX as u64
-                },
-            ),
+            None if number <= MAX_SMALL => (self.least(at), MAX_SMALL),
+            None => (self.least(at), i64::MAX as u64),
         };
         Bounds(numbers.iter().enumerate().map(widest).collect())
     }
 
     fn arg_at(&self, at: usize) -> Option<&Access> {
         at.checked_sub(self.first_arg())
-            .map(|arg| &self.args[arg].0)
+            .map(|arg| &self.args[arg].access)
     }
 
-    /// A launch is never empty.
+    /// The least that a number can be. A launch is never empty.
     fn least(&self, at: usize) -> u64 {
-        (at < PART_START || at == PART_END || at == POINTS).into()
+        let is_size = at < PART_START;
+        u64::from(is_size || at == PART_END || at == POINTS)
     }
 
     /// Boxes that hold both `bounds` and a new launch, from the boldest to the tightest.
     pub fn widenings(&self, bounds: &Bounds, numbers: &[u64]) -> [Bounds; 3] {
-        [(true, true), (false, true), (false, false)].map(|(frees_args, rounds)| {
-            let widen = |(at, (&(least, most), &number)): (usize, (&(u64, u64), &u64))| match self
-                .arg_at(at)
-            {
-                _ if (least..=most).contains(&number) => (least, most),
-                Some(access) if frees_args => (0, access.ty.mask()),
-                _ if !rounds => (least.min(number), most.max(number)),
-                _ if number < least => ((number / 2).max(self.least(at)), most),
-                _ => (least, u64::MAX >> number.leading_zeros()),
-            };
-            Bounds(
-                bounds
-                    .0
-                    .iter()
-                    .zip(numbers)
-                    .enumerate()
-                    .map(widen)
-                    .collect(),
-            )
-        })
+        [Growth::AnyArgument, Growth::Rounded, Growth::Tight]
+            .map(|growth| self.widened(bounds, numbers, growth))
     }
 
+    fn widened(&self, Bounds(bounds): &Bounds, numbers: &[u64], growth: Growth) -> Bounds {
+        let widen = |at: usize| {
+            let (least, most) = bounds[at];
+            let number = numbers[at];
+            match self.arg_at(at) {
+                _ if (least..=most).contains(&number) => (least, most),
+                Some(access) if growth == Growth::AnyArgument => (0, access.ty.mask()),
+                _ if growth == Growth::Tight => (least.min(number), most.max(number)),
+                _ if number < least => ((number / 2).max(self.least(at)), most),
+                _ => (least, u64::MAX >> number.leading_zeros()),
+            }
+        };
+        Bounds((0..bounds.len()).map(widen).collect())
+    }
+
+    /// What holds for every launch in a box.
     pub fn facts(
         &self,
         function: &Function,
@@ -197,14 +219,12 @@ impl Inputs {
                 divided(bounds[BUFFERS + n as usize], self.element_sizes[n as usize])
             }
             Op::Load(access) => {
-                let wanted = function
-                    .constant(access.index)
-                    .map(|index| span(&access, index));
-                let arg = self
-                    .args
-                    .iter()
-                    .position(|(known, index)| Some(span(known, *index)) == wanted);
-                arg.map_or((0, access.ty.mask()), |arg| bounds[self.first_arg() + arg])
+                let position = Argument::new(function, access)
+                    .and_then(|wanted| self.args.iter().position(|known| known.is_same(&wanted)));
+                match position {
+                    Some(position) => bounds[self.first_arg() + position],
+                    None => (0, access.ty.mask()),
+                }
             }
             _ => (0, u64::MAX),
         })

@@ -1,7 +1,12 @@
-//! The compiled versions of one kernel, and the choice among them for each launch.
+//! The compiled versions of one kernel (multi-versioning), and the choice among them for a launch.
 //!
 //! A variant assumes a shape of grid and a set of facts. Finding the facts of a launch takes
-//! microseconds, so each variant remembers boxes of launches that it is known to suit.
+//! microseconds, so each variant remembers *boxes* of launches that it is known to suit: a range
+//! for each size, length and integer argument. A launch then goes as far down this list as it must:
+//!
+//! 1. It is in a box: a few comparisons.
+//! 2. Its facts suit a variant: an analysis, after which that variant's box grows.
+//! 3. They do not: a compile.
 
 mod inputs;
 #[cfg(test)]
@@ -79,7 +84,12 @@ struct Family<C> {
     key: Key,
     function: Function,
     is_shallow: bool,
-    variants: Vec<(Facts, Arc<C>)>,
+    variants: Vec<Compiled<C>>,
+}
+
+struct Compiled<C> {
+    assumed: Facts,
+    code: Arc<C>,
 }
 
 thread_local! {
@@ -91,6 +101,7 @@ pub fn compile_time() -> Duration {
     COMPILE_TIME.get()
 }
 
+/// Runs one step of a compile on a large stack, traced and timed.
 fn compiling<T: Send>(kernel: &str, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     let _span = tracing::info_span!("compile", kernel).entered();
     let start = Instant::now();
@@ -105,8 +116,7 @@ fn likely_rank(kernel: &Function) -> u8 {
     let mut rank = 1;
     kernel.body.walk(&mut |stmt| {
         let operands = || stmt.operands(kernel).map(|operand| kernel.op(operand));
-        let compares =
-            matches!(*stmt, Stmt::Let(value) if matches!(kernel.op(value), Op::Compare(..)));
+        let compares = matches!(stmt.op(kernel), Some(Op::Compare(..)));
         let tests_bound = |axis| compares && operands().any(|op| op == Op::Builtin(Size(axis)));
         for op in operands() {
             if let Op::Builtin(Point(axis) | Tile(axis) | Cell(axis)) = op
@@ -120,6 +130,7 @@ fn likely_rank(kernel: &Function) -> u8 {
     rank
 }
 
+/// Adds to a list whose oldest item goes once it is full.
 fn push_bounded<T>(list: &mut Vec<T>, item: T, limit: usize) {
     if list.len() == limit {
         list.remove(0);
@@ -132,7 +143,8 @@ impl<C: Send + Sync> Variants<C> {
     pub fn new(kernel: Function, target: Target) -> Result<Self> {
         compiling(&kernel.name.clone(), || {
             let kernel = passes::prepare(kernel)?;
-            let (sensitivity, inputs) = (Sensitivity::of(&kernel), Inputs::of(&kernel));
+            let sensitivity = Sensitivity::of(&kernel);
+            let inputs = Inputs::of(&kernel);
             let can_fault = kernel.can_fault();
             Ok(Self {
                 kernel,
@@ -165,10 +177,7 @@ impl<C: Send + Sync> Variants<C> {
         compile: impl FnOnce(Variant) -> Result<C> + Send,
     ) -> Result<Arc<C>> {
         self.find(
-            Key {
-                shape: self.sensitivity.shape(launch.domain),
-                flavour,
-            },
+            self.key(launch.domain, flavour),
             &self.inputs.read(launch),
             compile,
         )
@@ -203,10 +212,7 @@ impl<C: Send + Sync> Variants<C> {
             part: 0..size[rank - 1],
         };
         self.find(
-            Key {
-                shape: self.sensitivity.shape(&domain),
-                flavour,
-            },
+            self.key(&domain, flavour),
             &self.inputs.typical(&domain),
             compile,
         )
@@ -221,10 +227,8 @@ impl<C: Send + Sync> Variants<C> {
             tile,
             part: 0..1,
         };
-        let (shape, bounds) = (
-            self.sensitivity.shape(&domain),
-            self.inputs.alike(&self.inputs.typical(&domain)),
-        );
+        let shape = self.sensitivity.shape(&domain);
+        let bounds = self.inputs.alike(&self.inputs.typical(&domain));
         compiling(&self.kernel.name, || {
             let function = passes::fit(self.kernel.clone(), shape);
             let facts = self
@@ -234,6 +238,13 @@ impl<C: Send + Sync> Variants<C> {
         })
     }
 
+    #[inline]
+    fn key(&self, domain: &Domain, flavour: u64) -> Key {
+        Key {
+            shape: self.sensitivity.shape(domain),
+            flavour,
+        }
+    }
     fn find(
         &self,
         key: Key,
@@ -265,34 +276,36 @@ impl<C: Send + Sync> Variants<C> {
                 Ok(passes::fit(self.kernel.clone(), key.shape))
             })?;
             let is_shallow = function.body.height() <= SHALLOW;
-            push_bounded(
-                &mut families,
-                Family {
-                    key,
-                    function,
-                    is_shallow,
-                    variants: Vec::new(),
-                },
-                MAX_SHAPES,
-            );
+            let family = Family {
+                key,
+                function,
+                is_shallow,
+                variants: Vec::new(),
+            };
+            push_bounded(&mut families, family, MAX_SHAPES);
         }
         let family = families
             .iter_mut()
             .find(|family| family.key == key)
             .expect("it was just added");
+
+        // A variant suits the launch if it assumes only what holds. While there is room for more
+        // variants, one that leaves a fact unused is not good enough.
         let facts = self.facts(family, &Bounds::exactly(numbers))?;
         let is_crowded = family.variants.len() >= FEW_VARIANTS;
-        let suitable = family
+        let best = family
             .variants
             .iter()
-            .filter(|(assumed, _)| facts.imply(assumed));
-        let best = suitable.min_by_key(|(assumed, _)| facts.unused_by(assumed));
-        if let Some((assumed, code)) =
-            best.filter(|(assumed, _)| is_crowded || facts.unused_by(assumed) == 0)
+            .filter(|variant| facts.imply(&variant.assumed))
+            .min_by_key(|variant| facts.unused_by(&variant.assumed));
+        if let Some(best) = best
+            && (is_crowded || facts.unused_by(&best.assumed) == 0)
         {
-            self.remember(family, assumed, code, numbers)?;
-            return Ok(code.clone());
+            self.remember(family, &best.assumed, &best.code, numbers)?;
+            return Ok(best.code.clone());
         }
+
+        // In a crowded family, the new variant assumes little, so that it is likely to be the last.
         let bounds = if is_crowded {
             self.inputs.alike(numbers)
         } else {
@@ -302,16 +315,15 @@ impl<C: Send + Sync> Variants<C> {
             let facts = self
                 .inputs
                 .facts(&family.function, key.shape, &bounds, Facts::to_assume);
-            let code = compile(passes::finish(
-                family.function.clone(),
-                key.shape,
-                &facts,
-                &self.target,
-            )?)?;
-            Ok((facts, Arc::new(code)))
+            let variant = passes::finish(family.function.clone(), key.shape, &facts, &self.target)?;
+            Ok((facts, Arc::new(compile(variant)?)))
         })?;
         self.remember(family, &facts, &code, numbers)?;
-        push_bounded(&mut family.variants, (facts, code.clone()), MAX_VARIANTS);
+        let compiled = Compiled {
+            assumed: facts,
+            code: code.clone(),
+        };
+        push_bounded(&mut family.variants, compiled, MAX_VARIANTS);
         Ok(code)
     }
 

@@ -107,8 +107,10 @@ fn variants_stay_few_and_never_lack_a_check() {
 #[test]
 fn a_flag_makes_no_new_variant() {
     let text = r#"kernel "k" x = buffer "x" 4 a = args "a" 8
-        i: i64 = index  n: i64 = len 0  flag: i64 = load i64 a[0i64 * 8 + 0]  on: bool = eq flag, 1i64
-        if on -> join() { ok: bool = ult i, n  check ok ()  print (i)  jump join() } else { print (n)  jump join() }
+        i: i64 = index  n: i64 = len 0  flag: i64 = load i64 a[0i64 * 8 + 0]
+        on: bool = eq flag, 1i64
+        if on -> join() { ok: bool = ult i, n  check ok ()  print (i)  jump join() }
+        else { print (n)  jump join() }
         return"#;
     let variants = Variants::new(text.parse().unwrap(), Target::FULL).unwrap();
     let kernel = Shifted {

@@ -149,13 +149,16 @@ impl<'a> Parser<'a> {
         self.b.function.fast_math = self.eat("fast_math");
         while matches!(self.tokens[..], [.., ("=", _), _]) {
             let handle = self.word()?;
-            let (kind, title) = (self.after("=", Self::word)?, self.string()?);
+            let kind = self.after("=", Self::word)?;
+            let title = self.string()?;
             let kind = match kind {
                 "buffer" => {
                     let position = self.b.function.buffers.len() as u32;
-                    let (element_size, per_point, writable) =
-                        (self.number()?, self.eat("per_point"), self.eat("writable"));
-                    let (name, element) = (title.into(), format!("[u8; {element_size}]").into());
+                    let element_size = self.number()?;
+                    let per_point = self.eat("per_point");
+                    let writable = self.eat("writable");
+                    let name = title.into();
+                    let element = format!("[u8; {element_size}]").into();
                     let buffer = BufferParam {
                         name,
                         position,
@@ -247,11 +250,10 @@ impl<'a> Parser<'a> {
         let ty = self
             .one_of("a type", &[Stored::U8, Stored::U16])
             .or_else(|_| self.ty().map(Stored::Whole))?;
-        let (memory, index) = (self.memory()?, self.after("[", Self::value)?);
-        let (stride, offset) = (
-            self.after("*", Self::number)?,
-            self.after("+", Self::number)?,
-        );
+        let memory = self.memory()?;
+        let index = self.after("[", Self::value)?;
+        let stride = self.after("*", Self::number)?;
+        let offset = self.after("+", Self::number)?;
         self.expect("]")?;
         Ok(Access {
             memory,
@@ -265,9 +267,11 @@ impl<'a> Parser<'a> {
 
     /// A label with its parameters, and their first values if it has those.
     fn label(&mut self) -> Result<(Label, Values)> {
-        let (handle, mut init) = (self.word()?, Values::new());
+        let handle = self.word()?;
+        let mut init = Values::new();
         let params = self.list(["(", ")"], |this| {
-            let (handle, ty) = (this.word()?, this.after(":", Self::ty)?);
+            let handle = this.word()?;
+            let ty = this.after(":", Self::ty)?;
             if this.eat("=") {
                 init.push(this.value()?);
             }
@@ -316,7 +320,8 @@ impl<'a> Parser<'a> {
                     body: self.body()?,
                 },
                 "if" => {
-                    let (condition, (label, _)) = (self.value()?, self.after("->", Self::label)?);
+                    let condition = self.value()?;
+                    let (label, _) = self.after("->", Self::label)?;
                     Stmt::If {
                         condition,
                         label,
@@ -325,7 +330,8 @@ impl<'a> Parser<'a> {
                     }
                 }
                 "loop" => {
-                    let ((head, init), (exit, _)) = (self.label()?, self.after("->", Self::label)?);
+                    let (head, init) = self.label()?;
+                    let (exit, _) = self.after("->", Self::label)?;
                     Stmt::Loop {
                         head,
                         init,
@@ -334,7 +340,8 @@ impl<'a> Parser<'a> {
                     }
                 }
                 handle => {
-                    let (ty, op) = (self.after(":", Self::ty)?, self.after("=", Self::op)?);
+                    let ty = self.after(":", Self::ty)?;
+                    let op = self.after("=", Self::op)?;
                     self.values.insert(handle, self.b.emit_verbatim(ty, op));
                     continue;
                 }
@@ -381,7 +388,8 @@ impl<'a> Parser<'a> {
     }
 
     fn atomic(&mut self) -> Result<Op> {
-        let (verb, access) = (self.word()?, self.access()?);
+        let verb = self.word()?;
+        let access = self.access()?;
         let op = match (verb, named(BinOp::ALL, verb)) {
             ("load", _) => AtomicOp::Load,
             ("store", _) => AtomicOp::Store(self.next_value()?),

@@ -1,5 +1,13 @@
-//! While enough turns of a small counted loop are left, several run with no test between them.
-//! A GPU can then start all their loads at once, and merge neighbouring ones.
+//! Partial unrolling: while enough turns of a small counted loop are left, several run with no test
+//! between them. A GPU can then start all their loads at once, and merge neighbouring ones.
+//!
+//! ```text
+//! while k < n {                  loop {
+//!     sum += x[k]                    if k < n && n - k >= 4 {
+//!     k += 1               =>            sum += x[k]; .. sum += x[k + 3]; k += 4
+//! }                                  } else if k < n { sum += x[k]; k += 1 } else { break }
+//!                                }
+//! ```
 
 use super::Simplifier;
 use crate::{
@@ -7,6 +15,7 @@ use crate::{
     passes::rewrite::replace,
 };
 
+/// A longer loop is not batched.
 const MAX_STATEMENTS: usize = 64;
 /// A loop this short does little but wait for its loads.
 const SHORT_STATEMENTS: usize = 32;
@@ -40,10 +49,13 @@ impl<'a> Simplifier<'a> {
         }
     }
 
+    /// Builds one turn.
     fn turn(&mut self, head: Label, variables: &[Value], body: &'a Body) -> Next {
         self.bind(head, variables);
-        self.statements(body)
-            .map_or_else(|| Ok(self.all(body.end.args())), Err)
+        match self.statements(body) {
+            Some(leaves) => Err(leaves),
+            None => Ok(self.all(body.end.args())),
+        }
     }
 
     /// The sizes of a loop's batches, largest first.
@@ -53,7 +65,10 @@ impl<'a> Simplifier<'a> {
         init: &[Value],
         body: &'a Body,
     ) -> Option<(Counted<'a>, &'static [u64])> {
-        let (old, uniformity) = (self.old, self.batches.as_ref()?);
+        let old = self.old;
+        let uniformity = self.batches.as_ref()?;
+        // The loop must begin with `counter < end` or its negation, and count up by one to a fixed
+        // end.
         let &Stmt::Let(condition) = body.stmts.first()? else {
             return None;
         };
@@ -73,10 +88,12 @@ impl<'a> Simplifier<'a> {
         if !counts || body.any(&mut |stmt| matches!(stmt, Stmt::Loop { .. }) || stmt.waits(old)) {
             return None;
         }
-        let (size, mut exits, mut loads) = (body.size(), 0, false);
+        let size = body.size();
+        let mut exits = 0;
+        let mut loads = false;
         body.walk(&mut |stmt| {
             exits += usize::from(stmt.guard().is_some());
-            loads |= matches!(*stmt, Stmt::Let(value) if matches!(old.op(value), Op::Load(_)));
+            loads |= matches!(stmt.op(old), Some(Op::Load(_)));
         });
         // Drivers unroll plain arithmetic themselves. Points with different counts wait for each
         // other's single turns.
@@ -86,20 +103,20 @@ impl<'a> Simplifier<'a> {
             (_, false) => &[8],
             (_, true) => &[4],
         };
-        let (end, start) = (self.value(end), self.b.function.constant(init[at]));
-        Some((
-            Counted {
-                head,
-                body,
-                at,
-                less,
-                end,
-                start,
-            },
-            sizes,
-        ))
+        let end = self.value(end);
+        let start = self.b.function.constant(init[at]);
+        let counted = Counted {
+            head,
+            body,
+            at,
+            less,
+            end,
+            start,
+        };
+        Some((counted, sizes))
     }
 
+    /// Builds a batch of the first size that enough turns are left for, or else a single turn.
     fn batch(&mut self, counted: Counted<'a>, sizes: &[u64], variables: &[Value]) -> Next {
         let Counted {
             head,
@@ -112,16 +129,18 @@ impl<'a> Simplifier<'a> {
         let Some((&size, smaller)) = sizes.split_first() else {
             return self.turn(head, variables, body);
         };
-        let (goes_on, left) = (
-            self.b.compare(less, variables[at], end),
-            self.b.binary(Sub, end, variables[at]),
-        );
+        let goes_on = self.b.compare(less, variables[at], end);
+        let left = self.b.binary(Sub, end, variables[at]);
         let too_few = self.b.compare_const(Cmp::ULt, left, size);
         let enough = self.b.not(too_few);
         let condition = self.b.binary(And, goes_on, enough);
 
-        let (mark, label) = (self.b.mark(), self.b.label_like(variables));
-        let join = |next: Next| next.map_or_else(|jump| jump, |next| Jump::To(label, next));
+        let mark = self.b.mark();
+        let label = self.b.label_like(variables);
+        let join = |next: Next| match next {
+            Ok(variables) => Jump::To(label, variables),
+            Err(leaves) => leaves,
+        };
         let then = self.nested(mark, |this| {
             let mut first = Values::from_slice(variables);
             // Larger batches come first, so this changes nothing. It shows which loads are aligned.
@@ -129,6 +148,7 @@ impl<'a> Simplifier<'a> {
                 first[at] = this.b.binary_const(And, first[at], !(size - 1));
             }
             join((0..size).try_fold(first, |variables, _| {
+                // Each turn's own test is known to pass, so it folds away.
                 let goes_on = this.b.compare(less, variables[at], end);
                 this.b.assume(goes_on, true);
                 this.turn(head, &variables, body)
@@ -154,7 +174,9 @@ pub(super) fn share_terms(function: Function) -> Function {
         let Op::Binary(op @ (Add | Mul | Shl), x, y) = op else {
             return None;
         };
-        let ((x, i), (rest, j)) = (b.function.as_offset(x), b.function.as_offset(y));
+        // `(x + i) + (rest + j)` is `(x + rest) + (i + j)`, and `(x + i) * y` is `x * y + i * y`.
+        let (x, i) = b.function.as_offset(x);
+        let (rest, j) = b.function.as_offset(y);
         let (y, term) = match (op, b.function.constant(y)) {
             (Add, None) => (rest, i.wrapping_add(j)),
             (Mul | Shl, Some(factor)) => (y, eval::binary(op, b.function.ty(x), i, factor)),

@@ -1,6 +1,16 @@
-//! Branches become selects or checks where they can, and else guards or plain two-way `If`s.
+//! If-conversion and jump threading. Branches become selects or checks where they can, and else
+//! guards or plain two-way `If`s. A *guard* is an `If` that either leaves or does nothing.
+//!
+//! ```text
+//! x = if c { a + 1 } else { b }            =>    x = select(c, a + 1, b)
+//! if c { check false }                     =>    check !c
+//! if c { return } else { rest }            =>    if c { return }; rest
+//!
+//! tag = if c { 0 } else { work; 1 }        =>    if c { break }
+//! if tag == 0 { break }                          work
+//! ```
 
-use super::{Flow, Rest, Simplifier};
+use super::{Sequel, Simplifier};
 use crate::ir::*;
 
 /// The most work that an arm may do and still run for points that do not take it.
@@ -18,27 +28,39 @@ struct Branch {
     otherwise: Body,
 }
 
+impl Branch {
+    fn into_stmt(self) -> Stmt {
+        Stmt::If {
+            condition: self.condition,
+            label: self.label,
+            then: self.then,
+            otherwise: self.otherwise,
+        }
+    }
+}
 impl<'a> Simplifier<'a> {
+    /// Builds an old `If`, whose `arms` are for a true condition and for a false one.
     pub(super) fn branch(
         &mut self,
         condition: Value,
         old_label: Label,
         mut arms: [&'a Body; 2],
-    ) -> Flow {
+    ) -> Sequel {
         let mut condition = self.value(condition);
         if let Op::Unary(UnOp::Not, negated) = self.b.function.op(condition) {
             condition = negated;
             arms.reverse();
         }
         if let Some(holds) = self.b.truth(condition) {
-            return self.block(arms[usize::from(!holds)]);
+            return self.block(if holds { arms[0] } else { arms[1] });
         }
         // An arm that leaves goes first, so that the other can follow in the enclosing body.
-        let first_if =
-            arms[0].end.target() != Some(old_label) || arms[1].end.target() == Some(old_label);
+        let joins = |arm: &Body| arm.end.target() == Some(old_label);
+        let first_if = !joins(arms[0]) || joins(arms[1]);
         let [first, second] = if first_if { arms } else { [arms[1], arms[0]] };
         let start = self.b.mark();
         let first = self.arm(start, condition, first_if, first);
+        // No jump to the label means that the first arm never comes back.
         if self.targets.last().is_some_and(|target| target.jumps == 0) {
             self.guard(condition, first_if, first);
             return self.block(second);
@@ -51,16 +73,13 @@ impl<'a> Simplifier<'a> {
         };
         let target = self.pop_target();
         let label = target.label.expect("the first arm jumps to it");
-        let results = self.finish_branch(
-            Branch {
-                condition,
-                label,
-                then,
-                otherwise,
-            },
-            target.jumps,
-            start,
-        );
+        let branch = Branch {
+            condition,
+            label,
+            then,
+            otherwise,
+        };
+        let results = self.finish_branch(branch, target.jumps, start);
         self.results(&target, &results)
     }
 
@@ -75,7 +94,9 @@ impl<'a> Simplifier<'a> {
     fn guard(&mut self, condition: Value, leaves_if: bool, mut arm: Body) {
         let fails = |ok: &Value| self.b.function.constant(*ok) == Some(0);
         match arm.stmts.split_last_mut() {
+            // No point takes it.
             None if arm.end == Jump::Unreachable => {}
+            // An arm that only panics becomes a check, with the cheap work for its message in line.
             Some((Stmt::Check { ok, .. }, before)) if fails(ok) && self.is_cheap(before) => {
                 *ok = if leaves_if {
                     self.b.not(condition)
@@ -99,6 +120,7 @@ impl<'a> Simplifier<'a> {
         self.b.assume(condition, !leaves_if);
     }
 
+    /// Whether the statements may run for points that would not have reached them.
     fn is_cheap(&self, stmts: &[Stmt]) -> bool {
         let cost = |stmt: &Stmt| match *stmt {
             Stmt::Let(value) => match self.b.function.op(value) {
@@ -117,70 +139,64 @@ impl<'a> Simplifier<'a> {
 
     /// Adds a branch whose label has this many jumps, and gives its results.
     fn finish_branch(&mut self, branch: Branch, jumps: usize, start: Mark) -> Values {
-        let Branch {
-            condition,
-            label,
-            mut then,
-            otherwise,
-        } = branch;
-        let params = Values::from_slice(self.b.function.params(label));
-        let joins = |arm: &Body| arm.end.target() == Some(label);
-        match (joins(&then), joins(&otherwise), jumps) {
-            (true, true, 2) => {
-                let pairs: Vec<_> = then
-                    .end
-                    .args()
-                    .iter()
-                    .copied()
-                    .zip(otherwise.end.args().iter().copied())
-                    .collect();
-                if self.is_cheap(&then.stmts) && self.is_cheap(&otherwise.stmts) {
-                    self.progressed = true;
-                    self.b.extend(then.stmts.into_iter().chain(otherwise.stmts));
-                    return pairs
-                        .into_iter()
-                        .map(|(a, b)| self.b.select(condition, a, b))
-                        .collect();
-                }
-                let twin = self.earlier_twin(condition, label, [&then, &otherwise]);
-                let params = twin.map_or(params, |twin| {
-                    Values::from_slice(self.b.function.params(twin))
-                });
-                if twin.is_none() {
-                    self.lift_common_work(&mut then, &otherwise);
-                    self.b.push(Stmt::If {
-                        condition,
-                        label,
-                        then,
-                        otherwise,
-                    });
-                }
-                pairs
-                    .into_iter()
-                    .zip(params)
-                    .map(|(pair, param)| self.merge(condition, pair, param, start))
-                    .collect()
+        let then_joins = branch.then.end.target() == Some(branch.label);
+        let otherwise_joins = branch.otherwise.end.target() == Some(branch.label);
+        match (then_joins, otherwise_joins, jumps) {
+            (true, true, 2) => self.finish_two_way(branch, start),
+            (true, false, 1) => {
+                self.finish_one_way(branch.condition, false, branch.otherwise, branch.then)
             }
-            (then_joins, otherwise_joins, 1) if then_joins != otherwise_joins => {
-                let (stays, leaves) = if then_joins {
-                    (then, otherwise)
-                } else {
-                    (otherwise, then)
-                };
-                self.guard(condition, otherwise_joins, leaves);
-                self.b.extend(stays.stmts);
-                Values::from_slice(stays.end.args())
+            (false, true, 1) => {
+                self.finish_one_way(branch.condition, true, branch.then, branch.otherwise)
             }
+            // Some jump to the label is from deeper inside, so the construct has to stay.
             _ => {
-                self.b.push(Stmt::If {
-                    condition,
-                    label,
-                    then,
-                    otherwise,
-                });
+                let params = Values::from_slice(self.b.function.params(branch.label));
+                self.b.push(branch.into_stmt());
                 params
             }
         }
+    }
+
+    /// The arm that leaves becomes a guard, and the one that stays follows it in line.
+    fn finish_one_way(
+        &mut self,
+        condition: Value,
+        leaves_if: bool,
+        leaves: Body,
+        stays: Body,
+    ) -> Values {
+        self.guard(condition, leaves_if, leaves);
+        self.b.extend(stays.stmts);
+        Values::from_slice(stays.end.args())
+    }
+
+    /// Adds a branch whose label is reached from the end of each arm, and from nowhere else.
+    fn finish_two_way(&mut self, mut branch: Branch, start: Mark) -> Values {
+        let condition = branch.condition;
+        let if_true = Values::from_slice(branch.then.end.args());
+        let if_false = Values::from_slice(branch.otherwise.end.args());
+        let pairs = if_true.into_iter().zip(if_false);
+
+        // Two cheap arms both run, and selects choose the results.
+        if self.is_cheap(&branch.then.stmts) && self.is_cheap(&branch.otherwise.stmts) {
+            self.progressed = true;
+            self.b.extend(branch.then.stmts);
+            self.b.extend(branch.otherwise.stmts);
+            return pairs.map(|(a, b)| self.b.select(condition, a, b)).collect();
+        }
+
+        let arms = [&branch.then, &branch.otherwise];
+        let earlier = self.earlier_duplicate(condition, branch.label, arms);
+        let params = Values::from_slice(self.b.function.params(earlier.unwrap_or(branch.label)));
+        if earlier.is_none() {
+            self.lift_common_work(&mut branch.then, &branch.otherwise);
+            self.b.push(branch.into_stmt());
+        }
+        pairs
+            .zip(params)
+            .map(|(pair, param)| self.merge(condition, pair, param, start))
+            .collect()
     }
 
     /// One result of a two-way `If`, in terms of its condition where that tells later code more.
@@ -205,23 +221,27 @@ impl<'a> Simplifier<'a> {
     }
 
     /// Ends the innermost target, whose statements are in the open body.
-    pub(super) fn finish_block(&mut self, end: Jump) -> Flow {
+    pub(super) fn finish_block(&mut self, end: Jump) -> Sequel {
         let target = self.pop_target();
+        // Nothing jumps to the label, so nothing after the block runs.
         let Some((label, start)) = target.label.zip(target.start) else {
-            return Flow::Ends(end);
+            return Sequel::Ends(end);
         };
+        // Only its own end does, so the statements stay in line.
         if target.jumps == 1 && end.target() == Some(label) {
-            return Flow::Continues(Values::from_slice(end.args()));
+            return Sequel::Continues(Values::from_slice(end.args()));
         }
+        // The statements from the first jump on become a construct. An outer target whose first
+        // jump is among them now starts at that construct.
         for outer in self
             .targets
             .iter_mut()
             .rev()
             .take_while(|outer| outer.depth == target.depth)
         {
-            outer.start = outer
-                .start
-                .map(|own| if own.stmts >= start.stmts { start } else { own });
+            if outer.start.is_some_and(|own| own.stmts >= start.stmts) {
+                outer.start = Some(start);
+            }
         }
         let mut body = Body {
             stmts: self.b.split_off(start),
@@ -238,6 +258,7 @@ impl<'a> Simplifier<'a> {
         self.results(&target, &results)
     }
 
+    /// Whether the statement at `at` is a guard, and what follows it can go one level deeper.
     fn may_nest(&self, body: &Body, at: usize) -> bool {
         let height = |stmt: &Stmt| {
             stmt.bodies()
@@ -318,45 +339,41 @@ impl<'a> Simplifier<'a> {
     /// This is what makes `while let Some(..)` and `?` free.
     pub(super) fn thread(&mut self, label: Label, args: &[Value]) -> Option<Jump> {
         let target = &self.targets[self.positions[label]?];
+        // Without arguments, a jump knows no more than its label. And a block that is left only at
+        // its end stays in line, where what follows sees the arguments anyway.
         if args.is_empty() || target.jumps == 0 && target.depth == self.b.depth() {
             return None;
         }
-        let (mut rest, mut budget) = (target.rest, MAX_THREADED);
+        // Follow what comes after the label with these arguments, and take it all back on failure.
+        let mut rest = target.rest;
         let mark = self.b.mark();
         self.bind(label, args);
-        while budget > 0 {
-            budget -= 1;
-            match (rest.stmts, rest.end) {
-                ([Stmt::Let(value), stmts @ ..], end) if !self.old.op(*value).has_effect() => {
-                    self.define(*value);
-                    rest = Rest { stmts, end };
+        for budget in (0..MAX_THREADED).rev() {
+            match rest.stmts.first() {
+                Some(&Stmt::Let(value)) if !self.old.op(value).has_effect() => {
+                    self.define(value);
+                    rest.stmts = &rest.stmts[1..];
                 }
-                ([], Jump::To(label, args)) if let Some(position) = self.positions[*label] => {
+                None if let Jump::To(label, args) = rest.end
+                    && let Some(position) = self.positions[*label] =>
+                {
                     let args = self.all(args);
                     self.bind(*label, &args);
                     rest = self.targets[position].rest;
                 }
-                (
-                    [
-                        Stmt::If {
-                            condition,
-                            label,
-                            then,
-                            otherwise,
-                        },
-                        ..,
-                    ],
-                    _,
-                ) => {
+                Some(Stmt::If {
+                    condition,
+                    label,
+                    then,
+                    otherwise,
+                }) => {
                     let condition = self.value(*condition);
                     let Some(holds) = self.b.truth(condition) else {
                         break;
                     };
                     let arm = if holds { then } else { otherwise };
-                    if arm.end.target() == Some(*label)
-                        || arm.stmts.len() > budget
-                        || !self.may_copy(arm)
-                    {
+                    let leaves = arm.end.target() != Some(*label);
+                    if !leaves || arm.stmts.len() > budget || !self.may_copy(arm) {
                         break;
                     }
                     self.progressed = true;

@@ -1,13 +1,23 @@
-//! Rebuilds a function through the builder, which folds each operation and shares equal ones, and
-//! straightens its control flow on the way.
+//! Constant folding, value numbering, store-to-load forwarding and the simplification of control
+//! flow, in one walk. It rebuilds a function through the builder, which folds each operation and
+//! shares equal ones.
+//!
+//! ```text
+//! block {
+//!     y[i] = a * 1                     y[i] = a
+//!     if 2 < 1 { break }         =>    z[i] = a
+//! }
+//! z[i] = y[i]
+//! ```
 //!
 //! The statements of a block go straight into the enclosing body. Only if a jump leaves early does
-//! the part from that jump on become a construct again.
+//! the part from that jump on become a construct again. This file has the walk, and each of its
+//! modules has one family of rules.
 
 mod batches;
 mod branches;
+mod duplicates;
 mod loops;
-mod twins;
 
 use crate::{
     analysis::{Sharing, Uniformity},
@@ -24,13 +34,14 @@ pub fn simplify(function: Function) -> (Function, bool) {
 
 /// Simplifies without making anything longer.
 pub fn tidy(function: Function) -> Function {
-    rebuild(function, 0, None).0
+    let (function, _) = rebuild(function, 0, None);
+    function
 }
 
 /// Tidies, and lets small counted loops run their turns in batches.
 pub fn batch_turns(function: Function) -> Function {
     let uniformity = Uniformity::new(&function, Sharing::Lockstep, Builtin::varies_in_tile);
-    let mut function = rebuild(function, 0, Some(uniformity)).0;
+    let (mut function, _) = rebuild(function, 0, Some(uniformity));
     if function.any(|stmt| matches!(stmt, Stmt::Loop { .. })) {
         function = batches::share_terms(function);
     }
@@ -38,11 +49,15 @@ pub fn batch_turns(function: Function) -> Function {
 }
 
 fn rebuild(mut old: Function, room: usize, batches: Option<Uniformity>) -> (Function, bool) {
+    // Values and labels are made afresh, which also drops the dead ones. The rest carries over.
     let mut new = Function::new(old.name.clone());
-    (new.cooperative, new.fast_math, new.args_size) =
-        (old.cooperative, old.fast_math, old.args_size);
-    (new.buffers, new.args) = (old.buffers.clone(), std::mem::take(&mut old.args));
-    (new.memories, new.sites) = (old.memories.clone(), std::mem::take(&mut old.sites));
+    new.cooperative = old.cooperative;
+    new.fast_math = old.fast_math;
+    new.args_size = old.args_size;
+    new.buffers = old.buffers.clone();
+    new.args = std::mem::take(&mut old.args);
+    new.memories = old.memories.clone();
+    new.sites = std::mem::take(&mut old.sites);
     new.values = PrimaryMap::with_capacity(old.values.len());
     let mut simplifier = Simplifier {
         old: &old,
@@ -68,18 +83,19 @@ struct Simplifier<'a> {
     /// overwrite it.
     values: SecondaryMap<Value, Value>,
     /// The enclosing constructs of the old function, outermost first.
-    targets: Vec<Target<'a>>,
+    targets: Vec<Construct<'a>>,
     /// Where each old label is in `targets`. The function's exit and loops' heads are not there.
     positions: SecondaryMap<Label, Option<usize>>,
     /// For each open body but the innermost, where the construct that is being built starts.
     starts: Vec<Mark>,
     versions: Versions,
     /// The label of the latest pure branch of each form.
-    branches: FxHashMap<twins::Form, Label>,
+    branches: FxHashMap<duplicates::PureBranch, Label>,
     /// How many more statements unrolling may add.
     room: usize,
     /// What varies in the old function, if its loops are to run in batches.
     batches: Option<Uniformity>,
+    /// Whether it has made a change that another round can build on.
     progressed: bool,
 }
 
@@ -116,8 +132,8 @@ struct Rest<'a> {
     end: &'a Jump,
 }
 
-/// What the jumps to an old label have come to so far.
-struct Target<'a> {
+/// An enclosing construct of the old function, and what the jumps to its label have come to so far.
+struct Construct<'a> {
     /// The builder's depth at the construct.
     depth: usize,
     rest: Rest<'a>,
@@ -133,7 +149,7 @@ struct Target<'a> {
 }
 
 /// What happens after a construct.
-enum Flow {
+enum Sequel {
     /// The body goes on, with these results.
     Continues(Values),
     /// The body ends.
@@ -141,6 +157,7 @@ enum Flow {
 }
 
 impl<'a> Simplifier<'a> {
+    /// What stands for an old value here. A constant has no `Let`, so it is made at its first use.
     fn value(&mut self, old: Value) -> Value {
         match self.old.values[old] {
             ValueData {
@@ -158,18 +175,19 @@ impl<'a> Simplifier<'a> {
         old.iter().map(|&value| self.value(value)).collect()
     }
 
+    /// Lets these values stand for the parameters of an old label.
     fn bind(&mut self, label: Label, values: &[Value]) {
-        self.old
-            .params(label)
-            .iter()
-            .zip(values)
-            .for_each(|(&param, &value)| self.values[param] = value);
+        for (&param, &value) in self.old.params(label).iter().zip(values) {
+            self.values[param] = value;
+        }
     }
 
+    /// Builds an old `Let`.
     fn define(&mut self, old: Value) {
         let ValueData { ty, op } = self.old.values[old];
         let op = op.map_operands(|operand| self.value(operand));
         self.values[old] = match op {
+            // Until the memory changes, a load gives what was last stored or loaded there.
             Op::Load(access) if !self.old.is_read_only(access.memory) => {
                 let version = self.versions.get(access.memory);
                 self.b.recall(access, version).unwrap_or_else(|| {
@@ -207,18 +225,16 @@ impl<'a> Simplifier<'a> {
                 self.define(value);
             } else if let Some(label) = stmt.label() {
                 self.positions[label] = Some(self.targets.len());
-                let (depth, rest) = (
-                    self.b.depth(),
-                    Rest {
-                        stmts: &body.stmts[at + 1..],
-                        end: &body.end,
-                    },
-                );
+                let depth = self.b.depth();
+                let rest = Rest {
+                    stmts: &body.stmts[at + 1..],
+                    end: &body.end,
+                };
                 let waits = self.old.cooperative
                     && stmt
                         .bodies()
                         .any(|body| body.any(&mut |it| it.waits(self.old)));
-                self.targets.push(Target {
+                self.targets.push(Construct {
                     depth,
                     rest,
                     waits,
@@ -228,8 +244,8 @@ impl<'a> Simplifier<'a> {
                     agreed: SmallVec::new(),
                 });
                 match self.construct(stmt) {
-                    Flow::Continues(results) => self.bind(label, &results),
-                    Flow::Ends(jump) => return Some(jump),
+                    Sequel::Continues(results) => self.bind(label, &results),
+                    Sequel::Ends(jump) => return Some(jump),
                 }
             } else {
                 let mut stmt = stmt.clone();
@@ -253,12 +269,12 @@ impl<'a> Simplifier<'a> {
                 }
                 return passes != Some(false);
             }
+            // What the memory holds already is as good as any undefined value.
             Stmt::Store(_, value) if self.b.function.op(value) == Op::Undef => {}
             Stmt::Store(access, mut value) => {
-                self.b.push(Stmt::Store(
-                    access,
-                    self.b.function.unmasked(value, access.ty.mask()),
-                ));
+                // A narrow store drops the high bits itself, but a later load must not see them.
+                let unmasked = self.b.function.unmasked(value, access.ty.mask());
+                self.b.push(Stmt::Store(access, unmasked));
                 if access.ty.bytes() < 4 {
                     value = self.b.binary_const(BinOp::And, value, access.ty.mask());
                 }
@@ -278,7 +294,7 @@ impl<'a> Simplifier<'a> {
     }
 
     /// Builds the construct of the innermost target, and pops that.
-    fn construct(&mut self, stmt: &'a Stmt) -> Flow {
+    fn construct(&mut self, stmt: &'a Stmt) -> Sequel {
         match stmt {
             Stmt::Block { body, .. } => self.block(body),
             Stmt::If {
@@ -294,11 +310,12 @@ impl<'a> Simplifier<'a> {
         }
     }
 
-    fn block(&mut self, body: &'a Body) -> Flow {
+    fn block(&mut self, body: &'a Body) -> Sequel {
         let end = self.inline(body);
         self.finish_block(end)
     }
 
+    /// Builds an old jump, and counts it at its target.
     fn jump(&mut self, old: &Jump) -> Jump {
         let Jump::To(old_label, args) = old else {
             return Jump::Unreachable;
@@ -313,42 +330,39 @@ impl<'a> Simplifier<'a> {
         let target = &mut self.targets[position];
         if target.jumps == 0 {
             // The label's parameters come after the start, as the construct is what defines them.
-            target.start = Some(
-                self.starts
-                    .get(target.depth - 1)
-                    .copied()
-                    .unwrap_or_else(|| self.b.mark()),
-            );
+            target.start = match self.starts.get(target.depth - 1) {
+                Some(&enclosing) => Some(enclosing),
+                None => Some(self.b.mark()),
+            };
             target.label = Some(self.b.label_like(&args));
             target.agreed = args.iter().copied().map(Some).collect();
         }
         target.jumps += 1;
         let is_undef = |value| self.b.function.op(value) == Op::Undef;
         for (agreed, &arg) in target.agreed.iter_mut().zip(&args) {
-            *agreed = agreed.and_then(|old| {
-                if is_undef(old) {
-                    Some(arg)
-                } else {
-                    (old == arg || is_undef(arg)).then_some(old)
-                }
-            });
+            // An undefined value agrees with any.
+            *agreed = match *agreed {
+                Some(old) if is_undef(old) => Some(arg),
+                Some(old) if old == arg || is_undef(arg) => Some(old),
+                _ => None,
+            };
         }
         Jump::To(target.label.expect("the first jump made it"), args)
     }
 
-    fn pop_target(&mut self) -> Target<'a> {
+    fn pop_target(&mut self) -> Construct<'a> {
         self.targets.pop().expect("a construct is open")
     }
 
     /// The results of a construct, where those that all jumps agree on need no parameter.
-    fn results(&self, target: &Target<'_>, params: &[Value]) -> Flow {
+    fn results(&self, target: &Construct<'_>, params: &[Value]) -> Sequel {
         let is_visible = |&value: &Value| {
             target
                 .start
                 .is_some_and(|start| self.b.precedes(value, start))
         };
         let results = target.agreed.iter().zip(params);
-        Flow::Continues(
+        Sequel::Continues(
             results
                 .map(|(agreed, &param)| agreed.filter(is_visible).unwrap_or(param))
                 .collect(),
