@@ -35,13 +35,15 @@ impl RustType {
     pub fn is_library(self) -> bool {
         // A user's crate may have the name of one of these, but hardly its modules too.
         const TRAITS: &str = "core::ops:: core::cmp:: core::iter:: core::clone:: core::default:: \
-                              core::convert:: glam::swizzles:: glam::float::FloatExt ambidex::";
+                              core::convert:: glam::swizzles:: glam::float::FloatExt ambidex_portable::";
         if let Some(path) = self.trait_path() {
             return TRAITS.split(' ').any(|module| path.starts_with(module));
         }
         let root = self.name.split("::").next().unwrap_or_default();
-        matches!(root, "core" | "std" | "alloc" | "glam" | "half" | "ambidex")
-            || Scalar::named(root).is_some()
+        matches!(
+            root,
+            "core" | "std" | "alloc" | "glam" | "half" | "ambidex_portable"
+        ) || Scalar::named(root).is_some()
             || root.starts_with('[')
     }
 

@@ -222,7 +222,7 @@ impl Lowering {
     /// `Self`.
     pub(crate) fn refuse_wrapper(&self, receiver: RustType, method: &str) -> Lowered<()> {
         let ty = receiver.peel().1;
-        if ty.starts_with("ambidex::")
+        if ty.starts_with("ambidex_portable::")
             && (ty.contains("::__Receiver<") || ty.contains("::__Extended<"))
         {
             return self.fail(format!(
