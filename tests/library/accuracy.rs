@@ -271,6 +271,8 @@ fn fast_math_is_close_on_ordinary_arguments() {
             [$(function!(f32, kernel(fast_math), $name, $bounds, |$x, $y| $body, $body)),*]
         };
     }
+    // A GPU runs its own `sin` and `cos`, of which WGSL promises no more than this.
+    const WGSL_SINE: f64 = 1e6 / 2048.0;
     let functions = fast! {
         "/", [1.0, 1.0], |x, y| x / y;
         "1 / sqrt", [1.0, 1.0], |x, y| 1.0 / x.abs().sqrt();
@@ -280,8 +282,8 @@ fn fast_math_is_close_on_ordinary_arguments() {
         "log2", [2.0, 5.0], |x, y| x.abs().log2();
         "log10", [2.0, 5.0], |x, y| x.abs().log10();
         "powf", [5.0, 10.0], |x, y| x.abs().powf(y);
-        "sin", [2.0, 5.0], |x, y| x.sin();
-        "cos", [2.0, 5.0], |x, y| x.cos();
+        "sin", [2.0, WGSL_SINE], |x, y| x.sin();
+        "cos", [2.0, WGSL_SINE], |x, y| x.cos();
         "tanh", [2.0, 5.0], |x, y| x.tanh();
     };
     let mut rng = Rng::with_seed(3);

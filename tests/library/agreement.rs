@@ -60,6 +60,16 @@ pub enum Agreement {
     Close,
 }
 
+impl Agreement {
+    /// std leaves the precision of `powi` open. It multiplies, as a kernel does, but with MSVC it
+    /// calls C's `pow`.
+    pub const WHOLE_POWERS: Self = if cfg!(target_env = "msvc") {
+        Self::Close
+    } else {
+        Self::Rounded
+    };
+}
+
 #[portable]
 pub trait Sink {
     fn word(&mut self, word: u64);

@@ -14,7 +14,7 @@ macro_rules! edges {
 }
 
 macro_rules! float {
-    ($exact:ident, $bitwise:ident, $rounded:ident, $t:ident) => {
+    ($exact:ident, $bitwise:ident, $rounded:ident, $powers:ident, $t:ident) => {
         agree!(
             $exact,
             Bits,
@@ -82,6 +82,15 @@ macro_rules! float {
                 [a.sqrt(), a.midpoint(b), a.mul_add(b, 0.25)];
                 [a % b, a.rem_euclid(b)];
                 (a + 0.01).div_euclid(b.abs().min(3.3));
+            }
+        );
+
+        agree!(
+            $powers,
+            WHOLE_POWERS,
+            4,
+            edges!($t, 1e-3),
+            |[a, b, _]: [$t; 3]| {
                 [
                     a.powi(2),
                     a.powi(-3),
@@ -93,8 +102,8 @@ macro_rules! float {
     };
 }
 
-float!(exact_f32, bitwise_f32, rounded_f32, f32);
-float!(exact_f64, bitwise_f64, rounded_f64, f64);
+float!(exact_f32, bitwise_f32, rounded_f32, powers_f32, f32);
+float!(exact_f64, bitwise_f64, rounded_f64, powers_f64, f64);
 
 record!(f16 => |x, sink| sink.word(if x.is_nan() { 0x7e00 } else { x.to_bits() as u64 }));
 

@@ -68,7 +68,9 @@ pub fn with_special_powers<F: Real>(x: F, y: F, mut power: F, in_range: bool) ->
         if whole & (half.whole_part() != half) {
             power = flip_sign(power, x.bits());
         }
-        let negative = within(-x, F::with_bits(F::Bits::of(1)), F::INFINITE);
+        // Negated on the bits, as a driver's own negation may flush a subnormal.
+        let negated = flip_sign(x, F::SIGN);
+        let negative = within(negated, F::with_bits(F::Bits::of(1)), F::INFINITE);
         if is_nan(x) | is_nan(y) | (negative & !whole) {
             power = F::NOT_A_NUMBER;
         }
@@ -80,7 +82,7 @@ pub fn with_special_powers<F: Real>(x: F, y: F, mut power: F, in_range: bool) ->
     power
 }
 
-/// Multiplies in the order that std does, and so gives its bits.
+/// Multiplies in the order that std does, and so gives its bits, but for MSVC, where std calls `pow`.
 #[portable]
 pub fn powi<F: Real>(x: F, n: i32) -> F {
     let (mut square, mut rest) = (x, n.unsigned_abs());
