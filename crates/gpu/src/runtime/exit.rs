@@ -5,7 +5,7 @@
 //! run, [`wind_up`] shuts that door for good.
 
 use super::Gpu;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{Condvar, Mutex, RwLock};
 use std::{
     cell::Cell,
     mem::{self, ManuallyDrop},
@@ -25,7 +25,9 @@ const PATIENCE_WITH_DRIVERS: Duration = Duration::from_secs(60);
 /// host.
 const PATIENCE_WITH_HARDWARE: Duration = Duration::from_secs(1);
 
+/// Each device stays here until its drop has waited for its launches.
 static DEVICES: Mutex<Vec<Weak<Gpu>>> = Mutex::new(Vec::new());
+static DEVICE_GONE: Condvar = Condvar::new();
 /// Threads in a driver share it. `wind_up` takes it for ever.
 static DOOR: RwLock<()> = RwLock::new(());
 
@@ -90,18 +92,26 @@ impl<T> Drop for DriverObject<T> {
 
 /// Includes a new device in the winding up.
 pub(super) fn watch(gpu: &Arc<Gpu>) {
-    let mut devices = DEVICES.lock();
-    devices.retain(|device| device.strong_count() > 0);
-    devices.push(Arc::downgrade(gpu));
+    DEVICES.lock().push(Arc::downgrade(gpu));
     // Opening the device has made its driver register handlers, which ours has to precede.
     ambidex_core::exit::register();
+}
+
+/// Says that a device that is being dropped has no more to tell.
+pub(super) fn unwatch(gpu: &Weak<Gpu>) {
+    DEVICES.lock().retain(|other| !other.ptr_eq(gpu));
+    DEVICE_GONE.notify_all();
 }
 
 fn wind_up() {
     let devices: Arc<[Arc<Gpu>]> = DEVICES.lock().iter().filter_map(Weak::upgrade).collect();
     let all = devices.clone();
     give_up_after(PATIENCE_WITH_LAUNCHES, move || {
-        all.iter().for_each(|gpu| gpu.learn_faults())
+        all.iter().for_each(|gpu| gpu.learn_faults());
+        // A device's own thread may have been its last user, and be waiting for its launches now.
+        DEVICE_GONE.wait_while(&mut DEVICES.lock(), |devices| {
+            devices.iter().any(|gpu| gpu.strong_count() == 0)
+        });
     });
 
     // A callback of the application's may have called `exit` from inside wgpu.

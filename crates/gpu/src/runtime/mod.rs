@@ -155,6 +155,7 @@ impl Gpu {
 impl Drop for Gpu {
     fn drop(&mut self) {
         self.learn_faults();
+        exit::unwatch(&self.this);
         self.wake_worker();
     }
 }
