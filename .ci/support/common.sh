@@ -49,14 +49,12 @@ gpu_suites=("${suites[@]}" --test gpu --test random)
 
 # `--workspace` makes these the binaries that `.ci/run` builds.
 cargo_test=(cargo test --workspace)
-skipped=()
 
 # Runs tests on the GPU alone.
 test_gpu() {
     [ $# -gt 0 ] || set -- "${gpu_suites[@]}"
-    [[ " $* " = *" -- "* ]] || set -- "$@" --
     export AMBIDEX_REQUIRE_GPU=1 AMBIDEX_TEST_DEVICES=${AMBIDEX_TEST_DEVICES:-gpu}
-    "${cargo_test[@]}" --no-fail-fast "$@" "${skipped[@]/#/--skip=}"
+    "${cargo_test[@]}" --no-fail-fast "$@"
 }
 
 # Runs one module of tests/platforms.

@@ -19,9 +19,4 @@ use_stand_in() {
     build_tool stand-in
     export STAND_IN_FOR=$driver STAND_IN=$tools/libstand_in.so
     use_driver "$STAND_IN"
-    # These nest branches past llvmpipe's limit, which Ambidex keeps to only where it sees llvmpipe.
-    skipped=(
-        a_branch_still_counts_after_a_hundred_checks a_hundred_ways_to_end_a_point
-        branches_around_the_limit_of_llvmpipe deep_branches_are_right_or_refused
-    )
 }

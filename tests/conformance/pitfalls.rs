@@ -489,3 +489,29 @@ fn a_hundred_ways_to_end_a_point_all_work() {
         Ok(())
     });
 }
+
+#[test]
+#[allow(clippy::erasing_op, clippy::identity_op)]
+fn a_point_with_many_ways_to_end_does_nothing_once_it_has() {
+    hundredfold!(search(x, y, n) {
+        if n % 20 == 7 {
+            for at in n..n + *x {
+                if y[at] == *x {
+                    return;
+                }
+                y[at] += 1;
+            }
+        }
+        y[n + *x] += 1;
+    });
+    each(|device| {
+        let mut got = [0; 80];
+        // The search from 67 ends here, before any index is past the end.
+        got[70] = 6;
+        let mut want = got;
+        search::run(device, 1, &[7], &mut got)?;
+        search(&Space::cpu_x(0, 1), &7, &mut want);
+        assert_eq!((got, got[79]), (want, 0));
+        Ok(())
+    });
+}

@@ -113,6 +113,21 @@ fn a_float_made_a_u64_is_then_truncated() {
 }
 
 #[test]
+fn a_large_unsigned_integer_is_rounded_once() {
+    #[kernel]
+    fn convert(_: &Space, x: &u32, out: &mut [f32; 2]) {
+        *out = [*x as f32, (u64::from(*x) << 20) as f32];
+    }
+    each_gpu(|device| {
+        let x = [0xc000_0081, 0xc000_0080, 0xffff_ff7f, 7];
+        let mut got = [[0.0; 2]; 4];
+        convert::run(device, 4, &x, &mut got)?;
+        assert_same(&got, &x.map(|x| [x as f32, (u64::from(x) << 20) as f32]));
+        Ok(())
+    });
+}
+
+#[test]
 fn a_three_way_comparison_compiles() {
     #[kernel]
     fn order(_: &Space, pair: &[i64; 2], sign: &mut i32) {

@@ -2,9 +2,9 @@
 
 use crate::{
     application::Application,
-    common::{assert_mentions, assert_same, each_gpu},
+    common::{assert_mentions, assert_same, each_gpu, each_where},
 };
-use ambidex::{Result, prelude::*};
+use ambidex::{DeviceKind, Result, Shader, prelude::*, wgpu::Features};
 
 /// Has 20 KB in two arrays of different widths, and touches both ends of each.
 #[portable]
@@ -89,4 +89,47 @@ fn arrays_work_up_to_the_limit_and_are_refused_past_it() {
         assert_mentions(&error, &["262152 bytes of local arrays", "262144"]);
         Ok(())
     });
+}
+
+#[test]
+fn an_export_keeps_to_the_private_memory_that_wgsl_promises() {
+    #[kernel]
+    fn mark<const N: usize>(space: &Space, out: &mut u32) {
+        let mut table = [5; N];
+        table[space.x] = 1;
+        *out = table[*out as usize];
+    }
+    assert!(mark::kernel::<2048>().export(3, Features::empty()).is_ok());
+    let error = mark::kernel::<2049>().export(3, Features::empty());
+    assert_mentions(&error.unwrap_err(), &["8196 bytes of local arrays", "8192"]);
+}
+
+#[test]
+fn a_loaded_shader_with_large_arrays_is_refused_by_hardware() {
+    let with_words = |words: u32| {
+        let text = format!(
+            "@group(0) @binding(0) var<storage, read_write> y: array<u32>;
+            struct Row {{ words: array<u32, {words}> }}
+            var<private> row: Row;
+            @compute @workgroup_size(1) fn main() {{
+                var more: array<u32, 48>;
+                var at = y[0];
+                more[at] = 3;
+                row.words[at] = 4;
+                y[0] = more[y[1]] + row.words[y[1]];
+            }}"
+        );
+        Shader::from_wgsl(&text)?.kernel("main")
+    };
+    each_where(
+        |device| device.kind() == DeviceKind::Gpu,
+        |device| {
+            let mut y = [2u32; 2];
+            with_words(2000)?.run(device, 1, (&mut y,))?;
+            assert_eq!(y, [7, 2]);
+            let larger = with_words(2001)?.run(device, 1, (&mut y,));
+            assert_mentions(&larger.unwrap_err(), &["8196 bytes", "8192"]);
+            Ok(())
+        },
+    );
 }

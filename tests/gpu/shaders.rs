@@ -524,10 +524,12 @@ fn deep_branches_are_right_or_refused() -> Result<()> {
                         Vec::from_iter((1..=depth).filter(|&n| y[n] == 1)),
                         [depth - 2]
                     ),
-                    Err(error) => assert!(
-                        depth > 80 && error.to_string().contains("llvmpipe's limit"),
-                        "{error}"
-                    ),
+                    Err(error) => {
+                        let message = error.to_string();
+                        let is_too_deep = depth > 80 && message.contains("limit is 76");
+                        // FXC's own limit is 64 levels.
+                        assert!(is_too_deep || message.contains("FXC"), "{error}");
+                    }
                 }
                 Ok(())
             });

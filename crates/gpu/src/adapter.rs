@@ -1,6 +1,11 @@
 //! Finding and opening adapters.
 
-use crate::{Gpu, Profile, forms::Forms, reflect::SHADER_FEATURES, runtime::in_driver};
+use crate::{
+    Gpu, Profile,
+    forms::{DeepBranches, Forms},
+    reflect::SHADER_FEATURES,
+    runtime::in_driver,
+};
 use ambidex_core::{Result, backend::DeviceKind, error};
 use parking_lot::Mutex;
 use std::{
@@ -156,6 +161,7 @@ impl Adapter {
             profile = Profile {
                 small_launch: 0,
                 forms: Forms::default(),
+                deep_branches: DeepBranches::known(false),
                 spirv: false,
                 ..profile
             };

@@ -1,6 +1,9 @@
 //! The faster ways to write an operation, which a driver has to earn. See `DESIGN.md`.
 
-use std::fmt;
+use std::{
+    fmt,
+    sync::{Arc, LazyLock},
+};
 
 /// Something that WGSL does not promise. Code relies on it only if the self-test has seen it on the
 /// driver at hand.
@@ -14,6 +17,8 @@ pub(crate) enum Form {
     MinMax,
     /// `fma` rounds once, and `exp2` is within 2 ULP.
     Precise,
+    /// A conversion from a `u32` to a float rounds once.
+    UnsignedCasts,
     /// Conversions between floats and 64-bit integers round once.
     WideCasts,
     /// `floor` and its kin are right for a large `f64`.
@@ -23,11 +28,12 @@ pub(crate) enum Form {
 }
 
 impl Form {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Arithmetic,
         Self::Comparisons,
         Self::MinMax,
         Self::Precise,
+        Self::UnsignedCasts,
         Self::WideCasts,
         Self::RoundingF64,
         Self::Subgroups,
@@ -35,7 +41,7 @@ impl Form {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Forms(u8);
+pub(crate) struct Forms(u32);
 
 impl Forms {
     pub fn contains(self, form: Form) -> bool {
@@ -62,5 +68,31 @@ impl fmt::Debug for Forms {
         f.debug_list()
             .entries(Form::ALL.into_iter().filter(|&form| self.contains(form)))
             .finish()
+    }
+}
+
+/// Whether the driver heeds branches at any depth that WGSL allows. Few kernels need to know, so
+/// its test waits until one does.
+#[derive(Clone)]
+pub(crate) struct DeepBranches(Arc<LazyLock<bool, Box<dyn FnOnce() -> bool + Send>>>);
+
+impl DeepBranches {
+    pub fn known(is_earned: bool) -> Self {
+        Self::tested_by(move || is_earned)
+    }
+
+    pub fn tested_by(test: impl FnOnce() -> bool + Send + 'static) -> Self {
+        Self(Arc::new(LazyLock::new(Box::new(test))))
+    }
+
+    /// The first call may run a shader, and wait for it.
+    pub fn is_earned(&self) -> bool {
+        **self.0
+    }
+}
+
+impl fmt::Debug for DeepBranches {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DeepBranches").finish_non_exhaustive()
     }
 }

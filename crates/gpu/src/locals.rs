@@ -6,11 +6,9 @@ use rustc_hash::FxHashMap;
 
 /// An element takes a word at least, so this holds 64 KiB of any type.
 const MAX_BYTES: u64 = 256 << 10;
-/// An export has no buffer for them.
-const MAX_EXPORTED_BYTES: u64 = 64 << 10;
 /// What WGSL promises. A driver reserves private memory for every invocation that the GPU can hold
 /// at once, and NVIDIA's loses the device when that is too much.
-const MAX_PRIVATE_BYTES: u64 = 8 << 10;
+pub(crate) const MAX_PRIVATE_BYTES: u64 = 8 << 10;
 /// llvmpipe takes seconds to compile larger private arrays.
 const MAX_SOFTWARE_PRIVATE_BYTES: u64 = 1 << 10;
 /// With more than this for each invocation, workgroup memory would limit how many run at once.
@@ -83,6 +81,7 @@ impl Locals {
         } else {
             MAX_PRIVATE_BYTES
         };
+        // An export has no buffer for them.
         if bytes <= most_private || purpose == Purpose::Export {
             return (Self::Private, invocations);
         }
@@ -106,7 +105,7 @@ impl Locals {
     /// The most bytes for each point.
     pub fn limit(self) -> u64 {
         if self == Self::Private {
-            MAX_EXPORTED_BYTES
+            MAX_PRIVATE_BYTES
         } else {
             MAX_BYTES
         }

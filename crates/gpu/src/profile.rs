@@ -1,15 +1,15 @@
 //! What an adapter can do, as far as code generation cares.
 
-use crate::forms::{Form, Forms};
+use crate::forms::{DeepBranches, Form, Forms};
 use ambidex_core::{
     Target,
     ir::{Function, Op, Stmt},
 };
 use wgpu::Features;
 
-/// llvmpipe ignores the conditions of branches that are 80 deep. wgpu and the driver add a few
-/// levels.
-pub(crate) const LLVMPIPE_BRANCHES: usize = 76;
+/// How deep branches may nest on a driver that has not earned `DeepBranches`. llvmpipe ignores the
+/// conditions of those that are 80 deep, and wgpu and the driver add a few levels.
+pub(crate) const SAFE_DEPTH: usize = 76;
 
 #[derive(Clone, Debug)]
 pub struct Profile {
@@ -24,6 +24,8 @@ pub struct Profile {
     pub llvmpipe: bool,
     /// The faster forms that code may use. Until the self-test has run, those that it is to try.
     pub(crate) forms: Forms,
+    /// Until the self-test has run, whether it is to be tried.
+    pub(crate) deep_branches: DeepBranches,
     /// Whether the driver and wgpu test each access too, which keeps a fault of the driver's within
     /// the bindings.
     pub robust: bool,
@@ -54,6 +56,7 @@ impl Profile {
             software: false,
             llvmpipe: false,
             forms: Forms::default(),
+            deep_branches: DeepBranches::known(false),
             robust: false,
             spirv: false,
             small_launch: 0,
@@ -68,6 +71,7 @@ impl Profile {
         };
         Self {
             forms: profile.forms_to_try(),
+            deep_branches: DeepBranches::known(true),
             ..profile
         }
     }
@@ -83,12 +87,14 @@ impl Profile {
             software,
             llvmpipe: info.name.contains("llvmpipe"),
             forms: Forms::default(),
+            deep_branches: DeepBranches::known(false),
             robust: is_set("AMBIDEX_ROBUST_ACCESS"),
             spirv: info.backend == wgpu::Backend::Vulkan,
             small_launch: if software { 16 } else { 1 << 15 },
         };
         if !is_set("AMBIDEX_SAFE_FORMS") {
             profile.forms = profile.forms_to_try();
+            profile.deep_branches = DeepBranches::known(!profile.llvmpipe);
         }
         profile
     }
@@ -96,6 +102,7 @@ impl Profile {
     fn forms_to_try(&self) -> Forms {
         let may_earn = |&form: &Form| match form {
             Form::Subgroups => self.has(Features::SUBGROUP),
+            Form::UnsignedCasts => true,
             // wgpu compiles HLSL and MSL with fast maths, where one shader tells nothing of the
             // next.
             _ if !self.spirv => false,
@@ -168,6 +175,7 @@ impl Profile {
             trailing_zeros: [true, false],
             count_ones: [true, false],
             float_min_max: self.earned(Form::MinMax),
+            unsigned_floats: self.earned(Form::UnsignedCasts),
             int64_floats: self.earned(Form::WideCasts),
             batches_turns: !self.software,
             collectives: self.earned(Form::Subgroups) && !wide_collective,

@@ -5,10 +5,11 @@ mod loop_watch;
 use crate::{
     Access, EntryPoint, Gpu, Variable,
     kernel::regions,
+    locals::MAX_PRIVATE_BYTES,
     params::Words,
-    profile::LLVMPIPE_BRANCHES,
+    profile::SAFE_DEPTH,
     records::Records,
-    reflect::limits::global_bytes,
+    reflect::limits::{global_bytes, private_array_bytes},
     runtime::{Dispatch, Exposure, Paces, Program, ProgramSource, Slot, Span, Window},
 };
 use ambidex_core::{
@@ -105,11 +106,20 @@ impl Gpu {
             ));
         }
         let branches = entry.extent.branches;
-        if self.profile.llvmpipe && branches > LLVMPIPE_BRANCHES {
+        if branches > SAFE_DEPTH && !self.profile.deep_branches.is_earned() {
             return Err(error!(
                 Unsupported,
-                "shader `{name}` nests {branches} branches, cases and early exits, and llvmpipe's \
-                 limit is {LLVMPIPE_BRANCHES}"
+                "shader `{name}` nests {branches} branches, cases and early exits, and this GPU's \
+                 limit is {SAFE_DEPTH}"
+            ));
+        }
+        // A software adapter keeps them on its threads' stacks, which `reflect` has allowed for.
+        let bytes = private_array_bytes(&entry.module);
+        if bytes > MAX_PRIVATE_BYTES && !self.profile.software {
+            return Err(error!(
+                Unsupported,
+                "shader `{name}` has {bytes} bytes of arrays for each invocation, and this GPU's \
+                 limit is {MAX_PRIVATE_BYTES}; keep large ones in a storage buffer"
             ));
         }
         Ok(())

@@ -245,16 +245,7 @@ pub(super) fn check_types(module: &Module) -> Result<()> {
 
 /// Checks a valid module that has one entry point, and nothing that it does not use.
 pub(super) fn check_entry_point(module: &Module) -> Result<Extent> {
-    let functions = || {
-        module
-            .functions
-            .iter()
-            .map(|(_, function)| function)
-            .chain([&module.entry_points[0].function])
-    };
-    let locals = functions()
-        .flat_map(|function: &Function| function.local_variables.iter().map(|(_, local)| local.ty));
-    let bytes = total_bytes(module, locals) + global_bytes(module, AddressSpace::Private);
+    let bytes = total_bytes(module, private_types(module));
     if bytes > MAX_PRIVATE_BYTES {
         return Err(error!(
             Unsupported,
@@ -263,11 +254,40 @@ pub(super) fn check_entry_point(module: &Module) -> Result<Extent> {
         ));
     }
     let mut extents = Vec::new();
-    for function in functions() {
+    for function in functions(module) {
         let extent = measure(&function.body, &extents, false);
         extents.push(extent.checked("statements and calls")?);
     }
     Ok(extents.pop().expect("the entry point is last"))
+}
+
+/// Each after those that it calls, and the entry point last.
+fn functions(module: &Module) -> impl Iterator<Item = &Function> {
+    let called = module.functions.iter().map(|(_, function)| function);
+    called.chain([&module.entry_points[0].function])
+}
+
+/// The type of each variable that an invocation has to itself.
+fn private_types(module: &Module) -> impl Iterator<Item = Handle<Type>> {
+    let locals = functions(module).flat_map(|function| function.local_variables.iter());
+    let globals = module.global_variables.iter();
+    let private = globals.filter(|(_, global)| global.space == AddressSpace::Private);
+    let local_types = locals.map(|(_, local)| local.ty);
+    local_types.chain(private.map(|(_, global)| global.ty))
+}
+
+/// The size of an invocation's variables that hold an array. A driver keeps the rest in registers.
+pub(crate) fn private_array_bytes(module: &Module) -> u64 {
+    let arrays = private_types(module).filter(|&ty| holds_array(module, ty));
+    total_bytes(module, arrays)
+}
+
+fn holds_array(module: &Module, ty: Handle<Type>) -> bool {
+    match &module.types[ty].inner {
+        TypeInner::Array { .. } => true,
+        TypeInner::Struct { members, .. } => members.iter().any(|it| holds_array(module, it.ty)),
+        _ => false,
+    }
 }
 
 pub(crate) fn global_bytes(module: &Module, space: AddressSpace) -> u64 {

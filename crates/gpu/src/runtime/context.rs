@@ -13,6 +13,7 @@ use wgpu::{ErrorFilter, PollType};
 /// A longer wait leaves the driver this often, so that the process can exit.
 const LONGEST_WAIT: Duration = Duration::from_millis(200);
 
+#[derive(Clone)]
 pub(super) struct Context {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,

@@ -355,7 +355,7 @@ impl Writer<'_> {
                     self.effect(&format!("atomicAnd(&{place}, {keep});"));
                     self.effect(&format!("atomicOr(&{place}, {set});"));
                 } else {
-                    emit!(self, "{place} = ({place} & {keep}) | ({set});");
+                    self.effect(&format!("{place} = ({place} & {keep}) | ({set});"));
                 }
             }
             Stored::Whole(Type::Bool) => self.store_scalar(access, format!("u32({value})")),

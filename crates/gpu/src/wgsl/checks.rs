@@ -35,7 +35,8 @@ impl Writer<'_> {
         self.finish_stores();
         self.late_checks.push((ok, site, values.into()));
         let next = rest.iter().find(|stmt| !is_harmless(self.function, stmt));
-        let may_wait = self.late_checks.len() < MAX_SHARING && !self.tile.barrier_ahead;
+        let may_wait =
+            self.late_checks.len() < MAX_SHARING && !self.tile.barrier_ahead && !self.tile.flat;
         if may_wait && matches!(next, Some(Stmt::Check { .. })) {
             return;
         }

@@ -7,8 +7,8 @@ use super::{
     layout::{Home, Layout, Run},
     type_name,
 };
-use crate::{locals::Locals, params::Quantity, profile::LLVMPIPE_BRANCHES, schedule::Mapping};
-use ambidex_core::ir::{Builtin, Stmt, Type};
+use crate::{locals::Locals, params::Quantity, schedule::Mapping};
+use ambidex_core::ir::{Builtin, Type};
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 
@@ -28,9 +28,8 @@ impl Writer<'_> {
     pub(super) fn point_function(&mut self) {
         emit!(self, "fn point({}) {{", self.point_signature().0);
         self.zero_tile_memory();
-        // Outside a loop, llvmpipe nests all that follows a `return`, and it ignores conditions
-        // that lie too deep.
-        if self.profile.llvmpipe && self.depth_with_returns() > LLVMPIPE_BRANCHES / 2 {
+        // A tile still returns as one. Outside a loop, llvmpipe would nest all that follows.
+        if self.tile.flat && self.tile_may_return_often() {
             self.line("loop {");
             self.kernel_body();
             emit!(
@@ -42,21 +41,9 @@ impl Writer<'_> {
         } else {
             self.kernel_body();
         }
+        self.forget_return();
         self.line("}");
         self.line("");
-    }
-
-    /// How deep the kernel could nest, if each way to end a point early added a level.
-    fn depth_with_returns(&self) -> usize {
-        let function = self.function;
-        let mut returns = 0;
-        function.body.walk(&mut |stmt| {
-            returns += usize::from(matches!(stmt, Stmt::Check { .. }) || stmt.waits(function));
-        });
-        function
-            .body
-            .walk_jumps(&mut |jump| returns += usize::from(jump.target() == Some(function.exit)));
-        function.body.height() + returns
     }
 
     pub(super) fn builtin(&mut self, builtin: Builtin, ty: Type) -> String {

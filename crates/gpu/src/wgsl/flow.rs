@@ -222,6 +222,9 @@ impl Writer<'_> {
         self.body(first, lands);
         // The other arm of a guard goes on at the same depth.
         let flat = leaves(first) || is_empty(second);
+        // A point that lingers after its return goes on through that arm.
+        let returns = leaves(first) && first.end.target() == Some(self.function.exit);
+        let may_be_dead = may_be_dead || (returns && self.lingers_on_return());
         self.line(if flat { "}" } else { "} else {" });
         (self.tile.converged, self.tile.may_be_dead) = (converged, may_be_dead);
         self.body(second, lands);
@@ -326,6 +329,10 @@ impl Writer<'_> {
         self.tile.depart(*label);
         if falls_to.contains(label) {
             return;
+        }
+        if *label == self.function.exit && self.lingers_on_return() {
+            self.linger_on_return();
+            return falls_to.iter().for_each(|&label| self.tile.depart(label));
         }
         if *label == self.function.exit && !self.tile.lingers {
             return self.line("return;");

@@ -200,7 +200,7 @@ impl<'a> Writer<'a> {
             helpers: BTreeMap::new(),
             vectors: Default::default(),
             flow: Default::default(),
-            tile: tile::Tile::new(function),
+            tile: tile::Tile::new(function, profile),
             reports: Default::default(),
             late_checks: Vec::new(),
             alignments: FxHashMap::default(),

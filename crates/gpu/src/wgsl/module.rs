@@ -7,7 +7,7 @@ use super::{
 use crate::{
     locals::{self, Locals},
     params::Quantity,
-    profile::LLVMPIPE_BRANCHES,
+    profile::SAFE_DEPTH,
     schedule::Schedule,
 };
 use ambidex_core::{
@@ -104,10 +104,11 @@ impl Writer<'_> {
             params_limit,
             "bytes of value parameters",
         )?;
-        let max_depth = if self.profile.llvmpipe {
-            LLVMPIPE_BRANCHES - ENTRY_DEPTH
-        } else {
+        let safe_depth = SAFE_DEPTH - ENTRY_DEPTH;
+        let max_depth = if self.deepest > safe_depth && self.profile.deep_branches.is_earned() {
             MAX_DEPTH
+        } else {
+            safe_depth
         };
         self.within(
             self.deepest as u64,
@@ -246,7 +247,10 @@ impl Writer<'_> {
             uniform,
             // A loop that is cut short undoes what the passes proved, as does a cell that goes on
             // after its fault.
-            needs_clamping: self.profile.robust || self.profile.llvmpipe || self.tile.lingers,
+            needs_clamping: self.profile.robust
+                || self.profile.llvmpipe
+                || self.tile.lingers
+                || self.tile.flat,
             params: self.params,
             tables: self.tables,
             print_words: self.reports.print_words,

@@ -94,12 +94,12 @@ impl Writer<'_> {
         for (at, word) in words.iter().enumerate() {
             emit!(self, "fault_word{at} = {word};");
         }
-        self.tile.may_be_dead = self.tile.barrier_ahead;
-        self.line(if self.tile.barrier_ahead {
-            "tile_failed = 1u;"
-        } else {
-            "return;"
-        });
+        self.tile.may_be_dead = self.tile.barrier_ahead || self.tile.flat;
+        if self.tile.barrier_ahead {
+            self.line("tile_failed = 1u;");
+        } else if !self.tile.flat {
+            self.line("return;");
+        }
         self.line("}");
     }
 
@@ -154,7 +154,7 @@ impl Writer<'_> {
         if self.reports.print_words > 0 {
             emit!(self, "const PRINT_WORDS = {}u;\n", self.reports.print_words);
         }
-        if !self.can_fault() {
+        if !self.can_fault() && !self.tile.flat {
             return;
         }
         let words: Vec<_> = (0..self.reports.fault_words)
@@ -165,6 +165,9 @@ impl Writer<'_> {
             .map(|name| format!("var<private> {name}: u32;"))
             .collect();
         self.helper("fault", || declarations.join("\n"));
+        if !self.can_fault() {
+            return;
+        }
 
         let (parameters, arguments) = self.point_signature();
         emit!(self, "fn run_point({parameters}) {{");

@@ -5,14 +5,23 @@
 //! whether a cell has faulted, and if so returns as one.
 
 use super::{Writer, layout::Home};
+use crate::Profile;
 use ambidex_core::ir::{
     Access, Body, Collective, Function, Label, Memory, MemoryKind, Op, Stmt, Value,
 };
 use rustc_hash::FxHashSet;
 use std::slice;
 
+/// A driver may nest all that follows a `return`. Any takes this many levels of that, with the
+/// kernel's own, and FXC compiles them within a second or so.
+const MAX_NESTED_RETURNS: usize = 32;
+/// In `fault_report`, for a point of a flat kernel that has returned.
+const RETURNED: u32 = u32::MAX - 1;
+
 #[derive(Default)]
 pub(super) struct Tile {
+    /// Whether a point that faults or returns after the last barrier lingers too.
+    pub flat: bool,
     /// Whether a check comes before a barrier.
     pub lingers: bool,
     /// Whether a barrier may follow what is being written.
@@ -56,6 +65,21 @@ pub(super) fn holds(stmts: &[Stmt], test: &impl Fn(&Stmt) -> bool) -> bool {
     stmts
         .iter()
         .any(|stmt| test(stmt) || stmt.bodies().any(|body| holds(&body.stmts, test)))
+}
+
+fn returns(function: &Function, body: &Body) -> usize {
+    let mut returns = 0;
+    body.walk_jumps(&mut |jump| returns += usize::from(jump.target() == Some(function.exit)));
+    returns
+}
+
+/// Whether the kernel could nest too deep, if each return, and each statement that `may_return`,
+/// added a level.
+fn may_return_often(function: &Function, may_return: impl Fn(&Stmt) -> bool) -> bool {
+    let body = &function.body;
+    let mut levels = body.height() + returns(function, body);
+    body.walk(&mut |stmt| levels += usize::from(may_return(stmt)));
+    levels > MAX_NESTED_RETURNS
 }
 
 /// Finds whether a buffer that one cell writes may be touched by another after a barrier.
@@ -103,9 +127,15 @@ impl Hazards {
 }
 
 impl Tile {
-    pub fn new(function: &Function) -> Self {
+    pub fn new(function: &Function, profile: &Profile) -> Self {
+        let flat = may_return_often(function, |stmt| {
+            is_check(stmt) || is_barrier(function, stmt)
+        }) && !profile.deep_branches.is_earned();
         if !function.cooperative {
-            return Self::default();
+            return Self {
+                flat,
+                ..Self::default()
+            };
         }
         let stmts = &function.body.stmts;
         let last = stmts
@@ -120,6 +150,7 @@ impl Tile {
             .body
             .walk(&mut |stmt| collectives_left += usize::from(is_collective(function, stmt)));
         Self {
+            flat,
             lingers,
             converged: lingers,
             statements_with_barriers,
@@ -141,6 +172,31 @@ impl Writer<'_> {
         self.tile.converged = converged && !self.uniformity().loses_lanes(label);
     }
 
+    pub(super) fn tile_may_return_often(&self) -> bool {
+        let function = self.function;
+        function.cooperative && may_return_often(function, |stmt| is_barrier(function, stmt))
+    }
+
+    /// Whether a point that returns here lingers.
+    pub(super) fn lingers_on_return(&self) -> bool {
+        self.tile.flat && !self.tile.barrier_ahead
+    }
+
+    pub(super) fn linger_on_return(&mut self) {
+        self.effect(&format!("fault_report = {RETURNED}u;"));
+        self.tile.may_be_dead = true;
+    }
+
+    /// Ends a point of a flat kernel. To have returned is no fault.
+    pub(super) fn forget_return(&mut self) {
+        if self.tile.flat {
+            emit!(
+                self,
+                "if fault_report == {RETURNED}u {{ fault_report = 0u; }}"
+            );
+        }
+    }
+
     /// Writes a statement that a faulted cell must skip.
     pub(super) fn effect(&mut self, statement: &str) {
         if self.tile.may_be_dead {
@@ -152,7 +208,8 @@ impl Writer<'_> {
 
     pub(super) fn reach_outermost_statement(&mut self, at: usize) {
         self.tile.barrier_ahead = at < self.tile.statements_with_barriers;
-        if !self.tile.barrier_ahead && std::mem::take(&mut self.tile.may_be_dead) {
+        if !self.tile.barrier_ahead && !self.tile.flat && std::mem::take(&mut self.tile.may_be_dead)
+        {
             self.line("if fault_report != 0u { return; }");
         }
     }
@@ -225,8 +282,12 @@ impl Writer<'_> {
         };
         let has_barrier =
             watched && (holds(stmt, &|stmt| is_barrier(function, stmt)) || agrees_each_turn());
-        let sheds_dead =
-            watched && !has_barrier && (self.tile.may_be_dead || holds(stmt, &is_check));
+        let may_hold_dead = self.tile.may_be_dead || holds(stmt, &is_check);
+        let sheds_dead = if self.lingers_on_return() {
+            may_hold_dead || returns(function, body) > 0
+        } else {
+            watched && !has_barrier && may_hold_dead
+        };
         let watch = Watch {
             converged: self.tile.converged,
             has_barrier,
@@ -252,7 +313,11 @@ impl Writer<'_> {
     pub(super) fn leave_loop(&mut self, watch: Watch, exit: Label, body: &Body) {
         self.tile.loops_open -= 1;
         self.arrive(exit, watch.converged);
-        if watch.sheds_dead && self.tile.converged && self.steers(exit, body) {
+        if watch.sheds_dead
+            && self.tile.barrier_ahead
+            && self.tile.converged
+            && self.steers(exit, body)
+        {
             self.agree();
         }
     }

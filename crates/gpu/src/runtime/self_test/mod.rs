@@ -1,11 +1,12 @@
 //! One short shader, run when a device is opened, that shows which forms its driver gets right.
 
+mod depth;
 mod probes;
 
 use super::context::Context;
 use crate::{
     Profile,
-    forms::{Form, Forms},
+    forms::{DeepBranches, Form, Forms},
     wgsl,
 };
 use ambidex_core::{Result, error, ir::Type};
@@ -29,6 +30,10 @@ struct Trial {
 /// Takes from `profile` each form that the driver gets wrong. It is an `Err` if that is a safe
 /// form.
 pub(super) fn self_test(context: &Context, profile: &mut Profile) -> Result<()> {
+    if profile.deep_branches.is_earned() {
+        let context = context.clone();
+        profile.deep_branches = DeepBranches::tested_by(move || depth::is_heeded(&context));
+    }
     let tested = test(context, profile, &probes::for_profile(profile));
     if tested.is_ok() || profile.forms == Forms::default() {
         return tested;

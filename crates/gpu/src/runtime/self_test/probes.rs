@@ -69,6 +69,7 @@ impl Operands {
                     0x0100_0001,
                     0x4000_0040,
                     0x8000_0080,
+                    0xc000_0081,
                     0x41d0_1234,
                     0xc2e5_4321,
                     0xfe00_0000,
@@ -172,6 +173,9 @@ pub(super) fn for_profile(profile: &Profile) -> Vec<Probe> {
     add(Some(Form::Precise), Fractions, EitherZero, &[
         ("fma(a, b, -pin_f32(a * b))", |a, b| a.mul_add(b, -(a * b))),
         ("fma(a, -0.6931472f, pin_f32(a * 0.6931472f))", |a, _| a.mul_add(-LN_2, a * LN_2)),
+    ]);
+    add(Some(Form::UnsignedCasts), Halves, Exact, &[
+        ("f32(bitcast<u32>(a))", |a, _| a.to_bits() as f32),
     ]);
     add(Some(Form::WideCasts), Halves, Exact, &[
         ("f32(wide(a, b))", |a, b| wide(a, b) as f32),
