@@ -496,6 +496,24 @@ impl Generator {
         self.convert(SignedToFloat, centred, ty)
     }
 
+    fn math(&mut self, ty: Type, depth: u32) -> Value {
+        let x = self.value(ty, depth);
+        if self.one_in(4) {
+            // These two share one expansion.
+            let sine = self.emit(ty, Op::Math(MathFn::Sin, x, None));
+            let cosine = self.emit(ty, Op::Math(MathFn::Cos, x, None));
+            return self.binary(FSub, sine, cosine);
+        }
+        let function = self.pick(MathFn::ALL);
+        let second = if function == MathFn::Powi {
+            Type::I32
+        } else {
+            ty
+        };
+        let y = function.is_binary().then(|| self.value(second, depth));
+        self.emit(ty, Op::Math(function, x, y))
+    }
+
     fn float(&mut self, ty: Type, depth: u32) -> Value {
         use UnOp::*;
         match self.random.u8(..10) {
@@ -524,6 +542,7 @@ impl Generator {
                 let half = self.binary_const(And, word, 0xffff);
                 self.convert(HalfToFloat, half, ty)
             }
+            7 if self.one_in(2) => self.math(ty, depth),
             2 => {
                 let [a, b, c] = [(); 3].map(|()| self.value(ty, depth));
                 self.emit(ty, Op::Fma(a, b, c))

@@ -1,6 +1,7 @@
 //! Random launches of a program, and running them on any back end.
 
 use crate::program::{COUNTERS, Program, SCATTER, SHARED_COUNTERS, SLOTS, Style, edge_bits};
+use ambidex::__private::expand_math;
 use ambidex_core::{Domain, ErrorKind, Interpreter, Result, backend::*, ir::*};
 use fastrand::Rng;
 use std::{
@@ -120,7 +121,7 @@ impl<'a> Loaded<'a> {
         }
         Ok(Self {
             backend,
-            kernel: backend.load(function)?,
+            kernel: backend.load(expand_math(function, backend.dialect())?)?,
         })
     }
 

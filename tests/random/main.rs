@@ -13,9 +13,10 @@ mod program;
 mod statement;
 mod wgsl;
 
+use ambidex::__private::expand_math;
 use ambidex::Device;
 use ambidex_core::{
-    Domain, Interpreter, Result, Target,
+    Domain, Result, Target,
     backend::{Backend, DeviceKind},
 };
 use fastrand::Rng;
@@ -61,7 +62,6 @@ fn is_gpu(kind: DeviceKind) -> bool {
 
 fn can_run(backend: &dyn Backend, style: Style) -> bool {
     style.suits(is_gpu(backend.kind()), |feature| backend.supports(feature))
-        && (!style.halves || backend.dialect().halves)
 }
 
 /// What has gone wrong in a test. It goes on after a failure, so that a long run shows several.
@@ -183,8 +183,8 @@ fn agree(
             if !failures.attempt(seed, name, || compare(&program, &cases, &**backend))
                 && seeds.len() == 1
             {
-                let listing = backend
-                    .load(program.function.clone())
+                let listing = expand_math(program.function.clone(), backend.dialect())
+                    .and_then(|function| backend.load(function))
                     .and_then(|kernel| kernel.listing());
                 println!(
                     "{}\n{}",
@@ -337,7 +337,7 @@ fn the_text_form_reads_back() {
             without_sites(parsed.to_string()),
             without_sites(function.to_string())
         );
-        Interpreter.load(parsed).unwrap();
+        ambidex_core::ir::verify(&parsed).unwrap();
     }
 }
 

@@ -42,7 +42,6 @@ impl Pipeline {
         let mut random = Rng::with_seed(seed);
         Style {
             scatters: random.u8(..4) == 0,
-            halves: false,
             ..Style::random(&mut random)
         }
     }

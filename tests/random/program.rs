@@ -37,7 +37,7 @@ pub struct Style {
     /// Without it, floats are small whole numbers, on which a GPU is exact too.
     pub any_floats: bool,
     pub doubles: bool,
-    /// Whether it converts to and from `f16`, which only some dialects may.
+    /// Whether it converts to and from `f16`.
     pub halves: bool,
     pub wide_atomics: bool,
     /// Whether it has checks that are likely to fail.

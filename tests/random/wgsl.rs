@@ -3,13 +3,13 @@
 #![cfg(feature = "gpu")]
 
 use crate::{Program, launch::random_domain, seeds};
-use ambidex::wgpu::Features;
-use ambidex_core::{ErrorKind, Variants, with_large_stack};
+use ambidex::{__private::expand_math, wgpu::Features};
+use ambidex_core::{ErrorKind, Variants, backend::Dialect, with_large_stack};
 use ambidex_gpu::{Flavour, Profile, Wgsl};
 
 #[test]
 fn naga_accepts_the_wgsl() {
-    for seed in seeds(32, |seed| !Program::style(seed).halves) {
+    for seed in seeds(32, |_| true) {
         let program = Program::generate(seed);
         let domain = random_domain(program.style, 70, &mut fastrand::Rng::with_seed(seed));
         let bit = |at: u32| seed >> at & 1 == 1;
@@ -30,10 +30,14 @@ fn naga_accepts_the_wgsl() {
             profile.limits.max_compute_invocations_per_workgroup = 1024;
             profile.limits.max_compute_workgroup_size_x = 1024;
             let validate = || {
-                let variants = Variants::<()>::new(
-                    program.function.clone(),
-                    profile.target(&program.function),
-                )?;
+                let dialect = Dialect {
+                    approximations: true,
+                    precise: bit(5),
+                    halves: false,
+                };
+                let function = expand_math(program.function.clone(), dialect)?;
+                let target = profile.target(&function);
+                let variants = Variants::<()>::new(function, target)?;
                 Wgsl::generate(
                     &variants.general(domain.rank, domain.tile)?,
                     flavour,

@@ -32,17 +32,16 @@ pub enum DeviceKind {
     Split,
 }
 
-/// The choices that a device makes for the front end. One lowering serves all devices that agree.
+/// What a device's maths may rely on. One body of each function serves all devices that agree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Dialect {
-    /// Act as a debug build: check overflow and `debug_assert!`.
-    pub debug: bool,
-    /// `fast_math` may use `UnOp::{ApproxSin, ApproxCos, ApproxExp2, ApproxLog2}`.
+    /// It is a GPU. It needs `UnOp::Pin`, and has `UnOp::{ApproxSin, ApproxCos, ApproxExp2,
+    /// ApproxLog2}`.
     pub approximations: bool,
     /// It is a GPU that rounds `Fma` once, and whose `ApproxExp2` is within 2 ULP everywhere. Any
     /// kernel may use that.
     pub precise: bool,
-    /// `f16` may use `Conversion::{HalfToFloat, FloatToHalf}`.
+    /// It has `Conversion::{HalfToFloat, FloatToHalf}`.
     pub halves: bool,
 }
 
@@ -54,7 +53,8 @@ pub trait Backend: Any + Send + Sync {
     fn dialect(&self) -> Dialect;
     /// The device's own memory, or `None` if it runs on host memory.
     fn memory(&self) -> Option<&dyn DeviceMemory>;
-    /// Takes a kernel as lowering or fusion made it. Code is compiled later, for each variant.
+    /// Takes a kernel whose maths has been expanded for its dialect. Code is compiled later, for
+    /// each variant.
     fn load(&self, kernel: Function) -> Result<Arc<dyn Executable>>;
     /// Waits until all queued work is done, and so every [`Outcome`] is settled. It fails only if
     /// the device has.

@@ -11,7 +11,6 @@
 //! needs no memory at all.
 
 use crate::{Result, ir::*, passes, with_large_stack};
-use cranelift_entity::{EntityRef, PrimaryMap};
 
 pub use passes::Lifetime as GroupBuffer;
 
@@ -83,17 +82,6 @@ struct Group {
     memories: Vec<Memory>,
 }
 
-/// How a stage's handles become the group's. Values, labels and sites move up by these counts.
-struct Renaming {
-    values: usize,
-    labels: usize,
-    sites: usize,
-    memories: PrimaryMap<Memory, Memory>,
-    buffers: Vec<u32>,
-    args: Memory,
-    arg_offset: u32,
-}
-
 impl Group {
     /// Gives the offset of the stage's arguments.
     fn append(&mut self, Stage { kernel, buffers }: &Stage<'_>) -> u32 {
@@ -110,41 +98,25 @@ impl Group {
             MemoryKind::Args => self.args,
             _ => function.memories.push(data.clone()),
         });
-        let renaming = Renaming {
-            memories: memories.collect(),
-            values: function.values.len(),
-            labels: function.labels.len(),
-            sites: function.sites.len(),
-            buffers,
-            args: self.args,
-            arg_offset: function.args_size.next_multiple_of(8),
-        };
-        // Append each of the stage's tables to the group's.
-        function.args_size = renaming.arg_offset + kernel.args_size;
-        let moved = |param: &ValueParam| ValueParam {
-            offset: param.offset + renaming.arg_offset,
-            ..param.clone()
-        };
-        function.args.extend(kernel.args.iter().map(moved));
-        function.sites.extend(kernel.sites.values().cloned());
+        let memories = memories.collect();
+        let arg_offset = function.args_size.next_multiple_of(8);
+        function.args_size = arg_offset + kernel.args_size;
         function
-            .values
-            .extend(kernel.values.values().map(|data| ValueData {
-                op: renaming.op(data.op),
-                ..*data
+            .args
+            .extend(kernel.args.iter().map(|param| ValueParam {
+                offset: param.offset + arg_offset,
+                ..param.clone()
             }));
-        let params = |label: &LabelData| LabelData {
-            params: label.params.iter().map(|&p| renaming.value(p)).collect(),
+        let graft = Graft {
+            memories,
+            buffers: &buffers,
+            arg_offset,
+            operands: &[],
         };
-        function.labels.extend(kernel.labels.values().map(params));
         // The stage's `return` becomes the end of a block, so that the next stage follows it.
-        let mut body = kernel.body.clone();
-        body.edit(&mut |body| renaming.body(body));
-        function.body.stmts.push(Stmt::Block {
-            label: renaming.label(kernel.exit),
-            body,
-        });
-        renaming.arg_offset
+        let (body, label) = function.graft(kernel, graft);
+        function.body.stmts.push(Stmt::Block { label, body });
+        arg_offset
     }
 
     /// A read-only buffer that is taken both whole and by point has a parameter for each.
@@ -169,67 +141,6 @@ impl Group {
         }
         buffers[at].writable |= param.writable;
         at as u32
-    }
-}
-
-impl Renaming {
-    fn value(&self, value: Value) -> Value {
-        Value::new(value.index() + self.values)
-    }
-
-    fn label(&self, label: Label) -> Label {
-        Label::new(label.index() + self.labels)
-    }
-
-    fn site(&self, site: Site) -> Site {
-        Site::new(site.index() + self.sites)
-    }
-
-    /// Leaves the index as it is.
-    fn access(&self, access: Access) -> Access {
-        let memory = self.memories[access.memory];
-        let mut offset = access.offset;
-        if memory == self.args {
-            offset += self.arg_offset;
-        }
-        Access {
-            memory,
-            offset,
-            site: access.site.map(|site| self.site(site)),
-            ..access
-        }
-    }
-
-    fn op(&self, op: Op) -> Op {
-        match op.map_operands(|operand| self.value(operand)) {
-            Op::Builtin(Builtin::Len(n)) => Op::Builtin(Builtin::Len(self.buffers[n as usize])),
-            Op::Load(access) => Op::Load(self.access(access)),
-            Op::Atomic(op, access) => Op::Atomic(op, self.access(access)),
-            op => op,
-        }
-    }
-
-    fn body(&self, body: &mut Body) {
-        for stmt in &mut body.stmts {
-            stmt.map_operands(|operand| self.value(operand));
-            match stmt {
-                Stmt::Let(value) => *value = self.value(*value),
-                Stmt::Declare(memory) => *memory = self.memories[*memory],
-                Stmt::Store(access, _) => *access = self.access(*access),
-                Stmt::Check { site, .. } | Stmt::Print { site, .. } | Stmt::Barrier(site) => {
-                    *site = self.site(*site)
-                }
-                Stmt::Block { label, .. } | Stmt::If { label, .. } => *label = self.label(*label),
-                Stmt::Loop { head, exit, .. } => {
-                    *head = self.label(*head);
-                    *exit = self.label(*exit);
-                }
-            }
-        }
-        if let Jump::To(label, args) = &mut body.end {
-            *label = self.label(*label);
-            args.iter_mut().for_each(|arg| *arg = self.value(*arg));
-        }
     }
 }
 

@@ -6,6 +6,8 @@ use ambidex_core::{
     error,
 };
 use ambidex_gpu::Gpu;
+use ambidex_lower::Build;
+use ambidex_portable::__private::expand_math;
 
 impl Device {
     /// Runs on an application's own wgpu device, with whatever features and limits it has. It is an
@@ -84,13 +86,12 @@ impl Kernel {
     /// The shader is within WebGPU's default limits, and uses no optional feature that is not in
     /// `features`.
     pub fn export(&self, grid: impl Into<Grid>, features: wgpu::Features) -> Result<Export> {
-        Export::new(
-            self.lower(Dialect {
-                approximations: true,
-                ..Dialect::default()
-            })?,
-            &grid.into(),
-            features,
-        )
+        // Nothing is known of the GPU that will run it, so it is not taken to be precise.
+        let dialect = Dialect {
+            approximations: true,
+            ..Dialect::default()
+        };
+        let function = expand_math(self.lower(Build::Release)?, dialect)?;
+        Export::new(function, &grid.into(), features)
     }
 }

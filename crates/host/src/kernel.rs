@@ -1,5 +1,6 @@
-use crate::{Device, Listing, Result, launch::Loaded};
-use ambidex_core::{backend::Dialect, contain, ir::Function};
+use crate::{Device, DeviceKind, Listing, Result, launch::Loaded};
+use ambidex_core::{contain, ir::Function};
+use ambidex_lower::Build;
 use std::{any::TypeId, fmt, sync::Arc};
 
 /// A kernel as a value, from `name::kernel()`. It can be compiled, listed and asked for its
@@ -80,16 +81,16 @@ impl Kernel {
 
     /// The name of the function.
     pub fn name(&self) -> Result<String> {
-        Ok(self.lower(Dialect::default())?.name.to_string())
+        Ok(self.lower(Build::Release)?.name.to_string())
     }
 
     /// What a caller passes after the grid, in order.
     pub fn arguments(&self) -> Result<Vec<Parameter>> {
-        Ok(parameters(&self.lower(Dialect::default())?))
+        Ok(parameters(&self.lower(Build::Release)?))
     }
 
-    pub(crate) fn lower(&self, dialect: Dialect) -> Result<Function> {
-        ambidex_lower::lower(self.source, dialect)
+    pub(crate) fn lower(&self, build: Build) -> Result<Function> {
+        ambidex_lower::lower(self.source, build)
     }
 
     #[inline]
@@ -108,13 +109,18 @@ impl Kernel {
             device = device.name()
         )
         .entered();
-        let functions = device
+        // A split device's members all run one meaning, so that a result does not depend on shares.
+        let is_checked = device
             .members()
             .iter()
-            .map(|member| self.lower(member.shared.backend.dialect()));
-        let functions = functions.collect::<Result<Vec<_>>>()?;
-        span.record("kernel", &*functions[0].name);
-        Loaded::new(device, functions)
+            .any(|member| member.kind() == DeviceKind::Check);
+        let function = self.lower(if is_checked {
+            Build::Debug
+        } else {
+            Build::Release
+        })?;
+        span.record("kernel", &*function.name);
+        Loaded::new(device, function)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The path of every launch: checks, then a flow's queue or the back end, then poison.
 
 use crate::{
-    Device, Element, Error, Grid, Result,
+    Device, DeviceKind, Element, Error, Grid, Result,
     buffer::{Outcomes, Span, Storage},
 };
 use ambidex_core::{
@@ -11,6 +11,7 @@ use ambidex_core::{
     ir::{BufferParam, Function},
     ledger::{self, Author, Thread},
 };
+use ambidex_portable::__private::expand_math;
 use smallvec::SmallVec;
 use std::{slice, sync::Arc};
 
@@ -21,38 +22,32 @@ pub(crate) struct Loaded {
     pub args_size: usize,
     pub cooperative: bool,
     pub executable: Arc<dyn Executable>,
-    /// The IR for each of the device's members, if flows may fuse the kernel.
-    pub fusible: Option<Vec<Function>>,
+    /// The IR as lowering made it, if flows may fuse the kernel.
+    pub fusible: Option<Function>,
 }
 
 impl Loaded {
-    /// `functions` holds the kernel in the dialect of each of the device's members.
-    pub fn new(device: &Device, functions: Vec<Function>) -> Result<Arc<Self>> {
-        let is_fusible = functions
-            .iter()
-            .all(|function| crate::flow::can_fuse(device, function));
-        Self::load(device, functions, is_fusible)
+    pub fn new(device: &Device, function: Function) -> Result<Arc<Self>> {
+        let is_fusible = crate::flow::can_fuse(device, &function);
+        Self::load(device, function, is_fusible)
     }
 
-    pub fn unfusible(device: &Device, functions: Vec<Function>) -> Result<Arc<Self>> {
-        Self::load(device, functions, false)
+    pub fn unfusible(device: &Device, function: Function) -> Result<Arc<Self>> {
+        Self::load(device, function, false)
     }
 
-    pub fn load(
-        device: &Device,
-        mut functions: Vec<Function>,
-        is_fusible: bool,
-    ) -> Result<Arc<Self>> {
-        let first = &functions[0];
+    pub fn load(device: &Device, function: Function, is_fusible: bool) -> Result<Arc<Self>> {
+        let backend = &device.shared.backend;
         Ok(Arc::new(Self {
-            name: first.name.clone(),
-            buffers: first.buffers.clone(),
-            args_size: first.args_size as usize,
-            cooperative: first.cooperative,
-            fusible: is_fusible.then(|| functions.clone()),
-            executable: contain(|| match device.as_split() {
-                Some(split) => split.load_each(functions),
-                None => device.shared.backend.load(functions.remove(0)),
+            name: function.name.clone(),
+            buffers: function.buffers.clone(),
+            args_size: function.args_size as usize,
+            cooperative: function.cooperative,
+            fusible: is_fusible.then(|| function.clone()),
+            executable: contain(|| match backend.kind() {
+                // It loads the kernel on each member, which gets its own maths then.
+                DeviceKind::Split => backend.load(function),
+                _ => backend.load(expand_math(function, backend.dialect())?),
             })?,
         }))
     }

@@ -117,7 +117,7 @@ impl IrKernel {
     pub fn new(device: &Device, function: Function) -> Result<Self> {
         Ok(Self {
             device: device.immediate(),
-            loaded: Loaded::new(device, vec![function; device.members().len()])?,
+            loaded: Loaded::new(device, function)?,
         })
     }
 

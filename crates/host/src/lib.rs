@@ -72,4 +72,5 @@ pub mod __private {
     pub use crate::launcher::{IrKernel, Launcher};
     pub use crate::probe;
     pub use ambidex_core;
+    pub use ambidex_portable::__private::expand_math;
 }

@@ -1,7 +1,7 @@
 //! The way in: a kernel's parameters become memories, and its body is called on them.
 
 use crate::{
-    Callee, Layout, Lowered, Lowering, VariantInfo,
+    Build, Callee, Layout, Lowered, Lowering, VariantInfo,
     description::{layout::Parts, types},
     storage::{
         constant::MAX_OBJECT_BYTES,
@@ -12,7 +12,6 @@ use crate::{
 };
 use ambidex_core::{
     ErrorKind, Result,
-    backend::Dialect,
     ir::{self, BufferParam, Builtin, MemoryKind, ValueParam},
     with_large_stack,
 };
@@ -47,28 +46,28 @@ pub enum Passing {
     Value,
 }
 
-pub fn lower(kernel: Kernel, dialect: Dialect) -> Result<ir::Function> {
+pub fn lower(kernel: Kernel, build: Build) -> Result<ir::Function> {
     with_large_stack(|| {
         let has_tiles = (kernel.params)()
             .iter()
             .any(|param| param.passing == Passing::Tile);
-        let function = lower_as(&kernel, dialect, has_tiles)?;
+        let function = lower_as(&kernel, build, has_tiles)?;
         // A barrier changes the meaning of what came before it: there are padding cells.
         let function = if function.cooperative == has_tiles {
             function
         } else {
-            lower_as(&kernel, dialect, true)?
+            lower_as(&kernel, build, true)?
         };
         // Back ends trust the IR's types, which a twin that was written by hand could mix up.
         ir::verify(&function).map(|()| function)
     })?
 }
 
-fn lower_as(kernel: &Kernel, dialect: Dialect, cooperative: bool) -> Result<ir::Function> {
+fn lower_as(kernel: &Kernel, build: Build, cooperative: bool) -> Result<ir::Function> {
     let mut function = ir::Function::new("");
     function.cooperative = cooperative;
     function.fast_math = kernel.fast_math;
-    Lowering::build(function, dialect, |lowering| lowering.kernel(kernel))
+    Lowering::make(function, build, |lowering| lowering.kernel(kernel))
 }
 
 const SPACE: &[VariantInfo] = &[VariantInfo::new(

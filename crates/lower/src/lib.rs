@@ -9,6 +9,7 @@
 //! | --- | --- |
 //! | `description` | what the probes tell of types and functions |
 //! | `kernel` | the way in, and a kernel's parameters |
+//! | `math` | the other way in, for the body of a maths function |
 //! | `lowering` | the state of one run, and its limits |
 //! | `evaluate` | the walk over syntax: expressions, patterns, control flow and calls |
 //! | `storage` | values, and the places that hold them |
@@ -24,12 +25,15 @@ mod description;
 mod evaluate;
 mod kernel;
 mod lowering;
+mod math;
 mod message;
 mod storage;
 
 pub use ambidex_syntax::{Operator, Scalar};
 pub use description::{facts::*, layout::Layout, types::*};
 pub use kernel::{Kernel, KernelParam, Passing, lower};
+pub use lowering::Build;
+pub use math::math_body;
 pub use message::shown::Shown;
 
 use lowering::{Line, Lowered, Lowering, Stop, unreachable};

@@ -18,6 +18,15 @@ const MAX_NESTING: usize = 256;
 /// 30 KiB of stack.
 const MAX_EXPRESSION_DEPTH: usize = 4096;
 
+/// Which of Rust's two meanings a kernel gets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Build {
+    /// Integers wrap, and `debug_assert!` does nothing.
+    Release,
+    /// Overflow is a fault, and so is a `debug_assert!` that fails.
+    Debug,
+}
+
 /// Why lowering does not go on to the next statement.
 pub(crate) enum Stop {
     /// Control has left, and this ends the current body.
@@ -36,7 +45,9 @@ pub(crate) struct Line {
 
 pub(crate) struct Lowering {
     pub ir: ir::Builder,
-    pub dialect: Dialect,
+    build: Build,
+    /// A kernel has none, so that one lowering serves every device. A maths function's body has.
+    pub dialect: Option<Dialect>,
     pub at: Line,
     expressions: usize,
     /// How many expressions enclose the current one.
@@ -57,15 +68,16 @@ pub(crate) struct Lowering {
 
 impl Lowering {
     /// Gives `function` the body that `lower` makes.
-    pub fn build(
+    pub fn make(
         function: ir::Function,
-        dialect: Dialect,
+        build: Build,
         lower: impl FnOnce(&mut Self) -> Lowered<()>,
     ) -> Result<ir::Function, Error> {
         let done = Stop::Jump(ir::Jump::To(function.exit, ir::Values::new()));
         let mut lowering = Self {
             ir: ir::Builder::new(function),
-            dialect,
+            build,
+            dialect: None,
             at: Line::default(),
             expressions: 0,
             depth: 0,
@@ -90,6 +102,10 @@ impl Lowering {
             Err(Stop::Error(error)) => Err(error),
             Err(Stop::Jump(_)) => unreachable!("a jump ends its body"),
         }
+    }
+
+    pub fn is_debug(&self) -> bool {
+        self.build == Build::Debug
     }
 
     /// Refuses the kernel, naming the current line.

@@ -24,5 +24,5 @@ use ambidex_macros::portable;
 
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::probe;
+    pub use crate::{library::math::expand_math, probe};
 }

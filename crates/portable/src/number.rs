@@ -7,14 +7,13 @@ use std::{
 };
 
 mod sealed {
-    use crate::library::{kinds::Integer, math::Real};
+    use crate::library::kinds::Integer;
 
     pub trait Sealed {}
 
-    /// The library reaches its own bounds through these types, so that their names stay out of a
+    /// The library reaches its own bound through this type, so that its name stays out of a
     /// user's code.
     pub trait SealedFloat {
-        type __Real: Real;
         type __Bits: Integer;
     }
 }
@@ -97,7 +96,6 @@ macro_rules! float {
     };
     (@implement $float:ident $bits:ident [$($constant:ident)*] $($method:ident ($($name:ident: $ty:ty),*) $result:ty;)*) => {
         impl sealed::SealedFloat for $float {
-            type __Real = $float;
             type __Bits = $bits;
         }
 

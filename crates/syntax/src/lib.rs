@@ -7,9 +7,11 @@
 
 #![allow(missing_docs)]
 
+mod intrinsic;
 mod operator;
 mod scalar;
 
+pub use intrinsic::*;
 pub use operator::Operator;
 pub use scalar::Scalar;
 
@@ -160,7 +162,7 @@ nodes! {
         DebugOnly(Box<Expr>),
         Print(Format),
         /// A whole body that lowering provides. It takes the function's parameters.
-        Intrinsic(String),
+        Intrinsic(Intrinsic),
     }
 
     #[derive(Copy, PartialEq, Eq)]

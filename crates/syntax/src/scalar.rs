@@ -49,6 +49,15 @@ impl Scalar {
         self.bytes() * 8
     }
 
+    /// The unsigned integer that holds its bits in the IR, which has none below 32 bits.
+    pub fn word(self) -> Self {
+        if self.bits() == 64 {
+            Self::U64
+        } else {
+            Self::U32
+        }
+    }
+
     pub fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }

@@ -1,5 +1,5 @@
 //! The `check` device: it runs the IR as lowering made it, one point at a time, and finds races.
-//! No pass touches what it runs, so it is the oracle for the passes and for the back ends.
+//! Only its maths has been expanded, so it is the oracle for the passes and for the back ends.
 
 mod machine;
 mod program;
@@ -38,7 +38,7 @@ impl Backend for Interpreter {
 
     fn dialect(&self) -> Dialect {
         Dialect {
-            debug: true,
+            halves: true,
             ..Dialect::default()
         }
     }

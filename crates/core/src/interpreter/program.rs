@@ -148,6 +148,7 @@ impl Program {
             Op::Convert(conversion, a) => Step::Convert(to, conversion, f.ty(a), ty, a.index()),
             Op::Select(c, a, b) => Step::Select(to, c.index(), a.index(), b.index()),
             Op::Fma(a, b, c) => Step::Fma(to, ty, a.index(), b.index(), c.index()),
+            Op::Math(..) => unreachable!("maths is expanded before a kernel is loaded"),
             Op::Load(access) => self
                 .register(&access)
                 .map_or(Step::Load(to, access), |from| Step::Copy(to, from)),

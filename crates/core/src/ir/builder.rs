@@ -378,6 +378,10 @@ impl Builder {
         self.binary(op, a, b)
     }
 
+    pub fn math(&mut self, function: MathFn, x: Value, y: Option<Value>) -> Value {
+        self.emit(self.function.ty(x), Op::Math(function, x, y))
+    }
+
     pub fn compare(&mut self, cmp: Cmp, a: Value, b: Value) -> Value {
         self.emit(Type::Bool, Op::Compare(cmp, a, b))
     }

@@ -150,8 +150,14 @@ pub fn pure(
         Op::Convert(conversion, a) => convert(conversion, function.ty(a), ty, bits(a)?),
         Op::Select(condition, a, b) => bits(if bits(condition)? != 0 { a } else { b })?,
         Op::Fma(a, b, c) => fma(ty, bits(a)?, bits(b)?, bits(c)?),
+        // The other functions round as each device's code does, so they fold once that is in place.
+        Op::Math(MathFn::Rem, a, Some(b)) => remainder(ty, bits(a)?, bits(b)?),
         _ => return None,
     })
+}
+
+fn remainder(ty: Type, a: u64, b: u64) -> u64 {
+    on_floats!(ty, |a, b| (a % b))
 }
 
 fn span(access: &Access, index: u64) -> Option<std::ops::Range<usize>> {

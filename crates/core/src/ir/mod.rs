@@ -14,6 +14,7 @@
 mod builder;
 pub mod eval;
 mod fold;
+mod graft;
 mod memory;
 mod op;
 mod site;
@@ -24,6 +25,7 @@ mod walk;
 
 pub use builder::Builder;
 pub(crate) use builder::Mark;
+pub(crate) use graft::Graft;
 pub use memory::*;
 pub use op::*;
 pub use site::*;

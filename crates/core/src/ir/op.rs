@@ -52,6 +52,9 @@ pub enum Op {
     Select(Value, Value, Value),
     /// `a * b + c`, rounded once on the CPU.
     Fma(Value, Value, Value),
+    /// A function of one float, or of two numbers if it is [binary](MathFn::is_binary). No back end
+    /// sees one: [`expand_math`](crate::passes::expand_math) puts a device's code in its place.
+    Math(MathFn, Value, Option<Value>),
     Load(Access),
     /// Relaxed. Gives the old value.
     Atomic(AtomicOp, Access),
@@ -105,8 +108,8 @@ pub enum UnOp {
     Ceil,
     Trunc,
     RoundEven,
-    /// The same float. A driver cannot merge the arithmetic that made it with the arithmetic that
-    /// uses it.
+    /// The same float. A GPU's driver cannot merge the arithmetic that made it with the arithmetic
+    /// that uses it.
     Pin,
     /// The `Approx` operations are for `F32`, where the dialect allows them. Every back end has the
     /// first two.
@@ -153,6 +156,48 @@ pub enum BinOp {
     FMax,
 }
 
+/// Each means what Rust's method of that name does. Its last bits may differ between devices, and
+/// under `fast_math`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MathFn {
+    Exp,
+    Exp2,
+    ExpM1,
+    Ln,
+    Log2,
+    Log10,
+    Ln1p,
+    Cbrt,
+    Sin,
+    Cos,
+    Tan,
+    Asin,
+    Acos,
+    Atan,
+    Sinh,
+    Cosh,
+    Tanh,
+    Asinh,
+    Acosh,
+    Atanh,
+    Atan2,
+    Hypot,
+    Powf,
+    /// Its second operand is an `I32`.
+    Powi,
+    /// `%`, which is exact on every device.
+    Rem,
+    /// `/`, without the error that a GPU's `FDiv` adds.
+    Quotient,
+}
+
+impl MathFn {
+    pub fn is_binary(self) -> bool {
+        use MathFn::*;
+        matches!(self, Atan2 | Hypot | Powf | Powi | Rem | Quotient)
+    }
+}
+
 /// Float comparisons are false if an operand is NaN; `a != b` is `Not` of `FEq`.
 /// `Bool`s are compared with `Xor`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -185,7 +230,8 @@ pub enum Conversion {
     FloatToUnsigned,
     /// Between `F32` and `F64`.
     FloatResize,
-    /// Between an `F32` and an `I32` that holds the bits of an `f16`, where the dialect allows it.
+    /// Between an `F32` and an `I32` that holds the bits of an `f16`. A back end gets these only
+    /// if its dialect has `halves`.
     HalfToFloat,
     FloatToHalf,
 }
@@ -243,6 +289,8 @@ all! {
         ApproxRsqrt ApproxSin ApproxCos ApproxExp2 ApproxLog2;
     BinOp: Add Sub Mul UMulHigh SMulHigh UDiv SDiv URem SRem UMin UMax SMin SMax And Or Xor Shl UShr SShr FAdd FSub
         FMul FDiv FMin FMax;
+    MathFn: Exp Exp2 ExpM1 Ln Log2 Log10 Ln1p Cbrt Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh
+        Acosh Atanh Atan2 Hypot Powf Powi Rem Quotient;
     Cmp: Eq Ne ULt ULe SLt SLe FEq FLt FLe;
     Conversion: ZeroExtend SignExtend Truncate Bitcast SignedToFloat UnsignedToFloat FloatToSigned FloatToUnsigned
         FloatResize HalfToFloat FloatToHalf;

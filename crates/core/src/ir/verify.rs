@@ -258,6 +258,14 @@ impl Verifier<'_> {
             | Op::Binary(FAdd | FSub | FMul | FDiv | FMin | FMax, ..)
             | Op::Fma(..) => all_alike && ty.is_float(),
             Op::Binary(..) => all_alike && ty.is_integer(),
+            Op::Math(function, x, y) => {
+                let second = if function == MathFn::Powi {
+                    Type::I32
+                } else {
+                    ty
+                };
+                ty.is_float() && of(x) == ty && y.map(of) == function.is_binary().then_some(second)
+            }
             Op::Compare(cmp, a, b) => {
                 let on_floats = matches!(cmp, Cmp::FEq | Cmp::FLt | Cmp::FLe);
                 ty == Type::Bool

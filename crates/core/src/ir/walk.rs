@@ -14,6 +14,7 @@ impl Op {
             Op::Convert(conversion, a) => Op::Convert(conversion, f(a)),
             Op::Select(c, a, b) => Op::Select(f(c), f(a), f(b)),
             Op::Fma(a, b, c) => Op::Fma(f(a), f(b), f(c)),
+            Op::Math(function, x, y) => Op::Math(function, f(x), y.map(f)),
             Op::Load(access) => Op::Load(Access {
                 index: f(access.index),
                 ..access

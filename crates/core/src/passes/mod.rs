@@ -20,7 +20,7 @@ mod specialise;
 mod tests;
 
 pub use elements::Lifetime;
-pub use legalise::expand_division;
+pub use legalise::{Expansion, expand_division, expand_math};
 pub(crate) use specialise::{Sensitivity, Shape};
 
 use crate::{

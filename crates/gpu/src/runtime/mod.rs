@@ -179,7 +179,6 @@ impl Backend for Gpu {
 
     fn dialect(&self) -> Dialect {
         Dialect {
-            debug: false,
             approximations: true,
             precise: self.profile.earned(Form::Precise),
             halves: false,

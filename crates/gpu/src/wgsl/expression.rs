@@ -114,6 +114,7 @@ impl Writer<'_> {
                 let [a, b, c] = self.fma_operands([a, b, c]);
                 format!("fma({a}, {b}, {c})")
             }
+            Op::Math(..) => unreachable!("maths is expanded before a kernel is loaded"),
             Op::Const(_) | Op::Undef | Op::Param | Op::Atomic(..) | Op::Collective(..) => {
                 unreachable!("{value} is not an expression")
             }

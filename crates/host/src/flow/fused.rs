@@ -1,8 +1,5 @@
 use crate::{Device, Result, device::is_lasting, launch::Loaded};
-use ambidex_core::{
-    error,
-    fusion::{self, GroupBuffer, Stage},
-};
+use ambidex_core::fusion::{self, GroupBuffer, Stage};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::{collections::hash_map, sync::Arc};
@@ -82,44 +79,23 @@ impl Plan<'_> {
         let _span =
             tracing::info_span!("fuse", device = device.name(), kernels = self.kernels.len())
                 .entered();
-        let each = (0..device.members().len())
-            .map(|member| self.fuse_for(member))
-            .collect::<Result<Vec<_>>>()?;
-        let fusion::Fused {
-            buffers,
-            arg_offsets,
-            ..
-        } = &each[0];
-        if each.iter().any(|other| other.buffers != *buffers) {
-            return Err(error!(
-                Unsupported,
-                "the members of {device} would bind different buffers"
-            ));
-        }
-        let unbound = (0..self.facts.len() as u32).filter(|number| !buffers.contains(number));
-        let order = buffers.iter().copied().chain(unbound).collect();
-        let arg_offsets = arg_offsets.clone();
-        let kernel =
-            Loaded::unfusible(device, each.into_iter().map(|fused| fused.kernel).collect())?;
-        Ok(Arc::new(Fused {
-            kernel,
-            order,
-            arg_offsets,
-        }))
-    }
-
-    fn fuse_for(&self, member: usize) -> Result<fusion::Fused> {
         let mut numbers = self.numbers;
         let stages = self.kernels.iter().map(|kernel| Stage {
-            kernel: &kernel
+            kernel: kernel
                 .fusible
                 .as_ref()
-                .expect("a group's kernels can be fused")[member],
+                .expect("a group's kernels can be fused"),
             buffers: numbers
                 .split_off(..kernel.buffers.len())
                 .expect("each buffer has a number"),
         });
-        fusion::fuse(&stages.collect::<Vec<_>>(), self.facts)
+        let fused = fusion::fuse(&stages.collect::<Vec<_>>(), self.facts)?;
+        let unbound = (0..self.facts.len() as u32).filter(|number| !fused.buffers.contains(number));
+        Ok(Arc::new(Fused {
+            order: fused.buffers.iter().copied().chain(unbound).collect(),
+            kernel: Loaded::unfusible(device, fused.kernel)?,
+            arg_offsets: fused.arg_offsets,
+        }))
     }
 }
 
@@ -141,7 +117,7 @@ mod tests {
                 },
             )
         };
-        let new_kernel = || Loaded::load(&device, vec![Function::new("empty")], true);
+        let new_kernel = || Loaded::load(&device, Function::new("empty"), true);
         let (busy, idle) = (new_kernel()?, new_kernel()?);
         let (busy_code, idle_code) = (get(&busy)?, Arc::downgrade(&get(&idle)?));
         for _ in 0..2 * CAPACITY {

@@ -94,7 +94,7 @@ impl<'a> Group<'a> {
         let first = &self.steps[0];
         let alike = matches!(
             (&first.kernel.fusible, &step.kernel.fusible),
-            (Some(first), Some(next)) if first[0].fast_math == next[0].fast_math
+            (Some(first), Some(next)) if first.fast_math == next.fast_math
         );
         let independent = |(operand, param): (&Operand, &BufferParam)| {
             let mut hazards = self

@@ -11,7 +11,7 @@ use ambidex_core::{
     Domain,
     backend::{Backend, Binding, DeviceMemory, Dialect, Executable, Launch, Outcome},
     contain, error,
-    ir::Function,
+    ir::{BufferParam, Function},
 };
 use balance::{Balance, Plan, Sample};
 use parking_lot::Mutex;
@@ -88,32 +88,6 @@ impl Device {
 
 pub(crate) struct Split(Vec<Device>);
 
-impl Split {
-    /// Takes a kernel in the dialect of each member, since one's maths may be wrong on another.
-    pub fn load_each(&self, kernels: Vec<Function>) -> Result<Arc<dyn Executable>> {
-        let is_divisible = |kernel: &Function| {
-            kernel
-                .buffers
-                .iter()
-                .all(|buffer| buffer.per_point || !buffer.writable)
-                && !kernel.prints()
-        };
-        let divisible = kernels.iter().all(is_divisible);
-        let load = |(device, kernel): (&Device, Function)| {
-            Ok(Member {
-                device: device.clone(),
-                kernel: Loaded::unfusible(device, vec![kernel])?,
-            })
-        };
-        let members = those_that_can(self.0.iter().zip(kernels).map(load))?;
-        Ok(Arc::new(SplitKernel {
-            members,
-            divisible,
-            balances: Mutex::default(),
-        }))
-    }
-}
-
 impl Backend for Split {
     fn kind(&self) -> DeviceKind {
         DeviceKind::Split
@@ -140,7 +114,18 @@ impl Backend for Split {
     }
 
     fn load(&self, kernel: Function) -> Result<Arc<dyn Executable>> {
-        self.load_each(vec![kernel; self.0.len()])
+        let is_own_or_read = |buffer: &BufferParam| buffer.per_point || !buffer.writable;
+        let load = |device: &Device| {
+            Ok(Member {
+                device: device.clone(),
+                kernel: Loaded::unfusible(device, kernel.clone())?,
+            })
+        };
+        Ok(Arc::new(SplitKernel {
+            members: those_that_can(self.0.iter().map(load))?,
+            divisible: kernel.buffers.iter().all(is_own_or_read) && !kernel.prints(),
+            balances: Mutex::default(),
+        }))
     }
 
     fn sync(&self) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Rust's operators on numbers and `bool`s.
 
 use crate::{Lowered, Lowering, Operator, Scalar, Shown, storage::value::ir_type};
-use ambidex_core::ir::{self, BinOp, Cmp, UnOp};
+use ambidex_core::ir::{self, BinOp, Cmp, MathFn, UnOp};
 use ambidex_syntax::Comparison;
 
 pub(crate) type Typed = (Scalar, ir::Value);
@@ -26,7 +26,7 @@ impl Lowering {
             Operator::BitOr => return Ok(self.ir.binary(BinOp::Or, a, b)),
             Operator::BitXor => return Ok(self.ir.binary(BinOp::Xor, a, b)),
             Operator::Div => return Ok(self.ir.binary(BinOp::FDiv, a, b)),
-            Operator::Rem => return self.float_remainder(scalar, a, b),
+            Operator::Rem => return Ok(self.ir.math(MathFn::Rem, a, Some(b))),
             Operator::Add => (BinOp::Add, BinOp::FAdd),
             Operator::Sub => (BinOp::Sub, BinOp::FSub),
             Operator::Mul => (BinOp::Mul, BinOp::FMul),
@@ -35,7 +35,7 @@ impl Lowering {
         if scalar.is_float() {
             return Ok(self.ir.binary(float, a, b));
         }
-        if self.dialect.debug {
+        if self.is_debug() {
             let fits = self.fits(integer, scalar, a, b);
             let (verb, sign) = match integer {
                 BinOp::Add => ("add", '+'),
@@ -173,7 +173,7 @@ impl Lowering {
     }
 
     fn shift(&mut self, op: Operator, (scalar, a): Typed, count: Typed) -> Lowered<ir::Value> {
-        if self.dialect.debug {
+        if self.is_debug() {
             let (side, sign) = if op == Operator::Shl {
                 ("left", "<<")
             } else {
@@ -227,7 +227,7 @@ impl Lowering {
         if scalar.is_float() {
             return Ok(self.ir.unary(UnOp::FNeg, a));
         }
-        if self.dialect.debug {
+        if self.is_debug() {
             let fits = self.ir.compare_const(Cmp::Ne, a, scalar.min() as u64);
             self.check(fits, &[a], move |bits| {
                 format!(

@@ -180,7 +180,7 @@ impl Lowering {
 
     /// A debug build does not let `start..` wrap around.
     pub(crate) fn check_endless(&mut self, counter: &Counter, steps: ir::Value) -> Lowered<()> {
-        if !(self.dialect.debug && counter.is_endless()) {
+        if !(self.is_debug() && counter.is_endless()) {
             return Ok(());
         }
         let scalar = counter.scalar;

@@ -1,5 +1,6 @@
-//! The primitives that the portable library is written on. `crates/portable/src/library/intrinsics.rs` declares
-//! them.
+//! The primitives that the portable library is written on. Its `intrinsics.rs` says what each does.
+//!
+//! Only the library can call one, so an argument that does not suit it is a bug of ours.
 
 use crate::{
     Lowered, Lowering, RustType, Scalar,
@@ -9,276 +10,193 @@ use crate::{
     },
     unreachable,
 };
-use ambidex_core::ir::{
-    self, Access, AtomicOp, BinOp, Builtin, Collective, Conversion, Op, Reduction, Stmt, Stored,
-    Type, UnOp,
-};
+use ambidex_core::ir::{self, BinOp, Conversion, MathFn, Op, Type, UnOp};
+use ambidex_syntax::{AggregateIntrinsic, GeneralIntrinsic, Intrinsic, NumberIntrinsic};
 use std::rc::Rc;
 
 impl Lowering {
+    /// `result` is the type that the library's signature gives the result.
     pub(crate) fn intrinsic(
         &mut self,
-        name: &str,
+        intrinsic: Intrinsic,
         args: Vec<Value>,
         result: Option<RustType>,
     ) -> Lowered<Value> {
-        let arg = |index: usize| args[index].clone();
-        if let Some(op) = name.strip_prefix("atomic_") {
-            return self
-                .pointee(arg(0))
-                .and_then(|place| self.atomic(op, &place, &args[1..]));
-        }
-        if let Some(op) = name.strip_prefix("tile_").filter(|_| args.len() == 2) {
-            return self.collective(op, arg(1));
-        }
-        if let Some(value) = self.iterator_intrinsic(name, &args)? {
-            return Ok(value);
-        }
-        let flag = |this: &mut Self, value| Ok(Value::bool(this.truth(value)));
-        match name {
-            "transmute" => Ok(arg(0)),
-            "unset_array" => Ok(Value::Repeat(
-                Rc::new(Value::Unset),
-                self.raw(arg(0))
-                    .map(|len| self.known(len))?
-                    .expect("a const generic"),
-            )),
-            "is_constant" => flag(self, self.is_constant(&args[0])),
-            "is_number" => flag(self, matches!(args[0], Value::Scalar(..))),
-            "debug" => flag(self, self.dialect.debug),
-            "fast_math" => flag(self, self.ir.function.fast_math),
-            "precise_gpu" => flag(self, self.dialect.precise),
-            "converts_halves" => flag(self, self.dialect.halves),
-            "on_gpu" => flag(self, self.dialect.approximations),
-            "unsupported" => match self.peeled(arg(0))? {
-                Value::Record(Kind::Text(cause), _) => self.fail(cause),
-                _ => unreachable(),
-            },
-
-            "index" => Ok(Value::usize(self.ir.builtin(Builtin::Index))),
-            "cell_index" => Ok(Value::usize(self.ir.builtin(Builtin::CellIndex))),
-            "tile_index" => Ok(Value::usize(self.ir.builtin(Builtin::TileIndex))),
-            "in_bounds" if self.ir.function.cooperative => Ok(Value::bool(self.in_bounds())),
-            "in_bounds" => flag(self, true),
-            "sync" => {
-                let site = self.cooperative_site();
-                self.ir.push(Stmt::Barrier(site));
-                Ok(Value::unit())
+        match intrinsic {
+            Intrinsic::General(op) => self.general_intrinsic(op, &args),
+            Intrinsic::Number(op) => {
+                self.number_intrinsic(op, &args, result.and_then(RustType::scalar))
             }
-
-            "len" | "element" | "subslice" | "slice_bounds" | "field_count" | "field_at"
-            | "with_fields" => self.aggregate_intrinsic(name, &args),
-            _ => self.number_intrinsic(name, &args, result.and_then(RustType::scalar)),
+            Intrinsic::Aggregate(op) => self.aggregate_intrinsic(op, &args),
+            Intrinsic::Iterator(op) => self.iterator_intrinsic(op, &args),
+            Intrinsic::IteratorIs(question) => {
+                let iterator = self.deref(&Place::Value(args[0].clone()))?;
+                let answer = self.iterator_is(question, &iterator)?;
+                Ok(Value::bool(self.truth(answer)))
+            }
+            Intrinsic::Space(op) => self.space_intrinsic(op, &args[1..]),
+            Intrinsic::Atomic(op) => {
+                let atomic = self.pointee(args[0].clone())?;
+                self.atomic(op, &atomic, &args[1..])
+            }
         }
     }
 
-    fn aggregate_intrinsic(&mut self, name: &str, args: &[Value]) -> Lowered<Value> {
-        let (place, arg) = (self.pointee(args[0].clone())?, |index: usize| {
-            args[index].clone()
-        });
-        match (name, self.form(&place)) {
+    /// The bits of an argument that the library always passes as a constant.
+    pub(crate) fn constant_argument(&mut self, argument: &Value) -> Lowered<u64> {
+        let value = self.raw(argument.clone())?;
+        Ok(self.known(value).expect("the library passes a constant"))
+    }
+
+    fn general_intrinsic(&mut self, op: GeneralIntrinsic, args: &[Value]) -> Lowered<Value> {
+        use GeneralIntrinsic::*;
+        let dialect = || {
+            self.dialect
+                .expect("only the body of a maths function has a dialect")
+        };
+        let answer = match op {
+            IsConstant => self.is_constant(&args[0]),
+            IsNumber => matches!(args[0], Value::Scalar(..)),
+            Debug => self.is_debug(),
+            FastMath => self.ir.function.fast_math,
+            OnGpu => dialect().approximations,
+            PreciseGpu => dialect().precise,
+            Transmute => return Ok(args[0].clone()),
+            UnsetArray => {
+                let len = self.constant_argument(&args[0])?;
+                return Ok(Value::Repeat(Rc::new(Value::Unset), len));
+            }
+            Unsupported => {
+                return match self.peeled(args[0].clone())? {
+                    Value::Record(Kind::Text(cause), _) => self.fail(cause),
+                    _ => unreachable(),
+                };
+            }
+            UnaryMath | BinaryMath => {
+                let function = MathFn::ALL[self.constant_argument(&args[0])? as usize];
+                let (scalar, x) = self.scalar(args[1].clone())?;
+                let y = args.get(2).map(|y| self.raw(y.clone())).transpose()?;
+                return Ok(Value::Scalar(scalar, self.ir.math(function, x, y)));
+            }
+        };
+        Ok(Value::bool(self.truth(answer)))
+    }
+
+    fn aggregate_intrinsic(&mut self, op: AggregateIntrinsic, args: &[Value]) -> Lowered<Value> {
+        use AggregateIntrinsic::*;
+        let place = self.pointee(args[0].clone())?;
+        let arg = |index: usize| args[index].clone();
+        match (op, self.form(&place)) {
             (_, Form::Unset) => unreachable(),
-            ("len", _) => self.len(&place).map(Value::usize),
-            ("element", _) => self
-                .raw(arg(1))
-                .and_then(|index| self.element(&place, index))
-                .map(Value::reference),
-            ("subslice", _) => {
-                let (start, len) = (self.raw(arg(1))?, self.raw(arg(2))?);
+            (Len, _) => self.len(&place).map(Value::usize),
+            (Element, _) => {
+                let index = self.raw(arg(1))?;
+                self.element(&place, index).map(Value::reference)
+            }
+            (Subslice, _) => {
+                let start = self.raw(arg(1))?;
+                let len = self.raw(arg(2))?;
                 self.subslice(&place, start, len).map(Value::reference)
             }
-            ("slice_bounds", _) => {
+            (SliceBounds, _) => {
                 let len = self.len(&place)?;
-                self.slice_bounds(arg(1), len)
-                    .map(|(start, end)| Value::tuple([start, end].map(Value::usize)))
+                let (start, end) = self.slice_bounds(arg(1), len)?;
+                Ok(Value::tuple([start, end].map(Value::usize)))
             }
-            ("field_count", Form::Record(_, count)) => Ok(Value::usize(self.index(count as u64))),
-            ("field_at", Form::Record(_, count)) => self
-                .raw(arg(1))
-                .and_then(|index| self.field_at(&place, count, index))
-                .map(Value::reference),
-            ("with_fields", Form::Record(kind, count)) => {
+            (FieldCount, Form::Record(_, count)) => Ok(Value::usize(self.index(count as u64))),
+            (FieldAt, Form::Record(_, count)) => {
+                let index = self.raw(arg(1))?;
+                self.field_at(&place, count, index).map(Value::reference)
+            }
+            (WithFields, Form::Record(kind, count)) => {
                 let fields = (0..count as u64).map(|index| {
                     let index = Value::usize(self.index(index));
                     self.call(Place::Value(arg(1)), vec![index])
                 });
                 Ok(Value::Record(kind, fields.collect::<Lowered<_>>()?))
             }
-            _ => self.fail(format!("the intrinsic `{name}` does not take this value")),
+            (FieldCount | FieldAt | WithFields, _) => unreachable!("{op:?} takes a struct"),
         }
     }
 
     fn number_intrinsic(
         &mut self,
-        name: &str,
+        op: NumberIntrinsic,
         args: &[Value],
         result: Option<Scalar>,
     ) -> Lowered<Value> {
+        use NumberIntrinsic::*;
         let (scalar, a) = self.scalar(args[0].clone())?;
-        let rest = args[1..]
-            .iter()
-            .map(|arg| self.raw(arg.clone()))
-            .collect::<Lowered<Vec<_>>>()?;
-        let (to, pick) = (result.unwrap_or(scalar), |signed, unsigned| {
-            if scalar.is_signed() { signed } else { unsigned }
-        });
-        let value = match (name, &rest[..]) {
-            ("cast", []) => self.cast(scalar, a, to),
-            ("half_to_float", []) => self.ir.convert(Conversion::HalfToFloat, a, Type::F32),
-            ("float_to_half", []) => self.ir.convert(Conversion::FloatToHalf, a, Type::I32),
-            ("bitcast", []) => self.ir.convert(Conversion::Bitcast, a, ir_type(to)),
-            ("leading_zeros" | "trailing_zeros" | "count_ones", []) => {
-                self.count_bits(name, scalar, a)
-            }
-            ("wrapping_add", &[b]) => self.wrapping(BinOp::Add, scalar, a, b),
-            ("wrapping_sub", &[b]) => self.wrapping(BinOp::Sub, scalar, a, b),
-            ("wrapping_mul", &[b]) => self.wrapping(BinOp::Mul, scalar, a, b),
-            ("add_fits", &[b]) => self.fits(BinOp::Add, scalar, a, b),
-            ("sub_fits", &[b]) => self.fits(BinOp::Sub, scalar, a, b),
-            ("mul_fits", &[b]) => self.fits(BinOp::Mul, scalar, a, b),
-            ("mul_high", &[b]) => self.multiply_high(scalar, a, b),
-            ("int_min" | "int_max", &[b]) if scalar == Scalar::Bool => self.ir.binary(
-                if name == "int_min" {
-                    BinOp::And
-                } else {
-                    BinOp::Or
-                },
-                a,
-                b,
-            ),
-            ("int_min", &[b]) => self.ir.binary(pick(BinOp::SMin, BinOp::UMin), a, b),
-            ("int_max", &[b]) => self.ir.binary(pick(BinOp::SMax, BinOp::UMax), a, b),
-            ("float_min", &[b]) => self.ir.binary(BinOp::FMin, a, b),
-            ("float_max", &[b]) => self.ir.binary(BinOp::FMax, a, b),
-            ("mul_add", &[b, c]) => self.ir.emit(ir_type(scalar), Op::Fma(a, b, c)),
-            _ => match float_operation(name) {
-                Some(op) => self.ir.unary(op, a),
-                None => return self.fail(format!("there is no intrinsic `{name}`")),
-            },
+        let rest = self.all_raw(&args[1..])?;
+        let to = result.unwrap_or(scalar);
+        let value = match op {
+            Cast => self.cast(scalar, a, to),
+            Bitcast => self.ir.convert(Conversion::Bitcast, a, ir_type(to)),
+            HalfToFloat => self.ir.convert(Conversion::HalfToFloat, a, Type::F32),
+            FloatToHalf => self.ir.convert(Conversion::FloatToHalf, a, Type::I32),
+
+            WrappingAdd => self.wrapping(BinOp::Add, scalar, a, rest[0]),
+            WrappingSub => self.wrapping(BinOp::Sub, scalar, a, rest[0]),
+            WrappingMul => self.wrapping(BinOp::Mul, scalar, a, rest[0]),
+            AddFits => self.fits(BinOp::Add, scalar, a, rest[0]),
+            SubFits => self.fits(BinOp::Sub, scalar, a, rest[0]),
+            MulFits => self.fits(BinOp::Mul, scalar, a, rest[0]),
+            MulHigh => self.multiply_high(scalar, a, rest[0]),
+            IntMin | FloatMin => self.ir.binary(minimum(scalar), a, rest[0]),
+            IntMax | FloatMax => self.ir.binary(maximum(scalar), a, rest[0]),
+            LeadingZeros => self.count_bits(UnOp::LeadingZeros, scalar, a),
+            TrailingZeros => self.count_bits(UnOp::TrailingZeros, scalar, a),
+            CountOnes => self.count_bits(UnOp::CountOnes, scalar, a),
+
+            Abs => self.ir.unary(UnOp::FAbs, a),
+            Sqrt => self.ir.unary(UnOp::Sqrt, a),
+            Floor => self.ir.unary(UnOp::Floor, a),
+            Ceil => self.ir.unary(UnOp::Ceil, a),
+            Trunc => self.ir.unary(UnOp::Trunc, a),
+            RoundTiesEven => self.ir.unary(UnOp::RoundEven, a),
+            MulAdd => self.ir.emit(ir_type(scalar), Op::Fma(a, rest[0], rest[1])),
+            Pin => self.ir.unary(UnOp::Pin, a),
+            ApproxSin => self.ir.unary(UnOp::ApproxSin, a),
+            ApproxCos => self.ir.unary(UnOp::ApproxCos, a),
+            ApproxExp2 => self.ir.unary(UnOp::ApproxExp2, a),
+            ApproxLog2 => self.ir.unary(UnOp::ApproxLog2, a),
         };
         Ok(Value::Scalar(to, value))
     }
 
-    fn count_bits(&mut self, name: &str, scalar: Scalar, value: ir::Value) -> ir::Value {
-        let (bits, spare) = (scalar.bits(), 32u64.saturating_sub(scalar.bits().into()));
-        let own = self
+    /// Gives a `u32`. A narrow integer lives in 32 bits, whose spare ones must not count.
+    fn count_bits(&mut self, op: UnOp, scalar: Scalar, value: ir::Value) -> ir::Value {
+        let bits = scalar.bits();
+        let spare = 32u64.saturating_sub(bits.into());
+        let mut own = self
             .ir
             .binary_const(BinOp::And, value, u64::MAX >> (64 - bits));
-        let count = match name {
-            "count_ones" => self.ir.unary(UnOp::CountOnes, own),
-            "leading_zeros" => {
-                let count = self.ir.unary(UnOp::LeadingZeros, own);
-                self.ir.binary_const(BinOp::Sub, count, spare)
-            }
-            _ => {
-                let capped =
-                    self.ir
-                        .binary_const(BinOp::Or, own, if spare > 0 { 1 << bits } else { 0 });
-                self.ir.unary(UnOp::TrailingZeros, capped)
-            }
-        };
-        self.cast(
-            if bits == 64 { Scalar::U64 } else { Scalar::U32 },
-            count,
-            Scalar::U32,
-        )
-    }
-
-    fn cooperative_site(&mut self) -> ir::Site {
-        self.ir.function.cooperative = true;
-        self.access_site()
-    }
-
-    fn collective(&mut self, op: &str, value: Value) -> Lowered<Value> {
-        let (scalar, value) = self.scalar(value)?;
-        let kind = usize::from(scalar.is_signed()) + 2 * usize::from(scalar.is_float());
-        let collective = match op {
-            "sum" => Collective::Reduce(Reduction::Sum),
-            "min" => Collective::Reduce([Reduction::UMin, Reduction::SMin, Reduction::FMin][kind]),
-            "max" => Collective::Reduce([Reduction::UMax, Reduction::SMax, Reduction::FMax][kind]),
-            _ => Collective::ExclusiveSum,
-        };
-        let site = self.cooperative_site();
-        let result = self
-            .ir
-            .emit(ir_type(scalar), Op::Collective(collective, value, site));
-        Ok(Value::Scalar(scalar, self.wrap(scalar, result)))
-    }
-
-    fn atomic(&mut self, op: &str, place: &Place, args: &[Value]) -> Lowered<Value> {
-        let (place, scalar) = match (place, self.form(place)) {
-            (Place::Either(tag, options), _) => {
-                return self.switch(*tag, options.len(), |this, option| {
-                    this.atomic(op, &options[option], args)
-                });
-            }
-            (Place::Memory(place), Form::Scalar(scalar)) => (place, scalar),
-            _ => return unreachable(),
-        };
-        let args = args
-            .iter()
-            .map(|arg| self.raw(arg.clone()))
-            .collect::<Lowered<Vec<_>>>()?;
-        let (access, pick) = (self.access_to_write(place, scalar)?, |signed, unsigned| {
-            if scalar.is_signed() { signed } else { unsigned }
-        });
-        let op = match (op, &args[..]) {
-            ("load", []) => AtomicOp::Load,
-            ("store", &[value]) => AtomicOp::Store(value),
-            ("swap", &[value]) => AtomicOp::Swap(value),
-            ("add", &[value]) => AtomicOp::Update(
-                if scalar.is_float() {
-                    BinOp::FAdd
-                } else {
-                    BinOp::Add
-                },
-                value,
-            ),
-            ("sub", &[value]) => AtomicOp::Update(BinOp::Sub, value),
-            ("and", &[value]) => AtomicOp::Update(BinOp::And, value),
-            ("or", &[value]) => AtomicOp::Update(BinOp::Or, value),
-            ("xor", &[value]) => AtomicOp::Update(BinOp::Xor, value),
-            ("min", &[value]) => AtomicOp::Update(pick(BinOp::SMin, BinOp::UMin), value),
-            ("max", &[value]) => AtomicOp::Update(pick(BinOp::SMax, BinOp::UMax), value),
-            ("compare_exchange", &[expected, new]) if scalar.is_float() => {
-                let [expected, new] = [expected, new]
-                    .map(|value| self.ir.convert(Conversion::Bitcast, value, Type::I32));
-                let bits = Access {
-                    ty: Stored::Whole(Type::I32),
-                    ..access
-                };
-                let old = self.ir.emit(
-                    Type::I32,
-                    Op::Atomic(AtomicOp::CompareExchange { expected, new }, bits),
-                );
-                return Ok(Value::Scalar(
-                    scalar,
-                    self.ir.convert(Conversion::Bitcast, old, Type::F32),
-                ));
-            }
-            ("compare_exchange", &[expected, new]) => AtomicOp::CompareExchange { expected, new },
-            _ => return self.fail(format!("there is no intrinsic `atomic_{op}`")),
-        };
-        Ok(Value::Scalar(
-            scalar,
-            self.ir.emit(ir_type(scalar), Op::Atomic(op, access)),
-        ))
+        if op == UnOp::TrailingZeros && spare > 0 {
+            // The count of a zero stops at this bit.
+            own = self.ir.binary_const(BinOp::Or, own, 1 << bits);
+        }
+        let mut count = self.ir.unary(op, own);
+        if op == UnOp::LeadingZeros {
+            count = self.ir.binary_const(BinOp::Sub, count, spare);
+        }
+        self.cast(scalar.word(), count, Scalar::U32)
     }
 }
 
-fn float_operation(name: &str) -> Option<UnOp> {
-    Some(match name {
-        "abs" => UnOp::FAbs,
-        "sqrt" => UnOp::Sqrt,
-        "floor" => UnOp::Floor,
-        "ceil" => UnOp::Ceil,
-        "trunc" => UnOp::Trunc,
-        "round_ties_even" => UnOp::RoundEven,
-        "pin" => UnOp::Pin,
-        "approx_sin" => UnOp::ApproxSin,
-        "approx_cos" => UnOp::ApproxCos,
-        "approx_exp2" => UnOp::ApproxExp2,
-        "approx_log2" => UnOp::ApproxLog2,
-        _ => return None,
-    })
+pub(super) fn minimum(scalar: Scalar) -> BinOp {
+    match scalar {
+        Scalar::Bool => BinOp::And,
+        _ if scalar.is_float() => BinOp::FMin,
+        _ if scalar.is_signed() => BinOp::SMin,
+        _ => BinOp::UMin,
+    }
+}
+
+pub(super) fn maximum(scalar: Scalar) -> BinOp {
+    match scalar {
+        Scalar::Bool => BinOp::Or,
+        _ if scalar.is_float() => BinOp::FMax,
+        _ if scalar.is_signed() => BinOp::SMax,
+        _ => BinOp::UMax,
+    }
 }

@@ -15,6 +15,7 @@ use crate::{
     unreachable,
 };
 use ambidex_core::ir;
+use ambidex_syntax::{IteratorIntrinsic, IteratorQuestion};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Consumer {
@@ -217,10 +218,7 @@ impl Lowering {
             };
         };
         let count = self.raw(count)?;
-        let back = self
-            .raw(back)
-            .map(|back| self.known(back))?
-            .expect("the library's direction is a constant");
+        let back = self.constant_argument(&back)?;
         if self.is_range(iterator) {
             self.check_endless(&counter, count)?;
         }
@@ -244,100 +242,95 @@ impl Lowering {
 
     /// Answers a question about an iterator's type. A reference to an iterator is none of these
     /// things.
-    fn iterator_is(&mut self, question: &str, iterator: &Place) -> Lowered<bool> {
+    pub(super) fn iterator_is(
+        &mut self,
+        question: IteratorQuestion,
+        iterator: &Place,
+    ) -> Lowered<bool> {
+        use IteratorQuestion::*;
         let counter = self.counter(iterator)?;
-        Ok(match (question, self.form(iterator)) {
+        Ok(match question {
             // In a debug build each step of `start..` may fault, so none can be left out.
-            ("is_indexed", _) => {
-                counter.is_some_and(|counter| !(self.dialect.debug && counter.is_endless()))
-            }
-            ("is_countable", _) => counter.is_some_and(|counter| counter.is_countable()),
-            ("is_endless", _) => counter.is_some_and(|counter| counter.is_endless()),
-            ("is_range", _) => self.is_range(iterator),
-            (
-                _,
-                Form::Record(Kind::Indexed { random_access } | Kind::Stream { random_access }, _),
-            ) => random_access,
-            _ => counter.is_some_and(|counter| counter.is_half_open()),
+            IsIndexed => counter.is_some_and(|counter| !(self.is_debug() && counter.is_endless())),
+            IsCountable => counter.is_some_and(|counter| counter.is_countable()),
+            IsEndless => counter.is_some_and(|counter| counter.is_endless()),
+            IsRange => self.is_range(iterator),
+            IsRandomAccess => match self.form(iterator) {
+                Form::Record(Kind::Indexed { random_access }, _) => random_access,
+                Form::Record(Kind::Stream { random_access }, _) => random_access,
+                _ => counter.is_some_and(|counter| counter.is_half_open()),
+            },
         })
     }
 
-    /// Gives `None` if the intrinsic has nothing to do with iterators.
-    pub(crate) fn iterator_intrinsic(
+    pub(super) fn iterator_intrinsic(
         &mut self,
-        name: &str,
+        op: IteratorIntrinsic,
         args: &[Value],
-    ) -> Lowered<Option<Value>> {
+    ) -> Lowered<Value> {
+        use IteratorIntrinsic::*;
         let arg = |index: usize| args[index].clone();
-        Ok(Some(match name {
-            "indexed" => Value::Record(
-                Kind::Indexed {
-                    random_access: false,
-                },
-                args.into(),
-            ),
-            "stream" => Value::Record(
-                Kind::Stream {
-                    random_access: false,
-                },
-                args.into(),
-            ),
-            "with_leap" => {
-                let Value::Record(kind, fields) = arg(0) else {
-                    return unreachable();
+        match op {
+            Indexed | Stream => {
+                let random_access = false;
+                let kind = match op {
+                    Indexed => Kind::Indexed { random_access },
+                    _ => Kind::Stream { random_access },
                 };
-                Value::Record(kind, [&fields, &args[1..]].concat().into())
+                Ok(Value::Record(kind, args.into()))
             }
-            "with_random_access" => {
-                let Value::Record(kind, fields) = arg(0) else {
-                    return unreachable();
-                };
-                let random_access = self.raw(arg(1)).map(|flag| self.known(flag))? == Some(1);
-                match kind {
-                    Kind::Indexed { .. } => Value::Record(Kind::Indexed { random_access }, fields),
-                    _ => Value::Record(Kind::Stream { random_access }, fields),
+            WithLeap => match arg(0) {
+                Value::Record(kind, fields) => {
+                    Ok(Value::Record(kind, [&fields, &args[1..]].concat().into()))
                 }
+                _ => unreachable(),
+            },
+            WithRandomAccess => {
+                let Value::Record(mut kind, fields) = arg(0) else {
+                    return unreachable();
+                };
+                let flag = self.raw(arg(1))?;
+                if let Kind::Indexed { random_access } | Kind::Stream { random_access } = &mut kind
+                {
+                    *random_access = self.known(flag) == Some(1);
+                }
+                Ok(Value::Record(kind, fields))
             }
-            "stop" => self.jump(self.consumer().stop, Value::unit())?,
-            "skip" => self.jump(self.consumer().skip, Value::unit())?,
-            "step" | "step_back" => self.step(&Place::Value(arg(0)), name == "step_back")?,
-            "step_or" => self.step_or(arg(0), arg(1))?,
-            "unskipped" => self.until_item(self.consumer().stop, |this| {
+            Stop => self.jump(self.consumer().stop, Value::unit()),
+            Skip => self.jump(self.consumer().skip, Value::unit()),
+            Step | StepBack => self.step(&Place::Value(arg(0)), op == StepBack),
+            StepOr => self.step_or(arg(0), arg(1)),
+            Unskipped => self.until_item(self.consumer().stop, |this| {
                 this.call(Place::Value(arg(0)), Vec::new())
-            })?,
-            "leap" => self
-                .pointee(arg(0))
-                .and_then(|iterator| self.leap(&iterator, arg(1), arg(2)))?,
-            "remaining" => self
-                .pointee(arg(0))
-                .and_then(|iterator| self.remaining(&iterator))?,
-            "is_indexed" | "is_countable" | "is_endless" | "is_range" | "is_random_access" => {
-                let iterator = self.deref(&Place::Value(arg(0)))?;
-                let answer = self.iterator_is(name, &iterator)?;
-                Value::bool(self.truth(answer))
+            }),
+            Leap => {
+                let iterator = self.pointee(arg(0))?;
+                self.leap(&iterator, arg(1), arg(2))
             }
-            "offsets_through" => {
+            Remaining => {
+                let iterator = self.pointee(arg(0))?;
+                self.remaining(&iterator)
+            }
+            OffsetsThrough => {
                 let last = self.raw(arg(0))?;
-                self.raw(arg(1))
-                    .map(|is_empty| self.offsets_through(last, is_empty))?
+                let is_empty = self.raw(arg(1))?;
+                Ok(self.offsets_through(last, is_empty))
             }
-            "offsets" | "last_offset" | "item_at" => {
+            Offsets | LastOffset | ItemAt => {
                 let iterator = self.pointee(arg(0))?;
                 let Some(counter) = self.counter(&iterator)? else {
                     return unreachable();
                 };
-                match name {
-                    "offsets" => self.offsets(&counter),
-                    "last_offset" => Value::usize(self.last_offset(&counter)),
+                match op {
+                    Offsets => Ok(self.offsets(&counter)),
+                    LastOffset => Ok(Value::usize(self.last_offset(&counter))),
                     _ => {
-                        let number = self
-                            .raw(arg(1))
-                            .map(|offset| self.counter_item(&counter, offset))?;
-                        self.item_for(&iterator, number)?
+                        let offset = self.raw(arg(1))?;
+                        let number = self.counter_item(&counter, offset);
+                        self.item_for(&iterator, number)
                     }
                 }
             }
-            _ => return Ok(None),
-        }))
+        }
     }
 }

@@ -2,6 +2,7 @@
 //! traits, indexing, iteration, and the intrinsics that the library is written on.
 
 pub(crate) mod arithmetic;
+mod atomic;
 pub(crate) mod cast;
 pub(crate) mod compare;
 pub(crate) mod conversion;
@@ -11,3 +12,4 @@ pub(crate) mod index;
 pub(crate) mod intrinsic;
 pub(crate) mod iterator;
 pub(crate) mod operator;
+mod space;

@@ -10,7 +10,6 @@ use crate::{
     },
     unreachable,
 };
-use ambidex_core::ir;
 use ambidex_syntax::FactId;
 use std::any::TypeId;
 
@@ -295,23 +294,6 @@ impl Lowering {
             Kind::Struct(info),
             fields.collect::<Lowered<_>>()?,
         ))
-    }
-
-    pub(crate) fn float_remainder(
-        &mut self,
-        scalar: Scalar,
-        a: ir::Value,
-        b: ir::Value,
-    ) -> Lowered<ir::Value> {
-        let id = scalar_id(scalar);
-        let Some(function) = self.lookup((Operator::Rem, id, id)) else {
-            return self.not_portable(Operator::Rem, "floats");
-        };
-        self.call_function(
-            function,
-            vec![Value::Scalar(scalar, a), Value::Scalar(scalar, b)],
-        )
-        .and_then(|value| self.raw(value))
     }
 
     /// `Sum` or `Product` of numbers, and `Sum` of the library's types.

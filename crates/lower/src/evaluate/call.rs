@@ -193,8 +193,8 @@ impl Lowering {
             });
         let args = coerced.collect::<Lowered<Vec<_>>>()?;
         let result = routine.result.map(|ty| instance.ty(ty));
-        if let Expr::Intrinsic(name) = &routine.expr {
-            return self.intrinsic(name, args, result);
+        if let Expr::Intrinsic(intrinsic) = routine.expr {
+            return self.intrinsic(intrinsic, args, result);
         }
         let (is_closure, vars) = (captures.is_some(), captures.unwrap_or_default());
         self.frames.push(Frame {

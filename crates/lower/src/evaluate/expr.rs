@@ -198,7 +198,7 @@ impl Lowering {
                 callee,
                 message,
             } => self.assert_compare(*op, operands, *callee, message),
-            Expr::DebugOnly(expr) => self.optional(self.dialect.debug.then_some(expr)),
+            Expr::DebugOnly(expr) => self.optional(self.is_debug().then_some(expr)),
             Expr::Print(format) => self.print(format),
             Expr::Let(..) | Expr::Intrinsic(_) => self.fail("this expression cannot stand here"),
         }

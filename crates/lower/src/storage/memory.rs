@@ -234,7 +234,7 @@ impl Lowering {
         scalar: Scalar,
         piece: Scalar,
     ) -> Lowered<ir::Value> {
-        let word = word_for(scalar);
+        let word = scalar.word();
         let mut bits = self.integer(word, 0);
         for (access, start) in pieces(self.access(place, piece)?, scalar) {
             let part = self.ir.load(access);
@@ -256,7 +256,7 @@ impl Lowering {
         piece: Scalar,
         value: ir::Value,
     ) -> Lowered<()> {
-        let word = word_for(scalar);
+        let word = scalar.word();
         let bits = if scalar.is_float() {
             self.ir.convert(Conversion::Bitcast, value, ir_type(word))
         } else {
@@ -283,13 +283,4 @@ fn pieces(first: Access, scalar: Scalar) -> impl Iterator<Item = (Access, u64)> 
             u64::from(8 * byte),
         )
     })
-}
-
-/// The unsigned integer that holds a scalar's bits in the IR.
-fn word_for(scalar: Scalar) -> Scalar {
-    if scalar.bits() == 64 {
-        Scalar::U64
-    } else {
-        Scalar::U32
-    }
 }

@@ -191,6 +191,10 @@ impl Lowering {
         Ok(self.scalar(value)?.1)
     }
 
+    pub(crate) fn all_raw(&mut self, values: &[Value]) -> Lowered<Vec<ir::Value>> {
+        values.iter().map(|value| self.raw(value.clone())).collect()
+    }
+
     /// A struct, or one variant of an enum.
     pub(crate) fn construct(
         &mut self,

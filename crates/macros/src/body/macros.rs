@@ -2,7 +2,7 @@
 
 use super::{Out, Walker, expr::Operands};
 use crate::{std_names, tokens::last};
-use ambidex_syntax::{Comparison, Expr, Format, FormatArg, Operator};
+use ambidex_syntax::{Comparison, Expr, Format, FormatArg, Intrinsic, Operator};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{
@@ -58,15 +58,11 @@ impl Walker {
     pub(super) fn macro_call(&mut self, call: &Macro) -> Out {
         let name = last(&call.path);
         if self.is_library && name == "intrinsic" {
-            let name = call
-                .tokens
-                .clone()
-                .into_iter()
-                .next()
-                .map(|name| name.to_string())
-                .unwrap_or_default();
+            let Some(intrinsic) = Intrinsic::named(&call.tokens.to_string()) else {
+                return self.refuse(call, "there is no such intrinsic");
+            };
             return Out {
-                expr: Expr::Intrinsic(name),
+                expr: Expr::Intrinsic(intrinsic),
                 probe: quote!(loop {}),
                 plain: false,
             };
@@ -99,7 +95,8 @@ impl Walker {
                 });
             }
             "constant" if self.is_library => {
-                return Ok(self.constant(&call.parse_body::<syn::Expr>()?));
+                let value = &call.tokens;
+                return Ok(self.constant(&quote!((#value))));
             }
             "matches" => {
                 self.take_for_std(&call.path, std_names::confirm);

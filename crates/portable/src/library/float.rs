@@ -2,12 +2,12 @@
 
 use super::{
     intrinsics::{
-        bitcast, cast, fast_math, float_max, float_min, is_constant, on_gpu, pin, transmute,
+        binary_math, bitcast, cast, fast_math, float_max, float_min, is_constant, pin, unary_math,
     },
     kinds::Integer,
-    math::fast,
 };
 use crate::{Float, Number};
+use ambidex_core::ir::MathFn;
 use ambidex_macros::library;
 use std::{cmp::Ordering, num::FpCategory};
 
@@ -62,12 +62,13 @@ impl<T: Float> T {
     fn mul_add(self, factor: T, addend: T) -> T {
         intrinsic!(mul_add)
     }
-    // A whole half would carry the float just below it up to one.
+    // A whole half would carry the float just below it up to one. Here and in `fract`, `pin` keeps
+    // a GPU from fusing the sum with a product that made the number.
     fn round(self) -> T {
-        (settled(self) + constant!(T::from_f32(0.5).next_down()).copysign(self)).trunc()
+        (pin(self) + constant!(T::from_f32(0.5).next_down()).copysign(self)).trunc()
     }
     fn fract(self) -> T {
-        settled(self) - self.trunc()
+        pin(self) - self.trunc()
     }
     fn recip(self) -> T {
         T::ONE / self
@@ -202,7 +203,7 @@ impl<T: Float> T {
     }
 
     fn powi(self, exponent: i32) -> T {
-        transmute(math::powi(real(self), exponent))
+        binary_math(constant!(MathFn::Powi as usize), self, exponent)
     }
     fn powf(self, exponent: T) -> T {
         if is_constant(exponent) && exponent == T::from_f32(0.5) {
@@ -217,39 +218,22 @@ impl<T: Float> T {
             && exponent <= T::from_f32(4.0)
         {
             self.powi(cast(exponent))
-        } else if is_fast::<T>() {
-            transmute(fast::powf(transmute(self), transmute(exponent)))
         } else {
-            transmute(math::powf(real(self), real(exponent)))
+            binary_math(constant!(MathFn::Powf as usize), self, exponent)
         }
     }
     fn log(self, base: T) -> T {
         divided(self.ln(), base.ln())
     }
     fn atan2(self, x: T) -> T {
-        transmute(math::atan2(real(self), real(x)))
+        binary_math(constant!(MathFn::Atan2 as usize), self, x)
     }
     fn hypot(self, other: T) -> T {
-        transmute(math::hypot(real(self), real(other)))
+        binary_math(constant!(MathFn::Hypot as usize), self, other)
     }
     fn sin_cos(self) -> (T, T) {
-        if is_fast::<T>() {
-            transmute(fast::sin_cos(transmute(self)))
-        } else {
-            transmute(math::sin_cos(real(self)))
-        }
+        (self.sin(), self.cos())
     }
-}
-
-#[library]
-fn real<T: Float>(x: T) -> T::__Real {
-    intrinsic!(transmute)
-}
-
-/// The number as it is rounded, even if it is a product that a GPU would fuse with the next sum.
-#[library]
-fn settled<T: Float>(x: T) -> T {
-    if on_gpu() { pin(x) } else { x }
 }
 
 /// A quotient without the error that a GPU's division adds.
@@ -258,42 +242,24 @@ fn divided<T: Float>(a: T, b: T) -> T {
     if fast_math() {
         a / b
     } else {
-        transmute(math::rounded_quotient(real(a), real(b)))
+        binary_math(constant!(MathFn::Quotient as usize), a, b)
     }
 }
 
-#[library]
-fn is_fast<T: Float>() -> bool {
-    fast_math() && T::__Bits::BITS == 32
-}
-
-macro_rules! transcendental {
-    (with fast versions: $($both:ident)*; without: $($precise:ident)*) => {
+/// Each is one operation of the IR. `math` has the bodies that take their place.
+macro_rules! transcendentals {
+    ($($method:ident $function:ident,)*) => {
         #[library(Transcendentals)]
         impl<T: Float> T {
-            $(fn $both(self) -> T {
-                if is_fast::<T>() { transmute(fast::$both(transmute(self))) } else { transmute(math::$both(real(self))) }
+            $(fn $method(self) -> T {
+                unary_math(constant!(MathFn::$function as usize), self)
             })*
-            $(fn $precise(self) -> T { transmute(math::$precise(real(self))) })*
         }
     };
 }
 
-transcendental! {
-    with fast versions: exp exp2 ln log2 log10 sin cos tan;
-    without: exp_m1 ln_1p asin acos atan sinh cosh tanh asinh acosh atanh cbrt
-}
-
-#[library]
-impl Rem for f32 {
-    fn rem(self, divisor: f32) -> f32 {
-        math::rem(self, divisor)
-    }
-}
-
-#[library]
-impl Rem for f64 {
-    fn rem(self, divisor: f64) -> f64 {
-        math::rem(self, divisor)
-    }
+transcendentals! {
+    exp Exp, exp2 Exp2, exp_m1 ExpM1, ln Ln, log2 Log2, log10 Log10, ln_1p Ln1p, cbrt Cbrt,
+    sin Sin, cos Cos, tan Tan, asin Asin, acos Acos, atan Atan,
+    sinh Sinh, cosh Cosh, tanh Tanh, asinh Asinh, acosh Acosh, atanh Atanh,
 }

@@ -1,19 +1,10 @@
 //! `half::f16`. As in that crate, arithmetic is done in `f32` and rounded back.
 
-use super::intrinsics::{converts_halves, field_at, float_to_half, half_to_float, with_fields};
+use super::intrinsics::{field_at, float_to_half, half_to_float, with_fields};
+use super::math::half::{INFINITY, LEAST_NORMAL, SIGN};
 use ambidex_macros::library;
 use half::f16;
 use std::cmp::Ordering;
-
-const SIGN: u16 = 0x8000;
-const INFINITY: u16 = 0x7c00;
-const LEAST_NORMAL: u16 = 0x0400;
-/// The number of bits by which an `f32`'s mantissa is longer.
-const WIDER: u32 = 13;
-/// The difference between the biases, in an `f32`'s exponent field.
-const REBIAS: u32 = (127 - 15) << 23;
-/// The last bit of this `f32` is worth as much as that of a subnormal `f16`.
-const SUBNORMAL_SHIFT: f32 = 0.5;
 
 #[library(Half)]
 impl f16 {
@@ -25,43 +16,10 @@ impl f16 {
     }
 
     fn to_f32(self) -> f32 {
-        if converts_halves() {
-            return half_to_float(self.to_bits());
-        }
-        let size = (self.to_bits() & !SIGN) as u32;
-        let normal = (size << WIDER)
-            + if size < INFINITY as u32 {
-                REBIAS
-            } else {
-                2 * REBIAS
-            };
-        let subnormal = f32::from_bits(SUBNORMAL_SHIFT.to_bits() | size) - SUBNORMAL_SHIFT;
-        let bits = if size < LEAST_NORMAL as u32 {
-            subnormal.to_bits()
-        } else {
-            normal
-        };
-        f32::from_bits(bits | ((self.to_bits() & SIGN) as u32) << 16)
+        half_to_float(self.to_bits())
     }
     fn from_f32(value: f32) -> f16 {
-        if converts_halves() {
-            return f16::from_bits(float_to_half(value));
-        }
-        let size = value.to_bits() & i32::MAX as u32;
-        let to_even = (1 << (WIDER - 1)) - 1 + (size >> WIDER & 1);
-        let normal = ((size + to_even).wrapping_sub(REBIAS) >> WIDER).min(INFINITY as u32);
-        let subnormal = (f32::from_bits(size) + SUBNORMAL_SHIFT).to_bits();
-        let bits = if size < REBIAS + ((LEAST_NORMAL as u32) << WIDER) {
-            subnormal
-        } else {
-            normal
-        };
-        let bits = if size > f32::INFINITY.to_bits() {
-            size >> WIDER & 0x3ff | 0x7e00
-        } else {
-            bits
-        };
-        f16::from_bits(bits as u16 | (value.to_bits() >> 16) as u16 & SIGN)
+        f16::from_bits(float_to_half(value))
     }
     fn to_f64(self) -> f64 {
         self.to_f32() as f64

@@ -1,16 +1,23 @@
-//! The primitives that lowering provides. Adding one touches this file and
-//! `crates/lower/src/intrinsic.rs`.
+//! The primitives that lowering provides. Adding one touches this file, the list in
+//! `crates/syntax/src/intrinsic.rs`, and `crates/lower/src/builtin`.
 
 use ambidex_macros::library;
 
+/// Declares each as the intrinsic of its own name, or else as the one after `=`.
 macro_rules! intrinsics {
-    ($($(#[$doc:meta])* fn $name:ident $([$($generics:tt)*])? ($($params:tt)*) $(-> $result:ty)? $(= $intrinsic:ident)?;)*) => {$(
-        intrinsics!(@one $(#[$doc])* $name [$($($generics)*)?] ($($params)*) [$($result)?] $($intrinsic)? $name);
+    ($(
+        $(#[$doc:meta])*
+        fn $name:ident $([$($generics:tt)*])? ($($params:tt)*) $(-> $result:ty)?
+        $(= $intrinsic:ident)?;
+    )*) => {$(
+        intrinsics! {
+            @one [$($intrinsic)? $name]
+            $(#[$doc])* pub(crate) fn $name<$($($generics)*)?>($($params)*) $(-> $result)?
+        }
     )*};
-    (@one $(#[$doc:meta])* $name:ident [$($generics:tt)*] ($($params:tt)*) [$($result:ty)?] $intrinsic:ident $($unused:ident)?) => {
-        $(#[$doc])*
+    (@one [$intrinsic:ident $($unused:ident)?] $($signature:tt)*) => {
         #[library]
-        pub(crate) fn $name<$($generics)*>($($params)*) $(-> $result)? {
+        $($signature)* {
             intrinsic!($intrinsic)
         }
     };
@@ -18,16 +25,15 @@ macro_rules! intrinsics {
 
 // These are constants, and only the arm that a constant condition takes is lowered.
 intrinsics! {
-    /// Whether the device acts as a debug build.
+    /// Whether the kernel is lowered as a debug build.
     fn debug() -> bool;
     fn fast_math() -> bool;
-    /// Whether the device has `approx_sin`, `approx_cos`, `approx_exp2` and `approx_log2`.
+    /// Whether the device has `approx_sin`, `approx_cos`, `approx_exp2` and `approx_log2`. Only
+    /// `math` may ask this or the next: all else is lowered before a device is known.
     fn on_gpu() -> bool;
     /// Whether it is a GPU whose `mul_add` rounds once, and whose `approx_exp2` is within 2 ULP
     /// everywhere.
     fn precise_gpu() -> bool;
-    /// Whether the device has `half_to_float` and `float_to_half`.
-    fn converts_halves() -> bool;
     /// Whether the value is known before any pass has run.
     fn is_constant[T](value: T) -> bool;
     /// Whether the value is a primitive, and not a struct or a reference.
@@ -70,6 +76,9 @@ intrinsics! {
     /// These pass over NaN, and give the first of two zeros.
     fn float_min[F](a: F, b: F) -> F;
     fn float_max[F](a: F, b: F) -> F;
+    /// The IR's operation for a `MathFn`, which is given as a constant number.
+    fn unary_math[F](function: usize, x: F) -> F;
+    fn binary_math[F, G](function: usize, x: F, y: G) -> F;
     /// The same number, which a driver cannot see through.
     fn pin[F](x: F) -> F;
     fn approx_sin(x: f32) -> f32;
@@ -101,7 +110,12 @@ intrinsics! {
     /// An iterator over `item(index)` for each index in a range of `usize`. `item` has no effects.
     fn indexed[R, T, Out](indices: R, item: impl FnMut(usize) -> T) -> Out;
     /// Any other iterator. Each function is lowered only if something calls it.
-    fn stream[S, T, Out](state: S, step: impl Fn(&mut S) -> T, step_back: impl Fn(&mut S) -> T, remaining: impl Fn(&mut S) -> usize) -> Out;
+    fn stream[S, T, Out](
+        state: S,
+        step: impl Fn(&mut S) -> T,
+        step_back: impl Fn(&mut S) -> T,
+        remaining: impl Fn(&mut S) -> usize
+    ) -> Out;
     /// Gives a stream its own `leap`. Without one, it drops nothing.
     fn with_leap[S, Out](stream: Out, leap: impl Fn(&mut S, usize, bool) -> usize) -> Out;
     fn with_random_access[Out](iterator: Out, random_access: bool) -> Out;

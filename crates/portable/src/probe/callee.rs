@@ -59,6 +59,16 @@ impl<R, C, This: ?Sized> __Called<R, C, true, This> {
     }
 }
 
+/// The function whose twin `_call` would call.
+pub(crate) fn function_of<R, C: __Callee>(
+    _call: impl FnOnce() -> __Called<R, C, false>,
+) -> FunctionRef {
+    match C::callee() {
+        Callee::Function(function) => function,
+        Callee::Operator(_) => unreachable!("the twin is a function's"),
+    }
+}
+
 pub trait __Returns {
     type Output;
 }

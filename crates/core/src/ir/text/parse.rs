@@ -376,6 +376,10 @@ impl<'a> Parser<'a> {
                     Op::Unary(op, self.value()?)
                 } else if let Some(op) = named(BinOp::ALL, word) {
                     Op::Binary(op, self.value()?, self.next_value()?)
+                } else if let Some(function) = named(MathFn::ALL, word) {
+                    let x = self.value()?;
+                    let y = function.is_binary().then(|| self.next_value());
+                    Op::Math(function, x, y.transpose()?)
                 } else if let Some(cmp) = named(Cmp::ALL, word) {
                     Op::Compare(cmp, self.value()?, self.next_value()?)
                 } else if let Some(conversion) = named(Conversion::ALL, word) {

@@ -187,6 +187,7 @@ impl Printer<'_> {
             Op::Convert(conversion, _) => name(conversion),
             Op::Select(..) => "select".into(),
             Op::Fma(..) => "fma".into(),
+            Op::Math(function, ..) => name(function),
             Op::Collective(Collective::Reduce(reduction), ..) => {
                 format!("reduce {}", name(reduction))
             }

@@ -4,9 +4,11 @@ mod collectives;
 mod conversions;
 mod division;
 mod integers;
+mod math;
 mod pairs;
 
 pub use division::expand_division;
+pub use math::{Expansion, expand_math};
 
 use super::rewrite::replace;
 use crate::{

@@ -127,7 +127,7 @@ impl<'a> Simplifier<'a> {
                 Op::Binary(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem, _, divisor) => {
                     self.b.function.constant(divisor).map(|_| 4)
                 }
-                Op::Binary(BinOp::FDiv, ..) | Op::Unary(UnOp::Sqrt, _) => None,
+                Op::Binary(BinOp::FDiv, ..) | Op::Unary(UnOp::Sqrt, _) | Op::Math(..) => None,
                 Op::Binary(BinOp::FMin | BinOp::FMax, ..) => Some(2),
                 op => op.is_pure().then_some(1),
             },

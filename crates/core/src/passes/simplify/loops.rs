@@ -35,6 +35,8 @@ const OUTER_LIMITS: Limits = Limits {
     turns: 1,
     added_statements: 0,
 };
+/// About how many statements a maths function will become. Fusion unrolls before it has.
+const MATH_SIZE: usize = 50;
 /// The longest array that is worth freeing.
 const MAX_FREED_LEN: u32 = 64;
 /// The most statements that unrolling adds in one round.
@@ -145,7 +147,10 @@ impl<'a> Simplifier<'a> {
         let mut nests = false;
         let mut frees = false;
         body.walk(&mut |stmt| {
-            size += 1;
+            size += match *stmt {
+                Stmt::Let(value) if matches!(self.old.op(value), Op::Math(..)) => MATH_SIZE,
+                _ => 1,
+            };
             nests |= matches!(stmt, Stmt::Loop { .. });
             frees |= stmt
                 .access(self.old)

@@ -1,5 +1,8 @@
 //! std's transcendental functions, for `f32` and `f64`, within 4 ULP.
 //!
+//! No kernel calls these. It has an `Op::Math` for each, and `bodies` puts them in its place once
+//! the device is known.
+//!
 //! Each function reduces its argument to a short interval and evaluates a polynomial there. The
 //! common path has no branch, loop or table, so it vectorises; rare arguments share one branch.
 //!
@@ -7,10 +10,12 @@
 //! loosely. The steps that depend on exact rounding go through `exact`, which guards against all
 //! four.
 
+mod bodies;
 mod constants;
 mod exact;
 mod exponential;
-pub mod fast;
+mod fast;
+pub mod half;
 mod inverse_trigonometric;
 mod logarithm;
 mod power;
@@ -18,11 +23,4 @@ mod real;
 mod remainder;
 mod trigonometric;
 
-pub use exact::rounded_quotient;
-pub use exponential::{cosh, exp, exp_m1, exp2, sinh, tanh};
-pub use inverse_trigonometric::{acos, asin, atan, atan2};
-pub use logarithm::{acosh, asinh, atanh, ln, ln_1p, log2, log10};
-pub use power::{cbrt, hypot, powf, powi};
-pub use real::Real;
-pub use remainder::rem;
-pub use trigonometric::{cos, sin, sin_cos, tan};
+pub use bodies::expand_math;

@@ -110,16 +110,6 @@ pub fn sin_cos<F: Real>(x: F) -> (F, F) {
 }
 
 #[portable]
-pub fn sin<F: Real>(x: F) -> F {
-    sin_cos(x).0
-}
-
-#[portable]
-pub fn cos<F: Real>(x: F) -> F {
-    sin_cos(x).1
-}
-
-#[portable]
 pub fn tan<F: Real>(x: F) -> F {
     let (r, quadrant) = reduce(x);
     let square = r * r;
