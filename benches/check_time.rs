@@ -23,7 +23,8 @@ MARK_PORTABLE pub fn smooth(x: f32) -> f32 { x * x * (3.0 - 2.0 * x) }
 const KERNEL: &str = "MARK_KERNEL
 pub fn kernel_N(space: &Space, input: &[f32], counts: &[u32], out: &mut f32, scale: f32, steps: \
                       u32) {
-    let (x, y) = (space.x, space.y);
+    let x = space.x;
+    let y = space.y;
     let width = space.size_x;
     let left = input[y * width + x.saturating_sub(1)];
     let right = input[y * width + (x + 1).min(width - 1)];
@@ -90,7 +91,9 @@ macro_rules! sizes {
         sizes!(@level $kernel $name |x| $next($next(x)));
         sizes!($next_kernel $next $($rest)*);
     };
-    ($kernel:ident $name:ident) => { sizes!(@level $kernel $name |x| if x & 1 == 0 { x / 3 } else { x ^ x >> 3 }); };
+    ($kernel:ident $name:ident) => {
+        sizes!(@level $kernel $name |x| if x & 1 == 0 { x / 3 } else { x ^ x >> 3 });
+    };
     (@level $kernel:ident $name:ident |$x:ident| $body:expr) => {
         #[portable]
         fn $name($x: u32) -> u32 {
@@ -103,7 +106,10 @@ macro_rules! sizes {
         }
     };
 }
-sizes!(k14 f14 k13 f13 k12 f12 k11 f11 k10 f10 k9 f9 k8 f8 k7 f7 k6 f6 k5 f5 k4 f4 k3 f3 k2 f2 k1 f1 k0 f0);
+sizes! {
+    k14 f14 k13 f13 k12 f12 k11 f11 k10 f10 k9 f9 k8 f8
+    k7 f7 k6 f6 k5 f5 k4 f4 k3 f3 k2 f2 k1 f1 k0 f0
+}
 
 fn main() -> ambidex::Result<()> {
     // Filters and options are for the suite.
@@ -128,10 +134,8 @@ fn main() -> ambidex::Result<()> {
         );
     }
 
-    let (root, ambidex) = (
-        Path::new(env!("CARGO_TARGET_TMPDIR")).join("check-time"),
-        env!("CARGO_MANIFEST_DIR"),
-    );
+    let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("check-time");
+    let ambidex = env!("CARGO_MANIFEST_DIR");
     let manifest = format!(
         "[workspace]\n[package]\nname = 'kernels'\nedition = '2024'\n[lib]\npath = \
          'lib.rs'\n[dependencies]\nambidex = {{ path = {ambidex:?}, default-features = false }}\n"

@@ -18,9 +18,11 @@ fn padded(image: &[f32], [width, height]: [usize; 2], x: usize, y: usize) -> f32
 fn blur(space: &Space, image: &[f32], blurred: &mut f32, #[tile] patch: &mut [[f32; SIDE]; SIDE]) {
     // The patch has more pixels than the tile has cells, so some cells load two. Padding cells help
     // too.
-    let (left, top) = (space.tile_x * TILE, space.tile_y * TILE);
+    let left = space.tile_x * TILE;
+    let top = space.tile_y * TILE;
     for at in (space.cell_index()..SIDE * SIDE).step_by(TILE * TILE) {
-        let (x, y) = (at % SIDE, at / SIDE);
+        let x = at % SIDE;
+        let y = at / SIDE;
         patch[y][x] = padded(image, [space.size_x, space.size_y], left + x, top + y);
     }
     space.sync();

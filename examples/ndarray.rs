@@ -22,7 +22,8 @@ fn main() -> ambidex::Result<()> {
     )?;
     println!("{b}");
 
-    let (x, mut y) = (device.upload_from(&a)?, device.zeros(a.len())?);
+    let x = device.upload_from(&a)?;
+    let mut y = device.zeros(a.len())?;
     weigh_rows::run(&device, a.grid(), &x, &mut y)?;
     println!("{}", y.to_array(a.dim())?);
     Ok(())

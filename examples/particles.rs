@@ -55,7 +55,8 @@ fn point_pipeline(gpu: &wgpu::Device, format: wgpu::TextureFormat) -> wgpu::Rend
         step_mode: wgpu::VertexStepMode::Vertex,
         attributes: &wgpu::vertex_attr_array![0 => Float32x2],
     };
-    let (buffers, targets) = (&[Some(particles)], &[Some(format.into())]);
+    let buffers = &[Some(particles)];
+    let targets = &[Some(format.into())];
     gpu.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
         label: None,
         layout: None,
@@ -104,10 +105,8 @@ pub fn simulate(
         view_formats: &[],
         texture_binding_view_dimension: None,
     });
-    let (view, pipeline) = (
-        texture.create_view(&Default::default()),
-        point_pipeline(gpu, texture.format()),
-    );
+    let view = texture.create_view(&Default::default());
+    let pipeline = point_pipeline(gpu, texture.format());
 
     let device = Device::from_wgpu(gpu, queue)?;
     let mut particles = device.zeros::<Particle>(count)?;
@@ -160,10 +159,8 @@ pub fn simulate(
         texture.size(),
     );
     queue.submit([encoder.finish()]);
-    let (pixels, particles) = (
-        device.wrap::<[u8; 4]>(buffer)?.to_vec_async(),
-        particles.to_vec_async(),
-    );
+    let pixels = device.wrap::<[u8; 4]>(buffer)?.to_vec_async();
+    let particles = particles.to_vec_async();
     pollster::block_on(async { Ok((pixels.await?, particles.await?)) })
 }
 

@@ -13,7 +13,8 @@ fn reverse_tiles(space: &Space, x: &mut u32, barrier: bool, #[tile] shared: &mut
 }
 
 fn main() -> ambidex::Result<()> {
-    let (device, grid) = (Device::check(), Grid::new(8).tile(4));
+    let device = Device::check();
+    let grid = Grid::new(8).tile(4);
 
     let error =
         reverse_tiles::run(&device, &grid, &mut [0, 1, 2, 3, 4, 5, 6, 7], false).unwrap_err();

@@ -31,10 +31,8 @@ fn main() -> ambidex::Result<()> {
     // The devices take turns, so that they meet the same noise. The first ten rounds warm up and
     // balance.
     let devices = [&members[..], &[split]].concat();
-    let (mut outputs, mut times) = (
-        vec![vec![0; POINTS]; devices.len()],
-        vec![Vec::new(); devices.len()],
-    );
+    let mut outputs = vec![vec![0; POINTS]; devices.len()];
+    let mut times = vec![Vec::new(); devices.len()];
     for round in 0..31 {
         for ((device, out), times) in devices.iter().zip(&mut outputs).zip(&mut times) {
             // A device that has been idle during the others' turns is slow to start.
@@ -57,10 +55,8 @@ fn main() -> ambidex::Result<()> {
         rates.push(1.0 / times[times.len() / 2].as_secs_f64());
     }
     let together = 100.0 * rates.pop().expect("the split device is last");
-    let (sum, best) = (
-        rates.iter().sum::<f64>(),
-        rates.iter().copied().fold(0.0, f64::max),
-    );
+    let sum = rates.iter().sum::<f64>();
+    let best = rates.iter().copied().fold(0.0, f64::max);
     println!(
         "together: {:.0}% of the summed throughput, {:.0}% of the fastest alone",
         together / sum,

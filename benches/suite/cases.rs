@@ -138,18 +138,18 @@ pub fn pixels(len: usize, seed: u64) -> Array<[u8; 4]> {
 pub fn saxpy_case(scale: Scale) -> Case {
     // A GPU's saxpy has 2²⁷ elements.
     let n = scale.points(if scale.on_gpu { 4 } else { 8 });
-    let (x, y, a) = (
-        Array::uniform(n, 1, -1.0, 1.0),
-        Array::uniform(n, 2, -1.0, 1.0),
-        0.5f32,
-    );
+    let x = Array::uniform(n, 1, -1.0, 1.0);
+    let y = Array::uniform(n, 2, -1.0, 1.0);
+    let a = 0.5f32;
     case!(saxpy(each x => y, a), Shape::new([n]), ROUNDING)
 }
 
 fn mandelbrot_case(scale: Scale) -> Case {
     let shape = scale.heavy().image(4);
-    let (steps, limit) = (Array::<u32>::zeros(shape.points()), scale.turns(24, 256));
-    case!(mandelbrot or mandelbrot_fast(=> steps, limit), shape, Tolerance::rounding(Lane::U32, 0.0).with_outliers(0.01))
+    let steps = Array::<u32>::zeros(shape.points());
+    let limit = scale.turns(24, 256);
+    let tolerance = Tolerance::rounding(Lane::U32, 0.0).with_outliers(0.01);
+    case!(mandelbrot or mandelbrot_fast(=> steps, limit), shape, tolerance)
 }
 
 fn nbody_case(scale: Scale) -> Case {
@@ -164,19 +164,21 @@ fn nbody_case(scale: Scale) -> Case {
     });
     let accelerations = Array::<[f32; 3]>::zeros(n);
     let tolerance = Tolerance::rounding(Lane::F32, 1e-3);
-    case!(nbody or nbody_fast(each positions, whole bodies => accelerations), Shape::new([n]), tolerance)
+    let shape = Shape::new([n]);
+    case!(nbody or nbody_fast(each positions, whole bodies => accelerations), shape, tolerance)
 }
 
 fn black_scholes_case(scale: Scale) -> Case {
     let n = scale.points(16);
-    let (spots, strikes) = (
-        Array::uniform(n, 1, 10.0, 30.0),
-        Array::uniform(n, 2, 10.0, 30.0),
-    );
-    let (years, calls) = (Array::uniform(n, 3, 0.25, 10.0), Array::<f32>::zeros(n));
-    let (rate, volatility) = (0.02f32, 0.3f32);
+    let spots = Array::uniform(n, 1, 10.0, 30.0);
+    let strikes = Array::uniform(n, 2, 10.0, 30.0);
+    let years = Array::uniform(n, 3, 0.25, 10.0);
+    let calls = Array::<f32>::zeros(n);
+    let rate = 0.02f32;
+    let volatility = 0.3f32;
     case!(
-        black_scholes or black_scholes_fast(each spots, each strikes, each years => calls, rate, volatility),
+        black_scholes or
+            black_scholes_fast(each spots, each strikes, each years => calls, rate, volatility),
         Shape::new([n]),
         Tolerance::approximate(Lane::F32, 1e-3)
     )
@@ -184,7 +186,8 @@ fn black_scholes_case(scale: Scale) -> Case {
 
 fn ripples_case(scale: Scale) -> Case {
     let shape = scale.heavy().image(4);
-    let (heights, time) = (Array::<f32>::zeros(shape.points()), 1.5f32);
+    let heights = Array::<f32>::zeros(shape.points());
+    let time = 1.5f32;
     // At the very centre, one rounding of a coordinate turns the angle.
     let tolerance = Tolerance::approximate(Lane::F32, 1e-3).with_outliers(1e-6);
     case!(ripples or ripples_fast(=> heights, time), shape, tolerance)
@@ -192,38 +195,40 @@ fn ripples_case(scale: Scale) -> Case {
 
 fn lorenz_case(scale: Scale) -> Case {
     let n = scale.heavy().points(16);
-    let (starts, ends) = (
-        Array::random(n, 1, |rng| 20.0 * rng.f64() - 10.0),
-        Array::<f64>::zeros(n),
-    );
+    let starts = Array::random(n, 1, |rng| 20.0 * rng.f64() - 10.0);
+    let ends = Array::<f64>::zeros(n);
     let steps = scale.turns(16, 128);
-    case!(lorenz or lorenz_fast(each starts => ends, steps), Shape::new([n]), Tolerance::rounding(Lane::F64, 1e-9))
+    let tolerance = Tolerance::rounding(Lane::F64, 1e-9);
+    case!(lorenz or lorenz_fast(each starts => ends, steps), Shape::new([n]), tolerance)
 }
 
 fn hash_case(scale: Scale) -> Case {
     let n = scale.heavy().points(8);
-    let (keys, digests, rounds) = (words(n, 1), Array::<u32>::zeros(n), scale.turns(8, 64));
+    let keys = words(n, 1);
+    let digests = Array::<u32>::zeros(n);
+    let rounds = scale.turns(8, 64);
     case!(hash(each keys => digests, rounds), Shape::new([n]), Tolerance::EXACT)
 }
 
 fn darts_case(scale: Scale) -> Case {
     let n = scale.heavy().points(4);
-    let (hits, throws) = (Array::<u32>::zeros(n), scale.turns(4, 32));
+    let hits = Array::<u32>::zeros(n);
+    let throws = scale.turns(4, 32);
     case!(darts(=> hits, throws), Shape::new([n]), Tolerance::EXACT)
 }
 
 fn blend_case(scale: Scale) -> Case {
     let n = scale.points(12);
-    let (top, bottom, result) = (pixels(n, 1), pixels(n, 2), Array::<[u8; 4]>::zeros(n));
+    let top = pixels(n, 1);
+    let bottom = pixels(n, 2);
+    let result = Array::<[u8; 4]>::zeros(n);
     case!(blend(each top, each bottom => result), Shape::new([n]), Tolerance::EXACT)
 }
 
 fn sobel_case(scale: Scale) -> Case {
     let shape = scale.image(2);
-    let (image, edges) = (
-        Array::random(shape.points(), 1, |rng| rng.u8(..64)),
-        Array::<u8>::zeros(shape.points()),
-    );
+    let image = Array::random(shape.points(), 1, |rng| rng.u8(..64));
+    let edges = Array::<u8>::zeros(shape.points());
     case!(sobel(whole image => edges), shape, Tolerance::EXACT)
 }
 
@@ -231,7 +236,8 @@ fn particles_case(scale: Scale) -> Case {
     let n = scale.points(size_of::<Particle>());
     let swarm = Array::random(n, 1, |rng| {
         let mut vector = || Vec3::new(rng.f32(), rng.f32(), rng.f32());
-        let (position, velocity) = (vector(), vector() * 8.0 - 4.0);
+        let position = vector();
+        let velocity = vector() * 8.0 - 4.0;
         Particle {
             position,
             velocity,
@@ -245,21 +251,17 @@ fn particles_case(scale: Scale) -> Case {
 
 fn stencil_2d_case(scale: Scale) -> Case {
     let shape = scale.image(8);
-    let (heat, next, rate) = (
-        Array::uniform(shape.points(), 1, 0.0, 1.0),
-        Array::<f32>::zeros(shape.points()),
-        0.2f32,
-    );
+    let heat = Array::uniform(shape.points(), 1, 0.0, 1.0);
+    let next = Array::<f32>::zeros(shape.points());
+    let rate = 0.2f32;
     case!(stencil_2d(whole heat => next, rate), shape, ROUNDING)
 }
 
 fn stencil_3d_case(scale: Scale) -> Case {
     let shape = Shape::new([(scale.points(8) as f64).cbrt() as usize / 10 * 10; 3]);
-    let (heat, next, rate) = (
-        Array::uniform(shape.points(), 1, 0.0, 1.0),
-        Array::<f32>::zeros(shape.points()),
-        0.1f32,
-    );
+    let heat = Array::uniform(shape.points(), 1, 0.0, 1.0);
+    let next = Array::<f32>::zeros(shape.points());
+    let rate = 0.1f32;
     case!(stencil_3d(whole heat => next, rate), shape, ROUNDING)
 }
 
@@ -276,10 +278,8 @@ fn gather_case(scale: Scale) -> Case {
     let n = scale.points(12);
     let table = Array::uniform(table_len(scale, n), 1, 0.0, 1.0);
     let len = table.len() as u32;
-    let (indices, values) = (
-        Array::random(n, 2, |rng| rng.u32(..len)),
-        Array::<f32>::zeros(n),
-    );
+    let indices = Array::random(n, 2, |rng| rng.u32(..len));
+    let values = Array::<f32>::zeros(n);
     case!(gather(each indices, whole table => values), Shape::new([n]), Tolerance::EXACT)
 }
 
@@ -290,7 +290,8 @@ fn search_case(scale: Scale) -> Case {
     let sorted = Array::from_fn(len, |i| {
         i as u32 * gap + (i as u32).wrapping_mul(0x9e37_79b9) % gap
     });
-    let (keys, ranks) = (words(n, 1), Array::<u32>::zeros(n));
+    let keys = words(n, 1);
+    let ranks = Array::<u32>::zeros(n);
     case!(search(each keys, whole sorted => ranks), Shape::new([n]), Tolerance::EXACT)
 }
 
@@ -302,26 +303,24 @@ fn sparse_case(scale: Scale) -> Case {
     let entries = starts[n] as usize;
     let offsets = Array::random(entries, 2, |rng| rng.u8(..));
     let columns = Array::from_fn(entries, |i| ((i / 8 + offsets[i] as usize) % n) as u32);
-    let (weights, x) = (
-        Array::uniform(entries, 3, -1.0, 1.0),
-        Array::uniform(n, 4, -1.0, 1.0),
-    );
+    let weights = Array::uniform(entries, 3, -1.0, 1.0);
+    let x = Array::uniform(n, 4, -1.0, 1.0);
     let y = Array::<f32>::zeros(n);
-    case!(sparse(whole starts, whole columns, whole weights, whole x => y), Shape::new([n]), ROUNDING)
+    let shape = Shape::new([n]);
+    case!(sparse(whole starts, whole columns, whole weights, whole x => y), shape, ROUNDING)
 }
 
 fn median_case(scale: Scale) -> Case {
     let shape = scale.image(8);
-    let (image, filtered) = (
-        Array::uniform(shape.points(), 1, 0.0, 1.0),
-        Array::<f32>::zeros(shape.points()),
-    );
+    let image = Array::uniform(shape.points(), 1, 0.0, 1.0);
+    let filtered = Array::<f32>::zeros(shape.points());
     case!(median(whole image => filtered), shape, Tolerance::EXACT)
 }
 
 fn digits_case(scale: Scale) -> Case {
     let n = scale.points(8);
-    let (numbers, counts) = (words(n, 1), Array::<u32>::zeros(n));
+    let numbers = words(n, 1);
+    let counts = Array::<u32>::zeros(n);
     case!(digits(each numbers => counts), Shape::new([n]), Tolerance::EXACT)
 }
 
@@ -332,12 +331,15 @@ fn scatter_case(scale: Scale) -> Case {
     let indices = Array::from_fn(n, |i| {
         (i / block * block + (i * 0x9e37_79b9) % block) as u32
     });
-    let (values, table) = (words(n, 1), Array::<u32>::zeros(n));
+    let values = words(n, 1);
+    let table = Array::<u32>::zeros(n);
     case!(
         scatter(each indices, each values => table),
         Shape::new([n]),
         Tolerance::EXACT,
-        plain: move |tasks, table: &mut Memory| scatter_on_rayon(tasks, &indices, &values, table.get_mut())
+        plain: move |tasks, table: &mut Memory| {
+            scatter_on_rayon(tasks, &indices, &values, table.get_mut())
+        }
     )
 }
 
@@ -359,59 +361,52 @@ fn scatter_on_rayon(tasks: usize, indices: &[u32], values: &[u32], table: &mut [
 }
 
 fn short_rows_case(scale: Scale) -> Case {
-    let (width, rows) = (7, scale.points(60));
-    let (values, results) = (
-        Array::uniform(width * rows, 1, -1.0, 1.0),
-        Array::<f32>::zeros(width * rows),
-    );
-    let (scales, biases) = (
-        Array::uniform(rows, 2, 0.5, 2.0),
-        Array::uniform(width, 3, -1.0, 1.0),
-    );
-    case!(short_rows(each values, whole scales, whole biases => results), Shape::new([width, rows]), ROUNDING)
+    let width = 7;
+    let rows = scale.points(60);
+    let values = Array::uniform(width * rows, 1, -1.0, 1.0);
+    let results = Array::<f32>::zeros(width * rows);
+    let scales = Array::uniform(rows, 2, 0.5, 2.0);
+    let biases = Array::uniform(width, 3, -1.0, 1.0);
+    let shape = Shape::new([width, rows]);
+    case!(short_rows(each values, whole scales, whole biases => results), shape, ROUNDING)
 }
 
 fn life_case(scale: Scale) -> Case {
     let shape = scale.image(2);
-    let (cells, next) = (
-        Array::random(shape.points(), 1, |rng| rng.u8(..2)),
-        Array::<u8>::zeros(shape.points()),
-    );
+    let cells = Array::random(shape.points(), 1, |rng| rng.u8(..2));
+    let next = Array::<u8>::zeros(shape.points());
     case!(life(whole cells => next), shape, Tolerance::EXACT)
 }
 
 fn rotate_case(scale: Scale) -> Case {
     let shape = scale.image(8);
-    let (image, pixels) = (
-        Array::uniform(shape.points(), 1, 0.0, 1.0),
-        Array::<f32>::zeros(shape.points()),
-    );
-    let (cos, sin) = (0.96f32, 0.28f32);
+    let image = Array::uniform(shape.points(), 1, 0.0, 1.0);
+    let pixels = Array::<f32>::zeros(shape.points());
+    let cos = 0.96f32;
+    let sin = 0.28f32;
     case!(rotate(whole image => pixels, cos, sin), shape, Tolerance::rounding(Lane::F32, 1e-2))
 }
 
 fn filter_case(scale: Scale) -> Case {
-    let (n, count) = (scale.points(8), scale.turns(8, 32) as usize);
-    let (signal, taps) = (
-        Array::uniform(n + count, 1, 0.0, 1.0),
-        Array::uniform(count, 2, 0.0, 1.0),
-    );
+    let n = scale.points(8);
+    let count = scale.turns(8, 32) as usize;
+    let signal = Array::uniform(n + count, 1, 0.0, 1.0);
+    let taps = Array::uniform(count, 2, 0.0, 1.0);
     let outputs = Array::<f32>::zeros(n);
     case!(filter(whole signal, whole taps => outputs), Shape::new([n]), ROUNDING)
 }
 
 fn collatz_case(scale: Scale) -> Case {
     let n = scale.heavy().points(4);
-    let (lengths, limit) = (Array::<u32>::zeros(n), scale.turns(8, 128));
+    let lengths = Array::<u32>::zeros(n);
+    let limit = scale.turns(8, 128);
     case!(collatz(=> lengths, limit), Shape::new([n]), Tolerance::EXACT)
 }
 
 fn grey_case(scale: Scale) -> Case {
     let n = scale.points(4);
-    let (pixels, lumas) = (
-        Array::random(n, 1, |rng| [rng.u8(..), rng.u8(..), rng.u8(..)]),
-        Array::<u8>::zeros(n),
-    );
+    let pixels = Array::random(n, 1, |rng| [rng.u8(..), rng.u8(..), rng.u8(..)]);
+    let lumas = Array::<u8>::zeros(n);
     case!(grey(each pixels => lumas), Shape::new([n]), Tolerance::EXACT)
 }
 
@@ -424,12 +419,14 @@ fn path_tracer_case(scale: Scale) -> Case {
     } else {
         1536
     });
-    let (list, camera) = (scene::spheres(), Camera::default());
+    let list = scene::spheres();
+    let camera = Camera::default();
     let spheres = Array::from_fn(list.len(), |i| list[i]);
     let view = Array::from_fn(4, |i| {
         [camera.eye, camera.forward, camera.right, camera.up][i]
     });
-    let (picture, samples) = (Array::<Vec3>::zeros(shape.points()), 4u32);
+    let picture = Array::<Vec3>::zeros(shape.points());
+    let samples = 4u32;
     let tolerance = Tolerance::approximate(Lane::F32, 1e-2).with_outliers(0.03);
     case!(path_tracer(whole spheres, whole view => picture, samples), shape, tolerance)
 }

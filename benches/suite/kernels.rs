@@ -16,8 +16,10 @@ pub fn saxpy(_: &Space, x: &f32, y: &mut f32, a: f32) {
 #[inline]
 pub fn mandelbrot(space: &Space, steps: &mut u32, limit: u32) {
     let (u, v) = space.uv();
-    let (cx, cy) = (u * 3.0 - 2.0, v * 2.0 - 1.0);
-    let (mut x, mut y) = (0.0f32, 0.0f32);
+    let cx = u * 3.0 - 2.0;
+    let cy = v * 2.0 - 1.0;
+    let mut x = 0.0f32;
+    let mut y = 0.0f32;
     let mut n = 0;
     while n < limit && x * x + y * y <= 4.0 {
         (x, y) = (x * x - y * y + cx, 2.0 * x * y + cy);
@@ -32,11 +34,9 @@ pub fn mandelbrot(space: &Space, steps: &mut u32, limit: u32) {
 pub fn nbody(_: &Space, position: &[f32; 3], bodies: &[[f32; 4]], acceleration: &mut [f32; 3]) {
     let mut sum = [0.0f32; 3];
     for body in bodies {
-        let (dx, dy, dz) = (
-            body[0] - position[0],
-            body[1] - position[1],
-            body[2] - position[2],
-        );
+        let dx = body[0] - position[0];
+        let dy = body[1] - position[1];
+        let dz = body[2] - position[2];
         let squared = dx * dx + dy * dy + dz * dz + 0.01;
         let inverse = 1.0 / squared.sqrt();
         let pull = body[3] * inverse * inverse * inverse;
@@ -79,7 +79,8 @@ pub fn black_scholes(
 #[inline]
 pub fn ripples(space: &Space, height: &mut f32, time: f32) {
     let (u, v) = space.uv();
-    let (x, y) = (u - 0.5, v - 0.5);
+    let x = u - 0.5;
+    let y = v - 0.5;
     let radius = (x * x + y * y).sqrt();
     let wave = (40.0 * radius + 3.0 * y.atan2(x) - time).sin() * (9.0 * x).cos();
     *height = wave * (1.0 + radius).powf(-2.5);
@@ -89,9 +90,13 @@ pub fn ripples(space: &Space, height: &mut f32, time: f32) {
 #[kernel]
 #[inline]
 pub fn lorenz(_: &Space, start: &f64, end: &mut f64, steps: u32) {
-    let (mut x, mut y, mut z) = (*start, 1.0, 20.0);
+    let mut x = *start;
+    let mut y = 1.0;
+    let mut z = 20.0;
     for _ in 0..steps {
-        let (dx, dy, dz) = (10.0 * (y - x), x * (28.0 - z) - y, x * y - 2.5 * z);
+        let dx = 10.0 * (y - x);
+        let dy = x * (28.0 - z) - y;
+        let dz = x * y - 2.5 * z;
         x += 0.005 * dx;
         y += 0.005 * dy;
         z += 0.005 * dz;
@@ -122,7 +127,8 @@ pub fn darts(space: &Space, hits: &mut u32, throws: u32) {
         state ^= state << 13;
         state ^= state >> 7;
         state ^= state << 17;
-        let (x, y) = ((state >> 49) as u32, state as u32 & 0x7fff);
+        let x = (state >> 49) as u32;
+        let y = state as u32 & 0x7fff;
         if x * x + y * y < 1 << 30 {
             count += 1;
         }
@@ -192,9 +198,13 @@ pub fn particles(_: &Space, particle: &mut Particle, dt: f32) {
 #[kernel]
 #[inline]
 pub fn stencil_2d(space: &Space, heat: &[f32], next: &mut f32, rate: f32) {
-    let (x, y, width) = (space.x, space.y, space.size_x);
-    let (left, right) = (x.saturating_sub(1), (x + 1).min(width - 1));
-    let (up, down) = (y.saturating_sub(1), (y + 1).min(space.size_y - 1));
+    let x = space.x;
+    let y = space.y;
+    let width = space.size_x;
+    let left = x.saturating_sub(1);
+    let right = (x + 1).min(width - 1);
+    let up = y.saturating_sub(1);
+    let down = (y + 1).min(space.size_y - 1);
     let centre = heat[y * width + x];
     let around = heat[y * width + left]
         + heat[y * width + right]
@@ -217,7 +227,8 @@ pub fn stencil_3d(space: &Space, heat: &[f32], next: &mut f32, rate: f32) {
         *next = heat[i];
         return;
     }
-    let (row, plane) = (space.size_x, space.size_x * space.size_y);
+    let row = space.size_x;
+    let plane = space.size_x * space.size_y;
     let around = heat[i - 1]
         + heat[i + 1]
         + heat[i - row]
@@ -237,7 +248,8 @@ pub fn gather(_: &Space, index: &u32, table: &[f32], value: &mut f32) {
 #[kernel]
 #[inline]
 pub fn search(_: &Space, key: &u32, sorted: &[u32], rank: &mut u32) {
-    let (mut low, mut high) = (0, sorted.len());
+    let mut low = 0;
+    let mut high = sorted.len();
     while low < high {
         let middle = (low + high) / 2;
         if sorted[middle] < *key {
@@ -316,7 +328,8 @@ pub fn short_rows(space: &Space, value: &f32, scales: &[f32], biases: &[f32], re
 #[kernel]
 #[inline]
 pub fn life(space: &Space, cells: &[u8], next: &mut u8) {
-    let (width, height) = (space.size_x, space.size_y);
+    let width = space.size_x;
+    let height = space.size_y;
     let mut around = 0;
     for dy in [height - 1, 0, 1] {
         for dx in [width - 1, 0, 1] {
@@ -330,13 +343,16 @@ pub fn life(space: &Space, cells: &[u8], next: &mut u8) {
 #[kernel]
 #[inline]
 pub fn rotate(space: &Space, image: &[f32], pixel: &mut f32, cos: f32, sin: f32) {
-    let (width, height) = (space.size_x as f32, space.size_y as f32);
-    let (dx, dy) = (space.x as f32 - 0.5 * width, space.y as f32 - 0.5 * height);
+    let width = space.size_x as f32;
+    let height = space.size_y as f32;
+    let dx = space.x as f32 - 0.5 * width;
+    let dy = space.y as f32 - 0.5 * height;
     let x = (0.5 * width + cos * dx - sin * dy).clamp(0.0, width - 2.0);
     let y = (0.5 * height + sin * dx + cos * dy).clamp(0.0, height - 2.0);
     let corner = y as usize * space.size_x + x as usize;
     let row = |start: usize| image[start] + (image[start + 1] - image[start]) * x.fract();
-    let (top, bottom) = (row(corner), row(corner + space.size_x));
+    let top = row(corner);
+    let bottom = row(corner + space.size_x);
     *pixel = top + (bottom - top) * y.fract();
 }
 
@@ -354,8 +370,10 @@ pub fn filter(space: &Space, signal: &[f32], taps: &[f32], output: &mut f32) {
 /// The length of a Collatz sequence, up to a limit.
 #[kernel]
 #[inline]
+#[allow(clippy::manual_is_multiple_of)]
 pub fn collatz(space: &Space, length: &mut u32, limit: u32) {
-    let (mut n, mut steps) = (space.x as u64 + 1, 0);
+    let mut n = space.x as u64 + 1;
+    let mut steps = 0;
     while n != 1 && steps < limit {
         n = if n % 2 == 0 { n / 2 } else { 3 * n + 1 };
         steps += 1;

@@ -83,9 +83,13 @@ fn compare_saxpy(settings: &Settings) -> Result<Report> {
 
 #[kernel]
 fn stencil(space: &Space, u: &[f32], next: &mut f32) {
-    let (x, y, w) = (space.x, space.y, space.size_x);
-    let (left, right) = (x.saturating_sub(1), (x + 1).min(w - 1));
-    let (up, down) = (y.saturating_sub(1), (y + 1).min(space.size_y - 1));
+    let x = space.x;
+    let y = space.y;
+    let w = space.size_x;
+    let left = x.saturating_sub(1);
+    let right = (x + 1).min(w - 1);
+    let up = y.saturating_sub(1);
+    let down = (y + 1).min(space.size_y - 1);
     *next = 0.25 * (u[y * w + left] + u[y * w + right] + u[up * w + x] + u[down * w + x]);
 }
 
@@ -155,8 +159,11 @@ fn compare_black_scholes(settings: &Settings) -> Result<Report> {
 #[kernel]
 fn mandelbrot(space: &Space, steps: &mut u32) {
     let (u, v) = space.uv();
-    let (cx, cy) = (3.0 * u - 2.0, 2.0 * v - 1.0);
-    let (mut x, mut y, mut n) = (0.0f32, 0.0f32, 0);
+    let cx = 3.0 * u - 2.0;
+    let cy = 2.0 * v - 1.0;
+    let mut x = 0.0f32;
+    let mut y = 0.0f32;
+    let mut n = 0;
     while n < 256 && x * x + y * y <= 4.0 {
         (x, y) = (x * x - y * y + cx, 2.0 * x * y + cy);
         n += 1;
@@ -183,7 +190,9 @@ fn n_body(space: &Space, bodies: &[[f32; 4]], acceleration: &mut [f32; 3]) {
     let [x, y, z, _] = bodies[space.x];
     let mut sum = [0.0; 3];
     for &[other_x, other_y, other_z, mass] in bodies {
-        let (dx, dy, dz) = (other_x - x, other_y - y, other_z - z);
+        let dx = other_x - x;
+        let dy = other_y - y;
+        let dz = other_z - z;
         let squared = dx * dx + dy * dy + dz * dz + 0.01;
         let pull = mass / (squared * squared.sqrt());
         sum = [sum[0] + dx * pull, sum[1] + dy * pull, sum[2] + dz * pull];

@@ -72,7 +72,8 @@ fn run() -> Result<(), Box<dyn Error>> {
     );
     devices.iter().for_each(|device| println!("{device}"));
 
-    let (settings, mut failed) = (Settings { devices, sizes }, Vec::new());
+    let settings = Settings { devices, sizes };
+    let mut failed = Vec::new();
     for (name, compare) in KERNELS
         .into_iter()
         .filter(|(name, _)| names.is_empty() || names.iter().any(|it| it == name))

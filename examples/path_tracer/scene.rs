@@ -172,12 +172,14 @@ impl Shape for Sphere {
 /// The first shape that a ray meets, and how far away it is.
 #[portable]
 fn first_hit<S: Shape>(shapes: &[S], ray: Ray) -> Option<(&S, f32)> {
-    let (mut nearest, mut reach) = (0, f32::INFINITY);
+    let mut nearest = 0;
+    let mut reach = f32::INFINITY;
     for (index, shape) in shapes.iter().enumerate() {
         if let Some(distance) = shape.intersect(ray)
             && distance < reach
         {
-            (nearest, reach) = (index, distance);
+            nearest = index;
+            reach = distance;
         }
     }
     (reach < f32::INFINITY).then(|| (&shapes[nearest], reach))
@@ -238,7 +240,8 @@ pub fn trace(
     pass: u32,
 ) {
     let mut random = Random::new(space.index() as u32, pass);
-    let (width, height) = (space.size_x as f32, space.size_y as f32);
+    let width = space.size_x as f32;
+    let height = space.size_y as f32;
     for _ in 0..samples {
         let across = (space.x as f32 + random.fraction() - 0.5 * width) / height;
         let down = (space.y as f32 + random.fraction()) / height - 0.5;

@@ -97,7 +97,8 @@ fn launch<T: Operand>(
 /// Whether a result that is not Rust's is one that a GPU may give.
 fn is_allowed<T: Swept>(outer: usize, number: usize, values: [T; 3], got: T) -> bool {
     let inner = number % OPERATIONS;
-    let [outer_freedom, inner_freedom] = [outer, inner].map(|operation| T::OPERATIONS[operation].1);
+    let outer_freedom = T::OPERATIONS[outer].freedom;
+    let inner_freedom = T::OPERATIONS[inner].freedom;
     let fuses = outer_freedom == Freedom::Sum
         && matches!(inner_freedom, Freedom::Product | Freedom::TwoUlp);
     let stand_ins = |value: T, freedom, more_steps| {
@@ -141,7 +142,8 @@ fn check<T: Swept>(device: &Device, outer: usize) -> Result<Vec<String>> {
     launch(device, outer, &values, &mut results)?;
 
     let report = |number: usize| {
-        let (shape, inner) = (number / OPERATIONS, number % OPERATIONS);
+        let shape = number / OPERATIONS;
+        let inner = number % OPERATIONS;
         let mut wrong = values
             .iter()
             .zip(&results)
@@ -157,9 +159,9 @@ fn check<T: Swept>(device: &Device, outer: usize) -> Result<Vec<String>> {
             "{}: `{}` of ({}), where f is `{}`, gives {got:?} for [x, y, z] = {values:?}, not \
              {want:?}; {} more are wrong",
             std::any::type_name::<T>(),
-            T::OPERATIONS[outer].0,
+            T::OPERATIONS[outer].source,
             SHAPES[shape],
-            T::OPERATIONS[inner].0,
+            T::OPERATIONS[inner].source,
             wrong.count(),
         ))
     };

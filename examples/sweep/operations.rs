@@ -26,9 +26,14 @@ pub trait Operand: Element {
     fn salted(self, salt: u32) -> Self;
 }
 
+pub struct Operation {
+    /// Its expression, as Rust.
+    pub source: &'static str,
+    pub freedom: Freedom,
+}
 /// What the host knows of a type.
 pub trait Swept: Operand + Debug + Default + PartialOrd {
-    const OPERATIONS: [(&str, Freedom); OPERATIONS];
+    const OPERATIONS: [Operation; OPERATIONS];
     const EDGES: &[Self];
 
     fn is_same(self, other: Self) -> bool {
@@ -59,7 +64,10 @@ macro_rules! operations {
         }
 
         impl Swept for $ty {
-            const OPERATIONS: [(&str, Freedom); OPERATIONS] = [$((stringify!($result), Freedom::$freedom)),*];
+            const OPERATIONS: [Operation; OPERATIONS] = [$(Operation {
+                source: stringify!($result),
+                freedom: Freedom::$freedom,
+            }),*];
             $($host)*
         }
     };
@@ -113,7 +121,10 @@ macro_rules! integers {
     )*};
 }
 
-integers!(i8 i8 u8, u8 i8 i8, i16 i16 u16, u16 i16 i16, i32 i32 u32, u32 i32 i32, i64 i64 u64, u64 i64 i64,);
+integers! {
+    i8 i8 u8, u8 i8 i8, i16 i16 u16, u16 i16 i16,
+    i32 i32 u32, u32 i32 i32, i64 i64 u64, u64 i64 i64,
+}
 
 macro_rules! floats {
     ($($ty:ident $bits:ident,)*) => {$(
@@ -166,7 +177,8 @@ macro_rules! floats {
             fn stand_ins(self, steps: usize, either_zero: bool) -> Vec<$ty> {
                 let mut all = vec![self];
                 for step in [$ty::next_up, $ty::next_down] {
-                    all.extend(std::iter::successors(Some(self), |&x| Some(step(x))).skip(1).take(steps));
+                    let neighbours = std::iter::successors(Some(step(self)), |&x| Some(step(x)));
+                    all.extend(neighbours.take(steps));
                 }
                 if self.is_nan() || (either_zero && self == 0.0) {
                     all.push(-self);

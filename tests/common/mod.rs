@@ -2,6 +2,7 @@
 
 #![allow(dead_code)]
 
+pub mod settings;
 use ambidex::{Device, DeviceKind, Element, Error, Result};
 use std::{
     env,
@@ -93,11 +94,8 @@ pub fn each_alone(mut test: impl FnMut(&Device) -> Result<()>) {
 /// The seeds of a random test. `AMBIDEX_RANDOM_SEED` is the first, and `AMBIDEX_TEST_SCALE`
 /// multiplies their number.
 pub fn seeds(usual_count: u64) -> std::ops::Range<u64> {
-    let setting = |name, default| {
-        env::var(name).map_or(default, |number| number.parse().expect("it is a number"))
-    };
-    let first = setting("AMBIDEX_RANDOM_SEED", 0);
-    first..first + usual_count * setting("AMBIDEX_TEST_SCALE", 1)
+    let first = settings::first_seed();
+    first..first + usual_count * settings::number("AMBIDEX_TEST_SCALE", 1)
 }
 
 #[track_caller]

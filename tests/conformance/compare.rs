@@ -238,7 +238,7 @@ fn names_stay_text_in_json_and_svg() -> Result<()> {
     assert!(
         document
             .descendants()
-            .any(|node| node.text() == Some("a \"b\" \\ </text><script>&é  "))
+            .any(|node| node.text().map(str::trim) == Some("a \"b\" \\ </text><script>&é"))
     );
     assert!(!svg.contains("NaN") && !svg.contains("inf"));
     Ok(())

@@ -18,6 +18,7 @@ mod load;
 mod meaning;
 mod mishaps;
 mod model;
+mod own_operations;
 mod pitfalls;
 mod poison;
 mod programs;

@@ -182,7 +182,7 @@ fn the_compiler_accepts_written_kernels() {
 #[test]
 #[ignore = "run by .ci/platforms"]
 fn the_compiler_accepts_random_cooperative_kernels() {
-    let first = std::env::var("AMBIDEX_RANDOM_SEED").map_or(0, |seed| seed.parse().unwrap());
+    let first = crate::settings::first_seed();
     let suits = |&seed: &u64| {
         let style = Program::style(seed);
         style.cooperative && !style.halves && style.suits(false, |_| false)

@@ -6,6 +6,8 @@
 mod exports;
 mod fast_maths;
 mod lost_work;
+#[path = "../common/settings.rs"]
+mod settings;
 
 // The generator of random kernels.
 #[path = "../random/expression.rs"]

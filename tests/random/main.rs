@@ -10,6 +10,8 @@ mod launch;
 mod optimised;
 mod pipeline;
 mod program;
+#[path = "../common/settings.rs"]
+mod settings;
 mod statement;
 mod wgsl;
 
@@ -34,17 +36,10 @@ use std::{
 
 type Named = (String, Arc<dyn Backend>);
 
-fn setting(name: &str, default: u64) -> u64 {
-    env::var(name).map_or(default, |text| {
-        text.parse()
-            .unwrap_or_else(|_| panic!("{name} is not a number"))
-    })
-}
-
 /// The seeds of this run. Only those that `counts` are given, and counted.
 fn seeds(default_count: u64, counts: impl Fn(u64) -> bool) -> Vec<u64> {
-    let count = setting("AMBIDEX_RANDOM_PROGRAMS", default_count);
-    (setting("AMBIDEX_RANDOM_SEED", 0)..)
+    let count = settings::number("AMBIDEX_RANDOM_PROGRAMS", default_count);
+    (settings::first_seed()..)
         .filter(|&seed| counts(seed))
         .take(count as usize)
         .collect()

@@ -78,7 +78,8 @@ impl Case {
         tolerance: Tolerance,
         work: impl FnOnce(&mut Memory) -> Result<()>,
     ) -> Result<()> {
-        let (expected, mut output) = (self.expected(), self.output());
+        let expected = self.expected();
+        let mut output = self.output();
         output.copy_from(&self.initial);
         work(&mut output)?;
         tolerance.check(output.get(), expected)
@@ -163,7 +164,8 @@ impl Case {
         self.verify(self.tolerance, |output| {
             Ok(buffer.read_into(output.get_mut())?)
         })?;
-        let (device, waiter) = (device.clone(), device.clone());
+        let device = device.clone();
+        let waiter = device.clone();
         Ok(Contender::queued(
             move || Ok(launch(&device, &mut buffer)?),
             move || Ok(waiter.sync()?),

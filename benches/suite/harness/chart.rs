@@ -1,6 +1,10 @@
 //! An SVG chart of speed-ups, with a panel for each peer.
 
-use super::report::Speedups;
+use super::report::{Speedup, Speedups};
+use svg::{
+    Document, Node,
+    node::element::{Line, Rectangle, Text},
+};
 
 const LABEL_WIDTH: f64 = 170.0;
 const PANEL_WIDTH: f64 = 330.0;
@@ -8,87 +12,96 @@ const BAR_WIDTH: f64 = PANEL_WIDTH - 70.0;
 const ROW_HEIGHT: f64 = 17.0;
 const TOP: f64 = 62.0;
 
-/// Bars grow from 1× on a logarithmic scale, so that twice as fast and half as fast look equally
-/// long.
+/// `panels` has each peer's name and speed-ups. There is no chart if none has any.
 pub fn render(title: &str, panels: &[(&str, &Speedups)]) -> Option<String> {
     let panels: Vec<_> = panels
         .iter()
-        .filter(|panel| !panel.1.0.is_empty())
+        .filter(|(_, speedups)| !speedups.rows.is_empty())
         .collect();
-    let rows = &panels.iter().max_by_key(|panel| panel.1.0.len())?.1.0;
-    let row_top = |row: usize| TOP + ROW_HEIGHT * row as f64;
-    let (width, bottom) = (
-        LABEL_WIDTH + PANEL_WIDTH * panels.len() as f64,
-        row_top(rows.len()),
-    );
-    let height = bottom + 28.0;
+    // The peer that took part in the most rows names them.
+    let rows = panels
+        .iter()
+        .map(|(_, speedups)| &speedups.rows)
+        .max_by_key(|rows| rows.len())?;
+    let width = LABEL_WIDTH + PANEL_WIDTH * panels.len() as f64;
+    let height = row_top(rows.len()) + 28.0;
 
-    let mut svg = vec![
-        format!(r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}""#),
-        format!(
-            r##"viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="11" fill="#222">"##
-        ),
-        r#"<rect width="100%" height="100%" fill="white"/>"#.into(),
-        text(12.0, 22.0, r#"font-size="14" font-weight="bold""#, title),
-    ];
-    for (row, (name, _)) in rows.iter().enumerate() {
-        svg.push(text(
-            LABEL_WIDTH - 14.0,
-            row_top(row) + 11.0,
-            r#"text-anchor="end""#,
-            name,
-        ));
-    }
-    for (panel, (peer, speedups)) in panels.iter().enumerate() {
-        let left = LABEL_WIDTH + PANEL_WIDTH * panel as f64;
-        let octaves = || speedups.0.iter().map(|row| row.1.log2());
-        let (low, high) = (
-            octaves().fold(-1.0, f64::min).floor(),
-            octaves().fold(1.0, f64::max).ceil(),
+    let background = Rectangle::new()
+        .set("width", "100%")
+        .set("height", "100%")
+        .set("fill", "white");
+    let mut chart = Document::new()
+        .set("width", width)
+        .set("height", height)
+        .set("viewBox", (0, 0, width, height))
+        .set("font-family", "sans-serif")
+        .set("font-size", 11)
+        .set("fill", "#222")
+        .add(background)
+        .add(
+            text(12.0, 22.0, title)
+                .set("font-size", 14)
+                .set("font-weight", "bold"),
         );
-        let x = |octave: f64| left + BAR_WIDTH * (octave - low) / (high - low);
-        svg.push(text(
-            left,
-            TOP - 12.0,
-            r#"font-weight="bold""#,
-            &format!("Speed against {peer}"),
-        ));
-        for octave in low as i32..=high as i32 {
-            let (x, colour) = (x(octave.into()), if octave == 0 { "#222" } else { "#ddd" });
-            svg.push(format!(
-                r#"<path d="M{x:.1} {}V{bottom}" stroke="{colour}"/>"#,
-                TOP - 4.0
-            ));
-            svg.push(text(
-                x,
-                bottom + 14.0,
-                r#"text-anchor="middle""#,
-                &format!("{}×", 2f64.powi(octave)),
-            ));
-        }
-        for (row, (name, _)) in rows.iter().enumerate() {
-            let Some(&(_, speedup)) = speedups.0.iter().find(|row| row.0 == *name) else {
-                continue;
-            };
-            let (start, end) = (x(speedup.log2().min(0.0)), x(speedup.log2().max(0.0)));
-            let (y, colour) = (
-                row_top(row),
-                if speedup < 1.0 { "#d9822b" } else { "#2b6cb0" },
-            );
-            let length = end - start;
-            svg.push(format!(
-                r#"<rect x="{start:.1}" y="{y}" width="{length:.1}" height="13" fill="{colour}"/>"#
-            ));
-            svg.push(text(end + 4.0, y + 11.0, "", &format!("{speedup:.2}×")));
-        }
+    for (index, row) in rows.iter().enumerate() {
+        let label = text(LABEL_WIDTH - 14.0, row_top(index) + 11.0, &row.name);
+        chart.append(label.set("text-anchor", "end"));
     }
-    Some(svg.join("\n") + "\n</svg>\n")
+    for (index, (peer, speedups)) in panels.iter().enumerate() {
+        let left = LABEL_WIDTH + PANEL_WIDTH * index as f64;
+        let heading = text(left, TOP - 12.0, &format!("Speed against {peer}"));
+        chart.append(heading.set("font-weight", "bold"));
+        draw_panel(&mut chart, left, rows, &speedups.rows);
+    }
+    Some(format!("{chart}\n"))
 }
 
-fn text(x: f64, y: f64, style: &str, content: &str) -> String {
-    let content = content
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;");
-    format!(r#"<text x="{x:.1}" y="{y}" {style}>{content}</text>"#)
+/// Bars grow from 1× on a logarithmic scale, so that twice as fast and half as fast look equally
+/// long.
+fn draw_panel(chart: &mut Document, left: f64, all_rows: &[Speedup], own_rows: &[Speedup]) {
+    let octaves = own_rows.iter().map(|row| row.ratio.log2());
+    let low = octaves.clone().fold(-1.0, f64::min).floor();
+    let high = octaves.fold(1.0, f64::max).ceil();
+    let pixel = |octave: f64| (left + BAR_WIDTH * (octave - low) / (high - low)).round();
+    let bottom = row_top(all_rows.len());
+
+    for octave in low as i32..=high as i32 {
+        let x = pixel(octave.into());
+        let colour = if octave == 0 { "#222" } else { "#ddd" };
+        let rule = Line::new()
+            .set("x1", x)
+            .set("y1", TOP - 4.0)
+            .set("x2", x)
+            .set("y2", bottom);
+        let label = text(x, bottom + 14.0, &format!("{}×", 2f64.powi(octave)));
+        chart.append(rule.set("stroke", colour));
+        chart.append(label.set("text-anchor", "middle"));
+    }
+    for (index, row) in all_rows.iter().enumerate() {
+        let Some(&Speedup { ratio, .. }) = own_rows.iter().find(|own| own.name == row.name) else {
+            continue;
+        };
+        let start = pixel(ratio.log2().min(0.0));
+        let end = pixel(ratio.log2().max(0.0));
+        let colour = if ratio < 1.0 { "#d9822b" } else { "#2b6cb0" };
+        let bar = Rectangle::new()
+            .set("x", start)
+            .set("y", row_top(index))
+            .set("width", end - start)
+            .set("height", 13);
+        chart.append(bar.set("fill", colour));
+        chart.append(text(
+            end + 4.0,
+            row_top(index) + 11.0,
+            &format!("{ratio:.2}×"),
+        ));
+    }
+}
+
+fn row_top(index: usize) -> f64 {
+    TOP + ROW_HEIGHT * index as f64
+}
+
+fn text(x: f64, y: f64, content: &str) -> Text {
+    Text::new(content).set("x", x).set("y", y)
 }

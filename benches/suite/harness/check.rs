@@ -98,7 +98,8 @@ impl Tolerance {
         let wrong = (0..actual.len())
             .into_par_iter()
             .filter(|&i| !agrees(pair(i)));
-        let (count, len) = (wrong.clone().count(), actual.len());
+        let count = wrong.clone().count();
+        let len = actual.len();
         match wrong
             .min()
             .filter(|_| count as f64 > self.outliers * len as f64)

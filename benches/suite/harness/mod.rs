@@ -85,16 +85,16 @@ impl Bench {
                 quantile: 0.5,
             }
         };
-        let (markdown, selected, failures) = Default::default();
+
         let bench = Self {
             options,
             cpu,
             gpu,
             peers,
             timer,
-            markdown,
-            selected,
-            failures,
+            markdown: Mutex::default(),
+            selected: AtomicUsize::new(0),
+            failures: Mutex::default(),
         };
         bench.print(&format!(
             "- CPU: {}, on {} threads",

@@ -41,7 +41,8 @@ impl Options {
             out: None,
             rebuild: false,
         };
-        let (mut from_cargo_bench, mut as_built) = (false, false);
+        let mut from_cargo_bench = false;
+        let mut as_built = false;
         while let Some(arg) = args.next() {
             let mut value = || args.next().ok_or(format!("{arg} needs a value"));
             match arg.as_str() {

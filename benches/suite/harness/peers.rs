@@ -83,7 +83,8 @@ impl IspcKernel {
             ($($buffer:ident),*) => {
                 // SAFETY: the kernel takes as many pointers as the caller gives.
                 unsafe {
-                    let kernel: unsafe extern "C" fn(&Launch, $($buffer: Pointer),*) = std::mem::transmute(self.0);
+                    let kernel: unsafe extern "C" fn(&Launch, $($buffer: Pointer),*) =
+                        std::mem::transmute(self.0);
                     kernel(launch, $($buffer),*)
                 }
             };
@@ -147,9 +148,10 @@ impl GpuPeer {
 
     pub fn allocate(self, size: usize) -> Result<GpuMemory> {
         // SAFETY: any size may be asked for, and a failure shows in `sync`.
+        let handle = unsafe { (self.allocate)(size) };
         let memory = GpuMemory {
             peer: self,
-            handle: unsafe { (self.allocate)(size) },
+            handle,
             size,
         };
         self.sync().map(|()| memory)

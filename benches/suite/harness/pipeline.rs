@@ -118,7 +118,8 @@ impl Case {
             (0..layers.div_ceil(task_len))
                 .into_par_iter()
                 .for_each(|task| {
-                    let (begin, end) = (task * task_len, layers.min((task + 1) * task_len));
+                    let begin = task * task_len;
+                    let end = layers.min((task + 1) * task_len);
                     let launch = Launch {
                         begin: begin as i32,
                         end: end as i32,
@@ -159,7 +160,8 @@ impl Case {
                 .steps
                 .iter()
                 .map(|(name, buffers)| Ok((peer.kernel(name)?, handles(buffers))));
-            let (steps, launch) = (steps.collect::<Result<Vec<_>>>()?, self.launch());
+            let steps = steps.collect::<Result<Vec<_>>>()?;
+            let launch = self.launch();
             let run = move |block| {
                 for (kernel, handles) in &steps {
                     // SAFETY: each step lists the buffers of its kernel, which `memory` keeps

@@ -1,6 +1,7 @@
 //! Markdown tables, and the figures in them.
 
 use super::Bench;
+use ambidex::compare::format_seconds;
 use std::cell::Cell;
 
 /// A table that is printed row by row, and not at all if it has no rows.
@@ -22,37 +23,49 @@ impl<'a> Table<'a> {
         }
     }
 
-    pub fn row(&self, name: &str, cells: &[String]) {
+    pub fn row(&self, name: &str, entries: &[String]) {
         if let Some(head) = self.head.take() {
             self.bench.print(&head);
         }
         self.bench
-            .print(&format!("| {name} | {} |", cells.join(" | ")));
+            .print(&format!("| {name} | {} |", entries.join(" | ")));
     }
 }
 
 /// Ambidex's speed over a peer's, row by row.
 #[derive(Default)]
-pub struct Speedups(pub Vec<(String, f64)>);
+pub struct Speedups {
+    pub rows: Vec<Speedup>,
+}
+
+pub struct Speedup {
+    pub name: String,
+    /// The peer's time over Ambidex's.
+    pub ratio: f64,
+}
 
 impl Speedups {
-    pub fn push(&mut self, row: &str, ambidex: Option<f64>, peer: Option<f64>) {
-        self.0.extend(
-            ambidex
-                .zip(peer)
-                .map(|(ambidex, peer)| (row.to_owned(), peer / ambidex)),
-        );
+    /// Adds a row, if both have a time.
+    pub fn push(&mut self, name: &str, ambidex: Option<f64>, peer: Option<f64>) {
+        if let (Some(ambidex), Some(peer)) = (ambidex, peer) {
+            self.rows.push(Speedup {
+                name: name.to_owned(),
+                ratio: peer / ambidex,
+            });
+        }
     }
 
     pub fn summarise(&self, bench: &Bench, against: &str) {
-        if let Some((worst, lowest)) = self.0.iter().min_by(|a, b| a.1.total_cmp(&b.1)) {
-            let count = self.0.len();
-            let mean = (self.0.iter().map(|row| row.1.ln()).sum::<f64>() / count as f64).exp();
-            bench.print(&format!(
-                "\nAgainst {against}: geometric mean {mean:.2}× over {count} rows; lowest \
-                 {lowest:.2}× ({worst})."
-            ));
-        }
+        let Some(worst) = self.rows.iter().min_by(|a, b| a.ratio.total_cmp(&b.ratio)) else {
+            return;
+        };
+        let count = self.rows.len();
+        let sum_of_logs: f64 = self.rows.iter().map(|row| row.ratio.ln()).sum();
+        let mean = (sum_of_logs / count as f64).exp();
+        bench.print(&format!(
+            "\nAgainst {against}: geometric mean {mean:.2}× over {count} rows; lowest {:.2}× ({}).",
+            worst.ratio, worst.name
+        ));
     }
 }
 
@@ -60,20 +73,8 @@ pub fn absent() -> String {
     "–".into()
 }
 
-fn three_digits(value: f64) -> String {
-    let decimals = [100.0, 10.0].iter().filter(|&&bound| value < bound).count();
-    format!("{value:.decimals$}")
-}
-
 pub fn time(seconds: Option<f64>) -> String {
-    seconds.map_or_else(absent, |seconds| {
-        let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
-        let (size, unit) = units
-            .into_iter()
-            .find(|unit| seconds >= unit.0)
-            .unwrap_or((1e-9, "ns"));
-        format!("{} {unit}", three_digits(seconds / size))
-    })
+    seconds.map_or_else(absent, format_seconds)
 }
 
 pub fn speedup(ambidex: Option<f64>, peer: Option<f64>) -> String {
@@ -83,8 +84,10 @@ pub fn speedup(ambidex: Option<f64>, peer: Option<f64>) -> String {
 }
 
 pub fn bandwidth(bytes: usize, seconds: Option<f64>) -> String {
-    seconds.map_or_else(absent, |seconds| {
-        format!("{} GB/s", three_digits(bytes as f64 / seconds / 1e9))
+    seconds.map_or_else(absent, |seconds| match bytes as f64 / seconds / 1e9 {
+        rate @ 100.0.. => format!("{rate:.0} GB/s"),
+        rate @ 10.0.. => format!("{rate:.1} GB/s"),
+        rate => format!("{rate:.2} GB/s"),
     })
 }
 

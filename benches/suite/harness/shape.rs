@@ -66,14 +66,12 @@ impl Shape {
                         output,
                     );
                     let [_, y, z] = origin;
-                    (start, origin) = (
-                        start + width,
-                        if y + 1 < height {
-                            [0, y + 1, z]
-                        } else {
-                            [0, 0, z + 1]
-                        },
-                    );
+                    start += width;
+                    origin = if y + 1 < height {
+                        [0, y + 1, z]
+                    } else {
+                        [0, 0, z + 1]
+                    };
                 }
             });
     }
@@ -91,7 +89,8 @@ pub struct Line {
 impl Line {
     #[inline]
     pub fn point(self, i: usize) -> Space {
-        let ([x, y, z], [width, height, depth]) = (self.origin, self.size);
+        let [x, y, z] = self.origin;
+        let [width, height, depth] = self.size;
         Space::cpu_xyz(x + i, y, z, width, height, depth)
     }
 }

@@ -38,19 +38,25 @@ impl<'a> Contender<'a> {
         Ok(seconds(|| (self.batch)(repeats))? / repeats as f64)
     }
 
-    /// The number of runs that take at least `duration`, and the time of one.
-    fn calibrate(&mut self, duration: f64) -> Result<(usize, f64)> {
+    /// Finds a batch that takes at least `duration`.
+    fn calibrate(&mut self, duration: f64) -> Result<Calibration> {
         let mut repeats = 1;
         loop {
             let time = self.sample(repeats)?;
             if time * repeats as f64 >= duration {
-                return Ok((repeats, time));
+                return Ok(Calibration { repeats, time });
             }
             repeats = ((1.2 * duration / time) as usize).clamp(repeats + 1, repeats * 100);
         }
     }
 }
 
+struct Calibration {
+    /// The runs in a batch.
+    repeats: usize,
+    /// The seconds that one run takes.
+    time: f64,
+}
 pub fn seconds<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<f64, E> {
     let start = Instant::now();
     work()?;
@@ -70,19 +76,21 @@ pub struct Timer {
 }
 
 impl Timer {
-    /// Seconds for each run of each contender. They take turns, so that drift affects all alike.
+    /// Seconds for each run of each contender. They alternate, so that drift affects all alike.
     pub fn race(self, contenders: &mut [&mut Contender]) -> Result<Vec<f64>> {
         let repeats = contenders
             .iter_mut()
-            .map(|c| Ok(c.calibrate(self.batch)?.0))
+            .map(|contender| Ok(contender.calibrate(self.batch)?.repeats))
             .collect::<Result<Vec<_>>>()?;
         let mut samples = vec![Vec::new(); contenders.len()];
-        let (start, mut round) = (Instant::now(), 0);
+        let start = Instant::now();
+        let mut round = 0;
         while !contenders.is_empty()
             && (round < self.rounds || start.elapsed().as_secs_f64() < self.budget)
         {
-            for turn in 0..contenders.len() {
-                let i = (turn + round) % contenders.len();
+            // Each round starts with another contender.
+            for position in 0..contenders.len() {
+                let i = (position + round) % contenders.len();
                 samples[i].push(contenders[i].sample(repeats[i])?);
             }
             round += 1;
@@ -101,28 +109,36 @@ impl Timer {
         settings: &[S],
         contender: impl Fn(S) -> Contender<'a>,
     ) -> Result<S> {
+        struct Trial<'a, S> {
+            setting: S,
+            contender: Contender<'a>,
+            repeats: usize,
+            time: f64,
+        }
         let mut trials = Vec::new();
         for &setting in settings {
             let mut contender = contender(setting);
-            let (repeats, time) = contender.calibrate(self.batch / 4.0)?;
-            trials.push((time, repeats, setting, contender));
+            let Calibration { repeats, time } = contender.calibrate(self.batch / 4.0)?;
+            trials.push(Trial {
+                setting,
+                contender,
+                repeats,
+                time,
+            });
         }
         for margin in [2.0, 1.25] {
             let best = trials
                 .iter()
-                .map(|trial| trial.0)
+                .map(|trial| trial.time)
                 .fold(f64::INFINITY, f64::min);
-            trials.retain(|trial| trial.0 <= best * margin);
+            trials.retain(|trial| trial.time <= best * margin);
             if trials.len() > 1 && best < 0.04 {
-                for (time, repeats, _, contender) in &mut trials {
-                    *time = time.min(contender.sample(*repeats)?);
+                for trial in &mut trials {
+                    trial.time = trial.time.min(trial.contender.sample(trial.repeats)?);
                 }
             }
         }
-        Ok(trials
-            .iter()
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .ok_or("a peer has no settings")?
-            .2)
+        let best = trials.iter().min_by(|a, b| a.time.total_cmp(&b.time));
+        Ok(best.ok_or("a peer has no settings")?.setting)
     }
 }

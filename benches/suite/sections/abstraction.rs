@@ -18,7 +18,9 @@ fn flat(space: &Space, shapes: &[Record], nearest: &mut f32) {
     let mut best = f32::MAX;
     let mut i = 0;
     while i < shapes.len() {
-        let (dx, dy, radius) = (x - shapes[i][0], y - shapes[i][1], shapes[i][2]);
+        let dx = x - shapes[i][0];
+        let dy = y - shapes[i][1];
+        let radius = shapes[i][2];
         let distance = if shapes[i][3] == 0.0 {
             (dx * dx + dy * dy).sqrt()
         } else {
@@ -37,7 +39,14 @@ fn iterators(space: &Space, shapes: &[Record], nearest: &mut f32) {
         .iter()
         .copied()
         .map(|[cx, cy, radius, kind]| (x - cx, y - cy, radius, kind == 0.0))
-        .map(|(dx, dy, radius, round)| if round { (dx * dx + dy * dy).sqrt() } else { dx.abs().max(dy.abs()) } - radius)
+        .map(|(dx, dy, radius, round)| {
+            let distance = if round {
+                (dx * dx + dy * dy).sqrt()
+            } else {
+                dx.abs().max(dy.abs())
+            };
+            distance - radius
+        })
         .fold(f32::MAX, |best, distance| best.min(distance));
 }
 
@@ -160,7 +169,8 @@ pub fn run(bench: &Bench, kind: Kind, device: &Device) {
         macro_rules! cases {
             ($($kernel:ident),*) => {
                 [$({
-                    let (shapes, nearest) = (records.clone(), Array::<f32>::zeros(side * side));
+                    let shapes = records.clone();
+                    let nearest = Array::<f32>::zeros(side * side);
                     case!($kernel(whole shapes => nearest), Shape::new([side, side]), ROUNDING)
                 }),*]
             };

@@ -159,7 +159,8 @@ pub fn small_launches(bench: &Bench) {
                 let points = y.par_iter_mut().zip(&host_x[..]).enumerate();
                 points.for_each(|(i, (y, x))| saxpy(&Space::cpu_x(i, n), x, y, 0.5));
             };
-            let (x, mut y) = (bench.cpu.upload(&host_x[..])?, bench.cpu.zeros::<f32>(n)?);
+            let x = bench.cpu.upload(&host_x[..])?;
+            let mut y = bench.cpu.zeros::<f32>(n)?;
             plain(&mut host_y);
             saxpy::run(&bench.cpu, n, &x, &mut y, 0.5)?;
             Tolerance::EXACT.check(
@@ -195,7 +196,8 @@ pub fn scaling(bench: &Bench) {
             });
             let one = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
             let race = || row.race([case.on_host(&bench.cpu, false), case.rayon(bench.timer)]);
-            let (alone, together) = (one.install(race)?, rayon::scope(|_| race())?);
+            let alone = one.install(race)?;
+            let together = rayon::scope(|_| race())?;
             let [ours, peer] = [0, 1].map(|i| {
                 together[i]
                     .zip(alone[i])

@@ -34,7 +34,9 @@ fn square(_: &Space, x: &f32, y: &mut f32) {
 
 #[kernel]
 fn chain(space: &Space, x: &f32, bias: &f32, y: &mut f32, factor: f32) {
-    let (mut scaled, mut biased, mut rectified) = (0.0, 0.0, 0.0);
+    let mut scaled = 0.0;
+    let mut biased = 0.0;
+    let mut rectified = 0.0;
     scale(space, x, &mut scaled, factor);
     add(space, &scaled, bias, &mut biased);
     rectify(space, &biased, &mut rectified);
@@ -51,8 +53,9 @@ fn chain_flow(
 ) -> ambidex::Result<()> {
     let n = x.element_count();
     device.flow(|flow| {
-        let (mut scaled, mut biased, mut rectified) =
-            (flow.zeros(n)?, flow.zeros(n)?, flow.zeros(n)?);
+        let mut scaled = flow.zeros(n)?;
+        let mut biased = flow.zeros(n)?;
+        let mut rectified = flow.zeros(n)?;
         scale::run(flow, grid, x, &mut scaled, factor)?;
         add::run(flow, grid, &scaled, bias, &mut biased)?;
         rectify::run(flow, grid, &biased, &mut rectified)?;
@@ -98,7 +101,9 @@ fn encode(_: &Space, colour: &Colour, pixel: &mut Pixel) {
 
 #[kernel]
 fn develop(space: &Space, photo: &Pixel, print: &mut Pixel, exposure: f32, saturation: f32) {
-    let (mut linear, mut graded, mut mapped) = ([0.0; 3], [0.0; 3], [0.0; 3]);
+    let mut linear = [0.0; 3];
+    let mut graded = [0.0; 3];
+    let mut mapped = [0.0; 3];
     decode(space, photo, &mut linear);
     grade(space, &linear, &mut graded, exposure, saturation);
     tone_map(space, &graded, &mut mapped);
@@ -115,7 +120,9 @@ fn develop_flow(
 ) -> ambidex::Result<()> {
     let n = photo.element_count();
     device.flow(|flow| {
-        let (mut linear, mut graded, mut mapped) = (flow.zeros(n)?, flow.zeros(n)?, flow.zeros(n)?);
+        let mut linear = flow.zeros(n)?;
+        let mut graded = flow.zeros(n)?;
+        let mut mapped = flow.zeros(n)?;
         decode::run(flow, grid, photo, &mut linear)?;
         grade::run(flow, grid, &linear, &mut graded, exposure, saturation)?;
         tone_map::run(flow, grid, &graded, &mut mapped)?;
@@ -129,11 +136,10 @@ type MakeFlow = fn(Scale) -> (Case, Pipeline);
 
 fn chain_case(scale: Scale) -> (Case, Pipeline) {
     let n = scale.points(12);
-    let (x, bias) = (
-        Array::uniform(n, 1, -1.0, 1.0),
-        Array::uniform(n, 2, -1.0, 1.0),
-    );
-    let (y, factor) = (Array::<f32>::zeros(n), 1.5f32);
+    let x = Array::uniform(n, 1, -1.0, 1.0);
+    let bias = Array::uniform(n, 2, -1.0, 1.0);
+    let y = Array::<f32>::zeros(n);
+    let factor = 1.5f32;
     let flow = launcher!(
         chain::prepare,
         chain_flow,
@@ -155,8 +161,10 @@ fn chain_case(scale: Scale) -> (Case, Pipeline) {
 
 fn develop_case(scale: Scale) -> (Case, Pipeline) {
     let n = scale.points(12);
-    let (photo, print, exposure, saturation) =
-        (pixels(n, 1), Array::<Pixel>::zeros(n), 2.5f32, 0.8f32);
+    let photo = pixels(n, 1);
+    let print = Array::<Pixel>::zeros(n);
+    let exposure = 2.5f32;
+    let saturation = 0.8f32;
     let flow = launcher!(
         develop::prepare,
         develop_flow,

@@ -98,7 +98,9 @@ impl Nudger {
     fn ambidex(gpu: &Device) -> Result<Self> {
         warm_up::run(gpu, POINTS, &mut vec![0u32; POINTS])?;
         let buffer = Rc::new(RefCell::new(gpu.upload(&[0.0f32; POINTS])?));
-        let (reader, gpu, waiter) = (buffer.clone(), gpu.clone(), gpu.clone());
+        let reader = buffer.clone();
+        let gpu = gpu.clone();
+        let waiter = gpu.clone();
         gpu.sync()?;
         Ok(Self {
             launch: Box::new(move |amount| {
@@ -119,7 +121,8 @@ impl Nudger {
         // SAFETY: the kernel takes one buffer of a word for each point.
         unsafe { peer.kernel("warm_up")?(&launch, &memory.handle) };
         memory.write(&[0; 4 * POINTS])?;
-        let (kernel, reader) = (peer.kernel("nudge")?, memory.clone());
+        let kernel = peer.kernel("nudge")?;
+        let reader = memory.clone();
         Ok(Self {
             launch: Box::new(move |amount| {
                 // SAFETY: the kernel takes one buffer of a word for each point.
@@ -226,10 +229,8 @@ fn overheads(bench: &Bench, gpu: &Device) {
 
 /// Each transfer is between ordinary host memory and a buffer that both exist already.
 fn transfer<'a>(gpu: &'a Device, data: &'a [u32], upload: bool) -> Result<Contender<'a>> {
-    let (mut buffer, mut copy) = (
-        gpu.zeros::<u32>(data.len())?,
-        Memory::new(size_of_val(data)),
-    );
+    let mut buffer = gpu.zeros::<u32>(data.len())?;
+    let mut copy = Memory::new(size_of_val(data));
     buffer.write(data)?;
     buffer.read_into(copy.get_mut())?;
     Tolerance::EXACT.check(copy.get(), cast_slice(data))?;

@@ -24,11 +24,10 @@ fn sum(
 }
 
 fn sum_case(n: usize) -> Case {
-    let (x, total) = (Array::uniform(n, 1, 0.0, 1.0), Array::<f32>::zeros(1));
-    let (ambidex, buffers) = (
-        launcher!(|_| Ok(()), sum, (), [x], total, []),
-        (vec![x.bytes()], total.bytes(), vec![]),
-    );
+    let x = Array::uniform(n, 1, 0.0, 1.0);
+    let total = Array::<f32>::zeros(1);
+    let ambidex = launcher!(|_| Ok(()), sum, (), [x], total, []);
+    let buffers = (vec![x.bytes()], total.bytes(), vec![]);
     let plain = move |tasks: usize, total: &mut Memory| {
         let blocks = x.par_chunks(1 << 14).with_min_len((n >> 14) / tasks);
         total.get_mut()[0] = blocks.map(vectorised_sum).sum::<f32>();
@@ -52,14 +51,10 @@ fn scan(
 }
 
 fn scan_case(n: usize) -> Case {
-    let (x, y) = (
-        Array::random(n, 1, |rng| rng.u32(..)),
-        Array::<u32>::zeros(n),
-    );
-    let (ambidex, buffers) = (
-        launcher!(|_| Ok(()), scan, (), [x], y, []),
-        (vec![x.bytes()], y.bytes(), vec![]),
-    );
+    let x = Array::random(n, 1, |rng| rng.u32(..));
+    let y = Array::<u32>::zeros(n);
+    let ambidex = launcher!(|_| Ok(()), scan, (), [x], y, []);
+    let buffers = (vec![x.bytes()], y.bytes(), vec![]);
     let plain = move |_, y: &mut Memory| {
         let mut sum = 0u32;
         for (y, x) in y.get_mut().iter_mut().zip(&x[..]) {
@@ -94,14 +89,10 @@ fn sort(
 }
 
 fn sort_case(n: usize) -> Case {
-    let (x, y) = (
-        Array::random(n, 1, |rng| rng.u32(..)),
-        Array::<u32>::zeros(n),
-    );
-    let (ambidex, buffers) = (
-        launcher!(|_| Ok(()), sort, (), [x], y, []),
-        (vec![x.bytes()], y.bytes(), vec![]),
-    );
+    let x = Array::random(n, 1, |rng| rng.u32(..));
+    let y = Array::<u32>::zeros(n);
+    let ambidex = launcher!(|_| Ok(()), sort, (), [x], y, []);
+    let buffers = (vec![x.bytes()], y.bytes(), vec![]);
     let plain = move |_, y: &mut Memory| {
         y.copy_from(&x.bytes());
         y.get_mut::<u32>().par_sort_unstable();
@@ -127,10 +118,8 @@ fn matmul(
 
 fn matmul_case(elements: usize) -> Case {
     let n = elements.isqrt();
-    let (a, b) = (
-        Array::uniform(n * n, 1, -1.0, 1.0),
-        Array::uniform(n * n, 2, -1.0, 1.0),
-    );
+    let a = Array::uniform(n * n, 1, -1.0, 1.0);
+    let b = Array::uniform(n * n, 2, -1.0, 1.0);
     let c = Array::<f32>::zeros(n * n);
     let ambidex = launcher!(|_| Ok(()), matmul, n, [a, b], c, []);
     let buffers = (vec![a.bytes(), b.bytes()], c.bytes(), vec![]);

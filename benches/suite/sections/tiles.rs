@@ -96,17 +96,16 @@ pub fn product_on_rayon(n: usize, a: &[f32], b: &[f32], c: &mut [f32]) {
 
 fn reduction_case(scale: Scale) -> Case {
     let n = scale.points(4);
-    let (x, sums) = (
-        Array::uniform(n, 1, 0.0, 1.0),
-        Array::<f32>::zeros(n / CELLS),
-    );
+    let x = Array::uniform(n, 1, 0.0, 1.0);
+    let sums = Array::<f32>::zeros(n / CELLS);
     case!(
         reduction(whole x => sums),
         Shape::new([n]),
         Tolerance::approximate(Lane::F32, 1e-5),
         plain: move |tasks: usize, sums: &mut Memory| {
             let tiles = sums.get_mut::<f32>().par_iter_mut().zip(x.par_chunks(CELLS));
-            tiles.with_min_len(n / CELLS / tasks).for_each(|(sum, tile)| *sum = vectorised_sum(tile));
+            let tiles = tiles.with_min_len(n / CELLS / tasks);
+            tiles.for_each(|(sum, tile)| *sum = vectorised_sum(tile));
         },
         tile: CELLS
     )
@@ -114,10 +113,8 @@ fn reduction_case(scale: Scale) -> Case {
 
 fn product_case(scale: Scale) -> Case {
     let n = if scale.bytes < 16 << 20 { 128 } else { 1024 };
-    let (a, b) = (
-        Array::uniform(n * n, 1, -1.0, 1.0),
-        Array::uniform(n * n, 2, -1.0, 1.0),
-    );
+    let a = Array::uniform(n * n, 1, -1.0, 1.0);
+    let b = Array::uniform(n * n, 2, -1.0, 1.0);
     let c = Array::<f32>::zeros(n * n);
     case!(
         tiled_product(whole a, whole b => c),
@@ -130,10 +127,8 @@ fn product_case(scale: Scale) -> Case {
 
 fn histogram_case(scale: Scale) -> Case {
     let n = scale.points(2);
-    let (bytes, counts) = (
-        Array::random(n, 1, |rng| rng.u8(..)),
-        Array::<u32>::zeros(CELLS),
-    );
+    let bytes = Array::random(n, 1, |rng| rng.u8(..));
+    let counts = Array::<u32>::zeros(CELLS);
     case!(
         histogram(whole bytes => counts),
         Shape::new([n / BYTES_PER_CELL]),
@@ -145,7 +140,9 @@ fn histogram_case(scale: Scale) -> Case {
                 private
             });
             for private in private.collect::<Vec<_>>() {
-                counts.get_mut::<u32>().iter_mut().zip(private).for_each(|(count, more)| *count = count.wrapping_add(more));
+                for (count, more) in counts.get_mut::<u32>().iter_mut().zip(private) {
+                    *count = count.wrapping_add(more);
+                }
             }
         },
         tile: CELLS

@@ -1,4 +1,6 @@
-use super::difference::{Scalar, Tally};
+//! The inputs and outputs of a comparison: how they reach a device, and come back.
+
+use super::difference::{Judge, Scalar};
 use ambidex::{Buffer, Device, Element, Result};
 
 /// Host data for a [`Compare`](super::Compare) to upload: a `Vec` of elements, a tuple of up to
@@ -20,7 +22,7 @@ pub trait Outputs: Inputs + Clone {
     #[doc(hidden)]
     fn reset(&mut self, start: &Self);
     #[doc(hidden)]
-    fn tally(&self, expected: &Self, tally: &mut Tally);
+    fn submit(&self, expected: &Self, judge: &mut Judge);
 }
 
 /// An element that is made of numbers of one type, which are compared one by one.
@@ -93,8 +95,8 @@ impl<T: Comparable> Outputs for Vec<T> {
         self.clone_from(start);
     }
 
-    fn tally(&self, expected: &Self, tally: &mut Tally) {
-        tally.add::<T, T::Scalar>(self, expected);
+    fn submit(&self, expected: &Self, judge: &mut Judge) {
+        judge.add::<T, T::Scalar>(self, expected);
     }
 }
 
@@ -125,13 +127,13 @@ macro_rules! tuples {
                 $(self.$at.reset(&start.$at);)*
             }
 
-            fn tally(&self, expected: &Self, tally: &mut Tally) {
-                $(self.$at.tally(&expected.$at, tally);)*
+            fn submit(&self, expected: &Self, judge: &mut Judge) {
+                $(self.$at.submit(&expected.$at, judge);)*
             }
         }
     )*};
 }
 tuples! {
-    () (A 0) (A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3) (A 0 B 1 C 2 D 3 E 4) (A 0 B 1 C 2 D 3 E 4 F 5)
-    (A 0 B 1 C 2 D 3 E 4 F 5 G 6) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+    () (A 0) (A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3) (A 0 B 1 C 2 D 3 E 4)
+    (A 0 B 1 C 2 D 3 E 4 F 5) (A 0 B 1 C 2 D 3 E 4 F 5 G 6) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
 }

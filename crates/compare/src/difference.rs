@@ -1,3 +1,5 @@
+//! Judging one row's results against the reference's, number by number.
+
 use super::Outputs;
 use ambidex::Element;
 use std::fmt::Debug;
@@ -45,32 +47,39 @@ pub(super) struct Tolerance {
 
 impl Tolerance {
     pub fn judge<O: Outputs>(self, got: &O, expected: &O) -> Agreement {
-        let mut tally = Tally {
+        let mut judge = Judge {
             tolerance: self,
             output: 0,
-            severity: (false, 0),
+            worst: Severity::default(),
             agreement: Agreement::default(),
         };
-        got.tally(expected, &mut tally);
+        got.submit(expected, &mut judge);
         let Agreement {
             compared, outliers, ..
-        } = tally.agreement;
+        } = judge.agreement;
         Agreement {
             agrees: outliers == 0 || outliers as f64 <= self.outliers * compared as f64,
-            ..tally.agreement
+            ..judge.agreement
         }
     }
 }
 
-pub struct Tally {
+/// Takes one output after another, and keeps the score.
+pub struct Judge {
     tolerance: Tolerance,
     output: usize,
-    /// Of the worst difference: whether it is an outlier, and its ULPs.
-    severity: (bool, u64),
+    worst: Severity,
     agreement: Agreement,
 }
 
-impl Tally {
+/// Any outlier is worse than any other difference, whatever their ULPs.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+struct Severity {
+    is_outlier: bool,
+    ulps: u64,
+}
+
+impl Judge {
     pub(super) fn add<T: Element, S: Scalar>(&mut self, got: &[T], expected: &[T]) {
         const {
             assert!(
@@ -95,9 +104,15 @@ impl Tally {
             let distance = S::distance(got, expected);
             let tolerated = distance <= self.tolerance.absolute
                 || (S::IS_FLOAT && distance.is_finite() && ulps <= self.tolerance.ulps);
-            self.agreement.outliers += usize::from(!tolerated);
-            if (!tolerated, ulps) > self.severity {
-                self.severity = (!tolerated, ulps);
+            if !tolerated {
+                self.agreement.outliers += 1;
+            }
+            let severity = Severity {
+                is_outlier: !tolerated,
+                ulps,
+            };
+            if severity > self.worst {
+                self.worst = severity;
                 self.agreement.worst = Some(Difference {
                     ulps,
                     output: self.output,
@@ -149,7 +164,8 @@ macro_rules! floats {
 
             fn rank(self) -> Option<i128> {
                 let magnitude = i128::from(self.to_bits() << 1 >> 1);
-                (!self.is_nan()).then_some(if self.is_sign_negative() { -magnitude } else { magnitude })
+                let rank = if self.is_sign_negative() { -magnitude } else { magnitude };
+                (!self.is_nan()).then_some(rank)
             }
 
             fn distance(a: Self, b: Self) -> f64 {

@@ -1,131 +1,81 @@
 //! A report as JSON.
 
-use super::{Agreement, Difference, Report, Row, Timing};
-use std::fmt::Display;
+use super::{Agreement, Crossover, Difference, Report, Row, Timing};
+use nojson::{DisplayJson, json, object};
 
 impl Report {
     /// The report as a JSON object, with the names of its fields and methods. Times are in seconds.
     pub fn to_json(&self) -> String {
-        let crossovers = self.crossovers().into_iter().map(|crossover| {
-            object([
-                ("device", string(crossover.device)),
-                ("without_transfers", nullable(crossover.without_transfers)),
-                ("with_transfers", nullable(crossover.with_transfers)),
-            ])
+        let rows: Vec<_> = self.rows.iter().map(|row| self.row_json(row)).collect();
+        let crossovers: Vec<_> = self.crossovers().into_iter().map(crossover).collect();
+        let report = json(|f| {
+            f.set_indent_size(2);
+            f.set_spacing(true);
+            f.object(|f| {
+                f.member("name", &self.name)?;
+                f.member("reference", &self.reference)?;
+                f.member("agrees", self.agrees())?;
+                f.member("rows", &rows)?;
+                f.member("crossovers", &crossovers)
+            })
         });
-        object([
-            ("name", string(&self.name)),
-            ("reference", string(&self.reference)),
-            ("agrees", self.agrees().to_string()),
-            (
-                "rows",
-                array(self.rows.iter().map(|row| self.row_json(row))),
-            ),
-            ("crossovers", array(crossovers)),
-        ])
+        report.to_string()
     }
 
-    fn row_json(&self, row: &Row) -> String {
-        let measured = row.outcome.as_ref().ok();
-        object([
-            ("name", string(&row.name)),
-            (
-                "kind",
-                nullable(
-                    row.device
-                        .as_ref()
-                        .map(|device| string(format!("{:?}", device.kind()))),
-                ),
-            ),
-            ("size", row.size.to_string()),
-            ("error", nullable(row.outcome.as_ref().err().map(string))),
-            (
-                "compile",
-                nullable(
-                    measured
-                        .and_then(|it| it.compile)
-                        .map(|time| time.as_secs_f64()),
-                ),
-            ),
-            (
-                "upload",
-                nullable(measured.and_then(|it| it.upload).map(timing)),
-            ),
-            ("run", nullable(measured.map(|it| timing(it.run)))),
-            ("gpu", nullable(measured.and_then(|it| it.gpu).map(timing))),
-            (
-                "read",
-                nullable(measured.and_then(|it| it.read).map(timing)),
-            ),
-            ("speed_up", nullable(self.speed_up(row))),
-            (
-                "agreement",
-                nullable(measured.map(|it| agreement(&it.agreement))),
-            ),
-        ])
+    fn row_json(&self, row: &Row) -> impl DisplayJson {
+        object(move |f| {
+            let kind = row.device.as_ref().map(|it| format!("{:?}", it.kind()));
+            let error = row.outcome.as_ref().err().map(ToString::to_string);
+            let measured = row.outcome.as_ref().ok();
+            let compile = measured.and_then(|it| it.compile);
+            f.member("name", &row.name)?;
+            f.member("kind", kind)?;
+            f.member("size", row.size)?;
+            f.member("error", error)?;
+            f.member("compile", compile.map(|time| time.as_secs_f64()))?;
+            f.member("upload", measured.and_then(|it| it.upload).map(timing))?;
+            f.member("run", measured.map(|it| timing(it.run)))?;
+            f.member("gpu", measured.and_then(|it| it.gpu).map(timing))?;
+            f.member("read", measured.and_then(|it| it.read).map(timing))?;
+            f.member("speed_up", self.speed_up(row))?;
+            f.member("agreement", measured.map(|it| agreement(&it.agreement)))
+        })
     }
 }
 
-fn timing(timing: Timing) -> String {
-    object([
-        ("median", timing.median.as_secs_f64().to_string()),
-        ("spread", timing.spread.as_secs_f64().to_string()),
-        ("min", timing.min.as_secs_f64().to_string()),
-        ("samples", timing.samples.to_string()),
-    ])
+fn crossover(crossover: Crossover) -> impl DisplayJson {
+    object(move |f| {
+        f.member("device", crossover.device.to_string())?;
+        f.member("without_transfers", crossover.without_transfers)?;
+        f.member("with_transfers", crossover.with_transfers)
+    })
 }
 
-fn agreement(agreement: &Agreement) -> String {
-    object([
-        ("agrees", agreement.agrees.to_string()),
-        ("compared", agreement.compared.to_string()),
-        ("outliers", agreement.outliers.to_string()),
-        ("worst", nullable(agreement.worst.as_ref().map(difference))),
-    ])
+fn timing(timing: Timing) -> impl DisplayJson {
+    object(move |f| {
+        f.member("median", timing.median.as_secs_f64())?;
+        f.member("spread", timing.spread.as_secs_f64())?;
+        f.member("min", timing.min.as_secs_f64())?;
+        f.member("samples", timing.samples)
+    })
 }
 
-fn difference(difference: &Difference) -> String {
-    object([
-        ("ulps", difference.ulps.to_string()),
-        ("output", difference.output.to_string()),
-        ("element", difference.element.to_string()),
-        ("component", difference.component.to_string()),
-        ("got", string(&difference.got)),
-        ("expected", string(&difference.expected)),
-    ])
+fn agreement(agreement: &Agreement) -> impl DisplayJson {
+    object(move |f| {
+        f.member("agrees", agreement.agrees)?;
+        f.member("compared", agreement.compared)?;
+        f.member("outliers", agreement.outliers)?;
+        f.member("worst", agreement.worst.as_ref().map(difference))
+    })
 }
 
-fn object<const N: usize>(fields: [(&str, String); N]) -> String {
-    format!(
-        "{{{}}}",
-        fields
-            .map(|(name, value)| format!("\"{name}\": {value}"))
-            .join(", ")
-    )
-}
-
-fn array(items: impl Iterator<Item = String>) -> String {
-    format!(
-        "[{}]",
-        items
-            .map(|item| format!("\n  {item}"))
-            .collect::<Vec<_>>()
-            .join(",")
-    )
-}
-
-fn nullable(value: Option<impl Display>) -> String {
-    value.map_or("null".into(), |value| value.to_string())
-}
-
-fn string(text: impl Display) -> String {
-    let escape = |c: char| match c {
-        '"' | '\\' => format!("\\{c}"),
-        ..' ' => format!("\\u{:04x}", c as u32),
-        _ => c.to_string(),
-    };
-    format!(
-        "\"{}\"",
-        text.to_string().chars().map(escape).collect::<String>()
-    )
+fn difference(difference: &Difference) -> impl DisplayJson {
+    object(move |f| {
+        f.member("ulps", difference.ulps)?;
+        f.member("output", difference.output)?;
+        f.member("element", difference.element)?;
+        f.member("component", difference.component)?;
+        f.member("got", &difference.got)?;
+        f.member("expected", &difference.expected)
+    })
 }

@@ -14,15 +14,13 @@ mod table;
 pub use data::{Comparable, Inputs, Outputs};
 pub use difference::{Agreement, Difference};
 pub use report::{Crossover, Measurement, Report, Row, Timing};
+pub use table::format_seconds;
 
-use ambidex::{Device, ErrorKind, Result};
-use ambidex_core::error;
+use ambidex::{Device, Error, ErrorKind, Result};
 use difference::Tolerance;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use measure::Case;
-use std::{
-    io::{self, IsTerminal, Write},
-    time::Duration,
-};
+use std::time::Duration;
 
 /// Benchmarks a launch on each device and size, and checks that the results agree.
 ///
@@ -51,7 +49,7 @@ pub struct Compare<'a, I: Inputs, O: Outputs> {
     name: String,
     make: Box<dyn FnMut(usize) -> (I, O) + 'a>,
     launch: Box<LaunchFn<'a, I, O>>,
-    baseline: Option<(String, Box<BaselineFn<'a, I, O>>)>,
+    baseline: Option<Baseline<'a, I, O>>,
     sizes: Vec<usize>,
     devices: Option<Vec<Device>>,
     reference: Option<Device>,
@@ -59,10 +57,22 @@ pub struct Compare<'a, I: Inputs, O: Outputs> {
     time_per_row: Duration,
 }
 
-type LaunchFn<'a, I, O> = dyn FnMut(&Device, usize, &<I as Inputs>::Buffers, &mut <O as Inputs>::Buffers) -> Result<()>
-    + 'a;
+type Buffers<T> = <T as Inputs>::Buffers;
+type LaunchFn<'a, I, O> =
+    dyn FnMut(&Device, usize, &Buffers<I>, &mut Buffers<O>) -> Result<()> + 'a;
 type BaselineFn<'a, I, O> = dyn FnMut(usize, &I, &mut O) + 'a;
 
+struct Baseline<'a, I, O> {
+    name: String,
+    run: Box<BaselineFn<'a, I, O>>,
+}
+
+/// What gets a row at each size.
+struct Subject {
+    name: String,
+    /// `None` for the baseline.
+    device: Option<Device>,
+}
 impl<'a, I: Inputs, O: Outputs> Compare<'a, I, O> {
     /// `make` gives the inputs and the starting outputs for a size. Each is a `Vec`, a tuple of
     /// them, or `()`. `launch` gets the same as buffers, and may make any number of launches.
@@ -112,7 +122,10 @@ impl<'a, I: Inputs, O: Outputs> Compare<'a, I, O> {
         run: impl FnMut(usize, &I, &mut O) + 'a,
     ) -> Self {
         Self {
-            baseline: Some((name.into(), Box::new(run))),
+            baseline: Some(Baseline {
+                name: name.into(),
+                run: Box::new(run),
+            }),
             ..self
         }
     }
@@ -126,37 +139,22 @@ impl<'a, I: Inputs, O: Outputs> Compare<'a, I, O> {
     }
 
     /// How many units in the last place a float may be off. The default is 4.
-    pub fn ulps(self, ulps: u64) -> Self {
-        Self {
-            tolerance: Tolerance {
-                ulps,
-                ..self.tolerance
-            },
-            ..self
-        }
+    pub fn ulps(mut self, ulps: u64) -> Self {
+        self.tolerance.ulps = ulps;
+        self
     }
 
     /// Also accepts any number that is off by at most this much: for integers, and for floats that
     /// cancel.
-    pub fn absolute(self, absolute: f64) -> Self {
-        Self {
-            tolerance: Tolerance {
-                absolute,
-                ..self.tolerance
-            },
-            ..self
-        }
+    pub fn absolute(mut self, absolute: f64) -> Self {
+        self.tolerance.absolute = absolute;
+        self
     }
 
     /// The share of all numbers, from 0 to 1, that may be out of tolerance: for chaotic kernels.
-    pub fn outliers(self, outliers: f64) -> Self {
-        Self {
-            tolerance: Tolerance {
-                outliers,
-                ..self.tolerance
-            },
-            ..self
-        }
+    pub fn outliers(mut self, outliers: f64) -> Self {
+        self.tolerance.outliers = outliers;
+        self
     }
 
     /// How long to go on sampling the run time of one device and size, after the first three
@@ -178,103 +176,92 @@ impl<'a, I: Inputs, O: Outputs> Compare<'a, I, O> {
         sizes.sort_unstable();
         sizes.dedup();
         if sizes.is_empty() || devices.is_empty() {
-            return Err(error!(
-                InvalidArgument,
-                "the comparison `{}` needs a size and a device", self.name
-            ));
+            let message = format!("the comparison `{}` needs a size and a device", self.name);
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
         for device in &devices {
             // An earlier launch's fault must not be laid on this kernel. A lost device shows in its
             // rows.
-            device.sync().or_else(|error| {
-                if error.kind() == ErrorKind::Device {
-                    Ok(())
-                } else {
-                    Err(error)
-                }
-            })?;
+            if let Err(error) = device.sync()
+                && error.kind() != ErrorKind::Device
+            {
+                return Err(error);
+            }
         }
-        let baseline = self.baseline.as_ref().map(|(name, _)| (name.clone(), None));
-        let subjects: Vec<_> = baseline
-            .into_iter()
-            .chain(devices.iter().map(|it| (it.to_string(), Some(it))))
-            .collect();
-        let reference = self.reference.clone();
-        let mut progress = Progress {
-            total: sizes.len() * subjects.len(),
-            done: 0,
-        };
+
+        let mut subjects = Vec::new();
+        if let Some(baseline) = &self.baseline {
+            subjects.push(Subject {
+                name: baseline.name.clone(),
+                device: None,
+            });
+        }
+        for device in devices {
+            subjects.push(Subject {
+                name: device.to_string(),
+                device: Some(device),
+            });
+        }
+        let style = ProgressStyle::with_template("[{pos}/{len}] {wide_msg}")
+            .expect("the template is valid");
+        let progress = ProgressBar::new((sizes.len() * subjects.len()) as u64)
+            .with_style(style)
+            .with_finish(ProgressFinish::AndClear);
         let mut rows = Vec::new();
         for size in sizes {
-            let (inputs, outputs) = (self.make)(size);
-            let case = Case {
-                size,
-                inputs: &inputs,
-                outputs: &outputs,
-            };
-            let mut measured = Vec::new();
-            for (name, device) in &subjects {
-                progress.show(&format!(
-                    "{}, size {size}, {}",
-                    self.name,
-                    device.map_or(name.as_str(), Device::name)
-                ));
-                measured.push(match device {
-                    Some(device) => self.measure(device, &case),
-                    None => self.measure_baseline(&case),
-                });
-            }
-            // The reference runs last, so that it cannot take the compile time out of its own row.
-            let expected = match &reference {
-                Some(device) => self.results(device, &case)?,
-                None => measured[0].as_ref().map_err(Clone::clone)?.1.clone(),
-            };
-            rows.extend(
-                subjects
-                    .iter()
-                    .zip(measured)
-                    .map(|((name, device), measured)| Row {
-                        name: name.clone(),
-                        device: device.cloned(),
-                        size,
-                        outcome: measured.map(|(measurement, results)| Measurement {
-                            agreement: self.tolerance.judge(&results, &expected),
-                            ..measurement
-                        }),
-                    }),
-            );
+            rows.extend(self.rows_of_size(size, &subjects, &progress)?);
         }
-        let reference =
-            reference.map_or_else(|| subjects[0].0.clone(), |device| device.to_string());
+        let reference = match &self.reference {
+            Some(device) => device.to_string(),
+            None => subjects[0].name.clone(),
+        };
         Ok(Report {
             name: self.name,
             reference,
             rows,
         })
     }
-}
 
-/// One line on a terminal, erased at the end.
-struct Progress {
-    total: usize,
-    done: usize,
-}
-
-impl Progress {
-    fn show(&mut self, step: &str) {
-        self.done += 1;
-        Self::replace_line(&format!("[{}/{}] {step}", self.done, self.total));
-    }
-
-    fn replace_line(text: &str) {
-        if io::stderr().is_terminal() {
-            let _ = write!(io::stderr(), "\r\x1b[2K{text}");
+    fn rows_of_size(
+        &mut self,
+        size: usize,
+        subjects: &[Subject],
+        progress: &ProgressBar,
+    ) -> Result<Vec<Row>> {
+        let (inputs, outputs) = (self.make)(size);
+        let case = Case {
+            size,
+            inputs: &inputs,
+            outputs: &outputs,
+        };
+        let mut measured = Vec::new();
+        for Subject { name, device } in subjects {
+            let short_name = device.as_ref().map_or(name.as_str(), Device::name);
+            progress.inc(1);
+            progress.set_message(format!("{}, size {size}, {short_name}", self.name));
+            measured.push(match device {
+                Some(device) => self.measure(device, &case),
+                None => self.measure_baseline(&case),
+            });
         }
-    }
-}
 
-impl Drop for Progress {
-    fn drop(&mut self) {
-        Self::replace_line("");
+        // The reference runs last, so that it cannot take the compile time out of its own row.
+        let expected = match self.reference.clone() {
+            Some(device) => self.results(&device, &case)?,
+            None => measured[0].as_ref().map_err(Error::clone)?.results.clone(),
+        };
+        let rows = subjects
+            .iter()
+            .zip(measured)
+            .map(|(subject, measured)| Row {
+                name: subject.name.clone(),
+                device: subject.device.clone(),
+                size,
+                outcome: measured.map(|measured| Measurement {
+                    agreement: self.tolerance.judge(&measured.results, &expected),
+                    ..measured.measurement
+                }),
+            });
+        Ok(rows.collect())
     }
 }

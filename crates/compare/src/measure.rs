@@ -6,13 +6,10 @@ use std::time::{Duration, Instant};
 
 impl<I: Inputs, O: Outputs> Compare<'_, I, O> {
     pub(super) fn results(&mut self, device: &Device, case: &Case<'_, I, O>) -> Result<O> {
-        let (mut buffers, mut results) = (case.outputs.upload(device)?, case.outputs.clone());
-        (self.launch)(
-            device,
-            case.size,
-            &case.inputs.upload(device)?,
-            &mut buffers,
-        )?;
+        let inputs = case.inputs.upload(device)?;
+        let mut buffers = case.outputs.upload(device)?;
+        let mut results = case.outputs.clone();
+        (self.launch)(device, case.size, &inputs, &mut buffers)?;
         device.sync()?;
         results.read(&buffers)?;
         Ok(results)
@@ -22,14 +19,16 @@ impl<I: Inputs, O: Outputs> Compare<'_, I, O> {
         &mut self,
         device: &Device,
         case: &Case<'_, I, O>,
-    ) -> Result<(Measurement, O)> {
-        let (launch, budget) = (&mut self.launch, self.time_per_row);
+    ) -> Result<Measured<O>> {
+        let launch = &mut self.launch;
+        let budget = self.time_per_row;
         let upload = || {
             let buffers = (case.inputs.upload(device)?, case.outputs.upload(device)?);
             device.sync().map(|()| buffers)
         };
         let (inputs, mut outputs) = upload()?;
-        let (start, mut results) = (case.outputs.upload(device)?, case.outputs.clone());
+        let start = case.outputs.upload(device)?;
+        let mut results = case.outputs.clone();
         // Each run starts from the same outputs, as a kernel may update them in place.
         let reset =
             |outputs: &mut O::Buffers| O::copy(&start, outputs).and_then(|()| device.sync());
@@ -38,15 +37,20 @@ impl<I: Inputs, O: Outputs> Compare<'_, I, O> {
             timed(|| launch(device, case.size, &inputs, outputs).and_then(|()| device.sync()))
         };
 
-        let compiled_before = ambidex_core::compile_time();
+        let compiled_before = ambidex::compile_time();
         let first = run(&mut outputs)?;
-        let compiling = ambidex_core::compile_time() - compiled_before;
+        let compiling = ambidex::compile_time() - compiled_before;
         let read = sample(budget / 4, || timed(|| results.read(&outputs)))?;
         let run = sample(budget, || run(&mut outputs))?;
-        let gpu = sample_gpu(device, budget / 4, |timer| {
+        let has_timestamps = device.gpu_time(|| Ok(()))?.is_some();
+        let on_gpu = || {
             reset(&mut outputs)?;
-            timer(&mut || launch(device, case.size, &inputs, &mut outputs))
-        })?;
+            let time = device.gpu_time(|| launch(device, case.size, &inputs, &mut outputs))?;
+            Ok(time.unwrap_or_default())
+        };
+        let gpu = has_timestamps
+            .then(|| sample(budget / 4, on_gpu))
+            .transpose()?;
         let upload = sample(budget / 4, || timed(upload))?;
         // Lowering is not in `compiling`, and some drivers leave work for the first dispatch.
         let compile = if compiling.is_zero() {
@@ -54,22 +58,22 @@ impl<I: Inputs, O: Outputs> Compare<'_, I, O> {
         } else {
             compiling.max(first.saturating_sub(run.median))
         };
-        let agreement = Agreement::default();
-        Ok((
-            Measurement {
-                compile: Some(compile),
-                upload: Some(upload),
-                run,
-                gpu,
-                read: Some(read),
-                agreement,
-            },
+        let measurement = Measurement {
+            compile: Some(compile),
+            upload: Some(upload),
+            run,
+            gpu,
+            read: Some(read),
+            agreement: Agreement::default(),
+        };
+        Ok(Measured {
+            measurement,
             results,
-        ))
+        })
     }
 
-    pub(super) fn measure_baseline(&mut self, case: &Case<'_, I, O>) -> Result<(Measurement, O)> {
-        let (_, baseline) = self
+    pub(super) fn measure_baseline(&mut self, case: &Case<'_, I, O>) -> Result<Measured<O>> {
+        let baseline = self
             .baseline
             .as_mut()
             .expect("only a baseline has no device");
@@ -77,22 +81,28 @@ impl<I: Inputs, O: Outputs> Compare<'_, I, O> {
         let run = sample(self.time_per_row, || {
             results.reset(case.outputs);
             let start = Instant::now();
-            baseline(case.size, case.inputs, &mut results);
+            (baseline.run)(case.size, case.inputs, &mut results);
             Ok(start.elapsed())
         })?;
-        let agreement = Agreement::default();
-        Ok((
-            Measurement {
-                compile: None,
-                upload: None,
-                run,
-                gpu: None,
-                read: None,
-                agreement,
-            },
+        let measurement = Measurement {
+            compile: None,
+            upload: None,
+            run,
+            gpu: None,
+            read: None,
+            agreement: Agreement::default(),
+        };
+        Ok(Measured {
+            measurement,
             results,
-        ))
+        })
     }
+}
+
+/// A row's times, and the results that have yet to be judged.
+pub(super) struct Measured<O> {
+    pub measurement: Measurement,
+    pub results: O,
 }
 
 /// One size, with its inputs and starting outputs.
@@ -111,7 +121,8 @@ fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<Duration> {
 /// Warms up for a fifth of the budget, at least once, and then takes samples.
 fn sample(budget: Duration, mut once: impl FnMut() -> Result<Duration>) -> Result<Timing> {
     let mut repeat = |at_least: usize, budget: Duration| {
-        let (start, mut samples) = (Instant::now(), Vec::new());
+        let start = Instant::now();
+        let mut samples = Vec::new();
         while samples.len() < at_least || (start.elapsed() < budget && samples.len() < 10_000) {
             samples.push(once()?);
         }
@@ -119,34 +130,4 @@ fn sample(budget: Duration, mut once: impl FnMut() -> Result<Duration>) -> Resul
     };
     repeat(1, budget / 5)?;
     repeat(3, budget).map(Timing::new)
-}
-
-type GpuTimer<'a> = &'a dyn Fn(&mut dyn FnMut() -> Result<()>) -> Result<Duration>;
-
-/// Like `sample`, with a timer that reads the GPU's timestamps, if the device has them.
-#[cfg(feature = "gpu")]
-fn sample_gpu(
-    device: &Device,
-    budget: Duration,
-    mut once: impl FnMut(GpuTimer<'_>) -> Result<Duration>,
-) -> Result<Option<Timing>> {
-    let Some(gpu) = device.as_gpu() else {
-        return Ok(None);
-    };
-    if gpu.time(&mut || Ok(()))?.is_none() {
-        return Ok(None);
-    }
-    sample(budget, || {
-        once(&|work| gpu.time(work).map(Option::unwrap_or_default))
-    })
-    .map(Some)
-}
-
-#[cfg(not(feature = "gpu"))]
-fn sample_gpu(
-    _: &Device,
-    _: Duration,
-    _: impl FnMut(GpuTimer<'_>) -> Result<Duration>,
-) -> Result<Option<Timing>> {
-    Ok(None)
 }

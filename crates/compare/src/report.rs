@@ -1,3 +1,5 @@
+//! What a comparison measured, and what follows from it.
+
 use super::Agreement;
 use ambidex::{Device, DeviceKind, Result};
 use std::time::Duration;
@@ -118,13 +120,9 @@ impl Report {
     /// How many times as fast `row` runs as the first row of its size.
     pub fn speed_up(&self, row: &Row) -> Option<f64> {
         let first = self.rows.iter().find(|first| first.size == row.size)?;
-        let ratio = first
-            .outcome
-            .as_ref()
-            .ok()?
-            .run
-            .median
-            .div_duration_f64(row.outcome.as_ref().ok()?.run.median);
+        let first_time = first.outcome.as_ref().ok()?.run.median;
+        let time = row.outcome.as_ref().ok()?.run.median;
+        let ratio = first_time.div_duration_f64(time);
         ratio.is_finite().then_some(ratio)
     }
 

@@ -9,7 +9,7 @@ const HEADINGS: [&str; 10] = [
     "results",
 ];
 /// The columns of text; numbers align to the right.
-const LEFT_ALIGNED: [usize; 2] = [1, 9];
+const LEFT_ALIGNED: [&str; 2] = ["device", "results"];
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -20,7 +20,7 @@ impl fmt::Display for Report {
         )?;
         let lines: Vec<_> = [HEADINGS.map(String::from)]
             .into_iter()
-            .chain(self.rows.iter().map(|row| self.cells(row)))
+            .chain(self.rows.iter().map(|row| self.entries(row)))
             .collect();
         let widths: [usize; 10] = std::array::from_fn(|column| {
             lines
@@ -31,12 +31,12 @@ impl fmt::Display for Report {
         });
         for line in &lines {
             let mut text = String::new();
-            for (column, (cell, width)) in line.iter().zip(widths).enumerate() {
-                text += &if LEFT_ALIGNED.contains(&column) {
-                    format!("  {cell:<width$}")
+            for ((entry, width), heading) in line.iter().zip(widths).zip(HEADINGS) {
+                if LEFT_ALIGNED.contains(&heading) {
+                    text += &format!("  {entry:<width$}");
                 } else {
-                    format!("  {cell:>width$}")
-                };
+                    text += &format!("  {entry:>width$}");
+                }
             }
             writeln!(f, "{}", text.trim_end())?;
         }
@@ -46,10 +46,8 @@ impl fmt::Display for Report {
                     format!("from size {size}")
                 })
             };
-            let (without, with) = (
-                from(crossover.without_transfers),
-                from(crossover.with_transfers),
-            );
+            let without = from(crossover.without_transfers);
+            let with = from(crossover.with_transfers);
             writeln!(
                 f,
                 "  {} wins {without}; with transfers, {with}",
@@ -61,37 +59,38 @@ impl fmt::Display for Report {
 }
 
 impl Report {
-    fn cells(&self, row: &Row) -> [String; 10] {
+    /// What stands under each of the headings.
+    fn entries(&self, row: &Row) -> [String; 10] {
         let measured = row.outcome.as_ref().ok();
+        let time = |time: Duration| format_seconds(time.as_secs_f64());
         let median = |timing: fn(&Measurement) -> Option<Timing>| {
             measured.and_then(timing).map(|it| time(it.median))
         };
         let spread = |run: Timing| {
-            100.0
-                * run
-                    .spread
-                    .div_duration_f64(run.median.max(Duration::from_nanos(1)))
+            let share = run
+                .spread
+                .div_duration_f64(run.median.max(Duration::from_nanos(1)));
+            format!("{:.0}%", 100.0 * share)
+        };
+        let compile = measured.and_then(|it| it.compile);
+        let results = match &row.outcome {
+            Ok(measured) => verdict(&measured.agreement),
+            Err(error) => format!("FAILED: {error}"),
         };
         [
             Some(row.size.to_string()),
             Some(short_name(row)),
-            measured
-                .and_then(|it| it.compile)
-                .filter(|compile| !compile.is_zero())
-                .map(time),
+            compile.filter(|compile| !compile.is_zero()).map(time),
             median(|it| it.upload),
             median(|it| Some(it.run)),
-            measured.map(|it| format!("{:.0}%", spread(it.run))),
+            measured.map(|it| spread(it.run)),
             median(|it| it.gpu),
             median(|it| it.read),
             self.speed_up(row)
                 .map(|ratio| format!("{}×", three_digits(ratio))),
-            Some(row.outcome.as_ref().map_or_else(
-                |error| format!("FAILED: {error}"),
-                |it| verdict(&it.agreement),
-            )),
+            Some(results),
         ]
-        .map(|cell| cell.unwrap_or_else(|| "-".into()))
+        .map(|entry| entry.unwrap_or_else(|| "-".into()))
     }
 }
 
@@ -137,20 +136,29 @@ fn verdict(agreement: &Agreement) -> String {
     text
 }
 
-pub(super) fn time(duration: Duration) -> String {
-    let seconds = duration.as_secs_f64();
-    let units = [(1.0, "s"), (1e3, "ms"), (1e6, "µs")];
-    let (scale, unit) = units
-        .into_iter()
-        .find(|(scale, _)| seconds * scale >= 1.0)
-        .unwrap_or((1e9, "ns"));
-    format!("{} {unit}", three_digits(seconds * scale))
+/// A time as reports show it: three digits, and a unit from `ns` to `s`.
+///
+/// ```
+/// assert_eq!(ambidex::compare::format_seconds(0.012_345), "12.3 ms");
+/// assert_eq!(ambidex::compare::format_seconds(17.5e-9), "17.5 ns");
+/// ```
+pub fn format_seconds(seconds: f64) -> String {
+    let (number, unit) = match seconds {
+        1.0.. => (seconds, "s"),
+        1e-3.. => (seconds * 1e3, "ms"),
+        1e-6.. => (seconds * 1e6, "µs"),
+        _ => (seconds * 1e9, "ns"),
+    };
+    format!("{} {unit}", three_digits(number))
 }
 
 fn three_digits(number: f64) -> String {
-    let decimals = [99.95, 9.995, 0.1]
-        .into_iter()
-        .take_while(|&limit| number < limit)
-        .count();
+    // Each limit is where rounding reaches the next power of ten.
+    let decimals = match number {
+        99.95.. => 0,
+        9.995.. => 1,
+        0.1.. => 2,
+        _ => 3,
+    };
     format!("{number:.decimals$}")
 }

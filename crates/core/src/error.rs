@@ -55,7 +55,7 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    #[doc(hidden)]
+    /// An error of your own, for an operation that you build on Ambidex.
     pub fn new(kind: ErrorKind, message: impl Into<Arc<str>>) -> Self {
         Self::with_origin(kind, message.into(), None)
     }

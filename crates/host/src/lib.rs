@@ -22,6 +22,7 @@ mod split;
 pub use ambidex_core::{
     Error, ErrorKind, Grid, Result,
     backend::{DeviceKind, Feature, Listing},
+    compile_time,
 };
 #[cfg(feature = "gpu")]
 pub use ambidex_gpu::{Export, ExportBinding, ExportDispatch, ExportResource};

@@ -74,7 +74,7 @@ fn fold_runs<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Operation<A
 
 /// How many loads a cell has in flight. An odd number also spreads a scan's cells over the banks of
 /// tile memory.
-pub const TURNS: usize = 7;
+pub const LOADS_PER_CELL: usize = 7;
 
 /// Combines the elements of `x` in `start..end`. Neighbouring cells read neighbouring elements.
 #[portable]
@@ -84,10 +84,12 @@ pub fn fold_range<I: Element, A: Carries<I>, Op: Collective<A>>(
     start: usize,
     end: usize,
 ) -> A {
-    let (cells, end) = (space.tile_size_x, end.min(x.len()));
-    let (mut value, mut round) = (Op::identity(), start);
+    let cells = space.tile_size_x;
+    let end = end.min(x.len());
+    let mut value = Op::identity();
+    let mut round = start;
     while round < end {
-        let loaded: [A; TURNS] = std::array::from_fn(|turn| {
+        let loaded: [A; LOADS_PER_CELL] = std::array::from_fn(|turn| {
             let i = round + turn * cells + space.cell_x;
             if i < end {
                 <A as Carries<I>>::lift(x[i])
@@ -98,7 +100,7 @@ pub fn fold_range<I: Element, A: Carries<I>, Op: Collective<A>>(
         for element in loaded {
             value = Op::combine(value, element);
         }
-        round += cells * TURNS;
+        round += cells * LOADS_PER_CELL;
     }
     Op::across_tile(space, value)
 }
@@ -112,7 +114,8 @@ pub fn fold_blocks<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Colle
     len: usize,
     block_len: usize,
 ) {
-    let (row, start) = (space.tile_y * len, space.tile_x * block_len);
+    let row = space.tile_y * len;
+    let start = space.tile_x * block_len;
     let value = fold_range::<I, A, Op>(space, x, row + start, row + len.min(start + block_len));
     if space.is_tile_leader() {
         results[space.tile_index()] = <A as Carries<O>>::lower(value);
@@ -128,12 +131,14 @@ pub fn fold_in_order<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Ope
     mut y: ViewMut<O>,
     [outer, len, inner]: [usize; 3],
 ) -> Result<()> {
-    let (device, runs) = (x.device(), len.div_ceil(RUN));
+    let device = x.device();
+    let runs = len.div_ceil(RUN);
     let grid = [inner, runs, outer];
     if runs == 1 {
         return fold_runs::run::<I, A, O, Op>(device, grid, &x, &mut y, len);
     }
-    let mut partial = device.scratch::<A>(outer * runs * inner)?;
+    // SAFETY: each point of the next launch writes its element.
+    let mut partial = unsafe { device.uninitialised::<A>(outer * runs * inner)? };
     fold_runs::run::<I, A, A, Op>(device, grid, &x, &mut partial, len)?;
     fold_in_order::<A, A, O, Op>(partial.slice(..), y, [outer, runs, inner])
 }
@@ -153,13 +158,14 @@ pub fn fold<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Collective<A
     } else {
         (CELLS, 12)
     };
-    let block_len = cells * TURNS * rounds;
+    let block_len = cells * LOADS_PER_CELL * rounds;
     let blocks = len.div_ceil(block_len);
     let grid = Grid::new([blocks * cells, outer]).tile([cells, 1]);
     if blocks == 1 {
         return fold_blocks::run::<I, A, O, Op>(device, grid, &x, &mut y, len, block_len);
     }
-    let mut partial = device.scratch::<A>(outer * blocks)?;
+    // SAFETY: each tile of the next launch writes its element.
+    let mut partial = unsafe { device.uninitialised::<A>(outer * blocks)? };
     fold_blocks::run::<I, A, A, Op>(device, grid, &x, &mut partial, len, block_len)?;
     fold::<A, A, O, Op>(partial.slice(..), y, [outer, blocks, 1])
 }

@@ -34,8 +34,9 @@ pub use scalar::Scalar;
 pub use scan::{compact, exclusive_sum, inclusive_sum};
 pub use sort::{sort, sort_pairs};
 
-use ambidex::{Device, DeviceKind, Element, Input, Output, Result, View, ViewMut};
-use ambidex_core::error;
+use ambidex::{
+    Device, DeviceKind, Element, Error, ErrorKind, Input, Output, Result, View, ViewMut,
+};
 use std::cell::Cell;
 
 /// The size of a tile that every device runs.
@@ -85,32 +86,32 @@ fn expect_shape(operation: &str, argument: &str, len: usize, shape: &[usize]) ->
             .iter()
             .try_fold(1usize, |n, &side| n.checked_mul(side))
     };
-    match needed {
-        Some(needed) if needed == len => Ok(()),
-        Some(needed) if shape.len() < 2 => Err(error!(
-            InvalidArgument,
-            "`{operation}`: `{argument}` has {len} elements, but needs {needed}"
-        )),
-        Some(needed) => Err(error!(
-            InvalidArgument,
-            "`{operation}`: `{argument}` has {len} elements, but its shape {shape:?} needs \
-             {needed}"
-        )),
-        None => Err(error!(
-            InvalidArgument,
-            "`{operation}`: the size of `{argument}`'s shape {shape:?} overflows"
-        )),
-    }
+    let problem = match needed {
+        Some(needed) if needed == len => return Ok(()),
+        Some(needed) if shape.len() < 2 => {
+            format!("`{argument}` has {len} elements, but needs {needed}")
+        }
+        Some(needed) => {
+            format!("`{argument}` has {len} elements, but its shape {shape:?} needs {needed}")
+        }
+        None => format!("the size of `{argument}`'s shape {shape:?} overflows"),
+    };
+    Err(invalid(operation, problem))
+}
+
+fn invalid(operation: &str, problem: String) -> Error {
+    Error::new(
+        ErrorKind::InvalidArgument,
+        format!("`{operation}`: {problem}"),
+    )
 }
 
 /// Checks that the positions of `len` elements fit the 32 bits in which `operation` counts.
 fn expect_countable(operation: &str, len: usize) -> Result<()> {
-    match u32::try_from(len) {
-        Ok(_) => Ok(()),
-        Err(_) => Err(error!(
-            Unsupported,
-            "`{operation}` takes at most {} elements, not {len}",
-            u32::MAX
-        )),
+    let most = u32::MAX;
+    if len <= most as usize {
+        return Ok(());
     }
+    let message = format!("`{operation}` takes at most {most} elements, not {len}");
+    Err(Error::new(ErrorKind::Unsupported, message))
 }

@@ -64,10 +64,8 @@ fn multiply_directly<T: Element, A: Accumulator + Carries<T>>(
     let row = space.z * space.size_y + space.y;
     let mut sum = A::ZERO;
     for i in 0..k {
-        let (left, right) = (
-            a[row * k + i],
-            b[(space.z * k + i) * space.size_x + space.x],
-        );
+        let left = a[row * k + i];
+        let right = b[(space.z * k + i) * space.size_x + space.x];
         sum = sum.plus_product(
             <A as Carries<T>>::lift(left),
             <A as Carries<T>>::lift(right),
@@ -97,10 +95,14 @@ fn multiply_packed<T: Element, A: Accumulator + Carries<T>>(
     mut c: ViewMut<T>,
     [batch, m, k, n]: [usize; 4],
 ) -> Result<()> {
-    let (device, width) = (a.device(), panel_width());
-    let (strip_count, panel_count) = (m.div_ceil(ROWS), n.div_ceil(width));
-    let mut strips = device.scratch::<[A; ROWS]>(batch * strip_count * k)?;
-    let mut panels = device.scratch::<A>(batch * panel_count * k * width)?;
+    let device = a.device();
+    let width = panel_width();
+    let strip_count = m.div_ceil(ROWS);
+    let panel_count = n.div_ceil(width);
+    // SAFETY: each point of `pack_strips` writes its element.
+    let mut strips = unsafe { device.uninitialised::<[A; ROWS]>(batch * strip_count * k)? };
+    // SAFETY: each point of `pack_panels` writes its element.
+    let mut panels = unsafe { device.uninitialised::<A>(batch * panel_count * k * width)? };
     pack_strips::run::<T, A>(device, [k, strip_count, batch], &a, &mut strips, m)?;
     pack_panels::run::<T, A>(
         device,
@@ -110,7 +112,9 @@ fn multiply_packed<T: Element, A: Accumulator + Carries<T>>(
         n,
         panel_count,
     )?;
-    let group_len = ((rayon::current_num_threads() << 20) / (k * size_of::<[A; ROWS]>())).max(16);
+    // A group of strips takes about 1 MiB for each thread.
+    let group_bytes = rayon::current_num_threads() << 20;
+    let group_len = (group_bytes / (k * size_of::<[A; ROWS]>())).max(16);
     (0..strip_count).step_by(group_len).try_for_each(|first| {
         let grid = [
             width / 2,
@@ -151,10 +155,8 @@ fn pack_panels<T: Element, A: Carries<T>>(
     n: usize,
     panel_count: usize,
 ) {
-    let (matrix, column) = (
-        space.z / panel_count,
-        space.z % panel_count * space.size_x + space.x,
-    );
+    let matrix = space.z / panel_count;
+    let column = space.z % panel_count * space.size_x + space.x;
     *element =
         <A as Carries<T>>::lift(b[(matrix * space.size_y + space.y) * n + column.min(n - 1)]);
 }
@@ -170,12 +172,15 @@ fn multiply_panels<T: Element, A: Accumulator + Carries<T>>(
     panel_count: usize,
     first_strip: usize,
 ) {
-    let ([m, k, n], half) = (sizes, space.size_x);
-    let (matrix, strip) = (space.z / panel_count, first_strip + space.y);
+    let [m, k, n] = sizes;
+    let half = space.size_x;
+    let matrix = space.z / panel_count;
+    let strip = first_strip + space.y;
     let strip_start = (matrix * m.div_ceil(ROWS) + strip) * k;
     let mut sums = [[A::ZERO; 2]; ROWS];
     for i in 0..k {
-        let (lefts, panel_row) = (&strips[strip_start + i], (space.z * k + i) * 2 * half);
+        let lefts = &strips[strip_start + i];
+        let panel_row = (space.z * k + i) * 2 * half;
         let rights = [
             panels[panel_row + space.x],
             panels[panel_row + half + space.x],
@@ -189,10 +194,8 @@ fn multiply_panels<T: Element, A: Accumulator + Carries<T>>(
     }
     for (i, sums) in sums.iter().enumerate() {
         for (j, sum) in sums.iter().enumerate() {
-            let (row, column) = (
-                strip * ROWS + i,
-                (space.z % panel_count * 2 + j) * half + space.x,
-            );
+            let row = strip * ROWS + i;
+            let column = (space.z % panel_count * 2 + j) * half + space.x;
             if row < m && column < n {
                 c[(matrix * m + row) * n + column] = <A as Carries<T>>::lower(*sum);
             }
@@ -210,7 +213,7 @@ const LOADS: usize = SLAB / CELLS;
 
 /// Each cell keeps 8×8 sums in registers: a 4×4 block in each quarter of the tile's square. While
 /// it multiplies one slab from tile memory, its part of the next slab is already being loaded.
-/// Where `STAGED` has room for two slabs, they take turns, which saves a barrier.
+/// Where `STAGED` has room for two slabs, they alternate, which saves a barrier.
 #[kernel]
 #[allow(clippy::too_many_arguments, clippy::needless_range_loop)]
 fn multiply_tiles<T: Element, A: Accumulator + Carries<T>, const STAGED: usize>(
@@ -224,15 +227,19 @@ fn multiply_tiles<T: Element, A: Accumulator + Carries<T>, const STAGED: usize>(
     #[tile] left: &mut [A; STAGED],
     #[tile] right: &mut [A; STAGED],
 ) {
-    let (cell, matrix) = (space.cell_x, space.tile_z);
-    let (top, edge) = (space.tile_y * SIDE, space.tile_x * SIDE);
+    let cell = space.cell_x;
+    let matrix = space.tile_z;
+    let top = space.tile_y * SIDE;
+    let edge = space.tile_x * SIDE;
     // Rows and columns beyond the matrix repeat its last, and are never stored.
     let a_row = (matrix * m + (top + cell / 2).min(m - 1)) * k;
     let b_column = matrix * k * n + (edge + cell % SIDE).min(n - 1);
-    let (a_depth, b_depth) = (cell % 2 * LOADS, cell / SIDE * LOADS);
+    let a_depth = cell % 2 * LOADS;
+    let b_depth = cell / SIDE * LOADS;
     let load = |depth: usize| -> [[A; 2]; LOADS] {
         std::array::from_fn(|i| {
-            let (across, down) = (depth + a_depth + i, depth + b_depth + i);
+            let across = depth + a_depth + i;
+            let down = depth + b_depth + i;
             let from_a = if across < k {
                 <A as Carries<T>>::lift(a[a_row + across])
             } else {
@@ -274,7 +281,8 @@ fn multiply_tiles<T: Element, A: Accumulator + Carries<T>, const STAGED: usize>(
     }
     for i in 0..8 {
         for j in 0..8 {
-            let (row, column) = (top + row_of(i), edge + column_of(j));
+            let row = top + row_of(i);
+            let column = edge + column_of(j);
             if row < m && column < n {
                 c[(matrix * m + row) * n + column] = <A as Carries<T>>::lower(sums[i][j]);
             }

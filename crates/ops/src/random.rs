@@ -90,10 +90,13 @@ fn philox(key: u64, stream: u64, block: u64) -> [u32; 4] {
         stream as u32,
         (stream >> 32) as u32,
     ];
-    let (mut low_key, mut high_key) = (key as u32, (key >> 32) as u32);
+    let mut low_key = key as u32;
+    let mut high_key = (key >> 32) as u32;
     for _ in 0..10 {
-        let (first, second) = (words[0] as u64 * 0xd251_1f53, words[2] as u64 * 0xcd9e_8d57);
-        let (first_high, second_high) = ((first >> 32) as u32, (second >> 32) as u32);
+        let first = words[0] as u64 * 0xd251_1f53;
+        let second = words[2] as u64 * 0xcd9e_8d57;
+        let first_high = (first >> 32) as u32;
+        let second_high = (second >> 32) as u32;
         words = [
             second_high ^ words[1] ^ low_key,
             second as u32,
@@ -130,7 +133,8 @@ fn fill_blocks<T: Scalar>(space: &Space, y: &mut [T], seed: u64) {
     let words = philox(seed, 0, space.x as u64);
     let count = per_block::<T>();
     for i in 0..count {
-        let (index, low) = (space.x * count + i, i * (4 / count));
+        let index = space.x * count + i;
+        let low = i * (4 / count);
         if index < y.len() {
             y[index] = T::from_random_words(words[low], words[low | 1]);
         }

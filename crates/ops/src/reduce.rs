@@ -2,9 +2,8 @@
 
 use super::fold::{Collective, Max, Min, Operation, Sum, fold, fold_in_order};
 use super::scalar::{Accumulator, Carries, Scalar};
-use super::{expect_shape, with_views};
+use super::{expect_shape, invalid, with_views};
 use ambidex::{Device, Element, Float, Input, Output, Result, Space, View, ViewMut, kernel};
-use ambidex_core::error;
 
 /// The sum of the elements, which is zero if there are none. It waits for the result.
 pub fn sum<T: Scalar>(device: &Device, x: &(impl Input<T> + ?Sized)) -> Result<T> {
@@ -74,7 +73,8 @@ fn to_one<T: Element>(
         if x.is_empty() {
             return Ok(None);
         }
-        let mut result = device.scratch(1)?;
+        // SAFETY: the fold writes it, or else poisons it.
+        let mut result = unsafe { device.uninitialised(1)? };
         fold(x, result.slice_mut(..), [1, x.len(), 1])?;
         Ok(result.to_vec()?.pop())
     })
@@ -151,7 +151,8 @@ pub fn mean_axis<T: Scalar<Wide: Float>>(
         axis,
     }
     .run(device, x, y, None, |x, mut y, sizes @ [_, len, _]| {
-        let mut sums = x.device().scratch::<T::Wide>(y.len())?;
+        // SAFETY: the fold writes each element.
+        let mut sums = unsafe { x.device().uninitialised::<T::Wide>(y.len())? };
         fold::<T, T::Wide, T::Wide, Sum>(x, sums.slice_mut(..), sizes)?;
         divide::run::<T, T::Wide>(x.device(), sums.len(), &sums, &mut y, len)
     })
@@ -184,9 +185,9 @@ impl Axis<'_> {
             axis,
         } = self;
         let Some((outer, [len, inner @ ..])) = shape.split_at_checked(axis) else {
-            return Err(error!(
-                InvalidArgument,
-                "`{operation}`: the shape {shape:?} has no axis {axis}"
+            return Err(invalid(
+                operation,
+                format!("the shape {shape:?} has no axis {axis}"),
             ));
         };
         expect_shape(operation, "x", x.element_count(), shape)?;
@@ -194,9 +195,9 @@ impl Axis<'_> {
         with_views(device, x, y, |x, mut y| match (len, of_nothing) {
             _ if y.is_empty() => Ok(()),
             (0, Some(value)) => y.fill(value),
-            (0, None) => Err(error!(
-                InvalidArgument,
-                "`{operation}`: axis {axis} of the shape {shape:?} is empty"
+            (0, None) => Err(invalid(
+                operation,
+                format!("axis {axis} of the shape {shape:?} is empty"),
             )),
             _ => fold(x, y, [outer.iter().product(), *len, inner.iter().product()]),
         })

@@ -16,7 +16,7 @@ pub trait Scalar: Number {
 
     /// One byte of a key whose order as an unsigned integer is this type's total order.
     #[doc(hidden)]
-    fn sort_digit(self, place: u32) -> u32;
+    fn sort_digit(self, byte: u32) -> u32;
 
     /// Any integer, or a float in `0..1`. Only 64-bit types use `high`.
     #[doc(hidden)]
@@ -127,8 +127,8 @@ macro_rules! integers {
             type Wide = $wide;
             const BYTE_COUNT: u32 = $ty::BITS / 8;
 
-            fn sort_digit(self, place: u32) -> u32 {
-                ((self ^ $ty::MIN) as $bits >> (8 * place)) as u32 & 255
+            fn sort_digit(self, byte: u32) -> u32 {
+                ((self ^ $ty::MIN) as $bits >> (8 * byte)) as u32 & 255
             }
 
             fn from_random_words(low: u32, high: u32) -> Self {
@@ -148,10 +148,10 @@ macro_rules! floats {
             type Wide = $wide;
             const BYTE_COUNT: u32 = $signed::BITS / 8;
 
-            fn sort_digit(self, place: u32) -> u32 {
+            fn sort_digit(self, byte: u32) -> u32 {
                 let bits = self.to_bits() as $signed;
                 let ordered = if bits < 0 { bits ^ $signed::MAX } else { bits };
-                ordered.sort_digit(place)
+                ordered.sort_digit(byte)
             }
 
             fn from_random_words($low: u32, $high: u32) -> Self {

@@ -1,11 +1,10 @@
 //! Running sums: one pass adds up each block, and a second scans each from the total of those
 //! before it.
 
-use super::fold::{CPU_CELLS, Sum, TURNS, fold_blocks, fold_range};
+use super::fold::{CPU_CELLS, LOADS_PER_CELL, Sum, fold_blocks, fold_range};
 use super::scalar::{Accumulator, Carries, Scalar};
-use super::{CELLS, expect_countable, expect_shape, is_cpu, with_views};
+use super::{CELLS, expect_countable, expect_shape, invalid, is_cpu, with_views};
 use ambidex::{Buffer, Device, Element, Grid, Input, Output, Result, Space, View, ViewMut, kernel};
-use ambidex_core::error;
 use std::ops::Range;
 
 /// Sets `y[i]` to the sum of `x[..=i]`.
@@ -57,12 +56,14 @@ impl<A: Accumulator> Scanner<A> {
         let (unit, most_blocks) = if is_cpu(device) {
             (32 << 10, 2048)
         } else {
-            (CELLS * TURNS, 4096)
+            (CELLS * LOADS_PER_CELL, 4096)
         };
         let block_len = len.div_ceil(most_blocks).max(1).next_multiple_of(unit);
+        // SAFETY: `scan` has written each block's sum before a later block reads it.
+        let block_sums = unsafe { device.uninitialised(len.div_ceil(block_len))? };
         Ok(Self {
             block_len,
-            block_sums: device.scratch(len.div_ceil(block_len))?,
+            block_sums,
         })
     }
 
@@ -74,7 +75,9 @@ impl<A: Accumulator> Scanner<A> {
     where
         A: Carries<T>,
     {
-        let (device, block_len, sums) = (x.device(), self.block_len, &mut self.block_sums);
+        let device = x.device();
+        let block_len = self.block_len;
+        let sums = &mut self.block_sums;
         let blocks = sums.len();
         let tiles = |cells: usize, range: Range<usize>| {
             Grid::new(blocks * cells)
@@ -151,12 +154,13 @@ fn scan_tiles<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
     block_sums: &[A],
     y: &mut [T],
     block_len: usize,
-    #[tile] staged: &mut [A; CELLS * TURNS],
+    #[tile] staged: &mut [A; CELLS * LOADS_PER_CELL],
     #[tile] total: &mut [A; 1],
 ) {
-    let (cell, start) = (space.cell_x, space.tile_x * block_len);
+    let cell = space.cell_x;
+    let start = space.tile_x * block_len;
     let end = x.len().min(start + block_len);
-    let load = |round: usize| -> [A; TURNS] {
+    let load = |round: usize| -> [A; LOADS_PER_CELL] {
         std::array::from_fn(|turn| {
             let i = round + turn * CELLS + cell;
             if i < end {
@@ -166,37 +170,38 @@ fn scan_tiles<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
             }
         })
     };
-    let (mut round, mut loaded) = (start, load(start));
+    let mut round = start;
+    let mut loaded = load(start);
     let mut carried = fold_range::<A, A, Sum>(space, block_sums, 0, space.tile_x);
     while round < end {
         for (turn, element) in loaded.into_iter().enumerate() {
             staged[turn * CELLS + cell] = element;
         }
         // The next round's elements arrive while this round's are added.
-        loaded = load(round + CELLS * TURNS);
+        loaded = load(round + CELLS * LOADS_PER_CELL);
         space.sync();
         let mut sum = A::ZERO;
-        let run: [A; TURNS] = std::array::from_fn(|turn| {
+        let run: [A; LOADS_PER_CELL] = std::array::from_fn(|turn| {
             let before = sum;
-            sum = sum.plus(staged[cell * TURNS + turn]);
+            sum = sum.plus(staged[cell * LOADS_PER_CELL + turn]);
             if INCLUSIVE { sum } else { before }
         });
         let before = carried.plus(space.tile_exclusive_sum(sum));
         for (turn, element) in run.into_iter().enumerate() {
-            staged[cell * TURNS + turn] = before.plus(element);
+            staged[cell * LOADS_PER_CELL + turn] = before.plus(element);
         }
         if cell == CELLS - 1 {
             total[0] = before.plus(sum);
         }
         space.sync();
         carried = total[0];
-        for turn in 0..TURNS {
+        for turn in 0..LOADS_PER_CELL {
             let i = turn * CELLS + cell;
             if round + i < y.len() {
                 y[round + i] = <A as Carries<T>>::lower(staged[i]);
             }
         }
-        round += CELLS * TURNS;
+        round += CELLS * LOADS_PER_CELL;
     }
 }
 
@@ -206,7 +211,8 @@ fn scan_tiles<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
 /// ```
 /// # use ambidex::{ops, prelude::*};
 /// let mut kept = [0.0; 4];
-/// let count = ops::compact(&Device::auto()?, &[1.5f32, 2.5, 3.5, 4.5], &[0u8, 1, 0, 1], &mut kept)?;
+/// let x = [1.5f32, 2.5, 3.5, 4.5];
+/// let count = ops::compact(&Device::auto()?, &x, &[0u8, 1, 0, 1], &mut kept)?;
 /// assert_eq!(kept[..count], [2.5, 4.5]);
 /// # Ok::<(), ambidex::Error>(())
 /// ```
@@ -220,20 +226,17 @@ pub fn compact<T: Element, F: Scalar>(
     expect_shape("compact", "keep", keep.element_count(), &[len])?;
     expect_countable("compact", len)?;
     with_views(device, x, y, |x, mut y| {
-        let (mut marks, mut counts) = (device.scratch::<u32>(len)?, device.scratch::<u32>(len)?);
+        // SAFETY: `mark` writes each element.
+        let mut marks = unsafe { device.uninitialised::<u32>(len)? };
         mark::run::<F>(device, len, keep, &mut marks)?;
+        // SAFETY: the scan writes each element.
+        let mut counts = unsafe { device.uninitialised::<u32>(len)? };
         scan::<u32, u32, true>(marks.slice(..), counts.slice_mut(..))?;
-        let count = counts
-            .slice(len.saturating_sub(1)..)
-            .to_vec()?
-            .pop()
-            .unwrap_or(0) as usize;
+        let last = counts.slice(len.saturating_sub(1)..).to_vec()?.pop();
+        let count = last.unwrap_or(0) as usize;
         if count > y.len() {
-            return Err(error!(
-                InvalidArgument,
-                "`compact`: `y` has {} elements, but {count} are kept",
-                y.len()
-            ));
+            let problem = format!("`y` has {} elements, but {count} are kept", y.len());
+            return Err(invalid("compact", problem));
         }
         move_marked::run::<T>(device, len, &x, &marks, &counts, &mut y)?;
         Ok(count)

@@ -7,6 +7,8 @@ mod exercise;
 mod expression;
 mod iterator;
 mod program;
+#[path = "../../common/settings.rs"]
+mod settings;
 mod statement;
 mod templates;
 mod types;
@@ -17,10 +19,7 @@ use program::{Overflow, Program};
 
 fn setting(name: &str, default: u64) -> u64 {
     println!("cargo::rerun-if-env-changed={name}");
-    env::var(name).map_or(default, |text| {
-        text.parse()
-            .unwrap_or_else(|_| panic!("{name} must be a whole number"))
-    })
+    settings::number(name, default)
 }
 
 fn main() {

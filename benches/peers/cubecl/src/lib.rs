@@ -69,7 +69,8 @@ fn line(launch: &Launch) -> (CubeCount, CubeDim) {
 }
 
 fn plane(launch: &Launch) -> (CubeCount, CubeDim) {
-    let ([width, height, _], rows) = (launch.size, launch.block / 32);
+    let [width, height, _] = launch.size;
+    let rows = launch.block / 32;
     (
         CubeCount::Static(width.div_ceil(32), height.div_ceil(rows), 1),
         CubeDim::new_2d(32, rows),
@@ -81,7 +82,8 @@ macro_rules! export {
         const _: () = {
             #[unsafe(export_name = concat!("peer_", stringify!($name)))]
             extern "C" fn start(launch: &Launch, &[$($buffer),*]: &[&Buffer; [$(stringify!($buffer)),*].len()]) {
-                let ((count, dim), $launch) = ($geometry(launch), launch);
+                let (count, dim) = $geometry(launch);
+                let $launch = launch;
                 // SAFETY: each buffer holds `size` bytes, and every kernel's elements are words.
                 $(let $buffer = unsafe { BufferArg::from_raw_parts($buffer.handle.clone(), $buffer.size / 4) };)*
                 kernels::$name::launch(&CLIENT, count, dim, $($buffer,)* $($value),*);

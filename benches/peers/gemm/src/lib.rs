@@ -6,7 +6,8 @@
 /// Each pointer is to `n * n` floats, and `c` overlaps neither of the others.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn peer_matmul(n: usize, a: *const f32, b: *const f32, c: *mut f32) {
-    let (row, threads) = (n as isize, gemm::Parallelism::Rayon(0));
+    let row = n as isize;
+    let threads = gemm::Parallelism::Rayon(0);
     // SAFETY: the strides describe the caller's matrices.
     unsafe {
         gemm::gemm(

@@ -59,7 +59,7 @@ impl Sensitivity {
                 // This runs at every launch, so the usual case avoids a division.
                 size & (side - 1) == 0
             } else {
-                size % side == 0
+                size.is_multiple_of(side)
             }
         };
         Shape {

@@ -97,6 +97,9 @@ thread_local! {
 }
 
 /// How long this thread has waited for kernels to be optimised and compiled, in all.
+///
+/// The difference between two readings is the share of the launches between them. It leaves out
+/// lowering, and whatever a driver puts off until a kernel first runs.
 pub fn compile_time() -> Duration {
     COMPILE_TIME.get()
 }

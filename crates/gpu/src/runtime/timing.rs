@@ -8,7 +8,7 @@ use wgpu::BufferUsages as Usage;
 impl Gpu {
     /// How long the GPU takes over what `work` queues, from timestamps. `None` if the adapter has
     /// none.
-    pub fn time(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<Option<Duration>> {
+    pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Option<Duration>> {
         if !self.profile.has(wgpu::Features::TIMESTAMP_QUERY) {
             return work().and_then(|()| self.finish()).map(|()| None);
         }

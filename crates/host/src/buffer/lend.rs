@@ -10,8 +10,11 @@ use std::slice;
 
 impl Device {
     /// Calls `f` with `input` as a view on this device. Host memory is used in place or uploaded
-    /// once.
-    #[doc(hidden)]
+    /// once, however many launches `f` makes. With [`with_view_mut`](Self::with_view_mut), it lets
+    /// an operation of your own take all that a kernel takes.
+    ///
+    /// # Errors
+    /// That of `f` or of the upload, or if `input` is on another device.
     pub fn with_view<T: Element, R>(
         &self,
         input: &(impl Input<T> + ?Sized),
@@ -32,7 +35,10 @@ impl Device {
 
     /// Calls `f` with `output` as a view on this device. Host memory has the results when this
     /// returns.
-    #[doc(hidden)]
+    ///
+    /// # Errors
+    /// As for [`with_view`](Self::with_view). If `f` fails after a launch has written a buffer, the
+    /// buffer is poisoned, so that half a result cannot be read.
     pub fn with_view_mut<T: Element, R>(
         &self,
         output: &mut (impl Output<T> + ?Sized),

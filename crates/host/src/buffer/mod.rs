@@ -85,10 +85,12 @@ impl Device {
         Ok(buffer)
     }
 
-    /// A buffer of unspecified elements, for a caller that writes each before reading it. It saves
-    /// the clearing.
-    #[doc(hidden)]
-    pub fn scratch<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+    /// Like [`zeros`](Self::zeros), but it saves the clearing: for a temporary that a launch is
+    /// about to fill.
+    ///
+    /// # Safety
+    /// Nothing reads an element, on the host or in a kernel, before it has been written.
+    pub unsafe fn uninitialised<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         match (self.memory(), len.checked_mul(size_of::<T>())) {
             (Some(memory), Some(bytes @ 4..)) => Buffer::new(
                 self,

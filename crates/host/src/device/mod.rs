@@ -17,6 +17,7 @@ use std::{
     fmt,
     hash::{Hash, Hasher},
     sync::Arc,
+    time::Duration,
 };
 
 /// A place where kernels run and buffers live: the CPU, a GPU, or the checking interpreter.
@@ -95,6 +96,20 @@ impl Device {
             .and(waited.inspect_err(ledger::tell_caller))
     }
 
+    /// Calls `work`, and gives how long the GPU takes over what it queues, by the GPU's own
+    /// timestamps. Other threads' work on the device in that time counts too.
+    ///
+    /// It gives `None` if the device is no GPU, or has no timestamps. A launch's fault may still
+    /// be owed afterwards, and comes from [`sync`](Self::sync) or a read.
+    pub fn gpu_time(&self, work: impl FnOnce() -> Result<()>) -> Result<Option<Duration>> {
+        #[cfg(feature = "gpu")]
+        if let Some(gpu) = self.as_gpu() {
+            // What a flow holds back has to fall on the right side of each timestamp.
+            self.shared.flows.flush_all(self);
+            return gpu.time(|| work().inspect(|()| self.shared.flows.flush_all(self)));
+        }
+        work().map(|()| None)
+    }
     /// Waits for all that has reached the back end.
     pub(crate) fn wait(&self) -> Result<()> {
         contain(|| self.shared.backend.sync())
@@ -114,8 +129,7 @@ impl Device {
 
     /// The back end, if this device is a wgpu one.
     #[cfg(feature = "gpu")]
-    #[doc(hidden)]
-    pub fn as_gpu(&self) -> Option<&ambidex_gpu::Gpu> {
+    pub(crate) fn as_gpu(&self) -> Option<&ambidex_gpu::Gpu> {
         (&*self.shared.backend as &dyn std::any::Any).downcast_ref()
     }
 }

@@ -1,11 +1,12 @@
 use crate::{Device, Result, device::is_lasting, launch::Loaded};
 use ambidex_core::fusion::{self, GroupBuffer, Stage};
+use lru::LruCache;
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
-use std::{collections::hash_map, sync::Arc};
+use rustc_hash::FxBuildHasher;
+use std::{num::NonZeroUsize, sync::Arc};
 
 /// How many fused kernels a device keeps. The one that was used least recently makes room.
-const CAPACITY: usize = 256;
+const CAPACITY: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
 /// What decides the code of a group: its kernels, and how their buffers meet.
 pub(super) struct Plan<'a> {
@@ -22,21 +23,24 @@ pub(super) struct Fused {
     pub arg_offsets: Vec<u32>,
 }
 
-#[derive(Default)]
-pub(super) struct FusedCache(Mutex<Entries>);
+pub(super) struct FusedCache(Mutex<LruCache<Key, Entry, FxBuildHasher>>);
 
-#[derive(Default)]
-struct Entries {
-    by_plan: FxHashMap<Key, Entry>,
-    clock: u64,
+impl Default for FusedCache {
+    fn default() -> Self {
+        Self(Mutex::new(LruCache::with_hasher(CAPACITY, FxBuildHasher)))
+    }
 }
 
-/// The kernels' addresses, the numbers and the facts.
-type Key = (Vec<usize>, Vec<u32>, Vec<GroupBuffer>);
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    /// Those of the kernels.
+    addresses: Vec<usize>,
+    numbers: Vec<u32>,
+    facts: Vec<GroupBuffer>,
+}
 
 struct Entry {
     fused: Result<Arc<Fused>>,
-    last_used: u64,
     /// Keeps the addresses in the key from being reused.
     _kernels: Vec<Arc<Loaded>>,
 }
@@ -48,29 +52,24 @@ impl FusedCache {
             .iter()
             .map(|kernel| Arc::as_ptr(kernel).addr())
             .collect();
-        let key = (addresses, plan.numbers.to_vec(), plan.facts.to_vec());
-        let Entries { by_plan, clock } = &mut *self.0.lock();
-        *clock += 1;
-        if by_plan.len() >= CAPACITY && !by_plan.contains_key(&key) {
-            let oldest = by_plan.values().map(|entry| entry.last_used).min();
-            by_plan.retain(|_, entry| Some(entry.last_used) != oldest);
-        }
-        let entry = match by_plan.entry(key) {
-            hash_map::Entry::Occupied(known) => known.into_mut(),
-            hash_map::Entry::Vacant(place) => {
-                let fused = plan.fuse(device);
-                if !is_lasting(&fused) {
-                    return fused;
-                }
-                place.insert(Entry {
-                    fused,
-                    last_used: 0,
-                    _kernels: plan.kernels.iter().copied().cloned().collect(),
-                })
-            }
+        let key = Key {
+            addresses,
+            numbers: plan.numbers.to_vec(),
+            facts: plan.facts.to_vec(),
         };
-        entry.last_used = *clock;
-        entry.fused.clone()
+        let mut entries = self.0.lock();
+        if let Some(known) = entries.get(&key) {
+            return known.fused.clone();
+        }
+        let fused = plan.fuse(device);
+        if is_lasting(&fused) {
+            let entry = Entry {
+                fused: fused.clone(),
+                _kernels: plan.kernels.iter().copied().cloned().collect(),
+            };
+            entries.put(key, entry);
+        }
+        fused
     }
 }
 
@@ -120,13 +119,13 @@ mod tests {
         let new_kernel = || Loaded::load(&device, Function::new("empty"), true);
         let (busy, idle) = (new_kernel()?, new_kernel()?);
         let (busy_code, idle_code) = (get(&busy)?, Arc::downgrade(&get(&idle)?));
-        for _ in 0..2 * CAPACITY {
+        for _ in 0..2 * CAPACITY.get() {
             get(&new_kernel()?)?;
             assert!(Arc::ptr_eq(&get(&busy)?, &busy_code));
         }
         assert_eq!(
-            (cache.0.lock().by_plan.len(), idle_code.strong_count()),
-            (CAPACITY, 0)
+            (cache.0.lock().len(), idle_code.strong_count()),
+            (CAPACITY.get(), 0)
         );
         Ok(())
     }

@@ -13,16 +13,24 @@ use ambidex::{Buffer, Device, Element, Grid, Output, Result, Space, View, ViewMu
 pub fn sort<K: Scalar>(device: &Device, keys: &mut (impl Output<K> + ?Sized)) -> Result<()> {
     expect_countable("sort", keys.element_count())?;
     device.with_view_mut(keys, |keys| {
-        let (mut plan, mut keys) = (Plan::new(device, keys.len())?, Alternating::new(keys)?);
-        for place in 0..K::BYTE_COUNT {
-            let (from, mut to) = keys.turn();
-            plan.count(from, place)?;
+        let mut destinations = Destinations::new(device, keys.len())?;
+        let mut keys = Alternating::new(keys)?;
+        for byte in 0..K::BYTE_COUNT {
+            let (from, mut to) = keys.next_pass();
+            destinations.count(from, byte)?;
             let run = if runs_on_cpu(device) {
                 serial::move_keys::run::<K>
             } else {
                 tiles::move_keys::run::<K>
             };
-            run(device, &plan.grid, &from, &plan.starts, &mut to, place)?;
+            run(
+                device,
+                &destinations.grid,
+                &from,
+                &destinations.starts,
+                &mut to,
+                byte,
+            )?;
         }
         keys.finish()
     })
@@ -43,11 +51,13 @@ pub fn sort_pairs<K: Scalar, V: Element>(
     expect_countable("sort_pairs", keys.element_count())?;
     device.with_view_mut(keys, |keys| {
         device.with_view_mut(values, |values| {
-            let mut plan = Plan::new(device, keys.len())?;
-            let (mut keys, mut values) = (Alternating::new(keys)?, Alternating::new(values)?);
-            for place in 0..K::BYTE_COUNT {
-                let ((from, mut to), (values_from, mut values_to)) = (keys.turn(), values.turn());
-                plan.count(from, place)?;
+            let mut destinations = Destinations::new(device, keys.len())?;
+            let mut keys = Alternating::new(keys)?;
+            let mut values = Alternating::new(values)?;
+            for byte in 0..K::BYTE_COUNT {
+                let (from, mut to) = keys.next_pass();
+                let (values_from, mut values_to) = values.next_pass();
+                destinations.count(from, byte)?;
                 let run = if runs_on_cpu(device) {
                     serial::move_pairs::run::<K, V>
                 } else {
@@ -55,13 +65,13 @@ pub fn sort_pairs<K: Scalar, V: Element>(
                 };
                 run(
                     device,
-                    &plan.grid,
+                    &destinations.grid,
                     &from,
                     &values_from,
-                    &plan.starts,
+                    &destinations.starts,
                     &mut to,
                     &mut values_to,
-                    place,
+                    byte,
                 )?;
             }
             keys.finish().and(values.finish())
@@ -69,7 +79,7 @@ pub fn sort_pairs<K: Scalar, V: Element>(
     })
 }
 
-/// The caller's elements and a spare buffer, which take turns as the source of a pass.
+/// The caller's elements and a spare buffer, which alternate as the source of a pass.
 struct Alternating<'a, T> {
     own: ViewMut<'a, T>,
     spare: Buffer<T>,
@@ -78,15 +88,17 @@ struct Alternating<'a, T> {
 
 impl<'a, T: Element> Alternating<'a, T> {
     fn new(own: ViewMut<'a, T>) -> Result<Self> {
+        // SAFETY: the first pass moves an element to each position of it.
+        let spare = unsafe { own.device().uninitialised(own.len())? };
         Ok(Self {
-            spare: own.device().scratch(own.len())?,
+            spare,
             own,
             in_spare: false,
         })
     }
 
     /// Where the next pass reads, and where it writes.
-    fn turn(&mut self) -> (View<'_, T>, ViewMut<'_, T>) {
+    fn next_pass(&mut self) -> (View<'_, T>, ViewMut<'_, T>) {
         self.in_spare = !self.in_spare;
         match self.in_spare {
             true => (self.own.slice(..), self.spare.slice_mut(..)),
@@ -105,16 +117,16 @@ impl<'a, T: Element> Alternating<'a, T> {
 
 const DIGITS: usize = 256;
 
-/// Both buffers have an element for each block of digit 0, then for each block of digit 1, and so
-/// on.
-struct Plan {
+/// Where a pass moves the keys. Both buffers have an element for each block of digit 0, then for
+/// each block of digit 1, and so on.
+struct Destinations {
     grid: Grid,
     counts: Buffer<u32>,
     starts: Buffer<u32>,
     scanner: Scanner<u32>,
 }
 
-impl Plan {
+impl Destinations {
     fn new(device: &Device, len: usize) -> Result<Self> {
         let (block_len, cells) = if runs_on_cpu(device) {
             (serial::BLOCK, 1)
@@ -122,10 +134,10 @@ impl Plan {
             (tiles::BLOCK, CELLS)
         };
         let blocks = len.div_ceil(block_len);
-        let (counts, starts) = (
-            device.scratch(DIGITS * blocks)?,
-            device.scratch(DIGITS * blocks)?,
-        );
+        // SAFETY: each tile of `count_digits` writes its count of every digit.
+        let counts = unsafe { device.uninitialised(DIGITS * blocks)? };
+        // SAFETY: the scan of the counts writes each element.
+        let starts = unsafe { device.uninitialised(DIGITS * blocks)? };
         let scanner = Scanner::new(device, DIGITS * blocks)?;
         Ok(Self {
             grid: Grid::new(blocks * cells).tile(cells),
@@ -135,19 +147,19 @@ impl Plan {
         })
     }
 
-    fn count<K: Scalar>(&mut self, keys: View<K>, place: u32) -> Result<()> {
+    fn count<K: Scalar>(&mut self, keys: View<K>, byte: u32) -> Result<()> {
         let run = if runs_on_cpu(keys.device()) {
             serial::count_digits::run::<K>
         } else {
             tiles::count_digits::run::<K>
         };
-        run(keys.device(), &self.grid, &keys, &mut self.counts, place)?;
+        run(keys.device(), &self.grid, &keys, &mut self.counts, byte)?;
         self.scanner
             .scan::<u32, false>(self.counts.slice(..), self.starts.slice_mut(..))
     }
 }
 
-/// Where this block's count or start of a digit is, in the buffers of a [`Plan`].
+/// Where this block's count or start of a digit is, in the buffers of [`Destinations`].
 #[portable]
 fn slot(space: &Space, digit: usize) -> usize {
     digit * (space.size_x / space.tile_size_x) + space.tile_x
@@ -155,14 +167,17 @@ fn slot(space: &Space, digit: usize) -> usize {
 
 /// Where this block's keys with one digit start and end, once they have moved.
 #[portable]
-fn places<K: Scalar>(space: &Space, keys: &[K], starts: &[u32], digit: usize) -> (u32, u32) {
+fn destination_range<K: Scalar>(
+    space: &Space,
+    keys: &[K],
+    starts: &[u32],
+    digit: usize,
+) -> (u32, u32) {
     let slot = slot(space, digit);
-    (
-        starts[slot],
-        if slot + 1 < starts.len() {
-            starts[slot + 1]
-        } else {
-            keys.len() as u32
-        },
-    )
+    let end = if slot + 1 < starts.len() {
+        starts[slot + 1]
+    } else {
+        keys.len() as u32
+    };
+    (starts[slot], end)
 }

@@ -1,6 +1,6 @@
 //! The CPU's kernels. They have one cell to a tile, and so run as scalar code.
 
-use super::{DIGITS, places, slot};
+use super::{DIGITS, destination_range, slot};
 use crate::Scalar;
 use ambidex::{Element, Space, kernel, portable};
 
@@ -12,10 +12,10 @@ pub fn count_digits<K: Scalar>(
     space: &Space,
     keys: &[K],
     counts: &mut [u32],
-    place: u32,
+    byte: u32,
     #[tile] seen: &mut [u32; DIGITS],
 ) {
-    count_block(space, keys, place, seen, |_, _| {});
+    count_block(space, keys, byte, seen, |_, _| {});
     for (digit, count) in seen.iter().enumerate() {
         counts[slot(space, digit)] = *count;
     }
@@ -27,13 +27,13 @@ fn place_block<K: Scalar>(
     space: &Space,
     keys: &[K],
     starts: &[u32],
-    place: u32,
+    byte: u32,
     next: &mut [u32; DIGITS],
     mut put: impl FnMut(usize, usize),
 ) {
     let first = space.tile_x * BLOCK;
     for (digit, position) in next.iter_mut().enumerate() {
-        let (start, end) = places(space, keys, starts, digit);
+        let (start, end) = destination_range(space, keys, starts, digit);
         *position = start;
         // Fetching a digit's cache lines together, by writing to each, is faster than missing them
         // one by one.
@@ -41,7 +41,7 @@ fn place_block<K: Scalar>(
             put(first, to as usize);
         }
     }
-    count_block(space, keys, place, next, |from, to| put(from, to as usize));
+    count_block(space, keys, byte, next, |from, to| put(from, to as usize));
 }
 
 /// Adds one to the counter of each key's digit, and calls `counted` with the key's position and the
@@ -50,13 +50,13 @@ fn place_block<K: Scalar>(
 fn count_block<K: Scalar>(
     space: &Space,
     keys: &[K],
-    place: u32,
+    byte: u32,
     counters: &mut [u32; DIGITS],
     mut counted: impl FnMut(usize, u32),
 ) {
     // Working on a group at a time keeps loads from waiting for the addresses of earlier stores.
     const GROUP: usize = 4;
-    let digit = |i: usize| keys[i].sort_digit(place) as usize;
+    let digit = |i: usize| keys[i].sort_digit(byte) as usize;
     let mut count = |digit: usize| {
         let old = counters[digit];
         counters[digit] = old + 1;
@@ -83,10 +83,10 @@ pub fn move_keys<K: Scalar>(
     keys: &[K],
     starts: &[u32],
     sorted: &mut [K],
-    place: u32,
+    byte: u32,
     #[tile] next: &mut [u32; DIGITS],
 ) {
-    place_block(space, keys, starts, place, next, |from, to| {
+    place_block(space, keys, starts, byte, next, |from, to| {
         sorted[to] = keys[from]
     });
 }
@@ -100,10 +100,10 @@ pub fn move_pairs<K: Scalar, V: Element>(
     starts: &[u32],
     sorted_keys: &mut [K],
     sorted_values: &mut [V],
-    place: u32,
+    byte: u32,
     #[tile] next: &mut [u32; DIGITS],
 ) {
-    place_block(space, keys, starts, place, next, |from, to| {
+    place_block(space, keys, starts, byte, next, |from, to| {
         sorted_keys[to] = keys[from];
         sorted_values[to] = values[from];
     });

@@ -1,26 +1,26 @@
 //! A GPU's kernels, whose tiles have one cell for each digit.
 
-use super::{DIGITS, places, slot};
+use super::{DIGITS, destination_range, slot};
 use crate::{CELLS, Scalar};
 use ambidex::{Element, Space, kernel, portable};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// Keys for each cell of a tile. An odd number spreads the cells over the banks of tile memory.
-const TURNS: usize = 13;
-pub const BLOCK: usize = CELLS * TURNS;
+const KEYS_PER_CELL: usize = 13;
+pub const BLOCK: usize = CELLS * KEYS_PER_CELL;
 
 #[kernel]
 pub fn count_digits<K: Scalar>(
     space: &Space,
     keys: &[K],
     counts: &mut [u32],
-    place: u32,
+    byte: u32,
     #[tile] seen: &[AtomicU32; DIGITS],
 ) {
-    for turn in 0..TURNS {
+    for turn in 0..KEYS_PER_CELL {
         let i = space.tile_x * BLOCK + turn * CELLS + space.cell_x;
         if i < keys.len() {
-            seen[keys[i].sort_digit(place) as usize].fetch_add(1, Relaxed);
+            seen[keys[i].sort_digit(byte) as usize].fetch_add(1, Relaxed);
         }
     }
     space.sync();
@@ -35,34 +35,33 @@ fn place_block<K: Scalar>(
     space: &Space,
     keys: &[K],
     starts: &[u32],
-    place: u32,
+    byte: u32,
     (tags, shifts): (&mut [u32; BLOCK], &mut [u32; DIGITS]),
     mut put: impl FnMut(usize, usize),
 ) {
-    let (cell, first) = (space.cell_x, space.tile_x * BLOCK);
-    for turn in 0..TURNS {
+    let cell = space.cell_x;
+    let first = space.tile_x * BLOCK;
+    for turn in 0..KEYS_PER_CELL {
         let i = turn * CELLS + cell;
         // Tags beyond the last key stay at the end.
         let digit = if first + i < keys.len() {
-            keys[first + i].sort_digit(place)
+            keys[first + i].sort_digit(byte)
         } else {
             255
         };
         tags[i] = (digit << 16) | i as u32;
     }
-    let (start, end) = places(space, keys, starts, cell);
+    let (start, end) = destination_range(space, keys, starts, cell);
     shifts[cell] = start - space.tile_exclusive_sum(end - start);
     sort_tags(space, tags, 16);
     sort_tags(space, tags, 20);
     space.sync();
-    for turn in 0..TURNS {
+    for turn in 0..KEYS_PER_CELL {
         let i = turn * CELLS + cell;
         if first + i < keys.len() {
             let tag = tags[i] as usize;
-            let (from, to) = (
-                first + (tag & 0xffff),
-                (shifts[(tag >> 16) & 255] + i as u32) as usize,
-            );
+            let from = first + (tag & 0xffff);
+            let to = (shifts[(tag >> 16) & 255] + i as u32) as usize;
             // Both are in range. Saying so leaves a launch that cannot fail, which the next need
             // not wait to hear.
             put(from.min(keys.len() - 1), to.min(keys.len() - 1));
@@ -83,13 +82,13 @@ fn sort_tags(space: &Space, tags: &mut [u32; BLOCK], shift: u32) {
     let half_of = |tag: u32| ((tag >> shift) & 8) * 2;
 
     space.sync();
-    let own: [u32; TURNS] = std::array::from_fn(|turn| tags[cell * TURNS + turn]);
+    let own: [u32; KEYS_PER_CELL] = std::array::from_fn(|turn| tags[cell * KEYS_PER_CELL + turn]);
     space.sync();
     for word in 0..WORDS {
         tags[counter(word)] = 0;
     }
-    let mut ranks = [0; TURNS];
-    for turn in 0..TURNS {
+    let mut ranks = [0; KEYS_PER_CELL];
+    for turn in 0..KEYS_PER_CELL {
         let counter = &mut tags[counter(word_of(own[turn]))];
         ranks[turn] = *counter;
         *counter = ranks[turn] + (1 << half_of(own[turn]));
@@ -106,12 +105,12 @@ fn sort_tags(space: &Space, tags: &mut [u32; BLOCK], shift: u32) {
     }
 
     space.sync();
-    for turn in 0..TURNS {
+    for turn in 0..KEYS_PER_CELL {
         ranks[turn] =
             ((ranks[turn] + tags[counter(word_of(own[turn]))]) >> half_of(own[turn])) & 0xffff;
     }
     space.sync();
-    for turn in 0..TURNS {
+    for turn in 0..KEYS_PER_CELL {
         tags[(ranks[turn] as usize).min(BLOCK - 1)] = own[turn];
     }
 }
@@ -122,11 +121,11 @@ pub fn move_keys<K: Scalar>(
     keys: &[K],
     starts: &[u32],
     sorted: &mut [K],
-    place: u32,
+    byte: u32,
     #[tile] tags: &mut [u32; BLOCK],
     #[tile] shifts: &mut [u32; DIGITS],
 ) {
-    place_block(space, keys, starts, place, (tags, shifts), |from, to| {
+    place_block(space, keys, starts, byte, (tags, shifts), |from, to| {
         sorted[to] = keys[from]
     });
 }
@@ -140,11 +139,11 @@ pub fn move_pairs<K: Scalar, V: Element>(
     starts: &[u32],
     sorted_keys: &mut [K],
     sorted_values: &mut [V],
-    place: u32,
+    byte: u32,
     #[tile] tags: &mut [u32; BLOCK],
     #[tile] shifts: &mut [u32; DIGITS],
 ) {
-    place_block(space, keys, starts, place, (tags, shifts), |from, to| {
+    place_block(space, keys, starts, byte, (tags, shifts), |from, to| {
         sorted_keys[to] = keys[from];
         sorted_values[to] = values[from];
     });

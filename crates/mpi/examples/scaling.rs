@@ -23,17 +23,17 @@ fn react(space: &Space, state: &[f32], next: &mut f32, first_row: usize) {
 
 fn main() {
     ambidex_mpi::run(|world| {
-        let (device, rows) = (ambidex_mpi::device(world)?, ambidex_mpi::part(world, SIDE));
+        let device = ambidex_mpi::device(world)?;
+        let rows = ambidex_mpi::part(world, SIDE);
         let own = SIDE..SIDE * (rows.len() + 1);
-        let (mut state, mut next) = (
-            device.zeros::<f32>(own.end + SIDE)?,
-            device.zeros(own.end + SIDE)?,
-        );
+        let mut state = device.zeros::<f32>(own.end + SIDE)?;
+        let mut next = device.zeros(own.end + SIDE)?;
         let grid = Grid::new([SIDE, SIDE]).part(rows.clone());
         let mut rounds = Vec::new();
         for _ in 0..5 {
             world.barrier();
-            let (start, mut in_kernel) = (Instant::now(), 0.0);
+            let start = Instant::now();
+            let mut in_kernel = 0.0;
             for _ in 0..STEPS {
                 exchange_halos(world, &mut state, SIDE, Edges::Periodic)?;
                 let launch = Instant::now();

@@ -8,7 +8,8 @@ use ambidex_mpi::{Edges, all_reduce, exchange_halos, mpi::traits::Communicator};
 /// `heat` holds this rank's rows, which start at `first_row`, between two halo rows.
 #[kernel]
 fn diffuse(space: &Space, heat: &[f32], next: &mut f32, first_row: usize) {
-    let (x, width) = (space.x, space.size_x);
+    let x = space.x;
+    let width = space.size_x;
     let row = (space.y - first_row + 1) * width;
     let sideways = heat[row + x.saturating_sub(1)] + heat[row + (x + 1).min(width - 1)];
     let around = sideways + heat[row - width + x] + heat[row + width + x];
@@ -29,15 +30,11 @@ fn main() {
         }
     };
     ambidex_mpi::run(|world| {
-        let (device, rows) = (
-            ambidex_mpi::device(world)?,
-            ambidex_mpi::part(world, height),
-        );
+        let device = ambidex_mpi::device(world)?;
+        let rows = ambidex_mpi::part(world, height);
         let own = width..width * (rows.len() + 1);
-        let (mut heat, mut next) = (
-            device.zeros::<f32>(own.end + width)?,
-            device.zeros(own.end + width)?,
-        );
+        let mut heat = device.zeros::<f32>(own.end + width)?;
+        let mut next = device.zeros(own.end + width)?;
         if world.rank() == 0 {
             // The halo above the first row is the heater, under the middle half of the edge.
             for buffer in [&mut heat, &mut next] {

@@ -81,11 +81,9 @@ pub fn part(world: &impl Communicator, len: usize) -> Range<usize> {
 /// # Panics
 /// If `tile` is zero.
 pub fn tiled_part(world: &impl Communicator, len: usize, tile: usize) -> Range<usize> {
-    let (rank, ranks, tiles) = (
-        world.rank() as usize,
-        world.size() as usize,
-        len.div_ceil(tile),
-    );
+    let rank = world.rank() as usize;
+    let ranks = world.size() as usize;
+    let tiles = len.div_ceil(tile);
     let start = |rank: usize| {
         (rank * (tiles / ranks) + rank.min(tiles % ranks))
             .saturating_mul(tile)

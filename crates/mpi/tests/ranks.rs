@@ -127,7 +127,9 @@ fn halos_come_from_the_neighbours() {
         assert_succeeds(ranks, |world| {
             // Large enough that a send waits for its receiver.
             const HALO: usize = 100_000;
-            let (device, rank, ranks) = (ambidex_mpi::device(world)?, world.rank(), world.size());
+            let device = ambidex_mpi::device(world)?;
+            let rank = world.rank();
+            let ranks = world.size();
             let layers = |values: [i32; 4]| values.map(|value| vec![value; HALO]).concat();
             for edges in [Edges::Fixed, Edges::Periodic] {
                 let mut buffer = device.upload(&layers([-1, 10 * rank, 10 * rank + 1, -1]))?;
@@ -155,7 +157,8 @@ fn a_fault_on_one_rank_ends_the_job_with_its_message() {
         *out = 1;
     }
     let (succeeded, output) = job(3, |world| {
-        let (device, part) = (ambidex_mpi::device(world)?, ambidex_mpi::part(world, 100));
+        let device = ambidex_mpi::device(world)?;
+        let part = ambidex_mpi::part(world, 100);
         let mut out = vec![0; part.len()];
         picky::run(&device, Grid::new(100).part(part), &mut out)?;
         all_reduce(world, out[0], u32::max);
