@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod arrays;
 mod atomics;
 mod buffers;
 mod collectives;
@@ -24,6 +25,7 @@ mod poison;
 mod programs;
 mod races;
 mod random_flows;
+mod records;
 mod reflection;
 #[cfg(any(feature = "image", feature = "ndarray"))]
 mod shaped;

@@ -201,7 +201,7 @@ impl Pipeline {
             buffer.slice_mut(self.buffers[number].after.view.clone())
         };
         let mut views: Vec<_> = stage.buffers.iter().map(view).collect();
-        let mut launcher = Launcher::new(device);
+        let mut launcher = Launcher::new(device, self.grid());
         for (view, param) in views.iter_mut().zip(&stage.program.function.buffers) {
             if param.writable {
                 launcher.output(view)
@@ -212,7 +212,7 @@ impl Pipeline {
         launcher.args().extend_from_slice(&stage.args);
         // SAFETY: the interpreter found each access in bounds, or a check before it that fails.
         // Buffers start at a cache line, and views at a whole element.
-        unsafe { launcher.run_ir(kernel, self.grid()) }
+        unsafe { launcher.run_ir(kernel) }
     }
 
     fn compare_results(

@@ -1,6 +1,8 @@
 //! Sharing a device, buffers and kernels with an application that uses wgpu itself.
 
-use crate::{Buffer, Device, Element, Export, Grid, Kernel, Result, buffer::Memory};
+use crate::{
+    Buffer, Device, Element, Export, Grid, Kernel, Result, buffer::Memory, parameter::Form,
+};
 use ambidex_core::{
     backend::{Binding, Dialect},
     error,
@@ -91,7 +93,7 @@ impl Kernel {
             approximations: true,
             ..Dialect::default()
         };
-        let function = expand_math(self.lower(Build::Release)?, dialect)?;
+        let function = expand_math(self.lower(Build::Release, Form::USUAL)?, dialect)?;
         Export::new(function, &grid.into(), features)
     }
 }

@@ -1,14 +1,22 @@
-use crate::{Device, DeviceKind, Listing, Result, launch::Loaded};
+use crate::{
+    Device, DeviceKind, Listing, Result,
+    launch::Loaded,
+    parameter::{Choices, Form},
+};
 use ambidex_core::{contain, ir::Function};
-use ambidex_lower::Build;
+use ambidex_lower::{Build, Callee, KernelParam};
 use std::{any::TypeId, fmt, sync::Arc};
 
 /// A kernel as a value, from `name::kernel()`. It can be compiled, listed and asked for its
 /// parameters.
 #[derive(Clone, Copy)]
 pub struct Kernel {
-    id: TypeId,
-    source: ambidex_lower::Kernel,
+    /// It is a key for no other kernel.
+    pub(crate) id: TypeId,
+    pub(crate) callee: fn() -> Callee,
+    pub(crate) fast_math: bool,
+    /// Those after `&Space`.
+    pub(crate) params: fn(&mut Choices<'_>) -> Vec<KernelParam>,
 }
 
 /// One thing that the caller of a kernel or shader passes.
@@ -63,46 +71,45 @@ pub enum ParameterBinding {
 }
 
 impl Kernel {
-    /// `id` is a key for no other kernel, and the IR checks its own accesses.
-    #[inline]
-    pub(crate) const fn new(id: TypeId, source: ambidex_lower::Kernel) -> Self {
-        Self { id, source }
-    }
-
     /// Compiles the kernel for a typical launch, so that the first launch need not.
     pub fn prepare(&self, device: &Device) -> Result<()> {
-        contain(|| self.load(device)?.executable.prepare())
+        contain(|| self.load(device, Form::USUAL)?.executable.prepare())
     }
 
     /// The optimised IR, and the assembly or WGSL, that `device` runs for a typical launch.
     pub fn listing(&self, device: &Device) -> Result<Listing> {
-        contain(|| self.load(device)?.executable.listing())
+        contain(|| self.load(device, Form::USUAL)?.executable.listing())
     }
 
     /// The name of the function.
     pub fn name(&self) -> Result<String> {
-        Ok(self.lower(Build::Release)?.name.to_string())
+        Ok(self.lower(Build::Release, Form::USUAL)?.name.to_string())
     }
 
     /// What a caller passes after the grid, in order.
     pub fn arguments(&self) -> Result<Vec<Parameter>> {
-        Ok(parameters(&self.lower(Build::Release)?))
+        Ok(parameters(&self.lower(Build::Release, Form::USUAL)?))
     }
 
-    pub(crate) fn lower(&self, build: Build) -> Result<Function> {
-        ambidex_lower::lower(self.source, build)
+    pub(crate) fn lower(&self, build: Build, form: &Form) -> Result<Function> {
+        let describe = || ambidex_lower::Kernel {
+            callee: (self.callee)(),
+            fast_math: self.fast_math,
+            params: (self.params)(&mut form.choices()),
+        };
+        ambidex_lower::lower(describe, build)
     }
 
     #[inline]
-    pub(crate) fn load<'a>(&self, device: &'a Device) -> Result<&'a Arc<Loaded>> {
+    pub(crate) fn load<'a>(&self, device: &'a Device, form: &Form) -> Result<&'a Arc<Loaded>> {
         device
             .shared
             .kernels
-            .get(self.id, || self.load_cold(device))
+            .get(self.id, form, || self.load_cold(device, form))
     }
 
     #[cold]
-    fn load_cold(&self, device: &Device) -> Result<Arc<Loaded>> {
+    fn load_cold(&self, device: &Device, form: &Form) -> Result<Arc<Loaded>> {
         let span = tracing::info_span!(
             "lower",
             kernel = tracing::field::Empty,
@@ -114,11 +121,12 @@ impl Kernel {
             .members()
             .iter()
             .any(|member| member.kind() == DeviceKind::Check);
-        let function = self.lower(if is_checked {
+        let build = if is_checked {
             Build::Debug
         } else {
             Build::Release
-        })?;
+        };
+        let function = self.lower(build, form)?;
         span.record("kernel", &*function.name);
         Loaded::new(device, function)
     }

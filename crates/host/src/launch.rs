@@ -348,7 +348,7 @@ impl Loaded {
     }
 
     #[cold]
-    fn refusal(&self, reason: std::fmt::Arguments<'_>) -> Error {
+    pub fn refusal(&self, reason: std::fmt::Arguments<'_>) -> Error {
         error!(
             InvalidArgument,
             "cannot launch kernel `{}`: {reason}", self.name

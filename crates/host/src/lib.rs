@@ -2,7 +2,11 @@
 //!
 //! The `ambidex` crate gives all of this under the same names, so programs depend on that.
 
+// Generated code starts its paths with `::ambidex`.
+extern crate self as ambidex;
+
 mod argument;
+mod array;
 mod buffer;
 mod device;
 mod flow;
@@ -11,6 +15,7 @@ mod interop;
 mod kernel;
 mod launch;
 mod launcher;
+mod parameter;
 #[doc(hidden)]
 pub mod probe;
 #[cfg(feature = "gpu")]
@@ -26,6 +31,10 @@ pub use ambidex_core::{
 };
 #[cfg(feature = "gpu")]
 pub use ambidex_gpu::{Export, ExportBinding, ExportDispatch, ExportResource};
+/// A field may be anything that a kernel's parameter may be. The caller passes a `NameArgs`, which
+/// has the same fields, each with what a caller passes for it. Mark the struct `#[portable]` too.
+///
+pub use ambidex_macros::Parameter;
 /// A kernel's first parameter is [`&Space`](Space), and it returns nothing. It stays an ordinary
 /// function, and gains:
 ///
@@ -38,6 +47,9 @@ pub use ambidex_gpu::{Export, ExportBinding, ExportDispatch, ExportResource};
 /// | `&T`, `&mut T` | this point's element | an [`Input`] or [`Output`] with one element for each point |
 /// | `&[T]`, `&mut [T]` | the whole buffer | an [`Input`] or [`Output`] |
 /// | `&[AtomicU32]` and the like | the whole buffer | an [`Output`] of the plain type |
+/// | [`ArrayRef`], [`ArrayMut`] | an array with several axes | `&` or `&mut` an [`Array`] or a view |
+/// | `[&[T]; N]`, `Option<&[T]>` and the like | what they hold | `[&a, &b]`, `Some(&a)` or `None` |
+/// | a struct that derives [`Parameter`](macro@Parameter) | its fields | a `NameArgs` |
 /// | `T` | the same value at every point | the value |
 /// | `#[tile] &mut [T; N]`, `#[tile] &[AtomicU32; N]` | zeroed memory that a tile shares | nothing |
 ///
@@ -47,12 +59,14 @@ pub use ambidex_macros::kernel;
 /// The item itself does not change. Consts and statics need no mark.
 ///
 pub use ambidex_macros::portable;
-pub use ambidex_portable::{AtomicF32, Element, Float, Number, Space};
+pub use ambidex_portable::{ArrayMut, ArrayRef, AtomicF32, Border, Element, Float, Number, Space};
 pub use argument::{Input, Output};
+pub use array::{Array, ArrayView, ArrayViewMut, Ranges};
 pub use buffer::{Buffer, View, ViewMut};
 pub use device::Device;
 pub use flow::Flow;
 pub use kernel::{Kernel, Parameter, ParameterBinding, ParameterKind};
+pub use parameter::KernelParameter;
 #[cfg(feature = "gpu")]
 pub use shader::{Shader, ShaderArguments, ShaderKernel};
 #[cfg(any(feature = "image", feature = "ndarray"))]
@@ -63,7 +77,9 @@ pub use {bytemuck, glam, half};
 
 /// What most programs need: `use ambidex::prelude::*`.
 pub mod prelude {
-    pub use crate::{Buffer, Device, Grid, Space, kernel, portable};
+    pub use crate::{
+        Array, ArrayMut, ArrayRef, Border, Buffer, Device, Grid, Space, kernel, portable,
+    };
 }
 
 /// For generated code and for Ambidex's own tests. It has no stable API.

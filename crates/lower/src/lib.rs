@@ -8,7 +8,7 @@
 //! | Part | Its job |
 //! | --- | --- |
 //! | `description` | what the probes tell of types and functions |
-//! | `kernel` | the way in, and a kernel's parameters |
+//! | `kernel`, `parameter` | the way in, and what a kernel's body is called on |
 //! | `math` | the other way in, for the body of a maths function |
 //! | `lowering` | the state of one run, and its limits |
 //! | `evaluate` | the walk over syntax: expressions, patterns, control flow and calls |
@@ -27,13 +27,15 @@ mod kernel;
 mod lowering;
 mod math;
 mod message;
+mod parameter;
 mod storage;
 
 pub use ambidex_syntax::{Operator, Scalar};
 pub use description::{facts::*, layout::Layout, types::*};
-pub use kernel::{Kernel, KernelParam, Passing, lower};
+pub use kernel::{Kernel, lower};
 pub use lowering::Build;
 pub use math::math_body;
 pub use message::shown::Shown;
+pub use parameter::{Data, KernelParam, Reach, Use};
 
 use lowering::{Line, Lowered, Lowering, Stop, unreachable};

@@ -59,6 +59,8 @@ pub(crate) struct Lowering {
     /// Generic operator impls that rustc resolved somewhere in this kernel.
     pub operators: FxHashMap<OperatorKey, FunctionRef>,
     pub constants: constant::Constants,
+    /// The buffers of which each point has its own element, so that a padding cell has none.
+    pub own_elements: Vec<u32>,
     pub access_sites: FxHashMap<Line, ir::Site>,
     /// The variables of types without `Copy` that were assigned, in order.
     pub reassigned: Vec<local::NodeId>,
@@ -87,6 +89,7 @@ impl Lowering {
             instances: Default::default(),
             operators: Default::default(),
             constants: Default::default(),
+            own_elements: Vec::new(),
             access_sites: Default::default(),
             reassigned: Vec::new(),
             consumers: Vec::new(),

@@ -17,7 +17,9 @@ mod library;
 mod names;
 mod namesakes;
 mod operator;
+mod parameter;
 mod portable;
+mod record;
 mod source;
 mod std_names;
 mod tokens;
@@ -96,6 +98,15 @@ pub fn kernel(attribute: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn portable(attribute: TokenStream, item: TokenStream) -> TokenStream {
     expand_last("portable", attribute, item, portable::expand)
+}
+
+/// Makes a struct that holds buffers a kernel's parameter.
+#[proc_macro_derive(Parameter, attributes(tile))]
+pub fn derive_parameter(item: TokenStream) -> TokenStream {
+    let expanded = syn::parse(item).and_then(|input| record::expand(&input));
+    expanded
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }
 
 /// Gives kernels a body for something of std's or glam's. It is for Ambidex's own library.

@@ -317,7 +317,7 @@ pub fn adds_no_methods(word: &str) -> bool {
     const WORDS: &str = "portable derive repr doc cfg cfg_attr allow expect warn deny forbid \
                          must_use non_exhaustive deprecated automatically_derived rustfmt skip Eq \
                          Hash hash bytemuck Pod Zeroable NoUninit AnyBitPattern serde Serialize \
-                         Deserialize ambidex";
+                         Deserialize ambidex Parameter";
     listed(WORDS, word) || is_known_derive(word) || leads_to_std_derive(word)
 }
 

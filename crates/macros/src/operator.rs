@@ -109,6 +109,10 @@ pub fn expand(item: &ItemImpl, op: Operator, origin: Origin) -> Result<TokenStre
             }
             _ => quote!(()),
         };
+        // An associated type cannot have the `'_` of `impl IndexMut<usize> for Row<'_>`.
+        let inherited = substitute(&inherited, &|name, is_lifetime| {
+            (is_lifetime && name == "_").then(|| quote!(static))
+        });
         let (name, ty) = (quote::format_ident!("{name}"), own.unwrap_or(inherited));
         quote!(type #name = #ty;)
     });

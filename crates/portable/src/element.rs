@@ -8,7 +8,8 @@ use crate::probe::__Data;
     message = "a buffer cannot hold `{Self}`",
     label = "not an element",
     note = "use a number, an array, a glam type, or a `#[portable] #[repr(C)]` struct that \
-            derives `bytemuck::Pod`; a whole buffer is `&[T]`"
+            derives `bytemuck::Pod`; a whole buffer is `&[T]`",
+    note = "to give all points one value, take `{Self}` and pass it by value"
 )]
 pub trait Element: __Data + bytemuck::Pod + Send + Sync {}
 

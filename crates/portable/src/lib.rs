@@ -6,6 +6,7 @@
 // Generated code starts its paths with `::ambidex`.
 extern crate self as ambidex;
 
+mod array;
 mod atomic;
 mod element;
 mod library;
@@ -14,6 +15,7 @@ mod number;
 pub mod probe;
 mod space;
 
+pub use array::{ArrayMut, ArrayRef, Border};
 pub use atomic::AtomicF32;
 pub use element::Element;
 pub use number::{Float, Number};
@@ -24,5 +26,5 @@ use ambidex_macros::portable;
 
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::{library::math::expand_math, probe};
+    pub use crate::{array::__axes_info, library::math::expand_math, probe};
 }

@@ -22,6 +22,10 @@ impl Device {
     ) -> Result<R> {
         match input.source() {
             Source::Device(view) => self.own(view).and_then(f),
+            Source::Strided(view) => {
+                self.own(view.elements)?;
+                f(view.gather(self)?.view())
+            }
             Source::Host(elements) if self.shared.on_host => {
                 f(
                     Loan::new(self, elements.as_ptr().cast_mut(), elements.len())?
@@ -46,6 +50,14 @@ impl Device {
     ) -> Result<R> {
         match output.sink() {
             Sink::Device(view) => in_steps(self.own(view.view)?.exclusive(), f),
+            Sink::Strided(mut view) => {
+                self.own(view.0.elements)?;
+                let mut copy = view.0.gather(self)?;
+                let result = in_steps(copy.slice_mut(..), f);
+                // If `f` has poisoned the copy, this poisons the view.
+                let put_back = view.scatter(self, copy.view());
+                result.and_then(|result| put_back.map(|()| result))
+            }
             Sink::Host(elements) => self.with_host_mut(elements, f),
             Sink::Scattered(mut gathered) => self.with_host_mut(&mut gathered.elements, f),
         }

@@ -67,6 +67,11 @@ macro_rules! reading_methods {
                 to_device(self.view(), device)
             }
 
+            /// A copy in a new buffer on the same device.
+            pub fn try_clone(&self) -> Result<Buffer<T>> {
+                self.device().upload_from(self)
+            }
+
             /// A view of some of the elements.
             ///
             /// # Panics
@@ -107,8 +112,17 @@ macro_rules! writing_methods {
             ///
             /// If `other` is poisoned, so is this buffer afterwards.
             pub fn copy_from(&mut self, other: &(impl Input<T> + ?Sized)) -> Result<()> {
+                let source = other.source();
+                if let Source::Strided(from) = &source {
+                    from.check()?;
+                }
                 same_length("copy", other.element_count(), self.len())?;
-                match other.source() {
+                match source {
+                    Source::Strided(from) => {
+                        // Through a copy, so that covering a poisoned buffer heals it.
+                        let from = from.gather_with_poison(from.elements.device())?;
+                        self.copy_from(&from)
+                    }
                     Source::Host(elements) => self.write(&elements),
                     Source::Device(from) if from.device() != self.device() => Err(error!(
                         InvalidArgument,
@@ -149,7 +163,7 @@ reading_methods!(ViewMut<'a>, '_);
 writing_methods!(Buffer);
 writing_methods!(ViewMut<'_>);
 
-fn same_length(verb: &str, from: usize, to: usize) -> Result<()> {
+pub(crate) fn same_length(verb: &str, from: usize, to: usize) -> Result<()> {
     if from == to {
         return Ok(());
     }

@@ -7,6 +7,7 @@ mod read_async;
 mod span;
 mod storage;
 
+pub(crate) use methods::same_length;
 pub(crate) use span::Span;
 pub(crate) use storage::{Memory, Outcomes, Storage};
 
@@ -172,7 +173,7 @@ impl<'a, T: Element> View<'a, T> {
     }
 
     /// The caller has exclusive use of these elements for `'a`.
-    fn exclusive(self) -> ViewMut<'a, T> {
+    pub(crate) fn exclusive(self) -> ViewMut<'a, T> {
         ViewMut {
             view: self,
             element: PhantomData,
@@ -187,8 +188,8 @@ impl<'a, T: Element> ViewMut<'a, T> {
     }
 
     #[inline]
-    pub(crate) fn into_span(self) -> Span<'a> {
-        self.view.span
+    pub(crate) fn into_view(self) -> View<'a, T> {
+        self.view
     }
 }
 

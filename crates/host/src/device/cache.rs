@@ -1,4 +1,4 @@
-use crate::{ErrorKind, Result, launch::Loaded};
+use crate::{ErrorKind, Result, launch::Loaded, parameter::Form};
 use parking_lot::Mutex;
 use std::{
     any::TypeId,
@@ -10,7 +10,7 @@ const BUCKETS: usize = 256;
 
 /// The kernels that a device has loaded.
 ///
-/// A program has a fixed number of kernels, so entries are only added. That lets a warm launch find
+/// A program has a fixed number of kernels and forms, so entries are only added. That lets a warm launch find
 /// its kernel without a lock or a write to shared memory.
 pub(crate) struct KernelCache {
     buckets: [Link; BUCKETS],
@@ -20,6 +20,7 @@ type Link = OnceLock<Box<Entry>>;
 
 struct Entry {
     id: TypeId,
+    form: Form,
     loaded: OnceLock<Result<Arc<Loaded>>>,
     loading: Mutex<()>,
     next: Link,
@@ -51,25 +52,28 @@ impl Entry {
 }
 
 impl KernelCache {
-    /// Calls `load` once for each `id`, however many threads ask, and again only after an error
+    /// Calls `load` once for each `id` and `form`, however many threads ask, and again only after an error
     /// that may pass.
     #[inline]
     pub fn get(
         &self,
         id: TypeId,
+        form: &Form,
         load: impl FnOnce() -> Result<Arc<Loaded>>,
     ) -> Result<&Arc<Loaded>> {
-        let mut link = &self.buckets[rustc_hash::FxBuildHasher.hash_one(id) as usize % BUCKETS];
+        let mut link =
+            &self.buckets[rustc_hash::FxBuildHasher.hash_one((id, form)) as usize % BUCKETS];
         loop {
             let entry = link.get_or_init(|| {
                 Box::new(Entry {
                     id,
+                    form: form.clone(),
                     loaded: OnceLock::new(),
                     loading: Mutex::new(()),
                     next: Link::new(),
                 })
             });
-            if entry.id == id {
+            if entry.id == id && entry.form == *form {
                 let loaded = entry.loaded.get().map_or_else(|| entry.load(load), Ok)?;
                 return loaded.as_ref().map_err(Clone::clone);
             }

@@ -74,6 +74,7 @@ impl<'a, T: Element, I: Input<T> + ?Sized> Argument<'a, T> for &'a I {
                 let values = match self.source() {
                     Source::Host(values) => values,
                     Source::Device(view) => view.to_vec()?.into(),
+                    Source::Strided(view) => view.gather(view.elements.device())?.to_vec()?.into(),
                 };
                 call.launcher
                     .args()

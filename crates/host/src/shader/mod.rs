@@ -175,11 +175,11 @@ impl ShaderKernel {
         }
         let mut call = Call {
             kernel: self,
-            launcher: Launcher::new(device),
+            launcher: Launcher::new(device, grid.into()),
             given: 0,
         };
         arguments.pass(&mut call)?;
-        call.launcher.run_loaded(&loaded, &grid.into())
+        call.launcher.run_loaded(&loaded)
     }
 
     fn load(&self, device: &Device) -> Result<Arc<Loaded>> {

@@ -2,8 +2,8 @@
 
 use super::Shaped;
 use crate::{
-    Buffer, Element, Grid, Result, View, ViewMut,
-    argument::{Readable, Sink, Source, Writable},
+    Array, ArrayView, ArrayViewMut, Buffer, Element, Grid, Result, View, ViewMut,
+    argument::{Readable, Shape, Sink, Source, Writable},
 };
 use ambidex_core::error;
 use image::{ImageBuffer, Luma, LumaA, Pixel, Rgb, Rgba};
@@ -26,6 +26,10 @@ macro_rules! pixels {
         {
             fn count(&self) -> usize {
                 self.width() as usize * self.height() as usize
+            }
+
+            fn dimensions(&self) -> Option<Shape> {
+                Some(Shape::of_foreign(&[self.height() as usize, self.width() as usize]))
             }
 
             fn source(&self) -> Source<'_, $element> {
@@ -70,3 +74,23 @@ macro_rules! to_image {
     )*};
 }
 to_image!(Buffer<T>, View<'_, T>, ViewMut<'_, T>);
+
+macro_rules! array_to_image {
+    ($($ty:ty),*) => {$(
+        impl<T: Element> $ty {
+            /// Like `to_vec`, as an image with one pixel for each element. Needs the `image`
+            /// feature.
+            pub fn to_image<P: Pixel>(&self) -> Result<ImageBuffer<P, Vec<P::Subpixel>>>
+            where
+                ImageBuffer<P, Vec<P::Subpixel>>: crate::Output<T>,
+            {
+                let shape = self.shape();
+                let [Ok(height), Ok(width)] = shape.map(u32::try_from) else {
+                    return Err(error!(InvalidArgument, "no image has the shape {shape:?}"));
+                };
+                self.device().with_view(self, |pixels| pixels.to_image(width, height))
+            }
+        }
+    )*};
+}
+array_to_image!(Array<T, 2>, ArrayView<'_, T, 2>, ArrayViewMut<'_, T, 2>);

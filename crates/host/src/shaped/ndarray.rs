@@ -2,8 +2,8 @@
 
 use super::Shaped;
 use crate::{
-    Buffer, Element, Grid, Result, View, ViewMut,
-    argument::{Gathered, Readable, Sink, Source, Writable},
+    ArrayView, ArrayViewMut, Buffer, Element, Grid, Result, View, ViewMut,
+    argument::{Gathered, Readable, Shape, Sink, Source, Writable},
 };
 use ambidex_core::error;
 use ndarray::{Array, ArrayBase, ArrayRef, Data, DataMut, Dimension, IntoDimension};
@@ -12,11 +12,7 @@ use std::borrow::Cow;
 /// The last axis is x and the one before it y. All earlier axes together are z.
 impl<T, D: Dimension> Shaped for ArrayRef<T, D> {
     fn grid(&self) -> Grid {
-        match *self.shape() {
-            [] | [_] => Grid::new(self.len()),
-            [h, w] => Grid::new([w, h]),
-            [ref outer @ .., h, w] => Grid::new([w, h, outer.iter().product()]),
-        }
+        Shape::grid_of(self.shape())
     }
 }
 
@@ -29,6 +25,10 @@ impl<S: Data, D: Dimension> Shaped for ArrayBase<S, D> {
 impl<T: Element, D: Dimension> Readable<T> for ArrayRef<T, D> {
     fn count(&self) -> usize {
         self.len()
+    }
+
+    fn dimensions(&self) -> Option<Shape> {
+        Some(Shape::of_foreign(self.shape()))
     }
 
     fn source(&self) -> Source<'_, T> {
@@ -59,6 +59,10 @@ impl<T: Element, S: Data<Elem = T>, D: Dimension> Readable<T> for ArrayBase<S, D
         self.len()
     }
 
+    fn dimensions(&self) -> Option<Shape> {
+        Some(Shape::of_foreign(self.shape()))
+    }
+
     fn source(&self) -> Source<'_, T> {
         ArrayRef::source(self)
     }
@@ -83,3 +87,19 @@ macro_rules! to_array {
     )*};
 }
 to_array!(Buffer<T>, View<'_, T>, ViewMut<'_, T>);
+
+macro_rules! to_ndarray {
+    ($($ty:ty),*) => {$(
+        impl<T: Element, const N: usize> $ty {
+            /// Like `to_vec`, as an array of the same shape. Needs the `ndarray` feature.
+            pub fn to_ndarray(&self) -> Result<Array<T, <[usize; N] as IntoDimension>::Dim>>
+            where
+                [usize; N]: IntoDimension,
+            {
+                let array = Array::from_shape_vec(self.shape(), self.to_vec()?);
+                Ok(array.expect("the elements have that shape"))
+            }
+        }
+    )*};
+}
+to_ndarray!(crate::Array<T, N>, ArrayView<'_, T, N>, ArrayViewMut<'_, T, N>);

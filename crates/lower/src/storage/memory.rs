@@ -174,7 +174,7 @@ impl Lowering {
 
     fn refuse_padding_cells(&mut self, buffer: u32) -> Lowered<()> {
         let param = &self.ir.function.buffers[buffer as usize];
-        if !(param.per_point && self.ir.function.cooperative) {
+        if !(self.own_elements.contains(&buffer) && self.ir.function.cooperative) {
             return Ok(());
         }
         let name = param.name.clone();

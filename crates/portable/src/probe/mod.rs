@@ -25,6 +25,7 @@ mod operator;
 mod own;
 mod rival;
 mod scope;
+mod slices;
 mod traits;
 mod witness;
 
@@ -35,7 +36,7 @@ pub use ambidex_lower::{
 };
 pub use {
     callee::*, constant::*, data::*, nominal::*, operator::*, own::*, rival::*, scope::*,
-    traits::*, witness::*,
+    slices::*, traits::*, witness::*,
 };
 
 use ambidex_lower::RustType;

@@ -1,0 +1,42 @@
+//! What the `X` of a parameter `&[X]` may be: an element, or something that many points update.
+
+use crate::{AtomicF32, Element};
+use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
+
+/// # Safety
+/// A kernel may take a buffer of `Plain` for a slice of this type, and changes it only if `Access`
+/// is [`__Updates`].
+#[diagnostic::on_unimplemented(
+    message = "a buffer cannot hold `{Self}`",
+    label = "not an element",
+    note = "use a number, an array, a glam type, or a `#[portable] #[repr(C)]` struct that derives \
+            `bytemuck::Pod`; or `AtomicU32`, `AtomicI32`, `AtomicU64`, `AtomicI64` or \
+            `ambidex::AtomicF32`"
+)]
+pub unsafe trait __InSlice {
+    type Plain: Element;
+    type Access;
+}
+
+pub enum __Reads {}
+
+pub enum __Updates {}
+
+// SAFETY: it is the buffer's own type, and nothing changes an element through `&`.
+#[diagnostic::do_not_recommend]
+unsafe impl<T: Element> __InSlice for T {
+    type Plain = T;
+    type Access = __Reads;
+}
+
+macro_rules! atomics {
+    ($($atomic:ident $plain:ident)*) => {$(
+        // SAFETY: it is the atomic of that number.
+        #[diagnostic::do_not_recommend]
+        unsafe impl __InSlice for $atomic {
+            type Plain = $plain;
+            type Access = __Updates;
+        }
+    )*};
+}
+atomics!(AtomicU32 u32 AtomicI32 i32 AtomicU64 u64 AtomicI64 i64 AtomicF32 f32);
