@@ -317,3 +317,35 @@ fn an_async_read_sees_the_launches_before_it() {
         Ok(())
     });
 }
+
+#[test]
+fn a_buffer_is_seen_as_another_type_in_place() {
+    #[kernel]
+    fn swap_channels(_: &Space, pixel: &mut [u8; 4]) {
+        pixel.swap(0, 3);
+    }
+    #[kernel]
+    fn add(_: &Space, word: &mut u32, amount: u32) {
+        *word += amount;
+    }
+    each(|device| {
+        let mut words = device.upload(&[0x0102_0304u32, 0x0506_0708, 9])?;
+        // Each launch has to see what the one before wrote as the other type.
+        device.flow(|flow| {
+            add::run(flow, 3, &mut words, 0x10)?;
+            swap_channels::run(flow, 3, &mut words.cast_mut()?)?;
+            add::run(flow, 3, &mut words, 0x20)
+        })?;
+        assert_eq!(words.to_vec()?, [0x1402_0321, 0x1806_0725, 0x1900_0020]);
+        let copy = words.try_clone()?;
+        words.fill(0)?;
+        assert_eq!(copy.slice(2..).cast::<u16>()?.to_vec()?, [0x20, 0x1900]);
+        for refused in [copy.cast::<u64>(), copy.slice(1..).cast::<u64>()] {
+            assert_mentions(
+                &refused.unwrap_err(),
+                &["..12", "`u32`", "`u64`", "8 bytes"],
+            );
+        }
+        Ok(())
+    });
+}

@@ -90,7 +90,8 @@ impl Shape {
         }
     }
 
-    /// The shape of something that should have `N` axes. An error is the end of a sentence about it.
+    /// The shape of something that should have `N` axes. An error is the end of a sentence about
+    /// it.
     pub(crate) fn lens_of<T: Element, const N: usize>(
         elements: &(impl Readable<T> + ?Sized),
     ) -> Result<[usize; N], String> {

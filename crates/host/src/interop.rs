@@ -1,7 +1,7 @@
 //! Sharing a device, buffers and kernels with an application that uses wgpu itself.
 
 use crate::{
-    Buffer, Device, Element, Export, Grid, Kernel, Result, buffer::Memory, parameter::Form,
+    Buffer, Device, Element, Export, Grid, Kernel, Result, memory::Memory, parameter::Form,
 };
 use ambidex_core::{
     backend::{Binding, Dialect},
@@ -73,11 +73,11 @@ impl<T: Element> Buffer<T> {
     pub fn lend(&self) -> Result<wgpu::Buffer> {
         let gpu = self.device().gpu_for("lend a buffer")?;
         let view = self.view();
-        let Binding::Device(region) = view.span().acquire(true)? else {
+        let Binding::Device(region) = view.range().acquire(true)? else {
             unreachable!("a GPU's buffers are in its own memory")
         };
         let lent = gpu.lend(region)?;
-        view.span().acquire(true).map(|_| lent)
+        view.range().acquire(true).map(|_| lent)
     }
 }
 

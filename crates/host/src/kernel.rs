@@ -1,6 +1,6 @@
 use crate::{
     Device, DeviceKind, Listing, Result,
-    launch::Loaded,
+    dispatch::Loaded,
     parameter::{Choices, Form},
 };
 use ambidex_core::{contain, ir::Function};

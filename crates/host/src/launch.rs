@@ -1,103 +1,15 @@
-//! The path of every launch: checks, then a flow's queue or the back end, then poison.
+//! The path of every launch: checks, and then a flow's queue or the back end.
 
 use crate::{
-    Device, DeviceKind, Element, Error, Grid, Result,
-    buffer::{Outcomes, Span, Storage},
+    Device, Grid, Result,
+    dispatch::{Argument, Loaded, outputs},
+    memory::Backlog,
 };
 use ambidex_core::{
     Domain,
-    backend::{Allocation, Binding, DeviceMemory, Executable, Launch, Outcome, Region},
-    contain, error,
-    ir::{BufferParam, Function},
     ledger::{self, Author, Thread},
 };
-use ambidex_portable::__private::expand_math;
-use smallvec::SmallVec;
-use std::{slice, sync::Arc};
-
-/// A kernel on one device.
-pub(crate) struct Loaded {
-    pub name: Arc<str>,
-    pub buffers: Vec<BufferParam>,
-    pub args_size: usize,
-    pub cooperative: bool,
-    pub executable: Arc<dyn Executable>,
-    /// The IR as lowering made it, if flows may fuse the kernel.
-    pub fusible: Option<Function>,
-}
-
-impl Loaded {
-    pub fn new(device: &Device, function: Function) -> Result<Arc<Self>> {
-        let is_fusible = crate::flow::can_fuse(device, &function);
-        Self::load(device, function, is_fusible)
-    }
-
-    pub fn unfusible(device: &Device, function: Function) -> Result<Arc<Self>> {
-        Self::load(device, function, false)
-    }
-
-    pub fn load(device: &Device, function: Function, is_fusible: bool) -> Result<Arc<Self>> {
-        let backend = &device.shared.backend;
-        Ok(Arc::new(Self {
-            name: function.name.clone(),
-            buffers: function.buffers.clone(),
-            args_size: function.args_size as usize,
-            cooperative: function.cooperative,
-            fusible: is_fusible.then(|| function.clone()),
-            executable: contain(|| match backend.kind() {
-                // It loads the kernel on each member, which gets its own maths then.
-                DeviceKind::Split => backend.load(function),
-                _ => backend.load(expand_math(function, backend.dialect())?),
-            })?,
-        }))
-    }
-}
-
-/// What the caller passes for one buffer parameter.
-#[derive(Clone, Copy)]
-pub(crate) struct Argument<'a> {
-    pub place: Place<'a>,
-    pub writable: bool,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Place<'a> {
-    Host { start: *mut u8, bytes: usize },
-    Buffer(Span<'a>),
-}
-
-impl Place<'_> {
-    #[inline]
-    pub fn host<T: Element>(elements: &[T]) -> Self {
-        Place::Host {
-            start: elements.as_ptr().cast_mut().cast(),
-            bytes: size_of_val(elements),
-        }
-    }
-
-    #[inline]
-    pub fn host_mut<T: Element>(elements: &mut [T]) -> Self {
-        Place::Host {
-            bytes: size_of_val(elements),
-            start: elements.as_mut_ptr().cast(),
-        }
-    }
-}
-
-impl<'a> Argument<'a> {
-    fn bytes(&self) -> usize {
-        match self.place {
-            Place::Host { bytes, .. } | Place::Buffer(Span { bytes, .. }) => bytes,
-        }
-    }
-
-    pub fn storage(&self) -> Option<&'a Arc<Storage>> {
-        match self.place {
-            Place::Host { .. } => None,
-            Place::Buffer(span) => Some(span.storage),
-        }
-    }
-}
+use std::sync::Arc;
 
 impl Device {
     /// Checks a launch, and runs or queues it.
@@ -123,9 +35,11 @@ impl Device {
         if points == 0 {
             return Ok(());
         }
+        // This flow's own launches stay queued, as this one goes behind them.
+        let own_queue = self.queue.as_deref().map(|queue| queue as &dyn Backlog);
         for argument in buffers {
             if let Some(storage) = argument.storage().filter(|storage| !storage.is_quiet()) {
-                storage.flush_flows(argument.writable, self.queue.as_ref());
+                storage.flush_backlogs(argument.writable, own_queue);
             }
         }
         let is_queued = self
@@ -164,7 +78,8 @@ impl Device {
             )));
         }
         for (param, argument) in kernel.buffers.iter().zip(buffers) {
-            let (name, size) = (&param.name, param.element_size as usize);
+            let name = &param.name;
+            let size = param.element_size as usize;
             if let Some(storage) = argument.storage().filter(|storage| storage.device != *self) {
                 let owner = &storage.device;
                 return Err(kernel.refusal(format_args!(
@@ -187,145 +102,6 @@ impl Device {
         }
         Ok(())
     }
-
-    /// Hands a checked launch to the back end, and tracks the poison that it takes and gives.
-    /// Buffers beyond the kernel's own are only tracked.
-    ///
-    /// It gives an outcome if the launch may yet fail, which somebody has to follow. A launch that
-    /// writes host memory, or writes nothing, is waited for, and so gives none.
-    ///
-    /// # Safety
-    /// As for `launch`, which has accepted the arguments. The domain is not empty.
-    pub(crate) unsafe fn dispatch(
-        &self,
-        kernel: &Loaded,
-        domain: &Domain,
-        args: &[u8],
-        buffers: &[Argument<'_>],
-    ) -> Result<Option<Outcome>> {
-        let _span = tracing::trace_span!(
-            "launch",
-            kernel = &*kernel.name,
-            device = self.name(),
-            points = domain.points()
-        )
-        .entered();
-        let mut after = Outcomes::new();
-        let mut bindings = SmallVec::<[Binding<'_>; 8]>::new();
-        let mut takes_host_memory = false;
-        for storage in buffers
-            .iter()
-            .filter_map(Argument::storage)
-            .filter(|storage| !storage.is_quiet())
-        {
-            storage
-                .health(&mut after)
-                .inspect_err(|error| poison_outputs(buffers, error))?;
-        }
-        for argument in &buffers[..kernel.buffers.len()] {
-            bindings.push(match argument.place {
-                Place::Host { start, bytes } => {
-                    takes_host_memory = true;
-                    Binding::Host { start, bytes }
-                }
-                Place::Buffer(span) => span.binding()?,
-            });
-        }
-        let launch = Launch {
-            domain,
-            args,
-            buffers: &bindings,
-            after: &after,
-        };
-        let launched = contain(|| {
-            match (takes_host_memory && !self.shared.on_host)
-                .then(|| self.memory())
-                .flatten()
-            {
-                // SAFETY: the caller's promise.
-                Some(memory) => unsafe { self.launch_on_copies(memory, kernel, launch) },
-                // SAFETY: the caller's promise.
-                None => unsafe { kernel.executable.launch(launch) },
-            }
-        });
-        let Some(outcome) = launched.map_err(|error| failure(buffers, &error))? else {
-            return Ok(None);
-        };
-        outputs(buffers).for_each(|storage| storage.depend_on(slice::from_ref(&outcome), &after));
-        let written = || buffers.iter().filter(|argument| argument.writable);
-        if written().next().is_some() && written().all(|argument| argument.storage().is_some()) {
-            return Ok(Some(outcome));
-        }
-        if outcome.result.get().is_none() {
-            self.wait()?;
-        }
-        outcome
-            .result
-            .get()
-            .expect("a wait settles each launch")
-            .clone()
-            .map(|()| None)
-    }
-
-    /// Copies host memory to the device, launches, and copies back what the kernel may have
-    /// written.
-    ///
-    /// # Safety
-    /// As for `Executable::launch`.
-    #[inline(never)]
-    unsafe fn launch_on_copies(
-        &self,
-        memory: &dyn DeviceMemory,
-        kernel: &Loaded,
-        launch: Launch<'_>,
-    ) -> Result<Option<Outcome>> {
-        let transfer = |operation, bytes| {
-            tracing::debug_span!("transfer", operation, device = self.name(), bytes)
-        };
-        let mut copies = Vec::<Option<Box<Allocation>>>::new();
-        for binding in launch.buffers {
-            copies.push(match *binding {
-                Binding::Host { bytes, .. } => Some(memory.allocate(bytes.max(4))?),
-                Binding::Device(_) => None,
-            });
-        }
-        let mut bindings = launch.buffers.to_vec();
-        let mut results = Vec::new();
-        for ((binding, copy), param) in bindings.iter_mut().zip(&copies).zip(&kernel.buffers) {
-            let (Binding::Host { start, bytes }, Some(allocation)) = (*binding, copy.as_deref())
-            else {
-                continue;
-            };
-            let region = Region {
-                allocation,
-                offset: 0,
-                bytes,
-            };
-            *binding = Binding::Device(region);
-            if bytes > 0 {
-                // SAFETY: the host memory is valid, and nothing writes it.
-                let elements = unsafe { slice::from_raw_parts(start, bytes) };
-                transfer("write", bytes).in_scope(|| memory.write(region, elements))?;
-                results.extend(param.writable.then_some((region, start)));
-            }
-        }
-
-        // SAFETY: only the place of the host bindings has changed.
-        let outcome = unsafe {
-            kernel.executable.launch(Launch {
-                buffers: &bindings,
-                ..launch
-            })?
-        };
-        for (region, start) in results {
-            // SAFETY: the host memory is valid, and this launch has exclusive use of it.
-            let elements = unsafe { slice::from_raw_parts_mut(start, region.bytes) };
-            transfer("read", region.bytes)
-                .in_scope(|| memory.read(region, elements, launch.after))
-                .map_err(|cause| cause.after_starting(format_args!("kernel `{}`", kernel.name)))?;
-        }
-        Ok(outcome)
-    }
 }
 
 impl Loaded {
@@ -335,7 +111,8 @@ impl Loaded {
                 "it is cooperative, so its grid needs a tile, as in `Grid::new(n).tile(256)`"
             )));
         };
-        let (part, axis) = (&domain.part, domain.rank - 1);
+        let part = &domain.part;
+        let axis = domain.rank - 1;
         let cuts = |edge: usize| !edge.is_multiple_of(tile[axis]) && edge != domain.size[axis];
         if !part.is_empty() && (cuts(part.start) || cuts(part.end)) {
             let step = tile[axis];
@@ -346,35 +123,4 @@ impl Loaded {
         }
         Ok(())
     }
-
-    #[cold]
-    pub fn refusal(&self, reason: std::fmt::Arguments<'_>) -> Error {
-        error!(
-            InvalidArgument,
-            "cannot launch kernel `{}`: {reason}", self.name
-        )
-    }
-}
-
-fn outputs<'a>(buffers: &[Argument<'a>]) -> impl Iterator<Item = &'a Arc<Storage>> {
-    buffers
-        .iter()
-        .filter(|argument| argument.writable)
-        .filter_map(Argument::storage)
-}
-
-/// The error of a launch that the back end failed, which has poisoned its outputs unless nothing
-/// ran.
-#[cold]
-fn failure(buffers: &[Argument<'_>], error: &Error) -> Error {
-    let error = ledger::afresh(error);
-    if !error.is_refusal() {
-        poison_outputs(buffers, &error);
-    }
-    error
-}
-
-#[cold]
-pub(crate) fn poison_outputs(buffers: &[Argument<'_>], error: &Error) {
-    outputs(buffers).for_each(|storage| storage.poison(error));
 }

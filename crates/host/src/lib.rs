@@ -1,6 +1,18 @@
 //! The host's side of Ambidex: devices, buffers, launches and flows.
 //!
 //! The `ambidex` crate gives all of this under the same names, so programs depend on that.
+//!
+//! A launch goes down these rows. `device` holds each row's state, and `split` is a back end.
+//!
+//! | Module | Its job |
+//! | --- | --- |
+//! | `buffer`, `array`, `shaped`, `argument` | the typed memory that a caller passes |
+//! | `parameter`, `kernel`, `shader` | what a kernel takes, and its code on a device |
+//! | `launcher` | collects the arguments of one launch |
+//! | `launch` | checks them, and chooses between a flow's queue and the back end |
+//! | `flow` | queues launches, and fuses neighbours |
+//! | `dispatch` | hands a launch to the back end, and spreads poison |
+//! | `memory` | untyped bytes, and their state |
 
 // Generated code starts its paths with `::ambidex`.
 extern crate self as ambidex;
@@ -9,12 +21,14 @@ mod argument;
 mod array;
 mod buffer;
 mod device;
+mod dispatch;
 mod flow;
 #[cfg(feature = "gpu")]
 mod interop;
 mod kernel;
 mod launch;
 mod launcher;
+mod memory;
 mod parameter;
 #[doc(hidden)]
 pub mod probe;

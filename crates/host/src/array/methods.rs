@@ -18,8 +18,8 @@ macro_rules! reading_methods {
                 std::array::from_fn(|axis| axes[axis].len)
             }
 
-            /// A grid with a point for each element: `[w, h]` for the shape `[h, w]`. With more than
-            /// three axes, z runs over all but the last two.
+            /// A grid with a point for each element: `[w, h]` for the shape `[h, w]`. With more
+            /// than three axes, z runs over all but the last two.
             pub fn grid(&self) -> Grid {
                 Shape::grid_of(&self.shape())
             }

@@ -1,9 +1,10 @@
 //! Host memory as a view, and views as host memory, for operations that take several steps.
 
-use super::{Buffer, Memory, View, ViewMut, host::HostMemory};
+use super::{Buffer, View, ViewMut};
 use crate::{
     Device, Element, Input, Output, Result,
     argument::{Sink, Source},
+    memory::{Memory, host::HostMemory},
 };
 use ambidex_core::{backend::Binding, error};
 use std::slice;
@@ -71,7 +72,7 @@ impl Device {
         if self.shared.on_host {
             let mut loan = Loan::new(self, elements.as_mut_ptr(), elements.len())?;
             let result = in_steps(loan.0.slice_mut(..), f)?;
-            loan.0.view().span.acquire(false)?;
+            loan.0.view().range.acquire(false)?;
             return Ok(result);
         }
         let mut buffer = self.upload(elements)?;
@@ -98,7 +99,7 @@ fn in_steps<T: Element, R>(
     output: ViewMut<'_, T>,
     steps: impl FnOnce(ViewMut<'_, T>) -> Result<R>,
 ) -> Result<R> {
-    let storage = output.view.span.storage;
+    let storage = output.view.range.storage;
     let before = storage.launches();
     steps(output).map_err(|error| {
         if storage.launches() == before {
@@ -127,15 +128,15 @@ impl<T: Element> Loan<T> {
 impl<T: Element> Drop for Loan<T> {
     fn drop(&mut self) {
         // No queued launch may outlive the borrow.
-        self.0.storage.flush_flows(true, None);
+        self.0.storage.flush_backlogs(true, None);
     }
 }
 
 impl<'a, T: Element> View<'a, T> {
     /// The elements in place, if the device keeps them in host memory.
     pub(crate) fn on_host(&self) -> Result<Option<&'a [T]>> {
-        Ok(match self.span.acquire(false)? {
-            // SAFETY: the span holds `len` aligned elements, and its borrow keeps writers away.
+        Ok(match self.range.acquire(false)? {
+            // SAFETY: the range holds `len` aligned elements, and its borrow keeps writers away.
             Binding::Host { start, .. } => {
                 Some(unsafe { slice::from_raw_parts(start.cast(), self.len) })
             }

@@ -1,7 +1,7 @@
 //! The methods that buffers and views have in common.
 
-use super::{Buffer, View, ViewMut, host, units};
-use crate::{Device, Element, Input, Result, argument::Source};
+use super::{Buffer, View, ViewMut, units};
+use crate::{Device, Element, Input, Result, argument::Source, memory::host};
 use ambidex_core::{backend::Binding, error};
 use std::{any::type_name, fmt, ops::RangeBounds, slice};
 
@@ -20,12 +20,12 @@ macro_rules! reading_methods {
 
             /// The size of the elements together, in bytes.
             pub fn byte_size(&self) -> usize {
-                self.view().span.bytes
+                self.view().range.bytes
             }
 
             /// The device that holds the elements.
             pub fn device(&self) -> &$borrow Device {
-                self.view().span.device()
+                self.view().range.device()
             }
 
             /// Waits for earlier launches, and copies the elements to the host.
@@ -43,7 +43,7 @@ macro_rules! reading_methods {
             /// poison stays.
             pub fn to_vec_despite_poison(&self) -> Result<Vec<T>> {
                 let mut elements = host::zeroed_vec(self.len())?;
-                self.view().span.read_despite_poison(bytemuck::cast_slice_mut(&mut elements))?;
+                self.view().range.read_despite_poison(bytemuck::cast_slice_mut(&mut elements))?;
                 Ok(elements)
             }
 
@@ -59,7 +59,7 @@ macro_rules! reading_methods {
             /// length.
             pub fn read_into(&self, into: &mut [T]) -> Result<()> {
                 same_length("read", self.len(), into.len())?;
-                self.view().span.read(bytemuck::cast_slice_mut(into))
+                self.view().range.read(bytemuck::cast_slice_mut(into))
             }
 
             /// A copy in a new buffer on `device`.
@@ -98,13 +98,13 @@ macro_rules! writing_methods {
             pub fn write(&mut self, elements: &[T]) -> Result<()> {
                 same_length("write", elements.len(), self.len())?;
                 // SAFETY: `&mut self` gives exclusive use.
-                unsafe { self.view().span.write(bytemuck::cast_slice(elements)) }
+                unsafe { self.view().range.write(bytemuck::cast_slice(elements)) }
             }
 
             /// Sets every element to `value`.
             pub fn fill(&mut self, value: T) -> Result<()> {
                 // SAFETY: `&mut self` gives exclusive use.
-                unsafe { self.view().span.fill(value) }
+                unsafe { self.view().range.fill(value) }
             }
 
             /// Replaces the elements with as many from a buffer or view on the same device, or from
@@ -131,7 +131,7 @@ macro_rules! writing_methods {
                         self.device()
                     )),
                     // SAFETY: `&mut self` gives exclusive use.
-                    Source::Device(from) => unsafe { self.view().span.copy_from(from.span) },
+                    Source::Device(from) => unsafe { self.view().range.copy_from(from.range) },
                 }
             }
 
@@ -181,10 +181,10 @@ fn to_device<T: Element>(from: View<'_, T>, device: &Device) -> Result<Buffer<T>
         return device.upload(elements);
     }
     let mut to = device.zeros(from.len())?;
-    match to.view().span.binding()? {
+    match to.view().range.binding()? {
         // SAFETY: the buffer is new, so nothing else can touch it.
         Binding::Host { start, bytes } => from
-            .span
+            .range
             .read(unsafe { slice::from_raw_parts_mut(start, bytes) })?,
         Binding::Device(_) => to.write(&from.to_vec()?)?,
     }

@@ -1,19 +1,17 @@
 //! Typed memory on a device, and views of it.
 
-mod host;
+mod cast;
 mod lend;
 mod methods;
 mod read_async;
-mod span;
-mod storage;
 
 pub(crate) use methods::same_length;
-pub(crate) use span::Span;
-pub(crate) use storage::{Memory, Outcomes, Storage};
 
-use crate::{Device, DeviceKind, Element, Input, Result};
+use crate::{
+    Device, DeviceKind, Element, Input, Result,
+    memory::{ByteRange, Memory, Storage, host::HostMemory},
+};
 use ambidex_core::error;
-use host::HostMemory;
 use std::{
     alloc::Layout,
     any::type_name,
@@ -45,7 +43,7 @@ pub struct Buffer<T> {
 /// A shared borrow of part of a [`Buffer`]. Pass it to a kernel as `&buffer.slice(2..9)`.
 #[derive(Clone, Copy)]
 pub struct View<'a, T> {
-    span: Span<'a>,
+    range: ByteRange<'a>,
     len: usize,
     element: PhantomData<&'a [T]>,
 }
@@ -131,7 +129,7 @@ impl<T: Element> Buffer<T> {
     #[inline]
     pub(crate) fn view(&self) -> View<'_, T> {
         View {
-            span: Span::whole(&self.storage),
+            range: ByteRange::whole(&self.storage),
             len: self.len,
             element: PhantomData,
         }
@@ -151,22 +149,22 @@ impl<'a, T: Element> View<'a, T> {
     }
 
     #[inline]
-    pub(crate) fn span(&self) -> Span<'a> {
-        self.span
+    pub(crate) fn range(&self) -> ByteRange<'a> {
+        self.range
     }
 
     #[track_caller]
-    fn narrow(self, range: impl RangeBounds<usize>) -> Self {
-        let bounds = (range.start_bound().cloned(), range.end_bound().cloned());
-        let len = units(self.len)[bounds].len();
-        let start = self.len - units(self.len)[(bounds.0, Bound::Unbounded)].len();
-        let span = Span {
-            offset: self.span.offset + start * size_of::<T>(),
+    fn narrow(self, part: impl RangeBounds<usize>) -> Self {
+        let first = part.start_bound().cloned();
+        let len = units(self.len)[(first, part.end_bound().cloned())].len();
+        let start = self.len - units(self.len)[(first, Bound::Unbounded)].len();
+        let range = ByteRange {
+            offset: self.range.offset + start * size_of::<T>(),
             bytes: len * size_of::<T>(),
-            ..self.span
+            ..self.range
         };
         Self {
-            span,
+            range,
             len,
             element: PhantomData,
         }

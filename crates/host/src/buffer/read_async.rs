@@ -6,7 +6,7 @@ use crate::{Element, Result};
 pub fn start<T: Element>(
     view: View<'_, T>,
 ) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
-    use super::Outcomes;
+    use crate::memory::Outcomes;
     use ambidex_core::{
         backend::Binding,
         contain,
@@ -19,12 +19,12 @@ pub fn start<T: Element>(
     }
 
     let started =
-        view.span
+        view.range
             .acquire(false)
             .and_then(|binding| match (binding, view.device().as_gpu()) {
                 (Binding::Device(region), Some(gpu)) if region.bytes > 0 => {
                     let mut unsettled = Outcomes::new();
-                    view.span.report_poison(&mut unsettled)?;
+                    view.range.report_poison(&mut unsettled)?;
                     Ok(Started::Reading(
                         contain(|| gpu.read_async(region))?,
                         unsettled,

@@ -1,4 +1,4 @@
-use crate::{ErrorKind, Result, launch::Loaded, parameter::Form};
+use crate::{ErrorKind, Result, dispatch::Loaded, parameter::Form};
 use parking_lot::Mutex;
 use std::{
     any::TypeId,
@@ -10,8 +10,8 @@ const BUCKETS: usize = 256;
 
 /// The kernels that a device has loaded.
 ///
-/// A program has a fixed number of kernels and forms, so entries are only added. That lets a warm launch find
-/// its kernel without a lock or a write to shared memory.
+/// A program has a fixed number of kernels and forms, so entries are only added. That lets a warm
+/// launch find its kernel without a lock or a write to shared memory.
 pub(crate) struct KernelCache {
     buckets: [Link; BUCKETS],
 }
@@ -52,8 +52,8 @@ impl Entry {
 }
 
 impl KernelCache {
-    /// Calls `load` once for each `id` and `form`, however many threads ask, and again only after an error
-    /// that may pass.
+    /// Calls `load` once for each `id` and `form`, however many threads ask, and again only after
+    /// an error that may pass.
     #[inline]
     pub fn get(
         &self,

@@ -10,7 +10,7 @@
 //! ```
 
 use super::queue::Step;
-use crate::buffer::{Outcomes, Storage};
+use crate::memory::{Outcomes, Storage};
 use smallvec::SmallVec;
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-use crate::{Device, Result, device::is_lasting, launch::Loaded};
+use crate::{Device, Result, device::is_lasting, dispatch::Loaded};
 use ambidex_core::fusion::{self, GroupBuffer, Stage};
 use lru::LruCache;
 use parking_lot::Mutex;
@@ -9,7 +9,7 @@ use std::{num::NonZeroUsize, sync::Arc};
 const CAPACITY: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
 /// What decides the code of a group: its kernels, and how their buffers meet.
-pub(super) struct Plan<'a> {
+pub(super) struct Recipe<'a> {
     pub kernels: Vec<&'a Arc<Loaded>>,
     /// For each buffer parameter of each kernel, its place in `facts`.
     pub numbers: &'a [u32],
@@ -46,26 +46,26 @@ struct Entry {
 }
 
 impl FusedCache {
-    pub fn get(&self, device: &Device, plan: &Plan<'_>) -> Result<Arc<Fused>> {
-        let addresses = plan
+    pub fn get(&self, device: &Device, recipe: &Recipe<'_>) -> Result<Arc<Fused>> {
+        let addresses = recipe
             .kernels
             .iter()
             .map(|kernel| Arc::as_ptr(kernel).addr())
             .collect();
         let key = Key {
             addresses,
-            numbers: plan.numbers.to_vec(),
-            facts: plan.facts.to_vec(),
+            numbers: recipe.numbers.to_vec(),
+            facts: recipe.facts.to_vec(),
         };
         let mut entries = self.0.lock();
         if let Some(known) = entries.get(&key) {
             return known.fused.clone();
         }
-        let fused = plan.fuse(device);
+        let fused = recipe.fuse(device);
         if is_lasting(&fused) {
             let entry = Entry {
                 fused: fused.clone(),
-                _kernels: plan.kernels.iter().copied().cloned().collect(),
+                _kernels: recipe.kernels.iter().copied().cloned().collect(),
             };
             entries.put(key, entry);
         }
@@ -73,7 +73,7 @@ impl FusedCache {
     }
 }
 
-impl Plan<'_> {
+impl Recipe<'_> {
     fn fuse(&self, device: &Device) -> Result<Arc<Fused>> {
         let _span =
             tracing::info_span!("fuse", device = device.name(), kernels = self.kernels.len())
@@ -109,7 +109,7 @@ mod tests {
         let get = |kernel: &Arc<Loaded>| {
             cache.get(
                 &device,
-                &Plan {
+                &Recipe {
                     kernels: vec![kernel; 2],
                     numbers: &[],
                     facts: &[],

@@ -2,13 +2,13 @@
 
 use super::{
     failure,
-    fused::Plan,
+    fused::Recipe,
     queue::{Operand, Step},
 };
 use crate::{
     Device, Error, Result,
-    buffer::Storage,
-    launch::{Argument, poison_outputs},
+    dispatch::{Argument, is_refusal, poison_outputs},
+    memory::Storage,
 };
 use ambidex_core::{backend::Outcome, fusion::GroupBuffer, ir::BufferParam, ledger::Author};
 use smallvec::SmallVec;
@@ -139,14 +139,15 @@ impl<'a> Group<'a> {
                 // Alone, a launch gains only if a temporary then needs no memory.
                 let saves_memory = step.kernel.fusible.is_some()
                     && self.facts.iter().any(|it| it.zeroed && it.dead);
-                let fused = saves_memory.then(|| self.run_fused(device));
-                fused
-                    .filter(|fused| !is_refusal(fused))
-                    .unwrap_or_else(|| step.run(device))
+                match saves_memory.then(|| self.run_fused(device)) {
+                    Some(fused) if !is_refusal(&fused) => fused,
+                    _ => step.run(device),
+                }
             }
-            _ => Some(self.run_fused(device))
-                .filter(|fused| !is_refusal(fused))
-                .ok_or(TooLarge)?,
+            _ => match self.run_fused(device) {
+                fused if is_refusal(&fused) => return Err(TooLarge),
+                fused => fused,
+            },
         };
         match launched {
             Ok(None) => {}
@@ -158,12 +159,12 @@ impl<'a> Group<'a> {
 
     fn run_fused(&self, device: &Device) -> Result<Option<Outcome>> {
         let kernels = self.steps.iter().map(|step| &step.kernel).collect();
-        let plan = Plan {
+        let recipe = Recipe {
             kernels,
             numbers: &self.numbers,
             facts: &self.facts,
         };
-        let fused = device.shared.flows.fused.get(device, &plan)?;
+        let fused = device.shared.flows.fused.get(device, &recipe)?;
         let mut args = vec![0; fused.kernel.args_size];
         for (step, &offset) in self.steps.iter().zip(&fused.arg_offsets) {
             args[offset as usize..][..step.args.len()].copy_from_slice(&step.args);
@@ -192,17 +193,16 @@ impl<'a> Group<'a> {
     }
 }
 
-fn is_refusal<T>(result: &Result<T>) -> bool {
-    result.as_ref().is_err_and(Error::is_refusal)
-}
-
 impl Shared<'_> {
     fn is(&self, operand: &Operand, param: &BufferParam) -> bool {
         let known = self.operand;
-        Arc::ptr_eq(&known.storage, &operand.storage)
-            && (known.offset, known.bytes, self.per_point) == (operand.offset, operand.bytes, param.per_point)
-            // A whole buffer that is written belongs to one parameter.
-            && (self.per_point || !(self.written || operand.writable))
+        let is_same_range = Arc::ptr_eq(&known.storage, &operand.storage)
+            && known.offset == operand.offset
+            && known.bytes == operand.bytes;
+        // A whole buffer that is written belongs to one parameter.
+        let can_share = self.per_point || !(self.written || operand.writable);
+        // The passes take all accesses to one parameter to be of one type of element.
+        is_same_range && self.per_point == param.per_point && can_share && !known.storage.is_cast()
     }
 
     fn argument(&self) -> Argument<'_> {

@@ -10,8 +10,7 @@ mod queue;
 
 pub(crate) use queue::Queue;
 
-use crate::{Device, DeviceKind, Result};
-use ambidex_core::{fusion, ir::Function};
+use crate::{Device, Result, memory::Backlog};
 use parking_lot::Mutex;
 use std::{ops::Deref, sync::Arc};
 
@@ -99,9 +98,4 @@ impl Flows {
         let open = self.open.lock().clone();
         open.iter().for_each(|queue| queue.flush(device));
     }
-}
-
-/// The checker keeps launches apart, so that its reports are about the user's own kernels.
-pub(crate) fn can_fuse(device: &Device, function: &Function) -> bool {
-    fusion::can_fuse(function, function) && device.kind() != DeviceKind::Check
 }

@@ -4,8 +4,8 @@ use super::{
 };
 use crate::{
     Device, Result,
-    buffer::{Span, Storage},
-    launch::{Argument, Loaded, Place},
+    dispatch::{Argument, Loaded, Location},
+    memory::{Backlog, ByteRange, Storage},
 };
 use ambidex_core::{
     Domain,
@@ -77,13 +77,13 @@ impl Operand {
     }
 
     pub fn argument(&self) -> Argument<'_> {
-        let span = Span {
+        let range = ByteRange {
             storage: &self.storage,
             offset: self.offset,
             bytes: self.bytes,
         };
         Argument {
-            place: Place::Buffer(span),
+            location: Location::Buffer(range),
             writable: self.writable,
         }
     }
@@ -92,11 +92,6 @@ impl Operand {
 impl Queue {
     pub fn is_open(&self) -> bool {
         !self.closed.load(Relaxed)
-    }
-
-    /// Notes that a buffer was dropped, whose memory this queue now keeps.
-    pub fn hold(&self, bytes: usize) {
-        self.held_bytes.fetch_add(bytes, Relaxed);
     }
 
     /// Queues a checked launch. Refuses one that takes host memory or poison, that has only its
@@ -114,8 +109,8 @@ impl Queue {
         }
         let operands = buffers
             .iter()
-            .map(|&Argument { place, writable }| match place {
-                Place::Buffer(Span {
+            .map(|&Argument { location, writable }| match location {
+                Location::Buffer(ByteRange {
                     storage,
                     offset,
                     bytes,
@@ -139,7 +134,7 @@ impl Queue {
         }
         operands
             .iter()
-            .for_each(|operand: &Operand| operand.storage.join_flow(self, operand.writable));
+            .for_each(|operand: &Operand| operand.storage.join(self, operand.writable));
         let thread = Thread::current();
         steps.push_back(Step {
             kernel: kernel.clone(),
@@ -149,10 +144,6 @@ impl Queue {
             thread,
         });
         true
-    }
-
-    pub fn flush(&self, device: &Device) {
-        pass_on(self.run(device, &mut self.steps.lock()));
     }
 
     /// Runs what is left, and takes no more. The caller [passes on](pass_on) the result.
@@ -211,10 +202,20 @@ impl Queue {
             let finished = steps.drain(..len).flat_map(|step| step.operands);
             finished
                 .filter(|it| !is_used_after(&it.storage, len))
-                .for_each(|it| it.storage.leave_flow(self));
+                .for_each(|it| it.storage.leave(self));
             done += len;
         }
         first_panic
+    }
+}
+
+impl Backlog for Queue {
+    fn flush(&self, device: &Device) {
+        pass_on(self.run(device, &mut self.steps.lock()));
+    }
+
+    fn hold(&self, bytes: usize) {
+        self.held_bytes.fetch_add(bytes, Relaxed);
     }
 }
 

@@ -6,8 +6,8 @@ use crate::{
     Device, Element, Error, Grid, Input, Kernel, Output, Result,
     argument::{Sink, Source},
     array::{Strided, StridedMut},
-    buffer::{Span, Storage},
-    launch::{Argument, Loaded, Place},
+    dispatch::{Argument, Loaded, Location, is_refusal},
+    memory::{ByteRange, Storage},
     parameter::Form,
 };
 use ambidex_core::ir::Function;
@@ -101,38 +101,38 @@ impl<'a> Launcher<'a> {
     }
 
     #[inline]
-    fn add(&mut self, place: Place<'a>, writable: bool) {
-        self.buffers.push(Argument { place, writable });
+    fn add(&mut self, location: Location<'a>, writable: bool) {
+        self.buffers.push(Argument { location, writable });
     }
 
     #[inline]
     fn add_source<T: Element>(&mut self, source: Source<'a, T>) {
-        let place = match source {
-            Source::Device(view) => Place::Buffer(view.span()),
-            Source::Host(Cow::Borrowed(elements)) => Place::host(elements),
+        let location = match source {
+            Source::Device(view) => Location::Buffer(view.range()),
+            Source::Host(Cow::Borrowed(elements)) => Location::host(elements),
             Source::Host(Cow::Owned(elements)) => {
-                let place = Place::host(&elements);
+                let location = Location::host(&elements);
                 self.copies.push(Box::new(elements));
-                place
+                location
             }
             Source::Strided(view) => return self.stage(view, false),
         };
-        self.add(place, false);
+        self.add(location, false);
     }
 
     #[inline]
     fn add_sink<T: Element>(&mut self, sink: Sink<'a, T>) {
-        let place = match sink {
-            Sink::Device(view) => Place::Buffer(view.into_view().span()),
-            Sink::Host(elements) => Place::host_mut(elements),
+        let location = match sink {
+            Sink::Device(view) => Location::Buffer(view.into_view().range()),
+            Sink::Host(elements) => Location::host_mut(elements),
             Sink::Scattered(mut gathered) => {
-                let place = Place::host_mut(&mut gathered.elements);
+                let location = Location::host_mut(&mut gathered.elements);
                 self.copies.push(Box::new(gathered));
-                place
+                location
             }
             Sink::Strided(view) => return self.stage(view.0, true),
         };
-        self.add(place, true);
+        self.add(location, true);
     }
 
     /// Adds the elements from a view's first to its last. If `writable`, it came from a `Sink`.
@@ -141,7 +141,7 @@ impl<'a> Launcher<'a> {
             // It goes first, as the shape of a view that does not exist is no guide.
             self.objection = Some(Objection::Failed(error));
         }
-        self.add(Place::Buffer(view.elements.span()), writable);
+        self.add(Location::Buffer(view.elements.range()), writable);
     }
 
     /// Adds a copy of a view. If `writable`, it came from a `Sink`.
@@ -155,7 +155,7 @@ impl<'a> Launcher<'a> {
         match view.gather_with_poison(device) {
             Ok(copy) => self.staged.push(Staged {
                 buffer: self.buffers.len(),
-                storage: copy.view().span().storage.clone(),
+                storage: copy.view().range().storage.clone(),
                 finish: Box::new(move || match writable {
                     true => StridedMut(view).scatter(device, copy.view()),
                     false => Ok(()),
@@ -163,7 +163,7 @@ impl<'a> Launcher<'a> {
             }),
             Err(error) => _ = self.objection.get_or_insert(Objection::Failed(error)),
         }
-        let placeholder = Place::Host {
+        let placeholder = Location::Host {
             start: ptr::null_mut(),
             bytes: 0,
         };
@@ -223,10 +223,10 @@ impl<'a> Launcher<'a> {
     fn launch_staged(&mut self, kernel: &Arc<Loaded>) -> Result<()> {
         let mut buffers: Vec<Argument<'_>> = self.buffers.to_vec();
         for staged in &self.staged {
-            buffers[staged.buffer].place = Place::Buffer(Span::whole(&staged.storage));
+            buffers[staged.buffer].location = Location::Buffer(ByteRange::whole(&staged.storage));
         }
         let mut result = self.launch(kernel, &buffers);
-        if result.as_ref().is_err_and(Error::is_refusal) {
+        if is_refusal(&result) {
             return result;
         }
         // After a fault, this is what carries the poison from a copy to its view.

@@ -1,7 +1,7 @@
 //! Parameters that are references: to a point's element, to a whole buffer, or to tile memory.
 //!
-//! Here the caller passes `&dyn Input`. Where such a reference is all of a parameter or a field, the
-//! macros write out the caller's type, and call the launcher as `__pass` does.
+//! Here the caller passes `&dyn Input`. Where such a reference is all of a parameter or a field,
+//! the macros write out the caller's type, and call the launcher as `__pass` does.
 
 #![allow(missing_docs)]
 

@@ -6,7 +6,7 @@ pub use arguments::ShaderArguments;
 
 use crate::{
     Device, Error, Grid, Parameter, ParameterBinding, ParameterKind, Result, device::Shared,
-    launch::Loaded, launcher::Launcher,
+    dispatch::Loaded, launcher::Launcher,
 };
 use ambidex_core::{error, ir::BufferParam};
 use ambidex_gpu::{Access, EntryPoint, Module, Overrides, Variable};

@@ -22,7 +22,7 @@ enum Way {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Plan {
+pub(super) enum Division {
     /// Nothing is assumed of any member's speed.
     Probe,
     Alone(usize),
@@ -58,7 +58,7 @@ impl Balance {
         }
     }
 
-    pub fn plan(&self) -> Plan {
+    pub fn division(&self) -> Division {
         let settled = if self.best_shared > self.best_alone {
             Way::Share
         } else {
@@ -67,16 +67,16 @@ impl Balance {
         let total: f64 = self.rates.iter().sum();
         let worthwhile = |rate: f64| rate > total * LEAST_SHARE;
         match TRIALS.get(self.launches).copied().unwrap_or(settled) {
-            Way::Probe => Plan::Probe,
+            Way::Probe => Division::Probe,
             Way::Share if self.rates.iter().filter(|&&rate| worthwhile(rate)).count() > 1 => {
-                Plan::Share(
+                Division::Share(
                     self.rates
                         .iter()
                         .map(|&rate| if worthwhile(rate) { rate } else { 0.0 })
                         .collect(),
                 )
             }
-            _ => Plan::Alone(
+            _ => Division::Alone(
                 (0..self.rates.len())
                     .max_by(|&a, &b| self.rates[a].total_cmp(&self.rates[b]))
                     .unwrap_or(0),
@@ -86,7 +86,7 @@ impl Balance {
 
     pub fn record(
         &mut self,
-        plan: &Plan,
+        division: &Division,
         points: f64,
         seconds: f64,
         samples: impl Iterator<Item = Sample>,
@@ -97,19 +97,23 @@ impl Balance {
         }
         for Sample { member, rate } in samples {
             let known = &mut self.rates[member];
-            *known = match plan {
+            *known = match division {
                 _ if rate == 0.0 => 0.0,
                 // Small ranges understate a member, as its fixed cost weighs on them.
-                Plan::Probe => known.max(rate),
-                Plan::Alone(_) => *known,
+                Division::Probe => known.max(rate),
+                Division::Alone(_) => *known,
                 // Members that are given work at their last rate end up finishing together, even if
                 // it is uneven.
-                Plan::Share(_) => *known + (rate - *known) * if on_trial { 0.7 } else { 0.3 },
+                Division::Share(_) => *known + (rate - *known) * if on_trial { 0.7 } else { 0.3 },
             };
         }
-        match plan {
-            Plan::Alone(_) if on_trial => self.best_alone = self.best_alone.max(points / seconds),
-            Plan::Share(_) if on_trial => self.best_shared = self.best_shared.max(points / seconds),
+        match division {
+            Division::Alone(_) if on_trial => {
+                self.best_alone = self.best_alone.max(points / seconds)
+            }
+            Division::Share(_) if on_trial => {
+                self.best_shared = self.best_shared.max(points / seconds)
+            }
             _ => {}
         }
         self.launches += 1;
@@ -134,16 +138,16 @@ mod tests {
         let mut balance = Balance::new(members.len());
         let mut total = 0.0;
         for _ in 0..300 {
-            let plan = balance.plan();
-            let (shares, factor) = match &plan {
-                Plan::Probe => (members.iter().map(|member| member.0).collect(), together),
-                Plan::Alone(alone) => (
+            let division = balance.division();
+            let (shares, factor) = match &division {
+                Division::Probe => (members.iter().map(|member| member.0).collect(), together),
+                Division::Alone(alone) => (
                     (0..members.len())
                         .map(|member| f64::from(member == *alone))
                         .collect(),
                     1.0,
                 ),
-                Plan::Share(shares) => (shares.clone(), together),
+                Division::Share(shares) => (shares.clone(), together),
             };
             let points = |member: usize| 1000.0 * shares[member] / shares.iter().sum::<f64>();
             let time =
@@ -151,7 +155,7 @@ mod tests {
             let busy = (0..members.len()).filter(|&member| shares[member] > 0.0);
             let seconds = busy.clone().map(time).fold(0.0, f64::max);
             balance.record(
-                &plan,
+                &division,
                 1000.0,
                 seconds,
                 busy.map(|member| Sample {

@@ -3,9 +3,9 @@
 mod balance;
 
 use crate::{
-    Device, DeviceKind, Error, Feature, Listing, Result,
+    Device, DeviceKind, Feature, Listing, Result,
     device::Shared,
-    launch::{Argument, Loaded, Place},
+    dispatch::{Argument, Loaded, Location, is_refusal},
 };
 use ambidex_core::{
     Domain,
@@ -13,7 +13,7 @@ use ambidex_core::{
     contain, error,
     ir::{BufferParam, Function},
 };
-use balance::{Balance, Plan, Sample};
+use balance::{Balance, Division, Sample};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -150,11 +150,6 @@ fn those_that_can<T>(results: impl Iterator<Item = Result<T>>) -> Result<Vec<T>>
         .map_or(Ok(successes), Err)
 }
 
-/// Whether a member turned work down before running any of it, so that another may take it.
-fn is_refusal(result: &Result<()>) -> bool {
-    result.as_ref().is_err_and(Error::is_refusal)
-}
-
 struct SplitKernel {
     members: Vec<Member>,
     divisible: bool,
@@ -218,18 +213,19 @@ impl Executable for SplitKernel {
             return self.run_anywhere(&work, 0..work.units).map(|()| None);
         }
 
-        let (class, points) = (domain.points().ilog2(), domain.points() as f64);
-        let plan = self
+        let class = domain.points().ilog2();
+        let points = domain.points() as f64;
+        let division = self
             .balances
             .lock()
             .entry(class)
             .or_insert_with(|| Balance::new(self.members.len()))
-            .plan();
+            .division();
         let start = Instant::now();
-        let mut done = match &plan {
-            Plan::Probe => self.probe(&work),
-            Plan::Alone(member) => vec![self.run(*member, &work, 0..work.units)],
-            Plan::Share(shares) => self.share(&work, shares),
+        let mut done = match &division {
+            Division::Probe => self.probe(&work),
+            Division::Alone(member) => vec![self.run(*member, &work, 0..work.units)],
+            Division::Share(shares) => self.share(&work, shares),
         };
         let seconds = start.elapsed().as_secs_f64();
         if done
@@ -250,7 +246,7 @@ impl Executable for SplitKernel {
             self.balances
                 .lock()
                 .entry(class)
-                .and_modify(|balance| balance.record(&plan, points, seconds, samples));
+                .and_modify(|balance| balance.record(&division, points, seconds, samples));
         }
 
         // In order, so that the lowest part's fault is the one reported.
@@ -309,14 +305,16 @@ impl SplitKernel {
     /// Lets each member take ever larger ranges, so that one of unknown speed cannot hold up the
     /// rest for long.
     fn probe(&self, work: &Work<'_>) -> Vec<Done> {
-        let (members, first_size) = (self.members.len(), work.units.div_ceil(1024));
+        let members = self.members.len();
+        let first_size = work.units.div_ceil(1024);
         // The first range of each is set aside, so that every member is measured.
         let first = |member: usize| {
             (member * first_size).min(work.units)..((member + 1) * first_size).min(work.units)
         };
         let untaken = Mutex::new(first(members - 1).end..work.units);
         self.at_once(&Vec::from_iter(0..members), |member| {
-            let (mut done, mut units) = (Vec::new(), first(member));
+            let mut done = Vec::new();
+            let mut units = first(member);
             while !units.is_empty() && done.last().is_none_or(|last: &Done| last.result.is_ok()) {
                 done.push(self.run(member, work, units.clone()));
                 let mut untaken = untaken.lock();
@@ -329,7 +327,8 @@ impl SplitKernel {
             }
             // A member that failed hands back what it took, and all that is left.
             if let Some(failed) = done.last().filter(|last| last.result.is_err()) {
-                let (result, rest) = (failed.result.clone(), std::mem::take(&mut *untaken.lock()));
+                let result = failed.result.clone();
+                let rest = std::mem::take(&mut *untaken.lock());
                 let left = [units, rest].into_iter().filter(|units| !units.is_empty());
                 done.extend(left.map(|units| Done {
                     member,
@@ -403,16 +402,18 @@ impl SplitKernel {
             };
             if param.per_point {
                 let size = param.element_size as usize;
-                (start, bytes) = (start.wrapping_add(skipped * size), domain.points() * size);
+                start = start.wrapping_add(skipped * size);
+                bytes = domain.points() * size;
             }
             Argument {
-                place: Place::Host { start, bytes },
+                location: Location::Host { start, bytes },
                 writable: param.writable,
             }
         });
         let arguments: SmallVec<[_; 8]> = arguments.collect();
 
-        let (start, compiled_before) = (Instant::now(), ambidex_core::compile_time());
+        let start = Instant::now();
+        let compiled_before = ambidex_core::compile_time();
         // SAFETY: this is part of a launch that was checked, it cuts no tile, and no other thread
         // has these units. A kernel that writes other than its own elements is run whole.
         let launched = contain(|| unsafe { device.dispatch(kernel, &domain, args, &arguments) });

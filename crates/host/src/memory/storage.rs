@@ -1,7 +1,7 @@
 //! What stands behind a buffer: its memory, and what launches have done or will do to it.
 
 use super::host::HostMemory;
-use crate::{Device, Error, Result, flow::Queue};
+use crate::{Device, Error, Result};
 use ambidex_core::backend::{Allocation, Outcome};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -26,6 +26,7 @@ pub(crate) struct Storage {
     state: Mutex<State>,
     /// It changes with each launch that may write here.
     launches: AtomicUsize,
+    is_cast: AtomicBool,
 }
 
 pub(crate) enum Memory {
@@ -33,13 +34,34 @@ pub(crate) enum Memory {
     Device(Box<Allocation>),
 }
 
+/// Launches that have been accepted and have yet to run, as those in a flow's queue.
+pub(crate) trait Backlog: Send + Sync {
+    /// Hands them all to the back end.
+    fn flush(&self, device: &Device);
+
+    /// Notes that a buffer was dropped, whose memory the launches now keep.
+    fn hold(&self, bytes: usize);
+}
+
+/// A backlog with a launch that takes a buffer.
+struct Waiting {
+    backlog: Arc<dyn Backlog>,
+    /// Whether any such launch writes it.
+    writes: bool,
+}
+
+impl Waiting {
+    fn is(&self, backlog: &dyn Backlog) -> bool {
+        std::ptr::addr_eq(Arc::as_ptr(&self.backlog), backlog)
+    }
+}
+
 #[derive(Default)]
 struct State {
     poison: Option<Error>,
     /// Launches that write here, and may yet fail.
     unsettled: Outcomes,
-    /// The flows that have queued a launch on this buffer, and whether any such launch writes it.
-    flows: SmallVec<[(Arc<Queue>, bool); 1]>,
+    waiting: SmallVec<[Waiting; 1]>,
     /// The buffer is gone, and only queued launches keep its storage.
     abandoned: bool,
 }
@@ -58,6 +80,7 @@ impl Storage {
             quiet: true.into(),
             state: Mutex::default(),
             launches: 0.into(),
+            is_cast: false.into(),
         })
     }
 
@@ -111,7 +134,8 @@ impl Storage {
                 result => result.is_none(),
             });
         let result = f(state);
-        let quiet = state.poison.is_none() && state.unsettled.is_empty() && state.flows.is_empty();
+        let quiet =
+            state.poison.is_none() && state.unsettled.is_empty() && state.waiting.is_empty();
         self.quiet.store(quiet, Ordering::Release);
         result
     }
@@ -140,7 +164,10 @@ impl Storage {
     /// Forgets past failures, once every byte has been overwritten.
     pub fn heal(&self) {
         if !self.is_quiet() {
-            self.with_state(|state| (state.poison, state.unsettled) = (None, Outcomes::new()));
+            self.with_state(|state| {
+                state.poison = None;
+                state.unsettled.clear();
+            });
         }
     }
 
@@ -156,42 +183,44 @@ impl Storage {
 
     /// Runs the queued launches that a read, or a write, has to follow. Those of `except` stay
     /// queued.
-    pub fn flush_flows(&self, writing: bool, except: Option<&Arc<Queue>>) {
+    pub fn flush_backlogs(&self, writing: bool, except: Option<&dyn Backlog>) {
         if self.is_quiet() {
             return;
         }
-        let due: SmallVec<[Arc<Queue>; 1]> = self.with_state(|state| {
-            let others = state
-                .flows
-                .iter()
-                .filter(|(queue, _)| except.is_none_or(|own| !Arc::ptr_eq(own, queue)));
-            others
-                .filter(|(_, writes)| writing || *writes)
-                .map(|(queue, _)| queue.clone())
-                .collect()
+        let is_due = |waiting: &&Waiting| {
+            (writing || waiting.writes) && except.is_none_or(|own| !waiting.is(own))
+        };
+        // They run after the lock is let go, as their launches take it too.
+        let due: SmallVec<[_; 1]> = self.with_state(|state| {
+            let due = state.waiting.iter().filter(is_due);
+            due.map(|waiting| waiting.backlog.clone()).collect()
         });
-        due.iter().for_each(|queue| queue.flush(&self.device));
+        due.iter().for_each(|backlog| backlog.flush(&self.device));
     }
 
-    pub fn join_flow(&self, queue: &Arc<Queue>, writes: bool) {
-        self.with_state(|state| {
-            match state
-                .flows
-                .iter_mut()
-                .find(|(known, _)| Arc::ptr_eq(known, queue))
-            {
-                Some((_, known_writes)) => *known_writes |= writes,
-                None => state.flows.push((queue.clone(), writes)),
-            }
-        });
+    pub fn join(&self, backlog: &Arc<impl Backlog + 'static>, writes: bool) {
+        self.with_state(
+            |state| match state.waiting.iter_mut().find(|it| it.is(&**backlog)) {
+                Some(known) => known.writes |= writes,
+                None => state.waiting.push(Waiting {
+                    backlog: backlog.clone(),
+                    writes,
+                }),
+            },
+        );
     }
 
-    pub fn leave_flow(&self, queue: &Queue) {
-        self.with_state(|state| {
-            state
-                .flows
-                .retain(|(known, _)| !std::ptr::eq(&**known, queue))
-        });
+    pub fn leave(&self, backlog: &dyn Backlog) {
+        self.with_state(|state| state.waiting.retain(|waiting| !waiting.is(backlog)));
+    }
+
+    /// Notes that some launches may take the bytes as another type than others do.
+    pub fn note_cast(&self) {
+        self.is_cast.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_cast(&self) -> bool {
+        self.is_cast.load(Ordering::Relaxed)
     }
 
     /// Notes that the buffer has been dropped.
@@ -204,14 +233,14 @@ impl Storage {
             };
             self.with_state(|state| {
                 state.abandoned = true;
-                state.flows.iter().for_each(|(queue, _)| queue.hold(held));
+                state.waiting.iter().for_each(|it| it.backlog.hold(held));
             });
         }
     }
 
     /// Whether only the launches of one flow can still see the contents.
     pub fn is_abandoned(&self) -> bool {
-        self.with_state(|state| state.abandoned && state.flows.len() == 1)
+        self.with_state(|state| state.abandoned && state.waiting.len() == 1)
     }
 }
 

@@ -15,13 +15,13 @@ use tracing::span::EnteredSpan;
 /// Bytes of a buffer. Methods that change them are `unsafe`: the caller needs exclusive use of
 /// those bytes.
 #[derive(Clone, Copy)]
-pub struct Span<'a> {
+pub struct ByteRange<'a> {
     pub(crate) storage: &'a Arc<Storage>,
     pub(crate) offset: usize,
     pub(crate) bytes: usize,
 }
 
-impl<'a> Span<'a> {
+impl<'a> ByteRange<'a> {
     pub(crate) fn whole(storage: &'a Arc<Storage>) -> Self {
         Self {
             storage,
@@ -54,21 +54,21 @@ impl<'a> Span<'a> {
     /// Where the bytes are, after the queued launches that this use has to follow, and unless they
     /// are poisoned.
     pub(crate) fn acquire(self, writing: bool) -> Result<Binding<'a>> {
-        self.storage.flush_flows(writing, None);
+        self.storage.flush_backlogs(writing, None);
         self.report_poison(&mut Outcomes::new())?;
         self.binding()
     }
 
     /// As `Storage::health`, for an error that goes to the caller, who then does not hear of it
     /// again from `sync`.
-    pub(super) fn report_poison(self, unsettled: &mut Outcomes) -> Result<()> {
+    pub(crate) fn report_poison(self, unsettled: &mut Outcomes) -> Result<()> {
         self.storage
             .health(unsettled)
             .inspect_err(ledger::tell_caller)
     }
 
     pub(crate) fn read(self, into: &mut [u8]) -> Result<()> {
-        self.storage.flush_flows(false, None);
+        self.storage.flush_backlogs(false, None);
         let mut unsettled = Outcomes::new();
         self.report_poison(&mut unsettled)?;
         self.copy_out(into, &unsettled)?;
@@ -77,7 +77,7 @@ impl<'a> Span<'a> {
     }
 
     pub(crate) fn read_despite_poison(self, into: &mut [u8]) -> Result<()> {
-        self.storage.flush_flows(false, None);
+        self.storage.flush_backlogs(false, None);
         self.copy_out(into, &[])
     }
 
@@ -86,7 +86,7 @@ impl<'a> Span<'a> {
         let _span = self.trace("read");
         match self.binding()? {
             _ if self.bytes == 0 => {}
-            // SAFETY: the span is within the allocation, and its borrow keeps writers away.
+            // SAFETY: the range is within the allocation, and its borrow keeps writers away.
             Binding::Host { start, bytes } => {
                 host::copy(unsafe { slice::from_raw_parts(start, bytes) }, into)
             }
@@ -101,7 +101,7 @@ impl<'a> Span<'a> {
     pub(crate) unsafe fn write(self, from: &[u8]) -> Result<()> {
         self.overwrite("write", |to| match to {
             Binding::Host { start, bytes } => {
-                // SAFETY: the span is within the allocation, and the caller has exclusive use of
+                // SAFETY: the range is within the allocation, and the caller has exclusive use of
                 // it.
                 host::copy(from, unsafe { slice::from_raw_parts_mut(start, bytes) });
                 Ok(())
@@ -127,9 +127,9 @@ impl<'a> Span<'a> {
     }
 
     /// `from` is on the same device. Its poison comes along, now or once it is known.
-    pub(crate) unsafe fn copy_from(self, from: Span<'_>) -> Result<()> {
-        from.storage.flush_flows(false, None);
-        self.storage.flush_flows(true, None);
+    pub(crate) unsafe fn copy_from(self, from: ByteRange<'_>) -> Result<()> {
+        from.storage.flush_backlogs(false, None);
+        self.storage.flush_backlogs(true, None);
         let mut unsettled = Outcomes::new();
         from.report_poison(&mut unsettled)
             .inspect_err(|error| self.storage.poison(error))?;
@@ -141,7 +141,7 @@ impl<'a> Span<'a> {
             },
             Binding::Device(from) => self.overwrite("copy", |to| match to {
                 Binding::Device(to) => self.device_memory().copy(from, to),
-                Binding::Host { .. } => unreachable!("both spans are on one device"),
+                Binding::Host { .. } => unreachable!("both ranges are on one device"),
             })?,
         }
         if !unsettled.is_empty() {
@@ -156,7 +156,7 @@ impl<'a> Span<'a> {
         write: impl FnOnce(Binding<'a>) -> Result<()>,
     ) -> Result<()> {
         let _span = self.trace(operation);
-        self.storage.flush_flows(true, None);
+        self.storage.flush_backlogs(true, None);
         if self.bytes > 0 {
             let to = self.binding()?;
             contain(|| write(to)).inspect_err(|error| self.storage.poison(error))?;
