@@ -1,6 +1,7 @@
 //! The tables, in the order in which they run.
 
 mod abstraction;
+mod arrays;
 mod cpu;
 mod flows;
 mod gpu;
@@ -21,6 +22,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     for (kind, device) in bench.devices() {
         rayon::scope(|_| {
             abstraction::run(bench, kind, device);
+            arrays::run(bench, kind, device);
             tiles::run(bench, kind, device);
             flows::run(bench, kind, device);
             ops::run(bench, kind, device);
