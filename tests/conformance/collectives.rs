@@ -1,7 +1,12 @@
 //! `tile_sum`, `tile_min`, `tile_max` and `tile_exclusive_sum`.
 
 use crate::{common::*, points, random_floats};
-use ambidex::{Feature, prelude::*};
+use ambidex::{
+    Components, Feature,
+    glam::{IVec2, Vec3, Vec3A},
+    half::bf16,
+    prelude::*,
+};
 
 macro_rules! collective_tests {
     ($($test:ident: $ty:ty, $add:expr, $random:expr, $shapes:expr;)*) => {$(
@@ -136,6 +141,79 @@ fn collectives_repeat_in_a_loop() {
         let mut got = crate::counting(70);
         again::run(device, Grid::new(70).tile(70), &mut got, 6)?;
         assert_same(&got, &want);
+        Ok(())
+    });
+}
+
+#[kernel]
+fn summarise_each<T: Components>(space: &Space, x: &T, out: &mut [T; 4]) {
+    *out = [
+        space.tile_sum(*x),
+        space.tile_min(*x),
+        space.tile_max(*x),
+        space.tile_exclusive_sum(*x),
+    ];
+}
+
+/// Each component has to come out as that number alone would. They are so small that sums are
+/// exact.
+fn check_components<T: Components<Component: From<i8>> + std::fmt::Debug + PartialEq>() {
+    const CELLS: usize = 37;
+    let mut rng = fastrand::Rng::with_seed(3);
+    let numbers: Vec<i8> = (0..2 * CELLS * T::COMPONENT_COUNT)
+        .map(|_| rng.i8(-3..=3))
+        .collect();
+    let values: Vec<&[i8]> = numbers.chunks(T::COMPONENT_COUNT).collect();
+    let combined = |cells: &[&[i8]], first: i8, combine: fn(i8, i8) -> i8| {
+        T::from_components(|i| cells.iter().map(|cell| cell[i]).fold(first, combine).into())
+    };
+    let x: Vec<T> = values
+        .iter()
+        .map(|value| T::from_components(|i| value[i].into()))
+        .collect();
+    let mut want = Vec::new();
+    for tile in values.chunks(CELLS) {
+        want.extend((0..CELLS).map(|cell| {
+            [
+                combined(tile, 0, i8::wrapping_add),
+                combined(tile, i8::MAX, i8::min),
+                combined(tile, i8::MIN, i8::max),
+                combined(&tile[..cell], 0, i8::wrapping_add),
+            ]
+        }));
+    }
+    each(|device| {
+        let mut got = device.zeros(x.len())?;
+        summarise_each::run(device, Grid::new(x.len()).tile(CELLS), &x, &mut got)?;
+        assert_eq!(got.to_vec()?, want);
+        Ok(())
+    });
+}
+
+#[test]
+fn of_vectors_and_arrays() {
+    check_components::<Vec3>();
+    check_components::<Vec3A>();
+    check_components::<[IVec2; 2]>();
+    check_components::<[i8; 3]>();
+    check_components::<[bf16; 2]>();
+    check_components::<[f32; 20]>();
+}
+
+#[test]
+fn the_sum_of_a_vector_is_the_same_in_every_cell_and_so_may_guard_a_barrier() {
+    #[kernel]
+    fn centre(space: &Space, position: &mut Vec3) {
+        let sum = space.tile_sum(*position);
+        let ends = space.tile_max([position.x, -position.x]);
+        if sum.x > 0.0 && ends[0] > 0.0 {
+            *position -= space.tile_min(*position);
+        }
+    }
+    each(|device| {
+        let mut positions = [Vec3::new(1.0, 5.0, 0.0), Vec3::new(2.0, 3.0, -1.0)];
+        centre::run(device, Grid::new(2).tile(2), &mut positions)?;
+        assert_eq!(positions, [Vec3::new(0.0, 2.0, 1.0), Vec3::X]);
         Ok(())
     });
 }

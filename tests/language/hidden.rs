@@ -3,7 +3,7 @@
 
 #![allow(dead_code)]
 
-use ambidex::{Float, glam::Vec3, prelude::*};
+use ambidex::{glam::Vec3, prelude::*};
 
 macro_rules! ordered {
     ($($name:ident)*) => {$(
@@ -146,15 +146,9 @@ trait Heavy {
     fn weight(&self) -> u32 {
         7
     }
-
-    fn to_bits(self) -> u32;
 }
 
-impl Heavy for f32 {
-    fn to_bits(self) -> u32 {
-        7
-    }
-}
+impl Heavy for f32 {}
 
 #[portable]
 fn by_bound<T: Heavy>(x: T) -> u32 {
@@ -164,11 +158,6 @@ fn by_bound<T: Heavy>(x: T) -> u32 {
 #[portable]
 fn by_bound_and_path<T: Heavy>(x: T) -> u32 {
     T::weight(&x)
-}
-
-#[portable]
-fn not_of_float<T: Float + Heavy>(x: T) -> bool {
-    x.to_bits() == x.to_bits()
 }
 
 #[portable]
@@ -273,7 +262,6 @@ refused! {
     stds_method_hides_a_slices_impl(x) { [x as u8].eq_ignore_ascii_case(b"a").into() } => Compile "`[u8]::eq_ignore_ascii_case` hides";
     a_bound_hides_a_blanket_impl(x) { by_bound(x as f32) } => Compile "may come from a bound";
     the_same_by_path(x) { by_bound_and_path(x as f32) } => Compile "Heavy>::weight` is not portable";
-    a_bound_has_a_method_that_float_lacks(x) { not_of_float(x as f32).into() } => Compile "may come from a bound";
     glams_trait_is_not_imported(x) { Vec3::splat(x as f32).zyx().x as u32 } => Compile "`zyx` is not std's or glam's";
     stds_trait_is_not_imported(x) { x.add(1) } => Compile "`add` is not std's";
     the_same_for_a_unary_operator(x) { (x as i32).neg() as u32 } => Compile "`neg` is not std's";

@@ -8,5 +8,6 @@ mod agreement;
 mod accuracy;
 mod floats;
 mod glam;
+mod halves;
 mod integers;
 mod path_tracer;

@@ -2,11 +2,14 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod dot;
 mod matmul;
 mod random;
 mod reduce;
 mod scan;
 mod sort;
+mod vectors;
+mod wide;
 
 use ambidex::{Device, DeviceKind, Element, ErrorKind, Feature, Result, bytemuck};
 

@@ -3,7 +3,7 @@ use crate::{
     arbitrary, assert_invalid, each_kind_of_device, each_software_gpu_as_hardware, has_f64,
     whole_numbers,
 };
-use ambidex::half::f16;
+use ambidex::half::{bf16, f16};
 use ambidex::ops::{self, Scalar};
 use ambidex::{Device, DeviceKind, Result};
 use std::fmt::Debug;
@@ -99,6 +99,15 @@ fn products_of_other_types() {
             check::<u64>(device, sizes, arbitrary, |sum, a, b| {
                 sum.wrapping_add(a.wrapping_mul(b))
             })?;
+            // A `bf16` holds whole numbers only up to 256.
+            let tiny = |len, seed| {
+                Vec::from_iter(
+                    arbitrary::<i8>(len, seed)
+                        .iter()
+                        .map(|x| bf16::from(x >> 6)),
+                )
+            };
+            check::<bf16>(device, sizes, tiny, |sum, a, b| sum + a * b)?;
             check::<f16>(device, sizes, whole_numbers, |sum, a, b| sum + a * b)?;
             if has_f64(device) {
                 check::<f64>(device, sizes, whole_numbers, |sum, a, b| sum + a * b)?;

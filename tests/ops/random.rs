@@ -1,6 +1,6 @@
 use crate::common::{self, assert_close, assert_same};
 use crate::{each_kind_of_device, has_f64};
-use ambidex::half::f16;
+use ambidex::half::{bf16, f16};
 use ambidex::ops::{self, Random, Scalar};
 use ambidex::{Result, prelude::*};
 use std::fmt::Debug;
@@ -28,6 +28,7 @@ fn every_device_fills_with_the_hosts_stream() {
         check_fill::<i8>(device)?;
         check_fill::<u32>(device)?;
         check_fill::<f16>(device)?;
+        check_fill::<bf16>(device)?;
         if has_f64(device) {
             check_fill::<f64>(device)
         } else {
@@ -102,6 +103,7 @@ fn draws_have_the_right_distributions() {
 #[test]
 fn fractions_stay_below_one() {
     assert!(f16::from_random_words(!0, !0) < f16::ONE);
+    assert!(bf16::from_random_words(!0, !0) < bf16::ONE);
     assert!(f32::from_random_words(!0, !0) < 1.0);
     assert!(f64::from_random_words(!0, !0) < 1.0);
 }

@@ -2,7 +2,7 @@ use crate::common::{self, assert_same};
 use crate::{
     arbitrary, assert_invalid, each_kind_of_device, each_software_gpu_as_hardware, has_f64, lengths,
 };
-use ambidex::half::f16;
+use ambidex::half::{bf16, f16};
 use ambidex::ops::{self, Scalar};
 use ambidex::{Device, Result};
 use std::{cmp::Ordering, fmt::Debug};
@@ -97,6 +97,7 @@ fn floats_are_in_total_order() {
             f32::total_cmp,
         )?;
         check(device, arbitrary(4001, 5), f16::total_cmp)?;
+        check(device, arbitrary(4001, 5), bf16::total_cmp)?;
         if has_f64(device) {
             check(device, arbitrary(4001, 6), f64::total_cmp)
         } else {

@@ -65,7 +65,7 @@ comparable! {
     f32: Vec2 Vec3 Vec4 Quat Mat2 Mat3 Mat4;
     i32: IVec2 IVec3 IVec4;
     u32: UVec2 UVec3 UVec4;
-    half::f16:; f64:; u8:; u16:; u64:; usize:; i8:; i16:; i64:; isize:;
+    half::f16:; half::bf16:; f64:; u8:; u16:; u64:; usize:; i8:; i16:; i64:; isize:;
 }
 
 impl<T: Element> Inputs for Vec<T> {

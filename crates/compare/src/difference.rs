@@ -174,4 +174,4 @@ macro_rules! floats {
         }
     )*};
 }
-floats!(half::f16 f32 f64);
+floats!(half::f16 half::bf16 f32 f64);

@@ -73,7 +73,9 @@ pub use ambidex_macros::kernel;
 /// The item itself does not change. Consts and statics need no mark.
 ///
 pub use ambidex_macros::portable;
-pub use ambidex_portable::{ArrayMut, ArrayRef, AtomicF32, Border, Element, Float, Number, Space};
+pub use ambidex_portable::{
+    ArrayMut, ArrayRef, AtomicF32, Border, Components, Element, Float, Number, Space,
+};
 pub use argument::{Input, Output};
 pub use array::{Array, ArrayView, ArrayViewMut, Ranges};
 pub use buffer::{Buffer, View, ViewMut};

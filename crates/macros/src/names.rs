@@ -12,7 +12,8 @@ const FLOAT_METHODS: &str = "abs acos acosh asin asinh atan atan2 atanh cbrt cei
                              is_finite is_infinite is_nan is_normal is_sign_negative \
                              is_sign_positive ln ln_1p log log10 log2 max min mul_add powf powi \
                              recip rem_euclid round round_ties_even signum sin sin_cos sinh sqrt \
-                             tan tanh to_bits to_degrees to_radians trunc";
+                             tan tanh to_bits to_degrees to_radians trunc midpoint next_up \
+                             next_down is_subnormal";
 
 const INTEGER_METHODS: &str = "abs abs_diff checked_add checked_div checked_mul checked_sub count_ones count_zeros div_ceil \
      div_euclid ilog2 isqrt leading_zeros pow rem_euclid rotate_left rotate_right saturating_add \
@@ -67,7 +68,7 @@ pub fn is_operator_method(method: &str) -> bool {
 }
 
 /// Whether the library has this float method among its `Transcendentals`.
-pub fn is_transcendental(method: &str) -> bool {
+fn is_transcendental(method: &str) -> bool {
     listed(
         "exp exp2 exp_m1 ln ln_1p log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh \
          acosh atanh cbrt",
@@ -91,10 +92,18 @@ pub fn sibling(method: &str) -> Option<&'static str> {
     if is_swizzle {
         Some("yyyy")
     } else {
-        (method == "to_f32").then_some("__in_scope")
+        is_only_of_float(method).then_some("__in_scope")
     }
 }
 
+/// Whether some float has this method only from `Float`: `to_f32` for the primitives, and the rest
+/// for the halves.
+fn is_only_of_float(method: &str) -> bool {
+    const OTHERS: &str = "to_f32 abs floor ceil round round_ties_even trunc fract recip sqrt \
+                          to_degrees to_radians midpoint div_euclid rem_euclid powf powi log \
+                          atan2 hypot mul_add sin_cos next_up next_down is_subnormal";
+    is_transcendental(method) || listed(OTHERS, method)
+}
 /// The library's trait that holds the twin of `Trait::method`, for a trait of std's.
 pub fn stand_in(name: &str, method: &str) -> Option<String> {
     let is_required = Operator::of_trait(name).is_some_and(|op| op.method() == method);
@@ -115,7 +124,8 @@ fn has_provided_methods(name: &str) -> bool {
 
 /// Whether a method in `#[library(extension)]` stands for a type's own, and not for a trait's.
 pub fn is_inherent(extension: &str, method: &str) -> bool {
-    let is_of_trait = has_provided_methods(extension) || listed("Swizzles FloatExt", extension);
+    let is_of_trait = has_provided_methods(extension)
+        || listed("Swizzles FloatExt AnyFloat HalfFloats", extension);
     !is_of_trait && (extension, method) != ("Floats", "to_f32")
 }
 
@@ -172,7 +182,7 @@ pub fn methods_of_std_trait(name: &str) -> impl Iterator<Item = &'static str> + 
 pub fn is_known_bound(name: &str) -> bool {
     const TRAITS: &str = "Copy Sized Send Sync Unpin Eq Debug Display Fn FnMut FnOnce Into \
                           TryInto ExactSizeIterator FusedIterator Pod Zeroable Element Number \
-                          Float";
+                          Float Components";
     listed(TRAITS, name) || Operator::of_trait(name).is_some()
 }
 

@@ -1,9 +1,12 @@
 //! Combining elements along the middle axis of an `[outer, len, inner]` array. Each pass shortens
 //! that axis.
+//!
+//! Throughout, `I` is the input's type, `A` that of a partial result, and `O` the output's.
 
-use super::scalar::{Accumulator, Carries};
+use super::numeric::{Numeric, Partial, convert};
+use super::scalar::Accumulator;
 use super::{CELLS, is_cpu};
-use ambidex::{Element, Grid, Result, Space, View, ViewMut, kernel, portable};
+use ambidex::{Device, Element, Grid, Number, Result, Space, View, ViewMut, kernel, portable};
 
 /// An associative way to combine two values, for [`reduce`](super::reduce). It need not be
 /// commutative.
@@ -21,21 +24,21 @@ pub trait Collective<A>: Operation<A> {
 }
 
 macro_rules! collectives {
-    ($($name:ident: $combine:ident, $identity:ident, $across_tile:ident;)*) => {$(
+    ($($name:ident: $combine:ident, $bound:ident::$identity:ident, $across_tile:ident;)*) => {$(
         #[portable]
         pub struct $name;
 
         #[portable]
-        impl<A: Accumulator> Operation<A> for $name {
+        impl<A: Partial> Operation<A> for $name {
             fn combine(left: A, right: A) -> A {
-                left.$combine(right)
+                A::from_components(|i| A::component(left, i).$combine(A::component(right, i)))
             }
         }
 
         #[portable]
-        impl<A: Accumulator> Collective<A> for $name {
+        impl<A: Partial> Collective<A> for $name {
             fn identity() -> A {
-                A::$identity
+                A::from_components(|_| <A::Component as $bound>::$identity)
             }
 
             fn across_tile(space: &Space, value: A) -> A {
@@ -46,9 +49,36 @@ macro_rules! collectives {
 }
 
 collectives! {
-    Sum: plus, ZERO, tile_sum;
-    Min: lesser, LOSES_MIN, tile_min;
-    Max: greater, LOSES_MAX, tile_max;
+    Sum: plus, Number::ZERO, tile_sum;
+    Min: lesser, Accumulator::LOSES_MIN, tile_min;
+    Max: greater, Accumulator::LOSES_MAX, tile_max;
+}
+
+/// How elements become partial results, and those the output.
+#[portable]
+pub trait Conversion<Source, Target>: 'static {
+    fn apply(value: Source) -> Target;
+}
+
+/// For a user's operation, whose elements may be of any type.
+#[portable]
+pub struct Unchanged;
+
+#[portable]
+impl<T> Conversion<T, T> for Unchanged {
+    fn apply(value: T) -> T {
+        value
+    }
+}
+
+#[portable]
+pub struct Cast;
+
+#[portable]
+impl<Source: Numeric, Target: Numeric> Conversion<Source, Target> for Cast {
+    fn apply(value: Source) -> Target {
+        convert(value)
+    }
 }
 
 /// How many elements one point combines in order.
@@ -56,46 +86,50 @@ const RUN: usize = 32;
 
 /// The grid is `[inner, runs, outer]`.
 #[kernel]
-fn fold_runs<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Operation<A>>(
+fn fold_runs<
+    I: Element,
+    A: Element,
+    O: Element,
+    Op: Operation<A>,
+    C: Conversion<I, A> + Conversion<A, O>,
+>(
     space: &Space,
     x: &[I],
     result: &mut O,
     len: usize,
 ) {
-    let at =
-        |row: usize| <A as Carries<I>>::lift(x[(space.z * len + row) * space.size_x + space.x]);
+    let at = |row: usize| {
+        let element = x[(space.z * len + row) * space.size_x + space.x];
+        <C as Conversion<I, A>>::apply(element)
+    };
     let first = space.y * RUN;
     let mut value = at(first);
     for row in first + 1..len.min(first + RUN) {
         value = Op::combine(value, at(row));
     }
-    *result = <A as Carries<O>>::lower(value);
+    *result = <C as Conversion<A, O>>::apply(value);
 }
 
 /// How many loads a cell has in flight. An odd number also spreads a scan's cells over the banks of
 /// tile memory.
 pub const LOADS_PER_CELL: usize = 7;
 
-/// Combines the elements of `x` in `start..end`. Neighbouring cells read neighbouring elements.
+/// Combines what `load` gives for each index in `start..end`, with the whole tile. Neighbouring
+/// cells take neighbouring indices.
 #[portable]
-pub fn fold_range<I: Element, A: Carries<I>, Op: Collective<A>>(
+pub fn fold_indices<A: Element, Op: Collective<A>>(
     space: &Space,
-    x: &[I],
     start: usize,
     end: usize,
+    load: impl Fn(usize) -> A,
 ) -> A {
     let cells = space.tile_size_x;
-    let end = end.min(x.len());
     let mut value = Op::identity();
     let mut round = start;
     while round < end {
         let loaded: [A; LOADS_PER_CELL] = std::array::from_fn(|turn| {
             let i = round + turn * cells + space.cell_x;
-            if i < end {
-                <A as Carries<I>>::lift(x[i])
-            } else {
-                Op::identity()
-            }
+            if i < end { load(i) } else { Op::identity() }
         });
         for element in loaded {
             value = Op::combine(value, element);
@@ -105,9 +139,20 @@ pub fn fold_range<I: Element, A: Carries<I>, Op: Collective<A>>(
     Op::across_tile(space, value)
 }
 
+/// Combines the elements of `x` in `start..end`.
+#[portable]
+pub fn fold_range<I: Numeric, A: Partial, Op: Collective<A>>(
+    space: &Space,
+    x: &[I],
+    start: usize,
+    end: usize,
+) -> A {
+    fold_indices::<A, Op>(space, start, end.min(x.len()), |i| convert(x[i]))
+}
+
 /// Each tile combines one block of row `tile_y`.
 #[kernel]
-pub fn fold_blocks<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Collective<A>>(
+pub fn fold_blocks<I: Numeric, A: Partial, O: Numeric, Op: Collective<A>>(
     space: &Space,
     x: &[I],
     results: &mut [O],
@@ -118,54 +163,79 @@ pub fn fold_blocks<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Colle
     let start = space.tile_x * block_len;
     let value = fold_range::<I, A, Op>(space, x, row + start, row + len.min(start + block_len));
     if space.is_tile_leader() {
-        results[space.tile_index()] = <A as Carries<O>>::lower(value);
+        results[space.tile_index()] = convert(value);
     }
 }
 
 /// A tile that is one step of the CPU's vector loop reads its block from start to end.
 pub const CPU_CELLS: usize = 32;
 
+/// How a row is cut into blocks, one for each tile.
+pub struct Blocks {
+    /// The elements in each, but for the last.
+    pub len: usize,
+    pub count: usize,
+    cells: usize,
+}
+
+impl Blocks {
+    pub fn new(device: &Device, row_len: usize) -> Self {
+        let (cells, rounds) = if is_cpu(device) || row_len <= 1024 {
+            (CPU_CELLS, 64)
+        } else {
+            (CELLS, 12)
+        };
+        let len = cells * LOADS_PER_CELL * rounds;
+        Self {
+            len,
+            count: row_len.div_ceil(len),
+            cells,
+        }
+    }
+
+    pub fn grid(&self, rows: usize) -> Grid {
+        Grid::new([self.count * self.cells, rows]).tile([self.cells, 1])
+    }
+}
+
 /// Keeps the elements in order. `len` is not zero.
-pub fn fold_in_order<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Operation<A>>(
+pub fn fold_in_order<I: Element, A: Element, O: Element, Op: Operation<A>, C>(
     x: View<I>,
     mut y: ViewMut<O>,
     [outer, len, inner]: [usize; 3],
-) -> Result<()> {
+) -> Result<()>
+where
+    C: Conversion<I, A> + Conversion<A, A> + Conversion<A, O>,
+{
     let device = x.device();
     let runs = len.div_ceil(RUN);
     let grid = [inner, runs, outer];
     if runs == 1 {
-        return fold_runs::run::<I, A, O, Op>(device, grid, &x, &mut y, len);
+        return fold_runs::run::<I, A, O, Op, C>(device, grid, &x, &mut y, len);
     }
     // SAFETY: each point of the next launch writes its element.
     let mut partial = unsafe { device.uninitialised::<A>(outer * runs * inner)? };
-    fold_runs::run::<I, A, A, Op>(device, grid, &x, &mut partial, len)?;
-    fold_in_order::<A, A, O, Op>(partial.slice(..), y, [outer, runs, inner])
+    fold_runs::run::<I, A, A, Op, C>(device, grid, &x, &mut partial, len)?;
+    fold_in_order::<A, A, O, Op, C>(partial.slice(..), y, [outer, runs, inner])
 }
 
 /// Takes the elements in whichever order is fastest. `len` is not zero.
-pub fn fold<I: Element, A: Carries<I> + Carries<O>, O: Element, Op: Collective<A>>(
+pub fn fold<I: Numeric, A: Partial, O: Numeric, Op: Collective<A>>(
     x: View<I>,
     mut y: ViewMut<O>,
     [outer, len, inner]: [usize; 3],
 ) -> Result<()> {
     if inner > 1 || len <= RUN {
-        return fold_in_order::<I, A, O, Op>(x, y, [outer, len, inner]);
+        return fold_in_order::<I, A, O, Op, Cast>(x, y, [outer, len, inner]);
     }
     let device = x.device();
-    let (cells, rounds) = if is_cpu(device) || len <= 1024 {
-        (CPU_CELLS, 64)
-    } else {
-        (CELLS, 12)
-    };
-    let block_len = cells * LOADS_PER_CELL * rounds;
-    let blocks = len.div_ceil(block_len);
-    let grid = Grid::new([blocks * cells, outer]).tile([cells, 1]);
-    if blocks == 1 {
-        return fold_blocks::run::<I, A, O, Op>(device, grid, &x, &mut y, len, block_len);
+    let blocks = Blocks::new(device, len);
+    let grid = blocks.grid(outer);
+    if blocks.count == 1 {
+        return fold_blocks::run::<I, A, O, Op>(device, grid, &x, &mut y, len, blocks.len);
     }
     // SAFETY: each tile of the next launch writes its element.
-    let mut partial = unsafe { device.uninitialised::<A>(outer * blocks)? };
-    fold_blocks::run::<I, A, A, Op>(device, grid, &x, &mut partial, len, block_len)?;
-    fold::<A, A, O, Op>(partial.slice(..), y, [outer, blocks, 1])
+    let mut partial = unsafe { device.uninitialised::<A>(outer * blocks.count)? };
+    fold_blocks::run::<I, A, A, Op>(device, grid, &x, &mut partial, len, blocks.len)?;
+    fold::<A, A, O, Op>(partial.slice(..), y, [outer, blocks.count, 1])
 }

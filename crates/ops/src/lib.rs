@@ -1,8 +1,9 @@
-//! Sums, scans, sorts, matrix products and random numbers, on any device.
+//! Sums, dot products, scans, sorts, matrix products and random numbers, on any device.
 //!
 //! Each function takes buffers, views or host memory, and may return before its work is done, as a
 //! launch does. Integer arithmetic wraps. Floats are added in an order that is repeatable on one
-//! device, and `f16` is added as `f32`.
+//! device, and `f16` and `bf16` are added as `f32`. Vectors and arrays are taken one component at a
+//! time.
 //!
 //! ```
 //! use ambidex::{ops, prelude::*};
@@ -18,24 +19,31 @@
 // All of Ambidex but what is built on it, under the name that a user knows it by.
 extern crate ambidex_host as ambidex;
 
+mod dot;
 mod fold;
 mod matmul;
+mod numeric;
 mod random;
 mod reduce;
 mod scalar;
 mod scan;
 mod sort;
 
+pub use dot::{dot, dot_into, wide_dot, wide_dot_into};
 pub use fold::Operation;
 pub use matmul::{matmul, matmul_batched};
+pub use numeric::{Numeric, Widens};
 pub use random::{Random, random};
-pub use reduce::{max, max_axis, mean_axis, min, min_axis, reduce, sum, sum_axis, sum_into};
+pub use reduce::{
+    max, max_axis, mean_axis, min, min_axis, reduce, sum, sum_axis, sum_into, wide_sum,
+    wide_sum_axis, wide_sum_into,
+};
 pub use scalar::Scalar;
 pub use scan::{compact, exclusive_sum, inclusive_sum};
 pub use sort::{sort, sort_pairs};
 
 use ambidex::{
-    Device, DeviceKind, Element, Error, ErrorKind, Input, Output, Result, View, ViewMut,
+    Buffer, Device, DeviceKind, Element, Error, ErrorKind, Input, Output, Result, View, ViewMut,
 };
 use std::cell::Cell;
 
@@ -77,6 +85,16 @@ fn with_views<I: Element, O: Element, R>(
     })
 }
 
+/// Gives the one element that `write` puts in a buffer.
+fn wait_for<T: Element>(
+    device: &Device,
+    write: impl FnOnce(&mut Buffer<T>) -> Result<()>,
+) -> Result<T> {
+    // SAFETY: each caller's `write` fills the buffer, poisons it or fails.
+    let mut result = unsafe { device.uninitialised(1)? };
+    write(&mut result)?;
+    Ok(result.to_vec()?[0])
+}
 /// Checks that an argument of `operation` has exactly the elements of `shape`.
 fn expect_shape(operation: &str, argument: &str, len: usize, shape: &[usize]) -> Result<()> {
     let needed = if shape.contains(&0) {

@@ -1,8 +1,8 @@
 //! Matrix products. Every algorithm adds an element's products in order, with fused multiply-adds.
 
-use super::scalar::{Accumulator, Carries, Scalar};
+use super::scalar::{Accumulator, Scalar};
 use super::{CELLS, expect_shape, runs_on_cpu, with_views};
-use ambidex::{Device, Element, Grid, Input, Output, Result, Space, View, ViewMut, kernel};
+use ambidex::{Device, Grid, Input, Output, Result, Space, View, ViewMut, kernel};
 
 /// Sets the `m`×`n` matrix `c` to the product of the `m`×`k` matrix `a` and the `k`×`n` matrix `b`.
 /// All are row-major.
@@ -54,7 +54,7 @@ pub fn matmul_batched<T: Scalar>(
 
 /// For matrices too narrow to fill a tile or a panel.
 #[kernel]
-fn multiply_directly<T: Element, A: Accumulator + Carries<T>>(
+fn multiply_directly<T: Scalar, A: Accumulator>(
     space: &Space,
     a: &[T],
     b: &[T],
@@ -66,12 +66,9 @@ fn multiply_directly<T: Element, A: Accumulator + Carries<T>>(
     for i in 0..k {
         let left = a[row * k + i];
         let right = b[(space.z * k + i) * space.size_x + space.x];
-        sum = sum.plus_product(
-            <A as Carries<T>>::lift(left),
-            <A as Carries<T>>::lift(right),
-        );
+        sum = sum.plus_product(A::cast(left), A::cast(right));
     }
-    *c = <A as Carries<T>>::lower(sum);
+    *c = T::cast(sum);
 }
 
 /// The rows in a strip of `a`. With two columns for each point, their sums fill most of the vector
@@ -89,7 +86,7 @@ fn panel_width() -> usize {
 
 /// Copies `a` into strips and `b` into panels, so that the inner loop reads both from start to end.
 /// A panel stays in a core's cache, and a group of strips in the shared one.
-fn multiply_packed<T: Element, A: Accumulator + Carries<T>>(
+fn multiply_packed<T: Scalar, A: Accumulator>(
     a: View<T>,
     b: View<T>,
     mut c: ViewMut<T>,
@@ -135,7 +132,7 @@ fn multiply_packed<T: Element, A: Accumulator + Carries<T>>(
 }
 
 #[kernel]
-fn pack_strips<T: Element, A: Carries<T>>(
+fn pack_strips<T: Scalar, A: Accumulator>(
     space: &Space,
     a: &[T],
     column: &mut [A; ROWS],
@@ -143,12 +140,12 @@ fn pack_strips<T: Element, A: Carries<T>>(
 ) {
     for (i, element) in column.iter_mut().enumerate() {
         let row = (space.y * ROWS + i).min(m - 1);
-        *element = <A as Carries<T>>::lift(a[(space.z * m + row) * space.size_x + space.x]);
+        *element = A::cast(a[(space.z * m + row) * space.size_x + space.x]);
     }
 }
 
 #[kernel]
-fn pack_panels<T: Element, A: Carries<T>>(
+fn pack_panels<T: Scalar, A: Accumulator>(
     space: &Space,
     b: &[T],
     element: &mut A,
@@ -157,13 +154,12 @@ fn pack_panels<T: Element, A: Carries<T>>(
 ) {
     let matrix = space.z / panel_count;
     let column = space.z % panel_count * space.size_x + space.x;
-    *element =
-        <A as Carries<T>>::lift(b[(matrix * space.size_y + space.y) * n + column.min(n - 1)]);
+    *element = A::cast(b[(matrix * space.size_y + space.y) * n + column.min(n - 1)]);
 }
 
 /// Each point makes two columns of one strip of `c`, half a panel apart.
 #[kernel]
-fn multiply_panels<T: Element, A: Accumulator + Carries<T>>(
+fn multiply_panels<T: Scalar, A: Accumulator>(
     space: &Space,
     strips: &[[A; ROWS]],
     panels: &[A],
@@ -197,7 +193,7 @@ fn multiply_panels<T: Element, A: Accumulator + Carries<T>>(
             let row = strip * ROWS + i;
             let column = (space.z % panel_count * 2 + j) * half + space.x;
             if row < m && column < n {
-                c[(matrix * m + row) * n + column] = <A as Carries<T>>::lower(*sum);
+                c[(matrix * m + row) * n + column] = T::cast(*sum);
             }
         }
     }
@@ -216,7 +212,7 @@ const LOADS: usize = SLAB / CELLS;
 /// Where `STAGED` has room for two slabs, they alternate, which saves a barrier.
 #[kernel]
 #[allow(clippy::too_many_arguments, clippy::needless_range_loop)]
-fn multiply_tiles<T: Element, A: Accumulator + Carries<T>, const STAGED: usize>(
+fn multiply_tiles<T: Scalar, A: Accumulator, const STAGED: usize>(
     space: &Space,
     a: &[T],
     b: &[T],
@@ -241,12 +237,12 @@ fn multiply_tiles<T: Element, A: Accumulator + Carries<T>, const STAGED: usize>(
             let across = depth + a_depth + i;
             let down = depth + b_depth + i;
             let from_a = if across < k {
-                <A as Carries<T>>::lift(a[a_row + across])
+                A::cast(a[a_row + across])
             } else {
                 A::ZERO
             };
             let from_b = if down < k {
-                <A as Carries<T>>::lift(b[b_column + down * n])
+                A::cast(b[b_column + down * n])
             } else {
                 A::ZERO
             };
@@ -284,7 +280,7 @@ fn multiply_tiles<T: Element, A: Accumulator + Carries<T>, const STAGED: usize>(
             let row = top + row_of(i);
             let column = edge + column_of(j);
             if row < m && column < n {
-                c[(matrix * m + row) * n + column] = <A as Carries<T>>::lower(sums[i][j]);
+                c[(matrix * m + row) * n + column] = T::cast(sums[i][j]);
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Random numbers from Philox4x32-10, which makes four words from a key and a counter.
 
-use super::scalar::Scalar;
+use super::{numeric::Numeric, scalar::Scalar};
 use ambidex::{Device, Output, Result, Space, kernel, portable};
 
 /// A generator for kernels and for the host, which gives the same numbers on every device.
@@ -44,8 +44,13 @@ impl Random {
         }
     }
 
-    /// The next number: any integer of its type, or a float in `0..1`, all equally likely.
-    pub fn uniform<T: Scalar>(&mut self) -> T {
+    /// The next number: any integer of its type, or a float in `0..1`, all equally likely. A
+    /// vector or an array draws one for each component.
+    pub fn uniform<T: Numeric>(&mut self) -> T {
+        T::from_components(|_| self.number())
+    }
+
+    fn number<T: Scalar>(&mut self) -> T {
         let low = self.word();
         let high = if T::BYTE_COUNT > 4 { self.word() } else { 0 };
         T::from_random_words(low, high)
@@ -110,34 +115,44 @@ fn philox(key: u64, stream: u64, block: u64) -> [u32; 4] {
 }
 
 /// Fills `y` with what [`Random::uniform`] draws, one after another, from stream 0 of `seed`.
-pub fn random<T: Scalar>(
+pub fn random<T: Numeric>(
     device: &Device,
     y: &mut (impl Output<T> + ?Sized),
     seed: u64,
 ) -> Result<()> {
-    fill_blocks::run::<T>(
-        device,
-        y.element_count().div_ceil(per_block::<T>()),
-        y,
-        seed,
-    )
+    let points = y.element_count().div_ceil(per_block::<T::Component>());
+    fill_blocks::run::<T>(device, points, y, seed)
 }
 
+/// How many numbers one block of four words makes.
 #[portable]
 fn per_block<T: Scalar>() -> usize {
     if T::BYTE_COUNT > 4 { 2 } else { 4 }
 }
 
+/// Each point makes as many blocks as an element has components, and so whole elements.
 #[kernel]
-fn fill_blocks<T: Scalar>(space: &Space, y: &mut [T], seed: u64) {
-    let words = philox(seed, 0, space.x as u64);
-    let count = per_block::<T>();
-    for i in 0..count {
-        let index = space.x * count + i;
-        let low = i * (4 / count);
-        if index < y.len() {
-            y[index] = T::from_random_words(words[low], words[low | 1]);
+fn fill_blocks<T: Numeric>(space: &Space, y: &mut [T], seed: u64) {
+    let count = per_block::<T::Component>();
+    if T::COMPONENT_COUNT == 1 {
+        // One block needs no generator to keep the place in it.
+        let words = philox(seed, 0, space.x as u64);
+        for i in 0..count {
+            let index = space.x * count + i;
+            let low = i * (4 / count);
+            if index < y.len() {
+                y[index] = T::from_components(|_| {
+                    <T::Component as Scalar>::from_random_words(words[low], words[low | 1])
+                });
+            }
         }
+        return;
+    }
+    let mut random = Random::new(seed, 0);
+    random.position = (4 * space.x * T::COMPONENT_COUNT) as u64;
+    let first = space.x * count;
+    for element in y[first..].iter_mut().take(count) {
+        *element = random.uniform();
     }
 }
 

@@ -1,17 +1,18 @@
 //! Reductions of a whole array, and along one axis.
 
-use super::fold::{Collective, Max, Min, Operation, Sum, fold, fold_in_order};
-use super::scalar::{Accumulator, Carries, Scalar};
-use super::{expect_shape, invalid, with_views};
+use super::fold::{Max, Min, Operation, Sum, Unchanged, fold, fold_in_order};
+use super::numeric::{Numeric, Partial, PartialOf, Widens, convert};
+use super::scalar::Scalar;
+use super::{expect_shape, invalid, wait_for, with_views};
 use ambidex::{Device, Element, Float, Input, Output, Result, Space, View, ViewMut, kernel};
 
 /// The sum of the elements, which is zero if there are none. It waits for the result.
-pub fn sum<T: Scalar>(device: &Device, x: &(impl Input<T> + ?Sized)) -> Result<T> {
-    Ok(whole::<T, Sum>(device, x)?.unwrap_or(T::ZERO))
+pub fn sum<T: Numeric>(device: &Device, x: &(impl Input<T> + ?Sized)) -> Result<T> {
+    wide_sum::<T, T>(device, x)
 }
 
 /// Writes the sum of the elements to the one element of `total`, without waiting for it.
-pub fn sum_into<T: Scalar>(
+pub fn sum_into<T: Numeric>(
     device: &Device,
     x: &(impl Input<T> + ?Sized),
     total: &mut (impl Output<T> + ?Sized),
@@ -20,14 +21,42 @@ pub fn sum_into<T: Scalar>(
     sum_axis(device, x, total, &[x.element_count()], 0)
 }
 
-/// The least element, if there are any. It is NaN only if all of them are.
-pub fn min<T: Scalar>(device: &Device, x: &(impl Input<T> + ?Sized)) -> Result<Option<T>> {
-    whole::<T, Min>(device, x)
+/// Like [`sum`], but it adds in the wider type `W`, which has room for a larger or finer total.
+///
+/// ```
+/// # use ambidex::{ops, prelude::*};
+/// let total: u32 = ops::wide_sum(&Device::auto()?, &[200u8; 1000])?;
+/// assert_eq!(total, 200_000);
+/// # Ok::<(), ambidex::Error>(())
+/// ```
+pub fn wide_sum<W: Widens<T>, T: Numeric>(
+    device: &Device,
+    x: &(impl Input<T> + ?Sized),
+) -> Result<W> {
+    let total = to_one(device, x, fold::<T, PartialOf<W>, W, Sum>)?;
+    Ok(total.unwrap_or(W::zeroed()))
 }
 
-/// The greatest element, if there are any. It is NaN only if all of them are.
-pub fn max<T: Scalar>(device: &Device, x: &(impl Input<T> + ?Sized)) -> Result<Option<T>> {
-    whole::<T, Max>(device, x)
+/// Like [`sum_into`], but it adds in the wider type of `total`.
+pub fn wide_sum_into<W: Widens<T>, T: Numeric>(
+    device: &Device,
+    x: &(impl Input<T> + ?Sized),
+    total: &mut (impl Output<W> + ?Sized),
+) -> Result<()> {
+    expect_shape("wide_sum_into", "total", total.element_count(), &[1])?;
+    wide_sum_axis(device, x, total, &[x.element_count()], 0)
+}
+
+/// The least element, if there are any. It is NaN only if all of them are.
+///
+/// For vectors and arrays it has the least of each component: one corner of their bounding box.
+pub fn min<T: Numeric>(device: &Device, x: &(impl Input<T> + ?Sized)) -> Result<Option<T>> {
+    to_one(device, x, fold::<T, PartialOf<T>, T, Min>)
+}
+
+/// Like [`min`], for the greatest.
+pub fn max<T: Numeric>(device: &Device, x: &(impl Input<T> + ?Sized)) -> Result<Option<T>> {
+    to_one(device, x, fold::<T, PartialOf<T>, T, Max>)
 }
 
 /// Combines the elements, if there are any, with an operation of your own. They keep their order.
@@ -54,29 +83,25 @@ pub fn reduce<T: Element, Op: Operation<T>>(
     x: &(impl Input<T> + ?Sized),
     _operation: Op,
 ) -> Result<Option<T>> {
-    to_one(device, x, fold_in_order::<T, T, T, Op>)
+    to_one(device, x, fold_in_order::<T, T, T, Op, Unchanged>)
 }
 
-fn whole<T: Scalar, Op: Collective<T::Wide>>(
-    device: &Device,
-    x: &(impl Input<T> + ?Sized),
-) -> Result<Option<T>> {
-    to_one(device, x, fold::<T, T::Wide, T, Op>)
-}
+/// Folds the middle axis of an `[outer, len, inner]` array.
+type Fold<I, O> = fn(View<I>, ViewMut<O>, [usize; 3]) -> Result<()>;
 
-fn to_one<T: Element>(
+fn to_one<I: Element, O: Element>(
     device: &Device,
-    x: &(impl Input<T> + ?Sized),
-    fold: fn(View<T>, ViewMut<T>, [usize; 3]) -> Result<()>,
-) -> Result<Option<T>> {
+    x: &(impl Input<I> + ?Sized),
+    fold: Fold<I, O>,
+) -> Result<Option<O>> {
     device.with_view(x, |x| {
         if x.is_empty() {
             return Ok(None);
         }
-        // SAFETY: the fold writes it, or else poisons it.
-        let mut result = unsafe { device.uninitialised(1)? };
-        fold(x, result.slice_mut(..), [1, x.len(), 1])?;
-        Ok(result.to_vec()?.pop())
+        wait_for(device, |result| {
+            fold(x, result.slice_mut(..), [1, x.len(), 1])
+        })
+        .map(Some)
     })
 }
 
@@ -90,77 +115,88 @@ fn to_one<T: Element>(
 /// assert_eq!(columns, [11, 22, 33]);
 /// # Ok::<(), ambidex::Error>(())
 /// ```
-pub fn sum_axis<T: Scalar>(
+pub fn sum_axis<T: Numeric>(
     device: &Device,
     x: &(impl Input<T> + ?Sized),
     y: &mut (impl Output<T> + ?Sized),
     shape: &[usize],
     axis: usize,
 ) -> Result<()> {
-    Axis {
-        operation: "sum_axis",
-        shape,
-        axis,
-    }
-    .run(device, x, y, Some(T::ZERO), fold::<T, T::Wide, T, Sum>)
+    let axis = Axis::new("sum_axis", shape, axis);
+    axis.run(
+        device,
+        x,
+        y,
+        Some(T::zeroed()),
+        fold::<T, PartialOf<T>, T, Sum>,
+    )
+}
+
+/// Like [`sum_axis`], but it adds in the wider type of `y`.
+pub fn wide_sum_axis<W: Widens<T>, T: Numeric>(
+    device: &Device,
+    x: &(impl Input<T> + ?Sized),
+    y: &mut (impl Output<W> + ?Sized),
+    shape: &[usize],
+    axis: usize,
+) -> Result<()> {
+    let axis = Axis::new("wide_sum_axis", shape, axis);
+    axis.run(
+        device,
+        x,
+        y,
+        Some(W::zeroed()),
+        fold::<T, PartialOf<W>, W, Sum>,
+    )
 }
 
 /// Like [`sum_axis`], for the least element. An axis of length zero is an `Err`.
-pub fn min_axis<T: Scalar>(
+pub fn min_axis<T: Numeric>(
     device: &Device,
     x: &(impl Input<T> + ?Sized),
     y: &mut (impl Output<T> + ?Sized),
     shape: &[usize],
     axis: usize,
 ) -> Result<()> {
-    Axis {
-        operation: "min_axis",
-        shape,
-        axis,
-    }
-    .run(device, x, y, None, fold::<T, T::Wide, T, Min>)
+    let axis = Axis::new("min_axis", shape, axis);
+    axis.run(device, x, y, None, fold::<T, PartialOf<T>, T, Min>)
 }
 
 /// Like [`sum_axis`], for the greatest element. An axis of length zero is an `Err`.
-pub fn max_axis<T: Scalar>(
+pub fn max_axis<T: Numeric>(
     device: &Device,
     x: &(impl Input<T> + ?Sized),
     y: &mut (impl Output<T> + ?Sized),
     shape: &[usize],
     axis: usize,
 ) -> Result<()> {
-    Axis {
-        operation: "max_axis",
-        shape,
-        axis,
-    }
-    .run(device, x, y, None, fold::<T, T::Wide, T, Max>)
+    let axis = Axis::new("max_axis", shape, axis);
+    axis.run(device, x, y, None, fold::<T, PartialOf<T>, T, Max>)
 }
 
 /// Like [`sum_axis`], for the mean of floats. An axis of length zero is an `Err`.
-pub fn mean_axis<T: Scalar<Wide: Float>>(
+pub fn mean_axis<T: Numeric<Component: Scalar<Wide: Float>>>(
     device: &Device,
     x: &(impl Input<T> + ?Sized),
     y: &mut (impl Output<T> + ?Sized),
     shape: &[usize],
     axis: usize,
 ) -> Result<()> {
-    Axis {
-        operation: "mean_axis",
-        shape,
-        axis,
-    }
-    .run(device, x, y, None, |x, mut y, sizes @ [_, len, _]| {
-        // SAFETY: the fold writes each element.
-        let mut sums = unsafe { x.device().uninitialised::<T::Wide>(y.len())? };
-        fold::<T, T::Wide, T::Wide, Sum>(x, sums.slice_mut(..), sizes)?;
-        divide::run::<T, T::Wide>(x.device(), sums.len(), &sums, &mut y, len)
-    })
+    Axis::new("mean_axis", shape, axis).run(device, x, y, None, mean::<T, PartialOf<T>>)
+}
+
+fn mean<T: Numeric, A: Partial>(x: View<T>, mut y: ViewMut<T>, sizes: [usize; 3]) -> Result<()> {
+    let [_, len, _] = sizes;
+    // SAFETY: the fold writes each element.
+    let mut sums = unsafe { x.device().uninitialised::<A>(y.len())? };
+    fold::<T, A, A, Sum>(x, sums.slice_mut(..), sizes)?;
+    divide::run::<T, A>(x.device(), sums.len(), &sums, &mut y, len)
 }
 
 #[kernel]
-fn divide<T: Element, A: Accumulator + Carries<T>>(_: &Space, sum: &A, mean: &mut T, count: usize) {
-    *mean = <A as Carries<T>>::lower(*sum / A::from_count(count));
+fn divide<T: Numeric, A: Partial>(_: &Space, sum: &A, mean: &mut T, count: usize) {
+    let count = <A::Component as Scalar>::cast(count);
+    *mean = convert(A::from_components(|i| A::component(*sum, i) / count));
 }
 
 struct Axis<'a> {
@@ -169,15 +205,22 @@ struct Axis<'a> {
     axis: usize,
 }
 
-impl Axis<'_> {
+impl<'a> Axis<'a> {
+    fn new(operation: &'static str, shape: &'a [usize], axis: usize) -> Self {
+        Self {
+            operation,
+            shape,
+            axis,
+        }
+    }
     /// Checks the shapes, and folds. `of_nothing` is the result for an empty axis, if it has one.
-    fn run<T: Element>(
+    fn run<I: Element, O: Element>(
         self,
         device: &Device,
-        x: &(impl Input<T> + ?Sized),
-        y: &mut (impl Output<T> + ?Sized),
-        of_nothing: Option<T>,
-        fold: fn(View<T>, ViewMut<T>, [usize; 3]) -> Result<()>,
+        x: &(impl Input<I> + ?Sized),
+        y: &mut (impl Output<O> + ?Sized),
+        of_nothing: Option<O>,
+        fold: Fold<I, O>,
     ) -> Result<()> {
         let Self {
             operation,

@@ -1,14 +1,17 @@
 //! Running sums: one pass adds up each block, and a second scans each from the total of those
 //! before it.
 
-use super::fold::{CPU_CELLS, LOADS_PER_CELL, Sum, fold_blocks, fold_range};
-use super::scalar::{Accumulator, Carries, Scalar};
+use super::fold::{CPU_CELLS, Collective, LOADS_PER_CELL, Operation, Sum, fold_blocks, fold_range};
+use super::numeric::{Numeric, Partial, PartialOf, convert};
+use super::scalar::Scalar;
 use super::{CELLS, expect_countable, expect_shape, invalid, is_cpu, with_views};
-use ambidex::{Buffer, Device, Element, Grid, Input, Output, Result, Space, View, ViewMut, kernel};
+use ambidex::{
+    Buffer, Device, Element, Grid, Input, Output, Result, Space, View, ViewMut, kernel, portable,
+};
 use std::ops::Range;
 
 /// Sets `y[i]` to the sum of `x[..=i]`.
-pub fn inclusive_sum<T: Scalar>(
+pub fn inclusive_sum<T: Numeric>(
     device: &Device,
     x: &(impl Input<T> + ?Sized),
     y: &mut (impl Output<T> + ?Sized),
@@ -19,11 +22,11 @@ pub fn inclusive_sum<T: Scalar>(
         y.element_count(),
         &[x.element_count()],
     )?;
-    with_views(device, x, y, scan::<T, T::Wide, true>)
+    with_views(device, x, y, scan::<T, PartialOf<T>, true>)
 }
 
 /// Sets `y[i]` to the sum of `x[..i]`.
-pub fn exclusive_sum<T: Scalar>(
+pub fn exclusive_sum<T: Numeric>(
     device: &Device,
     x: &(impl Input<T> + ?Sized),
     y: &mut (impl Output<T> + ?Sized),
@@ -34,13 +37,10 @@ pub fn exclusive_sum<T: Scalar>(
         y.element_count(),
         &[x.element_count()],
     )?;
-    with_views(device, x, y, scan::<T, T::Wide, false>)
+    with_views(device, x, y, scan::<T, PartialOf<T>, false>)
 }
 
-fn scan<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
-    x: View<T>,
-    y: ViewMut<T>,
-) -> Result<()> {
+fn scan<T: Numeric, A: Partial, const INCLUSIVE: bool>(x: View<T>, y: ViewMut<T>) -> Result<()> {
     Scanner::<A>::new(x.device(), x.len())?.scan::<T, INCLUSIVE>(x, y)
 }
 
@@ -50,7 +50,7 @@ pub struct Scanner<A> {
     block_sums: Buffer<A>,
 }
 
-impl<A: Accumulator> Scanner<A> {
+impl<A: Partial> Scanner<A> {
     pub fn new(device: &Device, len: usize) -> Result<Self> {
         // Each block adds up the sums of all those before it, so there must not be too many.
         let (unit, most_blocks) = if is_cpu(device) {
@@ -67,14 +67,11 @@ impl<A: Accumulator> Scanner<A> {
         })
     }
 
-    pub fn scan<T: Element, const INCLUSIVE: bool>(
+    pub fn scan<T: Numeric, const INCLUSIVE: bool>(
         &mut self,
         x: View<T>,
         mut y: ViewMut<T>,
-    ) -> Result<()>
-    where
-        A: Carries<T>,
-    {
+    ) -> Result<()> {
         let device = x.device();
         let block_len = self.block_len;
         let sums = &mut self.block_sums;
@@ -87,7 +84,12 @@ impl<A: Accumulator> Scanner<A> {
         if !is_cpu(device) {
             let grid = tiles(CELLS, 0..blocks);
             fold_blocks::run::<T, A, A, Sum>(device, &grid, &x, sums, x.len(), block_len)?;
-            return scan_tiles::run::<T, A, INCLUSIVE>(device, &grid, &x, sums, &mut y, block_len);
+            // A round of vectors would not fit the tile memory that every GPU has.
+            let run = match A::COMPONENT_COUNT {
+                1 => scan_tiles::run::<T, A, INCLUSIVE>,
+                _ => scan_unstaged::run::<T, A, INCLUSIVE>,
+            };
+            return run(device, &grid, &x, sums, &mut y, block_len);
         }
         // A batch is still in cache for its second pass.
         let batch_len =
@@ -115,9 +117,18 @@ impl<A: Accumulator> Scanner<A> {
     }
 }
 
+#[portable]
+fn zero<A: Partial>() -> A {
+    <Sum as Collective<A>>::identity()
+}
+
+#[portable]
+fn plus<A: Partial>(left: A, right: A) -> A {
+    <Sum as Operation<A>>::combine(left, right)
+}
 /// A cooperative kernel with one cell to a tile runs as scalar code, which suits a serial loop.
 #[kernel]
-fn scan_serially<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
+fn scan_serially<T: Numeric, A: Partial, const INCLUSIVE: bool>(
     space: &Space,
     x: &[T],
     block_sums: &[A],
@@ -126,10 +137,10 @@ fn scan_serially<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>
 ) {
     const UNROLLED: usize = 16;
     let start = fold_range::<A, A, Sum>(space, block_sums, 0, space.tile_x);
-    let mut sum = A::ZERO;
+    let mut sum = zero::<A>();
     let mut step = |x: &T, y: &mut T| {
-        let next = sum.plus(<A as Carries<T>>::lift(*x));
-        *y = <A as Carries<T>>::lower(start.plus(if INCLUSIVE { next } else { sum }));
+        let next = plus(sum, convert(*x));
+        *y = convert(plus(start, if INCLUSIVE { next } else { sum }));
         sum = next;
     };
     let mut i = space.tile_x * block_len;
@@ -148,7 +159,7 @@ fn scan_serially<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>
 /// The elements pass through tile memory, so that neighbouring cells load and store neighbouring
 /// elements, and yet each cell adds a run of consecutive ones.
 #[kernel]
-fn scan_tiles<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
+fn scan_tiles<T: Numeric, A: Partial, const INCLUSIVE: bool>(
     space: &Space,
     x: &[T],
     block_sums: &[A],
@@ -163,11 +174,7 @@ fn scan_tiles<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
     let load = |round: usize| -> [A; LOADS_PER_CELL] {
         std::array::from_fn(|turn| {
             let i = round + turn * CELLS + cell;
-            if i < end {
-                <A as Carries<T>>::lift(x[i])
-            } else {
-                A::ZERO
-            }
+            if i < end { convert(x[i]) } else { zero::<A>() }
         })
     };
     let mut round = start;
@@ -180,31 +187,61 @@ fn scan_tiles<T: Element, A: Accumulator + Carries<T>, const INCLUSIVE: bool>(
         // The next round's elements arrive while this round's are added.
         loaded = load(round + CELLS * LOADS_PER_CELL);
         space.sync();
-        let mut sum = A::ZERO;
+        let mut sum = zero::<A>();
         let run: [A; LOADS_PER_CELL] = std::array::from_fn(|turn| {
             let before = sum;
-            sum = sum.plus(staged[cell * LOADS_PER_CELL + turn]);
+            sum = plus(sum, staged[cell * LOADS_PER_CELL + turn]);
             if INCLUSIVE { sum } else { before }
         });
-        let before = carried.plus(space.tile_exclusive_sum(sum));
+        let before = plus(carried, space.tile_exclusive_sum(sum));
         for (turn, element) in run.into_iter().enumerate() {
-            staged[cell * LOADS_PER_CELL + turn] = before.plus(element);
+            staged[cell * LOADS_PER_CELL + turn] = plus(before, element);
         }
         if cell == CELLS - 1 {
-            total[0] = before.plus(sum);
+            total[0] = plus(before, sum);
         }
         space.sync();
         carried = total[0];
         for turn in 0..LOADS_PER_CELL {
             let i = turn * CELLS + cell;
             if round + i < y.len() {
-                y[round + i] = <A as Carries<T>>::lower(staged[i]);
+                y[round + i] = convert(staged[i]);
             }
         }
         round += CELLS * LOADS_PER_CELL;
     }
 }
 
+/// Like `scan_tiles`, but each cell loads and stores its own run of consecutive elements.
+#[kernel]
+fn scan_unstaged<T: Numeric, A: Partial, const INCLUSIVE: bool>(
+    space: &Space,
+    x: &[T],
+    block_sums: &[A],
+    y: &mut [T],
+    block_len: usize,
+) {
+    let mut round = space.tile_x * block_len;
+    let end = (round + block_len).min(x.len()).min(y.len());
+    let mut carried = fold_range::<A, A, Sum>(space, block_sums, 0, space.tile_x);
+    while round < end {
+        let first = round + space.cell_x * LOADS_PER_CELL;
+        let run = first..end.min(first + LOADS_PER_CELL);
+        let mut run_sum = zero::<A>();
+        for i in run.clone() {
+            run_sum = plus(run_sum, convert(x[i]));
+        }
+        // The run is still in cache, so loading it again is cheaper than holding it.
+        let mut sum = plus(carried, space.tile_exclusive_sum(run_sum));
+        for i in run {
+            let next = plus(sum, convert(x[i]));
+            y[i] = convert(if INCLUSIVE { next } else { sum });
+            sum = next;
+        }
+        carried = plus(carried, space.tile_sum(run_sum));
+        round += CELLS * LOADS_PER_CELL;
+    }
+}
 /// Copies each element of `x` whose flag in `keep` is not zero to the front of `y`, in order, and
 /// gives their number. The rest of `y` is unchanged. It waits for the count.
 ///

@@ -8,6 +8,7 @@ extern crate self as ambidex;
 
 mod array;
 mod atomic;
+mod components;
 mod element;
 mod library;
 mod number;
@@ -17,6 +18,7 @@ mod space;
 
 pub use array::{ArrayMut, ArrayRef, Border};
 pub use atomic::AtomicF32;
+pub use components::Components;
 pub use element::Element;
 pub use number::{Float, Number};
 pub use space::Space;

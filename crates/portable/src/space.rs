@@ -1,4 +1,4 @@
-use crate::{Grid, Number};
+use crate::{Components, Grid};
 
 /// Where a point is in its grid. Every kernel takes one as its first parameter.
 ///
@@ -174,29 +174,31 @@ impl Space {
     }
 
     /// The sum of `value` over the tile. Integers wrap.
+    ///
+    /// Each collective takes a number, an array or a glam vector, and works on each component.
     #[track_caller]
-    pub fn tile_sum<T: Number>(&self, value: T) -> T {
+    pub fn tile_sum<T: Components>(&self, value: T) -> T {
         self.sync();
         value
     }
 
     /// The least `value` in the tile, passing over NaN.
     #[track_caller]
-    pub fn tile_min<T: Number>(&self, value: T) -> T {
+    pub fn tile_min<T: Components>(&self, value: T) -> T {
         self.sync();
         value
     }
 
     /// The greatest `value` in the tile, passing over NaN.
     #[track_caller]
-    pub fn tile_max<T: Number>(&self, value: T) -> T {
+    pub fn tile_max<T: Components>(&self, value: T) -> T {
         self.sync();
         value
     }
 
     /// The sum of `value` over the cells with a lower [`cell_index`](Self::cell_index).
     #[track_caller]
-    pub fn tile_exclusive_sum<T: Number>(&self, value: T) -> T {
+    pub fn tile_exclusive_sum<T: Components>(&self, value: T) -> T {
         self.sync();
         let _ = value;
         T::zeroed()

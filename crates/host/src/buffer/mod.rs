@@ -96,14 +96,17 @@ impl Device {
                 len,
                 Some(Memory::Device(memory.allocate_stale(bytes)?)),
             ),
-            (None, Some(bytes)) if self.kind() == DeviceKind::Cpu => Buffer::new(
-                self,
-                len,
-                Some(Memory::Host(HostMemory::uninitialised(
-                    bytes,
-                    align_of::<T>(),
-                )?)),
-            ),
+            // `Vec3A` and its like, all aligned to 16 bytes, have padding that no kernel writes.
+            (None, Some(bytes)) if self.kind() == DeviceKind::Cpu && align_of::<T>() < 16 => {
+                Buffer::new(
+                    self,
+                    len,
+                    Some(Memory::Host(HostMemory::uninitialised(
+                        bytes,
+                        align_of::<T>(),
+                    )?)),
+                )
+            }
             _ => self.zeros(len),
         }
     }

@@ -139,6 +139,8 @@ pub enum Style {
     Componentwise,
     /// `half::f16`, whose one field is its bits.
     Half,
+    /// `half::bf16`, likewise.
+    BrainHalf,
     /// One of std's ranges, in a layout. As a value, a range has no `TypeInfo`.
     Range { inclusive: bool },
 }

@@ -10,9 +10,6 @@ use crate::{
 };
 use ambidex_syntax::Lookup;
 
-/// Methods of `f32` and `f64` that `Float` lacks. Their twins serve a type parameter all the same.
-const NOT_IN_FLOAT: [&str; 3] = ["to_bits", "classify", "total_cmp"];
-
 impl TraitImpl {
     /// `module::Trait<Arguments>>::`, as it stands before a method's name.
     fn path(&self) -> &'static str {
@@ -197,10 +194,7 @@ impl Lowering {
 
     fn confirm_on_parameter(&mut self, method: &Method<'_>, lookup: &Lookup) -> Lowered<()> {
         let name = method.name;
-        let is_of_float = method.is_library
-            && method
-                .this
-                .is_some_and(|this| matches!(this.peel().1, "f32" | "f64"));
+
         // Two bounds with one method are an error in Rust, so the trait itself among them settles
         // it.
         let may_be_of_bound = method.blanket.is_some_and(|own| {
@@ -209,7 +203,7 @@ impl Lowering {
                 .iter()
                 .any(|bounds| bounds.iter().all(|bound| bound != own))
         });
-        if may_be_of_bound || is_of_float && NOT_IN_FLOAT.contains(&name) {
+        if may_be_of_bound {
             return self.fail(format!(
                 "this `{name}` may come from a bound that is not portable; mark that trait \
                  `#[portable]`, or call the one you mean by its path"

@@ -1,7 +1,7 @@
 //! A kernel's value on the host, formatted as Rust formats the real one.
 
 use crate::{Scalar, Style, TypeInfo};
-use half::f16;
+use half::{bf16, f16};
 use std::fmt;
 
 #[derive(Clone)]
@@ -23,10 +23,11 @@ impl Shown {
         Self(Shape::Scalar(scalar, bits))
     }
 
-    fn half(&self) -> Option<f16> {
+    /// The bits of a half, if it is of this style.
+    fn half(&self, style: Style) -> Option<u16> {
         match &self.0 {
-            Shape::Named(info, _, fields) if info.style == Style::Half => match fields[0].0 {
-                Shape::Scalar(_, bits) => Some(f16::from_bits(bits as u16)),
+            Shape::Named(info, _, fields) if info.style == style => match fields[0].0 {
+                Shape::Scalar(_, bits) => Some(bits as u16),
                 _ => None,
             },
             _ => None,
@@ -111,9 +112,12 @@ macro_rules! forward {
         impl fmt::$name for Shown {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 let Shape::Scalar(scalar, bits) = self.0 else {
-                    return match self.half() {
-                        Some(half) => fmt::$name::fmt(&half, f),
-                        None => self.$other(f),
+                    return if let Some(bits) = self.half(Style::Half) {
+                        fmt::$name::fmt(&f16::from_bits(bits), f)
+                    } else if let Some(bits) = self.half(Style::BrainHalf) {
+                        fmt::$name::fmt(&bf16::from_bits(bits), f)
+                    } else {
+                        self.$other(f)
                     };
                 };
                 match scalar {

@@ -55,11 +55,7 @@ fn float_extension(owner: &str, method: &str, path: &Path) -> Option<TokenStream
             || source::imports(root, name) && !source::declares_trait(name)
     };
     match owner {
-        "Float" if is_named(&crate_name(), "Float") => Some(if names::is_transcendental(method) {
-            quote!(__Transcendentals)
-        } else {
-            quote!(__Floats)
-        }),
+        "Float" if is_named(&crate_name(), "Float") => Some(quote!(__bounds::__AnyFloat)),
         "f32" | "f64" if source::trait_method(method).is_some() => None,
         "FloatExt" | "f32" | "f64"
             if names::is_float_ext(method) && is_named("glam", "FloatExt") =>

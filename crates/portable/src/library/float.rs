@@ -4,27 +4,27 @@ use super::{
     intrinsics::{
         binary_math, bitcast, cast, fast_math, float_max, float_min, is_constant, pin, unary_math,
     },
-    kinds::Integer,
+    kinds::{Integer, Primitive},
 };
-use crate::{Float, Number};
+use crate::Number;
 use ambidex_core::ir::MathFn;
 use ambidex_macros::library;
 use std::{cmp::Ordering, num::FpCategory};
 
 #[library]
-fn sign_bit<T: Float>() -> T::__Bits {
-    T::__Bits::ONE << (T::__Bits::BITS - 1)
+fn sign_bit<T: Primitive>() -> T::Bits {
+    T::Bits::ONE << (T::Bits::BITS - 1)
 }
 
 /// The bits of `|x|`. Tests on them hold where a driver flushes subnormals or assumes that floats
 /// are finite.
 #[library]
-fn size<T: Float>(x: T) -> T::__Bits {
+fn size<T: Primitive>(x: T) -> T::Bits {
     x.to_bits() & !sign_bit::<T>()
 }
 
 #[library(Floats)]
-impl<T: Float> T {
+impl<T: Primitive> T {
     fn from_f32(value: f32) -> Self {
         intrinsic!(cast)
     }
@@ -34,10 +34,10 @@ impl<T: Float> T {
     fn to_f32(self) -> f32 {
         intrinsic!(cast)
     }
-    fn to_bits(self) -> T::__Bits {
+    fn to_bits(self) -> T::Bits {
         intrinsic!(bitcast)
     }
-    fn from_bits(bits: T::__Bits) -> T {
+    fn from_bits(bits: T::Bits) -> T {
         intrinsic!(bitcast)
     }
 
@@ -103,10 +103,10 @@ impl<T: Float> T {
         self.is_finite() & (size(self) >= size(T::MIN_POSITIVE))
     }
     fn is_subnormal(self) -> bool {
-        (size(self) != T::__Bits::ZERO) & (size(self) < size(T::MIN_POSITIVE))
+        (size(self) != T::Bits::ZERO) & (size(self) < size(T::MIN_POSITIVE))
     }
     fn is_sign_negative(self) -> bool {
-        cast::<_, <T::__Bits as Integer>::Signed>(self.to_bits()).is_negative()
+        cast::<_, <T::Bits as Integer>::Signed>(self.to_bits()).is_negative()
     }
     fn is_sign_positive(self) -> bool {
         !self.is_sign_negative()
@@ -167,10 +167,10 @@ impl<T: Float> T {
         }
     }
     fn next_up(self) -> T {
-        let (bits, one) = (self.to_bits(), T::__Bits::ONE);
+        let (bits, one) = (self.to_bits(), T::Bits::ONE);
         if size(self) > size(T::INFINITY) || bits == size(T::INFINITY) {
             self
-        } else if size(self) == T::__Bits::ZERO {
+        } else if size(self) == T::Bits::ZERO {
             bitcast(one)
         } else {
             bitcast(if self.is_sign_negative() {
@@ -238,7 +238,7 @@ impl<T: Float> T {
 
 /// A quotient without the error that a GPU's division adds.
 #[library]
-fn divided<T: Float>(a: T, b: T) -> T {
+fn divided<T: Primitive>(a: T, b: T) -> T {
     if fast_math() {
         a / b
     } else {
@@ -250,7 +250,7 @@ fn divided<T: Float>(a: T, b: T) -> T {
 macro_rules! transcendentals {
     ($($method:ident $function:ident,)*) => {
         #[library(Transcendentals)]
-        impl<T: Float> T {
+        impl<T: Primitive> T {
             $(fn $method(self) -> T {
                 unary_math(constant!(MathFn::$function as usize), self)
             })*

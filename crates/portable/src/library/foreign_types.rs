@@ -3,7 +3,7 @@
 use crate::probe::{__Bytes, __Data, __Nominal, __pad, __register_data, rust_type};
 use ambidex_lower::{Layout, Style, TypeInfo, VariantInfo};
 use glam::*;
-use half::f16;
+use half::{bf16, f16};
 use std::num::FpCategory;
 
 /// `$read` gives a value's fields, in order, as an array or a tuple.
@@ -47,6 +47,7 @@ macro_rules! records {
 
 records! {
     Half f16 { [0]: u16 } f16::to_bits;
+    BrainHalf bf16 { [0]: u16 } bf16::to_bits;
     Componentwise Vec2 { [x y]: f32 } <[f32; 2]>::from;
     Componentwise Vec3 { [x y z]: f32 } <[f32; 3]>::from;
     Componentwise Vec3A { [x y z]: f32 } <[f32; 3]>::from;

@@ -3,7 +3,8 @@
 //! A twin must exist for just the types that have the real method, or it could stand in for a
 //! user's own.
 
-use crate::Number;
+use crate::{Float, Number};
+use half::{bf16, f16};
 use std::ops::{BitAnd, BitOr, BitXor, Neg, Not, Shl, Shr};
 
 pub trait Integer:
@@ -29,6 +30,24 @@ pub trait Signed: Integer + Neg<Output = Self> {}
 
 pub trait Unsigned: Integer {}
 
+/// A float that the IR has. Its methods are its own.
+pub trait Primitive: Float {
+    type Bits: Integer;
+}
+
+impl Primitive for f32 {
+    type Bits = u32;
+}
+
+impl Primitive for f64 {
+    type Bits = u64;
+}
+
+/// A float of 16 bits. It has most of its methods from `Float`.
+pub trait Half: Float {}
+
+impl Half for f16 {}
+impl Half for bf16 {}
 pub trait Bytes {
     type Array;
     type Word: Unsigned;

@@ -9,12 +9,13 @@
 
 #[path = "functions.rs"]
 pub mod __functions;
+pub(crate) mod any_float;
 mod atomic;
 mod bits;
 mod float;
 mod foreign_types;
 mod glam;
-mod half;
+pub(crate) mod half;
 mod integer;
 pub(crate) mod intrinsics;
 mod iterator;
@@ -29,6 +30,11 @@ mod stepping;
 mod wrapping;
 
 pub use {
-    atomic::*, bits::*, float::*, glam::*, half::*, integer::*, iterator::*, option::*, order::*,
-    range::*, slice::*, space::*,
+    any_float::__HalfFloats, atomic::*, bits::*, float::*, glam::*, half::*, integer::*,
+    iterator::*, option::*, order::*, range::*, slice::*, space::*,
 };
+
+/// Twins that only a bound or a path reaches, so that no probe imports them.
+pub mod __bounds {
+    pub use super::any_float::__AnyFloat;
+}

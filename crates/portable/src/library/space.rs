@@ -1,16 +1,25 @@
-use super::intrinsics::{is_number, tile_exclusive_sum, tile_max, tile_min, tile_sum, transmute};
-use crate::{Number, Space};
-use ambidex_macros::library;
-use half::f16;
+//! The methods of `Space`.
 
-/// Back ends combine primitives only, so `f16`s are combined as `f32`s.
+use super::half::format::{from_single, to_single};
+use super::intrinsics::{is_number, tile_exclusive_sum, tile_max, tile_min, tile_sum};
+use crate::{Components, Space};
+use ambidex_macros::library;
+
+/// Back ends combine one primitive at a time, so halves are combined as `f32`s.
 #[library]
-fn collective<T>(value: T, primitives: impl Fn(T) -> T, halves: impl Fn(f32) -> f32) -> T {
-    if is_number(value) {
-        primitives(value)
-    } else {
-        transmute(f16::from_f32(halves(transmute::<T, f16>(value).to_f32())))
-    }
+fn collective<T: Components>(
+    value: T,
+    primitives: impl Fn(T::Component) -> T::Component,
+    halves: impl Fn(f32) -> f32,
+) -> T {
+    T::from_components(|index| {
+        let component = T::component(value, index);
+        if is_number(component) {
+            primitives(component)
+        } else {
+            from_single(halves(to_single(component)))
+        }
+    })
 }
 
 #[library(Space)]
@@ -39,28 +48,28 @@ impl Space {
     fn sync(&self) {
         intrinsic!(sync)
     }
-    fn tile_sum<T: Number>(&self, value: T) -> T {
+    fn tile_sum<T: Components>(&self, value: T) -> T {
         collective(
             value,
             |value| tile_sum(self, value),
             |value| tile_sum(self, value),
         )
     }
-    fn tile_min<T: Number>(&self, value: T) -> T {
+    fn tile_min<T: Components>(&self, value: T) -> T {
         collective(
             value,
             |value| tile_min(self, value),
             |value| tile_min(self, value),
         )
     }
-    fn tile_max<T: Number>(&self, value: T) -> T {
+    fn tile_max<T: Components>(&self, value: T) -> T {
         collective(
             value,
             |value| tile_max(self, value),
             |value| tile_max(self, value),
         )
     }
-    fn tile_exclusive_sum<T: Number>(&self, value: T) -> T {
+    fn tile_exclusive_sum<T: Components>(&self, value: T) -> T {
         collective(
             value,
             |value| tile_exclusive_sum(self, value),

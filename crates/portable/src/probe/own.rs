@@ -126,7 +126,7 @@ macro_rules! __ambidex_own_of_library {
     (@of $plain:ident [] sequences) => { $crate::__ambidex_own_of_library!(@ask $plain Slice Bytes Rows Array) };
     (@of $plain:ident [] all) => {
         $crate::__ambidex_own_of_library!(@ask $plain
-            bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64 f16 Text Space Ordering
+            bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64 f16 bf16 Text Space Ordering
             Slice Bytes Rows Array Option OptionOfRef OptionOfMut OptionOfPair OptionOfOption OptionOfResult
             Result ResultOfRef ResultOfMut ResultOfOption ResultOfResult
             Range RangeFrom RangeInclusive RangeTo RangeToInclusive Iter IterMut IntoIter ChunksExact ChunksExactMut Peekable
@@ -165,7 +165,7 @@ pub mod __owners {
         Affine2, Affine3, Affine3A, BVec2, BVec3, BVec3A, BVec4, BVec4A, IVec2, IVec3, IVec4, Mat2,
         Mat3, Mat3A, Mat4, Quat, UVec2, UVec3, UVec4, Vec2, Vec3, Vec3A, Vec4,
     };
-    pub use half::f16;
+    pub use half::{bf16, f16};
     use std::{array, iter, num::Wrapping, ops, option, result, slice};
     pub use std::{
         cmp::Ordering,

@@ -4,7 +4,7 @@
 #![allow(missing_docs)]
 
 use crate::{
-    Float,
+    library::kinds::Primitive,
     probe::{__Called, __Callee, __OutOfScope, __Receiver, __any},
 };
 use ambidex_macros::library;
@@ -14,17 +14,17 @@ use std::{
 };
 
 #[library]
-fn blend<T: Float>(from: T, to: T, share: T) -> T {
+fn blend<T: Primitive>(from: T, to: T, share: T) -> T {
     from * (T::ONE - share) + to * share
 }
 
 #[library]
-fn share_of<T: Float>(low: T, high: T, value: T) -> T {
+fn share_of<T: Primitive>(low: T, high: T, value: T) -> T {
     (value - low) / (high - low)
 }
 
 #[library(FloatExt)]
-impl<T: Float> T {
+impl<T: Primitive> T {
     fn lerp(self, other: T, share: T) -> T {
         blend(self, other, share)
     }
@@ -93,7 +93,7 @@ impl<Scope, T: ?Sized> DerefMut for __Extended<Scope, T> {
 
 /// A float that has `FloatExt`, or a reference to one. A type parameter is neither.
 pub trait Extensible {
-    type Float: Float;
+    type Float: Primitive;
 }
 
 macro_rules! extensible {
