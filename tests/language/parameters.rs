@@ -192,17 +192,3 @@ fn a_slice_chosen_at_run_time_from_two_buffers() {
         Ok(())
     });
 }
-
-/// Lowering counts the references at the start of a type's name, and knows std's types by theirs.
-#[test]
-fn type_names_are_spelt_as_lowering_expects() {
-    assert_eq!(std::any::type_name::<&mut &'static usize>(), "&mut &usize");
-    assert_eq!(
-        std::any::type_name::<([f32; 2], Option<(u8,)>)>(),
-        "([f32; 2], core::option::Option<(u8,)>)"
-    );
-    assert_eq!(
-        std::any::type_name_of_val(&<u8 as Clone>::clone),
-        "<u8 as core::clone::Clone>::clone"
-    );
-}

@@ -30,8 +30,8 @@ mod message;
 mod parameter;
 mod storage;
 
-pub use ambidex_syntax::{Operator, Scalar};
-pub use description::{facts::*, layout::Layout, types::*};
+pub use ambidex_syntax::{Derive, Derives, Operator, Scalar};
+pub use description::{facts::*, layout::Layout, spelling::Anything, types::*};
 pub use kernel::{Kernel, lower};
 pub use lowering::Build;
 pub use math::math_body;

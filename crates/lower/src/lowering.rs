@@ -3,6 +3,7 @@
 use crate::{
     FunctionRef, OperatorKey,
     builtin::iterator,
+    description::spelling,
     evaluate::{call, control},
     storage::{constant, local},
 };
@@ -75,6 +76,10 @@ impl Lowering {
         build: Build,
         lower: impl FnOnce(&mut Self) -> Lowered<()>,
     ) -> Result<ir::Function, Error> {
+        if !spelling::is_as_expected() {
+            let cause = "this version of Rust spells types in a new way; update Ambidex";
+            return Err(Error::new(ErrorKind::Unsupported, cause));
+        }
         let done = Stop::Jump(ir::Jump::To(function.exit, ir::Values::new()));
         let mut lowering = Self {
             ir: ir::Builder::new(function),

@@ -7,7 +7,7 @@ use crate::{
     std_names,
     tokens::{cfgs, last, mentions, name_of, probe, quiet, replace_self, twin_name},
 };
-use ambidex_syntax::Operator;
+use ambidex_syntax::{Derive, Derives, Operator};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::{
@@ -49,7 +49,7 @@ pub fn member_name(member: &Member) -> String {
     }
 }
 
-pub fn expand(item: &Item) -> Result<TokenStream> {
+pub fn expand(origin: Origin, item: &Item) -> Result<TokenStream> {
     let shape = match item {
         Item::Struct(item) => {
             let variants = vec![Variant {
@@ -112,14 +112,14 @@ pub fn expand(item: &Item) -> Result<TokenStream> {
     let (of_std, of_others) = derives(shape.attributes);
     let confirmations = of_std
         .iter()
-        .filter(|_| !Origin::of_crate().is_library())
+        .filter(|_| !origin.is_library())
         .map(std_names::confirm);
     let derives: Vec<_> = of_std.iter().map(|path| last(path).to_string()).collect();
     let hides = shape.hides(&derives, !of_others.is_empty());
     let default = derives
         .iter()
         .any(|name| name == "Default")
-        .then(|| shape.default())
+        .then(|| shape.default(origin))
         .transpose()?;
     let (probe, quiet, nominal, data) = (
         probe(),
@@ -154,7 +154,7 @@ fn derives(attributes: &[Attribute]) -> (Vec<Path>, Vec<Path>) {
     });
     paths
         .flatten()
-        .filter(|path| names::is_known_derive(&last(path).to_string()))
+        .filter(|path| Derive::named(&last(path).to_string()).is_some())
         .partition(|path| {
             let first = path.segments[0].ident.to_string();
             if path.segments.len() == 1 {
@@ -212,6 +212,7 @@ impl Shape<'_> {
     fn nominal(&self, derives: &[String], hides: TokenStream) -> TokenStream {
         let (Self { name, is_enum, .. }, (generics, arguments, bounds)) =
             (self, self.generics.split_for_impl());
+        let Derives(derives) = Derives::of(derives.iter().filter_map(|name| Derive::named(name)));
         let is_castable = self.is_enum
             && self.generics.params.is_empty()
             && self
@@ -250,7 +251,10 @@ impl Shape<'_> {
             unsafe impl #generics __Nominal for #name #arguments #bounds {
                 fn __info() -> __TypeInfo {
                     const VARIANTS: &[__VariantInfo] = &[#(#infos),*];
-                    __user_type::<Self>(#is_enum, VARIANTS, &[#(#derives),*], __hides, __type::<Self>().__derefs())
+                    let __derefs = __type::<Self>().__derefs();
+                    __user_type::<Self>(
+                        __id_of(__hides), #is_enum, VARIANTS, #derives, __hides, __derefs
+                    )
                 }
 
                 fn __variant(&self) -> usize {
@@ -357,7 +361,7 @@ impl Shape<'_> {
     }
 
     /// The impl that `#[derive(Default)]` writes, as if it were marked.
-    fn default(&self) -> Result<TokenStream> {
+    fn default(&self, origin: Origin) -> Result<TokenStream> {
         let is_default = |variant: &&Variant<'_>| {
             !self.is_enum
                 || variant
@@ -387,6 +391,6 @@ impl Shape<'_> {
                 }
             }
         };
-        operator::expand(&item, Operator::Default, Origin::of_crate())
+        operator::expand(&item, Operator::Default, origin)
     }
 }

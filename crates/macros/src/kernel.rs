@@ -29,7 +29,7 @@ pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
     let identity = function::identity(&function.sig);
     let namesake = function::namesake(
         &function,
-        Origin::Kernel,
+        Origin::User,
         identity,
         quote!(#[doc = #documentation]),
         generated,

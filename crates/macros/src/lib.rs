@@ -25,6 +25,7 @@ mod std_names;
 mod tokens;
 mod traits;
 
+use body::Origin;
 use proc_macro::TokenStream;
 use quote::{format_ident, quote};
 use syn::{
@@ -97,7 +98,21 @@ pub fn kernel(attribute: TokenStream, item: TokenStream) -> TokenStream {
 /// Makes a function, struct, enum, trait, `impl` block or inline module usable in kernels.
 #[proc_macro_attribute]
 pub fn portable(attribute: TokenStream, item: TokenStream) -> TokenStream {
-    expand_last("portable", attribute, item, portable::expand)
+    expand_last("portable", attribute, item, |attribute, item| {
+        portable::expand(Origin::User, attribute, item)
+    })
+}
+
+/// `#[portable]` for Ambidex's own library. Its output compiles in no other crate.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn library_portable(attribute: TokenStream, item: TokenStream) -> TokenStream {
+    expand(attribute, item, |attribute, item| {
+        let expanded = portable::expand(Origin::Library, attribute, item)?;
+        let quiet = tokens::quiet();
+        let proof = Origin::Library.proof();
+        Ok(quote!(#expanded #quiet const _: () = { #proof };))
+    })
 }
 
 /// Makes a struct that holds buffers a kernel's parameter.

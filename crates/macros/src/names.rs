@@ -1,7 +1,7 @@
 //! Names of std's and glam's that the macros have to know. A name only ever chooses which code
 //! rustc is asked to check, so a wrong guess is an error and never a wrong result.
 
-use ambidex_syntax::{Operator, Scalar};
+use ambidex_syntax::{Derive, Operator, Scalar};
 
 fn listed(list: &str, name: &str) -> bool {
     list.split_ascii_whitespace().any(|word| word == name)
@@ -311,11 +311,6 @@ pub fn is_std_variant(name: &str) -> bool {
     matches!(name, "Some" | "None" | "Ok" | "Err")
 }
 
-/// Whether lowering knows what std's derive of this name does.
-pub fn is_known_derive(name: &str) -> bool {
-    listed("Clone Copy Debug Default PartialEq PartialOrd Ord", name)
-}
-
 /// Whether a derive's path may start so, and be std's.
 pub fn leads_to_std_derive(first_segment: &str) -> bool {
     listed("std core clone cmp default fmt marker", first_segment)
@@ -328,7 +323,7 @@ pub fn adds_no_methods(word: &str) -> bool {
                          must_use non_exhaustive deprecated automatically_derived rustfmt skip Eq \
                          Hash hash bytemuck Pod Zeroable NoUninit AnyBitPattern serde Serialize \
                          Deserialize ambidex Parameter";
-    listed(WORDS, word) || is_known_derive(word) || leads_to_std_derive(word)
+    listed(WORDS, word) || Derive::named(word).is_some() || leads_to_std_derive(word)
 }
 
 /// Whether an attribute whose path starts so leaves the meaning of a function, an `impl` block or a

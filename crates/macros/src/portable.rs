@@ -14,7 +14,7 @@ use syn::{
     parse_quote,
 };
 
-pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
+pub fn expand(origin: Origin, attribute: TokenStream, item: Item) -> Result<TokenStream> {
     if !attribute.is_empty() {
         return Err(Error::new_spanned(
             attribute,
@@ -25,14 +25,14 @@ pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
         Item::Fn(item) => {
             let namesake = function::namesake(
                 &item,
-                Origin::of_crate(),
+                origin,
                 function::identity(&item.sig),
                 quote!(#[doc(hidden)]),
                 quote!(),
             );
             Ok(quote!(#item #namesake))
         }
-        Item::Struct(_) | Item::Enum(_) => data::expand(&item),
+        Item::Struct(_) | Item::Enum(_) => data::expand(origin, &item),
         Item::Trait(item) => {
             for member in &item.items {
                 if let TraitItem::Fn(
@@ -44,9 +44,9 @@ pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
                     refuse_attribute_macro(&method.attrs)?;
                 }
             }
-            Ok(traits::expand(item))
+            Ok(traits::expand(origin, item))
         }
-        Item::Impl(item) => expand_impl(item),
+        Item::Impl(item) => expand_impl(origin, item),
         Item::Mod(item) => expand_module(item),
         Item::Const(_) | Item::Static(_) | Item::Type(_) => Ok(item.into_token_stream()),
         _ => Err(Error::new(
@@ -102,7 +102,7 @@ fn refuse_attribute_macro(attributes: &[Attribute]) -> Result<()> {
     Err(Error::new_spanned(path, message))
 }
 
-fn expand_impl(mut item: ItemImpl) -> Result<TokenStream> {
+fn expand_impl(origin: Origin, mut item: ItemImpl) -> Result<TokenStream> {
     let is_for_host = item
         .trait_
         .as_ref()
@@ -119,7 +119,7 @@ fn expand_impl(mut item: ItemImpl) -> Result<TokenStream> {
     if let Some(path) = &implemented {
         let name = last(path).to_string();
         if let Some(op) = Operator::of_trait(&name) {
-            let generated = operator::expand(&item, op, Origin::of_crate())?;
+            let generated = operator::expand(&item, op, origin)?;
             return Ok(quote!(#item #generated));
         }
         if let "Into" | "TryInto" = &*name {
@@ -139,6 +139,7 @@ fn expand_impl(mut item: ItemImpl) -> Result<TokenStream> {
         Some(match &implemented {
             Some(path) => {
                 let twin = traits::twin(
+                    origin,
                     &method.sig,
                     &item.generics,
                     Some(&method.block),
@@ -153,7 +154,7 @@ fn expand_impl(mut item: ItemImpl) -> Result<TokenStream> {
                     &item.generics,
                     &method.block,
                     twin_name(&method.sig.ident),
-                    Origin::of_crate(),
+                    origin,
                     None,
                 );
                 quote!(#(#cfgs)* #[doc(hidden)] #quiet #visibility #twin)
@@ -161,7 +162,9 @@ fn expand_impl(mut item: ItemImpl) -> Result<TokenStream> {
         })
     });
     let members = twins.collect::<Vec<_>>().into_iter();
-    let (outside, member) = implemented.map(|path| traits::vouch(&item, &path)).unzip();
+    let (outside, member) = implemented
+        .map(|path| traits::vouch(origin, &item, &path))
+        .unzip();
     item.items
         .extend(members.chain(member).map(ImplItem::Verbatim));
     Ok(match outside.flatten() {

@@ -19,6 +19,7 @@ use syn::{
 
 /// A twin for a trait's method. It runs only where the impl vouches that rustc calls this body.
 pub fn twin(
+    origin: Origin,
     signature: &syn::Signature,
     outer: &Generics,
     block: Option<&syn::Block>,
@@ -35,7 +36,7 @@ pub fn twin(
             .predicates
             .push(parse_quote!(Self: ::core::marker::Sized));
     }
-    let origin = Origin::of_crate().in_trait();
+    let origin = origin.in_trait();
     let definition = match block {
         Some(block) => body::definition(signature, outer, block, origin, None),
         None => quote!(::core::result::Result::Err(
@@ -65,7 +66,7 @@ pub fn twin(
     quote!(#[doc(hidden)] #quiet #twin)
 }
 
-pub fn expand(mut item: ItemTrait) -> TokenStream {
+pub fn expand(origin: Origin, mut item: ItemTrait) -> TokenStream {
     let (name, probe, quiet) = (item.ident.clone(), probe(), quiet());
     let arguments = item.generics.split_for_impl().1.to_token_stream();
     let implemented = quote!(<Self as #name #arguments>);
@@ -94,6 +95,7 @@ pub fn expand(mut item: ItemTrait) -> TokenStream {
         let (cfgs, twin) = (
             cfgs(&method.attrs),
             twin(
+                origin,
                 &method.sig,
                 &outer,
                 method.default.as_ref(),
@@ -167,7 +169,11 @@ pub fn expand(mut item: ItemTrait) -> TokenStream {
 /// The impl's word that its twins are right. They are not if an unmarked inherent method hides one.
 /// Gives items to put outside the impl, where its trait is not in scope, and a member to put
 /// inside.
-pub fn vouch(item: &ItemImpl, implemented: &Path) -> (Option<TokenStream>, TokenStream) {
+pub fn vouch(
+    origin: Origin,
+    item: &ItemImpl,
+    implemented: &Path,
+) -> (Option<TokenStream>, TokenStream) {
     let (probe, quiet, ty) = (probe(), quiet(), &item.self_ty);
     let mut methods = implemented.clone();
     let has_arguments = !std::mem::take(
@@ -197,7 +203,7 @@ pub fn vouch(item: &ItemImpl, implemented: &Path) -> (Option<TokenStream>, Token
     };
     let is_named = !is_blanket && matches!(ungrouped(ty), Type::Path(_));
 
-    let (outside, body) = if Origin::of_crate().is_library() {
+    let (outside, body) = if origin.is_library() {
         (
             None,
             quote!(#probe::__unexamined(#is_blanket, ::std::vec::Vec::new())),
@@ -209,7 +215,7 @@ pub fn vouch(item: &ItemImpl, implemented: &Path) -> (Option<TokenStream>, Token
         let outside = quote!(#methods!(#probe::__own_of_concrete, #ty););
         (
             Some(outside),
-            quote!(#probe::__examined::<Self>(method, __alone::own(method))),
+            quote!(#probe::__examined(__alone::own(method))),
         )
     } else {
         let outside =

@@ -24,7 +24,8 @@ pub use number::{Float, Number};
 pub use space::Space;
 
 use ambidex_core::Grid;
-use ambidex_macros::portable;
+// What this crate marks is the library's: it has no lines, and may call intrinsics.
+use ambidex_macros::library_portable as portable;
 
 #[doc(hidden)]
 pub mod __private {

@@ -7,10 +7,12 @@
 
 #![allow(missing_docs)]
 
+mod derive;
 mod intrinsic;
 mod operator;
 mod scalar;
 
+pub use derive::{Derive, Derives};
 pub use intrinsic::*;
 pub use operator::Operator;
 pub use scalar::Scalar;

@@ -1,8 +1,8 @@
 //! Equality and order of any two values, as std and `#[derive]` define them.
 
 use crate::{
-    Lowered, Lowering, Operator, Scalar, Style, TypeInfo, VariantInfo,
-    description::types,
+    Derive, Lowered, Lowering, Operator, Scalar, Style, TypeInfo,
+    description::types::{self, SOME},
     storage::{
         place::{Form, Place},
         value::{Enum, Kind, Value},
@@ -105,17 +105,20 @@ impl Lowering {
             ];
             return self.call_function(function, args).map(Some);
         }
-        let name = |info: Option<TypeInfo>| {
-            info.map(|info| {
-                (
-                    info.variants[0].name,
-                    (info.style == Style::User).then_some(info.ty.id),
-                )
-            })
+        // A user's type may have an impl for another instance of itself, which no derive gives.
+        let identity = |info: TypeInfo| match info.style {
+            Style::User => info.ty.id,
+            _ => info.definition,
         };
+        let derive = match op {
+            Operator::PartialEq => Derive::PartialEq,
+            Operator::PartialOrd => Derive::PartialOrd,
+            _ => Derive::Ord,
+        };
+        let is_derived = info.derives.contains(derive) && left.map(identity) == right.map(identity);
         match (self.form(a), self.form(b)) {
             (Form::Unset, _) | (_, Form::Unset) => unreachable(),
-            _ if info.derives(op.trait_name()) && name(left) == name(right) => Ok(None),
+            _ if is_derived => Ok(None),
             _ => self.not_portable(op, info.ty.name),
         }
     }
@@ -263,12 +266,9 @@ impl Lowering {
                 let (a, b) = (self.raw(a)?, self.raw(b)?);
                 Ok(self.order_of_numbers(scalar, a, b))
             }
-            Form::Record(Kind::Struct(info), count)
-                if info.style == Style::Std && info.variants[0].name == "Reverse" =>
-            {
-                self.field_pairs(&b, &a, 0, count)
-                    .and_then(|pairs| lexicographic(self, &pairs))
-            }
+            Form::Record(Kind::Struct(info), count) if info.style == Style::Reversed => self
+                .field_pairs(&b, &a, 0, count)
+                .and_then(|pairs| lexicographic(self, &pairs)),
             Form::Record(Kind::Tuple | Kind::Struct(_), count) => self
                 .field_pairs(&a, &b, 0, count)
                 .and_then(|pairs| lexicographic(self, &pairs)),
@@ -303,22 +303,24 @@ impl Lowering {
         let Value::Enum(value) = value else {
             return unreachable();
         };
-        if value.payloads.len() == VariantInfo::ORDERING.len() {
+        if !matches!(value.info.style, Style::Fallible { .. }) {
             return Ok(value.tag);
         }
         let unordered = self.tag(UNORDERED);
-        let Some(fields) = &value.payloads[1] else {
+        let Some(fields) = &value.payloads[SOME] else {
             return Ok(unordered);
         };
-        let (is_some, order) = (self.tag_is(value.tag, 1), self.order_of(fields[0].clone())?);
+        let (is_some, order) = (
+            self.tag_is(value.tag, SOME),
+            self.order_of(fields[0].clone())?,
+        );
         Ok(self.ir.select(is_some, order, unordered))
     }
 
     /// What `cmp` or `partial_cmp` returns.
     pub(crate) fn ordering_value(&mut self, op: Operator, order: ir::Value) -> Value {
-        let info = types::anonymous("Ordering", true, VariantInfo::ORDERING);
         let ordering = Value::Enum(Enum {
-            info,
+            info: TypeInfo::ordering(),
             tag: order,
             payloads: vec![Some([].into()); 3].into(),
         });

@@ -1,13 +1,15 @@
 //! `From` and `TryFrom` between std's types.
 
 use crate::{
-    Lowered, Lowering, Operator, OperatorUse, VariantInfo,
-    description::types,
-    storage::{
-        place::{Form, Place},
-        value::Value,
+    Lowered, Lowering, Operator, OperatorUse, Scalar, TypeInfo, VariantInfo,
+    description::{
+        spelling::Structure,
+        types::{self, SOME},
     },
-    unreachable,
+    storage::{
+        place::Place,
+        value::{Kind, Value},
+    },
 };
 use ambidex_core::ir::BinOp;
 use ambidex_syntax::Comparison;
@@ -15,68 +17,53 @@ use ambidex_syntax::Comparison;
 impl Lowering {
     pub(crate) fn conversion(&mut self, operator: OperatorUse, value: Value) -> Lowered<Value> {
         let OperatorUse {
-            op, left, right, ..
+            op,
+            left: to,
+            right: from,
+            ..
         } = operator;
-        match (op, left.scalar(), right.scalar()) {
-            (Operator::From, ..) if left.id == right.id => Ok(value),
-            (Operator::From, Some(to), Some(_)) => self.cast_value(value, to),
-            (Operator::From, None, _)
-                if left.name == format!("core::option::Option<{}>", right.name) =>
-            {
-                self.construct(types::option(), 1, [value])
-            }
-            (Operator::From, None, None)
-                if left.name.starts_with('(') && right.name.starts_with('[') =>
-            {
-                self.elements_of(value).map(Value::tuple)
-            }
-            (Operator::From, None, None)
-                if left.name.starts_with('[') && right.name.starts_with('(') =>
-            {
-                match value {
-                    Value::Record(_, fields) => Ok(Value::Array(fields)),
-                    _ => unreachable(),
-                }
-            }
+        match (op, to.scalar(), from.scalar()) {
+            (Operator::From, ..) if to.id == from.id => return Ok(value),
+            (Operator::From, Some(to), Some(_)) => return self.cast_value(value, to),
             (Operator::TryFrom, Some(to), Some(from)) if to.is_integer() && from.is_integer() => {
-                let (value, mut outside) = (self.raw(value)?, self.truth(false));
-                for (beyond, limit, needed) in [
-                    (Comparison::Lt, to.min(), from.min() < to.min()),
-                    (Comparison::Gt, to.max(), from.max() > to.max()),
-                ] {
-                    if needed {
-                        let limit = self.integer(from, limit);
-                        let beyond = self.compare_scalars(beyond, from, value, limit);
-                        outside = self.ir.binary(BinOp::Or, outside, beyond);
-                    }
-                }
-                const ERROR: &[VariantInfo] = &[VariantInfo::new("TryFromIntError", &["0"], 0)];
-                let error = self.construct(
-                    types::anonymous("TryFromIntError", false, ERROR),
-                    0,
-                    [Value::unit()],
-                )?;
-                let converted = Value::Scalar(to, self.cast(from, value, to));
-                Ok(self.either(
-                    types::anonymous("Result", true, VariantInfo::RESULT),
-                    outside,
-                    [vec![converted], vec![error]],
-                ))
+                return self.checked_cast(value, from, to);
             }
+            _ => {}
+        }
+        // No other crate can implement `From` between these, so the impl is std's.
+        match (op, to.spelling().structure(), &value) {
+            (Operator::From, Structure::Option(inner), _) if inner == from.spelling() => {
+                self.construct(types::option(), SOME, [value])
+            }
+            (Operator::From, Structure::Array(..), Value::Record(Kind::Tuple, fields)) => {
+                Ok(Value::Array(fields.clone()))
+            }
+            (Operator::From, Structure::Tuple(_), _) if let Some(len) = value.array_len() => self
+                .read_elements(&Place::Value(value), len)
+                .map(Value::tuple),
             _ => self.no_impl(op, Some(operator), &Place::Value(value)),
         }
     }
 
-    fn elements_of(&mut self, array: Value) -> Lowered<Vec<Value>> {
-        let array = Place::Value(array);
-        let Form::Array(len) = self.form(&array) else {
-            return unreachable();
-        };
-        let element = |index| {
-            let index = self.index(index);
-            self.element(&array, index)
-                .and_then(|element| self.read(&element))
-        };
-        (0..len).map(element).collect()
+    /// `TryFrom` between integers.
+    fn checked_cast(&mut self, value: Value, from: Scalar, to: Scalar) -> Lowered<Value> {
+        let value = self.raw(value)?;
+        let mut is_outside = self.truth(false);
+        for (beyond, limit, is_in_reach) in [
+            (Comparison::Lt, to.min(), from.min() < to.min()),
+            (Comparison::Gt, to.max(), from.max() > to.max()),
+        ] {
+            if is_in_reach {
+                let limit = self.integer(from, limit);
+                let is_beyond = self.compare_scalars(beyond, from, value, limit);
+                is_outside = self.ir.binary(BinOp::Or, is_outside, is_beyond);
+            }
+        }
+        const ERROR: &[VariantInfo] = &[VariantInfo::new("TryFromIntError", &["0"], 0)];
+        let error = types::anonymous("TryFromIntError", false, ERROR);
+        let error = self.construct(error, 0, [Value::unit()])?;
+        let converted = Value::Scalar(to, self.cast(from, value, to));
+        let result = TypeInfo::result(types::unidentified("Result"));
+        Ok(self.either(result, is_outside, [vec![converted], vec![error]]))
     }
 }

@@ -1,54 +1,46 @@
-//! `Default` for std's types. Generic code knows only their names, so those are taken apart.
+//! `Default` for std's types, where rustc could not name a portable impl.
 
 use crate::{
-    Lowered, Lowering, Operator, Scalar, VariantInfo,
-    description::{facts::registered_by_name, types},
+    Lowered, Lowering, Operator, RustType, TypeInfo,
+    description::{
+        facts::registered_by_name,
+        spelling::{Spelling, Structure},
+        types::{self, NONE},
+    },
     storage::value::{Value, ir_type},
 };
 use std::rc::Rc;
 
-/// Splits a list of types at the commas that no bracket encloses.
-fn split_list(list: &str) -> impl Iterator<Item = &str> {
-    let mut depth = 0;
-    let is_separator = move |c| {
-        depth += i32::from("([<".contains(c)) - i32::from(")]>".contains(c));
-        c == ',' && depth == 0
-    };
-    list.split(is_separator)
-        .map(str::trim)
-        .filter(|name| !name.is_empty())
-}
-
 impl Lowering {
-    pub(crate) fn default_of(&mut self, name: &str) -> Lowered<Value> {
-        let inside = |open, close| name.strip_prefix(open)?.strip_suffix(close);
-        if let Some(scalar) = Scalar::named(name) {
-            return Ok(Value::Scalar(scalar, self.ir.constant(ir_type(scalar), 0)));
+    pub(crate) fn default_of(&mut self, ty: RustType) -> Lowered<Value> {
+        match ty.spelling().structure() {
+            // It has been looked up by its id, and another type may have its name.
+            Structure::Other => self.not_portable(Operator::Default, ty.name),
+            _ => self.default_of_part(ty.spelling()),
         }
-        if let Some(fields) = inside("(", ")") {
-            return split_list(fields)
-                .map(|field| self.default_of(field))
-                .collect::<Lowered<Vec<_>>>()
-                .map(Value::tuple);
-        }
-        if let Some((element, len)) = inside("[", "]").and_then(|array| array.rsplit_once("; "))
-            && let Ok(len) = len.parse()
-        {
-            return Ok(Value::Repeat(Rc::new(self.default_of(element)?), len));
-        }
-        if inside("core::option::Option<", ">").is_some() {
-            return self.construct(types::option(), 0, []);
-        }
-        if inside("core::marker::PhantomData<", ">").is_some() {
-            return self.construct(
-                types::anonymous("PhantomData", false, VariantInfo::PHANTOM_DATA),
-                0,
-                [],
-            );
-        }
-        match registered_by_name(Operator::Default, name) {
-            Some(function) => self.call_function(function, Vec::new()),
-            None => self.not_portable(Operator::Default, name),
+    }
+
+    fn default_of_part(&mut self, ty: Spelling) -> Lowered<Value> {
+        match ty.structure() {
+            Structure::Scalar(scalar) => {
+                Ok(Value::Scalar(scalar, self.ir.constant(ir_type(scalar), 0)))
+            }
+            Structure::Tuple(fields) => {
+                let fields = fields.into_iter().map(|field| self.default_of_part(field));
+                Ok(Value::tuple(fields.collect::<Lowered<Vec<_>>>()?))
+            }
+            Structure::Array(element, len) => {
+                Ok(Value::Repeat(Rc::new(self.default_of_part(element)?), len))
+            }
+            Structure::Option(_) => self.construct(types::option(), NONE, []),
+            Structure::PhantomData => {
+                let info = TypeInfo::phantom_data(types::unidentified("PhantomData"));
+                self.construct(info, 0, [])
+            }
+            Structure::Other => match registered_by_name(Operator::Default, ty) {
+                Some(function) => self.call_function(function, Vec::new()),
+                None => self.not_portable(Operator::Default, &ty.to_string()),
+            },
         }
     }
 }

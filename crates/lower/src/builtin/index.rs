@@ -1,7 +1,7 @@
 //! `base[index]`, for an index or a range.
 
 use crate::{
-    Lowered, Lowering, Operator, OperatorUse, Scalar, Style,
+    Lowered, Lowering, Operator, OperatorUse, Scalar,
     storage::{
         place::{Form, Place},
         value::{Kind, Value},
@@ -49,7 +49,7 @@ impl Lowering {
                 self.checked_slice(&base, index)
             }
             (Form::Record(Kind::Struct(info), count), Value::Scalar(Scalar::U64, index))
-                if info.style == Style::Componentwise =>
+                if info.algebra().is_some() =>
             {
                 let len = self.index(count as u64);
                 self.check_index(*index, len)?;

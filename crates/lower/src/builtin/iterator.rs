@@ -6,7 +6,7 @@
 use crate::{
     Lowered, Lowering, Operator, OperatorUse, Scalar, Style,
     builtin::counter::Counter,
-    description::types,
+    description::types::{self, NONE, SOME},
     evaluate::control::Exit,
     storage::{
         place::{Form, Place},
@@ -69,10 +69,10 @@ impl Lowering {
         self.block(|this, done| {
             this.block(|this, stop| {
                 let item = this.until_item(stop, step)?;
-                this.construct(types::option(), 1, [item])
+                this.construct(types::option(), SOME, [item])
                     .and_then(|some| this.jump(done, some))
             })?;
-            this.construct(types::option(), 0, [])
+            this.construct(types::option(), NONE, [])
         })
     }
 
@@ -83,14 +83,14 @@ impl Lowering {
     ) -> Lowered<Value> {
         let (place, depth) = self.peel_counting(Place::Value(value.clone()))?;
         let is_shared = resolved.is_some_and(|operator| {
-            operator.left.peel().0 > 0 && !operator.left.is_mutable_reference()
+            let references = operator.left.references();
+            references.depth > 0 && !references.is_mutable
         });
         let (elements, len) = match self.form(&place) {
             Form::Array(_) | Form::Slice => {
                 (self.addressable(place.clone(), false)?, self.len(&place)?)
             }
-            Form::Enum(info) if info.style == Style::Std => {
-                let success = usize::from(info.variants[0].name != "Ok");
+            Form::Enum(info) if let Style::Fallible { success } = info.style => {
                 let (present, item) = (
                     self.is_variant(&place, &info, success)?,
                     self.field(&place, success, 0)?,
@@ -188,9 +188,9 @@ impl Lowering {
         };
         let item =
             Place::Value(self.call_function(next, vec![Value::reference(iterator.clone())])?);
-        let is_some = self.is_variant(&item, &types::option(), 1)?;
+        let is_some = self.is_variant(&item, &types::option(), SOME)?;
         self.jump_unless(is_some, self.consumer().stop)?;
-        self.field(&item, 1, 0).and_then(|item| self.read(&item))
+        self.field(&item, SOME, 0).and_then(|item| self.read(&item))
     }
 
     /// Gives the item of `step`, or that of `ended` where `step` would stop.

@@ -2,8 +2,9 @@
 //! meaning.
 
 use crate::{
-    Callee, Fact, FunctionRef, Lowered, Lowering, Operator, OperatorUse, Scalar, Style,
-    description::facts::registered,
+    Algebra, Callee, Derive, Fact, FunctionRef, Lowered, Lowering, Operator, OperatorUse, Scalar,
+    Style,
+    description::{facts::registered, spelling::References, types::scalar_id},
     storage::{
         place::{Form, Place},
         value::{Kind, Value, ir_type},
@@ -13,26 +14,20 @@ use crate::{
 use ambidex_syntax::FactId;
 use std::any::TypeId;
 
-/// How many references the method's `self` has, and whether the first is mutable.
-pub(crate) fn receiver(operator: &OperatorUse) -> (usize, bool) {
+/// The references of the `self` of the trait's method.
+pub(crate) fn receiver(operator: &OperatorUse) -> References {
     use Operator::*;
+    let borrowed = |is_mutable| References {
+        depth: operator.left.references().depth + 1,
+        is_mutable,
+    };
     match operator.op {
-        From | TryFrom => (
-            operator.right.peel().0,
-            operator.right.is_mutable_reference(),
-        ),
-        PartialEq | PartialOrd | Ord | Index | Clone => (operator.left.peel().0 + 1, false),
-        IndexMut | Iterator | DoubleEndedIterator => (operator.left.peel().0 + 1, true),
-        op if op.unassigning().is_some() => (operator.left.peel().0 + 1, true),
-        _ => (operator.left.peel().0, operator.left.is_mutable_reference()),
+        From | TryFrom => operator.right.references(),
+        PartialEq | PartialOrd | Ord | Index | Clone => borrowed(false),
+        IndexMut | Iterator | DoubleEndedIterator => borrowed(true),
+        op if op.unassigning().is_some() => borrowed(true),
+        _ => operator.left.references(),
     }
-}
-
-fn scalar_id(scalar: Scalar) -> TypeId {
-    macro_rules! ids {
-        ($($name:ident $ty:ty),*) => { match scalar { $(Scalar::$name => TypeId::of::<$ty>()),* } };
-    }
-    ids!(Bool bool, U8 u8, U16 u16, U32 u32, U64 u64, I8 i8, I16 i16, I32 i32, I64 i64, F32 f32, F64 f64)
 }
 
 impl Lowering {
@@ -126,13 +121,7 @@ impl Lowering {
         let mut args = args.into_iter();
         let (first, second) = (args.next().unwrap_or(Value::Unset), args.next());
         match (op, resolved, second) {
-            // A named type has been looked up by its id, and another type may have its name.
-            (Operator::Default, Some(OperatorUse { left, .. }), _)
-                if !left.name.starts_with('(') && !left.is_library() =>
-            {
-                self.not_portable(op, left.name)
-            }
-            (Operator::Default, Some(operator), _) => self.default_of(operator.left.name),
+            (Operator::Default, Some(operator), _) => self.default_of(operator.left),
             (Operator::From | Operator::TryFrom, Some(operator), _) => {
                 self.conversion(operator, first)
             }
@@ -257,7 +246,7 @@ impl Lowering {
             return self.call_function(function, [left].into_iter().chain(right).collect());
         }
         let components = |value: &Value| match value {
-            Value::Record(Kind::Struct(info), fields) if info.style == Style::Componentwise => {
+            Value::Record(Kind::Struct(info), fields) if info.algebra().is_some() => {
                 Some((*info, fields.clone()))
             }
             _ => None,
@@ -269,7 +258,7 @@ impl Lowering {
                 return self.no_impl(op, None, &Place::Value(left));
             }
             (Some((info, _)), Some(_))
-                if op == Operator::Mul && !info.variants[0].name.contains("Vec") =>
+                if op == Operator::Mul && info.algebra() != Some(Algebra::Vector) =>
             {
                 return self.no_impl(op, None, &a);
             }
@@ -298,35 +287,26 @@ impl Lowering {
 
     /// `Sum` or `Product` of numbers, and `Sum` of the library's types.
     fn accumulate(&mut self, operator: OperatorUse, iterator: Value) -> Lowered<Value> {
-        let (op, total) = (
-            if operator.op == Operator::Sum {
-                Operator::Add
-            } else {
-                Operator::Mul
-            },
-            operator.left,
-        );
-        let of_numbers = Scalar::named(operator.right.peel().1).is_some();
-        let start = match total.scalar().filter(|_| of_numbers) {
-            Some(scalar) if scalar.is_float() => Value::Scalar(
-                scalar,
-                self.ir.float(
-                    ir_type(scalar),
-                    if op == Operator::Add { -0.0 } else { 1.0 },
-                ),
-            ),
-            Some(scalar) => {
-                Value::Scalar(scalar, self.integer(scalar, (op == Operator::Mul).into()))
-            }
-            // The library's impls are for items by value, and serve references too.
-            None => match self
-                .lookup((operator.op, total.id, total.id))
-                .filter(|_| total.is_library())
-            {
-                Some(function) => return self.call_function(function, vec![iterator]),
-                None => return self.not_portable(operator.op, total.name),
-            },
+        let total = operator.left;
+        let (op, neutral) = match operator.op {
+            Operator::Sum => (Operator::Add, -0.0),
+            _ => (Operator::Mul, 1.0),
         };
+        let Some(scalar) = operator.right.scalar_or_referent().and(total.scalar()) else {
+            // The library's impls are for items by value, and serve references too.
+            return match self.lookup((operator.op, total.id, total.id)) {
+                Some(function) if self.instance(function)?.is_library() => {
+                    self.call_function(function, vec![iterator])
+                }
+                _ => self.not_portable(operator.op, total.name),
+            };
+        };
+        let start = if scalar.is_float() {
+            self.ir.float(ir_type(scalar), neutral)
+        } else {
+            self.integer(scalar, neutral as i128)
+        };
+        let start = Value::Scalar(scalar, start);
         let (total, iterator) = (
             self.local_with("total", start)?,
             self.local_with("iterator", iterator)?,
@@ -344,7 +324,10 @@ impl Lowering {
     /// Refuses a clone that is more than a copy.
     fn require_plain_clone(&mut self, place: &Place) -> Lowered<()> {
         let form = self.form(place);
-        if let Some(info) = form.info().filter(|info| !info.derives("Clone")) {
+        if let Some(info) = form
+            .info()
+            .filter(|info| !info.derives.contains(Derive::Clone))
+        {
             return self.not_portable(Operator::Clone, info.ty.name);
         }
         let counts = match form {

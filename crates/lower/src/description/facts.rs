@@ -1,5 +1,6 @@
 //! What a function's probe learns from rustc.
 
+use super::spelling::Spelling;
 use crate::{Layout, Operator, RustType, Shown, TypeInfo};
 use rustc_hash::FxHashMap;
 use std::{any::TypeId, sync::LazyLock};
@@ -21,9 +22,9 @@ pub struct Definition {
 #[derive(Clone, Copy)]
 pub enum Original {
     Type(TypeId),
-    /// One that takes `impl Trait` cannot be named as a value. This is the path of its namesake
-    /// type.
-    Path(&'static str),
+    /// One that takes `impl Trait` cannot be named as a value. This is its namesake type,
+    /// which has its path.
+    Namesake(RustType),
 }
 
 /// What an impl of a portable trait knows of one of its methods.
@@ -34,8 +35,10 @@ pub struct TraitImpl {
     pub is_blanket: bool,
     /// Whether rustc has looked for a method of this name that is the type's own.
     pub is_examined: bool,
-    /// The `self` of each method of this name that a type of std's or glam's has of its own.
+    /// The `self` of each method of this name that the type has of its own, and that has no twin.
     pub hidden_by: Vec<RustType>,
+    /// The types that a probe puts before a receiver, around `Anything`.
+    pub wrappers: [RustType; 2],
 }
 
 /// How rustc gets from a method's receiver to its `self`.
@@ -131,9 +134,9 @@ pub(crate) fn registered(key: &OperatorKey) -> Option<FunctionRef> {
 }
 
 /// Two types can share a name, and then neither is taken.
-pub(crate) fn registered_by_name(op: Operator, name: &str) -> Option<FunctionRef> {
+pub(crate) fn registered_by_name(op: Operator, name: Spelling) -> Option<FunctionRef> {
     let mut found = REGISTERED
         .values()
-        .filter(|operator| operator.op == op && operator.left.name == name);
+        .filter(|operator| operator.op == op && operator.left.spelling() == name);
     found.next().filter(|_| found.next().is_none())?.function
 }

@@ -2,4 +2,5 @@
 
 pub(crate) mod facts;
 pub(crate) mod layout;
+pub(crate) mod spelling;
 pub(crate) mod types;

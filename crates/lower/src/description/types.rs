@@ -1,75 +1,37 @@
 //! What lowering is told of Rust's types.
 
-use crate::Scalar;
-use std::any::{TypeId, type_name};
+use crate::{Derive, Derives, Scalar};
+use std::{any::TypeId, cmp::Ordering, marker::PhantomData};
 
 /// Any type, even one that generic code knows nothing about.
 #[derive(Clone, Copy, Debug)]
 pub struct RustType {
     pub id: TypeId,
+    /// From `type_name`, for messages. Only `spelling.rs` may look into it.
     pub name: &'static str,
 }
 
 impl RustType {
+    pub(crate) fn of<T: ?Sized + 'static>() -> Self {
+        Self {
+            id: TypeId::of::<T>(),
+            name: std::any::type_name::<T>(),
+        }
+    }
+
     /// The primitive that this is.
     pub fn scalar(self) -> Option<Scalar> {
-        Scalar::named(self.name)
+        let primitive = PRIMITIVES
+            .iter()
+            .find(|primitive| primitive.id == self.id)?;
+        Some(primitive.scalar)
     }
 
-    /// How many references the type starts with, and the name of what they lead to.
-    ///
-    /// Only a type's name can tell this of a type parameter. A test pins the spelling.
-    pub fn peel(self) -> (usize, &'static str) {
-        let (mut depth, mut name) = (0, self.name);
-        while let Some(rest) = name.strip_prefix('&') {
-            (depth, name) = (depth + 1, rest.strip_prefix("mut ").unwrap_or(rest));
-        }
-        (depth, name)
-    }
-
-    pub fn is_mutable_reference(self) -> bool {
-        self.name.starts_with("&mut ")
-    }
-
-    /// Whether this type or function is one that only Ambidex's library can make portable.
-    pub fn is_library(self) -> bool {
-        // A user's crate may have the name of one of these, but hardly its modules too.
-        const TRAITS: &str = "core::ops:: core::cmp:: core::iter:: core::clone:: core::default:: \
-                              core::convert:: glam::swizzles:: glam::float::FloatExt ambidex_portable::";
-        if let Some(path) = self.trait_path() {
-            return TRAITS.split(' ').any(|module| path.starts_with(module));
-        }
-        let root = self.name.split("::").next().unwrap_or_default();
-        matches!(
-            root,
-            "core" | "std" | "alloc" | "glam" | "half" | "ambidex_portable"
-        ) || Scalar::named(root).is_some()
-            || root.starts_with('[')
-    }
-
-    /// Whether this is the other type, in which [`Anything`] stands for any type, and what follows
-    /// it for any more.
-    pub(crate) fn fits(self, pattern: RustType) -> bool {
-        let is_array = |ty: RustType| {
-            let before_length = ty
-                .name
-                .trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == ']');
-            before_length.ends_with("; ") && !ty.name.ends_with("]]")
-        };
-        match pattern.name.split_once(type_name::<Anything>()) {
-            Some((start, _)) => self.name.starts_with(start) && is_array(self) == is_array(pattern),
-            None => self.id == pattern.id,
-        }
-    }
-
-    /// What follows `as`, in the name of a trait's method: `<Type as Trait>::method`.
-    pub(crate) fn trait_path(self) -> Option<&'static str> {
-        let (inside, mut depth) = (self.name.strip_prefix('<')?, 0);
-        inside.char_indices().find_map(|(at, letter)| {
-            depth +=
-                i32::from(letter == '<') - i32::from(letter == '>' && !inside[..at].ends_with('-'));
-            inside[at..].strip_prefix(" as ").filter(|_| depth == 0)
-        })
+    /// The primitive that this is, or is a shared reference to.
+    pub(crate) fn scalar_or_referent(self) -> Option<Scalar> {
+        let is_meant =
+            |primitive: &&Primitive| [primitive.id, primitive.reference].contains(&self.id);
+        Some(PRIMITIVES.iter().find(is_meant)?.scalar)
     }
 
     /// Why a kernel cannot call a trait's method of this name on this type.
@@ -82,16 +44,43 @@ impl RustType {
     }
 }
 
-/// A generic argument that stands for all.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Anything;
+struct Primitive {
+    scalar: Scalar,
+    id: TypeId,
+    reference: TypeId,
+}
 
-impl Iterator for Anything {
-    type Item = Self;
-
-    fn next(&mut self) -> Option<Self> {
-        None
+const fn primitive<T: 'static>(scalar: Scalar) -> Primitive {
+    Primitive {
+        scalar,
+        id: TypeId::of::<T>(),
+        reference: TypeId::of::<&T>(),
     }
+}
+
+static PRIMITIVES: [Primitive; 13] = [
+    primitive::<f32>(Scalar::F32),
+    primitive::<f64>(Scalar::F64),
+    primitive::<bool>(Scalar::Bool),
+    primitive::<u8>(Scalar::U8),
+    primitive::<u16>(Scalar::U16),
+    primitive::<u32>(Scalar::U32),
+    primitive::<u64>(Scalar::U64),
+    primitive::<i8>(Scalar::I8),
+    primitive::<i16>(Scalar::I16),
+    primitive::<i32>(Scalar::I32),
+    primitive::<i64>(Scalar::I64),
+    primitive::<usize>(Scalar::U64),
+    primitive::<isize>(Scalar::I64),
+];
+
+/// The id of a primitive. A value does not say whether it is a `usize` or a `u64`, so this is that
+/// of the `u64`.
+pub(crate) fn scalar_id(scalar: Scalar) -> TypeId {
+    let primitive = PRIMITIVES
+        .iter()
+        .find(|primitive| primitive.scalar == scalar);
+    primitive.expect("each is listed").id
 }
 
 /// Whether a type has a method of its own that is not portable, and so hides a trait's of the same
@@ -110,12 +99,14 @@ pub enum Hides {
 #[derive(Clone, Copy, Debug)]
 pub struct TypeInfo {
     pub ty: RustType,
+    /// The same for all instances of one generic type, and for no other type.
+    pub definition: TypeId,
     pub is_enum: bool,
     /// A struct has one, with its own name.
     pub variants: &'static [VariantInfo],
     pub style: Style,
     /// The traits that it is known to derive.
-    pub derives: &'static [&'static str],
+    pub derives: Derives,
     /// It is asked for a method's name.
     pub hides: fn(&str) -> Hides,
     /// A trait that it implements, and that would run code where no syntax shows it.
@@ -129,23 +120,95 @@ pub struct VariantInfo {
     pub discriminant: i64,
 }
 
+/// What a type does that its fields do not show. It is stated where the type is declared portable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
     /// Marked `#[portable]`.
     User,
-    /// One of std's.
+    /// One of std's, whose traits all work field by field.
     Std,
+    /// `Option` or `Result`. `?` and `for` take the one field of the variant `success`.
+    Fallible { success: usize },
+    /// `cmp::Reverse`, which is ordered the other way.
+    Reversed,
+    /// One of std's ranges, in a layout. As a value, a range has no `TypeInfo`.
+    Range { inclusive: bool },
     /// One of glam's. An operator that the library does not define works on each field.
-    Componentwise,
+    Componentwise(Algebra),
     /// `half::f16`, whose one field is its bits.
     Half,
     /// `half::bf16`, likewise.
     BrainHalf,
-    /// One of std's ranges, in a layout. As a value, a range has no `TypeInfo`.
-    Range { inclusive: bool },
+}
+
+/// What one of glam's types stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Algebra {
+    Vector,
+    /// A vector of `bool`s.
+    Mask,
+    Quaternion,
+    Matrix,
+    /// A matrix and a translation.
+    Affine,
 }
 
 impl TypeInfo {
+    /// One of the library's types. `Definition` is that type, with any arguments.
+    pub fn of_library<Definition: ?Sized + 'static>(
+        ty: RustType,
+        is_enum: bool,
+        variants: &'static [VariantInfo],
+    ) -> Self {
+        use Derive::*;
+        Self {
+            ty,
+            definition: TypeId::of::<Definition>(),
+            is_enum,
+            variants,
+            style: Style::Std,
+            derives: Derives::of([Clone, Debug, PartialEq, PartialOrd, Ord]),
+            hides: |_| Hides::No,
+            forbidden: None,
+        }
+    }
+
+    pub fn option(ty: RustType) -> Self {
+        const VARIANTS: &[VariantInfo] = &[
+            VariantInfo::new("None", &[], 0),
+            VariantInfo::new("Some", &["0"], 1),
+        ];
+        Self {
+            style: Style::Fallible { success: SOME },
+            ..Self::of_library::<Option<()>>(ty, true, VARIANTS)
+        }
+    }
+
+    pub fn result(ty: RustType) -> Self {
+        const VARIANTS: &[VariantInfo] = &[
+            VariantInfo::new("Ok", &["0"], 0),
+            VariantInfo::new("Err", &["0"], 1),
+        ];
+        Self {
+            style: Style::Fallible { success: 0 },
+            ..Self::of_library::<Result<(), ()>>(ty, true, VARIANTS)
+        }
+    }
+
+    pub fn ordering() -> Self {
+        const VARIANTS: &[VariantInfo] = &[
+            VariantInfo::new("Less", &[], -1),
+            VariantInfo::new("Equal", &[], 0),
+            VariantInfo::new("Greater", &[], 1),
+        ];
+        Self::of_library::<Ordering>(RustType::of::<Ordering>(), true, VARIANTS)
+    }
+
+    pub fn phantom_data(ty: RustType) -> Self {
+        const VARIANTS: &[VariantInfo] = &[VariantInfo::new("PhantomData", &[], 0)];
+        Self::of_library::<PhantomData<()>>(ty, false, VARIANTS)
+    }
+
     pub fn variant_named(&self, name: &str) -> Option<usize> {
         if self.is_enum {
             self.variants
@@ -156,26 +219,11 @@ impl TypeInfo {
         }
     }
 
-    pub fn derives(&self, name: &str) -> bool {
-        self.derives.contains(&name)
-    }
-
-    /// Whether it is one of glam's pairs of a matrix and a translation.
-    pub(crate) fn is_affine(&self) -> bool {
-        self.style == Style::Componentwise && self.variants[0].name.starts_with("Affine")
-    }
-
-    /// One of std's types, whose traits all work field by field.
-    pub const fn of_std(ty: RustType, is_enum: bool, variants: &'static [VariantInfo]) -> Self {
-        let derives = &["Clone", "Debug", "PartialEq", "PartialOrd", "Ord"];
-        Self {
-            ty,
-            is_enum,
-            variants,
-            style: Style::Std,
-            derives,
-            hides: |_| Hides::No,
-            forbidden: None,
+    /// What it stands for, if it is one of glam's.
+    pub(crate) fn algebra(&self) -> Option<Algebra> {
+        match self.style {
+            Style::Componentwise(algebra) => Some(algebra),
+            _ => None,
         }
     }
 }
@@ -192,33 +240,29 @@ impl VariantInfo {
             discriminant,
         }
     }
-
-    pub const OPTION: &[Self] = &[Self::new("None", &[], 0), Self::new("Some", &["0"], 1)];
-    pub const RESULT: &[Self] = &[Self::new("Ok", &["0"], 0), Self::new("Err", &["0"], 1)];
-    pub const PHANTOM_DATA: &[Self] = &[Self::new("PhantomData", &[], 0)];
-    pub const ORDERING: &[Self] = &[
-        Self::new("Less", &[], -1),
-        Self::new("Equal", &[], 0),
-        Self::new("Greater", &[], 1),
-    ];
 }
 
-/// For a value of std's that lowering makes itself. Nothing looks such a type up by its id.
+/// The indices of `Option`'s variants.
+pub(crate) const NONE: usize = 0;
+pub(crate) const SOME: usize = 1;
+
+/// The type of a value that lowering makes itself. Nothing looks such a type up by its id.
+pub(crate) fn unidentified(name: &'static str) -> RustType {
+    RustType {
+        name,
+        ..RustType::of::<TypeInfo>()
+    }
+}
+
+/// A type that only lowering makes.
 pub(crate) fn anonymous(
     name: &'static str,
     is_enum: bool,
     variants: &'static [VariantInfo],
 ) -> TypeInfo {
-    TypeInfo::of_std(
-        RustType {
-            id: TypeId::of::<TypeInfo>(),
-            name,
-        },
-        is_enum,
-        variants,
-    )
+    TypeInfo::of_library::<TypeInfo>(unidentified(name), is_enum, variants)
 }
 
 pub(crate) fn option() -> TypeInfo {
-    anonymous("Option", true, VariantInfo::OPTION)
+    TypeInfo::option(unidentified("Option"))
 }

@@ -1,9 +1,10 @@
 //! Inlining of functions and closures.
 
 use crate::{
-    Callee, Fact, Formatter, FunctionRef, Line, Lowered, Lowering, Original, RustType, Style,
-    TraitImpl,
-    evaluate::{capture::Captured, control::Exit, identity::References},
+    Callee, Derive, Fact, Formatter, FunctionRef, Line, Lowered, Lowering, Original, RustType,
+    Style, TraitImpl,
+    description::spelling::References,
+    evaluate::{capture::Captured, control::Exit, identity::Depths},
     storage::{
         place::{Form, Place},
         value::{Kind, Value},
@@ -27,11 +28,22 @@ pub(crate) struct Instance {
 }
 
 impl Instance {
+    /// Only a user's code has lines.
+    pub fn is_library(&self) -> bool {
+        self.syntax.at.is_none()
+    }
+
     pub fn line(&self, at: Location) -> Line {
         Line {
             file: self.files[at.file as usize].clone(),
             line: at.line,
         }
+    }
+
+    /// The type of a method's `self`.
+    pub fn self_type(&self) -> RustType {
+        let first = self.syntax.body.params[0].ty;
+        self.ty(first.expect("a function's parameters have types"))
     }
 
     pub fn ty(&self, fact: FactId) -> RustType {
@@ -158,12 +170,12 @@ impl Lowering {
     ) -> Lowered<Value> {
         let instance = self.instance(function)?;
         let same = |frame: &Frame| !frame.is_closure && Rc::ptr_eq(&frame.instance, &instance);
-        if instance.syntax.at.is_some()
+        if !instance.is_library()
             && let Some(first) = self.frames.iter().position(same)
         {
             let callers = self.frames[first..]
                 .iter()
-                .filter(|frame| !frame.is_closure && frame.instance.syntax.at.is_some());
+                .filter(|frame| !frame.is_closure && !frame.instance.is_library());
             let cycle: String = callers
                 .map(|frame| format!("`{}` -> ", frame.instance.syntax.name))
                 .collect();
@@ -282,9 +294,9 @@ impl Lowering {
             Form::Record(Kind::Range { .. } | Kind::Indexed { .. } | Kind::Stream { .. }, _) => {
                 true
             }
-            form => form
-                .info()
-                .is_some_and(|info| info.style == Style::User && !info.derives("Copy")),
+            form => form.info().is_some_and(|info| {
+                info.style == Style::User && !info.derives.contains(Derive::Copy)
+            }),
         };
         if let Place::Local(local) = variable
             && is_moved
@@ -370,17 +382,14 @@ impl Lowering {
         Ok(result)
     }
 
-    /// How many references a method's `self` has, and whether the first is mutable.
-    pub(crate) fn receiver_of(&mut self, callee: Callee) -> Lowered<(usize, bool)> {
+    /// The references of a method's `self`.
+    pub(crate) fn receiver_of(&mut self, callee: Callee) -> Lowered<References> {
         match callee {
             Callee::Operator(operator) => Ok(crate::builtin::operator::receiver(&operator)),
             Callee::Function(function) => {
                 let instance = self.instance(function)?;
-                let ty = instance.ty(instance.syntax.body.params[0]
-                    .ty
-                    .expect("a function's parameters have types"));
-                self.refuse_wrapper(ty, &instance.syntax.name)?;
-                Ok((ty.peel().0, ty.is_mutable_reference()))
+                self.refuse_wrapper(&instance)?;
+                Ok(instance.self_type().references())
             }
         }
     }
@@ -393,30 +402,27 @@ impl Lowering {
         args: &[Expr],
     ) -> Lowered<Value> {
         let callee = self.callee(callee)?;
-        let (depth, mutable) = self.receiver_of(callee)?;
-        let place = self.place(receiver, mutable)?;
+        let References { depth, is_mutable } = self.receiver_of(callee)?;
+        let place = self.place(receiver, is_mutable)?;
         let (pointee, references) = self.peel_counting(place.clone())?;
         if let Some(lookup) = lookup {
-            self.confirm_method(
-                callee,
-                lookup,
-                &pointee,
-                References {
-                    of_receiver: references,
-                    of_self: depth,
-                },
-            )?;
+            let depths = Depths {
+                of_receiver: references,
+                of_self: depth,
+            };
+            self.confirm_method(callee, lookup, &pointee, depths)?;
         }
+        // rustc adds one reference to the receiver, or takes off any number.
         let receiver = if references < depth {
-            self.borrow(place, mutable)?
+            self.borrow(place, is_mutable)?
         } else {
-            self.shorten(place, depth)
-                .and_then(|place| self.read(&place))?
+            let place = self.shorten(place, depth)?;
+            self.read(&place)?
         };
-        let args = [Ok(receiver)]
-            .into_iter()
-            .chain(args.iter().map(|arg| self.expr(arg)))
-            .collect::<Lowered<_>>()?;
-        self.call_callee(callee, args)
+        let mut values = vec![receiver];
+        for arg in args {
+            values.push(self.expr(arg)?);
+        }
+        self.call_callee(callee, values)
     }
 }

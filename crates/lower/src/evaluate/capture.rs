@@ -7,6 +7,7 @@
 
 use crate::{
     Lowered, Lowering,
+    description::spelling::References,
     storage::{
         place::{Form, Place},
         value::{Kind, Value},
@@ -309,7 +310,7 @@ impl Search<'_> {
 
     fn use_of_receiver(&mut self, callee: ambidex_syntax::FactId, receiver: &Part) -> Use {
         // If the callee is at fault, lowering the call reports it.
-        let Ok((depth, mutable)) = self
+        let Ok(References { depth, is_mutable }) = self
             .lowering
             .callee(callee)
             .and_then(|callee| self.lowering.receiver_of(callee))
@@ -318,7 +319,7 @@ impl Search<'_> {
         };
         let references = usize::from(matches!(self.lowering.form(&receiver.place), Form::Ref));
         if references < depth {
-            Use::of_borrow(mutable)
+            Use::of_borrow(is_mutable)
         } else {
             Use::ByValue
         }

@@ -1,7 +1,7 @@
 //! Expressions and statements, in Rust's order of evaluation.
 
 use crate::{
-    Fact, Lowered, Lowering, Operator, Scalar, TypeInfo,
+    Algebra, Fact, Lowered, Lowering, Operator, Scalar, Style, TypeInfo,
     evaluate::{call::Labelled, control::Exit},
     storage::{
         place::{Form, Place},
@@ -115,7 +115,7 @@ impl Lowering {
                 let (value, ty) = (self.expr(value)?, self.type_fact(*ty));
                 match ty.scalar() {
                     Some(to) => self.cast_value(value, to),
-                    None if ty.peel().0 > 0 => self.coerce(value, ty),
+                    None if ty.references().depth > 0 => self.coerce(value, ty),
                     None => self.fail(format!(
                         "a cast to `{}` is not supported in kernels",
                         ty.name
@@ -277,9 +277,8 @@ impl Lowering {
         let column = ["x_axis", "y_axis", "z_axis", "w_axis"]
             .iter()
             .position(|axis| *axis == name);
-        let Some(column) =
-            column.filter(|_| self.form(base).info().is_some_and(|info| info.is_affine()))
-        else {
+        let algebra = column.and_then(|_| self.form(base).info()?.algebra());
+        let (Some(column), Some(Algebra::Affine)) = (column, algebra) else {
             return Ok(None);
         };
         let matrix = self.field(base, 0, 0)?;
@@ -606,15 +605,15 @@ impl Lowering {
         let Form::Enum(info) = self.form(&place) else {
             return unreachable();
         };
-        let (success, failure) = if info.variants[0].name == "Ok" {
-            (0, 1)
-        } else {
-            (1, 0)
+        let Style::Fallible { success } = info.style else {
+            unreachable!("the probe lets `?` take only an `Option` or a `Result`")
         };
+        let failure = 1 - success;
         let succeeded = self.is_variant(&place, &info, success)?;
         self.guard(succeeded, |this| {
             let mut fields = Vec::new();
-            if failure == 1 {
+            // An `Err` has an error to convert, and a `None` has none.
+            if !info.variants[failure].fields.is_empty() {
                 let error = this
                     .field(&place, failure, 0)
                     .and_then(|error| this.read(&error))?;

@@ -2,7 +2,10 @@
 //! function has one.
 
 use crate::{
-    Callee, Hides, Lowered, Lowering, Operator, Original, Route, RustType, TraitImpl, TypeInfo,
+    Callee, Hides, Lowered, Lowering, Operator, Original, Route, RustType, Style, TraitImpl,
+    TypeInfo,
+    description::spelling::Spelling,
+    evaluate::call::Instance,
     storage::{
         place::Place,
         value::{Kind, Value},
@@ -10,24 +13,8 @@ use crate::{
 };
 use ambidex_syntax::Lookup;
 
-impl TraitImpl {
-    /// `module::Trait<Arguments>>::`, as it stands before a method's name.
-    fn path(&self) -> &'static str {
-        let path = self.member.trait_path().unwrap_or_default();
-        path.trim_end_matches(|letter| letter != ':')
-    }
-}
-
-/// `Trait` for `module::Trait<Arguments>>::method`.
-fn trait_name(path: &str) -> &str {
-    path.split(['<', '>'])
-        .next()
-        .and_then(|path| path.rsplit("::").next())
-        .unwrap_or_default()
-}
-
 /// How many references a method call's receiver has, and how many its `self`.
-pub(crate) struct References {
+pub(crate) struct Depths {
     pub of_receiver: usize,
     pub of_self: usize,
 }
@@ -47,21 +34,23 @@ struct Method<'a> {
 impl Lowering {
     /// `named` is the function that a path in the source means.
     pub(crate) fn describes(&mut self, callee: Callee, named: RustType) -> Lowered<bool> {
-        let named_trait = named.trait_path();
+        let named_trait = named.trait_of_method();
         let function = match callee {
             Callee::Function(function) => function,
-            Callee::Operator(_) => return Ok(named_trait.is_some() && named.is_library()),
+            Callee::Operator(_) => return Ok(named_trait.is_some() && named.is_library_function()),
         };
         let instance = self.instance(function)?;
         Ok(match (instance.original, &instance.in_impl) {
             (Some(Original::Type(original)), _) => original == named.id,
-            (Some(Original::Path(path)), _) => named
-                .name
-                .strip_prefix(path)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('<')),
-            (None, Some(own)) => named_trait.is_some_and(|path| path.starts_with(own.path())),
-            (None, None) if instance.syntax.at.is_none() => {
-                named.is_library() && (named_trait.is_some() || !instance.syntax.in_trait)
+            (Some(Original::Namesake(namesake)), _) => {
+                named.spelling().is_instance_of(namesake.spelling())
+            }
+            (None, Some(own)) => {
+                named_trait.is_some() && named_trait == own.member.trait_of_method()
+            }
+            // A type's own twin in the library may serve a trait's method too, as for `Float`.
+            (None, None) if instance.is_library() => {
+                named.is_library_function() && (named_trait.is_some() || !instance.syntax.in_trait)
             }
             (None, None) => named_trait.is_none(),
         })
@@ -74,8 +63,10 @@ impl Lowering {
         info: TypeInfo,
         function: RustType,
     ) -> Lowered<Value> {
-        let path = function.name.strip_suffix("::{{constructor}}");
-        match path.and_then(|path| info.variant_named(path.rsplit("::").next()?)) {
+        match function
+            .constructor_name()
+            .and_then(|name| info.variant_named(name))
+        {
             Some(variant) => Ok(Value::Record(Kind::Constructor(info, variant), [].into())),
             None => self.fail(format!(
                 "`{}` is a function; give it a lower-case name",
@@ -94,7 +85,7 @@ impl Lowering {
         callee: Callee,
         lookup: &Lookup,
         receiver: &Place,
-        references: References,
+        depths: Depths,
     ) -> Lowered<()> {
         let instance;
         let method = match callee {
@@ -119,20 +110,21 @@ impl Lowering {
                 let in_impl = instance.in_impl.as_ref();
                 Method {
                     name: &instance.syntax.name,
-                    this: instance.syntax.body.params[0].ty.map(|ty| instance.ty(ty)),
-                    is_library: instance.syntax.at.is_none(),
+                    this: Some(instance.self_type()),
+                    is_library: instance.is_library(),
                     in_trait: instance.syntax.in_trait,
                     in_impl,
                     blanket: in_impl
                         .filter(|own| own.is_blanket)
-                        .map(|own| trait_name(own.path())),
+                        .and_then(|own| own.member.trait_of_method())
+                        .map(Spelling::last_segment),
                 }
             }
         };
         let route = match lookup.route {
-            Some(_) if lookup.is_of_value && references.of_receiver > 0 => Route::Unknown as usize,
+            Some(_) if lookup.is_of_value && depths.of_receiver > 0 => Route::Unknown as usize,
             Some(fact) => self.number_fact(fact),
-            None if references.of_receiver == references.of_self => Route::ToConcrete as usize,
+            None if depths.of_receiver == depths.of_self => Route::ToConcrete as usize,
             None => Route::Unknown as usize,
         };
         if route == Route::ToConcrete as usize {
@@ -168,16 +160,21 @@ impl Lowering {
                  its `impl` `#[portable]`"
             ));
         }
+        let info = self.form(receiver).info();
         if let Some((own, this)) = method.in_impl.zip(method.this)
             && own.hidden_by.iter().any(|&other| this.fits(other))
         {
-            let ty = this.peel().1;
-            return self.fail(format!(
-                "`{ty}::{name}` hides a trait's method, and kernels do not have it; call the \
-                 trait's by its path"
-            ));
+            return self.fail(match info {
+                Some(info) if info.style == Style::User => info.ty.hides(name),
+                // Nobody can mark a method of std's or glam's.
+                _ => format!(
+                    "`{}::{name}` hides a trait's method, and kernels do not have it; call the \
+                     trait's by its path",
+                    this.referent()
+                ),
+            });
         }
-        let Some(info) = self.form(receiver).info() else {
+        let Some(info) = info else {
             return Ok(());
         };
         match (info.hides)(name) {
@@ -194,7 +191,6 @@ impl Lowering {
 
     fn confirm_on_parameter(&mut self, method: &Method<'_>, lookup: &Lookup) -> Lowered<()> {
         let name = method.name;
-
         // Two bounds with one method are an error in Rust, so the trait itself among them settles
         // it.
         let may_be_of_bound = method.blanket.is_some_and(|own| {
@@ -214,11 +210,17 @@ impl Lowering {
 
     /// A probe puts a wrapper before some receivers, and an impl for all types takes that for its
     /// `Self`.
-    pub(crate) fn refuse_wrapper(&self, receiver: RustType, method: &str) -> Lowered<()> {
-        let ty = receiver.peel().1;
-        if ty.starts_with("ambidex_portable::")
-            && (ty.contains("::__Receiver<") || ty.contains("::__Extended<"))
+    pub(crate) fn refuse_wrapper(&self, method: &Instance) -> Lowered<()> {
+        let Some(own) = &method.in_impl else {
+            return Ok(());
+        };
+        let this = method.self_type().referent().without_arguments();
+        if own
+            .wrappers
+            .iter()
+            .any(|wrapper| wrapper.spelling().without_arguments() == this)
         {
+            let method = &method.syntax.name;
             return self.fail(format!(
                 "a trait of all types shares the name `{method}` with a method of std's or \
                  glam's; call it by its path"

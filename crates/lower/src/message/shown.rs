@@ -1,6 +1,6 @@
 //! A kernel's value on the host, formatted as Rust formats the real one.
 
-use crate::{Scalar, Style, TypeInfo};
+use crate::{Algebra, Scalar, Style, TypeInfo};
 use half::{bf16, f16};
 use std::fmt;
 
@@ -48,8 +48,7 @@ impl Shown {
             Shape::Named(info, variant, fields) => (info, &info.variants[*variant], fields),
             Shape::Omitted | Shape::Scalar(..) => return f.write_str(".."),
         };
-        let is_vector = info.style == Style::Componentwise && variant.fields[0] == "x";
-        if is_vector && variant.name.starts_with("BVec") {
+        if info.algebra() == Some(Algebra::Mask) {
             let lane = |field: &Shown| {
                 if matches!(field.0, Shape::Scalar(_, 0)) {
                     "0x0"
@@ -64,6 +63,7 @@ impl Shown {
                 fields.iter().map(lane).collect::<Vec<_>>().join(", ")
             );
         }
+        let is_vector = matches!(info.algebra(), Some(Algebra::Vector | Algebra::Quaternion));
         if is_vector || variant.fields.first().is_none_or(|name| *name == "0") {
             return fields
                 .iter()
@@ -86,7 +86,7 @@ impl Shown {
     fn display(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Shape::Text(text) => f.pad(text),
-            Shape::Named(info, _, fields) if info.style == Style::Componentwise => {
+            Shape::Named(info, _, fields) if let Some(algebra) = info.algebra() => {
                 let show = |field: &Shown| {
                     f.precision().map_or_else(
                         || field.to_string(),
@@ -94,7 +94,9 @@ impl Shown {
                     )
                 };
                 let fields: Vec<_> = match &fields[..] {
-                    [Shown(Shape::Named(_, _, columns)), translation] if info.is_affine() => {
+                    [Shown(Shape::Named(_, _, columns)), translation]
+                        if algebra == Algebra::Affine =>
+                    {
                         columns.iter().chain([translation]).map(show).collect()
                     }
                     _ => fields.iter().map(show).collect(),

@@ -2,7 +2,7 @@
 //! them.
 
 use crate::{
-    Lowered, Lowering, Scalar, Shown, Style, TypeInfo,
+    Derive, Lowered, Lowering, Scalar, Shown, Style, TypeInfo,
     message::shown::Shape,
     storage::{
         place::{Form, Place},
@@ -205,11 +205,13 @@ impl Lowering {
             let place = self
                 .place(&arg.expr, false)
                 .and_then(|place| self.peel(place))?;
-            if let Some(info) = self
-                .form(&place)
-                .info()
-                .filter(|info| !arg.debug && matches!(info.style, Style::User | Style::Std))
-            {
+            if let Some(info) = self.form(&place).info().filter(|info| {
+                !arg.debug
+                    && !matches!(
+                        info.style,
+                        Style::Componentwise(_) | Style::Half | Style::BrainHalf
+                    )
+            }) {
                 holes.omit(format!(
                     "the `Display` of `{}` does not run in a kernel; print its fields, or use \
                      `{{:?}}`",
@@ -246,7 +248,10 @@ impl Lowering {
     fn template(&mut self, place: &Place, holes: &mut Holes) -> Lowered<Template> {
         let place = &self.peel(place.clone())?;
         let form = self.form(place);
-        if let Some(info) = form.info().filter(|info| !info.derives("Debug")) {
+        if let Some(info) = form
+            .info()
+            .filter(|info| !info.derives.contains(Derive::Debug))
+        {
             holes.omit(format!(
                 "`{}` needs `#[derive(Debug)]` below its `#[portable]`",
                 info.ty.name

@@ -25,7 +25,7 @@ pub(crate) struct Constants {
 
 impl Lowering {
     pub(crate) fn number_of(&mut self, number: &Number, ty: RustType) -> Lowered<Value> {
-        match Scalar::named(ty.peel().1) {
+        match ty.scalar_or_referent() {
             Some(scalar) => self.number(number, scalar),
             None => self.fail(format!(
                 "`{}` is not supported in kernels; use a number of up to 64 bits",

@@ -314,12 +314,16 @@ impl Lowering {
             let copy = self.constant_local("array", Value::Frozen(Rc::new(place.clone()), len))?;
             return Ok(Value::Frozen(Rc::new(copy), len));
         }
+        self.read_elements(place, len).map(Value::Array)
+    }
+
+    pub(crate) fn read_elements(&mut self, place: &Place, len: u64) -> Lowered<Rc<[Value]>> {
         let elements = (0..len).map(|index| {
             let index = self.index(index);
-            self.element(place, index)
-                .and_then(|element| self.read(&element))
+            let element = self.element(place, index)?;
+            self.read(&element)
         });
-        Ok(Value::Array(elements.collect::<Lowered<_>>()?))
+        elements.collect()
     }
 
     pub(crate) fn write(&mut self, place: &Place, value: Value) -> Lowered<()> {
@@ -471,12 +475,13 @@ impl Lowering {
         match value {
             Value::Literal(number) => self.number_of(&number, ty),
             Value::Ref(_) => {
-                let (depth, name) = ty.peel();
+                let depth = ty.references().depth;
+                let name = ty.referent();
                 let target = self.pointee(value.clone())?;
                 if let Some(info) = self.form(&target).info()
                     && info.style == crate::Style::User
                     && depth > 0
-                    && info.ty.name.split('<').next() != name.split('<').next()
+                    && info.ty.spelling().without_arguments() != name.without_arguments()
                 {
                     return self.fail(format!(
                         "`{}` is coerced to `{name}`, which needs `Deref` or `dyn`; pass the \

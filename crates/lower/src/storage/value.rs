@@ -79,7 +79,7 @@ impl Kind {
     /// Whether one local can hold both.
     pub fn same(&self, other: &Self) -> bool {
         match (self, other) {
-            (Kind::Struct(a), Kind::Struct(b)) => a.variants[0].name == b.variants[0].name,
+            (Kind::Struct(a), Kind::Struct(b)) => a.definition == b.definition,
             (Kind::Closure(a), Kind::Closure(b)) => a.same(b),
             (Kind::Function(Callee::Function(a)), Kind::Function(Callee::Function(b))) => {
                 a.id == b.id

@@ -28,7 +28,6 @@ use syn::{Block, Error, FnArg, Generics, Lifetime, ReturnType, Signature, Type, 
 /// Whose code a function is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
-    Kernel,
     User,
     /// A method of a user's trait, which an inherent method can hide.
     UserTrait,
@@ -39,15 +38,6 @@ pub enum Origin {
 }
 
 impl Origin {
-    /// That of a `#[portable]` item in the crate being compiled. [`Origin::proof`] has rustc
-    /// confirm it.
-    pub fn of_crate() -> Self {
-        // Ambidex's doc tests have its crate name too.
-        let is_own = std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "ambidex_portable")
-            && std::env::var_os("UNSTABLE_RUSTDOC_TEST_PATH").is_none();
-        if is_own { Self::Library } else { Self::User }
-    }
-
     pub fn in_trait(self) -> Self {
         if self.is_library() {
             Self::LibraryTrait
@@ -66,7 +56,7 @@ impl Origin {
     /// Ambidex.
     pub fn proof(self) -> TokenStream {
         let probe = probe();
-        if self.is_library() || Self::of_crate().is_library() {
+        if self.is_library() {
             return quote!(use #probe::__Library as __Own;);
         }
         quote!(
@@ -147,7 +137,6 @@ struct Enclosing {
 
 #[derive(Default)]
 struct Walker {
-    has_lines: bool,
     is_library: bool,
     /// The probe's `let` for each witness.
     witnesses: TokenStream,
@@ -181,11 +170,9 @@ pub fn definition(
     origin: Origin,
     identity: Option<TokenStream>,
 ) -> TokenStream {
-    let is_library = Origin::of_crate().is_library();
     let bounds = types::bounds(signature, outer);
     let mut walker = Walker {
-        has_lines: !origin.is_library(),
-        is_library,
+        is_library: origin.is_library(),
         bounds,
         ..Walker::default()
     };
@@ -391,7 +378,7 @@ impl Walker {
     }
 
     fn location(&mut self, span: Span) -> Option<Location> {
-        let span = self.has_lines.then(|| span.unwrap())?;
+        let span = (!self.is_library).then(|| span.unwrap())?;
         let name = span.file();
         let file = self
             .files

@@ -10,7 +10,7 @@ use std::{num::Wrapping, ops};
 unsafe impl<T> __Nominal for Wrapping<T> {
     fn __info() -> TypeInfo {
         const VARIANTS: &[VariantInfo] = &[VariantInfo::new("Wrapping", &["0"], 0)];
-        TypeInfo::of_std(rust_type::<Self>(), false, VARIANTS)
+        TypeInfo::of_library::<Wrapping<()>>(rust_type::<Self>(), false, VARIANTS)
     }
 }
 

@@ -50,13 +50,23 @@ fn of_rows<T: __Data>(rows: &[&[T]]) -> Constant {
     Constant::Array(rows.iter().map(|row| of_slice(row)).collect())
 }
 
-/// The layout of a type such as `[[f32; 3]; 2]`, from its name.
-fn number_array(name: &str) -> Option<Layout> {
-    let Some(inside) = name.strip_prefix('[') else {
-        return ambidex_lower::Scalar::named(name).map(Layout::scalar);
-    };
-    let (element, len) = inside.strip_suffix(']')?.rsplit_once("; ")?;
-    Some(Layout::array(number_array(element)?, len.parse().ok()?))
+/// Reads a const of a type that rustc knows only as a parameter.
+fn of_unknown<T>(value: &T) -> Option<Constant> {
+    let ty = rust_type::<T>();
+    if let Some(layout) = ty
+        .layout_of_numbers()
+        .filter(|layout| layout.size() == size_of::<T>())
+    {
+        let start = std::ptr::from_ref(value).cast::<u8>();
+        // SAFETY: it is an array of numbers of this size, so all its bytes are initialised.
+        let bytes = unsafe { std::slice::from_raw_parts(start, size_of::<T>()) };
+        return Some(Constant::Data(layout, bytes.to_vec()));
+    }
+    let mut readers = inventory::iter::<__DataEntry>().filter_map(|entry| entry.0());
+    let reader = readers.find(|reader| reader.id == ty.id)?;
+    // SAFETY: the reader is for a type with this id. Data holds no references, so lifetimes cannot
+    // differ.
+    Some(unsafe { (reader.reflect)(std::ptr::from_ref(value).cast()) })
 }
 
 /// Each way to reflect a const, in a trait of its own, so that rustc takes the first that applies.
@@ -88,17 +98,7 @@ ways! {
     __ResolveRowSlice __AsRowSlice (self) ['a, T: __Data] &'a [&'a [T]], |value| Some(Constant::Ref(Box::new(of_rows(value))));
     __ResolveText __AsText (self) ['a] &'a str, |value| Some(Constant::Text(value.to_string()));
     __ResolveVariant __AsVariant (&self) [T: __Nominal] T, |value| Some(Constant::Variant(T::__info(), value.__variant()));
-    __ResolveById __ById (&mut self) [T] T, |value| {
-        if let Some(layout) = number_array(std::any::type_name::<T>()).filter(|layout| layout.size() == size_of::<T>()) {
-            // SAFETY: only an array of numbers has such a name, and all its bytes are initialised.
-            let bytes = unsafe { std::slice::from_raw_parts(std::ptr::from_ref(value).cast::<u8>(), size_of::<T>()) };
-            return Some(Constant::Data(layout, bytes.to_vec()));
-        }
-        let entry = inventory::iter::<__DataEntry>().filter_map(|entry| entry.0()).find(|entry| entry.id == typeid::of::<T>())?;
-        // SAFETY: the entry is for a type with this id. Data holds no references, so lifetimes
-        // cannot differ.
-        Some(unsafe { (entry.reflect)(std::ptr::from_ref(value).cast()) })
-    };
+    __ResolveById __ById (&mut self) [T] T, |value| of_unknown(value);
 }
 
 /// A way to read a const whose type is a parameter without a bound of ours, as a user's `T::ZERO`

@@ -1,8 +1,8 @@
 //! Structs and enums: their descriptions, and the witnesses that catch them.
 
 use super::{__Data, __Type, __any, Facts, conjure, markers, rust_type};
-use ambidex_lower::{Constant, Fact, Hides, Style, TypeInfo, VariantInfo};
-use std::{cmp, marker::PhantomData, ops::Deref, sync::atomic};
+use ambidex_lower::{Constant, Derives, Fact, Hides, Style, TypeInfo, VariantInfo};
+use std::{any::TypeId, cmp, marker::PhantomData, ops::Deref, sync::atomic};
 
 /// A struct or an enum that kernels can make.
 ///
@@ -21,10 +21,12 @@ pub unsafe trait __Nominal {
     }
 }
 
+/// `definition` comes from [`__id_of`].
 pub fn __user_type<T>(
+    definition: TypeId,
     is_enum: bool,
     variants: &'static [VariantInfo],
-    derives: &'static [&'static str],
+    derives: u8,
     hides: fn(&str) -> Hides,
     derefs: bool,
 ) -> TypeInfo {
@@ -33,13 +35,19 @@ pub fn __user_type<T>(
         .or(derefs.then_some("Deref"));
     TypeInfo {
         ty: rust_type::<T>(),
+        definition,
         is_enum,
         variants,
         style: Style::User,
-        derives,
+        derives: Derives(derives),
         hides,
         forbidden,
     }
+}
+
+/// Given a function that is declared beside a type, an id that all its instances share.
+pub fn __id_of<F: 'static>(_: F) -> TypeId {
+    TypeId::of::<F>()
 }
 
 impl<T: Deref> __Type<T> {
@@ -59,7 +67,7 @@ impl<T> __NoDeref for __Type<T> {}
 // SAFETY: it lists the type's variants and fields.
 unsafe impl<T> __Nominal for Option<T> {
     fn __info() -> TypeInfo {
-        TypeInfo::of_std(rust_type::<Self>(), true, VariantInfo::OPTION)
+        TypeInfo::option(rust_type::<Self>())
     }
 
     fn __variant(&self) -> usize {
@@ -70,7 +78,7 @@ unsafe impl<T> __Nominal for Option<T> {
 // SAFETY: it lists the type's variants and fields.
 unsafe impl<T, E> __Nominal for Result<T, E> {
     fn __info() -> TypeInfo {
-        TypeInfo::of_std(rust_type::<Self>(), true, VariantInfo::RESULT)
+        TypeInfo::result(rust_type::<Self>())
     }
 
     fn __variant(&self) -> usize {
@@ -81,7 +89,7 @@ unsafe impl<T, E> __Nominal for Result<T, E> {
 // SAFETY: it lists the type's variants and fields.
 unsafe impl __Nominal for cmp::Ordering {
     fn __info() -> TypeInfo {
-        TypeInfo::of_std(rust_type::<Self>(), true, VariantInfo::ORDERING)
+        TypeInfo::ordering()
     }
 
     fn __variant(&self) -> usize {
@@ -94,7 +102,7 @@ unsafe impl __Nominal for cmp::Ordering {
 unsafe impl __Nominal for atomic::Ordering {
     fn __info() -> TypeInfo {
         const VARIANTS: &[VariantInfo] = &[VariantInfo::new("Relaxed", &[], 0)];
-        TypeInfo::of_std(rust_type::<Self>(), true, VARIANTS)
+        TypeInfo::of_library::<Self>(rust_type::<Self>(), true, VARIANTS)
     }
 }
 
@@ -102,14 +110,17 @@ unsafe impl __Nominal for atomic::Ordering {
 unsafe impl<T> __Nominal for cmp::Reverse<T> {
     fn __info() -> TypeInfo {
         const VARIANTS: &[VariantInfo] = &[VariantInfo::new("Reverse", &["0"], 0)];
-        TypeInfo::of_std(rust_type::<Self>(), false, VARIANTS)
+        TypeInfo {
+            style: Style::Reversed,
+            ..TypeInfo::of_library::<cmp::Reverse<()>>(rust_type::<Self>(), false, VARIANTS)
+        }
     }
 }
 
 // SAFETY: it lists the type's variants and fields.
 unsafe impl<T: ?Sized> __Nominal for PhantomData<T> {
     fn __info() -> TypeInfo {
-        TypeInfo::of_std(rust_type::<Self>(), false, VariantInfo::PHANTOM_DATA)
+        TypeInfo::phantom_data(rust_type::<Self>())
     }
 }
 

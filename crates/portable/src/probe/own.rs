@@ -95,7 +95,7 @@ macro_rules! __ambidex_examine_generic {
             {
                 $own.append(&mut __found(__type_of(&<Self>::$plain).__first_param()));
             }
-            return __examined::<Self>($method, $own);
+            return __examined($own);
         })*
     };
 }

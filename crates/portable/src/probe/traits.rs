@@ -1,7 +1,7 @@
 //! What an impl of a portable trait says of its twins.
 
-use super::{__Selves, rust_type};
-use ambidex_lower::{Definition, TraitImpl};
+use super::{__Receiver, __Selves, __float_ext::__Extended, rust_type};
+use ambidex_lower::{Anything, Definition, TraitImpl};
 use std::any::type_name;
 
 /// An impl's word on one method. An `Err` says why no kernel can call it.
@@ -31,16 +31,16 @@ pub fn __unexamined(is_blanket: bool, hidden_by: __Selves) -> __Vouched {
         is_blanket,
         is_examined: false,
         hidden_by,
+        wrappers: [
+            rust_type::<__Receiver<Anything>>(),
+            rust_type::<__Extended<Anything, Anything>>(),
+        ],
     })
 }
 
-/// rustc has looked for a function that `T` has of its own. `hidden_by` holds its first parameter.
-pub fn __examined<T: ?Sized>(method: &str, hidden_by: __Selves) -> __Vouched {
-    let ty = rust_type::<T>();
-    // Nobody can mark a method of std's or glam's, so only a call that would reach it is refused.
-    if !ty.is_library() && hidden_by.iter().any(|this| this.peel().1 == ty.name) {
-        return Err(ty.hides(method));
-    }
+/// rustc has looked for a function that the type has of its own. `hidden_by` holds its first
+/// parameter.
+pub fn __examined(hidden_by: __Selves) -> __Vouched {
     Ok(TraitImpl {
         is_examined: true,
         ..__unexamined(false, hidden_by)?

@@ -40,7 +40,7 @@ pub fn __identity<F>(_: F) -> Option<Original> {
 }
 
 pub fn __namesake<T>() -> Option<Original> {
-    Some(Original::Path(std::any::type_name::<T>()))
+    Some(Original::Namesake(rust_type::<T>()))
 }
 
 pub fn __any<T>() -> T {
