@@ -2,7 +2,7 @@
 
 use crate::{
     body::Origin,
-    names, operator,
+    compiler, names, operator,
     source::{self, Doubt},
     std_names,
     tokens::{cfgs, last, mentions, name_of, probe, quiet, replace_self, twin_name},
@@ -109,7 +109,11 @@ pub fn expand(origin: Origin, item: &Item) -> Result<TokenStream> {
     if crate::tokens::is_generic(shape.generics) {
         crate::namesakes::declare_generic_type(shape.name);
     }
-    let (of_std, of_others) = derives(shape.attributes);
+    let (of_std, of_others) = if compiler::is_editor() {
+        Default::default()
+    } else {
+        derives(shape.attributes)
+    };
     let confirmations = of_std
         .iter()
         .filter(|_| !origin.is_library())
@@ -169,6 +173,9 @@ impl Shape<'_> {
     /// The body of a function from `method` to whether the type has one of that name that is not
     /// portable.
     fn hides(&self, derives: &[String], has_foreign_derive: bool) -> TokenStream {
+        if compiler::is_editor() {
+            return quote!(__Hides::Maybe);
+        }
         let mut own = source::own_methods(self.name, self.attributes);
         if has_foreign_derive {
             own.doubt = own.doubt.max(Doubt::Derived);

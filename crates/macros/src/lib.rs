@@ -10,6 +10,7 @@
 //!   resolves the twin exactly as rustc resolves the original.
 
 mod body;
+mod compiler;
 mod data;
 mod function;
 mod kernel;
@@ -20,30 +21,45 @@ mod operator;
 mod parameter;
 mod portable;
 mod record;
+mod recovery;
 mod source;
 mod std_names;
 mod tokens;
 mod traits;
 
-use body::Origin;
 use proc_macro::TokenStream;
+use proc_macro2::{TokenStream as Tokens, TokenTree};
 use quote::{format_ident, quote};
 use syn::{
-    Attribute, Item, Result,
+    Attribute, Error, Item, Result,
     parse::{ParseStream, Parser},
 };
 
-fn expand(
-    attribute: TokenStream,
-    item: TokenStream,
-    with: fn(proc_macro2::TokenStream, Item) -> Result<proc_macro2::TokenStream>,
-) -> TokenStream {
-    let item = tokens::show_groups(item.into());
-    let expanded = syn::parse2(item.clone()).and_then(|parsed| with(attribute.into(), parsed));
+/// Turns an attribute's options and its item into the macro's output.
+type Expander = fn(Tokens, Item) -> Result<Tokens>;
+
+fn expand(attribute: Tokens, item: Tokens, with: Expander) -> Tokens {
+    let item = tokens::show_groups(item);
     // The item stays after an error, so that its users report nothing more.
-    expanded
-        .unwrap_or_else(|error| [item, error.into_compile_error()].into_iter().collect())
-        .into()
+    let with_error = |item: Tokens, error: Error| {
+        let error = error.into_compile_error();
+        quote!(#item #error)
+    };
+    let syntax_error = match syn::parse2(item.clone()) {
+        Ok(parsed) => {
+            return with(attribute, parsed).unwrap_or_else(|error| with_error(item, error));
+        }
+        Err(error) => error,
+    };
+    let recovered = syn::parse2(recovery::hide_broken_bodies(item.clone()))
+        .and_then(|parsed| with(attribute, parsed))
+        .map_or(item, recovery::restore_bodies);
+    // An editor marks the mistake itself. rustc may know syntax that we do not, and must stop.
+    if compiler::is_editor() {
+        recovered
+    } else {
+        with_error(recovered, syntax_error)
+    }
 }
 
 /// Starts the options of an attribute of ours that has been moved below the item's others.
@@ -54,39 +70,37 @@ fn expand_last(
     name: &str,
     attribute: TokenStream,
     item: TokenStream,
-    with: fn(proc_macro2::TokenStream, Item) -> Result<proc_macro2::TokenStream>,
+    with: Expander,
 ) -> TokenStream {
-    let mut options = attribute.into_iter().peekable();
-    if options
+    let mut options = Tokens::from(attribute).into_iter().peekable();
+    let has_moved = options
         .next_if(|token| token.to_string() == MOVED)
-        .is_some()
-    {
-        return expand(options.collect(), item, with);
+        .is_some();
+    let options = Tokens::from_iter(options);
+    let item = Tokens::from(item);
+    if !has_moved && let Some((attributes, rest)) = with_attribute_macro(&item) {
+        let ambidex = tokens::ambidex();
+        let name = format_ident!("{name}");
+        let moved = format_ident!("{MOVED}");
+        return quote!(#(#attributes)* #[#ambidex::#name(#moved #options)] #rest).into();
     }
-    let options = TokenStream::from_iter(options);
-    let Some((attributes, rest)) = with_attribute_macro(item.clone()) else {
-        return expand(options, item, with);
-    };
-    let ambidex = tokens::ambidex();
-    let [name, moved] = [name, MOVED].map(|word| format_ident!("{word}"));
-    let options = proc_macro2::TokenStream::from(options);
-    quote!(#(#attributes)* #[#ambidex::#name(#moved #options)] #rest).into()
+    expand(options, item, with).into()
 }
 
 /// An item's attributes and the rest of it, if it has code and one of them may be a macro.
-fn with_attribute_macro(item: TokenStream) -> Option<(Vec<Attribute>, proc_macro2::TokenStream)> {
+fn with_attribute_macro(item: &Tokens) -> Option<(Vec<Attribute>, Tokens)> {
+    // Most items start with no attribute, and need not be parsed twice.
+    let TokenTree::Punct(_) = item.clone().into_iter().next()? else {
+        return None;
+    };
     let split = |input: ParseStream<'_>| Ok((input.call(Attribute::parse_outer)?, input.parse()?));
-    let starts_with_attribute = matches!(
-        item.clone().into_iter().next(),
-        Some(proc_macro::TokenTree::Punct(_))
-    );
-    let (attributes, rest) = starts_with_attribute.then(|| split.parse(item.clone()).ok())??;
+    let (attributes, rest) = split.parse2(item.clone()).ok()?;
     tokens::attribute_macro(&attributes)?;
-    matches!(
-        syn::parse(item),
+    let has_code = matches!(
+        syn::parse2(item.clone()),
         Ok(Item::Fn(_) | Item::Impl(_) | Item::Trait(_))
-    )
-    .then_some((attributes, rest))
+    );
+    has_code.then_some((attributes, rest))
 }
 
 /// Makes a function a kernel, which `name::run` launches on a device.
@@ -98,21 +112,14 @@ pub fn kernel(attribute: TokenStream, item: TokenStream) -> TokenStream {
 /// Makes a function, struct, enum, trait, `impl` block or inline module usable in kernels.
 #[proc_macro_attribute]
 pub fn portable(attribute: TokenStream, item: TokenStream) -> TokenStream {
-    expand_last("portable", attribute, item, |attribute, item| {
-        portable::expand(Origin::User, attribute, item)
-    })
+    expand_last("portable", attribute, item, portable::expand_for_user)
 }
 
 /// `#[portable]` for Ambidex's own library. Its output compiles in no other crate.
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn library_portable(attribute: TokenStream, item: TokenStream) -> TokenStream {
-    expand(attribute, item, |attribute, item| {
-        let expanded = portable::expand(Origin::Library, attribute, item)?;
-        let quiet = tokens::quiet();
-        let proof = Origin::Library.proof();
-        Ok(quote!(#expanded #quiet const _: () = { #proof };))
-    })
+    expand(attribute.into(), item.into(), portable::expand_for_library).into()
 }
 
 /// Makes a struct that holds buffers a kernel's parameter.
@@ -128,7 +135,7 @@ pub fn derive_parameter(item: TokenStream) -> TokenStream {
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn library(attribute: TokenStream, item: TokenStream) -> TokenStream {
-    expand(attribute, item, library::expand)
+    expand(attribute.into(), item.into(), library::expand).into()
 }
 
 /// Declares the decoys that probes share. It is for Ambidex's own use.

@@ -4,59 +4,73 @@
 //! there is none. But rustc refuses to import a macro-made name that shadows another, such as a
 //! crate's. Such paths are written out instead.
 
+use crate::compiler;
 use proc_macro2::Ident;
 use std::{
     collections::BTreeSet,
-    sync::{LazyLock, Mutex},
+    sync::{LazyLock, Mutex, MutexGuard},
 };
 use syn::Path;
 
-static DECLARED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+static DECLARED: Names = Names::new();
+static GENERIC_TYPES: Names = Names::new();
 
-static CRATES: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
-    let externs = crate::source::RUSTC_ARGUMENTS
+/// The crates that this one can name.
+static CRATES: LazyLock<BTreeSet<&str>> = LazyLock::new(|| {
+    let externs = compiler::ARGUMENTS
         .windows(2)
         .filter(|pair| pair[0] == "--extern");
-    externs
-        .filter_map(|pair| pair[1].split('=').next())
-        .chain(["std", "core"])
-        .map(String::from)
-        .collect()
+    let names = externs.filter_map(|pair| pair[1].split('=').next());
+    names.chain(["std", "core"]).collect()
 });
 
-pub fn declare(name: &Ident) {
-    DECLARED
-        .lock()
-        .expect("no panic holds the lock")
-        .insert(name.to_string());
+struct Names(Mutex<BTreeSet<String>>);
+
+impl Names {
+    const fn new() -> Self {
+        Self(Mutex::new(BTreeSet::new()))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, BTreeSet<String>> {
+        self.0.lock().expect("no panic holds the lock")
+    }
+
+    fn add(&self, name: String) {
+        // An editor's server would keep it for ever, and for every crate.
+        if !compiler::is_editor() {
+            self.lock().insert(name);
+        }
+    }
+
+    fn has(&self, name: &Ident) -> bool {
+        self.lock().contains(&name.to_string())
+    }
 }
 
-static GENERIC_TYPES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+pub fn declare(name: &Ident) {
+    DECLARED.add(name.to_string());
+}
 
 pub fn declare_generic_type(name: &Ident) {
-    GENERIC_TYPES
-        .lock()
-        .expect("no panic holds the lock")
-        .extend([name.to_string(), "Self".into()]);
-}
-
-/// Whether the path may make a value of a generic type that has been seen so far in this crate.
-pub fn may_be_generic(path: &Path) -> bool {
-    let types = GENERIC_TYPES.lock().expect("no panic holds the lock");
-    path.segments
-        .iter()
-        .any(|segment| types.contains(&segment.ident.to_string()))
+    GENERIC_TYPES.add(name.to_string());
+    // From now on, `Self` may stand for it.
+    GENERIC_TYPES.add("Self".into());
 }
 
 /// Whether a portable item of this name has been seen so far in this crate.
 pub fn is_declared(name: &Ident) -> bool {
-    DECLARED
-        .lock()
-        .expect("no panic holds the lock")
-        .contains(&name.to_string())
+    DECLARED.has(name)
 }
 
+/// Whether the path may make a value of a generic type that has been seen so far in this crate.
+pub fn may_be_generic(path: &Path) -> bool {
+    path.segments
+        .iter()
+        .any(|segment| GENERIC_TYPES.has(&segment.ident))
+}
+
+/// Whether rustc might refuse a `use` of the path.
 pub fn may_be_ambiguous(path: &Path) -> bool {
     let first = &path.segments[0].ident;
-    is_declared(first) || path.segments.len() == 1 && CRATES.contains(&first.to_string())
+    is_declared(first) || path.segments.len() == 1 && CRATES.contains(&*first.to_string())
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     body::Origin,
-    data, function, names, operator,
+    compiler, data, function, names, operator,
     tokens::{ambidex, attribute_macro, cfgs, first_span, last, mentions, quiet, twin_name},
     traits,
 };
@@ -14,7 +14,24 @@ use syn::{
     parse_quote,
 };
 
-pub fn expand(origin: Origin, attribute: TokenStream, item: Item) -> Result<TokenStream> {
+pub fn expand_for_user(attribute: TokenStream, item: Item) -> Result<TokenStream> {
+    match item {
+        Item::Fn(_) | Item::Trait(_) | Item::Impl(_) if compiler::is_editor() => {
+            Ok(item.into_token_stream())
+        }
+        _ => expand(Origin::User, attribute, item),
+    }
+}
+
+/// The proof keeps any other crate from using this, even on an item that has no functions.
+pub fn expand_for_library(attribute: TokenStream, item: Item) -> Result<TokenStream> {
+    let expanded = expand(Origin::Library, attribute, item)?;
+    let quiet = quiet();
+    let proof = Origin::Library.proof();
+    Ok(quote!(#expanded #quiet const _: () = { #proof };))
+}
+
+fn expand(origin: Origin, attribute: TokenStream, item: Item) -> Result<TokenStream> {
     if !attribute.is_empty() {
         return Err(Error::new_spanned(
             attribute,

@@ -47,9 +47,7 @@ pub fn show_groups(tokens: TokenStream) -> TokenStream {
         };
         let inner = show_groups(group.stream());
         if group.delimiter() != Delimiter::None {
-            let mut copy = Group::new(group.delimiter(), inner);
-            copy.set_span(group.span());
-            shown.extend([TokenTree::Group(copy)]);
+            shown.extend([refilled(&group, inner)]);
             continue;
         }
         // syn takes an invisible group for an expression, even where it holds a label.
@@ -90,6 +88,13 @@ pub fn show_groups(tokens: TokenStream) -> TokenStream {
         ))]);
     }
     shown
+}
+
+/// The same brackets, at the same place in the source, around other tokens.
+pub fn refilled(group: &Group, inside: TokenStream) -> TokenTree {
+    let mut copy = Group::new(group.delimiter(), inside);
+    copy.set_span(group.span());
+    copy.into()
 }
 
 pub fn first_span(tokens: &impl ToTokens) -> Span {

@@ -1,7 +1,7 @@
 //! The macros of std's that work in kernels.
 
 use super::{Out, Walker, expr::Operands};
-use crate::{std_names, tokens::last};
+use crate::{recovery, std_names, tokens::last};
 use ambidex_syntax::{Comparison, Expr, Format, FormatArg, Intrinsic, Operator};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -65,6 +65,13 @@ impl Walker {
                 expr: Expr::Intrinsic(intrinsic),
                 probe: quote!(loop {}),
                 plain: false,
+            };
+        }
+        if name == recovery::UNPARSED {
+            return Out {
+                expr: Expr::Tuple(Vec::new()),
+                probe: quote!(loop {}),
+                plain: true,
             };
         }
         self.at(name.span(), |this| {

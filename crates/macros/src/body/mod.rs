@@ -16,6 +16,7 @@ mod types;
 pub use types::primitive_name;
 
 use crate::{
+    compiler,
     function::{argument, result_type, returns_opaque},
     tokens::{mentions, name_of, probe, ungrouped},
 };
@@ -170,6 +171,9 @@ pub fn definition(
     origin: Origin,
     identity: Option<TokenStream>,
 ) -> TokenStream {
+    if compiler::is_editor() && !origin.is_library() {
+        return quote!(__any());
+    }
     let bounds = types::bounds(signature, outer);
     let mut walker = Walker {
         is_library: origin.is_library(),

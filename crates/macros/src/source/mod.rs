@@ -10,42 +10,35 @@ mod survey;
 
 pub use survey::{Doubt, OwnMethods};
 
-use crate::{names, tokens::name_of};
+use crate::{compiler, names, tokens::name_of};
 use proc_macro2::Ident;
 use quote::quote;
 use std::{
     collections::BTreeSet,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{LazyLock, Mutex},
 };
 use survey::Survey;
 use syn::{Attribute, parse::Parser};
 
-/// The macro runs inside rustc, whose arguments name the crate's root and its dependencies.
-pub static RUSTC_ARGUMENTS: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let arguments = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned());
-    let expand = |argument: String| match argument.strip_prefix('@').map(std::fs::read_to_string) {
-        Some(Ok(text)) => text.lines().map(String::from).collect(),
-        _ => vec![argument],
-    };
-    arguments.flat_map(expand).collect()
-});
-
 static SURVEY: LazyLock<Mutex<Survey>> = LazyLock::new(|| {
     let mut survey = Survey::default();
-    for root in RUSTC_ARGUMENTS
+    let roots = compiler::ARGUMENTS
         .iter()
-        .filter(|argument| argument.ends_with(".rs"))
-        .map(PathBuf::from)
-    {
-        reader::read(&mut survey, &root, &root.with_file_name(""));
+        .filter(|argument| argument.ends_with(".rs"));
+    for root in roots.map(Path::new) {
+        reader::read(&mut survey, root, &root.with_file_name(""));
     }
     survey.has_gaps |= survey.files.is_empty();
     Mutex::new(survey)
 });
 
-fn in_crate<T>(ask: impl FnOnce(&Survey) -> T) -> T {
-    ask(&SURVEY.lock().expect("no panic holds the lock"))
+fn in_crate<T>(ask: impl FnOnce(&mut Survey) -> T) -> T {
+    if compiler::is_editor() {
+        // What its server had read would be out of date at the next edit.
+        return ask(&mut Survey::default());
+    }
+    ask(&mut SURVEY.lock().expect("no panic holds the lock"))
 }
 
 fn file_of(span: proc_macro::Span) -> PathBuf {
@@ -57,11 +50,7 @@ fn file_of(span: proc_macro::Span) -> PathBuf {
 /// The file that holds our attribute. It is surveyed now if no `mod` led to it.
 fn current_file() -> PathBuf {
     let file = file_of(proc_macro::Span::call_site());
-    reader::read(
-        &mut SURVEY.lock().expect("no panic holds the lock"),
-        &file,
-        &file.with_extension(""),
-    );
+    in_crate(|survey| reader::read(survey, &file, &file.with_extension("")));
     file
 }
 
@@ -141,13 +130,12 @@ pub fn may_give(bound: &str, method: &str) -> bool {
 pub fn own_methods(ty: &Ident, attributes: &[Attribute]) -> OwnMethods {
     let span = ty.span().unwrap();
     let site = (file_of(span), span.line());
-    let is_reached = in_crate(|survey| survey.files.contains_key(&site.0));
-    if !is_reached {
-        let mut survey = SURVEY.lock().expect("no panic holds the lock");
-        survey.has_gaps = true;
-        reader::read(&mut survey, &site.0, &site.0.with_extension(""));
-    }
-    let mut own = in_crate(|survey| survey.own_methods(&name_of(ty), &site));
+    let mut own = in_crate(|survey| {
+        // If no `mod` led to the type's own file, others may have been missed too.
+        survey.has_gaps |= !survey.files.contains_key(&site.0);
+        reader::read(survey, &site.0, &site.0.with_extension(""));
+        survey.own_methods(&name_of(ty), &site)
+    });
     // The files do not show the attributes that a macro passes on.
     if reader::may_add_methods(&lexer::lex(&quote!(#(#attributes)*).to_string()).0) {
         own.doubt = own.doubt.max(Doubt::Derived);
