@@ -248,3 +248,120 @@ fn an_exponential_of_a_value_whose_sign_is_known_is_right() {
         Ok(())
     });
 }
+
+#[test]
+fn integer_patterns_are_right_beside_a_routine_of_the_driver() {
+    #[kernel]
+    fn beside<const ROUTINE: u32>(_: &Space, words: &[u64; 2], out: &mut [u64; 5]) {
+        let [a, b] = *words;
+        let single = (a as u16) as f32 * 0.25;
+        let routine = match ROUTINE {
+            0 => a % 5,
+            1 => a / (b | 1),
+            2 => (a as i64).wrapping_rem(b as i64 | 1) as u64,
+            3 => (-single) as i64 as u64,
+            4 => single as u64,
+            5 => (single as f64).to_bits(),
+            6 => ((a as u16) as f64 / (1u32 << (b % 4)) as f64).to_bits(),
+            _ => ((a as u8) as f64 * (a as u8) as f64).sqrt().to_bits(),
+        };
+        *out = [
+            routine,
+            (a as u16).swap_bytes() as u64,
+            (a & 1).wrapping_mul(0x9e37_79b9_7f4a_7c15),
+            a.saturating_sub(b),
+            0x1f4d_639e_0f31_3243u64.saturating_sub(a),
+        ];
+    }
+    fn test<const ROUTINE: u32>(needs_f64: bool) {
+        let words = [[0x15, 0], [0xb125_a74d_7b45_69e2, 0x7b], [0, u64::MAX]];
+        let mut expected = [[0; 5]; 3];
+        for (words, out) in words.iter().zip(&mut expected) {
+            beside::<ROUTINE>(&Space::cpu_x(0, 1), words, out);
+        }
+        each_gpu(|device| {
+            if !needs_f64 || device.supports(ambidex::Feature::F64) {
+                let mut got = [[9; 5]; 3];
+                beside::run::<ROUTINE>(device, 3, &words, &mut got)?;
+                assert_same(&got, &expected);
+            }
+            Ok(())
+        });
+    }
+    for of_integers in [test::<0>, test::<1>, test::<2>, test::<3>, test::<4>] {
+        of_integers(false);
+    }
+    for of_doubles in [test::<5>, test::<6>, test::<7>] {
+        of_doubles(true);
+    }
+}
+
+#[test]
+fn an_f32_of_any_size_widens_and_truncates_exactly() {
+    #[kernel]
+    fn convert(_: &Space, x: &f32, out: &mut [u64; 3]) {
+        let double = if x.is_nan() {
+            f64::from(*x).is_nan() as u64
+        } else {
+            f64::from(*x).to_bits()
+        };
+        *out = [double, *x as u64, *x as i64 as u64];
+    }
+    // Each sign and exponent, but for subnormal numbers, which a GPU may flush.
+    let singles: Vec<f32> = (0..512)
+        .flat_map(|top| [0, 1, 0x2a_aaab, 0x7f_ffff].map(|rest| f32::from_bits(top << 23 | rest)))
+        .filter(|x| !x.is_subnormal())
+        .collect();
+    let mut expected = vec![[0; 3]; singles.len()];
+    for (x, out) in singles.iter().zip(&mut expected) {
+        convert(&Space::cpu_x(0, 1), x, out);
+    }
+    each_gpu(|device| {
+        if device.supports(ambidex::Feature::F64) {
+            let mut got = vec![[9; 3]; singles.len()];
+            convert::run(device, singles.len(), &singles, &mut got)?;
+            assert_same(&got, &expected);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_64_bit_quotient_is_right_at_every_magnitude() {
+    #[kernel]
+    fn divide(_: &Space, pair: &[u64; 2], out: &mut [u64; 4]) {
+        let [a, b] = *pair;
+        let signed = [
+            (a as i64).wrapping_div(b as i64),
+            (a as i64).wrapping_rem(b as i64),
+        ];
+        *out = [a / b, a % b, signed[0] as u64, signed[1] as u64];
+    }
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut pairs = Vec::new();
+    for shift in 0..64 {
+        let power = 1u64 << shift;
+        let edges = [
+            power,
+            power + 1,
+            u64::MAX >> shift,
+            0xffff_0000_0000_0000 >> shift,
+        ];
+        let others = [(); 12].map(|()| random.u64(..) >> shift | 1);
+        for b in edges.into_iter().chain(others) {
+            let multiple = u64::MAX / b * b;
+            let any = random.u64(..) >> random.u32(..64);
+            pairs.extend([u64::MAX, multiple, multiple - 1, b, b - 1, any].map(|a| [a, b]));
+        }
+    }
+    let mut expected = vec![[0; 4]; pairs.len()];
+    for (pair, out) in pairs.iter().zip(&mut expected) {
+        divide(&Space::cpu_x(0, 1), pair, out);
+    }
+    each_gpu(|device| {
+        let mut got = vec![[9; 4]; pairs.len()];
+        divide::run(device, pairs.len(), &pairs, &mut got)?;
+        assert_same(&got, &expected);
+        Ok(())
+    });
+}

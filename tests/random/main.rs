@@ -301,7 +301,7 @@ fn passes_keep_the_meaning() {
         float_min_max: false,
         unsigned_floats: false,
         int64_floats: false,
-        division: false,
+        division: [false; 2],
         collectives: false,
         batches_turns: true,
         endless_loops: false,

@@ -17,8 +17,8 @@ pub struct Target {
     pub unsigned_floats: bool,
     /// Conversions between `I64` and floats, other than `Bitcast`.
     pub int64_floats: bool,
-    /// Without it, the only division left is of `I64`s by a value that is not a constant.
-    pub division: bool,
+    /// Quotients and remainders.
+    pub division: [bool; 2],
     /// Without them, collectives become tile memory and barriers.
     pub collectives: bool,
     /// Whether a counted loop that loads gains by running several turns with no test between them.
@@ -39,7 +39,7 @@ impl Target {
         float_min_max: true,
         unsigned_floats: true,
         int64_floats: true,
-        division: true,
+        division: [true; 2],
         collectives: true,
         batches_turns: false,
         endless_loops: true,

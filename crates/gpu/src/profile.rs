@@ -174,6 +174,8 @@ impl Profile {
             leading_zeros: [true, false],
             trailing_zeros: [true, false],
             count_ones: [true, false],
+            // See `wgsl/routines.rs`.
+            division: [true, false],
             float_min_max: self.earned(Form::MinMax),
             unsigned_floats: self.earned(Form::UnsignedCasts),
             int64_floats: self.earned(Form::WideCasts),

@@ -76,7 +76,7 @@ fn fuse_twice(kernel: &Function) -> Function {
 
 fn run(function: Function, pass: &str) -> Function {
     let plain = Target {
-        division: false,
+        division: [false; 2],
         collectives: false,
         int64: false,
         ..Target::FULL

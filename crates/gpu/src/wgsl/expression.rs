@@ -84,6 +84,11 @@ impl Writer<'_> {
     }
 
     pub(super) fn expression(&mut self, value: Value) -> String {
+        let operation = self.operation(value);
+        self.outside_patterns(value, operation)
+    }
+
+    fn operation(&mut self, value: Value) -> String {
         let ty = self.function.ty(value);
         match self.function.op(value) {
             Op::Builtin(builtin) => self.builtin(builtin, ty),
@@ -341,6 +346,12 @@ impl Writer<'_> {
             Conversion::Bitcast => self.bitcast(&a, from, to),
             Conversion::SignExtend => format!("bitcast<u64>(i64({signed}))"),
             Conversion::SignedToFloat => format!("{name}({signed})"),
+            Conversion::FloatToSigned | Conversion::FloatToUnsigned
+                if (from, to) == (Type::F32, Type::I64) =>
+            {
+                self.truncate_f32(&a)
+            }
+            Conversion::FloatResize if to == Type::F64 => self.widen_f32(&a),
             // NVIDIA's driver makes `x as u64 as u32` into `x as u32`, which saturates. A shift
             // comes between them.
             Conversion::FloatToSigned | Conversion::FloatToUnsigned if to == Type::I64 => {

@@ -23,6 +23,7 @@ mod order;
 mod pins;
 mod races;
 mod report;
+mod routines;
 mod tally;
 mod tile;
 
@@ -172,6 +173,8 @@ struct Writer<'a> {
     steering: OnceCell<FxHashSet<Value>>,
     /// The first comparison of each 64-bit pair, and its left operand.
     compared: FxHashMap<[Value; 2], (Cmp, Value)>,
+    /// See `routines.rs`.
+    needs_routine: bool,
     uniformity: OnceCell<Uniformity>,
     /// Whether the text has a loop that turns more than once.
     loops: bool,
@@ -208,6 +211,7 @@ impl<'a> Writer<'a> {
             steering: OnceCell::new(),
             uniformity: OnceCell::new(),
             compared: FxHashMap::default(),
+            needs_routine: routines::needs_routine(function),
             loops: false,
         };
         writer.lay_out(purpose == Purpose::Export);

@@ -1,7 +1,10 @@
 //! Integer division by multiplication, after Granlund and Montgomery, and by slower means.
 
 use super::integers::{apply_sign, sign_mask};
-use crate::ir::{BinOp::*, *};
+use crate::{
+    Target,
+    ir::{BinOp::*, *},
+};
 
 /// A quotient or a remainder from pure operations, or `None` for an `I64` divisor that is not a
 /// constant. A uniform divisor costs one uniform `I64` division.
@@ -24,43 +27,90 @@ pub fn expand_division(
     Some(answer(b, op, a, d, quotient))
 }
 
-/// A loop that finds one bit of the quotient a turn.
-pub fn by_subtraction(b: &mut Builder, op: BinOp, a: Value, d: Value) -> Value {
-    let quotient = on_magnitudes(b, matches!(op, SDiv | SRem), a, d, |b, a, d| {
-        let ty = b.function.ty(a);
-        let (zero, top) = (b.constant(ty, 0), b.constant(Type::I32, ty.bits().into()));
-        let (head, exit) = (b.label(&[Type::I32, ty, ty]), b.label(&[ty]));
-        // The dividend leaves `bits` at the top, as the quotient comes in at the bottom.
-        let &[left, rest, bits] = b.function.params(head) else {
-            unreachable!()
-        };
-        b.open();
-        let done = b.compare_const(Cmp::Eq, left, 0);
-        b.jump_if(done, Jump::To(exit, Values::from_slice(&[bits])));
-        let (overflows, next) = (
-            b.compare(Cmp::SLt, rest, zero),
-            b.binary_const(UShr, bits, (ty.bits() - 1).into()),
-        );
-        let [rest, bits] = [rest, bits].map(|value| b.binary_const(Shl, value, 1));
-        let rest = b.binary(Or, rest, next);
-        let fits = b.compare(Cmp::ULe, d, rest);
-        let fits = b.binary(Or, fits, overflows);
-        let (less, with_one) = (b.binary(Sub, rest, d), b.binary_const(Or, bits, 1));
-        let next = [
-            b.binary_const(Sub, left, 1),
-            b.select(fits, less, rest),
-            b.select(fits, with_one, bits),
-        ];
-        let body = b.close(Jump::To(head, Values::from_slice(&next)));
-        b.push(Stmt::Loop {
-            head,
-            init: Values::from_slice(&[top, zero, a]),
-            exit,
-            body,
-        });
-        b.function.params(exit)[0]
-    });
+/// A quotient or a remainder of any two `I64`s.
+pub fn wide(b: &mut Builder, target: &Target, op: BinOp, a: Value, d: Value) -> Value {
+    // In pairs of `I32`s, the products of a reciprocal would be hundreds of operations.
+    let divide = if target.int64 && target.division[0] {
+        by_reciprocal
+    } else {
+        by_subtraction
+    };
+    let quotient = on_magnitudes(b, matches!(op, SDiv | SRem), a, d, divide);
     answer(b, op, a, d, quotient)
+}
+
+/// Multiplies by 2⁶⁴ / `d`, which Newton's method approaches from below, after Rodeheffer.
+fn by_reciprocal(b: &mut Builder, a: Value, d: Value) -> Value {
+    // The divisor's leading 16 bits, rounded up, give a guess with 14 good bits.
+    let odd = b.binary_const(Or, d, 1);
+    let zeros = b.unary(UnOp::LeadingZeros, odd);
+    let normal = b.binary(Shl, d, zeros);
+    let leading = b.binary_const(UShr, normal, 48);
+    let leading = b.convert(Conversion::Truncate, leading, Type::I32);
+    let leading = b.binary_const(Add, leading, 1);
+    let most = b.constant(Type::I32, u32::MAX.into());
+    let guess = b.binary(UDiv, most, leading);
+    let guess = b.convert(Conversion::ZeroExtend, guess, Type::I64);
+    let guess = b.binary_const(Shl, guess, 47);
+    let log = b.binary_const(Xor, zeros, 63);
+    let mut reciprocal = b.binary(UShr, guess, log);
+
+    // Each step doubles the good bits. After three, the reciprocal is short by less than 2.
+    for _ in 0..3 {
+        let product = b.binary(Mul, reciprocal, d);
+        let zero = b.constant(Type::I64, 0);
+        let shortfall = b.binary(Sub, zero, product);
+        let gain = b.binary(UMulHigh, reciprocal, shortfall);
+        reciprocal = b.binary(Add, reciprocal, gain);
+    }
+
+    // So the quotient is short by at most 2.
+    let mut quotient = b.binary(UMulHigh, a, reciprocal);
+    let mut rest = answer(b, URem, a, d, quotient);
+    for _ in 0..2 {
+        let is_short = b.compare(Cmp::ULe, d, rest);
+        let more = b.binary_const(Add, quotient, 1);
+        let less = b.binary(Sub, rest, d);
+        quotient = b.select(is_short, more, quotient);
+        rest = b.select(is_short, less, rest);
+    }
+    quotient
+}
+
+/// A loop that finds one bit of the quotient a turn.
+fn by_subtraction(b: &mut Builder, a: Value, d: Value) -> Value {
+    let ty = b.function.ty(a);
+    let (zero, top) = (b.constant(ty, 0), b.constant(Type::I32, ty.bits().into()));
+    let (head, exit) = (b.label(&[Type::I32, ty, ty]), b.label(&[ty]));
+    // The dividend leaves `bits` at the top, as the quotient comes in at the bottom.
+    let &[left, rest, bits] = b.function.params(head) else {
+        unreachable!()
+    };
+    b.open();
+    let done = b.compare_const(Cmp::Eq, left, 0);
+    b.jump_if(done, Jump::To(exit, Values::from_slice(&[bits])));
+    let (overflows, next) = (
+        b.compare(Cmp::SLt, rest, zero),
+        b.binary_const(UShr, bits, (ty.bits() - 1).into()),
+    );
+    let [rest, bits] = [rest, bits].map(|value| b.binary_const(Shl, value, 1));
+    let rest = b.binary(Or, rest, next);
+    let fits = b.compare(Cmp::ULe, d, rest);
+    let fits = b.binary(Or, fits, overflows);
+    let (less, with_one) = (b.binary(Sub, rest, d), b.binary_const(Or, bits, 1));
+    let next = [
+        b.binary_const(Sub, left, 1),
+        b.select(fits, less, rest),
+        b.select(fits, with_one, bits),
+    ];
+    let body = b.close(Jump::To(head, Values::from_slice(&next)));
+    b.push(Stmt::Loop {
+        head,
+        init: Values::from_slice(&[top, zero, a]),
+        exit,
+        body,
+    });
+    b.function.params(exit)[0]
 }
 
 fn answer(b: &mut Builder, op: BinOp, a: Value, d: Value, quotient: Value) -> Value {

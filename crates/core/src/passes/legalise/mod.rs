@@ -44,7 +44,7 @@ fn expand(mut function: Function, target: &Target, scratch: &mut collectives::Sc
             Some(match (op, b.function.op(old)) {
                 (Op::Binary(op @ (UDiv | SDiv | URem | SRem), a, d), Op::Binary(_, _, old_divisor)) => {
                     let expanded = expand_division(b, op, a, d, !uniformity.varies(old_divisor));
-                    expanded.unwrap_or_else(|| division::by_subtraction(b, op, a, d))
+                    expanded.unwrap_or_else(|| division::wide(b, target, op, a, d))
                 }
                 (Op::Binary(Mul, x, y), _) => integers::shift_for_product(b, x, y)?,
                 (Op::Binary(op @ (FMin | FMax), x, y), _) => choose_float(b, op, x, y),
@@ -101,10 +101,7 @@ fn lacks(target: &Target, f: &Function, ValueData { ty, op }: ValueData) -> bool
         Op::Binary(UMulHigh | SMulHigh, ..) => missing(target.mul_high),
         Op::Binary(FMin | FMax, ..) => !target.float_min_max || ty == Type::F64,
         Op::Binary(Mul, _, factor) => f.constant(factor).is_some_and(u64::is_power_of_two),
-        Op::Binary(UDiv | SDiv | URem | SRem, _, divisor) => missing([
-            target.division,
-            target.division || f.constant(divisor).is_none(),
-        ]),
+        Op::Binary(UDiv | SDiv | URem | SRem, ..) => missing(target.division),
         Op::Convert(UnsignedToFloat, a) if f.ty(a) == Type::I32 => !target.unsigned_floats,
         Op::Convert(FloatToUnsigned, _) if !is_wide => !target.unsigned_floats,
         Op::Convert(SignedToFloat | UnsignedToFloat, a) => lacks_floats(f.ty(a)),
