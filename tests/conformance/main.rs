@@ -31,6 +31,7 @@ mod reflection;
 mod shaped;
 mod spans;
 mod split;
+mod storable;
 mod threads;
 mod tiles;
 mod trouble;

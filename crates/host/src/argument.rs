@@ -1,7 +1,7 @@
 //! What can be passed for a kernel's buffer parameters.
 
 use crate::{
-    Buffer, Element, Grid, View, ViewMut,
+    Buffer, Grid, Storable, View, ViewMut,
     array::{Strided, StridedMut},
 };
 use smallvec::SmallVec;
@@ -17,7 +17,7 @@ use std::{borrow::Cow, rc::Rc, sync::Arc};
     note = "pass a reference to a `Buffer<{T}>`, a view of one, a `Vec<{T}>`, an array or a slice",
     note = "`&{T}` is each point's own element; to give all points one value, take `{T}` and pass it by value"
 )]
-pub trait Input<T: Element>: Readable<T> {
+pub trait Input<T: Storable>: Readable<T> {
     /// The number of elements.
     fn element_count(&self) -> usize {
         self.count()
@@ -32,12 +32,12 @@ pub trait Input<T: Element>: Readable<T> {
     message = "`{Self}` does not hold elements of type `{T}` that a kernel can write",
     note = "pass `&mut` a `Buffer<{T}>`, a `slice_mut` of one, a `Vec<{T}>`, an array or a slice"
 )]
-pub trait Output<T: Element>: Input<T> + Writable<T> {}
+pub trait Output<T: Storable>: Input<T> + Writable<T> {}
 
-impl<T: Element, I: Readable<T> + ?Sized> Input<T> for I {}
-impl<T: Element, O: Writable<T> + ?Sized> Output<T> for O {}
+impl<T: Storable, I: Readable<T> + ?Sized> Input<T> for I {}
+impl<T: Storable, O: Writable<T> + ?Sized> Output<T> for O {}
 
-pub trait Readable<T: Element> {
+pub trait Readable<T: Storable> {
     fn count(&self) -> usize;
     fn source(&self) -> Source<'_, T>;
 
@@ -48,11 +48,11 @@ pub trait Readable<T: Element> {
     }
 }
 
-pub trait Writable<T: Element>: Readable<T> {
+pub trait Writable<T: Storable>: Readable<T> {
     fn sink(&mut self) -> Sink<'_, T>;
 }
 
-pub enum Source<'a, T: Element> {
+pub enum Source<'a, T: Storable> {
     /// A copy, if the elements are not consecutive.
     Host(Cow<'a, [T]>),
     Device(View<'a, T>),
@@ -92,7 +92,7 @@ impl Shape {
 
     /// The shape of something that should have `N` axes. An error is the end of a sentence about
     /// it.
-    pub(crate) fn lens_of<T: Element, const N: usize>(
+    pub(crate) fn lens_of<T: Storable, const N: usize>(
         elements: &(impl Readable<T> + ?Sized),
     ) -> Result<[usize; N], String> {
         let row = || Self::of_array(&[elements.count()]);
@@ -137,7 +137,7 @@ impl<T> Drop for Gathered<'_, T> {
 
 macro_rules! host_memory {
     ($($ty:ty $(where $n:ident)?),*) => {$(
-        impl<T: Element $(, const $n: usize)?> Readable<T> for $ty {
+        impl<T: Storable $(, const $n: usize)?> Readable<T> for $ty {
             fn count(&self) -> usize {
                 self.len()
             }
@@ -148,7 +148,7 @@ macro_rules! host_memory {
             }
         }
 
-        impl<T: Element $(, const $n: usize)?> Writable<T> for $ty {
+        impl<T: Storable $(, const $n: usize)?> Writable<T> for $ty {
             #[inline]
             fn sink(&mut self) -> Sink<'_, T> {
                 Sink::Host(self)
@@ -160,7 +160,7 @@ host_memory!([T], [T; N] where N, Vec<T>);
 
 macro_rules! forward {
     ($trait:ident { $($method:ident $signature:tt -> $result:ty = $body:expr;)* } for $ty:ty) => {
-        impl<T: Element, P: $trait<T> + ?Sized> $trait<T> for $ty {
+        impl<T: Storable, P: $trait<T> + ?Sized> $trait<T> for $ty {
             $(#[inline] fn $method $signature -> $result { $body })*
         }
     };
@@ -175,7 +175,7 @@ forward!(Writable { sink(&mut self) -> Sink<'_, T> = P::sink(self); } for &mut P
 
 macro_rules! device_memory {
     (read $($ty:ty),*) => {$(
-        impl<T: Element> Readable<T> for $ty {
+        impl<T: Storable> Readable<T> for $ty {
             fn count(&self) -> usize {
                 self.len()
             }
@@ -187,7 +187,7 @@ macro_rules! device_memory {
         }
     )*};
     (write $($ty:ty),*) => {$(
-        impl<T: Element> Writable<T> for $ty {
+        impl<T: Storable> Writable<T> for $ty {
             #[inline]
             fn sink(&mut self) -> Sink<'_, T> {
                 Sink::Device(self.slice_mut(..))

@@ -1,7 +1,7 @@
 //! Handing a checked launch to the back end, and following the poison that it takes and gives.
 
 use crate::{
-    Device, DeviceKind, Element, Error, Result,
+    Device, DeviceKind, Error, Result, Storable,
     memory::{ByteRange, Outcomes, Storage},
 };
 use ambidex_core::{
@@ -78,18 +78,10 @@ pub(crate) enum Location<'a> {
 
 impl Location<'_> {
     #[inline]
-    pub fn host<T: Element>(elements: &[T]) -> Self {
+    pub fn host<T: Storable>(elements: &[T]) -> Self {
         Location::Host {
             start: elements.as_ptr().cast_mut().cast(),
             bytes: size_of_val(elements),
-        }
-    }
-
-    #[inline]
-    pub fn host_mut<T: Element>(elements: &mut [T]) -> Self {
-        Location::Host {
-            bytes: size_of_val(elements),
-            start: elements.as_mut_ptr().cast(),
         }
     }
 }

@@ -74,7 +74,7 @@ pub use ambidex_macros::kernel;
 ///
 pub use ambidex_macros::portable;
 pub use ambidex_portable::{
-    ArrayMut, ArrayRef, AtomicF32, Border, Components, Element, Float, Number, Space,
+    ArrayMut, ArrayRef, AtomicF32, Border, Components, Element, Float, Number, Space, Storable,
 };
 pub use argument::{Input, Output};
 pub use array::{Array, ArrayView, ArrayViewMut, Ranges};

@@ -223,7 +223,7 @@ impl Lowering {
         match element {
             Layout { size: 0, .. } => self.fail(format!("the elements of `{name}` have no size")),
             Layout { native: false, .. } => self.fail(format!(
-                "`{name}` holds `{ty}`, but an element is made of numbers, arrays and structs"
+                "`{name}` holds `{ty}`, but here an element is made of numbers, arrays and structs"
             )),
             _ => Ok(()),
         }

@@ -220,12 +220,7 @@ impl Shape<'_> {
         let (Self { name, is_enum, .. }, (generics, arguments, bounds)) =
             (self, self.generics.split_for_impl());
         let Derives(derives) = Derives::of(derives.iter().filter_map(|name| Derive::named(name)));
-        let is_castable = self.is_enum
-            && self.generics.params.is_empty()
-            && self
-                .variants
-                .iter()
-                .all(|variant| matches!(variant.fields, Fields::Unit));
+        let is_castable = self.is_castable();
         let (repr, mut next) = (self.integer_repr(), (quote!(0i64), 0i64));
         let infos = self.variants.iter().map(|variant| {
             let (ident, text, fields) = (
@@ -341,6 +336,7 @@ impl Shape<'_> {
             .params
             .is_empty()
             .then(|| quote!(__register_data!(#name);));
+        let storable = self.storable();
         // `for<'_>` lets a bound be false: a type with a reference in it is portable, but not data.
         quote! {
             unsafe impl #generics __Data for #name #arguments where #(#own_bounds,)* #(for<'__any> #all_types: __Data,)* {
@@ -364,6 +360,44 @@ impl Shape<'_> {
                 }
             }
             #register
+            #storable
+        }
+    }
+
+    /// Whether `as` makes a number of it.
+    fn is_castable(&self) -> bool {
+        let is_unit = |variant: &Variant<'_>| matches!(variant.fields, Fields::Unit);
+        self.is_enum && self.generics.params.is_empty() && self.variants.iter().all(is_unit)
+    }
+
+    /// An impl that lets a buffer hold the type, if it turns out to be `Pod` or a `Copy` enum.
+    fn storable(&self) -> TokenStream {
+        let name = self.name;
+        let (generics, arguments, bounds) = self.generics.split_for_impl();
+        let own_bounds = bounds.iter().flat_map(|clause| &clause.predicates);
+        // These would give an enum padding, or more bytes than any scalar has.
+        let is_odd = |repr: &Attribute| {
+            let words = ["align", "u128", "i128"];
+            repr.path().is_ident("repr") && words.iter().any(|word| mentions(repr, word))
+        };
+        if !self.is_castable() || self.attributes.iter().any(is_odd) {
+            return quote! {
+                #[diagnostic::do_not_recommend]
+                unsafe impl #generics __Storable for #name #arguments
+                where #(#own_bounds,)* for<'__any> Self: __Plain {}
+            };
+        }
+        quote! {
+            #[diagnostic::do_not_recommend]
+            unsafe impl __Storable for #name where for<'__any> Self: ::core::marker::Copy {
+                fn __stored() -> __Layout {
+                    __Patterns::layout_of_enum::<Self>()
+                }
+
+                fn __patterns() -> ::core::option::Option<__Patterns> {
+                    __Patterns::of_enum::<Self>()
+                }
+            }
         }
     }
 

@@ -180,7 +180,7 @@ impl Declaration<'_> {
                 ty: argument(reference.mutability, quote!(#ambidex::#buffer<#element>)),
                 pass: quote!(#launcher.#method::<#element>(#value);),
             }),
-            bound: bound(element, quote!(#ambidex::Element)),
+            bound: bound(element, quote!(#ambidex::Storable)),
             ..self.by_trait(quote!(#reference), &quote!('_))
         }
     }
@@ -231,7 +231,7 @@ impl Declaration<'_> {
             element => (element, None),
         };
         let (stored, needed) = if reference.mutability.is_some() {
-            (quote!(#element), quote!(#ambidex::Element))
+            (quote!(#element), quote!(#ambidex::Storable))
         } else {
             let atomic = quote!(#probe::__InTile);
             (quote!(<#element as #atomic>::Plain), atomic)

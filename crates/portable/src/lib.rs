@@ -19,7 +19,7 @@ mod space;
 pub use array::{ArrayMut, ArrayRef, Border};
 pub use atomic::AtomicF32;
 pub use components::Components;
-pub use element::Element;
+pub use element::{Element, Storable};
 pub use number::{Float, Number};
 pub use space::Space;
 

@@ -2,7 +2,7 @@
 
 use super::{Array, ArrayView, ArrayViewMut, Ranges, Strided, StridedMut};
 use crate::{
-    Device, Element, Grid, Input, Result, View,
+    Device, Grid, Input, Result, Storable, View,
     argument::{Readable, Shape, Sink, Source, Writable},
     buffer::same_length,
 };
@@ -11,7 +11,7 @@ use std::{any::type_name, fmt};
 
 macro_rules! reading_methods {
     ($name:ident $(<$own:lifetime>)?, $borrow:lifetime) => {
-        impl<$($own,)? T: Element, const N: usize> $name<$($own,)? T, N> {
+        impl<$($own,)? T: Storable, const N: usize> $name<$($own,)? T, N> {
             /// The length of each axis, the slowest first.
             pub fn shape(&self) -> [usize; N] {
                 let axes = self.view().0.axes;
@@ -72,7 +72,7 @@ macro_rules! reading_methods {
             }
         }
 
-        impl<$($own,)? T: Element, const N: usize> fmt::Debug for $name<$($own,)? T, N> {
+        impl<$($own,)? T: Storable, const N: usize> fmt::Debug for $name<$($own,)? T, N> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.debug_struct(&format!("{}<{}>", stringify!($name), type_name::<T>()))
                     .field("shape", &self.shape())
@@ -85,7 +85,7 @@ macro_rules! reading_methods {
 
 macro_rules! writing_methods {
     ($name:ident $(<$own:lifetime>)?) => {
-        impl<T: Element, const N: usize> $name<$($own,)? T, N> {
+        impl<T: Storable, const N: usize> $name<$($own,)? T, N> {
             /// Replaces the elements with as many from the host, in row-major order.
             pub fn write(&mut self, elements: &[T]) -> Result<()> {
                 self.copy_from(elements)
@@ -121,14 +121,14 @@ reading_methods!(ArrayViewMut<'a>, '_);
 writing_methods!(Array);
 writing_methods!(ArrayViewMut<'_>);
 
-impl<T: Element> Strided<'_, T> {
+impl<T: Storable> Strided<'_, T> {
     /// Calls `read` on the elements in row-major order, which are a copy if they do not lie so.
     fn with_flat<R>(&self, read: impl FnOnce(View<'_, T>) -> Result<R>) -> Result<R> {
         self.elements.device().with_view(self, read)
     }
 }
 
-impl<T: Element> StridedMut<'_, T> {
+impl<T: Storable> StridedMut<'_, T> {
     fn fill(&mut self, value: T) -> Result<()> {
         if let Sink::Device(mut flat) = self.sink() {
             return flat.fill(value);

@@ -8,7 +8,7 @@ pub use ranges::Ranges;
 pub(crate) use strided::{Axis, Strided, StridedMut};
 
 use crate::{
-    Buffer, Device, Element, Input, Result,
+    Buffer, Device, Input, Result, Storable,
     argument::{Readable, Shape, Sink, Source, Writable},
 };
 use ambidex_core::error;
@@ -43,7 +43,7 @@ pub struct ArrayView<'a, T, const N: usize>(Strided<'a, T>);
 /// An exclusive borrow of an [`Array`], or of part of one. See [`ArrayView`].
 pub struct ArrayViewMut<'a, T, const N: usize>(StridedMut<'a, T>);
 
-impl<T: Element, const N: usize> Array<T, N> {
+impl<T: Storable, const N: usize> Array<T, N> {
     /// Gives a buffer a shape, which must have as many elements.
     pub fn new(buffer: Buffer<T>, shape: [usize; N]) -> Result<Self> {
         let len = buffer.len();
@@ -104,7 +104,7 @@ fn element_count(shape: &[usize]) -> Result<usize> {
     })
 }
 
-impl<'a, T: Element, const N: usize> ArrayView<'a, T, N> {
+impl<'a, T: Storable, const N: usize> ArrayView<'a, T, N> {
     fn view(&self) -> Self {
         self.clone()
     }
@@ -116,7 +116,7 @@ impl<'a, T: Element, const N: usize> ArrayView<'a, T, N> {
     }
 }
 
-impl<T: Element, const N: usize> ArrayViewMut<'_, T, N> {
+impl<T: Storable, const N: usize> ArrayViewMut<'_, T, N> {
     /// The same elements, to read.
     pub fn view(&self) -> ArrayView<'_, T, N> {
         ArrayView(self.0.0.clone())
@@ -135,7 +135,7 @@ impl<T: Element, const N: usize> ArrayViewMut<'_, T, N> {
 /// Each kind of array is an argument through the field that holds its elements.
 macro_rules! arguments {
     (read $($ty:ty => $field:tt),*) => {$(
-        impl<T: Element, const N: usize> Readable<T> for $ty {
+        impl<T: Storable, const N: usize> Readable<T> for $ty {
             fn count(&self) -> usize {
                 self.$field.count()
             }
@@ -151,7 +151,7 @@ macro_rules! arguments {
         }
     )*};
     (write $($ty:ty => $field:tt),*) => {$(
-        impl<T: Element, const N: usize> Writable<T> for $ty {
+        impl<T: Storable, const N: usize> Writable<T> for $ty {
             #[inline]
             fn sink(&mut self) -> Sink<'_, T> {
                 self.$field.sink()

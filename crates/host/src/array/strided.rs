@@ -1,7 +1,7 @@
 //! Elements of a buffer that lie along axes, whatever their number.
 
 use crate::{
-    Buffer, Device, Element, Error, Result, Space, View, ViewMut,
+    Buffer, Device, Error, Result, Space, Storable, View, ViewMut,
     argument::{Readable, Shape, Sink, Source, Writable},
     kernel,
 };
@@ -39,7 +39,7 @@ pub(super) fn volume(shape: &[usize]) -> Option<usize> {
     Some(shape.iter().product())
 }
 
-impl<'a, T: Element> Strided<'a, T> {
+impl<'a, T: Storable> Strided<'a, T> {
     /// `shape` has as many elements as there are.
     pub(super) fn row_major(elements: View<'a, T>, shape: &[usize]) -> Self {
         let axis = |(axis, &len)| Axis {
@@ -161,14 +161,14 @@ impl<'a, T: Element> Strided<'a, T> {
 
     /// The elements in row-major order, in a new buffer on `device`.
     pub(crate) fn gather(&self, device: &Device) -> Result<Buffer<T>> {
-        let mut buffer = device.zeros(self.count())?;
+        let mut buffer = device.to_overwrite(self.count())?;
         self.gather_into(device, buffer.slice_mut(..))?;
         Ok(buffer)
     }
 
     /// Like `gather`, but poison gives a poisoned buffer, which a launch can pass on.
     pub(crate) fn gather_with_poison(&self, device: &Device) -> Result<Buffer<T>> {
-        let mut buffer = device.zeros(self.count())?;
+        let mut buffer = device.to_overwrite(self.count())?;
         match self.gather_into(device, buffer.slice_mut(..)) {
             Err(error) if error.is_refusal() => Err(error),
             _ => Ok(buffer),
@@ -182,11 +182,11 @@ impl<'a, T: Element> Strided<'a, T> {
 }
 
 #[kernel]
-fn copy_view<T: Element>(_: &Space, from: &T, to: &mut T) {
+fn copy_view<T: Storable>(_: &Space, from: &T, to: &mut T) {
     *to = *from;
 }
 
-impl<T: Element> StridedMut<'_, T> {
+impl<T: Storable> StridedMut<'_, T> {
     /// Copies from a view of the same shape.
     pub(super) fn assign(&mut self, device: &Device, from: &Strided<'_, T>) -> Result<()> {
         from.check()?;
@@ -209,7 +209,7 @@ impl<T: Element> StridedMut<'_, T> {
     }
 }
 
-impl<T: Element> Readable<T> for Strided<'_, T> {
+impl<T: Storable> Readable<T> for Strided<'_, T> {
     fn count(&self) -> usize {
         self.axes.iter().map(|axis| axis.len).product()
     }
@@ -227,7 +227,7 @@ impl<T: Element> Readable<T> for Strided<'_, T> {
     }
 }
 
-impl<T: Element> Readable<T> for StridedMut<'_, T> {
+impl<T: Storable> Readable<T> for StridedMut<'_, T> {
     fn count(&self) -> usize {
         self.0.count()
     }
@@ -241,7 +241,7 @@ impl<T: Element> Readable<T> for StridedMut<'_, T> {
     }
 }
 
-impl<T: Element> Writable<T> for StridedMut<'_, T> {
+impl<T: Storable> Writable<T> for StridedMut<'_, T> {
     fn sink(&mut self) -> Sink<'_, T> {
         if self.0.is_flat() {
             Sink::Device(self.0.elements.exclusive())

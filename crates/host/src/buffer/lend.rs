@@ -1,8 +1,8 @@
 //! Host memory as a view, and views as host memory, for operations that take several steps.
 
-use super::{Buffer, View, ViewMut};
+use super::{Buffer, View, ViewMut, raw};
 use crate::{
-    Device, Element, Input, Output, Result,
+    Device, Input, Output, Result, Storable,
     argument::{Sink, Source},
     memory::{Memory, host::HostMemory},
 };
@@ -16,7 +16,7 @@ impl Device {
     ///
     /// # Errors
     /// That of `f` or of the upload, or if `input` is on another device.
-    pub fn with_view<T: Element, R>(
+    pub fn with_view<T: Storable, R>(
         &self,
         input: &(impl Input<T> + ?Sized),
         f: impl FnOnce(View<'_, T>) -> Result<R>,
@@ -44,7 +44,7 @@ impl Device {
     /// # Errors
     /// As for [`with_view`](Self::with_view). If `f` fails after a launch has written a buffer, the
     /// buffer is poisoned, so that half a result cannot be read.
-    pub fn with_view_mut<T: Element, R>(
+    pub fn with_view_mut<T: Storable, R>(
         &self,
         output: &mut (impl Output<T> + ?Sized),
         f: impl FnOnce(ViewMut<'_, T>) -> Result<R>,
@@ -64,16 +64,19 @@ impl Device {
         }
     }
 
-    fn with_host_mut<T: Element, R>(
+    fn with_host_mut<T: Storable, R>(
         &self,
         elements: &mut [T],
         f: impl FnOnce(ViewMut<'_, T>) -> Result<R>,
     ) -> Result<R> {
         if self.shared.on_host {
-            let mut loan = Loan::new(self, elements.as_mut_ptr(), elements.len())?;
-            let result = in_steps(loan.0.slice_mut(..), f)?;
-            loan.0.view().range.acquire(false)?;
-            return Ok(result);
+            let len = elements.len();
+            return raw::overwrite(elements, |start| {
+                let mut loan = Loan::new(self, start, len)?;
+                let result = in_steps(loan.0.slice_mut(..), f)?;
+                loan.0.view().range.acquire(false)?;
+                Ok(result)
+            });
         }
         let mut buffer = self.upload(elements)?;
         let result = f(buffer.slice_mut(..))?;
@@ -81,7 +84,7 @@ impl Device {
         Ok(result)
     }
 
-    fn own<'a, T: Element>(&self, view: View<'a, T>) -> Result<View<'a, T>> {
+    fn own<'a, T: Storable>(&self, view: View<'a, T>) -> Result<View<'a, T>> {
         if view.device() == self {
             return Ok(view);
         }
@@ -95,7 +98,7 @@ impl Device {
 
 /// Lets `steps` write `output` with several launches. If one fails after others have written, it is
 /// poisoned.
-fn in_steps<T: Element, R>(
+fn in_steps<T: Storable, R>(
     output: ViewMut<'_, T>,
     steps: impl FnOnce(ViewMut<'_, T>) -> Result<R>,
 ) -> Result<R> {
@@ -112,9 +115,9 @@ fn in_steps<T: Element, R>(
 }
 
 /// A buffer on borrowed host memory. It is dropped before the borrow ends.
-struct Loan<T: Element>(Buffer<T>);
+struct Loan<T: Storable>(Buffer<T>);
 
-impl<T: Element> Loan<T> {
+impl<T: Storable> Loan<T> {
     fn new(device: &Device, start: *mut T, len: usize) -> Result<Self> {
         Buffer::new(
             device,
@@ -125,14 +128,14 @@ impl<T: Element> Loan<T> {
     }
 }
 
-impl<T: Element> Drop for Loan<T> {
+impl<T: Storable> Drop for Loan<T> {
     fn drop(&mut self) {
         // No queued launch may outlive the borrow.
         self.0.storage.flush_backlogs(true, None);
     }
 }
 
-impl<'a, T: Element> View<'a, T> {
+impl<'a, T: Storable> View<'a, T> {
     /// The elements in place, if the device keeps them in host memory.
     pub(crate) fn on_host(&self) -> Result<Option<&'a [T]>> {
         Ok(match self.range.acquire(false)? {

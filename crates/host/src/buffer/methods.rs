@@ -1,13 +1,17 @@
 //! The methods that buffers and views have in common.
 
-use super::{Buffer, View, ViewMut, units};
-use crate::{Device, Element, Input, Result, argument::Source, memory::host};
+use super::{
+    Buffer, View, ViewMut,
+    raw::{self, Raw},
+    units,
+};
+use crate::{Device, Input, Result, Storable, argument::Source};
 use ambidex_core::{backend::Binding, error};
 use std::{any::type_name, fmt, ops::RangeBounds, slice};
 
 macro_rules! reading_methods {
     ($name:ident $(<$own:lifetime>)?, $borrow:lifetime) => {
-        impl<$($own,)? T: Element> $name<$($own,)? T> {
+        impl<$($own,)? T: Storable> $name<$($own,)? T> {
             /// The number of elements.
             pub fn len(&self) -> usize {
                 self.view().len
@@ -30,9 +34,7 @@ macro_rules! reading_methods {
 
             /// Waits for earlier launches, and copies the elements to the host.
             pub fn to_vec(&self) -> Result<Vec<T>> {
-                let mut elements = host::zeroed_vec(self.len())?;
-                self.read_into(&mut elements)?;
-                Ok(elements)
+                raw::new_vec(self.len(), |bytes| self.view().range.read(bytes))
             }
 
             /// Like [`to_vec`](Self::to_vec), but it reads a poisoned buffer too, to show what blew
@@ -42,9 +44,7 @@ macro_rules! reading_methods {
             /// poison may have run on it. So the elements are a clue, and never a result. The
             /// poison stays.
             pub fn to_vec_despite_poison(&self) -> Result<Vec<T>> {
-                let mut elements = host::zeroed_vec(self.len())?;
-                self.view().range.read_despite_poison(bytemuck::cast_slice_mut(&mut elements))?;
-                Ok(elements)
+                raw::new_vec(self.len(), |bytes| self.view().range.read_despite_poison(bytes))
             }
 
             /// Like [`to_vec`](Self::to_vec), but the future does the waiting. It works under any
@@ -59,7 +59,11 @@ macro_rules! reading_methods {
             /// length.
             pub fn read_into(&self, into: &mut [T]) -> Result<()> {
                 same_length("read", self.len(), into.len())?;
-                self.view().range.read(bytemuck::cast_slice_mut(into))
+                raw::overwrite(into, |start| {
+                    // SAFETY: they are the bytes of `into`, which has no padding.
+                    let bytes = unsafe { slice::from_raw_parts_mut(start.cast(), self.byte_size()) };
+                    self.view().range.read(bytes)
+                })
             }
 
             /// A copy in a new buffer on `device`.
@@ -82,7 +86,7 @@ macro_rules! reading_methods {
             }
         }
 
-        impl<$($own,)? T: Element> fmt::Debug for $name<$($own,)? T> {
+        impl<$($own,)? T: Storable> fmt::Debug for $name<$($own,)? T> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 let name = format!("{}<{}>", stringify!($name), type_name::<T>());
                 f.debug_struct(&name).field("len", &self.len()).field("device", self.device()).finish()
@@ -93,18 +97,18 @@ macro_rules! reading_methods {
 
 macro_rules! writing_methods {
     ($name:ident $(<$own:lifetime>)?) => {
-        impl<T: Element> $name<$($own,)? T> {
+        impl<T: Storable> $name<$($own,)? T> {
             /// Replaces the elements with as many from the host.
             pub fn write(&mut self, elements: &[T]) -> Result<()> {
                 same_length("write", elements.len(), self.len())?;
                 // SAFETY: `&mut self` gives exclusive use.
-                unsafe { self.view().range.write(bytemuck::cast_slice(elements)) }
+                unsafe { self.view().range.write(raw::bytes_of(elements)) }
             }
 
             /// Sets every element to `value`.
             pub fn fill(&mut self, value: T) -> Result<()> {
                 // SAFETY: `&mut self` gives exclusive use.
-                unsafe { self.view().range.fill(value) }
+                unsafe { self.view().range.fill(Raw::new(value)) }
             }
 
             /// Replaces the elements with as many from a buffer or view on the same device, or from
@@ -173,14 +177,14 @@ pub(crate) fn same_length(verb: &str, from: usize, to: usize) -> Result<()> {
     ))
 }
 
-fn to_device<T: Element>(from: View<'_, T>, device: &Device) -> Result<Buffer<T>> {
+fn to_device<T: Storable>(from: View<'_, T>, device: &Device) -> Result<Buffer<T>> {
     if device == from.device() {
         return device.upload_from(&from);
     }
     if let Some(elements) = from.on_host()? {
         return device.upload(elements);
     }
-    let mut to = device.zeros(from.len())?;
+    let mut to = device.to_overwrite(from.len())?;
     match to.view().range.binding()? {
         // SAFETY: the buffer is new, so nothing else can touch it.
         Binding::Host { start, bytes } => from

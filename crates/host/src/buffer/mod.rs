@@ -3,12 +3,13 @@
 mod cast;
 mod lend;
 mod methods;
+pub(crate) mod raw;
 mod read_async;
 
 pub(crate) use methods::same_length;
 
 use crate::{
-    Device, DeviceKind, Element, Input, Result,
+    Device, DeviceKind, Input, Result, Storable,
     memory::{ByteRange, Memory, Storage, host::HostMemory},
 };
 use ambidex_core::error;
@@ -57,26 +58,41 @@ pub struct ViewMut<'a, T> {
 
 impl Device {
     /// A buffer that holds a copy of `elements`.
-    pub fn upload<T: Element>(&self, elements: &[T]) -> Result<Buffer<T>> {
-        let mut buffer = self.zeros(elements.len())?;
+    pub fn upload<T: Storable>(&self, elements: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = self.to_overwrite(elements.len())?;
         buffer.write(elements)?;
         Ok(buffer)
     }
 
     /// A buffer that holds a copy of any host memory, such as an `ndarray` array, or of one of this
     /// device's buffers.
-    pub fn upload_from<T: Element>(
+    pub fn upload_from<T: Storable>(
         &self,
         elements: &(impl Input<T> + ?Sized),
     ) -> Result<Buffer<T>> {
-        let mut buffer = self.zeros(elements.element_count())?;
+        let mut buffer = self.to_overwrite(elements.element_count())?;
         buffer.copy_from(elements)?;
         Ok(buffer)
     }
 
     /// A buffer of `len` elements whose bytes are all zero. In a flow, it is allocated only if it
     /// has to be.
-    pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+    ///
+    /// # Errors
+    /// If there is no room, or `T` is an enum with no variant that is 0.
+    pub fn zeros<T: Storable>(&self, len: usize) -> Result<Buffer<T>> {
+        if T::__patterns().is_some_and(|patterns| !patterns.has_zero()) {
+            let ty = type_name::<T>();
+            return Err(error!(
+                InvalidArgument,
+                "no `{ty}` is all zeros: make the buffer with `upload`"
+            ));
+        }
+        self.to_overwrite(len)
+    }
+
+    /// Zeros, whether or not they are values.
+    pub(crate) fn to_overwrite<T: Storable>(&self, len: usize) -> Result<Buffer<T>> {
         let buffer = Buffer::new(self, len, None)?;
         if self.queue.is_none() {
             buffer.storage.memory()?;
@@ -89,7 +105,7 @@ impl Device {
     ///
     /// # Safety
     /// Nothing reads an element, on the host or in a kernel, before it has been written.
-    pub unsafe fn uninitialised<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
+    pub unsafe fn uninitialised<T: Storable>(&self, len: usize) -> Result<Buffer<T>> {
         match (self.memory(), len.checked_mul(size_of::<T>())) {
             (Some(memory), Some(bytes @ 4..)) => Buffer::new(
                 self,
@@ -107,12 +123,12 @@ impl Device {
                     )?)),
                 )
             }
-            _ => self.zeros(len),
+            _ => self.to_overwrite(len),
         }
     }
 }
 
-impl<T: Element> Buffer<T> {
+impl<T: Storable> Buffer<T> {
     /// `memory` holds at least `len` elements.
     pub(crate) fn new(device: &Device, len: usize, memory: Option<Memory>) -> Result<Self> {
         let layout = Layout::array::<T>(len).map_err(|_| {
@@ -145,7 +161,7 @@ impl<T> Drop for Buffer<T> {
     }
 }
 
-impl<'a, T: Element> View<'a, T> {
+impl<'a, T: Storable> View<'a, T> {
     #[inline]
     pub(crate) fn view(&self) -> Self {
         *self
@@ -182,7 +198,7 @@ impl<'a, T: Element> View<'a, T> {
     }
 }
 
-impl<'a, T: Element> ViewMut<'a, T> {
+impl<'a, T: Storable> ViewMut<'a, T> {
     #[inline]
     pub(crate) fn view(&self) -> View<'_, T> {
         self.view

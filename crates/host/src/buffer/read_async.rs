@@ -1,9 +1,9 @@
 use super::View;
-use crate::{Element, Result};
+use crate::{Result, Storable};
 
 /// Queues a read, and gives the future that ends it.
 #[cfg(feature = "gpu")]
-pub fn start<T: Element>(
+pub fn start<T: Storable>(
     view: View<'_, T>,
 ) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
     use crate::memory::Outcomes;
@@ -32,6 +32,7 @@ pub fn start<T: Element>(
                 }
                 _ => view.to_vec().map(Started::Done),
             });
+    let len = view.len();
     let reader = Thread::current();
     async move {
         match started? {
@@ -47,7 +48,10 @@ pub fn start<T: Element>(
                     [reader, Thread::current()].map(|thread| ledger::tell(thread, error))
                 };
                 let bytes = health.and(read).inspect_err(|error| _ = tell_both(error))?;
-                Ok(bytemuck::pod_collect_to_vec(&bytes))
+                super::raw::new_vec(len, |into| {
+                    into.copy_from_slice(&bytes);
+                    Ok(())
+                })
             }
         }
     }
@@ -55,7 +59,7 @@ pub fn start<T: Element>(
 
 /// Host memory is never waited for.
 #[cfg(not(feature = "gpu"))]
-pub fn start<T: Element>(
+pub fn start<T: Storable>(
     view: View<'_, T>,
 ) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
     std::future::ready(view.to_vec())

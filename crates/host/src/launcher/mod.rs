@@ -3,9 +3,10 @@
 mod shapes;
 
 use crate::{
-    Device, Element, Error, Grid, Input, Kernel, Output, Result,
+    Device, Error, Grid, Input, Kernel, Output, Result, Storable,
     argument::{Sink, Source},
     array::{Strided, StridedMut},
+    buffer::raw::Repair,
     dispatch::{Argument, Loaded, Location, is_refusal},
     memory::{ByteRange, Storage},
     parameter::Form,
@@ -26,6 +27,8 @@ pub struct Launcher<'a> {
     questions: u32,
     /// Consecutive copies of host memory that `buffers` point into.
     copies: Vec<Box<dyn Kept + 'a>>,
+    /// Host memory in which a failed launch may leave what is no value.
+    repairs: Vec<Repair>,
     staged: Vec<Staged<'a>>,
     /// The first reason not to run.
     objection: Option<Objection>,
@@ -64,6 +67,7 @@ impl<'a> Launcher<'a> {
             form: Form::default(),
             questions: 0,
             copies: Vec::new(),
+            repairs: Vec::new(),
             staged: Vec::new(),
             objection: None,
         }
@@ -71,13 +75,13 @@ impl<'a> Launcher<'a> {
 
     /// Adds a buffer that the kernel reads as a slice.
     #[inline]
-    pub fn input<T: Element>(&mut self, input: &'a (impl Input<T> + ?Sized)) {
+    pub fn input<T: Storable>(&mut self, input: &'a (impl Input<T> + ?Sized)) {
         self.add_source(input.source());
     }
 
     /// Adds a buffer that the kernel may write as a slice.
     #[inline]
-    pub fn output<T: Element>(&mut self, output: &'a mut (impl Output<T> + ?Sized)) {
+    pub fn output<T: Storable>(&mut self, output: &'a mut (impl Output<T> + ?Sized)) {
         self.add_sink(output.sink());
     }
 
@@ -106,7 +110,7 @@ impl<'a> Launcher<'a> {
     }
 
     #[inline]
-    fn add_source<T: Element>(&mut self, source: Source<'a, T>) {
+    fn add_source<T: Storable>(&mut self, source: Source<'a, T>) {
         let location = match source {
             Source::Device(view) => Location::Buffer(view.range()),
             Source::Host(Cow::Borrowed(elements)) => Location::host(elements),
@@ -121,12 +125,12 @@ impl<'a> Launcher<'a> {
     }
 
     #[inline]
-    fn add_sink<T: Element>(&mut self, sink: Sink<'a, T>) {
+    fn add_sink<T: Storable>(&mut self, sink: Sink<'a, T>) {
         let location = match sink {
             Sink::Device(view) => Location::Buffer(view.into_view().range()),
-            Sink::Host(elements) => Location::host_mut(elements),
+            Sink::Host(elements) => self.host_output(elements),
             Sink::Scattered(mut gathered) => {
-                let location = Location::host_mut(&mut gathered.elements);
+                let location = self.host_output(&mut gathered.elements);
                 self.copies.push(Box::new(gathered));
                 location
             }
@@ -135,8 +139,20 @@ impl<'a> Launcher<'a> {
         self.add(location, true);
     }
 
+    #[inline]
+    fn host_output<T: Storable>(&mut self, elements: &mut [T]) -> Location<'a> {
+        let bytes = size_of_val(elements);
+        let len = elements.len();
+        let start = elements.as_mut_ptr();
+        self.repairs.extend(Repair::of(start, len));
+        Location::Host {
+            start: start.cast(),
+            bytes,
+        }
+    }
+
     /// Adds the elements from a view's first to its last. If `writable`, it came from a `Sink`.
-    fn add_view<T: Element>(&mut self, view: &Strided<'a, T>, writable: bool) {
+    fn add_view<T: Storable>(&mut self, view: &Strided<'a, T>, writable: bool) {
         if let Err(error) = view.check() {
             // It goes first, as the shape of a view that does not exist is no guide.
             self.objection = Some(Objection::Failed(error));
@@ -146,7 +162,7 @@ impl<'a> Launcher<'a> {
 
     /// Adds a copy of a view. If `writable`, it came from a `Sink`.
     #[cold]
-    fn stage<T: Element>(&mut self, view: Strided<'a, T>, writable: bool) {
+    fn stage<T: Storable>(&mut self, view: Strided<'a, T>, writable: bool) {
         let device = self.device;
         if view.check().is_err() || view.elements.device() != device {
             // The launch is refused for that.
@@ -216,7 +232,14 @@ impl<'a> Launcher<'a> {
     fn launch(&self, kernel: &Arc<Loaded>, buffers: &[Argument<'_>]) -> Result<()> {
         // SAFETY: each argument came from a borrow for `'a`, exclusive if it is writable, or is one
         // of this launcher's own copies.
-        unsafe { self.device.launch(kernel, &self.grid, &self.args, buffers) }
+        let launched = unsafe { self.device.launch(kernel, &self.grid, &self.args, buffers) };
+        if launched.is_err() {
+            for repair in &self.repairs {
+                // SAFETY: as above, and a launch on host memory is over when it returns.
+                unsafe { repair.run() };
+            }
+        }
+        launched
     }
 
     #[cold]

@@ -2,7 +2,7 @@
 
 use super::Launcher;
 use crate::{
-    Element, Input, Output,
+    Input, Output, Storable,
     argument::{Shape, Sink, Source},
     array::{Axis, Strided},
 };
@@ -10,7 +10,7 @@ use crate::{
 impl<'a> Launcher<'a> {
     /// Adds the buffer of a `&T`.
     #[inline]
-    pub fn point_input<T: Element>(&mut self, input: &'a (impl Input<T> + ?Sized)) {
+    pub fn point_input<T: Storable>(&mut self, input: &'a (impl Input<T> + ?Sized)) {
         if let Some(shape) = input.dimensions() {
             self.expect_grid(&shape);
         }
@@ -25,7 +25,7 @@ impl<'a> Launcher<'a> {
 
     /// Adds the buffer of a `&mut T`.
     #[inline]
-    pub fn point_output<T: Element>(&mut self, output: &'a mut (impl Output<T> + ?Sized)) {
+    pub fn point_output<T: Storable>(&mut self, output: &'a mut (impl Output<T> + ?Sized)) {
         if let Some(shape) = output.dimensions() {
             self.expect_grid(&shape);
         }
@@ -39,7 +39,7 @@ impl<'a> Launcher<'a> {
     }
 
     /// Adds the buffer, the shape and the strides of an `ArrayRef`.
-    pub(crate) fn array_input<T: Element, const N: usize>(&mut self, input: &'a dyn Input<T>) {
+    pub(crate) fn array_input<T: Storable, const N: usize>(&mut self, input: &'a dyn Input<T>) {
         self.shape::<T, N>(input);
         match input.source() {
             Source::Strided(view) => self.array_strides::<T, N>(view, false),
@@ -51,7 +51,7 @@ impl<'a> Launcher<'a> {
     }
 
     /// Adds the buffer, the shape and the strides of an `ArrayMut`.
-    pub(crate) fn array_output<T: Element, const N: usize>(
+    pub(crate) fn array_output<T: Storable, const N: usize>(
         &mut self,
         output: &'a mut dyn Output<T>,
     ) {
@@ -65,7 +65,7 @@ impl<'a> Launcher<'a> {
         }
     }
 
-    fn shape<T: Element, const N: usize>(&mut self, array: &(impl Input<T> + ?Sized)) {
+    fn shape<T: Storable, const N: usize>(&mut self, array: &(impl Input<T> + ?Sized)) {
         let shape = Shape::lens_of(array).unwrap_or_else(|misfit| {
             self.refuse_next_buffer(misfit);
             [0; N]
@@ -73,7 +73,7 @@ impl<'a> Launcher<'a> {
         self.value(&shape);
     }
 
-    fn array_strides<T: Element, const N: usize>(&mut self, view: Strided<'a, T>, writable: bool) {
+    fn array_strides<T: Storable, const N: usize>(&mut self, view: Strided<'a, T>, writable: bool) {
         self.choose(1);
         for axis in 0..N {
             // With another rank, the launch is refused.
@@ -104,7 +104,7 @@ impl<'a> Launcher<'a> {
         }
     }
 
-    fn point_strides<T: Element>(&mut self, view: Strided<'a, T>, writable: bool) {
+    fn point_strides<T: Storable>(&mut self, view: Strided<'a, T>, writable: bool) {
         self.choose(1);
         let mut strides = [0; 3];
         for (stride, Axis { len, stride: own }) in strides.iter_mut().zip(view.axes.iter().rev()) {

@@ -1,7 +1,8 @@
 //! The memory of buffers on devices that run on the host.
 
-use crate::{Element, Result};
+use crate::Result;
 use ambidex_core::error;
+use bytemuck::Pod;
 use rayon::prelude::*;
 use std::{
     alloc::{self, Layout},
@@ -92,7 +93,7 @@ fn prefer_huge_pages(start: *mut u8, bytes: usize) {
 #[cfg(not(target_os = "linux"))]
 fn prefer_huge_pages(_: *mut u8, _: usize) {}
 
-pub(crate) fn zeroed_vec<T: Element>(len: usize) -> Result<Vec<T>> {
+pub(crate) fn zeroed_vec<T: Pod + Send + Sync>(len: usize) -> Result<Vec<T>> {
     let bytes = len.saturating_mul(size_of::<T>());
     let mut elements =
         bytemuck::allocation::try_zeroed_vec::<T>(len).map_err(|()| too_large(bytes))?;
@@ -110,7 +111,7 @@ pub(crate) fn copy(from: &[u8], to: &mut [u8]) {
     }
 }
 
-pub(crate) fn fill<T: Element>(to: &mut [T], value: T) {
+pub(crate) fn fill<T: Pod + Send + Sync>(to: &mut [T], value: T) {
     if shares_work(size_of_val(to)) {
         to.par_chunks_mut(PIECE.div_ceil(size_of::<T>()))
             .for_each(|to| to.fill(value));

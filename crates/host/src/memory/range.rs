@@ -4,11 +4,12 @@ use super::{
     host,
     storage::{Memory, Outcomes, Storage},
 };
-use crate::{Device, Element, Result};
+use crate::{Device, Result};
 use ambidex_core::{
     backend::{Binding, DeviceMemory, Outcome, Region},
     contain, ledger,
 };
+use bytemuck::Pod;
 use std::{slice, sync::Arc};
 use tracing::span::EnteredSpan;
 
@@ -110,7 +111,7 @@ impl<'a> ByteRange<'a> {
         })
     }
 
-    pub(crate) unsafe fn fill<T: Element>(self, value: T) -> Result<()> {
+    pub(crate) unsafe fn fill<T: Pod + Send + Sync>(self, value: T) -> Result<()> {
         self.overwrite("fill", |to| match to {
             Binding::Host { start, bytes } => {
                 // SAFETY: as in `write`.

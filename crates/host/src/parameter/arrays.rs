@@ -4,7 +4,7 @@
 //! the code is made for the strides that are 0 or 1, as those decide how memory is walked.
 
 use super::{Choices, KernelParameter, compound::option, elements, values::data};
-use crate::{ArrayMut, ArrayRef, Element, Input, Output, launcher::Launcher};
+use crate::{ArrayMut, ArrayRef, Input, Output, Storable, launcher::Launcher};
 use ambidex_lower::{KernelParam, Reach, TypeInfo, Use};
 use ambidex_portable::{__private::__axes_info, probe::__Nominal};
 
@@ -40,7 +40,7 @@ pub(super) fn own_element(name: &str, choices: &mut Choices<'_>) -> Reach {
     Reach::Strided(Box::new(numbers))
 }
 
-fn array<T: Element, const N: usize>(
+fn array<T: Storable, const N: usize>(
     info: TypeInfo,
     usage: Use,
     name: &str,
@@ -57,7 +57,7 @@ fn array<T: Element, const N: usize>(
 }
 
 // SAFETY: both halves are of a buffer of `T`, the shape, and the strides if the form says so.
-unsafe impl<T: Element, const N: usize> KernelParameter for ArrayRef<'_, T, N> {
+unsafe impl<T: Storable, const N: usize> KernelParameter for ArrayRef<'_, T, N> {
     type Argument<'a> = &'a dyn Input<T>;
 
     fn __describe(name: &str, choices: &mut Choices<'_>) -> KernelParam {
@@ -70,7 +70,7 @@ unsafe impl<T: Element, const N: usize> KernelParameter for ArrayRef<'_, T, N> {
 }
 
 // SAFETY: as for `ArrayRef`, and the buffer is borrowed exclusively.
-unsafe impl<T: Element, const N: usize> KernelParameter for ArrayMut<'_, T, N> {
+unsafe impl<T: Storable, const N: usize> KernelParameter for ArrayMut<'_, T, N> {
     type Argument<'a> = &'a mut dyn Output<T>;
 
     fn __describe(name: &str, choices: &mut Choices<'_>) -> KernelParam {

@@ -16,7 +16,7 @@ pub(crate) use form::Form;
 pub use references::{__Access, __InTile, __Lends, __Sliced, __tile};
 pub use values::{__ByValue, __Chosen, __IsParameter, __NotParameter};
 
-use crate::{Element, launcher::Launcher};
+use crate::{Storable, launcher::Launcher};
 use ambidex_lower::{Data, KernelParam};
 
 /// A type that a kernel can take, other than a plain value.
@@ -44,10 +44,9 @@ pub unsafe trait KernelParameter {
 }
 
 /// The elements of a buffer, which lie as Rust lays them out.
-fn elements<T: Element>(name: &str) -> Data {
-    let data = values::data::<T>(name);
+fn elements<T: Storable>(name: &str) -> Data {
     Data {
-        layout: data.layout.as_element(size_of::<T>(), align_of::<T>()),
-        ..data
+        layout: T::__stored(),
+        ..values::data::<T>(name)
     }
 }

@@ -6,12 +6,12 @@
 #![allow(missing_docs)]
 
 use super::{Choices, KernelParameter, arrays, elements, values::data};
-use crate::{Element, Input, Output, launcher::Launcher};
+use crate::{Input, Output, Storable, launcher::Launcher};
 use ambidex_lower::{KernelParam, Reach, Use};
 use ambidex_portable::probe::{__InSlice, __Reads, __Updates};
 
 // SAFETY: both halves are of one buffer of `T`, with its strides if the form says so.
-unsafe impl<T: Element> KernelParameter for &T {
+unsafe impl<T: Storable> KernelParameter for &T {
     type Argument<'a> = &'a dyn Input<T>;
 
     fn __describe(name: &str, choices: &mut Choices<'_>) -> KernelParam {
@@ -26,7 +26,7 @@ unsafe impl<T: Element> KernelParameter for &T {
 }
 
 // SAFETY: as for `&T`, and the buffer is borrowed exclusively.
-unsafe impl<T: Element> KernelParameter for &mut T {
+unsafe impl<T: Storable> KernelParameter for &mut T {
     type Argument<'a> = &'a mut dyn Output<T>;
 
     fn __describe(name: &str, choices: &mut Choices<'_>) -> KernelParam {
@@ -41,7 +41,7 @@ unsafe impl<T: Element> KernelParameter for &mut T {
 }
 
 // SAFETY: both halves are of one buffer of `T`, which is borrowed exclusively.
-unsafe impl<T: Element> KernelParameter for &mut [T] {
+unsafe impl<T: Storable> KernelParameter for &mut [T] {
     type Argument<'a> = &'a mut dyn Output<T>;
 
     fn __describe(name: &str, _: &mut Choices<'_>) -> KernelParam {
@@ -73,12 +73,11 @@ unsafe impl<X: __Sliced> KernelParameter for &[X] {
 #[diagnostic::on_unimplemented(
     message = "a buffer cannot hold `{Self}`",
     label = "not an element",
-    note = "use a number, an array, a glam type, or a `#[portable] #[repr(C)]` struct that derives \
-            `bytemuck::Pod`; or `AtomicU32`, `AtomicI32`, `AtomicU64`, `AtomicI64` or \
-            `ambidex::AtomicF32`"
+    note = "use what a buffer holds, such as a number, an array, or a `#[portable] #[repr(C)]` \
+            struct that derives `bytemuck::Pod`; or a 32- or 64-bit atomic"
 )]
 pub trait __Sliced: sealed::Sealed {
-    type Plain: Element;
+    type Plain: Storable;
     type Access: __Access;
 }
 
@@ -99,9 +98,9 @@ impl<X: __InSlice<Access: __Access>> __Sliced for X {
 pub trait __Access {
     const USE: Use;
     type Reference<'a, B: ?Sized + 'a>;
-    type Dyn<'a, T: Element>;
+    type Dyn<'a, T: Storable>;
 
-    fn pass<'a: 'launch, 'launch, T: Element>(
+    fn pass<'a: 'launch, 'launch, T: Storable>(
         buffer: Self::Dyn<'a, T>,
         launcher: &mut Launcher<'launch>,
     );
@@ -122,10 +121,10 @@ macro_rules! accesses {
         impl __Access for $access {
             const USE: Use = Use::$use;
             type Reference<'a, B: ?Sized + 'a> = &'a $($mut)? B;
-            type Dyn<'a, T: Element> = &'a $($mut)? dyn $buffer<T>;
+            type Dyn<'a, T: Storable> = &'a $($mut)? dyn $buffer<T>;
 
             #[inline]
-            fn pass<'a: 'launch, 'launch, T: Element>(
+            fn pass<'a: 'launch, 'launch, T: Storable>(
                 buffer: Self::Dyn<'a, T>,
                 launcher: &mut Launcher<'launch>,
             ) {
@@ -134,7 +133,7 @@ macro_rules! accesses {
         }
 
         // SAFETY: the launcher's method adds one buffer of `T`.
-        unsafe impl<T: Element, B: $buffer<T> + ?Sized> __Lends<T, $access> for B {
+        unsafe impl<T: Storable, B: $buffer<T> + ?Sized> __Lends<T, $access> for B {
             #[inline]
             fn lend<'a: 'launch, 'launch>(this: &'a $($mut)? B, launcher: &mut Launcher<'launch>)
             where
@@ -156,7 +155,7 @@ accesses! {
     message = "tile memory is `#[tile] name: &mut [T; N]` or `#[tile] name: &[AtomicU32; N]`"
 )]
 pub trait __InTile: sealed::Sealed {
-    type Plain: Element;
+    type Plain: Storable;
 }
 
 #[diagnostic::do_not_recommend]
@@ -165,6 +164,6 @@ impl<A: __InSlice<Access = __Updates>> __InTile for A {
 }
 
 /// Tile memory that holds a `T`.
-pub fn __tile<T: Element>(name: &str) -> KernelParam {
+pub fn __tile<T: Storable>(name: &str) -> KernelParam {
     KernelParam::Tile(data::<T>(name))
 }

@@ -2,7 +2,7 @@
 
 use super::Shaped;
 use crate::{
-    ArrayView, ArrayViewMut, Buffer, Element, Grid, Result, View, ViewMut,
+    ArrayView, ArrayViewMut, Buffer, Grid, Result, Storable, View, ViewMut,
     argument::{Gathered, Readable, Shape, Sink, Source, Writable},
 };
 use ambidex_core::error;
@@ -22,7 +22,7 @@ impl<S: Data, D: Dimension> Shaped for ArrayBase<S, D> {
     }
 }
 
-impl<T: Element, D: Dimension> Readable<T> for ArrayRef<T, D> {
+impl<T: Storable, D: Dimension> Readable<T> for ArrayRef<T, D> {
     fn count(&self) -> usize {
         self.len()
     }
@@ -39,7 +39,7 @@ impl<T: Element, D: Dimension> Readable<T> for ArrayRef<T, D> {
     }
 }
 
-impl<T: Element, D: Dimension> Writable<T> for ArrayRef<T, D> {
+impl<T: Storable, D: Dimension> Writable<T> for ArrayRef<T, D> {
     fn sink(&mut self) -> Sink<'_, T> {
         if self.is_standard_layout() {
             return Sink::Host(self.as_slice_mut().expect("the standard layout is a slice"));
@@ -54,7 +54,7 @@ impl<T: Element, D: Dimension> Writable<T> for ArrayRef<T, D> {
     }
 }
 
-impl<T: Element, S: Data<Elem = T>, D: Dimension> Readable<T> for ArrayBase<S, D> {
+impl<T: Storable, S: Data<Elem = T>, D: Dimension> Readable<T> for ArrayBase<S, D> {
     fn count(&self) -> usize {
         self.len()
     }
@@ -68,7 +68,7 @@ impl<T: Element, S: Data<Elem = T>, D: Dimension> Readable<T> for ArrayBase<S, D
     }
 }
 
-impl<T: Element, S: DataMut<Elem = T>, D: Dimension> Writable<T> for ArrayBase<S, D> {
+impl<T: Storable, S: DataMut<Elem = T>, D: Dimension> Writable<T> for ArrayBase<S, D> {
     fn sink(&mut self) -> Sink<'_, T> {
         ArrayRef::sink(self)
     }
@@ -76,7 +76,7 @@ impl<T: Element, S: DataMut<Elem = T>, D: Dimension> Writable<T> for ArrayBase<S
 
 macro_rules! to_array {
     ($($ty:ty),*) => {$(
-        impl<T: Element> $ty {
+        impl<T: Storable> $ty {
             /// Like `to_vec`, as a row-major array. Needs the `ndarray` feature.
             pub fn to_array<S: IntoDimension>(&self, shape: S) -> Result<Array<T, S::Dim>> {
                 let (shape, len) = (shape.into_dimension(), self.len());
@@ -90,7 +90,7 @@ to_array!(Buffer<T>, View<'_, T>, ViewMut<'_, T>);
 
 macro_rules! to_ndarray {
     ($($ty:ty),*) => {$(
-        impl<T: Element, const N: usize> $ty {
+        impl<T: Storable, const N: usize> $ty {
             /// Like `to_vec`, as an array of the same shape. Needs the `ndarray` feature.
             pub fn to_ndarray(&self) -> Result<Array<T, <[usize; N] as IntoDimension>::Dim>>
             where

@@ -28,6 +28,8 @@ pub(crate) enum Parts {
     /// A tuple has no `TypeInfo`.
     Record(Option<TypeInfo>, Fields),
     Enum(TypeInfo, Vec<Fields>),
+    /// An enum without fields, as Rust holds it: an integer, with these bits for each variant.
+    Discriminant(TypeInfo, Scalar, Rc<[u64]>),
 }
 
 impl Layout {
@@ -94,6 +96,21 @@ impl Layout {
         cursor.finish(false, Parts::Enum(info, variants))
     }
 
+    /// An enum without fields, in a buffer.
+    pub fn discriminant(info: TypeInfo, size: usize, bits: Vec<u64>) -> Self {
+        let scalar = match size {
+            1 => Scalar::U8,
+            2 => Scalar::U16,
+            4 => Scalar::U32,
+            _ => Scalar::U64,
+        };
+        Self {
+            size: size as u64,
+            parts: Parts::Discriminant(info, scalar, bits.into()),
+            ..Self::scalar(scalar)
+        }
+    }
+
     /// Notes the size and field offsets that Rust gave a record.
     #[must_use]
     pub fn against(self, size: usize, offsets: &[usize]) -> Self {
@@ -132,7 +149,7 @@ impl Layout {
                     ..self.clone()
                 }
             }
-            Parts::Scalar(_) | Parts::Enum(..) => self.clone(),
+            Parts::Scalar(_) | Parts::Enum(..) | Parts::Discriminant(..) => self.clone(),
         }
     }
 
@@ -156,7 +173,7 @@ impl Layout {
                 .iter()
                 .map(|(offset, field)| field.grain_at(steps | offset, may_start_odd))
                 .fold(WIDEST, u64::min),
-            Parts::Enum(..) => WIDEST,
+            Parts::Enum(..) | Parts::Discriminant(..) => WIDEST,
         }
     }
 
@@ -189,14 +206,14 @@ impl Layout {
             Parts::Record(_, fields) => fields
                 .iter()
                 .find_map(|(at, field)| field.scalar_at(offset.checked_sub(*at)?)),
-            Parts::Enum(..) => None,
+            Parts::Enum(..) | Parts::Discriminant(..) => None,
         }
     }
 
     pub(crate) fn has_array(&self) -> bool {
         let any = |fields: &Fields| fields.iter().any(|field| field.1.has_array());
         match &self.parts {
-            Parts::Scalar(_) => false,
+            Parts::Scalar(_) | Parts::Discriminant(..) => false,
             Parts::Array(..) => true,
             Parts::Record(_, fields) => any(fields),
             Parts::Enum(_, variants) => variants.iter().any(any),
@@ -215,7 +232,8 @@ impl Layout {
                         && x.len() == y.len()
                         && x.iter().zip(y).all(|(x, y)| x.1.same(&y.1))
                 }
-                (Parts::Enum(a, _), Parts::Enum(b, _)) => a.ty.id == b.ty.id,
+                (Parts::Enum(a, _), Parts::Enum(b, _))
+                | (Parts::Discriminant(a, ..), Parts::Discriminant(b, ..)) => a.ty.id == b.ty.id,
                 _ => false,
             }
     }

@@ -136,6 +136,7 @@ impl Lowering {
                 (Some(*info), word(4) as usize, &variants[word(4) as usize])
             }
             Parts::Array(..) => unreachable!("arrays stay in tables"),
+            Parts::Discriminant(..) => unreachable!("only buffers have them"),
         };
         let fields = fields
             .iter()

@@ -43,7 +43,7 @@ impl MemoryPlace {
             Parts::Scalar(scalar) => Form::Scalar(*scalar),
             Parts::Array(_, len) => Form::Array(*len),
             Parts::Record(info, fields) => Form::Record(Kind::of(*info), fields.len()),
-            Parts::Enum(info, _) => Form::Enum(*info),
+            Parts::Enum(info, _) | Parts::Discriminant(info, ..) => Form::Enum(*info),
         }
     }
 
@@ -224,8 +224,52 @@ impl Lowering {
             return self.store_pieces(place, scalar, piece, value);
         }
         let access = self.access_to_write(place, scalar)?;
-        self.ir.push(Stmt::Store(access, value));
+        let bits = match scalar {
+            Scalar::Bool => self.cast(scalar, value, Scalar::U8),
+            _ => value,
+        };
+        self.ir.push(Stmt::Store(access, bits));
         Ok(())
+    }
+
+    /// The index of an enum's variant.
+    pub(crate) fn load_tag(&mut self, place: &MemoryPlace) -> Lowered<Value> {
+        let Parts::Discriminant(_, scalar, patterns) = &place.layout.parts else {
+            return self.load(place, Scalar::U32);
+        };
+        let bits = self.load(place, *scalar).and_then(|bits| self.raw(bits))?;
+        // A GPU may run on what a failed launch left, so any bits must give some variant.
+        let mut tag = self.tag(0);
+        if counts_up(patterns) {
+            let last = patterns.len() as u64 - 1;
+            let index = self.ir.binary_const(BinOp::UMin, bits, last);
+            tag = self.cast(*scalar, index, Scalar::U32);
+        } else {
+            for (variant, &pattern) in patterns.iter().enumerate().skip(1) {
+                let is_it = self.ir.compare_const(Cmp::Eq, bits, pattern);
+                let own = self.tag(variant);
+                tag = self.ir.select(is_it, own, tag);
+            }
+        }
+        Ok(Value::Scalar(Scalar::U32, tag))
+    }
+
+    /// Writes the variant with this index to a buffer.
+    pub(crate) fn store_tag(&mut self, place: &MemoryPlace, tag: ir::Value) -> Lowered<()> {
+        let Parts::Discriminant(_, scalar, patterns) = &place.layout.parts else {
+            return self.fail("this cannot be assigned to in a kernel");
+        };
+        let mut bits = self.integer(*scalar, patterns[0].into());
+        if counts_up(patterns) {
+            bits = self.cast(Scalar::U32, tag, *scalar);
+        } else {
+            for (variant, &pattern) in patterns.iter().enumerate().skip(1) {
+                let is_it = self.ir.compare_const(Cmp::Eq, tag, variant as u64);
+                let own = self.integer(*scalar, pattern.into());
+                bits = self.ir.select(is_it, own, bits);
+            }
+        }
+        self.store(place, *scalar, bits)
     }
 
     fn load_pieces(
@@ -269,6 +313,11 @@ impl Lowering {
         }
         Ok(())
     }
+}
+
+/// Whether each variant is held as its own index.
+fn counts_up(patterns: &[u64]) -> bool {
+    patterns.iter().copied().eq(0..patterns.len() as u64)
 }
 
 /// The access to each piece of a scalar, and the bit at which that piece starts.

@@ -136,7 +136,7 @@ impl Lowering {
             Place::Local(local) => return self.local_tag(*local),
             Place::Memory(place) => {
                 possible.fill(true);
-                self.load(place, Scalar::U32)?
+                self.load_tag(place)?
             }
             Place::Either(tag, options) => self.switch(*tag, options.len(), |this, option| {
                 let (tag, some) = this.read_tag(&options[option], info)?;
@@ -341,6 +341,7 @@ impl Lowering {
             (Place::Memory(place), Value::Scalar(scalar, value)) => {
                 self.store(place, scalar, value)
             }
+            (Place::Memory(place), Value::Enum(value)) => self.store_tag(place, value.tag),
             (Place::Memory(_), Value::Record(_, fields)) => {
                 fields.iter().enumerate().try_for_each(|(index, value)| {
                     let field = self.field(place, 0, index)?;

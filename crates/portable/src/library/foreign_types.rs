@@ -32,6 +32,10 @@ macro_rules! records {
             }
         }
 
+        // SAFETY: it is `Pod`. `for<'_>` lets that be false, as it is of a mask.
+        #[diagnostic::do_not_recommend]
+        unsafe impl crate::Storable for $ty where for<'any> Self: crate::probe::__Plain {}
+
         // SAFETY: `__encode` follows the layout.
         unsafe impl __Data for $ty {
             fn __align() -> usize {

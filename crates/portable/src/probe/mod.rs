@@ -29,7 +29,10 @@ mod slices;
 mod traits;
 mod witness;
 
-pub use crate::library::*;
+pub use crate::{
+    element::{__Patterns, __Plain, Storable as __Storable},
+    library::*,
+};
 pub use ambidex_lower::{
     Definition as __Definition, Hides as __Hides, Layout as __Layout, OperatorUse as __OperatorUse,
     TypeInfo as __TypeInfo, VariantInfo as __VariantInfo,

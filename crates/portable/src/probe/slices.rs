@@ -1,6 +1,6 @@
 //! What the `X` of a parameter `&[X]` may be: an element, or something that many points update.
 
-use crate::{AtomicF32, Element};
+use crate::{AtomicF32, Storable};
 use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
 /// # Safety
@@ -9,12 +9,11 @@ use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 #[diagnostic::on_unimplemented(
     message = "a buffer cannot hold `{Self}`",
     label = "not an element",
-    note = "use a number, an array, a glam type, or a `#[portable] #[repr(C)]` struct that derives \
-            `bytemuck::Pod`; or `AtomicU32`, `AtomicI32`, `AtomicU64`, `AtomicI64` or \
-            `ambidex::AtomicF32`"
+    note = "use what a buffer holds, such as a number, an array, or a `#[portable] #[repr(C)]` \
+            struct that derives `bytemuck::Pod`; or a 32- or 64-bit atomic"
 )]
 pub unsafe trait __InSlice {
-    type Plain: Element;
+    type Plain: Storable;
     type Access;
 }
 
@@ -24,7 +23,7 @@ pub enum __Updates {}
 
 // SAFETY: it is the buffer's own type, and nothing changes an element through `&`.
 #[diagnostic::do_not_recommend]
-unsafe impl<T: Element> __InSlice for T {
+unsafe impl<T: Storable> __InSlice for T {
     type Plain = T;
     type Access = __Reads;
 }
