@@ -1,6 +1,6 @@
 //! `image` buffers as kernel arguments.
 
-use ambidex::{Shaped, prelude::*};
+use ambidex::{Array, Shaped, prelude::*};
 use image::{GrayImage, Rgb, RgbImage};
 
 #[kernel]
@@ -23,13 +23,10 @@ fn main() -> ambidex::Result<()> {
         );
     }
 
-    let mut on_device = device.zeros(grey.len())?;
-    to_grey::run(
-        &device,
-        colour.grid(),
-        &device.upload_from(&colour)?,
-        &mut on_device,
-    )?;
-    assert_eq!(grey, on_device.to_image(64, 16)?);
+    // An array keeps the pixels on the device from one launch to the next.
+    let colour = Array::<_, 2>::upload(&device, &colour)?;
+    let mut on_device = Array::zeros(&device, colour.shape())?;
+    to_grey::run(&device, colour.grid(), &colour, &mut on_device)?;
+    assert_eq!(grey, on_device.to_image()?);
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! `ndarray` arrays as kernel arguments, transposed or strided.
 
-use ambidex::{Shaped, prelude::*};
+use ambidex::{Array, Shaped, prelude::*};
 use ndarray::{Array2, s};
 
 #[kernel]
@@ -22,9 +22,10 @@ fn main() -> ambidex::Result<()> {
     )?;
     println!("{b}");
 
-    let x = device.upload_from(&a)?;
-    let mut y = device.zeros(a.len())?;
-    weigh_rows::run(&device, a.grid(), &x, &mut y)?;
-    println!("{}", y.to_array(a.dim())?);
+    // An array keeps the elements on the device from one launch to the next.
+    let x = Array::<_, 2>::upload(&device, &a)?;
+    let mut y = Array::zeros(&device, x.shape())?;
+    weigh_rows::run(&device, x.grid(), &x, &mut y)?;
+    println!("{}", y.to_ndarray()?);
     Ok(())
 }

@@ -1,7 +1,10 @@
 //! Arrays with a shape, their views, and borders.
 
 use crate::common::{assert_mentions, each, each_where, fault, seeds};
-use ambidex::{ArrayView, DeviceKind, Element, ErrorKind, Result, ops, prelude::*};
+use ambidex::{
+    Array, ArrayMut, ArrayRef, ArrayView, Border, DeviceKind, Element, ErrorKind, Result, ops,
+    prelude::*,
+};
 
 /// An array whose elements count up from 0.
 fn counting<const N: usize>(device: &Device, shape: [usize; N]) -> Result<Array<i32, N>> {

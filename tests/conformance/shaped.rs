@@ -1,7 +1,7 @@
 //! Arrays and images from other crates.
 
 use crate::common::*;
-use ambidex::{Shaped, prelude::*};
+use ambidex::{ArrayMut, ArrayRef, Element, Shaped, prelude::*};
 
 #[test]
 #[cfg(feature = "ndarray")]
@@ -95,6 +95,58 @@ fn images_have_one_element_for_each_pixel() {
                 .unwrap_err(),
             &["5", "2×2"],
         );
+        Ok(())
+    });
+}
+
+#[kernel]
+fn flip<T: Element>(space: &Space, from: ArrayRef<'_, T, 2>, mut to: ArrayMut<'_, T, 2>) {
+    to[[space.y, space.x]] = from[[space.y, from.shape()[1] - 1 - space.x]];
+}
+
+#[cfg(feature = "ndarray")]
+#[kernel]
+fn clear(_: &Space, x: &mut i32) {
+    *x = 0;
+}
+
+#[test]
+#[cfg(feature = "ndarray")]
+fn ndarrays_go_wherever_an_array_does() {
+    use ndarray::{Array2, arr2};
+
+    let from = arr2(&[[1, 2], [3, 4], [5, 6]]);
+    each(|device| {
+        let mut to = Array2::zeros((3, 2));
+        flip::run::<i32>(
+            device,
+            [3, 2],
+            &from.t(),
+            &mut to.view_mut().reversed_axes(),
+        )?;
+        assert_eq!(to, arr2(&[[5, 6], [3, 4], [1, 2]]));
+        let uploaded = ambidex::Array::<_, 2>::upload(device, &from)?;
+        assert_eq!(uploaded.permute([1, 0]).to_ndarray()?, from.t());
+
+        let error = clear::run(device, [3, 2], &mut to).unwrap_err();
+        assert_mentions(&error, &["`x` has the shape [3, 2]", "[2, 3]"]);
+        clear::run(device, 6, &mut to)?;
+        assert_eq!(to.sum(), 0);
+        Ok(())
+    });
+}
+
+#[test]
+#[cfg(feature = "image")]
+fn images_go_wherever_an_array_does() {
+    use image::{Rgb, RgbImage};
+
+    let from = RgbImage::from_fn(7, 3, |x, y| Rgb([x as u8, y as u8, 50]));
+    let want = RgbImage::from_fn(7, 3, |x, y| *from.get_pixel(6 - x, y));
+    each(|device| {
+        let mut to = ambidex::Array::zeros(device, [3, 7])?;
+        flip::run::<[u8; 3]>(device, from.grid(), &from, &mut to)?;
+        assert_eq!(want, to.to_image()?);
         Ok(())
     });
 }

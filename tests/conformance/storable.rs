@@ -1,7 +1,7 @@
 //! Buffers of `bool` and of enums, of which not all bytes are a value.
 
 use crate::common::{assert_mentions, each};
-use ambidex::{ErrorKind, Storable, prelude::*};
+use ambidex::{Array, ArrayRef, Border, ErrorKind, Storable, prelude::*};
 
 #[portable]
 #[derive(Clone, Copy, Debug, PartialEq)]

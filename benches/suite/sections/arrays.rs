@@ -4,7 +4,7 @@ use crate::cases::Scale;
 use crate::harness::report::{Table, speedup, time};
 use crate::harness::timing::Contender;
 use crate::harness::{Bench, Entry, Kind, Result};
-use ambidex::prelude::*;
+use ambidex::{Array, ArrayRef, Border, prelude::*};
 
 /// Indexed by a kernel's `BORDER`.
 const BORDERS: [Border<f32>; 5] = [

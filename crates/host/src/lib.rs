@@ -93,9 +93,7 @@ pub use {bytemuck, glam, half};
 
 /// What most programs need: `use ambidex::prelude::*`.
 pub mod prelude {
-    pub use crate::{
-        Array, ArrayMut, ArrayRef, Border, Buffer, Device, Grid, Space, kernel, portable,
-    };
+    pub use crate::{Buffer, Device, Grid, Space, kernel, portable};
 }
 
 /// For generated code and for Ambidex's own tests. It has no stable API.

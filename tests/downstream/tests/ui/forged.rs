@@ -20,8 +20,23 @@ impl __Nominal for Forged {
     }
 }
 
-impl __Atomic for Forged {
+impl __InSlice for Forged {
     type Plain = u8;
+    type Access = __Reads;
+}
+
+impl __Lends<u64, __Reads> for Forged {
+    fn lend<'a: 'launch, 'launch>(_: &'a Self, _: &mut Launcher<'launch>) {}
+}
+
+impl compute::KernelParameter for Forged {
+    type Argument<'a> = ();
+
+    fn __describe(_: &str, _: &mut __Choices<'_>) -> __KernelParam {
+        loop {}
+    }
+
+    fn __pass<'a: 'launch, 'launch>(_: (), _: &mut Launcher<'launch>) {}
 }
 
 struct Unproved;
@@ -34,9 +49,9 @@ fn main() {
 }
 
 fn launch(device: &Device, bytes: &mut [u8]) {
-    let mut launch = Launcher::new(device);
+    let mut launch = Launcher::new(device, 1.into());
     launch.output::<u8>(bytes);
-    let _ = launch.run(double::kernel(), 1.into());
-    let _ = __kernel::<false, _, _, 0>(|| double::__portable(__any(), __any()), || []);
+    let _ = launch.run(double::kernel());
+    let _ = __kernel(|| double::__portable(__any(), __any()), false, |_| Vec::new());
     let _ = __Registered::new(Vec::new);
 }

@@ -28,7 +28,32 @@ fn one_atomic(_: &Space, _: &AtomicU32) {}
 fn narrow_atomic(_: &Space, _: &[AtomicU8]) {}
 
 #[kernel]
-fn booleans(_: &Space, _: &[bool]) {}
+fn options(_: &Space, _: &[Option<u8>]) {}
+
+#[kernel]
+fn tile_without_atomics(_: &Space, #[tile] _: &[u32; 4]) {}
+
+#[portable]
+struct Settings {
+    is_on: bool,
+    scale: f32,
+}
+
+#[kernel]
+fn by_reference(_: &Space, _: &Settings) {}
+
+#[portable]
+struct Underived<'a> {
+    values: &'a [f32],
+}
+
+#[kernel]
+fn underived(_: &Space, _: Underived<'_>) {}
+
+#[derive(compute::Parameter)]
+enum Either<'a> {
+    Floats(&'a [f32]),
+}
 
 #[kernel]
 fn vector(_: &Space, _: Vec<f32>) {}
