@@ -251,6 +251,43 @@ fn an_export_runs_on_plain_wgpu() -> Result<()> {
 }
 
 #[test]
+fn an_export_takes_records_and_arrays() -> Result<()> {
+    #[portable]
+    #[derive(ambidex::Parameter)]
+    struct Source<'a> {
+        image: ambidex::ArrayRef<'a, u32, 2>,
+    }
+
+    #[kernel]
+    fn transpose(space: &Space, from: Source<'_>, y: &mut u32) {
+        *y = from.image[[space.x % 2, space.x / 2]];
+    }
+    let export = transpose::kernel().export(1, wgpu::Features::empty())?;
+    let shape = &transpose::kernel().arguments()?[1];
+    assert_eq!(shape.name, "from.image.shape");
+    assert_eq!(shape.binding, ParameterBinding::Value { offset: 0 });
+
+    let Some(application) = Application::plain() else {
+        return Ok(());
+    };
+    let run = |shape: [usize; 2]| {
+        dispatch(
+            &application,
+            &export,
+            &[1, 2, 3, 4, 5, 6],
+            bytemuck::bytes_of(&shape),
+        )
+    };
+    assert_eq!(run([2, 3])?, [1, 4, 2, 5, 3, 6]);
+    assert_mentions(&run([1, 6]).unwrap_err(), &["axis 0"]);
+    assert_mentions(
+        &run([2, 4]).unwrap_err(),
+        &["the len is 6 but the index is 6"],
+    );
+    Ok(())
+}
+
+#[test]
 fn an_export_refuses_what_its_shader_would_get_wrong() -> Result<()> {
     #[kernel]
     fn total(space: &Space, table: &[u32], y: &mut u32) {
