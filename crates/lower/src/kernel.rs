@@ -76,7 +76,7 @@ impl Lowering {
         };
         let instance = self.instance(function)?;
         self.ir.function.name = instance.syntax.name.as_str().into();
-        self.at = instance.line(instance.syntax.at.expect("a kernel is user code"));
+        self.ir.at = instance.line(instance.syntax.at.expect("a kernel is user code"));
 
         let builtins = [
             Builtin::Point,

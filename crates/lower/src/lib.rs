@@ -14,6 +14,7 @@
 //! | `evaluate` | the walk over syntax: expressions, patterns, control flow and calls |
 //! | `storage` | values, and the places that hold them |
 //! | `builtin` | the parts of Rust and std that the portable library cannot spell out |
+//! | `emit` | IR for Rust's primitives: constants, arithmetic, casts and checks |
 //! | `message` | the text of faults and prints |
 //!
 //! This crate is an implementation detail of `ambidex`, and has no stable API.
@@ -22,6 +23,7 @@
 
 mod builtin;
 mod description;
+mod emit;
 mod evaluate;
 mod kernel;
 mod lowering;
@@ -32,10 +34,11 @@ mod storage;
 
 pub use ambidex_syntax::{Derive, Derives, Operator, Scalar};
 pub use description::{facts::*, layout::Layout, spelling::Anything, types::*};
+pub use emit::Build;
 pub use kernel::{Kernel, lower};
-pub use lowering::Build;
 pub use math::math_body;
 pub use message::shown::Shown;
 pub use parameter::{Data, KernelParam, Reach, Use};
 
-use lowering::{Line, Lowered, Lowering, Stop, unreachable};
+use emit::{Emitter, Line};
+use lowering::{Lowered, Lowering, Stop, unreachable};

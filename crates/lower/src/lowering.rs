@@ -1,15 +1,14 @@
 //! The state of one run of lowering, and its limits.
 
 use crate::{
-    FunctionRef, OperatorKey,
-    builtin::iterator,
+    Build,
+    builtin::iterator::Consumer,
     description::spelling,
-    evaluate::{call, control},
-    storage::{constant, local},
+    emit::Emitter,
+    evaluate::{call::Frame, control::Control, functions::Functions},
+    storage::{constant::Constants, locals::Locals},
 };
 use ambidex_core::{Error, ErrorKind, backend::Dialect, ir};
-use rustc_hash::FxHashMap;
-use std::{any::TypeId, rc::Rc, sync::Arc};
 
 /// The most expressions that a kernel may have once every call is inlined.
 const MAX_EXPRESSIONS: usize = 1_000_000;
@@ -18,15 +17,6 @@ const MAX_NESTING: usize = 256;
 /// How deep expressions may nest once every call is inlined. In a debug build, a level takes some
 /// 30 KiB of stack.
 const MAX_EXPRESSION_DEPTH: usize = 4096;
-
-/// Which of Rust's two meanings a kernel gets.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Build {
-    /// Integers wrap, and `debug_assert!` does nothing.
-    Release,
-    /// Overflow is a fault, and so is a `debug_assert!` that fails.
-    Debug,
-}
 
 /// Why lowering does not go on to the next statement.
 pub(crate) enum Stop {
@@ -37,36 +27,23 @@ pub(crate) enum Stop {
 
 pub(crate) type Lowered<T> = Result<T, Stop>;
 
-/// A line of the user's source.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Line {
-    pub file: Arc<str>,
-    pub line: u32,
-}
-
+/// The evaluator. Each part keeps its own state, and the methods here and in other files join them.
 pub(crate) struct Lowering {
-    pub ir: ir::Builder,
-    build: Build,
+    pub ir: Emitter,
+    pub functions: Functions,
+    pub locals: Locals,
+    pub constants: Constants,
+    pub control: Control,
+    /// The calls that are being inlined, outermost first.
+    pub frames: Vec<Frame>,
+    /// Where each iterator that is being stepped goes when it ends or skips an item.
+    pub consumers: Vec<Consumer>,
     /// A kernel has none, so that one lowering serves every device. A maths function's body has.
     pub dialect: Option<Dialect>,
-    pub at: Line,
+    /// How many expressions have been lowered.
     expressions: usize,
     /// How many expressions enclose the current one.
     depth: usize,
-    pub locals: local::Locals,
-    pub control: control::Control,
-    pub frames: Vec<call::Frame>,
-    pub instances: FxHashMap<TypeId, Rc<call::Instance>>,
-    /// Generic operator impls that rustc resolved somewhere in this kernel.
-    pub operators: FxHashMap<OperatorKey, FunctionRef>,
-    pub constants: constant::Constants,
-    /// The buffers of which each point has its own element, so that a padding cell has none.
-    pub own_elements: Vec<u32>,
-    pub access_sites: FxHashMap<Line, ir::Site>,
-    /// The variables of types without `Copy` that were assigned, in order.
-    pub reassigned: Vec<local::NodeId>,
-    /// Where the iterator that is being stepped goes when it ends or skips an item.
-    pub consumers: Vec<iterator::Consumer>,
 }
 
 impl Lowering {
@@ -82,49 +59,28 @@ impl Lowering {
         }
         let done = Stop::Jump(ir::Jump::To(function.exit, ir::Values::new()));
         let mut lowering = Self {
-            ir: ir::Builder::new(function),
-            build,
+            ir: Emitter::new(function, build),
+            functions: Functions::default(),
+            locals: Locals::default(),
+            constants: Constants::default(),
+            control: Control::default(),
+            frames: Vec::new(),
+            consumers: Vec::new(),
             dialect: None,
-            at: Line::default(),
             expressions: 0,
             depth: 0,
-            locals: Default::default(),
-            control: Default::default(),
-            frames: Vec::new(),
-            instances: Default::default(),
-            operators: Default::default(),
-            constants: Default::default(),
-            own_elements: Vec::new(),
-            access_sites: Default::default(),
-            reassigned: Vec::new(),
-            consumers: Vec::new(),
         };
         let result = lowering.open_body().and_then(|()| lower(&mut lowering));
         match lowering.close_body(result.err().unwrap_or(done)) {
-            Ok(body) => {
-                for stmt in body.stmts {
-                    lowering.ir.push(stmt);
-                }
-                Ok(lowering.ir.finish(body.end))
-            }
+            Ok(body) => Ok(lowering.ir.finish(body)),
             Err(Stop::Error(error)) => Err(error),
             Err(Stop::Jump(_)) => unreachable!("a jump ends its body"),
         }
     }
 
-    pub fn is_debug(&self) -> bool {
-        self.build == Build::Debug
-    }
-
-    /// Refuses the kernel, naming the current line.
-    pub fn refuse<T>(&self, kind: ErrorKind, cause: impl std::fmt::Display) -> Lowered<T> {
-        let (kernel, Line { file, line }) = (&self.ir.function.name, &self.at);
-        let message = format!("kernel `{kernel}` cannot be compiled: {file}:{line}: {cause}");
-        Err(Stop::Error(Error::new(kind, message)))
-    }
-
+    /// Refuses the kernel as one that Ambidex cannot compile, naming the current line.
     pub fn fail<T>(&self, cause: impl std::fmt::Display) -> Lowered<T> {
-        self.refuse(ErrorKind::Compile, cause)
+        self.ir.fail(cause)
     }
 
     /// Counts work against the size limit.
@@ -137,7 +93,7 @@ impl Lowering {
             "it is too large: the limit is {MAX_EXPRESSIONS} expressions once every call is \
              inlined; call large functions from a loop instead of many times over"
         );
-        self.refuse(ErrorKind::Unsupported, cause)
+        self.ir.refuse(ErrorKind::Unsupported, cause)
     }
 
     /// Lowers an expression that is inside the current one.
@@ -147,7 +103,7 @@ impl Lowering {
                 "its expressions nest past the limit of {MAX_EXPRESSION_DEPTH} once every call is \
                  inlined; split long chains with `let`"
             );
-            return self.refuse(ErrorKind::Unsupported, cause);
+            return self.ir.refuse(ErrorKind::Unsupported, cause);
         }
         self.depth += 1;
         let result = lower(self);
@@ -159,7 +115,7 @@ impl Lowering {
         if depth <= MAX_NESTING {
             return Ok(());
         }
-        self.refuse(
+        self.ir.refuse(
             ErrorKind::Unsupported,
             format!("its calls, branches and loops nest past the limit of {MAX_NESTING}"),
         )

@@ -45,7 +45,7 @@ pub fn math_body(
     empty.fast_math = fast_math;
     let body = Lowering::make(empty, Build::Release, |lowering| {
         lowering.dialect = Some(dialect);
-        lowering.at.file = "maths".into();
+        lowering.ir.at.file = "maths".into();
         lowering.call_on_parameters(function)
     })?;
     Ok(bodies().entry(key).or_insert(Arc::new(body)).clone())

@@ -89,7 +89,7 @@ impl Lowering {
         }
         let layout = Layout::record(None, layouts);
         self.check_size("the value arguments", &layout)?;
-        let values = self.new_memory("arguments", MemoryKind::Args, layout);
+        let values = self.ir.new_memory("arguments", MemoryKind::Args, layout);
         self.each_parameter(params, &values)
     }
 
@@ -111,7 +111,7 @@ impl Lowering {
                 .map(Value::reference),
             KernelParam::Tile(data) => self.tile(data).map(Value::reference),
             KernelParam::Value(data) => self.value_parameter(data, values),
-            KernelParam::Known(number) => Ok(Value::usize(self.index(*number as u64))),
+            KernelParam::Known(number) => Ok(Value::usize(self.ir.index(*number as u64))),
             KernelParam::Variant(info, variant, fields) => {
                 let fields = self.each_parameter(fields, values)?;
                 self.construct(*info, *variant, fields)
@@ -166,20 +166,22 @@ impl Lowering {
         let layout = Layout::array(element.layout.clone(), 0);
         let array = Place::Memory(MemoryPlace {
             grain: element.layout.grain(),
-            ..self.new_memory(&element.name, MemoryKind::Buffer(buffer), layout)
+            ..self
+                .ir
+                .new_memory(&element.name, MemoryKind::Buffer(buffer), layout)
         });
         let index = match reach {
             Reach::Whole => {
                 return Ok(Place::Slice(Slice {
                     array: Rc::new(array),
-                    start: self.index(0),
+                    start: self.ir.index(0),
                     len: self.ir.builtin(Builtin::Len(buffer)),
                 }));
             }
             Reach::Own => self.ir.builtin(Builtin::Slot),
             Reach::Strided(numbers) => self.strided_index(numbers, values)?,
         };
-        self.own_elements.push(buffer);
+        self.ir.own_elements.push(buffer);
         self.element(&array, index)
     }
 
@@ -191,7 +193,7 @@ impl Lowering {
         let numbers = self.each_parameter(numbers, values)?;
         // x comes last, so that all the rest is one number for a whole row.
         let skipped = self.raw(numbers[3].clone())?;
-        let zero = self.index(0);
+        let zero = self.ir.index(0);
         let mut index = self.ir.binary(BinOp::Sub, zero, skipped);
         for axis in [2, 1, 0] {
             let point = self.ir.builtin(Builtin::Point(axis));
@@ -212,7 +214,7 @@ impl Lowering {
             element_size: element.size as u32,
             len: len as u32,
         };
-        let memory = self.new_memory(&data.name, kind, data.layout.clone());
+        let memory = self.ir.new_memory(&data.name, kind, data.layout.clone());
         Ok(Place::Memory(memory))
     }
 
@@ -234,7 +236,7 @@ impl Lowering {
         if size <= MAX_OBJECT_BYTES {
             return Ok(());
         }
-        self.refuse(
+        self.ir.refuse(
             ErrorKind::Unsupported,
             format!("{what} would take {size} bytes, past the limit of {MAX_OBJECT_BYTES}"),
         )

@@ -125,12 +125,10 @@ pub fn expand(origin: Origin, item: &Item) -> Result<TokenStream> {
         .any(|name| name == "Default")
         .then(|| shape.default(origin))
         .transpose()?;
-    let (probe, quiet, nominal, data) = (
-        probe(),
-        quiet(),
-        shape.nominal(&derives, hides),
-        (!shape.variants.is_empty()).then(|| shape.data()),
-    );
+    let probe = probe();
+    let quiet = quiet();
+    let nominal = shape.nominal(&derives, hides);
+    let data = (!shape.variants.is_empty()).then(|| shape.data());
     Ok(quote! {
         #item
         #quiet
@@ -217,17 +215,16 @@ impl Shape<'_> {
     }
 
     fn nominal(&self, derives: &[String], hides: TokenStream) -> TokenStream {
-        let (Self { name, is_enum, .. }, (generics, arguments, bounds)) =
-            (self, self.generics.split_for_impl());
+        let Self { name, is_enum, .. } = self;
+        let (generics, arguments, bounds) = self.generics.split_for_impl();
         let Derives(derives) = Derives::of(derives.iter().filter_map(|name| Derive::named(name)));
         let is_castable = self.is_castable();
-        let (repr, mut next) = (self.integer_repr(), (quote!(0i64), 0i64));
+        let repr = self.integer_repr();
+        let mut next = (quote!(0i64), 0i64);
         let infos = self.variants.iter().map(|variant| {
-            let (ident, text, fields) = (
-                variant.name,
-                name_of(variant.name),
-                variant.fields.members().map(|member| member_name(&member)),
-            );
+            let ident = variant.name;
+            let text = name_of(variant.name);
+            let fields = variant.fields.members().map(|member| member_name(&member));
             if let Some(given) = variant.discriminant {
                 let given = replace_self(given, name);
                 next = (quote!(::core::convert::identity::<#repr>(#given) as i64), 0);
@@ -241,10 +238,8 @@ impl Shape<'_> {
             next.1 += 1;
             quote!(__VariantInfo::new(#text, &[#(#fields),*], #discriminant))
         });
-        let (indices, paths) = (
-            0..self.variants.len(),
-            self.variants.iter().map(|variant| &variant.path),
-        );
+        let indices = 0..self.variants.len();
+        let paths = self.variants.iter().map(|variant| &variant.path);
         quote! {
             fn __hides(method: &str) -> __Hides {
                 #hides
@@ -282,7 +277,8 @@ impl Shape<'_> {
     }
 
     fn data(&self) -> TokenStream {
-        let (name, (generics, arguments, _)) = (self.name, self.generics.split_for_impl());
+        let name = self.name;
+        let (generics, arguments, _) = self.generics.split_for_impl();
         let all_types: Vec<_> = self.variants.iter().flat_map(Variant::types).collect();
         let own_bounds = self
             .generics
@@ -328,7 +324,8 @@ impl Shape<'_> {
             })
         });
         let samples = self.variants.iter().enumerate().map(|(index, variant)| {
-            let (path, members) = (&variant.path, variant.members());
+            let path = &variant.path;
+            let members = variant.members();
             quote!(#index => #path { #(#members: __Data::__sample(0)),* })
         });
         let register = self
@@ -419,12 +416,12 @@ impl Shape<'_> {
                 .type_params_mut()
                 .for_each(|param| param.bounds.push(parse_quote!(::core::default::Default)));
         }
-        let (name, path, members, types) =
-            (self.name, &variant.path, variant.members(), variant.types());
-        let ((generics, arguments, bounds), method) = (
-            generics.split_for_impl(),
-            format_ident!("default", span = name.span()),
-        );
+        let name = self.name;
+        let path = &variant.path;
+        let members = variant.members();
+        let types = variant.types();
+        let (generics, arguments, bounds) = generics.split_for_impl();
+        let method = format_ident!("default", span = name.span());
         let item = parse_quote! {
             impl #generics ::core::default::Default for #name #arguments #bounds {
                 fn #method() -> Self {

@@ -41,7 +41,9 @@ pub fn result_type(signature: &Signature) -> TokenStream {
 /// The same parameters, and a return type that also names the function and the type of its `self`.
 pub fn twin_signature(original: &Signature, ident: Ident) -> Signature {
     let self_type = original.receiver().map(|receiver| &receiver.ty);
-    let (probe, result, opaque) = (probe(), result_type(original), returns_opaque(original));
+    let probe = probe();
+    let result = result_type(original);
+    let opaque = returns_opaque(original);
     let mut twin = Signature {
         ident,
         constness: None,
@@ -127,10 +129,8 @@ pub fn twin(
 
 /// The plain function as a value, if it can be named without inference.
 pub fn identity(signature: &Signature) -> Option<TokenStream> {
-    let (name, turbofish) = (
-        &signature.ident,
-        is_generic(&signature.generics).then(|| turbofish(&signature.generics)),
-    );
+    let name = &signature.ident;
+    let turbofish = is_generic(&signature.generics).then(|| turbofish(&signature.generics));
     (!mentions(&signature.inputs, "impl") && signature.unsafety.is_none())
         .then(|| quote!(#name #turbofish))
 }
@@ -143,7 +143,9 @@ pub fn namesake(
     documentation: TokenStream,
     members: TokenStream,
 ) -> TokenStream {
-    let (quiet, visibility, name) = (quiet(), &function.vis, &function.sig.ident);
+    let quiet = quiet();
+    let visibility = &function.vis;
+    let name = &function.sig.ident;
     crate::namesakes::declare(name);
     let identity = match identity {
         Some(function) => Some(quote!(__identity(#function))),

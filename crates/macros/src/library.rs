@@ -40,12 +40,10 @@ pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
 
 /// With a path, it stands for that function. Without one, it is a helper that only kernels call.
 fn free_function(original: TokenStream, function: &ItemFn) -> TokenStream {
-    let (
-        ItemFn {
-            attrs, vis, sig, ..
-        },
-        quiet,
-    ) = (function, quiet());
+    let ItemFn {
+        attrs, vis, sig, ..
+    } = function;
+    let quiet = quiet();
     let stand_in = original
         .is_empty()
         .then(|| quote!(#(#attrs)* #quiet #vis #sig { unreachable!("only kernels call this") }));
@@ -62,8 +60,9 @@ fn free_function(original: TokenStream, function: &ItemFn) -> TokenStream {
 
 /// Methods of a foreign type, as an extension trait that every probe has in scope.
 fn extension(name: &Ident, item: &ItemImpl) -> TokenStream {
-    let (quiet, ty, (generics, arguments, bounds)) =
-        (quiet(), &item.self_ty, item.generics.split_for_impl());
+    let quiet = quiet();
+    let ty = &item.self_ty;
+    let (generics, arguments, bounds) = item.generics.split_for_impl();
     let methods: Vec<&ImplItemFn> = item
         .items
         .iter()
@@ -132,14 +131,13 @@ fn is_unsized(param: &syn::TypeParam) -> bool {
 
 /// Twins that rustc finds just before a trait's methods, where it would find the inherent ones.
 fn priority(extension: &Ident, item: &ItemImpl, methods: &[&Signature]) -> TokenStream {
-    let (probe, quiet, ty, (generics, arguments, bounds)) = (
-        probe(),
-        quiet(),
-        &item.self_ty,
-        item.generics.split_for_impl(),
-    );
+    let probe = probe();
+    let quiet = quiet();
+    let ty = &item.self_ty;
+    let (generics, arguments, bounds) = item.generics.split_for_impl();
     let forwarders = methods.iter().map(|method| {
-        let (twin, turbofish) = (twin_name(&method.ident), turbofish(&method.generics));
+        let twin = twin_name(&method.ident);
+        let turbofish = turbofish(&method.generics);
         let unknowns = method.inputs.iter().map(|_| quote!(#probe::__any()));
         let forward = quote!({ <#ty as #extension #arguments>::#twin #turbofish(#(#unknowns),*) });
         let forwarder = |mut signature: Signature, receiver: Option<FnArg>| {

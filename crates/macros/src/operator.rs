@@ -60,7 +60,10 @@ fn required_methods(item: &ItemImpl, op: Operator) -> Result<Vec<&ImplItemFn>> {
 }
 
 pub fn expand(item: &ItemImpl, op: Operator, origin: Origin) -> Result<TokenStream> {
-    let (probe, quiet, code, left) = (probe(), quiet(), op as u8, &item.self_ty);
+    let probe = probe();
+    let quiet = quiet();
+    let code = op as u8;
+    let left = &item.self_ty;
     let path = &item.trait_.as_ref().expect("the impl is of a trait").1;
     let right = match &path
         .segments
@@ -113,7 +116,8 @@ pub fn expand(item: &ItemImpl, op: Operator, origin: Origin) -> Result<TokenStre
         let inherited = substitute(&inherited, &|name, is_lifetime| {
             (is_lifetime && name == "_").then(|| quote!(static))
         });
-        let (name, ty) = (quote::format_ident!("{name}"), own.unwrap_or(inherited));
+        let name = quote::format_ident!("{name}");
+        let ty = own.unwrap_or(inherited);
         quote!(type #name = #ty;)
     });
     let definitions = methods.into_iter().map(|method| {
@@ -151,7 +155,8 @@ pub fn expand(item: &ItemImpl, op: Operator, origin: Origin) -> Result<TokenStre
 /// Registers the impl. One with a single parameter is registered for each number or small length
 /// that meets its bounds.
 fn register(item: &ItemImpl, code: u8, right: &TokenStream) -> TokenStream {
-    let (generics, left) = (&item.generics, &item.self_ty);
+    let generics = &item.generics;
+    let left = &item.self_ty;
     let erased = |tokens: &dyn ToTokens| {
         let is_declared = |name: &syn::Ident| {
             generics
@@ -193,7 +198,8 @@ fn register(item: &ItemImpl, code: u8, right: &TokenStream) -> TokenStream {
         .flat_map(|clause| &clause.predicates);
     let predicates =
         predicates.filter(|predicate| matches!(predicate, syn::WherePredicate::Type(_)));
-    let (declared, bounds) = (erased(params[0]), erased(&quote!(where #(#predicates),*)));
+    let declared = erased(params[0]);
+    let bounds = erased(&quote!(where #(#predicates),*));
     let instances = instances.into_iter();
     let field = matches!(params[0], GenericParam::Type(_)).then(|| quote!(T));
     quote! {

@@ -151,7 +151,8 @@ fn expand_impl(origin: Origin, mut item: ItemImpl) -> Result<TokenStream> {
         let ImplItem::Fn(method) = member else {
             return None;
         };
-        let (cfgs, visibility) = (cfgs(&method.attrs), &method.vis);
+        let cfgs = cfgs(&method.attrs);
+        let visibility = &method.vis;
         crate::namesakes::declare(&twin_name(&method.sig.ident));
         Some(match &implemented {
             Some(path) => {

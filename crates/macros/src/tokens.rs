@@ -38,7 +38,8 @@ pub fn quiet() -> TokenStream {
 /// matter. rustc ignores them in a macro's output, which would change the meaning of the plain
 /// function.
 pub fn show_groups(tokens: TokenStream) -> TokenStream {
-    let (mut shown, mut tokens) = (TokenStream::new(), tokens.into_iter().peekable());
+    let mut shown = TokenStream::new();
+    let mut tokens = tokens.into_iter().peekable();
     while let Some(token) = tokens.next() {
         let is_alone = shown.is_empty() && tokens.peek().is_none();
         let TokenTree::Group(group) = token else {
@@ -121,7 +122,8 @@ pub fn substitute(
     tokens: &impl ToTokens,
     with: &impl Fn(&Ident, bool) -> Option<TokenStream>,
 ) -> TokenStream {
-    let (mut replaced, mut is_lifetime) = (TokenStream::new(), false);
+    let mut replaced = TokenStream::new();
+    let mut is_lifetime = false;
     for token in tokens.to_token_stream() {
         replaced.extend(match &token {
             TokenTree::Ident(ident) => {

@@ -26,10 +26,8 @@ pub fn twin(
     implemented: &TokenStream,
     sized: bool,
 ) -> TokenStream {
-    let (name, mut twin) = (
-        name_of(&signature.ident),
-        twin_signature(signature, twin_name(&signature.ident)),
-    );
+    let name = name_of(&signature.ident);
+    let mut twin = twin_signature(signature, twin_name(&signature.ident));
     if sized {
         twin.generics
             .make_where_clause()
@@ -44,7 +42,8 @@ pub fn twin(
         )),
     };
     let define_result = (block.is_none() && returns_opaque(signature)).then(|| {
-        let (method, turbofish) = (&signature.ident, turbofish(&signature.generics));
+        let method = &signature.ident;
+        let turbofish = turbofish(&signature.generics);
         let arguments = signature.inputs.iter().enumerate().map(|(position, input)| match input {
             FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
             FnArg::Typed(_) if mentions(input, "impl") => {
@@ -67,7 +66,9 @@ pub fn twin(
 }
 
 pub fn expand(origin: Origin, mut item: ItemTrait) -> TokenStream {
-    let (name, probe, quiet) = (item.ident.clone(), probe(), quiet());
+    let name = item.ident.clone();
+    let probe = probe();
+    let quiet = quiet();
     let arguments = item.generics.split_for_impl().1.to_token_stream();
     let implemented = quote!(<Self as #name #arguments>);
     let methods: Vec<TraitItemFn> = item
@@ -92,24 +93,20 @@ pub fn expand(origin: Origin, mut item: ItemTrait) -> TokenStream {
         .push(parse_quote!(Self: #name #(+ #supertraits)*));
     for method in &methods {
         let sized = sized || function::takes_self_by_value(&method.sig);
-        let (cfgs, twin) = (
-            cfgs(&method.attrs),
-            twin(
-                origin,
-                &method.sig,
-                &outer,
-                method.default.as_ref(),
-                &implemented,
-                sized,
-            ),
+        let cfgs = cfgs(&method.attrs);
+        let twin = twin(
+            origin,
+            &method.sig,
+            &outer,
+            method.default.as_ref(),
+            &implemented,
+            sized,
         );
         item.items
             .push(TraitItem::Verbatim(quote!(#(#cfgs)* #twin)));
     }
-    let (trait_name, sized) = (
-        name_of(&name),
-        sized.then(|| quote!(where Self: ::core::marker::Sized)),
-    );
+    let trait_name = name_of(&name);
+    let sized = sized.then(|| quote!(where Self: ::core::marker::Sized));
     item.items.push(TraitItem::Verbatim(quote! {
         #[doc(hidden)]
         #quiet
@@ -130,7 +127,8 @@ pub fn expand(origin: Origin, mut item: ItemTrait) -> TokenStream {
         .filter(|method| cfgs(&method.attrs).count() == 0)
         .map(|method| &method.sig);
     let with_twin = |signature: &syn::Signature| {
-        let (plain, twin) = (&signature.ident, twin_name(&signature.ident));
+        let plain = &signature.ident;
+        let twin = twin_name(&signature.ident);
         quote!(#plain #twin)
     };
     let all = unconditional.clone().map(with_twin);
@@ -148,10 +146,8 @@ pub fn expand(origin: Origin, mut item: ItemTrait) -> TokenStream {
     let not_generic = unconditional
         .filter(|method| function::identity(method).is_some() && !is_generic(&method.generics))
         .map(with_twin);
-    let (visibility, export) = (
-        &item.vis,
-        matches!(item.vis, Visibility::Public(_)).then(|| quote!(#[macro_export])),
-    );
+    let visibility = &item.vis;
+    let export = matches!(item.vis, Visibility::Public(_)).then(|| quote!(#[macro_export]));
     quote! {
         #item
         #[doc(hidden)]
@@ -174,7 +170,9 @@ pub fn vouch(
     item: &ItemImpl,
     implemented: &Path,
 ) -> (Option<TokenStream>, TokenStream) {
-    let (probe, quiet, ty) = (probe(), quiet(), &item.self_ty);
+    let probe = probe();
+    let quiet = quiet();
+    let ty = &item.self_ty;
     let mut methods = implemented.clone();
     let has_arguments = !std::mem::take(
         &mut methods

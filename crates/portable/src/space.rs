@@ -131,10 +131,8 @@ impl Space {
     /// The tile's number in the whole grid. x runs fastest.
     #[inline]
     pub const fn tile_index(&self) -> usize {
-        let (tiles_x, tiles_y) = (
-            self.size_x.div_ceil(self.tile_size_x),
-            self.size_y.div_ceil(self.tile_size_y),
-        );
+        let tiles_x = self.size_x.div_ceil(self.tile_size_x);
+        let tiles_y = self.size_y.div_ceil(self.tile_size_y);
         (self.tile_z * tiles_y + self.tile_y) * tiles_x + self.tile_x
     }
 

@@ -30,7 +30,7 @@ impl Lowering {
             _ => return unreachable(),
         };
         let args = self.all_raw(args)?;
-        let access = self.access_to_write(place, scalar)?;
+        let access = self.ir.access_to_write(place, scalar)?;
         let op = match op {
             AtomicLoad => AtomicOp::Load,
             AtomicStore => AtomicOp::Store(args[0]),

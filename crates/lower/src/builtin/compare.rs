@@ -29,6 +29,7 @@ impl Lowering {
         callee: Option<FactId>,
     ) -> Lowered<[Place; 2]> {
         let mut left = self.place(left, false)?;
+        // The right side may change a number's variable, and Rust has read it by then.
         if let Form::Scalar(_) = self.form(&left) {
             left = Place::Value(self.read(&left)?);
         }
@@ -54,7 +55,7 @@ impl Lowering {
     ) -> Lowered<ir::Value> {
         let is_equality = matches!(op, Comparison::Eq | Comparison::Ne);
         let resolved = self.operator_fact(callee);
-        let result = if let Some(function) = self.portable_impl(resolved) {
+        let result = if let Some(function) = self.functions.portable_impl(resolved) {
             let args = vec![self.borrow(a, false)?, self.borrow(b, false)?];
             let result = self.call_function(function, args)?;
             if is_equality {
@@ -63,7 +64,8 @@ impl Lowering {
                 self.order_of(result)?
             }
         } else {
-            let (a, b) = (self.peel(a)?, self.peel(b)?);
+            let a = self.peel(a)?;
+            let b = self.peel(b)?;
             if let (Form::Scalar(_), Form::Scalar(_)) = (self.form(&a), self.form(&b)) {
                 return self.compare_numbers(op, &a, &b);
             }
@@ -76,11 +78,12 @@ impl Lowering {
         Ok(match op {
             Comparison::Eq => result,
             Comparison::Ne => self.ir.unary(UnOp::Not, result),
-            Comparison::Lt => self.tag_is(result, LESS),
-            Comparison::Gt => self.tag_is(result, GREATER),
+            Comparison::Lt => self.ir.tag_is(result, LESS),
+            Comparison::Gt => self.ir.tag_is(result, GREATER),
             Comparison::Le => self.ir.compare_const(Cmp::ULe, result, EQUAL as u64),
             Comparison::Ge => {
-                let (equal, greater) = (self.tag_is(result, EQUAL), self.tag_is(result, GREATER));
+                let equal = self.ir.tag_is(result, EQUAL);
+                let greater = self.ir.tag_is(result, GREATER);
                 self.ir.binary(BinOp::Or, equal, greater)
             }
         })
@@ -89,12 +92,13 @@ impl Lowering {
     fn compare_numbers(&mut self, op: Comparison, a: &Place, b: &Place) -> Lowered<ir::Value> {
         let (scalar, a) = self.read(a).and_then(|a| self.scalar(a))?;
         let b = self.read(b).and_then(|b| self.raw(b))?;
-        Ok(self.compare_scalars(op, scalar, a, b))
+        Ok(self.ir.compare_scalars(op, scalar, a, b))
     }
 
     /// The result of a portable impl, or `None` where the trait works field by field.
     fn by_impl(&mut self, op: Operator, a: &Place, b: &Place) -> Lowered<Option<Value>> {
-        let (left, right) = (self.form(a).info(), self.form(b).info());
+        let left = self.form(a).info();
+        let right = self.form(b).info();
         let Some(info) = left.or(right) else {
             return Ok(None);
         };
@@ -141,7 +145,8 @@ impl Lowering {
     }
 
     pub(crate) fn equal(&mut self, a: Place, b: Place) -> Lowered<ir::Value> {
-        let (a, b) = (self.peel(a)?, self.peel(b)?);
+        let a = self.peel(a)?;
+        let b = self.peel(b)?;
         if let Some(result) = self.by_impl(Operator::PartialEq, &a, &b)? {
             return self.raw(result);
         }
@@ -153,22 +158,26 @@ impl Lowering {
             Form::Enum(info) => {
                 let same_variant = self.variant_order(&info, &a, &b, |this, pairs| {
                     let equal = this.all_equal(pairs)?;
-                    let (yes, no) = (this.tag(EQUAL), this.tag(UNORDERED));
+                    let yes = this.ir.tag(EQUAL);
+                    let no = this.ir.tag(UNORDERED);
                     Ok(this.ir.select(equal, yes, no))
                 })?;
-                Ok(self.tag_is(same_variant, EQUAL))
+                Ok(self.ir.tag_is(same_variant, EQUAL))
             }
             Form::Array(_) | Form::Slice => {
-                let (a_len, b_len) = (self.len(&a)?, self.len(&b)?);
+                let a_len = self.len(&a)?;
+                let b_len = self.len(&b)?;
                 let same_len = self.ir.compare(Cmp::Eq, a_len, b_len);
                 let equal = self.short_circuit(same_len, false, |this| {
                     this.block(|this, done| {
                         this.count_to(a_len, &mut |this, index| {
-                            let (a, b) = (this.element(&a, index)?, this.element(&b, index)?);
-                            let (equal, no) = (this.equal(a, b)?, Value::bool(this.truth(false)));
+                            let a = this.element(&a, index)?;
+                            let b = this.element(&b, index)?;
+                            let equal = this.equal(a, b)?;
+                            let no = Value::bool(this.ir.truth(false));
                             this.guard(equal, |this| this.jump(done, no))
                         })?;
-                        Ok(Value::bool(this.truth(true)))
+                        Ok(Value::bool(this.ir.truth(true)))
                     })
                 })?;
                 self.raw(equal)
@@ -181,12 +190,14 @@ impl Lowering {
     }
 
     fn all_equal(&mut self, pairs: &[Pair]) -> Lowered<ir::Value> {
-        pairs.iter().try_fold(self.truth(true), |so_far, (a, b)| {
-            let all = self.short_circuit(so_far, false, |this| {
-                this.equal(a.clone(), b.clone()).map(Value::bool)
-            })?;
-            self.raw(all)
-        })
+        pairs
+            .iter()
+            .try_fold(self.ir.truth(true), |so_far, (a, b)| {
+                let all = self.short_circuit(so_far, false, |this| {
+                    this.equal(a.clone(), b.clone()).map(Value::bool)
+                })?;
+                self.raw(all)
+            })
     }
 
     /// Orders two enums by variant, and by `payloads` where that is the same.
@@ -197,17 +208,15 @@ impl Lowering {
         b: &Place,
         payloads: impl Fn(&mut Self, &[Pair]) -> Lowered<ir::Value>,
     ) -> Lowered<ir::Value> {
-        let ((a_tag, a_possible), (b_tag, b_possible)) =
-            (self.read_tag(a, info)?, self.read_tag(b, info)?);
-        let (a_rank, b_rank) = (
-            self.discriminant(info, a_tag),
-            self.discriminant(info, b_tag),
-        );
+        let (a_tag, a_possible) = self.read_tag(a, info)?;
+        let (b_tag, b_possible) = self.read_tag(b, info)?;
+        let a_rank = self.ir.discriminant(info, a_tag);
+        let b_rank = self.ir.discriminant(info, b_tag);
         let mut order = self.order_of_numbers(Scalar::I64, a_rank, b_rank);
         let same = self.ir.compare(Cmp::Eq, a_tag, b_tag);
         for (index, variant) in info.variants.iter().enumerate() {
             if a_possible[index] && b_possible[index] && !variant.fields.is_empty() {
-                let is_variant = self.tag_is(a_tag, index);
+                let is_variant = self.ir.tag_is(a_tag, index);
                 let both = self.ir.binary(BinOp::And, same, is_variant);
                 order = self.refine(both, order, |this| {
                     this.field_pairs(a, b, index, variant.fields.len())
@@ -235,14 +244,18 @@ impl Lowering {
     }
 
     fn order_of_numbers(&mut self, scalar: Scalar, a: ir::Value, b: ir::Value) -> ir::Value {
-        let mut order = self.tag(if scalar.is_float() { UNORDERED } else { EQUAL });
-        let cases = [
-            (Comparison::Eq, EQUAL),
-            (Comparison::Gt, GREATER),
-            (Comparison::Lt, LESS),
-        ];
-        for (op, result) in cases.into_iter().skip(usize::from(!scalar.is_float())) {
-            let (holds, result) = (self.compare_scalars(op, scalar, a, b), self.tag(result));
+        let less = (Comparison::Lt, LESS);
+        let greater = (Comparison::Gt, GREATER);
+        // Integers that are neither less nor greater are equal, but floats may be unordered.
+        let (otherwise, cases): (_, &[_]) = if scalar.is_float() {
+            (UNORDERED, &[(Comparison::Eq, EQUAL), greater, less])
+        } else {
+            (EQUAL, &[greater, less])
+        };
+        let mut order = self.ir.tag(otherwise);
+        for &(op, result) in cases {
+            let holds = self.ir.compare_scalars(op, scalar, a, b);
+            let result = self.ir.tag(result);
             order = self.ir.select(holds, result, order);
         }
         order
@@ -250,20 +263,23 @@ impl Lowering {
 
     /// `op` is `PartialOrd` or `Ord`.
     pub(crate) fn order(&mut self, op: Operator, a: Place, b: Place) -> Lowered<ir::Value> {
-        let (a, b) = (self.peel(a)?, self.peel(b)?);
+        let a = self.peel(a)?;
+        let b = self.peel(b)?;
         if let Some(result) = self.by_impl(op, &a, &b)? {
             return self.order_of(result);
         }
         let lexicographic = |this: &mut Self, pairs: &[Pair]| {
-            pairs.iter().try_fold(this.tag(EQUAL), |order, (a, b)| {
-                let tied = this.tag_is(order, EQUAL);
+            pairs.iter().try_fold(this.ir.tag(EQUAL), |order, (a, b)| {
+                let tied = this.ir.tag_is(order, EQUAL);
                 this.refine(tied, order, |this| this.order(op, a.clone(), b.clone()))
             })
         };
         match self.form(&a) {
             Form::Scalar(scalar) => {
-                let (a, b) = (self.read(&a)?, self.read(&b)?);
-                let (a, b) = (self.raw(a)?, self.raw(b)?);
+                let a = self.read(&a)?;
+                let b = self.read(&b)?;
+                let a = self.raw(a)?;
+                let b = self.raw(b)?;
                 Ok(self.order_of_numbers(scalar, a, b))
             }
             Form::Record(Kind::Struct(info), count) if info.style == Style::Reversed => self
@@ -274,13 +290,15 @@ impl Lowering {
                 .and_then(|pairs| lexicographic(self, &pairs)),
             Form::Enum(info) => self.variant_order(&info, &a, &b, lexicographic),
             Form::Array(_) | Form::Slice => {
-                let (a_len, b_len) = (self.len(&a)?, self.len(&b)?);
+                let a_len = self.len(&a)?;
+                let b_len = self.len(&b)?;
                 let shared = self.ir.binary(BinOp::UMin, a_len, b_len);
                 let order = self.block(|this, done| {
                     this.count_to(shared, &mut |this, index| {
-                        let (a, b) = (this.element(&a, index)?, this.element(&b, index)?);
+                        let a = this.element(&a, index)?;
+                        let b = this.element(&b, index)?;
                         let order = this.order(op, a, b)?;
-                        let tied = this.tag_is(order, EQUAL);
+                        let tied = this.ir.tag_is(order, EQUAL);
                         this.guard(tied, |this| {
                             this.jump(done, Value::Scalar(Scalar::U32, order))
                         })
@@ -306,14 +324,12 @@ impl Lowering {
         if !matches!(value.info.style, Style::Fallible { .. }) {
             return Ok(value.tag);
         }
-        let unordered = self.tag(UNORDERED);
+        let unordered = self.ir.tag(UNORDERED);
         let Some(fields) = &value.payloads[SOME] else {
             return Ok(unordered);
         };
-        let (is_some, order) = (
-            self.tag_is(value.tag, SOME),
-            self.order_of(fields[0].clone())?,
-        );
+        let is_some = self.ir.tag_is(value.tag, SOME);
+        let order = self.order_of(fields[0].clone())?;
         Ok(self.ir.select(is_some, order, unordered))
     }
 

@@ -1,4 +1,4 @@
-//! `From` and `TryFrom` between std's types.
+//! `as`, and `From` and `TryFrom` between std's types.
 
 use crate::{
     Lowered, Lowering, Operator, OperatorUse, Scalar, TypeInfo, VariantInfo,
@@ -45,24 +45,34 @@ impl Lowering {
         }
     }
 
+    /// `as`, on a number or on an enum without data.
+    pub(crate) fn cast_value(&mut self, value: Value, to: Scalar) -> Lowered<Value> {
+        let (from, value) = match value {
+            Value::Enum(value) => (Scalar::I64, self.ir.discriminant(&value.info, value.tag)),
+            Value::Ref(_) => return self.fail("a reference cannot be cast in a kernel"),
+            value => self.scalar(value)?,
+        };
+        Ok(Value::Scalar(to, self.ir.cast(from, value, to)))
+    }
+
     /// `TryFrom` between integers.
     fn checked_cast(&mut self, value: Value, from: Scalar, to: Scalar) -> Lowered<Value> {
         let value = self.raw(value)?;
-        let mut is_outside = self.truth(false);
+        let mut is_outside = self.ir.truth(false);
         for (beyond, limit, is_in_reach) in [
             (Comparison::Lt, to.min(), from.min() < to.min()),
             (Comparison::Gt, to.max(), from.max() > to.max()),
         ] {
             if is_in_reach {
-                let limit = self.integer(from, limit);
-                let is_beyond = self.compare_scalars(beyond, from, value, limit);
+                let limit = self.ir.integer(from, limit);
+                let is_beyond = self.ir.compare_scalars(beyond, from, value, limit);
                 is_outside = self.ir.binary(BinOp::Or, is_outside, is_beyond);
             }
         }
         const ERROR: &[VariantInfo] = &[VariantInfo::new("TryFromIntError", &["0"], 0)];
         let error = types::anonymous("TryFromIntError", false, ERROR);
         let error = self.construct(error, 0, [Value::unit()])?;
-        let converted = Value::Scalar(to, self.cast(from, value, to));
+        let converted = Value::Scalar(to, self.ir.cast(from, value, to));
         let result = TypeInfo::result(types::unidentified("Result"));
         Ok(self.either(result, is_outside, [vec![converted], vec![error]]))
     }

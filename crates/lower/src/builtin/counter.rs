@@ -1,7 +1,8 @@
 //! Ranges of integers as iterators.
 
+use super::intrinsic::maximum;
 use crate::{
-    Lowered, Lowering, Scalar,
+    Lowered, Lowering, Scalar, Shown,
     storage::{
         place::{Form, Place},
         value::{Kind, Value},
@@ -72,14 +73,14 @@ impl Lowering {
     pub(crate) fn offsets_below(&mut self, len: ir::Value) -> Value {
         Value::Record(
             Kind::Range { inclusive: false },
-            [Value::usize(self.index(0)), Value::usize(len)].into(),
+            [Value::usize(self.ir.index(0)), Value::usize(len)].into(),
         )
     }
 
     /// `0..=last`, or no offsets at all.
     pub(crate) fn offsets_through(&mut self, last: ir::Value, is_empty: ir::Value) -> Value {
         let fields = [
-            Value::usize(self.index(0)),
+            Value::usize(self.ir.index(0)),
             Value::usize(last),
             Value::bool(is_empty),
         ];
@@ -91,7 +92,7 @@ impl Lowering {
         if counter.is_endless() {
             return Value::Record(
                 Kind::Range { inclusive: false },
-                [Value::usize(self.index(0)), Value::unit()].into(),
+                [Value::usize(self.ir.index(0)), Value::unit()].into(),
             );
         }
         if counter.is_countable() {
@@ -106,14 +107,16 @@ impl Lowering {
 
     fn has_items(&mut self, counter: &Counter) -> ir::Value {
         match (counter.end, counter.exhausted) {
-            (None, _) => self.truth(true),
+            (None, _) => self.ir.truth(true),
             (Some(end), None) => {
-                self.compare_scalars(Comparison::Lt, counter.scalar, counter.start, end)
+                self.ir
+                    .compare_scalars(Comparison::Lt, counter.scalar, counter.start, end)
             }
             (Some(end), Some(exhausted)) => {
                 let fresh = self.ir.unary(UnOp::Not, exhausted);
                 let ordered =
-                    self.compare_scalars(Comparison::Le, counter.scalar, counter.start, end);
+                    self.ir
+                        .compare_scalars(Comparison::Le, counter.scalar, counter.start, end);
                 self.ir.binary(BinOp::And, fresh, ordered)
             }
         }
@@ -121,23 +124,15 @@ impl Lowering {
 
     /// `end - start` as a `usize`, or zero if that is negative.
     fn distance(&mut self, scalar: Scalar, start: ir::Value, end: ir::Value) -> ir::Value {
-        let [start, end] = [start, end].map(|bound| self.cast(scalar, bound, Scalar::USIZE));
-        let end = self.ir.binary(
-            if scalar.is_signed() {
-                BinOp::SMax
-            } else {
-                BinOp::UMax
-            },
-            end,
-            start,
-        );
+        let [start, end] = [start, end].map(|bound| self.ir.cast(scalar, bound, Scalar::USIZE));
+        let end = self.ir.binary(maximum(scalar), end, start);
         self.ir.binary(BinOp::Sub, end, start)
     }
 
     /// How many items are left, or `usize::MAX` if there are more.
     pub(crate) fn counter_len(&mut self, counter: &Counter) -> ir::Value {
         let Some(end) = counter.end else {
-            return self.index(u64::MAX);
+            return self.ir.index(u64::MAX);
         };
         let distance = self.distance(counter.scalar, counter.start, end);
         if counter.is_half_open() {
@@ -146,7 +141,7 @@ impl Lowering {
         let distance = self.ir.binary_const(BinOp::UMin, distance, u64::MAX - 1);
         let count = self.ir.binary_const(BinOp::Add, distance, 1);
         let has_items = self.has_items(counter);
-        let none = self.index(0);
+        let none = self.ir.index(0);
         self.ir.select(has_items, count, none)
     }
 
@@ -161,10 +156,11 @@ impl Lowering {
 
     /// The item that `offset` more steps would lead to.
     pub(crate) fn counter_item(&mut self, counter: &Counter, offset: ir::Value) -> Value {
-        let offset = self.cast(Scalar::USIZE, offset, counter.scalar);
+        let offset = self.ir.cast(Scalar::USIZE, offset, counter.scalar);
         Value::Scalar(
             counter.scalar,
-            self.wrapping(BinOp::Add, counter.scalar, counter.start, offset),
+            self.ir
+                .wrapping(BinOp::Add, counter.scalar, counter.start, offset),
         )
     }
 
@@ -180,17 +176,17 @@ impl Lowering {
 
     /// A debug build does not let `start..` wrap around.
     pub(crate) fn check_endless(&mut self, counter: &Counter, steps: ir::Value) -> Lowered<()> {
-        if !(self.is_debug() && counter.is_endless()) {
+        if !(self.ir.is_debug() && counter.is_endless()) {
             return Ok(());
         }
         let scalar = counter.scalar;
-        let greatest = self.integer(scalar, scalar.max());
+        let greatest = self.ir.integer(scalar, scalar.max());
         let room = self.distance(scalar, counter.start, greatest);
         let fits = self.ir.compare(Cmp::ULe, steps, room);
-        self.check(fits, &[counter.start, steps], move |bits| {
+        self.ir.check(fits, &[counter.start, steps], move |bits| {
             format!(
                 "attempt to add with overflow: {} + {}",
-                crate::Shown::scalar(scalar, bits[0]),
+                Shown::scalar(scalar, bits[0]),
                 bits[1]
             )
         })
@@ -201,9 +197,9 @@ impl Lowering {
         let &Counter { scalar, start, .. } = counter;
         let has_items = self.has_items(counter);
         self.jump_unless(has_items, self.consumer().stop)?;
-        let one = self.integer(scalar, 1);
+        let one = self.ir.integer(scalar, 1);
         let Some(end) = counter.end else {
-            let next = self.wrapping(BinOp::Add, scalar, start, one);
+            let next = self.ir.wrapping(BinOp::Add, scalar, start, one);
             self.set(counter, START, next)?;
             return Ok(Value::Scalar(scalar, start));
         };
@@ -218,7 +214,7 @@ impl Lowering {
             true => end,
         };
         if !counter.is_half_open() {
-            let is_last = self.compare_scalars(Comparison::Eq, scalar, start, end);
+            let is_last = self.ir.compare_scalars(Comparison::Eq, scalar, start, end);
             self.set(counter, EXHAUSTED, is_last)?;
             // std leaves both bounds at the last item. Here `start` goes on, so that a loop has a
             // plain counter, and the library's `start()` makes up for it.
@@ -238,18 +234,18 @@ impl Lowering {
         back: bool,
     ) -> Lowered<ir::Value> {
         let &Counter { scalar, start, .. } = counter;
-        let steps = self.cast(Scalar::USIZE, count, scalar);
+        let steps = self.ir.cast(Scalar::USIZE, count, scalar);
         let Some(end) = counter.end else {
-            let next = self.wrapping(BinOp::Add, scalar, start, steps);
+            let next = self.ir.wrapping(BinOp::Add, scalar, start, steps);
             self.set(counter, START, next)?;
-            return Ok(self.index(0));
+            return Ok(self.ir.index(0));
         };
         let (field, op, moving, fixed) = if back {
             (END, BinOp::Sub, end, start)
         } else {
             (START, BinOp::Add, start, end)
         };
-        let moved = self.wrapping(op, scalar, moving, steps);
+        let moved = self.ir.wrapping(op, scalar, moving, steps);
         let distance = self.distance(scalar, start, end);
         let moved = match counter.exhausted {
             None => {

@@ -1,7 +1,7 @@
 //! `base[index]`, for an index or a range.
 
 use crate::{
-    Lowered, Lowering, Operator, OperatorUse, Scalar,
+    Lowered, Lowering, Operator, OperatorKey, OperatorUse, Scalar,
     storage::{
         place::{Form, Place},
         value::{Kind, Value},
@@ -24,11 +24,18 @@ impl Lowering {
         } else {
             Operator::Index
         };
-        let by_value = self
+        // rustc's fact may be for a reference to the base, so the base's own type is tried too.
+        let of_base = self
             .type_id(&base)
             .zip(resolved)
-            .and_then(|(base, operator)| self.lookup((op, base, operator.right.id)));
-        if let Some(function) = self.portable_impl(resolved).or(by_value) {
+            .and_then(|(left, operator)| {
+                self.functions.lookup(OperatorKey {
+                    op,
+                    left,
+                    ..operator.key()
+                })
+            });
+        if let Some(function) = self.functions.portable_impl(resolved).or(of_base) {
             let base = self.borrow(base, mutable)?;
             return self
                 .call_function(function, vec![base, index])
@@ -51,7 +58,7 @@ impl Lowering {
             (Form::Record(Kind::Struct(info), count), Value::Scalar(Scalar::U64, index))
                 if info.algebra().is_some() =>
             {
-                let len = self.index(count as u64);
+                let len = self.ir.index(count as u64);
                 self.check_index(*index, len)?;
                 self.field_at(&base, count, *index)
             }
@@ -62,7 +69,7 @@ impl Lowering {
 
     fn check_index(&mut self, index: ir::Value, len: ir::Value) -> Lowered<()> {
         let inside = self.ir.compare(Cmp::ULt, index, len);
-        self.check(inside, &[index, len], |v| {
+        self.ir.check(inside, &[index, len], |v| {
             format!(
                 "index out of bounds: the len is {} but the index is {}",
                 v[1],
@@ -78,14 +85,14 @@ impl Lowering {
         count: usize,
         index: ir::Value,
     ) -> Lowered<Place> {
-        if let Some(index) = self.known(index) {
+        if let Some(index) = self.ir.known(index) {
             return self.field(record, 0, (index as usize).min(count - 1));
         }
         let fields = (0..count)
             .map(|field| self.field(record, 0, field))
             .collect::<Lowered<_>>()?;
         Ok(Place::Either(
-            self.cast(Scalar::USIZE, index, Scalar::U32),
+            self.ir.cast(Scalar::USIZE, index, Scalar::U32),
             fields,
         ))
     }
@@ -107,7 +114,7 @@ impl Lowering {
         let start = if let Value::Scalar(_, start) = fields[0] {
             start
         } else {
-            self.index(0)
+            self.ir.index(0)
         };
         let Value::Scalar(_, end) = fields[1] else {
             return Ok((start, len));
@@ -117,10 +124,8 @@ impl Lowering {
         }
         // No slice is this long, so saturating keeps the end out of range.
         let last = self.ir.binary_const(BinOp::UMin, end, u64::MAX - 1);
-        let (end, exhausted) = (
-            self.ir.binary_const(BinOp::Add, last, 1),
-            self.raw(fields[2].clone())?,
-        );
+        let end = self.ir.binary_const(BinOp::Add, last, 1);
+        let exhausted = self.raw(fields[2].clone())?;
         Ok((self.ir.select(exhausted, end, start), end))
     }
 
@@ -135,7 +140,7 @@ impl Lowering {
         let ordered = self.ir.compare(Cmp::ULe, start, end);
         let inside = self.ir.compare(Cmp::ULe, end, len);
         for ok in [ordered, inside] {
-            self.check(ok, &[start, end, written_end, len], |v| {
+            self.ir.check(ok, &[start, end, written_end, len], |v| {
                 range_fault(v[0], v[1], v[2], v[3])
             })?;
         }

@@ -32,7 +32,7 @@ impl Lowering {
             Intrinsic::IteratorIs(question) => {
                 let iterator = self.deref(&Place::Value(args[0].clone()))?;
                 let answer = self.iterator_is(question, &iterator)?;
-                Ok(Value::bool(self.truth(answer)))
+                Ok(Value::bool(self.ir.truth(answer)))
             }
             Intrinsic::Space(op) => self.space_intrinsic(op, &args[1..]),
             Intrinsic::Atomic(op) => {
@@ -45,7 +45,7 @@ impl Lowering {
     /// The bits of an argument that the library always passes as a constant.
     pub(crate) fn constant_argument(&mut self, argument: &Value) -> Lowered<u64> {
         let value = self.raw(argument.clone())?;
-        Ok(self.known(value).expect("the library passes a constant"))
+        Ok(self.ir.known(value).expect("the library passes a constant"))
     }
 
     fn general_intrinsic(&mut self, op: GeneralIntrinsic, args: &[Value]) -> Lowered<Value> {
@@ -57,7 +57,7 @@ impl Lowering {
         let answer = match op {
             IsConstant => self.is_constant(&args[0]),
             IsNumber => matches!(args[0], Value::Scalar(..)),
-            Debug => self.is_debug(),
+            Debug => self.ir.is_debug(),
             FastMath => self.ir.function.fast_math,
             OnGpu => dialect().approximations,
             PreciseGpu => dialect().precise,
@@ -79,7 +79,7 @@ impl Lowering {
                 return Ok(Value::Scalar(scalar, self.ir.math(function, x, y)));
             }
         };
-        Ok(Value::bool(self.truth(answer)))
+        Ok(Value::bool(self.ir.truth(answer)))
     }
 
     fn aggregate_intrinsic(&mut self, op: AggregateIntrinsic, args: &[Value]) -> Lowered<Value> {
@@ -103,14 +103,14 @@ impl Lowering {
                 let (start, end) = self.slice_bounds(arg(1), len)?;
                 Ok(Value::tuple([start, end].map(Value::usize)))
             }
-            (FieldCount, Form::Record(_, count)) => Ok(Value::usize(self.index(count as u64))),
+            (FieldCount, Form::Record(_, count)) => Ok(Value::usize(self.ir.index(count as u64))),
             (FieldAt, Form::Record(_, count)) => {
                 let index = self.raw(arg(1))?;
                 self.field_at(&place, count, index).map(Value::reference)
             }
             (WithFields, Form::Record(kind, count)) => {
                 let fields = (0..count as u64).map(|index| {
-                    let index = Value::usize(self.index(index));
+                    let index = Value::usize(self.ir.index(index));
                     self.call(Place::Value(arg(1)), vec![index])
                 });
                 Ok(Value::Record(kind, fields.collect::<Lowered<_>>()?))
@@ -130,18 +130,18 @@ impl Lowering {
         let rest = self.all_raw(&args[1..])?;
         let to = result.unwrap_or(scalar);
         let value = match op {
-            Cast => self.cast(scalar, a, to),
+            Cast => self.ir.cast(scalar, a, to),
             Bitcast => self.ir.convert(Conversion::Bitcast, a, ir_type(to)),
             HalfToFloat => self.ir.convert(Conversion::HalfToFloat, a, Type::F32),
             FloatToHalf => self.ir.convert(Conversion::FloatToHalf, a, Type::I32),
 
-            WrappingAdd => self.wrapping(BinOp::Add, scalar, a, rest[0]),
-            WrappingSub => self.wrapping(BinOp::Sub, scalar, a, rest[0]),
-            WrappingMul => self.wrapping(BinOp::Mul, scalar, a, rest[0]),
-            AddFits => self.fits(BinOp::Add, scalar, a, rest[0]),
-            SubFits => self.fits(BinOp::Sub, scalar, a, rest[0]),
-            MulFits => self.fits(BinOp::Mul, scalar, a, rest[0]),
-            MulHigh => self.multiply_high(scalar, a, rest[0]),
+            WrappingAdd => self.ir.wrapping(BinOp::Add, scalar, a, rest[0]),
+            WrappingSub => self.ir.wrapping(BinOp::Sub, scalar, a, rest[0]),
+            WrappingMul => self.ir.wrapping(BinOp::Mul, scalar, a, rest[0]),
+            AddFits => self.ir.fits(BinOp::Add, scalar, a, rest[0]),
+            SubFits => self.ir.fits(BinOp::Sub, scalar, a, rest[0]),
+            MulFits => self.ir.fits(BinOp::Mul, scalar, a, rest[0]),
+            MulHigh => self.ir.multiply_high(scalar, a, rest[0]),
             IntMin | FloatMin => self.ir.binary(minimum(scalar), a, rest[0]),
             IntMax | FloatMax => self.ir.binary(maximum(scalar), a, rest[0]),
             LeadingZeros => self.count_bits(UnOp::LeadingZeros, scalar, a),
@@ -179,7 +179,7 @@ impl Lowering {
         if op == UnOp::LeadingZeros {
             count = self.ir.binary_const(BinOp::Sub, count, spare);
         }
-        self.cast(scalar.word(), count, Scalar::U32)
+        self.ir.cast(scalar.word(), count, Scalar::U32)
     }
 }
 

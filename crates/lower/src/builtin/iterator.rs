@@ -91,16 +91,14 @@ impl Lowering {
                 (self.addressable(place.clone(), false)?, self.len(&place)?)
             }
             Form::Enum(info) if let Style::Fallible { success } = info.style => {
-                let (present, item) = (
-                    self.is_variant(&place, &info, success)?,
-                    self.field(&place, success, 0)?,
-                );
+                let present = self.is_variant(&place, &info, success)?;
+                let item = self.field(&place, success, 0)?;
                 let item = if depth == 0 {
                     self.read(&item)?
                 } else {
                     Value::reference(item)
                 };
-                let len = self.cast(Scalar::Bool, present, Scalar::USIZE);
+                let len = self.ir.cast(Scalar::Bool, present, Scalar::USIZE);
                 return Ok(self.over_elements(
                     Place::Value(Value::Repeat(item.into(), 1)),
                     len,
@@ -168,7 +166,7 @@ impl Lowering {
         let iterator = &self.peel(iterator.clone())?;
         if let Some(counter) = self.counter(iterator)? {
             if self.is_range(iterator) {
-                let one = self.index(1);
+                let one = self.ir.index(1);
                 self.check_endless(&counter, one)?;
             }
             return self
@@ -251,7 +249,9 @@ impl Lowering {
         let counter = self.counter(iterator)?;
         Ok(match question {
             // In a debug build each step of `start..` may fault, so none can be left out.
-            IsIndexed => counter.is_some_and(|counter| !(self.is_debug() && counter.is_endless())),
+            IsIndexed => {
+                counter.is_some_and(|counter| !(self.ir.is_debug() && counter.is_endless()))
+            }
             IsCountable => counter.is_some_and(|counter| counter.is_countable()),
             IsEndless => counter.is_some_and(|counter| counter.is_endless()),
             IsRange => self.is_range(iterator),
@@ -292,7 +292,7 @@ impl Lowering {
                 let flag = self.raw(arg(1))?;
                 if let Kind::Indexed { random_access } | Kind::Stream { random_access } = &mut kind
                 {
-                    *random_access = self.known(flag) == Some(1);
+                    *random_access = self.ir.known(flag) == Some(1);
                 }
                 Ok(Value::Record(kind, fields))
             }

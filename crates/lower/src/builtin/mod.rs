@@ -1,9 +1,7 @@
-//! The parts of Rust and std that no portable function can spell out: operators on numbers, derived
-//! traits, indexing, iteration, and the intrinsics that the library is written on.
+//! The parts of Rust and std that no portable function can spell out: operators on any type,
+//! derived traits, indexing, iteration, and the intrinsics that the library is written on.
 
-pub(crate) mod arithmetic;
 mod atomic;
-pub(crate) mod cast;
 pub(crate) mod compare;
 pub(crate) mod conversion;
 pub(crate) mod counter;

@@ -2,9 +2,9 @@
 //! meaning.
 
 use crate::{
-    Algebra, Callee, Derive, Fact, FunctionRef, Lowered, Lowering, Operator, OperatorUse, Scalar,
-    Style,
-    description::{facts::registered, spelling::References, types::scalar_id},
+    Algebra, Callee, Derive, Fact, FunctionRef, Lowered, Lowering, Operator, OperatorKey,
+    OperatorUse, Scalar, Style,
+    description::{spelling::References, types::scalar_id},
     storage::{
         place::{Form, Place},
         value::{Kind, Value, ir_type},
@@ -38,17 +38,6 @@ impl Lowering {
         }
     }
 
-    pub(crate) fn lookup(&self, key: crate::OperatorKey) -> Option<FunctionRef> {
-        self.operators
-            .get(&key)
-            .copied()
-            .or_else(|| registered(&key))
-    }
-
-    pub(crate) fn portable_impl(&self, resolved: Option<OperatorUse>) -> Option<FunctionRef> {
-        resolved.and_then(|operator| operator.function.or_else(|| self.lookup(operator.key())))
-    }
-
     pub(crate) fn type_id(&mut self, place: &Place) -> Option<TypeId> {
         match self.form(place) {
             Form::Scalar(scalar) => Some(scalar_id(scalar)),
@@ -63,8 +52,12 @@ impl Lowering {
         left: &Place,
         right: &Place,
     ) -> Option<FunctionRef> {
-        let key = (op, self.type_id(left)?, self.type_id(right)?);
-        self.lookup(key)
+        let key = OperatorKey {
+            op,
+            left: self.type_id(left)?,
+            right: self.type_id(right)?,
+        };
+        self.functions.lookup(key)
     }
 
     pub(crate) fn not_portable<T>(&self, op: Operator, ty: &str) -> Lowered<T> {
@@ -114,12 +107,13 @@ impl Lowering {
         resolved: Option<OperatorUse>,
         mut args: Vec<Value>,
     ) -> Lowered<Value> {
-        if let Some(function) = self.portable_impl(resolved) {
+        if let Some(function) = self.functions.portable_impl(resolved) {
             return self.call_function(function, args);
         }
         self.type_literals(op, resolved, &mut args)?;
         let mut args = args.into_iter();
-        let (first, second) = (args.next().unwrap_or(Value::Unset), args.next());
+        let first = args.next().unwrap_or(Value::Unset);
+        let second = args.next();
         match (op, resolved, second) {
             (Operator::Default, Some(operator), _) => self.default_of(operator.left),
             (Operator::From | Operator::TryFrom, Some(operator), _) => {
@@ -151,7 +145,8 @@ impl Lowering {
                     .map(Value::reference)
             }
             (_, _, second) => {
-                let (place, assigned) = (self.pointee(first)?, op.unassigning());
+                let place = self.pointee(first)?;
+                let assigned = op.unassigning();
                 self.require_built_in(op, resolved, &place, second.as_ref())?;
                 let value = self
                     .read(&place)
@@ -165,34 +160,30 @@ impl Lowering {
         }
     }
 
+    /// Gives a type to each operand that is still a bare literal.
     fn type_literals(
         &mut self,
         op: Operator,
         resolved: Option<OperatorUse>,
         args: &mut [Value],
     ) -> Lowered<()> {
-        let last = args.len().saturating_sub(1);
         for index in 0..args.len() {
             let Value::Literal(number) = &args[index] else {
                 continue;
             };
+            // A conversion's one argument is of the trait's parameter.
             let is_right = index == 1 || matches!(op, Operator::From | Operator::TryFrom);
             args[index] = match resolved {
-                Some(operator) => self.number_of(
-                    number,
-                    if is_right {
-                        operator.right
-                    } else {
-                        operator.left
-                    },
-                )?,
+                Some(operator) if is_right => self.number_of(number, operator.right)?,
+                Some(operator) => self.number_of(number, operator.left)?,
+                // A shift's count need not have the type of what it shifts.
                 None if op.unassigning().unwrap_or(op).is_shift() => {
                     self.number(number, Scalar::I32)?
                 }
-                None => self.typed_like(
-                    args[index].clone(),
-                    &Place::Value(args[last - index].clone()),
-                )?,
+                None => {
+                    let other = Place::Value(args[args.len() - 1 - index].clone());
+                    self.typed_like(args[index].clone(), &other)?
+                }
             };
         }
         Ok(())
@@ -226,58 +217,52 @@ impl Lowering {
             (Value::Scalar(scalar, a), None) => {
                 return Ok(Value::Scalar(
                     *scalar,
-                    self.unary_arithmetic(op, (*scalar, *a))?,
+                    self.ir.unary_arithmetic(op, (*scalar, *a))?,
                 ));
             }
             (Value::Scalar(scalar, a), Some(Value::Scalar(other, b))) => {
                 return Ok(Value::Scalar(
                     *scalar,
-                    self.arithmetic(op, (*scalar, *a), (*other, *b))?,
+                    self.ir.arithmetic(op, (*scalar, *a), (*other, *b))?,
                 ));
             }
             (Value::Unset, _) | (_, Some(Value::Unset)) => return unreachable(),
             _ => {}
         }
-        let (a, b) = (
-            Place::Value(left.clone()),
-            Place::Value(right.clone().unwrap_or_else(|| left.clone())),
-        );
-        if let Some(function) = self.impl_for(op, &a, &b) {
-            return self.call_function(function, [left].into_iter().chain(right).collect());
-        }
-        let components = |value: &Value| match value {
-            Value::Record(Kind::Struct(info), fields) if info.algebra().is_some() => {
-                Some((*info, fields.clone()))
+        let left_place = Place::Value(left.clone());
+        let right_place = Place::Value(right.as_ref().unwrap_or(&left).clone());
+        match self.impl_for(op, &left_place, &right_place) {
+            Some(function) => {
+                self.call_function(function, [left].into_iter().chain(right).collect())
             }
+            None => self.componentwise(op, left, right),
+        }
+    }
+
+    /// An operator on each field of glam's types. An operand that is a number meets every field.
+    fn componentwise(&mut self, op: Operator, left: Value, right: Option<Value>) -> Lowered<Value> {
+        let info_of = |value: &Value| match value {
+            Value::Record(Kind::Struct(info), _) if info.algebra().is_some() => Some(*info),
             _ => None,
         };
-        let (of_left, of_right) = (components(&left), right.as_ref().and_then(components));
-        // A product of matrices or quaternions is never taken field by field.
-        let (info, count) = match (&of_left, &of_right) {
-            (Some((a, _)), Some((b, _))) if a.variants[0].fields != b.variants[0].fields => {
-                return self.no_impl(op, None, &Place::Value(left));
+        let info = match (info_of(&left), right.as_ref().and_then(info_of)) {
+            (Some(a), Some(b)) => {
+                // A product of matrices or quaternions is never taken field by field.
+                let is_by_field = op != Operator::Mul || a.algebra() == Some(Algebra::Vector);
+                (is_by_field && a.variants[0].fields == b.variants[0].fields).then_some(a)
             }
-            (Some((info, _)), Some(_))
-                if op == Operator::Mul && info.algebra() != Some(Algebra::Vector) =>
-            {
-                return self.no_impl(op, None, &a);
-            }
-            (Some((info, fields)), _) | (_, Some((info, fields))) => (*info, fields.len()),
-            _ => return self.no_impl(op, None, &a),
+            (a, b) => a.or(b),
         };
-        let fields = (0..count).map(|index| {
-            let left = of_left
-                .as_ref()
-                .map_or(&left, |parts| &parts.1[index])
-                .clone();
-            self.built_in(
-                op,
-                left,
-                of_right
-                    .as_ref()
-                    .map(|parts| parts.1[index].clone())
-                    .or_else(|| right.clone()),
-            )
+        let Some(info) = info else {
+            return self.no_impl(op, None, &Place::Value(left));
+        };
+        let component = |operand: &Value, index: usize| match operand {
+            Value::Record(_, fields) if info_of(operand).is_some() => fields[index].clone(),
+            number => number.clone(),
+        };
+        let fields = (0..info.variants[0].fields.len()).map(|index| {
+            let right = right.as_ref().map(|right| component(right, index));
+            self.built_in(op, component(&left, index), right)
         });
         Ok(Value::Record(
             Kind::Struct(info),
@@ -294,7 +279,10 @@ impl Lowering {
         };
         let Some(scalar) = operator.right.scalar_or_referent().and(total.scalar()) else {
             // The library's impls are for items by value, and serve references too.
-            return match self.lookup((operator.op, total.id, total.id)) {
+            return match self.functions.lookup(OperatorKey {
+                right: total.id,
+                ..operator.key()
+            }) {
                 Some(function) if self.instance(function)?.is_library() => {
                     self.call_function(function, vec![iterator])
                 }
@@ -304,13 +292,11 @@ impl Lowering {
         let start = if scalar.is_float() {
             self.ir.float(ir_type(scalar), neutral)
         } else {
-            self.integer(scalar, neutral as i128)
+            self.ir.integer(scalar, neutral as i128)
         };
         let start = Value::Scalar(scalar, start);
-        let (total, iterator) = (
-            self.local_with("total", start)?,
-            self.local_with("iterator", iterator)?,
-        );
+        let total = self.local_with("total", start)?;
+        let iterator = self.local_with("iterator", iterator)?;
         self.turns(|this, exit, next| {
             let item = this.next_item(&iterator, exit, next)?;
             let sum = this
@@ -338,21 +324,19 @@ impl Lowering {
                 .map(|variant| variant.fields.len())
                 .collect(),
             Form::Array(1..) => {
-                let first = self.index(0);
+                let first = self.ir.index(0);
                 return self
                     .element(place, first)
                     .and_then(|element| self.require_plain_clone(&element));
             }
             _ => Vec::new(),
         };
-        counts
-            .into_iter()
-            .enumerate()
-            .try_for_each(|(variant, fields)| {
-                (0..fields).try_for_each(|field| {
-                    self.field(place, variant, field)
-                        .and_then(|field| self.require_plain_clone(&field))
-                })
-            })
+        for (variant, count) in counts.into_iter().enumerate() {
+            for index in 0..count {
+                let field = self.field(place, variant, index)?;
+                self.require_plain_clone(&field)?;
+            }
+        }
+        Ok(())
     }
 }

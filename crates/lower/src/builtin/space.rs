@@ -15,8 +15,8 @@ impl Lowering {
             CellIndex => Ok(Value::usize(self.ir.builtin(Builtin::CellIndex))),
             TileIndex => Ok(Value::usize(self.ir.builtin(Builtin::TileIndex))),
             // Only a cooperative kernel runs padding cells.
-            InBounds if self.ir.function.cooperative => Ok(Value::bool(self.in_bounds())),
-            InBounds => Ok(Value::bool(self.truth(true))),
+            InBounds if self.ir.function.cooperative => Ok(Value::bool(self.ir.in_bounds())),
+            InBounds => Ok(Value::bool(self.ir.truth(true))),
             Sync => {
                 let site = self.cooperative_site();
                 self.ir.push(Stmt::Barrier(site));
@@ -27,7 +27,7 @@ impl Lowering {
                 let site = self.cooperative_site();
                 let combined = Op::Collective(collective(op, scalar), value, site);
                 let result = self.ir.emit(ir_type(scalar), combined);
-                Ok(Value::Scalar(scalar, self.wrap(scalar, result)))
+                Ok(Value::Scalar(scalar, self.ir.wrap(scalar, result)))
             }
         }
     }
@@ -35,7 +35,7 @@ impl Lowering {
     /// The site of a barrier or a collective, either of which makes the kernel cooperative.
     fn cooperative_site(&mut self) -> ir::Site {
         self.ir.function.cooperative = true;
-        self.access_site()
+        self.ir.access_site()
     }
 }
 

@@ -74,11 +74,21 @@ pub struct OperatorUse {
     pub function: Option<FunctionRef>,
 }
 
-pub type OperatorKey = (Operator, TypeId, TypeId);
+/// What tells one impl of an operator trait from another.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct OperatorKey {
+    pub op: Operator,
+    pub left: TypeId,
+    pub right: TypeId,
+}
 
 impl OperatorUse {
-    pub fn key(&self) -> OperatorKey {
-        (self.op, self.left.id, self.right.id)
+    pub(crate) fn key(&self) -> OperatorKey {
+        OperatorKey {
+            op: self.op,
+            left: self.left.id,
+            right: self.right.id,
+        }
     }
 }
 

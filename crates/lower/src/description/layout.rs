@@ -11,15 +11,27 @@ pub struct Layout {
     pub(crate) align: u64,
     /// Whether Rust's layout of the type is known too, which a buffer's elements need.
     pub(crate) native: bool,
-    /// A struct's size and field offsets in Rust. They differ if it is packed.
-    in_rust: Option<(u64, Rc<[usize]>)>,
+    in_rust: Option<InRust>,
     pub(crate) parts: Parts,
+}
+
+/// Where Rust puts a struct's fields. That differs from ours if it is packed.
+#[derive(Clone, Debug)]
+struct InRust {
+    size: u64,
+    offsets: Rc<[usize]>,
 }
 
 /// The size of the widest scalar.
 pub(crate) const WIDEST: u64 = 8;
 
-pub(crate) type Fields = Vec<(u64, Rc<Layout>)>;
+#[derive(Clone, Debug)]
+pub(crate) struct Field {
+    pub offset: u64,
+    pub layout: Rc<Layout>,
+}
+
+pub(crate) type Fields = Vec<Field>;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Parts {
@@ -115,7 +127,10 @@ impl Layout {
     #[must_use]
     pub fn against(self, size: usize, offsets: &[usize]) -> Self {
         Self {
-            in_rust: Some((size as u64, offsets.into())),
+            in_rust: Some(InRust {
+                size: size as u64,
+                offsets: offsets.into(),
+            }),
             ..self
         }
     }
@@ -135,14 +150,12 @@ impl Layout {
         match &self.parts {
             Parts::Array(element, len) => Self::array(element.as_in_rust(), *len as usize),
             Parts::Record(info, fields) => {
-                let fields = fields.iter().enumerate().map(|(index, (offset, field))| {
-                    let offset = self
-                        .in_rust
-                        .as_ref()
-                        .map_or(*offset, |(_, offsets)| offsets[index] as u64);
-                    (offset, Rc::new(field.as_in_rust()))
+                let in_rust = self.in_rust.as_ref();
+                let fields = fields.iter().enumerate().map(|(index, field)| Field {
+                    offset: in_rust.map_or(field.offset, |rust| rust.offsets[index] as u64),
+                    layout: Rc::new(field.layout.as_in_rust()),
                 });
-                let size = self.in_rust.as_ref().map_or(self.size, |(size, _)| *size);
+                let size = in_rust.map_or(self.size, |rust| rust.size);
                 Self {
                     size,
                     parts: Parts::Record(*info, fields.collect()),
@@ -163,6 +176,7 @@ impl Layout {
     /// `steps` has the bits of every offset and stride that lead here.
     fn grain_at(&self, steps: u64, may_start_odd: bool) -> u64 {
         match &self.parts {
+            // The lowest bit of any step is all the alignment that the scalar is sure to have.
             Parts::Scalar(_) => match 1 << (steps | self.size).trailing_zeros() {
                 2 if may_start_odd => 1,
                 aligned if aligned < self.size => aligned,
@@ -171,7 +185,7 @@ impl Layout {
             Parts::Array(element, _) => element.grain_at(steps | element.size, may_start_odd),
             Parts::Record(_, fields) => fields
                 .iter()
-                .map(|(offset, field)| field.grain_at(steps | offset, may_start_odd))
+                .map(|field| field.layout.grain_at(steps | field.offset, may_start_odd))
                 .fold(WIDEST, u64::min),
             Parts::Enum(..) | Parts::Discriminant(..) => WIDEST,
         }
@@ -205,13 +219,13 @@ impl Layout {
             ) => Some((Scalar::U16, true)),
             Parts::Record(_, fields) => fields
                 .iter()
-                .find_map(|(at, field)| field.scalar_at(offset.checked_sub(*at)?)),
+                .find_map(|field| field.layout.scalar_at(offset.checked_sub(field.offset)?)),
             Parts::Enum(..) | Parts::Discriminant(..) => None,
         }
     }
 
     pub(crate) fn has_array(&self) -> bool {
-        let any = |fields: &Fields| fields.iter().any(|field| field.1.has_array());
+        let any = |fields: &Fields| fields.iter().any(|field| field.layout.has_array());
         match &self.parts {
             Parts::Scalar(_) | Parts::Discriminant(..) => false,
             Parts::Array(..) => true,
@@ -230,7 +244,7 @@ impl Layout {
                 (Parts::Record(a, x), Parts::Record(b, y)) => {
                     name(a) == name(b)
                         && x.len() == y.len()
-                        && x.iter().zip(y).all(|(x, y)| x.1.same(&y.1))
+                        && x.iter().zip(y).all(|(x, y)| x.layout.same(&y.layout))
                 }
                 (Parts::Enum(a, _), Parts::Enum(b, _))
                 | (Parts::Discriminant(a, ..), Parts::Discriminant(b, ..)) => a.ty.id == b.ty.id,
@@ -248,8 +262,12 @@ impl Cursor {
     fn place(&mut self, fields: Vec<Layout>) -> Fields {
         let place = |field: Layout| {
             let offset = self.size.next_multiple_of(field.align);
-            (self.size, self.align) = (offset + field.size, self.align.max(field.align));
-            (offset, Rc::new(field))
+            self.size = offset + field.size;
+            self.align = self.align.max(field.align);
+            Field {
+                offset,
+                layout: Rc::new(field),
+            }
         };
         fields.into_iter().map(place).collect()
     }

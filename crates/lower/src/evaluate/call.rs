@@ -1,74 +1,18 @@
-//! Inlining of functions and closures.
+//! Inlining of calls.
 
+use super::{control::Exit, functions::Instance, identity::Depths};
 use crate::{
-    Callee, Derive, Fact, Formatter, FunctionRef, Line, Lowered, Lowering, Original, RustType,
-    Style, TraitImpl,
+    Callee, Fact, FunctionRef, Lowered, Lowering, RustType,
     description::spelling::References,
-    evaluate::{capture::Captured, control::Exit, identity::Depths},
     storage::{
         place::{Form, Place},
         value::{Kind, Value},
     },
     unreachable,
 };
-use ambidex_syntax::{
-    self as syntax, Closure, Expr, FactId, LabelId, Location, Lookup, Name, Routine, VarId,
-};
+use ambidex_syntax::{Expr, FactId, LabelId, Lookup, Name, Routine, VarId};
 use rustc_hash::FxHashMap;
-use std::{rc::Rc, sync::Arc};
-
-/// A function with its generic arguments chosen.
-pub(crate) struct Instance {
-    pub syntax: syntax::Function,
-    pub formatters: &'static [Formatter],
-    facts: Vec<Fact>,
-    files: Vec<Arc<str>>,
-    pub original: Option<Original>,
-    pub in_impl: Option<TraitImpl>,
-}
-
-impl Instance {
-    /// Only a user's code has lines.
-    pub fn is_library(&self) -> bool {
-        self.syntax.at.is_none()
-    }
-
-    pub fn line(&self, at: Location) -> Line {
-        Line {
-            file: self.files[at.file as usize].clone(),
-            line: at.line,
-        }
-    }
-
-    /// The type of a method's `self`.
-    pub fn self_type(&self) -> RustType {
-        let first = self.syntax.body.params[0].ty;
-        self.ty(first.expect("a function's parameters have types"))
-    }
-
-    pub fn ty(&self, fact: FactId) -> RustType {
-        match self.facts[fact as usize] {
-            Fact::Type(ty) => ty,
-            _ => unreachable!("the fact is a type"),
-        }
-    }
-}
-
-#[derive(Clone)]
-pub(crate) struct ClosureCode {
-    owner: Rc<Instance>,
-    syntax: Rc<Closure>,
-    /// What it takes of each variable. This is empty with `move`, which takes each whole.
-    captured: Rc<[Captured]>,
-    /// How many reassignments had been noted when it was made.
-    made: usize,
-}
-
-impl ClosureCode {
-    pub fn same(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.syntax, &other.syntax)
-    }
-}
+use std::rc::Rc;
 
 /// Where `break` and `continue` go.
 #[derive(Clone, Copy)]
@@ -77,12 +21,15 @@ pub(crate) struct Labelled {
     pub next: Option<Exit>,
 }
 
+/// One call of a function or a closure, while its body is lowered.
 pub(crate) struct Frame {
     pub instance: Rc<Instance>,
     pub vars: FxHashMap<VarId, Place>,
     pub labels: FxHashMap<LabelId, Labelled>,
-    is_closure: bool,
+    pub is_closure: bool,
+    /// Where `return` goes, if the body has one.
     returns: Option<Exit>,
+    /// The type that rustc coerces its result to.
     result: Option<RustType>,
 }
 
@@ -113,6 +60,7 @@ impl Lowering {
         }
     }
 
+    /// The function that a fact names, once it is sure that Rust calls that one too.
     pub(crate) fn callee(&mut self, fact: FactId) -> Lowered<Callee> {
         let Fact::Callee(callee, named) = self.fact(fact) else {
             unreachable!("the fact is a callee")
@@ -127,40 +75,9 @@ impl Lowering {
     }
 
     pub(crate) fn instance(&mut self, function: FunctionRef) -> Lowered<Rc<Instance>> {
-        if let Some(instance) = self.instances.get(&function.id) {
-            return Ok(instance.clone());
-        }
-        let definition = (function.define)().or_else(|cause| self.fail(cause))?;
-        let syntax =
-            syntax::Function::from_bytes(definition.syntax).or_else(|cause| self.fail(cause))?;
-        for fact in &definition.facts {
-            if let Fact::Callee(Callee::Operator(operator), _) = fact {
-                self.operators
-                    .extend(operator.function.map(|function| (operator.key(), function)));
-            }
-        }
-        let files = syntax
-            .files
-            .iter()
-            .map(|file| file.as_str().into())
-            .collect();
-        let crate::Definition {
-            formatters,
-            facts,
-            original,
-            in_impl,
-            ..
-        } = definition;
-        let instance = Rc::new(Instance {
-            syntax,
-            formatters,
-            facts,
-            files,
-            original,
-            in_impl,
-        });
-        self.instances.insert(function.id, instance.clone());
-        Ok(instance)
+        self.functions
+            .instance(function)
+            .or_else(|cause| self.fail(cause))
     }
 
     pub(crate) fn call_function(
@@ -170,6 +87,8 @@ impl Lowering {
     ) -> Lowered<Value> {
         let instance = self.instance(function)?;
         let same = |frame: &Frame| !frame.is_closure && Rc::ptr_eq(&frame.instance, &instance);
+        // The library may enter one function again, as nested iterators do, but always comes to an
+        // end.
         if !instance.is_library()
             && let Some(first) = self.frames.iter().position(same)
         {
@@ -188,7 +107,7 @@ impl Lowering {
     }
 
     /// Lowers a body in a new frame. Only a closure has `captures`.
-    fn run(
+    pub(super) fn run(
         &mut self,
         instance: &Rc<Instance>,
         routine: &Routine,
@@ -208,7 +127,8 @@ impl Lowering {
         if let Expr::Intrinsic(intrinsic) = routine.expr {
             return self.intrinsic(intrinsic, args, result);
         }
-        let (is_closure, vars) = (captures.is_some(), captures.unwrap_or_default());
+        let is_closure = captures.is_some();
+        let vars = captures.unwrap_or_default();
         self.frames.push(Frame {
             instance: instance.clone(),
             vars,
@@ -244,66 +164,9 @@ impl Lowering {
     }
 
     pub(crate) fn return_with<T>(&mut self, value: Value) -> Lowered<T> {
-        let (value, exit) = (
-            self.as_result(value)?,
-            self.frame().returns.expect("the routine returns early"),
-        );
+        let value = self.as_result(value)?;
+        let exit = self.frame().returns.expect("the routine returns early");
         self.jump(exit, value)
-    }
-
-    /// Each field is a variable's value, or without `move` a pair of a reference to it and copies
-    /// of its parts.
-    pub(crate) fn closure(&mut self, syntax: &Rc<Closure>) -> Lowered<Value> {
-        let mut fields = Vec::new();
-        let mut all_captured = Vec::new();
-        for capture in &syntax.captures {
-            let variable = self
-                .frame()
-                .vars
-                .get(&capture.var)
-                .cloned()
-                .unwrap_or(Place::Value(Value::Unset));
-            if syntax.moves {
-                fields.push(self.read(&variable)?);
-                continue;
-            }
-            let captured = self.captured(capture.var, &variable, &syntax.body.expr);
-            let copies = self.read_parts(&variable, &captured.copies)?;
-            let reference = if captured.borrows {
-                Value::reference(variable)
-            } else {
-                Value::Unset
-            };
-            fields.push(Value::tuple([reference, copies]));
-            all_captured.push(captured);
-        }
-        let code = ClosureCode {
-            owner: self.frame().instance.clone(),
-            syntax: syntax.clone(),
-            captured: all_captured.into(),
-            made: self.reassigned.len(),
-        };
-        Ok(Value::Record(Kind::Closure(code), fields.into()))
-    }
-
-    /// A closure without `move` still takes a value that it changes and then consumes, but lowering
-    /// gives it a reference. The two differ if the variable is then given a new value, which this
-    /// records.
-    pub(crate) fn note_reassignment(&mut self, variable: &Place) {
-        let is_moved = match self.form(variable) {
-            Form::Record(Kind::Range { .. } | Kind::Indexed { .. } | Kind::Stream { .. }, _) => {
-                true
-            }
-            form => form.info().is_some_and(|info| {
-                info.style == Style::User && !info.derives.contains(Derive::Copy)
-            }),
-        };
-        if let Place::Local(local) = variable
-            && is_moved
-            && !self.frame().is_closure
-        {
-            self.reassigned.push(local.node);
-        }
     }
 
     /// Calls a closure, or a function that is used as a value.
@@ -316,7 +179,8 @@ impl Lowering {
             }
             Form::Record(Kind::Closure(code), _) => self.call_closure(&code, &callable, args),
             Form::Record(Kind::Elements { by_value }, _) => {
-                let (slice, index) = (self.field(&callable, 0, 0)?, self.raw(args[0].clone())?);
+                let slice = self.field(&callable, 0, 0)?;
+                let index = self.raw(args[0].clone())?;
                 if by_value {
                     return self.read_element_behind(&slice, index);
                 }
@@ -334,52 +198,6 @@ impl Lowering {
             Callee::Function(function) => self.call_function(function, args),
             Callee::Operator(operator) => self.operator(operator.op, Some(operator), args),
         }
-    }
-
-    fn call_closure(
-        &mut self,
-        code: &ClosureCode,
-        closure: &Place,
-        args: Vec<Value>,
-    ) -> Lowered<Value> {
-        let mut vars = FxHashMap::default();
-        let mut displaced = Vec::new();
-        for (index, capture) in code.syntax.captures.iter().enumerate() {
-            let field = self.field(closure, 0, index)?;
-            let variable = match code.captured.get(index) {
-                None => self.addressable(field, capture.mutable)?,
-                Some(Captured { borrows: false, .. }) => {
-                    let copies = self.read_field(&field, 1)?;
-                    self.addressable(Place::Value(copies), false)?
-                }
-                Some(Captured { copies: paths, .. }) => {
-                    let variable = self
-                        .field(&field, 0, 0)
-                        .and_then(|reference| self.deref(&reference))?;
-                    if matches!(&variable, Place::Local(local) if self.reassigned[code.made..].contains(&local.node))
-                    {
-                        return self.fail(
-                            "this closure took a variable that has been assigned since; write \
-                             `move` before it",
-                        );
-                    }
-                    // During the call, the closure's copies stand in for those parts of the
-                    // variable.
-                    if !paths.is_empty() {
-                        displaced.push((variable.clone(), self.read_parts(&variable, paths)?));
-                        self.read_field(&field, 1)
-                            .and_then(|copies| self.write(&variable, copies))?;
-                    }
-                    variable
-                }
-            };
-            vars.insert(capture.var, variable);
-        }
-        let result = self.run(&code.owner, &code.syntax.body, Some(vars), args)?;
-        displaced
-            .into_iter()
-            .try_for_each(|(variable, parts)| self.write(&variable, parts))?;
-        Ok(result)
     }
 
     /// The references of a method's `self`.

@@ -14,6 +14,7 @@ pub(crate) struct Exit(usize);
 struct ExitData {
     label: ir::Label,
     result: LocalPlace,
+    /// Whether any jump goes there.
     reached: bool,
 }
 
@@ -115,6 +116,8 @@ impl Lowering {
         if matches!(result, Err(Stop::Error(_))) {
             return result;
         }
+        // Nothing jumped out, so no block is needed. Its statements join the enclosing body, and
+        // its value stays one that the evaluator can see into.
         if !self.control.exits[exit.0].reached {
             self.locals.close_scope(true);
             self.ir
@@ -126,10 +129,8 @@ impl Lowering {
         }
         let Err(end) = result.and_then(|value| self.jump::<std::convert::Infallible>(exit, value));
         let body = self.close_body(end)?;
-        self.ir.push(Stmt::Block {
-            label: self.label(exit),
-            body,
-        });
+        let label = self.label(exit);
+        self.ir.push(Stmt::Block { label, body });
         self.arrive(exit)
     }
 
@@ -140,15 +141,17 @@ impl Lowering {
         then: impl FnOnce(&mut Self) -> Lowered<Value>,
         otherwise: impl FnOnce(&mut Self) -> Lowered<Value>,
     ) -> Lowered<Value> {
-        match self.known(condition) {
+        match self.ir.known(condition) {
             Some(0) => otherwise(self),
             Some(_) => then(self),
             None => {
                 let exit = self.new_exit();
-                let (then, otherwise) = (self.arm(exit, then)?, self.arm(exit, otherwise)?);
+                let then = self.arm(exit, then)?;
+                let otherwise = self.arm(exit, otherwise)?;
+                let label = self.label(exit);
                 self.ir.push(Stmt::If {
                     condition,
-                    label: self.label(exit),
+                    label,
                     then,
                     otherwise,
                 });
@@ -183,8 +186,11 @@ impl Lowering {
         &mut self,
         mut turn: impl FnMut(&mut Self, Exit) -> Lowered<()>,
     ) -> Lowered<Value> {
-        let (exit, head) = (self.new_exit(), self.ir.label(&[]));
+        let exit = self.new_exit();
+        let head = self.ir.label(&[]);
         let again = Jump::To(head, ir::Values::new());
+        // A local may gain a variant or a target after the body has read it. That read would be
+        // wrong in the second turn, so the body is lowered again, until no shape changes.
         let body = loop {
             self.locals.open_loop();
             self.open_body()?;
@@ -195,6 +201,7 @@ impl Lowering {
             }
         };
         let label = self.label(exit);
+        // A body that never reaches its end turns only once.
         self.ir.push(if body.end == again {
             Stmt::Loop {
                 head,
@@ -222,7 +229,7 @@ impl Lowering {
         end: ir::Value,
         turn: &mut dyn FnMut(&mut Self, ir::Value) -> Lowered<()>,
     ) -> Lowered<()> {
-        let zero = self.index(0);
+        let zero = self.ir.index(0);
         let counter = self.local_with("index", Value::usize(zero))?;
         let result = self.repeat(|this, exit| {
             let index = this.read(&counter).and_then(|index| this.raw(index))?;
@@ -242,7 +249,7 @@ impl Lowering {
         stop_at: bool,
         right: impl FnOnce(&mut Self) -> Lowered<Value>,
     ) -> Lowered<Value> {
-        let stopped = |this: &mut Self| Ok(Value::bool(this.truth(stop_at)));
+        let stopped = |this: &mut Self| Ok(Value::bool(this.ir.truth(stop_at)));
         if stop_at {
             self.branch(left, stopped, right)
         } else {

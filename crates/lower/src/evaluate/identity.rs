@@ -5,7 +5,7 @@ use crate::{
     Callee, Hides, Lowered, Lowering, Operator, Original, Route, RustType, Style, TraitImpl,
     TypeInfo,
     description::spelling::Spelling,
-    evaluate::call::Instance,
+    evaluate::functions::Instance,
     storage::{
         place::Place,
         value::{Kind, Value},

@@ -1,8 +1,12 @@
 //! The walk over a function's syntax, which inlines every call.
 
+mod assign;
 pub(crate) mod call;
-pub(crate) mod capture;
+mod capture;
+pub(crate) mod closure;
 pub(crate) mod control;
-pub(crate) mod expr;
-pub(crate) mod identity;
-pub(crate) mod pattern;
+mod expr;
+pub(crate) mod functions;
+mod identity;
+mod pattern;
+mod statement;

@@ -110,6 +110,7 @@ impl Lowering {
                     let certain = index + 1 == pats.len() && otherwise.is_none();
                     bindings =
                         this.matches(pat, place.clone(), by_reference, (!certain).then_some(next))?;
+                    // Alternatives may bind their variables in different orders.
                     bindings.sort_by_key(|binding| binding.var);
                     let values = bindings
                         .iter()
@@ -122,13 +123,15 @@ impl Lowering {
                 .map_or_else(unreachable, |otherwise| otherwise(this))
                 .and_then(|_| unreachable())
         })?;
+        // The block's result now holds each value, borrowed already if it was to be.
         for (index, binding) in bindings.iter_mut().enumerate() {
-            (binding.place, binding.by_reference) =
-                (self.field(&Place::Value(values.clone()), 0, index)?, false);
+            binding.place = self.field(&Place::Value(values.clone()), 0, index)?;
+            binding.by_reference = false;
         }
         Ok(bindings)
     }
 
+    /// Branches on the tests so far, so that what follows may rely on them.
     fn flush(&mut self, matcher: &mut Matcher<'_>) -> Lowered<()> {
         match (matcher.pending.take(), matcher.otherwise) {
             (Some(holds), Some(otherwise)) => self.jump_unless(holds, otherwise),
@@ -136,6 +139,7 @@ impl Lowering {
         }
     }
 
+    /// Adds a test, unless the pattern is known to match.
     fn test(
         &mut self,
         matcher: &mut Matcher<'_>,
@@ -151,7 +155,7 @@ impl Lowering {
                 .map_or(holds, |pending| self.ir.binary(BinOp::And, pending, holds)),
         );
         // What follows a test that always fails has nothing to read.
-        if self.known(holds) == Some(0) {
+        if self.ir.known(holds) == Some(0) {
             self.flush(matcher)
         } else {
             Ok(())
@@ -175,10 +179,8 @@ impl Lowering {
             sub,
         } = pat
         {
-            let (mutable, explicit) = (
-                *mode == BindMode::Mutable,
-                matches!(mode, BindMode::Ref | BindMode::RefMut),
-            );
+            let mutable = *mode == BindMode::Mutable;
+            let explicit = matches!(mode, BindMode::Ref | BindMode::RefMut);
             matcher.bindings.push(Binding {
                 var: *var,
                 name,
@@ -212,6 +214,7 @@ impl Lowering {
             _ => {}
         }
         let (place, depth) = self.peel_counting(place)?;
+        // Rust's default binding modes: behind a reference, names borrow.
         let by_reference = by_reference || depth > 0;
         match pat {
             Pat::Positional(variant, parts) if !is_leaf(pat) => {
@@ -271,26 +274,23 @@ impl Lowering {
         place: &Place,
         by_reference: bool,
     ) -> Lowered<()> {
-        let (len, named) = (
-            self.len(place)?,
-            self.index((parts.before.len() + parts.after.len()) as u64),
-        );
+        let len = self.len(place)?;
+        let named = self
+            .ir
+            .index((parts.before.len() + parts.after.len()) as u64);
         self.test(matcher, |this| {
-            Ok(this.ir.compare(
-                if parts.rest.is_some() {
-                    Cmp::ULe
-                } else {
-                    Cmp::Eq
-                },
-                named,
-                len,
-            ))
+            let fits = if parts.rest.is_some() {
+                Cmp::ULe
+            } else {
+                Cmp::Eq
+            };
+            Ok(this.ir.compare(fits, named, len))
         })?;
         self.flush(matcher)?;
         let rest_len = self.ir.binary(BinOp::Sub, len, named);
         for (position, pat) in parts.before.iter().chain(&parts.after).enumerate() {
             let index = if position < parts.before.len() {
-                self.index(position as u64)
+                self.ir.index(position as u64)
             } else {
                 self.ir.binary_const(BinOp::Add, rest_len, position as u64)
             };
@@ -300,10 +300,11 @@ impl Lowering {
         let Some(pat @ Pat::Bind { mode, .. }) = parts.rest.as_deref() else {
             return Ok(());
         };
-        let start = self.index(parts.before.len() as u64);
+        let start = self.ir.index(parts.before.len() as u64);
         let mut rest = self.subslice(place, start, rest_len)?;
         if !by_reference && matches!(mode, BindMode::Value | BindMode::Mutable) {
             let len = self
+                .ir
                 .known(rest_len)
                 .expect("only part of an array is bound by value");
             rest = Place::Value(self.read_array(&rest, len)?);
@@ -318,7 +319,7 @@ impl Lowering {
                 let expected = self.bound(expected, place)?;
                 // A unit variant matches without any `PartialEq`.
                 if let Place::Value(Value::Enum(value)) = &expected
-                    && let Some(variant) = self.known(value.tag).map(|tag| tag as usize)
+                    && let Some(variant) = self.ir.known(value.tag).map(|tag| tag as usize)
                     && value.info.variants[variant].fields.is_empty()
                 {
                     return self.is_variant(place, &value.info, variant);
@@ -339,12 +340,12 @@ impl Lowering {
                 let bounds = [(start, Comparison::Ge), (end, upper)];
                 bounds
                     .into_iter()
-                    .try_fold(self.truth(true), |holds, (bound, op)| match bound {
+                    .try_fold(self.ir.truth(true), |holds, (bound, op)| match bound {
                         Some(bound) => self.within(holds, op, (scalar, value), bound, place),
                         None => Ok(holds),
                     })
             }
-            Pat::Or(pats) => pats.iter().try_fold(self.truth(false), |any, pat| {
+            Pat::Or(pats) => pats.iter().try_fold(self.ir.truth(false), |any, pat| {
                 let holds = self.leaf(pat, place)?;
                 Ok(self.ir.binary(BinOp::Or, any, holds))
             }),
@@ -354,7 +355,7 @@ impl Lowering {
                     self.is_variant(place, &info, variant)
                 }
                 (Form::Record(_, fields), _) if fields == 0 || parts.rest.is_some() => {
-                    Ok(self.truth(true))
+                    Ok(self.ir.truth(true))
                 }
                 (Form::Unset, _) => unreachable(),
                 _ => self.fail(LOWER_CASE_CONST),
@@ -367,7 +368,7 @@ impl Lowering {
         &mut self,
         holds: ir::Value,
         op: Comparison,
-        value: (Scalar, ir::Value),
+        (scalar, value): (Scalar, ir::Value),
         bound: &Expr,
         place: &Place,
     ) -> Lowered<ir::Value> {
@@ -375,7 +376,7 @@ impl Lowering {
             .bound(bound, place)
             .and_then(|bound| self.read(&bound))
             .and_then(|bound| self.raw(bound))?;
-        let inside = self.compare_scalars(op, value.0, value.1, bound);
+        let inside = self.ir.compare_scalars(op, scalar, value, bound);
         Ok(self.ir.binary(BinOp::And, holds, inside))
     }
 

@@ -5,10 +5,10 @@ use half::{bf16, f16};
 use std::fmt;
 
 #[derive(Clone)]
-pub struct Shown(pub(crate) Shape);
+pub struct Shown(pub(crate) Piece);
 
 #[derive(Clone)]
-pub(crate) enum Shape {
+pub(crate) enum Piece {
     Scalar(Scalar, u64),
     Text(String),
     /// Something that a fault's message leaves out.
@@ -20,14 +20,14 @@ pub(crate) enum Shape {
 
 impl Shown {
     pub(crate) fn scalar(scalar: Scalar, bits: u64) -> Self {
-        Self(Shape::Scalar(scalar, bits))
+        Self(Piece::Scalar(scalar, bits))
     }
 
     /// The bits of a half, if it is of this style.
     fn half(&self, style: Style) -> Option<u16> {
         match &self.0 {
-            Shape::Named(info, _, fields) if info.style == style => match fields[0].0 {
-                Shape::Scalar(_, bits) => Some(bits as u16),
+            Piece::Named(info, _, fields) if info.style == style => match fields[0].0 {
+                Piece::Scalar(_, bits) => Some(bits as u16),
                 _ => None,
             },
             _ => None,
@@ -36,21 +36,21 @@ impl Shown {
 
     fn debug(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (info, variant, fields) = match &self.0 {
-            Shape::Text(text) => return fmt::Debug::fmt(text, f),
-            Shape::Tuple(fields) if fields.is_empty() => return f.pad("()"),
-            Shape::Tuple(fields) => {
+            Piece::Text(text) => return fmt::Debug::fmt(text, f),
+            Piece::Tuple(fields) if fields.is_empty() => return f.pad("()"),
+            Piece::Tuple(fields) => {
                 return fields
                     .iter()
                     .fold(&mut f.debug_tuple(""), |tuple, field| tuple.field(field))
                     .finish();
             }
-            Shape::List(elements) => return f.debug_list().entries(elements).finish(),
-            Shape::Named(info, variant, fields) => (info, &info.variants[*variant], fields),
-            Shape::Omitted | Shape::Scalar(..) => return f.write_str(".."),
+            Piece::List(elements) => return f.debug_list().entries(elements).finish(),
+            Piece::Named(info, variant, fields) => (info, &info.variants[*variant], fields),
+            Piece::Omitted | Piece::Scalar(..) => return f.write_str(".."),
         };
         if info.algebra() == Some(Algebra::Mask) {
             let lane = |field: &Shown| {
-                if matches!(field.0, Shape::Scalar(_, 0)) {
+                if matches!(field.0, Piece::Scalar(_, 0)) {
                     "0x0"
                 } else {
                     "0xffffffff"
@@ -85,8 +85,8 @@ impl Shown {
 
     fn display(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Shape::Text(text) => f.pad(text),
-            Shape::Named(info, _, fields) if let Some(algebra) = info.algebra() => {
+            Piece::Text(text) => f.pad(text),
+            Piece::Named(info, _, fields) if let Some(algebra) = info.algebra() => {
                 let show = |field: &Shown| {
                     f.precision().map_or_else(
                         || field.to_string(),
@@ -94,7 +94,7 @@ impl Shown {
                     )
                 };
                 let fields: Vec<_> = match &fields[..] {
-                    [Shown(Shape::Named(_, _, columns)), translation]
+                    [Shown(Piece::Named(_, _, columns)), translation]
                         if algebra == Algebra::Affine =>
                     {
                         columns.iter().chain([translation]).map(show).collect()
@@ -113,7 +113,7 @@ macro_rules! forward {
     ($($name:ident: float $float:ident, bool $bool:ident, else $other:ident;)*) => {$(
         impl fmt::$name for Shown {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                let Shape::Scalar(scalar, bits) = self.0 else {
+                let Piece::Scalar(scalar, bits) = self.0 else {
                     return if let Some(bits) = self.half(Style::Half) {
                         fmt::$name::fmt(&f16::from_bits(bits), f)
                     } else if let Some(bits) = self.half(Style::BrainHalf) {
@@ -130,7 +130,9 @@ macro_rules! forward {
                     Scalar::I16 => fmt::$name::fmt(&(bits as i16), f),
                     Scalar::I32 => fmt::$name::fmt(&(bits as i32), f),
                     Scalar::I64 => fmt::$name::fmt(&(bits as i64), f),
-                    Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 => fmt::$name::fmt(&bits, f),
+                    Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 => {
+                        fmt::$name::fmt(&bits, f)
+                    }
                 }
             }
         }

@@ -3,20 +3,19 @@
 
 use crate::{
     Derive, Lowered, Lowering, Scalar, Shown, Style, TypeInfo,
-    message::shown::Shape,
+    message::shown::Piece,
     storage::{
         place::{Form, Place},
-        value::{Kind, Value},
+        value::{Kind, Value, ir_type},
     },
-    unreachable,
 };
-use ambidex_core::ir::{self, MAX_SITE_VALUES, Message, SiteData, Stmt};
+use ambidex_core::ir::{self, MAX_SITE_VALUES, Message, Stmt};
 use ambidex_syntax::{Comparison, Expr, FactId, Format};
 
 /// A value with holes, each an index into the values of a check or a print.
 enum Template {
     Scalar(Scalar, usize),
-    Fixed(Shape),
+    Fixed(Piece),
     Tuple(Vec<Template>),
     List(Vec<Template>),
     Struct(TypeInfo, Vec<Template>),
@@ -32,14 +31,14 @@ impl Template {
                 .collect()
         };
         Shown(match self {
-            Template::Scalar(scalar, hole) => Shape::Scalar(*scalar, bits[*hole]),
+            Template::Scalar(scalar, hole) => Piece::Scalar(*scalar, bits[*hole]),
             Template::Fixed(shape) => shape.clone(),
-            Template::Tuple(fields) => Shape::Tuple(all(fields)),
-            Template::List(elements) => Shape::List(all(elements)),
-            Template::Struct(info, fields) => Shape::Named(*info, 0, all(fields)),
+            Template::Tuple(fields) => Piece::Tuple(all(fields)),
+            Template::List(elements) => Piece::List(all(elements)),
+            Template::Struct(info, fields) => Piece::Named(*info, 0, all(fields)),
             Template::Enum(info, tag, variants) => match variants.get(bits[*tag] as usize) {
-                Some(fields) => Shape::Named(*info, bits[*tag] as usize, all(fields)),
-                None => Shape::Omitted,
+                Some(fields) => Piece::Named(*info, bits[*tag] as usize, all(fields)),
+                None => Piece::Omitted,
             },
         })
     }
@@ -57,7 +56,7 @@ struct Holes {
 impl Holes {
     fn omit(&mut self, why: String) -> Template {
         self.inexact.get_or_insert(why);
-        Template::Fixed(Shape::Omitted)
+        Template::Fixed(Piece::Omitted)
     }
 
     fn add(&mut self, value: ir::Value) -> usize {
@@ -69,53 +68,10 @@ impl Holes {
 type Render = Box<dyn Fn(&[u64]) -> String + Send + Sync>;
 
 impl Lowering {
-    fn site(&mut self, message: Option<Message>) -> ir::Site {
-        let function = &mut self.ir.function;
-        function.sites.push(SiteData {
-            kernel: function.name.clone(),
-            file: self.at.file.clone(),
-            line: self.at.line,
-            message,
-        })
-    }
-
-    /// The site, without a message, of the current line.
-    pub(crate) fn access_site(&mut self) -> ir::Site {
-        if let Some(&site) = self.access_sites.get(&self.at) {
-            return site;
-        }
-        let site = self.site(None);
-        self.access_sites.insert(self.at.clone(), site);
-        site
-    }
-
-    /// Faults unless `ok`.
-    pub(crate) fn check(
-        &mut self,
-        ok: ir::Value,
-        values: &[ir::Value],
-        message: impl Fn(&[u64]) -> String + Send + Sync + 'static,
-    ) -> Lowered<()> {
-        let known = self.known(ok);
-        if known != Some(1) {
-            let site = self.site(Some(Message::new(message)));
-            self.ir.push(Stmt::Check {
-                ok,
-                site,
-                values: values.into(),
-            });
-        }
-        if known == Some(0) {
-            unreachable()
-        } else {
-            Ok(())
-        }
-    }
-
     pub(crate) fn assert(&mut self, condition: Option<&Expr>, message: &Format) -> Lowered<Value> {
         let holds = match condition {
             Some(condition) => self.truth_of(condition)?,
-            None => self.truth(false),
+            None => self.ir.truth(false),
         };
         self.fault_unless(holds, message, &[], |message, _| message)
     }
@@ -157,7 +113,8 @@ impl Lowering {
                         .collect::<Vec<_>>(),
                 )
             };
-            this.check(ok, &holes.values, render)
+            this.ir
+                .check(ok, &holes.values, render)
                 .map(|()| Value::unit())
         };
         // Rust evaluates a message's arguments only on failure. That matters unless they are mere
@@ -171,7 +128,7 @@ impl Lowering {
         if eager {
             return check(self, holds);
         }
-        let never = self.truth(false);
+        let never = self.ir.truth(false);
         self.guard(holds, |this| check(this, never))
             .map(|()| Value::unit())
     }
@@ -182,7 +139,7 @@ impl Lowering {
         if let Some(why) = holes.inexact {
             return self.fail(format!("this cannot be printed: {why}"));
         }
-        let site = self.site(Some(Message::new(render)));
+        let site = self.ir.site(Some(Message::new(render)));
         self.ir.push(Stmt::Print {
             site,
             values: holes.values.into(),
@@ -258,7 +215,7 @@ impl Lowering {
             ));
         }
         let len = match &form {
-            Form::Array(_) | Form::Slice => self.len(place).map(|len| self.known(len))?,
+            Form::Array(_) | Form::Slice => self.len(place).map(|len| self.ir.known(len))?,
             _ => Some(1),
         };
         let Some(len) = len else {
@@ -276,7 +233,7 @@ impl Lowering {
                 scalar,
                 holes.add(self.read(place).and_then(|value| self.raw(value))?),
             ),
-            Form::Record(Kind::Text(text), _) => Template::Fixed(Shape::Text(text.to_string())),
+            Form::Record(Kind::Text(text), _) => Template::Fixed(Piece::Text(text.to_string())),
             Form::Record(Kind::Tuple, count) => {
                 Template::Tuple(self.field_templates(place, 0, count, holes)?)
             }
@@ -286,13 +243,13 @@ impl Lowering {
             Form::Enum(info) => self.enum_template(place, info, holes)?,
             Form::Array(_) | Form::Slice => {
                 let elements = (0..len).map(|index| {
-                    let index = self.index(index);
+                    let index = self.ir.index(index);
                     self.element(place, index)
                         .and_then(|element| self.template(&element, holes))
                 });
                 Template::List(elements.collect::<Lowered<_>>()?)
             }
-            Form::Unset => Template::Fixed(Shape::Omitted),
+            Form::Unset => Template::Fixed(Piece::Omitted),
             _ => holes.omit("only numbers, text, tuples, arrays, structs and enums can be".into()),
         })
     }
@@ -305,9 +262,11 @@ impl Lowering {
         holes: &mut Holes,
     ) -> Lowered<Template> {
         let (tag, possible) = self.read_tag(place, &info)?;
-        let (hole, mut variants) = (holes.add(tag), Vec::new());
+        let hole = holes.add(tag);
+        let mut variants = Vec::new();
         for (index, variant) in info.variants.iter().enumerate() {
-            let (first, mut fields) = (holes.values.len(), Vec::new());
+            let first = holes.values.len();
+            let mut fields = Vec::new();
             if possible[index] && !variant.fields.is_empty() {
                 let live = self.is_variant(place, &info, index)?;
                 let read = |this: &mut Self| {
@@ -345,7 +304,7 @@ impl Lowering {
         ];
         let scalar = scalars
             .into_iter()
-            .find(|&scalar| crate::storage::value::ir_type(scalar) == self.ir.function.ty(value));
+            .find(|&scalar| ir_type(scalar) == self.ir.function.ty(value));
         Value::Scalar(scalar.expect("each IR type has a Rust type"), value)
     }
 }

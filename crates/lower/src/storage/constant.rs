@@ -5,9 +5,10 @@ use crate::{
     description::layout::Parts,
     storage::{
         memory::MemoryPlace,
-        place::Place,
+        place::{Form, Place},
         value::{Kind, Value, ir_type},
     },
+    unreachable,
 };
 use ambidex_core::{ErrorKind, ir::MemoryKind};
 use ambidex_syntax::{FactId, Number};
@@ -19,7 +20,9 @@ pub(crate) const MAX_OBJECT_BYTES: u64 = 1 << 30;
 
 #[derive(Default)]
 pub(crate) struct Constants {
+    /// The place of each const that has been read.
     mentions: FxHashMap<TypeId, Place>,
+    /// Equal bytes share one table.
     tables: FxHashMap<Arc<[u8]>, MemoryPlace>,
 }
 
@@ -49,7 +52,7 @@ impl Lowering {
             return self.fail(format!("the literal `{text}` needs a type suffix"));
         };
         let value = self.ir.constant(ir_type(scalar), bits);
-        Ok(Value::Scalar(scalar, self.wrap(scalar, value)))
+        Ok(Value::Scalar(scalar, self.ir.wrap(scalar, value)))
     }
 
     /// Gives a literal the type of the number that it meets.
@@ -59,8 +62,8 @@ impl Lowering {
         };
         let neighbour = self.peel(neighbour.clone())?;
         match self.form(&neighbour) {
-            crate::storage::place::Form::Scalar(scalar) => self.number(number, scalar),
-            crate::storage::place::Form::Unset => crate::unreachable(),
+            Form::Scalar(scalar) => self.number(number, scalar),
+            Form::Unset => unreachable(),
             _ => self.fail(format!(
                 "the literal `{}` needs a type suffix",
                 number.digits
@@ -93,7 +96,7 @@ impl Lowering {
     fn place_of_constant(&mut self, constant: Constant) -> Lowered<Place> {
         Ok(Place::Value(match constant {
             Constant::Data(layout, _) if layout.size > MAX_OBJECT_BYTES => {
-                return self.refuse(
+                return self.ir.refuse(
                     ErrorKind::Unsupported,
                     format!("a const is past the limit of {MAX_OBJECT_BYTES} bytes"),
                 );
@@ -129,7 +132,7 @@ impl Lowering {
         let (info, variant, fields) = match &layout.parts {
             Parts::Scalar(scalar) => {
                 let value = self.ir.constant(ir_type(*scalar), word(layout.size));
-                return Ok(Value::Scalar(*scalar, self.wrap(*scalar, value)));
+                return Ok(Value::Scalar(*scalar, self.ir.wrap(*scalar, value)));
             }
             Parts::Record(info, fields) => (*info, 0, fields),
             Parts::Enum(info, variants) => {
@@ -140,7 +143,7 @@ impl Lowering {
         };
         let fields = fields
             .iter()
-            .map(|(offset, field)| self.decode(field, &bytes[*offset as usize..]));
+            .map(|field| self.decode(&field.layout, &bytes[field.offset as usize..]));
         let fields = fields.collect::<Lowered<Vec<_>>>()?;
         match Kind::of(info) {
             Kind::Struct(info) => self.construct(info, variant, fields),
@@ -156,7 +159,9 @@ impl Lowering {
                 ..table.clone()
             });
         }
-        let table = self.new_memory("table", MemoryKind::Table(bytes.clone()), layout);
+        let table = self
+            .ir
+            .new_memory("table", MemoryKind::Table(bytes.clone()), layout);
         self.constants.tables.insert(bytes, table.clone());
         Place::Memory(table)
     }
@@ -164,15 +169,15 @@ impl Lowering {
     pub(crate) fn is_constant(&self, value: &Value) -> bool {
         let all = |values: &Rc<[Value]>| values.iter().all(|value| self.is_constant(value));
         match value {
-            Value::Scalar(_, value) => self.known(*value).is_some(),
+            Value::Scalar(_, value) => self.ir.known(*value).is_some(),
             Value::Record(_, values) | Value::Array(values) => all(values),
             Value::Enum(value) => {
-                self.known(value.tag).is_some() && value.payloads.iter().flatten().all(all)
+                self.ir.known(value.tag).is_some() && value.payloads.iter().flatten().all(all)
             }
             Value::Repeat(element, _) => self.is_constant(element),
             Value::Ref(place) => match &**place {
                 Place::Value(value) => self.is_constant(value),
-                Place::Memory(place) => self.known(place.index).is_some(),
+                Place::Memory(place) => self.ir.known(place.index).is_some(),
                 _ => false,
             },
             _ => false,
@@ -213,15 +218,14 @@ impl Lowering {
         match (value, &layout.parts) {
             (Value::Scalar(_, value), _) => {
                 let size = layout.size as usize;
-                bytes[..size].copy_from_slice(&self.known(*value)?.to_le_bytes()[..size]);
+                bytes[..size].copy_from_slice(&self.ir.known(*value)?.to_le_bytes()[..size]);
                 Some(())
             }
-            (Value::Record(_, values), Parts::Record(_, fields)) => values
-                .iter()
-                .zip(fields)
-                .try_for_each(|(value, (offset, field))| {
-                    self.encode(value, field, &mut bytes[*offset as usize..])
-                }),
+            (Value::Record(_, values), Parts::Record(_, fields)) => {
+                values.iter().zip(fields).try_for_each(|(value, field)| {
+                    self.encode(value, &field.layout, &mut bytes[field.offset as usize..])
+                })
+            }
             (Value::Array(values), Parts::Array(element, _)) => {
                 values.iter().enumerate().try_for_each(|(index, value)| {
                     self.encode(value, element, &mut bytes[index * element.size as usize..])

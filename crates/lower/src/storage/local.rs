@@ -1,226 +1,23 @@
-//! Mutable storage whose shape is learnt from what is written to it.
-//!
-//! A local is a tree with one `Local` memory at each leaf. Inside an array, each leaf has a copy
-//! for each element. An enum gains a variant, and a reference gains a target, when one is first
-//! written. If that happens in a loop that has already read the local, the loop is lowered again.
-//!
-//! A local that is made in a loop serves every turn, so a reference to it is good for one turn
-//! only. rustc sees to that where the local is a variable. But lowering also puts unchanging values
-//! in locals, just to index them, and such a value may live longer. A reference that takes one out
-//! of its loop therefore holds a copy.
+//! Reads and writes of locals. `locals.rs` keeps their shapes and their lives.
 
-use crate::{
-    Lowered, Lowering, Scalar, TypeInfo,
-    storage::{
-        memory::MemoryPlace,
-        place::{Form, Place, Slice},
-        value::{Enum, Kind, Value, ir_type},
-    },
+use super::{
+    locals::{MAX_LOCAL_LEN, NodeId, Shape, Target},
+    memory::MemoryPlace,
+    place::{Form, Place, Slice},
+    value::{Enum, Kind, Value, ir_type},
 };
+use crate::{Lowered, Lowering, Scalar, TypeInfo, unreachable};
 use ambidex_core::{
     ErrorKind,
-    ir::{self, Access, BinOp, Cmp, MemoryData, MemoryKind, Stmt, Stored},
+    ir::{self, Access, BinOp, Stmt},
 };
-use std::{rc::Rc, sync::Arc};
-
-/// The most elements that a local array may have, nested ones multiplied.
-const MAX_LOCAL_LEN: u64 = 1 << 20;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct NodeId(usize);
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct RootId(usize);
+use std::rc::Rc;
 
 /// One copy of a node.
 #[derive(Clone, Copy)]
 pub(crate) struct LocalPlace {
     pub node: NodeId,
     pub index: ir::Value,
-}
-
-struct Node {
-    root: RootId,
-    copies: u64,
-    last_read: u64,
-    shape: Shape,
-}
-
-#[derive(Clone)]
-enum Shape {
-    Unset,
-    Scalar(Scalar, ir::Memory),
-    Record(Kind, Rc<[NodeId]>),
-    Enum {
-        info: TypeInfo,
-        tag: NodeId,
-        payloads: Rc<[Option<Rc<[NodeId]>>]>,
-    },
-    Array(NodeId, u64),
-    Ref {
-        tag: NodeId,
-        targets: Rc<[Target]>,
-    },
-}
-
-/// Somewhere that a reference may lead. Its run-time parts are nodes.
-#[derive(Clone)]
-enum Target {
-    /// What is immutable can be held by value. One slice may be arrays of several lengths.
-    Value {
-        node: NodeId,
-        len: Option<u64>,
-    },
-    Local {
-        node: NodeId,
-        index: NodeId,
-    },
-    Memory {
-        place: MemoryPlace,
-        index: NodeId,
-    },
-    Slice {
-        array: NodeId,
-        start: NodeId,
-        len: NodeId,
-    },
-}
-
-struct Root {
-    name: Arc<str>,
-    /// How many bodies enclose its declaration.
-    level: usize,
-    /// Whether nothing changes it after its first value.
-    is_constant: bool,
-    memories: Vec<ir::Memory>,
-    /// The locals that it refers to, which have to live as long.
-    holds: Vec<RootId>,
-}
-
-/// A loop that is being lowered.
-struct OpenLoop {
-    first_root: RootId,
-    started: u64,
-    stale: bool,
-}
-
-#[derive(Default)]
-pub(crate) struct Locals {
-    nodes: Vec<Node>,
-    roots: Vec<Root>,
-    /// The locals made in each open body.
-    scopes: Vec<Vec<RootId>>,
-    loops: Vec<OpenLoop>,
-    clock: u64,
-}
-
-impl Locals {
-    pub fn depth(&self) -> usize {
-        self.scopes.len()
-    }
-
-    pub fn open_scope(&mut self) {
-        self.scopes.push(Vec::new());
-    }
-
-    /// The memories whose life is the body that ends. If it is `spliced` into its parent, none are.
-    pub fn close_scope(&mut self, spliced: bool) -> Vec<ir::Memory> {
-        let (level, mut memories) = (self.depth(), Vec::new());
-        for id in self.scopes.pop().expect("a scope is open") {
-            let root = &mut self.roots[id.0];
-            if spliced || root.level < level {
-                root.level = root.level.min(level - 1);
-                self.scopes[level - 2].push(id);
-            } else {
-                memories.extend(&root.memories);
-            }
-        }
-        memories
-    }
-
-    pub fn open_loop(&mut self) {
-        self.clock += 1;
-        self.loops.push(OpenLoop {
-            first_root: RootId(self.roots.len()),
-            started: self.clock,
-            stale: false,
-        });
-    }
-
-    /// Whether the loop read a local before it had its whole shape.
-    pub fn close_loop(&mut self) -> bool {
-        self.loops.pop().expect("a loop is open").stale
-    }
-
-    fn node(&mut self, root: RootId, copies: u64) -> NodeId {
-        self.nodes.push(Node {
-            root,
-            copies,
-            last_read: 0,
-            shape: Shape::Unset,
-        });
-        NodeId(self.nodes.len() - 1)
-    }
-
-    fn child(&mut self, parent: NodeId) -> NodeId {
-        let Node { root, copies, .. } = self.nodes[parent.0];
-        self.node(root, copies)
-    }
-
-    fn children(&mut self, parent: NodeId, count: usize) -> Rc<[NodeId]> {
-        (0..count).map(|_| self.child(parent)).collect()
-    }
-
-    fn read(&mut self, node: NodeId) -> Shape {
-        self.nodes[node.0].last_read = self.clock;
-        self.nodes[node.0].shape.clone()
-    }
-
-    /// `target` is the local that a new reference leads to. One made inside a loop is gone by the
-    /// next turn, so reads early in that loop need not know of it.
-    fn grow(&mut self, id: NodeId, shape: Shape, target: Option<RootId>) {
-        let node = &mut self.nodes[id.0];
-        node.shape = shape;
-        let newest = target.map_or(node.root, |target| target.max(node.root));
-        for open in &mut self.loops {
-            open.stale |= newest < open.first_root && node.last_read >= open.started;
-        }
-    }
-
-    pub fn is_constant(&self, node: NodeId) -> bool {
-        self.roots[self.nodes[node.0].root.0].is_constant
-    }
-
-    /// Whether a later turn of an open loop makes `node` anew, while `holder` lives on.
-    fn is_remade(&self, node: NodeId, holder: NodeId) -> bool {
-        let [root, holder] = [node, holder].map(|node| self.nodes[node.0].root);
-        self.loops
-            .iter()
-            .any(|open| holder < open.first_root && open.first_root <= root)
-    }
-
-    fn outlive(&mut self, id: RootId, level: usize) {
-        if self.roots[id.0].level > level {
-            self.roots[id.0].level = level;
-            self.roots[id.0]
-                .holds
-                .clone()
-                .into_iter()
-                .for_each(|held| self.outlive(held, level));
-        }
-    }
-
-    /// How many scalars one copy of the node has.
-    pub fn weight(&self, node: NodeId) -> u64 {
-        let sum =
-            |fields: &Rc<[NodeId]>| fields.iter().map(|&field| self.weight(field)).sum::<u64>();
-        match &self.nodes[node.0].shape {
-            Shape::Record(_, fields) => sum(fields),
-            Shape::Enum { payloads, .. } => 1 + payloads.iter().flatten().map(sum).sum::<u64>(),
-            Shape::Array(element, len) => len * self.weight(*element).max(1),
-            _ => 1,
-        }
-    }
 }
 
 impl LocalPlace {
@@ -232,24 +29,9 @@ impl LocalPlace {
 impl Lowering {
     /// An empty local that lives until the current body ends.
     pub(crate) fn new_local(&mut self, name: &str) -> LocalPlace {
-        let locals = &mut self.locals;
-        let root = RootId(locals.roots.len());
-        let level = locals.depth();
-        locals.roots.push(Root {
-            name: name.into(),
-            level,
-            is_constant: false,
-            memories: Vec::new(),
-            holds: Vec::new(),
-        });
-        locals
-            .scopes
-            .last_mut()
-            .expect("a scope is open")
-            .push(root);
         LocalPlace {
-            node: locals.node(root, 1),
-            index: self.index(0),
+            node: self.locals.add(name, false),
+            index: self.ir.index(0),
         }
     }
 
@@ -261,10 +43,12 @@ impl Lowering {
 
     /// A local for a value that never changes.
     pub(crate) fn constant_local(&mut self, name: &str, value: Value) -> Lowered<Place> {
-        let root = self.locals.roots.len();
-        let place = self.local_with(name, value)?;
-        self.locals.roots[root].is_constant = true;
-        Ok(place)
+        let local = LocalPlace {
+            node: self.locals.add(name, true),
+            index: self.ir.index(0),
+        };
+        self.write_local(local, value)?;
+        Ok(Place::Local(local))
     }
 
     pub(crate) fn local_form(&mut self, local: LocalPlace) -> Form {
@@ -295,7 +79,7 @@ impl Lowering {
     /// An enum's tag, and which variants it may be.
     pub(crate) fn local_tag(&mut self, local: LocalPlace) -> Lowered<(ir::Value, Vec<bool>)> {
         let Shape::Enum { tag, payloads, .. } = self.locals.read(local.node) else {
-            return crate::unreachable();
+            return unreachable();
         };
         Ok((
             self.read_raw(local.with(tag))?,
@@ -308,7 +92,8 @@ impl Lowering {
         local: LocalPlace,
         index: ir::Value,
     ) -> Option<LocalPlace> {
-        let Shape::Array(node, len) = self.locals.nodes[local.node.0].shape else {
+        let Shape::Array(node, len) = *self.locals.shape(local.node) else {
+            // It may become an array later in the loop, which then has to be lowered again.
             self.locals.read(local.node);
             return None;
         };
@@ -346,7 +131,7 @@ impl Lowering {
 
     fn follow(&mut self, local: LocalPlace, copies: bool) -> Lowered<Place> {
         let Shape::Ref { tag, targets } = self.locals.read(local.node) else {
-            return crate::unreachable();
+            return unreachable();
         };
         let mut options = Vec::new();
         for target in targets.iter() {
@@ -383,11 +168,11 @@ impl Lowering {
         if matches!(value, Value::Unset) {
             return Ok(());
         }
-        if matches!(self.locals.nodes[local.node.0].shape, Shape::Unset) {
+        if matches!(*self.locals.shape(local.node), Shape::Unset) {
             let shape = self.shape_for(local.node, &value)?;
             self.locals.grow(local.node, shape, None);
         }
-        match (self.locals.nodes[local.node.0].shape.clone(), value) {
+        match (self.locals.shape(local.node).clone(), value) {
             (Shape::Scalar(scalar, memory), Value::Scalar(given, value)) if scalar == given => {
                 self.ir
                     .push(Stmt::Store(access(scalar, memory, local), value));
@@ -420,55 +205,40 @@ impl Lowering {
         }
     }
 
+    /// The shape that a node takes from the first value that is written to it.
     fn shape_for(&mut self, node: NodeId, value: &Value) -> Lowered<Shape> {
-        let Node { root, copies, .. } = self.locals.nodes[node.0];
-        let len = match value {
-            Value::Scalar(scalar, _) => {
-                let root = &mut self.locals.roots[root.0];
-                let kind = MemoryKind::Local {
-                    ty: ir_type(*scalar),
-                    len: copies as u32,
-                };
-                let memory = self.ir.function.memories.push(MemoryData {
-                    name: root.name.clone(),
-                    kind,
-                });
-                root.memories.push(memory);
-                return Ok(Shape::Scalar(*scalar, memory));
-            }
+        let locals = &mut self.locals;
+        Ok(match value {
+            Value::Scalar(scalar, _) => locals.scalar_shape(node, *scalar, &mut self.ir.function),
             Value::Record(kind, fields) => {
-                return Ok(Shape::Record(
-                    kind.clone(),
-                    self.locals.children(node, fields.len()),
-                ));
+                Shape::Record(kind.clone(), locals.children(node, fields.len()))
             }
-            Value::Enum(Enum { info, payloads, .. }) => {
-                return Ok(Shape::Enum {
-                    info: *info,
-                    tag: self.locals.child(node),
-                    payloads: vec![None; payloads.len()].into(),
-                });
-            }
-            Value::Ref(_) => {
-                return Ok(Shape::Ref {
-                    tag: self.locals.child(node),
-                    targets: [].into(),
-                });
+            Value::Enum(Enum { info, payloads, .. }) => Shape::Enum {
+                info: *info,
+                tag: locals.child(node),
+                payloads: vec![None; payloads.len()].into(),
+            },
+            Value::Ref(_) => Shape::Ref {
+                tag: locals.child(node),
+                targets: [].into(),
+            },
+            Value::Array(_) | Value::Repeat(..) | Value::Frozen(..) => {
+                let Some(shape) = value
+                    .array_len()
+                    .and_then(|len| locals.array_shape(node, len))
+                else {
+                    let cause = format!(
+                        "a local array is past the limit of {MAX_LOCAL_LEN} elements; pass a \
+                         buffer instead"
+                    );
+                    return self.ir.refuse(ErrorKind::Unsupported, cause);
+                };
+                shape
             }
             Value::Unset | Value::Literal(_) => {
                 return self.fail("this literal needs a type suffix");
             }
-            Value::Array(elements) => elements.len() as u64,
-            Value::Repeat(_, len) | Value::Frozen(_, len) => *len,
-        };
-        if copies.saturating_mul(len) > MAX_LOCAL_LEN {
-            let cause = format!(
-                "a local array is past the limit of {MAX_LOCAL_LEN} elements; pass a buffer \
-                 instead"
-            );
-            return self.refuse(ErrorKind::Unsupported, cause);
-        }
-        Ok(Shape::Array(self.locals.node(root, copies * len), len))
+        })
     }
 
     fn write_fields(
@@ -515,7 +285,7 @@ impl Lowering {
 
     fn write_ref(&mut self, local: LocalPlace, place: &Place) -> Lowered<()> {
         let which = self.write_target(local, place)?;
-        let Shape::Ref { tag, .. } = self.locals.nodes[local.node.0].shape else {
+        let Shape::Ref { tag, .. } = *self.locals.shape(local.node) else {
             unreachable!("the local holds a reference")
         };
         self.write_local(local.with(tag), Value::Scalar(Scalar::U32, which))
@@ -526,6 +296,7 @@ impl Lowering {
         match place {
             Place::Either(tag, options) => return self.write_targets(local, *tag, options),
             Place::Local(target)
+                // The next turn would overwrite what this reference leads to.
                 if self.locals.is_constant(target.node)
                     && self.locals.is_remade(target.node, local.node) =>
             {
@@ -534,7 +305,7 @@ impl Lowering {
             }
             _ => {}
         }
-        let (which, target) = self.target_for(local.node, place);
+        let (which, target) = self.locals.target_for(local.node, place);
         match (target, place) {
             (Target::Value { node, .. }, Place::Value(value)) => {
                 self.write_local(local.with(node), value.clone())?
@@ -553,7 +324,7 @@ impl Lowering {
             }
             _ => unreachable!("a place has a target of its own kind"),
         }
-        Ok(self.tag(which))
+        Ok(self.ir.tag(which))
     }
 
     /// Options may share a target, so each is written on its own path.
@@ -571,77 +342,11 @@ impl Lowering {
         })?;
         self.raw(which)
     }
-
-    fn target_for(&mut self, node: NodeId, place: &Place) -> (usize, Target) {
-        let locals = &mut self.locals;
-        let Shape::Ref { tag, targets } = locals.nodes[node.0].shape.clone() else {
-            unreachable!("the local holds a reference")
-        };
-        let found = targets.iter().position(|target| match (target, place) {
-            (Target::Value { len, .. }, Place::Value(value)) => *len == value.array_len(),
-            (Target::Slice { .. }, Place::Slice(_)) => true,
-            (Target::Local { node, .. }, Place::Local(local)) => *node == local.node,
-            (Target::Memory { place, .. }, Place::Memory(other)) => place.same_but_for_index(other),
-            _ => false,
-        });
-        if let Some(which) = found {
-            return (which, targets[which].clone());
-        }
-        let (first, mut held) = (locals.child(node), None);
-        let target = match place {
-            Place::Local(local) => {
-                let (holder, root) = (locals.nodes[node.0].root, locals.nodes[local.node.0].root);
-                locals.roots[holder.0].holds.push(root);
-                locals.outlive(root, locals.roots[holder.0].level);
-                held = Some(root);
-                Target::Local {
-                    node: local.node,
-                    index: first,
-                }
-            }
-            Place::Memory(place) => Target::Memory {
-                place: place.clone(),
-                index: first,
-            },
-            Place::Slice(_) => Target::Slice {
-                array: first,
-                start: locals.child(node),
-                len: locals.child(node),
-            },
-            Place::Value(value) => Target::Value {
-                node: first,
-                len: value.array_len(),
-            },
-            Place::Either(..) => unreachable!("each option has its own target"),
-        };
-        let grown = targets.iter().cloned().chain([target.clone()]).collect();
-        locals.grow(
-            node,
-            Shape::Ref {
-                tag,
-                targets: grown,
-            },
-            held,
-        );
-        (targets.len(), target)
-    }
-
-    /// Whether a run-time tag is `index`.
-    pub(crate) fn tag_is(&mut self, tag: ir::Value, index: usize) -> ir::Value {
-        self.ir.compare_const(Cmp::Eq, tag, index as u64)
-    }
 }
 
 const MIXED: &str = "values of different make-up meet here, such as two kinds of iterator, \
                      function or reference; use each in its own branch instead";
 
 fn access(scalar: Scalar, memory: ir::Memory, local: LocalPlace) -> Access {
-    Access {
-        memory,
-        index: local.index,
-        stride: 1,
-        offset: 0,
-        ty: Stored::Whole(ir_type(scalar)),
-        site: None,
-    }
+    Access::local(memory, local.index, ir_type(scalar))
 }

@@ -1,8 +1,8 @@
 //! Places in memory that has a layout: buffers, tiles, tables and the arguments.
 
 use crate::{
-    Layout, Lowered, Lowering, Scalar,
-    description::layout::{Parts, WIDEST},
+    Emitter, Layout, Lowered, Scalar,
+    description::layout::{Field, Parts, WIDEST},
     storage::{
         place::Form,
         value::{Kind, Value, ir_type},
@@ -48,7 +48,7 @@ impl MemoryPlace {
     }
 
     pub fn field(&self, variant: usize, field: usize) -> Option<Self> {
-        let (offset, layout) = match &self.layout.parts {
+        let Field { offset, layout } = match &self.layout.parts {
             Parts::Record(_, fields) => &fields[field],
             Parts::Enum(_, variants) => &variants[variant][field],
             _ => return None,
@@ -65,7 +65,7 @@ fn gcd(a: u64, b: u64) -> u64 {
     if b == 0 { a } else { gcd(b, a % b) }
 }
 
-impl Lowering {
+impl Emitter {
     /// The start of a new memory.
     pub(crate) fn new_memory(
         &mut self,
@@ -73,7 +73,7 @@ impl Lowering {
         kind: MemoryKind,
         layout: Layout,
     ) -> MemoryPlace {
-        let memory = self.ir.function.memories.push(ir::MemoryData {
+        let memory = self.function.memories.push(ir::MemoryData {
             name: name.into(),
             kind,
         });
@@ -95,37 +95,31 @@ impl Lowering {
         let Parts::Array(layout, len) = &place.layout.parts else {
             return None;
         };
-        let (size, mut element) = (
-            layout.size,
-            MemoryPlace {
-                layout: layout.clone(),
-                ..place.clone()
-            },
-        );
+        let size = layout.size;
+        let mut element = MemoryPlace {
+            layout: layout.clone(),
+            ..place.clone()
+        };
         match self.known(index) {
             _ if size == 0 => {}
-            _ if place.stride == 0 => (element.index, element.stride) = (index, size),
+            // The first index is the access's own.
+            _ if place.stride == 0 => {
+                element.index = index;
+                element.stride = size;
+            }
+            // A constant one after it only moves the offset.
             Some(index) if index < *len => element.offset += index * size,
             _ => {
+                // An access has one index, so the two are counted in a unit that divides both
+                // strides.
                 element.stride = gcd(place.stride, size);
                 let outer =
-                    self.ir
-                        .binary_const(BinOp::Mul, place.index, place.stride / element.stride);
-                let inner = self
-                    .ir
-                    .binary_const(BinOp::Mul, index, size / element.stride);
-                element.index = self.ir.binary(BinOp::Add, outer, inner);
+                    self.binary_const(BinOp::Mul, place.index, place.stride / element.stride);
+                let inner = self.binary_const(BinOp::Mul, index, size / element.stride);
+                element.index = self.binary(BinOp::Add, outer, inner);
             }
         }
         Some(element)
-    }
-
-    pub(crate) fn is_read_only(&self, place: &MemoryPlace) -> bool {
-        match self.ir.function.memories[place.memory].kind {
-            MemoryKind::Buffer(buffer) => !self.ir.function.buffers[buffer as usize].writable,
-            MemoryKind::Args | MemoryKind::Table(_) => true,
-            MemoryKind::Tile { .. } | MemoryKind::Local { .. } => false,
-        }
     }
 
     /// An access to the scalar at the start of the place.
@@ -135,7 +129,7 @@ impl Lowering {
             2 => Stored::U16,
             _ => Stored::Whole(ir_type(scalar)),
         };
-        let shared = match self.ir.function.memories[place.memory].kind {
+        let shared = match self.function.memories[place.memory].kind {
             MemoryKind::Buffer(buffer) => {
                 self.refuse_padding_cells(buffer)?;
                 true
@@ -148,6 +142,7 @@ impl Lowering {
         } else {
             place.stride as u32
         };
+        // Only memory that points share can have a race to report.
         let site = shared.then(|| self.access_site());
         Ok(Access {
             memory: place.memory,
@@ -166,15 +161,15 @@ impl Lowering {
         place: &MemoryPlace,
         scalar: Scalar,
     ) -> Lowered<Access> {
-        if self.is_read_only(place) {
+        if self.function.is_read_only(place.memory) {
             return self.fail("this writes to memory that the kernel may only read");
         }
         self.access(place, scalar)
     }
 
     fn refuse_padding_cells(&mut self, buffer: u32) -> Lowered<()> {
-        let param = &self.ir.function.buffers[buffer as usize];
-        if !(self.own_elements.contains(&buffer) && self.ir.function.cooperative) {
+        let param = &self.function.buffers[buffer as usize];
+        if !(self.own_elements.contains(&buffer) && self.function.cooperative) {
             return Ok(());
         }
         let name = param.name.clone();
@@ -189,32 +184,31 @@ impl Lowering {
 
     pub(crate) fn in_bounds(&mut self) -> ir::Value {
         let [x, y, z] = [0, 1, 2].map(|axis| {
-            let (point, size) = (
-                self.ir.builtin(Builtin::Point(axis)),
-                self.ir.builtin(Builtin::Size(axis)),
-            );
-            self.ir.compare(Cmp::ULt, point, size)
+            let point = self.builtin(Builtin::Point(axis));
+            let size = self.builtin(Builtin::Size(axis));
+            self.compare(Cmp::ULt, point, size)
         });
-        let plane = self.ir.binary(BinOp::And, x, y);
-        self.ir.binary(BinOp::And, plane, z)
+        let plane = self.binary(BinOp::And, x, y);
+        self.binary(BinOp::And, plane, z)
     }
 
-    pub(crate) fn load(&mut self, place: &MemoryPlace, scalar: Scalar) -> Lowered<Value> {
+    pub(crate) fn load_scalar(&mut self, place: &MemoryPlace, scalar: Scalar) -> Lowered<Value> {
+        Ok(Value::Scalar(scalar, self.load_number(place, scalar)?))
+    }
+
+    fn load_number(&mut self, place: &MemoryPlace, scalar: Scalar) -> Lowered<ir::Value> {
         let bits = match place.piece_of(scalar) {
             Some(piece) => self.load_pieces(place, scalar, piece)?,
-            None => self
-                .access(place, scalar)
-                .map(|access| self.ir.load(access))?,
+            None => self.access(place, scalar).map(|access| self.load(access))?,
         };
-        let value = match scalar {
-            Scalar::Bool => self.ir.compare_const(Cmp::Ne, bits, 0),
+        Ok(match scalar {
+            Scalar::Bool => self.compare_const(Cmp::Ne, bits, 0),
             Scalar::I8 | Scalar::I16 => self.wrap(scalar, bits),
             _ => bits,
-        };
-        Ok(Value::Scalar(scalar, value))
+        })
     }
 
-    pub(crate) fn store(
+    pub(crate) fn store_scalar(
         &mut self,
         place: &MemoryPlace,
         scalar: Scalar,
@@ -228,27 +222,27 @@ impl Lowering {
             Scalar::Bool => self.cast(scalar, value, Scalar::U8),
             _ => value,
         };
-        self.ir.push(Stmt::Store(access, bits));
+        self.push(Stmt::Store(access, bits));
         Ok(())
     }
 
     /// The index of an enum's variant.
     pub(crate) fn load_tag(&mut self, place: &MemoryPlace) -> Lowered<Value> {
         let Parts::Discriminant(_, scalar, patterns) = &place.layout.parts else {
-            return self.load(place, Scalar::U32);
+            return self.load_scalar(place, Scalar::U32);
         };
-        let bits = self.load(place, *scalar).and_then(|bits| self.raw(bits))?;
+        let bits = self.load_number(place, *scalar)?;
         // A GPU may run on what a failed launch left, so any bits must give some variant.
         let mut tag = self.tag(0);
         if counts_up(patterns) {
             let last = patterns.len() as u64 - 1;
-            let index = self.ir.binary_const(BinOp::UMin, bits, last);
+            let index = self.binary_const(BinOp::UMin, bits, last);
             tag = self.cast(*scalar, index, Scalar::U32);
         } else {
             for (variant, &pattern) in patterns.iter().enumerate().skip(1) {
-                let is_it = self.ir.compare_const(Cmp::Eq, bits, pattern);
+                let is_it = self.compare_const(Cmp::Eq, bits, pattern);
                 let own = self.tag(variant);
-                tag = self.ir.select(is_it, own, tag);
+                tag = self.select(is_it, own, tag);
             }
         }
         Ok(Value::Scalar(Scalar::U32, tag))
@@ -264,12 +258,12 @@ impl Lowering {
             bits = self.cast(Scalar::U32, tag, *scalar);
         } else {
             for (variant, &pattern) in patterns.iter().enumerate().skip(1) {
-                let is_it = self.ir.compare_const(Cmp::Eq, tag, variant as u64);
+                let is_it = self.compare_const(Cmp::Eq, tag, variant as u64);
                 let own = self.integer(*scalar, pattern.into());
-                bits = self.ir.select(is_it, own, bits);
+                bits = self.select(is_it, own, bits);
             }
         }
-        self.store(place, *scalar, bits)
+        self.store_scalar(place, *scalar, bits)
     }
 
     fn load_pieces(
@@ -281,13 +275,13 @@ impl Lowering {
         let word = scalar.word();
         let mut bits = self.integer(word, 0);
         for (access, start) in pieces(self.access(place, piece)?, scalar) {
-            let part = self.ir.load(access);
+            let part = self.load(access);
             let part = self.cast(Scalar::U32, part, word);
-            let part = self.ir.binary_const(BinOp::Shl, part, start);
-            bits = self.ir.binary(BinOp::Or, bits, part);
+            let part = self.binary_const(BinOp::Shl, part, start);
+            bits = self.binary(BinOp::Or, bits, part);
         }
         Ok(if scalar.is_float() {
-            self.ir.convert(Conversion::Bitcast, bits, ir_type(scalar))
+            self.convert(Conversion::Bitcast, bits, ir_type(scalar))
         } else {
             bits
         })
@@ -302,14 +296,14 @@ impl Lowering {
     ) -> Lowered<()> {
         let word = scalar.word();
         let bits = if scalar.is_float() {
-            self.ir.convert(Conversion::Bitcast, value, ir_type(word))
+            self.convert(Conversion::Bitcast, value, ir_type(word))
         } else {
             value
         };
         for (access, start) in pieces(self.access_to_write(place, piece)?, scalar) {
-            let part = self.ir.binary_const(BinOp::UShr, bits, start);
+            let part = self.binary_const(BinOp::UShr, bits, start);
             let part = self.cast(word, part, piece);
-            self.ir.push(Stmt::Store(access, part));
+            self.push(Stmt::Store(access, part));
         }
         Ok(())
     }
@@ -324,12 +318,7 @@ fn counts_up(patterns: &[u64]) -> bool {
 fn pieces(first: Access, scalar: Scalar) -> impl Iterator<Item = (Access, u64)> {
     let starts = (0..scalar.bytes()).step_by(first.ty.bytes() as usize);
     starts.map(move |byte| {
-        (
-            Access {
-                offset: first.offset + byte,
-                ..first
-            },
-            u64::from(8 * byte),
-        )
+        let offset = first.offset + byte;
+        (Access { offset, ..first }, u64::from(8 * byte))
     })
 }

@@ -3,6 +3,7 @@
 
 pub(crate) mod constant;
 pub(crate) mod local;
+pub(crate) mod locals;
 pub(crate) mod memory;
 pub(crate) mod place;
 pub(crate) mod value;

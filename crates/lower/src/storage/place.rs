@@ -1,7 +1,7 @@
 //! Places: what can be read, written, borrowed and taken apart.
 
 use crate::{
-    Lowered, Lowering, RustType, Scalar, TypeInfo,
+    Lowered, Lowering, RustType, Scalar, Style, TypeInfo,
     storage::{
         local::LocalPlace,
         memory::MemoryPlace,
@@ -71,6 +71,7 @@ impl Lowering {
             Place::Slice(_) => Form::Slice,
             Place::Either(_, options) => {
                 let forms: Vec<_> = options.iter().map(|option| self.form(option)).collect();
+                // Arrays of several lengths can only be one slice.
                 let merged = forms.into_iter().reduce(|a, b| match (a, b) {
                     (Form::Array(n), Form::Array(m)) if n != m => Form::Slice,
                     (Form::Unset, form) | (_, form @ Form::Slice) | (form, _) => form,
@@ -136,7 +137,7 @@ impl Lowering {
             Place::Local(local) => return self.local_tag(*local),
             Place::Memory(place) => {
                 possible.fill(true);
-                self.load_tag(place)?
+                self.ir.load_tag(place)?
             }
             Place::Either(tag, options) => self.switch(*tag, options.len(), |this, option| {
                 let (tag, some) = this.read_tag(&options[option], info)?;
@@ -162,16 +163,16 @@ impl Lowering {
         let certain =
             !possible[variant] || possible.iter().filter(|&&possible| possible).count() == 1;
         Ok(if certain {
-            self.truth(possible[variant])
+            self.ir.truth(possible[variant])
         } else {
-            self.tag_is(tag, variant)
+            self.ir.tag_is(tag, variant)
         })
     }
 
     /// An element of an array or a slice. The index is in bounds.
     pub(crate) fn element(&mut self, place: &Place, index: ir::Value) -> Lowered<Place> {
         let found = match place {
-            Place::Value(array @ Value::Array(elements)) => match self.known(index) {
+            Place::Value(array @ Value::Array(elements)) => match self.ir.known(index) {
                 Some(index) => elements.get(index as usize).cloned().map(Place::Value),
                 None => {
                     let stored = self.store_array(array.clone())?;
@@ -182,7 +183,7 @@ impl Lowering {
             Place::Value(Value::Frozen(place, _)) => Some(self.element(place, index)?),
             Place::Value(_) => None,
             Place::Local(local) => self.local_element(*local, index).map(Place::Local),
-            Place::Memory(place) => self.memory_element(place, index).map(Place::Memory),
+            Place::Memory(place) => self.ir.memory_element(place, index).map(Place::Memory),
             Place::Slice(slice) => {
                 let index = self.ir.binary(BinOp::Add, slice.start, index);
                 Some(self.element(&slice.array, index)?)
@@ -204,7 +205,7 @@ impl Lowering {
 
     pub(crate) fn len(&mut self, place: &Place) -> Lowered<ir::Value> {
         match (self.form(place), place) {
-            (Form::Array(len), _) => Ok(self.index(len)),
+            (Form::Array(len), _) => Ok(self.ir.index(len)),
             (_, Place::Slice(slice)) => Ok(slice.len),
             (_, Place::Either(tag, options)) => {
                 let len = self.switch(*tag, options.len(), |this, option| {
@@ -254,7 +255,7 @@ impl Lowering {
         }
         match (self.form(place), place) {
             (Form::Scalar(_), Place::Local(local)) => Ok(self.read_local_scalar(*local)),
-            (Form::Scalar(scalar), Place::Memory(place)) => self.load(place, scalar),
+            (Form::Scalar(scalar), Place::Memory(place)) => self.ir.load_scalar(place, scalar),
             (Form::Ref, Place::Local(local)) => self.read_local_ref(*local).map(Value::reference),
             (Form::Record(kind, fields), _) => {
                 if let Kind::Struct(info) = &kind {
@@ -301,12 +302,14 @@ impl Lowering {
         }
     }
 
+    /// An array as a value, which later writes to its place do not change.
     pub(crate) fn read_array(&mut self, place: &Place, len: u64) -> Lowered<Value> {
         let small = self.is_small(place, len);
-        if let Place::Memory(memory) = place
-            && self.is_read_only(memory)
-            // A padding cell has to fault on the read, wherever the copy is used.
-            && !(small && matches!(self.ir.function.memories[memory.memory].kind, ir::MemoryKind::Buffer(_)))
+        // What never changes needs no copy. But a small array of a buffer's is read now, as a
+        // padding cell has to fault on the read, wherever the copy is used.
+        if let Place::Memory(MemoryPlace { memory, .. }) = *place
+            && self.ir.function.is_read_only(memory)
+            && !(small && self.ir.function.buffer(memory).is_some())
         {
             return Ok(Value::Frozen(Rc::new(place.clone()), len));
         }
@@ -319,7 +322,7 @@ impl Lowering {
 
     pub(crate) fn read_elements(&mut self, place: &Place, len: u64) -> Lowered<Rc<[Value]>> {
         let elements = (0..len).map(|index| {
-            let index = self.index(index);
+            let index = self.ir.index(index);
             let element = self.element(place, index)?;
             self.read(&element)
         });
@@ -339,9 +342,9 @@ impl Lowering {
                 self.switch(*tag, options.len(), write).map(drop)
             }
             (Place::Memory(place), Value::Scalar(scalar, value)) => {
-                self.store(place, scalar, value)
+                self.ir.store_scalar(place, scalar, value)
             }
-            (Place::Memory(place), Value::Enum(value)) => self.store_tag(place, value.tag),
+            (Place::Memory(place), Value::Enum(value)) => self.ir.store_tag(place, value.tag),
             (Place::Memory(_), Value::Record(_, fields)) => {
                 fields.iter().enumerate().try_for_each(|(index, value)| {
                     let field = self.field(place, 0, index)?;
@@ -377,11 +380,11 @@ impl Lowering {
         };
         if unrolled {
             return (0..len).try_for_each(|index| {
-                let index = self.index(index);
+                let index = self.ir.index(index);
                 copy(self, index)
             });
         }
-        let len = self.index(len);
+        let len = self.ir.index(len);
         self.count_to(len, &mut copy)
     }
 
@@ -414,7 +417,8 @@ impl Lowering {
     pub(crate) fn peel_counting(&mut self, mut place: Place) -> Lowered<(Place, usize)> {
         let mut depth = 0;
         while let Form::Ref = self.form(&place) {
-            (place, depth) = (self.deref(&place)?, depth + 1);
+            place = self.deref(&place)?;
+            depth += 1;
         }
         if let Place::Either(_, options) = &place
             && options
@@ -480,7 +484,7 @@ impl Lowering {
                 let name = ty.referent();
                 let target = self.pointee(value.clone())?;
                 if let Some(info) = self.form(&target).info()
-                    && info.style == crate::Style::User
+                    && info.style == Style::User
                     && depth > 0
                     && info.ty.spelling().without_arguments() != name.without_arguments()
                 {

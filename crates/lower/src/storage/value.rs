@@ -1,7 +1,7 @@
 //! The values of the partial evaluator: Rust's structure, with IR values at the leaves.
 
 use crate::{
-    Callee, Lowered, Lowering, Scalar, Style, TypeInfo, evaluate::call::ClosureCode,
+    Callee, Lowered, Lowering, Scalar, Style, TypeInfo, evaluate::closure::ClosureCode,
     storage::place::Place, unreachable,
 };
 use ambidex_core::ir::{self, Type};
@@ -158,26 +158,6 @@ pub(crate) fn ir_type(scalar: Scalar) -> Type {
 }
 
 impl Lowering {
-    pub(crate) fn integer(&mut self, scalar: Scalar, value: i128) -> ir::Value {
-        self.ir.constant(ir_type(scalar), value as u64)
-    }
-
-    pub(crate) fn index(&mut self, value: u64) -> ir::Value {
-        self.ir.constant(Type::I64, value)
-    }
-
-    pub(crate) fn truth(&mut self, value: bool) -> ir::Value {
-        self.ir.constant(Type::Bool, value.into())
-    }
-
-    pub(crate) fn tag(&mut self, index: usize) -> ir::Value {
-        self.ir.constant(Type::I32, index as u64)
-    }
-
-    pub(crate) fn known(&self, value: ir::Value) -> Option<u64> {
-        self.ir.function.constant(value)
-    }
-
     /// The number or `bool` that a value is, or refers to.
     pub(crate) fn scalar(&mut self, value: Value) -> Lowered<(Scalar, ir::Value)> {
         match self.peeled(value)? {
@@ -210,7 +190,7 @@ impl Lowering {
         payloads[variant] = Some(fields.into());
         Ok(Value::Enum(Enum {
             info,
-            tag: self.tag(variant),
+            tag: self.ir.tag(variant),
             payloads: payloads.into(),
         }))
     }
@@ -233,7 +213,8 @@ impl Lowering {
         second: ir::Value,
         payloads: [Vec<Value>; 2],
     ) -> Value {
-        let (zero, one) = (self.tag(0), self.tag(1));
+        let zero = self.ir.tag(0);
+        let one = self.ir.tag(1);
         let tag = self.ir.select(second, one, zero);
         Value::Enum(Enum {
             info,

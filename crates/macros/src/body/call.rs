@@ -164,7 +164,8 @@ impl Walker {
             }
             None => tied,
         };
-        let (span, first) = (name.span(), crate::tokens::first_span(path));
+        let span = name.span();
+        let first = crate::tokens::first_span(path);
         let star = quote_spanned!(first=> *);
         Out {
             expr: Expr::Function(fact),
@@ -187,10 +188,12 @@ impl Walker {
 
     /// The path of a function's twin, and for a free function the imports that it needs.
     fn twin_path(&mut self, path: &ExprPath) -> (Option<(TokenStream, TokenStream)>, TokenStream) {
-        let (mut twin, name) = (path.clone(), last(&path.path));
+        let mut twin = path.clone();
+        let name = last(&path.path);
         let segment = twin.path.segments.last_mut().expect("a path has a segment");
         let Some(owner) = owner(&path.qself, &path.path) else {
-            let (arguments, plain) = (std::mem::take(&mut segment.arguments), &twin.path);
+            let arguments = std::mem::take(&mut segment.arguments);
+            let plain = &twin.path;
             let is_iter_from_fn =
                 name == "from_fn" && plain.segments.iter().any(|segment| segment.ident == "iter");
             let own = if is_iter_from_fn {
@@ -215,7 +218,8 @@ impl Walker {
         };
         let arguments = segment.arguments.clone();
         if names::is_primitive_method(&owner, &name_of(name)) {
-            let (ty, method) = (Ident::new(&owner, name.span()), prefixed("__std_", name));
+            let ty = Ident::new(&owner, name.span());
+            let method = prefixed("__std_", name);
             return (None, quote!(<__Receiver<#ty>>::#method #arguments));
         }
         if let Some(extension) = float_extension(&owner, &name_of(name), &path.path) {
@@ -241,7 +245,8 @@ impl Walker {
             } else {
                 segment.arguments.to_token_stream()
             };
-            let (stand_in, method) = (format_ident!("{stand_in}"), twin_name(name));
+            let stand_in = format_ident!("{stand_in}");
+            let method = twin_name(name);
             return (
                 None,
                 quote!(<#ty as #stand_in #parameters>::#method #arguments),
@@ -310,7 +315,8 @@ impl Walker {
             }
             _ => (self.expr(func), Expected::Nothing),
         };
-        let ((args, probes), function) = (self.arguments(&call.args, expected), callable.probe);
+        let (args, probes) = self.arguments(&call.args, expected);
+        let function = callable.probe;
         let probe = quote_spanned!(call.paren_token.span.join()=> #function(#(#probes),*));
         Out {
             expr: Expr::Call(Box::new(callable.expr), args),

@@ -31,7 +31,8 @@ impl Walker {
             .map(|field| (field.member.clone(), &field.expr))
             .collect();
         self.construct(&literal.qself, &literal.path, fields, literal.rest.as_deref(), false, |fields, base| {
-            let (members, dots) = (literal.fields.iter().map(|field| &field.member), literal.dot2_token);
+            let members = literal.fields.iter().map(|field| &field.member);
+            let dots = literal.dot2_token;
             let fields = quote_spanned!(literal.brace_token.span.join()=> { #(#members: #fields,)* #dots #base });
             quote!(#path #fields)
         })
@@ -73,9 +74,11 @@ impl Walker {
         is_call: bool,
         write: impl FnOnce(Vec<TokenStream>, Option<TokenStream>) -> TokenStream,
     ) -> Out {
-        let ((ty, made), (variant, imported)) =
-            (self.resolved_witness(None), self.variant(qself, path));
-        let (mut exprs, mut probes, mut taps) = (Vec::new(), Vec::new(), TokenStream::new());
+        let (ty, made) = self.resolved_witness(None);
+        let (variant, imported) = self.variant(qself, path);
+        let mut exprs = Vec::new();
+        let mut probes = Vec::new();
+        let mut taps = TokenStream::new();
         let spelled = ExprPath {
             attrs: Vec::new(),
             qself: qself.clone(),
@@ -141,7 +144,8 @@ impl Walker {
             .map(|base| self.expr(base))
             .map(|base| (Box::new(base.expr), base.probe))
             .unzip();
-        let (span, value) = (last(path).span(), write(probes, rest));
+        let span = last(path).span();
+        let value = write(probes, rest);
         let value = quote_spanned!(span=> __made(#made, #value));
         Out {
             expr: Expr::Construct {

@@ -64,8 +64,8 @@ impl Walker {
             }
             E::Try(syn::ExprTry { expr, question_token, .. }) => self.at(question_token.span, |this| {
                 this.innermost().returns_early = true;
-                let (Out { expr, probe, .. }, (fact, witness)) =
-                    (this.expr(expr), this.operator_witness(Operator::From));
+                let Out { expr, probe, .. } = this.expr(expr);
+                let (fact, witness) = this.operator_witness(Operator::From);
                 let probe =
                     quote!(({ if __any() { return __returned(#witness); } __tried(#witness, #probe) }) #question_token);
                 Out { expr: Expr::Try(Box::new(expr), fact), probe, plain: false }
@@ -83,7 +83,10 @@ impl Walker {
         prelude: TokenStream,
     ) -> Out {
         self.scoped(|this| {
-            let (mut stmts, mut probe, mut tail, mut plain) = (Vec::new(), prelude, None, true);
+            let mut stmts = Vec::new();
+            let mut probe = prelude;
+            let mut tail = None;
+            let mut plain = true;
             // Its items may give names other meanings, so those are confirmed here, after the last
             // item.
             let has_items = block
@@ -139,7 +142,9 @@ impl Walker {
 
     fn local(&mut self, local: &syn::Local, probe: &mut TokenStream) -> Stmt {
         self.refuse_cfg(&local.attrs);
-        let (keyword, whole, semicolon) = (local.let_token, &local.pat, local.semi_token);
+        let keyword = local.let_token;
+        let whole = &local.pat;
+        let semicolon = local.semi_token;
         let (pat, ty) = if let syn::Pat::Type(typed) = whole {
             (&*typed.pat, Some(&*typed.ty))
         } else {
@@ -166,7 +171,8 @@ impl Walker {
             primitive.map_or(Expected::Nothing, Expected::Type),
         );
         let spelled = ty.map_or_else(|| self.spelled_by(&init.expr, plain), types::spelled);
-        let (plain, equals) = (ty.map_or(plain, types::is_plain), init.eq_token);
+        let plain = ty.map_or(plain, types::is_plain);
+        let equals = init.eq_token;
         if let Some((else_token, otherwise)) = &init.diverge {
             let Out {
                 expr: otherwise,
@@ -235,8 +241,10 @@ impl Walker {
                 right,
                 ..
             }) => {
-                let (left, right) = (self.condition(left, after), self.condition(right, after));
-                let (a, b) = (left.probe, right.probe);
+                let left = self.condition(left, after);
+                let right = self.condition(right, after);
+                let a = left.probe;
+                let b = right.probe;
                 Out {
                     expr: Expr::And(Box::new(left.expr), Box::new(right.expr)),
                     probe: quote!(#a #op #b),
@@ -275,11 +283,11 @@ impl Walker {
             .as_ref()
             .map(|(_, otherwise)| self.expecting(otherwise, expected));
         let plain = then.plain && otherwise.as_ref().is_none_or(|otherwise| otherwise.plain);
-        let ((otherwise, c), a, b) = (boxed(otherwise), condition.probe, then.probe);
-        let (if_token, else_token) = (
-            branch.if_token,
-            branch.else_branch.as_ref().map(|(token, _)| token),
-        );
+        let (otherwise, c) = boxed(otherwise);
+        let a = condition.probe;
+        let b = then.probe;
+        let if_token = branch.if_token;
+        let else_token = branch.else_branch.as_ref().map(|(token, _)| token);
         let expr = Expr::If {
             condition: Box::new(condition.expr),
             then: Box::new(then.expr),
@@ -299,7 +307,9 @@ impl Walker {
             expected
         };
         let scrutinee = self.expr(&matching.expr);
-        let (mut arms, mut probes, mut plain) = (Vec::new(), TokenStream::new(), true);
+        let mut arms = Vec::new();
+        let mut probes = TokenStream::new();
+        let mut plain = true;
         let pats: Vec<_> = matching.arms.iter().map(|arm| &arm.pat).collect();
         let (value, (), _) = self.matched(scrutinee.probe, &pats, scrutinee.plain, |this, walk| {
             for (index, arm) in matching.arms.iter().enumerate() {
@@ -313,8 +323,10 @@ impl Walker {
                     (pat, guard, this.expecting(&arm.body, expected), checks)
                 });
                 let (guard, test) = guard.map(|guard| (guard.expr, guard.probe)).unzip();
-                let (source, test, arrow, value) =
-                    (&arm.pat, test.into_iter(), arm.fat_arrow_token, body.probe);
+                let source = &arm.pat;
+                let test = test.into_iter();
+                let arrow = arm.fat_arrow_token;
+                let value = body.probe;
                 let value = if checks.is_empty() {
                     value
                 } else {
@@ -337,10 +349,8 @@ impl Walker {
             }
             ((), TokenStream::new())
         });
-        let (keyword, probes) = (
-            matching.match_token,
-            quote_spanned!(matching.brace_token.span.join()=> { #probes }),
-        );
+        let keyword = matching.match_token;
+        let probes = quote_spanned!(matching.brace_token.span.join()=> { #probes });
         Out {
             expr: Expr::Match(Box::new(scrutinee.expr), arms),
             probe: quote!(#keyword #value #probes),
@@ -405,7 +415,8 @@ impl Walker {
         let (id, (condition, body)) = self.labelled(label.as_ref(), true, |this| {
             this.guarded(cond, body, Expected::Nothing)
         });
-        let (test, turn) = (condition.probe, body.probe);
+        let test = condition.probe;
+        let turn = body.probe;
         let expr = Expr::Loop {
             label: id,
             condition: Some(Box::new(condition.expr)),
@@ -475,7 +486,8 @@ impl Walker {
         if let Some(keyword) = closure.asyncness {
             return self.refuse(&keyword, types::ASYNC);
         }
-        let (first_variable, mut prelude) = (self.next_id, TokenStream::new());
+        let first_variable = self.next_id;
+        let mut prelude = TokenStream::new();
         let params = closure.inputs.iter().map(|input| match input {
             syn::Pat::Type(typed) => Param {
                 ty: self.annotation(&typed.ty, &mut prelude),
@@ -500,18 +512,16 @@ impl Walker {
             .into_iter()
             .map(|(var, mutable)| Capture { var, mutable })
             .collect();
-        let (
-            syn::ExprClosure {
-                lifetimes,
-                capture,
-                or1_token,
-                inputs,
-                or2_token,
-                output,
-                ..
-            },
-            probe,
-        ) = (closure, body.probe);
+        let syn::ExprClosure {
+            lifetimes,
+            capture,
+            or1_token,
+            inputs,
+            or2_token,
+            output,
+            ..
+        } = closure;
+        let probe = body.probe;
         let body = Routine {
             params,
             result,

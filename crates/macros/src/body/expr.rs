@@ -154,14 +154,12 @@ impl Walker {
             E::Assign(assign) => self.at(assign.eq_token.span, |this| this.assign(assign)),
             E::Cast(cast) => self.at(cast.as_token.span, |this| this.cast(cast)),
             E::Reference(reference) => {
-                let (
-                    Out { expr, probe, .. },
-                    syn::ExprReference {
-                        and_token,
-                        mutability,
-                        ..
-                    },
-                ) = (self.expr(&reference.expr), reference);
+                let Out { expr, probe, .. } = self.expr(&reference.expr);
+                let syn::ExprReference {
+                    and_token,
+                    mutability,
+                    ..
+                } = reference;
                 Out {
                     expr: Expr::Borrow {
                         mutable: mutability.is_some(),
@@ -172,12 +170,10 @@ impl Walker {
                 }
             }
             E::Field(field) => self.at(field.dot_token.span, |this| {
-                let (
-                    Out { expr, probe, plain },
-                    syn::ExprField {
-                        dot_token, member, ..
-                    },
-                ) = (this.expr(&field.base), field);
+                let Out { expr, probe, plain } = this.expr(&field.base);
+                let syn::ExprField {
+                    dot_token, member, ..
+                } = field;
                 Out {
                     expr: Expr::Field(Box::new(expr), member_name(member)),
                     probe: quote!(#probe #dot_token #member),
@@ -196,8 +192,9 @@ impl Walker {
             }
             E::Array(array) => self.array(array),
             E::Repeat(repeat) => {
-                let (Out { expr, probe, plain }, (fact, witness), len) =
-                    (self.expr(&repeat.expr), self.witness(), &repeat.len);
+                let Out { expr, probe, plain } = self.expr(&repeat.expr);
+                let (fact, witness) = self.witness();
+                let len = &repeat.len;
                 let array = quote_spanned!(repeat.bracket_token.span.join()=> [#probe; #len]);
                 Out {
                     expr: Expr::Repeat(Box::new(expr), fact),
@@ -258,7 +255,8 @@ impl Walker {
         if out.plain {
             return out;
         }
-        let ((fact, witness), probe) = (self.witness(), out.probe);
+        let (fact, witness) = self.witness();
+        let probe = out.probe;
         Out {
             expr: Expr::Coerce(Box::new(out.expr), fact),
             probe: quote!(__tap(#witness, #probe)),
@@ -315,10 +313,8 @@ impl Walker {
                 .map(|bound| (Box::new(bound.expr), bound.probe))
                 .unzip()
         });
-        let (limits, inclusive) = (
-            range.limits,
-            matches!(range.limits, syn::RangeLimits::Closed(_)),
-        );
+        let limits = range.limits;
+        let inclusive = matches!(range.limits, syn::RangeLimits::Closed(_));
         Out {
             expr: Expr::Range {
                 start,
@@ -391,7 +387,8 @@ impl Walker {
             },
         );
         let right = self.expecting(right, Expected::Neighbour);
-        let (exprs, [a, b]) = ([left.expr, right.expr], [left.probe, right.probe]);
+        let exprs = [left.expr, right.expr];
+        let [a, b] = [left.probe, right.probe];
         if left.plain && right.plain {
             return Operands {
                 exprs,
@@ -411,7 +408,8 @@ impl Walker {
     }
 
     fn binary(&mut self, binary: &syn::ExprBinary) -> Out {
-        let (token, class) = (binary.op, classify(&binary.op));
+        let token = binary.op;
+        let class = classify(&binary.op);
         let Operands {
             exprs,
             probes: [a, b],
@@ -424,7 +422,8 @@ impl Walker {
             }
             Binary::Compare(_) => self.operands(Operator::PartialOrd, &binary.left, &binary.right),
             Binary::Logical => {
-                let (left, right) = (self.expr(&binary.left), self.expr(&binary.right));
+                let left = self.expr(&binary.left);
+                let right = self.expr(&binary.right);
                 Operands {
                     exprs: [left.expr, right.expr],
                     probes: [left.probe, right.probe],
@@ -432,10 +431,8 @@ impl Walker {
                 }
             }
         };
-        let ([left, right], plain) = (
-            exprs.map(Box::new),
-            callee.is_none() || !matches!(class, Binary::Arithmetic(_)),
-        );
+        let [left, right] = exprs.map(Box::new);
+        let plain = callee.is_none() || !matches!(class, Binary::Arithmetic(_));
         let expr = match class {
             Binary::Arithmetic(op) => Expr::Binary {
                 op,
@@ -466,11 +463,11 @@ impl Walker {
     }
 
     fn index(&mut self, index: &syn::ExprIndex) -> Out {
-        let (base, position) = (
-            self.expr(&index.expr),
-            self.expecting(&index.index, Expected::Neighbour),
-        );
-        let (plain, mut a, mut b) = (base.plain && position.plain, base.probe, position.probe);
+        let base = self.expr(&index.expr);
+        let position = self.expecting(&index.index, Expected::Neighbour);
+        let plain = base.plain && position.plain;
+        let mut a = base.probe;
+        let mut b = position.probe;
         let callees = (!plain).then(|| {
             let (fact, witness) = self.operator_witness(Operator::Index);
             (a, b) = (
@@ -492,11 +489,9 @@ impl Walker {
     }
 
     fn cast(&mut self, cast: &syn::ExprCast) -> Out {
-        let (keyword, ty, plain) = (
-            cast.as_token,
-            &cast.ty,
-            types::primitive_name(&cast.ty).is_some(),
-        );
+        let keyword = cast.as_token;
+        let ty = &cast.ty;
+        let plain = types::primitive_name(&cast.ty).is_some();
         self.check_type(ty);
         let (fact, witness) = (!plain).then(|| self.witness()).unzip();
         let fact = fact.unwrap_or_else(|| self.type_fact(ty));
@@ -528,7 +523,8 @@ impl Walker {
                 Expr::Coerce(Box::new(value.expr), fact),
             );
         }
-        let (equals, probe) = (assign.eq_token, value.probe);
+        let equals = assign.eq_token;
+        let probe = value.probe;
         Out {
             expr: Expr::Assign(assignee, Box::new(value.expr)),
             probe: quote!(#place #equals #probe),

@@ -17,7 +17,9 @@ struct Placeholder {
 }
 
 fn placeholders(format: &LitStr) -> Result<Vec<Placeholder>> {
-    let (text, mut found, mut next) = (format.value().replace("{{", ""), Vec::new(), 0..);
+    let text = format.value().replace("{{", "");
+    let mut found = Vec::new();
+    let mut next = 0..;
     for inside in text
         .split('{')
         .skip(1)
@@ -85,9 +87,8 @@ impl Walker {
             call.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated)
                 .map(Vec::from_iter)
         };
-        let (mut probe, missing) = (TokenStream::new(), || {
-            Error::new_spanned(call, "this macro needs more arguments")
-        });
+        let mut probe = TokenStream::new();
+        let missing = || Error::new_spanned(call, "this macro needs more arguments");
         let debug_only = matches!(name, "debug_assert" | "debug_assert_eq" | "debug_assert_ne");
         let name = if debug_only {
             &name["debug_".len()..]
@@ -250,7 +251,8 @@ impl Walker {
                 named.push((argument.clone(), parse_quote!(#captured)));
             }
         }
-        let (mut args, mut passed) = (Vec::new(), Vec::new());
+        let mut args = Vec::new();
+        let mut passed = Vec::new();
         for (index, (name, argument)) in named.iter().enumerate() {
             let Out {
                 expr, probe: value, ..

@@ -47,7 +47,8 @@ fn is_iterator(expr: &syn::Expr) -> bool {
 
 impl Walker {
     pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Out {
-        let (name, receiver) = (name_of(&call.method), self.expr(&call.receiver));
+        let name = name_of(&call.method);
+        let receiver = self.expr(&call.receiver);
         let (args, probes) = self.arguments(&call.args, Expected::Neighbour);
         // `Space::index` and `Iterator::sum` only share their names with operators.
         let is_operator = names::is_operator_method(&name)
@@ -57,18 +58,17 @@ impl Walker {
         } else {
             self.witness()
         };
-        let (plain, mut probe) = (receiver.plain && names::keeps_plain(&name), receiver.probe);
+        let plain = receiver.plain && names::keeps_plain(&name);
+        let mut probe = receiver.probe;
         let twin = if plain {
             twin_name(&call.method)
         } else {
             self.hinted_twin(&call.method)
         };
-        let (first, end, dot, turbofish) = (
-            start(&call.receiver),
-            call.paren_token.span.join(),
-            call.dot_token,
-            &call.turbofish,
-        );
+        let first = start(&call.receiver);
+        let end = call.paren_token.span.join();
+        let dot = call.dot_token;
+        let turbofish = &call.turbofish;
 
         // The library's own calls are tested against std, and need no search.
         let namesake = if self.is_library {
@@ -100,7 +100,8 @@ impl Walker {
         let probe = if plain && is_contested && !probes.is_empty() {
             // A number's twin needs no arguments. With the real method, a wrong one is reported
             // only once.
-            let (unknowns, method) = (probes.iter().map(|_| quote!(loop {})), &call.method);
+            let unknowns = probes.iter().map(|_| quote!(loop {}));
+            let method = &call.method;
             let number = format_ident!("__number");
             let wrapped = wrapped(quote!(#number));
             let twin = checked(self, quote!(#wrapped.#twin(#(#unknowns),*)));

@@ -200,7 +200,8 @@ pub fn definition(
         let error = error.into_compile_error();
         return quote!({ #error __any() });
     }
-    let (name, in_trait) = (name_of(&signature.ident), origin == origin.in_trait());
+    let name = name_of(&signature.ident);
+    let in_trait = origin == origin.in_trait();
     let syntax = Literal::byte_string(
         &syntax::Function {
             name,
@@ -258,7 +259,8 @@ fn probe_name(ident: &Ident) -> Ident {
 impl Walker {
     fn function(&mut self, signature: &Signature, block: &Block) -> (Routine, TokenStream) {
         self.check_signature(signature);
-        let (mut params, mut bind) = (Vec::new(), TokenStream::new());
+        let mut params = Vec::new();
+        let mut bind = TokenStream::new();
         for (position, input) in signature.inputs.iter().enumerate() {
             let (pat, ty): (syn::Pat, &Type) = match input {
                 FnArg::Typed(typed) => {
@@ -266,10 +268,8 @@ impl Walker {
                     ((*typed.pat).clone(), &typed.ty)
                 }
                 FnArg::Receiver(receiver) => {
-                    let (name, mutability) = (
-                        Ident::new("__self", receiver.self_token.span),
-                        receiver.mutability.filter(|_| receiver.reference.is_none()),
-                    );
+                    let name = Ident::new("__self", receiver.self_token.span);
+                    let mutability = receiver.mutability.filter(|_| receiver.reference.is_none());
                     (parse_quote!(#mutability #name), &receiver.ty)
                 }
             };
@@ -302,7 +302,8 @@ impl Walker {
             Expr::Block(stmts, Some(tail)) if stmts.is_empty() => *tail,
             expr => expr,
         };
-        let (inner, ty) = (body.probe, result_type(signature));
+        let inner = body.probe;
+        let ty = result_type(signature);
         let probe = match &signature.output {
             _ if returns_opaque(signature) => {
                 quote!(__returns(__result, || { loop {}; #bind #inner }))
@@ -358,7 +359,8 @@ impl Walker {
 
     /// A variable of the probe whose type rustc will infer.
     fn unknown(&mut self, ty: Option<TokenStream>) -> Ident {
-        let (name, ty) = (format_ident!("__witness{}", self.new_id()), ty.into_iter());
+        let name = format_ident!("__witness{}", self.new_id());
+        let ty = ty.into_iter();
         self.witnesses.extend(quote!(let #name #(: #ty)*;));
         name
     }
@@ -493,10 +495,8 @@ impl Walker {
             [] => return None,
             [only] => Name::Only(only.id),
             _ => {
-                let (idents, ids) = (
-                    candidates.iter().map(|variable| &variable.ident),
-                    candidates.iter().map(|variable| variable.id as usize),
-                );
+                let idents = candidates.iter().map(|variable| &variable.ident);
+                let ids = candidates.iter().map(|variable| variable.id as usize);
                 let pick = quote!({ #(let #idents = __Pick::<#ids>;)* #ident });
                 Name::Picked(self.fact(pick))
             }

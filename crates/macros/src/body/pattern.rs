@@ -68,10 +68,8 @@ impl Walker {
                 },
             ) = this.walk_pattern(pats[index], true, plain);
             for (target, tied) in ties {
-                let (scrutinee, mut focused) = (
-                    witness.get_or_insert_with(|| this.unknown(None)),
-                    pats[index].clone(),
-                );
+                let scrutinee = witness.get_or_insert_with(|| this.unknown(None));
+                let mut focused = pats[index].clone();
                 Focus {
                     target,
                     visited: 0,
@@ -163,7 +161,8 @@ impl Walker {
     }
 
     fn binding(&mut self, binding: &syn::PatIdent, matching: &mut Matching) -> Pat {
-        let (ident, name) = (&binding.ident, name_of(&binding.ident));
+        let ident = &binding.ident;
+        let name = name_of(&binding.ident);
         let mode = match (binding.by_ref, binding.mutability) {
             (None, None) => BindMode::Value,
             (None, Some(_)) => BindMode::Mutable,
@@ -178,7 +177,8 @@ impl Walker {
                 // This is an error if the name is really a lower-case const.
                 matching.checks.extend(quote!({ let #ident @ _ = (); };));
             }
-            let (id, plain) = (self.new_id(), matching.plain && binding.by_ref.is_none());
+            let id = self.new_id();
+            let plain = matching.plain && binding.by_ref.is_none();
             self.variables.push(Variable {
                 ident: ident.clone(),
                 name: name.clone(),
@@ -322,8 +322,9 @@ struct Focus {
 
 impl VisitMut for Focus {
     fn visit_pat_mut(&mut self, pat: &mut syn::Pat) {
-        let (is_target, found_before, rest) =
-            (self.visited == self.target, self.found, is_rest(pat));
+        let is_target = self.visited == self.target;
+        let found_before = self.found;
+        let rest = is_rest(pat);
         self.visited += 1;
         syn::visit_mut::visit_pat_mut(self, pat);
         self.found |= is_target;

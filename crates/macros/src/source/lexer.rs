@@ -12,8 +12,11 @@ pub enum Token<'a> {
 
 /// The tokens, without comments and character literals, and the line of each.
 pub fn lex(source: &str) -> (Vec<Token<'_>>, Vec<usize>) {
-    let (bytes, mut tokens, mut lines) = (source.as_bytes(), Vec::new(), Vec::new());
-    let (mut at, mut line) = (0, 1);
+    let bytes = source.as_bytes();
+    let mut tokens = Vec::new();
+    let mut lines = Vec::new();
+    let mut at = 0;
+    let mut line = 1;
     while at < bytes.len() {
         let (len, token) = match bytes[at] {
             b' ' | b'\t' | b'\r' => (1, None),
@@ -43,7 +46,8 @@ fn is_in_word(byte: u8) -> bool {
 
 /// A word, or the raw string or raw name that it begins.
 fn word(rest: &str) -> (usize, Option<Token<'_>>) {
-    let (bytes, mut len) = (rest.as_bytes(), 1);
+    let bytes = rest.as_bytes();
+    let mut len = 1;
     while len < bytes.len() && is_in_word(bytes[len]) {
         len += 1;
     }
@@ -89,7 +93,8 @@ fn closing_quote(bytes: &[u8]) -> usize {
 }
 
 fn block_comment_len(bytes: &[u8]) -> usize {
-    let (mut at, mut depth) = (2, 1);
+    let mut at = 2;
+    let mut depth = 1;
     while depth > 0 && at < bytes.len() {
         (at, depth) = match bytes[at..] {
             [b'/', b'*', ..] => (at + 2, depth + 1),

@@ -159,7 +159,8 @@ impl<T: Primitive> T {
         rank(*self).cmp(&rank(*other))
     }
     fn midpoint(self, other: T) -> T {
-        let (half, sum) = (T::from_f32(0.5), self + other);
+        let half = T::from_f32(0.5);
+        let sum = self + other;
         if sum.is_finite() {
             sum * half
         } else {
@@ -167,7 +168,8 @@ impl<T: Primitive> T {
         }
     }
     fn next_up(self) -> T {
-        let (bits, one) = (self.to_bits(), T::Bits::ONE);
+        let bits = self.to_bits();
+        let one = T::Bits::ONE;
         if size(self) > size(T::INFINITY) || bits == size(T::INFINITY) {
             self
         } else if size(self) == T::Bits::ZERO {

@@ -109,7 +109,9 @@ impl<T: Integer> T {
         )
     }
     fn overflowing_pow(self, exponent: u32) -> (T, bool) {
-        let (mut square, mut rest, mut overflowed) = (self, exponent, false);
+        let mut square = self;
+        let mut rest = exponent;
+        let mut overflowed = false;
         let mut power = if rest & 1 == 1 { self } else { T::ONE };
         while rest > 1 {
             overflowed |= !mul_fits(square, square);
@@ -259,7 +261,9 @@ impl<T: Integer> T {
         if self <= T::ZERO || base <= T::ONE {
             return None;
         }
-        let (limit, mut power, mut exponent) = (self / base, T::ONE, 0);
+        let limit = self / base;
+        let mut power = T::ONE;
+        let mut exponent = 0;
         while power <= limit {
             power *= base;
             exponent += 1;

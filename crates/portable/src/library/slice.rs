@@ -43,7 +43,8 @@ impl<'a, T> slice::ChunksExact<'a, T> {
 #[library]
 fn chunks<T, Out>(slice: &[T], size: usize, exact: bool) -> Out {
     assert!(size != 0, "chunk size must be non-zero");
-    let (len, whole) = (slice.len(), slice.len() / size);
+    let len = slice.len();
+    let whole = slice.len() / size;
     let count = if exact || len % size == 0 {
         whole
     } else {
@@ -70,7 +71,8 @@ fn chunks<T, Out>(slice: &[T], size: usize, exact: bool) -> Out {
 #[library]
 fn sort_with<T>(slice: &mut [T], mut is_less: impl FnMut(&T, &T) -> bool) {
     for next in 1..slice.len() {
-        let (value, mut hole) = (*element(slice, next), next);
+        let value = *element(slice, next);
+        let mut hole = next;
         while hole > 0 && is_less(&value, element(slice, hole - 1)) {
             *element_mut(slice, hole) = *element(slice, hole - 1);
             hole -= 1;
@@ -221,7 +223,8 @@ impl<T> [T] {
     where
         T: Copy,
     {
-        let (from, to) = (source.len(), self.len());
+        let from = source.len();
+        let to = self.len();
         assert!(
             from == to,
             "copy_from_slice: source slice length ({from}) does not match destination slice \
@@ -308,7 +311,8 @@ impl<T> [T] {
     where
         T: 'a,
     {
-        let (mut first, mut count) = (0, self.len());
+        let mut first = 0;
+        let mut count = self.len();
         if count == 0 {
             return Err(0);
         }

@@ -233,7 +233,9 @@ impl<V: FloatVector + Vector3> V {
         )
     }
     fn any_orthogonal_vector(self) -> V {
-        let (x, y, z) = (at(self, 0), at(self, 1), at(self, 2));
+        let x = at(self, 0);
+        let y = at(self, 1);
+        let z = at(self, 2);
         if x.abs() > y.abs() {
             xyz(-z, 0.0, x)
         } else {
@@ -245,7 +247,9 @@ impl<V: FloatVector + Vector3> V {
     }
     // The basis of Duff and others, "Building an orthonormal basis, revisited".
     fn any_orthonormal_pair(self) -> (V, V) {
-        let (x, y, sign) = (at(self, 0), at(self, 1), at(self, 2).signum());
+        let x = at(self, 0);
+        let y = at(self, 1);
+        let sign = at(self, 2).signum();
         let scale = -1.0 / (sign + at(self, 2));
         let shared = x * y * scale;
         (

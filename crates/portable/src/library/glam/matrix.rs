@@ -95,7 +95,8 @@ impl<M: Matrix> M {
     }
 
     fn determinant(&self) -> f32 {
-        let (first, cofactors) = (at(*self, 0), adjugate(*self).row(0));
+        let first = at(*self, 0);
+        let cofactors = adjugate(*self).row(0);
         if <M::Field>::SSE {
             first.dot(cofactors)
         } else {

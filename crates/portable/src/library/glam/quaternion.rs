@@ -72,7 +72,9 @@ impl Quat {
     }
     fn from_euler(order: EulerRot, a: f32, b: f32, c: f32) -> Quat {
         let [first, second, third] = EULER_AXES[order as usize % EULER_AXES.len()];
-        let (a, b, c) = (about(first, a), about(second, b), about(third, c));
+        let a = about(first, a);
+        let b = about(second, b);
+        let c = about(third, c);
         // The second half of the orders turn about fixed axes.
         if (order as usize) < EULER_AXES.len() {
             a * b * c
@@ -103,15 +105,15 @@ impl Quat {
     // Each arm gives four times the quaternion times one of its fields, which the diagonal shows to
     // be large.
     fn from_mat3(m: &Mat3) -> Quat {
-        let (x, y, z) = (m.x_axis, m.y_axis, m.z_axis);
-        let (xy, xz, yz, wx, wy, wz) = (
-            x.y + y.x,
-            x.z + z.x,
-            y.z + z.y,
-            y.z - z.y,
-            z.x - x.z,
-            x.y - y.x,
-        );
+        let x = m.x_axis;
+        let y = m.y_axis;
+        let z = m.z_axis;
+        let xy = x.y + y.x;
+        let xz = x.z + z.x;
+        let yz = y.z + z.y;
+        let wx = y.z - z.y;
+        let wy = z.x - x.z;
+        let wz = x.y - y.x;
         let (base, spread) = if z.z <= 0.0 {
             (1.0 - z.z, y.y - x.x)
         } else {
@@ -202,11 +204,9 @@ impl Quat {
     }
 
     fn mul_quat(self, q: Quat) -> Quat {
-        let (i, j, k) = (
-            [q.w, -q.z, q.y, -q.x],
-            [q.z, q.w, -q.x, -q.y],
-            [-q.y, q.x, q.w, -q.z],
-        );
+        let i = [q.w, -q.z, q.y, -q.x];
+        let j = [q.z, q.w, -q.x, -q.y];
+        let k = [-q.y, q.x, q.w, -q.z];
         (q * self.w + Quat::from_array(i) * self.x)
             + (Quat::from_array(j) * self.y + Quat::from_array(k) * self.z)
     }
@@ -214,7 +214,8 @@ impl Quat {
         self.mul_vec3a(v.into()).into()
     }
     fn mul_vec3a(self, v: Vec3A) -> Vec3A {
-        let (axis, w) = (self.xyz().to_vec3a(), self.w);
+        let axis = self.xyz().to_vec3a();
+        let w = self.w;
         v * (w * w - axis.length_squared()) + axis * (v.dot(axis) * 2.0) + axis.cross(v) * (w * 2.0)
     }
 }

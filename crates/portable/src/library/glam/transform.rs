@@ -19,7 +19,8 @@ fn resized<M: Matrix, R: Matrix>(m: M) -> R {
 /// Turns the axis `from` toward the next one.
 #[library]
 fn rotation<M: Matrix>(from: usize, angle: f32) -> M {
-    let ((sin, cos), to) = (angle.sin_cos(), (from + 1) % 3);
+    let (sin, cos) = angle.sin_cos();
+    let to = (from + 1) % 3;
     tabulate(|column, row| {
         if column == row {
             if row == from || row == to { cos } else { 1.0 }
@@ -92,10 +93,12 @@ impl Mat3 {
         })
     }
     fn from_quat(q: Quat) -> Mat3 {
-        let (v, twice) = (q.xyz(), q.xyz() + q.xyz());
+        let v = q.xyz();
+        let twice = q.xyz() + q.xyz();
         let product = |a: usize, b: usize| v[a.min(b)] * twice[a.max(b)];
         tabulate(|column, row| {
-            let (next, last) = ((row + 1) % 3, (row + 2) % 3);
+            let next = (row + 1) % 3;
+            let last = (row + 2) % 3;
             if column == row {
                 1.0 - (product(next, next) + product(last, last))
             } else {

@@ -222,7 +222,8 @@ impl<V: SignedVector + Vector2> V {
         at(self, 0) * at(other, 1) - at(self, 1) * at(other, 0)
     }
     fn rotate(self, other: V) -> V {
-        let (x, y) = (at(self, 0), at(self, 1));
+        let x = at(self, 0);
+        let y = at(self, 1);
         build(|index| {
             [
                 x * at(other, 0) - y * at(other, 1),

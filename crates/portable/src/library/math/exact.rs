@@ -42,7 +42,8 @@ fn upper_half<F: Real>(x: F) -> F {
 #[portable]
 pub fn cancelling_fma<F: Real>(a: F, b: F, c: F) -> F {
     if on_gpu() && !precise_gpu() {
-        let (a_high, b_high) = (upper_half(a), upper_half(b));
+        let a_high = upper_half(a);
+        let b_high = upper_half(b);
         (a - a_high).fma(
             b,
             pinned(a_high.fma(b - b_high, pinned(a_high.fma(b_high, c)))),

@@ -27,10 +27,8 @@ fn hardware_exp(x: f32) -> f32 {
     use std::f32::consts::{LN_2, LOG2_E};
     const REST_OF_LN_2: f32 = (std::f64::consts::LN_2 - LN_2 as f64) as f32;
     let exponent = pinned(x * LOG2_E);
-    let (power, rest) = (
-        approx_exp2(exponent),
-        take_off(exponent.mul_add(-LN_2, x), exponent, REST_OF_LN_2),
-    );
+    let power = approx_exp2(exponent);
+    let rest = take_off(exponent.mul_add(-LN_2, x), exponent, REST_OF_LN_2);
     // The rest of an infinite exponent is NaN. Neither that nor an infinite power may spoil the
     // sum.
     power.min(f32::MAX).mul_add(rest.max(-1.0), power)
@@ -110,7 +108,8 @@ fn sinh_cosh<F: Real>(x: F) -> (F, F) {
             .plus(two_to::<F>(-2).bits())
             .minus(at_most(rising, two_to(60)).bits()),
     );
-    let (sinh_k, cosh_k) = (pinned(rising - falling), pinned(rising + falling));
+    let sinh_k = pinned(rising - falling);
+    let cosh_k = pinned(rising + falling);
     let square = r * r;
     let sinh_r = (F::sinh_series(square) * square).fma(r, r);
     let cosh_r_m1 = F::cosh_series(square) * square;

@@ -13,7 +13,8 @@ fn turn<F: Real>(quarters: F, angle: F) -> F {
 /// Whether `|x| > 1/2`; and then `acos |x|`, or else `asin |x|`.
 #[portable]
 fn smaller_angle<F: Real>(x: F) -> (bool, F) {
-    let (half, size) = (F::of(0.5), x.magnitude());
+    let half = F::of(0.5);
+    let size = x.magnitude();
     let steep = size > half;
     let square = if steep {
         size.fma(-half, half)
@@ -68,7 +69,8 @@ fn first_quadrant<F: Real>(slope: F, steep: bool) -> F {
 
 #[portable]
 pub fn atan<F: Real>(x: F) -> F {
-    let (one, size) = (F::of(1.0), x.magnitude());
+    let one = F::of(1.0);
+    let size = x.magnitude();
     let inverse = one / at_most(size, two_to(100));
     let steep = size > one;
     flip_sign(
@@ -79,11 +81,13 @@ pub fn atan<F: Real>(x: F) -> F {
 
 #[portable]
 pub fn atan2<F: Real>(y: F, x: F) -> F {
-    let (across, up) = (x.magnitude(), y.magnitude());
+    let across = x.magnitude();
+    let up = y.magnitude();
     let steep = up.bits() > across.bits();
     let (mut small, mut large) = if steep { (across, up) } else { (up, across) };
     if !within(large, two_to(-100), two_to(100)) {
-        let (zero, one) = (F::of(0.0), F::of(1.0));
+        let zero = F::of(0.0);
+        let one = F::of(1.0);
         let factor = if large < one {
             two_to::<F>(60)
         } else {

@@ -116,7 +116,8 @@ pub fn ln_1p<F: Real>(x: F) -> F {
 
 #[portable]
 pub fn asinh<F: Real>(x: F) -> F {
-    let (one, size) = (F::of(1.0), x.magnitude());
+    let one = F::of(1.0);
+    let size = x.magnitude();
     let excess = size.fma(quotient(size, size.fma(size, one).root() + one), size);
     let huge = size >= two_to(HUGE);
     flip_sign(
@@ -140,7 +141,8 @@ pub fn acosh<F: Real>(x: F) -> F {
 
 #[portable]
 pub fn atanh<F: Real>(x: F) -> F {
-    let (one, size) = (F::of(1.0), x.magnitude());
+    let one = F::of(1.0);
+    let size = x.magnitude();
     let inside = ln_1p_doubled(quotient(size + size, pinned(one - size)), false) * F::of(0.5);
     let outside = if size.bits() == one.bits() {
         F::INFINITE

@@ -55,7 +55,9 @@ pub fn powf<F: Real>(x: F, y: F) -> F {
 #[portable]
 pub fn with_special_powers<F: Real>(x: F, y: F, mut power: F, in_range: bool) -> F {
     if !(in_range & (x.bits() < F::SIGN)) {
-        let (zero, one, size) = (F::of(0.0), F::of(1.0), x.magnitude());
+        let zero = F::of(0.0);
+        let one = F::of(1.0);
+        let size = x.magnitude();
         if !in_range {
             power = if (size.bits() > one.bits()) == (y.bits() < F::SIGN) {
                 F::INFINITE
@@ -85,7 +87,8 @@ pub fn with_special_powers<F: Real>(x: F, y: F, mut power: F, in_range: bool) ->
 /// Multiplies in the order that std does, and so gives its bits, but for MSVC, where std calls `pow`.
 #[portable]
 pub fn powi<F: Real>(x: F, n: i32) -> F {
-    let (mut square, mut rest) = (x, n.unsigned_abs());
+    let mut square = x;
+    let mut rest = n.unsigned_abs();
     let mut power = if rest & 1 == 1 { x } else { F::of(1.0) };
     while rest > 1 {
         square = square * square;
@@ -99,7 +102,8 @@ pub fn powi<F: Real>(x: F, n: i32) -> F {
 
 #[portable]
 pub fn cbrt<F: Real>(x: F) -> F {
-    let (one, third) = (F::of(1.0), F::of(1.0) / F::of(3.0));
+    let one = F::of(1.0);
+    let third = F::of(1.0) / F::of(3.0);
     let (exponent, mantissa) = split(x.magnitude());
     let (thirds, biased) = nearest(exponent, third, F::BIAS);
     // The root of what is left, m 2^rest with rest in -1..=1. Newton's steps on its reciprocal need
@@ -131,17 +135,20 @@ pub fn cbrt<F: Real>(x: F) -> F {
 
 #[portable]
 pub fn hypot<F: Real>(x: F, y: F) -> F {
-    let (mut square, mut unscale) = (x.fma(x, y * y), F::of(1.0));
+    let mut square = x.fma(x, y * y);
+    let mut unscale = F::of(1.0);
     let safe = two_to::<F>(2 * F::FRACTION as i32 - F::BIAS as i32);
     if !within(square, safe, F::INFINITE) {
         let shift = F::BIAS as i32 * 3 / 4;
-        let (up, down) = (two_to::<F>(shift), two_to::<F>(-shift));
+        let up = two_to::<F>(shift);
+        let down = two_to::<F>(-shift);
         let (factor, inverse) = if square < safe {
             (up, down)
         } else {
             (down, up)
         };
-        let (a, b) = (pinned(x * factor), pinned(y * factor));
+        let a = pinned(x * factor);
+        let b = pinned(y * factor);
         let infinite = (x.magnitude().bits() == F::INFINITE.bits())
             | (y.magnitude().bits() == F::INFINITE.bits());
         (square, unscale) = (

@@ -37,7 +37,8 @@ fn not_negative<F: Real>(rest: F, b: F) -> F {
 /// Long division on the mantissas, for any `a >= b`.
 #[portable]
 fn long_remainder<F: Real>(a: F, b: F) -> F {
-    let ((a_exponent, mut rest), (b_exponent, divisor)) = (split(a), split(b));
+    let (a_exponent, mut rest) = split(a);
+    let (b_exponent, divisor) = split(b);
     if !within(b, F::with_bits(F::Bits::of(1)), F::INFINITE) | (a.bits() >= F::INFINITE.bits()) {
         return F::NOT_A_NUMBER;
     }
@@ -57,7 +58,8 @@ fn long_remainder<F: Real>(a: F, b: F) -> F {
 
 #[portable]
 pub fn rem<F: Real>(x: F, y: F) -> F {
-    let (a, b) = (x.magnitude(), y.magnitude());
+    let a = x.magnitude();
+    let b = y.magnitude();
     let mut rest = not_negative(reduce(a, b), b);
     let smaller = a.bits() < b.bits();
     if smaller {

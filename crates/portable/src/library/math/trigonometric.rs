@@ -40,23 +40,23 @@ fn funnel<F: Real>(high: F::Bits, low: F::Bits, shift: u32) -> F::Bits {
 /// fraction of a turn.
 #[portable]
 fn reduce_huge<F: Real>(size: F) -> (F, F::Bits) {
-    let (zero, one, implicit) = (F::Bits::of(0), F::Bits::of(1), F::SMALLEST_NORMAL.bits());
+    let zero = F::Bits::of(0);
+    let one = F::Bits::of(1);
+    let implicit = F::SMALLEST_NORMAL.bits();
     let mantissa = size.bits() & implicit.minus(one) | implicit;
     let start = (size.bits() >> F::FRACTION)
         .low()
         .wrapping_sub(F::BIAS + F::FRACTION - F::WIDTH);
     // The minimum changes nothing, but lets the compiler drop the table's bounds checks.
-    let (word, shift) = (
-        (start / F::WIDTH).min((F::BIAS + 1 + F::WIDTH - F::FRACTION) / F::WIDTH),
-        start % F::WIDTH,
-    );
-    let (a, b) = (F::turns_per_radian(word), F::turns_per_radian(word + 1));
-    let (c, d) = (F::turns_per_radian(word + 2), F::turns_per_radian(word + 3));
-    let (first, second, third) = (
-        funnel::<F>(a, b, shift),
-        funnel::<F>(b, c, shift),
-        funnel::<F>(c, d, shift),
-    );
+    let word = (start / F::WIDTH).min((F::BIAS + 1 + F::WIDTH - F::FRACTION) / F::WIDTH);
+    let shift = start % F::WIDTH;
+    let a = F::turns_per_radian(word);
+    let b = F::turns_per_radian(word + 1);
+    let c = F::turns_per_radian(word + 2);
+    let d = F::turns_per_radian(word + 3);
+    let first = funnel::<F>(a, b, shift);
+    let second = funnel::<F>(b, c, shift);
+    let third = funnel::<F>(c, d, shift);
 
     let carried = mantissa.times_high(third);
     let low = mantissa.times(second).plus(carried);
@@ -69,7 +69,8 @@ fn reduce_huge<F: Real>(size: F) -> (F, F::Bits) {
     // multiple of π/2 that its first word is zero.
     let quadrant = high.plus(F::SIGN >> 2) >> (F::WIDTH - 2);
     let sign = zero.minus(high << 2 >> (F::WIDTH - 1));
-    let (high, low) = (funnel::<F>(high, low, 2) ^ sign, low << 2 ^ sign);
+    let high = funnel::<F>(high, low, 2) ^ sign;
+    let low = low << 2 ^ sign;
     let zeros = high.zeros_above() % F::WIDTH;
     let radians = F::from_integer(funnel::<F>(high, low, zeros).times_high(F::QUARTER_PI) >> 1);
     let r = flip_sign(
