@@ -8,7 +8,7 @@ use crate::{
     tokens::{ambidex, first_span, mentions, probe, ungrouped},
 };
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, quote};
 use syn::{Attribute, Error, Generics, Result, Type, TypeReference, token::Mut};
 
 /// What generated code needs of a parameter.
@@ -88,7 +88,7 @@ impl Declaration<'_> {
             // It may hide a lifetime, as `ArrayRef<f32, 2>` does.
             _ => {
                 let probe = probe();
-                let chosen = quote_spanned! {first_span(ty)=>
+                let chosen = quote! {
                     #probe::__Chosen<#ty, {
                         use #probe::__NotParameter as _;
                         <#probe::__IsParameter<#ty>>::ANSWER
@@ -132,11 +132,12 @@ impl Declaration<'_> {
         let launcher = launcher();
         let choices = choices();
         let as_trait = quote!(<#parameter as #ambidex::KernelParameter>);
+        let here = |tokens| pointing_at(self.ty, tokens);
         Parameter {
-            description: quote!(#as_trait::__describe(#name, #choices)),
+            description: here(quote!(#as_trait::__describe(#name, #choices))),
             argument: Some(Argument {
-                ty: quote!(#as_trait::Argument<#lifetime>),
-                pass: quote!(#as_trait::__pass(#value, #launcher);),
+                ty: here(quote!(#as_trait::Argument<#lifetime>)),
+                pass: here(quote!(#as_trait::__pass(#value, #launcher);)),
             }),
             bound: None,
         }
@@ -234,7 +235,10 @@ impl Declaration<'_> {
             (quote!(#element), quote!(#ambidex::Storable))
         } else {
             let atomic = quote!(#probe::__InTile);
-            (quote!(<#element as #atomic>::Plain), atomic)
+            (
+                pointing_at(element, quote!(<#element as #atomic>::Plain)),
+                atomic,
+            )
         };
         let stored = match len {
             Some(len) => quote!([#stored; #len]),
@@ -258,5 +262,15 @@ fn is_made_of_primitives(ty: &Type) -> bool {
 
 /// Primitives need none, which saves rustc's time.
 fn bound(ty: &Type, needed: TokenStream) -> Option<TokenStream> {
+    let needed = pointing_at(ty, needed);
     primitive_name(ty).is_none().then(|| quote!(#ty: #needed))
+}
+
+/// Gives tokens of ours the place of the user's type, so that rustc reports an error there.
+fn pointing_at(ty: &Type, tokens: TokenStream) -> TokenStream {
+    let respan = |mut token: TokenTree| {
+        token.set_span(token.span().located_at(first_span(ty)));
+        token
+    };
+    tokens.into_iter().map(respan).collect()
 }
