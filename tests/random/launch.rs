@@ -6,7 +6,7 @@ use ambidex_core::{Domain, ErrorKind, Interpreter, Result, backend::*, ir::*};
 use fastrand::Rng;
 use std::{
     ops::{Range, RangeInclusive},
-    sync::{Arc, LazyLock},
+    sync::Arc,
 };
 
 /// They take in every way that a row can fill the widest vectors, and leave a tail.
@@ -30,8 +30,6 @@ pub struct Case {
     pub domain: Domain,
     pub args: Vec<u8>,
     pub buffers: Vec<Viewed>,
-    /// Whether the CPU is to take the launch for one that is too large for its caches.
-    is_heavy: bool,
 }
 
 /// Words that are often small or at an edge.
@@ -107,18 +105,7 @@ pub struct Loaded<'a> {
 
 impl<'a> Loaded<'a> {
     pub fn new(backend: &'a dyn Backend, program: &Program) -> Result<Self> {
-        let mut function = program.function.clone();
-        if backend.kind() == DeviceKind::Cpu {
-            // The CPU judges a launch by the size of its buffers, so one that is never touched can
-            // make it heavy.
-            let position = function.buffers.len() as u32;
-            let ballast = BufferParam {
-                name: "ballast".into(),
-                position,
-                ..function.buffers[0].clone()
-            };
-            function.buffers.push(ballast);
-        }
+        let function = program.function.clone();
         Ok(Self {
             backend,
             kernel: backend.load(expand_math(function, backend.dialect())?)?,
@@ -177,7 +164,6 @@ impl<'a> Loaded<'a> {
     }
 
     fn run_in_host_memory(&self, case: &Case, buffers: &mut [Viewed]) -> Result<()> {
-        static BALLAST: LazyLock<Vec<u64>> = LazyLock::new(|| vec![0; 16 << 20]);
         let mut words: Vec<Vec<u64>> = buffers
             .iter()
             .map(|it| bytemuck::pod_collect_to_vec(&it.bytes))
@@ -188,14 +174,6 @@ impl<'a> Loaded<'a> {
             bindings.push(Binding::Host {
                 start,
                 bytes: view.len(),
-            });
-        }
-        if self.backend.kind() == DeviceKind::Cpu {
-            // Its length is a multiple of every size of element.
-            let bytes = if case.is_heavy { 96 << 20 } else { 0 };
-            bindings.push(Binding::Host {
-                start: BALLAST.as_ptr().cast_mut().cast(),
-                bytes,
             });
         }
         self.launch(case, &bindings)?;
@@ -269,7 +247,6 @@ impl Case {
             domain,
             args,
             buffers,
-            is_heavy: random.u8(..8) == 0,
         }
     }
 

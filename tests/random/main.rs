@@ -5,6 +5,8 @@
 //! the first. A run of one prints its IR if it fails. `AMBIDEX_TEST_DEVICES` keeps the back ends
 //! whose names start with one of its words.
 
+#[cfg(feature = "cpu")]
+mod drawn;
 mod expression;
 mod launch;
 mod optimised;
@@ -254,14 +256,15 @@ fn devices(keep: fn(DeviceKind) -> bool) -> Vec<Device> {
 
 #[cfg(feature = "cpu")]
 fn cpu_backends() -> Vec<Named> {
-    use ambidex_jit::{Cpu, Target};
-    let named = |target: Target| {
-        (
-            format!("cpu:{}", target.name()),
-            Arc::new(Cpu::new(target).unwrap()) as _,
-        )
-    };
-    Target::available().into_iter().map(named).collect()
+    use ambidex_jit::{Cpu, Isa};
+    let mut backends: Vec<Named> = Vec::new();
+    for isa in Isa::available() {
+        let cpu = Cpu::new(isa).unwrap();
+        let name = format!("cpu:{}", isa.name());
+        backends.push((format!("{name}:drawn"), Arc::new(drawn::Drawn(cpu))));
+        backends.push((name, Arc::new(cpu)));
+    }
+    backends
 }
 
 #[cfg(feature = "gpu")]
@@ -302,6 +305,7 @@ fn passes_keep_the_meaning() {
         unsigned_floats: false,
         int64_floats: false,
         division: [false; 2],
+        subtracts_to_wrap: false,
         collectives: false,
         batches_turns: true,
         endless_loops: false,

@@ -151,6 +151,9 @@ pub trait Executable: Any + Send + Sync {
 pub struct Listing {
     /// The optimised IR.
     pub ir: String,
+    /// On the CPU: how points are put in lanes, how each access reaches memory, and the vector IR.
+    /// It is empty on other devices.
+    pub vector_ir: String,
     /// Assembly on the CPU, WGSL on a GPU, and nothing on the `check` device.
     pub code: String,
 }
@@ -158,7 +161,11 @@ pub struct Listing {
 impl Listing {
     #[doc(hidden)]
     pub fn new(ir: String, code: String) -> Self {
-        Self { ir, code }
+        Self {
+            ir,
+            vector_ir: String::new(),
+            code,
+        }
     }
 }
 

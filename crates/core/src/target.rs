@@ -19,6 +19,8 @@ pub struct Target {
     pub int64_floats: bool,
     /// Quotients and remainders.
     pub division: [bool; 2],
+    /// Whether a remainder that wraps once at most is quicker as a comparison and a subtraction.
+    pub subtracts_to_wrap: bool,
     /// Without them, collectives become tile memory and barriers.
     pub collectives: bool,
     /// Whether a counted loop that loads gains by running several turns with no test between them.
@@ -40,6 +42,7 @@ impl Target {
         unsigned_floats: true,
         int64_floats: true,
         division: [true; 2],
+        subtracts_to_wrap: true,
         collectives: true,
         batches_turns: false,
         endless_loops: true,

@@ -27,7 +27,7 @@ pub mod param {
     pub const ARGS: usize = 6;
     /// The address of the print log: a count of prints, and then a record for each that fits.
     pub const LOG: usize = 7;
-    /// A turn is aligned when `(index + PHASE) & ALIGNMENT` is zero.
+    /// A gang is aligned when `(index + PHASE) & ALIGNMENT` is zero.
     pub const PHASE: usize = 8;
     pub const ALIGNMENT: usize = 9;
     pub const BUFFERS: usize = 10;
@@ -40,7 +40,7 @@ pub mod param {
 
 /// Offsets in a thread's scratch memory, which holds all that a kernel keeps outside registers.
 pub mod scratch {
-    /// The item and the cell of a faulting turn's first lane, and the bits of the lanes that fault.
+    /// The item and the cell of a faulting gang's first lane, and the bits of the lanes that fault.
     pub const ITEM: usize = 0;
     pub const CELL: usize = 8;
     pub const LANES: usize = 16;

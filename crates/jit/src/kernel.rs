@@ -1,13 +1,16 @@
 //! A kernel on the CPU: its compiled variants, and the choice among them.
 
 use crate::{
-    Target,
-    code::{self, Code},
+    Cpu,
     frame::{FaultExit, PRINT_HEADER},
-    run::Run,
-    schedule::{self, Pace},
-    tally,
-    vectorise::{Fit, MAX_SMALL_POSITIONS, Plan, RowWidth, vectorise},
+    isa::Code,
+    runtime::{
+        run::Run,
+        schedule::{self, Pace},
+        tally,
+    },
+    vectorise::{Flavour, MAX_SMALL_POSITIONS, RowWidth, SweepPlan, describe, vectorise},
+    vir::Program,
 };
 use ambidex_core::{
     MAX_PRINTS, Result, Variant, Variants,
@@ -17,15 +20,14 @@ use ambidex_core::{
     ir::Function,
 };
 
-/// A launch that touches more bytes than this writes its outputs past the caches, which they would
-/// only flush.
-pub const STREAMING_BYTES: usize = 64 << 20;
+/// The size of the buffers of the launch that `prepare` and `listing` compile for.
+const TYPICAL_BYTES: usize = 1 << 20;
 
 const MAX_TILE_CELLS: usize = 1 << 20;
 const MAX_TILE_BYTES: u64 = 16 << 20;
 
 pub struct Kernel {
-    target: Target,
+    cpu: Cpu,
     variants: Variants<Compiled>,
     tallies: Vec<Tally>,
 }
@@ -34,7 +36,7 @@ pub struct Compiled {
     pub code: Code,
     /// It owns the tables that the code points to.
     pub variant: Variant,
-    pub plan: Plan,
+    pub plan: SweepPlan,
     pub scratch_bytes: usize,
     pub faults: Vec<FaultExit>,
     pub print_values: Option<usize>,
@@ -44,12 +46,13 @@ pub struct Compiled {
 }
 
 impl Kernel {
-    pub fn new(kernel: Function, target: Target) -> Result<Self> {
+    pub fn new(kernel: Function, cpu: Cpu) -> Result<Self> {
         let tile_bytes = kernel
             .memories
             .values()
             .map(|memory| memory.kind.tile_bytes());
-        let (name, tile_bytes) = (&kernel.name, tile_bytes.fold(0, u64::saturating_add));
+        let tile_bytes = tile_bytes.fold(0, u64::saturating_add);
+        let name = &kernel.name;
         if tile_bytes > MAX_TILE_BYTES {
             return Err(error!(
                 Unsupported,
@@ -58,29 +61,30 @@ impl Kernel {
             ));
         }
         let primitives = ambidex_core::Target {
-            fma: target.has_fma(),
+            fma: cpu.caps.fma,
+            subtracts_to_wrap: cpu.tuning.subtracts_to_wrap,
             float_min_max: false,
             ..ambidex_core::Target::FULL
         };
         let variants = Variants::new(kernel, primitives)?;
         Ok(Self {
-            target,
+            cpu,
             tallies: Tally::find(variants.kernel()),
             variants,
         })
     }
 
-    fn compile(&self, mut variant: Variant, fit: Fit) -> Result<Compiled> {
-        let vectorised = vectorise(&mut variant, self.target, fit)?;
-        let code = Code::new(&vectorised.program, self.target)?;
+    fn compile(&self, mut variant: Variant, flavour: Flavour) -> Result<Compiled> {
+        let vectorised = vectorise(&mut variant, flavour, &self.cpu.caps, &self.cpu.tuning)?;
+        let code = self.cpu.isa.generator().compile(&vectorised.program)?;
         let points_per_item: usize = variant.tile.iter().product();
-        let register_cost = vectorised
+        let point_cost = vectorised
             .plan
             .cost
-            .map(|cost| cost as f32 / self.target.lanes() as f32);
+            .map(|cost| cost as f32 / self.cpu.caps.lanes as f32);
         Ok(Compiled {
             scratch_bytes: code.spill_bytes + vectorised.scratch_bytes,
-            pace: Pace::new(register_cost.map(|cost| cost * points_per_item as f32)),
+            pace: Pace::new(point_cost.map(|cost| cost * points_per_item as f32)),
             code,
             variant,
             plan: vectorised.plan,
@@ -90,24 +94,79 @@ impl Kernel {
                 .tallies
                 .iter()
                 .copied()
-                .filter(|tally| fit.copied.contains(tally.buffer))
+                .filter(|tally| flavour.copied.contains(tally.buffer))
                 .collect(),
         })
     }
 
-    fn typical_fit(&self) -> Fit {
-        Fit {
+    /// What the code for a launch depends on, beyond the facts that choose its variant.
+    fn flavour(&self, launch: &Launch<'_>) -> Flavour {
+        let Cpu { caps, tuning, .. } = &self.cpu;
+        let domain = launch.domain;
+        // The rows of a cooperative kernel are those of its tile, which its variant knows.
+        let rows = if domain.rank > 1 && !self.variants.kernel().cooperative {
+            RowWidth::new(domain.size[0], caps, tuning)
+        } else {
+            RowWidth::Long
+        };
+        let bytes = launch
+            .buffers
+            .iter()
+            .map(Binding::bytes)
+            .fold(0, usize::saturating_add);
+        let points = domain.indices().len();
+        let copied = self
+            .tallies
+            .iter()
+            .filter(|&&it| tally::pays(it, launch.buffers, points));
+        Flavour {
+            rows,
+            streams: self.streams(bytes),
+            has_small_positions: domain.indices().end <= MAX_SMALL_POSITIONS,
+            copied: copied.collect(),
+        }
+    }
+
+    fn streams(&self, bytes: usize) -> bool {
+        self.cpu.caps.cache_hints && bytes > self.cpu.tuning.streaming_bytes
+    }
+
+    fn typical_flavour(&self) -> Flavour {
+        Flavour {
             rows: RowWidth::Long,
-            streams: false,
+            streams: self.streams(TYPICAL_BYTES),
             has_small_positions: true,
             copied: self.tallies.iter().collect(),
         }
     }
 
+    /// The program of a typical launch, and its text with the choices that led to it.
+    fn vectorise_again(&self, variant: &Variant) -> Result<(Program, String)> {
+        // The vectoriser rewrites what it is given.
+        let copy = || Variant {
+            function: variant.function.clone(),
+            unzeroed: variant.unzeroed.clone(),
+            ..*variant
+        };
+        let Cpu { caps, tuning, .. } = &self.cpu;
+        let flavour = self.typical_flavour();
+        let choices = describe(&mut copy(), flavour, caps, tuning);
+        let program = vectorise(&mut copy(), flavour, caps, tuning)?.program;
+        let text = format!("{choices}\n{program}");
+        Ok((program, text))
+    }
+
+    /// The same text for any grid of rank 2, with no machine code made.
+    #[cfg(test)]
+    pub fn vector_ir(&self) -> Result<String> {
+        let tile = self.variants.kernel().cooperative.then_some([16, 4, 1]);
+        Ok(self.vectorise_again(&self.variants.general(2, tile)?)?.1)
+    }
+
     fn typical(&self) -> Result<std::sync::Arc<Compiled>> {
-        let fit = self.typical_fit();
+        let flavour = self.typical_flavour();
         self.variants
-            .typical(fit.key(), |variant| self.compile(variant, fit))
+            .typical(flavour.key(), |variant| self.compile(variant, flavour))
     }
 }
 
@@ -131,36 +190,14 @@ impl Executable for Kernel {
                 "kernel `{name}` has a tile of {cells} cells; the CPU's limit is {MAX_TILE_CELLS}"
             ));
         }
-        let has_rows = launch.domain.rank > 1 && !cooperative;
-        let rows = if has_rows {
-            RowWidth::new(launch.domain.size[0], self.target)
-        } else {
-            RowWidth::Long
-        };
-        let bytes = launch
-            .buffers
-            .iter()
-            .map(Binding::bytes)
-            .fold(0, usize::saturating_add);
-        let copied = self
-            .tallies
-            .iter()
-            .filter(|&&it| tally::pays(it, launch.buffers, launch.domain.indices().len()))
-            .collect();
-        let streams = bytes > STREAMING_BYTES && self.target != Target::Cranelift;
-        let fit = Fit {
-            rows,
-            streams,
-            has_small_positions: launch.domain.indices().end <= MAX_SMALL_POSITIONS,
-            copied,
-        };
-        let compiled = self
-            .variants
-            .get(&launch, fit.key(), |variant| self.compile(variant, fit))?;
+        let flavour = self.flavour(&launch);
+        let compiled = self.variants.get(&launch, flavour.key(), |variant| {
+            self.compile(variant, flavour)
+        })?;
         let mut log = compiled
             .print_values
             .map(|values| vec![0; 1 + MAX_PRINTS * (PRINT_HEADER + values)]);
-        let run = Run::new(&compiled, self.target, &launch, log.as_deref_mut());
+        let run = Run::new(&compiled, self.cpu.isa, &launch, log.as_deref_mut());
         let result = schedule::run(&run, &compiled.pace);
         run.combine_tallies();
         if let Some(log) = &log {
@@ -170,19 +207,13 @@ impl Executable for Kernel {
     }
 
     fn listing(&self) -> Result<Listing> {
-        let compiled = &self.typical()?.variant;
-        let mut variant = Variant {
-            function: compiled.function.clone(),
-            unzeroed: compiled.unzeroed.clone(),
-            ..*compiled
-        };
+        let compiled = self.typical()?;
         ambidex_core::with_large_stack(|| {
-            let ir = variant.function.to_string();
-            let vectorised = vectorise(&mut variant, self.target, self.typical_fit())?;
-            Ok(Listing::new(
-                ir,
-                code::listing(&vectorised.program, self.target)?,
-            ))
+            let (program, vector_ir) = self.vectorise_again(&compiled.variant)?;
+            let code = self.cpu.isa.generator().listing(&program)?;
+            let mut listing = Listing::new(compiled.variant.function.to_string(), code);
+            listing.vector_ir = vector_ir;
+            Ok(listing)
         })?
     }
 }

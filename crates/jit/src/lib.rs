@@ -1,23 +1,19 @@
-//! Ambidex's CPU back end: the vectoriser, its targets, and scheduling on rayon.
+//! Ambidex's CPU back end. It makes each point a lane of a vector, compiles that, and spreads the
+//! grid over rayon's threads. `DESIGN.md` gives the outline.
 //!
 //! This crate is an implementation detail of `ambidex`, and has no stable API.
 
-mod code;
-mod cranelift;
 mod frame;
+mod isa;
 mod kernel;
-mod run;
-mod schedule;
-mod scratch;
-mod tally;
-mod target;
+mod profile;
+mod runtime;
 #[cfg(all(test, unix))]
 mod tests;
 mod vectorise;
 mod vir;
-mod x86;
 
-pub use target::Target;
+pub use isa::Isa;
 
 use ambidex_core::{
     Result,
@@ -25,43 +21,53 @@ use ambidex_core::{
     error,
     ir::Function,
 };
+use profile::{Caps, Tuning};
 use std::sync::Arc;
 
-/// The CPU, with one of its code generators. It runs on host memory, in rayon's current pool.
+/// The CPU, with one of its instruction sets. It runs on host memory, in rayon's current pool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cpu {
-    target: Target,
+    isa: Isa,
+    /// No more than `isa` has.
+    caps: Caps,
+    tuning: Tuning,
 }
 
 impl Default for Cpu {
     fn default() -> Self {
-        Self {
-            target: Target::best(),
-        }
+        Self::unchecked(Isa::best())
     }
 }
 
 impl Cpu {
-    /// Fails if this machine cannot run the target's code.
-    pub fn new(target: Target) -> Result<Self> {
-        if target.is_available() {
-            Ok(Self { target })
-        } else {
-            Err(error!(
+    /// Fails if this machine lacks the instruction set.
+    pub fn new(isa: Isa) -> Result<Self> {
+        if !isa.is_available() {
+            return Err(error!(
                 NoDevice,
-                "`cpu:{}` needs {target}, which this processor lacks",
-                target.name()
-            ))
+                "`cpu:{}` needs {isa}, which this processor lacks",
+                isa.name()
+            ));
+        }
+        Ok(Self::unchecked(isa))
+    }
+
+    /// If this machine lacks the instruction set, its kernels may only be listed.
+    fn unchecked(isa: Isa) -> Self {
+        Self {
+            isa,
+            caps: isa.generator().caps(),
+            tuning: isa.generator().tuning(),
         }
     }
 
-    /// The CPU with the target that [`Target::name`] calls `name`.
+    /// The CPU with the instruction set that [`Isa::name`] calls `name`.
     pub fn named(name: &str) -> Result<Self> {
-        let target = Target::ALL
+        let isa = Isa::ALL
             .into_iter()
-            .find(|target| target.name().eq_ignore_ascii_case(name));
-        target.map(Self::new).unwrap_or_else(|| {
-            let names: Vec<_> = Target::available().into_iter().map(Target::name).collect();
+            .find(|isa| isa.name().eq_ignore_ascii_case(name));
+        isa.map(Self::new).unwrap_or_else(|| {
+            let names: Vec<_> = Isa::available().into_iter().map(Isa::name).collect();
             Err(error!(
                 NoDevice,
                 "there is no CPU target `{name}`; this machine has {}",
@@ -70,9 +76,20 @@ impl Cpu {
         })
     }
 
-    /// Its code generator.
-    pub fn target(&self) -> Target {
-        self.target
+    /// Its instruction set.
+    pub fn isa(&self) -> Isa {
+        self.isa
+    }
+
+    /// For tests: the same CPU with only some of its capabilities, and with random tuning. It must
+    /// give the same results. `below(n)` gives a random number in `0..n`.
+    #[must_use]
+    pub fn drawn(self, below: &mut dyn FnMut(usize) -> usize) -> Self {
+        Self {
+            isa: self.isa,
+            caps: self.caps.drawn(below),
+            tuning: Tuning::drawn(below),
+        }
     }
 }
 
@@ -82,7 +99,7 @@ impl Backend for Cpu {
     }
 
     fn description(&self) -> String {
-        self.target.to_string()
+        self.isa.to_string()
     }
 
     fn supports(&self, _: Feature) -> bool {
@@ -91,7 +108,7 @@ impl Backend for Cpu {
 
     fn dialect(&self) -> Dialect {
         Dialect {
-            halves: self.target != Target::Cranelift,
+            halves: self.caps.halves,
             ..Dialect::default()
         }
     }
@@ -101,7 +118,7 @@ impl Backend for Cpu {
     }
 
     fn load(&self, kernel: Function) -> Result<Arc<dyn Executable>> {
-        Ok(Arc::new(kernel::Kernel::new(kernel, self.target)?))
+        Ok(Arc::new(kernel::Kernel::new(kernel, *self)?))
     }
 
     fn sync(&self) -> Result<()> {

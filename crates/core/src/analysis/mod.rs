@@ -3,11 +3,13 @@
 mod facts;
 mod interval;
 mod ranges;
+mod strides;
 mod tallies;
 #[cfg(test)]
 mod tests;
 mod uniformity;
 
 pub(crate) use facts::{Facts, Fit};
+pub use strides::{AccessPattern, LaneGroup, Repeat, Stride, StrideRule, Strides};
 pub use tallies::{BufferSet, Tally};
 pub use uniformity::{Sharing, Uniformity};

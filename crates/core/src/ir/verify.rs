@@ -244,7 +244,7 @@ impl Verifier<'_> {
     }
 
     fn is_well_typed(&self, ty: Type, op: Op) -> bool {
-        use {BinOp::*, Conversion::*};
+        use BinOp::*;
         let of = |value| self.f.ty(value);
         let all_alike = op.operands().all(|operand| of(operand) == ty);
         match op {
@@ -276,16 +276,7 @@ impl Verifier<'_> {
                         of(a).is_integer()
                     }
             }
-            Op::Convert(conversion, a) => match (conversion, of(a)) {
-                (ZeroExtend | SignExtend, from) => (from, ty) == (Type::I32, Type::I64),
-                (Truncate, from) => (from, ty) == (Type::I64, Type::I32),
-                (Bitcast, from) => from != ty && from.bits() == ty.bits(),
-                (SignedToFloat | UnsignedToFloat, from) => from.is_integer() && ty.is_float(),
-                (FloatToSigned | FloatToUnsigned, from) => from.is_float() && ty.is_integer(),
-                (HalfToFloat, from) => (from, ty) == (Type::I32, Type::F32),
-                (FloatToHalf, from) => (from, ty) == (Type::F32, Type::I32),
-                (FloatResize, from) => from != ty && from.is_float() && ty.is_float(),
-            },
+            Op::Convert(conversion, a) => conversion.takes(of(a), ty),
             Op::Select(condition, a, b) => {
                 of(condition) == Type::Bool && of(a) == ty && of(b) == ty
             }
@@ -294,6 +285,23 @@ impl Verifier<'_> {
                 access.ty == Stored::Whole(ty) && op.operands().skip(1).all(|a| of(a) == ty)
             }
             Op::Collective(..) => all_alike && ty != Type::Bool && self.f.cooperative,
+        }
+    }
+}
+
+impl Conversion {
+    /// Whether it can go from the one type to the other.
+    pub fn takes(self, from: Type, to: Type) -> bool {
+        use Conversion::*;
+        match self {
+            ZeroExtend | SignExtend => from == Type::I32 && to == Type::I64,
+            Truncate => from == Type::I64 && to == Type::I32,
+            Bitcast => from != to && from.bits() == to.bits(),
+            SignedToFloat | UnsignedToFloat => from.is_integer() && to.is_float(),
+            FloatToSigned | FloatToUnsigned => from.is_float() && to.is_integer(),
+            HalfToFloat => from == Type::I32 && to == Type::F32,
+            FloatToHalf => from == Type::F32 && to == Type::I32,
+            FloatResize => from != to && from.is_float() && to.is_float(),
         }
     }
 }

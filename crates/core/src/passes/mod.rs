@@ -20,7 +20,7 @@ mod specialise;
 mod tests;
 
 pub use elements::Lifetime;
-pub use legalise::{Expansion, expand_division, expand_math};
+pub use legalise::{Expansion, expand_division, expand_math, recipes};
 pub(crate) use specialise::{Sensitivity, Shape};
 
 use crate::{
@@ -89,7 +89,7 @@ pub(crate) fn finish(
     target: &Target,
 ) -> Result<Variant> {
     // Spend the facts first. With checks gone, there is more to simplify and to hoist.
-    let function = checked(narrow::narrow(function, facts));
+    let function = checked(narrow::narrow(function, facts, target));
     let function = optimise(prune::prune(specialise::restore_index(function, shape)));
     let function = checked(hoist::hoist(function));
     let (mut function, has_new_locals) = accumulate::accumulate(function);
@@ -156,10 +156,15 @@ pub fn verify_each_pass() {
     VERIFIES.store(true, Relaxed);
 }
 
+/// Whether [`verify_each_pass`] has been called. A back end then verifies its own IR too.
+pub fn is_verifying() -> bool {
+    VERIFIES.load(Relaxed)
+}
+
 /// Verifies a pass's output, if that is turned on.
 #[track_caller]
 fn checked(function: Function) -> Function {
-    if VERIFIES.load(Relaxed)
+    if is_verifying()
         && let Err(error) = verify(&function)
     {
         panic!("{error}");

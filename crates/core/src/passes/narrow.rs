@@ -11,6 +11,7 @@
 
 use super::rewrite::{Rewriter, Rules, rewrite};
 use crate::{
+    Target,
     analysis::{Facts, Fit},
     ir::{BinOp::*, *},
 };
@@ -19,7 +20,7 @@ use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
 /// The greatest constant part of an index, in bytes, that becomes an offset.
 const MAX_OFFSET: u64 = 1 << 20;
 
-pub fn narrow(mut function: Function, facts: &Facts) -> Function {
+pub fn narrow(mut function: Function, facts: &Facts, target: &Target) -> Function {
     // Labels change first, since a jump is rewritten before the construct that it leaves.
     let mut old_params = SecondaryMap::<Label, Values>::new();
     for (label, data) in &mut function.labels {
@@ -37,6 +38,7 @@ pub fn narrow(mut function: Function, facts: &Facts) -> Function {
         function,
         &mut Narrowing {
             facts,
+            subtracts_to_wrap: target.subtracts_to_wrap,
             old_params,
             lows: SecondaryMap::new(),
         },
@@ -45,6 +47,7 @@ pub fn narrow(mut function: Function, facts: &Facts) -> Function {
 
 struct Narrowing<'a> {
     facts: &'a Facts,
+    subtracts_to_wrap: bool,
     old_params: SecondaryMap<Label, Values>,
     /// The low half of each old `I64`.
     lows: SecondaryMap<Value, PackedOption<Value>>,
@@ -161,7 +164,7 @@ impl Narrowing<'_> {
         // `a % b`, where `a` is under `2 * b`, needs no division.
         let wraps_once = matches!(op, URem | SRem) && self.facts.wraps_once(old);
         let operands_fit = !low || self.facts.operands(old).unsigned;
-        if !wraps_once || !operands_fit {
+        if !self.subtracts_to_wrap || !wraps_once || !operands_fit {
             return None;
         }
         let a = new(a);

@@ -169,7 +169,7 @@ use gpu_feature::*;
 #[cfg(feature = "cpu")]
 mod cpu_feature {
     use super::*;
-    use ambidex_jit::{Cpu, Target};
+    use ambidex_jit::{Cpu, Isa};
 
     pub fn cpu(target: Option<&str>) -> Result<Device> {
         match target
@@ -178,7 +178,7 @@ mod cpu_feature {
             .filter(|cpu| *cpu != Cpu::default())
         {
             Some(cpu) => Ok(named(
-                format!("cpu:{}", cpu.target().name()),
+                format!("cpu:{}", cpu.isa().name()),
                 |_| true,
                 Arc::new(cpu),
             )),
@@ -187,10 +187,7 @@ mod cpu_feature {
     }
 
     pub fn cpu_targets() -> Vec<&'static str> {
-        Target::available()
-            .into_iter()
-            .map(|target| target.name())
-            .collect()
+        Isa::available().into_iter().map(Isa::name).collect()
     }
 }
 

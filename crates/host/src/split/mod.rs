@@ -281,10 +281,9 @@ impl Executable for SplitKernel {
                 .map(|(device, listing)| format!("// {device}\n{}\n", text(listing)))
                 .collect()
         };
-        Ok(Listing::new(
-            join(|listing| &listing.ir),
-            join(|listing| &listing.code),
-        ))
+        let mut joined = Listing::new(join(|it| &it.ir), join(|it| &it.code));
+        joined.vector_ir = join(|it| &it.vector_ir);
+        Ok(joined)
     }
 }
 

@@ -336,8 +336,8 @@ fn a_transposition_runs_each_point_once_and_reports_its_first_fault() {
 }
 
 #[test]
-fn a_warp_of_an_image_larger_than_the_caches() {
-    let image = random_bytes(4099).repeat(4 * 4096);
+fn a_shear_whose_later_rows_are_hard_to_foresee() {
+    let image = random_bytes(4099).repeat(4 * 64);
     let long_chain: String = (0..200)
         .map(|step| format!("s{}: f32 = fadd s{step}, 0.0625f32\n", step + 1))
         .collect();
@@ -350,18 +350,23 @@ fn a_warp_of_an_image_larger_than_the_caches() {
          chosen(is_high) }
          shift: f32 = select far, 9.0f32, 0.0f32",
     ] {
-        let subject = Subject::new(&format!(
+        let text = format!(
             "kernel \"shear\"\n in = buffer \"in\" 4\n out = buffer \"out\" 4 per_point writable
              slot: i64 = slot\n x: i64 = point 0\n y: i64 = point 1\n float: f32 = signedtofloat \
              x\n {}
              sheared: f32 = fma float, 3.25f32, shift\n row: i64 = floattosigned sheared\n start: \
-             i64 = mul row, 4096i64
+             i64 = mul row, 64i64
              j: i64 = add start, y\n v: i32 = load i32 in[j * 4 + 0]\n store i32 out[slot * 4 + \
              0], v\n return",
             shift.replace("CHAIN", &long_chain)
-        ));
-        subject
-            .check([1170, 35], &[], &[image.clone(), vec![0; 4 * 1170 * 35]])
+        );
+        let cpus = Isa::ALL.map(|isa| {
+            let mut cpu = Cpu::unchecked(isa);
+            cpu.tuning.min_slanted_prefetch_bytes = 0;
+            cpu
+        });
+        Subject::on(&text, cpus)
+            .check([1170, 3], &[], &[image.clone(), vec![0; 4 * 1170 * 3]])
             .unwrap();
     }
 }
@@ -388,32 +393,4 @@ fn a_narrow_index_may_wrap_round_from_any_position() {
         );
         assert_eq!(found.unwrap()[1], input);
     }
-}
-
-#[test]
-fn outputs_larger_than_the_caches() {
-    let text = "kernel \"fill\"\n out = buffer \"out\" 4 per_point writable
-                slot: i64 = slot\n i: i32 = index\n store i32 out[slot * 4 + 0], i\n return";
-    let n = crate::kernel::STREAMING_BYTES / 4 + 3;
-    let expected: Vec<u32> = (0..n as u32).collect();
-    for (target, kernel) in &Subject::new(text).targets {
-        let found = run(kernel, &n.into(), &[], &[vec![0; 4 * n]], true).unwrap();
-        assert!(
-            found[0] == bytemuck::cast_slice::<u32, u8>(&expected),
-            "{target}"
-        );
-    }
-}
-
-#[test]
-fn bytes_larger_than_the_caches() {
-    let text = "kernel \"shift\"\n in = buffer \"in\" 1\n out = buffer \"out\" 1 per_point \
-                writable
-                slot: i64 = slot\n x: i64 = point 0\n y: i64 = point 1\n j: i64 = add x, y
-                v: i32 = load u8 in[j * 1 + 0]\n w: i32 = add v, 7i32\n store u8 out[slot * 1 + \
-                0], w\n return";
-    let image = random_bytes(4096).repeat(crate::kernel::STREAMING_BYTES / 4096);
-    Subject::new(text)
-        .check([1031, 70], &[], &[image, vec![0; 1031 * 70]])
-        .unwrap();
 }

@@ -1,18 +1,24 @@
-//! Each target against the interpreter, on IR in text form, with every buffer between guard pages.
+//! Each instruction set against the interpreter, on IR in text form, with every buffer between guard
+//! pages. Each runs as it is on this machine, and again with capabilities and tuning that are drawn
+//! from the kernel's text. `AMBIDEX_RANDOM_SEED` gives other draws.
 
 mod loops;
 mod memory;
 mod operations;
+mod paths;
 mod resources;
+mod snapshots;
 mod tiles;
+mod verifier;
 mod windows;
 
-use crate::{Target, kernel::Kernel};
+use crate::{Cpu, Isa, kernel::Kernel};
 use ambidex_core::{
     Grid, Interpreter, Result,
     backend::{Backend, Binding, Executable, Launch},
     ir::Function,
 };
+use std::hash::{Hash, Hasher};
 
 /// Bytes that touch an inaccessible page at one end.
 struct Guarded {
@@ -97,43 +103,57 @@ fn random_bytes(len: usize) -> Vec<u8> {
     (0..len).map(|_| rng.u8(..)).collect()
 }
 
-/// One kernel on the interpreter and on every target.
+/// A CPU that depends only on the seed and on `AMBIDEX_RANDOM_SEED`.
+fn drawn(isa: Isa, seed: impl Hash) -> Cpu {
+    let mut hasher = rustc_hash::FxHasher::default();
+    (isa, seed, std::env::var("AMBIDEX_RANDOM_SEED").ok()).hash(&mut hasher);
+    let mut random = fastrand::Rng::with_seed(hasher.finish());
+    Cpu::unchecked(isa).drawn(&mut |len| random.usize(..len))
+}
+
+/// One kernel on the interpreter and on several CPUs.
 struct Subject {
     text: String,
     oracle: std::sync::Arc<dyn Executable>,
-    targets: Vec<(Target, Kernel)>,
+    kernels: Vec<(Cpu, Kernel)>,
 }
 
 impl Subject {
-    /// Code for a target that this machine lacks is still made, and decoded again.
     fn new(text: &str) -> Self {
+        Self::on(
+            text,
+            Isa::ALL
+                .into_iter()
+                .flat_map(|isa| [Cpu::unchecked(isa), drawn(isa, text)]),
+        )
+    }
+
+    /// Code for an instruction set that this machine lacks is still made, and decoded again.
+    fn on(text: &str, cpus: impl IntoIterator<Item = Cpu>) -> Self {
         let function: Function = text
             .parse()
             .unwrap_or_else(|error| panic!("{error}\n{text}"));
-        let mut targets: Vec<_> = Target::ALL
-            .map(|target| (target, Kernel::new(function.clone(), target).unwrap()))
-            .into();
-        if cfg!(target_arch = "x86_64") {
-            for (target, kernel) in targets.iter().filter(|(target, _)| !target.is_available()) {
-                let listing = kernel
-                    .listing()
-                    .unwrap_or_else(|error| panic!("{target}: {error}\n{text}"))
+        let mut kernels = Vec::new();
+        for cpu in cpus {
+            let kernel = Kernel::new(function.clone(), cpu).unwrap();
+            if cpu.isa.is_available() {
+                kernels.push((cpu, kernel));
+            } else if cfg!(target_arch = "x86_64") {
+                let listing = kernel.listing();
+                let code = listing
+                    .unwrap_or_else(|error| panic!("{cpu:?}: {error}\n{text}"))
                     .code;
-                assert!(
-                    !listing.contains("(bad)") && listing.ends_with("ret\n"),
-                    "{listing}"
-                );
+                assert!(!code.contains("(bad)") && code.ends_with("ret\n"), "{code}");
             }
         }
-        targets.retain(|(target, _)| target.is_available());
         Self {
             text: text.into(),
             oracle: Interpreter.load(function).unwrap(),
-            targets,
+            kernels,
         }
     }
 
-    /// Requires the interpreter's bytes, or its error, of every target.
+    /// Requires the interpreter's bytes, or its error, of every CPU.
     fn check(
         &self,
         grid: impl Into<Grid>,
@@ -142,12 +162,12 @@ impl Subject {
     ) -> Result<Vec<Vec<u8>>> {
         let grid = grid.into();
         let expected = run(&*self.oracle, &grid, args, buffers, true);
-        for ((target, kernel), at_end) in self
-            .targets
+        for ((cpu, kernel), at_end) in self
+            .kernels
             .iter()
-            .flat_map(|target| [(target, true), (target, false)])
+            .flat_map(|kernel| [(kernel, true), (kernel, false)])
         {
-            let context = || format!("{target}, {grid:?}, args {args:?}\n{}", self.text);
+            let context = || format!("{cpu:?}, {grid:?}, args {args:?}\n{}", self.text);
             match (run(kernel, &grid, args, buffers, at_end), &expected) {
                 (Ok(found), Ok(expected)) => {
                     for (buffer, (found, expected)) in found.iter().zip(expected).enumerate() {

@@ -319,7 +319,7 @@ fn approximations_are_close_and_keep_their_limits() {
         .map(|i| [1.37f32.powi(i - 100), 0.0])
         .chain([[0.0; 2], [f32::INFINITY; 2]])
         .collect();
-    for (target, kernel) in &subject.targets {
+    for (cpu, kernel) in &subject.kernels {
         let found = run(
             kernel,
             &inputs.len().into(),
@@ -335,7 +335,7 @@ fn approximations_are_close_and_keep_their_limits() {
             for (found, exact) in found.into_iter().zip([x.recip(), x.sqrt().recip()]) {
                 assert!(
                     found.to_bits().abs_diff(exact.to_bits()) <= 4,
-                    "{target}: {found} for {exact}"
+                    "{cpu:?}: {found} for {exact}"
                 );
             }
         }

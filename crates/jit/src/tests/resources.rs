@@ -1,8 +1,8 @@
 //! Threads, stacks and code memory.
 
 use super::*;
-use crate::{
-    schedule::{self, Pace, Work},
+use crate::runtime::{
+    schedule::{self, Grain, Pace, Work},
     scratch::Scratch,
 };
 use ambidex_core::{ErrorKind, error};
@@ -41,8 +41,8 @@ impl Work for Marks {
         3..self.marks.len()
     }
 
-    fn grain(&self) -> (usize, usize) {
-        (8, 5)
+    fn grain(&self) -> Grain {
+        Grain { size: 8, phase: 5 }
     }
 
     fn locality(&self) -> usize {
@@ -118,10 +118,10 @@ fn with_local(len: u32) -> Function {
 #[test]
 fn large_local_arrays_are_not_on_the_stack() {
     let on_small_stack = std::thread::Builder::new().stack_size(256 << 10).spawn(|| {
-        for target in Target::available() {
+        for isa in Isa::available() {
             let launch = |len| {
                 run(
-                    &Kernel::new(with_local(len), target)?,
+                    &Kernel::new(with_local(len), Cpu::new(isa)?)?,
                     &5.into(),
                     &[],
                     &[vec![0; 20]],
@@ -161,9 +161,9 @@ fn code_is_never_writable_and_is_freed() {
     // Other tests compile meanwhile, but hold far fewer pages than this.
     const KERNELS: usize = 200;
     let function: Function = "kernel \"empty\"\n return".parse().unwrap();
-    let targets = Target::available().into_iter().cycle().take(KERNELS);
-    let kernels: Vec<_> = targets
-        .map(|target| Kernel::new(function.clone(), target).unwrap())
+    let isas = Isa::available().into_iter().cycle().take(KERNELS);
+    let kernels: Vec<_> = isas
+        .map(|isa| Kernel::new(function.clone(), Cpu::new(isa).unwrap()).unwrap())
         .collect();
     kernels.iter().for_each(|kernel| kernel.prepare().unwrap());
     let loaded = executable();

@@ -1,19 +1,20 @@
-//! The vector IR: a control-flow graph over scalars, vectors and masks, which both targets consume.
+//! The vector IR: a control-flow graph over scalars, vectors and masks, in SSA form. The vectoriser
+//! makes it, and each code generator takes it.
 //!
-//! - A vector has a whole number of registers' worth of 32-bit lanes. Targets split it.
+//! - A vector has a whole number of registers' worth of 32-bit lanes. Code generators split it.
 //! - Blocks are in an order where definitions precede uses, and a loop's blocks are consecutive.
 //! - Only a jump passes arguments, and each side of a branch has no other predecessor.
-//! - Constants belong to no block. Targets make them where they are used.
-//! - The [`Builder`] emits only what its target has, and expands the rest.
+//! - Constants belong to no block. Code generators make them where they are used.
+//! - Every operation [is native](Program::is_native). The [`Builder`] expands the rest.
 
-mod bounds;
 mod builder;
-mod bytes;
-mod expand;
-mod fold;
+mod native;
+mod print;
 mod tidy;
+mod verify;
 
 pub use builder::{Builder, Join, Stability};
+pub use verify::verify;
 
 use ambidex_core::ir::{BinOp, Cmp, Conversion, Stored, Type, UnOp};
 use cranelift_entity::{PrimaryMap, entity_impl};
@@ -29,7 +30,7 @@ entity_impl!(Block, "b");
 
 /// Masks become the bits of an `I64`.
 pub const MAX_LANES: u32 = 64;
-/// A quad is four 32-bit lanes, which every target loads and shuffles as one.
+/// A quad is four 32-bit lanes, which every instruction set loads and shuffles as one.
 pub const QUAD_BYTES: u32 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -218,6 +219,37 @@ impl Op {
         )
     }
 
+    /// Whether its instruction has a result.
+    pub fn gives_value(&self) -> bool {
+        !matches!(
+            self,
+            Op::Store { .. } | Op::StoreQuad { .. } | Op::Stream(..) | Op::Prefetch(_)
+        )
+    }
+
+    pub fn address(&self) -> Option<Address> {
+        match *self {
+            Op::Load { address, .. }
+            | Op::Store { address, .. }
+            | Op::LoadQuad { address, .. }
+            | Op::StoreQuad { address, .. }
+            | Op::CompareExchange { address, .. }
+            | Op::Stream(address, _)
+            | Op::Prefetch(address)
+            | Op::FetchAdd(address, _)
+            | Op::Swap(address, _) => Some(address),
+            _ => None,
+        }
+    }
+
+    /// The lanes that a load or a store is for, unless it is for all.
+    pub fn mask(&self) -> Option<Value> {
+        match *self {
+            Op::Load { mask, .. } | Op::Store { mask, .. } => mask,
+            _ => None,
+        }
+    }
+
     pub fn operands_mut(&mut self) -> SmallVec<[&mut Value; 4]> {
         fn with<'a, const N: usize>(
             address: &'a mut Address,
@@ -290,6 +322,17 @@ pub enum End {
     /// To the first block if the scalar is true.
     Branch(Value, Block, Block),
     Return(u32),
+}
+
+impl End {
+    pub fn targets(&self) -> impl Iterator<Item = Block> {
+        let targets = match *self {
+            End::Jump(to, _) => [Some(to), None],
+            End::Branch(_, then, otherwise) => [Some(then), Some(otherwise)],
+            End::Return(_) => [None, None],
+        };
+        targets.into_iter().flatten()
+    }
 }
 
 #[derive(Clone, Debug)]

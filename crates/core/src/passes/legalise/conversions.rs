@@ -1,6 +1,9 @@
 //! Conversions between integers and floats, from those of signed 32-bit integers. Each rounds once.
 
-use super::integers::{apply_sign, halves, join, sign_mask};
+use super::{
+    integers::{apply_sign, halves, join},
+    recipes::{self, sign_mask},
+};
 use crate::ir::{BinOp::*, Conversion::*, *};
 
 const TWO_31: f64 = (1u64 << 31) as f64;
@@ -42,19 +45,8 @@ pub fn expand(b: &mut Builder, conversion: Conversion, a: Value, to: Type) -> Va
 fn in_full(b: &mut Builder, conversion: Conversion, a: Value, to: Type) -> Value {
     let from = b.function.ty(a);
     match (conversion, from, to) {
-        (UnsignedToFloat, Type::I32, _) => {
-            let (high, low) = (b.binary_const(UShr, a, 16), b.binary_const(And, a, 0xffff));
-            let [high, low] = [high, low].map(|part| b.convert(SignedToFloat, part, to));
-            scale_and_add(b, high, 65536.0, low)
-        }
-        (FloatToUnsigned, _, Type::I32) => {
-            let middle = b.float(from, TWO_31);
-            let (is_high, lowered) = (b.compare(Cmp::FLe, middle, a), b.binary(FSub, a, middle));
-            let in_range = b.select(is_high, lowered, a);
-            let signed = b.convert(FloatToSigned, in_range, to);
-            let raised = b.binary_const(Xor, signed, 1 << 31);
-            b.select(is_high, raised, signed)
-        }
+        (UnsignedToFloat, Type::I32, _) => recipes::u32_to_float(b, a, to),
+        (FloatToUnsigned, _, Type::I32) => recipes::float_to_unsigned(b, a, to),
         (_, Type::I64, Type::F64) => {
             let [low, high] = halves(b, a);
             let (high, low) = (
@@ -91,8 +83,7 @@ fn in_full(b: &mut Builder, conversion: Conversion, a: Value, to: Type) -> Value
 
 /// `a * scale + c`, where the product is exact.
 fn scale_and_add(b: &mut Builder, a: Value, scale: f64, c: Value) -> Value {
-    let scale = b.float(b.function.ty(a), scale);
-    let scaled = b.binary(FMul, a, scale);
+    let scaled = recipes::with_float(b, FMul, a, scale);
     b.binary(FAdd, scaled, c)
 }
 

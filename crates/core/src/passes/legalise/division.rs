@@ -1,6 +1,6 @@
 //! Integer division by multiplication, after Granlund and Montgomery, and by slower means.
 
-use super::integers::{apply_sign, sign_mask};
+use super::{integers::apply_sign, recipes::sign_mask};
 use crate::{
     Target,
     ir::{BinOp::*, *},

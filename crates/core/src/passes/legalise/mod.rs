@@ -6,6 +6,7 @@ mod division;
 mod integers;
 mod math;
 mod pairs;
+pub mod recipes;
 
 pub use division::expand_division;
 pub use math::{Expansion, expand_math};

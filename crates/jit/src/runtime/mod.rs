@@ -1,0 +1,6 @@
+//! Running compiled code: a launch's calls, their threads, and each thread's memory.
+
+pub mod run;
+pub mod schedule;
+pub mod scratch;
+pub mod tally;

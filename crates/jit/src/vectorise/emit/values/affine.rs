@@ -1,0 +1,207 @@
+//! For an integer that steps evenly: its first lane, and the test that its rule holds in this gang.
+//!
+//! Core's `Strides` has found the step and the rule. This only writes them out as scalar code.
+
+use super::Values;
+use crate::{
+    vectorise::emit::gang::{
+        Gang,
+        affine::{Affine, Sign},
+    },
+    vir::Value,
+};
+use ambidex_core::{
+    analysis::StrideRule,
+    ir::{self, BinOp, Builtin, Cmp, Conversion},
+};
+
+impl Values {
+    /// `None` if the value has no stride, or if it needs one that only a vector was kept of at a
+    /// barrier. A uniform integer has a step of 0.
+    pub fn affine(&mut self, gang: &mut Gang<'_>, value: ir::Value) -> Option<Affine> {
+        let stride = gang.accesses.strides.stride(value)?;
+        if stride.rule == StrideRule::Uniform {
+            let base = self.get(gang, value);
+            return Some(Affine::always(gang.b, base, 0));
+        }
+        if let Some(affine) = self.made[value].affine
+            && gang.b.is_visible(affine.base)
+            && gang.b.is_visible(affine.valid)
+        {
+            return Some(affine);
+        }
+        if self.is_kept(gang, value) {
+            return None;
+        }
+        let affine = Affine {
+            step: stride.step,
+            ..self.follow(gang, value, stride.rule)?
+        };
+        self.made[value].affine = Some(affine);
+        Some(affine)
+    }
+
+    pub(super) fn affine_builtin(
+        &self,
+        gang: &mut Gang<'_>,
+        value: ir::Value,
+        builtin: Builtin,
+    ) -> Option<Affine> {
+        let step = gang.accesses.strides.stride(value)?.step;
+        let base = gang.first_builtin(builtin, gang.kernel.f.ty(value))?;
+        Some(Affine::always(gang.b, base, step))
+    }
+
+    /// Gives the base and the test. The step that comes with them means nothing.
+    fn follow(
+        &mut self,
+        gang: &mut Gang<'_>,
+        value: ir::Value,
+        rule: StrideRule,
+    ) -> Option<Affine> {
+        let ty = gang.kernel.f.ty(value);
+        Some(match rule {
+            StrideRule::Uniform => unreachable!("a uniform value is its own first lane"),
+            StrideRule::Builtin(builtin) => self.affine_builtin(gang, value, builtin)?,
+            StrideRule::Not(a) => {
+                let a = self.affine(gang, a)?;
+                Affine {
+                    base: gang.b.not(a.base),
+                    ..a
+                }
+            }
+            StrideRule::Truncate(a) => {
+                let a = self.affine(gang, a)?;
+                Affine {
+                    base: gang.b.convert(Conversion::Truncate, a.base, ty),
+                    ..a
+                }
+            }
+            StrideRule::Binary(op, a, b) => {
+                let a = self.affine(gang, a)?;
+                let b = self.affine(gang, b)?;
+                on_bases(gang, op, a, b)
+            }
+            StrideRule::Extend(conversion, a) => {
+                let a = self.affine(gang, a)?;
+                let sign = if conversion == Conversion::SignExtend {
+                    Sign::Signed
+                } else {
+                    Sign::Unsigned
+                };
+                let fits = a.never_wraps(gang, sign);
+                let base = gang.b.convert(conversion, a.base, ty);
+                Affine { base, ..a }.provided(gang.b, fits)
+            }
+            StrideRule::Unclamped { op, moving, limit } => {
+                let moving = self.affine(gang, moving)?;
+                let limit = self.affine(gang, limit)?;
+                let cmp = Sign::of(op).less_or_equal();
+                let is_inside = match op {
+                    BinOp::UMin | BinOp::SMin => moving.all_below(gang, cmp, limit.base),
+                    _ => moving.all_above(gang, cmp, limit.base),
+                };
+                moving
+                    .provided(gang.b, limit.valid)
+                    .provided(gang.b, is_inside)
+            }
+            StrideRule::Clamped { op, moving, limit } => {
+                let moving = self.affine(gang, moving)?;
+                let limit = self.affine(gang, limit)?;
+                let is_past = moving.all_above(gang, Sign::of(op).less_or_equal(), limit.base);
+                limit
+                    .provided(gang.b, moving.valid)
+                    .provided(gang.b, is_past)
+            }
+            StrideRule::Periodic {
+                op,
+                moving,
+                divisor,
+            } => {
+                let moving = self.affine(gang, moving)?;
+                let divisor = self.affine(gang, divisor)?;
+                let period = period(gang, op, divisor.base);
+                let is_within = moving.within_period(gang, Sign::of(op), period);
+                on_bases(gang, op, moving, divisor).provided(gang.b, is_within)
+            }
+            StrideRule::EitherSide {
+                condition,
+                then,
+                otherwise,
+            } => {
+                let then = self.affine(gang, then)?;
+                let otherwise = self.affine(gang, otherwise)?;
+                let all = self.surely(gang, condition, true)?;
+                let none = self.surely(gang, condition, false)?;
+                let is_then = gang.b.and(all, then.valid);
+                let is_otherwise = gang.b.and(none, otherwise.valid);
+                let valid = gang.b.or(is_then, is_otherwise);
+                Affine {
+                    base: gang.b.select(all, then.base, otherwise.base),
+                    valid,
+                    ..then
+                }
+            }
+            StrideRule::OneSide {
+                condition,
+                truth,
+                side,
+            } => {
+                let side = self.affine(gang, side)?;
+                let is_chosen = self.surely(gang, condition, truth)?;
+                side.provided(gang.b, is_chosen)
+            }
+        })
+    }
+
+    /// For an integer whose lanes come in equal runs: its first lane, the step from one run to the
+    /// next, and the test that the gang starts a run.
+    pub fn runs(&mut self, gang: &mut Gang<'_>, value: ir::Value) -> Option<Affine> {
+        let strides = &gang.accesses.strides;
+        let repeat = strides
+            .repeat(value)
+            .filter(|_| !self.is_kept(gang, value))?;
+        let uniform = self.get(gang, repeat.uniform);
+        let inner = if strides.repeat(repeat.moving).is_some() {
+            self.runs(gang, repeat.moving)?
+        } else {
+            let counter = self.affine(gang, repeat.moving)?;
+            let within = gang
+                .b
+                .binary_const(BinOp::And, counter.base, (repeat.period - 1).into());
+            // With no lane negative, it makes no difference whether the shift is signed.
+            let ty = gang.b.ty(counter.base);
+            let limit = gang.b.constant(ty, ty.element.mask() >> 1);
+            let is_small = counter.all_below(gang, Cmp::ULt, limit);
+            let starts_run = gang.b.compare_const(Cmp::Eq, within, 0);
+            let holds = gang.b.and(is_small, starts_run);
+            Affine {
+                valid: gang.b.and(holds, counter.valid),
+                ..counter
+            }
+        };
+        Some(Affine {
+            base: gang.b.binary(repeat.op, inner.base, uniform),
+            step: repeat.step,
+            valid: inner.valid,
+        })
+    }
+}
+
+/// `op` of the first lanes, where both operands are valid.
+fn on_bases(gang: &mut Gang<'_>, op: BinOp, a: Affine, b: Affine) -> Affine {
+    let base = gang.b.binary(op, a.base, b.base);
+    Affine { base, ..a }.provided(gang.b, b.valid)
+}
+
+/// The number that a mask, a shift or a division by `operand` divides by.
+fn period(gang: &mut Gang<'_>, op: BinOp, operand: Value) -> Value {
+    match op {
+        BinOp::And => gang.b.binary_const(BinOp::Add, operand, 1),
+        BinOp::UShr | BinOp::SShr => {
+            let one = gang.b.constant(gang.b.ty(operand), 1);
+            gang.b.binary(BinOp::Shl, one, operand)
+        }
+        _ => operand,
+    }
+}
