@@ -108,9 +108,8 @@ fn run(device: &Device, test: &mut impl FnMut(&Device) -> Result<()>) {
     }
 }
 
-/// A command that starts this test binary, through the runner in cargo's environment if there is
-/// one, such as qemu.
-pub fn own_binary() -> Command {
+/// The runner in cargo's environment, such as qemu. It is empty if there is none.
+fn runner() -> String {
     let [arch, os] = [env::consts::ARCH, env::consts::OS].map(str::to_uppercase);
     let is_runner = |name: &str| {
         name.starts_with(&format!("CARGO_TARGET_{arch}_"))
@@ -121,7 +120,17 @@ pub fn own_binary() -> Command {
         .find(|(name, _)| name.to_str().is_some_and(is_runner))
         .unwrap_or_default()
         .1;
-    let runner = runner.to_str().expect("cargo takes only Unicode");
+    runner.into_string().expect("cargo takes only Unicode")
+}
+
+/// Whether the tests run under an emulator, which takes dozens of times as long.
+pub fn is_emulated() -> bool {
+    !runner().is_empty()
+}
+
+/// A command that starts this test binary, through the runner if there is one.
+pub fn own_binary() -> Command {
+    let runner = runner();
     let mut words = runner
         .split_whitespace()
         .map(PathBuf::from)

@@ -13,6 +13,11 @@ fn resident_mib() -> usize {
     resident_bytes() >> 20
 }
 
+/// How often a round repeats its work.
+fn repeats(usual: u32) -> u32 {
+    if is_emulated() { usual / 50 } else { usual }
+}
+
 /// Runs ten rounds on the CPU. After the first, memory must stay flat.
 fn assert_flat(round: impl Fn(&Device) -> ambidex::Result<()>) {
     in_own_process(&[], || {
@@ -41,14 +46,15 @@ fn a_million_launches_leave_memory_flat() {
     }
     assert_flat(|device| {
         let (mut x, table) = (device.zeros(4)?, device.upload(&[1, 0])?);
-        (0..100_000).try_for_each(|turn| may_fault::run(device, 4, &mut x, &table, turn))
+        (0..repeats(100_000)).try_for_each(|turn| may_fault::run(device, 4, &mut x, &table, turn))
     });
 }
 
 #[test]
 fn a_hundred_thousand_buffers_leave_memory_flat() {
     assert_flat(|device| {
-        (0..10_000).try_for_each(|_| bump::run(device, 256, &mut device.upload(&[1; 256])?, 1))
+        (0..repeats(10_000))
+            .try_for_each(|_| bump::run(device, 256, &mut device.upload(&[1; 256])?, 1))
     });
 }
 
