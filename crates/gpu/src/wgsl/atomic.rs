@@ -32,12 +32,12 @@ impl Writer<'_> {
             AtomicOp::CompareExchange { .. } => None,
         };
         if let Some(call) = &call
-            && !self.tile.may_be_dead
+            && !self.lingering.possible
         {
             return emit!(self, "let {result} = {};", old(call));
         }
         emit!(self, "var {result}: {ty};");
-        self.line(if self.tile.may_be_dead {
+        self.line(if self.lingering.possible {
             "if fault_report == 0u {"
         } else {
             "{"

@@ -4,10 +4,17 @@
 //! point wait for memory. A load that now comes before its check is clamped to its binding.
 
 use super::Writer;
-use ambidex_core::ir::{Function, MemoryKind, Op, Site, Stmt, Value};
+use ambidex_core::ir::{Function, MemoryKind, Op, Site, Stmt, Value, Values};
 
 /// What a check reports stays in registers until its branch.
 const MAX_SHARING: usize = 16;
+
+/// A check that waits for a later one.
+pub(super) struct DeferredCheck {
+    ok: Value,
+    site: Site,
+    values: Values,
+}
 
 /// Whether a statement is harmless to run for a point that has faulted.
 fn is_harmless(function: &Function, stmt: &Stmt) -> bool {
@@ -31,24 +38,38 @@ fn is_harmless(function: &Function, stmt: &Stmt) -> bool {
 
 impl Writer<'_> {
     /// Writes a check and those that wait for it, or lets it wait for one in `rest`.
-    pub(super) fn check_in_turn(&mut self, ok: Value, site: Site, values: &[Value], rest: &[Stmt]) {
+    pub(super) fn check_or_defer(
+        &mut self,
+        ok: Value,
+        site: Site,
+        values: &[Value],
+        rest: &[Stmt],
+    ) {
+        // The stores before a check happen even if it fails.
         self.finish_stores();
-        self.late_checks.push((ok, site, values.into()));
+        let values = values.into();
+        self.deferred_checks
+            .push(DeferredCheck { ok, site, values });
+
+        // A point that lingers takes no branch around the rest, so there is none to share.
+        let would_linger = self.lingering.barrier_ahead || self.lingering.everywhere;
+        let may_wait = self.deferred_checks.len() < MAX_SHARING && !would_linger;
         let next = rest.iter().find(|stmt| !is_harmless(self.function, stmt));
-        let may_wait =
-            self.late_checks.len() < MAX_SHARING && !self.tile.barrier_ahead && !self.tile.flat;
         if may_wait && matches!(next, Some(Stmt::Check { .. })) {
             return;
         }
-        let checks = std::mem::take(&mut self.late_checks);
-        let conditions: Vec<_> = checks.iter().map(|&(ok, ..)| self.value(ok)).collect();
-        if conditions.len() > 1 {
+
+        let checks = std::mem::take(&mut self.deferred_checks);
+        let is_shared = checks.len() > 1;
+        if is_shared {
+            let conditions: Vec<_> = checks.iter().map(|check| self.value(check.ok)).collect();
             emit!(self, "if !({}) {{", conditions.join(" & "));
         }
-        checks
-            .into_iter()
-            .for_each(|(ok, site, values)| self.check(ok, site, &values));
-        if conditions.len() > 1 {
+        // In their order, so that the fault is the one that Rust would give.
+        for check in checks {
+            self.check(check.ok, check.site, &check.values);
+        }
+        if is_shared {
             self.line("return;");
             self.line("}");
         }

@@ -8,7 +8,9 @@ impl Writer<'_> {
     /// Declares the function that computes a collective, and gives its name.
     pub(super) fn collective_helper(&mut self, collective: Collective, ty: Type) -> String {
         let cells = self.schedule.invocations;
-        if !std::mem::replace(&mut self.tile.uses_subgroups, true) {
+        if !self.tile.uses_subgroups {
+            self.tile.uses_subgroups = true;
+            // WGSL allows subgroups as small as four.
             let most = cells.div_ceil(self.profile.subgroup_size.unwrap_or(4));
             self.tile.scratch_bytes += u64::from(4 * most);
             self.helper("partials", || {
@@ -32,14 +34,18 @@ impl Writer<'_> {
             format!("select(to_ordered(value), {nan}, (bitcast<u32>(value) << 1u) > 0xff000000u)")
         };
         let signed = "bitcast<i32>(value)".to_string();
-        let (scalar, key, combine, back) = match reduction {
-            Reduction::Sum => (value_type, "value".into(), "Add", "total"),
-            Reduction::UMin => ("u32", "value".into(), "Min", "total"),
-            Reduction::UMax => ("u32", "value".into(), "Max", "total"),
-            Reduction::SMin => ("i32", signed, "Min", "bitcast<u32>(total)"),
-            Reduction::SMax => ("i32", signed, "Max", "bitcast<u32>(total)"),
-            Reduction::FMin => ("u32", ordered("0xffffffffu"), "Min", "from_ordered(total)"),
-            Reduction::FMax => ("u32", ordered("0u"), "Max", "from_ordered(total)"),
+        // The reduction runs on keys of one scalar type, and `back` makes a value of the total.
+        let (scalar, key, back) = match reduction {
+            Reduction::Sum => (value_type, "value".into(), "total"),
+            Reduction::UMin | Reduction::UMax => ("u32", "value".into(), "total"),
+            Reduction::SMin | Reduction::SMax => ("i32", signed, "bitcast<u32>(total)"),
+            Reduction::FMin => ("u32", ordered("0xffffffffu"), "from_ordered(total)"),
+            Reduction::FMax => ("u32", ordered("0u"), "from_ordered(total)"),
+        };
+        let combine = match reduction {
+            Reduction::Sum => "Add",
+            Reduction::UMin | Reduction::SMin | Reduction::FMin => "Min",
+            Reduction::UMax | Reduction::SMax | Reduction::FMax => "Max",
         };
         if matches!(reduction, Reduction::FMin | Reduction::FMax) {
             self.helper("ordered", || ORDERED.into());

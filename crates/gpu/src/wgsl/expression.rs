@@ -19,7 +19,8 @@ impl Writer<'_> {
         let Some(bits) = self.bits(value) else {
             return value.to_string();
         };
-        let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits));
+        let single = f32::from_bits(bits as u32);
+        let double = f64::from_bits(bits);
         let literal = match self.function.ty(value) {
             Type::Bool => (bits != 0).to_string(),
             Type::I32 => format!("{bits}u"),
@@ -221,11 +222,10 @@ impl Writer<'_> {
     }
 
     pub(super) fn arithmetic(&mut self, op: BinOp, ty: Type, a: &str, b: &str) -> String {
-        let (unsigned, signed) = (type_name(ty), signed_name(ty));
-        let (signed_a, signed_b) = (
-            reinterpret(a, unsigned, signed),
-            reinterpret(b, unsigned, signed),
-        );
+        let unsigned = type_name(ty);
+        let signed = signed_name(ty);
+        let signed_a = reinterpret(a, unsigned, signed);
+        let signed_b = reinterpret(b, unsigned, signed);
         let back = |result: String| reinterpret(&result, signed, unsigned);
         let operator = match op {
             BinOp::UMulHigh => return format!("u32((u64({a}) * u64({b})) >> 32u)"),
@@ -259,7 +259,8 @@ impl Writer<'_> {
         if ty.is_float() && !self.profile.earned(Form::Comparisons) {
             return self.compare_safely(cmp, a, b);
         }
-        let (mut left, mut right) = (self.first(a, &[b]), self.value(b));
+        let mut left = self.first(a, &[b]);
+        let mut right = self.value(b);
         if ty.is_float() && a == b && cmp != Cmp::FLt {
             // This is the test for NaN, which a driver may take to be true.
             let infinity = if ty == Type::F32 {

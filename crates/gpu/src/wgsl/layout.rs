@@ -1,19 +1,23 @@
 //! Gives each memory a WGSL type. Bytes stay where Rust puts them, whatever the type.
 
-use super::{Writer, type_name};
+use super::{
+    Writer,
+    linger::count_returns,
+    type_name,
+    vectors::{Vector, VectorByte},
+};
 use crate::{
     locals::{Locals, local_words},
     params::identifier,
     schedule::{Mapping, is_element},
 };
 use ambidex_core::analysis::Tally;
-use ambidex_core::ir::{
-    Access, AtomicOp, BinOp, Conversion, Jump, Memory, MemoryKind, Op, Stmt, Stored, Type, Value,
-};
+use ambidex_core::ir::{Access, AtomicOp, BinOp, Jump, Memory, MemoryKind, Op, Stmt, Stored, Type};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use wgpu::Features;
 
+/// How one memory is declared.
 #[derive(Clone, Debug)]
 pub(super) struct Layout {
     pub name: String,
@@ -35,6 +39,7 @@ pub(super) struct Layout {
     pub tally: Option<Tally>,
 }
 
+/// Where a memory lives. A `len` counts scalars.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Home {
     Buffer(u32),
@@ -60,22 +65,6 @@ pub(super) struct Run {
     pub words: u32,
     /// Every point sets all of its element, and reads none of it.
     pub overwritten: bool,
-}
-
-/// Names the vector that an access falls in: `root * stride + start` is its first byte.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Vector {
-    pub memory: Memory,
-    root: Option<Value>,
-    stride: u32,
-    start: i64,
-}
-
-impl Vector {
-    /// Whether the two are known to be the same vector or apart.
-    pub fn is_comparable(&self, other: &Vector) -> bool {
-        self.memory != other.memory || (self.root, self.stride) == (other.root, other.stride)
-    }
 }
 
 impl Layout {
@@ -122,8 +111,13 @@ impl Layout {
 /// All that a function does with one memory.
 #[derive(Default)]
 struct Uses {
-    accesses: Vec<(Access, bool)>,
+    accesses: Vec<Access>,
     atomics: Vec<AtomicOp>,
+    /// It has a load.
+    reads: bool,
+    /// It has a store or an atomic.
+    writes: bool,
+    writes_part_of_word: bool,
 }
 
 impl Writer<'_> {
@@ -131,10 +125,11 @@ impl Writer<'_> {
         let function = self.function;
         let mut uses: BTreeMap<Memory, Uses> = BTreeMap::new();
         function.walk_accesses(|access, writes| {
-            uses.entry(access.memory)
-                .or_default()
-                .accesses
-                .push((access, writes))
+            let uses = uses.entry(access.memory).or_default();
+            uses.accesses.push(access);
+            uses.reads |= !writes;
+            uses.writes |= writes;
+            uses.writes_part_of_word |= writes && access.ty.bytes() < 4;
         });
         function.body.walk(&mut |stmt| {
             if let Stmt::Let(value) = *stmt
@@ -143,14 +138,16 @@ impl Writer<'_> {
                 uses.entry(access.memory).or_default().atomics.push(op);
             }
         });
-        // Bindings are kept for tables, locals, the status and the log.
-        let most_bindings = if export {
+        // A buffer that is bound as scalars and as vectors takes a spare binding. Tables, the status
+        // and the log come first, and an export binds each buffer once.
+        let needed_bindings = function.buffers.len() + 3 + usize::from(self.spills());
+        let most_bindings = self.profile.limits.max_storage_buffers_per_shader_stage as usize;
+        let mut spare_bindings = if export {
             0
         } else {
-            self.profile.limits.max_storage_buffers_per_shader_stage as usize
+            most_bindings.saturating_sub(needed_bindings)
         };
-        let mut spare_bindings =
-            most_bindings.saturating_sub(function.buffers.len() + 3 + usize::from(self.spills()));
+        let is_indexed = |access: &Access| function.constant(access.index).is_none();
         let mut spilled_words = 0u32;
         for (memory, uses) in uses {
             let mut layout = self.scalar_layout(memory, &uses);
@@ -169,12 +166,8 @@ impl Writer<'_> {
                     spilled_words =
                         spilled_words.saturating_add(local_words(&function.memories[memory].kind));
                 }
-                Home::Args
-                    if uses
-                        .accesses
-                        .iter()
-                        .any(|(a, _)| function.constant(a.index).is_none()) =>
-                {
+                // The fields of a struct cannot be indexed.
+                Home::Args if uses.accesses.iter().any(is_indexed) => {
                     self.params.array_bytes = function.args_size.next_multiple_of(16);
                 }
                 Home::Buffer(buffer) if self.flavour.copied.contains(buffer) => {
@@ -200,25 +193,25 @@ impl Writer<'_> {
 
     fn scalar_layout(&mut self, memory: Memory, uses: &Uses) -> Layout {
         let data = &self.function.memories[memory];
-        let first = uses.accesses[0].0.ty;
-        let common = match first {
-            Stored::Whole(ty) if uses.accesses.iter().all(|(access, _)| access.ty == first) => {
-                Some(ty)
-            }
-            _ => None,
-        };
+        let first = uses.accesses[0].ty;
+        let is_alike = uses.accesses.iter().all(|access| access.ty == first);
         let in_buffer = matches!(data.kind, MemoryKind::Buffer(_));
-        let (scalar, unit) = match (&data.kind, common) {
+        // The one type that it holds, or else words.
+        let ty = match (&data.kind, first) {
             // Drivers mishandle arrays of `bool` in workgroup memory.
-            (MemoryKind::Local { ty: Type::Bool, .. }, _) => ("u32", 4),
-            (MemoryKind::Local { ty, .. }, _) => (type_name(*ty), ty.bits() / 8),
-            (MemoryKind::Args | MemoryKind::Table(_), _) | (_, None) => ("u32", 4),
-            (_, Some(ty)) if uses.atomics.is_empty() => (type_name(ty), ty.bits() / 8),
-            (_, Some(ty)) => (
-                self.atomic_scalar(ty, &uses.atomics, in_buffer),
-                ty.bits() / 8,
-            ),
+            (MemoryKind::Local { ty: Type::Bool, .. }, _) => Type::I32,
+            (MemoryKind::Local { ty, .. }, _) => *ty,
+            (MemoryKind::Args | MemoryKind::Table(_), _) => Type::I32,
+            (_, Stored::Whole(ty)) if is_alike => ty,
+            _ => Type::I32,
         };
+        let is_local = matches!(data.kind, MemoryKind::Local { .. });
+        let scalar = if is_alike && !is_local && !uses.atomics.is_empty() {
+            self.atomic_scalar(ty, &uses.atomics, in_buffer)
+        } else {
+            type_name(ty)
+        };
+        let unit = ty.bits() / 8;
         let (prefix, home) = match data.kind {
             MemoryKind::Buffer(buffer) => ("buffer", Home::Buffer(buffer)),
             MemoryKind::Args => ("args", Home::Args),
@@ -240,18 +233,14 @@ impl Writer<'_> {
             }
             MemoryKind::Local { len, .. } => ("local", Home::Local { len: len.max(1) }),
         };
-        let shares_words = uses
-            .accesses
-            .iter()
-            .any(|(access, writes)| *writes && access.ty.bytes() < 4);
         Layout {
             name: format!("{prefix}{}_{}", memory.as_u32(), identifier(&data.name)),
             home,
             scalar,
             unit,
-            atomic: !matches!(home, Home::Local { .. })
-                && (shares_words || !uses.atomics.is_empty()),
-            written: uses.accesses.iter().any(|(_, writes)| *writes),
+            // Points that write parts of one word must not undo each other's.
+            atomic: !is_local && (uses.writes_part_of_word || !uses.atomics.is_empty()),
+            written: uses.writes,
             owned: self
                 .function
                 .buffer(memory)
@@ -296,6 +285,7 @@ impl Writer<'_> {
                 words,
                 overwritten: self.overwrites(memory, param.element_size, uses),
             });
+            // The widest vector that divides the run.
             let lanes = 1 << words.trailing_zeros().min(2);
             *layout = Layout {
                 scalar: "u32",
@@ -308,18 +298,20 @@ impl Writer<'_> {
             };
             return;
         }
+        // Only SPIR-V stores one lane without touching the rest, which another point may write.
         if layout.atomic || (layout.written && !param.per_point && !self.profile.spirv) {
             return;
         }
         for bytes in [16, 8].into_iter().filter(|&bytes| bytes > layout.unit) {
+            // A view may start at any element, and so within a vector.
             if self.flavour.offsets && !param.element_size.is_multiple_of(bytes) {
                 continue;
             }
             let mut lanes_used: FxHashMap<Vector, u32> = FxHashMap::default();
             let mut scalars = false;
-            for (access, _) in &uses.accesses {
+            for access in &uses.accesses {
                 match self.vector_of(access, bytes) {
-                    Some((vector, byte)) => {
+                    Some(VectorByte { vector, byte }) => {
                         *lanes_used.entry(vector).or_default() |= 1 << (byte / layout.unit)
                     }
                     None => scalars = true,
@@ -329,103 +321,27 @@ impl Writer<'_> {
             let allowed = !scalars || (!layout.written && *spare_bindings > 0);
             if allowed && lanes_used.values().any(|lanes| lanes.count_ones() > 1) {
                 *spare_bindings -= usize::from(scalars);
-                (layout.lanes, layout.scalars) = (bytes / layout.unit, scalars);
+                layout.lanes = bytes / layout.unit;
+                layout.scalars = scalars;
                 return;
             }
         }
     }
 
+    /// Whether every point sets each byte of its element, and reads none.
     fn overwrites(&self, memory: Memory, element_size: u32, uses: &Uses) -> bool {
-        let function = self.function;
-        let mut exits = 0;
-        function
-            .body
-            .walk_jumps(&mut |jump| exits += usize::from(jump.target() == Some(function.exit)));
-        let mut set = 0u64;
-        for stmt in &function.body.stmts {
+        let body = &self.function.body;
+        // Only a store outside all branches is sure to happen, and only if no point returns early.
+        let runs_to_the_end =
+            count_returns(self.function, body) == 1 && matches!(body.end, Jump::To(..));
+        let mut bytes_set = 0u64;
+        for stmt in &body.stmts {
             if let Stmt::Store(access, _) = stmt
                 && access.memory == memory
             {
-                set |= ((1 << access.ty.bytes()) - 1) << access.offset;
+                bytes_set |= ((1 << access.ty.bytes()) - 1) << access.offset;
             }
         }
-        let runs_to_the_end = exits == 1 && matches!(function.body.end, Jump::To(..));
-        runs_to_the_end
-            && set.count_ones() == element_size
-            && uses.accesses.iter().all(|(_, writes)| *writes)
-    }
-
-    /// The vector of `bytes` that holds an access, and the access's byte in it, if that is a
-    /// constant.
-    pub(super) fn vector_of(&mut self, access: &Access, bytes: u32) -> Option<(Vector, u32)> {
-        let function = self.function;
-        let signed = |value: Value| {
-            let bits = function.constant(value)?;
-            Some(if function.ty(value) == Type::I32 {
-                (bits as i32).into()
-            } else {
-                bits as i64
-            })
-        };
-        let (mut root, mut steps) = (Some(access.index), 0i64);
-        while let Some(value) = root {
-            let (rest, step) = match function.op(value) {
-                Op::Const(_) => (None, signed(value)?),
-                Op::Binary(BinOp::Add, a, b) if let Some(step) = signed(b) => (Some(a), step),
-                _ => break,
-            };
-            (root, steps) = (rest, steps.wrapping_add(step));
-        }
-        if root.is_some_and(|root| {
-            self.alignment(root, 0) + access.stride.trailing_zeros() < bytes.ilog2()
-        }) {
-            return None;
-        }
-        let byte = steps
-            .wrapping_mul(access.stride.into())
-            .wrapping_add(access.offset.into());
-        let within = byte.rem_euclid(bytes.into());
-        Some((
-            Vector {
-                memory: access.memory,
-                root,
-                stride: access.stride,
-                start: byte - within,
-            },
-            within as u32,
-        ))
-    }
-
-    /// How many low bits of `value` are known to be zero, up to 4.
-    fn alignment(&mut self, value: Value, depth: u32) -> u32 {
-        if let Some(&known) = self.alignments.get(&value) {
-            return known;
-        }
-        let function = self.function;
-        let mut of = |operand| {
-            if depth < 16 {
-                self.alignment(operand, depth + 1)
-            } else {
-                0
-            }
-        };
-        let zeros = match function.op(value) {
-            Op::Const(bits) => bits.trailing_zeros(),
-            Op::Binary(BinOp::Mul, a, b) => of(a) + of(b),
-            Op::Binary(BinOp::Shl, a, b) => {
-                of(a) + function.constant(b).map_or(0, |count| count as u32 % 32)
-            }
-            Op::Binary(BinOp::And, a, b) => of(a).max(of(b)),
-            Op::Binary(BinOp::Add | BinOp::Sub | BinOp::Or | BinOp::UMin | BinOp::UMax, a, b)
-            | Op::Select(_, a, b) => of(a).min(of(b)),
-            Op::Convert(
-                Conversion::ZeroExtend | Conversion::SignExtend | Conversion::Truncate,
-                a,
-            ) => of(a),
-            _ => 0,
-        }
-        .min(4);
-        self.alignments.insert(value, zeros);
-        zeros
+        runs_to_the_end && bytes_set.count_ones() == element_size && !uses.reads
     }
 }

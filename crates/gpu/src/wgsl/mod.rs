@@ -1,4 +1,15 @@
-//! Writes a final IR function as WGSL. See `DESIGN.md`.
+//! Writes a final IR function as WGSL, in one walk. `DESIGN.md` explains the choices.
+//!
+//! | Step | Files |
+//! | --- | --- |
+//! | reshape control flow | `nest` |
+//! | give each memory a type | `layout` |
+//! | write the kernel as `point` | `statements`, `jumps`, `checks`, `report`, `linger` |
+//! | its values | `expression`, `builtins`; for floats, `floats`, `pins` and `order` |
+//! | its accesses | `access`, `address`, `vectors`, `races`, `atomic` |
+//! | its barriers | `tile`, `collective` |
+//! | write the entry point | `entry`, `runs`, `tally` |
+//! | declare what those used | `limits`, `module` |
 
 /// Appends one formatted line.
 macro_rules! emit {
@@ -9,14 +20,18 @@ macro_rules! emit {
 }
 
 mod access;
+mod address;
 mod atomic;
+mod builtins;
 mod checks;
 mod collective;
 mod entry;
 mod expression;
 mod floats;
-mod flow;
+mod jumps;
 mod layout;
+mod limits;
+mod linger;
 mod module;
 mod nest;
 mod order;
@@ -24,10 +39,12 @@ mod pins;
 mod races;
 mod report;
 mod routines;
+mod runs;
+mod statements;
 mod tally;
 mod tile;
+mod vectors;
 
-pub(crate) use module::MAX_PARAMS_BYTES;
 pub(crate) use pins::pin_functions;
 pub(crate) use report::{LOOP_CUT, RECORD_HEADER, Report, SLOT_WORDS};
 
@@ -40,13 +57,18 @@ use ambidex_core::{
     Error, MAX_PRINTS, Result, Variant,
     analysis::{Sharing, Uniformity},
     error,
-    ir::{Builtin, Cmp, Function, Memory, Site, Type, Value, Values},
+    ir::{Builtin, Cmp, Function, Memory, Stmt, Type, Value},
 };
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::{cell::OnceCell, collections::BTreeMap, sync::Arc};
 
 pub(crate) const ENTRY_POINT: &str = "main";
+/// The largest `Params`, where the adapter allows it.
+pub(crate) const MAX_PARAMS_BYTES: u32 = 64 << 10;
+
+const AXES: [&str; 3] = ["x", "y", "z"];
+const LANES: [&str; 4] = ["x", "y", "z", "w"];
 
 /// A kernel as WGSL, with all that the host needs to dispatch it.
 pub struct Wgsl {
@@ -97,14 +119,8 @@ impl Wgsl {
         flavour: Flavour,
         profile: &Profile,
     ) -> Result<Self> {
-        Writer::new(
-            &nest::nest(&variant.function),
-            variant,
-            flavour,
-            profile,
-            purpose,
-        )?
-        .write()
+        let nested = nest::nest(&variant.function);
+        Writer::new(&nested, variant, flavour, profile, purpose)?.write()
     }
 
     pub(crate) fn binds(&self, resource: Resource) -> bool {
@@ -148,26 +164,30 @@ pub(crate) fn declare_params(uniform: Option<u32>) -> String {
 }
 
 struct Writer<'a> {
+    /// The variant's function, as `nest` has reshaped it.
     function: &'a Function,
     variant: &'a Variant,
     profile: &'a Profile,
     flavour: Flavour,
     schedule: Schedule,
+    /// The functions so far.
     text: String,
+    /// How many braces are open, and the most that ever were.
     depth: usize,
     deepest: usize,
+    /// It gains a field when the text first names it.
     params: Params,
     layouts: BTreeMap<Memory, layout::Layout>,
     tables: Vec<u8>,
     /// Functions and variables at module scope, by name.
     helpers: BTreeMap<String, String>,
-    vectors: access::Vectors,
-    flow: flow::Flow,
-    tile: tile::Tile,
+    vectors: vectors::Vectors,
+    jumps: jumps::Jumps,
+    lingering: linger::Lingering,
+    tile: tile::Cooperation,
     reports: report::Reports,
-    /// The checks that wait for a later one.
-    late_checks: Vec<(Value, Site, Values)>,
-    alignments: FxHashMap<Value, u32>,
+    deferred_checks: Vec<checks::DeferredCheck>,
+    /// See `floats::choices`.
     choices: FxHashSet<Value>,
     /// The values that an index or a branch depends on.
     steering: OnceCell<FxHashSet<Value>>,
@@ -202,11 +222,11 @@ impl<'a> Writer<'a> {
             tables: Vec::new(),
             helpers: BTreeMap::new(),
             vectors: Default::default(),
-            flow: Default::default(),
-            tile: tile::Tile::new(function, profile),
+            jumps: Default::default(),
+            lingering: linger::Lingering::new(function, profile),
+            tile: tile::Cooperation::new(function),
             reports: Default::default(),
-            late_checks: Vec::new(),
-            alignments: FxHashMap::default(),
+            deferred_checks: Vec::new(),
             choices: floats::choices(function),
             steering: OnceCell::new(),
             uniformity: OnceCell::new(),
@@ -220,22 +240,26 @@ impl<'a> Writer<'a> {
 
     fn write(mut self) -> Result<Wgsl> {
         self.check_features()?;
+        // The kernel comes first, as it shows what the rest needs: whether it can fault, say.
         self.point_function();
-        self.reporting_function();
+        self.support_reports();
         self.entry_point();
         self.finish()
     }
 
     /// Appends a line, indented by the braces that are open.
     fn line(&mut self, line: &str) {
-        self.depth -= usize::from(line.starts_with('}'));
-        self.text.extend(std::iter::repeat_n(
-            "    ",
-            if line.is_empty() { 0 } else { self.depth },
-        ));
+        if line.starts_with('}') {
+            self.depth -= 1;
+        }
+        if !line.is_empty() {
+            self.text.extend(std::iter::repeat_n("    ", self.depth));
+        }
         self.text.push_str(line);
         self.text.push('\n');
-        self.depth += usize::from(line.ends_with('{') && !line.starts_with("//"));
+        if line.ends_with('{') && !line.starts_with("//") {
+            self.depth += 1;
+        }
         self.deepest = self.deepest.max(self.depth);
     }
 
@@ -246,6 +270,7 @@ impl<'a> Writer<'a> {
         })
     }
 
+    /// Declares something at module scope, unless that name has been.
     fn helper(&mut self, name: &str, text: impl FnOnce() -> String) {
         if !self.helpers.contains_key(name) {
             self.helpers.insert(name.into(), text());
@@ -270,17 +295,20 @@ impl<'a> Writer<'a> {
     fn typed_param(&mut self, quantity: Quantity, ty: Type) -> String {
         let low = self.param(quantity);
         if ty == Type::I32 {
-            low
-        } else {
-            join(
-                &low,
-                &self.field(Field {
-                    quantity,
-                    high: true,
-                }),
-            )
+            return low;
         }
+        let high = self.field(Field {
+            quantity,
+            high: true,
+        });
+        join(&low, &high)
     }
+}
+
+/// Whether `stmt`, or a statement anywhere inside it, passes the test.
+fn holds(stmt: &Stmt, test: &impl Fn(&Stmt) -> bool) -> bool {
+    let mut inner = stmt.bodies().flat_map(|body| &body.stmts);
+    test(stmt) || inner.any(|stmt| holds(stmt, test))
 }
 
 /// Integers are held unsigned.
@@ -294,6 +322,7 @@ fn type_name(ty: Type) -> &'static str {
     }
 }
 
+/// A `u64`, from its words.
 fn join(low: &str, high: &str) -> String {
     format!("(u64({low}) | (u64({high}) << 32u))")
 }

@@ -22,6 +22,13 @@ pub(super) enum Hiding {
     Repin,
 }
 
+impl Hiding {
+    fn only_if(self, is_needed: bool) -> Self {
+        if is_needed { self } else { Self::None }
+    }
+}
+
+/// The terms of a sum, or the factors of a product.
 type Parts = SmallVec<[Value; 8]>;
 
 /// The values that these two operations, and negation, make `value` of.
@@ -59,6 +66,7 @@ pub(super) fn for_sum(function: &Function, op: BinOp, a: Value, b: Value) -> [Hi
     if (op, a) == (FAdd, b) {
         return [Hiding::None; 2];
     }
+    // A sum with a product as one term is a multiply-add, which the driver leaves alone.
     let ends_chain = |value| match function.op(value) {
         Op::Binary(_, x, y) => is_product(function, x) || is_product(function, y),
         _ => true,
@@ -76,6 +84,7 @@ pub(super) fn for_sum(function: &Function, op: BinOp, a: Value, b: Value) -> [Hi
         _ if ends_chain(term) => Hiding::None,
         _ => Hiding::Pin,
     });
+    // What the driver can still see of each side, in which it might find a common factor.
     let [left, right] = [(a, hiding[0]), (b, hiding[1])].map(|(side, hiding)| -> Parts {
         match hiding {
             Hiding::None => terms(function, side)
@@ -89,10 +98,13 @@ pub(super) fn for_sum(function: &Function, op: BinOp, a: Value, b: Value) -> [Hi
     if hiding == [Hiding::Scale; 2] {
         // The hidden one would be a common factor. The older term is the likelier to be made before
         // a loop.
-        hiding[usize::from(b < a)] = Hiding::Repin;
+        let older = if b < a { 1 } else { 0 };
+        hiding[older] = Hiding::Repin;
     } else if left.iter().any(|factor| right.contains(factor)) {
         // A product stays free to fuse.
-        hiding[usize::from(is_product(function, a) || !is_product(function, b))] = Hiding::Repin;
+        let only_b_fuses = is_product(function, b) && !is_product(function, a);
+        let pinned = if only_b_fuses { 0 } else { 1 };
+        hiding[pinned] = Hiding::Repin;
     }
     hiding
 }
@@ -109,6 +121,7 @@ pub(super) fn for_product(function: &Function, op: BinOp, a: Value, b: Value) ->
         || left.iter().any(|factor| right.contains(factor));
     let pins_left = is_product(function, a) || (left.len() > 1 && !is_product(function, b));
     let pinned_side = (regroups && !is_power).then_some(if pins_left { a } else { b });
+    // A driver would multiply `k * (x + c)` out, to fold the constants.
     let is_scaled_sum = |factor, sum| {
         let addend = if let Op::Fma(_, _, addend) = function.op(sum) {
             addend
@@ -122,16 +135,8 @@ pub(super) fn for_product(function: &Function, op: BinOp, a: Value, b: Value) ->
         pinned_side == Some(side) || (op == FDiv && is_quotient) || is_scaled_sum(side, other)
     };
     [
-        if hides(a, b) {
-            Hiding::Pin
-        } else {
-            Hiding::None
-        },
-        if hides(b, a) {
-            Hiding::Repin
-        } else {
-            Hiding::None
-        },
+        Hiding::Pin.only_if(hides(a, b)),
+        Hiding::Repin.only_if(hides(b, a)),
     ]
 }
 
@@ -145,15 +150,7 @@ pub(super) fn for_fma(function: &Function, a: Value, b: Value, c: Value) -> [Hid
     };
     let has_common_factor =
         is_product(function, c) && factors(function, c).into_iter().any(is_shared);
-    [
-        first,
-        second,
-        if has_common_factor {
-            Hiding::Pin
-        } else {
-            Hiding::None
-        },
-    ]
+    [first, second, Hiding::Pin.only_if(has_common_factor)]
 }
 
 /// A driver makes `-(a - b)` into `b - a`, and moves a negation into a choice or a copy of a sign.
@@ -162,6 +159,5 @@ pub(super) fn for_negation(function: &Function, a: Value) -> Hiding {
         function.op(a),
         Op::Select(..) | Op::Param | Op::Convert(Conversion::Bitcast, _)
     );
-    let absorbs = is_sum(function, a) || is_choice;
-    if absorbs { Hiding::Pin } else { Hiding::None }
+    Hiding::Pin.only_if(is_sum(function, a) || is_choice)
 }
