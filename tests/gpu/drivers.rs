@@ -128,6 +128,31 @@ fn a_large_unsigned_integer_is_rounded_once() {
 }
 
 #[test]
+fn integer_operations_with_constants_are_not_folded_wrongly() {
+    #[kernel]
+    fn fold(_: &Space, x: &u32, out: &mut [u32; 4]) {
+        let x = *x;
+        *out = [
+            (x.wrapping_mul(6).wrapping_add(3) & 3) * 8,
+            (i32::from(x as i16) >> 16) as u32,
+            x.wrapping_add(1 << 31).min(x.wrapping_add(1)),
+            !((x & 16 & (x as i32 >> 3) as u32) << 24),
+        ];
+    }
+    each_gpu(|device| {
+        let x = [0, 1, 0x90, 0x8000, 1 << 31, u32::MAX];
+        let mut got = [[9; 4]; 6];
+        let mut want = got;
+        fold::run(device, 6, &x, &mut got)?;
+        for (x, want) in x.iter().zip(&mut want) {
+            fold(&Space::cpu_x(0, 1), x, want);
+        }
+        assert_same(&got, &want);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_three_way_comparison_compiles() {
     #[kernel]
     fn order(_: &Space, pair: &[i64; 2], sign: &mut i32) {

@@ -109,14 +109,13 @@ fn a_loaded_shader_with_large_arrays_is_refused_by_hardware() {
     let with_words = |words: u32| {
         let text = format!(
             "@group(0) @binding(0) var<storage, read_write> y: array<u32>;
-            struct Row {{ words: array<u32, {words}> }}
-            var<private> row: Row;
+            var<private> row: array<u32, {words}>;
             @compute @workgroup_size(1) fn main() {{
                 var more: array<u32, 48>;
                 var at = y[0];
                 more[at] = 3;
-                row.words[at] = 4;
-                y[0] = more[y[1]] + row.words[y[1]];
+                row[at] = 4;
+                y[0] = more[y[1]] + row[y[1]];
             }}"
         );
         Shader::from_wgsl(&text)?.kernel("main")

@@ -9,6 +9,9 @@ use std::{
 /// driver at hand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
+    /// Integer operations that feed one another are folded rightly. WGSL does promise this one, but
+    /// FXC takes `((6 * x + 3) & 3) * 8` to be 8, among much else.
+    Integers,
     /// Float arithmetic keeps its order, if what `wgsl/order.rs` names is hidden.
     Arithmetic,
     /// A comparison with NaN is false, and the bits of a float can be trusted to show one.
@@ -28,7 +31,8 @@ pub(crate) enum Form {
 }
 
 impl Form {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
+        Self::Integers,
         Self::Arithmetic,
         Self::Comparisons,
         Self::MinMax,

@@ -102,7 +102,7 @@ impl Profile {
     fn forms_to_try(&self) -> Forms {
         let may_earn = |&form: &Form| match form {
             Form::Subgroups => self.has(Features::SUBGROUP),
-            Form::UnsignedCasts => true,
+            Form::Integers | Form::UnsignedCasts => true,
             // wgpu compiles HLSL and MSL with fast maths, where one shader tells nothing of the
             // next.
             _ if !self.spirv => false,

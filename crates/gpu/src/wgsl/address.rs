@@ -82,7 +82,11 @@ impl Writer<'_> {
                 unit: scale,
             }));
         }
-        let sum = terms.join(" + ");
+        let mut sum = terms.join(" + ");
+        // Its low bits will be taken apart from the rest.
+        if unit == 1 || !is_whole_units {
+            sum = self.integer_result(sum);
+        }
         if is_whole_units {
             sum
         } else {

@@ -99,6 +99,10 @@ impl Writer<'_> {
             }
             Op::Load(access) => self.load(&access),
             Op::Unary(op, a) => self.unary(op, ty, a),
+            Op::Binary(op, a, b) if ty == Type::I32 => {
+                let result = self.binary(op, ty, a, b);
+                self.integer_result(result)
+            }
             Op::Binary(op, a, b) => self.binary(op, ty, a, b),
             Op::Compare(cmp, a, b) => self.compare(cmp, a, b),
             Op::Convert(conversion, a) => self.convert(conversion, a, ty),

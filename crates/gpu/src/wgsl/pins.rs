@@ -53,6 +53,16 @@ impl Writer<'_> {
         }
     }
 
+    /// The result of arithmetic on `u32`s. In the safe form, a compiler knows none of its bits, and
+    /// so folds nothing into the next operation. A pin's `|` would leave it those that are set.
+    pub(super) fn integer_result(&mut self, text: String) -> String {
+        if self.profile.earned(Form::Integers) {
+            text
+        } else {
+            format!("({text}) ^ {}", self.param(Quantity::Zero))
+        }
+    }
+
     /// Whether each operation is kept apart from the next.
     pub(super) fn pins_arithmetic(&self) -> bool {
         !self.profile.earned(Form::Arithmetic) && !self.function.fast_math

@@ -146,6 +146,14 @@ pub(super) fn for_profile(profile: &Profile) -> Vec<Probe> {
         }),
         ("select(2f, 3f, is_number_f32(a * zero))", |a, _| flag(a.is_finite())),
     ]);
+    add(Some(Form::Integers), Halves, Exact, &[
+        ("f32(((bitcast<u32>(a) * 6u + 3u) & 3u) * 8u)", |a, _| {
+            ((a.to_bits().wrapping_mul(6).wrapping_add(3) & 3) * 8) as f32
+        }),
+        ("f32((bitcast<i32>(bitcast<u32>(a) << 24u) >> 24u) >> 8u)", |a, _| {
+            (i32::from(a.to_bits() as i8) >> 8) as f32
+        }),
+    ]);
     add(Some(Form::Arithmetic), Edges, Exact, &[
         ("((a + 12582912f) * one + b) * one - 12582912f", |a, b| ((a + M) + b) - M),
         ("-pin_f32((a - b) * one - a)", |a, b| -((a - b) - a)),
