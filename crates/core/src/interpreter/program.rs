@@ -16,25 +16,30 @@ pub struct Program {
     pub grains: SecondaryMap<Memory, u32>,
 }
 
-/// The `usize`s are registers, unless they are named otherwise.
+/// An index into a cell's registers.
+type Register = usize;
+
+/// A step that gives a value names the register for it first, and its operands last.
 pub enum Step {
-    Copy(usize, usize),
-    Builtin(usize, Type, Builtin),
-    Unary(usize, UnOp, Type, usize),
-    Binary(usize, BinOp, Type, usize, usize),
-    Compare(usize, Cmp, Type, usize, usize),
-    Convert(usize, Conversion, Type, Type, usize),
-    Select(usize, usize, usize, usize),
-    Fma(usize, Type, usize, usize, usize),
-    Load(usize, Access),
-    Store(Access, usize),
-    Atomic(usize, AtomicOp, Access),
-    Check(usize, Site, Values),
+    Copy(Register, Register),
+    Builtin(Register, Type, Builtin),
+    Unary(Register, UnOp, Type, Register),
+    Binary(Register, BinOp, Type, Register, Register),
+    Compare(Register, Cmp, Type, Register, Register),
+    /// From the first type to the second.
+    Convert(Register, Conversion, Type, Type, Register),
+    Select(Register, Register, Register, Register),
+    Fma(Register, Type, Register, Register, Register),
+    Load(Register, Access),
+    Store(Access, Register),
+    Atomic(Register, AtomicOp, Access),
+    Check(Register, Site, Values),
     Print(Site, Values),
     /// A barrier, or the collective that defines this value.
     Wait(Option<Value>),
+    /// Goes to another step unless the condition holds.
     Unless {
-        condition: usize,
+        condition: Register,
         go_to: usize,
     },
     Jump(Label, Values),

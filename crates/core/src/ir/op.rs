@@ -285,14 +285,14 @@ macro_rules! all {
 
 all! {
     Type: Bool I32 I64 F32 F64;
-    UnOp: Not LeadingZeros TrailingZeros CountOnes FNeg FAbs Sqrt Floor Ceil Trunc RoundEven Pin ApproxRecip
-        ApproxRsqrt ApproxSin ApproxCos ApproxExp2 ApproxLog2;
-    BinOp: Add Sub Mul UMulHigh SMulHigh UDiv SDiv URem SRem UMin UMax SMin SMax And Or Xor Shl UShr SShr FAdd FSub
-        FMul FDiv FMin FMax;
+    UnOp: Not LeadingZeros TrailingZeros CountOnes FNeg FAbs Sqrt Floor Ceil Trunc RoundEven Pin
+        ApproxRecip ApproxRsqrt ApproxSin ApproxCos ApproxExp2 ApproxLog2;
+    BinOp: Add Sub Mul UMulHigh SMulHigh UDiv SDiv URem SRem UMin UMax SMin SMax And Or Xor Shl UShr
+        SShr FAdd FSub FMul FDiv FMin FMax;
     MathFn: Exp Exp2 ExpM1 Ln Log2 Log10 Ln1p Cbrt Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh
         Acosh Atanh Atan2 Hypot Powf Powi Rem Quotient;
     Cmp: Eq Ne ULt ULe SLt SLe FEq FLt FLe;
-    Conversion: ZeroExtend SignExtend Truncate Bitcast SignedToFloat UnsignedToFloat FloatToSigned FloatToUnsigned
-        FloatResize HalfToFloat FloatToHalf;
+    Conversion: ZeroExtend SignExtend Truncate Bitcast SignedToFloat UnsignedToFloat FloatToSigned
+        FloatToUnsigned FloatResize HalfToFloat FloatToHalf;
     Reduction: Sum UMin UMax SMin SMax FMin FMax;
 }

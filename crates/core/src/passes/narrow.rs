@@ -55,7 +55,7 @@ struct Narrowing<'a> {
 
 /// How a check or a print carries a value.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
+enum Carried {
     Same,
     /// As an `I32` that extends by its sign.
     Signed,
@@ -246,30 +246,30 @@ impl Narrowing<'_> {
     }
 
     /// The cheapest value from which the host can work out this one.
-    fn shortened(&self, r: &mut Rewriter, old: Value) -> (Value, Form) {
+    fn shortened(&self, r: &mut Rewriter, old: Value) -> (Value, Carried) {
         let fit = self.facts.result(old);
         match r.b.function.float_cast(old) {
-            Some(float) => (r.get(float), Form::Uncast(r.b.function.ty(float))),
-            None if fit.unsigned => (self.low(r, old), Form::Same),
-            None if fit.signed => (self.low(r, old), Form::Signed),
-            None => (r.get(old), Form::Same),
+            Some(float) => (r.get(float), Carried::Uncast(r.b.function.ty(float))),
+            None if fit.unsigned => (self.low(r, old), Carried::Same),
+            None if fit.signed => (self.low(r, old), Carried::Signed),
+            None => (r.get(old), Carried::Same),
         }
     }
 
     /// The values of a check or a print, and a site that shows them as it would the whole ones.
     fn site_values(&self, r: &mut Rewriter, site: Site, values: &[Value]) -> (Site, Values) {
-        let (values, forms): (Values, Vec<Form>) =
+        let (values, ways): (Values, Vec<Carried>) =
             values.iter().map(|&value| self.shortened(r, value)).unzip();
-        if forms.iter().all(|&form| form == Form::Same) {
+        if ways.iter().all(|&way| way == Carried::Same) {
             return (site, values);
         }
         let adapted = r.b.function.sites[site].adapted(move |values| {
-            let restore = |(&bits, form): (&u64, &Form)| match *form {
-                Form::Same => bits,
-                Form::Signed => eval::signed(Type::I32, bits) as u64,
-                Form::Uncast(ty) => eval::float(ty, bits) as u64,
+            let restore = |(&bits, way): (&u64, &Carried)| match *way {
+                Carried::Same => bits,
+                Carried::Signed => eval::signed(Type::I32, bits) as u64,
+                Carried::Uncast(ty) => eval::float(ty, bits) as u64,
             };
-            values.iter().zip(&forms).map(restore).collect()
+            values.iter().zip(&ways).map(restore).collect()
         });
         (r.b.function.sites.push(adapted), values)
     }
