@@ -77,3 +77,20 @@ fn a_listing_shows_the_ir_and_the_code() {
         Ok(())
     });
 }
+
+#[test]
+fn the_sine_and_the_cosine_of_one_angle_share_their_work() -> ambidex::Result<()> {
+    #[kernel]
+    fn one_angle(_: &Space, a: &f32, b: &f32, out: &mut f32) {
+        *out = a.sin() * *b + a.cos();
+    }
+    #[kernel]
+    fn two_angles(_: &Space, a: &f32, b: &f32, out: &mut f32) {
+        *out = a.sin() * *b + b.cos();
+    }
+    let device = Device::check();
+    let one = one_angle::kernel().listing(&device)?.ir.lines().count();
+    let two = two_angles::kernel().listing(&device)?.ir.lines().count();
+    assert!(one * 3 < two * 2, "{one} lines against {two}");
+    Ok(())
+}

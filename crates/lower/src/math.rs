@@ -17,7 +17,7 @@ use std::{
 
 /// All that a body depends on.
 #[derive(PartialEq, Eq, Hash)]
-struct Key {
+struct BodyKey {
     function: TypeId,
     dialect: Dialect,
     fast_math: bool,
@@ -30,10 +30,10 @@ pub fn math_body(
     dialect: Dialect,
     fast_math: bool,
 ) -> Result<Arc<ir::Function>> {
-    static BODIES: LazyLock<Mutex<FxHashMap<Key, Arc<ir::Function>>>> =
+    static BODIES: LazyLock<Mutex<FxHashMap<BodyKey, Arc<ir::Function>>>> =
         LazyLock::new(Mutex::default);
     let bodies = || BODIES.lock().expect("no panic holds the lock");
-    let key = Key {
+    let key = BodyKey {
         function: function.id,
         dialect,
         fast_math,

@@ -1,7 +1,7 @@
 //! `#[portable]` on structs and enums: their names, their layout, and what they derive.
 
 use crate::{
-    body::Origin,
+    body::Author,
     compiler, names, operator,
     source::{self, Doubt},
     std_names,
@@ -15,7 +15,7 @@ use syn::{
     punctuated::Punctuated,
 };
 
-struct Variant<'a> {
+struct VariantItem<'a> {
     name: &'a Ident,
     /// `Self` or `Self::Name`.
     path: TokenStream,
@@ -24,15 +24,15 @@ struct Variant<'a> {
     discriminant: Option<&'a Expr>,
 }
 
-struct Shape<'a> {
+struct TypeItem<'a> {
     name: &'a Ident,
     generics: &'a Generics,
     attributes: &'a [Attribute],
     is_enum: bool,
-    variants: Vec<Variant<'a>>,
+    variants: Vec<VariantItem<'a>>,
 }
 
-impl Variant<'_> {
+impl VariantItem<'_> {
     fn members(&self) -> Vec<Member> {
         self.fields.members().collect()
     }
@@ -49,17 +49,17 @@ pub fn member_name(member: &Member) -> String {
     }
 }
 
-pub fn expand(origin: Origin, item: &Item) -> Result<TokenStream> {
+pub fn expand(origin: Author, item: &Item) -> Result<TokenStream> {
     let shape = match item {
         Item::Struct(item) => {
-            let variants = vec![Variant {
+            let variants = vec![VariantItem {
                 name: &item.ident,
                 path: quote!(Self),
                 attributes: &[],
                 fields: &item.fields,
                 discriminant: None,
             }];
-            Shape {
+            TypeItem {
                 name: &item.ident,
                 generics: &item.generics,
                 attributes: &item.attrs,
@@ -74,7 +74,7 @@ pub fn expand(origin: Origin, item: &Item) -> Result<TokenStream> {
                      attrs,
                      fields,
                      discriminant,
-                 }| Variant {
+                 }| VariantItem {
                     name: ident,
                     path: quote!(Self::#ident),
                     attributes: attrs,
@@ -82,7 +82,7 @@ pub fn expand(origin: Origin, item: &Item) -> Result<TokenStream> {
                     discriminant: discriminant.as_ref().map(|(_, value)| value),
                 },
             );
-            Shape {
+            TypeItem {
                 name: &item.ident,
                 generics: &item.generics,
                 attributes: &item.attrs,
@@ -167,7 +167,7 @@ fn derives(attributes: &[Attribute]) -> (Vec<Path>, Vec<Path>) {
         })
 }
 
-impl Shape<'_> {
+impl TypeItem<'_> {
     /// The body of a function from `method` to whether the type has one of that name that is not
     /// portable.
     fn hides(&self, derives: &[String], has_foreign_derive: bool) -> TokenStream {
@@ -210,7 +210,11 @@ impl Shape<'_> {
         let unmarked = &own.unmarked;
         quote! {
             #asks
-            if <[&str]>::contains(&[#(#unmarked),*], &method) { __Hides::Yes } else { __Hides::#otherwise }
+            if <[&str]>::contains(&[#(#unmarked),*], &method) {
+                __Hides::Yes
+            } else {
+                __Hides::#otherwise
+            }
         }
     }
 
@@ -220,22 +224,24 @@ impl Shape<'_> {
         let Derives(derives) = Derives::of(derives.iter().filter_map(|name| Derive::named(name)));
         let is_castable = self.is_castable();
         let repr = self.integer_repr();
-        let mut next = (quote!(0i64), 0i64);
+        // A discriminant is the last one that was written, plus the number of variants since.
+        let mut base = quote!(0i64);
+        let mut offset = 0i64;
         let infos = self.variants.iter().map(|variant| {
             let ident = variant.name;
             let text = name_of(variant.name);
             let fields = variant.fields.members().map(|member| member_name(&member));
             if let Some(given) = variant.discriminant {
                 let given = replace_self(given, name);
-                next = (quote!(::core::convert::identity::<#repr>(#given) as i64), 0);
+                base = quote!(::core::convert::identity::<#repr>(#given) as i64);
+                offset = 0;
             }
-            let (base, offset) = &next;
             let discriminant = if is_castable {
                 quote!(#name::#ident as i64)
             } else {
                 quote!((#base).wrapping_add(#offset))
             };
-            next.1 += 1;
+            offset += 1;
             quote!(__VariantInfo::new(#text, &[#(#fields),*], #discriminant))
         });
         let indices = 0..self.variants.len();
@@ -279,7 +285,7 @@ impl Shape<'_> {
     fn data(&self) -> TokenStream {
         let name = self.name;
         let (generics, arguments, _) = self.generics.split_for_impl();
-        let all_types: Vec<_> = self.variants.iter().flat_map(Variant::types).collect();
+        let all_types: Vec<_> = self.variants.iter().flat_map(VariantItem::types).collect();
         let own_bounds = self
             .generics
             .where_clause
@@ -288,41 +294,48 @@ impl Shape<'_> {
         let layouts = self
             .variants
             .iter()
-            .map(Variant::types)
+            .map(VariantItem::types)
             .map(|types| quote!(::std::vec![#(<#types as __Data>::__layout()),*]));
-        let (layout, tag, least_align) = if self.is_enum {
-            let tag = quote!(<u32 as __Data>::__encode(value.map(|value| __Nominal::__variant(value) as u32).as_ref(), out););
-            (
-                quote!(__Layout::enumeration(
-                    <Self as __Nominal>::__info(),
-                    ::std::vec![#(#layouts),*]
-                )),
-                tag,
-                4usize,
-            )
+        let info = quote!(<Self as __Nominal>::__info());
+        let some = quote!(::core::option::Option::Some);
+        let layout = if self.is_enum {
+            quote!(__Layout::enumeration(#info, ::std::vec![#(#layouts),*]))
         } else {
             let members = self.variants[0].members();
-            let record = quote!(__Layout::record(::core::option::Option::Some(<Self as __Nominal>::__info()), #(#layouts)*));
-            (
-                quote!(#record.against(::core::mem::size_of::<Self>(), &[#(::core::mem::offset_of!(Self, #members)),*])),
-                quote!(),
-                1,
-            )
+            quote! {
+                __Layout::record(#some(#info), #(#layouts)*).against(
+                    ::core::mem::size_of::<Self>(),
+                    &[#(::core::mem::offset_of!(Self, #members)),*]
+                )
+            }
         };
+        let least_align: usize = if self.is_enum { align_of::<u32>() } else { 1 };
+        let tag = self.is_enum.then(|| {
+            let variant = quote!(value.map(|value| __Nominal::__variant(value) as u32));
+            quote!(<u32 as __Data>::__encode(#variant.as_ref(), out);)
+        });
         let is_packed = self
             .attributes
             .iter()
             .any(|attribute| attribute.path().is_ident("repr") && mentions(attribute, "packed"));
-        let encode = self.variants.iter().flat_map(|variant| {
-            variant.members().into_iter().zip(variant.types()).map(move |(member, ty)| {
-                let path = &variant.path;
-                let field = match is_packed {
-                    true => quote!(value.map(|value| value.#member).as_ref()),
-                    false => quote!(match value { ::core::option::Option::Some(#path { #member: field, .. }) => ::core::option::Option::Some(field), _ => ::core::option::Option::None }),
+        let mut encode = Vec::new();
+        for variant in &self.variants {
+            let path = &variant.path;
+            for (member, ty) in variant.members().into_iter().zip(variant.types()) {
+                let field = if is_packed {
+                    // Its fields cannot be borrowed.
+                    quote!(value.map(|value| value.#member).as_ref())
+                } else {
+                    quote! {
+                        match value {
+                            #some(#path { #member: field, .. }) => #some(field),
+                            _ => ::core::option::Option::None
+                        }
+                    }
                 };
-                quote!(<#ty as __Data>::__encode(#field, out);)
-            })
-        });
+                encode.push(quote!(<#ty as __Data>::__encode(#field, out);));
+            }
+        }
         let samples = self.variants.iter().enumerate().map(|(index, variant)| {
             let path = &variant.path;
             let members = variant.members();
@@ -336,7 +349,11 @@ impl Shape<'_> {
         let storable = self.storable();
         // `for<'_>` lets a bound be false: a type with a reference in it is portable, but not data.
         quote! {
-            unsafe impl #generics __Data for #name #arguments where #(#own_bounds,)* #(for<'__any> #all_types: __Data,)* {
+            unsafe impl #generics __Data for #name #arguments
+            where
+                #(#own_bounds,)*
+                #(for<'__any> #all_types: __Data,)*
+            {
                 fn __align() -> usize {
                     #least_align #(.max(<#all_types as __Data>::__align()))*
                 }
@@ -363,7 +380,7 @@ impl Shape<'_> {
 
     /// Whether `as` makes a number of it.
     fn is_castable(&self) -> bool {
-        let is_unit = |variant: &Variant<'_>| matches!(variant.fields, Fields::Unit);
+        let is_unit = |variant: &VariantItem<'_>| matches!(variant.fields, Fields::Unit);
         self.is_enum && self.generics.params.is_empty() && self.variants.iter().all(is_unit)
     }
 
@@ -399,8 +416,8 @@ impl Shape<'_> {
     }
 
     /// The impl that `#[derive(Default)]` writes, as if it were marked.
-    fn default(&self, origin: Origin) -> Result<TokenStream> {
-        let is_default = |variant: &&Variant<'_>| {
+    fn default(&self, origin: Author) -> Result<TokenStream> {
+        let is_default = |variant: &&VariantItem<'_>| {
             !self.is_enum
                 || variant
                     .attributes

@@ -1,7 +1,7 @@
 //! `#[kernel]`: a portable function, and a typed way to launch it.
 
 use crate::{
-    body::Origin,
+    body::Author,
     function,
     parameter::{self, Declaration, Parameter, is_tile_attribute},
     tokens::{ambidex, first_span, name_of, probe, turbofish, ungrouped},
@@ -29,7 +29,7 @@ pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
     let identity = function::identity(&function.sig);
     let namesake = function::namesake(
         &function,
-        Origin::User,
+        Author::User,
         identity,
         quote!(#[doc = #documentation]),
         generated,

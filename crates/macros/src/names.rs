@@ -15,10 +15,11 @@ const FLOAT_METHODS: &str = "abs acos acosh asin asinh atan atan2 atanh cbrt cei
                              tan tanh to_bits to_degrees to_radians trunc midpoint next_up \
                              next_down is_subnormal";
 
-const INTEGER_METHODS: &str = "abs abs_diff checked_add checked_div checked_mul checked_sub count_ones count_zeros div_ceil \
-     div_euclid ilog2 isqrt leading_zeros pow rem_euclid rotate_left rotate_right saturating_add \
-     saturating_mul saturating_sub signum trailing_zeros unsigned_abs wrapping_add wrapping_mul \
-     wrapping_neg wrapping_shl wrapping_shr wrapping_sub";
+const INTEGER_METHODS: &str = "\
+    abs abs_diff checked_add checked_div checked_mul checked_sub count_ones count_zeros div_ceil \
+    div_euclid ilog2 isqrt leading_zeros pow rem_euclid rotate_left rotate_right saturating_add \
+    saturating_mul saturating_sub signum trailing_zeros unsigned_abs wrapping_add wrapping_mul \
+    wrapping_neg wrapping_shl wrapping_shr wrapping_sub";
 
 const VECTOR_METHODS: &str = "cross distance dot length length_squared lerp normalize";
 
@@ -155,12 +156,13 @@ pub fn allocates(owner: &str, arguments: usize) -> bool {
         )
 }
 
-const ITERATOR_METHODS: &str = "next size_hint count last nth step_by chain zip map for_each filter filter_map enumerate \
-     peekable skip_while take_while map_while skip take scan flat_map flatten fuse inspect by_ref \
-     collect partition try_fold try_for_each fold reduce all any find find_map position rposition \
-     max min max_by_key max_by min_by_key min_by rev unzip copied cloned cycle sum product cmp \
-     partial_cmp eq ne lt le gt ge is_sorted is_sorted_by is_sorted_by_key into_iter next_back \
-     nth_back try_rfold rfold rfind len";
+const ITERATOR_METHODS: &str = "\
+    next size_hint count last nth step_by chain zip map for_each filter filter_map enumerate \
+    peekable skip_while take_while map_while skip take scan flat_map flatten fuse inspect by_ref \
+    collect partition try_fold try_for_each fold reduce all any find find_map position rposition \
+    max min max_by_key max_by min_by_key min_by rev unzip copied cloned cycle sum product cmp \
+    partial_cmp eq ne lt le gt ge is_sorted is_sorted_by is_sorted_by_key into_iter next_back \
+    nth_back try_rfold rfold rfind len";
 
 /// The methods that a type gets from an impl of this trait, if it is one of std's that kernels use.
 pub fn methods_of_std_trait(name: &str) -> impl Iterator<Item = &'static str> + use<> {

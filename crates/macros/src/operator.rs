@@ -2,7 +2,7 @@
 //! to find, and an entry in a registry for code that is too generic for that.
 
 use crate::{
-    body::{self, Origin},
+    body::{self, Author},
     names, source, std_names,
     tokens::{cfgs, is_generic, last, mentions, probe, quiet, replace_self, substitute, ungrouped},
 };
@@ -59,7 +59,7 @@ fn required_methods(item: &ItemImpl, op: Operator) -> Result<Vec<&ImplItemFn>> {
     Ok(found)
 }
 
-pub fn expand(item: &ItemImpl, op: Operator, origin: Origin) -> Result<TokenStream> {
+pub fn expand(item: &ItemImpl, op: Operator, origin: Author) -> Result<TokenStream> {
     let probe = probe();
     let quiet = quiet();
     let code = op as u8;
@@ -88,14 +88,15 @@ pub fn expand(item: &ItemImpl, op: Operator, origin: Origin) -> Result<TokenStre
     };
     let proof = origin.proof();
 
-    if origin == Origin::Library && item.generics.params.is_empty() {
+    if origin == Author::Library && item.generics.params.is_empty() {
         let definition = replace_self(&define(methods[0]), left);
+        let entry = quote!(__library_operator::<#code, #left, #right>(|| #definition));
         return Ok(quote! {
             #quiet
             const _: () = {
                 use #probe::*;
                 #proof
-                __submit!(unsafe { __Registered::new(|| ::std::vec![__library_operator::<#code, #left, #right>(|| #definition)]) });
+                __submit!(unsafe { __Registered::new(|| ::std::vec![#entry]) });
             };
         });
     }
@@ -123,15 +124,20 @@ pub fn expand(item: &ItemImpl, op: Operator, origin: Origin) -> Result<TokenStre
     let definitions = methods.into_iter().map(|method| {
         let cfgs = cfgs(&method.attrs);
         let definition = define(method);
-        quote!(#(#cfgs)* fn __define() -> ::core::result::Result<__Definition, ::std::string::String> { #definition })
+        quote! {
+            #(#cfgs)*
+            fn __define() -> ::core::result::Result<__Definition, ::std::string::String> {
+                #definition
+            }
+        }
     });
     let (generics, _, bounds) = item.generics.split_for_impl();
-    let registration = (origin != Origin::Library).then(|| register(item, code, &right));
+    let registration = (origin != Author::Library).then(|| register(item, code, &right));
     let is_offered =
         is_generic(&item.generics) && right.to_string() == left.to_token_stream().to_string();
     let offer = is_offered.then(|| quote!(impl #generics __GenericOp<#code> for #left #bounds {}));
     // The trait is in scope inside its impl, so the probe has to see it too.
-    let implemented = (origin != Origin::Library).then(|| {
+    let implemented = (origin != Author::Library).then(|| {
         let confirmation = std_names::confirm_trait(path);
         let path = std_names::without_arguments(path);
         quote!(use #path::{self as _}; #confirmation)
@@ -210,6 +216,10 @@ fn register(item: &ItemImpl, code: u8, right: &TokenStream) -> TokenStream {
             }
         }
         impl<#kind> __NoEntry for __Instance<T> {}
-        __submit!(unsafe { __Registered::new(|| [#(<__Instance<#instances>>::__entry()),*].into_iter().flatten().collect()) });
+        __submit!(unsafe {
+            __Registered::new(|| {
+                [#(<__Instance<#instances>>::__entry()),*].into_iter().flatten().collect()
+            })
+        });
     }
 }

@@ -27,10 +27,12 @@ pub fn probe() -> TokenStream {
 /// Generated code carries the user's spans, and must not earn the user a lint.
 pub fn quiet() -> TokenStream {
     quote!(#[allow(
-        warnings, unused, nonstandard_style, deprecated, overflowing_literals, private_bounds, private_interfaces,
-        missing_docs, missing_debug_implementations, missing_copy_implementations, unreachable_pub, unused_qualifications,
-        unused_results, trivial_casts, trivial_numeric_casts, single_use_lifetimes, unused_lifetimes, non_local_definitions,
-        let_underscore_drop, elided_lifetimes_in_paths, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
+        warnings, unused, nonstandard_style, deprecated, overflowing_literals, private_bounds,
+        private_interfaces, missing_docs, missing_debug_implementations,
+        missing_copy_implementations, unreachable_pub, unused_qualifications, unused_results,
+        trivial_casts, trivial_numeric_casts, single_use_lifetimes, unused_lifetimes,
+        non_local_definitions, let_underscore_drop, elided_lifetimes_in_paths, clippy::all,
+        clippy::pedantic, clippy::nursery, clippy::restriction
     )])
 }
 
@@ -56,7 +58,12 @@ pub fn show_groups(tokens: TokenStream) -> TokenStream {
             shown.extend(inner);
             continue;
         }
-        let is_receiver = matches!(tokens.peek(), Some(TokenTree::Punct(dot)) if dot.as_char() == '.' && dot.spacing() == Spacing::Alone);
+        // A field, a method or an index binds more tightly than anything.
+        let has_postfix = match tokens.peek() {
+            Some(TokenTree::Punct(dot)) => dot.as_char() == '.' && dot.spacing() == Spacing::Alone,
+            Some(TokenTree::Group(next)) => next.delimiter() == Delimiter::Bracket,
+            _ => false,
+        };
         let binds_loosely = !is_alone
             && match syn::parse2(inner.clone()) {
                 Ok(
@@ -73,10 +80,7 @@ pub fn show_groups(tokens: TokenStream) -> TokenStream {
                     | Expr::Unary(_)
                     | Expr::Reference(_)
                     | Expr::Lit(_),
-                ) => {
-                    is_receiver
-                        || matches!(tokens.peek(), Some(TokenTree::Group(next)) if next.delimiter() == Delimiter::Bracket)
-                }
+                ) => has_postfix,
                 _ => false,
             };
         shown.extend([TokenTree::Group(Group::new(

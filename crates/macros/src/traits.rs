@@ -2,7 +2,7 @@
 //! twins.
 
 use crate::{
-    body::{self, Origin},
+    body::{self, Author},
     function::{self, argument, returns_opaque, twin_signature, twin_with},
     names, namesakes,
     tokens::{
@@ -19,7 +19,7 @@ use syn::{
 
 /// A twin for a trait's method. It runs only where the impl vouches that rustc calls this body.
 pub fn twin(
-    origin: Origin,
+    origin: Author,
     signature: &syn::Signature,
     outer: &Generics,
     block: Option<&syn::Block>,
@@ -44,15 +44,24 @@ pub fn twin(
     let define_result = (block.is_none() && returns_opaque(signature)).then(|| {
         let method = &signature.ident;
         let turbofish = turbofish(&signature.generics);
-        let arguments = signature.inputs.iter().enumerate().map(|(position, input)| match input {
-            FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
-            FnArg::Typed(_) if mentions(input, "impl") => {
-                let witness = argument(position, input);
-                quote!(__param(#witness))
+        let arguments = signature
+            .inputs
+            .iter()
+            .enumerate()
+            .map(|(position, input)| match input {
+                FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
+                FnArg::Typed(_) if mentions(input, "impl") => {
+                    let witness = argument(position, input);
+                    quote!(__param(#witness))
+                }
+                FnArg::Typed(_) => argument(position, input).into_token_stream(),
+            });
+        quote! {
+            if false {
+                __tap(__result, #implemented::#method #turbofish(#(#arguments),*));
+                loop {}
             }
-            FnArg::Typed(_) => argument(position, input).into_token_stream(),
-        });
-        quote!(if false { __tap(__result, #implemented::#method #turbofish(#(#arguments),*)); loop {} })
+        }
     });
     let quiet = quiet();
     let twin = twin_with(
@@ -65,7 +74,7 @@ pub fn twin(
     quote!(#[doc(hidden)] #quiet #twin)
 }
 
-pub fn expand(origin: Origin, mut item: ItemTrait) -> TokenStream {
+pub fn expand(origin: Author, mut item: ItemTrait) -> TokenStream {
     let name = item.ident.clone();
     let probe = probe();
     let quiet = quiet();
@@ -154,7 +163,9 @@ pub fn expand(origin: Origin, mut item: ItemTrait) -> TokenStream {
         #quiet
         #export
         macro_rules! #unique {
-            ($check:path, $($context:tt)*) => { $check! { [#(#all)*] [#(#not_generic)*] [#(#with_owners)*] $($context)* } };
+            ($check:path, $($context:tt)*) => {
+                $check! { [#(#all)*] [#(#not_generic)*] [#(#with_owners)*] $($context)* }
+            };
         }
         #[doc(hidden)]
         #quiet
@@ -166,7 +177,7 @@ pub fn expand(origin: Origin, mut item: ItemTrait) -> TokenStream {
 /// Gives items to put outside the impl, where its trait is not in scope, and a member to put
 /// inside.
 pub fn vouch(
-    origin: Origin,
+    origin: Author,
     item: &ItemImpl,
     implemented: &Path,
 ) -> (Option<TokenStream>, TokenStream) {

@@ -119,7 +119,12 @@ nodes! {
         /// A unit struct or variant, whose fact is a const; or a tuple one, used as a function.
         Bare(FactId),
         /// Tuple fields are named `0`, `1` and so on.
-        Construct { ty: FactId, variant: Variant, fields: Vec<(String, Expr)>, base: Option<Box<Expr>> },
+        Construct {
+            ty: FactId,
+            variant: Variant,
+            fields: Vec<(String, Expr)>,
+            base: Option<Box<Expr>>,
+        },
         /// A place where rustc may have inserted a coercion to this type.
         Coerce(Box<Expr>, FactId),
         Tuple(Vec<Expr>),
@@ -143,7 +148,12 @@ nodes! {
         Index { base: Box<Expr>, index: Box<Expr>, callees: Option<[FactId; 2]> },
         Call(Box<Expr>, Vec<Expr>),
         /// The library's calls have no lookup.
-        MethodCall { callee: FactId, lookup: Option<Box<Lookup>>, receiver: Box<Expr>, args: Vec<Expr> },
+        MethodCall {
+            callee: FactId,
+            lookup: Option<Box<Lookup>>,
+            receiver: Box<Expr>,
+            args: Vec<Expr>,
+        },
         Closure(Rc<Closure>),
         Block(Vec<Stmt>, Option<Box<Expr>>),
         Labelled(LabelId, Box<Expr>),
@@ -152,7 +162,13 @@ nodes! {
         Let(Pat, Box<Expr>),
         Match(Box<Expr>, Vec<Arm>),
         Loop { label: LabelId, condition: Option<Box<Expr>>, body: Box<Expr> },
-        For { label: LabelId, pat: Pat, iterable: Box<Expr>, callee: Option<FactId>, body: Box<Expr> },
+        For {
+            label: LabelId,
+            pat: Pat,
+            iterable: Box<Expr>,
+            callee: Option<FactId>,
+            body: Box<Expr>,
+        },
         Break(Name, Option<Box<Expr>>),
         Continue(Name),
         Return(Option<Box<Expr>>),
@@ -160,7 +176,12 @@ nodes! {
         Try(Box<Expr>, FactId),
         /// Without a condition it always fails.
         Assert { condition: Option<Box<Expr>>, message: Format },
-        AssertCompare { op: Comparison, operands: Box<[Expr; 2]>, callee: Option<FactId>, message: Format },
+        AssertCompare {
+            op: Comparison,
+            operands: Box<[Expr; 2]>,
+            callee: Option<FactId>,
+            message: Format,
+        },
         DebugOnly(Box<Expr>),
         Print(Format),
         /// A whole body that lowering provides. It takes the function's parameters.

@@ -23,13 +23,13 @@ macro_rules! operators {
 }
 
 operators! {
-    Add add, Sub sub, Mul mul, Div div, Rem rem, BitAnd bitand, BitOr bitor, BitXor bitxor, Shl shl, Shr shr,
-    AddAssign add_assign, SubAssign sub_assign, MulAssign mul_assign, DivAssign div_assign, RemAssign rem_assign,
-    BitAndAssign bitand_assign, BitOrAssign bitor_assign, BitXorAssign bitxor_assign,
-    ShlAssign shl_assign, ShrAssign shr_assign,
-    Neg neg, Not not, PartialEq eq, PartialOrd partial_cmp, Ord cmp, Index index, IndexMut index_mut,
-    Default default, Clone clone, From from, TryFrom try_from,
-    Iterator next, DoubleEndedIterator next_back, IntoIterator into_iter, Sum sum, Product product,
+    Add add, Sub sub, Mul mul, Div div, Rem rem, BitAnd bitand, BitOr bitor, BitXor bitxor, Shl shl,
+    Shr shr, AddAssign add_assign, SubAssign sub_assign, MulAssign mul_assign, DivAssign div_assign,
+    RemAssign rem_assign, BitAndAssign bitand_assign, BitOrAssign bitor_assign,
+    BitXorAssign bitxor_assign, ShlAssign shl_assign, ShrAssign shr_assign, Neg neg, Not not,
+    PartialEq eq, PartialOrd partial_cmp, Ord cmp, Index index, IndexMut index_mut, Default default,
+    Clone clone, From from, TryFrom try_from, Iterator next, DoubleEndedIterator next_back,
+    IntoIterator into_iter, Sum sum, Product product,
 }
 
 /// How many operators have an assigning form. They come first, and those forms next.

@@ -4,7 +4,7 @@ use super::intrinsic::{maximum, minimum};
 use crate::{
     Lowered, Lowering,
     storage::{
-        place::{Form, Place},
+        place::{Outline, Place},
         value::{Value, ir_type},
     },
     unreachable,
@@ -20,13 +20,13 @@ impl Lowering {
         place: &Place,
         args: &[Value],
     ) -> Lowered<Value> {
-        let (place, scalar) = match (place, self.form(place)) {
+        let (place, scalar) = match (place, self.outline(place)) {
             (Place::Either(tag, options), _) => {
                 return self.switch(*tag, options.len(), |this, option| {
                     this.atomic(op, &options[option], args)
                 });
             }
-            (Place::Memory(place), Form::Scalar(scalar)) => (place, scalar),
+            (Place::Memory(place), Outline::Scalar(scalar)) => (place, scalar),
             _ => return unreachable(),
         };
         let args = self.all_raw(args)?;

@@ -4,8 +4,8 @@ use crate::{
     Derive, Lowered, Lowering, Operator, Scalar, Style, TypeInfo,
     description::types::{self, SOME},
     storage::{
-        place::{Form, Place},
-        value::{Enum, Kind, Value},
+        place::{Outline, Place},
+        value::{Enum, RecordKind, Value},
     },
     unreachable,
 };
@@ -30,7 +30,7 @@ impl Lowering {
     ) -> Lowered<[Place; 2]> {
         let mut left = self.place(left, false)?;
         // The right side may change a number's variable, and Rust has read it by then.
-        if let Form::Scalar(_) = self.form(&left) {
+        if let Outline::Scalar(_) = self.outline(&left) {
             left = Place::Value(self.read(&left)?);
         }
         let mut operands = [left, self.place(right, false)?];
@@ -66,7 +66,7 @@ impl Lowering {
         } else {
             let a = self.peel(a)?;
             let b = self.peel(b)?;
-            if let (Form::Scalar(_), Form::Scalar(_)) = (self.form(&a), self.form(&b)) {
+            if let (Outline::Scalar(_), Outline::Scalar(_)) = (self.outline(&a), self.outline(&b)) {
                 return self.compare_numbers(op, &a, &b);
             }
             if is_equality {
@@ -97,8 +97,8 @@ impl Lowering {
 
     /// The result of a portable impl, or `None` where the trait works field by field.
     fn by_impl(&mut self, op: Operator, a: &Place, b: &Place) -> Lowered<Option<Value>> {
-        let left = self.form(a).info();
-        let right = self.form(b).info();
+        let left = self.outline(a).info();
+        let right = self.outline(b).info();
         let Some(info) = left.or(right) else {
             return Ok(None);
         };
@@ -120,8 +120,8 @@ impl Lowering {
             _ => Derive::Ord,
         };
         let is_derived = info.derives.contains(derive) && left.map(identity) == right.map(identity);
-        match (self.form(a), self.form(b)) {
-            (Form::Unset, _) | (_, Form::Unset) => unreachable(),
+        match (self.outline(a), self.outline(b)) {
+            (Outline::Unset, _) | (_, Outline::Unset) => unreachable(),
             _ if is_derived => Ok(None),
             _ => self.not_portable(op, info.ty.name),
         }
@@ -150,12 +150,15 @@ impl Lowering {
         if let Some(result) = self.by_impl(Operator::PartialEq, &a, &b)? {
             return self.raw(result);
         }
-        match self.form(&a) {
-            Form::Scalar(_) => self.compare_numbers(Comparison::Eq, &a, &b),
-            Form::Record(Kind::Tuple | Kind::Struct(_) | Kind::Range { .. }, count) => self
+        match self.outline(&a) {
+            Outline::Scalar(_) => self.compare_numbers(Comparison::Eq, &a, &b),
+            Outline::Record(
+                RecordKind::Tuple | RecordKind::Struct(_) | RecordKind::Range { .. },
+                count,
+            ) => self
                 .field_pairs(&a, &b, 0, count)
                 .and_then(|pairs| self.all_equal(&pairs)),
-            Form::Enum(info) => {
+            Outline::Enum(info) => {
                 let same_variant = self.variant_order(&info, &a, &b, |this, pairs| {
                     let equal = this.all_equal(pairs)?;
                     let yes = this.ir.tag(EQUAL);
@@ -164,7 +167,7 @@ impl Lowering {
                 })?;
                 Ok(self.ir.tag_is(same_variant, EQUAL))
             }
-            Form::Array(_) | Form::Slice => {
+            Outline::Array(_) | Outline::Slice => {
                 let a_len = self.len(&a)?;
                 let b_len = self.len(&b)?;
                 let same_len = self.ir.compare(Cmp::Eq, a_len, b_len);
@@ -182,7 +185,7 @@ impl Lowering {
                 })?;
                 self.raw(equal)
             }
-            Form::Unset => unreachable(),
+            Outline::Unset => unreachable(),
             _ => self.fail(
                 "these values cannot be compared in a kernel; use numbers or an enum instead",
             ),
@@ -274,22 +277,23 @@ impl Lowering {
                 this.refine(tied, order, |this| this.order(op, a.clone(), b.clone()))
             })
         };
-        match self.form(&a) {
-            Form::Scalar(scalar) => {
+        match self.outline(&a) {
+            Outline::Scalar(scalar) => {
                 let a = self.read(&a)?;
                 let b = self.read(&b)?;
                 let a = self.raw(a)?;
                 let b = self.raw(b)?;
                 Ok(self.order_of_numbers(scalar, a, b))
             }
-            Form::Record(Kind::Struct(info), count) if info.style == Style::Reversed => self
-                .field_pairs(&b, &a, 0, count)
-                .and_then(|pairs| lexicographic(self, &pairs)),
-            Form::Record(Kind::Tuple | Kind::Struct(_), count) => self
+            Outline::Record(RecordKind::Struct(info), count) if info.style == Style::Reversed => {
+                self.field_pairs(&b, &a, 0, count)
+                    .and_then(|pairs| lexicographic(self, &pairs))
+            }
+            Outline::Record(RecordKind::Tuple | RecordKind::Struct(_), count) => self
                 .field_pairs(&a, &b, 0, count)
                 .and_then(|pairs| lexicographic(self, &pairs)),
-            Form::Enum(info) => self.variant_order(&info, &a, &b, lexicographic),
-            Form::Array(_) | Form::Slice => {
+            Outline::Enum(info) => self.variant_order(&info, &a, &b, lexicographic),
+            Outline::Array(_) | Outline::Slice => {
                 let a_len = self.len(&a)?;
                 let b_len = self.len(&b)?;
                 let shared = self.ir.binary(BinOp::UMin, a_len, b_len);
@@ -310,7 +314,7 @@ impl Lowering {
                 })?;
                 self.raw(order)
             }
-            Form::Unset => unreachable(),
+            Outline::Unset => unreachable(),
             _ => self
                 .fail("these values cannot be ordered in a kernel; use numbers or an enum instead"),
         }

@@ -8,7 +8,7 @@ use crate::{
     },
     storage::{
         place::Place,
-        value::{Kind, Value},
+        value::{RecordKind, Value},
     },
 };
 use ambidex_core::ir::BinOp;
@@ -35,7 +35,7 @@ impl Lowering {
             (Operator::From, Structure::Option(inner), _) if inner == from.spelling() => {
                 self.construct(types::option(), SOME, [value])
             }
-            (Operator::From, Structure::Array(..), Value::Record(Kind::Tuple, fields)) => {
+            (Operator::From, Structure::Array(..), Value::Record(RecordKind::Tuple, fields)) => {
                 Ok(Value::Array(fields.clone()))
             }
             (Operator::From, Structure::Tuple(_), _) if let Some(len) = value.array_len() => self

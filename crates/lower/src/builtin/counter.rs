@@ -4,8 +4,8 @@ use super::intrinsic::maximum;
 use crate::{
     Lowered, Lowering, Scalar, Shown,
     storage::{
-        place::{Form, Place},
-        value::{Kind, Value},
+        place::{Outline, Place},
+        value::{RecordKind, Value},
     },
     unreachable,
 };
@@ -45,7 +45,7 @@ impl Counter {
 
 impl Lowering {
     pub(crate) fn counter_of(&mut self, range: &Place) -> Lowered<Counter> {
-        let Form::Record(Kind::Range { inclusive }, _) = self.form(range) else {
+        let Outline::Record(RecordKind::Range { inclusive }, _) = self.outline(range) else {
             return unreachable();
         };
         let (scalar, start) = self
@@ -72,7 +72,7 @@ impl Lowering {
     /// `0..len`.
     pub(crate) fn offsets_below(&mut self, len: ir::Value) -> Value {
         Value::Record(
-            Kind::Range { inclusive: false },
+            RecordKind::Range { inclusive: false },
             [Value::usize(self.ir.index(0)), Value::usize(len)].into(),
         )
     }
@@ -84,14 +84,14 @@ impl Lowering {
             Value::usize(last),
             Value::bool(is_empty),
         ];
-        Value::Record(Kind::Range { inclusive: true }, fields.into())
+        Value::Record(RecordKind::Range { inclusive: true }, fields.into())
     }
 
     /// A range from zero that has as many items.
     pub(crate) fn offsets(&mut self, counter: &Counter) -> Value {
         if counter.is_endless() {
             return Value::Record(
-                Kind::Range { inclusive: false },
+                RecordKind::Range { inclusive: false },
                 [Value::usize(self.ir.index(0)), Value::unit()].into(),
             );
         }

@@ -3,8 +3,8 @@
 use crate::{
     Lowered, Lowering, Operator, OperatorKey, OperatorUse, Scalar,
     storage::{
-        place::{Form, Place},
-        value::{Kind, Value},
+        place::{Outline, Place},
+        value::{RecordKind, Value},
     },
     unreachable,
 };
@@ -46,18 +46,19 @@ impl Lowering {
         } else {
             index
         };
-        match (self.form(&base), &index) {
-            (Form::Array(_) | Form::Slice, Value::Scalar(Scalar::U64, index)) => {
+        match (self.outline(&base), &index) {
+            (Outline::Array(_) | Outline::Slice, Value::Scalar(Scalar::U64, index)) => {
                 self.len(&base)
                     .and_then(|len| self.check_index(*index, len))?;
                 self.element(&base, *index)
             }
-            (Form::Array(_) | Form::Slice, Value::Record(Kind::Range { .. }, _)) => {
+            (Outline::Array(_) | Outline::Slice, Value::Record(RecordKind::Range { .. }, _)) => {
                 self.checked_slice(&base, index)
             }
-            (Form::Record(Kind::Struct(info), count), Value::Scalar(Scalar::U64, index))
-                if info.algebra().is_some() =>
-            {
+            (
+                Outline::Record(RecordKind::Struct(info), count),
+                Value::Scalar(Scalar::U64, index),
+            ) if info.algebra().is_some() => {
                 let len = self.ir.index(count as u64);
                 self.check_index(*index, len)?;
                 self.field_at(&base, count, *index)
@@ -104,7 +105,7 @@ impl Lowering {
         len: ir::Value,
     ) -> Lowered<(ir::Value, ir::Value)> {
         let (inclusive, fields) = match range {
-            Value::Record(Kind::Range { inclusive }, fields) => (inclusive, fields),
+            Value::Record(RecordKind::Range { inclusive }, fields) => (inclusive, fields),
             Value::Unset => return unreachable(),
             _ => {
                 return self

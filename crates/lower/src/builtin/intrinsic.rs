@@ -5,8 +5,8 @@
 use crate::{
     Lowered, Lowering, RustType, Scalar,
     storage::{
-        place::{Form, Place},
-        value::{Kind, Value, ir_type},
+        place::{Outline, Place},
+        value::{RecordKind, Value, ir_type},
     },
     unreachable,
 };
@@ -68,7 +68,7 @@ impl Lowering {
             }
             Unsupported => {
                 return match self.peeled(args[0].clone())? {
-                    Value::Record(Kind::Text(cause), _) => self.fail(cause),
+                    Value::Record(RecordKind::Text(cause), _) => self.fail(cause),
                     _ => unreachable(),
                 };
             }
@@ -86,8 +86,8 @@ impl Lowering {
         use AggregateIntrinsic::*;
         let place = self.pointee(args[0].clone())?;
         let arg = |index: usize| args[index].clone();
-        match (op, self.form(&place)) {
-            (_, Form::Unset) => unreachable(),
+        match (op, self.outline(&place)) {
+            (_, Outline::Unset) => unreachable(),
             (Len, _) => self.len(&place).map(Value::usize),
             (Element, _) => {
                 let index = self.raw(arg(1))?;
@@ -103,12 +103,14 @@ impl Lowering {
                 let (start, end) = self.slice_bounds(arg(1), len)?;
                 Ok(Value::tuple([start, end].map(Value::usize)))
             }
-            (FieldCount, Form::Record(_, count)) => Ok(Value::usize(self.ir.index(count as u64))),
-            (FieldAt, Form::Record(_, count)) => {
+            (FieldCount, Outline::Record(_, count)) => {
+                Ok(Value::usize(self.ir.index(count as u64)))
+            }
+            (FieldAt, Outline::Record(_, count)) => {
                 let index = self.raw(arg(1))?;
                 self.field_at(&place, count, index).map(Value::reference)
             }
-            (WithFields, Form::Record(kind, count)) => {
+            (WithFields, Outline::Record(kind, count)) => {
                 let fields = (0..count as u64).map(|index| {
                     let index = Value::usize(self.ir.index(index));
                     self.call(Place::Value(arg(1)), vec![index])

@@ -9,8 +9,8 @@ use crate::{
     description::types::{self, NONE, SOME},
     evaluate::control::Exit,
     storage::{
-        place::{Form, Place},
-        value::{Kind, Value},
+        place::{Outline, Place},
+        value::{RecordKind, Value},
     },
     unreachable,
 };
@@ -86,11 +86,11 @@ impl Lowering {
             let references = operator.left.references();
             references.depth > 0 && !references.is_mutable
         });
-        let (elements, len) = match self.form(&place) {
-            Form::Array(_) | Form::Slice => {
+        let (elements, len) = match self.outline(&place) {
+            Outline::Array(_) | Outline::Slice => {
                 (self.addressable(place.clone(), false)?, self.len(&place)?)
             }
-            Form::Enum(info) if let Style::Fallible { success } = info.style => {
+            Outline::Enum(info) if let Style::Fallible { success } = info.style => {
                 let present = self.is_variant(&place, &info, success)?;
                 let item = self.field(&place, success, 0)?;
                 let item = if depth == 0 {
@@ -122,11 +122,11 @@ impl Lowering {
 
     fn over_elements(&mut self, elements: Place, len: ir::Value, by_value: bool) -> Value {
         let item_at = Value::Record(
-            Kind::Elements { by_value },
+            RecordKind::Elements { by_value },
             [Value::reference(elements)].into(),
         );
         Value::Record(
-            Kind::Indexed {
+            RecordKind::Indexed {
                 random_access: !by_value,
             },
             [self.offsets_below(len), item_at].into(),
@@ -135,16 +135,19 @@ impl Lowering {
 
     /// The range that an iterator is, or takes its indices from.
     fn counter(&mut self, iterator: &Place) -> Lowered<Option<Counter>> {
-        let range = match self.form(iterator) {
-            Form::Record(Kind::Range { .. }, _) => iterator.clone(),
-            Form::Record(Kind::Indexed { .. }, _) => self.field(iterator, 0, 0)?,
+        let range = match self.outline(iterator) {
+            Outline::Record(RecordKind::Range { .. }, _) => iterator.clone(),
+            Outline::Record(RecordKind::Indexed { .. }, _) => self.field(iterator, 0, 0)?,
             _ => return Ok(None),
         };
         self.counter_of(&range).map(Some)
     }
 
     fn is_range(&mut self, iterator: &Place) -> bool {
-        matches!(self.form(iterator), Form::Record(Kind::Range { .. }, _))
+        matches!(
+            self.outline(iterator),
+            Outline::Record(RecordKind::Range { .. }, _)
+        )
     }
 
     /// The item for a number of the iterator's counter.
@@ -173,7 +176,7 @@ impl Lowering {
                 .step_counter(&counter, back)
                 .and_then(|number| self.item_for(iterator, number));
         }
-        if let Form::Record(Kind::Stream { .. }, _) = self.form(iterator) {
+        if let Outline::Record(RecordKind::Stream { .. }, _) = self.outline(iterator) {
             return self.call_with_state(iterator, if back { STEP_BACK } else { STEP }, &[]);
         }
         let op = if back {
@@ -208,8 +211,8 @@ impl Lowering {
     /// Drops up to `count` items, if that takes no loop. Gives how many are still to be dropped.
     fn leap(&mut self, iterator: &Place, count: Value, back: Value) -> Lowered<Value> {
         let Some(counter) = self.counter(iterator)? else {
-            return match self.form(iterator) {
-                Form::Record(Kind::Stream { .. }, fields) if fields > LEAP => {
+            return match self.outline(iterator) {
+                Outline::Record(RecordKind::Stream { .. }, fields) if fields > LEAP => {
                     self.call_with_state(iterator, LEAP, &[count, back])
                 }
                 _ => Ok(count),
@@ -226,12 +229,12 @@ impl Lowering {
 
     /// How many items are left, or `usize::MAX` if there are more.
     fn remaining(&mut self, iterator: &Place) -> Lowered<Value> {
-        match (self.counter(iterator)?, self.form(iterator)) {
+        match (self.counter(iterator)?, self.outline(iterator)) {
             (Some(counter), _) => Ok(Value::usize(self.counter_len(&counter))),
-            (_, Form::Record(Kind::Stream { .. }, _)) => {
+            (_, Outline::Record(RecordKind::Stream { .. }, _)) => {
                 self.call_with_state(iterator, REMAINING, &[])
             }
-            (_, Form::Unset) => unreachable(),
+            (_, Outline::Unset) => unreachable(),
             _ => self.fail(
                 "the length of this iterator is not known in a kernel; count its items instead",
             ),
@@ -255,9 +258,9 @@ impl Lowering {
             IsCountable => counter.is_some_and(|counter| counter.is_countable()),
             IsEndless => counter.is_some_and(|counter| counter.is_endless()),
             IsRange => self.is_range(iterator),
-            IsRandomAccess => match self.form(iterator) {
-                Form::Record(Kind::Indexed { random_access }, _) => random_access,
-                Form::Record(Kind::Stream { random_access }, _) => random_access,
+            IsRandomAccess => match self.outline(iterator) {
+                Outline::Record(RecordKind::Indexed { random_access }, _) => random_access,
+                Outline::Record(RecordKind::Stream { random_access }, _) => random_access,
                 _ => counter.is_some_and(|counter| counter.is_half_open()),
             },
         })
@@ -274,8 +277,8 @@ impl Lowering {
             Indexed | Stream => {
                 let random_access = false;
                 let kind = match op {
-                    Indexed => Kind::Indexed { random_access },
-                    _ => Kind::Stream { random_access },
+                    Indexed => RecordKind::Indexed { random_access },
+                    _ => RecordKind::Stream { random_access },
                 };
                 Ok(Value::Record(kind, args.into()))
             }
@@ -290,7 +293,8 @@ impl Lowering {
                     return unreachable();
                 };
                 let flag = self.raw(arg(1))?;
-                if let Kind::Indexed { random_access } | Kind::Stream { random_access } = &mut kind
+                if let RecordKind::Indexed { random_access }
+                | RecordKind::Stream { random_access } = &mut kind
                 {
                     *random_access = self.ir.known(flag) == Some(1);
                 }

@@ -6,8 +6,8 @@ use crate::{
     OperatorUse, Scalar, Style,
     description::{spelling::References, types::scalar_id},
     storage::{
-        place::{Form, Place},
-        value::{Kind, Value, ir_type},
+        place::{Outline, Place},
+        value::{RecordKind, Value, ir_type},
     },
     unreachable,
 };
@@ -39,8 +39,8 @@ impl Lowering {
     }
 
     pub(crate) fn type_id(&mut self, place: &Place) -> Option<TypeId> {
-        match self.form(place) {
-            Form::Scalar(scalar) => Some(scalar_id(scalar)),
+        match self.outline(place) {
+            Outline::Scalar(scalar) => Some(scalar_id(scalar)),
             form => form.info().map(|info| info.ty.id),
         }
     }
@@ -86,8 +86,8 @@ impl Lowering {
         resolved: Option<OperatorUse>,
         operand: &Place,
     ) -> Lowered<T> {
-        match (self.form(operand), resolved) {
-            (Form::Unset, _) => unreachable(),
+        match (self.outline(operand), resolved) {
+            (Outline::Unset, _) => unreachable(),
             (_, Some(operator)) if operator.right.id != operator.left.id => self.not_portable(
                 op,
                 &format!("{}` with `{}", operator.left.name, operator.right.name),
@@ -200,7 +200,7 @@ impl Lowering {
         let right = right.map(|right| self.pointee(right.clone())).transpose()?;
         for place in [Some(left), right.as_ref()].into_iter().flatten() {
             if self
-                .form(place)
+                .outline(place)
                 .info()
                 .is_some_and(|info| info.style == Style::User)
             {
@@ -242,7 +242,7 @@ impl Lowering {
     /// An operator on each field of glam's types. An operand that is a number meets every field.
     fn componentwise(&mut self, op: Operator, left: Value, right: Option<Value>) -> Lowered<Value> {
         let info_of = |value: &Value| match value {
-            Value::Record(Kind::Struct(info), _) if info.algebra().is_some() => Some(*info),
+            Value::Record(RecordKind::Struct(info), _) if info.algebra().is_some() => Some(*info),
             _ => None,
         };
         let info = match (info_of(&left), right.as_ref().and_then(info_of)) {
@@ -265,7 +265,7 @@ impl Lowering {
             self.built_in(op, component(&left, index), right)
         });
         Ok(Value::Record(
-            Kind::Struct(info),
+            RecordKind::Struct(info),
             fields.collect::<Lowered<_>>()?,
         ))
     }
@@ -309,7 +309,7 @@ impl Lowering {
 
     /// Refuses a clone that is more than a copy.
     fn require_plain_clone(&mut self, place: &Place) -> Lowered<()> {
-        let form = self.form(place);
+        let form = self.outline(place);
         if let Some(info) = form
             .info()
             .filter(|info| !info.derives.contains(Derive::Clone))
@@ -317,13 +317,13 @@ impl Lowering {
             return self.not_portable(Operator::Clone, info.ty.name);
         }
         let counts = match form {
-            Form::Record(_, fields) => vec![fields],
-            Form::Enum(info) => info
+            Outline::Record(_, fields) => vec![fields],
+            Outline::Enum(info) => info
                 .variants
                 .iter()
                 .map(|variant| variant.fields.len())
                 .collect(),
-            Form::Array(1..) => {
+            Outline::Array(1..) => {
                 let first = self.ir.index(0);
                 return self
                     .element(place, first)

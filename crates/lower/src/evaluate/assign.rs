@@ -3,8 +3,8 @@
 use crate::{
     Algebra, Lowered, Lowering, Operator, OperatorUse,
     storage::{
-        place::{Form, Place},
-        value::{Kind, Value},
+        place::{Outline, Place},
+        value::{RecordKind, Value},
     },
     unreachable,
 };
@@ -74,13 +74,13 @@ impl Lowering {
         let column = ["x_axis", "y_axis", "z_axis", "w_axis"]
             .iter()
             .position(|axis| *axis == name);
-        let algebra = column.and_then(|_| self.form(base).info()?.algebra());
+        let algebra = column.and_then(|_| self.outline(base).info()?.algebra());
         let (Some(column), Some(Algebra::Affine)) = (column, algebra) else {
             return Ok(None);
         };
         let matrix = self.field(base, 0, 0)?;
-        match self.form(&matrix) {
-            Form::Record(_, columns) if column == columns => self.field(base, 0, 1).map(Some),
+        match self.outline(&matrix) {
+            Outline::Record(_, columns) if column == columns => self.field(base, 0, 1).map(Some),
             _ => self.field(&matrix, 0, column).map(Some),
         }
     }
@@ -91,9 +91,9 @@ impl Lowering {
         variant: usize,
         name: &str,
     ) -> Lowered<usize> {
-        let form = self.form(place);
+        let form = self.outline(place);
         let found = match (&form, form.info()) {
-            (Form::Unset, _) => return unreachable(),
+            (Outline::Unset, _) => return unreachable(),
             (_, Some(info)) => {
                 self.admit(&info)?;
                 info.variants[variant]
@@ -101,10 +101,10 @@ impl Lowering {
                     .iter()
                     .position(|field| *field == name)
             }
-            (Form::Record(Kind::Range { .. }, _), _) => {
+            (Outline::Record(RecordKind::Range { .. }, _), _) => {
                 ["start", "end"].iter().position(|field| *field == name)
             }
-            (Form::Record(Kind::Tuple, _), _) => name.parse().ok(),
+            (Outline::Record(RecordKind::Tuple, _), _) => name.parse().ok(),
             _ => None,
         };
         found.map_or_else(

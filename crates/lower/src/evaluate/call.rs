@@ -5,8 +5,8 @@ use crate::{
     Callee, Fact, FunctionRef, Lowered, Lowering, RustType,
     description::spelling::References,
     storage::{
-        place::{Form, Place},
-        value::{Kind, Value},
+        place::{Outline, Place},
+        value::{RecordKind, Value},
     },
     unreachable,
 };
@@ -172,13 +172,15 @@ impl Lowering {
     /// Calls a closure, or a function that is used as a value.
     pub(crate) fn call(&mut self, callable: Place, args: Vec<Value>) -> Lowered<Value> {
         let callable = self.peel(callable)?;
-        match self.form(&callable) {
-            Form::Record(Kind::Function(callee), _) => self.call_callee(callee, args),
-            Form::Record(Kind::Constructor(info, variant), _) => {
+        match self.outline(&callable) {
+            Outline::Record(RecordKind::Function(callee), _) => self.call_callee(callee, args),
+            Outline::Record(RecordKind::Constructor(info, variant), _) => {
                 self.construct(info, variant, args)
             }
-            Form::Record(Kind::Closure(code), _) => self.call_closure(&code, &callable, args),
-            Form::Record(Kind::Elements { by_value }, _) => {
+            Outline::Record(RecordKind::Closure(code), _) => {
+                self.call_closure(&code, &callable, args)
+            }
+            Outline::Record(RecordKind::Elements { by_value }, _) => {
                 let slice = self.field(&callable, 0, 0)?;
                 let index = self.raw(args[0].clone())?;
                 if by_value {
@@ -188,7 +190,7 @@ impl Lowering {
                     .and_then(|slice| self.element(&slice, index))
                     .map(Value::reference)
             }
-            Form::Unset => unreachable(),
+            Outline::Unset => unreachable(),
             _ => self.fail("this cannot be called in a kernel"),
         }
     }

@@ -9,8 +9,8 @@ use crate::{
     Lowered, Lowering,
     description::spelling::References,
     storage::{
-        place::{Form, Place},
-        value::{Kind, Value},
+        place::{Outline, Place},
+        value::{RecordKind, Value},
     },
 };
 use ambidex_syntax::{Assignee, Expr, Format, Pat, Stmt, VarId};
@@ -26,13 +26,13 @@ pub(crate) struct Captured {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Use {
+enum Taken {
     ByValue,
     Shared,
     Mutable,
 }
 
-impl Use {
+impl Taken {
     fn of_borrow(mutable: bool) -> Self {
         if mutable { Self::Mutable } else { Self::Shared }
     }
@@ -55,11 +55,11 @@ struct Part {
 }
 
 /// A search of a closure's body for the uses of one variable.
-struct Search<'a> {
+struct UseFinder<'a> {
     lowering: &'a mut Lowering,
     var: VarId,
     variable: &'a Place,
-    uses: Vec<(Path, Use)>,
+    uses: Vec<(Path, Taken)>,
 }
 
 impl Lowering {
@@ -70,13 +70,13 @@ impl Lowering {
                 borrows: true,
             };
         }
-        let mut search = Search {
+        let mut search = UseFinder {
             lowering: self,
             var,
             variable,
             uses: Vec::new(),
         };
-        search.visit(body, Use::ByValue);
+        search.visit(body, Taken::ByValue);
         let paths = |wanted| {
             search
                 .uses
@@ -85,10 +85,10 @@ impl Lowering {
                 .map(|(path, _)| path)
         };
         let is_changed = |path: &Path| {
-            paths(Use::Mutable)
+            paths(Taken::Mutable)
                 .any(|changed| changed.starts_with(path) || path.starts_with(changed))
         };
-        let copies: Vec<Path> = paths(Use::ByValue)
+        let copies: Vec<Path> = paths(Taken::ByValue)
             .filter(|path| !is_changed(path))
             .cloned()
             .collect();
@@ -107,7 +107,7 @@ impl Lowering {
         if paths.is_empty() {
             return Ok(Value::Unset);
         }
-        let Form::Record(kind, count) = self.form(place) else {
+        let Outline::Record(kind, count) = self.outline(place) else {
             return Ok(Value::Unset);
         };
         let fields = (0..count).map(|index| {
@@ -123,7 +123,7 @@ impl Lowering {
     }
 }
 
-impl Search<'_> {
+impl UseFinder<'_> {
     fn part(&mut self, expr: &Expr) -> Option<Part> {
         match expr {
             Expr::At(_, expr) => self.part(expr),
@@ -135,8 +135,8 @@ impl Search<'_> {
             Expr::Field(base, name) => {
                 let mut part = self.part(base)?;
                 let is_record = matches!(
-                    self.lowering.form(&part.place),
-                    Form::Record(Kind::Tuple | Kind::Struct(_), _)
+                    self.lowering.outline(&part.place),
+                    Outline::Record(RecordKind::Tuple | RecordKind::Struct(_), _)
                 );
                 if is_record
                     && !part.is_cut_short
@@ -157,7 +157,7 @@ impl Search<'_> {
             }),
             Expr::Index { base, index, .. } => {
                 let part = self.part(base)?;
-                self.visit(index, Use::ByValue);
+                self.visit(index, Taken::ByValue);
                 Some(Part {
                     is_cut_short: true,
                     ..part
@@ -167,13 +167,13 @@ impl Search<'_> {
         }
     }
 
-    fn note(&mut self, part: Part, kind: Use) {
-        let kind = match (self.lowering.form(&part.place), kind) {
-            (Form::Ref, Use::Mutable) if !part.is_cut_short => Use::Mutable,
-            (Form::Ref, _) => Use::ByValue,
+    fn note(&mut self, part: Part, kind: Taken) {
+        let kind = match (self.lowering.outline(&part.place), kind) {
+            (Outline::Ref, Taken::Mutable) if !part.is_cut_short => Taken::Mutable,
+            (Outline::Ref, _) => Taken::ByValue,
             // Nothing can be moved out of these.
-            (Form::Scalar(_), Use::ByValue) => Use::Shared,
-            (_, Use::ByValue) if part.is_cut_short => Use::Shared,
+            (Outline::Scalar(_), Taken::ByValue) => Taken::Shared,
+            (_, Taken::ByValue) if part.is_cut_short => Taken::Shared,
             _ => kind,
         };
         self.uses.push((part.path, kind));
@@ -182,10 +182,10 @@ impl Search<'_> {
     fn visit_all<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) {
         exprs
             .into_iter()
-            .for_each(|expr| self.visit(expr, Use::ByValue));
+            .for_each(|expr| self.visit(expr, Taken::ByValue));
     }
 
-    fn visit(&mut self, expr: &Expr, kind: Use) {
+    fn visit(&mut self, expr: &Expr, kind: Taken) {
         if let Some(part) = self.part(expr) {
             return self.note(part, kind);
         }
@@ -206,7 +206,7 @@ impl Search<'_> {
             | Expr::Field(inner, _)
             | Expr::Labelled(_, inner)
             | Expr::Try(inner, _)
-            | Expr::DebugOnly(inner) => self.visit(inner, Use::ByValue),
+            | Expr::DebugOnly(inner) => self.visit(inner, Taken::ByValue),
             Expr::Binary { left, right, .. }
             | Expr::And(left, right)
             | Expr::Or(left, right)
@@ -238,18 +238,18 @@ impl Search<'_> {
             Expr::Loop {
                 condition, body, ..
             } => self.visit_all(condition.as_deref().into_iter().chain([&**body])),
-            Expr::Closure(closure) => self.visit(&closure.body.expr, Use::ByValue),
+            Expr::Closure(closure) => self.visit(&closure.body.expr, Taken::ByValue),
             Expr::Compare { left, right, .. } => [left, right]
                 .into_iter()
-                .for_each(|side| self.visit(side, Use::Shared)),
-            Expr::Borrow { mutable, place } => self.visit(place, Use::of_borrow(*mutable)),
+                .for_each(|side| self.visit(side, Taken::Shared)),
+            Expr::Borrow { mutable, place } => self.visit(place, Taken::of_borrow(*mutable)),
             Expr::Compound { place, value, .. } => {
-                self.visit(place, Use::Mutable);
-                self.visit(value, Use::ByValue);
+                self.visit(place, Taken::Mutable);
+                self.visit(value, Taken::ByValue);
             }
             Expr::Assign(assignee, value) => {
                 self.visit_assignee(assignee);
-                self.visit(value, Use::ByValue);
+                self.visit(value, Taken::ByValue);
             }
             Expr::Call(callable, args) => {
                 // A call may change a closure, but not a reference to one.
@@ -259,9 +259,9 @@ impl Search<'_> {
                             is_cut_short: true,
                             ..part
                         },
-                        Use::Mutable,
+                        Taken::Mutable,
                     ),
-                    None => self.visit(callable, Use::ByValue),
+                    None => self.visit(callable, Taken::ByValue),
                 }
                 self.visit_all(args);
             }
@@ -276,7 +276,7 @@ impl Search<'_> {
                         let kind = self.use_of_receiver(*callee, &part);
                         self.note(part, kind);
                     }
-                    None => self.visit(receiver, Use::ByValue),
+                    None => self.visit(receiver, Taken::ByValue),
                 }
                 self.visit_all(args);
             }
@@ -284,9 +284,12 @@ impl Search<'_> {
                 stmts.iter().for_each(|stmt| self.visit_stmt(stmt));
                 self.visit_all(tail.as_deref());
             }
-            Expr::Let(pat, value) => self.visit(value, Use::of_patterns([pat].into_iter())),
+            Expr::Let(pat, value) => self.visit(value, Taken::of_patterns([pat].into_iter())),
             Expr::Match(scrutinee, arms) => {
-                self.visit(scrutinee, Use::of_patterns(arms.iter().map(|arm| &arm.pat)));
+                self.visit(
+                    scrutinee,
+                    Taken::of_patterns(arms.iter().map(|arm| &arm.pat)),
+                );
                 self.visit_all(
                     arms.iter()
                         .flat_map(|arm| arm.guard.iter().chain([&arm.body])),
@@ -301,33 +304,36 @@ impl Search<'_> {
             } => {
                 operands
                     .iter()
-                    .for_each(|operand| self.visit(operand, Use::Shared));
+                    .for_each(|operand| self.visit(operand, Taken::Shared));
                 self.visit_format(message);
             }
             Expr::Print(format) => self.visit_format(format),
         }
     }
 
-    fn use_of_receiver(&mut self, callee: ambidex_syntax::FactId, receiver: &Part) -> Use {
+    fn use_of_receiver(&mut self, callee: ambidex_syntax::FactId, receiver: &Part) -> Taken {
         // If the callee is at fault, lowering the call reports it.
         let Ok(References { depth, is_mutable }) = self
             .lowering
             .callee(callee)
             .and_then(|callee| self.lowering.receiver_of(callee))
         else {
-            return Use::Mutable;
+            return Taken::Mutable;
         };
-        let references = usize::from(matches!(self.lowering.form(&receiver.place), Form::Ref));
+        let references = usize::from(matches!(
+            self.lowering.outline(&receiver.place),
+            Outline::Ref
+        ));
         if references < depth {
-            Use::of_borrow(is_mutable)
+            Taken::of_borrow(is_mutable)
         } else {
-            Use::ByValue
+            Taken::ByValue
         }
     }
 
     fn visit_stmt(&mut self, stmt: &Stmt) {
         match stmt {
-            Stmt::Expr(expr) => self.visit(expr, Use::ByValue),
+            Stmt::Expr(expr) => self.visit(expr, Taken::ByValue),
             Stmt::Let {
                 pat,
                 value,
@@ -335,7 +341,7 @@ impl Search<'_> {
             } => {
                 value
                     .iter()
-                    .for_each(|value| self.visit(value, Use::of_patterns([pat].into_iter())));
+                    .for_each(|value| self.visit(value, Taken::of_patterns([pat].into_iter())));
                 self.visit_all(otherwise.as_deref());
             }
         }
@@ -344,7 +350,7 @@ impl Search<'_> {
     fn visit_assignee(&mut self, assignee: &Assignee) {
         match assignee {
             Assignee::Ignore => {}
-            Assignee::Place(place) => self.visit(place, Use::Mutable),
+            Assignee::Place(place) => self.visit(place, Taken::Mutable),
             Assignee::Parts(parts) => parts.iter().for_each(|part| self.visit_assignee(part)),
         }
     }
@@ -352,7 +358,7 @@ impl Search<'_> {
     fn visit_format(&mut self, format: &Format) {
         if let Format::Formatter(_, args) = format {
             args.iter()
-                .for_each(|arg| self.visit(&arg.expr, Use::Shared));
+                .for_each(|arg| self.visit(&arg.expr, Taken::Shared));
         }
     }
 }

@@ -4,8 +4,8 @@ use super::{capture::Captured, functions::Instance};
 use crate::{
     Derive, Lowered, Lowering, Style,
     storage::{
-        place::{Form, Place},
-        value::{Kind, Value},
+        place::{Outline, Place},
+        value::{RecordKind, Value},
     },
 };
 use ambidex_syntax::Closure;
@@ -65,17 +65,18 @@ impl Lowering {
             captured: all_captured.into(),
             made: self.locals.reassignments(),
         };
-        Ok(Value::Record(Kind::Closure(code), fields.into()))
+        Ok(Value::Record(RecordKind::Closure(code), fields.into()))
     }
 
     /// A closure without `move` still takes a value that it changes and then consumes, but lowering
     /// gives it a reference. The two differ if the variable is then given a new value, which this
     /// records.
     pub(crate) fn note_reassignment(&mut self, variable: &Place) {
-        let is_moved = match self.form(variable) {
-            Form::Record(Kind::Range { .. } | Kind::Indexed { .. } | Kind::Stream { .. }, _) => {
-                true
-            }
+        let is_moved = match self.outline(variable) {
+            Outline::Record(
+                RecordKind::Range { .. } | RecordKind::Indexed { .. } | RecordKind::Stream { .. },
+                _,
+            ) => true,
             form => form.info().is_some_and(|info| {
                 info.style == Style::User && !info.derives.contains(Derive::Copy)
             }),
@@ -129,9 +130,11 @@ impl Lowering {
     fn borrowed_variable(&mut self, code: &ClosureCode, field: &Place) -> Lowered<Place> {
         let reference = self.field(field, 0, REFERENCE)?;
         match self.deref(&reference)? {
-            Place::Local(local) if self.locals.is_reassigned_since(local.node, code.made) => self.fail(
-                "this closure took a variable that has been assigned since; write `move` before it",
-            ),
+            Place::Local(local) if self.locals.is_reassigned_since(local.node, code.made) => self
+                .fail(
+                    "this closure took a variable that has been assigned since; write `move` \
+                     before it",
+                ),
             variable => Ok(variable),
         }
     }

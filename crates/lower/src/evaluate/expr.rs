@@ -5,7 +5,7 @@ use crate::{
     Fact, Lowered, Lowering, Operator, Scalar, TypeInfo,
     storage::{
         place::Place,
-        value::{Kind, Value},
+        value::{RecordKind, Value},
     },
 };
 use ambidex_core::ir;
@@ -43,7 +43,7 @@ impl Lowering {
             | Expr::Field(..)
             | Expr::Index { .. } => self.place(expr, false).and_then(|place| self.read(&place)),
             Expr::Function(callee) => Ok(Value::Record(
-                Kind::Function(self.callee(*callee)?),
+                RecordKind::Function(self.callee(*callee)?),
                 [].into(),
             )),
             Expr::Bare(fact) => match self.fact(*fact) {
@@ -252,7 +252,7 @@ impl Lowering {
         let end = self.typed_like(end, &Place::Value(start.clone()))?;
         let exhausted = inclusive.then(|| Value::bool(self.ir.truth(false)));
         Ok(Value::Record(
-            Kind::Range { inclusive },
+            RecordKind::Range { inclusive },
             [start, end].into_iter().chain(exhausted).collect(),
         ))
     }

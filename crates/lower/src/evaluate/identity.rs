@@ -8,7 +8,7 @@ use crate::{
     evaluate::functions::Instance,
     storage::{
         place::Place,
-        value::{Kind, Value},
+        value::{RecordKind, Value},
     },
 };
 use ambidex_syntax::Lookup;
@@ -20,7 +20,7 @@ pub(crate) struct Depths {
 }
 
 /// What confirming a call needs to know of its callee.
-struct Method<'a> {
+struct CalledMethod<'a> {
     name: &'a str,
     /// The type of a function's `self`. An operator has none.
     this: Option<RustType>,
@@ -67,7 +67,10 @@ impl Lowering {
             .constructor_name()
             .and_then(|name| info.variant_named(name))
         {
-            Some(variant) => Ok(Value::Record(Kind::Constructor(info, variant), [].into())),
+            Some(variant) => Ok(Value::Record(
+                RecordKind::Constructor(info, variant),
+                [].into(),
+            )),
             None => self.fail(format!(
                 "`{}` is a function; give it a lower-case name",
                 function.name
@@ -96,7 +99,7 @@ impl Lowering {
                     Operator::IntoIterator => ("into_iter", Some("IntoIterator")),
                     op => (op.method(), None),
                 };
-                Method {
+                CalledMethod {
                     name,
                     this: None,
                     is_library: true,
@@ -108,7 +111,7 @@ impl Lowering {
             Callee::Function(function) => {
                 instance = self.instance(function)?;
                 let in_impl = instance.in_impl.as_ref();
-                Method {
+                CalledMethod {
                     name: &instance.syntax.name,
                     this: Some(instance.self_type()),
                     is_library: instance.is_library(),
@@ -142,7 +145,7 @@ impl Lowering {
 
     fn confirm_on_concrete(
         &mut self,
-        method: &Method<'_>,
+        method: &CalledMethod<'_>,
         lookup: &Lookup,
         receiver: &Place,
     ) -> Lowered<()> {
@@ -160,7 +163,7 @@ impl Lowering {
                  its `impl` `#[portable]`"
             ));
         }
-        let info = self.form(receiver).info();
+        let info = self.outline(receiver).info();
         if let Some((own, this)) = method.in_impl.zip(method.this)
             && own.hidden_by.iter().any(|&other| this.fits(other))
         {
@@ -189,7 +192,7 @@ impl Lowering {
         }
     }
 
-    fn confirm_on_parameter(&mut self, method: &Method<'_>, lookup: &Lookup) -> Lowered<()> {
+    fn confirm_on_parameter(&mut self, method: &CalledMethod<'_>, lookup: &Lookup) -> Lowered<()> {
         let name = method.name;
         // Two bounds with one method are an error in Rust, so the trait itself among them settles
         // it.

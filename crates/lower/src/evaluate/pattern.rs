@@ -4,7 +4,7 @@ use crate::{
     Lowered, Lowering, Scalar,
     evaluate::control::Exit,
     storage::{
-        place::{Form, Place},
+        place::{Outline, Place},
         value::Value,
     },
     unreachable,
@@ -14,7 +14,7 @@ use ambidex_syntax::{BindMode, Comparison, Expr, Pat, Sequence, VarId, Variant};
 
 const LOWER_CASE_CONST: &str = "this names a const; give consts upper-case names";
 
-struct Binding<'a> {
+struct BoundVariable<'a> {
     var: VarId,
     name: &'a str,
     mutable: bool,
@@ -27,7 +27,7 @@ struct Matcher<'a> {
     otherwise: Option<Exit>,
     /// Tests that need no branch yet. One branch for a whole pattern keeps the IR small.
     pending: Option<ir::Value>,
-    bindings: Vec<Binding<'a>>,
+    bindings: Vec<BoundVariable<'a>>,
 }
 
 impl Lowering {
@@ -57,7 +57,7 @@ impl Lowering {
         self.bind_all(bindings)
     }
 
-    fn bind_all(&mut self, bindings: Vec<Binding<'_>>) -> Lowered<()> {
+    fn bind_all(&mut self, bindings: Vec<BoundVariable<'_>>) -> Lowered<()> {
         for binding in bindings {
             let value = self.bound_value(&binding)?;
             let place = if binding.mutable {
@@ -70,7 +70,7 @@ impl Lowering {
         Ok(())
     }
 
-    fn bound_value(&mut self, binding: &Binding<'_>) -> Lowered<Value> {
+    fn bound_value(&mut self, binding: &BoundVariable<'_>) -> Lowered<Value> {
         if binding.by_reference {
             self.borrow(binding.place.clone(), false)
         } else {
@@ -84,7 +84,7 @@ impl Lowering {
         place: Place,
         by_reference: bool,
         otherwise: Option<Exit>,
-    ) -> Lowered<Vec<Binding<'a>>> {
+    ) -> Lowered<Vec<BoundVariable<'a>>> {
         let mut matcher = Matcher {
             otherwise,
             pending: None,
@@ -102,7 +102,7 @@ impl Lowering {
         place: &Place,
         by_reference: bool,
         otherwise: Option<impl FnOnce(&mut Self) -> Lowered<Value>>,
-    ) -> Lowered<Vec<Binding<'a>>> {
+    ) -> Lowered<Vec<BoundVariable<'a>>> {
         let mut bindings = Vec::new();
         let values = self.block(|this, done| {
             for (index, pat) in pats.iter().enumerate() {
@@ -181,7 +181,7 @@ impl Lowering {
         {
             let mutable = *mode == BindMode::Mutable;
             let explicit = matches!(mode, BindMode::Ref | BindMode::RefMut);
-            matcher.bindings.push(Binding {
+            matcher.bindings.push(BoundVariable {
                 var: *var,
                 name,
                 mutable,
@@ -193,7 +193,7 @@ impl Lowering {
                 .try_for_each(|sub| self.walk(matcher, sub, place.clone(), by_reference));
         }
         // A reference in a payload is valid only once the variant is known.
-        if let Form::Ref = self.form(&place) {
+        if let Outline::Ref = self.outline(&place) {
             self.flush(matcher)?;
         }
         match pat {
@@ -255,14 +255,14 @@ impl Lowering {
         place: &Place,
         variant: Option<&Variant>,
     ) -> Lowered<(usize, usize)> {
-        match (self.form(place), variant) {
-            (Form::Enum(info), Some(variant)) => {
+        match (self.outline(place), variant) {
+            (Outline::Enum(info), Some(variant)) => {
                 let variant = self.variant(&info, variant)?;
                 self.test(matcher, |this| this.is_variant(place, &info, variant))?;
                 Ok((variant, info.variants[variant].fields.len()))
             }
-            (Form::Record(_, fields), _) => Ok((0, fields)),
-            (Form::Unset, _) => self.flush(matcher).and_then(|()| unreachable()),
+            (Outline::Record(_, fields), _) => Ok((0, fields)),
+            (Outline::Unset, _) => self.flush(matcher).and_then(|()| unreachable()),
             _ => self.fail(LOWER_CASE_CONST),
         }
     }
@@ -349,15 +349,15 @@ impl Lowering {
                 let holds = self.leaf(pat, place)?;
                 Ok(self.ir.binary(BinOp::Or, any, holds))
             }),
-            Pat::Positional(variant, parts) => match (self.form(place), variant) {
-                (Form::Enum(info), Some(variant)) => {
+            Pat::Positional(variant, parts) => match (self.outline(place), variant) {
+                (Outline::Enum(info), Some(variant)) => {
                     let variant = self.variant(&info, variant)?;
                     self.is_variant(place, &info, variant)
                 }
-                (Form::Record(_, fields), _) if fields == 0 || parts.rest.is_some() => {
+                (Outline::Record(_, fields), _) if fields == 0 || parts.rest.is_some() => {
                     Ok(self.ir.truth(true))
                 }
-                (Form::Unset, _) => unreachable(),
+                (Outline::Unset, _) => unreachable(),
                 _ => self.fail(LOWER_CASE_CONST),
             },
             _ => unreachable!("the pattern is a leaf"),

@@ -4,7 +4,7 @@ use super::{call::Labelled, control::Exit};
 use crate::{
     Lowered, Lowering, Operator, Style,
     storage::{
-        place::{Form, Place},
+        place::{Outline, Place},
         value::Value,
     },
     unreachable,
@@ -136,7 +136,7 @@ impl Lowering {
     /// `value?`. `convert` is the `From` that an error goes through.
     pub(super) fn try_expr(&mut self, value: &Expr, convert: FactId) -> Lowered<Value> {
         let place = Place::Value(self.expr(value)?);
-        let Form::Enum(info) = self.form(&place) else {
+        let Outline::Enum(info) = self.outline(&place) else {
             return unreachable();
         };
         let Style::Fallible { success } = info.style else {

@@ -5,8 +5,8 @@ use crate::{
     Derive, Lowered, Lowering, Scalar, Shown, Style, TypeInfo,
     message::shown::Piece,
     storage::{
-        place::{Form, Place},
-        value::{Kind, Value, ir_type},
+        place::{Outline, Place},
+        value::{RecordKind, Value, ir_type},
     },
 };
 use ambidex_core::ir::{self, MAX_SITE_VALUES, Message, Stmt};
@@ -162,7 +162,7 @@ impl Lowering {
             let place = self
                 .place(&arg.expr, false)
                 .and_then(|place| self.peel(place))?;
-            if let Some(info) = self.form(&place).info().filter(|info| {
+            if let Some(info) = self.outline(&place).info().filter(|info| {
                 !arg.debug
                     && !matches!(
                         info.style,
@@ -204,7 +204,7 @@ impl Lowering {
 
     fn template(&mut self, place: &Place, holes: &mut Holes) -> Lowered<Template> {
         let place = &self.peel(place.clone())?;
-        let form = self.form(place);
+        let form = self.outline(place);
         if let Some(info) = form
             .info()
             .filter(|info| !info.derives.contains(Derive::Debug))
@@ -215,7 +215,7 @@ impl Lowering {
             ));
         }
         let len = match &form {
-            Form::Array(_) | Form::Slice => self.len(place).map(|len| self.ir.known(len))?,
+            Outline::Array(_) | Outline::Slice => self.len(place).map(|len| self.ir.known(len))?,
             _ => Some(1),
         };
         let Some(len) = len else {
@@ -229,19 +229,21 @@ impl Lowering {
             )));
         }
         Ok(match form {
-            Form::Scalar(scalar) => Template::Scalar(
+            Outline::Scalar(scalar) => Template::Scalar(
                 scalar,
                 holes.add(self.read(place).and_then(|value| self.raw(value))?),
             ),
-            Form::Record(Kind::Text(text), _) => Template::Fixed(Piece::Text(text.to_string())),
-            Form::Record(Kind::Tuple, count) => {
+            Outline::Record(RecordKind::Text(text), _) => {
+                Template::Fixed(Piece::Text(text.to_string()))
+            }
+            Outline::Record(RecordKind::Tuple, count) => {
                 Template::Tuple(self.field_templates(place, 0, count, holes)?)
             }
-            Form::Record(Kind::Struct(info), count) => {
+            Outline::Record(RecordKind::Struct(info), count) => {
                 Template::Struct(info, self.field_templates(place, 0, count, holes)?)
             }
-            Form::Enum(info) => self.enum_template(place, info, holes)?,
-            Form::Array(_) | Form::Slice => {
+            Outline::Enum(info) => self.enum_template(place, info, holes)?,
+            Outline::Array(_) | Outline::Slice => {
                 let elements = (0..len).map(|index| {
                     let index = self.ir.index(index);
                     self.element(place, index)
@@ -249,7 +251,7 @@ impl Lowering {
                 });
                 Template::List(elements.collect::<Lowered<_>>()?)
             }
-            Form::Unset => Template::Fixed(Piece::Omitted),
+            Outline::Unset => Template::Fixed(Piece::Omitted),
             _ => holes.omit("only numbers, text, tuples, arrays, structs and enums can be".into()),
         })
     }

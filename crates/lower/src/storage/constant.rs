@@ -5,8 +5,8 @@ use crate::{
     description::layout::Parts,
     storage::{
         memory::MemoryPlace,
-        place::{Form, Place},
-        value::{Kind, Value, ir_type},
+        place::{Outline, Place},
+        value::{RecordKind, Value, ir_type},
     },
     unreachable,
 };
@@ -61,9 +61,9 @@ impl Lowering {
             return Ok(value);
         };
         let neighbour = self.peel(neighbour.clone())?;
-        match self.form(&neighbour) {
-            Form::Scalar(scalar) => self.number(number, scalar),
-            Form::Unset => unreachable(),
+        match self.outline(&neighbour) {
+            Outline::Scalar(scalar) => self.number(number, scalar),
+            Outline::Unset => unreachable(),
             _ => self.fail(format!(
                 "the literal `{}` needs a type suffix",
                 number.digits
@@ -145,8 +145,8 @@ impl Lowering {
             .iter()
             .map(|field| self.decode(&field.layout, &bytes[field.offset as usize..]));
         let fields = fields.collect::<Lowered<Vec<_>>>()?;
-        match Kind::of(info) {
-            Kind::Struct(info) => self.construct(info, variant, fields),
+        match RecordKind::of(info) {
+            RecordKind::Struct(info) => self.construct(info, variant, fields),
             kind => Ok(Value::Record(kind, fields.into())),
         }
     }
@@ -204,8 +204,8 @@ impl Lowering {
         };
         match value {
             Value::Scalar(scalar, _) => Some(Layout::scalar(*scalar)),
-            Value::Record(Kind::Tuple, fields) => record(None, fields),
-            Value::Record(Kind::Struct(info), fields) => record(Some(*info), fields),
+            Value::Record(RecordKind::Tuple, fields) => record(None, fields),
+            Value::Record(RecordKind::Struct(info), fields) => record(Some(*info), fields),
             Value::Array(elements) => Some(Layout::array(
                 self.layout_of(elements.first()?)?,
                 elements.len(),

@@ -1,10 +1,10 @@
 //! Reads and writes of locals. `locals.rs` keeps their shapes and their lives.
 
 use super::{
-    locals::{MAX_LOCAL_LEN, NodeId, Shape, Target},
+    locals::{MAX_LOCAL_LEN, NodeId, NodeShape, Referent},
     memory::MemoryPlace,
-    place::{Form, Place, Slice},
-    value::{Enum, Kind, Value, ir_type},
+    place::{Outline, Place, Slice},
+    value::{Enum, RecordKind, Value, ir_type},
 };
 use crate::{Lowered, Lowering, Scalar, TypeInfo, unreachable};
 use ambidex_core::{
@@ -51,14 +51,14 @@ impl Lowering {
         Ok(Place::Local(local))
     }
 
-    pub(crate) fn local_form(&mut self, local: LocalPlace) -> Form {
+    pub(crate) fn local_form(&mut self, local: LocalPlace) -> Outline {
         match self.locals.read(local.node) {
-            Shape::Unset => Form::Unset,
-            Shape::Scalar(scalar, _) => Form::Scalar(scalar),
-            Shape::Record(kind, fields) => Form::Record(kind, fields.len()),
-            Shape::Enum { info, .. } => Form::Enum(info),
-            Shape::Array(_, len) => Form::Array(len),
-            Shape::Ref { .. } => Form::Ref,
+            NodeShape::Unset => Outline::Unset,
+            NodeShape::Scalar(scalar, _) => Outline::Scalar(scalar),
+            NodeShape::Record(kind, fields) => Outline::Record(kind, fields.len()),
+            NodeShape::Enum { info, .. } => Outline::Enum(info),
+            NodeShape::Array(_, len) => Outline::Array(len),
+            NodeShape::Ref { .. } => Outline::Ref,
         }
     }
 
@@ -70,15 +70,17 @@ impl Lowering {
         field: usize,
     ) -> Option<LocalPlace> {
         match self.locals.read(local.node) {
-            Shape::Record(_, fields) => Some(local.with(fields[field])),
-            Shape::Enum { payloads, .. } => Some(local.with(payloads[variant].as_ref()?[field])),
+            NodeShape::Record(_, fields) => Some(local.with(fields[field])),
+            NodeShape::Enum { payloads, .. } => {
+                Some(local.with(payloads[variant].as_ref()?[field]))
+            }
             _ => None,
         }
     }
 
     /// An enum's tag, and which variants it may be.
     pub(crate) fn local_tag(&mut self, local: LocalPlace) -> Lowered<(ir::Value, Vec<bool>)> {
-        let Shape::Enum { tag, payloads, .. } = self.locals.read(local.node) else {
+        let NodeShape::Enum { tag, payloads, .. } = self.locals.read(local.node) else {
             return unreachable();
         };
         Ok((
@@ -92,7 +94,7 @@ impl Lowering {
         local: LocalPlace,
         index: ir::Value,
     ) -> Option<LocalPlace> {
-        let Shape::Array(node, len) = *self.locals.shape(local.node) else {
+        let NodeShape::Array(node, len) = *self.locals.shape(local.node) else {
             // It may become an array later in the loop, which then has to be lowered again.
             self.locals.read(local.node);
             return None;
@@ -106,7 +108,7 @@ impl Lowering {
 
     pub(crate) fn read_local_scalar(&mut self, local: LocalPlace) -> Value {
         match self.locals.read(local.node) {
-            Shape::Scalar(scalar, memory) => {
+            NodeShape::Scalar(scalar, memory) => {
                 Value::Scalar(scalar, self.ir.load(access(scalar, memory, local)))
             }
             _ => Value::Unset,
@@ -130,25 +132,25 @@ impl Lowering {
     }
 
     fn follow(&mut self, local: LocalPlace, copies: bool) -> Lowered<Place> {
-        let Shape::Ref { tag, targets } = self.locals.read(local.node) else {
+        let NodeShape::Ref { tag, targets } = self.locals.read(local.node) else {
             return unreachable();
         };
         let mut options = Vec::new();
         for target in targets.iter() {
             options.push(match target.clone() {
-                Target::Value { node, .. } if copies => {
+                Referent::Value { node, .. } if copies => {
                     Place::Value(self.read(&Place::Local(local.with(node)))?)
                 }
-                Target::Value { node, .. } => Place::Local(local.with(node)),
-                Target::Local { node, index } => Place::Local(LocalPlace {
+                Referent::Value { node, .. } => Place::Local(local.with(node)),
+                Referent::Local { node, index } => Place::Local(LocalPlace {
                     node,
                     index: self.read_raw(local.with(index))?,
                 }),
-                Target::Memory { place, index } => Place::Memory(MemoryPlace {
+                Referent::Memory { place, index } => Place::Memory(MemoryPlace {
                     index: self.read_raw(local.with(index))?,
                     ..place
                 }),
-                Target::Slice { array, start, len } => Place::Slice(Slice {
+                Referent::Slice { array, start, len } => Place::Slice(Slice {
                     array: Rc::new(self.follow(local.with(array), copies)?),
                     start: self.read_raw(local.with(start))?,
                     len: self.read_raw(local.with(len))?,
@@ -168,23 +170,23 @@ impl Lowering {
         if matches!(value, Value::Unset) {
             return Ok(());
         }
-        if matches!(*self.locals.shape(local.node), Shape::Unset) {
+        if matches!(*self.locals.shape(local.node), NodeShape::Unset) {
             let shape = self.shape_for(local.node, &value)?;
             self.locals.grow(local.node, shape, None);
         }
         match (self.locals.shape(local.node).clone(), value) {
-            (Shape::Scalar(scalar, memory), Value::Scalar(given, value)) if scalar == given => {
+            (NodeShape::Scalar(scalar, memory), Value::Scalar(given, value)) if scalar == given => {
                 self.ir
                     .push(Stmt::Store(access(scalar, memory, local), value));
                 Ok(())
             }
-            (Shape::Record(kind, nodes), Value::Record(given, fields))
+            (NodeShape::Record(kind, nodes), Value::Record(given, fields))
                 if kind.same(&given) && nodes.len() == fields.len() =>
             {
                 self.write_fields(local, &nodes, &fields)
             }
             (
-                Shape::Enum {
+                NodeShape::Enum {
                     info,
                     tag,
                     payloads,
@@ -194,11 +196,11 @@ impl Lowering {
                 self.write_enum(local, info, tag, payloads.to_vec(), &value)
             }
             (
-                Shape::Array(_, len),
+                NodeShape::Array(_, len),
                 value @ (Value::Array(_) | Value::Repeat(..) | Value::Frozen(..)),
             ) => self.write_elements(&Place::Local(local), len, value),
-            (Shape::Ref { .. }, Value::Ref(place)) => self.write_ref(local, &place),
-            (Shape::Record(Kind::Text(_), _), _) => {
+            (NodeShape::Ref { .. }, Value::Ref(place)) => self.write_ref(local, &place),
+            (NodeShape::Record(RecordKind::Text(_), _), _) => {
                 self.fail("a string cannot be chosen at run time; print in each branch instead")
             }
             _ => self.fail(MIXED),
@@ -206,19 +208,19 @@ impl Lowering {
     }
 
     /// The shape that a node takes from the first value that is written to it.
-    fn shape_for(&mut self, node: NodeId, value: &Value) -> Lowered<Shape> {
+    fn shape_for(&mut self, node: NodeId, value: &Value) -> Lowered<NodeShape> {
         let locals = &mut self.locals;
         Ok(match value {
             Value::Scalar(scalar, _) => locals.scalar_shape(node, *scalar, &mut self.ir.function),
             Value::Record(kind, fields) => {
-                Shape::Record(kind.clone(), locals.children(node, fields.len()))
+                NodeShape::Record(kind.clone(), locals.children(node, fields.len()))
             }
-            Value::Enum(Enum { info, payloads, .. }) => Shape::Enum {
+            Value::Enum(Enum { info, payloads, .. }) => NodeShape::Enum {
                 info: *info,
                 tag: locals.child(node),
                 payloads: vec![None; payloads.len()].into(),
             },
-            Value::Ref(_) => Shape::Ref {
+            Value::Ref(_) => NodeShape::Ref {
                 tag: locals.child(node),
                 targets: [].into(),
             },
@@ -269,7 +271,7 @@ impl Lowering {
                 payloads[variant] = Some(nodes.clone());
                 self.locals.grow(
                     local.node,
-                    Shape::Enum {
+                    NodeShape::Enum {
                         info,
                         tag,
                         payloads: payloads.as_slice().into(),
@@ -285,7 +287,7 @@ impl Lowering {
 
     fn write_ref(&mut self, local: LocalPlace, place: &Place) -> Lowered<()> {
         let which = self.write_target(local, place)?;
-        let Shape::Ref { tag, .. } = *self.locals.shape(local.node) else {
+        let NodeShape::Ref { tag, .. } = *self.locals.shape(local.node) else {
             unreachable!("the local holds a reference")
         };
         self.write_local(local.with(tag), Value::Scalar(Scalar::U32, which))
@@ -307,14 +309,14 @@ impl Lowering {
         }
         let (which, target) = self.locals.target_for(local.node, place);
         match (target, place) {
-            (Target::Value { node, .. }, Place::Value(value)) => {
+            (Referent::Value { node, .. }, Place::Value(value)) => {
                 self.write_local(local.with(node), value.clone())?
             }
-            (Target::Local { index, .. }, Place::Local(LocalPlace { index: value, .. }))
-            | (Target::Memory { index, .. }, Place::Memory(MemoryPlace { index: value, .. })) => {
+            (Referent::Local { index, .. }, Place::Local(LocalPlace { index: value, .. }))
+            | (Referent::Memory { index, .. }, Place::Memory(MemoryPlace { index: value, .. })) => {
                 self.write_local(local.with(index), Value::usize(*value))?;
             }
-            (Target::Slice { array, start, len }, Place::Slice(slice)) => {
+            (Referent::Slice { array, start, len }, Place::Slice(slice)) => {
                 self.write_local(local.with(array), Value::Ref(slice.array.clone()))?;
                 self.write_fields(
                     local,

@@ -12,7 +12,7 @@
 use super::{
     memory::MemoryPlace,
     place::Place,
-    value::{Kind, ir_type},
+    value::{RecordKind, ir_type},
 };
 use crate::{Scalar, TypeInfo};
 use ambidex_core::ir::{self, MemoryData, MemoryKind};
@@ -33,14 +33,14 @@ struct Node {
     /// The product of the lengths of the arrays that it is in.
     copies: u64,
     last_read: u64,
-    shape: Shape,
+    shape: NodeShape,
 }
 
 #[derive(Clone)]
-pub(super) enum Shape {
+pub(super) enum NodeShape {
     Unset,
     Scalar(Scalar, ir::Memory),
-    Record(Kind, Rc<[NodeId]>),
+    Record(RecordKind, Rc<[NodeId]>),
     Enum {
         info: TypeInfo,
         tag: NodeId,
@@ -49,13 +49,13 @@ pub(super) enum Shape {
     Array(NodeId, u64),
     Ref {
         tag: NodeId,
-        targets: Rc<[Target]>,
+        targets: Rc<[Referent]>,
     },
 }
 
 /// Somewhere that a reference may lead. Its run-time parts are nodes.
 #[derive(Clone)]
-pub(super) enum Target {
+pub(super) enum Referent {
     /// What is immutable can be held by value. One slice may be arrays of several lengths.
     Value {
         node: NodeId,
@@ -153,7 +153,7 @@ impl Locals {
             root,
             copies,
             last_read: 0,
-            shape: Shape::Unset,
+            shape: NodeShape::Unset,
         });
         NodeId(self.nodes.len() - 1)
     }
@@ -167,14 +167,14 @@ impl Locals {
         (0..count).map(|_| self.child(parent)).collect()
     }
 
-    pub(super) fn read(&mut self, node: NodeId) -> Shape {
+    pub(super) fn read(&mut self, node: NodeId) -> NodeShape {
         self.nodes[node.0].last_read = self.clock;
         self.nodes[node.0].shape.clone()
     }
 
     /// `target` is the local that a new reference leads to. One made inside a loop is gone by the
     /// next turn, so reads early in that loop need not know of it.
-    pub(super) fn grow(&mut self, id: NodeId, shape: Shape, target: Option<RootId>) {
+    pub(super) fn grow(&mut self, id: NodeId, shape: NodeShape, target: Option<RootId>) {
         let node = &mut self.nodes[id.0];
         node.shape = shape;
         let newest = target.map_or(node.root, |target| target.max(node.root));
@@ -211,9 +211,9 @@ impl Locals {
         let sum =
             |fields: &Rc<[NodeId]>| fields.iter().map(|&field| self.weight(field)).sum::<u64>();
         match &self.nodes[node.0].shape {
-            Shape::Record(_, fields) => sum(fields),
-            Shape::Enum { payloads, .. } => 1 + payloads.iter().flatten().map(sum).sum::<u64>(),
-            Shape::Array(element, len) => len * self.weight(*element).max(1),
+            NodeShape::Record(_, fields) => sum(fields),
+            NodeShape::Enum { payloads, .. } => 1 + payloads.iter().flatten().map(sum).sum::<u64>(),
+            NodeShape::Array(element, len) => len * self.weight(*element).max(1),
             _ => 1,
         }
     }
@@ -233,7 +233,7 @@ impl Locals {
     }
 
     /// Unlike `read`, this never makes a loop stale.
-    pub(super) fn shape(&self, node: NodeId) -> &Shape {
+    pub(super) fn shape(&self, node: NodeId) -> &NodeShape {
         &self.nodes[node.0].shape
     }
 
@@ -243,7 +243,7 @@ impl Locals {
         node: NodeId,
         scalar: Scalar,
         function: &mut ir::Function,
-    ) -> Shape {
+    ) -> NodeShape {
         let Node { root, copies, .. } = self.nodes[node.0];
         let root = &mut self.roots[root.0];
         let memory = function.memories.push(MemoryData {
@@ -254,28 +254,30 @@ impl Locals {
             },
         });
         root.memories.push(memory);
-        Shape::Scalar(scalar, memory)
+        NodeShape::Scalar(scalar, memory)
     }
 
     /// `None` if it would be past [`MAX_LOCAL_LEN`].
-    pub(super) fn array_shape(&mut self, node: NodeId, len: u64) -> Option<Shape> {
+    pub(super) fn array_shape(&mut self, node: NodeId, len: u64) -> Option<NodeShape> {
         let Node { root, copies, .. } = self.nodes[node.0];
         let copies = copies
             .checked_mul(len)
             .filter(|&copies| copies <= MAX_LOCAL_LEN)?;
-        Some(Shape::Array(self.node(root, copies), len))
+        Some(NodeShape::Array(self.node(root, copies), len))
     }
 
     /// The target of a reference that leads to `place`, and its index. It is added if it is new.
-    pub(super) fn target_for(&mut self, node: NodeId, place: &Place) -> (usize, Target) {
-        let Shape::Ref { tag, targets } = self.nodes[node.0].shape.clone() else {
+    pub(super) fn target_for(&mut self, node: NodeId, place: &Place) -> (usize, Referent) {
+        let NodeShape::Ref { tag, targets } = self.nodes[node.0].shape.clone() else {
             unreachable!("the local holds a reference")
         };
         let found = targets.iter().position(|target| match (target, place) {
-            (Target::Value { len, .. }, Place::Value(value)) => *len == value.array_len(),
-            (Target::Slice { .. }, Place::Slice(_)) => true,
-            (Target::Local { node, .. }, Place::Local(local)) => *node == local.node,
-            (Target::Memory { place, .. }, Place::Memory(other)) => place.same_but_for_index(other),
+            (Referent::Value { len, .. }, Place::Value(value)) => *len == value.array_len(),
+            (Referent::Slice { .. }, Place::Slice(_)) => true,
+            (Referent::Local { node, .. }, Place::Local(local)) => *node == local.node,
+            (Referent::Memory { place, .. }, Place::Memory(other)) => {
+                place.same_but_for_index(other)
+            }
             _ => false,
         });
         if let Some(which) = found {
@@ -291,21 +293,21 @@ impl Locals {
                 self.roots[holder.0].holds.push(root);
                 self.outlive(root, self.roots[holder.0].level);
                 held = Some(root);
-                Target::Local {
+                Referent::Local {
                     node: local.node,
                     index: first,
                 }
             }
-            Place::Memory(place) => Target::Memory {
+            Place::Memory(place) => Referent::Memory {
                 place: place.clone(),
                 index: first,
             },
-            Place::Slice(_) => Target::Slice {
+            Place::Slice(_) => Referent::Slice {
                 array: first,
                 start: self.child(node),
                 len: self.child(node),
             },
-            Place::Value(value) => Target::Value {
+            Place::Value(value) => Referent::Value {
                 node: first,
                 len: value.array_len(),
             },
@@ -314,7 +316,7 @@ impl Locals {
         let grown = targets.iter().cloned().chain([target.clone()]).collect();
         self.grow(
             node,
-            Shape::Ref {
+            NodeShape::Ref {
                 tag,
                 targets: grown,
             },

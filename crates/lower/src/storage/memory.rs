@@ -4,8 +4,8 @@ use crate::{
     Emitter, Layout, Lowered, Scalar,
     description::layout::{Field, Parts, WIDEST},
     storage::{
-        place::Form,
-        value::{Kind, Value, ir_type},
+        place::Outline,
+        value::{RecordKind, Value, ir_type},
     },
 };
 use ambidex_core::ir::{self, Access, BinOp, Builtin, Cmp, Conversion, MemoryKind, Stmt, Stored};
@@ -38,12 +38,12 @@ impl MemoryPlace {
             .find(|piece| u64::from(piece.bytes()) == self.grain && piece.bytes() < scalar.bytes())
     }
 
-    pub fn form(&self) -> Form {
+    pub fn outline(&self) -> Outline {
         match &self.layout.parts {
-            Parts::Scalar(scalar) => Form::Scalar(*scalar),
-            Parts::Array(_, len) => Form::Array(*len),
-            Parts::Record(info, fields) => Form::Record(Kind::of(*info), fields.len()),
-            Parts::Enum(info, _) | Parts::Discriminant(info, ..) => Form::Enum(*info),
+            Parts::Scalar(scalar) => Outline::Scalar(*scalar),
+            Parts::Array(_, len) => Outline::Array(*len),
+            Parts::Record(info, fields) => Outline::Record(RecordKind::of(*info), fields.len()),
+            Parts::Enum(info, _) | Parts::Discriminant(info, ..) => Outline::Enum(*info),
         }
     }
 

@@ -5,7 +5,7 @@ use crate::{
     storage::{
         local::LocalPlace,
         memory::MemoryPlace,
-        value::{Enum, Kind, Value},
+        value::{Enum, RecordKind, Value},
     },
     unreachable,
 };
@@ -34,21 +34,21 @@ pub(crate) struct Slice {
 }
 
 /// The outermost structure of what a place holds.
-pub(crate) enum Form {
+pub(crate) enum Outline {
     Unset,
     Scalar(Scalar),
     /// With its number of fields.
-    Record(Kind, usize),
+    Record(RecordKind, usize),
     Enum(TypeInfo),
     Array(u64),
     Slice,
     Ref,
 }
 
-impl Form {
+impl Outline {
     pub fn info(&self) -> Option<TypeInfo> {
         match self {
-            Form::Record(Kind::Struct(info), _) | Form::Enum(info) => Some(*info),
+            Outline::Record(RecordKind::Struct(info), _) | Outline::Enum(info) => Some(*info),
             _ => None,
         }
     }
@@ -57,26 +57,28 @@ impl Form {
 const UNSET: Place = Place::Value(Value::Unset);
 
 impl Lowering {
-    pub(crate) fn form(&mut self, place: &Place) -> Form {
+    pub(crate) fn outline(&mut self, place: &Place) -> Outline {
         match place {
-            Place::Value(Value::Unset | Value::Literal(_)) => Form::Unset,
-            Place::Value(Value::Scalar(scalar, _)) => Form::Scalar(*scalar),
-            Place::Value(Value::Record(kind, fields)) => Form::Record(kind.clone(), fields.len()),
-            Place::Value(Value::Enum(value)) => Form::Enum(value.info),
-            Place::Value(Value::Array(elements)) => Form::Array(elements.len() as u64),
-            Place::Value(Value::Repeat(_, len) | Value::Frozen(_, len)) => Form::Array(*len),
-            Place::Value(Value::Ref(_)) => Form::Ref,
+            Place::Value(Value::Unset | Value::Literal(_)) => Outline::Unset,
+            Place::Value(Value::Scalar(scalar, _)) => Outline::Scalar(*scalar),
+            Place::Value(Value::Record(kind, fields)) => {
+                Outline::Record(kind.clone(), fields.len())
+            }
+            Place::Value(Value::Enum(value)) => Outline::Enum(value.info),
+            Place::Value(Value::Array(elements)) => Outline::Array(elements.len() as u64),
+            Place::Value(Value::Repeat(_, len) | Value::Frozen(_, len)) => Outline::Array(*len),
+            Place::Value(Value::Ref(_)) => Outline::Ref,
             Place::Local(local) => self.local_form(*local),
-            Place::Memory(place) => place.form(),
-            Place::Slice(_) => Form::Slice,
+            Place::Memory(place) => place.outline(),
+            Place::Slice(_) => Outline::Slice,
             Place::Either(_, options) => {
-                let forms: Vec<_> = options.iter().map(|option| self.form(option)).collect();
+                let forms: Vec<_> = options.iter().map(|option| self.outline(option)).collect();
                 // Arrays of several lengths can only be one slice.
                 let merged = forms.into_iter().reduce(|a, b| match (a, b) {
-                    (Form::Array(n), Form::Array(m)) if n != m => Form::Slice,
-                    (Form::Unset, form) | (_, form @ Form::Slice) | (form, _) => form,
+                    (Outline::Array(n), Outline::Array(m)) if n != m => Outline::Slice,
+                    (Outline::Unset, form) | (_, form @ Outline::Slice) | (form, _) => form,
                 });
-                merged.unwrap_or(Form::Unset)
+                merged.unwrap_or(Outline::Unset)
             }
         }
     }
@@ -204,8 +206,8 @@ impl Lowering {
     }
 
     pub(crate) fn len(&mut self, place: &Place) -> Lowered<ir::Value> {
-        match (self.form(place), place) {
-            (Form::Array(len), _) => Ok(self.ir.index(len)),
+        match (self.outline(place), place) {
+            (Outline::Array(len), _) => Ok(self.ir.index(len)),
             (_, Place::Slice(slice)) => Ok(slice.len),
             (_, Place::Either(tag, options)) => {
                 let len = self.switch(*tag, options.len(), |this, option| {
@@ -213,7 +215,7 @@ impl Lowering {
                 })?;
                 self.raw(len)
             }
-            (Form::Unset, _) => unreachable(),
+            (Outline::Unset, _) => unreachable(),
             _ => self.fail("only arrays and slices have a length in a kernel"),
         }
     }
@@ -253,17 +255,19 @@ impl Lowering {
                 this.read(&options[option])
             });
         }
-        match (self.form(place), place) {
-            (Form::Scalar(_), Place::Local(local)) => Ok(self.read_local_scalar(*local)),
-            (Form::Scalar(scalar), Place::Memory(place)) => self.ir.load_scalar(place, scalar),
-            (Form::Ref, Place::Local(local)) => self.read_local_ref(*local).map(Value::reference),
-            (Form::Record(kind, fields), _) => {
-                if let Kind::Struct(info) = &kind {
+        match (self.outline(place), place) {
+            (Outline::Scalar(_), Place::Local(local)) => Ok(self.read_local_scalar(*local)),
+            (Outline::Scalar(scalar), Place::Memory(place)) => self.ir.load_scalar(place, scalar),
+            (Outline::Ref, Place::Local(local)) => {
+                self.read_local_ref(*local).map(Value::reference)
+            }
+            (Outline::Record(kind, fields), _) => {
+                if let RecordKind::Struct(info) = &kind {
                     self.admit(info)?;
                 }
                 Ok(Value::Record(kind, self.read_fields(place, 0, fields)?))
             }
-            (Form::Enum(info), _) => {
+            (Outline::Enum(info), _) => {
                 self.admit(&info)?;
                 let (tag, possible) = self.read_tag(place, &info)?;
                 let payloads = possible.iter().enumerate().map(|(variant, &possible)| {
@@ -279,8 +283,8 @@ impl Lowering {
                     payloads: payloads.collect::<Lowered<_>>()?,
                 }))
             }
-            (Form::Array(len), _) => self.read_array(place, len),
-            (Form::Unset, _) => Ok(Value::Unset),
+            (Outline::Array(len), _) => self.read_array(place, len),
+            (Outline::Unset, _) => Ok(Value::Unset),
             _ => self.fail("a slice cannot be used by value"),
         }
     }
@@ -352,8 +356,8 @@ impl Lowering {
                 })
             }
             (Place::Value(Value::Unset), _) => unreachable(),
-            (_, value) => match (self.form(&Place::Value(value.clone())), place) {
-                (Form::Array(len), Place::Memory(_) | Place::Slice(_)) => {
+            (_, value) => match (self.outline(&Place::Value(value.clone())), place) {
+                (Outline::Array(len), Place::Memory(_) | Place::Slice(_)) => {
                     self.write_elements(place, len, value)
                 }
                 _ => self.fail("this cannot be assigned to in a kernel"),
@@ -416,14 +420,14 @@ impl Lowering {
     /// Follows every reference, and says how many there were.
     pub(crate) fn peel_counting(&mut self, mut place: Place) -> Lowered<(Place, usize)> {
         let mut depth = 0;
-        while let Form::Ref = self.form(&place) {
+        while let Outline::Ref = self.outline(&place) {
             place = self.deref(&place)?;
             depth += 1;
         }
         if let Place::Either(_, options) = &place
             && options
                 .iter()
-                .any(|option| matches!(self.form(option), Form::Ref))
+                .any(|option| matches!(self.outline(option), Outline::Ref))
         {
             return self.fail(
                 "references of different depths meet here; write `&**r` where Rust inserts it",
@@ -483,7 +487,7 @@ impl Lowering {
                 let depth = ty.references().depth;
                 let name = ty.referent();
                 let target = self.pointee(value.clone())?;
-                if let Some(info) = self.form(&target).info()
+                if let Some(info) = self.outline(&target).info()
                     && info.style == Style::User
                     && depth > 0
                     && info.ty.spelling().without_arguments() != name.without_arguments()

@@ -15,7 +15,7 @@ pub(crate) enum Value {
     Scalar(Scalar, ir::Value),
     /// A number that takes its type from what it meets next.
     Literal(Rc<Number>),
-    Record(Kind, Rc<[Value]>),
+    Record(RecordKind, Rc<[Value]>),
     Enum(Enum),
     Array(Rc<[Value]>),
     Repeat(Rc<Value>, u64),
@@ -35,7 +35,7 @@ pub(crate) struct Enum {
 
 /// What the fields of a record mean.
 #[derive(Clone)]
-pub(crate) enum Kind {
+pub(crate) enum RecordKind {
     Tuple,
     Struct(TypeInfo),
     /// `start`, `end` and, if inclusive, whether it is exhausted. An absent bound is `()`.
@@ -63,33 +63,37 @@ pub(crate) enum Kind {
     },
 }
 
-impl Kind {
+impl RecordKind {
     /// That of a record in a layout.
     pub fn of(info: Option<TypeInfo>) -> Self {
         match info {
-            None => Kind::Tuple,
+            None => RecordKind::Tuple,
             Some(TypeInfo {
                 style: Style::Range { inclusive },
                 ..
-            }) => Kind::Range { inclusive },
-            Some(info) => Kind::Struct(info),
+            }) => RecordKind::Range { inclusive },
+            Some(info) => RecordKind::Struct(info),
         }
     }
 
     /// Whether one local can hold both.
     pub fn same(&self, other: &Self) -> bool {
         match (self, other) {
-            (Kind::Struct(a), Kind::Struct(b)) => a.definition == b.definition,
-            (Kind::Closure(a), Kind::Closure(b)) => a.same(b),
-            (Kind::Function(Callee::Function(a)), Kind::Function(Callee::Function(b))) => {
-                a.id == b.id
+            (RecordKind::Struct(a), RecordKind::Struct(b)) => a.definition == b.definition,
+            (RecordKind::Closure(a), RecordKind::Closure(b)) => a.same(b),
+            (
+                RecordKind::Function(Callee::Function(a)),
+                RecordKind::Function(Callee::Function(b)),
+            ) => a.id == b.id,
+            (
+                RecordKind::Function(Callee::Operator(a)),
+                RecordKind::Function(Callee::Operator(b)),
+            ) => a.key() == b.key(),
+            (RecordKind::Function(_), _) => false,
+            (RecordKind::Constructor(a, i), RecordKind::Constructor(b, j)) => {
+                (a.ty.id, i) == (b.ty.id, j)
             }
-            (Kind::Function(Callee::Operator(a)), Kind::Function(Callee::Operator(b))) => {
-                a.key() == b.key()
-            }
-            (Kind::Function(_), _) => false,
-            (Kind::Constructor(a, i), Kind::Constructor(b, j)) => (a.ty.id, i) == (b.ty.id, j),
-            (Kind::Text(a), Kind::Text(b)) => a == b,
+            (RecordKind::Text(a), RecordKind::Text(b)) => a == b,
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }
     }
@@ -101,7 +105,7 @@ impl Value {
     }
 
     pub fn tuple(fields: impl Into<Rc<[Value]>>) -> Self {
-        Self::Record(Kind::Tuple, fields.into())
+        Self::Record(RecordKind::Tuple, fields.into())
     }
 
     pub fn bool(value: ir::Value) -> Self {
@@ -114,7 +118,7 @@ impl Value {
 
     pub fn text(text: &str) -> Self {
         Self::reference(Place::Value(Self::Record(
-            Kind::Text(text.into()),
+            RecordKind::Text(text.into()),
             [].into(),
         )))
     }
@@ -184,7 +188,7 @@ impl Lowering {
     ) -> Lowered<Value> {
         self.admit(&info)?;
         if !info.is_enum {
-            return Ok(Value::Record(Kind::Struct(info), fields.into()));
+            return Ok(Value::Record(RecordKind::Struct(info), fields.into()));
         }
         let mut payloads = vec![None; info.variants.len()];
         payloads[variant] = Some(fields.into());

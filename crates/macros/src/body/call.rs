@@ -1,6 +1,6 @@
 //! Paths, and calls through them.
 
-use super::{Expected, Out, Walker, expr::gather};
+use super::{Expected, Translated, Walker, expr::gather};
 use crate::{
     names, namesakes, source, std_names,
     tokens::{crate_name, last, name_of, prefixed, twin_name, ungrouped},
@@ -82,7 +82,7 @@ impl Walker {
     }
 
     /// An argument, a field or the value of a `let`, where an imported function may stand.
-    pub(super) fn passed(&mut self, expr: &syn::Expr, expected: Expected) -> Out {
+    pub(super) fn passed(&mut self, expr: &syn::Expr, expected: Expected) -> Translated {
         match expr {
             syn::Expr::Path(path) if path.attrs.is_empty() => self.path(path, true),
             syn::Expr::Group(group) => self.passed(&group.expr, expected),
@@ -90,7 +90,7 @@ impl Walker {
         }
     }
 
-    pub(super) fn path(&mut self, path: &ExprPath, may_be_function: bool) -> Out {
+    pub(super) fn path(&mut self, path: &ExprPath, may_be_function: bool) -> Translated {
         if let Some(variable) = path
             .path
             .get_ident()
@@ -113,7 +113,7 @@ impl Walker {
             }
             let plain =
                 owner(&path.qself, &path.path).is_some_and(|ty| Scalar::named(&ty).is_some());
-            Out {
+            Translated {
                 plain,
                 ..this.constant(path)
             }
@@ -121,9 +121,9 @@ impl Walker {
     }
 
     /// Anything that the host can evaluate once. It is read through a callback, as it may be huge.
-    pub(super) fn constant(&mut self, expr: &impl ToTokens) -> Out {
+    pub(super) fn constant(&mut self, expr: &impl ToTokens) -> Translated {
         let (fact, witness) = self.resolved_witness(None);
-        Out {
+        Translated {
             expr: Expr::Const(fact),
             probe: quote!((*__constant(#witness, |__read| __read(&#expr)))),
             plain: false,
@@ -131,10 +131,10 @@ impl Walker {
     }
 
     /// A unit variant or struct, or a tuple one that is used as a function. Only rustc knows which.
-    fn bare_constructor(&mut self, path: &ExprPath) -> Out {
+    fn bare_constructor(&mut self, path: &ExprPath) -> Translated {
         let (fact, witness) = self.resolved_witness(None);
         let probe = quote!(__bare(#witness, #path, || #path));
-        Out {
+        Translated {
             expr: Expr::Bare(fact),
             probe,
             plain: false,
@@ -142,7 +142,7 @@ impl Walker {
     }
 
     /// A function by path. The probe uses the plain function, and ties the twin's generics to it.
-    fn function_item(&mut self, path: &ExprPath, arity: Option<usize>) -> Out {
+    fn function_item(&mut self, path: &ExprPath, arity: Option<usize>) -> Translated {
         let name = last(&path.path);
         let (fact, witness) = if names::is_operator_method(&name_of(name)) {
             self.resolved_witness(None)
@@ -167,7 +167,7 @@ impl Walker {
         let span = name.span();
         let first = crate::tokens::first_span(path);
         let star = quote_spanned!(first=> *);
-        Out {
+        Translated {
             expr: Expr::Function(fact),
             probe: quote_spanned!(span=> (#star #tied)),
             plain: false,
@@ -265,7 +265,7 @@ impl Walker {
         (exprs, probes)
     }
 
-    pub(super) fn call(&mut self, call: &syn::ExprCall) -> Out {
+    pub(super) fn call(&mut self, call: &syn::ExprCall) -> Translated {
         let mut func = &*call.func;
         while let syn::Expr::Group(group) = func {
             func = &group.expr;
@@ -318,7 +318,7 @@ impl Walker {
         let (args, probes) = self.arguments(&call.args, expected);
         let function = callable.probe;
         let probe = quote_spanned!(call.paren_token.span.join()=> #function(#(#probes),*));
-        Out {
+        Translated {
             expr: Expr::Call(Box::new(callable.expr), args),
             probe,
             plain: false,

@@ -1,7 +1,7 @@
 //! Expressions that make a struct or an enum's variant.
 
 use super::{
-    Expected, Out, Walker,
+    Expected, Translated, Walker,
     call::{owner, unqualified},
 };
 use crate::{
@@ -15,7 +15,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::{ExprPath, Member, Path, QSelf};
 
 impl Walker {
-    pub(super) fn struct_literal(&mut self, literal: &syn::ExprStruct) -> Out {
+    pub(super) fn struct_literal(&mut self, literal: &syn::ExprStruct) -> Translated {
         literal
             .fields
             .iter()
@@ -30,12 +30,15 @@ impl Walker {
             .iter()
             .map(|field| (field.member.clone(), &field.expr))
             .collect();
-        self.construct(&literal.qself, &literal.path, fields, literal.rest.as_deref(), false, |fields, base| {
+        let write = |fields: Vec<TokenStream>, base| {
             let members = literal.fields.iter().map(|field| &field.member);
             let dots = literal.dot2_token;
-            let fields = quote_spanned!(literal.brace_token.span.join()=> { #(#members: #fields,)* #dots #base });
+            let braces = literal.brace_token.span.join();
+            let fields = quote_spanned!(braces=> { #(#members: #fields,)* #dots #base });
             quote!(#path #fields)
-        })
+        };
+        let base = literal.rest.as_deref();
+        self.construct(&literal.qself, &literal.path, fields, base, false, write)
     }
 
     /// Which variant a path in a pattern or a constructor means, and the witness for an imported
@@ -54,7 +57,9 @@ impl Walker {
             return (Variant::Named(name), None);
         }
         let (fact, witness) = self.resolved_witness(None);
-        let test = quote!(__variant(#witness, |__value| match __value { &#path { .. } => true, _ => false }););
+        let test = quote! {
+            __variant(#witness, |__value| match __value { &#path { .. } => true, _ => false });
+        };
         (
             Variant::Imported {
                 name,
@@ -73,7 +78,7 @@ impl Walker {
         base: Option<&syn::Expr>,
         is_call: bool,
         write: impl FnOnce(Vec<TokenStream>, Option<TokenStream>) -> TokenStream,
-    ) -> Out {
+    ) -> Translated {
         let (ty, made) = self.resolved_witness(None);
         let (variant, imported) = self.variant(qself, path);
         let mut exprs = Vec::new();
@@ -85,7 +90,7 @@ impl Walker {
             path: path.clone(),
         };
         for (member, field) in fields {
-            let Out {
+            let Translated {
                 mut expr,
                 probe,
                 plain,
@@ -93,9 +98,11 @@ impl Walker {
             // The finished value shows each field's type, after any coercion.
             if !plain || matches!(expr, Expr::Number(..)) {
                 let (fact, witness) = self.witness();
-                taps.extend(
-                    quote!(if let #spelled { #member: __field, .. } = __remade(#made) { __tap(#witness, __field); }),
-                );
+                taps.extend(quote! {
+                    if let #spelled { #member: __field, .. } = __remade(#made) {
+                        __tap(#witness, __field);
+                    }
+                });
                 expr = Expr::Coerce(Box::new(expr), fact);
             }
             exprs.push((member_name(&member), expr));
@@ -147,7 +154,7 @@ impl Walker {
         let span = last(path).span();
         let value = write(probes, rest);
         let value = quote_spanned!(span=> __made(#made, #value));
-        Out {
+        Translated {
             expr: Expr::Construct {
                 ty,
                 variant,

@@ -1,6 +1,6 @@
 //! Blocks, branches, loops and closures.
 
-use super::{Expected, Label, Out, Walker, pattern::strict, types};
+use super::{Expected, Label, Translated, Walker, pattern::strict, types};
 use crate::tokens::{mentions, ungrouped};
 use ambidex_syntax::{
     Arm, Capture, Closure, Expr, FactId, Name, Operator, Param, Pat, Routine, Stmt,
@@ -10,13 +10,13 @@ use quote::{ToTokens, quote, quote_spanned};
 use std::rc::Rc;
 use syn::{Lifetime, ReturnType, Type};
 
-fn boxed(out: Option<Out>) -> (Option<Box<Expr>>, Option<TokenStream>) {
+fn boxed(out: Option<Translated>) -> (Option<Box<Expr>>, Option<TokenStream>) {
     out.map(|out| (Box::new(out.expr), out.probe)).unzip()
 }
 
 /// It has no value, so it does not keep a branch beside it from being plain.
-fn diverging(expr: Expr, probe: TokenStream) -> Out {
-    Out {
+fn diverging(expr: Expr, probe: TokenStream) -> Translated {
+    Translated {
         expr,
         probe,
         plain: true,
@@ -24,7 +24,7 @@ fn diverging(expr: Expr, probe: TokenStream) -> Out {
 }
 
 impl Walker {
-    pub(super) fn control(&mut self, expr: &syn::Expr, expected: Expected) -> Out {
+    pub(super) fn control(&mut self, expr: &syn::Expr, expected: Expected) -> Translated {
         use syn::Expr as E;
         let expected = expected.inward();
         match expr {
@@ -35,43 +35,93 @@ impl Walker {
                         this.block(&block.block, Expected::Nothing, TokenStream::new())
                     });
                     let probe = body.probe;
-                    Out { expr: Expr::Labelled(id, Box::new(body.expr)), probe: quote!(#label #probe), plain: false }
+                    Translated {
+                        expr: Expr::Labelled(id, Box::new(body.expr)),
+                        probe: quote!(#label #probe),
+                        plain: false,
+                    }
                 }
             },
             E::If(branch) => self.at(branch.if_token.span, |this| this.if_expr(branch, expected)),
-            E::Match(matching) => self.at(matching.match_token.span, |this| this.match_expr(matching, expected)),
-            E::Loop(syn::ExprLoop { label, loop_token, body, .. }) => {
-                let (id, Out { expr, probe, .. }) =
-                    self.labelled(label.as_ref(), true, |this| this.block(body, Expected::Nothing, TokenStream::new()));
-                Out {
-                    expr: Expr::Loop { label: id, condition: None, body: Box::new(expr) },
-                    probe: quote!(#label #loop_token #probe),
-                    plain: false,
-                }
-            }
+            E::Match(matching) => self.at(matching.match_token.span, |this| {
+                this.match_expr(matching, expected)
+            }),
+            E::Loop(looping) => self.endless_loop(looping),
             E::While(looping) => self.at(looping.while_token.span, |this| this.while_loop(looping)),
             E::ForLoop(looping) => self.at(looping.for_token.span, |this| this.for_loop(looping)),
-            E::Break(syn::ExprBreak { break_token, label, expr, .. }) => {
+            E::Break(syn::ExprBreak {
+                break_token,
+                label,
+                expr,
+                ..
+            }) => {
                 let (value, probe) = boxed(expr.as_ref().map(|value| self.expr(value)));
-                diverging(Expr::Break(self.label(label.as_ref()), value), quote!(#break_token #label #probe))
+                diverging(
+                    Expr::Break(self.label(label.as_ref()), value),
+                    quote!(#break_token #label #probe),
+                )
             }
-            E::Continue(jump) => diverging(Expr::Continue(self.label(jump.label.as_ref())), quote!(#jump)),
-            E::Return(syn::ExprReturn { return_token, expr, .. }) => {
+            E::Continue(jump) => diverging(
+                Expr::Continue(self.label(jump.label.as_ref())),
+                quote!(#jump),
+            ),
+            E::Return(syn::ExprReturn {
+                return_token, expr, ..
+            }) => {
                 self.innermost().returns_early = true;
                 let result = self.innermost().result;
-                let (value, probe) = boxed(expr.as_ref().map(|value| self.expecting(value, result)));
+                let (value, probe) =
+                    boxed(expr.as_ref().map(|value| self.expecting(value, result)));
                 diverging(Expr::Return(value), quote!(#return_token #probe))
             }
-            E::Try(syn::ExprTry { expr, question_token, .. }) => self.at(question_token.span, |this| {
-                this.innermost().returns_early = true;
-                let Out { expr, probe, .. } = this.expr(expr);
-                let (fact, witness) = this.operator_witness(Operator::From);
-                let probe =
-                    quote!(({ if __any() { return __returned(#witness); } __tried(#witness, #probe) }) #question_token);
-                Out { expr: Expr::Try(Box::new(expr), fact), probe, plain: false }
-            }),
+            E::Try(tried) => self.at(tried.question_token.span, |this| this.try_expr(tried)),
             E::Closure(closure) => self.scoped(|this| this.closure(closure)),
-            _ => self.refuse(expr, "this kind of expression cannot be used in portable code"),
+            _ => self.refuse(
+                expr,
+                "this kind of expression cannot be used in portable code",
+            ),
+        }
+    }
+
+    fn endless_loop(&mut self, looping: &syn::ExprLoop) -> Translated {
+        let syn::ExprLoop {
+            label,
+            loop_token,
+            body,
+            ..
+        } = looping;
+        let (id, body) = self.labelled(label.as_ref(), true, |this| {
+            this.block(body, Expected::Nothing, TokenStream::new())
+        });
+        let turn = body.probe;
+        Translated {
+            expr: Expr::Loop {
+                label: id,
+                condition: None,
+                body: Box::new(body.expr),
+            },
+            probe: quote!(#label #loop_token #turn),
+            plain: false,
+        }
+    }
+
+    /// `?` converts its error, and the source names neither type. So the probe returns a value of
+    /// its own, to learn the function's error, and taps the operand, to learn the other.
+    fn try_expr(&mut self, tried: &syn::ExprTry) -> Translated {
+        self.innermost().returns_early = true;
+        let Translated { expr, probe, .. } = self.expr(&tried.expr);
+        let (fact, witness) = self.operator_witness(Operator::From);
+        let question = tried.question_token;
+        let probe = quote! {
+            ({
+                if __any() { return __returned(#witness); }
+                __tried(#witness, #probe)
+            }) #question
+        };
+        Translated {
+            expr: Expr::Try(Box::new(expr), fact),
+            probe,
+            plain: false,
         }
     }
 
@@ -81,7 +131,7 @@ impl Walker {
         block: &syn::Block,
         expected: Expected,
         prelude: TokenStream,
-    ) -> Out {
+    ) -> Translated {
         self.scoped(|this| {
             let mut stmts = Vec::new();
             let mut probe = prelude;
@@ -122,7 +172,8 @@ impl Walker {
                 };
                 probe.extend([out.probe, semicolon.into_token_stream()]);
                 if is_last && semicolon.is_none() {
-                    (tail, plain) = (Some(Box::new(out.expr)), out.plain);
+                    tail = Some(Box::new(out.expr));
+                    plain = out.plain;
                 } else {
                     stmts.push(Stmt::Expr(out.expr));
                 }
@@ -132,7 +183,7 @@ impl Walker {
                 to_last_item
                     .extend(std::mem::replace(&mut this.std_names, outer_names).into_values());
             }
-            Out {
+            Translated {
                 expr: Expr::Block(stmts, tail),
                 probe: quote_spanned!(block.brace_token.span.join()=> { #to_last_item #probe }),
                 plain,
@@ -162,7 +213,7 @@ impl Walker {
         let primitive = ty
             .filter(|ty| types::primitive_name(ty).is_some())
             .map(|ty| self.type_fact(ty));
-        let Out {
+        let Translated {
             mut expr,
             probe: value,
             plain,
@@ -174,7 +225,7 @@ impl Walker {
         let plain = ty.map_or(plain, types::is_plain);
         let equals = init.eq_token;
         if let Some((else_token, otherwise)) = &init.diverge {
-            let Out {
+            let Translated {
                 expr: otherwise,
                 probe: leave,
                 ..
@@ -198,9 +249,10 @@ impl Walker {
         }) {
             Some(ty) => {
                 let (fact, witness) = self.witness();
-                probe.extend(
-                    quote!(#keyword __value: #ty #equals #value #semicolon let #pat = __tap(#witness, __value);),
-                );
+                probe.extend(quote! {
+                    #keyword __value: #ty #equals #value #semicolon
+                    let #pat = __tap(#witness, __value);
+                });
                 expr = Expr::Coerce(Box::new(expr), fact);
             }
             None => probe.extend(quote!(#keyword #whole #equals #value #semicolon)),
@@ -215,7 +267,7 @@ impl Walker {
     }
 
     /// A condition, which may chain `let`s. `after` gets what their patterns need where they hold.
-    fn condition(&mut self, expr: &syn::Expr, after: &mut TokenStream) -> Out {
+    fn condition(&mut self, expr: &syn::Expr, after: &mut TokenStream) -> Translated {
         match expr {
             syn::Expr::Let(syn::ExprLet {
                 let_token,
@@ -224,12 +276,12 @@ impl Walker {
                 expr,
                 ..
             }) => {
-                let Out { expr, probe, plain } = self.expr(expr);
+                let Translated { expr, probe, plain } = self.expr(expr);
                 let (value, pattern, checks) =
                     self.matched(probe, &[pat], plain, |this, walk| walk(this, 0));
                 after.extend(checks);
                 let pat = strict(pat);
-                Out {
+                Translated {
                     expr: Expr::Let(pattern, Box::new(expr)),
                     probe: quote!(#let_token #pat #eq_token #value),
                     plain: true,
@@ -245,7 +297,7 @@ impl Walker {
                 let right = self.condition(right, after);
                 let a = left.probe;
                 let b = right.probe;
-                Out {
+                Translated {
                     expr: Expr::And(Box::new(left.expr), Box::new(right.expr)),
                     probe: quote!(#a #op #b),
                     plain: true,
@@ -261,7 +313,7 @@ impl Walker {
         condition: &syn::Expr,
         block: &syn::Block,
         expected: Expected,
-    ) -> (Out, Out) {
+    ) -> (Translated, Translated) {
         self.scoped(|this| {
             let mut prelude = TokenStream::new();
             (
@@ -271,7 +323,7 @@ impl Walker {
         })
     }
 
-    fn if_expr(&mut self, branch: &syn::ExprIf, expected: Expected) -> Out {
+    fn if_expr(&mut self, branch: &syn::ExprIf, expected: Expected) -> Translated {
         let expected = if let Expected::Cast(_) = expected {
             Expected::Nothing
         } else {
@@ -293,14 +345,14 @@ impl Walker {
             then: Box::new(then.expr),
             otherwise,
         };
-        Out {
+        Translated {
             expr,
             probe: quote!(#if_token #a #b #else_token #c),
             plain,
         }
     }
 
-    fn match_expr(&mut self, matching: &syn::ExprMatch, expected: Expected) -> Out {
+    fn match_expr(&mut self, matching: &syn::ExprMatch, expected: Expected) -> Translated {
         let expected = if let Expected::Cast(_) = expected {
             Expected::Nothing
         } else {
@@ -351,7 +403,7 @@ impl Walker {
         });
         let keyword = matching.match_token;
         let probes = quote_spanned!(matching.brace_token.span.join()=> { #probes });
-        Out {
+        Translated {
             expr: Expr::Match(Box::new(scrutinee.expr), arms),
             probe: quote!(#keyword #value #probes),
             plain,
@@ -404,7 +456,7 @@ impl Walker {
         Name::Picked(self.fact(quote!({ let __pick = __any(); #pick; __pick })))
     }
 
-    fn while_loop(&mut self, looping: &syn::ExprWhile) -> Out {
+    fn while_loop(&mut self, looping: &syn::ExprWhile) -> Translated {
         let syn::ExprWhile {
             label,
             while_token,
@@ -422,14 +474,14 @@ impl Walker {
             condition: Some(Box::new(condition.expr)),
             body: Box::new(body.expr),
         };
-        Out {
+        Translated {
             expr,
             probe: quote!(#label #while_token #test #turn),
             plain: true,
         }
     }
 
-    fn for_loop(&mut self, looping: &syn::ExprForLoop) -> Out {
+    fn for_loop(&mut self, looping: &syn::ExprForLoop) -> Translated {
         let syn::ExprForLoop {
             label,
             for_token,
@@ -439,7 +491,7 @@ impl Walker {
             body,
             ..
         } = looping;
-        let Out {
+        let Translated {
             expr: iterable,
             probe: mut items,
             plain,
@@ -465,7 +517,7 @@ impl Walker {
             callee,
             body: Box::new(body.expr),
         };
-        Out {
+        Translated {
             expr,
             probe: quote!(#label #for_token #source #in_token #items #turn),
             plain: true,
@@ -482,7 +534,7 @@ impl Walker {
         })
     }
 
-    fn closure(&mut self, closure: &syn::ExprClosure) -> Out {
+    fn closure(&mut self, closure: &syn::ExprClosure) -> Translated {
         if let Some(keyword) = closure.asyncness {
             return self.refuse(&keyword, types::ASYNC);
         }
@@ -528,13 +580,19 @@ impl Walker {
             returns_early: enclosing.returns_early,
             expr: body.expr,
         };
-        Out {
+        Translated {
             expr: Expr::Closure(Rc::new(Closure {
                 captures,
                 moves: capture.is_some(),
                 body,
             })),
-            probe: quote!(#lifetimes #capture #or1_token #inputs #or2_token #output { loop {}; #prelude #probe }),
+            probe: quote! {
+                #lifetimes #capture #or1_token #inputs #or2_token #output {
+                    loop {};
+                    #prelude
+                    #probe
+                }
+            },
             plain: false,
         }
     }

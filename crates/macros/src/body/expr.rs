@@ -1,7 +1,7 @@
 //! Literals, operators and other expressions without control flow.
 
 use super::{
-    Expected, Out, Walker,
+    Expected, Translated, Walker,
     types::{self, ASYNC, RAW_POINTER, UNSAFE},
 };
 use crate::data::member_name;
@@ -72,14 +72,18 @@ fn classify(op: &BinOp) -> Binary {
     macro_rules! table {
         ($($plain:ident $assigning:ident)*; $($comparison:ident)*) => {
             match op {
-                $(BinOp::$plain(_) => Binary::Arithmetic(Operator::$plain), BinOp::$assigning(_) => Binary::Compound(Operator::$plain),)*
+                $(BinOp::$plain(_) => Binary::Arithmetic(Operator::$plain),)*
+                $(BinOp::$assigning(_) => Binary::Compound(Operator::$plain),)*
                 $(BinOp::$comparison(_) => Binary::Compare(Comparison::$comparison),)*
                 _ => Binary::Logical,
             }
         };
     }
-    table!(Add AddAssign Sub SubAssign Mul MulAssign Div DivAssign Rem RemAssign BitAnd BitAndAssign BitOr BitOrAssign
-        BitXor BitXorAssign Shl ShlAssign Shr ShrAssign; Eq Ne Lt Le Gt Ge)
+    table! {
+        Add AddAssign Sub SubAssign Mul MulAssign Div DivAssign Rem RemAssign BitAnd BitAndAssign
+        BitOr BitOrAssign BitXor BitXorAssign Shl ShlAssign Shr ShrAssign;
+        Eq Ne Lt Le Gt Ge
+    }
 }
 
 /// Two operands, and the callee of the operator between them.
@@ -90,11 +94,11 @@ pub struct Operands {
 }
 
 impl Walker {
-    pub(super) fn expr(&mut self, expr: &syn::Expr) -> Out {
+    pub(super) fn expr(&mut self, expr: &syn::Expr) -> Translated {
         self.expecting(expr, Expected::Nothing)
     }
 
-    pub(super) fn expecting(&mut self, expr: &syn::Expr, expected: Expected) -> Out {
+    pub(super) fn expecting(&mut self, expr: &syn::Expr, expected: Expected) -> Translated {
         // A call's probe nests more deeply than its source.
         let levels = if matches!(expr, syn::Expr::Call(_) | syn::Expr::MethodCall(_)) {
             2
@@ -114,7 +118,7 @@ impl Walker {
         out
     }
 
-    fn translate(&mut self, expr: &syn::Expr, expected: Expected) -> Out {
+    fn translate(&mut self, expr: &syn::Expr, expected: Expected) -> Translated {
         use syn::Expr as E;
         self.refuse_cfg(attributes(expr));
         if let Some(number) = as_number(expr) {
@@ -122,12 +126,12 @@ impl Walker {
         }
         match expr {
             E::Lit(literal) => match &literal.lit {
-                Lit::Bool(value) => Out {
+                Lit::Bool(value) => Translated {
                     expr: Expr::Bool(value.value),
                     probe: quote!(#expr),
                     plain: true,
                 },
-                Lit::Str(text) => Out {
+                Lit::Str(text) => Translated {
                     expr: Expr::Text(text.value()),
                     probe: quote!(#expr),
                     plain: false,
@@ -139,8 +143,8 @@ impl Walker {
                 ),
             },
             E::Paren(paren) => {
-                let Out { expr, probe, plain } = self.expecting(&paren.expr, expected);
-                Out {
+                let Translated { expr, probe, plain } = self.expecting(&paren.expr, expected);
+                Translated {
                     expr,
                     probe: quote_spanned!(paren.paren_token.span.join()=> (#probe)),
                     plain,
@@ -154,13 +158,13 @@ impl Walker {
             E::Assign(assign) => self.at(assign.eq_token.span, |this| this.assign(assign)),
             E::Cast(cast) => self.at(cast.as_token.span, |this| this.cast(cast)),
             E::Reference(reference) => {
-                let Out { expr, probe, .. } = self.expr(&reference.expr);
+                let Translated { expr, probe, .. } = self.expr(&reference.expr);
                 let syn::ExprReference {
                     and_token,
                     mutability,
                     ..
                 } = reference;
-                Out {
+                Translated {
                     expr: Expr::Borrow {
                         mutable: mutability.is_some(),
                         place: Box::new(expr),
@@ -170,11 +174,11 @@ impl Walker {
                 }
             }
             E::Field(field) => self.at(field.dot_token.span, |this| {
-                let Out { expr, probe, plain } = this.expr(&field.base);
+                let Translated { expr, probe, plain } = this.expr(&field.base);
                 let syn::ExprField {
                     dot_token, member, ..
                 } = field;
-                Out {
+                Translated {
                     expr: Expr::Field(Box::new(expr), member_name(member)),
                     probe: quote!(#probe #dot_token #member),
                     plain,
@@ -184,7 +188,7 @@ impl Walker {
             E::Tuple(tuple) => {
                 let (exprs, probes, plain) =
                     gather(tuple.elems.iter().map(|field| self.coerced(field)));
-                Out {
+                Translated {
                     expr: Expr::Tuple(exprs),
                     probe: quote_spanned!(tuple.paren_token.span.join()=> (#(#probes,)*)),
                     plain,
@@ -192,11 +196,11 @@ impl Walker {
             }
             E::Array(array) => self.array(array),
             E::Repeat(repeat) => {
-                let Out { expr, probe, plain } = self.expr(&repeat.expr);
+                let Translated { expr, probe, plain } = self.expr(&repeat.expr);
                 let (fact, witness) = self.witness();
                 let len = &repeat.len;
                 let array = quote_spanned!(repeat.bracket_token.span.join()=> [#probe; #len]);
-                Out {
+                Translated {
                     expr: Expr::Repeat(Box::new(expr), fact),
                     probe: quote!(__repeat(#witness, #array)),
                     plain,
@@ -221,7 +225,7 @@ impl Walker {
         expr: &syn::Expr,
         (number, suffix, span): (Number, &str, Span),
         expected: Expected,
-    ) -> Out {
+    ) -> Translated {
         let mut probe = expr.to_token_stream();
         let ty = match (Scalar::named(suffix), expected) {
             (Some(scalar), _) => NumberType::Suffix(scalar),
@@ -242,7 +246,7 @@ impl Walker {
                 NumberType::Fact(fact)
             }
         };
-        Out {
+        Translated {
             expr: Expr::Number(number, ty),
             probe,
             plain: true,
@@ -250,21 +254,21 @@ impl Walker {
     }
 
     /// An expression in a place where rustc may coerce it.
-    fn coerced(&mut self, expr: &syn::Expr) -> Out {
+    fn coerced(&mut self, expr: &syn::Expr) -> Translated {
         let out = self.expr(expr);
         if out.plain {
             return out;
         }
         let (fact, witness) = self.witness();
         let probe = out.probe;
-        Out {
+        Translated {
             expr: Expr::Coerce(Box::new(out.expr), fact),
             probe: quote!(__tap(#witness, #probe)),
             plain: false,
         }
     }
 
-    fn array(&mut self, array: &syn::ExprArray) -> Out {
+    fn array(&mut self, array: &syn::ExprArray) -> Translated {
         // One witness types a whole table of literals.
         let mut expected = Expected::Nothing;
         let (exprs, probes, plain) = gather(array.elems.iter().map(|element| {
@@ -274,14 +278,14 @@ impl Walker {
             }
             out
         }));
-        Out {
+        Translated {
             expr: Expr::Array(exprs),
             probe: quote_spanned!(array.bracket_token.span.join()=> [#(#probes),*]),
             plain,
         }
     }
 
-    fn range(&mut self, range: &syn::ExprRange) -> Out {
+    fn range(&mut self, range: &syn::ExprRange) -> Translated {
         let end_is_literal = range
             .end
             .as_deref()
@@ -315,7 +319,7 @@ impl Walker {
         });
         let limits = range.limits;
         let inclusive = matches!(range.limits, syn::RangeLimits::Closed(_));
-        Out {
+        Translated {
             expr: Expr::Range {
                 start,
                 end,
@@ -331,14 +335,14 @@ impl Walker {
         self.resolved_witness(Some(quote!(__Operator<#code, _, _>)))
     }
 
-    fn unary(&mut self, unary: &syn::ExprUnary, expected: Expected) -> Out {
+    fn unary(&mut self, unary: &syn::ExprUnary, expected: Expected) -> Translated {
         let token = unary.op;
         let op = match token {
             UnOp::Neg(_) => Operator::Neg,
             UnOp::Not(_) => Operator::Not,
             _ => {
-                let Out { expr, probe, plain } = self.expr(&unary.expr);
-                return Out {
+                let Translated { expr, probe, plain } = self.expr(&unary.expr);
+                return Translated {
                     expr: Expr::Deref(Box::new(expr)),
                     probe: quote!(#token #probe),
                     plain,
@@ -350,7 +354,7 @@ impl Walker {
         } else {
             Expected::Nothing
         };
-        let Out {
+        let Translated {
             expr,
             mut probe,
             plain,
@@ -360,7 +364,7 @@ impl Walker {
             probe = quote!(*__only(#witness, &(#probe)));
             fact
         });
-        Out {
+        Translated {
             expr: Expr::Unary {
                 op,
                 operand: Box::new(expr),
@@ -407,7 +411,7 @@ impl Walker {
         }
     }
 
-    fn binary(&mut self, binary: &syn::ExprBinary) -> Out {
+    fn binary(&mut self, binary: &syn::ExprBinary) -> Translated {
         let token = binary.op;
         let class = classify(&binary.op);
         let Operands {
@@ -455,14 +459,14 @@ impl Walker {
             Binary::Logical if matches!(token, BinOp::And(_)) => Expr::And(left, right),
             Binary::Logical => Expr::Or(left, right),
         };
-        Out {
+        Translated {
             expr,
             probe: quote!(#a #token #b),
             plain,
         }
     }
 
-    fn index(&mut self, index: &syn::ExprIndex) -> Out {
+    fn index(&mut self, index: &syn::ExprIndex) -> Translated {
         let base = self.expr(&index.expr);
         let position = self.expecting(&index.index, Expected::Neighbour);
         let plain = base.plain && position.plain;
@@ -470,10 +474,8 @@ impl Walker {
         let mut b = position.probe;
         let callees = (!plain).then(|| {
             let (fact, witness) = self.operator_witness(Operator::Index);
-            (a, b) = (
-                quote!((*__left(#witness, &(#a)))),
-                quote!(*__right(#witness, &(#b))),
-            );
+            a = quote!((*__left(#witness, &(#a))));
+            b = quote!(*__right(#witness, &(#b)));
             [fact, self.fact(quote!(__mutably(#witness).__resolve()))]
         });
         let expr = Expr::Index {
@@ -481,30 +483,30 @@ impl Walker {
             index: Box::new(position.expr),
             callees,
         };
-        Out {
+        Translated {
             expr,
             probe: quote_spanned!(index.bracket_token.span.join()=> #a[#b]),
             plain: base.plain,
         }
     }
 
-    fn cast(&mut self, cast: &syn::ExprCast) -> Out {
+    fn cast(&mut self, cast: &syn::ExprCast) -> Translated {
         let keyword = cast.as_token;
         let ty = &cast.ty;
         let plain = types::primitive_name(&cast.ty).is_some();
         self.check_type(ty);
         let (fact, witness) = (!plain).then(|| self.witness()).unzip();
         let fact = fact.unwrap_or_else(|| self.type_fact(ty));
-        let Out { expr, probe, .. } = self.expecting(&cast.expr, Expected::Cast(fact));
+        let Translated { expr, probe, .. } = self.expecting(&cast.expr, Expected::Cast(fact));
         let probe = quote!(#probe #keyword #ty);
-        Out {
+        Translated {
             expr: Expr::Cast(Box::new(expr), fact),
             probe: witness.map_or_else(|| probe.clone(), |witness| quote!(__tap(#witness, #probe))),
             plain,
         }
     }
 
-    fn assign(&mut self, assign: &syn::ExprAssign) -> Out {
+    fn assign(&mut self, assign: &syn::ExprAssign) -> Translated {
         let (assignee, mut place, plain) = self.assignee(&assign.left);
         let is_place = matches!(assignee, Assignee::Place(_));
         let mut value = self.expecting(
@@ -518,14 +520,12 @@ impl Walker {
         let is_literal = matches!(value.expr, Expr::Number(..));
         if is_place && !(value.plain && (plain || !is_literal)) {
             let (fact, witness) = self.witness();
-            (place, value.expr) = (
-                quote!(*__peek(#witness, &(#place))),
-                Expr::Coerce(Box::new(value.expr), fact),
-            );
+            place = quote!(*__peek(#witness, &(#place)));
+            value.expr = Expr::Coerce(Box::new(value.expr), fact);
         }
         let equals = assign.eq_token;
         let probe = value.probe;
-        Out {
+        Translated {
             expr: Expr::Assign(assignee, Box::new(value.expr)),
             probe: quote!(#place #equals #probe),
             plain: true,
@@ -558,7 +558,7 @@ impl Walker {
                 (Assignee::Ignore, quote!(_), false)
             }
             _ => {
-                let Out { expr, probe, plain } = self.expr(expr);
+                let Translated { expr, probe, plain } = self.expr(expr);
                 (Assignee::Place(Box::new(expr)), probe, plain)
             }
         }
@@ -566,7 +566,9 @@ impl Walker {
 }
 
 /// The syntax and probes of several expressions, and whether all are plain.
-pub(super) fn gather(outs: impl Iterator<Item = Out>) -> (Vec<Expr>, Vec<TokenStream>, bool) {
+pub(super) fn gather(
+    outs: impl Iterator<Item = Translated>,
+) -> (Vec<Expr>, Vec<TokenStream>, bool) {
     let mut plain = true;
     let (exprs, probes) = outs
         .inspect(|out| plain &= out.plain)
@@ -579,6 +581,9 @@ fn attributes(expr: &syn::Expr) -> &[syn::Attribute] {
     macro_rules! of {
         ($($kind:ident)*) => { match expr { $(syn::Expr::$kind(expr) => &expr.attrs,)* _ => &[] } };
     }
-    of!(Array Assign Binary Block Break Call Cast Closure Const Continue Field ForLoop If Index Let Lit Loop Macro Match MethodCall
-        Paren Path Range Reference Repeat Return Struct Try Tuple Unary While)
+    of! {
+        Array Assign Binary Block Break Call Cast Closure Const Continue Field ForLoop If Index Let
+        Lit Loop Macro Match MethodCall Paren Path Range Reference Repeat Return Struct Try Tuple
+        Unary While
+    }
 }

@@ -1,6 +1,6 @@
 //! The macros of std's that work in kernels.
 
-use super::{Out, Walker, expr::Operands};
+use super::{Translated, Walker, expr::Operands};
 use crate::{recovery, std_names, tokens::last};
 use ambidex_syntax::{Comparison, Expr, Format, FormatArg, Intrinsic, Operator};
 use proc_macro2::{Ident, TokenStream};
@@ -57,20 +57,20 @@ fn source_of(first: &syn::Expr, call: &Macro) -> String {
 }
 
 impl Walker {
-    pub(super) fn macro_call(&mut self, call: &Macro) -> Out {
+    pub(super) fn macro_call(&mut self, call: &Macro) -> Translated {
         let name = last(&call.path);
         if self.is_library && name == "intrinsic" {
             let Some(intrinsic) = Intrinsic::named(&call.tokens.to_string()) else {
                 return self.refuse(call, "there is no such intrinsic");
             };
-            return Out {
+            return Translated {
                 expr: Expr::Intrinsic(intrinsic),
                 probe: quote!(loop {}),
                 plain: false,
             };
         }
         if name == recovery::UNPARSED {
-            return Out {
+            return Translated {
                 expr: Expr::Tuple(Vec::new()),
                 probe: quote!(loop {}),
                 plain: true,
@@ -82,7 +82,7 @@ impl Walker {
         })
     }
 
-    fn known_macro(&mut self, name: &str, call: &Macro) -> Result<Out> {
+    fn known_macro(&mut self, name: &str, call: &Macro) -> Result<Translated> {
         let arguments = || {
             call.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated)
                 .map(Vec::from_iter)
@@ -97,7 +97,7 @@ impl Walker {
         };
         let expr = match name {
             "cfg" | "line" => {
-                return Ok(Out {
+                return Ok(Translated {
                     plain: true,
                     ..self.constant(call)
                 });
@@ -115,7 +115,7 @@ impl Walker {
             "assert" => {
                 let arguments = arguments()?;
                 let (condition, message) = arguments.split_first().ok_or_else(missing)?;
-                let Out {
+                let Translated {
                     expr, probe: test, ..
                 } = self.expr(condition);
                 probe.extend(quote!(if #test {}));
@@ -202,7 +202,7 @@ impl Walker {
                 std_names::confirm
             },
         );
-        Ok(Out {
+        Ok(Translated {
             expr: if debug_only {
                 Expr::DebugOnly(Box::new(expr))
             } else {
@@ -254,7 +254,7 @@ impl Walker {
         let mut args = Vec::new();
         let mut passed = Vec::new();
         for (index, (name, argument)) in named.iter().enumerate() {
-            let Out {
+            let Translated {
                 expr, probe: value, ..
             } = self.expr(argument);
             probe.extend(quote!(let _ = &(#value);));
@@ -285,11 +285,9 @@ fn confirm_panic(path: &syn::Path) -> TokenStream {
 
 /// The arguments of `matches!`, as the `match` that it stands for.
 fn as_match(input: ParseStream<'_>) -> Result<syn::Expr> {
-    let (value, _, pat): (syn::Expr, Token![,], _) = (
-        input.parse()?,
-        input.parse()?,
-        syn::Pat::parse_multi_with_leading_vert(input)?,
-    );
+    let value: syn::Expr = input.parse()?;
+    input.parse::<Token![,]>()?;
+    let pat = syn::Pat::parse_multi_with_leading_vert(input)?;
     let guard = input
         .parse::<Option<Token![if]>>()?
         .map(|_| input.parse::<syn::Expr>())

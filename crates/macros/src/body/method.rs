@@ -1,6 +1,6 @@
 //! Method calls.
 
-use super::{Expected, Out, Spelled, Walker, search::Search};
+use super::{Expected, Spelled, Translated, Walker, search::RivalSearch};
 use crate::{
     names, source,
     tokens::{first_span, name_of, twin_name},
@@ -46,7 +46,7 @@ fn is_iterator(expr: &syn::Expr) -> bool {
 }
 
 impl Walker {
-    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Out {
+    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Translated {
         let name = name_of(&call.method);
         let receiver = self.expr(&call.receiver);
         let (args, probes) = self.arguments(&call.args, Expected::Neighbour);
@@ -77,11 +77,14 @@ impl Walker {
             source::trait_method(&name)
         };
         let is_direct = namesake.is_none() && self.is_direct(call, receiver.plain);
-        let (lookup, search) = (!self.is_library)
-            .then(|| self.lookup(call, is_direct))
-            .unzip();
-        let search = search.flatten();
+        let (lookup, search) = if self.is_library {
+            (None, None)
+        } else {
+            let (lookup, search) = self.lookup(call, is_direct);
+            (Some(Box::new(lookup)), search)
+        };
         let ends = search.as_ref().map(|search| search.ends.clone());
+        // Passes the twin's result through the witness, which learns the callee from it.
         let checked = |this: &mut Self, called| {
             let wrapper = Ident::new(if ends.is_some() { "__method" } else { "__call" }, first);
             let ends = ends.iter();
@@ -91,6 +94,7 @@ impl Walker {
                 None => called,
             }
         };
+        // Puts the receiver behind `Deref`, so that the library's twins come before a trait's.
         let wrapped = |borrowed| match &ends {
             Some(ends) => quote_spanned!(first=> __wrapped_start(#ends, #borrowed)),
             None => quote_spanned!(first=> __receiver(#borrowed)),
@@ -110,7 +114,12 @@ impl Walker {
         } else {
             if !self.is_library && names::is_float_ext(&name) {
                 let wrapped = wrapped(quote_spanned!(first=> &#probe));
-                probe = quote_spanned!(first=> __extended({ use __float_ext::__Absent as _; 0f32.lerp_monotonic(0.0, 0.0) }, #wrapped));
+                // This gives an `f32` only if glam's `FloatExt` is imported.
+                let sample = quote_spanned!(first=> {
+                    use __float_ext::__Absent as _;
+                    0f32.lerp_monotonic(0.0, 0.0)
+                });
+                probe = quote_spanned!(first=> __extended(#sample, #wrapped));
             } else if is_contested
                 || namesake.is_some_and(|namesake| !namesake.blanket && !is_operator)
             {
@@ -127,8 +136,7 @@ impl Walker {
             // of the result.
             quote_spanned!(end=> #called.0)
         };
-        let lookup = lookup.map(Box::new);
-        Out {
+        Translated {
             expr: Expr::MethodCall {
                 callee,
                 lookup,
@@ -141,7 +149,11 @@ impl Walker {
     }
 
     /// What lowering needs to confirm a callee, and the search that rustc has to pass.
-    fn lookup(&mut self, call: &syn::ExprMethodCall, is_direct: bool) -> (Lookup, Option<Search>) {
+    fn lookup(
+        &mut self,
+        call: &syn::ExprMethodCall,
+        is_direct: bool,
+    ) -> (Lookup, Option<RivalSearch>) {
         let name = name_of(&call.method);
         let gives =
             |bounds: &&Vec<String>| bounds.iter().any(|bound| source::may_give(bound, &name));
@@ -165,7 +177,7 @@ impl Walker {
         let is_of_value = self.is_value(&call.receiver);
         let ends = self.unknown(None);
         let route = self.unknown(None);
-        let scope = Search::tests_scope(&name).then(|| self.unknown(None));
+        let scope = RivalSearch::tests_scope(&name).then(|| self.unknown(None));
         let lookup = Lookup {
             route: Some(self.fact(quote!(#route.0))),
             is_of_value,
@@ -174,7 +186,7 @@ impl Walker {
                 .map(|scope| self.fact(scope.to_token_stream())),
             doubtful_bounds,
         };
-        let search = Search {
+        let search = RivalSearch {
             method: call.method.clone(),
             arity: call.args.len(),
             is_of_value,

@@ -28,7 +28,7 @@ use syn::{Block, Error, FnArg, Generics, Lifetime, ReturnType, Signature, Type, 
 
 /// Whose code a function is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
+pub enum Author {
     User,
     /// A method of a user's trait, which an inherent method can hide.
     UserTrait,
@@ -38,7 +38,7 @@ pub enum Origin {
     LibraryTrait,
 }
 
-impl Origin {
+impl Author {
     pub fn in_trait(self) -> Self {
         if self.is_library() {
             Self::LibraryTrait
@@ -68,7 +68,7 @@ impl Origin {
 }
 
 /// One expression, translated.
-struct Out {
+struct Translated {
     expr: Expr,
     probe: TokenStream,
     /// Whether the syntax alone shows that its type is made of primitives. Operators on such values
@@ -156,7 +156,7 @@ struct Walker {
     errors: Vec<Error>,
     /// The names of the traits that bound each type parameter.
     bounds: Vec<Vec<String>>,
-    searches: Vec<search::Search>,
+    searches: Vec<search::RivalSearch>,
     /// For each path that was taken for std's, statements that confirm it.
     std_names: BTreeMap<String, TokenStream>,
     blocks_with_items: usize,
@@ -168,7 +168,7 @@ pub fn definition(
     signature: &Signature,
     outer: &Generics,
     block: &Block,
-    origin: Origin,
+    origin: Author,
     identity: Option<TokenStream>,
 ) -> TokenStream {
     if compiler::is_editor() && !origin.is_library() {
@@ -331,8 +331,8 @@ impl Walker {
         &mut self,
         first_variable: VarId,
         result: Option<FactId>,
-        walk: impl FnOnce(&mut Self, Expected) -> Out,
-    ) -> (Out, Enclosing) {
+        walk: impl FnOnce(&mut Self, Expected) -> Translated,
+    ) -> (Translated, Enclosing) {
         let result = result.map_or(Expected::Nothing, Expected::Type);
         self.enclosing.push(Enclosing {
             first_variable,
@@ -401,7 +401,7 @@ impl Walker {
     }
 
     /// Walks something that can fault or be refused, and records its line if that is a new one.
-    fn at(&mut self, span: Span, walk: impl FnOnce(&mut Self) -> Out) -> Out {
+    fn at(&mut self, span: Span, walk: impl FnOnce(&mut Self) -> Translated) -> Translated {
         let here = self.location(span);
         let outer = std::mem::replace(&mut self.at, here);
         let mut out = walk(self);
@@ -412,13 +412,13 @@ impl Walker {
         out
     }
 
-    fn refuse(&mut self, tokens: &impl ToTokens, message: impl std::fmt::Display) -> Out {
+    fn refuse(&mut self, tokens: &impl ToTokens, message: impl std::fmt::Display) -> Translated {
         self.report(Error::new_spanned(tokens, message))
     }
 
-    fn report(&mut self, error: Error) -> Out {
+    fn report(&mut self, error: Error) -> Translated {
         self.errors.push(error);
-        Out {
+        Translated {
             expr: Expr::Tuple(Vec::new()),
             probe: TokenStream::new(),
             plain: false,
@@ -474,7 +474,7 @@ impl Walker {
         self.variables.iter().any(|variable| variable.name == name)
     }
 
-    fn variable(&mut self, ident: &Ident) -> Option<Out> {
+    fn variable(&mut self, ident: &Ident) -> Option<Translated> {
         let ident = probe_name(ident);
         let name = name_of(&ident);
         let candidates: Vec<&Variable> = self
@@ -501,7 +501,7 @@ impl Walker {
                 Name::Picked(self.fact(pick))
             }
         };
-        Some(Out {
+        Some(Translated {
             expr: Expr::Var(name),
             probe: ident.into_token_stream(),
             plain,

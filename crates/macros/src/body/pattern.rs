@@ -76,7 +76,9 @@ impl Walker {
                     found: false,
                 }
                 .visit_pat_mut(&mut focused);
-                checks.extend(quote!(if let #focused = *__peek(#scrutinee, __any()) { __same(#tied, __focus); }));
+                checks.extend(quote! {
+                    if let #focused = *__peek(#scrutinee, __any()) { __same(#tied, __focus); }
+                });
             }
             (pat, checks)
         });

@@ -13,8 +13,24 @@ use quote::{format_ident, quote, quote_spanned};
 use std::collections::BTreeMap;
 use syn::Index;
 
+/// Fields of the tuple that `__Route::Types` is.
+struct RouteFields {
+    all: &'static [u32],
+    /// Those that a receiver which is no reference can have.
+    of_value: &'static [u32],
+}
+
+const STEPS: RouteFields = RouteFields {
+    all: &[1, 2, 3],
+    of_value: &[1],
+};
+const EXACT: RouteFields = RouteFields {
+    all: &[4, 5, 6],
+    of_value: &[4, 5],
+};
+
 /// One method call, and its witnesses.
-pub struct Search {
+pub struct RivalSearch {
     pub method: Ident,
     pub arity: usize,
     /// Whether the receiver is no reference, so that its route has at most one step and two other
@@ -27,7 +43,7 @@ pub struct Search {
     pub scope: Option<Ident>,
 }
 
-impl Search {
+impl RivalSearch {
     /// Whether the library has a twin of this name, although the real method works only where its
     /// trait is imported.
     pub fn tests_scope(method: &str) -> bool {
@@ -36,12 +52,18 @@ impl Search {
     }
 
     /// Calls the method on some of the route's types.
-    fn tries(&self, fields: &[u32]) -> TokenStream {
+    fn tries(&self, fields: RouteFields) -> TokenStream {
+        let fields = if self.is_of_value {
+            fields.of_value
+        } else {
+            fields.all
+        };
         let Self { method, route, .. } = self;
         let fields = fields.iter().map(|&index| Index {
             index,
             span: method.span(),
         });
+        // `loop {}` has any type, so the arguments suit a decoy and a real method alike.
         let args = (0..self.arity).map(|_| quote!(loop {}));
         let call = quote_spanned!(method.span()=> .#method(#(#args),*));
         let route = Ident::new(&route.to_string(), route.span().located_at(method.span()));
@@ -57,7 +79,9 @@ impl Search {
             Some(_) => quote!(#scope = __any(); __Sample.#method(__operand_of(#scope));),
             None => {
                 let sibling = Ident::new(names::sibling(&name)?, method.span());
-                quote!(#scope = { use __siblings::__Absent as _; __sibling(__goal(#ends).#sibling()) };)
+                quote! {
+                    #scope = { use __siblings::__Absent as _; __sibling(__goal(#ends).#sibling()) };
+                }
             }
         })
     }
@@ -67,7 +91,7 @@ impl Walker {
     /// Keeps a search for the end of the probe, where all share their decoys. Under a block that
     /// has items of its own, other traits may be in scope, so there this gives the search to put in
     /// place.
-    pub(super) fn defer(&mut self, search: Option<Search>) -> Option<TokenStream> {
+    pub(super) fn defer(&mut self, search: Option<RivalSearch>) -> Option<TokenStream> {
         if self.blocks_with_items > 0 {
             return search.map(|search| statements(vec![search]));
         }
@@ -83,7 +107,9 @@ fn decoys(
 ) -> TokenStream {
     let decoys = methods.iter().map(|(method, arity)| {
         let params = (0..*arity).map(|_| quote!(_: ()));
-        quote_spanned!(method.span()=> #visibility fn #method(#receiver, #(#params),*) -> __Decoy { __Decoy })
+        quote_spanned! {method.span()=>
+            #visibility fn #method(#receiver, #(#params),*) -> __Decoy { __Decoy }
+        }
     });
     decoys.collect()
 }
@@ -122,7 +148,7 @@ fn decoy_traits(methods: &[(Ident, usize)]) -> [TokenStream; 2] {
     ]
 }
 
-pub fn statements(searches: Vec<Search>) -> TokenStream {
+pub fn statements(searches: Vec<RivalSearch>) -> TokenStream {
     let (common, mut rare): (Vec<_>, Vec<_>) = searches
         .into_iter()
         .partition(|search| names::has_common_decoy(&name_of(&search.method), search.arity));
@@ -138,12 +164,10 @@ pub fn statements(searches: Vec<Search>) -> TokenStream {
     // next.
     while !rare.is_empty() {
         let mut methods = BTreeMap::new();
-        let fits = |search: &mut Search| {
-            methods
-                .entry(name_of(&search.method))
-                .or_insert((search.method.clone(), search.arity))
-                .1
-                == search.arity
+        let fits = |search: &mut RivalSearch| {
+            let first = methods.entry(name_of(&search.method));
+            let (_, arity) = first.or_insert((search.method.clone(), search.arity));
+            *arity == search.arity
         };
         let searches: Vec<_> = rare.extract_if(.., fits).collect();
         let traits = decoy_traits(&Vec::from_iter(methods.into_values()));
@@ -159,24 +183,16 @@ pub fn statements(searches: Vec<Search>) -> TokenStream {
 /// `passed` stands in where a route has fewer types. It has the decoys as its own methods, which
 /// win over all others.
 fn with_decoys(
-    searches: &[Search],
+    searches: &[RivalSearch],
     [step_decoys, exact_decoys]: [TokenStream; 2],
     passed: TokenStream,
 ) -> TokenStream {
     let routes = searches
         .iter()
-        .map(|Search { ends, route, .. }| quote!(#route = #ends.__route(__passed);));
-    let steps = searches
-        .iter()
-        .map(|search| search.tries(if search.is_of_value { &[1] } else { &[1, 2, 3] }));
-    let exact = searches.iter().map(|search| {
-        search.tries(if search.is_of_value {
-            &[4, 5]
-        } else {
-            &[4, 5, 6]
-        })
-    });
-    let scope_tests = searches.iter().filter_map(Search::scope_test);
+        .map(|RivalSearch { ends, route, .. }| quote!(#route = #ends.__route(__passed);));
+    let steps = searches.iter().map(|search| search.tries(STEPS));
+    let exact = searches.iter().map(|search| search.tries(EXACT));
+    let scope_tests = searches.iter().filter_map(RivalSearch::scope_test);
     quote! {
         {
             #step_decoys

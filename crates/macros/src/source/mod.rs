@@ -18,7 +18,7 @@ use std::{
     path::{Path, PathBuf},
     sync::{LazyLock, Mutex},
 };
-use survey::Survey;
+use survey::{Site, Survey};
 use syn::{Attribute, parse::Parser};
 
 static SURVEY: LazyLock<Mutex<Survey>> = LazyLock::new(|| {
@@ -85,13 +85,16 @@ pub fn imports(root: &str, name: &str) -> bool {
 
 /// Whether, at our attribute, the name is imported from a crate other than std.
 pub fn imports_from_outside(name: &str) -> bool {
-    let site = (current_file(), proc_macro::Span::call_site().line());
+    let site = Site {
+        file: current_file(),
+        line: proc_macro::Span::call_site().line(),
+    };
     in_crate(|survey| survey.imports_from_outside(name, &site))
 }
 
 /// Whether the crate gives this name to something that has another.
 pub fn is_alias(name: &str) -> bool {
-    in_crate(|survey| survey.aliases.iter().any(|(new, _)| new == name))
+    in_crate(|survey| survey.aliases.iter().any(|alias| alias.new == name))
 }
 
 /// Whether one function has two types of this name, which `type_name` does not tell apart.
@@ -111,8 +114,8 @@ pub fn with_old_names(names: &[String]) -> Vec<String> {
         let old = survey
             .aliases
             .iter()
-            .filter(|(new, _)| names.contains(new))
-            .map(|(_, old)| old);
+            .filter(|alias| names.contains(&alias.new))
+            .map(|alias| &alias.old);
         names.iter().chain(old).cloned().collect()
     })
 }
@@ -129,15 +132,20 @@ pub fn may_give(bound: &str, method: &str) -> bool {
 
 pub fn own_methods(ty: &Ident, attributes: &[Attribute]) -> OwnMethods {
     let span = ty.span().unwrap();
-    let site = (file_of(span), span.line());
+    let site = Site {
+        file: file_of(span),
+        line: span.line(),
+    };
     let mut own = in_crate(|survey| {
         // If no `mod` led to the type's own file, others may have been missed too.
-        survey.has_gaps |= !survey.files.contains_key(&site.0);
-        reader::read(survey, &site.0, &site.0.with_extension(""));
+        survey.has_gaps |= !survey.files.contains_key(&site.file);
+        reader::read(survey, &site.file, &site.file.with_extension(""));
         survey.own_methods(&name_of(ty), &site)
     });
     // The files do not show the attributes that a macro passes on.
-    if reader::may_add_methods(&lexer::lex(&quote!(#(#attributes)*).to_string()).0) {
+    let text = quote!(#(#attributes)*).to_string();
+    let (tokens, _lines) = lexer::lex(&text);
+    if reader::may_add_methods(&tokens) {
         own.doubt = own.doubt.max(Doubt::Derived);
     }
     own

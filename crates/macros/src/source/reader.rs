@@ -3,7 +3,10 @@
 
 use super::{
     lexer::{Token, Token::*, lex},
-    survey::{Doubt, FILLED_IN, Import, Invocation, Method, Subject, Survey, Trait, words},
+    survey::{
+        Alias, Doubt, FILLED_IN, Import, Invocation, LikeStdVariant, OwnMethod, Site, SubjectType,
+        Survey, Trait, words,
+    },
 };
 use crate::names;
 use std::{
@@ -13,7 +16,7 @@ use std::{
 };
 
 /// What a pair of braces belongs to.
-enum Kind<'a> {
+enum ScopeKind<'a> {
     Module {
         marked: bool,
     },
@@ -22,14 +25,14 @@ enum Kind<'a> {
     /// An `impl` block without a trait.
     Impl {
         marked: bool,
-        of: Subject,
+        of: SubjectType,
     },
     Enum(&'a str),
     Other,
 }
 
-struct Scope<'a> {
-    kind: Kind<'a>,
+struct OpenScope<'a> {
+    kind: ScopeKind<'a>,
     lines: RangeInclusive<usize>,
     /// Where the files of its modules are.
     directory: PathBuf,
@@ -46,7 +49,7 @@ struct Reader<'a> {
     lines: &'a [usize],
     /// For each opening delimiter, where it closes.
     ends: Vec<usize>,
-    scopes: Vec<Scope<'a>>,
+    scopes: Vec<OpenScope<'a>>,
     /// The `macro_rules!` that is being read, and where it ends.
     definition: Option<(&'a str, usize)>,
 }
@@ -65,8 +68,8 @@ pub fn read(survey: &mut Survey, file: &Path, directory: &Path) -> bool {
     };
     survey.files.insert(file.clone(), text.clone());
     let (tokens, lines) = lex(&text);
-    let scopes = vec![Scope::new(
-        Kind::Module { marked: false },
+    let scopes = vec![OpenScope::new(
+        ScopeKind::Module { marked: false },
         0..=usize::MAX,
         directory.into(),
     )];
@@ -84,8 +87,8 @@ pub fn read(survey: &mut Survey, file: &Path, directory: &Path) -> bool {
     true
 }
 
-impl<'a> Scope<'a> {
-    fn new(kind: Kind<'a>, lines: RangeInclusive<usize>, directory: PathBuf) -> Self {
+impl<'a> OpenScope<'a> {
+    fn new(kind: ScopeKind<'a>, lines: RangeInclusive<usize>, directory: PathBuf) -> Self {
         Self {
             kind,
             lines,
@@ -97,7 +100,7 @@ impl<'a> Scope<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn scope(&mut self) -> &mut Scope<'a> {
+    fn scope(&mut self) -> &mut OpenScope<'a> {
         self.scopes.last_mut().expect("the file's own scope stays")
     }
 
@@ -154,14 +157,12 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn subject(&mut self, name: &str) -> Subject {
-        let site = self
-            .scope()
-            .types
-            .get(name)
-            .copied()
-            .map(|line| (self.file.into(), line));
-        Subject {
+    fn subject(&mut self, name: &str) -> SubjectType {
+        let site = self.scope().types.get(name).copied().map(|line| Site {
+            file: self.file.into(),
+            line,
+        });
+        SubjectType {
             name: name.into(),
             site,
             within: self.within(),
@@ -183,13 +184,13 @@ impl<'a> Reader<'a> {
         let marked = attributes
             .windows(2)
             .any(|two| two == [Word("portable"), Mark(b']')])
-            || matches!(self.scope().kind, Kind::Module { marked: true });
+            || matches!(self.scope().kind, ScopeKind::Module { marked: true });
         let mut directory = self.scope().directory.clone();
         let kind = match rest {
             [Word("mod"), rest @ ..] => {
                 directory.push(paths(attributes).next().unwrap_or(first_name(rest)));
                 self.survey.modules.push((self.file.into(), lines.clone()));
-                Kind::Module { marked }
+                ScopeKind::Module { marked }
             }
             [Word("trait"), rest @ ..] => {
                 let outline = outline(rest);
@@ -204,7 +205,7 @@ impl<'a> Reader<'a> {
                     supertraits: supertraits.collect(),
                     ..Trait::default()
                 });
-                Kind::Trait(self.survey.traits.len() - 1)
+                ScopeKind::Trait(self.survey.traits.len() - 1)
             }
             [Word("impl"), rest @ ..] => {
                 if may_add_methods(attributes) {
@@ -212,14 +213,14 @@ impl<'a> Reader<'a> {
                 }
                 self.implementation(rest, marked)
             }
-            [Word("enum"), rest @ ..] => Kind::Enum(first_name(rest)),
-            _ => Kind::Other,
+            [Word("enum"), rest @ ..] => ScopeKind::Enum(first_name(rest)),
+            _ => ScopeKind::Other,
         };
-        self.scopes.push(Scope::new(kind, lines, directory));
+        self.scopes.push(OpenScope::new(kind, lines, directory));
     }
 
     /// The tokens after `impl`.
-    fn implementation(&mut self, rest: &[Token<'a>], marked: bool) -> Kind<'a> {
+    fn implementation(&mut self, rest: &[Token<'a>], marked: bool) -> ScopeKind<'a> {
         let outline = outline(
             rest.split(|&token| token == Word("where"))
                 .next()
@@ -228,7 +229,7 @@ impl<'a> Reader<'a> {
         let Some(at) = outline.iter().position(|&token| token == Word("for")) else {
             let mut of = self.subject(last_name(&outline));
             of.site = of.site.filter(|_| outline.len() == 1);
-            return Kind::Impl { marked, of };
+            return ScopeKind::Impl { marked, of };
         };
         let name = last_name(&outline[..at]).to_string();
         match &outline[at + 1..] {
@@ -244,7 +245,7 @@ impl<'a> Reader<'a> {
             self.survey.generic.insert(name.clone());
         }
         self.survey.implemented.insert(name);
-        Kind::Other
+        ScopeKind::Other
     }
 
     /// A struct or an enum, whose name is at `at`.
@@ -257,9 +258,12 @@ impl<'a> Reader<'a> {
                 .scopes
                 .iter()
                 .rev()
-                .take_while(|scope| matches!(scope.kind, Kind::Other));
+                .take_while(|scope| matches!(scope.kind, ScopeKind::Other));
             if let Some(body) = blocks.last() {
-                let function = (self.file.into(), *body.lines.start());
+                let function = Site {
+                    file: self.file.into(),
+                    line: *body.lines.start(),
+                };
                 *self
                     .survey
                     .local_types
@@ -284,8 +288,8 @@ impl<'a> Reader<'a> {
         }
         let name = first_name(rest).into();
         match self.scopes.last().map(|scope| &scope.kind) {
-            Some(&Kind::Trait(index)) => self.survey.traits[index].methods.extend([name]),
-            Some(Kind::Impl { marked, of }) => self.survey.methods.push(Method {
+            Some(&ScopeKind::Trait(index)) => self.survey.traits[index].methods.extend([name]),
+            Some(ScopeKind::Impl { marked, of }) => self.survey.methods.push(OwnMethod {
                 name,
                 marked: *marked,
                 of: of.clone(),
@@ -297,10 +301,10 @@ impl<'a> Reader<'a> {
     /// Notes that a macro writes members of the current `impl` block or trait.
     fn unseen_members(&mut self) {
         match self.scopes.last().map(|scope| &scope.kind) {
-            Some(&Kind::Trait(index)) => {
+            Some(&ScopeKind::Trait(index)) => {
                 self.survey.traits[index].methods.extend([FILLED_IN.into()])
             }
-            Some(Kind::Impl { of, .. }) => self.survey.doubts.push((of.clone(), Doubt::Any)),
+            Some(ScopeKind::Impl { of, .. }) => self.survey.doubts.push((of.clone(), Doubt::Any)),
             _ => {}
         }
     }
@@ -342,10 +346,13 @@ impl<'a> Reader<'a> {
     fn like_std_variant(&mut self, name: &str, before: &[Token<'a>]) {
         let owner = match (&self.scope().kind, before.last()) {
             (_, Some(Word("fn" | "const" | "static" | "struct"))) => None,
-            (Kind::Enum(owner), _) => Some(owner.to_string()),
+            (ScopeKind::Enum(owner), _) => Some(owner.to_string()),
             _ => return,
         };
-        self.survey.like_std_variants.push((name.into(), owner));
+        self.survey.like_std_variants.push(LikeStdVariant {
+            name: name.into(),
+            owner,
+        });
     }
 
     /// An item that ends in a semicolon.
@@ -375,13 +382,14 @@ impl<'a> Reader<'a> {
                 let Some(keyword) = tokens.iter().position(|&token| token == Word("type")) else {
                     return;
                 };
-                let is_member = matches!(self.scope().kind, Kind::Trait(_));
+                let is_member = matches!(self.scope().kind, ScopeKind::Trait(_));
                 if let [Word(alias), Mark(b'='), ty @ ..] = &outline(&tokens[keyword + 1..])[..]
                     && !is_member
                 {
-                    self.survey
-                        .aliases
-                        .insert((alias.to_string(), last_name(ty).into()));
+                    self.survey.aliases.insert(Alias {
+                        new: alias.to_string(),
+                        old: last_name(ty).into(),
+                    });
                 }
             }
         }
@@ -397,9 +405,10 @@ impl<'a> Reader<'a> {
         let renamings = words
             .windows(3)
             .filter(|three| three[1] == "as" && three[2] != "_");
-        self.survey
-            .aliases
-            .extend(renamings.map(|three| (three[2].clone(), three[0].clone())));
+        self.survey.aliases.extend(renamings.map(|three| Alias {
+            new: three[2].clone(),
+            old: three[0].clone(),
+        }));
         let lines = self.scope().lines.clone();
         self.survey.imports.push(Import {
             words,

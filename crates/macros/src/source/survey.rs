@@ -10,15 +10,33 @@ use std::{
 
 pub type Words = BTreeSet<String>;
 
-/// Where a type is declared: its file, and the line of its name.
-pub type Site = (PathBuf, usize);
+/// A line of a file. A type's is that of its name.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Site {
+    pub file: PathBuf,
+    pub line: usize,
+}
+
+/// From `type`, or from `use .. as`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Alias {
+    pub new: String,
+    pub old: String,
+}
+
+/// A function, const or variant with a name such as `Some`.
+pub struct LikeStdVariant {
+    pub name: String,
+    /// A variant's enum.
+    pub owner: Option<String>,
+}
 
 /// Stands for a name, or any other part, that a macro fills in.
 pub const FILLED_IN: &str = "$";
 
 /// The type that an item is about.
 #[derive(Clone)]
-pub struct Subject {
+pub struct SubjectType {
     pub name: String,
     /// Known if it is declared in the same scope. If not, it may be any type of that name.
     pub site: Option<Site>,
@@ -27,10 +45,10 @@ pub struct Subject {
 }
 
 /// A method in an `impl` block without a trait.
-pub struct Method {
+pub struct OwnMethod {
     pub name: String,
     pub marked: bool,
-    pub of: Subject,
+    pub of: SubjectType,
 }
 
 #[derive(Default)]
@@ -77,8 +95,8 @@ pub struct Survey {
     /// How many types of a name each function declares. A function is known by where its body
     /// starts.
     pub local_types: BTreeMap<(Site, String), usize>,
-    pub methods: Vec<Method>,
-    pub doubts: Vec<(Subject, Doubt)>,
+    pub methods: Vec<OwnMethod>,
+    pub doubts: Vec<(SubjectType, Doubt)>,
     pub traits: Vec<Trait>,
     /// The traits that have an impl.
     pub implemented: Words,
@@ -91,10 +109,8 @@ pub struct Survey {
     pub imports: Vec<Import>,
     /// The lines of each file's inline modules.
     pub modules: Vec<(PathBuf, RangeInclusive<usize>)>,
-    /// A new name, from `type` or `use .. as`, and the old one.
-    pub aliases: BTreeSet<(String, String)>,
-    /// Each function, const or variant with a name such as `Some`, and a variant's enum.
-    pub like_std_variants: Vec<(String, Option<String>)>,
+    pub aliases: BTreeSet<Alias>,
+    pub like_std_variants: Vec<LikeStdVariant>,
     pub macros: Words,
     pub invocations: Vec<Invocation>,
 }
@@ -127,7 +143,7 @@ impl Survey {
     }
 
     /// Whether a `use` that reaches this place brings in the name from a crate other than std.
-    pub fn imports_from_outside(&self, name: &str, (file, line): &Site) -> bool {
+    pub fn imports_from_outside(&self, name: &str, Site { file, line }: &Site) -> bool {
         let modules = self
             .modules
             .iter()
@@ -157,10 +173,13 @@ impl Survey {
                     .all(|wanted| import.words.iter().any(|word| word == wanted))
             })
         };
-        let mut items = self.like_std_variants.iter().filter(|(own, _)| own == name);
+        let mut items = self
+            .like_std_variants
+            .iter()
+            .filter(|item| item.name == name);
         is_imported(&[name])
-            || items.any(|(_, owner)| {
-                owner
+            || items.any(|item| {
+                item.owner
                     .as_ref()
                     .is_none_or(|owner| is_imported(&[owner, "*"]))
             })
@@ -192,7 +211,7 @@ impl Survey {
 
     pub fn own_methods(&self, ty: &str, site: &Site) -> OwnMethods {
         let names = self.names_of(ty);
-        let is_meant = |subject: &Subject| match &*subject.name {
+        let is_meant = |subject: &SubjectType| match &*subject.name {
             FILLED_IN => !self.passed_to(&subject.within).is_disjoint(&names),
             name if name == ty => subject.site.as_ref().is_none_or(|own| own == site),
             name => names.contains(name),
@@ -243,12 +262,12 @@ impl Survey {
     /// A type's name, and all its aliases.
     fn names_of(&self, ty: &str) -> Words {
         let mut names = Words::from([ty.into()]);
-        while let Some((new, _)) = self
+        while let Some(alias) = self
             .aliases
             .iter()
-            .find(|(new, old)| names.contains(old) && !names.contains(new))
+            .find(|alias| names.contains(&alias.old) && !names.contains(&alias.new))
         {
-            names.insert(new.clone());
+            names.insert(alias.new.clone());
         }
         names
     }

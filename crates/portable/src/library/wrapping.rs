@@ -15,7 +15,10 @@ unsafe impl<T> __Nominal for Wrapping<T> {
 }
 
 macro_rules! operators {
-    ($($name:ident $method:ident $assign_name:ident $assign_method:ident $right:ty, |$a:ident, $b:ident| $result:expr;)*) => {$(
+    (
+        $($name:ident $method:ident $assign_name:ident $assign_method:ident $right:ty,
+            |$a:ident, $b:ident| $result:expr;)*
+    ) => {$(
         #[library]
         impl<T: Integer> $name<$right> for Wrapping<T> {
             fn $method(self, $b: $right) -> Self {
@@ -74,6 +77,7 @@ macro_rules! assigning_numbers {
 }
 
 assigning_numbers! {
-    AddAssign add_assign +=, SubAssign sub_assign -=, MulAssign mul_assign *=, DivAssign div_assign /=,
-    RemAssign rem_assign %=, BitAndAssign bitand_assign &=, BitOrAssign bitor_assign |=, BitXorAssign bitxor_assign ^=
+    AddAssign add_assign +=, SubAssign sub_assign -=, MulAssign mul_assign *=,
+    DivAssign div_assign /=, RemAssign rem_assign %=, BitAndAssign bitand_assign &=,
+    BitOrAssign bitor_assign |=, BitXorAssign bitxor_assign ^=
 }

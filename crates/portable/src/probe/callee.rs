@@ -1,4 +1,8 @@
 //! Twins' return types, and the witnesses that catch them.
+//!
+//! A twin returns a [`__Called`], whose type holds the closure that defines the function. A method
+//! call calls the twin in its place. A call by path keeps the function, and ties the twin to it, so
+//! that lowering gets both and can confirm that they belong together.
 
 use super::{__Generated, __Type, __any, Facts, NamesCallee, conjure, markers, rust_type};
 use ambidex_lower::{Callee, Definition, Fact, FunctionRef};
@@ -69,6 +73,7 @@ pub(crate) fn function_of<R, C: __Callee>(
     }
 }
 
+/// Stable Rust can name `!` only as what a function returns.
 pub trait __Returns {
     type Output;
 }
@@ -86,6 +91,7 @@ impl<C: __Callee, Plain> Facts for __Calling<C, Plain> {
     }
 }
 
+/// Gives the witness the callee, and the probe the original's result.
 pub fn __call<R, C, const OPAQUE: bool, This: ?Sized>(
     _: __Calling<C, ()>,
     _: __Called<R, C, OPAQUE, This>,
@@ -118,7 +124,11 @@ pub fn __tie<Plain: __Twins<Twin, Signature, C>, Twin, Signature, C>(
 macro_rules! ties {
     ($($name:ident $param:ident)*) => { ties!([] $($name $param)*); };
     ([$($param:ident)*] $name:ident $next:ident $($rest:tt)*) => {
-        pub fn $name<Plain, Twin, R, Answer, C, $($param),*>(_: __Calling<C, Plain>, plain: &mut Plain, _: Twin) -> &mut Plain
+        pub fn $name<Plain, Twin, R, Answer, C, $($param),*>(
+            _: __Calling<C, Plain>,
+            plain: &mut Plain,
+            _: Twin,
+        ) -> &mut Plain
         where
             Plain: FnOnce($($param),*) -> R,
             Twin: FnOnce($($param),*) -> Answer,
@@ -127,7 +137,8 @@ macro_rules! ties {
             plain
         }
 
-        impl<Plain, Twin, R, Answer, C, $($param),*> __Twins<Twin, (R, Answer, $($param),*), C> for Plain
+        impl<Plain, Twin, R, Answer, C, $($param),*> __Twins<Twin, (R, Answer, $($param),*), C>
+            for Plain
         where
             Plain: FnOnce($($param),*) -> R,
             Twin: FnOnce($($param),*) -> Answer,
@@ -141,10 +152,10 @@ macro_rules! ties {
 }
 
 ties! {
-    __tie0 A0 __tie1 A1 __tie2 A2 __tie3 A3 __tie4 A4 __tie5 A5 __tie6 A6 __tie7 A7 __tie8 A8 __tie9 A9 __tie10 A10
-    __tie11 A11 __tie12 A12 __tie13 A13 __tie14 A14 __tie15 A15 __tie16 A16 __tie17 A17 __tie18 A18 __tie19 A19
-    __tie20 A20 __tie21 A21 __tie22 A22 __tie23 A23 __tie24 A24 __tie25 A25 __tie26 A26 __tie27 A27 __tie28 A28
-    __tie29 A29 __tie30 A30 __tie31 A31 __tie32 A32
+    __tie0 A0 __tie1 A1 __tie2 A2 __tie3 A3 __tie4 A4 __tie5 A5 __tie6 A6 __tie7 A7 __tie8 A8
+    __tie9 A9 __tie10 A10 __tie11 A11 __tie12 A12 __tie13 A13 __tie14 A14 __tie15 A15 __tie16 A16
+    __tie17 A17 __tie18 A18 __tie19 A19 __tie20 A20 __tie21 A21 __tie22 A22 __tie23 A23 __tie24 A24
+    __tie25 A25 __tie26 A26 __tie27 A27 __tie28 A28 __tie29 A29 __tie30 A30 __tie31 A31 __tie32 A32
 }
 
 /// Nothing implements this. It puts a message on calls that have no twin.

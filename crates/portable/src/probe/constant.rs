@@ -11,6 +11,7 @@ markers! {
     __Reflected<How, T, Read>;
 }
 
+/// Stands for the const in the probe. `Read` captures nothing, so its type alone can read it later.
 pub fn __constant<'a, T, Read: FnOnce(&mut dyn FnMut(&T))>(_: __Const<T, Read>, _: Read) -> &'a T {
     __any()
 }
@@ -21,7 +22,8 @@ impl<How: Reflects<T>, T, Read: FnOnce(&mut dyn FnMut(&T)) + Copy> Facts
     fn collect(facts: &mut Vec<Fact>) {
         facts.push(Fact::Const(typeid::of::<Read>(), || {
             let mut constant = None;
-            conjure::<Read>().ok_or(rust_type::<T>())?(&mut |value| constant = How::reflect(value));
+            let read = conjure::<Read>().ok_or(rust_type::<T>())?;
+            read(&mut |value| constant = How::reflect(value));
             constant.ok_or(rust_type::<T>())
         }));
     }
@@ -71,7 +73,10 @@ fn of_unknown<T>(value: &T) -> Option<Constant> {
 
 /// Each way to reflect a const, in a trait of its own, so that rustc takes the first that applies.
 macro_rules! ways {
-    ($($resolve:ident $how:ident ($($receiver:tt)*) [$($generics:tt)*] $ty:ty, |$value:ident| $reflect:expr;)*) => {$(
+    ($(
+        $resolve:ident $how:ident ($($receiver:tt)*) [$($generics:tt)*] $ty:ty,
+        |$value:ident| $reflect:expr;
+    )*) => {$(
         pub struct $how;
 
         impl<$($generics)*> Reflects<$ty> for $how {
@@ -92,12 +97,16 @@ macro_rules! ways {
 
 ways! {
     __ResolveData __AsData (self) [T: __Data] T, |value| Some(of_data(value));
-    __ResolveRef __AsRef (self) ['a, T: __Data] &'a T, |value| Some(Constant::Ref(Box::new(of_data(*value))));
+    __ResolveRef __AsRef (self) ['a, T: __Data] &'a T,
+        |value| Some(Constant::Ref(Box::new(of_data(*value))));
     __ResolveSlice __AsSlice (self) ['a, T: __Data] &'a [T], |value| Some(of_slice(value));
-    __ResolveRows __AsRows (self) ['a, T: __Data, const N: usize] [&'a [T]; N], |value| Some(of_rows(value));
-    __ResolveRowSlice __AsRowSlice (self) ['a, T: __Data] &'a [&'a [T]], |value| Some(Constant::Ref(Box::new(of_rows(value))));
+    __ResolveRows __AsRows (self) ['a, T: __Data, const N: usize] [&'a [T]; N],
+        |value| Some(of_rows(value));
+    __ResolveRowSlice __AsRowSlice (self) ['a, T: __Data] &'a [&'a [T]],
+        |value| Some(Constant::Ref(Box::new(of_rows(value))));
     __ResolveText __AsText (self) ['a] &'a str, |value| Some(Constant::Text(value.to_string()));
-    __ResolveVariant __AsVariant (&self) [T: __Nominal] T, |value| Some(Constant::Variant(T::__info(), value.__variant()));
+    __ResolveVariant __AsVariant (&self) [T: __Nominal] T,
+        |value| Some(Constant::Variant(T::__info(), value.__variant()));
     __ResolveById __ById (&mut self) [T] T, |value| of_unknown(value);
 }
 
@@ -114,9 +123,9 @@ inventory::collect!(__DataEntry);
 
 impl<T: __Data + 'static> super::__Type<T> {
     pub fn __reader(self) -> Option<__Reader> {
-        // SAFETY: the caller of `reflect` passes a live `T`.
         Some(__Reader {
             id: TypeId::of::<T>(),
+            // SAFETY: the caller of `reflect` passes a live `T`.
             reflect: |value| of_data(unsafe { &*value.cast::<T>() }),
         })
     }

@@ -131,9 +131,10 @@ macro_rules! tuples {
 }
 
 tuples! {
-    () (A 0) (A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3) (A 0 B 1 C 2 D 3 E 4) (A 0 B 1 C 2 D 3 E 4 F 5)
-    (A 0 B 1 C 2 D 3 E 4 F 5 G 6) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8)
-    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10)
+    () (A 0) (A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3) (A 0 B 1 C 2 D 3 E 4)
+    (A 0 B 1 C 2 D 3 E 4 F 5) (A 0 B 1 C 2 D 3 E 4 F 5 G 6) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8) (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10)
     (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11)
 }
 
@@ -167,12 +168,15 @@ fn range<Bounds: __Data>() -> Layout {
 }
 
 structs! {
-    ops::Range<T>: (T, T), range::<(T, T)>(), |range| (range.start, range.end), |bound| bound..bound;
+    ops::Range<T>: (T, T), range::<(T, T)>(),
+        |range| (range.start, range.end), |bound| bound..bound;
     ops::RangeFrom<T>: (T, ()), range::<(T, ())>(), |range| (range.start, ()), |start| start..;
     ops::RangeTo<T>: ((), T), range::<((), T)>(), |range| ((), range.end), |end| ..end;
     ops::RangeInclusive<T>: (T, T, bool), range::<(T, T, bool)>(),
-        |range| (*range.start(), *range.end(), range.is_empty() && range.start() <= range.end()), |bound| bound..=bound;
-    Wrapping<T>: (T,), Layout::record(Some(Self::__info()), vec![T::__layout()]), |number| (number.0,), Wrapping;
+        |range| (*range.start(), *range.end(), range.is_empty() && range.start() <= range.end()),
+        |bound| bound..=bound;
+    Wrapping<T>: (T,), Layout::record(Some(Self::__info()), vec![T::__layout()]),
+        |number| (number.0,), Wrapping;
 }
 
 /// std's enums, from each variant's constructor and the type of its field, if it has one.
@@ -191,12 +195,16 @@ macro_rules! enums {
             fn __encode(value: Option<&Self>, out: &mut __Bytes) {
                 __pad::<Self>(out);
                 u32::__encode(value.map(|value| value.__variant() as u32).as_ref(), out);
-                $($($field::__encode(if let Some($variant(field)) = value { Some(field) } else { None }, out);)?)*
+                $($(
+                    let field = if let Some($variant(field)) = value { Some(field) } else { None };
+                    $field::__encode(field, out);
+                )?)*
                 __pad::<Self>(out);
             }
 
             fn __sample(variant: usize) -> Self {
-                [$($variant $(($field::__sample(0)))?),*].into_iter().nth(variant).expect("the variant exists")
+                let samples = [$($variant $(($field::__sample(0)))?),*];
+                samples.into_iter().nth(variant).expect("the variant exists")
             }
         }
     )*};

@@ -7,6 +7,25 @@
 //! `&mut`, and takes the first whose bounds it can prove. That is how a probe asks whether an impl
 //! exists.
 //!
+//! # An example
+//! For `a.dot(b) * 2.0`, a probe does about this:
+//!
+//! ```text
+//! let (dot, two);                           // witnesses, whose types are still open
+//! __call(dot, a.__portable_dot(b)).0        // the twin's return type names the callee
+//!     * __literal(two, 2.0).0;              // the literal has the type that the original's has
+//! (dot, two)                                // lowering reads these types as its facts
+//! ```
+//!
+//! | Module | What it finds out |
+//! | --- | --- |
+//! | `witness` | the type of a literal or a coercion, an array's length, the meaning of a name |
+//! | `callee`, `operator` | the function that a call or an operator means |
+//! | `rival`, `own`, `scope`, `traits`, `__std` | that Rust calls that function too |
+//! | `nominal` | which struct or variant an expression makes, or a pattern matches |
+//! | `constant`, `data` | a const's value, and a type's layout |
+//! | `slices` | whether a kernel's slice holds elements or atomics |
+//!
 //! # Safety
 //! Lowering trusts a definition's syntax and a type's layout, and what it makes of them runs
 //! unchecked. Safe code can name all of this, so each way in is an `unsafe` function or trait, asks

@@ -143,6 +143,7 @@ impl<T: __Nominal> Facts for __Made<T> {
     }
 }
 
+/// Gives the witness the type of a struct or variant that has just been made.
 pub fn __made<T: __Nominal>(_: __Made<T>, value: T) -> T {
     value
 }
@@ -160,6 +161,7 @@ pub trait __ResolveUnmarked {
 
 impl<T> __ResolveUnmarked for __Made<T> {}
 
+/// Another such value, which the probe takes apart to learn its fields' types.
 pub fn __remade<T>(_: __Made<T>) -> T {
     __any()
 }
@@ -183,12 +185,14 @@ impl<Function, T: __Nominal> Facts for __Constructor<Function, T> {
 
 macro_rules! constructors {
     ($($first:ident $($rest:ident)*)?) => {$(
-        impl<T: FnOnce($first, $($rest),*) -> R, Make, R, $first, $($rest),*> __ResolveConstructor<T, ($first, $($rest),*), R> for __Bare<T, Make> {}
+        impl<T: FnOnce($first, $($rest),*) -> R, Make, R, $first, $($rest),*>
+            __ResolveConstructor<T, ($first, $($rest),*), R> for __Bare<T, Make> {}
         constructors!($($rest)*);
     )?};
 }
 constructors!(A B C D);
 
+/// A path that is no function is a value, which lowering evaluates to learn its variant.
 pub trait __ResolveUnit<T, Make> {
     fn __resolve(&self) -> __Unit<T, Make> {
         __any()
@@ -200,10 +204,8 @@ impl<T, Make> __ResolveUnit<T, Make> for __Bare<T, Make> {}
 impl<T: __Nominal, Make: FnOnce() -> T + Copy> Facts for __Unit<T, Make> {
     fn collect(facts: &mut Vec<Fact>) {
         let read = || {
-            Ok(Constant::Variant(
-                T::__info(),
-                conjure::<Make>().ok_or(rust_type::<T>())?().__variant(),
-            ))
+            let make = conjure::<Make>().ok_or(rust_type::<T>())?;
+            Ok(Constant::Variant(T::__info(), make().__variant()))
         };
         facts.push(Fact::Const(typeid::of::<Make>(), read));
     }
@@ -211,12 +213,14 @@ impl<T: __Nominal, Make: FnOnce() -> T + Copy> Facts for __Unit<T, Make> {
 
 pub fn __variant<T, Test: Fn(&T) -> bool>(_: __Variant<T, Test>, _: Test) {}
 
+/// An import may rename a variant, so it is found by testing a sample of each.
 impl<T: __Data + __Nominal, Test> __Variant<T, Test> {
     pub fn __resolve(self) -> __Sampled<T, Test> {
         __any()
     }
 }
 
+/// A type that is not data has no samples, which leaves the name.
 pub trait __ResolveByName {
     fn __resolve(&self) -> __ByName {
         __any()

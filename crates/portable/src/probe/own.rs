@@ -9,17 +9,21 @@
 use super::{__Type, rust_type};
 use ambidex_lower::RustType;
 
+/// Each function has a type of its own, so this tells whether two paths mean one function.
 pub fn __is_same<A, B>(_: A, _: B) -> bool {
     typeid::of::<A>() == typeid::of::<B>()
 }
 
+/// Tells a function from the `()` that stands in for an absent one, and gives its `self`.
 pub trait __HasParams<Params> {
     fn __first_param(self) -> Option<RustType>;
 }
 
 macro_rules! params {
     ($($first:ident $($rest:ident)*)?) => {$(
-        impl<Function: FnOnce($first, $($rest),*) -> R, R, $first, $($rest),*> __HasParams<(R, $first, $($rest),*)> for __Type<Function> {
+        impl<Function: FnOnce($first, $($rest),*) -> R, R, $first, $($rest),*>
+            __HasParams<(R, $first, $($rest),*)> for __Type<Function>
+        {
             fn __first_param(self) -> Option<RustType> {
                 Some(rust_type::<$first>())
             }
@@ -56,11 +60,16 @@ macro_rules! __ambidex_own_of_concrete {
         #[no_implicit_prelude]
         #[allow(dead_code, non_upper_case_globals, unused_imports, unused_variables)]
         mod __alone {
-            use $crate::__private::probe::{__HasParams, __NoParams, __Selves, __found, __is_same, __type_of};
+            use $crate::__private::probe::{
+                __HasParams, __NoParams, __Selves, __found, __is_same, __type_of,
+            };
+            // The type may be local to a function, where no path from here leads. An impl of
+            // `Names` carries it in.
             pub(super) struct Key;
             pub(super) trait Names {
                 type Type: ?::core::marker::Sized;
             }
+            // A type's own function wins over these, so each name is that or `()`.
             trait Absent {
                 $(const $plain: () = (); const $twin: () = ();)*
             }
@@ -87,9 +96,15 @@ macro_rules! __ambidex_own_of_concrete {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __ambidex_examine_generic {
-    ($all:tt [$($plain:ident $twin:ident)*] $methods:tt $method:ident $own:ident $implemented:path) => {
-        use $crate::__private::probe::{__HasParams, __NoParams, __examined, __found, __is_named, __is_same, __type_of};
+    (
+        $all:tt [$($plain:ident $twin:ident)*] $methods:tt
+        $method:ident $own:ident $implemented:path
+    ) => {
+        use $crate::__private::probe::{
+            __HasParams, __NoParams, __examined, __found, __is_named, __is_same, __type_of,
+        };
         $(if __is_named($method, ::core::stringify!($plain)) {
+            // Something hides the trait's method, and nothing hides its twin.
             if !__is_same(<Self>::$plain, <Self as $implemented>::$plain)
                 && __is_same(<Self>::$twin, <Self as $implemented>::$twin)
             {
@@ -107,9 +122,12 @@ macro_rules! __ambidex_examine_generic {
 macro_rules! __ambidex_own_of_library {
     ($all:tt $not_generic:tt [$($plain:ident $owners:tt)*] $types:ident) => {
         #[no_implicit_prelude]
-        #[allow(dead_code, deprecated, non_upper_case_globals, unstable_name_collisions, unused_imports, unused_variables)]
+        #[allow(dead_code, deprecated, non_upper_case_globals, unstable_name_collisions)]
+        #[allow(unused_imports, unused_variables)]
         mod __alone {
-            use $crate::__private::probe::{__HasParams, __NoParams, __Selves, __each_self, __owners::*, __type_of};
+            use $crate::__private::probe::{
+                __HasParams, __NoParams, __Selves, __each_self, __owners::*, __type_of,
+            };
             trait Absent {
                 $(const $plain: () = ();)*
             }
@@ -123,20 +141,24 @@ macro_rules! __ambidex_own_of_library {
             }
         }
     };
-    (@of $plain:ident [] sequences) => { $crate::__ambidex_own_of_library!(@ask $plain Slice Bytes Rows Array) };
+    (@of $plain:ident [] sequences) => {
+        $crate::__ambidex_own_of_library!(@ask $plain Slice Bytes Rows Array)
+    };
     (@of $plain:ident [] all) => {
         $crate::__ambidex_own_of_library!(@ask $plain
             bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64 f16 bf16 Text Space Ordering
-            Slice Bytes Rows Array Option OptionOfRef OptionOfMut OptionOfPair OptionOfOption OptionOfResult
-            Result ResultOfRef ResultOfMut ResultOfOption ResultOfResult
-            Range RangeFrom RangeInclusive RangeTo RangeToInclusive Iter IterMut IntoIter ChunksExact ChunksExactMut Peekable
-            WrappingU8 WrappingU16 WrappingU32 WrappingU64 WrappingUsize WrappingI8 WrappingI16 WrappingI32 WrappingI64 WrappingIsize
-            AtomicF32 AtomicI32 AtomicI64 AtomicU32 AtomicU64
-            Vec2 Vec3 Vec3A Vec4 IVec2 IVec3 IVec4 UVec2 UVec3 UVec4 BVec2 BVec3 BVec3A BVec4 BVec4A
-            Quat Mat2 Mat3 Mat3A Mat4 Affine2 Affine3 Affine3A
+            Slice Bytes Rows Array Option OptionOfRef OptionOfMut OptionOfPair OptionOfOption
+            OptionOfResult Result ResultOfRef ResultOfMut ResultOfOption ResultOfResult Range
+            RangeFrom RangeInclusive RangeTo RangeToInclusive Iter IterMut IntoIter ChunksExact
+            ChunksExactMut Peekable WrappingU8 WrappingU16 WrappingU32 WrappingU64 WrappingUsize
+            WrappingI8 WrappingI16 WrappingI32 WrappingI64 WrappingIsize AtomicF32 AtomicI32
+            AtomicI64 AtomicU32 AtomicU64 Vec2 Vec3 Vec3A Vec4 IVec2 IVec3 IVec4 UVec2 UVec3 UVec4
+            BVec2 BVec3 BVec3A BVec4 BVec4A Quat Mat2 Mat3 Mat3A Mat4 Affine2 Affine3 Affine3A
         )
     };
-    (@of $plain:ident [$($owner:ident)+] $types:ident) => { [$(__each_self::<$owner>()),+].concat() };
+    (@of $plain:ident [$($owner:ident)+] $types:ident) => {
+        [$(__each_self::<$owner>()),+].concat()
+    };
     (@ask $plain:ident $($owner:ident)*) => {
         $crate::__private::probe::__present(&[$(__type_of(&<$owner>::$plain).__first_param()),*])
     };

@@ -19,10 +19,12 @@ markers! {
     __Ends<Start, Goal>;
 }
 
+/// Gives the ends the receiver's type.
 pub fn __start<Start: ?Sized, Goal: ?Sized>(_: __Ends<Start, Goal>, receiver: &Start) -> &Start {
     receiver
 }
 
+/// The same, for a call that has to go through [`__Receiver`].
 pub fn __wrapped_start<Start: ?Sized, Goal: ?Sized>(
     _: __Ends<Start, Goal>,
     _: &Start,
@@ -30,6 +32,7 @@ pub fn __wrapped_start<Start: ?Sized, Goal: ?Sized>(
     __any()
 }
 
+/// Like `__call`, and gives the ends the type of the twin's `self`.
 pub fn __method<R, C, const OPAQUE: bool, Start: ?Sized, Goal: ?Sized>(
     _: __Calling<C, ()>,
     _: __Ends<Start, Goal>,
@@ -63,6 +66,7 @@ impl __AreDecoys for (__Decoy, __Decoy) {}
 #[diagnostic::do_not_recommend]
 impl __AreDecoys for (__Decoy, __Decoy, __Decoy) {}
 
+/// Takes the results of the calls. If a real method won one, that is no decoy.
 pub fn __no_rival(_: impl __AreDecoys) {}
 
 /// The types that rustc tries on its way from `Self` to `Goal`. `Passed` fills the places that are
@@ -78,7 +82,9 @@ pub trait __Route<Goal: ?Sized> {
 }
 
 macro_rules! routes {
-    ($([$($generics:tt)*] $start:ty => $goal:ty: ($($steps:ty),*), $pointee:ty, ($($exact:ty),*);)*) => {$(
+    ($(
+        [$($generics:tt)*] $start:ty => $goal:ty: ($($steps:ty),*), $pointee:ty, ($($exact:ty),*);
+    )*) => {$(
         impl<$($generics)*> __Route<$goal> for $start {
             type Pointee = $pointee;
             type Types<Fact, Pointee, P> = (Fact, $($steps,)* Pointee, $($exact),*);
@@ -89,7 +95,8 @@ macro_rules! routes {
 /// No pointee.
 type No = [()];
 
-// The lifetimes mean nothing, as a probe is not borrow-checked.
+// Each row is `start => goal: (steps), pointee, (exact types)`, and `P` is a place left empty. The
+// lifetimes mean nothing, as a probe is not borrow-checked.
 routes! {
     [T: ?Sized] T => T: (P, P, P), No, (P, P);
     ['a, T: ?Sized] T => &'a T: (P, P, P), T, (P, P);
@@ -101,12 +108,16 @@ routes! {
 
     ['a, T] &'a &'a T => T: (&'a &'a T, &'a T, P), No, (P, P);
     ['a, T] &'a &'a mut T => T: (&'a &'a mut T, &'a mut T, &'a mut &'a mut T), No, (P, P);
-    ['a, T: ?Sized] &'a &'a mut T => &'a T: (&'a &'a mut T, &'a mut T, &'a mut &'a mut T), T, (P, P);
-    ['a, T] &'a mut &'a T => T: (&'a mut &'a T, &'a mut &'a mut &'a T, &'a T), No, (&'a &'a mut &'a T, P);
+    ['a, T: ?Sized] &'a &'a mut T => &'a T:
+        (&'a &'a mut T, &'a mut T, &'a mut &'a mut T), T, (P, P);
+    ['a, T] &'a mut &'a T => T:
+        (&'a mut &'a T, &'a mut &'a mut &'a T, &'a T), No, (&'a &'a mut &'a T, P);
     ['a, T] &'a mut &'a mut T => T:
-        (&'a mut &'a mut T, &'a mut &'a mut &'a mut T, &'a mut T), No, (&'a &'a mut &'a mut T, &'a &'a mut T);
+        (&'a mut &'a mut T, &'a mut &'a mut &'a mut T, &'a mut T), No,
+        (&'a &'a mut &'a mut T, &'a &'a mut T);
     ['a, T: ?Sized] &'a mut &'a mut T => &'a T:
-        (&'a mut &'a mut T, &'a mut &'a mut &'a mut T, &'a mut T), T, (&'a &'a mut &'a mut T, &'a &'a mut T);
+        (&'a mut &'a mut T, &'a mut &'a mut &'a mut T, &'a mut T), T,
+        (&'a &'a mut &'a mut T, &'a &'a mut T);
     ['a, T] &'a &'a &'a T => T: (&'a &'a &'a T, &'a &'a T, &'a T), No, (P, P);
 
     ['a, T, const N: usize] [T; N] => &'a [T]: ([T; N], P, P), No, (P, P);
@@ -116,15 +127,19 @@ routes! {
         (&'a mut [T; N], &'a mut &'a mut [T; N], [T; N]), No, (&'a &'a mut [T; N], P);
     ['a, T, const N: usize] &'a mut [T; N] => &'a mut [T]:
         (&'a mut [T; N], &'a mut &'a mut [T; N], [T; N]), No, (&'a &'a mut [T; N], &'a [T]);
-    ['a, T, const N: usize] &'a &'a [T; N] => &'a [T]: (&'a &'a [T; N], &'a [T; N], [T; N]), No, (P, P);
+    ['a, T, const N: usize] &'a &'a [T; N] => &'a [T]:
+        (&'a &'a [T; N], &'a [T; N], [T; N]), No, (P, P);
     ['a, T, const N: usize] &'a &'a mut [T; N] => &'a [T]:
         (&'a &'a mut [T; N], [T; N], P), No, (&'a mut [T; N], &'a mut &'a mut [T; N]);
     ['a, T, const N: usize] &'a mut &'a [T; N] => &'a [T]:
-        (&'a mut &'a [T; N], &'a [T; N], [T; N]), No, (&'a &'a mut &'a [T; N], &'a mut &'a mut &'a [T; N]);
+        (&'a mut &'a [T; N], &'a [T; N], [T; N]), No,
+        (&'a &'a mut &'a [T; N], &'a mut &'a mut &'a [T; N]);
     ['a, T, const N: usize] &'a mut &'a mut [T; N] => &'a [T]:
-        (&'a mut &'a mut [T; N], &'a mut &'a mut &'a mut [T; N], [T; N]), No, (&'a &'a mut &'a mut [T; N], &'a &'a mut [T; N]);
+        (&'a mut &'a mut [T; N], &'a mut &'a mut &'a mut [T; N], [T; N]), No,
+        (&'a &'a mut &'a mut [T; N], &'a &'a mut [T; N]);
     ['a, T, const N: usize] &'a mut &'a mut [T; N] => &'a mut [T]:
-        (&'a mut &'a mut [T; N], &'a mut &'a mut &'a mut [T; N], [T; N]), &'a [T], (&'a &'a mut &'a mut [T; N], &'a &'a mut [T; N]);
+        (&'a mut &'a mut [T; N], &'a mut &'a mut &'a mut [T; N], [T; N]), &'a [T],
+        (&'a &'a mut &'a mut [T; N], &'a &'a mut [T; N]);
 }
 
 /// The type itself, or `Passed` if no method can take it by value.
@@ -157,8 +172,10 @@ owners! {
     [T: __Nominal] T;
     [] bool, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64, str, Space;
     [] AtomicF32, AtomicI32, AtomicI64, AtomicU32, AtomicU64;
-    [T] [T], ops::Range<T>, ops::RangeFrom<T>, ops::RangeInclusive<T>, ops::RangeTo<T>, ops::RangeToInclusive<T>;
-    [T] slice::Iter<'_, T>, slice::IterMut<'_, T>, slice::ChunksExact<'_, T>, slice::ChunksExactMut<'_, T>;
+    [T] [T], ops::Range<T>, ops::RangeFrom<T>, ops::RangeInclusive<T>;
+    [T] ops::RangeTo<T>, ops::RangeToInclusive<T>;
+    [T] slice::Iter<'_, T>, slice::IterMut<'_, T>;
+    [T] slice::ChunksExact<'_, T>, slice::ChunksExactMut<'_, T>;
     [T: Iterator] iter::Peekable<T>;
     [T, const N: usize] [T; N], array::IntoIter<T, N>;
 }
@@ -179,6 +196,8 @@ const UNKNOWN: usize = Route::Unknown as usize;
 const TO_PARAMETER: usize = Route::ToParameter as usize;
 const TO_CONCRETE: usize = Route::ToConcrete as usize;
 
+/// The first choice of `__route`. The next two traits and [`__Fallback`] follow, in this order.
+/// Lowering is told which applied, as that says what else it has to rule out.
 pub trait __RouteToConcrete<Start: __Route<Goal, Pointee: __ByValue> + ?Sized, Goal, Form>:
     Sized
 {

@@ -1,5 +1,8 @@
 //! Whether a trait is imported. A probe always has the library's twins, but Rust calls their
 //! originals only then.
+//!
+//! So the probe calls one of the trait's methods on a sample. Without the import rustc goes on to a
+//! fallback of the same name, whose types differ, and the witness records which it took.
 
 use super::{__Ends, __Fallback, __any, Facts, markers};
 use ambidex_lower::Fact;
@@ -59,7 +62,10 @@ impl Deref for __Sample {
 }
 
 macro_rules! operators {
-    ($($op:ident $method:ident $assigning:ident $assign:ident,)*; $($unary:ident $unary_method:ident,)*) => {
+    (
+        $($op:ident $method:ident $assigning:ident $assign:ident,)*;
+        $($unary:ident $unary_method:ident,)*
+    ) => {
         $(
             impl ops::$op<__InScope> for __Sample {
                 type Output = ();
@@ -92,9 +98,10 @@ macro_rules! operators {
 
 operators! {
     Add add AddAssign add_assign, Sub sub SubAssign sub_assign, Mul mul MulAssign mul_assign,
-    Div div DivAssign div_assign, Rem rem RemAssign rem_assign, BitAnd bitand BitAndAssign bitand_assign,
-    BitOr bitor BitOrAssign bitor_assign, BitXor bitxor BitXorAssign bitxor_assign,
-    Shl shl ShlAssign shl_assign, Shr shr ShrAssign shr_assign,;
+    Div div DivAssign div_assign, Rem rem RemAssign rem_assign,
+    BitAnd bitand BitAndAssign bitand_assign, BitOr bitor BitOrAssign bitor_assign,
+    BitXor bitxor BitXorAssign bitxor_assign, Shl shl ShlAssign shl_assign,
+    Shr shr ShrAssign shr_assign,;
     Neg neg, Not not,
 }
 
@@ -103,6 +110,7 @@ pub mod __siblings {
 
     /// The real methods take `self`, so rustc finds these only without them.
     pub trait __Absent {
+        /// One of glam's swizzles, which stands for them all.
         fn yyyy(&self) -> __OutOfScope {
             __OutOfScope
         }

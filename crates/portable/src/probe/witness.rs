@@ -4,6 +4,7 @@ use super::{__Generated, Facts, rust_type};
 use ambidex_lower::{Definition, Fact, Formatter, Original};
 use std::{marker::PhantomData, ops};
 
+/// A probe returns its witnesses in nested tuples, so any number of them fit.
 macro_rules! tuples {
     ($($first:ident $($rest:ident)*)?) => {
         impl<$($first: Facts, $($rest: Facts),*)?> Facts for ($($first, $($rest,)*)?) {
@@ -35,6 +36,7 @@ pub fn __define<P: Facts>(
     })
 }
 
+/// Names the original by its own type, which a call by path has to match.
 pub fn __identity<F>(_: F) -> Option<Original> {
     Some(Original::Type(typeid::of::<F>()))
 }
@@ -43,6 +45,7 @@ pub fn __namesake<T>() -> Option<Original> {
     Some(Original::Namesake(rust_type::<T>()))
 }
 
+/// A value of whatever type rustc infers.
 pub fn __any<T>() -> T {
     unreachable!("probes never run")
 }
@@ -51,7 +54,9 @@ pub fn __any<T>() -> T {
 macro_rules! markers {
     ($($(#[$doc:meta])* $name:ident<$($param:ident),*>;)*) => {$(
         $(#[$doc])*
-        pub struct $name<$($param: ?Sized),*>(pub(super) std::marker::PhantomData<fn() -> ($(*const $param,)*)>);
+        pub struct $name<$($param: ?Sized),*>(
+            pub(super) std::marker::PhantomData<fn() -> ($(*const $param,)*)>,
+        );
 
         impl<$($param: ?Sized),*> Clone for $name<$($param),*> {
             fn clone(&self) -> Self {
@@ -94,10 +99,12 @@ pub fn __param<T>(_: __Type<T>) -> T {
     __any()
 }
 
+/// Gives the witness the value's type, and passes the value on.
 pub fn __tap<T>(_: __Type<T>, value: T) -> T {
     value
 }
 
+/// The same for a place, which may be unsized and must not be moved.
 pub fn __peek<T: ?Sized>(_: __Type<T>, place: &T) -> &T {
     place
 }

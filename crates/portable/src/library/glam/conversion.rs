@@ -48,7 +48,10 @@ macro_rules! totals {
     ($one:ident: $($ty:ident)*) => {$(
         #[library]
         impl Sum for $ty {
-            fn sum(items: _) -> $ty { items.fold(build::<$ty>(|_| constant!(Default::default())), |total, item| total + item) }
+            fn sum(items: _) -> $ty {
+                let zero = build::<$ty>(|_| constant!(Default::default()));
+                items.fold(zero, |total, item| total + item)
+            }
         }
 
         #[library]
@@ -119,12 +122,16 @@ from! {
     |q: Quat| -> (f32, f32, f32, f32) { (q.x, q.y, q.z, q.w) }
     |m: Mat3| -> Mat3A { each(m, converted) }
     |m: Mat3A| -> Mat3 { each(m, converted) }
-    |a: Affine2| -> Mat3 { Mat3::from_cols(a.x_axis.extend(0.0), a.y_axis.extend(0.0), a.translation.extend(1.0)) }
+    |a: Affine2| -> Mat3 {
+        Mat3::from_cols(a.x_axis.extend(0.0), a.y_axis.extend(0.0), a.translation.extend(1.0))
+    }
     |a: Affine2| -> Mat3A { Mat3::from(a).into() }
     |a: Affine3| -> Mat4 { Mat4::from_mat3_translation(a.matrix3, a.translation) }
     |a: Affine3A| -> Mat4 { Affine3::from(a).into() }
     |a: Affine3| -> Affine3A { Affine3A::from_mat3_translation(a.matrix3, a.translation) }
-    |a: Affine3A| -> Affine3 { Affine3::from_mat3_translation(a.matrix3.into(), a.translation.into()) }
+    |a: Affine3A| -> Affine3 {
+        Affine3::from_mat3_translation(a.matrix3.into(), a.translation.into())
+    }
 }
 
 macro_rules! mask_constructors {
@@ -155,7 +162,8 @@ pub(crate) mod constructors {
     }
 
     constructors! {
-        vec2 Vec2 f32 x y; vec3 Vec3 f32 x y z; vec3a Vec3A f32 x y z; vec4 Vec4 f32 x y z w; quat Quat f32 x y z w;
+        vec2 Vec2 f32 x y; vec3 Vec3 f32 x y z; vec3a Vec3A f32 x y z; vec4 Vec4 f32 x y z w;
+        quat Quat f32 x y z w;
         ivec2 IVec2 i32 x y; ivec3 IVec3 i32 x y z; ivec4 IVec4 i32 x y z w;
         uvec2 UVec2 u32 x y; uvec3 UVec3 u32 x y z; uvec4 UVec4 u32 x y z w;
         bvec2 BVec2 bool x y; bvec3 BVec3 bool x y z; bvec4 BVec4 bool x y z w;

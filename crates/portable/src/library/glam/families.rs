@@ -63,7 +63,10 @@ macro_rules! records {
 }
 
 macro_rules! vectors {
-    ($($ty:ident: [$field:ty; $count:literal], $mask:ident, $two:ident $three:ident $four:ident, $simd:expr, $($family:ident)*;)*) => {$(
+    (
+        $($ty:ident: [$field:ty; $count:literal], $mask:ident,
+            $two:ident $three:ident $four:ident, $simd:expr, $($family:ident)*;)*
+    ) => {$(
         records!($ty: [$field; $count]);
         impl Vector for $ty {
             type Mask = $mask;
@@ -79,8 +82,10 @@ macro_rules! vectors {
 vectors! {
     Vec2: [f32; 2], BVec2, Vec2 Vec3 Vec4, false, Vector2 FloatVector SignedVector;
     Vec3: [f32; 3], BVec3, Vec2 Vec3 Vec4, false, Vector3 FloatVector SignedVector;
-    Vec3A: [f32; 3], BVec3A, Vec2 Vec3A Vec4, !Vec3A::USES_SCALAR_MATH, Vector3 FloatVector SignedVector;
-    Vec4: [f32; 4], BVec4A, Vec2 Vec3 Vec4, !Vec4::USES_SCALAR_MATH, Vector4 FloatVector SignedVector;
+    Vec3A: [f32; 3], BVec3A, Vec2 Vec3A Vec4, !Vec3A::USES_SCALAR_MATH,
+        Vector3 FloatVector SignedVector;
+    Vec4: [f32; 4], BVec4A, Vec2 Vec3 Vec4, !Vec4::USES_SCALAR_MATH,
+        Vector4 FloatVector SignedVector;
     IVec2: [i32; 2], BVec2, IVec2 IVec3 IVec4, false, Vector2 IntegerVector SignedVector;
     IVec3: [i32; 3], BVec3, IVec2 IVec3 IVec4, false, Vector3 IntegerVector SignedVector;
     IVec4: [i32; 4], BVec4, IVec2 IVec3 IVec4, false, Vector4 IntegerVector SignedVector;

@@ -97,7 +97,9 @@ pub trait Extensible {
 }
 
 macro_rules! extensible {
-    ($($float:ident: $($ty:ty),*;)*) => { $($(impl Extensible for $ty { type Float = $float; })*)* };
+    ($($float:ident: $($ty:ty),*;)*) => {
+        $($(impl Extensible for $ty { type Float = $float; })*)*
+    };
 }
 
 extensible! {
@@ -108,7 +110,9 @@ extensible! {
 macro_rules! twins {
     ($($twin:ident($($param:ident),*))*) => {
         impl<T: Extensible> __Extended<f32, T> {
-            $(pub fn $twin(self, $($param: T::Float),*) -> __Called<T::Float, impl __Callee, false, T::Float> {
+            $(pub fn $twin(
+                self, $($param: T::Float),*
+            ) -> __Called<T::Float, impl __Callee, false, T::Float> {
                 __FloatExt::$twin(__any::<T::Float>(), $($param),*)
             })*
         }
@@ -116,7 +120,7 @@ macro_rules! twins {
 }
 
 twins! {
-    __portable_lerp(other, share) __portable_lerp_monotonic(other, share) __portable_remap(low, high, from, to)
-    __portable_smoothstep(low, high) __portable_fract_gl() __portable_step(value) __portable_saturate()
-    __portable_move_towards(target, reach)
+    __portable_lerp(other, share) __portable_lerp_monotonic(other, share)
+    __portable_remap(low, high, from, to) __portable_smoothstep(low, high) __portable_fract_gl()
+    __portable_step(value) __portable_saturate() __portable_move_towards(target, reach)
 }

@@ -14,7 +14,10 @@ macro_rules! fieldwise {
     };
 }
 
-fieldwise!(abs signum floor ceil round trunc fract recip sqrt exp exp2 ln log2 sin cos; copysign div_euclid rem_euclid);
+fieldwise! {
+    abs signum floor ceil round trunc fract recip sqrt exp exp2 ln log2 sin cos;
+    copysign div_euclid rem_euclid
+}
 
 #[library]
 fn splat<V: FloatVector>(value: f32) -> V {
@@ -187,7 +190,7 @@ fn xyz<V: FloatVector>(x: f32, y: f32, z: f32) -> V {
     build(|index| [x, y, z][index])
 }
 
-/// Turns the field `from` toward the next one.
+/// Rotates the field `from` toward the next one.
 #[library]
 fn turned<V: FloatVector>(v: V, from: usize, angle: f32) -> V {
     let to = (from + 1) % 3;

@@ -29,15 +29,22 @@ macro_rules! fieldwise {
         #[library(IntegerVectors)]
         impl<V: IntegerVector> V {
             $(fn $total(self, other: V) -> V { paired(self, other, |a, b| a.$total(b)) })*
-            $(fn $partial(self, other: V) -> Option<V> { checked(self, other, |a, b| a.$partial(b)) })*
-            fn manhattan_distance(self, other: V) -> u32 { fold(count::<V>(), |index| gap(self, other, index), |a, b| a + b) }
-            fn chebyshev_distance(self, other: V) -> u32 { fold(count::<V>(), |index| gap(self, other, index), |a, b| a.max(b)) }
+            $(fn $partial(self, other: V) -> Option<V> {
+                checked(self, other, |a, b| a.$partial(b))
+            })*
+            fn manhattan_distance(self, other: V) -> u32 {
+                fold(count::<V>(), |index| gap(self, other, index), |a, b| a + b)
+            }
+            fn chebyshev_distance(self, other: V) -> u32 {
+                fold(count::<V>(), |index| gap(self, other, index), |a, b| a.max(b))
+            }
         }
     };
 }
 
 fieldwise! {
-    wrapping_add wrapping_sub wrapping_mul wrapping_div saturating_add saturating_sub saturating_mul saturating_div;
+    wrapping_add wrapping_sub wrapping_mul wrapping_div
+    saturating_add saturating_sub saturating_mul saturating_div;
     checked_add checked_sub checked_mul checked_div
 }
 

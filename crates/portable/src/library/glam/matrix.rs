@@ -160,7 +160,10 @@ impl<M: Matrix<Columns = [[f32; N]; N], Elements = [f32; ALL]>, const N: usize, 
 }
 
 macro_rules! sizes {
-    ($($name:ident $ty:ident $column:ident, $($axis:ident)*, $mul_vec:ident $transpose_mul:ident $mul:ident $add:ident $sub:ident;)*) => {$(
+    (
+        $($name:ident $ty:ident $column:ident, $($axis:ident)*,
+            $mul_vec:ident $transpose_mul:ident $mul:ident $add:ident $sub:ident;)*
+    ) => {$(
         #[library($name)]
         impl $ty {
             fn from_cols($($axis: $column),*) -> $ty { build(|index| [$($axis),*][index]) }

@@ -75,7 +75,7 @@ impl Quat {
         let a = about(first, a);
         let b = about(second, b);
         let c = about(third, c);
-        // The second half of the orders turn about fixed axes.
+        // The second half of the orders rotate about fixed axes.
         if (order as usize) < EULER_AXES.len() {
             a * b * c
         } else {

@@ -16,7 +16,7 @@ fn resized<M: Matrix, R: Matrix>(m: M) -> R {
     })
 }
 
-/// Turns the axis `from` toward the next one.
+/// Rotates the axis `from` toward the next one.
 #[library]
 fn rotation<M: Matrix>(from: usize, angle: f32) -> M {
     let (sin, cos) = angle.sin_cos();
@@ -127,17 +127,22 @@ macro_rules! aligned {
         impl Mat3A {
             $(fn $name($($param: $ty),*) -> Mat3A { Mat3::$name($($param),*).into() })*
             fn transform_vector2(&self, v: Vec2) -> Vec2 { Mat3::from(*self).transform_vector2(v) }
-            fn transform_point2(&self, point: Vec2) -> Vec2 { Mat3::from(*self).transform_point2(point) }
+            fn transform_point2(&self, point: Vec2) -> Vec2 {
+                Mat3::from(*self).transform_point2(point)
+            }
             fn mul_vec3(&self, v: Vec3) -> Vec3 { *self * v }
-            fn transpose_mul_vec3(&self, v: Vec3) -> Vec3 { self.transpose_mul_vec3a(v.into()).into() }
+            fn transpose_mul_vec3(&self, v: Vec3) -> Vec3 {
+                self.transpose_mul_vec3a(v.into()).into()
+            }
         }
     };
 }
 
 aligned! {
     from_mat2(m: Mat2) from_mat4(m: Mat4) from_quat(q: Quat) from_axis_angle(axis: Vec3, angle: f32)
-    from_angle(angle: f32) from_rotation_x(angle: f32) from_rotation_y(angle: f32) from_rotation_z(angle: f32)
-    from_euler(order: EulerRot, a: f32, b: f32, c: f32) from_scale(scale: Vec2) from_translation(translation: Vec2)
+    from_angle(angle: f32) from_rotation_x(angle: f32) from_rotation_y(angle: f32)
+    from_rotation_z(angle: f32) from_euler(order: EulerRot, a: f32, b: f32, c: f32)
+    from_scale(scale: Vec2) from_translation(translation: Vec2)
     from_scale_angle_translation(scale: Vec2, angle: f32, translation: Vec2)
 }
 

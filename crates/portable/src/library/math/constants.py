@@ -7,7 +7,7 @@ import subprocess
 from mpmath import mp, mpf, pi, ln2, sqrt, exp, expm1, log, log1p, sin, cos, tan, asin, atan, atanh, sinh, cosh, cbrt
 
 mp.prec = 1400
-TURNS_PER_RADIAN = int(mp.ldexp(1 / (2 * pi), 1344))
+CYCLES_PER_RADIAN = int(mp.ldexp(1 / (2 * pi), 1344))
 mp.prec = 256
 
 
@@ -155,10 +155,10 @@ def implementation(type, precision, width, column):
     for name, _, target, interval, *counts in POLYNOMIALS:
         text += polynomial(name, target, interval, counts[column], precision, "Self")
     count = {32: 8, 64: 20}[width]
-    words = [f"{TURNS_PER_RADIAN >> (1344 - width * i) & (1 << width) - 1:#x}" for i in range(count)]
+    words = [f"{CYCLES_PER_RADIAN >> (1344 - width * i) & (1 << width) - 1:#x}" for i in range(count)]
     return text + (
         "}\n\n/// The bits of `1/2π`, after a word of zeros for its whole part.\n"
-        f"pub const TURNS_PER_RADIAN_{width}: [u{width}; {count}] = [{', '.join(words)}];\n\n"
+        f"pub const CYCLES_PER_RADIAN_{width}: [u{width}; {count}] = [{', '.join(words)}];\n\n"
     )
 
 

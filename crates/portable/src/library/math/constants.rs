@@ -179,7 +179,7 @@ impl Constants for f32 {
 }
 
 /// The bits of `1/2π`, after a word of zeros for its whole part.
-pub const TURNS_PER_RADIAN_32: [u32; 8] = [
+pub const CYCLES_PER_RADIAN_32: [u32; 8] = [
     0x0, 0x28be60db, 0x9391054a, 0x7f09d5f4, 0x7d4d3770, 0x36d8a566, 0x4f10e410, 0x7f9458ea,
 ];
 
@@ -406,7 +406,7 @@ impl Constants for f64 {
 }
 
 /// The bits of `1/2π`, after a word of zeros for its whole part.
-pub const TURNS_PER_RADIAN_64: [u64; 20] = [
+pub const CYCLES_PER_RADIAN_64: [u64; 20] = [
     0x0,
     0x28be60db9391054a,
     0x7f09d5f47d4d3770,

@@ -4,9 +4,9 @@ use super::exact::{pinned, quotient};
 use super::real::{Real, at_most, flip_sign, is_nan, two_to, within};
 use crate::portable;
 
-/// `quarters * π/2 + angle`, for none, one or two quarter turns.
+/// `quarters * π/2 + angle`, where `quarters` is 0, 1 or 2.
 #[portable]
-fn turn<F: Real>(quarters: F, angle: F) -> F {
+fn plus_right_angles<F: Real>(quarters: F, angle: F) -> F {
     quarters.fma(F::HALF_PI_PARTS[0], angle)
 }
 
@@ -49,7 +49,7 @@ pub fn acos<F: Real>(x: F) -> F {
     } else {
         F::of(0.0)
     };
-    turn(
+    plus_right_angles(
         if steep { end } else { F::of(1.0) },
         if steep { signed } else { -signed },
     )
@@ -115,7 +115,7 @@ pub fn atan2<F: Real>(y: F, x: F) -> F {
         if x.bits() < F::SIGN {
             angle
         } else {
-            turn(F::of(2.0), -angle)
+            plus_right_angles(F::of(2.0), -angle)
         },
         y.bits(),
     )

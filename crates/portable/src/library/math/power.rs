@@ -24,12 +24,10 @@ fn long_log2<F: Real>(exponent: F, mantissa: F) -> (F, F) {
     if F::WIDTH == 64 {
         // Larger exponents need the second term to be exact too.
         let (sum, sum_low) = sum_of_product(cube, F::THIRD_OF_TWO_LOG2_E, high);
-        (high, low) = (
-            sum,
-            square_low
-                .fma(s, cube_low)
-                .fma(F::THIRD_OF_TWO_LOG2_E, low + sum_low),
-        );
+        high = sum;
+        low = square_low
+            .fma(s, cube_low)
+            .fma(F::THIRD_OF_TWO_LOG2_E, low + sum_low);
         slope = slope.fma(square, first);
     }
     low = cube.fma(
@@ -84,7 +82,8 @@ pub fn with_special_powers<F: Real>(x: F, y: F, mut power: F, in_range: bool) ->
     power
 }
 
-/// Multiplies in the order that std does, and so gives its bits, but for MSVC, where std calls `pow`.
+/// Multiplies in the order that std does, and so gives its bits, but for MSVC, where std calls
+/// `pow`.
 #[portable]
 pub fn powi<F: Real>(x: F, n: i32) -> F {
     let mut square = x;
@@ -151,14 +150,12 @@ pub fn hypot<F: Real>(x: F, y: F) -> F {
         let b = pinned(y * factor);
         let infinite = (x.magnitude().bits() == F::INFINITE.bits())
             | (y.magnitude().bits() == F::INFINITE.bits());
-        (square, unscale) = (
-            if infinite {
-                F::INFINITE
-            } else {
-                a.fma(a, b * b)
-            },
-            inverse,
-        );
+        square = if infinite {
+            F::INFINITE
+        } else {
+            a.fma(a, b * b)
+        };
+        unscale = inverse;
     }
     square.root() * unscale
 }

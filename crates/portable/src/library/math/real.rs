@@ -2,7 +2,7 @@
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Shl, Shr, Sub};
 
-use super::constants::{Constants, TURNS_PER_RADIAN_32, TURNS_PER_RADIAN_64};
+use super::constants::{CYCLES_PER_RADIAN_32, CYCLES_PER_RADIAN_64, Constants};
 use crate::library::intrinsics::mul_high;
 use crate::portable;
 
@@ -58,7 +58,7 @@ pub trait Real:
     fn from_integer(integer: Self::Bits) -> Self;
     /// The value of the sign and exponent fields, read as one signed integer.
     fn from_top_bits(bits: Self::Bits) -> Self;
-    fn turns_per_radian(word: u32) -> Self::Bits;
+    fn cycles_per_radian(word: u32) -> Self::Bits;
     fn fma(self, factor: Self, addend: Self) -> Self;
     fn magnitude(self) -> Self;
     fn root(self) -> Self;
@@ -66,7 +66,7 @@ pub trait Real:
 }
 
 macro_rules! real {
-    ($float:ident, $bits:ident, $signed:ident, $turns:ident, { $($particular:tt)* }) => {
+    ($float:ident, $bits:ident, $signed:ident, $cycles:ident, { $($particular:tt)* }) => {
         #[portable]
         impl Word for $bits {
             fn of(value: u32) -> Self {
@@ -118,8 +118,8 @@ macro_rules! real {
             fn from_integer(integer: $bits) -> Self {
                 integer as $signed as $float
             }
-            fn turns_per_radian(word: u32) -> $bits {
-                $turns[word as usize]
+            fn cycles_per_radian(word: u32) -> $bits {
+                $cycles[word as usize]
             }
             fn fma(self, factor: Self, addend: Self) -> Self {
                 self.mul_add(factor, addend)
@@ -138,13 +138,13 @@ macro_rules! real {
     };
 }
 
-real!(f32, u32, i32, TURNS_PER_RADIAN_32, {
+real!(f32, u32, i32, CYCLES_PER_RADIAN_32, {
     fn from_top_bits(bits: u32) -> f32 {
         (bits as i32 >> 23) as f32
     }
 });
 
-real!(f64, u64, i64, TURNS_PER_RADIAN_64, {
+real!(f64, u64, i64, CYCLES_PER_RADIAN_64, {
     fn from_top_bits(bits: u64) -> f64 {
         // AVX2 can neither shift nor convert an `i64`, so the field becomes the mantissa of 2⁵² +
         // 2¹¹.

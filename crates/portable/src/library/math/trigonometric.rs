@@ -37,7 +37,7 @@ fn funnel<F: Real>(high: F::Bits, low: F::Bits, shift: u32) -> F::Bits {
 }
 
 /// Payne and Hanek's reduction: multiplies the mantissa by just those bits of `1/2π` that give a
-/// fraction of a turn.
+/// fraction of a cycle.
 #[portable]
 fn reduce_huge<F: Real>(size: F) -> (F, F::Bits) {
     let zero = F::Bits::of(0);
@@ -50,10 +50,10 @@ fn reduce_huge<F: Real>(size: F) -> (F, F::Bits) {
     // The minimum changes nothing, but lets the compiler drop the table's bounds checks.
     let word = (start / F::WIDTH).min((F::BIAS + 1 + F::WIDTH - F::FRACTION) / F::WIDTH);
     let shift = start % F::WIDTH;
-    let a = F::turns_per_radian(word);
-    let b = F::turns_per_radian(word + 1);
-    let c = F::turns_per_radian(word + 2);
-    let d = F::turns_per_radian(word + 3);
+    let a = F::cycles_per_radian(word);
+    let b = F::cycles_per_radian(word + 1);
+    let c = F::cycles_per_radian(word + 2);
+    let d = F::cycles_per_radian(word + 3);
     let first = funnel::<F>(a, b, shift);
     let second = funnel::<F>(b, c, shift);
     let third = funnel::<F>(c, d, shift);
