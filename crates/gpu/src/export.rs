@@ -2,8 +2,8 @@
 
 use crate::{
     Flavour, Profile, Wgsl,
-    params::Source,
-    pieces::{Fit, Piece, Pieces},
+    params::ParamValues,
+    pieces::{BindingFit, Piece, Pieces},
     records::Records,
     schedule::Purpose,
     wgsl::{ENTRY_POINT, Resource, SLOT_WORDS},
@@ -84,11 +84,9 @@ impl Export {
             ));
         }
         let profile = Profile::portable(features - wgpu::Features::IMMEDIATES);
-        let (buffers, args_size, target) = (
-            kernel.buffers.clone(),
-            kernel.args_size as usize,
-            profile.target(&kernel),
-        );
+        let buffers = kernel.buffers.clone();
+        let args_size = kernel.args_size as usize;
+        let target = profile.target(&kernel);
         let variant = Variants::<()>::new(kernel, target)?.general(rank, tile)?;
         // These assume nothing of a buffer's padding.
         let flavour = Flavour {
@@ -138,7 +136,8 @@ impl Export {
                 }
             },
         });
-        let (ty, resource) = (wgpu::BufferBindingType::Uniform, ExportResource::Params);
+        let ty = wgpu::BufferBindingType::Uniform;
+        let resource = ExportResource::Params;
         storage
             .chain(self.wgsl.uniform.map(|binding| ExportBinding {
                 binding,
@@ -158,10 +157,8 @@ impl Export {
     ) -> Result<ExportDispatch> {
         let (domain, piece) = self.piece(&grid.into())?;
         let name = &self.wgsl.name;
-        let (expected, given) = (
-            (self.buffers.len(), self.args_size),
-            (lengths.len(), values.len()),
-        );
+        let expected = (self.buffers.len(), self.args_size);
+        let given = (lengths.len(), values.len());
         if expected != given {
             return Err(error!(
                 InvalidArgument,
@@ -192,8 +189,9 @@ impl Export {
                 ));
             }
         }
-        let (tile, bases) = (self.wgsl.schedule.tile, &vec![0; lengths.len()]);
-        let source = Source {
+        let tile = self.wgsl.schedule.tile;
+        let bases = &vec![0; lengths.len()];
+        let source = ParamValues {
             domain: &domain,
             tile,
             piece: &piece,
@@ -228,9 +226,11 @@ impl Export {
     }
 
     fn piece(&self, grid: &Grid) -> Result<(Domain, Piece)> {
-        let (domain, name) = (grid.domain()?, &self.wgsl.name);
+        let domain = grid.domain()?;
+        let name = &self.wgsl.name;
         if (domain.rank, domain.tile) != (self.rank, self.tile) || domain.points() == 0 {
-            let (rank, tile) = (self.rank, self.tile);
+            let rank = self.rank;
+            let tile = self.tile;
             return Err(error!(
                 InvalidArgument,
                 "kernel `{name}` was exported for grids of rank {rank} and tile {tile:?}, with \
@@ -243,7 +243,8 @@ impl Export {
                 "kernel `{name}`: an export takes grids of under 2³¹ points, whatever the part"
             ));
         }
-        let (part, axis) = (&domain.part, domain.rank - 1);
+        let part = &domain.part;
+        let axis = domain.rank - 1;
         let cuts = |edge: usize| {
             !edge.is_multiple_of(self.wgsl.schedule.tile[axis]) && edge != domain.size[axis]
         };
@@ -258,7 +259,7 @@ impl Export {
         schedule.cut(
             &domain,
             schedule.whole(&domain),
-            |_| Fit::Well,
+            |_| BindingFit::Well,
             &self.profile,
             &mut pieces,
         )?;

@@ -32,7 +32,8 @@ impl Flavour {
         profile: &Profile,
     ) -> Self {
         // Points that run in index order get their coordinates by 32-bit division.
-        let (indices, has_rows) = (domain.indices(), domain.rank > 1);
+        let indices = domain.indices();
+        let has_rows = domain.rank > 1;
         let divisible = indices.end <= u32::MAX as usize;
         let short_rows = has_rows && divisible && domain.size[0] < 64 && indices.len() >= 1 << 16;
         let mut flavour = Self {
@@ -41,14 +42,15 @@ impl Flavour {
             ..Self::default()
         };
         for (param, buffer) in params.iter().zip(buffers) {
-            let (span, size) = (buffer.first(), param.element_size as usize);
-            let capacity = span.memory.block.capacity;
-            let has_vectors = span.end().next_multiple_of(16) <= capacity;
+            let range = buffer.first();
+            let size = param.element_size as usize;
+            let capacity = range.memory.block.capacity;
+            let has_vectors = range.end().next_multiple_of(16) <= capacity;
             let bound_whole = capacity <= profile.binding_bytes() && !buffer.is_segmented();
-            flavour.offsets |= span.offset > 0 || !has_vectors || !bound_whole;
+            flavour.offsets |= range.offset > 0 || !has_vectors || !bound_whole;
             if param.per_point && 4 * size <= MAX_RUN_BYTES {
-                flavour.ragged |= !span.offset.is_multiple_of(16)
-                    || span.offset + span.bytes.next_multiple_of(4 * size) > capacity;
+                flavour.ragged |= !range.offset.is_multiple_of(16)
+                    || range.offset + range.bytes.next_multiple_of(4 * size) > capacity;
                 flavour.odd_rows |= has_rows
                     && param.writable
                     && !size.is_multiple_of(4)

@@ -29,5 +29,5 @@ pub use export::{Export, ExportBinding, ExportDispatch, ExportResource};
 pub use flavour::Flavour;
 pub use profile::Profile;
 pub use reflect::{Access, Elements, EntryPoint, Module, Number, Overrides, Variable};
-pub use runtime::{Gpu, Reading};
+pub use runtime::Gpu;
 pub use wgsl::Wgsl;

@@ -12,7 +12,7 @@ pub(crate) const MAX_PRIVATE_BYTES: u64 = 8 << 10;
 /// llvmpipe takes seconds to compile larger private arrays.
 const MAX_SOFTWARE_PRIVATE_BYTES: u64 = 1 << 10;
 /// With more than this for each invocation, workgroup memory would limit how many run at once.
-const MAX_SHARED_BYTES: u64 = 96;
+const MAX_WORKGROUP_BYTES: u64 = 96;
 /// Few invocations fit in the buffer, and small workgroups spread them over the GPU.
 const BUFFER_INVOCATIONS: u32 = 64;
 
@@ -20,7 +20,7 @@ const BUFFER_INVOCATIONS: u32 = 64;
 pub(crate) enum Locals {
     Private,
     /// In workgroup memory, interleaved by invocation.
-    Shared,
+    Workgroup,
     /// In a buffer, which has a part for each workgroup of a dispatch. A part is interleaved by
     /// invocation.
     Buffer {
@@ -67,14 +67,14 @@ impl Locals {
             }
         };
 
-        let shared = fitting(profile.limits.max_compute_workgroup_storage_size.into());
+        let in_workgroup = fitting(profile.limits.max_compute_workgroup_storage_size.into());
         let worthwhile = if profile.software {
-            shared >= 4
+            in_workgroup >= 4
         } else {
-            bytes <= MAX_SHARED_BYTES && shared >= 64
+            bytes <= MAX_WORKGROUP_BYTES && in_workgroup >= 64
         };
         if worthwhile && !function.cooperative {
-            return (Self::Shared, at_most(shared));
+            return (Self::Workgroup, at_most(in_workgroup));
         }
         let most_private = if profile.software {
             MAX_SOFTWARE_PRIVATE_BYTES

@@ -41,12 +41,12 @@ pub(crate) enum Quantity {
 
 /// One member of the shader's `Params`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Field {
+pub(crate) struct ParamField {
     pub quantity: Quantity,
     pub high: bool,
 }
 
-impl Field {
+impl ParamField {
     pub fn name(self, function: &Function) -> String {
         let axis = |axis: u8| ["x", "y", "z"][axis as usize];
         let buffer = |buffer: u32| {
@@ -101,11 +101,11 @@ pub(crate) fn identifier(name: &str) -> String {
 pub(crate) struct Params {
     /// A multiple of 16.
     pub array_bytes: u32,
-    pub fields: Vec<Field>,
+    pub fields: Vec<ParamField>,
 }
 
 /// The source of every quantity.
-pub(crate) struct Source<'a> {
+pub(crate) struct ParamValues<'a> {
     pub domain: &'a Domain,
     pub tile: [usize; 3],
     pub piece: &'a Piece,
@@ -128,14 +128,14 @@ impl Params {
         }
     }
 
-    pub fn word_of(&self, field: Field) -> Option<usize> {
+    pub fn word_of(&self, field: ParamField) -> Option<usize> {
         self.fields
             .iter()
             .position(|&other| other == field)
             .map(|at| self.array_bytes as usize / 4 + at)
     }
 
-    pub fn encode(&self, source: &Source<'_>) -> Words {
+    pub fn encode(&self, source: &ParamValues<'_>) -> Words {
         let array = (0..self.array_bytes)
             .step_by(4)
             .map(|offset| source.arg(offset));
@@ -149,7 +149,7 @@ impl Params {
     }
 }
 
-impl Source<'_> {
+impl ParamValues<'_> {
     fn arg(&self, offset: u32) -> u32 {
         let rest = self.args.get(offset as usize..).unwrap_or_default();
         rest.iter()

@@ -54,9 +54,24 @@ pub(crate) struct Piece {
     pub round_stride: u32,
 }
 
+/// The points that one workgroup covers.
+struct Footprint {
+    /// As a piece's.
+    shape: [u32; 3],
+    /// On each axis.
+    points: [usize; 3],
+}
+
+/// The fields of a piece that say how it is dispatched.
+struct Workgroups {
+    groups: [u32; 3],
+    rounds: u32,
+    round_stride: u32,
+}
+
 /// How the elements of a piece fit in bindings.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Fit {
+pub(crate) enum BindingFit {
     Not,
     /// At a cost that a smaller piece would avoid.
     Badly,
@@ -101,8 +116,9 @@ impl Schedule {
     /// Takes up to `points` from the last of `left`, in whole workgroups, and at least one of
     /// those.
     pub fn take(&self, domain: &Domain, left: &mut Vec<Portion>, points: usize) -> Option<Portion> {
-        let (_, group) = self.group(self.whole(domain).extent);
+        let group = self.footprint(domain).points;
         let mut taken = left.pop()?;
+        // Whole planes if they are small enough, or else whole rows, or else part of one.
         for axis in (0..3).rev() {
             if taken.points() <= points {
                 break;
@@ -124,12 +140,15 @@ impl Schedule {
         &self,
         domain: &Domain,
         portion: Portion,
-        fit: impl Fn(&Range<usize>) -> Fit,
+        fit: impl Fn(&Range<usize>) -> BindingFit,
         profile: &Profile,
         pieces: &mut Pieces,
     ) -> Result<()> {
         let indices = domain.indices();
-        let (shape, group) = self.group(self.whole(domain).extent);
+        let Footprint {
+            shape,
+            points: group,
+        } = self.footprint(domain);
         let max_groups = profile.limits.max_compute_workgroups_per_dimension as usize;
         let slot = |point: [usize; 3]| index_of(domain, point) - indices.start;
 
@@ -145,13 +164,18 @@ impl Schedule {
             };
             let too_long =
                 (0..3).find(|&axis| counts[axis] > axis_limit || extent[axis] > MAX_PIECE_POINTS);
+            // One workgroup is not worth cutting further to save a copy.
             let needed = if counts == [1; 3] {
-                Fit::Badly
+                BindingFit::Badly
             } else {
-                Fit::Well
+                BindingFit::Well
             };
             if too_long.is_none() && fit(&slots) >= needed && self.locals.have_room_for(counts) {
-                let (groups, rounds, round_stride) = self.dispatch(counts, profile);
+                let Workgroups {
+                    groups,
+                    rounds,
+                    round_stride,
+                } = self.workgroups(counts, profile);
                 pieces.push(Piece {
                     origin,
                     extent,
@@ -190,45 +214,54 @@ impl Schedule {
         Ok(())
     }
 
-    /// The workgroups, the rounds and their stride, for so many shares of points on each axis.
-    fn dispatch(&self, mut counts: [usize; 3], profile: &Profile) -> ([u32; 3], u32, u32) {
-        let (axis, enough) = (
-            usize::from(!self.is_linear()),
-            if profile.software { 2 } else { MIN_GROUPS },
-        );
+    /// For so many shares of points on each axis.
+    fn workgroups(&self, mut counts: [usize; 3], profile: &Profile) -> Workgroups {
+        // Rounds divide the shares on one axis, but leave enough workgroups to fill the GPU.
+        let axis = if self.is_linear() { 0 } else { 1 };
+        let enough = if profile.software { 2 } else { MIN_GROUPS };
         let rounds = (counts.iter().product::<usize>() / enough)
             .min(counts[axis])
             .clamp(1, self.rounds as usize);
         counts[axis] = counts[axis].div_ceil(rounds);
         let mut stride = counts[axis];
+        // A line that is too long for one axis is folded into rows of like length.
         if self.is_linear() {
-            let rows =
-                counts[0].div_ceil(profile.limits.max_compute_workgroups_per_dimension as usize);
+            let longest = profile.limits.max_compute_workgroups_per_dimension as usize;
+            let rows = counts[0].div_ceil(longest);
             counts = [counts[0].div_ceil(rows), rows, 1];
             stride = counts[0] * rows;
         }
-        (
-            counts.map(|count| count as u32),
-            rounds as u32,
-            stride as u32,
-        )
+        Workgroups {
+            groups: counts.map(|count| count as u32),
+            rounds: rounds as u32,
+            round_stride: stride as u32,
+        }
     }
 
-    /// A workgroup's shape, and how many points it covers on each axis.
-    fn group(&self, extent: [usize; 3]) -> ([u32; 3], [usize; 3]) {
+    fn footprint(&self, domain: &Domain) -> Footprint {
         match self.mapping {
-            Mapping::Flat { repeats: points } | Mapping::Runs { run: points } => {
-                ([0; 3], [(self.invocations * points) as usize, 1, 1])
-            }
-            Mapping::Tiles => ([0; 3], self.tile),
+            Mapping::Flat { repeats: each } | Mapping::Runs { run: each } => Footprint {
+                shape: [0; 3],
+                points: [(self.invocations * each) as usize, 1, 1],
+            },
+            Mapping::Tiles => Footprint {
+                shape: [0; 3],
+                points: self.tile,
+            },
             Mapping::Boxes { width, repeats } => {
+                let extent = self.whole(domain).extent;
                 let needed = [extent[0], extent[1].div_ceil(repeats as usize), extent[2]];
                 let [x, y, z] = needed.map(|size| size.next_power_of_two().ilog2());
+                // The bits of an invocation's number go to x, up to `width`, then to y, and then to
+                // what more x and z can use. x takes any that are left.
                 let all = self.invocations.ilog2();
                 let y = y.min(all - x.min(width).min(all));
                 let z = z.min(all - y - x.min(all - y));
                 let x = all - y - z;
-                ([x, y, z], [1 << x, (repeats as usize) << y, 1 << z])
+                Footprint {
+                    shape: [x, y, z],
+                    points: [1 << x, (repeats as usize) << y, 1 << z],
+                }
             }
         }
     }

@@ -3,7 +3,7 @@
 use crate::{
     Wgsl,
     pieces::{Piece, index_of},
-    wgsl::{LOOP_CUT, RECORD_HEADER, Report},
+    wgsl::{LOOP_CUT, RECORD_HEADER, SiteReport},
 };
 use ambidex_core::{Domain, Error, MAX_PRINTS, Prints, error};
 use smallvec::SmallVec;
@@ -58,7 +58,7 @@ impl KernelRecords {
             .point(&self.domain, origin, [record[2], record[3], record[4]])
     }
 
-    fn report(&self, record: &[u32]) -> Option<(&Report, Vec<u64>)> {
+    fn report(&self, record: &[u32]) -> Option<(&SiteReport, Vec<u64>)> {
         let report = self
             .wgsl
             .reports
@@ -67,7 +67,8 @@ impl KernelRecords {
     }
 
     fn fault(&self, record: &[u32]) -> Error {
-        let (name, point) = (&self.wgsl.name, self.point(record));
+        let name = &self.wgsl.name;
+        let point = self.point(record);
         match self.report(record) {
             Some((report, values)) => report.site.fault(&self.domain, point, &values),
             None if record[0] == LOOP_CUT => error!(

@@ -160,11 +160,9 @@ impl Traffic {
 
 /// The number of cells in a tile, if a workgroup can hold them.
 pub(crate) fn cells(kernel: &Function, tile: [usize; 3], profile: &Profile) -> Result<u32> {
-    let (name, cells, limit) = (
-        &kernel.name,
-        tile.iter().product::<usize>(),
-        profile.invocations(),
-    );
+    let name = &kernel.name;
+    let cells = tile.iter().product::<usize>();
+    let limit = profile.invocations();
     u32::try_from(cells)
         .ok()
         .filter(|&cells| cells <= limit)
@@ -184,7 +182,9 @@ impl Schedule {
         purpose: Purpose,
         profile: &Profile,
     ) -> Result<Self> {
-        let (function, rank, tile) = (&variant.function, variant.rank, variant.tile);
+        let function = &variant.function;
+        let rank = variant.rank;
+        let tile = variant.tile;
         if function.cooperative {
             let invocations = cells(function, tile, profile)?;
             let (locals, _) = Locals::place(function, invocations, purpose, profile);

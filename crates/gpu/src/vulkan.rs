@@ -77,11 +77,10 @@ pub(crate) fn open(
     {
         return None;
     }
-    let (features, limits) = (descriptor.required_features, &descriptor.required_limits);
-    let (entry, instance) = (
-        hal.shared_instance().entry(),
-        hal.shared_instance().raw_instance(),
-    );
+    let features = descriptor.required_features;
+    let limits = &descriptor.required_limits;
+    let entry = hal.shared_instance().entry();
+    let instance = hal.shared_instance().raw_instance();
     let mut extensions = hal.required_device_extensions(features);
     extensions.push(pipeline_robustness::NAME);
     let mut enabled = hal.physical_device_features(&extensions, features);

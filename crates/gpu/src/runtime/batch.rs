@@ -1,6 +1,6 @@
 //! Commands that wait to be submitted together: a submission costs as much as ten dispatches.
 
-use super::{Cost, Gpu, program::Bound};
+use super::{Bound, Cost, Gpu};
 use crate::wgsl::MAX_PARAMS_BYTES;
 use std::{ops::Range, sync::Arc};
 
@@ -83,15 +83,15 @@ impl Batch {
     }
 
     /// The commands, with those that share a pass together.
-    fn runs(&self) -> impl Iterator<Item = &[Command]> {
+    fn by_pass(&self) -> impl Iterator<Item = &[Command]> {
         let is_dispatch = |command: &Command| matches!(command, Command::Dispatch { .. });
         self.commands
             .chunk_by(move |a, b| is_dispatch(a) && is_dispatch(b))
     }
 
     pub fn passes(&self) -> usize {
-        self.runs()
-            .filter(|run| matches!(run[0], Command::Dispatch { .. } | Command::Timestamp { .. }))
+        self.by_pass()
+            .filter(|it| matches!(it[0], Command::Dispatch { .. } | Command::Timestamp { .. }))
             .count()
     }
 
@@ -109,7 +109,7 @@ impl Batch {
             pass.set_bind_group(0, &stamp.groups[0], &[]);
             pass.dispatch_workgroups(1, 1, 1);
         };
-        for commands in self.runs() {
+        for commands in self.by_pass() {
             match &commands[0] {
                 Command::Dispatch { .. } => {
                     let mut pass = encoder.begin_compute_pass(&Default::default());
@@ -179,6 +179,7 @@ impl Batch {
             if previous.is_none_or(|previous| !Arc::ptr_eq(&previous.program, program)) {
                 pass.set_pipeline(&program.pipeline);
             }
+            // A uniform's offset differs for each dispatch, and is set with its group.
             if program.uniform.is_some()
                 || previous.is_none_or(|previous| !Arc::ptr_eq(previous, bound))
             {

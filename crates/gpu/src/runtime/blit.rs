@@ -1,11 +1,11 @@
 //! Fills and copies within the GPU. wgpu's own take only zeros, whole words and two different
 //! buffers.
 
-use super::{Contents, Gpu, Groups, Span, batch::Command};
+use super::{BlockRange, Contents, Gpu, Groups, batch::Command};
 use ambidex_core::{Result, error};
 
 impl Gpu {
-    pub(super) fn repeat(&self, to: Span<'_>, element: &[u8]) -> Result<()> {
+    pub(super) fn repeat(&self, to: BlockRange<'_>, element: &[u8]) -> Result<()> {
         if to.is_whole_words() && element.iter().all(|&byte| byte == 0) {
             return self.record(
                 Command::Clear {
@@ -23,11 +23,11 @@ impl Gpu {
             4
         });
         let source = self.obtain(pattern.len(), Contents::Any)?;
-        self.upload_words(source.span(pattern.len()), &pattern)?;
-        self.blit(source.span(pattern.len()), to)
+        self.upload_words(source.range(pattern.len()), &pattern)?;
+        self.blit(source.range(pattern.len()), to)
     }
 
-    pub(crate) fn duplicate(&self, from: Span<'_>, to: Span<'_>) -> Result<()> {
+    pub(crate) fn duplicate(&self, from: BlockRange<'_>, to: BlockRange<'_>) -> Result<()> {
         if !from.is_whole_words()
             || !to.is_whole_words()
             || from.memory.block.buffer == to.memory.block.buffer
@@ -45,7 +45,7 @@ impl Gpu {
     }
 
     /// Fills `to` with `from`, over and over.
-    fn blit(&self, from: Span<'_>, to: Span<'_>) -> Result<()> {
+    fn blit(&self, from: BlockRange<'_>, to: BlockRange<'_>) -> Result<()> {
         let limits = &self.profile.limits;
         let invocations = self.profile.invocations().min(256) as usize;
         let program = self.blit.get_or_init(|| {
@@ -80,8 +80,9 @@ impl Gpu {
             } else {
                 (from.part(done, to.bytes), 0)
             };
-            let [source, destination] = [from, to].map(|span| self.window(span));
-            let (origin, start) = (from.offset - source.offset, to.offset - destination.offset);
+            let [source, destination] = [from, to].map(|range| self.window(range));
+            let origin = from.offset - source.offset;
+            let start = to.offset - destination.offset;
             let params =
                 [origin, phase, from.bytes, start, to.bytes, 0, 0, 0].map(|word| word as u32);
             let groups = Groups::Count([

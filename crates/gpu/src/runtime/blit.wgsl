@@ -24,7 +24,8 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     let word = params.start / 4u + id.x;
     // Before `start`, this wraps to a number that is not below `count`.
     let first = word * 4u - params.start;
-    if first < params.count && params.count - first >= 4u && source_byte(first) % 4u == 0u && params.period % 4u == 0u {
+    let is_whole_word = first < params.count && params.count - first >= 4u;
+    if is_whole_word && source_byte(first) % 4u == 0u && params.period % 4u == 0u {
         if source_byte(first) + 4u <= params.origin + params.period {
             destination[word] = source[source_byte(first) / 4u];
             return;

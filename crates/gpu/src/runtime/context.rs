@@ -1,6 +1,6 @@
 //! Calls into wgpu, with its errors, panics and callbacks turned into `Result`s.
 
-use super::{Block, in_driver};
+use super::{BufferBlock, in_driver};
 use ambidex_core::{Error, Result, error};
 use std::{
     fmt::Display,
@@ -21,7 +21,7 @@ pub(super) struct Context {
 }
 
 /// A request to map a buffer, and whether it worked, once that is known.
-pub(super) struct Mapping(Arc<OnceLock<bool>>);
+pub(super) struct MapRequest(Arc<OnceLock<bool>>);
 
 fn loss(cause: impl Display) -> Error {
     error!(Device, "the GPU device was lost: {cause}")
@@ -96,8 +96,8 @@ impl Context {
             })
     }
 
-    pub fn block(&self, bytes: usize, usage: wgpu::BufferUsages) -> Result<Block> {
-        Ok(Block::new(self.buffer(bytes, usage)?))
+    pub fn block(&self, bytes: usize, usage: wgpu::BufferUsages) -> Result<BufferBlock> {
+        Ok(BufferBlock::new(self.buffer(bytes, usage)?))
     }
 
     /// Whether a submission is done within `timeout`.
@@ -130,7 +130,7 @@ impl Context {
         self.alive().map(|()| done)
     }
 
-    pub fn map(&self, buffer: &wgpu::Buffer, mode: wgpu::MapMode, bytes: usize) -> Mapping {
+    pub fn map(&self, buffer: &wgpu::Buffer, mode: wgpu::MapMode, bytes: usize) -> MapRequest {
         let state = Arc::new(OnceLock::new());
         let seen = state.clone();
         let callback = move |result: Result<_, _>| _ = seen.set(result.is_ok());
@@ -140,12 +140,12 @@ impl Context {
         {
             _ = state.set(false);
         }
-        Mapping(state)
+        MapRequest(state)
     }
 
     /// Call this once the buffer's last use is done. Another thread's poll may still hold the
     /// callback.
-    pub fn mapped(&self, mapping: &Mapping) -> Result<()> {
+    pub fn mapped(&self, mapping: &MapRequest) -> Result<()> {
         loop {
             match mapping.0.get() {
                 Some(true) => return Ok(()),
@@ -161,7 +161,7 @@ impl Context {
     pub fn read<T>(
         &self,
         buffer: &wgpu::Buffer,
-        mapping: &Mapping,
+        mapping: &MapRequest,
         bytes: usize,
         read: impl FnOnce(&[u8]) -> T,
     ) -> Result<T> {
@@ -181,7 +181,7 @@ impl Context {
     }
 }
 
-impl Mapping {
+impl MapRequest {
     pub fn is_settled(&self) -> bool {
         self.0.get().is_some()
     }

@@ -91,20 +91,21 @@ impl<T> Drop for DriverObject<T> {
 }
 
 /// Includes a new device in the winding up.
-pub(super) fn watch(gpu: &Arc<Gpu>) {
+pub(super) fn add_device(gpu: &Arc<Gpu>) {
     DEVICES.lock().push(Arc::downgrade(gpu));
     // Opening the device has made its driver register handlers, which ours has to precede.
     ambidex_core::exit::register();
 }
 
 /// Says that a device that is being dropped has no more to tell.
-pub(super) fn unwatch(gpu: &Weak<Gpu>) {
+pub(super) fn remove_device(gpu: &Weak<Gpu>) {
     DEVICES.lock().retain(|other| !other.ptr_eq(gpu));
     DEVICE_GONE.notify_all();
 }
 
 fn wind_up() {
     let devices: Arc<[Arc<Gpu>]> = DEVICES.lock().iter().filter_map(Weak::upgrade).collect();
+    // This needs the driver, so it comes before the door is shut.
     let all = devices.clone();
     give_up_after(PATIENCE_WITH_LAUNCHES, move || {
         all.iter().for_each(|gpu| gpu.learn_faults());

@@ -1,5 +1,8 @@
 //! Launches that may fail. Each has a ticket, and with it a slot in the status buffer, which is
 //! read back at the end of its batch.
+//!
+//! Tickets count up, and the slots are a ring. A launch is *settled* when its outcome has a result,
+//! and launches are settled in the order of their tickets.
 
 use crate::{records::Records, wgsl::SLOT_WORDS};
 use ambidex_core::{Error, Result, backend::Outcome, contain};
@@ -56,22 +59,27 @@ impl Faults {
     /// The slots that will show whether any of `after` failed, or an error that one is already sure
     /// to end with.
     pub fn witnesses(&self, after: &[Outcome]) -> Result<Vec<usize>> {
-        let (mut slots, mut seen, mut unseen) =
-            (Vec::new(), FxHashSet::default(), Vec::from_iter(after));
+        let mut slots = Vec::new();
+        let mut seen = FxHashSet::default();
+        let mut unseen = Vec::from_iter(after);
         while let Some(outcome) = unseen.pop() {
             if let Some(result) = outcome.result.get() {
                 result.clone()?;
             } else if seen.insert(outcome.ticket) {
                 let launch = &self.unsettled[(outcome.ticket - self.first) as usize];
-                slots.extend(
-                    (launch.gated || launch.records.is_some()).then(|| slot(outcome.ticket)),
-                );
-                unseen.extend(launch.after.iter().filter(|_| !launch.gated));
+                if launch.gated || launch.records.is_some() {
+                    slots.push(slot(outcome.ticket));
+                }
+                // Without a gate, its slot says nothing of the launches before it.
+                if !launch.gated {
+                    unseen.extend(&launch.after);
+                }
             }
         }
         Ok(slots)
     }
 
+    /// Gives the next ticket to a launch that takes the results of `after`.
     pub fn issue(
         &mut self,
         after: SmallVec<[Outcome; 2]>,
@@ -97,9 +105,12 @@ impl Faults {
             let Some(launch) = self.unsettled.pop_front() else {
                 return;
             };
-            let (ticket, failed) = (self.first, words[0] != 0);
+            let failed = words[0] != 0;
+            if failed {
+                self.dirty.insert(slot(self.first));
+            }
             self.first += 1;
-            self.dirty.extend(failed.then_some(slot(ticket)));
+            // An earlier failure is the cause, even if this launch then faulted on the bad data.
             let result = match (first_failure(&launch.after), launch.records) {
                 (Some(earlier), _) => Err(earlier),
                 (None, Some(records)) if failed => contain(|| Err(records.fault(&words[1..]))),

@@ -14,7 +14,8 @@ struct Params {
 @compute @workgroup_size(1)
 fn main() {
     let after = params.after;
-    let failed = status[params.own] | status[after.x] | status[after.y] | status[after.z] | status[after.w];
+    let earlier = status[after.x] | status[after.y] | status[after.z] | status[after.w];
+    let failed = status[params.own] | earlier;
     status[params.own] = failed;
     groups[0] = select(params.groups.x, 0u, failed != 0u);
     groups[1] = params.groups.y;

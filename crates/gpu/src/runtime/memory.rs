@@ -31,14 +31,14 @@ pub(crate) enum Contents {
 }
 
 /// A wgpu buffer, with a number that no other has.
-pub(crate) struct Block {
+pub(crate) struct BufferBlock {
     pub buffer: DriverObject<wgpu::Buffer>,
     pub id: u64,
     /// A multiple of 4.
     pub capacity: usize,
 }
 
-impl Block {
+impl BufferBlock {
     pub fn new(buffer: wgpu::Buffer) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Self {
@@ -49,7 +49,7 @@ impl Block {
     }
 }
 
-impl Clone for Block {
+impl Clone for BufferBlock {
     fn clone(&self) -> Self {
         Self {
             buffer: self.buffer.clone().into(),
@@ -59,24 +59,24 @@ impl Clone for Block {
 }
 
 /// A block of a device, which returns to its pool.
-pub(crate) struct Memory {
-    pub block: Block,
+pub(crate) struct OwnedBlock {
+    pub block: BufferBlock,
     gpu: Arc<Gpu>,
     /// The application holds the buffer too, so work on it is submitted at once, and it is never
     /// pooled.
     shared: AtomicBool,
 }
 
-/// Bytes of a `Memory`.
+/// Bytes of a `OwnedBlock`.
 #[derive(Clone, Copy)]
-pub(crate) struct Span<'a> {
-    pub memory: &'a Memory,
+pub(crate) struct BlockRange<'a> {
+    pub memory: &'a OwnedBlock,
     pub offset: usize,
     pub bytes: usize,
 }
 
-impl Memory {
-    pub(super) fn new(gpu: &Gpu, block: Block) -> Self {
+impl OwnedBlock {
+    pub(super) fn new(gpu: &Gpu, block: BufferBlock) -> Self {
         Self {
             block,
             gpu: gpu.share(),
@@ -92,8 +92,8 @@ impl Memory {
         std::ptr::eq(&*self.gpu, gpu)
     }
 
-    pub fn span(&self, bytes: usize) -> Span<'_> {
-        Span {
+    pub fn range(&self, bytes: usize) -> BlockRange<'_> {
+        BlockRange {
             memory: self,
             offset: 0,
             bytes,
@@ -101,7 +101,7 @@ impl Memory {
     }
 }
 
-impl Span<'_> {
+impl BlockRange<'_> {
     pub fn end(&self) -> usize {
         self.offset + self.bytes
     }
@@ -138,7 +138,7 @@ impl Span<'_> {
     }
 }
 
-impl Drop for Memory {
+impl Drop for OwnedBlock {
     fn drop(&mut self) {
         if *self.shared.get_mut() {
             self.gpu.bind_groups.lock().forget(self.block.id);
@@ -153,12 +153,21 @@ impl Drop for Memory {
 #[derive(Default)]
 pub(super) struct Pool {
     /// Oldest first.
-    blocks: VecDeque<Block>,
+    blocks: VecDeque<BufferBlock>,
     bytes: usize,
     /// Bytes that left the pool since the queue was last drained for them. Queued work may still
     /// hold them.
     released: usize,
     released_at: Option<Instant>,
+}
+
+impl Pool {
+    /// The newest block of exactly this size.
+    fn take(&mut self, capacity: usize) -> Option<BufferBlock> {
+        let at = self.blocks.iter().rposition(|it| it.capacity == capacity)?;
+        self.bytes -= capacity;
+        self.blocks.remove(at)
+    }
 }
 
 impl Gpu {
@@ -170,11 +179,11 @@ impl Gpu {
         }
     }
 
-    pub(crate) fn zeroed(&self, bytes: usize) -> Result<Memory> {
+    pub(crate) fn zeroed(&self, bytes: usize) -> Result<OwnedBlock> {
         self.obtain(bytes, Contents::Zeros)
     }
 
-    pub(crate) fn obtain(&self, bytes: usize, contents: Contents) -> Result<Memory> {
+    pub(crate) fn obtain(&self, bytes: usize, contents: Contents) -> Result<OwnedBlock> {
         // The padding lets the last run of points move whole vectors.
         let padded = bytes.saturating_add(MAX_RUN_BYTES - 1) & !15;
         let fits = padded as u64 <= self.profile.limits.max_buffer_size;
@@ -184,35 +193,37 @@ impl Gpu {
             bytes.checked_next_multiple_of(4).unwrap_or(bytes)
         };
 
-        let mut pool = self.pool.lock();
-        let pooled = pool
-            .blocks
-            .iter()
-            .rposition(|block| block.capacity == capacity);
-        let block = if let Some(block) = pooled.and_then(|at| pool.blocks.remove(at)) {
-            pool.bytes -= capacity;
-            drop(pool);
-            if contents == Contents::Zeros {
-                self.record(
-                    Command::Clear {
-                        buffer: block.buffer.clone(),
-                        offset: 0,
-                        bytes: capacity,
-                    },
-                    false,
-                )?;
-            }
-            block
-        } else {
-            let behind = pool.released > self.pool_bytes();
-            pool.released *= usize::from(!behind);
-            drop(pool);
-            if behind {
-                self.finish()?;
-            }
-            self.with_room(|| self.context.block(capacity, USAGE))?
+        let pooled = self.pool.lock().take(capacity);
+        let Some(block) = pooled else {
+            return Ok(OwnedBlock::new(self, self.new_block(capacity)?));
         };
-        Ok(Memory::new(self, block))
+        // Queued work may still use the block, but all that is queued from now on comes after it.
+        if contents == Contents::Zeros {
+            let buffer = block.buffer.clone();
+            self.record(
+                Command::Clear {
+                    buffer,
+                    offset: 0,
+                    bytes: capacity,
+                },
+                false,
+            )?;
+        }
+        Ok(OwnedBlock::new(self, block))
+    }
+
+    /// wgpu has zeroed it.
+    fn new_block(&self, capacity: usize) -> Result<BufferBlock> {
+        // Released blocks are freed only when their work is done, so they could pile up without end.
+        let mut pool = self.pool.lock();
+        if pool.released > self.pool_bytes() {
+            pool.released = 0;
+            drop(pool);
+            self.finish()?;
+        } else {
+            drop(pool);
+        }
+        self.with_room(|| self.context.block(capacity, USAGE))
     }
 
     /// Allocates, and if memory is short, frees all that can be freed and tries again.
@@ -251,9 +262,10 @@ impl Gpu {
         })
     }
 
-    fn recycle(&self, block: Block) {
+    fn recycle(&self, block: BufferBlock) {
         let mut pool = self.pool.lock();
         pool.bytes += block.capacity;
+        // One that is too large to keep goes first, and so does not push out the rest.
         if block.capacity > self.pool_bytes() {
             pool.blocks.push_front(block)
         } else {

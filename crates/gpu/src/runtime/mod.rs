@@ -1,10 +1,21 @@
-//! One wgpu device: its memory, its queue and its pipelines. See `DESIGN.md`.
+//! One wgpu device. `DESIGN.md` explains the protocols.
+//!
+//! | Job | Files |
+//! | --- | --- |
+//! | calls into wgpu | `context`, `exit`, `self_test` |
+//! | memory | `memory`, `segments`, `sharing` |
+//! | moving bytes | `transfer`, `staging`, `reading`, `blit` |
+//! | pipelines | `program`, `bind_groups` |
+//! | the order of work | `launch`, `batch`, `queue`, `worker` |
+//! | what became of it | `faults`, `receipt`, `pace`, `timing` |
 
 mod batch;
+mod bind_groups;
 mod blit;
 mod context;
 mod exit;
 mod faults;
+mod launch;
 mod memory;
 mod pace;
 mod program;
@@ -20,15 +31,15 @@ mod transfer;
 mod worker;
 
 pub(crate) use batch::{Command, Groups};
+pub(crate) use bind_groups::{BindingWindow, Bound};
 pub(crate) use exit::in_driver;
-pub(crate) use memory::{Block, Contents, Memory, Span};
+pub(crate) use launch::{Dispatch, Exposure, Seams};
+pub(crate) use memory::{BlockRange, BufferBlock, Contents, OwnedBlock};
 pub(crate) use pace::{Cost, Paces};
-pub(crate) use program::{Bound, Program, ProgramSource, Slot, Window};
-pub(crate) use queue::{Dispatch, Exposure};
-pub use reading::Reading;
+pub(crate) use program::{BindingPoint, ComputeProgram, ProgramSource};
 pub(crate) use segments::{Segments, Stretch};
 
-use crate::{Profile, adapter, forms::Form, kernel::Kernel};
+use crate::{Profile, adapter, forms::Form, kernel::GpuKernel};
 use ambidex_core::{
     Result,
     backend::{
@@ -47,22 +58,22 @@ pub struct Gpu {
     this: Weak<Gpu>,
     context: Context,
     pub(crate) profile: Profile,
-    queue: Mutex<queue::Queue>,
+    queue: Mutex<queue::WorkQueue>,
     /// Small writes, and parameters that do not fit in immediates. Each batch refills it.
-    data: Block,
+    data: BufferBlock,
     /// A slot for each launch that may fail.
-    pub(crate) status: Block,
+    pub(crate) status: BufferBlock,
     /// The size of a dispatch that depends on launches that may fail.
-    gated_groups: Block,
+    gated_groups: BufferBlock,
     stamp: receipt::Stamp,
     pub(crate) clock: pace::Clock,
     pool: Mutex<memory::Pool>,
-    bind_groups: Mutex<program::BindGroups>,
+    bind_groups: Mutex<bind_groups::BindGroups>,
     uploads: staging::Staging,
     downloads: staging::Staging,
-    gate: OnceLock<Result<Arc<Program>>>,
-    blit: OnceLock<Result<Arc<Program>>>,
-    reader: reading::Reader,
+    gate: OnceLock<Result<Arc<ComputeProgram>>>,
+    blit: OnceLock<Result<Arc<ComputeProgram>>>,
+    reader: reading::ReadThread,
     worker: OnceLock<std::thread::Thread>,
 }
 
@@ -96,7 +107,8 @@ impl Gpu {
             ));
         }
         if profile.binding_bytes() < faults::STATUS_BYTES {
-            let (limit, needed) = (profile.binding_bytes(), faults::STATUS_BYTES);
+            let limit = profile.binding_bytes();
+            let needed = faults::STATUS_BYTES;
             return Err(error!(
                 Unsupported,
                 "this wgpu device limits a binding to {limit} bytes, and {needed} are needed"
@@ -130,10 +142,10 @@ impl Gpu {
             downloads: staging::Staging::new(wgpu::MapMode::Read),
             gate: OnceLock::new(),
             blit: OnceLock::new(),
-            reader: reading::Reader::default(),
+            reader: reading::ReadThread::default(),
             worker: OnceLock::new(),
         });
-        exit::watch(&gpu);
+        exit::add_device(&gpu);
         gpu.start_worker()?;
         Ok(gpu)
     }
@@ -154,8 +166,9 @@ impl Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
+        // A fault that nobody has heard of is still to be printed when the process ends.
         self.learn_faults();
-        exit::unwatch(&self.this);
+        exit::remove_device(&self.this);
         self.wake_worker();
     }
 }
@@ -190,7 +203,7 @@ impl Backend for Gpu {
     }
 
     fn load(&self, kernel: Function) -> Result<Arc<dyn Executable>> {
-        Ok(Arc::new(Kernel::new(self.share(), kernel)?))
+        Ok(Arc::new(GpuKernel::new(self.share(), kernel)?))
     }
 
     fn sync(&self) -> Result<()> {
@@ -209,8 +222,8 @@ impl DeviceMemory for Gpu {
 
     fn write(&self, to: Region<'_>, bytes: &[u8]) -> Result<()> {
         self.stretch(to)?
-            .spans()
-            .try_for_each(|(done, span)| self.upload(span, &bytes[done..][..span.bytes]))
+            .ranges()
+            .try_for_each(|(done, range)| self.upload(range, &bytes[done..][..range.bytes]))
     }
 
     fn read(&self, from: Region<'_>, into: &mut [u8], after: &[Outcome]) -> Result<()> {
@@ -218,9 +231,10 @@ impl DeviceMemory for Gpu {
     }
 
     fn fill(&self, to: Region<'_>, element: &[u8]) -> Result<()> {
-        self.stretch(to)?.spans().try_for_each(|(done, span)| {
+        self.stretch(to)?.ranges().try_for_each(|(done, range)| {
+            // A segment may begin within an element.
             let (before, after) = element.split_at(done % element.len());
-            self.repeat(span, &[after, before].concat())
+            self.repeat(range, &[after, before].concat())
         })
     }
 

@@ -267,10 +267,8 @@ mod tests {
 
     #[test]
     fn a_surprise_starts_the_measuring_again() {
-        let (clock, paces) = (
-            Clock::new(wgpu::DeviceType::IntegratedGpu),
-            Paces::new(None),
-        );
+        let clock = Clock::new(wgpu::DeviceType::IntegratedGpu);
+        let paces = Paces::new(None);
         clock.observe(&paces.of(0, &clock).to_measure(1 << 20), NEGLIGIBLE);
         let expected = paces.of(0, &clock).cost(1 << 20);
         clock.observe(&expected, 2 * NEGLIGIBLE);

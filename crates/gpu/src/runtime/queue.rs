@@ -1,26 +1,30 @@
-//! The order of work: commands gather in a batch, are submitted, and are retired when they are
-//! done.
+//! The order of work, under one lock.
+//!
+//! ```text
+//! enqueue → batch → flush → running → retire → its launches are settled
+//! ```
+//!
+//! Any thread that holds the lock may take any of these steps. If one finds the device lost, all
+//! that is queued fails with that error.
 
 use super::{
-    Gpu, Window,
+    Bound, Gpu,
     batch::{Batch, Command, Groups, MAX_COMMANDS},
-    context::Mapping,
-    faults::{self, Faults, SLOT_BYTES, SLOTS},
-    pace::{BUDGET, Cost, NEGLIGIBLE},
-    program::Bound,
+    context::MapRequest,
+    faults::{self, Faults, SLOTS},
+    pace::Cost,
     receipt::{Receipt, Receipts},
 };
-use crate::{params::Words, records::Records, wgsl::SLOT_WORDS};
-use ambidex_core::{Result, backend::Outcome};
-use smallvec::SmallVec;
+use ambidex_core::Result;
 use std::{
     collections::VecDeque,
-    sync::{Arc, OnceLock},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 /// A producer that is this many submissions ahead of the GPU waits.
 const MAX_RUNNING: usize = 14;
+// No status slot is used again before it is read. Two more batches may be on their way in.
 const _: () = assert!((MAX_RUNNING + 2) * MAX_COMMANDS <= SLOTS);
 
 /// After a wait the GPU is idle, so the first batch is this short. Each one after it is twice as
@@ -36,7 +40,7 @@ const SPIN: Duration = Duration::from_millis(20);
 const GLANCE: Duration = Duration::from_millis(2);
 
 #[derive(Default)]
-pub(super) struct Queue {
+pub(super) struct WorkQueue {
     pub batch: Batch,
     pub running: VecDeque<Submission>,
     pub faults: Faults,
@@ -51,9 +55,9 @@ pub(super) struct Queue {
 }
 
 pub(super) struct Submission {
-    pub mark: Mark,
+    pub mark: QueueMark,
     receipt: Receipt,
-    mapping: Mapping,
+    mapping: MapRequest,
     cost: Cost,
     /// It did not start before this.
     waiting_at: Instant,
@@ -61,31 +65,18 @@ pub(super) struct Submission {
 
 /// A point in the queue.
 #[derive(Clone)]
-pub(super) struct Mark {
+pub(super) struct QueueMark {
     number: u64,
     index: wgpu::SubmissionIndex,
 }
 
-/// What would show if a launch ran on the results of one that failed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Exposure {
-    /// Nothing: its outputs are poisoned, and it takes its usual time. So it needs no gate.
-    Hidden,
-    /// It might print, or never end.
-    Noticeable,
-    /// The application holds one of its buffers, so it is also submitted at once.
-    Shared,
-}
-
-/// One dispatch of a launch.
-pub(crate) struct Dispatch {
-    pub bound: Arc<Bound>,
-    pub params: Words,
-    /// The word of `params` that takes the launch's status slot in its low half.
-    pub status_word: Option<usize>,
-    pub groups: [u32; 3],
-    /// Copies that go right before and right after it.
-    pub copies: [Vec<Command>; 2],
+impl WorkQueue {
+    /// How many commands make the batch full.
+    fn batch_len(&self) -> usize {
+        let most_doublings = (MAX_COMMANDS / FIRST_COMMANDS).ilog2();
+        let since_wait = self.submissions - self.awaited;
+        FIRST_COMMANDS << since_wait.min(most_doublings.into())
+    }
 }
 
 impl Gpu {
@@ -93,14 +84,12 @@ impl Gpu {
     pub(super) fn enqueue<T>(
         &self,
         urgent: bool,
-        add: impl FnOnce(&mut Queue) -> Result<T>,
+        add: impl FnOnce(&mut WorkQueue) -> Result<T>,
     ) -> Result<T> {
         self.alive()?;
         let mut queue = self.queue.lock();
         let value = add(&mut queue)?;
-        let doublings =
-            (queue.submissions - queue.awaited).min((MAX_COMMANDS / FIRST_COMMANDS).ilog2().into());
-        if urgent || queue.batch.commands.len() >= FIRST_COMMANDS << doublings {
+        if urgent || queue.batch.commands.len() >= queue.batch_len() {
             self.flush(&mut queue)?;
         }
         if std::mem::take(&mut queue.asleep) {
@@ -116,7 +105,8 @@ impl Gpu {
         })
     }
 
-    pub(super) fn make_room(&self, queue: &mut Queue, data_bytes: usize) -> Result<()> {
+    /// Submits the batch if its data buffer cannot take so many more bytes.
+    pub(super) fn make_room(&self, queue: &mut WorkQueue, data_bytes: usize) -> Result<()> {
         if queue.batch.has_room(data_bytes) {
             Ok(())
         } else {
@@ -124,20 +114,9 @@ impl Gpu {
         }
     }
 
-    /// Submits the batch if a launch of this cost would take it past the budget, or has to be timed
-    /// alone.
-    fn make_time(&self, queue: &mut Queue, cost: &Cost) -> Result<()> {
-        let fits = match (&queue.batch.cost, cost) {
-            (Cost::About(earlier), Cost::About(own)) => *earlier + *own <= BUDGET,
-            (Cost::About(earlier), Cost::Unknown { .. }) => *earlier <= NEGLIGIBLE,
-            (Cost::Unknown { .. }, _) => false,
-        };
-        if fits { Ok(()) } else { self.flush(queue) }
-    }
-
     pub(super) fn dispatch(
         &self,
-        queue: &mut Queue,
+        queue: &mut WorkQueue,
         bound: Arc<Bound>,
         params: &[u32],
         groups: Groups,
@@ -149,149 +128,14 @@ impl Gpu {
         Ok(())
     }
 
-    /// Queues the dispatches of a launch, which fails if one of `after` does. `records` is given if
-    /// it may fault.
-    pub(crate) fn launch(
-        &self,
-        dispatches: impl IntoIterator<Item = Dispatch>,
-        after: &[Outcome],
-        records: Option<Records>,
-        exposure: Exposure,
-        cost: Cost,
-    ) -> Result<Option<Outcome>> {
-        let gated = exposure != Exposure::Hidden && !after.is_empty();
-        let gate = gated.then(|| self.bind_gate()).transpose()?;
-        self.enqueue(
-            exposure == Exposure::Shared || matches!(cost, Cost::Unknown { .. }),
-            |queue| {
-                self.make_time(queue, &cost)?;
-                let witnesses = || {
-                    if gated {
-                        queue.faults.witnesses(after)
-                    } else {
-                        Ok(Vec::new())
-                    }
-                };
-                let witnesses = match faults::first_failure(after).map_or_else(witnesses, Err) {
-                    Ok(witnesses) => witnesses,
-                    Err(error) => {
-                        return Ok(Some(Outcome {
-                            ticket: u64::MAX,
-                            result: Arc::new(OnceLock::from(Err(error))),
-                        }));
-                    }
-                };
-                let unsettled: SmallVec<[Outcome; 2]> = after
-                    .iter()
-                    .filter(|before| before.result.get().is_none())
-                    .cloned()
-                    .collect();
-                let has_ticket = records.is_some() || !after.is_empty();
-                let slot = faults::slot(queue.faults.next_ticket());
-                if has_ticket && queue.faults.take_dirty() {
-                    let buffer = self.status.buffer.clone();
-                    queue.batch.commands.push(Command::Clear {
-                        buffer,
-                        offset: slot * SLOT_BYTES,
-                        bytes: 4,
-                    });
-                }
-                for Dispatch {
-                    bound,
-                    mut params,
-                    status_word,
-                    groups,
-                    copies: [copies_in, copies_out],
-                } in dispatches
-                {
-                    queue.batch.commands.extend(copies_in);
-                    if let Some(at) = status_word {
-                        params[at] |= slot as u32;
-                    }
-                    for before in witnesses.chunks(4) {
-                        let word = |slot: usize| (slot * SLOT_WORDS) as u32;
-                        let [a, b, c, d] =
-                            [0, 1, 2, 3].map(|at| word(*before.get(at).unwrap_or(&slot)));
-                        let params = [a, b, c, d, groups[0], groups[1], groups[2], word(slot)];
-                        self.dispatch(
-                            queue,
-                            gate.clone().expect("it is gated"),
-                            &params,
-                            Groups::Count([1; 3]),
-                        )?;
-                    }
-                    self.dispatch(
-                        queue,
-                        bound,
-                        &params,
-                        if witnesses.is_empty() {
-                            Groups::Count(groups)
-                        } else {
-                            Groups::Gated
-                        },
-                    )?;
-                    queue.batch.commands.extend(copies_out);
-                }
-                queue.batch.cost = match (cost, &queue.batch.cost) {
-                    (Cost::About(own), Cost::About(earlier)) => Cost::About(own + *earlier),
-                    (cost, _) => cost,
-                };
-                Ok(has_ticket.then(|| queue.faults.issue(unsettled, records, gated)))
-            },
-        )
-    }
-
-    fn bind_gate(&self) -> Result<Arc<Bound>> {
-        let gate = self
-            .gate
-            .get_or_init(|| self.utility("gate", include_str!("gate.wgsl")))
-            .as_ref()
-            .map_err(Clone::clone)?;
-        self.bind(
-            gate,
-            &[
-                Window::whole(&self.status),
-                Window::whole(&self.gated_groups),
-            ],
-        )
-    }
-
     /// Submits the batch, and waits if too much is running.
-    pub(super) fn flush(&self, queue: &mut Queue) -> Result<()> {
+    pub(super) fn flush(&self, queue: &mut WorkQueue) -> Result<()> {
         if queue.batch.commands.is_empty() {
             return Ok(());
         }
         self.or_abandon(queue, |queue| {
-            let lose = |cause| self.context.lose(cause);
-            let stamp = (queue.batch.passes() > 0)
-                .then(|| self.stamp())
-                .transpose()
-                .map_err(lose)?;
-            let first_slot = faults::slot(queue.unread);
-            let slots = (queue.faults.next_ticket() - queue.unread) as usize;
-            let receipt = self
-                .add_receipt(&mut queue.receipts, &mut queue.batch, first_slot, slots)
-                .map_err(lose)?;
-            queue.unread = queue.faults.next_ticket();
-
-            let cost = std::mem::take(&mut queue.batch.cost);
-            let waiting_at = Instant::now();
-            let submitted = self.context.catching(|| queue.batch.submit(self, stamp));
-            let index = submitted.map_err(|cause| self.context.lose(cause))?;
-            let index = index.ok_or_else(|| self.context.lose("it takes no more work"))?;
-            queue.submissions += 1;
-            let mark = Mark {
-                number: queue.submissions,
-                index,
-            };
-            let mapping = self.map_receipt(&receipt);
-            queue.running.push_back(Submission {
-                mark,
-                receipt,
-                mapping,
-                cost,
-                waiting_at,
-            });
+            self.submit_batch(queue)?;
+            // Waiting with the lock held holds back every producer.
             while queue.running.len() > MAX_RUNNING {
                 self.retire_oldest(queue, GLANCE)?;
             }
@@ -299,11 +143,48 @@ impl Gpu {
         })
     }
 
+    /// The batch holds work of launches that have already returned `Ok`, so any failure here loses
+    /// the device.
+    fn submit_batch(&self, queue: &mut WorkQueue) -> Result<()> {
+        let lose = |cause| self.context.lose(cause);
+        let has_passes = queue.batch.passes() > 0;
+        let stamp = has_passes.then(|| self.stamp()).transpose().map_err(lose)?;
+
+        // The receipt brings back the slot of each ticket since the last batch.
+        let first_slot = faults::slot(queue.unread);
+        let slots = (queue.faults.next_ticket() - queue.unread) as usize;
+        let receipt = self
+            .add_receipt(&mut queue.receipts, &mut queue.batch, first_slot, slots)
+            .map_err(lose)?;
+        queue.unread = queue.faults.next_ticket();
+
+        let cost = std::mem::take(&mut queue.batch.cost);
+        let waiting_at = Instant::now();
+        let submitted = self.context.catching(|| queue.batch.submit(self, stamp));
+        let index = submitted.map_err(|cause| self.context.lose(cause))?;
+        let index = index.ok_or_else(|| self.context.lose("it takes no more work"))?;
+        queue.submissions += 1;
+        let mark = QueueMark {
+            number: queue.submissions,
+            index,
+        };
+        // Asked for now, the receipt is mapped as soon as the batch is done.
+        let mapping = self.map_receipt(&receipt);
+        queue.running.push_back(Submission {
+            mark,
+            receipt,
+            mapping,
+            cost,
+            waiting_at,
+        });
+        Ok(())
+    }
+
     /// If `step` finds the device lost, fails all that is queued.
     fn or_abandon<T>(
         &self,
-        queue: &mut Queue,
-        step: impl FnOnce(&mut Queue) -> Result<T>,
+        queue: &mut WorkQueue,
+        step: impl FnOnce(&mut WorkQueue) -> Result<T>,
     ) -> Result<T> {
         self.alive()
             .and_then(|()| step(queue))
@@ -315,7 +196,7 @@ impl Gpu {
     }
 
     /// Settles the launches of the oldest submission, if it is done within `timeout`.
-    pub(super) fn retire_oldest(&self, queue: &mut Queue, timeout: Duration) -> Result<bool> {
+    pub(super) fn retire_oldest(&self, queue: &mut WorkQueue, timeout: Duration) -> Result<bool> {
         self.or_abandon(queue, |queue| {
             let Some(oldest) = queue.running.front() else {
                 return Ok(false);
@@ -324,16 +205,16 @@ impl Gpu {
             if self.context.wait(&oldest.mark.index, Some(timeout))? {
                 return self.retire(queue, oldest.mark.number).map(|()| true);
             }
-            queue
-                .running
-                .iter_mut()
-                .skip(1)
-                .for_each(|later| later.waiting_at = now);
+            // The oldest was still running, so the others had not begun.
+            for later in queue.running.iter_mut().skip(1) {
+                later.waiting_at = now;
+            }
             Ok(false)
         })
     }
 
-    fn retire(&self, queue: &mut Queue, done: u64) -> Result<()> {
+    /// Settles the launches of the submissions up to number `done`.
+    fn retire(&self, queue: &mut WorkQueue, done: u64) -> Result<()> {
         while let Some(submission) = queue
             .running
             .pop_front_if(|oldest| oldest.mark.number <= done)
@@ -354,7 +235,7 @@ impl Gpu {
     }
 
     /// Submits all that is queued, and gives its end, unless it is all done.
-    pub(super) fn submit(&self) -> Result<Option<Mark>> {
+    pub(super) fn submit(&self) -> Result<Option<QueueMark>> {
         let mut queue = self.queue.lock();
         self.flush(&mut queue)?;
         queue.awaited = queue.submissions;
@@ -363,16 +244,18 @@ impl Gpu {
 
     /// Waits for the work up to `mark`, and settles its launches. Other threads go on queueing
     /// meanwhile.
-    pub(super) fn wait(&self, mark: Option<&Mark>) -> Result<()> {
+    pub(super) fn wait(&self, mark: Option<&QueueMark>) -> Result<()> {
         let done = match mark {
             Some(mark) => self.spin_then_wait(mark).map(|()| mark.number),
+            // There is nothing to retire, but a lost device still has to show.
             None => self.context.poll(wgpu::PollType::Poll).map(|_| 0),
         };
         self.or_abandon(&mut self.queue.lock(), |queue| self.retire(queue, done?))
     }
 
-    fn spin_then_wait(&self, mark: &Mark) -> Result<()> {
+    fn spin_then_wait(&self, mark: &QueueMark) -> Result<()> {
         let start = Instant::now();
+        // A software adapter needs the core for the work itself.
         while !self.profile.software && start.elapsed() < SPIN {
             if self.context.wait(&mark.index, Some(Duration::ZERO))? {
                 return Ok(());

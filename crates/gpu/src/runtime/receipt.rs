@@ -6,12 +6,11 @@
 //! show the expected count loses the device.
 
 use super::{
-    Block, Gpu, ProgramSource, Slot, Window,
+    BindingPoint, BindingWindow, Bound, BufferBlock, Gpu, ProgramSource,
     batch::{Batch, Command, MAX_COMMANDS},
-    context::{Context, Mapping},
+    context::{Context, MapRequest},
     exit::DriverObject,
     faults::{SLOT_BYTES, SLOTS},
-    program::Bound,
 };
 use crate::wgsl;
 use ambidex_core::{Result, error};
@@ -24,7 +23,7 @@ const STEP: u32 = 2;
 const COUNT_BYTES: usize = 4;
 
 pub(super) struct Stamp {
-    counter: Block,
+    counter: BufferBlock,
     dispatch: OnceLock<Result<Arc<Bound>>>,
 }
 
@@ -81,7 +80,7 @@ impl Gpu {
                 name: "stamp",
                 module: wgsl::parse(&text)?,
                 entry_point: wgsl::ENTRY_POINT,
-                slots: vec![Slot::storage(0, true)],
+                bindings: vec![BindingPoint::storage(0, true)],
                 params_bytes: 0,
                 uniform: None,
                 checks: None,
@@ -89,7 +88,7 @@ impl Gpu {
             // SAFETY: wgpu's checks are all on.
             self.bind(
                 &unsafe { self.program(source) }?,
-                &[Window::whole(&self.stamp.counter)],
+                &[BindingWindow::whole(&self.stamp.counter)],
             )
         };
         self.stamp
@@ -121,7 +120,7 @@ impl Gpu {
         };
         let mut receipt = receipts.spare.pop().map_or_else(new, Ok)?;
         receipts.count = receipts.count.wrapping_add(STEP * batch.passes() as u32);
-        let copy = |from: &Block, from_offset, to_offset, bytes| Command::Copy {
+        let copy = |from: &BufferBlock, from_offset, to_offset, bytes| Command::Copy {
             from: from.buffer.clone(),
             from_offset,
             to: receipt.buffer.clone(),
@@ -129,20 +128,19 @@ impl Gpu {
             bytes,
         };
 
-        // The slots are a ring.
-        let before_the_end = slots.min(SLOTS - first_slot);
-        for (from, to, slots) in [
-            (first_slot, 0, before_the_end),
-            (0, before_the_end, slots - before_the_end),
-        ] {
-            if slots > 0 {
-                batch.commands.push(copy(
-                    &self.status,
-                    from * SLOT_BYTES,
-                    COUNT_BYTES + to * SLOT_BYTES,
-                    slots * SLOT_BYTES,
-                ));
-            }
+        // The slots are a ring, so they may take two copies.
+        let first_byte = first_slot * SLOT_BYTES;
+        let before_wrap = slots.min(SLOTS - first_slot) * SLOT_BYTES;
+        let after_wrap = slots * SLOT_BYTES - before_wrap;
+        if before_wrap > 0 {
+            batch
+                .commands
+                .push(copy(&self.status, first_byte, COUNT_BYTES, before_wrap));
+        }
+        if after_wrap > 0 {
+            batch
+                .commands
+                .push(copy(&self.status, 0, COUNT_BYTES + before_wrap, after_wrap));
         }
         // After a batch with no pass, the receipt may hold the count already, and only a change
         // proves anything.
@@ -163,7 +161,7 @@ impl Gpu {
         Ok(receipt)
     }
 
-    pub(super) fn map_receipt(&self, receipt: &Receipt) -> Mapping {
+    pub(super) fn map_receipt(&self, receipt: &Receipt) -> MapRequest {
         self.context
             .map(&receipt.buffer, wgpu::MapMode::Read, receipt.bytes)
     }
@@ -173,7 +171,7 @@ impl Gpu {
         &self,
         receipts: &mut Receipts,
         receipt: Receipt,
-        mapping: &Mapping,
+        mapping: &MapRequest,
         settle: impl FnOnce(&[u32]),
     ) -> Result<()> {
         let has_run = self

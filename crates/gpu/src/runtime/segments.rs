@@ -1,6 +1,6 @@
 //! Allocations larger than the adapter's largest buffer, which are several buffers end to end.
 
-use super::{Contents, Gpu, Memory, Span};
+use super::{BlockRange, Contents, Gpu, OwnedBlock};
 use crate::schedule::MAX_RUN_BYTES;
 use ambidex_core::{
     Result,
@@ -15,7 +15,7 @@ const MAX_SOFTWARE_BYTES: usize = u32::MAX as usize;
 
 /// What an `Allocation` of this back end is.
 pub(crate) struct Segments {
-    memories: SmallVec<[Memory; 1]>,
+    memories: SmallVec<[OwnedBlock; 1]>,
     /// The bytes that each holds, less its padding. The last may hold fewer.
     segment_bytes: usize,
     bytes: usize,
@@ -30,7 +30,7 @@ pub(crate) struct Stretch<'a> {
 }
 
 impl Segments {
-    pub fn single(memory: Memory, bytes: usize) -> Self {
+    pub fn single(memory: OwnedBlock, bytes: usize) -> Self {
         Self {
             memories: SmallVec::from_buf([memory]),
             segment_bytes: usize::MAX,
@@ -61,7 +61,7 @@ impl<'a> Stretch<'a> {
     }
 
     /// As much of it as lies in one buffer.
-    pub fn first(&self) -> Span<'a> {
+    pub fn first(&self) -> BlockRange<'a> {
         let Segments {
             memories,
             segment_bytes,
@@ -73,7 +73,7 @@ impl<'a> Stretch<'a> {
             0
         };
         let offset = self.offset - number * segment_bytes;
-        Span {
+        BlockRange {
             memory: &memories[number],
             offset,
             bytes: self.bytes.min(segment_bytes - offset),
@@ -81,16 +81,16 @@ impl<'a> Stretch<'a> {
     }
 
     /// All of it, if it lies in one buffer.
-    pub fn as_span(&self) -> Option<Span<'a>> {
-        Some(self.first()).filter(|span| span.bytes == self.bytes)
+    pub fn as_range(&self) -> Option<BlockRange<'a>> {
+        Some(self.first()).filter(|range| range.bytes == self.bytes)
     }
 
     /// Its parts, each with the number of bytes before it.
-    pub fn spans(self) -> impl Iterator<Item = (usize, Span<'a>)> {
+    pub fn ranges(self) -> impl Iterator<Item = (usize, BlockRange<'a>)> {
         let from = move |done: usize| {
             (done < self.bytes).then(|| (done, self.part(done, self.bytes - done).first()))
         };
-        std::iter::successors(from(0), move |(done, span)| from(done + span.bytes))
+        std::iter::successors(from(0), move |(done, range)| from(done + range.bytes))
     }
 
     pub fn shares_memory_with(&self, other: &Self) -> bool {
@@ -163,9 +163,9 @@ impl Gpu {
     }
 
     /// For uses that need one wgpu buffer.
-    pub(crate) fn span<'a>(&self, region: Region<'a>) -> Result<Span<'a>> {
+    pub(crate) fn range<'a>(&self, region: Region<'a>) -> Result<BlockRange<'a>> {
         let limit = self.profile.limits.max_buffer_size;
-        self.stretch(region)?.as_span().ok_or_else(|| {
+        self.stretch(region)?.as_range().ok_or_else(|| {
             error!(
                 Unsupported,
                 "a buffer of over {limit} bytes, this GPU's limit, is several wgpu buffers, and \
@@ -183,15 +183,15 @@ impl Gpu {
         if into.is_empty() {
             return self.finish();
         }
-        from.spans().try_for_each(|(done, span)| {
-            self.download(span, &mut into[done..][..span.bytes], after)
+        from.ranges().try_for_each(|(done, range)| {
+            self.download(range, &mut into[done..][..range.bytes], after)
         })
     }
 
     pub(super) fn copy_stretch(&self, from: Stretch<'_>, to: Stretch<'_>) -> Result<()> {
-        from.spans().try_for_each(|(done, from)| {
+        from.ranges().try_for_each(|(done, from)| {
             to.part(done, from.bytes)
-                .spans()
+                .ranges()
                 .try_for_each(|(done, to)| self.duplicate(from.part(done, to.bytes), to))
         })
     }

@@ -1,6 +1,6 @@
 //! Buffers that the application holds too.
 
-use super::{Block, Gpu, Memory, Segments, memory::NEEDED_USAGE};
+use super::{BufferBlock, Gpu, OwnedBlock, Segments, memory::NEEDED_USAGE};
 use ambidex_core::{
     Result,
     backend::{Allocation, Region},
@@ -34,7 +34,7 @@ impl Gpu {
         self.context
             .catching(probe)
             .map_err(|cause| error!(InvalidArgument, "cannot use the wgpu buffer: {cause}"))?;
-        let memory = Memory::new(self, Block::new(buffer.clone()));
+        let memory = OwnedBlock::new(self, BufferBlock::new(buffer.clone()));
         memory.mark_shared();
         Ok(Box::new(Segments::single(memory, buffer.size() as usize)))
     }
@@ -42,15 +42,15 @@ impl Gpu {
     /// The wgpu buffer behind a region. All work on it, so far and from now on, is submitted before
     /// the caller goes on.
     pub fn lend(&self, region: Region<'_>) -> Result<wgpu::Buffer> {
-        let span = self.span(region)?;
+        let range = self.range(region)?;
         // Launches on a buffer that only Ambidex holds may have no gate, so their failure has to be
         // known first.
-        let was_private = !span.is_shared();
-        span.memory.mark_shared();
+        let was_private = !range.is_shared();
+        range.memory.mark_shared();
         let end = self.submit()?;
         if was_private {
             self.wait(end.as_ref())?;
         }
-        Ok(span.buffer())
+        Ok(range.buffer())
     }
 }

@@ -1,6 +1,6 @@
 //! A bounded set of buffers that the host can map, for one direction of transfer.
 
-use super::{Gpu, context::Mapping, in_driver, queue::Mark};
+use super::{Gpu, context::MapRequest, in_driver, queue::QueueMark};
 use ambidex_core::Result;
 use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;
@@ -18,6 +18,7 @@ pub(super) fn largest(gpu: &Gpu) -> usize {
 
 pub(super) struct Staging {
     mode: MapMode,
+    /// The small buffers, and the large.
     classes: Mutex<[Class; 2]>,
     returned: Condvar,
 }
@@ -31,8 +32,14 @@ struct Class {
 
 struct Idle {
     buffer: wgpu::Buffer,
-    /// For an upload: the copy that reads it, and the request to map it again after that.
-    busy: Option<(Option<Mark>, Mapping)>,
+    refill: Option<Refill>,
+}
+
+/// What has to end before an upload's buffer can be filled again.
+pub(super) struct Refill {
+    /// The copy that reads it, unless that is done.
+    pub copy: Option<QueueMark>,
+    pub mapping: MapRequest,
 }
 
 /// One staging buffer. A thread holds one at a time, so waiting for one cannot deadlock.
@@ -54,42 +61,41 @@ impl Staging {
 
     /// A buffer of at least `bytes`, which is mapped if it is for uploads.
     pub fn lease(&self, gpu: &Gpu, bytes: usize) -> Result<(Lease<'_>, wgpu::Buffer)> {
-        let class = usize::from(bytes > SMALL_BYTES);
+        let is_large = bytes > SMALL_BYTES;
+        let class = usize::from(is_large);
         let mut classes = self.classes.lock();
         self.returned
             .wait_while(&mut classes, |classes| classes[class].leased == MAX_BUFFERS);
         let Class { idle, leased } = &mut classes[class];
-        let full = *leased + idle.len() == MAX_BUFFERS;
-        let oldest = idle.pop_front_if(|oldest| {
-            full || oldest
-                .busy
+        // A new buffer is better than a wait for the oldest, while there may be more.
+        let is_full = *leased + idle.len() == MAX_BUFFERS;
+        let is_ready = |idle: &Idle| {
+            idle.refill
                 .as_ref()
-                .is_none_or(|(_, mapping)| mapping.is_settled())
-        });
+                .is_none_or(|it| it.mapping.is_settled())
+        };
+        let oldest = idle.pop_front_if(|oldest| is_full || is_ready(oldest));
         *leased += 1;
         drop(classes);
 
+        // From here on, dropping the lease gives its place back, even after an error.
         let lease = Lease {
             staging: self,
             class,
             reusable: None,
         };
-        let Some(Idle { buffer, busy }) = oldest else {
+        let Some(Idle { buffer, refill }) = oldest else {
             let usage = match self.mode {
                 MapMode::Write => Usage::MAP_WRITE | Usage::COPY_SRC,
                 MapMode::Read => Usage::MAP_READ | Usage::COPY_DST,
             };
-            return Ok((
-                lease,
-                gpu.with_room(|| {
-                    gpu.context
-                        .buffer([SMALL_BYTES, largest(gpu)][class], usage)
-                })?,
-            ));
+            let size = if is_large { largest(gpu) } else { SMALL_BYTES };
+            let buffer = gpu.with_room(|| gpu.context.buffer(size, usage))?;
+            return Ok((lease, buffer));
         };
-        if let Some((mark, mapping)) = busy {
+        if let Some(Refill { copy, mapping }) = refill {
             if !mapping.is_settled() {
-                gpu.wait(mark.as_ref())?;
+                gpu.wait(copy.as_ref())?;
             }
             gpu.context.mapped(&mapping)?;
         }
@@ -103,8 +109,8 @@ impl Staging {
 }
 
 impl Lease<'_> {
-    pub fn end(mut self, buffer: wgpu::Buffer, busy: Option<(Option<Mark>, Mapping)>) {
-        self.reusable = Some(Idle { buffer, busy });
+    pub fn end(mut self, buffer: wgpu::Buffer, refill: Option<Refill>) {
+        self.reusable = Some(Idle { buffer, refill });
     }
 }
 

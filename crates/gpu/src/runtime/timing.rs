@@ -61,7 +61,11 @@ impl Gpu {
             false,
         )?;
         let mut ticks = [0u64; 2];
-        self.download(readable.span(16), bytemuck::cast_slice_mut(&mut ticks), &[])?;
+        self.download(
+            readable.range(16),
+            bytemuck::cast_slice_mut(&mut ticks),
+            &[],
+        )?;
         let nanoseconds = ticks[1].saturating_sub(ticks[0]) as f64
             * f64::from(self.context.queue.get_timestamp_period());
         Ok(Some(Duration::from_nanos(nanoseconds as u64)))

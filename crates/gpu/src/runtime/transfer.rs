@@ -3,11 +3,11 @@
 //! it.
 
 use super::{
-    Gpu, Span,
+    BlockRange, Gpu,
     batch::Command,
     faults::first_failure,
     in_driver,
-    staging::{MAX_BUFFERS, largest},
+    staging::{MAX_BUFFERS, Refill, largest},
 };
 use ambidex_core::{Result, backend::Outcome};
 use parking_lot::Mutex;
@@ -58,16 +58,17 @@ fn in_parallel<T>(
 }
 
 impl Gpu {
-    pub(crate) fn upload(&self, to: Span<'_>, bytes: &[u8]) -> Result<()> {
+    pub(crate) fn upload(&self, to: BlockRange<'_>, bytes: &[u8]) -> Result<()> {
+        // wgpu copies only whole words, so a shader writes the edges.
         let [head, middle, tail] = to.split_at_words();
-        let of = |part: Span<'_>| &bytes[part.offset - to.offset..][..part.bytes];
+        let of = |part: BlockRange<'_>| &bytes[part.offset - to.offset..][..part.bytes];
         for edge in [head, tail].into_iter().filter(|edge| edge.bytes > 0) {
             self.repeat(edge, of(edge))?;
         }
         self.upload_words(middle, of(middle))
     }
 
-    pub(super) fn upload_words(&self, to: Span<'_>, bytes: &[u8]) -> Result<()> {
+    pub(super) fn upload_words(&self, to: BlockRange<'_>, bytes: &[u8]) -> Result<()> {
         if bytes.len() > INLINE_BYTES {
             let size = chunk_bytes(self, bytes.len());
             return in_parallel(bytes.chunks(size).enumerate(), |(n, chunk)| {
@@ -76,20 +77,21 @@ impl Gpu {
         }
         self.enqueue(to.is_shared(), |queue| {
             self.make_room(queue, bytes.len())?;
-            let (from, from_offset) = (self.data.buffer.clone(), queue.batch.add_data(bytes));
             let copy = Command::Copy {
-                from,
-                from_offset,
+                from: self.data.buffer.clone(),
+                from_offset: queue.batch.add_data(bytes),
                 to: to.buffer(),
                 to_offset: to.offset,
                 bytes: to.bytes,
             };
-            queue.batch.commands.extend((to.bytes > 0).then_some(copy));
+            if to.bytes > 0 {
+                queue.batch.commands.push(copy);
+            }
             Ok(())
         })
     }
 
-    fn upload_chunk(&self, to: Span<'_>, bytes: &[u8]) -> Result<()> {
+    fn upload_chunk(&self, to: BlockRange<'_>, bytes: &[u8]) -> Result<()> {
         let (lease, staging) = self.uploads.lease(self, bytes.len())?;
         in_driver(|| {
             staging
@@ -109,18 +111,19 @@ impl Gpu {
             },
             false,
         )?;
-        let mark = self.submit()?;
+        // wgpu maps no buffer that waits to be submitted. The upload itself is not waited for.
+        let copy = self.submit()?;
         let mapping = self
             .context
             .map(&staging, MapMode::Write, staging.size() as usize);
-        lease.end(staging, Some((mark, mapping)));
+        lease.end(staging, Some(Refill { copy, mapping }));
         Ok(())
     }
 
     /// Leaves `into` as it is if one of `after` fails.
     pub(crate) fn download(
         &self,
-        from: Span<'_>,
+        from: BlockRange<'_>,
         into: &mut [u8],
         after: &[Outcome],
     ) -> Result<()> {
@@ -130,7 +133,12 @@ impl Gpu {
         })
     }
 
-    fn download_chunk(&self, from: Span<'_>, into: &mut [u8], after: &[Outcome]) -> Result<()> {
+    fn download_chunk(
+        &self,
+        from: BlockRange<'_>,
+        into: &mut [u8],
+        after: &[Outcome],
+    ) -> Result<()> {
         let start = from.offset & !3;
         let bytes = from.end().next_multiple_of(4) - start;
         let (lease, staging) = self.downloads.lease(self, bytes)?;
@@ -149,6 +157,7 @@ impl Gpu {
         let mapping = self.context.map(&staging, MapMode::Read, bytes);
         self.wait(mark.as_ref())?;
         self.context.read(&staging, &mapping, bytes, |words| {
+            // The wait has settled them.
             if first_failure(after).is_none() {
                 into.copy_from_slice(&words[from.offset - start..][..from.bytes]);
             }

@@ -31,8 +31,10 @@ impl Gpu {
         self.worker.get().inspect(|worker| worker.unpark());
     }
 
-    /// Moves work along, and says whether there was any. Errors stay with the device.
-    fn tick(&self, sleepy: bool) -> bool {
+    /// Moves work along, and says whether there was any. Errors stay with the device. If this is
+    /// the `last` tick and there was none, the next producer has to wake the worker.
+    fn tick(&self, last: bool) -> bool {
+        // Whoever holds the lock is making work, and should not be kept waiting.
         let Some(mut queue) = self.queue.try_lock() else {
             return true;
         };
@@ -42,7 +44,7 @@ impl Gpu {
             _ = self.flush(&mut queue);
         }
         while self.retire_oldest(&mut queue, Duration::ZERO) == Ok(true) {}
-        queue.asleep = sleepy && !busy;
+        queue.asleep = last && !busy;
         busy
     }
 
@@ -62,6 +64,7 @@ impl Gpu {
     }
 }
 
+/// The worker holds the device only for a step, so that it does not keep it alive.
 fn step<T>(gpu: &Weak<Gpu>, step: impl FnOnce(&Gpu) -> T) -> Option<T> {
     Some(step(&*gpu.upgrade()?))
 }
@@ -74,11 +77,9 @@ fn work(gpu: &Weak<Gpu>) -> Option<()> {
         let mut idle_ticks = 0;
         while idle_ticks <= TICKS_BEFORE_SLEEP {
             thread::sleep(TICK);
-            idle_ticks = if step(gpu, |gpu| gpu.tick(idle_ticks == TICKS_BEFORE_SLEEP))? {
-                0
-            } else {
-                idle_ticks + 1
-            };
+            let is_last = idle_ticks == TICKS_BEFORE_SLEEP;
+            let was_busy = step(gpu, |gpu| gpu.tick(is_last))?;
+            idle_ticks = if was_busy { 0 } else { idle_ticks + 1 };
         }
         // Dropped memory wakes it too, and must not bring the freeing forward.
         let asleep_since = Instant::now();

@@ -4,7 +4,7 @@
 use crate::{
     Gpu,
     params::Words,
-    runtime::{Bound, Dispatch, Memory, Slot, Window},
+    runtime::{BindingPoint, BindingWindow, Bound, Dispatch, OwnedBlock, Seams},
     wgsl::SLOT_WORDS,
 };
 use ambidex_core::Result;
@@ -17,33 +17,40 @@ use std::sync::Arc;
 
 pub(super) struct LoopWatch {
     /// The flag, and then a zero that the driver cannot foresee.
-    memory: Memory,
+    memory: OwnedBlock,
     verdict: Arc<Bound>,
 }
 
 impl LoopWatch {
-    /// Adds the last loop to the module's one entry point, and its buffer to the end of `slots`.
-    pub fn new(gpu: &Gpu, module: &mut naga::Module, slots: &mut Vec<Slot>) -> Result<Self> {
+    /// Adds the last loop to the module's one entry point, and its buffer to the end of `bindings`.
+    pub fn new(
+        gpu: &Gpu,
+        module: &mut naga::Module,
+        bindings: &mut Vec<BindingPoint>,
+    ) -> Result<Self> {
         let is_free = |binding: &u32| {
-            slots
+            bindings
                 .iter()
-                .all(|slot| (slot.group, slot.binding) != (0, *binding))
+                .all(|point| (point.group, point.binding) != (0, *binding))
         };
-        let binding = (0..).find(is_free).expect("there are few slots");
-        slots.push(Slot::storage(binding, true));
+        let binding = (0..).find(is_free).expect("there are few bindings");
+        bindings.push(BindingPoint::storage(binding, true));
         add_last_loop(module, ResourceBinding { group: 0, binding });
 
         let memory = gpu.zeroed(8)?;
         let program = gpu.utility("loop watch", include_str!("loop_watch.wgsl"))?;
         let verdict = gpu.bind(
             &program,
-            &[Window::whole(&gpu.status), Window::whole(&memory.block)],
+            &[
+                BindingWindow::whole(&gpu.status),
+                BindingWindow::whole(&memory.block),
+            ],
         )?;
         Ok(Self { memory, verdict })
     }
 
-    pub fn window(&self) -> Window<'_> {
-        Window::whole(&self.memory.block)
+    pub fn window(&self) -> BindingWindow<'_> {
+        BindingWindow::whole(&self.memory.block)
     }
 
     /// Goes right after the shader's own dispatch.
@@ -54,7 +61,7 @@ impl LoopWatch {
             params,
             status_word: Some(0),
             groups: [1; 3],
-            copies: Default::default(),
+            seams: Seams::default(),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{
     Expr,
-    builder::Builder,
+    builder::FunctionBuilder,
     source::{Id, Instruction, Operation, spelled},
 };
 use ambidex_core::Result;
@@ -12,7 +12,7 @@ use naga::{
 };
 use spirv::{MemorySemantics, Op, Scope};
 
-impl Builder<'_, '_> {
+impl FunctionBuilder<'_, '_> {
     /// Translates a barrier or an atomic store, if this is one.
     pub(super) fn ordering_statement(&mut self, instruction: Instruction<'_>) -> Result<bool> {
         let word = |index| instruction.word(index);

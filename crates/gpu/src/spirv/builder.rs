@@ -1,7 +1,7 @@
 //! Adding expressions and statements to a function.
 
 use super::{
-    Expr, Translator, Ty,
+    Expr, ModuleTranslator, Ty,
     flow::BasicBlock,
     function::Value,
     memory::Pointer,
@@ -17,8 +17,8 @@ use naga::{
 };
 use rustc_hash::FxHashMap;
 
-pub(super) struct Builder<'t, 'a> {
-    pub translator: &'t mut Translator<'a>,
+pub(super) struct FunctionBuilder<'t, 'a> {
+    pub translator: &'t mut ModuleTranslator<'a>,
     pub function: naga::Function,
     typifier: Typifier,
     /// Where statements go now.
@@ -35,8 +35,8 @@ pub(super) struct Builder<'t, 'a> {
     pub pointers: FxHashMap<Id, Pointer>,
 }
 
-impl<'t, 'a> Builder<'t, 'a> {
-    pub fn new(translator: &'t mut Translator<'a>) -> Self {
+impl<'t, 'a> FunctionBuilder<'t, 'a> {
+    pub fn new(translator: &'t mut ModuleTranslator<'a>) -> Self {
         Self {
             translator,
             function: Default::default(),

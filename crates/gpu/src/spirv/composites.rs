@@ -1,11 +1,11 @@
 //! Operations that make, move and take apart values of any type.
 
-use super::{Expr, Ty, builder::Builder, source::Operation};
+use super::{Expr, Ty, builder::FunctionBuilder, source::Operation};
 use ambidex_core::Result;
 use naga::{BinaryOperator, Expression, TypeInner};
 use spirv::Op;
 
-impl Builder<'_, '_> {
+impl FunctionBuilder<'_, '_> {
     pub(super) fn composite_operation(&mut self, operation: Operation<'_>) -> Result<Option<Expr>> {
         let ty = |this: &mut Self| this.translator.ty(operation.ty);
         let value = match operation.op {

@@ -1,7 +1,7 @@
 //! Constants, and the values of those that decide a size, a member or a scope.
 
 use super::{
-    Source, Translator,
+    ModuleTranslator, ParsedSpirv,
     source::{Id, Operation},
 };
 use crate::reflect::Override;
@@ -28,7 +28,7 @@ fn encoded(value: f64, scalar: Scalar) -> u64 {
     }
 }
 
-impl Source<'_> {
+impl ParsedSpirv<'_> {
     pub fn overrides(&self) -> Vec<Override> {
         let describe = |&constant: &Id| {
             let id = self.decoration(constant, None, Decoration::SpecId)?;
@@ -46,7 +46,7 @@ impl Source<'_> {
     }
 }
 
-impl Translator<'_> {
+impl ModuleTranslator<'_> {
     /// The bits of a scalar constant.
     pub(super) fn bits(&mut self, id: Id) -> Result<u64> {
         if let Some(&bits) = self.scalars.get(&id) {

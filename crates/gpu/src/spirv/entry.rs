@@ -1,8 +1,8 @@
 //! The entry point, which sets the private variables and then calls the module's own function.
 
 use super::{
-    Expr, Translator,
-    builder::Builder,
+    Expr, ModuleTranslator,
+    builder::FunctionBuilder,
     globals::Global,
     source::{Id, spelled},
 };
@@ -32,11 +32,11 @@ pub(super) struct Setup {
     added: FxHashMap<Option<BuiltIn>, Handle<GlobalVariable>>,
 }
 
-impl Translator<'_> {
+impl ModuleTranslator<'_> {
     pub(super) fn entry_point(&mut self, name: &str, main: Id) -> Result<()> {
         let workgroup_size = self.workgroup_size(main)?;
         let function = self.functions[&main];
-        let mut builder = Builder::new(self);
+        let mut builder = FunctionBuilder::new(self);
         for (variable, initial) in builder.translator.setup.initials.clone() {
             builder.initialize(variable, initial)?;
         }
@@ -101,7 +101,7 @@ impl Translator<'_> {
     }
 }
 
-impl Builder<'_, '_> {
+impl FunctionBuilder<'_, '_> {
     pub(super) fn hidden_zero(&mut self) -> Result<Expr> {
         self.added_word(None)
     }

@@ -2,7 +2,7 @@
 
 use super::{
     Expr,
-    builder::Builder,
+    builder::FunctionBuilder,
     source::{Operation, spelled},
 };
 use ambidex_core::Result;
@@ -94,7 +94,7 @@ fn integer_function(instruction: Glsl) -> Option<(Math, ScalarKind)> {
     })
 }
 
-impl Builder<'_, '_> {
+impl FunctionBuilder<'_, '_> {
     pub(super) fn extended(&mut self, operation: Operation<'_>) -> Result<Expr> {
         let set = self
             .translator

@@ -1,6 +1,6 @@
 //! Operations on floats.
 
-use super::{Expr, builder::Builder, source::Operation};
+use super::{Expr, builder::FunctionBuilder, source::Operation};
 use ambidex_core::Result;
 use naga::{
     BinaryOperator::{self, *},
@@ -27,7 +27,7 @@ fn comparison(op: Op) -> Option<(BinaryOperator, bool)> {
     })
 }
 
-impl Builder<'_, '_> {
+impl FunctionBuilder<'_, '_> {
     pub(super) fn float_operation(&mut self, operation: Operation<'_>) -> Result<Option<Expr>> {
         let op = operation.op;
         let first = |this: &mut Self| this.operand(operation, 0);

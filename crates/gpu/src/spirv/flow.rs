@@ -4,7 +4,7 @@
 //! construct, or a `break` or `continue`. Any other jump finds its target taken, and the module is
 //! refused.
 
-use super::{Expr, builder::Builder, source::Id};
+use super::{Expr, builder::FunctionBuilder, source::Id};
 use ambidex_core::{Error, Result};
 use naga::{Block, Expression, Scalar, Statement, SwitchCase, SwitchValue};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,7 +13,7 @@ use std::{cell::Cell, collections::BTreeMap};
 pub(super) struct BasicBlock {
     pub statements: Block,
     pub merge: Merge,
-    pub end: End,
+    pub end: Terminator,
 }
 
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ pub(super) enum Merge {
     Loop { exit: Id, next: Id },
 }
 
-pub(super) enum End {
+pub(super) enum Terminator {
     Jump(Id),
     Choose {
         condition: Expr,
@@ -38,15 +38,15 @@ pub(super) enum End {
     Unreachable,
 }
 
-impl End {
+impl Terminator {
     pub fn targets(&self) -> Vec<Id> {
         match self {
-            End::Jump(target) => vec![*target],
-            End::Choose { targets, .. } => targets.to_vec(),
-            End::Switch { default, cases, .. } => {
+            Terminator::Jump(target) => vec![*target],
+            Terminator::Choose { targets, .. } => targets.to_vec(),
+            Terminator::Switch { default, cases, .. } => {
                 cases.iter().map(|case| case.1).chain([*default]).collect()
             }
-            End::Return(_) | End::Unreachable => Vec::new(),
+            Terminator::Return(_) | Terminator::Unreachable => Vec::new(),
         }
     }
 }
@@ -56,7 +56,7 @@ type Flag = Cell<Option<Expr>>;
 
 /// The jumps that lead out of the statements that are being made.
 #[derive(Clone, Copy, Default)]
-struct Scope<'s> {
+struct Exits<'s> {
     end: Tail<'s>,
     /// The merge block of a switch inside the innermost loop, and how to leave that loop.
     switch: Option<(Id, &'s Flag)>,
@@ -86,7 +86,7 @@ enum Tail<'s> {
     },
 }
 
-impl Scope<'_> {
+impl Exits<'_> {
     fn is_break_or_continue(&self, target: Id) -> bool {
         [
             self.switch.map(|switch| switch.0),
@@ -103,12 +103,12 @@ fn unstructured(label: Id) -> Error {
     )
 }
 
-impl Builder<'_, '_> {
+impl FunctionBuilder<'_, '_> {
     pub(super) fn structure(&mut self, first: Id) -> Result<()> {
-        self.follow(first, Scope::default())
+        self.follow(first, Exits::default())
     }
 
-    fn follow(&mut self, first: Id, scope: Scope<'_>) -> Result<()> {
+    fn follow(&mut self, first: Id, scope: Exits<'_>) -> Result<()> {
         let mut next = Some(first);
         while let Some(label) = next
             && !self.leave(label, scope)?
@@ -129,12 +129,12 @@ impl Builder<'_, '_> {
         Ok(())
     }
 
-    fn follow_nested(&mut self, first: Id, scope: Scope<'_>) -> Result<Block> {
+    fn follow_nested(&mut self, first: Id, scope: Exits<'_>) -> Result<Block> {
         self.nested(|this| this.follow(first, scope))
     }
 
     /// Makes the jump to `target`, if it leads out of the scope.
-    fn leave(&mut self, target: Id, scope: Scope<'_>) -> Result<bool> {
+    fn leave(&mut self, target: Id, scope: Exits<'_>) -> Result<bool> {
         match (scope.end, scope.switch) {
             (Tail::Merge(merge), _) if target == merge => {}
             (Tail::BackEdge { header, .. }, _) if target == header => {}
@@ -172,7 +172,7 @@ impl Builder<'_, '_> {
     }
 
     /// Adds a block and the selection that it heads, and gives the block that comes after those.
-    fn place_block(&mut self, block: BasicBlock, scope: Scope<'_>) -> Result<Option<Id>> {
+    fn place_block(&mut self, block: BasicBlock, scope: Exits<'_>) -> Result<Option<Id>> {
         self.block.extend_block(block.statements);
         let merge = if let Merge::Selection(merge) = block.merge {
             Some(merge)
@@ -180,21 +180,21 @@ impl Builder<'_, '_> {
             None
         };
         match block.end {
-            End::Jump(target) if merge.is_none() => return Ok(Some(target)),
-            End::Jump(target) => {
+            Terminator::Jump(target) if merge.is_none() => return Ok(Some(target)),
+            Terminator::Jump(target) => {
                 let body = self.follow_nested(
                     target,
-                    Scope {
+                    Exits {
                         end: merge.map_or(scope.end, Tail::Merge),
                         ..scope
                     },
                 )?;
                 self.push(Statement::Block(body));
             }
-            End::Choose { condition, targets } => {
+            Terminator::Choose { condition, targets } => {
                 return self.choose(condition, targets, merge, scope);
             }
-            End::Switch {
+            Terminator::Switch {
                 selector,
                 default,
                 cases,
@@ -202,9 +202,9 @@ impl Builder<'_, '_> {
                 let merge = merge.ok_or_else(|| invalid!("an OpSwitch has no OpSelectionMerge"))?;
                 self.switch(selector, default, &cases, merge, scope)?;
             }
-            End::Return(value) => self.push(Statement::Return { value }),
-            End::Unreachable if scope.is_continuing => {}
-            End::Unreachable => {
+            Terminator::Return(value) => self.push(Statement::Return { value }),
+            Terminator::Unreachable if scope.is_continuing => {}
+            Terminator::Unreachable => {
                 let ty = self.function.result.as_ref().map(|result| result.ty);
                 let value = ty
                     .map(|ty| self.add(Expression::ZeroValue(ty)))
@@ -220,9 +220,9 @@ impl Builder<'_, '_> {
         condition: Expr,
         targets: [Id; 2],
         merge: Option<Id>,
-        scope: Scope<'_>,
+        scope: Exits<'_>,
     ) -> Result<Option<Id>> {
-        let inner = Scope {
+        let inner = Exits {
             end: merge.map_or(scope.end, Tail::Merge),
             ..scope
         };
@@ -259,11 +259,11 @@ impl Builder<'_, '_> {
         next: Id,
         is_continuing: bool,
     ) -> Result<()> {
-        let scope = Scope {
+        let scope = Exits {
             loop_exit: Some(exit),
             loop_next: Some(next),
             is_continuing,
-            ..Scope::default()
+            ..Exits::default()
         };
         let body = self.nested(|this| {
             this.place_block(block, scope)?
@@ -279,10 +279,10 @@ impl Builder<'_, '_> {
             };
             this.follow(
                 next,
-                Scope {
+                Exits {
                     end,
                     is_continuing: true,
-                    ..Scope::default()
+                    ..Exits::default()
                 },
             )?;
             break_if = flag.get().map(|flag| this.load(flag)).transpose()?;
@@ -304,7 +304,7 @@ impl Builder<'_, '_> {
         default: Id,
         listed: &[(u32, Id)],
         merge: Id,
-        scope: Scope<'_>,
+        scope: Exits<'_>,
     ) -> Result<()> {
         let mut values = BTreeMap::<Id, Vec<SwitchValue>>::new();
         for &(value, target) in listed {
@@ -329,7 +329,7 @@ impl Builder<'_, '_> {
             };
             let body = self.follow_nested(
                 own,
-                Scope {
+                Exits {
                     end,
                     switch: Some((merge, &flag)),
                     ..scope
@@ -372,7 +372,7 @@ impl Builder<'_, '_> {
             let condition = self.load(flag)?;
             let accept = self.follow_nested(
                 exit,
-                Scope {
+                Exits {
                     end: Tail::Nowhere,
                     ..scope
                 },

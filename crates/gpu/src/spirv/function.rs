@@ -1,9 +1,9 @@
 //! Functions, their basic blocks, and the values that pass between those.
 
 use super::{
-    Expr, Translator,
-    builder::Builder,
-    flow::{BasicBlock, End, Merge},
+    Expr, ModuleTranslator,
+    builder::FunctionBuilder,
+    flow::{BasicBlock, Merge, Terminator},
     source::{Id, Instruction, Operation, spelled},
     survey::is_atomic,
 };
@@ -28,7 +28,7 @@ pub(super) struct Value {
 /// The variable that each block before a phi stores to, and the phi's pairs of a value and a block.
 type Phi<'a> = (Expr, &'a [u32]);
 
-impl Translator<'_> {
+impl ModuleTranslator<'_> {
     pub(super) fn function(&mut self, id: Id) -> Result<()> {
         let source = self.source;
         source.check_decorations(id)?;
@@ -42,7 +42,7 @@ impl Translator<'_> {
             .ok_or_else(|| unsupported!("an OpFunction without a body"))?
             .0;
 
-        let mut builder = Builder::new(self);
+        let mut builder = FunctionBuilder::new(self);
         builder.function.name = source.name(id, None);
         let result = header[0].word(0)?;
         if source.definition(result)?.op != Op::TypeVoid {
@@ -63,7 +63,7 @@ impl Translator<'_> {
     }
 }
 
-impl<'a> Builder<'_, 'a> {
+impl<'a> FunctionBuilder<'_, 'a> {
     fn parameter(&mut self, instruction: Instruction<'_>) -> Result<()> {
         let Operation {
             op: Op::FunctionParameter,
@@ -177,24 +177,24 @@ impl<'a> Builder<'_, 'a> {
         })
     }
 
-    fn end(&mut self, instruction: Instruction<'_>) -> Result<End> {
+    fn end(&mut self, instruction: Instruction<'_>) -> Result<Terminator> {
         let word = |index| instruction.word(index);
         Ok(match instruction.op {
-            Op::Branch => End::Jump(word(0)?),
-            Op::BranchConditional if word(1)? == word(2)? => End::Jump(word(1)?),
-            Op::BranchConditional => End::Choose {
+            Op::Branch => Terminator::Jump(word(0)?),
+            Op::BranchConditional if word(1)? == word(2)? => Terminator::Jump(word(1)?),
+            Op::BranchConditional => Terminator::Choose {
                 condition: self.value(word(0)?)?,
                 targets: [word(1)?, word(2)?],
             },
             Op::Switch => self.switch_end(instruction)?,
-            Op::Return => End::Return(None),
-            Op::ReturnValue => End::Return(Some(self.value(word(0)?)?)),
-            Op::Unreachable => End::Unreachable,
+            Op::Return => Terminator::Return(None),
+            Op::ReturnValue => Terminator::Return(Some(self.value(word(0)?)?)),
+            Op::Unreachable => Terminator::Unreachable,
             op => return Err(unsupported!("Op{op:?} at the end of a block")),
         })
     }
 
-    fn switch_end(&mut self, instruction: Instruction<'_>) -> Result<End> {
+    fn switch_end(&mut self, instruction: Instruction<'_>) -> Result<Terminator> {
         let value = self.integer(instruction.word(0)?, ScalarKind::Uint)?;
         let default = instruction.word(1)?;
         let scalar = self.numeric(value)?.1;
@@ -202,7 +202,7 @@ impl<'a> Builder<'_, 'a> {
             .words_from(2)
             .chunks_exact(if scalar.width == 8 { 3 } else { 2 });
         if scalar == Scalar::U32 {
-            return Ok(End::Switch {
+            return Ok(Terminator::Switch {
                 selector: value,
                 default,
                 cases: listed.map(|case| (case[0], case[1])).collect(),
@@ -223,7 +223,7 @@ impl<'a> Builder<'_, 'a> {
             selector = self.select(matches, numbered, selector)?;
             cases.push((number, case[case.len() - 1]));
         }
-        Ok(End::Switch {
+        Ok(Terminator::Switch {
             selector,
             default,
             cases,

@@ -1,9 +1,9 @@
 //! Global variables.
 
 use super::{
-    Translator, Ty,
+    ModuleTranslator, Ty,
     entry::Initial,
-    layout::{Rules, Shape, Site},
+    layout::{LayoutRules, StoredShape, VariablePart},
     source::{Id, spelled},
 };
 use ambidex_core::Result;
@@ -15,10 +15,10 @@ use spirv::{Decoration, MemoryAccess, Op, StorageClass};
 #[derive(Clone)]
 pub(super) struct Global {
     pub handle: Handle<GlobalVariable>,
-    pub shape: Shape,
+    pub shape: StoredShape,
 }
 
-impl Translator<'_> {
+impl ModuleTranslator<'_> {
     pub(super) fn global(&mut self, id: Id) -> Result<Global> {
         if let Some(global) = self.globals.get(&id) {
             return Ok(global.clone());
@@ -90,7 +90,7 @@ impl Translator<'_> {
             .extend(initial.map(|initial| (handle, initial)));
         Global {
             handle,
-            shape: Shape::Plain,
+            shape: StoredShape::Plain,
         }
     }
 
@@ -122,10 +122,10 @@ impl Translator<'_> {
         &mut self,
         id: Id,
         pointee: Id,
-        choices: &[Rules],
-    ) -> Result<(Rules, Ty, Shape)> {
+        choices: &[LayoutRules],
+    ) -> Result<(LayoutRules, Ty, StoredShape)> {
         for &rules in choices {
-            if let Some((ty, shape)) = self.lay_out(pointee, &Site::new(id, rules))? {
+            if let Some((ty, shape)) = self.lay_out(pointee, &VariablePart::new(id, rules))? {
                 return Ok((rules, ty, shape));
             }
         }
@@ -153,7 +153,7 @@ impl Translator<'_> {
                 "the workgroup variable %{id} starts as something other than zero"
             ));
         }
-        let (_, ty, shape) = self.first_layout(id, pointee, &[Rules::Workgroup])?;
+        let (_, ty, shape) = self.first_layout(id, pointee, &[LayoutRules::Workgroup])?;
         Ok(Global {
             handle: self.variable(self.source.name(id, None), AddressSpace::WorkGroup, ty),
             shape,
@@ -161,13 +161,16 @@ impl Translator<'_> {
     }
 
     fn push_constants(&mut self, id: Id, pointee: Id) -> Result<Global> {
-        let (_, ty, shape) =
-            self.first_layout(id, pointee, &[Rules::Immediate, Rules::PackedImmediate])?;
+        let (_, ty, shape) = self.first_layout(
+            id,
+            pointee,
+            &[LayoutRules::Immediate, LayoutRules::PackedImmediate],
+        )?;
         let global = Global {
             handle: self.variable(self.source.name(id, None), AddressSpace::Immediate, ty),
             shape,
         };
-        if matches!(global.shape, Shape::Plain) {
+        if matches!(global.shape, StoredShape::Plain) {
             return Ok(global);
         }
         // The structs that stand in for arrays cannot be indexed, but a copy can.
@@ -203,11 +206,15 @@ impl Translator<'_> {
             self.survey.atomics.remove(&id);
         }
         // A uniform block that naga cannot lay out as one is read as storage.
-        let choices = [Rules::Uniform, Rules::Storage, Rules::Packed];
+        let choices = [
+            LayoutRules::Uniform,
+            LayoutRules::Storage,
+            LayoutRules::Packed,
+        ];
         let (rules, ty, shape) =
             self.first_layout(id, block, if is_uniform { &choices } else { &choices[1..] })?;
         let space = match rules {
-            Rules::Uniform => AddressSpace::Uniform,
+            LayoutRules::Uniform => AddressSpace::Uniform,
             _ if is_read_only => AddressSpace::Storage {
                 access: StorageAccess::LOAD,
             },

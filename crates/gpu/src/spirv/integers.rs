@@ -1,6 +1,6 @@
 //! Operations on integers and booleans.
 
-use super::{Expr, builder::Builder, source::Operation};
+use super::{Expr, builder::FunctionBuilder, source::Operation};
 use ambidex_core::Result;
 use naga::{
     BinaryOperator::{self, *},
@@ -40,7 +40,7 @@ fn operator(op: Op) -> Option<(BinaryOperator, ScalarKind)> {
     })
 }
 
-impl Builder<'_, '_> {
+impl FunctionBuilder<'_, '_> {
     pub(super) fn integer_operation(&mut self, operation: Operation<'_>) -> Result<Option<Expr>> {
         let op = operation.op;
         let first = |this: &mut Self, kind| this.integer(operation.operand(0)?, kind);

@@ -1,7 +1,7 @@
 //! Types in memory. naga has one layout for each type and a separate type for atomics, so memory
-//! that differs from that gets a type of its own, and a `Shape` that says how a value maps onto it.
+//! that differs from that gets a type of its own, and a `StoredShape` that says how a value maps onto it.
 
-use super::{Translator, Ty, source::Id, types::checked_size};
+use super::{ModuleTranslator, Ty, source::Id, types::checked_size};
 use ambidex_core::Result;
 use naga::{
     ArraySize, Scalar, StructMember, TypeInner, VectorSize, common::wgsl::TypeContext,
@@ -11,22 +11,22 @@ use spirv::{Decoration, Op};
 use std::{num::NonZeroU32, rc::Rc};
 
 #[derive(Clone)]
-pub(super) enum Shape {
+pub(super) enum StoredShape {
     /// It is loaded and stored whole.
     Plain,
     /// It is the only member of a struct, which makes up a stride.
-    Padded(Rc<Shape>),
+    Padded(Rc<StoredShape>),
     /// Its parts are in order, and alike.
-    List(Rc<Shape>),
+    List(Rc<StoredShape>),
     /// The position and shape of each member.
-    Record(Rc<[(u32, Shape)]>),
+    Record(Rc<[(u32, StoredShape)]>),
     /// A matrix that is stored as its transpose.
-    Transposed(Rc<Shape>),
+    Transposed(Rc<StoredShape>),
 }
 
 /// What naga allows in an address space.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Rules {
+pub(super) enum LayoutRules {
     /// Nobody else sees the layout.
     Workgroup,
     Storage,
@@ -41,20 +41,20 @@ pub(super) enum Rules {
 }
 
 /// The type and shape of some memory, or `None` if its layout breaks the rules.
-pub(super) type Laid = Option<(Ty, Shape)>;
+pub(super) type Laid = Option<(Ty, StoredShape)>;
 
 /// A part of a variable.
 #[derive(Clone)]
-pub(super) struct Site {
-    rules: Rules,
+pub(super) struct VariablePart {
+    rules: LayoutRules,
     variable: Id,
     members: Vec<u32>,
     /// The innermost struct and its member, which carries the layout of a matrix.
     owner: (Id, Option<u32>),
 }
 
-impl Site {
-    pub fn new(variable: Id, rules: Rules) -> Self {
+impl VariablePart {
+    pub fn new(variable: Id, rules: LayoutRules) -> Self {
         Self {
             rules,
             variable,
@@ -64,14 +64,15 @@ impl Site {
     }
 }
 
-impl Translator<'_> {
-    pub(super) fn lay_out(&mut self, id: Id, site: &Site) -> Result<Laid> {
+impl ModuleTranslator<'_> {
+    pub(super) fn lay_out(&mut self, id: Id, site: &VariablePart) -> Result<Laid> {
         self.spend(1 + site.members.len())?;
         let natural = self.ty(id)?;
         let laid = self.deeper(|this| match this.module.types[natural].inner {
-            TypeInner::Scalar(scalar) => {
-                Ok(Some((this.lay_out_scalar(scalar, site), Shape::Plain)))
-            }
+            TypeInner::Scalar(scalar) => Ok(Some((
+                this.lay_out_scalar(scalar, site),
+                StoredShape::Plain,
+            ))),
             TypeInner::Vector { size, scalar } => this.lay_out_vector(size, scalar, site),
             TypeInner::Matrix {
                 columns,
@@ -89,24 +90,28 @@ impl Translator<'_> {
             _ => this.lay_out_struct(id, site),
         })?;
         Ok(laid.map(|(ty, shape)| match shape {
-            Shape::List(ref part) if ty == natural && matches!(**part, Shape::Plain) => {
-                (ty, Shape::Plain)
+            StoredShape::List(ref part)
+                if ty == natural && matches!(**part, StoredShape::Plain) =>
+            {
+                (ty, StoredShape::Plain)
             }
-            Shape::Record(ref parts) if ty == natural && (0..).zip(&**parts).all(is_plain_at) => {
-                (ty, Shape::Plain)
+            StoredShape::Record(ref parts)
+                if ty == natural && (0..).zip(&**parts).all(is_plain_at) =>
+            {
+                (ty, StoredShape::Plain)
             }
             _ => (ty, shape),
         }))
     }
 
-    fn is_atomic(&self, site: &Site) -> bool {
+    fn is_atomic(&self, site: &VariablePart) -> bool {
         self.survey
             .atomics
             .get(&site.variable)
             .is_some_and(|all| all.contains(&site.members))
     }
 
-    fn lay_out_scalar(&mut self, scalar: Scalar, site: &Site) -> Ty {
+    fn lay_out_scalar(&mut self, scalar: Scalar, site: &VariablePart) -> Ty {
         self.unnamed(if self.is_atomic(site) {
             TypeInner::Atomic(scalar)
         } else {
@@ -114,15 +119,23 @@ impl Translator<'_> {
         })
     }
 
-    fn keeps_vectors(&self, site: &Site) -> bool {
-        !matches!(site.rules, Rules::Packed | Rules::PackedImmediate) && !self.is_atomic(site)
+    fn keeps_vectors(&self, site: &VariablePart) -> bool {
+        !matches!(
+            site.rules,
+            LayoutRules::Packed | LayoutRules::PackedImmediate
+        ) && !self.is_atomic(site)
     }
 
-    fn lay_out_vector(&mut self, size: VectorSize, scalar: Scalar, site: &Site) -> Result<Laid> {
+    fn lay_out_vector(
+        &mut self,
+        size: VectorSize,
+        scalar: Scalar,
+        site: &VariablePart,
+    ) -> Result<Laid> {
         if self.keeps_vectors(site) {
-            return Ok(Some((self.numeric(Some(size), scalar), Shape::Plain)));
+            return Ok(Some((self.numeric(Some(size), scalar), StoredShape::Plain)));
         }
-        let lane = (self.lay_out_scalar(scalar, site), Shape::Plain);
+        let lane = (self.lay_out_scalar(scalar, site), StoredShape::Plain);
         self.list(lane, fixed(size), Some(scalar.width.into()), site.rules)
     }
 
@@ -131,10 +144,10 @@ impl Translator<'_> {
         columns: VectorSize,
         rows: VectorSize,
         scalar: Scalar,
-        site: &Site,
+        site: &VariablePart,
     ) -> Result<Laid> {
         let (owner, member) = site.owner;
-        let is_explicit = site.rules != Rules::Workgroup;
+        let is_explicit = site.rules != LayoutRules::Workgroup;
         let row_major = is_explicit && self.source.has(owner, member, Decoration::RowMajor);
         let stride = self
             .source
@@ -153,7 +166,7 @@ impl Translator<'_> {
                     rows: size,
                     scalar,
                 }),
-                Shape::Plain,
+                StoredShape::Plain,
             ))
         } else {
             let Some(vector) = self.lay_out_vector(size, scalar, site)? else {
@@ -165,7 +178,7 @@ impl Translator<'_> {
             (
                 ty,
                 if row_major {
-                    Shape::Transposed(shape.into())
+                    StoredShape::Transposed(shape.into())
                 } else {
                     shape
                 },
@@ -175,21 +188,21 @@ impl Translator<'_> {
 
     fn list(
         &mut self,
-        element: (Ty, Shape),
+        element: (Ty, StoredShape),
         size: ArraySize,
         stride: Option<u32>,
-        rules: Rules,
+        rules: LayoutRules,
     ) -> Result<Laid> {
         let (mut base, mut shape) = element;
         let layout = self.measure(base)?;
         let stride = match rules {
-            Rules::Workgroup => layout.to_stride(),
+            LayoutRules::Workgroup => layout.to_stride(),
             _ => stride.ok_or_else(|| {
                 invalid!("an array or matrix in a buffer has no ArrayStride or MatrixStride")
             })?,
         };
         let is_aligned = layout.alignment.is_aligned(stride)
-            && (rules != Rules::Uniform || stride.is_multiple_of(16));
+            && (rules != LayoutRules::Uniform || stride.is_multiple_of(16));
         if stride < layout.size || !is_aligned {
             return Ok(None);
         }
@@ -199,8 +212,10 @@ impl Translator<'_> {
             binding: None,
             offset,
         };
-        if let (Rules::Immediate | Rules::PackedImmediate, ArraySize::Constant(length)) =
-            (rules, size)
+        if let (
+            LayoutRules::Immediate | LayoutRules::PackedImmediate,
+            ArraySize::Constant(length),
+        ) = (rules, size)
         {
             let span = checked_size(u64::from(length.get()) * u64::from(stride))?;
             self.spend(length.get() as usize)?;
@@ -209,7 +224,7 @@ impl Translator<'_> {
                 .collect();
             return Ok(Some((
                 self.unnamed(TypeInner::Struct { members, span }),
-                Shape::List(shape.into()),
+                StoredShape::List(shape.into()),
             )));
         }
         if stride != layout.to_stride() {
@@ -222,21 +237,21 @@ impl Translator<'_> {
                     span,
                 },
             );
-            shape = Shape::Padded(shape.into());
+            shape = StoredShape::Padded(shape.into());
         }
         Ok(Some((
             self.array(base, size, stride)?,
-            Shape::List(shape.into()),
+            StoredShape::List(shape.into()),
         )))
     }
 
-    fn lay_out_struct(&mut self, id: Id, site: &Site) -> Result<Laid> {
+    fn lay_out_struct(&mut self, id: Id, site: &VariablePart) -> Result<Laid> {
         let definition = self.source.definition(id)?;
         debug_assert_eq!(definition.op, Op::TypeStruct);
         let mut types = Vec::new();
         let mut parts = Vec::new();
         for (index, &member) in (0..).zip(definition.words_from(1)) {
-            let mut inner = Site {
+            let mut inner = VariablePart {
                 owner: (id, Some(index)),
                 ..site.clone()
             };
@@ -247,10 +262,10 @@ impl Translator<'_> {
             types.push(ty);
             parts.push((index, shape));
         }
-        if site.rules == Rules::Workgroup {
+        if site.rules == LayoutRules::Workgroup {
             return Ok(Some((
                 self.natural_struct(id, types)?,
-                Shape::Record(parts.into()),
+                StoredShape::Record(parts.into()),
             )));
         }
 
@@ -282,11 +297,11 @@ impl Translator<'_> {
             self.source.name(id, None),
             TypeInner::Struct { members, span },
         );
-        Ok(Some((ty, Shape::Record(parts.into()))))
+        Ok(Some((ty, StoredShape::Record(parts.into()))))
     }
 
     /// The size of a struct, unless its members overlap or are misaligned.
-    fn span(&mut self, members: &[StructMember], rules: Rules) -> Result<Option<u32>> {
+    fn span(&mut self, members: &[StructMember], rules: LayoutRules) -> Result<Option<u32>> {
         let mut free = 0;
         let mut span = 0;
         let mut alignment = Alignment::ONE;
@@ -294,7 +309,7 @@ impl Translator<'_> {
             let layout = self.measure(member.ty)?;
             let inner = &self.module.types[member.ty].inner;
             let is_aggregate = matches!(inner, TypeInner::Struct { .. } | TypeInner::Array { .. });
-            let unit = if rules == Rules::Uniform && is_aggregate {
+            let unit = if rules == LayoutRules::Uniform && is_aggregate {
                 16
             } else {
                 1
@@ -327,8 +342,8 @@ impl Translator<'_> {
     }
 }
 
-fn is_plain_at((index, (position, shape)): (u32, &(u32, Shape))) -> bool {
-    index == *position && matches!(shape, Shape::Plain)
+fn is_plain_at((index, (position, shape)): (u32, &(u32, StoredShape))) -> bool {
+    index == *position && matches!(shape, StoredShape::Plain)
 }
 
 fn fixed(size: VectorSize) -> ArraySize {

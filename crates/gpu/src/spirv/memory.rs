@@ -2,9 +2,9 @@
 
 use super::{
     Expr, Ty,
-    builder::Builder,
+    builder::FunctionBuilder,
     globals::Global,
-    layout::Shape,
+    layout::StoredShape,
     source::{Id, Instruction, Operation},
 };
 use ambidex_core::Result;
@@ -14,19 +14,19 @@ use spirv::Op;
 /// No variable can carry a pointer to another block, so it is built anew at each use.
 #[derive(Clone)]
 pub(super) struct Pointer {
-    root: Place,
+    root: ShapedPointer,
     indices: Vec<Id>,
 }
 
 #[derive(Clone)]
-pub(super) struct Place {
+pub(super) struct ShapedPointer {
     pub pointer: Expr,
-    shape: Shape,
+    shape: StoredShape,
     /// In a transposed matrix, the column that has been chosen. It applies once the row is known.
     column: Option<Expr>,
 }
 
-impl Builder<'_, '_> {
+impl FunctionBuilder<'_, '_> {
     /// Translates an instruction on memory that gives no value, if this is one.
     pub(super) fn memory_statement(&mut self, instruction: Instruction<'_>) -> Result<bool> {
         let word = |index| instruction.word(index);
@@ -81,12 +81,12 @@ impl Builder<'_, '_> {
         self.add(Expression::ArrayLength(array.pointer))
     }
 
-    fn plain_type(&mut self, place: &Place) -> Option<Ty> {
+    fn plain_type(&mut self, place: &ShapedPointer) -> Option<Ty> {
         let types = &self.translator.module.types;
         let pointee = self
             .inner(place.pointer)
             .pointer_base_type()
-            .filter(|_| matches!(place.shape, Shape::Plain))?;
+            .filter(|_| matches!(place.shape, StoredShape::Plain))?;
         let inner = match pointee.inner_with(types) {
             TypeInner::Struct { .. } => return pointee.handle(),
             TypeInner::Atomic(scalar) => TypeInner::Scalar(*scalar),
@@ -96,9 +96,9 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn define_pointer(&mut self, id: Id, pointer: Expr) -> Result<()> {
-        let root = Place {
+        let root = ShapedPointer {
             pointer,
-            shape: Shape::Plain,
+            shape: StoredShape::Plain,
             column: None,
         };
         self.pointers.insert(
@@ -133,15 +133,15 @@ impl Builder<'_, '_> {
         })
     }
 
-    pub(super) fn global_place(&mut self, global: Global) -> Result<Place> {
-        Ok(Place {
+    pub(super) fn global_place(&mut self, global: Global) -> Result<ShapedPointer> {
+        Ok(ShapedPointer {
             pointer: self.add(Expression::GlobalVariable(global.handle))?,
             shape: global.shape,
             column: None,
         })
     }
 
-    pub(super) fn place(&mut self, id: Id) -> Result<Place> {
+    pub(super) fn place(&mut self, id: Id) -> Result<ShapedPointer> {
         let Pointer {
             root: mut place,
             indices,
@@ -153,22 +153,22 @@ impl Builder<'_, '_> {
         Ok(place)
     }
 
-    fn place_of_part(&mut self, place: &Place, index: u32) -> Result<Place> {
+    fn place_of_part(&mut self, place: &ShapedPointer, index: u32) -> Result<ShapedPointer> {
         let index = self.word(index)?;
         self.step(place, index)
     }
 
-    fn step(&mut self, place: &Place, index: Expr) -> Result<Place> {
+    fn step(&mut self, place: &ShapedPointer, index: Expr) -> Result<ShapedPointer> {
         let (mut pointer, mut shape) = match (&place.shape, place.column) {
-            (Shape::Transposed(_), None) => {
-                return Ok(Place {
+            (StoredShape::Transposed(_), None) => {
+                return Ok(ShapedPointer {
                     column: Some(index),
                     ..place.clone()
                 });
             }
-            (Shape::Transposed(rows), Some(column)) => {
+            (StoredShape::Transposed(rows), Some(column)) => {
                 let row = self.step(
-                    &Place {
+                    &ShapedPointer {
                         pointer: place.pointer,
                         shape: (**rows).clone(),
                         column: None,
@@ -177,7 +177,7 @@ impl Builder<'_, '_> {
                 )?;
                 return self.step(&row, column);
             }
-            (Shape::Record(members), _) => {
+            (StoredShape::Record(members), _) => {
                 let member = self
                     .known_index(index)
                     .and_then(|index| members.get(index as usize));
@@ -185,14 +185,14 @@ impl Builder<'_, '_> {
                     member.ok_or_else(|| invalid!("an index names no member of its struct"))?;
                 (self.part(place.pointer, *position)?, shape)
             }
-            (Shape::List(element), _) => (self.element(place.pointer, index)?, &**element),
+            (StoredShape::List(element), _) => (self.element(place.pointer, index)?, &**element),
             (plain, _) => (self.element(place.pointer, index)?, plain),
         };
-        if let Shape::Padded(inner) = shape {
+        if let StoredShape::Padded(inner) = shape {
             pointer = self.part(pointer, 0)?;
             shape = inner;
         }
-        Ok(Place {
+        Ok(ShapedPointer {
             pointer,
             shape: shape.clone(),
             column: None,
@@ -230,8 +230,8 @@ impl Builder<'_, '_> {
         self.convert(unsigned, Scalar::U32)
     }
 
-    pub(super) fn read(&mut self, place: &Place, ty: Ty) -> Result<Expr> {
-        if matches!(place.shape, Shape::Plain) {
+    pub(super) fn read(&mut self, place: &ShapedPointer, ty: Ty) -> Result<Expr> {
+        if matches!(place.shape, StoredShape::Plain) {
             return self.load(place.pointer);
         }
         let mut parts = Vec::new();
@@ -242,8 +242,8 @@ impl Builder<'_, '_> {
         self.compose(ty, parts)
     }
 
-    pub(super) fn write(&mut self, place: &Place, value: Expr) -> Result<()> {
-        if matches!(place.shape, Shape::Plain) {
+    pub(super) fn write(&mut self, place: &ShapedPointer, value: Expr) -> Result<()> {
+        if matches!(place.shape, StoredShape::Plain) {
             self.store(place.pointer, value);
             return Ok(());
         }

@@ -8,13 +8,21 @@
 /// The module breaks SPIR-V's rules.
 macro_rules! invalid {
     ($($cause:tt)*) => {
-        ambidex_core::error!(Compile, "the SPIR-V module is truncated or invalid: {}", format_args!($($cause)*))
+        ambidex_core::error!(
+            Compile,
+            "the SPIR-V module is truncated or invalid: {}",
+            format_args!($($cause)*)
+        )
     };
 }
 
 macro_rules! unsupported {
     ($($what:tt)*) => {
-        ambidex_core::error!(Unsupported, "the SPIR-V module uses {}, which is not supported", format_args!($($what)*))
+        ambidex_core::error!(
+            Unsupported,
+            "the SPIR-V module uses {}, which is not supported",
+            format_args!($($what)*)
+        )
     };
 }
 
@@ -36,7 +44,7 @@ mod subgroups;
 mod survey;
 mod types;
 
-pub(crate) use source::{Source, words};
+pub(crate) use source::{ParsedSpirv, words};
 
 use crate::reflect::limits::{MAX_NESTING, MAX_OPERATIONS};
 use ambidex_core::Result;
@@ -48,8 +56,8 @@ type Expr = Handle<naga::Expression>;
 type Ty = Handle<naga::Type>;
 
 /// Definitions are translated when they are first used, so those of other entry points do no harm.
-struct Translator<'a> {
-    source: &'a Source<'a>,
+struct ModuleTranslator<'a> {
+    source: &'a ParsedSpirv<'a>,
     /// The values of specialisation constants, by their `SpecId`.
     overrides: &'a FxHashMap<u32, f64>,
     survey: survey::Survey,
@@ -69,7 +77,7 @@ struct Translator<'a> {
 
 /// A module with that one entry point, and the buffers that no other entry point claims.
 pub(crate) fn translate(
-    source: &Source<'_>,
+    source: &ParsedSpirv<'_>,
     name: &str,
     overrides: &FxHashMap<u32, f64>,
 ) -> Result<naga::Module> {
@@ -79,7 +87,7 @@ pub(crate) fn translate(
         .find(|entry| entry.name == name)
         .expect("the caller found it")
         .function;
-    let mut translator = Translator {
+    let mut translator = ModuleTranslator {
         source,
         overrides,
         survey: Default::default(),
@@ -102,7 +110,7 @@ pub(crate) fn translate(
     Ok(translator.module)
 }
 
-impl Translator<'_> {
+impl ModuleTranslator<'_> {
     /// Goes one level further into definitions or control flow. This also stops definitions that
     /// form a circle.
     fn descend(&mut self) -> Result<()> {

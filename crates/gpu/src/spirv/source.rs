@@ -30,7 +30,7 @@ pub(crate) struct EntryPoint {
 }
 
 #[derive(Default)]
-pub(crate) struct Source<'a> {
+pub(crate) struct ParsedSpirv<'a> {
     /// Only those of the compute stage.
     pub entry_points: Vec<EntryPoint>,
     pub(super) modes: Vec<Instruction<'a>>,
@@ -176,7 +176,7 @@ fn is_supported(decoration: Decoration) -> bool {
         .any(|list| list.contains(&decoration))
 }
 
-impl<'a> Source<'a> {
+impl<'a> ParsedSpirv<'a> {
     pub fn new(words: &'a [u32]) -> Result<Self> {
         let mut source = Self::default();
         let mut function: Option<Vec<Instruction<'a>>> = None;

@@ -3,7 +3,7 @@
 
 use super::{
     Expr,
-    builder::Builder,
+    builder::FunctionBuilder,
     source::{Operation, spelled},
 };
 use ambidex_core::Result;
@@ -39,7 +39,7 @@ fn arithmetic(op: Op) -> Option<(SubgroupOperation, ScalarKind)> {
     })
 }
 
-impl Builder<'_, '_> {
+impl FunctionBuilder<'_, '_> {
     pub(super) fn subgroup_operation(&mut self, operation: Operation<'_>) -> Result<Option<Expr>> {
         let op = operation.op;
         let first = |this: &mut Self| this.operand(operation, 1);

@@ -2,7 +2,7 @@
 //! variables are used.
 
 use super::{
-    Translator,
+    ModuleTranslator,
     source::{Id, Instruction},
 };
 use crate::reflect::limits::MAX_NESTING;
@@ -21,7 +21,7 @@ pub(super) struct Survey {
 }
 
 #[derive(Clone)]
-struct Target {
+struct Pointee {
     variable: Id,
     ty: Id,
     members: Vec<u32>,
@@ -46,7 +46,7 @@ fn pointer_operands(instruction: Instruction<'_>) -> &[u32] {
     instruction.words.get(range).unwrap_or_default()
 }
 
-impl Translator<'_> {
+impl ModuleTranslator<'_> {
     /// Gives `main` and all that it calls, with each function before its callers.
     pub(super) fn survey(&mut self, main: Id) -> Result<Vec<Id>> {
         let mut order = Vec::new();
@@ -99,7 +99,7 @@ impl Translator<'_> {
     fn note_access(
         &mut self,
         instruction: Instruction<'_>,
-        pointers: &mut FxHashMap<Id, Target>,
+        pointers: &mut FxHashMap<Id, Pointee>,
     ) -> Result<()> {
         for &pointer in pointer_operands(instruction) {
             let mut target = match (
@@ -107,7 +107,7 @@ impl Translator<'_> {
                 self.source.definitions.get(&pointer),
             ) {
                 (Some(target), _) => target.clone(),
-                (_, Some(variable)) if variable.op == Op::Variable => Target {
+                (_, Some(variable)) if variable.op == Op::Variable => Pointee {
                     variable: pointer,
                     ty: self.source.pointee(variable.word(0)?)?.1,
                     members: Vec::new(),
@@ -147,7 +147,7 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn step(&mut self, target: &mut Target, index: Id) -> Result<()> {
+    fn step(&mut self, target: &mut Pointee, index: Id) -> Result<()> {
         let composite = self.source.definition(target.ty)?;
         let mut member = 0;
         if composite.op == Op::TypeStruct && target.members.len() < MAX_NESTING {

@@ -1,6 +1,6 @@
 //! The types of values. These have naga's natural layout, whatever their decorations say.
 
-use super::{Source, Translator, Ty, source::Id};
+use super::{ModuleTranslator, ParsedSpirv, Ty, source::Id};
 use ambidex_core::{Result, error};
 use naga::{
     ArraySize, Scalar, ScalarKind, Span, StructMember, TypeInner, VectorSize, proc::Alignment,
@@ -25,7 +25,7 @@ pub(super) fn checked_size(bytes: u64) -> Result<u32> {
     size.ok_or_else(|| unsupported!("a type of {bytes} bytes, past the limit of 1 GiB"))
 }
 
-impl Source<'_> {
+impl ParsedSpirv<'_> {
     pub(super) fn scalar(&self, id: Id) -> Result<Scalar> {
         let definition = self.definition(id)?;
         let (kind, bits) = match (definition.op, definition.words_from(1)) {
@@ -48,7 +48,7 @@ impl Source<'_> {
     }
 }
 
-impl Translator<'_> {
+impl ModuleTranslator<'_> {
     pub(super) fn ty(&mut self, id: Id) -> Result<Ty> {
         if let Some(&ty) = self.types.get(&id) {
             return Ok(ty);

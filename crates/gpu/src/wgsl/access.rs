@@ -1,12 +1,12 @@
 //! Loads and stores of the IR's types, from the scalars that a memory has: bytes are parts of a
 //! word, and a 64-bit value may take two.
 
-use super::{Writer, join, layout::Layout, reinterpret, type_name, words};
+use super::{Writer, join, layout::MemoryLayout, reinterpret, type_name, words};
 use ambidex_core::ir::{Access, Stored, Type, Value};
 
 impl Writer<'_> {
     pub(super) fn load(&mut self, access: &Access) -> String {
-        let Layout { scalar, unit, .. } = self.layouts[&access.memory];
+        let MemoryLayout { scalar, unit, .. } = self.layouts[&access.memory];
         self.finish_stores_to(access.memory);
         let low = self.load_scalar(access);
         match access.ty {
@@ -37,7 +37,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn store(&mut self, access: &Access, value: Value) {
-        let Layout { scalar, unit, .. } = self.layouts[&access.memory];
+        let MemoryLayout { scalar, unit, .. } = self.layouts[&access.memory];
         // WGSL evaluates an expression of constants early, and rejects it if it overflows.
         let is_shifted = access.ty.bytes() != unit && access.ty != Stored::Whole(Type::Bool);
         let value = if is_shifted && self.is_constant(value) {

@@ -2,7 +2,7 @@
 
 use super::{
     LANES, Writer,
-    layout::{Home, Layout},
+    layout::{Home, MemoryLayout},
 };
 use crate::{locals::Locals, params::Quantity, schedule::MAX_TALLY_LEN};
 use ambidex_core::ir::{Access, Type};
@@ -110,7 +110,7 @@ impl Writer<'_> {
     /// Code that a failed check makes dead may hold any constant index, and WGSL rejects one that is
     /// out of range, or whose product overflows. So such indices are clamped or hidden.
     pub(super) fn place(&mut self, access: &Access) -> String {
-        let Layout {
+        let MemoryLayout {
             name,
             home,
             unit,
@@ -126,7 +126,7 @@ impl Writer<'_> {
                     None => self.index(access),
                 };
                 match self.schedule.locals {
-                    Locals::Shared => format!("{name}[{index}][invocation]"),
+                    Locals::Workgroup => format!("{name}[{index}][invocation]"),
                     _ => format!("{name}[{index}]"),
                 }
             }

@@ -102,7 +102,7 @@ impl Writer<'_> {
     fn find_locals(&mut self) {
         match self.schedule.locals {
             Locals::Private => {}
-            Locals::Shared => {
+            Locals::Workgroup => {
                 self.helper("invocation", || "var<private> invocation: u32;".into());
                 self.line("invocation = cell;");
             }

@@ -4,7 +4,7 @@ use super::{
     Writer,
     linger::count_returns,
     type_name,
-    vectors::{Vector, VectorByte},
+    vectors::{VectorAddress, VectorByte},
 };
 use crate::{
     locals::{Locals, local_words},
@@ -19,7 +19,7 @@ use wgpu::Features;
 
 /// How one memory is declared.
 #[derive(Clone, Debug)]
-pub(super) struct Layout {
+pub(super) struct MemoryLayout {
     pub name: String,
     pub home: Home,
     /// The WGSL type of the array's scalars.
@@ -34,7 +34,7 @@ pub(super) struct Layout {
     pub lanes: u32,
     /// Whether some access goes through an array of scalars.
     pub scalars: bool,
-    pub run: Option<Run>,
+    pub run: Option<StagedRun>,
     /// Given if the workgroup updates a copy instead.
     pub tally: Option<Tally>,
 }
@@ -61,13 +61,13 @@ pub(super) enum Home {
 
 /// The elements of an invocation's run of points, held in private memory while the points run.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Run {
+pub(super) struct StagedRun {
     pub words: u32,
     /// Every point sets all of its element, and reads none of it.
     pub overwritten: bool,
 }
 
-impl Layout {
+impl MemoryLayout {
     pub fn element(&self) -> String {
         if self.atomic {
             format!("atomic<{}>", self.scalar)
@@ -157,7 +157,7 @@ impl Writer<'_> {
                         start: spilled_words,
                         words_each: layout.unit / 4,
                     };
-                    layout = Layout {
+                    layout = MemoryLayout {
                         home,
                         scalar: "u32",
                         unit: 4,
@@ -191,7 +191,7 @@ impl Writer<'_> {
         matches!(self.schedule.locals, Locals::Buffer { .. })
     }
 
-    fn scalar_layout(&mut self, memory: Memory, uses: &Uses) -> Layout {
+    fn scalar_layout(&mut self, memory: Memory, uses: &Uses) -> MemoryLayout {
         let data = &self.function.memories[memory];
         let first = uses.accesses[0].ty;
         let is_alike = uses.accesses.iter().all(|access| access.ty == first);
@@ -233,7 +233,7 @@ impl Writer<'_> {
             }
             MemoryKind::Local { len, .. } => ("local", Home::Local { len: len.max(1) }),
         };
-        Layout {
+        MemoryLayout {
             name: format!("{prefix}{}_{}", memory.as_u32(), identifier(&data.name)),
             home,
             scalar,
@@ -269,7 +269,7 @@ impl Writer<'_> {
     /// Lets a buffer move as vectors, where that saves accesses.
     fn widen(
         &mut self,
-        layout: &mut Layout,
+        layout: &mut MemoryLayout,
         memory: Memory,
         buffer: u32,
         uses: &Uses,
@@ -281,13 +281,13 @@ impl Writer<'_> {
             && uses.atomics.is_empty()
         {
             let words = run * param.element_size / 4;
-            let run = Some(Run {
+            let run = Some(StagedRun {
                 words,
                 overwritten: self.overwrites(memory, param.element_size, uses),
             });
             // The widest vector that divides the run.
             let lanes = 1 << words.trailing_zeros().min(2);
-            *layout = Layout {
+            *layout = MemoryLayout {
                 scalar: "u32",
                 unit: 4,
                 atomic: false,
@@ -307,7 +307,7 @@ impl Writer<'_> {
             if self.flavour.offsets && !param.element_size.is_multiple_of(bytes) {
                 continue;
             }
-            let mut lanes_used: FxHashMap<Vector, u32> = FxHashMap::default();
+            let mut lanes_used: FxHashMap<VectorAddress, u32> = FxHashMap::default();
             let mut scalars = false;
             for access in &uses.accesses {
                 match self.vector_of(access, bytes) {

@@ -1,6 +1,6 @@
 //! Refuses a kernel that is past the adapter's features or limits, with an error that names which.
 
-use super::{MAX_PARAMS_BYTES, Writer, layout::Layout};
+use super::{MAX_PARAMS_BYTES, Writer, layout::MemoryLayout};
 use crate::{
     locals::{self, Locals},
     profile::SAFE_DEPTH,
@@ -63,8 +63,12 @@ impl Writer<'_> {
 
     pub(super) fn check_limits(&self, bindings: usize) -> Result<()> {
         let limits = &self.profile.limits;
-        let tile_bytes =
-            self.layouts.values().map(Layout::tile_bytes).sum::<u64>() + self.tile.scratch_bytes;
+        let tile_bytes = self
+            .layouts
+            .values()
+            .map(MemoryLayout::tile_bytes)
+            .sum::<u64>()
+            + self.tile.scratch_bytes;
         self.within(
             tile_bytes,
             limits.max_compute_workgroup_storage_size.into(),

@@ -5,7 +5,7 @@
 //! | reshape control flow | `nest` |
 //! | give each memory a type | `layout` |
 //! | write the kernel as `point` | `statements`, `jumps`, `checks`, `report`, `linger` |
-//! | its values | `expression`, `builtins`; for floats, `floats`, `pins` and `order` |
+//! | its values | `expression`, `builtins`; for floats, `floats`, `pins`, `order` and `routines` |
 //! | its accesses | `access`, `address`, `vectors`, `races`, `atomic` |
 //! | its barriers | `tile`, `collective` |
 //! | write the entry point | `entry`, `runs`, `tally` |
@@ -46,11 +46,11 @@ mod tile;
 mod vectors;
 
 pub(crate) use pins::pin_functions;
-pub(crate) use report::{LOOP_CUT, RECORD_HEADER, Report, SLOT_WORDS};
+pub(crate) use report::{LOOP_CUT, RECORD_HEADER, SLOT_WORDS, SiteReport};
 
 use crate::{
     Flavour, Profile,
-    params::{Field, Params, Quantity},
+    params::{ParamField, Params, Quantity},
     schedule::{Purpose, Schedule},
 };
 use ambidex_core::{
@@ -83,7 +83,7 @@ pub struct Wgsl {
     /// The contents of `Resource::Tables`.
     pub(crate) tables: Vec<u8>,
     /// Its checks and prints, by the numbers that records give them.
-    pub(crate) reports: Vec<Report>,
+    pub(crate) reports: Vec<SiteReport>,
     /// The words in one record of `Resource::Log`.
     pub(crate) print_words: u32,
     /// Whether an index may be out of range despite the kernel's checks.
@@ -177,7 +177,7 @@ struct Writer<'a> {
     deepest: usize,
     /// It gains a field when the text first names it.
     params: Params,
-    layouts: BTreeMap<Memory, layout::Layout>,
+    layouts: BTreeMap<Memory, layout::MemoryLayout>,
     tables: Vec<u8>,
     /// Functions and variables at module scope, by name.
     helpers: BTreeMap<String, String>,
@@ -277,7 +277,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn field(&mut self, field: Field) -> String {
+    fn field(&mut self, field: ParamField) -> String {
         if !self.params.fields.contains(&field) {
             self.params.fields.push(field);
         }
@@ -286,7 +286,7 @@ impl<'a> Writer<'a> {
 
     /// The low half of a quantity.
     fn param(&mut self, quantity: Quantity) -> String {
-        self.field(Field {
+        self.field(ParamField {
             quantity,
             high: false,
         })
@@ -297,7 +297,7 @@ impl<'a> Writer<'a> {
         if ty == Type::I32 {
             return low;
         }
-        let high = self.field(Field {
+        let high = self.field(ParamField {
             quantity,
             high: true,
         });

@@ -150,7 +150,7 @@ impl Writer<'_> {
                     let element = layout.element();
                     _ = writeln!(text, "var<workgroup> {name}: array<{element}, {len}>;");
                 }
-                Home::Local { len } if self.schedule.locals == Locals::Shared => {
+                Home::Local { len } if self.schedule.locals == Locals::Workgroup => {
                     let row = format!("array<{}, {}>", layout.scalar, self.schedule.invocations);
                     _ = writeln!(text, "var<workgroup> {name}: array<{row}, {len}>;");
                 }

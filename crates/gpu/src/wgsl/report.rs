@@ -17,13 +17,13 @@ pub(crate) const LOOP_CUT: u32 = u32::MAX;
 
 /// A check or a print. Records number them from 1.
 #[derive(Clone, Debug)]
-pub(crate) struct Report {
+pub(crate) struct SiteReport {
     pub site: SiteData,
     /// Which of its values take two words.
     wide: Vec<bool>,
 }
 
-impl Report {
+impl SiteReport {
     /// Reads its values from the words of a record that follow the header.
     pub fn values(&self, words: &[u32]) -> Vec<u64> {
         let mut words = words.iter().map(|&word| u64::from(word));
@@ -39,7 +39,7 @@ impl Report {
 
 #[derive(Default)]
 pub(super) struct Reports {
-    pub list: Vec<Report>,
+    pub list: Vec<SiteReport>,
     /// The words in the longest record of a print.
     pub print_words: u32,
     has_checks: bool,
@@ -60,7 +60,7 @@ impl Writer<'_> {
     fn add_report(&mut self, site: Site, values: &[Value]) -> usize {
         let function = self.function;
         let is_wide = |&value| function.ty(value).bits() == 64;
-        self.reports.list.push(Report {
+        self.reports.list.push(SiteReport {
             site: function.sites[site].clone(),
             wide: values.iter().map(is_wide).collect(),
         });

@@ -3,7 +3,7 @@
 
 use super::{
     Writer,
-    layout::{Home, Layout, Run},
+    layout::{Home, MemoryLayout, StagedRun},
 };
 use crate::params::Quantity;
 
@@ -41,7 +41,7 @@ impl Writer<'_> {
         }
     }
 
-    fn load_run(&mut self, layout: &Layout, staged: Run, len: u32) {
+    fn load_run(&mut self, layout: &MemoryLayout, staged: StagedRun, len: u32) {
         // The last run may reach past the view, and has to store back what it found there.
         if staged.overwritten {
             emit!(self, "if count < {len}u {{");
@@ -61,7 +61,7 @@ impl Writer<'_> {
         self.line("}");
     }
 
-    fn store_run(&mut self, layout: &Layout, staged: Run) {
+    fn store_run(&mut self, layout: &MemoryLayout, staged: StagedRun) {
         for vector in 0..staged.words / layout.lanes {
             let word = |lane| format!("{}_run[{}]", layout.name, vector * layout.lanes + lane);
             let words: Vec<_> = (0..layout.lanes).map(word).collect();
@@ -76,7 +76,7 @@ impl Writer<'_> {
     }
 
     /// Where one vector of the run is in its buffer.
-    fn run_vector(&mut self, layout: &Layout, staged: Run, vector: u32) -> String {
+    fn run_vector(&mut self, layout: &MemoryLayout, staged: StagedRun, vector: u32) -> String {
         let mut index = match staged.words / layout.lanes {
             1 => "run".into(),
             vectors => format!("run * {vectors}u + {vector}u"),

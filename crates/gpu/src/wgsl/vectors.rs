@@ -3,7 +3,7 @@
 //!
 //! The first load from a vector loads all of it, and a store waits for those of the other lanes.
 
-use super::{LANES, Writer, layout::Layout, reinterpret};
+use super::{LANES, Writer, layout::MemoryLayout, reinterpret};
 use crate::params::Quantity;
 use ambidex_core::ir::{Access, BinOp, Conversion, Memory, Op, Type, Value};
 use rustc_hash::FxHashMap;
@@ -15,29 +15,29 @@ const MAX_ALIGNMENT_DEPTH: u32 = 16;
 
 /// Names the vector that an access falls in: `root * stride + start` is its first byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Vector {
+pub(super) struct VectorAddress {
     pub memory: Memory,
     root: Option<Value>,
     stride: u32,
     start: i64,
 }
 
-impl Vector {
+impl VectorAddress {
     /// Whether the two are known to be the same vector or apart.
-    pub fn is_comparable(&self, other: &Vector) -> bool {
+    pub fn is_comparable(&self, other: &VectorAddress) -> bool {
         self.memory != other.memory || (self.root, self.stride) == (other.root, other.stride)
     }
 }
 
 /// A place in a vector.
 pub(super) struct VectorByte {
-    pub vector: Vector,
+    pub vector: VectorAddress,
     pub byte: u32,
 }
 
 /// The lane that an access goes through.
 pub(super) struct Lane {
-    vector: Vector,
+    vector: VectorAddress,
     /// The whole vector, in WGSL.
     place: String,
     number: usize,
@@ -57,12 +57,12 @@ pub(super) struct Vectors {
 
 #[derive(Clone)]
 pub(super) struct Loaded {
-    vector: Vector,
+    vector: VectorAddress,
     name: String,
 }
 
 struct Unstored {
-    vector: Vector,
+    vector: VectorAddress,
     place: String,
     lanes: Vec<Option<String>>,
     /// Its contents before, if they were loaded and no other point can change them.
@@ -118,7 +118,7 @@ impl Writer<'_> {
         }
 
         // Lanes that are not stored may be written back as they were, if no other point has one.
-        let Layout { lanes, unit, .. } = self.layouts[&vector.memory];
+        let MemoryLayout { lanes, unit, .. } = self.layouts[&vector.memory];
         let is_own = self.function.buffer(vector.memory).is_some_and(|buffer| {
             buffer.per_point && buffer.element_size.is_multiple_of(lanes * unit)
         });
@@ -175,7 +175,7 @@ impl Writer<'_> {
 
     fn fill_with_old_lanes(&mut self, store: &mut Unstored) {
         let Some(old) = &store.old else { return };
-        let Layout { scalar, unit, .. } = self.layouts[&store.vector.memory];
+        let MemoryLayout { scalar, unit, .. } = self.layouts[&store.vector.memory];
         let integer = if unit == 8 { "u64" } else { "u32" };
         for (lane, name) in store.lanes.iter_mut().zip(LANES) {
             if lane.is_none() {
@@ -231,7 +231,7 @@ impl Writer<'_> {
             .wrapping_mul(access.stride.into())
             .wrapping_add(access.offset.into());
         let byte = from_root.rem_euclid(bytes.into());
-        let vector = Vector {
+        let vector = VectorAddress {
             memory: access.memory,
             root,
             stride: access.stride,

@@ -100,7 +100,8 @@ fn shader(profile: &Profile, probes: &[Probe], trials: usize) -> String {
             probe.wgsl
         );
     }
-    let (mut builtins, mut subgroups) = ("", "");
+    let mut builtins = "";
+    let mut subgroups = "";
     if profile.earned(Form::Subgroups) {
         builtins = "@builtin(subgroup_id) subgroup: u32, @builtin(subgroup_size) lanes: u32, \
                     @builtin(subgroup_invocation_id) lane: u32,";

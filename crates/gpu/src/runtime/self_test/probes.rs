@@ -134,16 +134,17 @@ pub(super) fn for_profile(profile: &Profile) -> Vec<Probe> {
     let mut probes = Vec::new();
     let mut add = |form: Option<Form>, operands, tolerance, list: &[(&'static str, Formula)]| {
         if form.is_none_or(|form| profile.earned(form)) {
-            probes.extend(list.iter().map(|&(wgsl, rust)| Probe { form, operands, tolerance, wgsl, rust }));
+            for &(wgsl, rust) in list {
+                probes.push(Probe { form, operands, tolerance, wgsl, rust });
+            }
         }
     };
     add(None, Edges, EitherZero, &[
         ("pin_f32(a + 12582912f) - 12582912f", |a, _| (a + M) - M),
         ("pin_f32(a + b) - repin_f32(a)", |a, b| (a + b) - a),
         ("pin_f32(a * 1e30f) * 1e-30f", |a, _| a * 1e30 * 1e-30),
-        ("select(2f, 3f, !((pin_f32(a) < pin_f32(b)) & is_number_f32(a) & is_number_f32(b)))", |a, b| {
-            flag(a.partial_cmp(&b).is_none_or(|order| order.is_ge()))
-        }),
+        ("select(2f, 3f, !((pin_f32(a) < pin_f32(b)) & is_number_f32(a) & is_number_f32(b)))",
+            |a, b| flag(a.partial_cmp(&b).is_none_or(|order| order.is_ge()))),
         ("select(2f, 3f, is_number_f32(a * zero))", |a, _| flag(a.is_finite())),
     ]);
     add(Some(Form::Integers), Halves, Exact, &[
@@ -158,7 +159,8 @@ pub(super) fn for_profile(profile: &Profile) -> Vec<Probe> {
         ("((a + 12582912f) * one + b) * one - 12582912f", |a, b| ((a + M) + b) - M),
         ("-pin_f32((a - b) * one - a)", |a, b| -((a - b) - a)),
         // `wgsl/order.rs` hides nothing in these.
-        ("((a * 2f + hidden(12582912f)) + b * 4f) - hidden(12582912f) * one", |a, b| ((a * 2.0 + M) + b * 4.0) - M),
+        ("((a * 2f + hidden(12582912f)) + b * 4f) - hidden(12582912f) * one",
+            |a, b| ((a * 2.0 + M) + b * 4.0) - M),
         ("(a * b) * 1e30f", |a, b| a * b * 1e30),
         ("((a * hidden(1e30f)) * b) * hidden(1e20f)", |a, b| a * 1e30 * b * 1e20),
     ]);
@@ -168,7 +170,8 @@ pub(super) fn for_profile(profile: &Profile) -> Vec<Probe> {
         ("select(2f, 3f, !(a == b) & !(a < one))", |a, b| flag(a != b && (a.is_nan() || a >= 1.0))),
         ("select(2f, 3f, zero <= a * a)", |a, _| flag(!a.is_nan())),
         ("select(b, a, a < b * one)", |a, b| if a < b { a } else { b }),
-        ("select(2f, 3f, (bitcast<u32>(a + b) & 0x7fffffffu) < 0x7f800000u)", |a, b| flag((a + b).is_finite())),
+        ("select(2f, 3f, (bitcast<u32>(a + b) & 0x7fffffffu) < 0x7f800000u)",
+            |a, b| flag((a + b).is_finite())),
     ]);
     add(Some(Form::MinMax), Edges, EitherZero, &[
         ("min(a, b)", f32::min),
@@ -195,19 +198,21 @@ pub(super) fn for_profile(profile: &Profile) -> Vec<Probe> {
         }),
     ]);
     add(Some(Form::RoundingF64), Halves, Exact, &[
-        ("digest(bitcast<u64>(floor(bitcast<f64>(wide(a, b) | (1lu << 62u)))))", |a, b| rounded(a, b, f64::floor)),
+        ("digest(bitcast<u64>(floor(bitcast<f64>(wide(a, b) | (1lu << 62u)))))",
+            |a, b| rounded(a, b, f64::floor)),
         ("digest(bitcast<u64>(round(bitcast<f64>(wide(a, b) | (1lu << 62u)))))", |a, b| {
             rounded(a, b, f64::round_ties_even)
         }),
     ]);
     // There are as many trials as invocations, so each reports.
-    add(Some(Form::Subgroups), Fractions, Exact, &[("select(2f, 3f, in_order)", |_, _| flag(true))]);
+    add(Some(Form::Subgroups), Fractions, Exact, &[
+        ("select(2f, 3f, in_order)", |_, _| flag(true)),
+    ]);
     if profile.has_f64() {
         // (1 + 2⁻⁴⁰)² - 1 keeps its last term only if the product is not rounded.
         add(Some(Form::Precise), Large, Exact, &[
-            ("digest(bitcast<u64>(fma(f64(one) + 0x1p-40, f64(one) + 0x1p-40, f64(b) - 1lf)))", |_, _| {
-                digest((2f64.powi(-39) + 2f64.powi(-80)).to_bits())
-            }),
+            ("digest(bitcast<u64>(fma(f64(one) + 0x1p-40, f64(one) + 0x1p-40, f64(b) - 1lf)))",
+                |_, _| digest((2f64.powi(-39) + 2f64.powi(-80)).to_bits())),
         ]);
         add(Some(Form::WideCasts), Halves, Exact, &[
             ("digest(bitcast<u64>(f64(wide(a, b))))", |a, b| digest((wide(a, b) as f64).to_bits())),

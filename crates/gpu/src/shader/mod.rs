@@ -10,7 +10,10 @@ use crate::{
     profile::SAFE_DEPTH,
     records::Records,
     reflect::limits::{global_bytes, private_array_bytes},
-    runtime::{Dispatch, Exposure, Paces, Program, ProgramSource, Slot, Span, Window},
+    runtime::{
+        BindingPoint, BindingWindow, BlockRange, ComputeProgram, Dispatch, Exposure, Paces,
+        ProgramSource, Seams,
+    },
 };
 use ambidex_core::{
     Domain, Result,
@@ -21,12 +24,12 @@ use loop_watch::LoopWatch;
 use std::sync::Arc;
 use wgpu::BufferBindingType;
 
-struct Shader {
+struct LoadedShader {
     gpu: Arc<Gpu>,
     paces: Paces,
     counts_groups: bool,
     entry: Arc<EntryPoint>,
-    program: Arc<Program>,
+    program: Arc<ComputeProgram>,
     watch: Option<LoopWatch>,
 }
 
@@ -34,7 +37,7 @@ impl Gpu {
     /// Its buffers are the entry point's variables that have a binding, and its `args` are the
     /// immediates.
     pub fn load_shader(&self, entry: &Arc<EntryPoint>) -> Result<Arc<dyn Executable>> {
-        let slot = |variable: &Variable| {
+        let point = |variable: &Variable| {
             let ty = match variable.access {
                 Access::Uniform => BufferBindingType::Uniform,
                 access => BufferBindingType::Storage {
@@ -43,7 +46,7 @@ impl Gpu {
             };
             variable
                 .binding
-                .map(|(group, binding)| Slot { group, binding, ty })
+                .map(|(group, binding)| BindingPoint { group, binding, ty })
         };
         self.check_limits(entry)?;
         let immediates = entry
@@ -53,16 +56,16 @@ impl Gpu {
         with_large_stack(|| {
             entry.check_features(self.profile.features)?;
             let mut module = entry.module.clone();
-            let mut slots = entry.variables.iter().filter_map(slot).collect();
+            let mut bindings = entry.variables.iter().filter_map(point).collect();
             let is_watched = self.profile.llvmpipe && entry.extent.loops;
             let watch = is_watched
-                .then(|| LoopWatch::new(self, &mut module, &mut slots))
+                .then(|| LoopWatch::new(self, &mut module, &mut bindings))
                 .transpose()?;
             let source = ProgramSource {
                 name: &entry.name,
                 module,
                 entry_point: &entry.name,
-                slots,
+                bindings,
                 params_bytes: immediates.map_or(0, |variable| {
                     variable.fixed_bytes.next_multiple_of(4) as u32
                 }),
@@ -71,7 +74,7 @@ impl Gpu {
             };
             // SAFETY: wgpu's checks are all on.
             let program = unsafe { self.program(source) }?;
-            let shader = Shader {
+            let shader = LoadedShader {
                 gpu: self.share(),
                 paces: Paces::new(None),
                 counts_groups: counts_groups(&entry.module),
@@ -143,12 +146,10 @@ fn counts_groups(module: &naga::Module) -> bool {
     })
 }
 
-impl Shader {
+impl LoadedShader {
     fn groups(&self, domain: &Domain) -> Result<[u32; 3]> {
-        let (name, size) = (
-            &self.entry.name,
-            self.entry.workgroup_size.map(|size| size as usize),
-        );
+        let name = &self.entry.name;
+        let size = self.entry.workgroup_size.map(|size| size as usize);
         if domain.part != (0..domain.size[domain.rank - 1]) {
             return Err(error!(
                 InvalidArgument,
@@ -181,8 +182,13 @@ impl Shader {
         ))
     }
 
-    /// The size of a variable's binding, and whether `span` can be bound where it is.
-    fn fit(&self, variable: &Variable, span: &Span<'_>, clashes: bool) -> Result<(usize, bool)> {
+    /// The size of a variable's binding, and whether `range` can be bound where it is.
+    fn fit(
+        &self,
+        variable: &Variable,
+        range: &BlockRange<'_>,
+        clashes: bool,
+    ) -> Result<(usize, bool)> {
         let limits = &self.gpu.profile.limits;
         let (limit, alignment) = match variable.access {
             Access::Uniform => (
@@ -194,7 +200,7 @@ impl Shader {
                 limits.min_storage_buffer_offset_alignment,
             ),
         };
-        let bytes = span.bytes.max(variable.fixed_bytes).next_multiple_of(4);
+        let bytes = range.bytes.max(variable.fixed_bytes).next_multiple_of(4);
         if bytes as u64 > limit {
             let name = &self.entry.name;
             return Err(error!(
@@ -203,56 +209,57 @@ impl Shader {
             ));
         }
         let usable = variable.access != Access::Uniform
-            || span.buffer().usage().contains(wgpu::BufferUsages::UNIFORM);
+            || range.buffer().usage().contains(wgpu::BufferUsages::UNIFORM);
         Ok((
             bytes,
             usable
                 && !clashes
-                && bytes == span.bytes
-                && span.offset.is_multiple_of(alignment as usize),
+                && bytes == range.bytes
+                && range.offset.is_multiple_of(alignment as usize),
         ))
     }
 }
 
-impl Executable for Shader {
+impl Executable for LoadedShader {
     fn prepare(&self) -> Result<()> {
         Ok(())
     }
 
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {
-        let (gpu, groups) = (&self.gpu, self.groups(launch.domain)?);
-        let spans = regions(&launch)
-            .map(|region| gpu.span(region?))
+        let gpu = &self.gpu;
+        let groups = self.groups(launch.domain)?;
+        let ranges = regions(&launch)
+            .map(|region| gpu.range(region?))
             .collect::<Result<Vec<_>>>()?;
         // On Direct3D 12, a gate's indirect dispatch has a `num_workgroups` of zero. After a wait
         // there is no gate.
         if self.counts_groups && !launch.after.is_empty() {
             gpu.finish()?;
         }
-        let arguments = || self.entry.variables.iter().zip(&spans);
+        let arguments = || self.entry.variables.iter().zip(&ranges);
 
         // `arrayLength` has to be the view's, so a view that cannot be bound exactly goes through a
         // copy.
         let mut copies = Vec::new();
-        for (variable, span) in arguments() {
-            let is_written = |(other, its): (&Variable, &Span<'_>)| {
-                other.access == Access::Write && its.buffer() == span.buffer()
+        for (variable, range) in arguments() {
+            let is_written = |(other, its): (&Variable, &BlockRange<'_>)| {
+                other.access == Access::Write && its.buffer() == range.buffer()
             };
             let (bytes, in_place) = self.fit(
                 variable,
-                span,
+                range,
                 variable.access != Access::Write && arguments().any(is_written),
             )?;
             let copy = (!in_place).then(|| gpu.zeroed(bytes)).transpose()?;
             copy.iter()
-                .try_for_each(|copy| gpu.duplicate(*span, copy.span(span.bytes)))?;
+                .try_for_each(|copy| gpu.duplicate(*range, copy.range(range.bytes)))?;
             copies.push((bytes, copy));
         }
-        let windows = spans.iter().zip(&copies).map(|(span, (bytes, copy))| {
-            let span = copy.as_ref().map_or(*span, |copy| copy.span(*bytes));
-            Window {
-                block: &span.memory.block,
-                offset: span.offset,
+        let windows = ranges.iter().zip(&copies).map(|(range, (bytes, copy))| {
+            let range = copy.as_ref().map_or(*range, |copy| copy.range(*bytes));
+            BindingWindow {
+                block: &range.memory.block,
+                offset: range.offset,
                 bytes: *bytes,
             }
         });
@@ -266,12 +273,12 @@ impl Executable for Shader {
             params,
             status_word: None,
             groups,
-            copies: Default::default(),
+            seams: Seams::default(),
         };
         let dispatches = [dispatch]
             .into_iter()
             .chain(self.watch.as_ref().map(LoopWatch::verdict));
-        let exposure = if spans.iter().any(Span::is_shared) {
+        let exposure = if ranges.iter().any(BlockRange::is_shared) {
             Exposure::Shared
         } else {
             Exposure::Noticeable
@@ -285,9 +292,9 @@ impl Executable for Shader {
             .cost(points);
         let records = self.watch.as_ref().map(|_| self.loop_cut());
         let outcome = gpu.launch(dispatches, launch.after, records, exposure, cost)?;
-        for ((variable, span), (_, copy)) in arguments().zip(&copies) {
+        for ((variable, range), (_, copy)) in arguments().zip(&copies) {
             if let Some(copy) = copy.as_ref().filter(|_| variable.access == Access::Write) {
-                gpu.duplicate(copy.span(span.bytes), *span)
+                gpu.duplicate(copy.range(range.bytes), *range)
                     .map_err(|cause| {
                         cause.after_starting(format_args!("shader `{}`", self.entry.name))
                     })?;

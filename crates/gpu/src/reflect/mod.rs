@@ -24,12 +24,12 @@ use std::sync::Arc;
 
 /// A shader module that has been read and checked.
 pub struct Module {
-    code: Code,
+    code: ShaderCode,
     entry_points: Vec<String>,
     overrides: Vec<Override>,
 }
 
-enum Code {
+enum ShaderCode {
     Wgsl {
         text: Arc<str>,
         module: Box<naga::Module>,
@@ -91,7 +91,7 @@ impl Module {
             };
             let overrides = named.filter_map(describe).collect();
             Self::new(
-                Code::Wgsl {
+                ShaderCode::Wgsl {
                     text: text.into(),
                     module: module.into(),
                     info,
@@ -105,14 +105,14 @@ impl Module {
     pub fn from_spirv(bytes: &[u8]) -> Result<Self> {
         limits::check_length(bytes.len())?;
         let words = spirv::words(bytes)?;
-        let source = spirv::Source::new(&words)?;
+        let source = spirv::ParsedSpirv::new(&words)?;
         let entry_points = source
             .entry_points
             .iter()
             .map(|entry| entry.name.clone())
             .collect();
         let overrides = source.overrides();
-        let module = Self::new(Code::Spirv(words), entry_points, overrides)?;
+        let module = Self::new(ShaderCode::Spirv(words), entry_points, overrides)?;
         // An error waits for `entry_point` if another entry point, or other overrides, might avoid
         // it.
         let Err(error) = module.entry_point(&module.entry_points[0], &Overrides::default()) else {
@@ -126,7 +126,7 @@ impl Module {
         }
     }
 
-    fn new(code: Code, entry_points: Vec<String>, overrides: Vec<Override>) -> Result<Self> {
+    fn new(code: ShaderCode, entry_points: Vec<String>, overrides: Vec<Override>) -> Result<Self> {
         if entry_points.is_empty() {
             return Err(error!(
                 Compile,
@@ -158,7 +158,7 @@ impl Module {
             ));
         }
         guarded(|| match &self.code {
-            Code::Wgsl { text, module, info } => {
+            ShaderCode::Wgsl { text, module, info } => {
                 let constants = values
                     .0
                     .iter()
@@ -169,13 +169,13 @@ impl Module {
                         .map_err(|cause| self.bad_overrides(name, &cause, text))?;
                 EntryPoint::new(name, module, info, resolved.into_owned(), text.clone())
             }
-            Code::Spirv(words) => {
+            ShaderCode::Spirv(words) => {
                 let constants = values
                     .0
                     .iter()
                     .filter_map(|(id, value)| Some((id.parse().ok()?, *value)))
                     .collect();
-                let module = spirv::translate(&spirv::Source::new(words)?, name, &constants)?;
+                let module = spirv::translate(&spirv::ParsedSpirv::new(words)?, name, &constants)?;
                 limits::check_types(&module)?;
                 let info = diagnosis::validate(&module, Capabilities::all())
                     .map_err(|cause| diagnosis::bad_spirv(&cause))?;
