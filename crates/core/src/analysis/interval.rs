@@ -1,12 +1,22 @@
 //! Sets of integers that are consecutive modulo 2^bits, so that one set serves both signs.
+//!
+//! All that is known of how operations bound their results is here. The facts of a launch, the
+//! builder's folding and the CPU's vector IR each follow their own operands, and ask these rules.
 
-use crate::ir::{BinOp, Type};
+use crate::ir::{BinOp, Conversion, Function, Op, Stored, Type, Value};
 
 /// The values that are congruent to one of `lo..=hi`. `lo` is in the signed range of the type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Interval {
     pub lo: i128,
     pub hi: i128,
+}
+
+/// The ends of an interval, as signed or as unsigned numbers.
+#[derive(Clone, Copy)]
+pub struct Extremes {
+    pub least: i128,
+    pub most: i128,
 }
 
 fn modulus(ty: Type) -> i128 {
@@ -41,6 +51,11 @@ impl Interval {
         Self::new(ty, bits.into(), bits.into())
     }
 
+    /// What a load gives.
+    pub fn of_stored(stored: Stored) -> Self {
+        Self::new(stored.value_type(), 0, stored.mask().into())
+    }
+
     pub fn of_truth(truth: Option<bool>) -> Self {
         truth.map_or(Self::full(Type::Bool), |holds| {
             Self::exactly(Type::Bool, holds.into())
@@ -60,15 +75,30 @@ impl Interval {
     }
 
     /// The least and the greatest value, read as signed or as unsigned.
-    pub fn bounds(self, ty: Type, signed: bool) -> (i128, i128) {
+    pub fn bounds(self, ty: Type, signed: bool) -> Extremes {
         let modulus = modulus(ty);
-        match signed {
+        // One that wraps round in this reading may hold anything.
+        let (least, most) = match signed {
             true if self.hi < modulus / 2 => (self.lo, self.hi),
             true => (-modulus / 2, modulus / 2 - 1),
             false if self.lo >= 0 && self.hi < modulus => (self.lo, self.hi),
             false if self.hi < 0 => (self.lo + modulus, self.hi + modulus),
             false => (0, modulus - 1),
+        };
+        Extremes { least, most }
+    }
+
+    /// Its own ends, which serve an operation that wraps as it does.
+    fn ends(self) -> Extremes {
+        Extremes {
+            least: self.lo,
+            most: self.hi,
         }
+    }
+
+    /// The greatest value, read as unsigned.
+    pub fn most(self, ty: Type) -> u64 {
+        self.bounds(ty, false).most as u64
     }
 
     /// The ways to lay it beside another interval.
@@ -112,6 +142,7 @@ impl Interval {
             .into_iter()
             .filter(|overlap| overlap.lo <= overlap.hi);
         let first = overlaps.next()?;
+        // Two that wrap round may overlap at both ends, and then the narrower has to do.
         Some(match overlaps.next() {
             None => Self::new(ty, first.lo, first.hi),
             Some(_) if other.width() < self.width() => other,
@@ -122,21 +153,25 @@ impl Interval {
     /// Without a value, if that is at one end.
     pub fn without(self, ty: Type, value: Self) -> Option<Self> {
         let is = |end| value == Self::new(ty, end, end);
-        match () {
-            () if !value.is_single() => Some(self),
-            () if self == value => None,
-            () if self == Self::full(ty) => {
-                Some(Self::new(ty, value.lo + 1, value.lo + modulus(ty) - 1))
-            }
-            () if is(self.lo) => Some(Self::new(ty, self.lo + 1, self.hi)),
-            () if is(self.hi) => Some(Self::new(ty, self.lo, self.hi - 1)),
-            () => Some(self),
+        if !value.is_single() {
+            Some(self)
+        } else if self == value {
+            None
+        } else if self == Self::full(ty) {
+            Some(Self::new(ty, value.lo + 1, value.lo + modulus(ty) - 1))
+        } else if is(self.lo) {
+            Some(Self::new(ty, self.lo + 1, self.hi))
+        } else if is(self.hi) {
+            Some(Self::new(ty, self.lo, self.hi - 1))
+        } else {
+            Some(self)
         }
     }
 
     /// Moves each end that `next` passes to the next of a few stops, so that a loop settles soon.
     pub fn widen(self, ty: Type, next: Self) -> Self {
-        let (both, full) = (self.join(ty, next), Self::full(ty));
+        let both = self.join(ty, next);
+        let full = Self::full(ty);
         let lo = if both.lo == self.lo {
             both.lo
         } else {
@@ -161,16 +196,33 @@ impl Interval {
     /// operand.
     fn of_corners(
         ty: Type,
-        a: (i128, i128),
-        b: (i128, i128),
+        a: Extremes,
+        b: Extremes,
         op: impl Fn(i128, i128) -> Option<i128>,
     ) -> Option<Self> {
-        let corners = [op(a.0, b.0)?, op(a.0, b.1)?, op(a.1, b.0)?, op(a.1, b.1)?];
+        let corners = [
+            op(a.least, b.least)?,
+            op(a.least, b.most)?,
+            op(a.most, b.least)?,
+            op(a.most, b.most)?,
+        ];
         Some(Self::new(
             ty,
             corners.into_iter().min()?,
             corners.into_iter().max()?,
         ))
+    }
+
+    /// Of a conversion to the integer `ty`. `operand` is asked only if that is an integer too.
+    pub fn convert(conversion: Conversion, ty: Type, operand: impl FnOnce() -> Self) -> Self {
+        let ends = match conversion {
+            Conversion::ZeroExtend => operand().bounds(Type::I32, false),
+            Conversion::SignExtend => operand().bounds(Type::I32, true),
+            Conversion::Truncate => operand().ends(),
+            Conversion::FloatToHalf => return Self::of_stored(Stored::U16),
+            _ => return Self::full(ty),
+        };
+        Self::new(ty, ends.least, ends.most)
     }
 
     pub fn binary(op: BinOp, ty: Type, a: Self, b: Self) -> Self {
@@ -180,37 +232,59 @@ impl Interval {
     fn try_binary(op: BinOp, ty: Type, a: Self, b: Self) -> Option<Self> {
         use BinOp::*;
         let signed = matches!(op, SMulHigh | SDiv | SRem | SMin | SMax | SShr);
-        let (x, y) = (a.bounds(ty, signed), b.bounds(ty, signed));
+        let x = a.bounds(ty, signed);
+        let y = b.bounds(ty, signed);
         let new = |lo, hi| Some(Self::new(ty, lo, hi));
-        let count = || Some(b.bounds(ty, false)).filter(|&(_, most)| most < ty.bits().into());
+        let count = || Some(b.bounds(ty, false)).filter(|count| count.most < ty.bits().into());
         // A zero divisor, and `MIN / -1`, give any value.
-        let divides = (y.0 > 0 || y.1 < 0) && !(x.0 == Self::full(ty).lo && y.1 == -1);
+        let divides =
+            (y.least > 0 || y.most < 0) && !(x.least == Self::full(ty).lo && y.most == -1);
         match op {
             Add => new(a.lo + b.lo, a.hi + b.hi),
             Sub => new(a.lo - b.hi, a.hi - b.lo),
-            Mul => Self::of_corners(ty, (a.lo, a.hi), (b.lo, b.hi), i128::checked_mul),
+            Mul => Self::of_corners(ty, a.ends(), b.ends(), i128::checked_mul),
             UMulHigh | SMulHigh => {
                 Self::of_corners(ty, x, y, |x, y| Some(x.checked_mul(y)? >> ty.bits()))
             }
             UDiv | SDiv if divides => Self::of_corners(ty, x, y, i128::checked_div),
             URem | SRem if divides => {
-                let (least, most) = (y.0.abs().min(y.1.abs()), y.0.abs().max(y.1.abs()));
-                if -least < x.0 && x.1 < least {
+                let least = y.least.abs().min(y.most.abs());
+                let most = y.least.abs().max(y.most.abs());
+                // A dividend that is less than every divisor is its own remainder.
+                if -least < x.least && x.most < least {
                     Some(a)
                 } else {
-                    new(x.0.clamp(1 - most, 0), x.1.clamp(0, most - 1))
+                    new(x.least.clamp(1 - most, 0), x.most.clamp(0, most - 1))
                 }
             }
-            UMin | SMin => new(x.0.min(y.0), x.1.min(y.1)),
-            UMax | SMax => new(x.0.max(y.0), x.1.max(y.1)),
-            And => new(0, x.1.min(y.1)),
-            Or => new(x.0.max(y.0), fill_bits(x.1 | y.1).min(x.1 + y.1)),
-            Xor => new(0, fill_bits(x.1 | y.1).min(x.1 + y.1)),
-            Shl => Self::of_corners(ty, (a.lo, a.hi), count()?, |x, count| {
-                x.checked_mul(1 << count)
-            }),
+            UMin | SMin => new(x.least.min(y.least), x.most.min(y.most)),
+            UMax | SMax => new(x.least.max(y.least), x.most.max(y.most)),
+            And => new(0, x.most.min(y.most)),
+            Or => new(
+                x.least.max(y.least),
+                fill_bits(x.most | y.most).min(x.most + y.most),
+            ),
+            Xor => new(0, fill_bits(x.most | y.most).min(x.most + y.most)),
+            Shl => Self::of_corners(ty, a.ends(), count()?, |x, count| x.checked_mul(1 << count)),
             UShr | SShr => Self::of_corners(ty, x, count()?, |x, count| Some(x >> count)),
             _ => None,
+        }
+    }
+}
+
+impl Function {
+    /// What an integer can be anywhere, by a look `depth` operations back.
+    pub fn interval(&self, value: Value, depth: u32) -> Interval {
+        let ty = self.ty(value);
+        let of = |operand| self.interval(operand, depth - 1);
+        match self.op(value) {
+            Op::Const(bits) => Interval::exactly(ty, bits),
+            Op::Load(access) => Interval::of_stored(access.ty),
+            _ if depth == 0 => Interval::full(ty),
+            Op::Binary(op, a, b) => Interval::binary(op, ty, of(a), of(b)),
+            Op::Convert(conversion, a) => Interval::convert(conversion, ty, || of(a)),
+            Op::Select(_, a, b) => of(a).join(ty, of(b)),
+            _ => Interval::full(ty),
         }
     }
 }
@@ -224,7 +298,8 @@ mod tests {
     fn sample(random: &mut fastrand::Rng, ty: Type) -> (Interval, u64) {
         let mut near_edge =
             || (1i128 << random.u32(..=ty.bits())) * random.i128(-1..=1) + random.i128(-3..=3);
-        let (lo, width) = (near_edge(), near_edge().abs());
+        let lo = near_edge();
+        let width = near_edge().abs();
         let value = lo + [0, width, random.i128(0..=width)][random.usize(..3)];
         (Interval::new(ty, lo, lo + width), value as u64 & ty.mask())
     }
@@ -233,7 +308,8 @@ mod tests {
     fn results_lie_within_their_intervals() {
         let mut random = fastrand::Rng::with_seed(1);
         for ty in [Type::I32, Type::I64].into_iter().cycle().take(20_000) {
-            let ((a, x), (b, y)) = (sample(&mut random, ty), sample(&mut random, ty));
+            let (a, x) = sample(&mut random, ty);
+            let (b, y) = sample(&mut random, ty);
             let holds =
                 |interval: Interval, bits| interval.contains(ty, Interval::exactly(ty, bits));
             for &op in BinOp::ALL {
@@ -247,6 +323,21 @@ mod tests {
                     "{op:?} of {x} in {a:?} and {y} in {b:?}"
                 );
             }
+            let (other, conversions) = match ty {
+                Type::I32 => (
+                    Type::I64,
+                    &[Conversion::ZeroExtend, Conversion::SignExtend][..],
+                ),
+                _ => (Type::I32, &[Conversion::Truncate][..]),
+            };
+            for &conversion in conversions {
+                let result = Interval::exactly(other, eval::convert(conversion, ty, other, x));
+                assert!(
+                    Interval::convert(conversion, other, || a).contains(other, result),
+                    "{conversion:?} of {x} in {a:?}"
+                );
+            }
+            assert!(x <= a.most(ty), "{x} in {a:?}");
             for both in [a.join(ty, b), a.widen(ty, b)] {
                 assert!(
                     both.contains(ty, a) && both.contains(ty, b),

@@ -10,6 +10,7 @@ mod tests;
 mod uniformity;
 
 pub(crate) use facts::{Facts, Fit};
+pub use interval::Interval;
 pub use strides::{AccessPattern, LaneGroup, Repeat, Stride, StrideRule, Strides};
 pub use tallies::{BufferSet, Tally};
 pub use uniformity::{Sharing, Uniformity};

@@ -3,7 +3,7 @@
 //! A condition narrows the values that it compares. Values made from those were evaluated before
 //! it, so they are evaluated again on demand.
 
-use super::interval::Interval;
+use super::interval::{Extremes, Interval};
 use crate::ir::{BinOp::*, *};
 use cranelift_entity::SecondaryMap;
 
@@ -17,7 +17,7 @@ const RECENT_ORDERS: usize = 16;
 const MAX_TABLE_LEN: i128 = 256;
 
 #[derive(Clone, Copy)]
-struct Known {
+struct Estimate {
     interval: Interval,
     /// The conditions that it has taken into account.
     epoch: u32,
@@ -34,19 +34,23 @@ struct Order {
 
 pub struct Ranges<'a> {
     f: &'a Function,
-    known: SecondaryMap<Value, Known>,
-    undo: Vec<(Value, Known)>,
+    known: SecondaryMap<Value, Estimate>,
+    undo: Vec<(Value, Estimate)>,
     orders: Vec<Order>,
     epoch: u32,
     epochs: u32,
 }
 
 /// A state to come back to.
-pub struct Scope(usize, usize, u32);
+pub struct Checkpoint {
+    undo: usize,
+    orders: usize,
+    epoch: u32,
+}
 
 impl<'a> Ranges<'a> {
     pub fn new(f: &'a Function) -> Self {
-        let mut known = SecondaryMap::with_default(Known {
+        let mut known = SecondaryMap::with_default(Estimate {
             interval: Interval::full(Type::I64),
             epoch: 0,
         });
@@ -61,11 +65,22 @@ impl<'a> Ranges<'a> {
         }
     }
 
-    pub fn enter(&self) -> Scope {
-        Scope(self.undo.len(), self.orders.len(), self.epoch)
+    pub fn enter(&self) -> Checkpoint {
+        Checkpoint {
+            undo: self.undo.len(),
+            orders: self.orders.len(),
+            epoch: self.epoch,
+        }
     }
 
-    pub fn leave(&mut self, Scope(undo, orders, epoch): Scope) {
+    pub fn leave(
+        &mut self,
+        Checkpoint {
+            undo,
+            orders,
+            epoch,
+        }: Checkpoint,
+    ) {
         self.undo
             .drain(undo..)
             .rev()
@@ -76,7 +91,7 @@ impl<'a> Ranges<'a> {
 
     /// Defines a parameter or an input.
     pub fn set(&mut self, value: Value, interval: Interval) {
-        self.known[value] = Known {
+        self.known[value] = Estimate {
             interval,
             epoch: self.epoch,
         };
@@ -92,7 +107,8 @@ impl<'a> Ranges<'a> {
     }
 
     fn range(&mut self, value: Value, depth: u32) -> Interval {
-        let (ValueData { ty, op }, known) = (self.f.values[value], self.known[value]);
+        let ValueData { ty, op } = self.f.values[value];
+        let known = self.known[value];
         match op {
             Op::Const(bits) => Interval::exactly(ty, bits),
             Op::Undef => Interval::full(ty),
@@ -124,13 +140,12 @@ impl<'a> Ranges<'a> {
                 let a = self.range(a, depth);
                 new((!a.hi, !a.lo))
             }
+            // The other operations on integers count bits.
             Op::Unary(..) => new((0, ty.bits().into())),
             Op::Binary(op @ (And | Or), a, b) if ty == Type::Bool => {
-                let (a, b, decisive) = (
-                    self.range(a, depth).truth(),
-                    self.range(b, depth).truth(),
-                    Some(op == Or),
-                );
+                let a = self.range(a, depth).truth();
+                let b = self.range(b, depth).truth();
+                let decisive = Some(op == Or);
                 Interval::of_truth(if a == decisive || b == decisive {
                     decisive
                 } else {
@@ -146,15 +161,10 @@ impl<'a> Ranges<'a> {
             Op::Compare(cmp, a, b) if self.f.ty(a).is_integer() => {
                 Interval::of_truth(self.compare(cmp, a, b, depth))
             }
-            Op::Convert(conversion @ (Conversion::ZeroExtend | Conversion::SignExtend), a) => {
-                new(self
-                    .range(a, depth)
-                    .bounds(Type::I32, conversion == Conversion::SignExtend))
+            Op::Convert(conversion, a) => {
+                Interval::convert(conversion, ty, || self.range(a, depth))
             }
-            Op::Convert(Conversion::Truncate, a) => {
-                let a = self.range(a, depth);
-                new((a.lo, a.hi))
-            }
+            // Each side is judged under the condition that chooses it, which bounds a clamp.
             Op::Select(condition, a, b) => {
                 let arms = [(true, a), (false, b)].map(|(holds, arm)| {
                     let scope = self.enter();
@@ -171,7 +181,7 @@ impl<'a> Ranges<'a> {
             }
             Op::Load(access) => self
                 .table_entries(&access)
-                .unwrap_or(new((0, access.ty.mask().into()))),
+                .unwrap_or(Interval::of_stored(access.ty)),
             _ => Interval::full(ty),
         }
     }
@@ -180,11 +190,13 @@ impl<'a> Ranges<'a> {
         let MemoryKind::Table(bytes) = &self.f.memories[access.memory].kind else {
             return None;
         };
-        let (ty, (first, last)) = (
-            access.ty.value_type(),
-            self.get(access.index)
-                .bounds(self.f.ty(access.index), false),
-        );
+        let ty = access.ty.value_type();
+        let Extremes {
+            least: first,
+            most: last,
+        } = self
+            .get(access.index)
+            .bounds(self.f.ty(access.index), false);
         let entries = (last - first < MAX_TABLE_LEN).then_some(first as u64..=last as u64)?;
         let entries = entries.map_while(|index| eval::load(bytes, access, index));
         entries
@@ -227,8 +239,8 @@ impl<'a> Ranges<'a> {
             Add => midpoint(a, b).or_else(|| midpoint(b, a))?,
             _ => return None,
         };
-        let least = self.range(order.low, depth).bounds(ty, order.signed).0;
-        let most = self.range(order.high, depth).bounds(ty, order.signed).1;
+        let least = self.range(order.low, depth).bounds(ty, order.signed).least;
+        let most = self.range(order.high, depth).bounds(ty, order.signed).most;
         let strict = i128::from(order.strict);
         let (lo, hi) = if op == Sub {
             (strict, most - least)
@@ -239,7 +251,9 @@ impl<'a> Ranges<'a> {
     }
 
     fn compare(&mut self, cmp: Cmp, a: Value, b: Value, depth: u32) -> Option<bool> {
-        let (ty, left, right) = (self.f.ty(a), self.range(a, depth), self.range(b, depth));
+        let ty = self.f.ty(a);
+        let left = self.range(a, depth);
+        let right = self.range(b, depth);
         if matches!(cmp, Cmp::Eq | Cmp::Ne) {
             let equal = if left.meet(ty, right).is_none() {
                 Some(false)
@@ -248,23 +262,25 @@ impl<'a> Ranges<'a> {
             };
             return equal.map(|equal| equal == (cmp == Cmp::Eq));
         }
-        let (signed, gap) = (
-            cmp.is_signed(),
-            i128::from(matches!(cmp, Cmp::ULt | Cmp::SLt)),
-        );
-        let (x, y) = (left.bounds(ty, signed), right.bounds(ty, signed));
-        if x.1 + gap <= y.0 || x.0 + gap > y.1 {
-            return Some(x.1 + gap <= y.0);
+        let signed = cmp.is_signed();
+        let gap = i128::from(matches!(cmp, Cmp::ULt | Cmp::SLt));
+        let x = left.bounds(ty, signed);
+        let y = right.bounds(ty, signed);
+        if x.most + gap <= y.least || x.least + gap > y.most {
+            return Some(x.most + gap <= y.least);
         }
         // The end of a sub-slice is its start plus a length, and does not wrap.
-        let (least, most) = self.distance(a, b, depth)?.bounds(ty, signed);
-        (least >= gap && x.1 + most <= Interval::full(ty).bounds(ty, signed).1).then_some(true)
+        let Extremes { least, most } = self.distance(a, b, depth)?.bounds(ty, signed);
+        (least >= gap && x.most + most <= Interval::full(ty).bounds(ty, signed).most)
+            .then_some(true)
     }
 
     /// `to - from`, if it can be read off how they are made.
     fn distance(&mut self, from: Value, to: Value, depth: u32) -> Option<Interval> {
-        let (f, ty) = (self.f, self.f.ty(from));
-        let ((x, j), (y, k)) = (f.as_offset(from), f.as_offset(to));
+        let f = self.f;
+        let ty = self.f.ty(from);
+        let (x, j) = f.as_offset(from);
+        let (y, k) = f.as_offset(to);
         if x == y {
             return Some(Interval::exactly(ty, k.wrapping_sub(j)));
         }
@@ -308,6 +324,7 @@ impl<'a> Ranges<'a> {
                 } else {
                     self.relate(negated, b, a, depth)
                 };
+                // What was evaluated before may now be narrower.
                 self.epochs += 1;
                 self.epoch = self.epochs;
                 result
@@ -316,30 +333,32 @@ impl<'a> Ranges<'a> {
         }
     }
 
+    /// Narrows both sides of a comparison that holds.
     fn relate(&mut self, cmp: Cmp, a: Value, b: Value, depth: u32) -> Option<()> {
-        let (ty, left, right) = (self.f.ty(a), self.range(a, depth), self.range(b, depth));
+        let ty = self.f.ty(a);
+        let left = self.range(a, depth);
+        let right = self.range(b, depth);
         let (left, right) = match cmp {
             Cmp::Eq => (right, left),
             Cmp::Ne => (left.without(ty, right)?, right.without(ty, left)?),
             _ => {
-                let (signed, strict) = (cmp.is_signed(), matches!(cmp, Cmp::ULt | Cmp::SLt));
+                let signed = cmp.is_signed();
+                let strict = matches!(cmp, Cmp::ULt | Cmp::SLt);
                 self.orders.push(Order {
                     low: a,
                     high: b,
                     signed,
                     strict,
                 });
-                let (x, y, gap) = (
-                    left.bounds(ty, signed),
-                    right.bounds(ty, signed),
-                    i128::from(strict),
-                );
-                if x.0 + gap > y.1 {
+                let x = left.bounds(ty, signed);
+                let y = right.bounds(ty, signed);
+                let gap = i128::from(strict);
+                if x.least + gap > y.most {
                     return None;
                 }
                 (
-                    Interval::new(ty, x.0, x.1.min(y.1 - gap)),
-                    Interval::new(ty, y.0.max(x.0 + gap), y.1),
+                    Interval::new(ty, x.least, x.most.min(y.most - gap)),
+                    Interval::new(ty, y.least.max(x.least + gap), y.most),
                 )
             }
         };
@@ -347,8 +366,10 @@ impl<'a> Ranges<'a> {
         self.refine(b, right, BACKWARD_DEPTH)
     }
 
+    /// Narrows a value, and the operands that it can be worked back to. `None` if nothing is left.
     fn refine(&mut self, value: Value, bound: Interval, depth: u32) -> Option<()> {
-        let (ValueData { ty, op }, old) = (self.f.values[value], self.range(value, 0));
+        let ValueData { ty, op } = self.f.values[value];
+        let old = self.range(value, 0);
         let new = old.meet(ty, bound)?;
         if new == old {
             return Some(());
@@ -370,8 +391,8 @@ impl<'a> Ranges<'a> {
             Op::Convert(Conversion::Truncate, a)
                 if Interval::full(ty).contains(Type::I64, self.range(a, 0)) =>
             {
-                let (lo, hi) = new.bounds(ty, true);
-                self.refine(a, Interval::new(Type::I64, lo, hi), depth - 1)
+                let Extremes { least, most } = new.bounds(ty, true);
+                self.refine(a, Interval::new(Type::I64, least, most), depth - 1)
             }
             _ => Some(()),
         }

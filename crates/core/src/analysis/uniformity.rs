@@ -25,7 +25,7 @@ pub struct Uniformity {
 impl Uniformity {
     /// `varying` says which builtins differ within a group.
     pub fn new(function: &Function, sharing: Sharing, varying: impl Fn(Builtin) -> bool) -> Self {
-        let mut walk = Walk {
+        let mut walk = Propagation {
             f: function,
             sharing,
             varying: &varying,
@@ -42,7 +42,7 @@ impl Uniformity {
             again: true,
         };
         while std::mem::take(&mut walk.again) {
-            walk.open = vec![Construct {
+            walk.open = vec![Enclosing {
                 label: function.exit,
                 lanes_wait: false,
             }];
@@ -78,19 +78,19 @@ impl Uniformity {
     }
 }
 
-struct Construct {
+struct Enclosing {
     label: Label,
     /// Some lanes are at its label already, or in its other arm.
     lanes_wait: bool,
 }
 
-struct Walk<'a> {
+struct Propagation<'a> {
     f: &'a Function,
     sharing: Sharing,
     varying: &'a dyn Fn(Builtin) -> bool,
     found: Uniformity,
     /// The enclosing constructs, outermost first.
-    open: Vec<Construct>,
+    open: Vec<Enclosing>,
     depths: SecondaryMap<Label, usize>,
     /// For each loop, the depths of the constructs where lanes that left it in earlier turns wait.
     waiting: SecondaryMap<Label, Vec<usize>>,
@@ -98,7 +98,7 @@ struct Walk<'a> {
     again: bool,
 }
 
-impl Walk<'_> {
+impl Propagation<'_> {
     fn body(&mut self, body: &Body, head: Option<Label>) {
         body.stmts.iter().for_each(|stmt| self.stmt(stmt));
         match &body.end {
@@ -155,7 +155,7 @@ impl Walk<'_> {
         let splits = matches!(*stmt, Stmt::If { condition, .. } if self.found.varies[condition]);
         self.found.masked[label] |= splits;
         self.depths[label] = self.open.len();
-        self.open.push(Construct {
+        self.open.push(Enclosing {
             label,
             lanes_wait: splits,
         });

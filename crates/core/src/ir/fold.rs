@@ -131,34 +131,23 @@ impl Function {
         is_cast.then_some(float)
     }
 
-    /// The bits of an integer that may be set, by a look `depth` operations back.
-    fn possible_bits(&self, value: Value, depth: u32) -> u64 {
-        let all = self.ty(value).mask();
-        let of = |operand| self.possible_bits(operand, depth - 1);
-        match self.op(value) {
-            Op::Const(bits) => bits,
-            Op::Load(access) => access.ty.mask(),
-            _ if depth == 0 => all,
-            Op::Binary(And, a, b) => of(a) & of(b),
-            Op::Binary(Or | Xor, a, b) | Op::Select(_, a, b) => of(a) | of(b),
-            Op::Binary(Add, a, b) => {
-                u64::MAX.unbounded_shr(of(a).saturating_add(of(b)).leading_zeros()) & all
-            }
-            Op::Binary(SMin, a, b)
-                if self
-                    .as_binary_const(SMax, a)
-                    .is_some_and(|(_, low)| low <= all >> 1)
-                    && of(b) <= all >> 1 =>
-            {
-                u64::MAX.unbounded_shr(of(b).leading_zeros())
-            }
-            Op::Binary(UMin, a, b) => u64::MAX.unbounded_shr(of(a).min(of(b)).leading_zeros()),
-            Op::Binary(op @ (Shl | UShr), a, b) => self
-                .constant(b)
-                .map_or(all, |count| eval::binary(op, self.ty(value), of(a), count)),
-            Op::Convert(Conversion::ZeroExtend | Conversion::Truncate, a) => of(a) & all,
-            _ => all,
-        }
+    /// The most that an integer can be, read as unsigned.
+    fn most(&self, value: Value) -> u64 {
+        self.interval(value, LOOK_BACK).most(self.ty(value))
+    }
+
+    /// The bits of an integer that may be set.
+    fn possible_bits(&self, value: Value) -> u64 {
+        // An interval knows nothing of low bits, which a mask or a shift may have cleared.
+        let kept = match self.op(value) {
+            Op::Binary(And, _, mask) => self.constant(mask),
+            Op::Binary(Shl, _, count) => self
+                .constant(count)
+                .filter(|&count| count < 64)
+                .map(|count| u64::MAX << count),
+            _ => None,
+        };
+        u64::MAX.unbounded_shr(self.most(value).leading_zeros()) & kept.unwrap_or(u64::MAX)
     }
 }
 
@@ -170,7 +159,7 @@ fn surviving_bits(op: BinOp, ty: Type, k: u64) -> u64 {
     }
 }
 
-/// How many operations back `possible_bits` looks.
+/// How many operations back a bound is looked for.
 const LOOK_BACK: u32 = 3;
 
 impl Builder {
@@ -274,7 +263,7 @@ impl Builder {
 
     fn fold_integer_const(&mut self, op: BinOp, ty: Type, a: Value, k: u64) -> Option<Value> {
         let f = &self.function;
-        let possible = || f.possible_bits(a, LOOK_BACK);
+        let possible = std::cell::LazyCell::new(|| f.possible_bits(a));
         let inner = f.as_binary_const(op, a);
         Some(match op {
             Add | Sub | Or | Xor | Shl | UShr | SShr | UMax if k == 0 => a,
@@ -282,8 +271,8 @@ impl Builder {
             Mul | UMulHigh | SMulHigh | UMin if k == 0 => self.constant(ty, 0),
             URem | SRem | UMulHigh if k == 1 => self.constant(ty, 0),
             // This comes first, because unrolling counts on `x & 0` being a constant.
-            And if possible() & k == 0 => self.constant(ty, 0),
-            And if possible() & !k == 0 => a,
+            And if *possible & k == 0 => self.constant(ty, 0),
+            And if *possible & !k == 0 => a,
             // A mask or an extension of `a` is idle if it changes only bits that are dropped here.
             And | Shl
                 if let whole = f.unmasked(a, surviving_bits(op, ty, k))
@@ -302,9 +291,9 @@ impl Builder {
             }
             Or if k == ty.mask() => self.constant(ty, k),
             Xor if k == ty.mask() => self.not(a),
-            UMin if possible() <= k => a,
-            UShr if k < 64 && possible() >> k == 0 => self.constant(ty, 0),
-            SShr if possible() >> (ty.bits() - 1) == 0 => self.binary_const(UShr, a, k),
+            UMin if f.most(a) <= k => a,
+            UShr if k < 64 && *possible >> k == 0 => self.constant(ty, 0),
+            SShr if *possible >> (ty.bits() - 1) == 0 => self.binary_const(UShr, a, k),
             Sub => self.binary_const(Add, a, k.wrapping_neg()),
             UDiv if k.is_power_of_two() => self.binary_const(UShr, a, k.ilog2().into()),
             URem if k.is_power_of_two() => self.binary_const(And, a, k - 1),
@@ -369,7 +358,7 @@ impl Builder {
         let f = &self.function;
         let left = f.constant(a);
         let right = f.constant(b);
-        let most = |value| f.possible_bits(value, LOOK_BACK);
+        let most = |value| f.most(value);
         let settled = match (cmp, left, right) {
             (Cmp::FEq | Cmp::FLt | Cmp::FLe, ..) => None,
             _ if a == b => Some(matches!(cmp, Cmp::Eq | Cmp::ULe | Cmp::SLe)),

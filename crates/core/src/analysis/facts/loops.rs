@@ -1,6 +1,6 @@
 //! The intervals of a loop's variables.
 
-use super::{Interval, Intervals, Walk};
+use super::{FactFinder, Interval, Intervals};
 use crate::ir::*;
 
 /// Beyond this depth of loops, variables are taken to hold anything, which keeps the time near
@@ -9,7 +9,7 @@ const MAX_LOOP_DEPTH: usize = 4;
 /// The same holds for a loop that has not settled after this many walks.
 const MAX_WALKS: usize = 8;
 
-impl Walk<'_> {
+impl FactFinder<'_> {
     /// Widens a guess at the loop's variables until it holds, and then tries once to narrow it.
     pub(super) fn repeat(&mut self, head: Label, init: &[Value], body: &Body) {
         let first = self.intervals(init);
@@ -25,7 +25,8 @@ impl Walk<'_> {
                     .map(|label| (label, self.arrivals[label].clone())),
             )
         });
-        let (mut narrowed, mut has_grown) = (false, vec![false; init.len()]);
+        let mut narrowed = false;
+        let mut has_grown = vec![false; init.len()];
         self.note_inclusive_range(head, init, body);
         self.loops += 1;
         for walk in 0.. {
@@ -94,7 +95,8 @@ impl Walk<'_> {
     /// Finds a flag that is set once a counter has been at a fixed end, as `a..=b` needs in case
     /// the counter wraps.
     fn note_inclusive_range(&mut self, head: Label, init: &[Value], body: &Body) {
-        let (f, params) = (self.f, self.f.params(head));
+        let f = self.f;
+        let params = self.f.params(head);
         let variables = || params.iter().zip(init).zip(body.end.args());
         let counts = |value| {
             variables()
@@ -129,7 +131,7 @@ impl Walk<'_> {
         else {
             return false;
         };
-        let most = |interval: Interval| interval.bounds(self.f.ty(end), cmp.is_signed()).1;
+        let most = |interval: Interval| interval.bounds(self.f.ty(end), cmp.is_signed()).most;
         self.inclusive_ranges.get(&flag) == Some(&(counter, end))
             && most(self.ranges.get(end)) < most(Interval::full(self.f.ty(end)))
     }

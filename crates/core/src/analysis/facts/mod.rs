@@ -62,10 +62,8 @@ impl Facts {
     /// What a variant assumes. Code that these launches never reach gets the facts that it would
     /// have if they did, so that the variant also suits launches that take another branch.
     pub fn to_assume(function: &Function, input: &dyn Fn(Op) -> (u64, u64)) -> Self {
-        let (mut facts, explored) = (
-            Self::new(function, input),
-            Self::find(function, input, true),
-        );
+        let mut facts = Self::new(function, input);
+        let explored = Self::find(function, input, true);
         let unreached = facts
             .flags
             .iter_mut()
@@ -76,18 +74,15 @@ impl Facts {
     }
 
     fn find(function: &Function, input: &dyn Fn(Op) -> (u64, u64), explores: bool) -> Self {
-        let (sites, buffers) = (
-            function.values.len(),
-            function.values.len() + function.sites.len(),
-        );
+        let sites = function.values.len();
+        let buffers = function.values.len() + function.sites.len();
         let mut flags = vec![UNREACHED; buffers];
         flags.extend(function.buffers.iter().zip(0..).map(|(buffer, n)| {
-            let bytes = input(Op::Builtin(Builtin::Len(n)))
-                .1
-                .saturating_mul(buffer.element_size.into());
+            let (_, longest) = input(Op::Builtin(Builtin::Len(n)));
+            let bytes = longest.saturating_mul(buffer.element_size.into());
             u8::from(bytes < 1 << 31)
         }));
-        let mut walk = Walk {
+        let mut walk = FactFinder {
             f: function,
             input,
             ranges: Ranges::new(function),
@@ -186,7 +181,7 @@ fn fit(ty: Type, Interval { lo, hi }: Interval) -> u8 {
 /// For each parameter of a label. It is `None` where only undefined values arrive.
 type Intervals = SmallVec<[Option<Interval>; 2]>;
 
-struct Walk<'a> {
+struct FactFinder<'a> {
     f: &'a Function,
     input: &'a dyn Fn(Op) -> (u64, u64),
     ranges: Ranges<'a>,
@@ -202,7 +197,7 @@ struct Walk<'a> {
     explores: bool,
 }
 
-impl Walk<'_> {
+impl FactFinder<'_> {
     fn body(&mut self, body: &Body) {
         let scope = self.ranges.enter();
         if body
@@ -342,7 +337,8 @@ impl Walk<'_> {
     /// while facts about others would make a variant for every few arguments.
     fn edge_flags(&mut self, value: Value) -> u8 {
         use BinOp::*;
-        let (f, ValueData { ty, op }) = (self.f, self.f.values[value]);
+        let f = self.f;
+        let ValueData { ty, op } = self.f.values[value];
         let source = |value| {
             let (mut base, _) = f.as_offset(value);
             while let Op::Convert(_, inner) = f.op(base) {
@@ -354,10 +350,8 @@ impl Walk<'_> {
         let is_zero = |value| f.constant(value) == Some(0);
         match op {
             Op::Compare(cmp, a, b) if f.ty(a).is_integer() => {
-                let (is_inside, is_outside) = (
-                    is_edge(b) || cmp == Cmp::SLe && is_zero(a),
-                    is_edge(a) || cmp == Cmp::SLt && is_zero(b),
-                );
+                let is_inside = is_edge(b) || cmp == Cmp::SLe && is_zero(a);
+                let is_outside = is_edge(a) || cmp == Cmp::SLt && is_zero(b);
                 match self
                     .ranges
                     .get(value)
@@ -379,12 +373,14 @@ impl Walk<'_> {
                 });
                 let wraps = matches!(source(b), Op::Builtin(Builtin::Size(_) | Builtin::Len(_)));
                 match op {
-                    UMin | SMin if is_edge(b) && x.1 <= y.0 => IS_FIRST,
-                    UMin | SMin if is_edge(a) && y.1 <= x.0 => IS_SECOND,
-                    SMax if (is_zero(b) || is_edge(a)) && x.0 >= y.1 => IS_FIRST,
-                    URem | SRem if wraps && x.0 >= 0 && x.1 < y.0 => IS_FIRST | WRAPS_ONCE,
-                    SRem if wraps && -y.0 < x.0 && x.1 < y.0 => IS_FIRST,
-                    URem | SRem if wraps && x.0 >= 0 && x.1 < 2 * y.0 => WRAPS_ONCE,
+                    UMin | SMin if is_edge(b) && x.most <= y.least => IS_FIRST,
+                    UMin | SMin if is_edge(a) && y.most <= x.least => IS_SECOND,
+                    SMax if (is_zero(b) || is_edge(a)) && x.least >= y.most => IS_FIRST,
+                    URem | SRem if wraps && x.least >= 0 && x.most < y.least => {
+                        IS_FIRST | WRAPS_ONCE
+                    }
+                    SRem if wraps && -y.least < x.least && x.most < y.least => IS_FIRST,
+                    URem | SRem if wraps && x.least >= 0 && x.most < 2 * y.least => WRAPS_ONCE,
                     _ => 0,
                 }
             }
@@ -413,7 +409,7 @@ impl Walk<'_> {
             ) => of(a) & of(b),
             (Op::Binary(op @ (Shl | UShr | SShr), a, count), Type::I64) => {
                 let shifted = if op == Shl { BOTH } else { of(a) };
-                if self.ranges.get(count).bounds(ty, false).1 < 32 {
+                if self.ranges.get(count).most(ty) < 32 {
                     shifted
                 } else {
                     0

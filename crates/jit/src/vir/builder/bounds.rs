@@ -2,56 +2,39 @@
 
 use super::*;
 
-/// How many operations back a bound is looked for.
-const MAX_DEPTH: u32 = 8;
 /// Below this, a quotient in `f32` is exact enough to truncate.
 const MAX_FLOAT_DIVIDEND: u64 = 1 << 21;
 
 impl Builder {
     /// The most that an integer can be, read as unsigned.
     pub(super) fn bound(&self, value: Value) -> u64 {
-        self.bound_within(value, MAX_DEPTH)
+        self.interval(value).most(self.ty(value).element)
     }
 
-    fn bound_within(&self, value: Value, depth: u32) -> u64 {
-        let all = self.ty(value).element.mask();
-        let of = |operand| self.bound_within(operand, depth - 1);
-        let count = |operand| {
-            self.program
-                .constant(operand)
-                .filter(|&count| count < 64)
-                .map(|count| count as u32)
-        };
-        let bound = match *self.program.op(value) {
-            Op::Const(bits) => Some(bits),
+    /// What every lane of an integer can be, those that are off too.
+    fn interval(&self, value: Value) -> Interval {
+        let ty = self.ty(value).element;
+        match self.program.constant(value) {
+            Some(bits) => Interval::exactly(ty, bits),
+            None => self.intervals[value].unwrap_or(Interval::full(ty)),
+        }
+    }
+
+    /// That of an operation's result, if anything is known of it.
+    pub(super) fn find_interval(&self, ty: Type, op: &Op) -> Option<Interval> {
+        let of = |operand| self.interval(operand);
+        Some(match *op {
+            _ if !ty.is_integer() => return None,
             Op::Load {
-                stored: stored @ (Stored::U8 | Stored::U16),
-                mask: None,
-                ..
-            } => Some((1 << (8 * stored.bytes())) - 1),
-            Op::Convert(Conversion::FloatToHalf, _) => Some(0xffff),
-            _ if depth == 0 => None,
-            Op::Binary(BinOp::SMax, _, floor) if of(floor) <= all >> 1 => Some(all >> 1),
-            Op::Binary(BinOp::SMin, a, b) => Some([of(a), of(b)])
-                .filter(|[a, b]| a | b <= all >> 1)
-                .map(|[a, b]| a.min(b)),
-            Op::Splat(a) | Op::Convert(Conversion::ZeroExtend | Conversion::Truncate, a) => {
-                Some(of(a))
-            }
-            Op::Binary(BinOp::And | BinOp::UMin, a, b) => Some(of(a).min(of(b))),
-            Op::Binary(BinOp::Add | BinOp::Or | BinOp::Xor, a, b) => of(a).checked_add(of(b)),
-            Op::Binary(BinOp::Sub, a, b) => self.program.constant(a).filter(|&from| of(b) <= from),
-            Op::Binary(BinOp::Mul, a, b) | Op::Fused(Fused::MulShorts, a, b) => {
-                of(a).checked_mul(of(b))
-            }
-            Op::Binary(BinOp::UShr, a, b) => count(b).map(|count| of(a) >> count),
-            Op::Binary(BinOp::Shl, a, b) => {
-                count(b).and_then(|count| of(a).checked_mul(1 << count))
-            }
-            Op::Select(_, a, b) => Some(of(a).max(of(b))),
-            _ => None,
-        };
-        bound.filter(|&bound| bound <= all).unwrap_or(all)
+                stored, mask: None, ..
+            } => Interval::of_stored(stored),
+            Op::Splat(a) => of(a),
+            Op::Binary(op, a, b) => Interval::binary(op, ty, of(a), of(b)),
+            Op::Fused(Fused::MulShorts, a, b) => Interval::binary(BinOp::Mul, ty, of(a), of(b)),
+            Op::Convert(conversion, a) => Interval::convert(conversion, ty, || of(a)),
+            Op::Select(_, a, b) => of(a).join(ty, of(b)),
+            _ => return None,
+        })
     }
 
     /// Whether it can be multiplied as a 16-bit number.

@@ -10,6 +10,7 @@ mod fold;
 
 use super::*;
 use crate::Caps;
+use ambidex_core::analysis::Interval;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 
@@ -27,6 +28,8 @@ pub struct Builder {
     values: FxHashMap<(Ty, Op), Value>,
     /// The block from which a condition is known to have a truth value.
     facts: FxHashMap<(Value, bool), Block>,
+    /// What each integer can be, as found when it was made.
+    intervals: SecondaryMap<Value, Option<Interval>>,
     /// Changes whenever memory may have.
     version: u32,
 }
@@ -96,6 +99,7 @@ impl Builder {
             loops: Vec::new(),
             values: FxHashMap::default(),
             facts: FxHashMap::default(),
+            intervals: SecondaryMap::new(),
             version: 1,
         };
         let entry = builder.new_block(None, false);
@@ -203,8 +207,10 @@ impl Builder {
     }
 
     fn append(&mut self, block: Block, ty: Ty, op: Op) -> Value {
+        let interval = self.find_interval(ty.element, &op);
         let value = self.program.values.push(ValueData { ty, op, block });
         self.program.blocks[block].insts.push(value);
+        self.intervals[value] = interval;
         value
     }
 
