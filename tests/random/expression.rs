@@ -163,10 +163,8 @@ impl Generator {
                 self.binary(SMin, positive, last)
             }
             _ => {
-                let (fits, first) = (
-                    self.compare(Cmp::ULt, wanted, len),
-                    self.constant(Type::I64, 0),
-                );
+                let fits = self.compare(Cmp::ULt, wanted, len);
+                let first = self.constant(Type::I64, 0);
                 self.select(fits, wanted, first)
             }
         };
@@ -180,7 +178,8 @@ impl Generator {
         if depth == 0 || self.one_in(4) {
             return self.index_leaf();
         }
-        let (a, small) = (self.index(depth - 1), self.random.u64(1..5));
+        let a = self.index(depth - 1);
+        let small = self.random.u64(1..5);
         match self.random.u8(..12) {
             0..=2 => {
                 let op = self.pick(&[
@@ -194,26 +193,18 @@ impl Generator {
                 self.resize(moved, Type::I64)
             }
             4 => {
-                let (op, bits) = (
-                    self.pick(&[Add, Sub, Mul]),
-                    edge_bits(&mut self.random, Type::I64),
-                );
+                let op = self.pick(&[Add, Sub, Mul]);
+                let bits = edge_bits(&mut self.random, Type::I64);
                 self.binary_const(op, a, bits)
             }
             6 => {
                 // A neighbour that is wrapped or clamped to the grid.
-                let (point, size) = (
-                    self.builtin(Builtin::Point(0)),
-                    self.builtin(Builtin::Size(0)),
-                );
-                let (moved, op) = (
-                    self.binary_const(Add, point, small.wrapping_sub(3)),
-                    self.pick(&[URem, SRem, SRem, UMin, SMin, SMax]),
-                );
-                let (around, last) = (
-                    self.binary(Add, moved, size),
-                    self.binary_const(Sub, size, 1),
-                );
+                let point = self.builtin(Builtin::Point(0));
+                let size = self.builtin(Builtin::Size(0));
+                let moved = self.binary_const(Add, point, small.wrapping_sub(3));
+                let op = self.pick(&[URem, SRem, SRem, UMin, SMin, SMax]);
+                let around = self.binary(Add, moved, size);
+                let last = self.binary_const(Sub, size, 1);
                 let place = self.pick(&[moved, around]);
                 self.binary(
                     op,
@@ -226,18 +217,18 @@ impl Generator {
                 )
             }
             5 => {
-                let (b, cmp) = (self.index(depth - 1), self.pick(&INTEGER_COMPARISONS));
-                let (condition, difference) = (self.compare(cmp, a, b), self.binary(Sub, b, a));
+                let b = self.index(depth - 1);
+                let cmp = self.pick(&INTEGER_COMPARISONS);
+                let condition = self.compare(cmp, a, b);
+                let difference = self.binary(Sub, b, a);
                 let half = self.binary_const(UShr, difference, 1);
                 let middle = self.binary(Add, a, half);
                 let chosen = self.pick(&[b, difference, middle]);
                 self.select(condition, chosen, a)
             }
             _ => {
-                let (op, b) = (
-                    self.pick(&[Add, Add, Add, Sub, Mul, Mul, UMin, UMax, SMin, SMax]),
-                    self.index(depth - 1),
-                );
+                let op = self.pick(&[Add, Add, Add, Sub, Mul, Mul, UMin, UMax, SMin, SMax]);
+                let b = self.index(depth - 1);
                 self.binary(op, a, b)
             }
         }
@@ -293,30 +284,25 @@ impl Generator {
         let scale = self.pick(&[0.5, -0.5, 2f64.powi(27), 2f64.powi(60)]);
         let [scale, zero, limit] = [scale, 0.0, 2f64.powi(64)].map(|x| self.b.float(ty, x));
         let float = self.binary(FMul, whole, scale);
-        let (is_positive, is_large) = (
-            self.compare(Cmp::FLt, zero, float),
-            self.compare(Cmp::FLe, limit, float),
-        );
-        let (cast, [least, most]) = (
-            self.convert(FloatToUnsigned, float, Type::I64),
-            [0, u64::MAX].map(|bits| self.constant(Type::I64, bits)),
-        );
+        let is_positive = self.compare(Cmp::FLt, zero, float);
+        let is_large = self.compare(Cmp::FLe, limit, float);
+        let cast = self.convert(FloatToUnsigned, float, Type::I64);
+        let [least, most] = [0, u64::MAX].map(|bits| self.constant(Type::I64, bits));
         let positive = self.select(is_positive, cast, least);
         self.select(is_large, most, positive)
     }
 
     pub fn small_argument(&mut self) -> Value {
-        let (index, offset) = (self.constant(Type::I64, 0), self.pick(&[0, 0, 8]));
+        let index = self.constant(Type::I64, 0);
+        let offset = self.pick(&[0, 0, 8]);
         let access = self.access(self.args, index, 8, offset, Stored::Whole(Type::I64));
         self.emit(Type::I64, Op::Load(access))
     }
 
     fn index_condition(&mut self) -> Value {
-        let (cmp, a, b) = (
-            self.pick(&INTEGER_COMPARISONS),
-            self.index(1),
-            self.index(1),
-        );
+        let cmp = self.pick(&INTEGER_COMPARISONS);
+        let a = self.index(1);
+        let b = self.index(1);
         self.indices.extend([a, b]);
         self.compare(cmp, a, b)
     }
@@ -328,32 +314,32 @@ impl Generator {
                 self.unary(UnOp::Not, a)
             }
             1 | 2 => {
-                let (op, a, b) = (
-                    self.pick(&[And, Or, Xor]),
-                    self.value(Type::Bool, depth),
-                    self.value(Type::Bool, depth),
-                );
+                let op = self.pick(&[And, Or, Xor]);
+                let a = self.value(Type::Bool, depth);
+                let b = self.value(Type::Bool, depth);
                 self.binary(op, a, b)
             }
             3 => {
-                let (ty, cmp) = (
-                    self.float_type(),
-                    self.pick(&[Cmp::FEq, Cmp::FLt, Cmp::FLe]),
-                );
-                let (a, b) = (self.some_float(ty, depth), self.some_float(ty, depth));
+                let ty = self.float_type();
+                let cmp = self.pick(&[Cmp::FEq, Cmp::FLt, Cmp::FLe]);
+                let a = self.some_float(ty, depth);
+                let b = self.some_float(ty, depth);
                 self.compare(cmp, a, b)
             }
             4 => self.index_condition(),
             _ => {
-                let (ty, cmp) = (self.integer_type(), self.pick(&INTEGER_COMPARISONS));
-                let (a, b) = (self.value(ty, depth), self.value(ty, depth));
+                let ty = self.integer_type();
+                let cmp = self.pick(&INTEGER_COMPARISONS);
+                let a = self.value(ty, depth);
+                let b = self.value(ty, depth);
                 self.compare(cmp, a, b)
             }
         }
     }
 
     fn integer(&mut self, ty: Type, depth: u32) -> Value {
-        let (a, bits) = (self.value(ty, depth), u64::from(ty.bits()));
+        let a = self.value(ty, depth);
+        let bits = u64::from(ty.bits());
         match self.random.u8(..16) {
             0 => {
                 let op = self.pick(&[
@@ -365,14 +351,16 @@ impl Generator {
                 self.unary(op, a)
             }
             1 | 2 => {
-                let (op, count) = (self.pick(&[Shl, UShr, SShr]), self.value(ty, depth / 2));
+                let op = self.pick(&[Shl, UShr, SShr]);
+                let count = self.value(ty, depth / 2);
                 let count = self.binary_const(And, count, bits - 1);
                 self.binary(op, a, count)
             }
             3 | 4 => self.division(a, depth / 2),
             5 => {
                 // An 8- or 16-bit integer of either sign.
-                let (spare, op) = (bits - self.pick(&[8, 16]), self.pick(&[UShr, SShr]));
+                let spare = bits - self.pick(&[8, 16]);
+                let op = self.pick(&[UShr, SShr]);
                 let top = self.binary_const(Shl, a, spare);
                 self.binary_const(op, top, spare)
             }
@@ -408,23 +396,23 @@ impl Generator {
                     Add, Add, Sub, Sub, Mul, Mul, UMulHigh, SMulHigh, UMin, UMax, SMin, SMax, And,
                     Or, Xor,
                 ];
-                let (op, b) = (self.pick(&ops), self.value(ty, depth));
+                let op = self.pick(&ops);
+                let b = self.value(ty, depth);
                 self.binary(op, a, b)
             }
         }
     }
 
     fn division(&mut self, a: Value, depth: u32) -> Value {
-        let (ty, op) = (self.ty(a), self.pick(&[UDiv, SDiv, URem, SRem]));
+        let ty = self.ty(a);
+        let op = self.pick(&[UDiv, SDiv, URem, SRem]);
         let divisor = self.value(ty, depth);
         let [zero, minus_one, least, other] =
             [0, u64::MAX, 1 << (ty.bits() - 1), 7].map(|bits| self.constant(ty, bits));
         let mut ok = self.compare(Cmp::Ne, divisor, zero);
         if matches!(op, SDiv | SRem) {
-            let (by_other, of_other) = (
-                self.compare(Cmp::Ne, divisor, minus_one),
-                self.compare(Cmp::Ne, a, least),
-            );
+            let by_other = self.compare(Cmp::Ne, divisor, minus_one);
+            let of_other = self.compare(Cmp::Ne, a, least);
             let fits = if self.one_in(3) {
                 self.binary(Or, by_other, of_other)
             } else {
@@ -442,15 +430,15 @@ impl Generator {
 
     /// Gives 0 where the float is out of range.
     fn truncate_float(&mut self, float: Value, to: Type) -> Value {
-        let (from, is_signed) = (self.ty(float), self.random.bool());
+        let from = self.ty(float);
+        let is_signed = self.random.bool();
         let limit = 2f64.powi(to.bits() as i32 - i32::from(is_signed));
         let [low, high] =
             [if is_signed { -limit } else { 0.0 }, limit].map(|bound| self.b.float(from, bound));
-        let (above, below) = (
-            self.compare(Cmp::FLe, low, float),
-            self.compare(Cmp::FLt, float, high),
-        );
-        let (fits, zero) = (self.binary(And, above, below), self.constant(to, 0));
+        let above = self.compare(Cmp::FLe, low, float);
+        let below = self.compare(Cmp::FLt, float, high);
+        let fits = self.binary(And, above, below);
+        let zero = self.constant(to, 0);
         let integer = self.convert(
             if is_signed {
                 FloatToSigned
@@ -468,17 +456,15 @@ impl Generator {
             return self.value(ty, depth);
         }
         let [a, b, c] = [depth, 0, 0].map(|depth| self.small_float(ty, depth));
-        let (op, rounding) = (
-            self.pick(&[FAdd, FSub, FMul]),
-            self.pick(&[
-                UnOp::FNeg,
-                UnOp::FAbs,
-                UnOp::Floor,
-                UnOp::Ceil,
-                UnOp::Trunc,
-                UnOp::RoundEven,
-            ]),
-        );
+        let op = self.pick(&[FAdd, FSub, FMul]);
+        let rounding = self.pick(&[
+            UnOp::FNeg,
+            UnOp::FAbs,
+            UnOp::Floor,
+            UnOp::Ceil,
+            UnOp::Trunc,
+            UnOp::RoundEven,
+        ]);
         let exact = if self.one_in(4) {
             self.emit(ty, Op::Fma(a, b, c))
         } else {
@@ -548,18 +534,14 @@ impl Generator {
                 self.emit(ty, Op::Fma(a, b, c))
             }
             3 | 4 => {
-                let (op, a) = (
-                    self.pick(&[FNeg, FNeg, FAbs, Sqrt, Floor, Ceil, Trunc, RoundEven]),
-                    self.value(ty, depth),
-                );
+                let op = self.pick(&[FNeg, FNeg, FAbs, Sqrt, Floor, Ceil, Trunc, RoundEven]);
+                let a = self.value(ty, depth);
                 self.unary(op, a)
             }
             _ => {
-                let (op, a, b) = (
-                    self.pick(&[FAdd, FSub, FMul, FDiv, FMin, FMax]),
-                    self.value(ty, depth),
-                    self.value(ty, depth),
-                );
+                let op = self.pick(&[FAdd, FSub, FMul, FDiv, FMin, FMax]);
+                let a = self.value(ty, depth);
+                let b = self.value(ty, depth);
                 self.binary(op, a, b)
             }
         }

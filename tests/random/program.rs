@@ -197,8 +197,8 @@ impl Program {
             name: "table".into(),
             kind: MemoryKind::Table(entries),
         });
-        let (fuel, (values, locals, labels, indices)) =
-            ([3, 6, 12, 25][random.usize(..4)], Default::default());
+        let fuel = [3, 6, 12, 25][random.usize(..4)];
+        let (values, locals, labels, indices) = Default::default();
         let b = Builder::new(function);
         let generator = Generator {
             b,
@@ -259,10 +259,8 @@ impl Generator {
         observed
             .into_iter()
             .fold(self.constant(Type::I64, 1), |hash, value| {
-                let (scaled, bits) = (
-                    self.binary_const(Mul, hash, 0x0001_0000_0001_01b3),
-                    self.observe(value),
-                );
+                let scaled = self.binary_const(Mul, hash, 0x0001_0000_0001_01b3);
+                let bits = self.observe(value);
                 self.binary(Add, scaled, bits)
             })
     }
@@ -325,10 +323,8 @@ impl Generator {
     }
 
     pub fn site(&mut self) -> Site {
-        let (function, message) = (
-            &mut self.b.function,
-            Some(Message::new(|values| format!("{values:x?}."))),
-        );
+        let function = &mut self.b.function;
+        let message = Some(Message::new(|values| format!("{values:x?}.")));
         let line = function.sites.len() as u32;
         function.sites.push(SiteData {
             kernel: function.name.clone(),
@@ -402,10 +398,8 @@ impl Generator {
             return build(self);
         }
         let [x, y, z] = [0, 1, 2].map(|axis| {
-            let (point, size) = (
-                self.builtin(Builtin::Point(axis)),
-                self.builtin(Builtin::Size(axis)),
-            );
+            let point = self.builtin(Builtin::Point(axis));
+            let size = self.builtin(Builtin::Size(axis));
             self.compare(Cmp::ULt, point, size)
         });
         let inside = self.binary(And, x, y);

@@ -39,7 +39,8 @@ impl Generator {
             10 => self.guarded_load(),
             11 if self.style.reckless && self.one_in(3) => self.assertion(),
             11 | 12 if !self.labels.is_empty() => {
-                let (condition, jump) = (self.value(Type::Bool, 2), self.early_jump());
+                let condition = self.value(Type::Bool, 2);
+                let jump = self.early_jump();
                 self.b.jump_if(condition, jump);
             }
             11 => {}
@@ -74,7 +75,8 @@ impl Generator {
 
     /// Makes an integer show in the result.
     fn keep(&mut self, value: Value) {
-        let (index, bits) = (self.constant(Type::I64, 0), self.observe(value));
+        let index = self.constant(Type::I64, 0);
+        let bits = self.observe(value);
         self.update(Access::local(self.locals[0], index, Type::I64), bits);
         self.values.push(value);
     }
@@ -91,11 +93,9 @@ impl Generator {
             name: "local".into(),
             kind: MemoryKind::Local { ty, len },
         });
-        let (first, start, end) = (
-            self.value(ty, 1),
-            self.constant(Type::I64, 0),
-            self.constant(Type::I64, len.into()),
-        );
+        let first = self.value(ty, 1);
+        let start = self.constant(Type::I64, 0);
+        let end = self.constant(Type::I64, len.into());
         self.b.push(Stmt::Declare(local));
         if len == 1 {
             self.b
@@ -115,7 +115,8 @@ impl Generator {
 
     /// A plain loop over a range, which nothing leaves early.
     fn count(&mut self, start: Value, end: Value, build: impl FnOnce(&mut Self, Value)) {
-        let (head, exit) = (self.b.label(&[Type::I64]), self.b.label(&[]));
+        let head = self.b.label(&[Type::I64]);
+        let exit = self.b.label(&[]);
         let index = self.b.function.params(head)[0];
         let body = self.body(|this| {
             let done = this.compare(Cmp::ULe, end, index);
@@ -162,14 +163,10 @@ impl Generator {
 
     /// Each point has slots of its own, side by side or a whole grid apart.
     fn scatter(&mut self) {
-        let (point, slots) = (
-            self.builtin(Builtin::Index),
-            self.constant(Type::I64, SLOTS),
-        );
-        let (slot, len) = (
-            self.index_below(slots),
-            self.builtin(Builtin::Len(SCATTER as u32)),
-        );
+        let point = self.builtin(Builtin::Index);
+        let slots = self.constant(Type::I64, SLOTS);
+        let slot = self.index_below(slots);
+        let len = self.builtin(Builtin::Len(SCATTER as u32));
         let (major, width, minor) = match self.style.rank {
             1 => (slot, self.binary_const(UDiv, len, SLOTS), point),
             _ => (point, slots, slot),
@@ -188,7 +185,8 @@ impl Generator {
         } else {
             Type::I32
         };
-        let (value, which) = (self.value(ty, 2), self.random.usize(..COMMUTATIVE.len()));
+        let value = self.value(ty, 2);
+        let which = self.random.usize(..COMMUTATIVE.len());
         let at = |this: &mut Self, index| {
             this.access(
                 this.buffers[COUNTERS],
@@ -261,7 +259,8 @@ impl Generator {
 
     /// A load that a branch keeps in bounds, or in a reckless program nearly does.
     fn guarded_load(&mut self) {
-        let (index, len) = (self.index(2), self.builtin(Builtin::Len(DATA as u32)));
+        let index = self.index(2);
+        let len = self.builtin(Builtin::Len(DATA as u32));
         let cmp = if self.style.reckless {
             self.pick(&[Cmp::ULt, Cmp::ULe, Cmp::SLt])
         } else {
@@ -279,10 +278,8 @@ impl Generator {
 
     /// Fields of elements that lie side by side, each with its own check.
     fn neighbours(&mut self) {
-        let (len, reach) = (
-            self.builtin(Builtin::Len(DATA as u32)),
-            self.random.u64(..4),
-        );
+        let len = self.builtin(Builtin::Len(DATA as u32));
+        let reach = self.random.u64(..4);
         let first = self.index_below(len);
         let last = self.binary_const(
             Add,
@@ -301,14 +298,15 @@ impl Generator {
 
     /// A walk along a row that starts anywhere, and stops at the end of the buffer.
     fn row(&mut self) {
-        let (len, zero, turns) = (
-            self.builtin(Builtin::Len(DATA as u32)),
-            self.constant(Type::I64, 0),
-            self.index(1),
-        );
-        let (first, turns) = (self.index_below(len), self.binary_const(URem, turns, 21));
-        let (left, skipped) = (self.binary(Sub, len, first), self.small_argument());
-        let (start, end) = (self.pick(&[zero, skipped]), self.binary(UMin, turns, left));
+        let len = self.builtin(Builtin::Len(DATA as u32));
+        let zero = self.constant(Type::I64, 0);
+        let turns = self.index(1);
+        let first = self.index_below(len);
+        let turns = self.binary_const(URem, turns, 21);
+        let left = self.binary(Sub, len, first);
+        let skipped = self.small_argument();
+        let start = self.pick(&[zero, skipped]);
+        let end = self.binary(UMin, turns, left);
         self.count(start, end, |this, counter| {
             let index = this.binary(Add, first, counter);
             this.checked_read(index, len);
@@ -329,13 +327,13 @@ impl Generator {
     }
 
     fn assertion(&mut self) {
-        let (a, b) = (self.value(Type::Bool, 1), self.value(Type::Bool, 1));
-        let (fails, label) = (self.binary(And, a, b), self.b.label(&[]));
+        let a = self.value(Type::Bool, 1);
+        let b = self.value(Type::Bool, 1);
+        let fails = self.binary(And, a, b);
+        let label = self.b.label(&[]);
         let then = self.body(|this| {
-            let (never, shown) = (
-                this.constant(Type::Bool, 0),
-                [this.index(1), this.value(Type::I32, 1), a],
-            );
+            let never = this.constant(Type::Bool, 0);
+            let shown = [this.index(1), this.value(Type::I32, 1), a];
             this.check(never, &shown);
             Jump::Unreachable
         });
@@ -359,7 +357,8 @@ impl Generator {
         let args = Values::from_slice(self.b.function.params(label))
             .into_iter()
             .map(|param| {
-                let (ty, tag) = (self.ty(param), self.random.u64(..2));
+                let ty = self.ty(param);
+                let tag = self.random.u64(..2);
                 if !ty.is_float() && self.random.bool() {
                     self.constant(ty, tag)
                 } else {
@@ -408,14 +407,12 @@ impl Generator {
             && self.random.bool()
         {
             let zero = self.constant(self.ty(tag), 0);
-            let (condition, label) = (
-                if self.ty(tag) == Type::Bool {
-                    tag
-                } else {
-                    self.compare(Cmp::Eq, tag, zero)
-                },
-                self.b.label(&[]),
-            );
+            let condition = if self.ty(tag) == Type::Bool {
+                tag
+            } else {
+                self.compare(Cmp::Eq, tag, zero)
+            };
+            let label = self.b.label(&[]);
             let then = self.body(Self::early_jump);
             self.b.push(Stmt::If {
                 condition,
@@ -428,8 +425,10 @@ impl Generator {
     }
 
     fn branch(&mut self, depth: u32) {
-        let (condition, label) = (self.value(Type::Bool, 2), self.label());
-        let (then, otherwise) = (self.arm(label, depth), self.arm(label, depth));
+        let condition = self.value(Type::Bool, 2);
+        let label = self.label();
+        let then = self.arm(label, depth);
+        let otherwise = self.arm(label, depth);
         self.finish(Stmt::If {
             condition,
             label,
@@ -441,11 +440,10 @@ impl Generator {
     /// A loop of a few turns, up or down, with a second variable that steps along or changes
     /// freely.
     fn repeat(&mut self, depth: u32) {
-        let (ty, other) = (
-            self.pick(&[Type::I64, Type::I64, Type::I32]),
-            self.pick(&[Type::I64, Type::I64, Type::I32]),
-        );
-        let (fixed, step) = (self.random.u64(..6), self.pick(&[1, 1, 1, 2, u64::MAX]));
+        let ty = self.pick(&[Type::I64, Type::I64, Type::I32]);
+        let other = self.pick(&[Type::I64, Type::I64, Type::I32]);
+        let fixed = self.random.u64(..6);
+        let step = self.pick(&[1, 1, 1, 2, u64::MAX]);
         let mut small = || {
             if self.random.bool() {
                 self.constant(Type::I64, fixed)
@@ -457,8 +455,11 @@ impl Generator {
         let turns = self.binary_const(URem, turns, 6);
         let [start, turns] = [start, turns].map(|value| self.resize(value, ty));
         let end = self.binary(if step == u64::MAX { Sub } else { Add }, start, turns);
-        let (stride, first) = (self.resize(stride, other), self.value(other, 0));
-        let (head, exit, turn) = (self.b.label(&[ty, other]), self.label(), self.b.label(&[]));
+        let stride = self.resize(stride, other);
+        let first = self.value(other, 0);
+        let head = self.b.label(&[ty, other]);
+        let exit = self.label();
+        let turn = self.b.label(&[]);
         let &[counter, companion] = self.b.function.params(head) else {
             unreachable!()
         };
@@ -503,28 +504,26 @@ impl Generator {
     /// A loop over `start..=end` as lowering makes it, where the end is often the type's greatest
     /// value.
     fn inclusive_range(&mut self, depth: u32) {
-        let (ty, cmp) = (self.integer_type(), self.pick(&[Cmp::ULe, Cmp::SLe]));
-        let (greatest, wide) = (
-            self.constant(ty, ty.mask() >> u32::from(cmp == Cmp::SLe)),
-            self.index(1),
-        );
-        let (near, turns) = (self.resize(wide, ty), self.value(ty, 0));
-        let (far, turns) = (
-            self.binary(Sub, greatest, near),
-            self.binary_const(And, turns, 3),
-        );
+        let ty = self.integer_type();
+        let cmp = self.pick(&[Cmp::ULe, Cmp::SLe]);
+        let greatest = self.constant(ty, ty.mask() >> u32::from(cmp == Cmp::SLe));
+        let wide = self.index(1);
+        let near = self.resize(wide, ty);
+        let turns = self.value(ty, 0);
+        let far = self.binary(Sub, greatest, near);
+        let turns = self.binary_const(And, turns, 3);
         let end = self.pick(&[near, far]);
-        let (start, no) = (self.binary(Sub, end, turns), self.constant(Type::Bool, 0));
-        let (head, exit) = (self.b.label(&[Type::Bool, ty]), self.b.label(&[]));
+        let start = self.binary(Sub, end, turns);
+        let no = self.constant(Type::Bool, 0);
+        let head = self.b.label(&[Type::Bool, ty]);
+        let exit = self.b.label(&[]);
         let &[is_done, counter] = self.b.function.params(head) else {
             unreachable!()
         };
         self.loops += 1;
         let body = self.body(|this| {
-            let (not_done, within) = (
-                this.unary(UnOp::Not, is_done),
-                this.compare(cmp, counter, end),
-            );
+            let not_done = this.unary(UnOp::Not, is_done);
+            let within = this.compare(cmp, counter, end);
             let goes_on = this.binary(And, not_done, within);
             let stops = this.unary(UnOp::Not, goes_on);
             this.b.jump_if(stops, Jump::To(exit, Values::new()));
@@ -558,12 +557,14 @@ impl Generator {
             4 => self.tile_atomics(),
             5 | 6 => self.collective(),
             7 => {
-                let (shared, limit) = (self.shared_value(), self.small_argument());
+                let shared = self.shared_value();
+                let limit = self.small_argument();
                 let condition = self.compare(Cmp::ULt, shared, limit);
                 self.when(condition, |this| this.tile_statement(depth - 1));
             }
             _ => {
-                let (start, shared) = (self.constant(Type::I64, 0), self.shared_value());
+                let start = self.constant(Type::I64, 0);
+                let shared = self.shared_value();
                 let end = self.binary_const(And, shared, 3);
                 self.count(start, end, |this, index| {
                     this.indices.push(index);
@@ -580,7 +581,8 @@ impl Generator {
             1 => self.builtin(Builtin::TileIndex),
             2 => self.constant(Type::I64, 2),
             _ => {
-                let (value, site) = (self.index(1), self.site());
+                let value = self.index(1);
+                let site = self.site();
                 let total = self.emit(
                     Type::I64,
                     Op::Collective(Collective::Reduce(Reduction::Sum), value, site),
@@ -605,16 +607,14 @@ impl Generator {
 
     /// Some cells write their own element, and then all read another's.
     fn exchange(&mut self) {
-        let (size, cells) = (
-            self.pick(&[1, 2, 4, 4, 8, 12]),
-            self.style.tile.map_or(1, |tile| tile.iter().product()),
-        );
-        let ((memory, len), cell) = (
-            self.tile_memory(size, cells as u32),
-            self.builtin(Builtin::CellIndex),
-        );
-        let (access, writes) = (self.field(memory, cell, size), self.value(Type::Bool, 1));
-        let (ty, always) = (access.ty.value_type(), self.constant(Type::Bool, 1));
+        let size = self.pick(&[1, 2, 4, 4, 8, 12]);
+        let cells = self.style.tile.map_or(1, |tile| tile.iter().product());
+        let (memory, len) = self.tile_memory(size, cells as u32);
+        let cell = self.builtin(Builtin::CellIndex);
+        let access = self.field(memory, cell, size);
+        let writes = self.value(Type::Bool, 1);
+        let ty = access.ty.value_type();
+        let always = self.constant(Type::Bool, 1);
         let writes = self.pick(&[writes, always]);
         self.when(writes, |this| {
             let value = this.value(ty, 2);
@@ -628,7 +628,8 @@ impl Generator {
     }
 
     fn tile_atomics(&mut self) {
-        let ((memory, len), op) = (self.tile_memory(4, 5), self.pick(&[Add, Or, UMax]));
+        let (memory, len) = self.tile_memory(4, 5);
+        let op = self.pick(&[Add, Or, UMax]);
         let value = self.value(Type::I32, 2);
         for op in [AtomicOp::Update(op, value), AtomicOp::Load] {
             let index = self.index_below(len);
@@ -658,7 +659,8 @@ impl Generator {
                 self.pick(&[Sum, Sum, UMin, UMax, SMin, SMax]),
             )
         };
-        let (ty, site) = (self.ty(value), self.site());
+        let ty = self.ty(value);
+        let site = self.site();
         let collective = if self.one_in(4) {
             Collective::ExclusiveSum
         } else {

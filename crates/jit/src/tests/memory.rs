@@ -34,12 +34,11 @@ fn fields_of_elements() {
     {
         // Every field, or all but one; of a point's own element, or of a slice.
         for (variety, guard) in GUARDS.into_iter().cycle().take(4).enumerate() {
-            let (size, kind) = (
-                fields * bytes,
-                if variety % 3 == 0 { "per_point" } else { "" },
-            );
+            let size = fields * bytes;
+            let kind = if variety % 3 == 0 { "per_point" } else { "" };
             let copies = (variety / 2..fields).map(|field| {
-                let (from, to) = ((field + 1) % fields * bytes, field * bytes);
+                let from = (field + 1) % fields * bytes;
+                let to = field * bytes;
                 format!(
                     "f{field}: {ty} = load {stored} in[i * {size} + {from}]\n store {stored} \
                      out[i * {size} + {to}], f{field}\n"
@@ -385,7 +384,8 @@ fn a_narrow_index_may_wrap_round_from_any_position() {
         .into_iter()
         .flat_map(|bits| [0, 100, 300].map(|past| (1usize << bits) + past))
     {
-        let (input, back) = (random_bytes(200), ((end - 200) as u32).wrapping_neg());
+        let input = random_bytes(200);
+        let back = ((end - 200) as u32).wrapping_neg();
         let found = subject.check(
             Grid::new(end).part(end - 200..end),
             &back.to_le_bytes(),

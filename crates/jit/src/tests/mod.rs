@@ -34,7 +34,8 @@ impl Guarded {
         unsafe {
             let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
             let inner = bytes.len().max(1).next_multiple_of(page);
-            let (mapped, flags) = (inner + 2 * page, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+            let mapped = inner + 2 * page;
+            let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
             let mapping = libc::mmap(std::ptr::null_mut(), mapped, libc::PROT_NONE, flags, -1, 0);
             assert_ne!(mapping, libc::MAP_FAILED);
             assert_eq!(

@@ -87,7 +87,8 @@ impl Table {
             (&constant, "b"),
             ("u", &constant),
         ] {
-            let (number, ty) = (self.results, name(result));
+            let number = self.results;
+            let ty = name(result);
             let mut text = format!("{statements}\n");
             match result {
                 Type::Bool => {
@@ -118,11 +119,9 @@ impl Table {
     }
 
     fn check(&mut self) {
-        let (ty, body, edges) = (
-            name(self.ty),
-            std::mem::take(&mut self.body),
-            edges(self.ty),
-        );
+        let ty = name(self.ty);
+        let body = std::mem::take(&mut self.body);
+        let edges = edges(self.ty);
         let subject = Subject::new(&format!(
             "kernel \"table\"\n in = buffer \"in\" 16 per_point\n out = buffer \"out\" {} \
              per_point writable
@@ -157,7 +156,8 @@ impl Table {
 #[test]
 fn arithmetic() {
     for ty in NUMBERS {
-        let (mut table, t) = (Table::new(ty), name(ty));
+        let mut table = Table::new(ty);
+        let t = name(ty);
         for &op in BinOp::ALL
             .iter()
             .filter(|op| name(op).starts_with('f') == ty.is_float())
@@ -224,7 +224,8 @@ fn arithmetic() {
 #[test]
 fn comparisons_and_masks() {
     for ty in NUMBERS {
-        let (mut table, t) = (Table::new(ty), name(ty));
+        let mut table = Table::new(ty);
+        let t = name(ty);
         let (less, add) = if ty.is_float() {
             ("flt", "fadd")
         } else {
@@ -269,7 +270,8 @@ fn comparisons_and_masks() {
 #[test]
 fn conversions() {
     for from in NUMBERS {
-        let (mut table, f) = (Table::new(from), name(from));
+        let mut table = Table::new(from);
+        let f = name(from);
         for to in NUMBERS.into_iter().filter(|&to| to != from) {
             let t = name(to);
             let plain: &[&str] = match (from.is_float(), to.is_float()) {

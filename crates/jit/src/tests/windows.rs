@@ -76,10 +76,8 @@ fn a_neighbour_may_lie_outside_until_its_check() {
             index_from_word(index),
             guarded(guard, &pair.replace('T', index))
         ));
-        let (reach, least) = (
-            i32::unsigned_abs(distance) as usize,
-            (-distance).max(0) as usize,
-        );
+        let reach = i32::unsigned_abs(distance) as usize;
+        let least = (-distance).max(0) as usize;
         for len in [reach + 1, reach + 2, 90] {
             let mut picks: Vec<usize> = (0..200).map(|i| least + i % (len - reach)).collect();
             let buffers = |picks: &[usize]| {

@@ -20,7 +20,8 @@ pub fn expand(b: &mut Builder, conversion: Conversion, a: Value, to: Type) -> Va
             )
         }
         (from, Type::I64) => {
-            let (magnitude, limit) = (b.unary(UnOp::FAbs, a), b.float(from, TWO_31));
+            let magnitude = b.unary(UnOp::FAbs, a);
+            let limit = b.float(from, TWO_31);
             let low = b.convert(FloatToSigned, a, Type::I32);
             (
                 b.compare(Cmp::FLt, magnitude, limit),
@@ -49,33 +50,28 @@ fn in_full(b: &mut Builder, conversion: Conversion, a: Value, to: Type) -> Value
         (FloatToUnsigned, _, Type::I32) => recipes::float_to_unsigned(b, a, to),
         (_, Type::I64, Type::F64) => {
             let [low, high] = halves(b, a);
-            let (high, low) = (
-                b.convert(conversion, high, to),
-                b.convert(UnsignedToFloat, low, to),
-            );
+            let high = b.convert(conversion, high, to);
+            let low = b.convert(UnsignedToFloat, low, to);
             scale_and_add(b, high, TWO_32, low)
         }
         (UnsignedToFloat, ..) => wide_to_single(b, a),
         (SignedToFloat, ..) => {
-            let (sign, zero) = (sign_mask(b, a), b.constant(from, 0));
+            let sign = sign_mask(b, a);
+            let zero = b.constant(from, 0);
             let magnitude = apply_sign(b, a, sign);
             let magnitude = wide_to_single(b, magnitude);
-            let (is_negative, negated) =
-                (b.compare(Cmp::SLt, a, zero), b.unary(UnOp::FNeg, magnitude));
+            let is_negative = b.compare(Cmp::SLt, a, zero);
+            let negated = b.unary(UnOp::FNeg, magnitude);
             b.select(is_negative, negated, magnitude)
         }
         (FloatToUnsigned, ..) => float_to_wide(b, a),
         _ => {
-            let (magnitude, zero, integer_zero) = (
-                b.unary(UnOp::FAbs, a),
-                b.float(from, 0.0),
-                b.constant(to, 0),
-            );
+            let magnitude = b.unary(UnOp::FAbs, a);
+            let zero = b.float(from, 0.0);
+            let integer_zero = b.constant(to, 0);
             let magnitude = float_to_wide(b, magnitude);
-            let (is_negative, negated) = (
-                b.compare(Cmp::FLt, a, zero),
-                b.binary(Sub, integer_zero, magnitude),
-            );
+            let is_negative = b.compare(Cmp::FLt, a, zero);
+            let negated = b.binary(Sub, integer_zero, magnitude);
             b.select(is_negative, negated, magnitude)
         }
     }
@@ -89,22 +85,19 @@ fn scale_and_add(b: &mut Builder, a: Value, scale: f64, c: Value) -> Value {
 
 /// Converts the top 32 bits, with any below them folded into the lowest so that ties round rightly.
 fn wide_to_single(b: &mut Builder, a: Value) -> Value {
-    let (high, width) = (halves(b, a)[1], b.constant(Type::I32, 32));
+    let high = halves(b, a)[1];
+    let width = b.constant(Type::I32, 32);
     let zeros = b.unary(UnOp::LeadingZeros, high);
     let shift = b.binary(Sub, width, zeros);
     let wide_shift = b.convert(ZeroExtend, shift, Type::I64);
     let top = b.binary(UShr, a, wide_shift);
     let restored = b.binary(Shl, top, wide_shift);
-    let (is_exact, top) = (
-        b.compare(Cmp::Eq, restored, a),
-        b.convert(Truncate, top, Type::I32),
-    );
+    let is_exact = b.compare(Cmp::Eq, restored, a);
+    let top = b.convert(Truncate, top, Type::I32);
     let sticky = b.binary_const(Or, top, 1);
     let top = b.select(is_exact, top, sticky);
-    let (top, exponent) = (
-        b.convert(UnsignedToFloat, top, Type::F32),
-        b.binary_const(Add, shift, 127),
-    );
+    let top = b.convert(UnsignedToFloat, top, Type::F32);
+    let exponent = b.binary_const(Add, shift, 127);
     let scale = b.binary_const(Shl, exponent, 23);
     let scale = b.convert(Bitcast, scale, Type::F32);
     b.binary(FMul, top, scale)

@@ -14,15 +14,21 @@ pub const SLOT_BYTES: usize = 8;
 
 /// The machine code as the allocator sees it, where the last instruction of a block is its exit.
 pub struct View<'a> {
-    machine: &'a Machine,
+    machine: &'a MachineFunction,
     operands: Vec<Operand>,
-    /// For each of the allocator's instructions, its operands, and its part of its block's
-    /// instructions.
-    pub groups: Vec<(Range<usize>, Range<usize>)>,
+    pub groups: Vec<InstGroup>,
     exits: Vec<Option<&'a Exit>>,
     ranges: Vec<InstRange>,
     successors: Vec<Vec<Block>>,
     predecessors: Vec<Vec<Block>>,
+}
+
+/// What the allocator takes for one instruction.
+pub struct InstGroup {
+    /// Its part of the view's operands.
+    operands: Range<usize>,
+    /// Its part of its block's instructions.
+    pub insts: Range<usize>,
 }
 
 pub struct Allocated<'a> {
@@ -30,12 +36,13 @@ pub struct Allocated<'a> {
     pub output: ra::Output,
 }
 
-pub fn allocate(machine: &Machine) -> Result<Allocated<'_>> {
+pub fn allocate(machine: &MachineFunction) -> Result<Allocated<'_>> {
     let set = |class, numbers: &mut dyn Iterator<Item = usize>| {
         numbers.map(|number| PReg::new(number, class)).collect()
     };
     let environment = MachineEnv {
         preferred_regs_by_class: [
+            // 4 is the stack pointer, and 5 points to scratch memory. Mask register 0 cannot mask.
             set(GENERAL, &mut (0..4).chain(6..16)),
             set(VECTOR, &mut (0..machine.extension.registers() as usize)),
             set(MASK, &mut (1..8)),
@@ -54,7 +61,7 @@ pub fn allocate(machine: &Machine) -> Result<Allocated<'_>> {
 }
 
 impl<'a> View<'a> {
-    fn new(machine: &'a Machine) -> Self {
+    fn new(machine: &'a MachineFunction) -> Self {
         let mut view = Self {
             machine,
             operands: Vec::new(),
@@ -118,14 +125,14 @@ impl<'a> View<'a> {
             for &arg in &inst.args {
                 let def = match arg {
                     Arg::Def(reg) if inst.role == Role::Prepares => {
-                        Operand::reg_def_at_start(reg.0)
+                        Operand::reg_def_at_start(reg.vreg)
                     }
-                    Arg::Def(reg) => Operand::reg_def(reg.0),
+                    Arg::Def(reg) => Operand::reg_def(reg.vreg),
                     Arg::Modify(reg, old) => {
                         let position = self.operands[first..]
                             .iter()
                             .position(|operand| operand.vreg() == old);
-                        Operand::reg_reuse_def(reg.0, position.expect("the old value is a use"))
+                        Operand::reg_reuse_def(reg.vreg, position.expect("the old value is a use"))
                     }
                     _ => continue,
                 };
@@ -133,8 +140,10 @@ impl<'a> View<'a> {
             }
             self.operands.extend(&inst.fixed);
         }
-        self.groups
-            .push((first..self.operands.len(), start..start + insts.len()));
+        self.groups.push(InstGroup {
+            operands: first..self.operands.len(),
+            insts: start..start + insts.len(),
+        });
         self.exits.push(exit);
     }
 }
@@ -188,7 +197,7 @@ impl ra::Function for View<'_> {
     }
 
     fn inst_operands(&self, inst: ra::Inst) -> &[Operand] {
-        &self.operands[self.groups[inst.index()].0.clone()]
+        &self.operands[self.groups[inst.index()].operands.clone()]
     }
 
     fn inst_clobbers(&self, _: ra::Inst) -> PRegSet {

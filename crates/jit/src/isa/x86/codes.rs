@@ -9,7 +9,7 @@ use iced_x86::{
     OpKind,
 };
 
-/// An instruction on AVX2 and on AVX-512. Where a target lacks it, the builder never asks for it.
+/// An instruction on AVX2 and on AVX-512. Where one lacks it, the builder never asks for it.
 #[derive(Clone, Copy)]
 pub struct Pair(Code, Code);
 
@@ -347,9 +347,15 @@ pub fn convert_scalar(from: Type, to: Type) -> Pair {
     }
 }
 
-/// A conditional move of 64 bits, and the instruction that sets a byte.
-pub fn conditional(condition: Condition) -> (Code, Code) {
-    match condition.0 {
+pub struct Conditional {
+    /// A move of 64 bits.
+    pub moves: Code,
+    /// It sets a byte to 0 or 1.
+    pub sets: Code,
+}
+
+pub fn conditional(condition: Condition) -> Conditional {
+    let (moves, sets) = match condition.0 {
         2 => (Cmovb_r64_rm64, Setb_rm8),
         3 => (Cmovae_r64_rm64, Setae_rm8),
         4 => (Cmove_r64_rm64, Sete_rm8),
@@ -361,7 +367,8 @@ pub fn conditional(condition: Condition) -> (Code, Code) {
         14 => (Cmovle_r64_rm64, Setle_rm8),
         15 => (Cmovg_r64_rm64, Setg_rm8),
         _ => unreachable!("{condition:?} is never tested"),
-    }
+    };
+    Conditional { moves, sets }
 }
 
 pub fn immediate_kind(code: Code) -> OpKind {

@@ -40,8 +40,8 @@ enum Destination {
     Pool(i32),
 }
 
-struct Emitter<'a> {
-    machine: &'a Machine,
+struct Assembler<'a> {
+    machine: &'a MachineFunction,
     allocated: &'a Allocated<'a>,
     encoder: Encoder,
     len: usize,
@@ -51,10 +51,10 @@ struct Emitter<'a> {
     scratch: usize,
 }
 
-pub fn emit(machine: &Machine, allocated: &Allocated<'_>) -> Result<Assembled> {
+pub fn emit(machine: &MachineFunction, allocated: &Allocated<'_>) -> Result<Assembled> {
     let lanes = (allocated.output.num_spillslots * SLOT_BYTES).next_multiple_of(ALIGN);
     let scratch = (lanes + machine.lane_bytes as usize).next_multiple_of(ALIGN);
-    let mut emitter = Emitter {
+    let mut emitter = Assembler {
         machine,
         allocated,
         encoder: Encoder::new(64),
@@ -65,7 +65,8 @@ pub fn emit(machine: &Machine, allocated: &Allocated<'_>) -> Result<Assembled> {
     };
     let starts = emitter.function().map_err(failure)?;
     let mut bytes = emitter.encoder.take_buffer();
-    let (code_len, pool) = (bytes.len(), bytes.len().next_multiple_of(ALIGN));
+    let code_len = bytes.len();
+    let pool = bytes.len().next_multiple_of(ALIGN);
     bytes.resize(pool, 0xcc);
     bytes.extend(&machine.pool);
     for Patch { at, end, to } in emitter.patches {
@@ -83,7 +84,7 @@ pub fn emit(machine: &Machine, allocated: &Allocated<'_>) -> Result<Assembled> {
     })
 }
 
-impl Emitter<'_> {
+impl Assembler<'_> {
     /// Gives the start of each block.
     fn function(&mut self) -> Encoded<Vec<usize>> {
         let blocks = &self.machine.blocks;
@@ -100,7 +101,8 @@ impl Emitter<'_> {
             .filter(|&block| self.destination(block) == block)
             .collect();
         order.sort_by_key(|&block| blocks[block].cold);
-        let (mut starts, mut loop_top) = (vec![0; blocks.len() + 1], None);
+        let mut starts = vec![0; blocks.len() + 1];
+        let mut loop_top = None;
         for (position, &block) in order.iter().enumerate() {
             let is_loop = self
                 .allocated
@@ -182,14 +184,15 @@ impl Emitter<'_> {
             match item {
                 InstOrEdit::Edit(&Edit::Move { from, to }) => self.transfer(from, to)?,
                 InstOrEdit::Inst(group) => {
-                    let (operands, places) = (view.inst_operands(group), output.inst_allocs(group));
+                    let operands = view.inst_operands(group);
+                    let places = output.inst_allocs(group);
                     let place = |reg| {
                         places[operands
                             .iter()
                             .position(|operand| operand.vreg() == reg)
                             .expect("it is listed")]
                     };
-                    for inst in &data.insts[view.groups[group.index()].1.clone()] {
+                    for inst in &data.insts[view.groups[group.index()].insts.clone()] {
                         self.inst(inst, &place)?;
                     }
                 }
@@ -261,10 +264,8 @@ impl Emitter<'_> {
     }
 
     fn register(&self, register: PReg, width: Width) -> Register {
-        let (number, is_zmm) = (
-            register.hw_enc() as u32,
-            self.machine.extension == Extension::Avx512,
-        );
+        let number = register.hw_enc() as u32;
+        let is_zmm = self.machine.extension == Extension::Avx512;
         let first = match width {
             _ if register.class() == MASK => Register::K0,
             // The high bytes of the first four come between.
@@ -320,7 +321,7 @@ impl Emitter<'_> {
         if inst.code == Code::INVALID {
             return Ok(());
         }
-        let register = |Reg(reg, width)| {
+        let register = |Reg { vreg: reg, width }| {
             self.register(
                 place(reg).as_reg().expect("it was asked for in a register"),
                 width,
@@ -331,8 +332,8 @@ impl Emitter<'_> {
         let mut constant = None;
         for (position, &arg) in (0..).zip(&inst.args) {
             let memory = match arg {
-                Arg::Any(reg) if place(reg.0).is_stack() => {
-                    Self::frame(place(reg.0).index() * SLOT_BYTES)
+                Arg::Any(reg) if place(reg.vreg).is_stack() => {
+                    Self::frame(place(reg.vreg).index() * SLOT_BYTES)
                 }
                 Arg::Def(reg)
                 | Arg::Own(reg)
@@ -355,7 +356,13 @@ impl Emitter<'_> {
                     ..
                 }) => {
                     let (base, start) = match base {
-                        Base::Reg(reg) => (register(Reg(reg, Width::Qword)), i64::from(offset)),
+                        Base::Reg(reg) => (
+                            register(Reg {
+                                vreg: reg,
+                                width: Width::Qword,
+                            }),
+                            i64::from(offset),
+                        ),
                         Base::Scratch => (Register::RBP, self.scratch as i64 + i64::from(offset)),
                         Base::Lanes => (Register::RBP, self.lanes as i64 + i64::from(offset)),
                         Base::Pool => {
@@ -384,8 +391,11 @@ impl Emitter<'_> {
             instruction.set_memory_displacement64(memory.displacement as u64);
             instruction.set_memory_displ_size(memory.displ_size);
         }
-        if let Some((mask, zeroes)) = inst.mask {
-            instruction.set_op_mask(register(Reg(mask, Width::Full)));
+        if let Some(WriteMask { vreg, zeroes }) = inst.mask {
+            instruction.set_op_mask(register(Reg {
+                vreg,
+                width: Width::Full,
+            }));
             instruction.set_zeroing_masking(zeroes);
         }
         instruction.set_has_lock_prefix(inst.role == Role::Locked);

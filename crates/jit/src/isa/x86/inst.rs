@@ -1,4 +1,4 @@
-//! Machine instructions over virtual registers.
+//! MachineFunction instructions over virtual registers.
 
 use super::Extension;
 use iced_x86::Code;
@@ -22,18 +22,21 @@ pub enum Width {
     Dword,
     Qword,
     Xmm,
-    /// Half the target's vector.
+    /// Half a vector register.
     Half,
     /// A whole vector or mask register.
     Full,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Reg(pub VReg, pub Width);
+pub struct Reg {
+    pub vreg: VReg,
+    pub width: Width,
+}
 
 impl Reg {
     pub fn at(self, width: Width) -> Self {
-        Self(self.0, width)
+        Self { width, ..self }
     }
 }
 
@@ -115,19 +118,43 @@ pub struct Inst {
     /// `INVALID` encodes nothing.
     pub code: Code,
     pub args: SmallVec<[Arg; 4]>,
-    /// An AVX-512 write mask, and whether lanes that are off become zero.
-    pub mask: Option<(VReg, bool)>,
+    pub mask: Option<WriteMask>,
     /// Operands that the encoding implies.
     pub fixed: Vec<regalloc2::Operand>,
     pub role: Role,
-    /// The run of operations that it belongs to, and the first lane of its part.
-    pub rank: (u32, u32),
+    pub rank: Rank,
+}
+
+/// AVX-512's mask on the lanes that an instruction sets.
+#[derive(Clone, Copy, Debug)]
+pub struct WriteMask {
+    pub vreg: VReg,
+    /// Whether the other lanes become zero. If not, they stay as they are.
+    pub zeroes: bool,
+}
+
+impl WriteMask {
+    pub fn keeping(mask: Reg) -> Self {
+        Self {
+            vreg: mask.vreg,
+            zeroes: false,
+        }
+    }
+}
+
+/// Where an instruction would like to be, if its block is reordered.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    /// The run of operations that it belongs to.
+    pub run: u32,
+    /// The first lane of its part.
+    pub lane: u32,
 }
 
 impl Inst {
     pub fn defs(&self) -> impl Iterator<Item = VReg> {
         let named = self.args.iter().filter_map(|arg| match *arg {
-            Arg::Def(reg) | Arg::Own(reg) | Arg::Modify(reg, _) => Some(reg.0),
+            Arg::Def(reg) | Arg::Own(reg) | Arg::Modify(reg, _) => Some(reg.vreg),
             _ => None,
         });
         named.chain(
@@ -141,21 +168,21 @@ impl Inst {
     /// Each with whether it must be in a register. Implied operands are left out.
     pub fn uses(&self) -> impl Iterator<Item = (VReg, bool)> {
         let named = self.args.iter().flat_map(|arg| match *arg {
-            Arg::Use(Reg(reg, _)) | Arg::Modify(_, reg) => [Some((reg, true)), None],
-            Arg::Any(reg) => [Some((reg.0, false)), None],
+            Arg::Use(Reg { vreg: reg, .. }) | Arg::Modify(_, reg) => [Some((reg, true)), None],
+            Arg::Any(reg) => [Some((reg.vreg, false)), None],
             Arg::Mem(Mem { base, index, .. }) => [
                 if let Base::Reg(reg) = base {
                     Some((reg, true))
                 } else {
                     None
                 },
-                index.map(|index| (index.0, true)),
+                index.map(|index| (index.vreg, true)),
             ],
             Arg::Def(_) | Arg::Own(_) | Arg::Imm(_) => [None; 2],
         });
         named
             .flatten()
-            .chain(self.mask.map(|(mask, _)| (mask, true)))
+            .chain(self.mask.map(|mask| (mask.vreg, true)))
     }
 }
 
@@ -202,7 +229,8 @@ pub struct MachineBlock {
     pub cold: bool,
 }
 
-pub struct Machine {
+/// A function in x86 instructions, before its registers are allocated.
+pub struct MachineFunction {
     pub extension: Extension,
     pub blocks: Vec<MachineBlock>,
     pub vregs: usize,
@@ -211,16 +239,18 @@ pub struct Machine {
     pub lane_bytes: u32,
 }
 
-impl Machine {
+impl MachineFunction {
     /// Selection emits every operation, even one that a later instruction absorbs. This drops
     /// those.
     pub fn remove_unused(&mut self) {
         let mut used = vec![false; self.vregs];
+        // Backwards, so that each use is seen before its definition.
         for block in self.blocks.iter_mut().rev() {
             if let Exit::Jump(_, args) = &block.exit {
                 args.iter().for_each(|arg| used[arg.vreg()] = true);
             }
-            let (mut needs_flags, mut kept_next) = (matches!(block.exit, Exit::Branch(..)), false);
+            let mut needs_flags = matches!(block.exit, Exit::Branch(..));
+            let mut kept_next = false;
             block.insts.reverse();
             block.insts.retain(|inst| {
                 let is_kept = match inst.role {

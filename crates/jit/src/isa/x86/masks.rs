@@ -23,7 +23,8 @@ impl Selector<'_> {
 
     /// A mask register with these bits.
     pub fn mask_of_bits(&mut self, bits: u16) -> Reg {
-        let (result, memory) = (self.new_mask(), self.pooled(bits.to_le_bytes().to_vec()));
+        let result = self.new_mask();
+        let memory = self.pooled(bits.to_le_bytes().to_vec());
         self.define(result, VEX_Kmovw_kr_km16, [Arg::Mem(memory)])
     }
 
@@ -76,10 +77,8 @@ impl Selector<'_> {
                 .collect(),
             Op::Reshape(mask) => (0..self.count(ty))
                 .map(|part| {
-                    let (result, halves) = (
-                        self.new_mask(),
-                        [1, 0].map(|half| Arg::Use(self.reg(mask, 2 * part + half))),
-                    );
+                    let result = self.new_mask();
+                    let halves = [1, 0].map(|half| Arg::Use(self.reg(mask, 2 * part + half)));
                     self.define(result, VEX_Kunpckbw_kr_kr_kr, halves)
                 })
                 .collect(),
@@ -95,13 +94,11 @@ impl Selector<'_> {
     /// In a mask register for 64-bit lanes, only the low eight bits mean anything.
     fn on_masks(&mut self, ty: Ty, code: Code, operands: &[Value]) -> Parts {
         self.each_part(ty, operands, |this, part| {
-            let (result, args) = (
-                this.new_mask(),
-                operands
-                    .iter()
-                    .map(|&mask| Arg::Use(this.reg(mask, part)))
-                    .collect::<Vec<_>>(),
-            );
+            let result = this.new_mask();
+            let args = operands
+                .iter()
+                .map(|&mask| Arg::Use(this.reg(mask, part)))
+                .collect::<Vec<_>>();
             this.define(result, code, args)
         })
     }
@@ -111,7 +108,8 @@ impl Selector<'_> {
         if !self.has_mask_registers() {
             return self.half(mask, half);
         }
-        let (whole, result) = (self.reg(mask, half / 2), self.new_mask());
+        let whole = self.reg(mask, half / 2);
+        let result = self.new_mask();
         if half.is_multiple_of(2) {
             whole
         } else {
@@ -132,8 +130,9 @@ impl Selector<'_> {
     ) -> Parts {
         (0..self.count(ty))
             .map(|part| {
-                let (mask, result) = (self.reg(mask, part), self.compare(comparison, part, truth));
-                self.last().mask = Some((mask.0, false));
+                let mask = self.reg(mask, part);
+                let result = self.compare(comparison, part, truth);
+                self.last().mask = Some(WriteMask::keeping(mask));
                 result
             })
             .collect()
@@ -146,7 +145,8 @@ impl Selector<'_> {
         part: usize,
         truth: bool,
     ) -> Reg {
-        let (ty, result) = (self.program.ty(a), self.new_mask());
+        let ty = self.program.ty(a);
+        let result = self.new_mask();
         if !self.has_mask_registers() && !ty.element.is_float() {
             let (code, [first, second]) = match cmp {
                 Cmp::Eq => (
@@ -200,7 +200,7 @@ impl Selector<'_> {
         };
         let is_swapped = self.is_in_memory(a) || (!self.is_near(a) && !self.is_in_memory(b));
         if is_swapped {
-            (a, b) = (b, a);
+            std::mem::swap(&mut a, &mut b);
         }
         let predicate = predicates[usize::from(is_swapped)] ^ if truth { 0 } else { 4 };
         let code = match cmp {
@@ -234,10 +234,8 @@ impl Selector<'_> {
         {
             return self.compare((cmp, a, b), 0, true);
         }
-        let (byte, word) = (
-            self.reg(condition, 0).at(Width::Byte),
-            self.new_reg(GENERAL, Width::Dword),
-        );
+        let byte = self.reg(condition, 0).at(Width::Byte);
+        let word = self.new_reg(GENERAL, Width::Dword);
         self.define(word, Movzx_r32_rm8, [Arg::Any(byte)]);
         let ones = self.modify(word, Neg_rm32, []);
         if self.has_mask_registers() {
@@ -262,8 +260,14 @@ impl Selector<'_> {
             (false, false) => VEX_Vpor_ymm_ymm_ymmm256,
         };
         // `kortest` does the last `or` itself.
-        while parts.len() > 1 + usize::from(self.has_mask_registers() && !all) {
-            let (result, pair) = (self.new_mask(), [(); 2].map(|()| Arg::Use(parts.remove(0))));
+        let tested = if self.has_mask_registers() && !all {
+            2
+        } else {
+            1
+        };
+        while parts.len() > tested {
+            let result = self.new_mask();
+            let pair = [(); 2].map(|()| Arg::Use(parts.remove(0)));
             parts.push(self.define(result, join, pair));
         }
         let condition = self.test_part(parts[0], ty, all);
@@ -301,7 +305,8 @@ impl Selector<'_> {
         };
         let mut bits: Option<Reg> = None;
         for part in (0..self.count(ty)).rev() {
-            let (source, own) = (self.reg(mask, part), self.new_reg(GENERAL, Width::Dword));
+            let source = self.reg(mask, part);
+            let own = self.new_reg(GENERAL, Width::Dword);
             let own = self.define(own, code, [Arg::Use(source)]).at(Width::Qword);
             bits = Some(bits.map_or(own, |higher| {
                 let higher = self.modify(

@@ -18,7 +18,7 @@ impl Selector<'_> {
         let base = if is_scratch {
             Base::Scratch
         } else {
-            Base::Reg(self.reg(address.base, 0).0)
+            Base::Reg(self.reg(address.base, 0).vreg)
         };
         let index = address
             .index
@@ -43,11 +43,11 @@ impl Selector<'_> {
     fn lane(&mut self, vector: Value, lane: u32) -> Mem {
         let ty = self.program.ty(vector);
         let part = self.reg(vector, (lane / self.lanes_per_part(ty)) as usize);
-        let slot = self.laid_out.iter().position(|&reg| reg == part.0);
+        let slot = self.laid_out.iter().position(|&reg| reg == part.vreg);
         let start = Mem::new(Base::Lanes, 0)
             .plus(slot.unwrap_or(self.laid_out.len()) as u32 * self.vector_bytes());
         if slot.is_none() {
-            self.laid_out.push(part.0);
+            self.laid_out.push(part.vreg);
             self.machine.lane_bytes = self
                 .machine
                 .lane_bytes
@@ -55,10 +55,8 @@ impl Selector<'_> {
             if self.has_mask_registers() {
                 // Intel's processors are slow to forward a store of 64 bytes to the loads of its
                 // lanes.
-                let (low, high) = (
-                    [Arg::Mem(start), Arg::Use(part.at(Width::Half))],
-                    Arg::Mem(start.plus(32)),
-                );
+                let low = [Arg::Mem(start), Arg::Use(part.at(Width::Half))];
+                let high = Arg::Mem(start.plus(32));
                 self.emit(EVEX_Vmovups_ymmm256_k1z_ymm, low).role = Role::Effect;
                 self.emit(codes::HIGH_HALF, [high, Arg::Use(part), Arg::Imm(1)])
                     .role = Role::Effect;
@@ -126,7 +124,8 @@ impl Selector<'_> {
         let part = |part: usize| {
             let memory =
                 Arg::Mem(memory.plus(part as u32 * self.lanes_per_part(ty) * stored.bytes()));
-            let (result, mask) = (self.fresh(ty), mask.map(|mask| self.reg(mask, part)));
+            let result = self.fresh(ty);
+            let mask = mask.map(|mask| self.reg(mask, part));
             match mask {
                 Some(mask) if !self.has_mask_registers() => {
                     self.emit(code, [Arg::Def(result), Arg::Use(mask), memory])
@@ -134,15 +133,19 @@ impl Selector<'_> {
                 _ => self.emit(code, [Arg::Def(result), memory]),
             }
             .mask = mask
-                .filter(|mask| mask.0.class() == MASK)
-                .map(|mask| (mask.0, true));
+                .filter(|mask| mask.vreg.class() == MASK)
+                .map(|mask| WriteMask {
+                    vreg: mask.vreg,
+                    zeroes: true,
+                });
             result
         };
         (0..count).map(part).collect()
     }
 
     pub fn load_quad(&mut self, vector: Value, address: &Address, quad: u32) -> Parts {
-        let (memory, quads) = (Arg::Mem(self.address(address)), self.extension.lanes() / 4);
+        let memory = Arg::Mem(self.address(address));
+        let quads = self.extension.lanes() / 4;
         let mut parts: Parts = (0..self.count(self.program.ty(vector)))
             .map(|part| self.reg(vector, part))
             .collect();
@@ -220,10 +223,11 @@ impl Selector<'_> {
         let count = self.count(ty);
         let piece = |this: &mut Self, piece: usize| {
             let (memory, mask) = this.prepare_indexed(ty, address, index, mask, piece);
-            let result = this.zero().at(mask.1);
+            let result = this.zero().at(mask.width);
             this.last().role = Role::Prepares;
             if this.has_mask_registers() {
-                this.emit(code, [Arg::Own(result), Arg::Mem(memory)]).mask = Some((mask.0, false));
+                this.emit(code, [Arg::Own(result), Arg::Mem(memory)]).mask =
+                    Some(WriteMask::keeping(mask));
             } else {
                 this.emit(code, [Arg::Own(result), Arg::Mem(memory), Arg::Own(mask)]);
             }
@@ -258,7 +262,8 @@ impl Selector<'_> {
             let (memory, mask) = self.prepare_indexed(ty, address, index, mask, piece);
             let code = codes::SCATTER[usize::from(index_ty.wide)][usize::from(ty.wide)];
             let inst = self.emit(code, [Arg::Mem(memory), Arg::Use(data)]);
-            (inst.mask, inst.role) = (Some((mask.0, false)), Role::Effect);
+            inst.mask = Some(WriteMask::keeping(mask));
+            inst.role = Role::Effect;
         }
     }
 
@@ -270,7 +275,9 @@ impl Selector<'_> {
         value: Value,
         mask: Option<Value>,
     ) {
-        let (start, wide) = (self.address(address), usize::from(ty.wide));
+        let start = self.address(address);
+        let wide = usize::from(ty.wide);
+        // A load, a sum and a store at one address, as a tally makes, are one instruction.
         if let Op::Binary(BinOp::Add, old, amount) = *self.program.op(value)
             && !ty.is_vector()
             && stored.bytes() >= 4
@@ -289,15 +296,16 @@ impl Selector<'_> {
             return;
         }
         let is_narrow = ty.is_vector() && stored.bytes() < 4 && mask.is_none();
-        for part in if is_narrow {
+        let done = if is_narrow {
             self.store_narrow(ty, start, stored, value)
         } else {
             0
-        }..self.count(ty)
-        {
+        };
+        for part in done..self.count(ty) {
             let memory =
                 Arg::Mem(start.plus(part as u32 * self.lanes_per_part(ty) * stored.bytes()));
-            let (mut data, mask) = (self.reg(value, part), mask.map(|mask| self.reg(mask, part)));
+            let mut data = self.reg(value, part);
+            let mask = mask.map(|mask| self.reg(mask, part));
             if ty.is_vector() && stored.bytes() < 4 && !self.has_mask_registers() {
                 data = self.pack_low_bytes(data, stored.bytes());
             }
@@ -305,24 +313,24 @@ impl Selector<'_> {
                 (Stored::U8, false) => (Mov_rm8_r8.into(), Width::Byte),
                 (Stored::U16, false) => (Mov_rm16_r16.into(), Width::Word),
                 (_, false) if ty.element.is_float() => (codes::STORE_FLOAT[wide], Width::Xmm),
-                (_, false) => ([Mov_rm32_r32, Mov_rm64_r64][wide].into(), data.1),
-                (Stored::U8, true) => (codes::STORE_BYTES, data.1),
-                (Stored::U16, true) => (codes::STORE_WORDS, data.1),
-                (_, true) if mask.is_some() => (codes::MASKED_STORE[wide], data.1),
-                (_, true) => (codes::STORE, data.1),
+                (_, false) => ([Mov_rm32_r32, Mov_rm64_r64][wide].into(), data.width),
+                (Stored::U8, true) => (codes::STORE_BYTES, data.width),
+                (Stored::U16, true) => (codes::STORE_WORDS, data.width),
+                (_, true) if mask.is_some() => (codes::MASKED_STORE[wide], data.width),
+                (_, true) => (codes::STORE, data.width),
             };
-            let operand = mask.filter(|mask| mask.0.class() == VECTOR).map(Arg::Use);
+            // AVX2 takes its mask as an operand.
+            let operand = mask
+                .filter(|mask| mask.vreg.class() == VECTOR)
+                .map(Arg::Use);
             let inst = self.emit(
                 code,
                 [Some(memory), operand, Some(Arg::Use(data.at(width)))]
                     .into_iter()
                     .flatten(),
             );
-            (inst.mask, inst.role) = (
-                mask.filter(|_| operand.is_none())
-                    .map(|mask| (mask.0, false)),
-                Role::Effect,
-            );
+            inst.mask = mask.filter(|_| operand.is_none()).map(WriteMask::keeping);
+            inst.role = Role::Effect;
         }
     }
 
@@ -330,10 +338,8 @@ impl Selector<'_> {
     /// one by one. Gives their number.
     fn store_narrow(&mut self, ty: Ty, start: Mem, stored: Stored, value: Value) -> usize {
         let part_bytes = self.lanes_per_part(ty) * stored.bytes();
-        let (at, count) = (
-            |part: usize| Arg::Mem(start.plus(part as u32 * part_bytes)),
-            self.count(ty),
-        );
+        let at = |part: usize| Arg::Mem(start.plus(part as u32 * part_bytes));
+        let count = self.count(ty);
         if let (Stored::U16, &Op::Convert(Conversion::FloatToHalf, floats)) =
             (stored, self.program.op(value))
         {
@@ -400,7 +406,8 @@ impl Selector<'_> {
                 quad,
                 ref address,
             } => {
-                let (memory, quads) = (Arg::Mem(self.address(address)), self.extension.lanes() / 4);
+                let memory = Arg::Mem(self.address(address));
+                let quads = self.extension.lanes() / 4;
                 let part = self.reg(vector, (quad / quads) as usize);
                 match quad % quads {
                     0 => self.emit(codes::STORE_QUAD, [memory, Arg::Use(part.at(Width::Xmm))]),
@@ -431,10 +438,14 @@ impl Selector<'_> {
                 } else {
                     [Xadd_rm32_r32, Xadd_rm64_r64]
                 };
-                let (memory, operand, old) =
-                    (self.address(address), self.reg(operand, 0), self.fresh(ty));
-                self.emit(codes[wide], [Arg::Mem(memory), Arg::Modify(old, operand.0)])
-                    .role = Role::Locked;
+                let memory = self.address(address);
+                let operand = self.reg(operand, 0);
+                let old = self.fresh(ty);
+                self.emit(
+                    codes[wide],
+                    [Arg::Mem(memory), Arg::Modify(old, operand.vreg)],
+                )
+                .role = Role::Locked;
                 return Parts::from_slice(&[old]);
             }
             Op::CompareExchange {
@@ -442,15 +453,16 @@ impl Selector<'_> {
                 expected,
                 new,
             } => {
-                let (memory, old) = (self.address(address), self.fresh(ty));
+                let memory = self.address(address);
+                let old = self.fresh(ty);
                 let [expected, new] = [expected, new].map(|operand| self.reg(operand, 0));
                 let inst = self.emit(
                     [Cmpxchg_rm32_r32, Cmpxchg_rm64_r64][wide],
                     [Arg::Mem(memory), Arg::Use(new)],
                 );
                 inst.fixed = vec![
-                    Operand::reg_fixed_use(expected.0, RAX),
-                    Operand::reg_fixed_def(old.0, RAX),
+                    Operand::reg_fixed_use(expected.vreg, RAX),
+                    Operand::reg_fixed_def(old.vreg, RAX),
                 ];
                 inst.role = Role::Locked;
                 return Parts::from_slice(&[old]);

@@ -32,13 +32,7 @@ pub fn runs(program: &Program, insts: &[Value], vectors: u32) -> u32 {
             Op::Binary(BinOp::FDiv, ..) | Op::Unary(UnOp::Sqrt, _) => 12,
             Op::Binary(BinOp::Mul, ..) => 8,
             Op::Binary(..) | Op::Fma(..) if program.ty(inst).element.is_float() => 4,
-            Op::Load { address, .. }
-                if address
-                    .index
-                    .is_some_and(|index| program.ty(index).is_vector()) =>
-            {
-                24
-            }
+            Op::Load { address, .. } if program.is_per_lane(*address) => 24,
             _ => 1,
         };
         let start = op
@@ -55,7 +49,7 @@ pub fn runs(program: &Program, insts: &[Value], vectors: u32) -> u32 {
         .min(vectors.div_ceil(MIN_RUN_LEN))
 }
 
-pub fn reorder(machine: &mut Machine) {
+pub fn reorder(machine: &mut MachineFunction) {
     let registers = machine.extension.registers() as usize;
     for block in machine.blocks.iter_mut().filter(|block| !block.cold) {
         if pressure(block) + RESERVED > registers {
@@ -87,12 +81,21 @@ fn pressure(block: &MachineBlock) -> usize {
     most
 }
 
-fn by_part(insts: Vec<Inst>) -> Vec<Inst> {
-    let mut units: Vec<(Range<usize>, SmallVec<[usize; 4]>)> = Vec::new();
+/// An instruction, with those before it that prepare for it.
+struct Unit {
+    insts: Range<usize>,
+    /// The units that must come before it.
+    needs: SmallVec<[usize; 4]>,
+}
+
+fn units(insts: &[Inst]) -> Vec<Unit> {
+    let mut units: Vec<Unit> = Vec::new();
     let mut makers = FxHashMap::default();
-    let (mut last_scalar, mut last_store, mut loads) = (None, None, Vec::new());
+    let mut last_scalar = None;
+    let mut last_store = None;
+    let mut loads = Vec::new();
     for unit in insts.split_inclusive(|inst| inst.role != Role::Prepares) {
-        let (number, start) = (units.len(), units.last().map_or(0, |(range, _)| range.end));
+        let number = units.len();
         let mut needs = SmallVec::new();
         for inst in unit {
             needs.extend(inst.uses().filter_map(|(reg, _)| makers.get(&reg).copied()));
@@ -102,32 +105,45 @@ fn by_part(insts: Vec<Inst>) -> Vec<Inst> {
             {
                 needs.extend(last_scalar.replace(number));
             }
+            // Loads may pass one another, but nothing passes a store.
+            let may_change = |arg: &Arg| matches!(arg, Arg::Mem(memory) if !memory.is_constant);
             if matches!(inst.role, Role::Effect | Role::Locked) {
                 needs.extend(loads.drain(..).chain(last_store.replace(number)));
-            } else if inst
-                .args
-                .iter()
-                .any(|arg| matches!(arg, Arg::Mem(memory) if !memory.is_constant))
-            {
+            } else if inst.args.iter().any(may_change) {
                 needs.extend(last_store);
                 loads.push(number);
             }
         }
         makers.extend(unit.iter().flat_map(Inst::defs).map(|def| (def, number)));
-        units.push((start..start + unit.len(), needs));
+        let start = units.last().map_or(0, |last| last.insts.end);
+        units.push(Unit {
+            insts: start..start + unit.len(),
+            needs,
+        });
     }
+    units
+}
 
+/// Puts instructions in the order of their ranks, but each after all that it needs.
+fn by_part(insts: Vec<Inst>) -> Vec<Inst> {
+    let mut units = units(&insts);
+    // A stack, with the lowest rank on top.
     let mut pending: Vec<usize> = (0..units.len()).collect();
-    pending.sort_by_key(|&unit| std::cmp::Reverse((insts[units[unit].0.end - 1].rank, unit)));
+    pending.sort_by_key(|&unit| std::cmp::Reverse((insts[units[unit].insts.end - 1].rank, unit)));
     let mut insts: Vec<Option<Inst>> = insts.into_iter().map(Some).collect();
     let mut ordered = Vec::with_capacity(insts.len());
-    while let Some(&unit) = pending.last() {
-        let (range, needs) = &mut units[unit];
-        if needs.is_empty() {
-            ordered.extend(insts[range.clone()].iter_mut().filter_map(Option::take));
+    while let Some(&number) = pending.last() {
+        let unit = &mut units[number];
+        if unit.needs.is_empty() {
+            // A unit that another has pulled forward has nothing left when its own time comes.
+            ordered.extend(
+                insts[unit.insts.clone()]
+                    .iter_mut()
+                    .filter_map(Option::take),
+            );
             pending.pop();
         } else {
-            pending.extend(needs.drain(..).rev().filter(|&need| need != unit));
+            pending.extend(unit.needs.drain(..).rev().filter(|&need| need != number));
         }
     }
     ordered

@@ -45,7 +45,8 @@ impl Selector<'_> {
             Op::Binary(op, a, b) => self.scalar_binary(op, a, b, result),
             Op::Convert(conversion, a) => self.convert_to_scalar(conversion, a, ty, result),
             Op::Select(condition, a, b) => {
-                let (a, b) = (self.reg(a, 0), self.reg(b, 0));
+                let a = self.reg(a, 0);
+                let b = self.reg(b, 0);
                 let condition = self.flags(condition);
                 self.choose(condition, a, b)
             }
@@ -54,7 +55,11 @@ impl Selector<'_> {
                 let condition = self
                     .test(value)
                     .expect("all else that gives a scalar is a condition");
-                self.define(result.at(Width::Byte), codes::conditional(condition).1, []);
+                self.define(
+                    result.at(Width::Byte),
+                    codes::conditional(condition).sets,
+                    [],
+                );
                 self.last().role = Role::ReadsFlags;
                 result
             }
@@ -64,24 +69,23 @@ impl Selector<'_> {
     fn choose(&mut self, condition: Condition, a: Reg, b: Reg) -> Reg {
         let result = self.modify(
             b.at(Width::Qword),
-            codes::conditional(condition).0,
+            codes::conditional(condition).moves,
             [Arg::Any(a.at(Width::Qword))],
         );
         self.last().role = Role::ReadsFlags;
-        result.at(a.1)
+        result.at(a.width)
     }
 
     fn scalar_binary(&mut self, op: BinOp, a: Value, b: Value, result: Reg) -> Reg {
         use BinOp::*;
         let ty = self.program.ty(a);
         let pick = |narrow, wide| by_width(ty, narrow, wide);
-        let (left, immediate) = (self.reg(a, 0), self.immediate(b));
+        let left = self.reg(a, 0);
+        let immediate = self.immediate(b);
         if let Some(immediate) = immediate {
             let count = Arg::Imm(i64::from(immediate) & i64::from(ty.element.bits() - 1));
-            let (operand, sum) = (
-                Arg::Imm(immediate.into()),
-                Mem::new(Base::Reg(left.0), immediate),
-            );
+            let operand = Arg::Imm(immediate.into());
+            let sum = Mem::new(Base::Reg(left.vreg), immediate);
             match op {
                 Add => return self.define(result, pick(Lea_r32_m, Lea_r64_m), [Arg::Mem(sum)]),
                 Mul => {
@@ -101,12 +105,13 @@ impl Selector<'_> {
             }
         }
         let right = self.reg(b, 0);
-        let (operand, shift) = ([Arg::Any(right)], [Arg::Any(left), Arg::Use(right)]);
+        let operand = [Arg::Any(right)];
+        let shift = [Arg::Any(left), Arg::Use(right)];
         match op {
             Add if self.is_near(b) => {
                 let sum = Mem {
                     index: Some(right.at(Width::Qword)),
-                    ..Mem::new(Base::Reg(left.0), 0)
+                    ..Mem::new(Base::Reg(left.vreg), 0)
                 };
                 self.define(result, pick(Lea_r32_m, Lea_r64_m), [Arg::Mem(sum)])
             }
@@ -182,14 +187,14 @@ impl Selector<'_> {
         high: Option<Reg>,
         operand: Reg,
     ) -> [Reg; 2] {
-        let results = [(); 2].map(|()| self.new_reg(GENERAL, low.1));
+        let results = [(); 2].map(|()| self.new_reg(GENERAL, low.width));
         let uses = [
-            Some(Operand::reg_fixed_use(low.0, RAX)),
-            high.map(|high| Operand::reg_fixed_use(high.0, RDX)),
+            Some(Operand::reg_fixed_use(low.vreg, RAX)),
+            high.map(|high| Operand::reg_fixed_use(high.vreg, RDX)),
         ];
         let defs = [
-            Operand::reg_fixed_def(results[0].0, RAX),
-            Operand::reg_fixed_def(results[1].0, RDX),
+            Operand::reg_fixed_def(results[0].vreg, RAX),
+            Operand::reg_fixed_def(results[1].vreg, RDX),
         ];
         self.emit(code, [Arg::Any(operand)]).fixed =
             uses.into_iter().flatten().chain(defs).collect();
@@ -248,10 +253,8 @@ impl Selector<'_> {
             Op::Any(mask) => Some(self.test_mask(mask, false)),
             Op::All(mask) => Some(self.test_mask(mask, true)),
             Op::Compare(_, a, _) if self.program.ty(a).element.is_float() => {
-                let (ty, mask) = (
-                    self.program.ty(a),
-                    self.broadcast_condition(value, self.program.ty(a)),
-                );
+                let ty = self.program.ty(a);
+                let mask = self.broadcast_condition(value, self.program.ty(a));
                 Some(self.test_part(mask, ty, false))
             }
             Op::Compare(cmp, a, b) => {
@@ -266,7 +269,8 @@ impl Selector<'_> {
                 let is_swapped = self.immediate(a).is_some()
                     || (!self.is_near(a) && self.immediate(b).is_none());
                 let (a, b) = if is_swapped { (b, a) } else { (a, b) };
-                let (ty, left) = (self.program.ty(a), self.reg(a, 0));
+                let ty = self.program.ty(a);
+                let left = self.reg(a, 0);
                 let (code, args) = match self.immediate(b) {
                     Some(immediate) => (
                         by_width(ty, Cmp_rm32_imm32, Cmp_rm64_imm32),

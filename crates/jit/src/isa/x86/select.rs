@@ -18,7 +18,7 @@ pub type Parts = SmallVec<[Reg; 4]>;
 pub struct Selector<'a> {
     pub program: &'a Program,
     pub extension: Extension,
-    pub machine: Machine,
+    pub machine: MachineFunction,
     /// Those of the current block.
     pub insts: Vec<Inst>,
     block: Block,
@@ -33,11 +33,11 @@ pub struct Selector<'a> {
     pub laid_out: Vec<VReg>,
 }
 
-pub fn select(program: &Program, extension: Extension) -> Machine {
+pub fn select(program: &Program, extension: Extension) -> MachineFunction {
     let mut selector = Selector {
         program,
         extension,
-        machine: Machine {
+        machine: MachineFunction {
             extension,
             blocks: Vec::new(),
             vregs: 0,
@@ -88,7 +88,7 @@ impl Selector<'_> {
         let mut params: Vec<VReg> = data
             .params
             .iter()
-            .flat_map(|&param| self.parts[param].iter().map(|reg| reg.0))
+            .flat_map(|&param| self.parts[param].iter().map(|reg| reg.vreg))
             .collect();
         if block.index() == 0 {
             let fixed = params
@@ -100,7 +100,10 @@ impl Selector<'_> {
                 role: Role::Effect,
                 ..Inst::default()
             });
-            let scratch = Reg(params.remove(0), Width::Qword);
+            let scratch = Reg {
+                vreg: params.remove(0),
+                width: Width::Qword,
+            };
             self.emit(
                 Code::Lea_r64_m,
                 [Arg::Def(scratch), Arg::Mem(Mem::new(Base::Scratch, 0))],
@@ -111,7 +114,8 @@ impl Selector<'_> {
             .iter()
             .filter(|&&inst| self.program.ty(inst).is_vector())
             .count() as u32;
-        let (runs, mut done) = (order::runs(self.program, &data.insts, vectors), 0);
+        let runs = order::runs(self.program, &data.insts, vectors);
+        let mut done = 0;
         for &inst in &data.insts {
             let first = self.insts.len();
             self.loaded.clear();
@@ -132,7 +136,7 @@ impl Selector<'_> {
             End::Jump(to, args) => {
                 let args = args.iter().flat_map(|&arg| {
                     (0..self.count(self.program.ty(arg)))
-                        .map(|part| self.argument(arg, part).0)
+                        .map(|part| self.argument(arg, part).vreg)
                         .collect::<Vec<_>>()
                 });
                 Exit::Jump(to.index(), args.collect())
@@ -142,9 +146,12 @@ impl Selector<'_> {
             }
             End::Return(status) => Exit::Return(*status),
         };
-        self.insts[first..]
-            .iter_mut()
-            .for_each(|inst| inst.rank = (u32::MAX, 0));
+        self.insts[first..].iter_mut().for_each(|inst| {
+            inst.rank = Rank {
+                run: u32::MAX,
+                lane: 0,
+            }
+        });
         self.machine.blocks.push(MachineBlock {
             params,
             insts: std::mem::take(&mut self.insts),
@@ -157,7 +164,8 @@ impl Selector<'_> {
     /// the next that does.
     fn rank(&mut self, value: Value, first: usize, run: u32) {
         let ty = self.program.ty(value);
-        let (lanes, mut stores) = (self.lanes_per_part(ty), self.count(ty));
+        let lanes = self.lanes_per_part(ty);
+        let mut stores = self.count(ty);
         if let Op::StoreQuad { quad, .. } = self.program.op(value) {
             stores = (4 * quad / lanes) as usize + 1;
         }
@@ -165,14 +173,17 @@ impl Selector<'_> {
         for inst in self.insts[first..].iter_mut().rev() {
             if let Some(own) = self.parts[value]
                 .iter()
-                .position(|reg| inst.defs().any(|def| def == reg.0))
+                .position(|reg| inst.defs().any(|def| def == reg.vreg))
             {
                 part = own;
             } else if inst.role == Role::Effect {
                 stores = stores.saturating_sub(1);
                 part = stores;
             }
-            inst.rank = (run, part as u32 * lanes);
+            inst.rank = Rank {
+                run,
+                lane: part as u32 * lanes,
+            };
         }
     }
 
@@ -183,7 +194,8 @@ impl Selector<'_> {
     }
 
     fn operation(&mut self, value: Value) -> Parts {
-        let (ty, op) = (self.program.ty(value), self.program.op(value));
+        let ty = self.program.ty(value);
+        let op = self.program.op(value);
         match op {
             Op::Load { .. } | Op::Extract(..) => self.load(value),
             Op::LoadQuad {
@@ -227,7 +239,10 @@ impl Selector<'_> {
 
     pub fn new_reg(&mut self, class: RegClass, width: Width) -> Reg {
         self.machine.vregs += 1;
-        Reg(VReg::new(self.machine.vregs - 1, class), width)
+        Reg {
+            vreg: VReg::new(self.machine.vregs - 1, class),
+            width,
+        }
     }
 
     pub fn fresh(&mut self, ty: Ty) -> Reg {
@@ -273,10 +288,10 @@ impl Selector<'_> {
         code: impl Into<Pair>,
         args: impl IntoIterator<Item = Arg>,
     ) -> Reg {
-        let result = self.new_reg(old.0.class(), old.1);
+        let result = self.new_reg(old.vreg.class(), old.width);
         self.emit(
             code,
-            std::iter::once(Arg::Modify(result, old.0)).chain(args),
+            std::iter::once(Arg::Modify(result, old.vreg)).chain(args),
         );
         result
     }
@@ -348,7 +363,8 @@ impl Selector<'_> {
 
     /// Where a part of a vector constant is.
     fn constant(&mut self, value: Value, part: usize) -> Option<Mem> {
-        let (program, ty) = (self.program, self.program.ty(value));
+        let program = self.program;
+        let ty = self.program.ty(value);
         program.constant_lane(value, 0)?;
         let first = part as u32 * self.lanes_per_part(ty);
         let scale = if ty.is_mask() { u64::MAX } else { 1 };

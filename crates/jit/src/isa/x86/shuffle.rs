@@ -10,12 +10,18 @@ use ambidex_core::ir::Type;
 use iced_x86::Code::*;
 use smallvec::SmallVec;
 
-/// For each 32-bit lane of a result, the register and the lane that it comes from.
-pub type Picks = SmallVec<[(Reg, u32); 16]>;
+/// Where a 32-bit lane of a result comes from.
+#[derive(Clone, Copy)]
+pub struct Pick {
+    pub source: Reg,
+    pub lane: u32,
+}
+
+pub type Picks = SmallVec<[Pick; 16]>;
 
 fn sources(picks: &Picks) -> Parts {
     let mut sources = Parts::new();
-    for &(source, _) in picks {
+    for &Pick { source, .. } in picks {
         if !sources.contains(&source) {
             sources.push(source);
         }
@@ -27,8 +33,8 @@ fn sources(picks: &Picks) -> Parts {
 fn moves(picks: &Picks, source: Reg) -> impl Iterator<Item = (u32, u32)> + Clone {
     (0..)
         .zip(picks)
-        .filter(move |(_, pick)| pick.0 == source)
-        .map(|(place, pick)| (place, pick.1))
+        .filter(move |(_, pick)| pick.source == source)
+        .map(|(place, pick)| (place, pick.lane))
 }
 
 fn bit_set(lanes: impl Iterator<Item = u32>) -> u32 {
@@ -37,7 +43,8 @@ fn bit_set(lanes: impl Iterator<Item = u32>) -> u32 {
 
 impl Selector<'_> {
     pub fn shuffle(&mut self, ty: Ty, sources: &[Value], picks: &[u32]) -> Parts {
-        let (lanes, words) = (self.lanes_per_part(ty), ty.lane_bytes() / 4);
+        let lanes = self.lanes_per_part(ty);
+        let words = ty.lane_bytes() / 4;
         let source_lanes = self.program.ty(sources[0]).lanes;
         let part = |picks: &[u32]| {
             let mut wanted = Picks::new();
@@ -46,7 +53,10 @@ impl Selector<'_> {
                     sources[(pick / source_lanes) as usize],
                     (pick % source_lanes / lanes) as usize,
                 );
-                wanted.extend((0..words).map(|word| (source, pick % lanes * words + word)));
+                wanted.extend((0..words).map(|word| Pick {
+                    source,
+                    lane: pick % lanes * words + word,
+                }));
             }
             self.permute(wanted)
         };
@@ -55,11 +65,13 @@ impl Selector<'_> {
 
     pub fn insert(&mut self, vector: Value, scalar: Value, lane: u32) -> Parts {
         let ty = self.program.ty(vector);
-        let (lanes, words) = (self.lanes_per_part(ty), ty.lane_bytes() / 4);
+        let lanes = self.lanes_per_part(ty);
+        let words = ty.lane_bytes() / 4;
         let mut parts: Parts = (0..self.count(ty))
             .map(|part| self.reg(vector, part))
             .collect();
-        let (part, spread) = (&mut parts[(lane / lanes) as usize], self.broadcast(scalar));
+        let part = &mut parts[(lane / lanes) as usize];
+        let spread = self.broadcast(scalar);
         // Vectors are built from the first lane up, so the first of a part has nothing to keep.
         *part = match lane % lanes {
             0 => spread,
@@ -80,7 +92,7 @@ impl Selector<'_> {
         }
         let mask = self.mask_of_bits(set as u16);
         let result = self.make(codes::BLEND[0], [Arg::Use(first), Arg::Any(second)]);
-        self.last().mask = Some((mask.0, false));
+        self.last().mask = Some(WriteMask::keeping(mask));
         result
     }
 
@@ -94,37 +106,34 @@ impl Selector<'_> {
         if let Some(mixed) = self.mix_quads(&picks) {
             return mixed;
         }
+        // Sources are merged while one instruction takes two. Those that are left each move their
+        // own lanes, and are blended.
         while self.merge_two(&mut picks) {}
-        let placed = sources(&picks)
-            .into_iter()
-            .map(|source| (source, self.place_lanes(&picks, source)))
-            .collect::<Vec<_>>();
-        placed[1..]
+        let sources = sources(&picks);
+        let placed: Parts = sources
             .iter()
-            .fold(placed[0].1, |result, &(source, next)| {
-                self.blend_lanes(
-                    result,
-                    next,
-                    bit_set(moves(&picks, source).map(|(place, _)| place)),
-                )
-            })
+            .map(|&it| self.place_lanes(&picks, it))
+            .collect();
+        let mut result = placed[0];
+        for (&source, &next) in sources.iter().zip(&placed).skip(1) {
+            let places = bit_set(moves(&picks, source).map(|(place, _)| place));
+            result = self.blend_lanes(result, next, places);
+        }
+        result
     }
 
     /// One `vshufps`, if each quad takes the same two lanes from that quad of one source, and then
     /// two from another.
     fn mix_quads(&mut self, picks: &Picks) -> Option<Reg> {
-        let ([first, second], pattern) = ([picks[0].0, picks[2].0], &picks[..4]);
-        let fits = |(place, &(source, lane)): (u32, &(Reg, u32))| {
-            let wanted = pattern[place as usize % 4].1;
-            wanted < 4
-                && (source, lane)
-                    == (
-                        if place % 4 < 2 { first } else { second },
-                        place / 4 * 4 + wanted,
-                    )
+        let [first, second] = [picks[0].source, picks[2].source];
+        let pattern = &picks[..4];
+        let fits = |(place, pick): (u32, &Pick)| {
+            let wanted = pattern[place as usize % 4].lane;
+            let source = if place % 4 < 2 { first } else { second };
+            wanted < 4 && pick.source == source && pick.lane == place / 4 * 4 + wanted
         };
         (first != second && (0..).zip(picks).all(fits))
-            .then(|| self.shuffle_quads([first, second], pattern.iter().map(|pick| pick.1)))
+            .then(|| self.shuffle_quads([first, second], pattern.iter().map(|pick| pick.lane)))
     }
 
     fn shuffle_quads(
@@ -150,12 +159,9 @@ impl Selector<'_> {
                 return false;
             };
             let numbers = self.lane_numbers(|place| {
-                picks[place as usize].1
-                    + if picks[place as usize].0 == second {
-                        16
-                    } else {
-                        0
-                    }
+                // The lanes of the second source are numbered after those of the first.
+                let Pick { source, lane } = picks[place as usize];
+                if source == second { 16 + lane } else { lane }
             });
             let numbers = self.make(codes::LOAD, [Arg::Mem(numbers)]);
             let merged = self.modify(
@@ -165,9 +171,12 @@ impl Selector<'_> {
             );
             for (place, pick) in (0..)
                 .zip(picks)
-                .filter(|(_, pick)| pick.0 == first || pick.0 == second)
+                .filter(|(_, pick)| pick.source == first || pick.source == second)
             {
-                *pick = (merged, place);
+                *pick = Pick {
+                    source: merged,
+                    lane: place,
+                };
             }
             return true;
         }
@@ -185,12 +194,13 @@ impl Selector<'_> {
                 .map(|(a, b)| [moving[a], moving[b]])
                 .find(|&[a, b]| fits(a, b))
         };
+        // Two sources that want no lane in common are blended before they move.
         if let Some([first, second]) = find(&|a, b| used(a, 8) & used(b, 8) == 0) {
             let merged = self.blend_lanes(first, second, used(second, 8));
             picks
                 .iter_mut()
-                .filter(|pick| pick.0 == first || pick.0 == second)
-                .for_each(|pick| pick.0 = merged);
+                .filter(|pick| pick.source == first || pick.source == second)
+                .for_each(|pick| pick.source = merged);
             return true;
         }
         // `vshufps` takes any two lanes from each source, the same in both halves.
@@ -201,11 +211,16 @@ impl Selector<'_> {
         let taken = pair.map(|source| [used(source, 4).trailing_zeros(), used(source, 4).ilog2()]);
         let merged = self.shuffle_quads(pair, taken.into_iter().flatten());
         for pick in picks {
-            if let Some(side) = pair.iter().position(|&source| source == pick.0) {
-                *pick = (
-                    merged,
-                    pick.1 / 4 * 4 + 2 * side as u32 + u32::from(pick.1 % 4 != taken[side][0]),
-                );
+            if let Some(side) = pair.iter().position(|&source| source == pick.source) {
+                let within = if pick.lane % 4 == taken[side][0] {
+                    0
+                } else {
+                    1
+                };
+                *pick = Pick {
+                    source: merged,
+                    lane: pick.lane / 4 * 4 + 2 * side as u32 + within,
+                };
             }
         }
         true
@@ -215,8 +230,8 @@ impl Selector<'_> {
     fn place_lanes(&mut self, picks: &Picks, source: Reg) -> Reg {
         let moves = moves(picks, source);
         let lane_for = |place: u32| {
-            if picks[place as usize].0 == source {
-                picks[place as usize].1
+            if picks[place as usize].source == source {
+                picks[place as usize].lane
             } else {
                 place
             }
@@ -271,11 +286,9 @@ impl Selector<'_> {
         // Each half of the register has packed its own half of every part.
         self.permute(
             (0..8)
-                .map(|lane| {
-                    (
-                        packed,
-                        lane / bytes % 2 * 4 + lane / bytes / 2 * bytes + lane % bytes,
-                    )
+                .map(|lane| Pick {
+                    source: packed,
+                    lane: lane / bytes % 2 * 4 + lane / bytes / 2 * bytes + lane % bytes,
                 })
                 .collect(),
         )
@@ -294,7 +307,10 @@ impl Selector<'_> {
         );
         self.permute(
             (0..8)
-                .map(|lane| (packed, lane / bytes % 2 * 4 + lane % bytes))
+                .map(|lane| Pick {
+                    source: packed,
+                    lane: lane / bytes % 2 * 4 + lane % bytes,
+                })
                 .collect(),
         )
         .at(Width::Xmm)

@@ -4,6 +4,7 @@ use super::{
     codes::{self, Pair},
     inst::*,
     select::{Parts, Selector},
+    shuffle::Pick,
 };
 use crate::vir::{Fused, Op, Ty, Value};
 use ambidex_core::ir::{BinOp, Cmp, Conversion, Type, UnOp};
@@ -43,10 +44,8 @@ impl Selector<'_> {
                 } else {
                     (codes::FMA_213, [a, b, c])
                 };
-                let (first, args) = (
-                    this.reg(first, part),
-                    [Arg::Use(this.reg(second, part)), this.any(third, part)],
-                );
+                let first = this.reg(first, part);
+                let args = [Arg::Use(this.reg(second, part)), this.any(third, part)];
                 this.modify(first, code[wide], args)
             }),
             Op::Binary(..) | Op::Fused(..)
@@ -110,7 +109,8 @@ impl Selector<'_> {
                 let column = |value| {
                     [0xf0, 0xcc, 0xaa][inputs.iter().position(|&input| input == value).unwrap_or(0)]
                 };
-                let (nested, other) = (inner(column(a), column(b)), column(sides[1 - side]));
+                let nested = inner(column(a), column(b));
+                let other = column(sides[1 - side]);
                 Some((
                     if side == 0 {
                         join(nested, other)
@@ -189,10 +189,11 @@ impl Selector<'_> {
             }
             // Without mask registers, a lane that is on holds -1.
             Op::Binary(op @ (BinOp::Add | BinOp::Sub), a, b)
-                if let Some((count, mask)) = [(a, b), (b, a)]
-                    [..1 + usize::from(op == BinOp::Add)]
-                    .iter()
-                    .find_map(|&(count, one)| Some((count, self.mask_of_ones(one)?))) =>
+                if let Some((count, mask)) =
+                    [Some((a, b)), op.is_commutative().then_some((b, a))]
+                        .into_iter()
+                        .flatten()
+                        .find_map(|(count, one)| Some((count, self.mask_of_ones(one)?))) =>
             {
                 let opposite = if op == BinOp::Add {
                     BinOp::Sub
@@ -321,7 +322,10 @@ impl Selector<'_> {
                 self.make(blend, args)
             }
         };
-        self.last().mask = Some((mask.0, b_is_zero));
+        self.last().mask = Some(WriteMask {
+            vreg: mask.vreg,
+            zeroes: b_is_zero,
+        });
         result
     }
 
@@ -342,7 +346,10 @@ impl Selector<'_> {
         let products = [even, odd].map(|[a, b]| self.make(code, [Arg::Use(a), Arg::Any(b)]));
         self.permute(
             (0..self.extension.lanes())
-                .map(|lane| (products[lane as usize % 2], lane | 1))
+                .map(|lane| Pick {
+                    source: products[lane as usize % 2],
+                    lane: lane | 1,
+                })
                 .collect(),
         )
     }
@@ -382,7 +389,8 @@ impl Selector<'_> {
 
     /// Half of a part. Halves are counted through all the parts.
     pub fn half(&mut self, value: Value, half: usize) -> Reg {
-        let (whole, result) = (self.reg(value, half / 2), self.new_reg(VECTOR, Width::Half));
+        let whole = self.reg(value, half / 2);
+        let result = self.new_reg(VECTOR, Width::Half);
         if half.is_multiple_of(2) {
             whole.at(Width::Half)
         } else {
@@ -399,17 +407,13 @@ impl Selector<'_> {
 
     /// A part's worth of the low or the high halves of 64-bit lanes.
     fn halves(&mut self, wide: Value, part: usize, which: u32) -> Reg {
-        let (sources, lanes) = (
-            [0, 1].map(|half| self.reg(wide, 2 * part + half)),
-            self.extension.lanes(),
-        );
+        let sources = [0, 1].map(|half| self.reg(wide, 2 * part + half));
+        let lanes = self.extension.lanes();
         self.permute(
             (0..lanes)
-                .map(|lane| {
-                    (
-                        sources[(2 * lane / lanes) as usize],
-                        2 * lane % lanes + which,
-                    )
+                .map(|lane| Pick {
+                    source: sources[(2 * lane / lanes) as usize],
+                    lane: 2 * lane % lanes + which,
                 })
                 .collect(),
         )
@@ -428,7 +432,8 @@ impl Selector<'_> {
                     [Arg::Mem(memory.plus(part as u32 * this.vector_bytes() / 2))],
                 ),
             (Conversion::HalfToFloat, ..) => {
-                let (lanes, packed) = (this.reg(a, part), this.new_reg(VECTOR, Width::Half));
+                let lanes = this.reg(a, part);
+                let packed = this.new_reg(VECTOR, Width::Half);
                 let packed = if this.has_mask_registers() {
                     this.define(packed, codes::STORE_WORDS, [Arg::Use(lanes)])
                 } else {
@@ -437,7 +442,8 @@ impl Selector<'_> {
                 this.make(codes::FROM_HALVES, [Arg::Use(packed)])
             }
             (Conversion::FloatToHalf, ..) => {
-                let (floats, packed) = (this.reg(a, part), this.new_reg(VECTOR, Width::Half));
+                let floats = this.reg(a, part);
+                let packed = this.new_reg(VECTOR, Width::Half);
                 this.define(packed, codes::TO_HALVES, [Arg::Use(floats), Arg::Imm(0)]);
                 this.make(codes::LOAD_WORDS, [Arg::Use(packed)])
             }
@@ -447,10 +453,8 @@ impl Selector<'_> {
                     && let Some(count @ 32..64) = this.program.constant(count)
                     && this.may_absorb(a) =>
             {
-                let (high, shift) = (
-                    this.halves(whole, part, 1),
-                    codes::shift_by_constant(BinOp::UShr, to),
-                );
+                let high = this.halves(whole, part, 1);
+                let shift = codes::shift_by_constant(BinOp::UShr, to);
                 match shift.filter(|_| count > 32) {
                     Some(shift) => this.make(shift, [Arg::Use(high), Arg::Imm(count as i64 - 32)]),
                     None => high,
@@ -466,10 +470,8 @@ impl Selector<'_> {
             }
             (_, true, false) => {
                 let narrow = |this: &mut Self, half| {
-                    let (result, source) = (
-                        this.new_reg(VECTOR, Width::Half),
-                        this.any(a, 2 * part + half),
-                    );
+                    let result = this.new_reg(VECTOR, Width::Half);
+                    let source = this.any(a, 2 * part + half);
                     this.define(result, codes::convert(conversion, from, to), [source])
                 };
                 let low = narrow(this, 0);
@@ -496,11 +498,9 @@ impl Selector<'_> {
         if conversion == Conversion::Bitcast {
             return self.broadcast(a);
         }
-        let (rest, general, first) = (
-            self.zero(),
-            self.reg(a, 0),
-            self.new_reg(VECTOR, Width::Xmm),
-        );
+        let rest = self.zero();
+        let general = self.reg(a, 0);
+        let first = self.new_reg(VECTOR, Width::Xmm);
         let code = codes::convert_scalar(self.program.ty(a).element, to.element);
         self.define(
             first,

@@ -198,7 +198,8 @@ impl Translator<'_> {
     }
 
     fn convert_vector(&mut self, conversion: Conversion, a: Value, to: Ty) -> Parts {
-        let (from, part) = (self.program.ty(a), part_type(to));
+        let from = self.program.ty(a);
+        let part = part_type(to);
         if from.wide == to.wide {
             return self.zip([a], |this, [a]| this.convert(conversion, a, part));
         }

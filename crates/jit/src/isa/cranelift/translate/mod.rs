@@ -37,7 +37,8 @@ pub fn translate(program: &Program, isa: &dyn TargetIsa) -> clif::Function {
     };
     for (block, data) in program.blocks.iter() {
         for &param in &data.params {
-            let (ty, block) = (program.ty(param), translator.blocks[block]);
+            let ty = program.ty(param);
+            let block = translator.blocks[block];
             translator.parts[param] = (0..count(ty))
                 .map(|_| translator.b.append_block_param(block, part_type(ty)))
                 .collect();
@@ -134,7 +135,8 @@ impl Translator<'_> {
             return self.parts[value].clone();
         }
         let ty = self.program.ty(value);
-        let (lanes, width) = (lanes_per_part(ty), 8 * ty.lane_bytes());
+        let lanes = lanes_per_part(ty);
+        let width = 8 * ty.lane_bytes();
         let lane_bits = |lane| {
             let bits = self.program.constant_lane(value, lane).unwrap_or(0);
             u128::from(if ty.is_mask() {
@@ -202,7 +204,8 @@ impl Translator<'_> {
             .iter()
             .flat_map(|&source| self.get(source))
             .collect();
-        let (lanes, bytes) = (lanes_per_part(ty), ty.lane_bytes());
+        let lanes = lanes_per_part(ty);
+        let bytes = ty.lane_bytes();
         let part = |picks: &[u32]| {
             let source = |lane: u32| sources[(picks[lane as usize] / lanes) as usize];
             let mut distinct: SmallVec<[clif::Value; 4]> = (0..lanes).map(source).collect();
@@ -212,10 +215,12 @@ impl Translator<'_> {
                 return distinct[0];
             }
             // Each step brings the lanes of one more source to their places.
-            let (mut result, mut is_placed) = (distinct[0], false);
+            let mut result = distinct[0];
+            let mut is_placed = false;
             for &next in &distinct[usize::from(distinct.len() > 1)..] {
                 result = self.shuffle_bytes(part_type(ty), [result, next], |byte| {
-                    let (lane, within) = (byte / bytes, byte % bytes);
+                    let lane = byte / bytes;
+                    let within = byte % bytes;
                     let original = picks[lane as usize] % lanes * bytes + within;
                     match source(lane) == next {
                         true => PART_BYTES + original,
@@ -270,11 +275,9 @@ impl Translator<'_> {
     }
 
     fn store(&mut self, address: &Address, stored: Stored, value: Value) {
-        let (ty, start, bytes) = (
-            self.program.ty(value),
-            self.address(address),
-            stored.bytes(),
-        );
+        let ty = self.program.ty(value);
+        let start = self.address(address);
+        let bytes = stored.bytes();
         for (number, part) in (0..).zip(self.get(value)) {
             let offset = address.offset + (number * lanes_per_part(ty) * bytes) as i32;
             match (stored, ty.is_vector()) {
@@ -307,7 +310,8 @@ impl Translator<'_> {
                 smallvec![self.b.ins().extractlane(part, (lane % lanes) as u8)]
             }
             &Op::Insert(vector, scalar, lane) => {
-                let (mut parts, scalar) = (self.get(vector), self.get(scalar)[0]);
+                let mut parts = self.get(vector);
+                let scalar = self.get(scalar)[0];
                 let part = &mut parts[(lane / lanes_per_part(ty)) as usize];
                 *part = self
                     .b
@@ -320,7 +324,8 @@ impl Translator<'_> {
                 quad,
                 address,
             } => {
-                let (start, part) = (self.address(address), self.get(*vector)[*quad as usize]);
+                let start = self.address(address);
+                let part = self.get(*vector)[*quad as usize];
                 self.b.ins().store(MEMORY, part, start, address.offset);
                 Parts::new()
             }
@@ -356,7 +361,8 @@ impl Translator<'_> {
                 } else {
                     AtomicRmwOp::Add
                 };
-                let (address, operand) = (self.exact_address(address), self.get(*operand)[0]);
+                let address = self.exact_address(address);
+                let operand = self.get(*operand)[0];
                 smallvec![
                     self.b
                         .ins()
@@ -368,11 +374,9 @@ impl Translator<'_> {
                 expected,
                 new,
             } => {
-                let (address, expected, new) = (
-                    self.exact_address(address),
-                    self.get(*expected)[0],
-                    self.get(*new)[0],
-                );
+                let address = self.exact_address(address);
+                let expected = self.get(*expected)[0];
+                let new = self.get(*new)[0];
                 smallvec![self.b.ins().atomic_cas(MEMORY, address, expected, new)]
             }
             op => self.arithmetic(ty, op),
