@@ -27,31 +27,38 @@ static unsigned cover(int size, int step) { return (size + step - 1) / step; }
 
 static Geometry line(const Launch &l) { return {cover(l.width * l.height, l.block), l.block + 0u}; }
 static Geometry tiles(const Launch &l) { return {cover(l.width, 256), 256}; }
-static Geometry squares(const Launch &l) { return {dim3(l.width / 16, l.height / 16), dim3(16, 16)}; }
+static Geometry squares(const Launch &l) {
+    return {dim3(l.width / 16, l.height / 16), dim3(16, 16)};
+}
 
 static Geometry plane(const Launch &l) {
-    return {dim3(cover(l.width, 32), cover(l.height, l.block / 32), l.depth), dim3(32, l.block / 32)};
+    return {dim3(cover(l.width, 32), cover(l.height, l.block / 32), l.depth),
+            dim3(32, l.block / 32)};
 }
 
 template <typename... T, size_t... I>
-static void start(void (*kernel)(Launch, T *...), Geometry g, const Launch &l, void **buffers, std::index_sequence<I...>) {
+static void start(void (*kernel)(Launch, T *...), Geometry g, const Launch &l, void **buffers,
+                  std::index_sequence<I...>) {
     kernel<<<g.blocks, g.threads>>>(l, static_cast<T *>(buffers[I])...);
 }
 
-template <typename... T> static void start(void (*kernel)(Launch, T *...), Geometry g, const Launch &l, void **buffers) {
+template <typename... T>
+static void start(void (*kernel)(Launch, T *...), Geometry g, const Launch &l, void **buffers) {
     start(kernel, g, l, buffers, std::index_sequence_for<T...>());
 }
 
-#define KERNEL(name, geometry, ...)                                                                          \
-    static __global__ void name##_kernel(Launch l, __VA_ARGS__);                                             \
-    extern "C" void peer_##name(const Launch &l, void **buffers) { start(name##_kernel, geometry(l), l, buffers); } \
+#define KERNEL(name, geometry, ...)                                \
+    static __global__ void name##_kernel(Launch l, __VA_ARGS__);   \
+    extern "C" void peer_##name(const Launch &l, void **buffers) { \
+        start(name##_kernel, geometry(l), l, buffers);             \
+    }                                                              \
     static __global__ void name##_kernel(Launch l, __VA_ARGS__)
 #define IN(type) const type *__restrict__
 #define OUT(type) type *__restrict__
 #define EACH_POINT if (int i = blockIdx.x * blockDim.x + threadIdx.x; i < l.width)
-#define EACH_PIXEL                                                                                     \
-    if (int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y,      \
-        i = (blockIdx.z * l.height + y) * l.width + x;                                                 \
+#define EACH_PIXEL                                                                                \
+    if (int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y, \
+        i = (blockIdx.z * l.height + y) * l.width + x;                                            \
         x < l.width && y < l.height)
 
 KERNEL(saxpy, line, IN(float) x, OUT(float) y) { EACH_POINT y[i] += l.values[0] * x[i]; }
@@ -72,8 +79,12 @@ KERNEL(ripples, plane, OUT(float) heights) {
     EACH_PIXEL heights[i] = ripples(centre(x, l.width), centre(y, l.height), l.values[0]);
 }
 
-KERNEL(lorenz, line, IN(double) starts, OUT(double) ends) { EACH_POINT ends[i] = lorenz(starts[i], l.values[0]); }
-KERNEL(hash, line, IN(uint32) keys, OUT(uint32) digests) { EACH_POINT digests[i] = hash(keys[i], l.values[0]); }
+KERNEL(lorenz, line, IN(double) starts, OUT(double) ends) {
+    EACH_POINT ends[i] = lorenz(starts[i], l.values[0]);
+}
+KERNEL(hash, line, IN(uint32) keys, OUT(uint32) digests) {
+    EACH_POINT digests[i] = hash(keys[i], l.values[0]);
+}
 KERNEL(darts, line, OUT(uint32) hits) { EACH_POINT hits[i] = darts(i, l.values[0]); }
 
 KERNEL(blend, line, IN(uint32) top, IN(uint32) bottom, OUT(uint32) pixels) {
@@ -94,44 +105,55 @@ FILTER(sobel, uint8, SOBEL)
 FILTER(stencil_2d, float, DIFFUSE)
 FILTER(median, float, MEDIAN)
 
-KERNEL(particles, line, OUT(Particle) swarm) { EACH_POINT swarm[i] = particles(swarm[i], l.values[0]); }
+KERNEL(particles, line, OUT(Particle) swarm) {
+    EACH_POINT swarm[i] = particles(swarm[i], l.values[0]);
+}
 
 KERNEL(stencil_3d, plane, IN(float) heat, OUT(float) next) {
     EACH_PIXEL {
         int z = blockIdx.z, row = l.width, layer = l.width * l.height;
-        if (x == 0 || y == 0 || z == 0 || x == l.width - 1 || y == l.height - 1 || z == l.depth - 1) {
+        if (x == 0 || y == 0 || z == 0 || x == l.width - 1 || y == l.height - 1 ||
+            z == l.depth - 1) {
             next[i] = heat[i];
             return;
         }
-        float around = heat[i - 1] + heat[i + 1] + heat[i - row] + heat[i + row] + heat[i - layer] + heat[i + layer];
+        float around = heat[i - 1] + heat[i + 1] + heat[i - row] + heat[i + row] + heat[i - layer] +
+                       heat[i + layer];
         next[i] = heat[i] + l.values[0] * (around - 6.0f * heat[i]);
     }
 }
 
-KERNEL(gather, line, IN(int) indices, IN(float) table, OUT(float) values) { EACH_POINT values[i] = table[indices[i]]; }
+KERNEL(gather, line, IN(int) indices, IN(float) table, OUT(float) values) {
+    EACH_POINT values[i] = table[indices[i]];
+}
 
 KERNEL(search, line, IN(uint32) keys, IN(uint32) sorted, OUT(int) ranks) {
     EACH_POINT ranks[i] = search(keys[i], sorted, l.bytes[1] / 4);
 }
 
-KERNEL(sparse, line, IN(int) starts, IN(int) columns, IN(float) weights, IN(float) x, OUT(float) y) {
+KERNEL(sparse, line, IN(int) starts, IN(int) columns, IN(float) weights, IN(float) x,
+       OUT(float) y) {
     EACH_POINT y[i] = sparse(starts[i], starts[i + 1], columns, weights, x);
 }
 
-// A run-time index would put the counts in local memory, which is several times slower than these compares.
+// A run-time index would put the counts in local memory, which is several times slower than these
+// compares.
 FUNCTION int digits(uint32 number) {
     int counts[16] = {}, best = 0;
 #pragma unroll
     for (int place = 0; place < 8; place++) {
 #pragma unroll
-        for (int digit = 0; digit < 16; digit++) counts[digit] += (number >> 4 * place & 15) == digit;
+        for (int digit = 0; digit < 16; digit++)
+            counts[digit] += (number >> 4 * place & 15) == digit;
     }
 #pragma unroll
     for (int digit = 0; digit < 16; digit++) best = max(counts[digit], best);
     return best;
 }
 
-KERNEL(digits, line, IN(uint32) numbers, OUT(int) counts) { EACH_POINT counts[i] = digits(numbers[i]); }
+KERNEL(digits, line, IN(uint32) numbers, OUT(int) counts) {
+    EACH_POINT counts[i] = digits(numbers[i]);
+}
 
 KERNEL(scatter, line, IN(int) indices, IN(uint32) values, OUT(uint32) table) {
     EACH_POINT table[indices[i]] = values[i];
@@ -145,7 +167,8 @@ KERNEL(short_rows, line, IN(float) values, IN(float) scales, IN(float) biases, O
 
 KERNEL(life, plane, IN(uint8) cells, OUT(uint8) next) {
     EACH_PIXEL {
-        const uint8 *above = cells + (y > 0 ? y - 1 : l.height - 1) * l.width, *row = cells + y * l.width;
+        const uint8 *above = cells + (y > 0 ? y - 1 : l.height - 1) * l.width,
+                    *row = cells + y * l.width;
         const uint8 *below = cells + (y + 1 < l.height ? y + 1 : 0) * l.width;
         int left = x > 0 ? x - 1 : l.width - 1, right = x + 1 < l.width ? x + 1 : 0;
         next[i] = LIFE(left, x, right);
@@ -164,7 +187,8 @@ KERNEL(collatz, line, OUT(int) lengths) {
     EACH_POINT {
         uint64 n = uint64(i) + 1;
         int steps = 0;
-        for (int limit = l.values[0]; n != 1 && steps < limit; steps++) n = n % 2 == 0 ? n / 2 : 3 * n + 1;
+        for (int limit = l.values[0]; n != 1 && steps < limit; steps++)
+            n = n % 2 == 0 ? n / 2 : 3 * n + 1;
         lengths[i] = steps;
     }
 }
@@ -185,7 +209,8 @@ KERNEL(nudge, line, OUT(float) y) { EACH_POINT y[i] = y[i] * 0.5f + l.values[0];
 // Tiles.
 
 FUNCTION float warp_sum(float value) {
-    for (int distance = 16; distance > 0; distance /= 2) value += __shfl_down_sync(~0u, value, distance);
+    for (int distance = 16; distance > 0; distance /= 2)
+        value += __shfl_down_sync(~0u, value, distance);
     return value;
 }
 
@@ -236,14 +261,20 @@ KERNEL(chain, line, IN(float) x, IN(float) bias, OUT(float) y) {
     EACH_POINT y[i] = square(rectify(x[i] * l.values[0] + bias[i]));
 }
 
-KERNEL(decode, line, IN(uint32) pixels, OUT(Vec3) colours) { EACH_POINT colours[i] = decode(pixels[i]); }
+KERNEL(decode, line, IN(uint32) pixels, OUT(Vec3) colours) {
+    EACH_POINT colours[i] = decode(pixels[i]);
+}
 
 KERNEL(grade, line, IN(Vec3) colours, OUT(Vec3) graded) {
     EACH_POINT graded[i] = grade(colours[i], l.values[0], l.values[1]);
 }
 
-KERNEL(tone_map, line, IN(Vec3) colours, OUT(Vec3) mapped) { EACH_POINT mapped[i] = tone_map(colours[i]); }
-KERNEL(encode, line, IN(Vec3) colours, OUT(uint32) pixels) { EACH_POINT pixels[i] = encode(colours[i]); }
+KERNEL(tone_map, line, IN(Vec3) colours, OUT(Vec3) mapped) {
+    EACH_POINT mapped[i] = tone_map(colours[i]);
+}
+KERNEL(encode, line, IN(Vec3) colours, OUT(uint32) pixels) {
+    EACH_POINT pixels[i] = encode(colours[i]);
+}
 
 KERNEL(develop, line, IN(uint32) photo, OUT(uint32) developed) {
     EACH_POINT developed[i] = encode(tone_map(grade(decode(photo[i]), l.values[0], l.values[1])));

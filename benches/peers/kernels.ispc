@@ -1,5 +1,5 @@
-// The benchmark's kernels in ISPC, tuned as its performance guide advises: 32-bit indices, edges apart
-// from the interior, and arrays of structs transposed rather than gathered.
+// The benchmark's kernels in ISPC, tuned as its performance guide advises: 32-bit indices, edges
+// apart from the interior, and arrays of structs transposed rather than gathered.
 
 #define FUNCTION static inline
 #define UNIFORM uniform
@@ -51,16 +51,19 @@ KERNEL(saxpy, const uniform float x[], uniform float y[]) {
 
 KERNEL(mandelbrot, uniform int steps[]) {
     EACH_ROW foreach (x = 0 ... l.width) {
-        steps[y * l.width + x] = mandelbrot(centre(x, l.width), centre(y, l.height), (uniform int)l.values[0]);
+        steps[y * l.width + x] =
+            mandelbrot(centre(x, l.width), centre(y, l.height), (uniform int)l.values[0]);
     }
 }
 
-KERNEL(nbody, const uniform float positions[], const uniform Body bodies[], uniform float accelerations[]) {
-    EACH_VECTOR store3(accelerations, start, l.end, nbody(load3(positions, start, l.end), bodies, l.bytes[1] / 16));
+KERNEL(nbody, const uniform float positions[], const uniform Body bodies[],
+       uniform float accelerations[]) {
+    EACH_VECTOR store3(accelerations, start, l.end,
+                       nbody(load3(positions, start, l.end), bodies, l.bytes[1] / 16));
 }
 
-KERNEL(black_scholes, const uniform float spots[], const uniform float strikes[], const uniform float years[],
-       uniform float calls[]) {
+KERNEL(black_scholes, const uniform float spots[], const uniform float strikes[],
+       const uniform float years[], uniform float calls[]) {
     EACH_POINT calls[i] = black_scholes(spots[i], strikes[i], years[i], l.values[0], l.values[1]);
 }
 
@@ -104,7 +107,8 @@ FILTER(sobel, uint8, SOBEL)
 FILTER(stencil_2d, float, DIFFUSE)
 FILTER(median, float, MEDIAN)
 
-// A particle is two groups of four floats, so after a transpose its halves are in neighbouring lanes.
+// A particle is two groups of four floats, so after a transpose its halves are in neighbouring
+// lanes.
 KERNEL(particles, uniform Particle swarm[]) {
     uniform int start = l.begin;
     int even = 2 * programIndex, first = programIndex / 2 + programIndex % 2 * programCount;
@@ -113,12 +117,15 @@ KERNEL(particles, uniform Particle swarm[]) {
         float a[4], b[4], low[4], high[4];
         aos_to_soa4(data, &a[0], &a[1], &a[2], &a[3]);
         aos_to_soa4(data + 4 * programCount, &b[0], &b[1], &b[2], &b[3]);
-        for (uniform int i = 0; i < 4; i++) low[i] = shuffle(a[i], b[i], even), high[i] = shuffle(a[i], b[i], even + 1);
+        for (uniform int i = 0; i < 4; i++)
+            low[i] = shuffle(a[i], b[i], even), high[i] = shuffle(a[i], b[i], even + 1);
         Particle p = {{low[0], low[1], low[2]}, {low[3], high[0], high[1]}, high[2], high[3]};
         p = particles(p, l.values[0]);
-        low[0] = p.position.x, low[1] = p.position.y, low[2] = p.position.z, high[0] = p.velocity.y, high[3] = p.age;
+        low[0] = p.position.x, low[1] = p.position.y, low[2] = p.position.z, high[0] = p.velocity.y,
+        high[3] = p.age;
         for (uniform int i = 0; i < 4; i++) {
-            a[i] = shuffle(low[i], high[i], first), b[i] = shuffle(low[i], high[i], first + programCount / 2);
+            a[i] = shuffle(low[i], high[i], first),
+            b[i] = shuffle(low[i], high[i], first + programCount / 2);
         }
         soa_to_aos4(a[0], a[1], a[2], a[3], data);
         soa_to_aos4(b[0], b[1], b[2], b[3], data + 4 * programCount);
@@ -138,7 +145,8 @@ KERNEL(stencil_3d, const uniform float heat[], uniform float next[]) {
             }
             next[first] = heat[first];
             foreach (i = first + 1 ... last) {
-                float around = heat[i - 1] + heat[i + 1] + heat[i - row] + heat[i + row] + heat[i - plane] + heat[i + plane];
+                float around = heat[i - 1] + heat[i + 1] + heat[i - row] + heat[i + row] +
+                               heat[i - plane] + heat[i + plane];
                 next[i] = heat[i] + l.values[0] * (around - 6.0f * heat[i]);
             }
             next[last] = heat[last];
@@ -154,8 +162,8 @@ KERNEL(search, const uniform uint32 keys[], const uniform uint32 sorted[], unifo
     EACH_POINT ranks[i] = search(keys[i], sorted, l.bytes[1] / 4);
 }
 
-KERNEL(sparse, const uniform int starts[], const uniform int columns[], const uniform float weights[],
-       const uniform float x[], uniform float y[]) {
+KERNEL(sparse, const uniform int starts[], const uniform int columns[],
+       const uniform float weights[], const uniform float x[], uniform float y[]) {
     EACH_POINT y[i] = sparse(starts[i], starts[i + 1], columns, weights, x);
 }
 
@@ -175,13 +183,15 @@ KERNEL(digits, const uniform uint32 numbers[], uniform int counts[]) {
     EACH_POINT counts[i] = digits(numbers[i]);
 }
 
-KERNEL(scatter, const uniform int indices[], const uniform uint32 values[], uniform uint32 table[]) {
+KERNEL(scatter, const uniform int indices[], const uniform uint32 values[],
+       uniform uint32 table[]) {
     EACH_POINT table[indices[i]] = values[i];
 }
 
-KERNEL(short_rows, const uniform float values[], const uniform float scales[], const uniform float biases[],
-       uniform float results[]) {
-    EACH_ROW foreach (x = 0 ... l.width) results[y * l.width + x] = values[y * l.width + x] * scales[y] + biases[x];
+KERNEL(short_rows, const uniform float values[], const uniform float scales[],
+       const uniform float biases[], uniform float results[]) {
+    EACH_ROW foreach (x = 0 ... l.width)
+        results[y * l.width + x] = values[y * l.width + x] * scales[y] + biases[x];
 }
 
 KERNEL(life, const uniform uint8 cells[], uniform uint8 next[]) {
@@ -200,7 +210,8 @@ KERNEL(life, const uniform uint8 cells[], uniform uint8 next[]) {
 KERNEL(rotate, const uniform float image[], uniform float pixels[]) {
     uniform int width = l.width, height = l.height;
     uniform float c = l.values[0], s = l.values[1];
-    EACH_ROW foreach (x = 0 ... width) pixels[y * width + x] = rotated(image, x, y, width, height, c, s);
+    EACH_ROW foreach (x = 0 ... width)
+        pixels[y * width + x] = rotated(image, x, y, width, height, c, s);
 }
 
 KERNEL(filter, const uniform float signal[], const uniform float taps[], uniform float outputs[]) {
@@ -229,12 +240,16 @@ KERNEL(grey, const uniform uint8 pixels[], uniform uint8 lumas[]) {
         lumas[i] = (77 * (word & 255) + 150 * (word >> 8 & 255) + 29 * (word >> 16 & 255)) >> 8;
     }
     for (uniform int i = end; i < l.end; i++) {
-        lumas[i] = (77 * (uniform int)pixels[3 * i] + 150 * (uniform int)pixels[3 * i + 1] + 29 * (uniform int)pixels[3 * i + 2]) >> 8;
+        lumas[i] = (77 * (uniform int)pixels[3 * i] + 150 * (uniform int)pixels[3 * i + 1] +
+                    29 * (uniform int)pixels[3 * i + 2]) >>
+                   8;
     }
 }
 
-KERNEL(path_tracer, const uniform Sphere spheres[], const uniform Vec3 view[], uniform Vec3 picture[]) {
-    foreach_tiled (y = l.begin ... l.end, x = 0 ... l.width) picture[y * l.width + x] = path_tracer(x, y, l, spheres, view);
+KERNEL(path_tracer, const uniform Sphere spheres[], const uniform Vec3 view[],
+       uniform Vec3 picture[]) {
+    foreach_tiled (y = l.begin ... l.end, x = 0 ... l.width)
+        picture[y * l.width + x] = path_tracer(x, y, l, spheres, view);
 }
 
 KERNEL(scale, const uniform float x[], uniform float y[]) {
@@ -262,7 +277,8 @@ KERNEL(decode, const uniform uint32 pixels[], uniform float colours[]) {
 }
 
 KERNEL(grade, const uniform float colours[], uniform float graded[]) {
-    EACH_VECTOR store3(graded, start, l.end, grade(load3(colours, start, l.end), l.values[0], l.values[1]));
+    EACH_VECTOR store3(graded, start, l.end,
+                       grade(load3(colours, start, l.end), l.values[0], l.values[1]));
 }
 
 KERNEL(tone_map, const uniform float colours[], uniform float mapped[]) {

@@ -5,9 +5,9 @@
 //
 //   void *peer_allocate(size_t size);
 //   void peer_free(void *buffer);
-//   void peer_write(void *buffer, const void *from, size_t size);  // may read `from` until the next sync
-//   void peer_read(void *buffer, void *to, size_t size);
-//   bool peer_sync(void);  // waits, and says whether everything has worked
+//   void peer_write(void *buffer, const void *from, size_t size);  // may read `from` until the
+//   next sync void peer_read(void *buffer, void *to, size_t size); bool peer_sync(void);  // waits,
+//   and says whether everything has worked
 struct Launch {
     int begin, end;
     int width, height, depth;

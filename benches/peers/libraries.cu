@@ -41,5 +41,6 @@ extern "C" void peer_matmul(const Launch &l, float **buffers) {
     if (!handle) failed |= cublasCreate(&handle) != CUBLAS_STATUS_SUCCESS;
     float one = 1.0f, zero = 0.0f, *a = buffers[0], *b = buffers[1], *c = buffers[2];
     int n = l.width;
-    failed |= cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, b, n, a, n, &zero, c, n) != CUBLAS_STATUS_SUCCESS;
+    failed |= cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, b, n, a, n, &zero, c,
+                          n) != CUBLAS_STATUS_SUCCESS;
 }

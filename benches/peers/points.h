@@ -1,5 +1,5 @@
-// What one point of each kernel computes, for both ISPC and CUDA. They define FUNCTION, UNIFORM, the
-// integer types and the float functions.
+// What one point of each kernel computes, for both ISPC and CUDA. They define FUNCTION, UNIFORM,
+// the integer types and the float functions.
 
 struct Vec3 {
     float x, y, z;
@@ -52,12 +52,14 @@ FUNCTION Vec3 nbody(Vec3 position, const UNIFORM Body bodies[], UNIFORM int coun
 
 FUNCTION float normal_cdf(float x) {
     float k = 1.0f / (1.0f + 0.2316419f * abs(x));
-    float series = k * (0.31938154f + k * (-0.35656378f + k * (1.7814779f + k * (-1.821256f + k * 1.3302745f))));
+    float series = k * (0.31938154f +
+                        k * (-0.35656378f + k * (1.7814779f + k * (-1.821256f + k * 1.3302745f))));
     float tail = 0.3989423f * exp(-0.5f * x * x) * series;
     return x < 0.0f ? tail : 1.0f - tail;
 }
 
-FUNCTION float black_scholes(float spot, float strike, float years, UNIFORM float rate, UNIFORM float volatility) {
+FUNCTION float black_scholes(float spot, float strike, float years, UNIFORM float rate,
+                             UNIFORM float volatility) {
     float spread = volatility * sqrt(years);
     float d1 = (log(spot / strike) + (rate + 0.5f * volatility * volatility) * years) / spread;
     return spot * normal_cdf(d1) - strike * exp(-rate * years) * normal_cdf(d1 - spread);
@@ -66,7 +68,8 @@ FUNCTION float black_scholes(float spot, float strike, float years, UNIFORM floa
 FUNCTION float ripples(float u, float v, UNIFORM float time) {
     float x = u - 0.5f, y = v - 0.5f;
     float radius = sqrt(x * x + y * y);
-    return sin(40.0f * radius + 3.0f * atan2(y, x) - time) * cos(9.0f * x) * pow(1.0f + radius, -2.5f);
+    return sin(40.0f * radius + 3.0f * atan2(y, x) - time) * cos(9.0f * x) *
+           pow(1.0f + radius, -2.5f);
 }
 
 FUNCTION double lorenz(double x, UNIFORM int steps) {
@@ -113,19 +116,22 @@ FUNCTION uint32 blend(uint32 top, uint32 bottom) {
 }
 
 // The filters are macros, so that ISPC sees which of their indices are consecutive.
-#define SOBEL(above, row, below, left, x, right)                                                                     \
-    min(abs((int)above[right] + 2 * (int)row[right] + below[right] - above[left] - 2 * (int)row[left] - below[left]) \
-            + abs((int)below[left] + 2 * (int)below[x] + below[right] - above[left] - 2 * (int)above[x]              \
-                  - above[right]),                                                                                   \
+#define SOBEL(above, row, below, left, x, right)                                    \
+    min(abs((int)above[right] + 2 * (int)row[right] + below[right] - above[left] -  \
+            2 * (int)row[left] - below[left]) +                                     \
+            abs((int)below[left] + 2 * (int)below[x] + below[right] - above[left] - \
+                2 * (int)above[x] - above[right]),                                  \
         255)
 
 #define DIFFUSE(above, row, below, left, x, right) \
     (row[x] + l.values[0] * (row[left] + row[right] + above[x] + below[x] - 4.0f * row[x]))
 
-#define MEDIAN(above, row, below, left, x, right) \
-    median(above[left], above[x], above[right], row[left], row[x], row[right], below[left], below[x], below[right])
+#define MEDIAN(above, row, below, left, x, right)                                           \
+    median(above[left], above[x], above[right], row[left], row[x], row[right], below[left], \
+           below[x], below[right])
 
-FUNCTION float median(float a, float b, float c, float d, float e, float f, float g, float h, float i) {
+FUNCTION float median(float a, float b, float c, float d, float e, float f, float g, float h,
+                      float i) {
     float window[9] = {a, b, c, d, e, f, g, h, i};
 #pragma unroll
     for (UNIFORM int pass = 0; pass < 5; pass++) {
@@ -169,20 +175,22 @@ FUNCTION int search(uint32 key, const UNIFORM uint32 sorted[], UNIFORM int count
     return low;
 }
 
-FUNCTION float sparse(int begin, int end, const UNIFORM int columns[], const UNIFORM float weights[],
-                      const UNIFORM float x[]) {
+FUNCTION float sparse(int begin, int end, const UNIFORM int columns[],
+                      const UNIFORM float weights[], const UNIFORM float x[]) {
     float sum = 0.0f;
     for (int i = begin; i < end; i++) sum += weights[i] * x[columns[i]];
     return sum;
 }
 
 #define SUM3(row, left, x, right) (row[left] + row[x] + row[right])
-#define LIVES(around, own) ((around) == (uint8)3 | (around) - (own) == (uint8)3 ? (uint8)1 : (uint8)0)
-#define LIFE(left, x, right) \
-    LIVES(SUM3(above, left, x, right) + SUM3(row, left, x, right) + SUM3(below, left, x, right), row[x])
+#define LIVES(around, own) \
+    ((around) == (uint8)3 | (around) - (own) == (uint8)3 ? (uint8)1 : (uint8)0)
+#define LIFE(left, x, right)                                                                     \
+    LIVES(SUM3(above, left, x, right) + SUM3(row, left, x, right) + SUM3(below, left, x, right), \
+          row[x])
 
-FUNCTION float rotated(const UNIFORM float image[], int x, UNIFORM int y, UNIFORM int columns, UNIFORM int rows,
-                       UNIFORM float c, UNIFORM float s) {
+FUNCTION float rotated(const UNIFORM float image[], int x, UNIFORM int y, UNIFORM int columns,
+                       UNIFORM int rows, UNIFORM float c, UNIFORM float s) {
     UNIFORM float width = columns, height = rows;
     float dx = x - 0.5f * width, dy = y - 0.5f * height;
     float u = min(max(0.5f * width + c * dx - s * dy, 0.0f), width - 2.0f);
@@ -194,7 +202,8 @@ FUNCTION float rotated(const UNIFORM float image[], int x, UNIFORM int y, UNIFOR
     return top + (bottom - top) * (v - floor(v));
 }
 
-FUNCTION float filter(const UNIFORM float signal[], int i, const UNIFORM float taps[], UNIFORM int count) {
+FUNCTION float filter(const UNIFORM float signal[], int i, const UNIFORM float taps[],
+                      UNIFORM int count) {
     float sum = 0.0f;
     for (UNIFORM int k = 0; k < count; k++) sum += signal[i + k] * taps[k];
     return sum;
@@ -205,9 +214,13 @@ FUNCTION float filter(const UNIFORM float signal[], int i, const UNIFORM float t
 FUNCTION float rectify(float x) { return x < 0.0f ? 0.1f * x : x; }
 FUNCTION float square(float x) { return x * x; }
 FUNCTION float to_linear(uint32 byte) { return square((float)(int)(byte & 255) * (1.0f / 255.0f)); }
-FUNCTION int to_byte(float value) { return min((int)(sqrt(max(value, 0.0f)) * 255.0f + 0.5f), 255); }
+FUNCTION int to_byte(float value) {
+    return min((int)(sqrt(max(value, 0.0f)) * 255.0f + 0.5f), 255);
+}
 
-FUNCTION Vec3 decode(uint32 pixel) { return vec3(to_linear(pixel), to_linear(pixel >> 8), to_linear(pixel >> 16)); }
+FUNCTION Vec3 decode(uint32 pixel) {
+    return vec3(to_linear(pixel), to_linear(pixel >> 8), to_linear(pixel >> 16));
+}
 
 FUNCTION Vec3 grade(Vec3 colour, UNIFORM float exposure, UNIFORM float saturation) {
     float luma = 0.2126f * colour.x + 0.7152f * colour.y + 0.0722f * colour.z;
@@ -216,7 +229,8 @@ FUNCTION Vec3 grade(Vec3 colour, UNIFORM float exposure, UNIFORM float saturatio
 }
 
 FUNCTION Vec3 tone_map(Vec3 colour) {
-    return scaled(colour, 1.0f / (1.0f + 0.2126f * colour.x + 0.7152f * colour.y + 0.0722f * colour.z));
+    return scaled(colour,
+                  1.0f / (1.0f + 0.2126f * colour.x + 0.7152f * colour.y + 0.0722f * colour.z));
 }
 
 FUNCTION uint32 encode(Vec3 colour) {

@@ -162,10 +162,8 @@ pub fn in_own_process(variables: &[(&str, &str)], body: impl FnOnce()) -> Option
         .env(CASE, &case)
         .envs(variables.iter().copied());
     let output = command.output().unwrap();
-    let (stdout, stderr) = (
-        String::from_utf8_lossy(&output.stdout),
-        String::from_utf8_lossy(&output.stderr),
-    );
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let stderr = String::from_utf8_lossy(&output.stderr);
     assert!(
         output.status.success() && stdout.contains("finished ["),
         "with {case}:\n{stdout}\n{stderr}"

@@ -94,7 +94,8 @@ fn borders_repeat_without_end() {
                 assert_eq!(out, std::array::from_fn(plain), "{border:?} from {first}");
             }
         }
-        let (nothing, mut out) = ([0; 0], [0]);
+        let nothing = [0; 0];
+        let mut out = [0];
         extend::run(device, 1, &nothing, 0, Border::Constant(5), &mut out)?;
         assert_eq!(out, [5]);
         let error = fault(
@@ -132,7 +133,8 @@ fn a_stencil_agrees_with_its_plain_function_at_every_border() {
             weigh::run::<BORDER>(device, a.grid(), &a, &mut out)?;
             let elements = a.to_vec()?;
             for (at, got) in out.to_vec()?.into_iter().enumerate() {
-                let (space, mut expected) = (Space::cpu_xy(at % w, at / w, w, h), 0);
+                let space = Space::cpu_xy(at % w, at / w, w, h);
+                let mut expected = 0;
                 weigh::<BORDER>(&space, ArrayRef::new(&elements, [h, w]), &mut expected);
                 assert_eq!(got, expected, "border {BORDER}, element {at} of {h} by {w}");
             }

@@ -17,7 +17,8 @@ macro_rules! integer_tests {
                 cells[4].fetch_xor(*x, Relaxed);
                 cells[5].fetch_min(*x, Relaxed);
                 cells[6].fetch_max(*x, Relaxed);
-                let _ = cells[7].fetch_update(Relaxed, Relaxed, |old| Some(old.wrapping_mul(*x | 1)));
+                let _ =
+                    cells[7].fetch_update(Relaxed, Relaxed, |old| Some(old.wrapping_mul(*x | 1)));
             }
             #[kernel]
             fn own_cell(space: &Space, x: &$int, cells: &[$atomic], out: &mut [$int; 7]) {
@@ -31,20 +32,27 @@ macro_rules! integer_tests {
                     cell.swap(7, Relaxed),
                     flatten(cell.compare_exchange(7, *x, Relaxed, Relaxed)),
                     flatten(cell.compare_exchange(7, 8, Relaxed, Relaxed)),
-                    flatten(cell.fetch_update(Relaxed, Relaxed, |old| if old % 2 == 0 { Some(old / 2) } else { None })),
+                    flatten(cell.fetch_update(Relaxed, Relaxed, |old| {
+                        if old % 2 == 0 { Some(old / 2) } else { None }
+                    })),
                     cell.fetch_nand(0x0ff0, Relaxed),
                     cell.fetch_max(3, Relaxed),
                     cell.load(Relaxed),
                 ];
             }
             let words = random_words(301, 1);
-            let x: Vec<_> = words.iter().map(|&word| (word as u64 * 0x1_0000_0001) as $int).collect();
+            let x: Vec<_> = words
+                .iter()
+                .map(|&word| (word as u64 * 0x1_0000_0001) as $int)
+                .collect();
             let start: [$int; 8] = [5, 5, !0, 0, 5, 1 << 30, 5, 1];
             let cells = start.map($atomic::new);
             x.iter().for_each(|x| combine(&Space::cpu_x(0, 1), x, &cells));
             let combined = cells.map($atomic::into_inner);
             let cells: Vec<_> = x.iter().map(|_| $atomic::new(0)).collect();
-            let olds = crate::plain([301, 1, 1], |space, out| own_cell(space, &x[space.x], &cells, out));
+            let olds = crate::plain([301, 1, 1], |space, out| {
+                own_cell(space, &x[space.x], &cells, out)
+            });
             each(|device| {
                 let mut cells = device.upload(&start)?;
                 let launched = combine::run(device, 301, &x, &mut cells);
@@ -89,7 +97,8 @@ fn each_point_gets_its_own_old_value() {
         } else {
             1003
         };
-        let (mut counters, mut tickets) = ([0; 3], vec![[0; 3]; n]);
+        let mut counters = [0; 3];
+        let mut tickets = vec![[0; 3]; n];
         take_tickets::run(device, n, &mut counters, &mut tickets)?;
         for column in 0..3 {
             let mut all: Vec<_> = tickets
@@ -132,16 +141,15 @@ fn floats_add_up() {
         ];
     }
     let x: Vec<f32> = (0..500).map(|i| (i - 100) as f32).collect();
-    let (cells, own) = (
-        [0.0, 0.0, f32::NAN, f32::NAN].map(AtomicF32::new),
-        [AtomicF32::default()],
-    );
+    let cells = [0.0, 0.0, f32::NAN, f32::NAN].map(AtomicF32::new);
+    let own = [AtomicF32::default()];
     x.iter()
         .for_each(|x| combine(&Space::cpu_x(0, 1), x, &cells, &own, &mut [0.0; 4]));
     let want = [74_750.0, -74_750.0, -100.0, 399.0];
     assert_eq!(cells.map(AtomicF32::into_inner), want);
     each(|device| {
-        let (mut cells, mut olds) = ([0.0, 0.0, f32::NAN, f32::NAN], vec![[0.0; 4]; 500]);
+        let mut cells = [0.0, 0.0, f32::NAN, f32::NAN];
+        let mut olds = vec![[0.0; 4]; 500];
         combine::run(
             device,
             500,
@@ -277,11 +285,13 @@ fn tallies_add_up_on_any_grid_and_view() {
         [8, 600_001, 1],
         [131, 403, 101],
     ] {
-        let (points, is_large) = (size.iter().product(), size != [1; 3]);
+        let points = size.iter().product();
+        let is_large = size != [1; 3];
         for bins in [1024, 1025] {
             let start = (vec![7; bins], [5, i32::MIN, i32::MAX], [!1, !0]);
             let sums: Vec<_> = start.0.iter().copied().map(AtomicU32::new).collect();
-            let (least, masks) = (start.1.map(AtomicI32::new), start.2.map(AtomicU32::new));
+            let least = start.1.map(AtomicI32::new);
+            let masks = start.2.map(AtomicU32::new);
             crate::plain(size, |space, seen| {
                 tally(space, &sums, &least, &masks, seen)
             });
@@ -294,9 +304,10 @@ fn tallies_add_up_on_any_grid_and_view() {
             each_where(
                 |device| !is_large || device.name() != "check",
                 |device| {
-                    let (mut sums, mut seen) =
-                        (device.upload(&vec![7; bins + 2])?, device.zeros(points)?);
-                    let (mut least, mut masks) = (start.1, start.2);
+                    let mut sums = device.upload(&vec![7; bins + 2])?;
+                    let mut seen = device.zeros(points)?;
+                    let mut least = start.1;
+                    let mut masks = start.2;
                     let grid = match size {
                         [x, 1, 1] => Grid::new(x),
                         [x, y, 1] => Grid::new([x, y]),

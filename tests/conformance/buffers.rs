@@ -205,7 +205,8 @@ fn kernels_take_views_at_any_offset() {
     }
     each(|device| {
         let bytes: Vec<u8> = (0..200).collect();
-        let (source, words) = (device.upload(&bytes)?, device.upload(&counting(200))?);
+        let source = device.upload(&bytes)?;
+        let words = device.upload(&counting(200))?;
         for (from, to, n) in [
             (0, 1, 7),
             (1, 0, 64),
@@ -214,7 +215,8 @@ fn kernels_take_views_at_any_offset() {
             (2, 3, 0),
             (199, 199, 1),
         ] {
-            let (mut got, mut want) = (device.upload(&[0xeeu8; 200])?, [0xeeu8; 200]);
+            let mut got = device.upload(&[0xeeu8; 200])?;
+            let mut want = [0xeeu8; 200];
             reverse::run(
                 device,
                 n,
@@ -225,7 +227,8 @@ fn kernels_take_views_at_any_offset() {
             want[to..to + n].reverse();
             assert_same(&got.to_vec()?, &want);
 
-            let (mut got, mut want) = (device.upload(&[1000u32; 200])?, [1000u32; 200]);
+            let mut got = device.upload(&[1000u32; 200])?;
+            let mut want = [1000u32; 200];
             add::run(
                 device,
                 n,
@@ -279,7 +282,8 @@ fn one_launch_takes_two_parts_of_one_buffer() {
 #[test]
 fn transfers_and_launches_happen_in_order() {
     each(|device| {
-        let (mut x, mut y) = (device.zeros::<u32>(300)?, device.zeros::<u32>(300)?);
+        let mut x = device.zeros::<u32>(300)?;
+        let mut y = device.zeros::<u32>(300)?;
         for turn in 1..=10 {
             x.write(&[turn; 300])?;
             add::run(device, 300, &x, &mut y)?;
@@ -297,7 +301,8 @@ fn transfers_and_launches_happen_in_order() {
 #[test]
 fn an_async_read_sees_the_launches_before_it() {
     each(|device| {
-        let (x, mut y) = (device.upload(&[1u32; 99])?, device.zeros::<u32>(99)?);
+        let x = device.upload(&[1u32; 99])?;
+        let mut y = device.zeros::<u32>(99)?;
         let mut reads = Vec::new();
         for _ in 0..5 {
             add::run(device, 99, &x, &mut y)?;

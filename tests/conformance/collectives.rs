@@ -15,24 +15,34 @@ macro_rules! collective_tests {
             #[kernel]
             fn collect(space: &Space, x: &$ty, out: &mut [$ty; 4]) {
                 let v = if space.in_bounds() { *x } else { 1 as $ty };
-                let all = [space.tile_sum(v), space.tile_min(v), space.tile_max(v), space.tile_exclusive_sum(v)];
+                let all = [
+                    space.tile_sum(v),
+                    space.tile_min(v),
+                    space.tile_max(v),
+                    space.tile_exclusive_sum(v),
+                ];
                 if space.in_bounds() {
                     *out = all;
                 }
             }
-            let (mut rng, add) = (fastrand::Rng::with_seed(1), $add);
+            let mut rng = fastrand::Rng::with_seed(1);
+            let add = $add;
             for (size, tile) in $shapes {
                 let x: Vec<$ty> = points(size).map(|_| $random(&mut rng)).collect();
                 let want: Vec<_> = points(size)
                     .map(|space| {
-                        let cells: Vec<$ty> = tile_of(space, tile).map(|at| at.map_or(1 as $ty, |at| x[at])).collect();
+                        let cells: Vec<$ty> = tile_of(space, tile)
+                            .map(|at| at.map_or(1 as $ty, |at| x[at]))
+                            .collect();
                         let sum = |cells: &[$ty]| cells.iter().copied().fold(0 as $ty, add);
-                        let extreme = |pick: fn($ty, $ty) -> $ty| cells.iter().copied().reduce(pick).unwrap();
+                        let extreme =
+                            |pick: fn($ty, $ty) -> $ty| cells.iter().copied().reduce(pick).unwrap();
                         let before = &cells[..space.tile(tile).cell_index()];
                         [sum(&cells), extreme(<$ty>::min), extreme(<$ty>::max), sum(before)]
                     })
                     .collect();
-                each_where(|device| stringify!($ty) != "f64" || device.supports(Feature::F64), |device| {
+                let is_f64 = stringify!($ty) == "f64";
+                each_where(|device| !is_f64 || device.supports(Feature::F64), |device| {
                     let mut got = device.zeros(x.len())?;
                     collect::run(device, Grid::new(size).tile(tile), &x, &mut got)?;
                     assert_same(&got.to_vec()?, &want);
@@ -47,11 +57,9 @@ macro_rules! collective_tests {
 fn tile_of(space: Space, tile: [usize; 3]) -> impl Iterator<Item = Option<usize>> {
     let s = space.tile(tile);
     points(tile).map(move |cell| {
-        let (x, y, z) = (
-            s.x - s.cell_x + cell.x,
-            s.y - s.cell_y + cell.y,
-            s.z - s.cell_z + cell.z,
-        );
+        let x = s.x - s.cell_x + cell.x;
+        let y = s.y - s.cell_y + cell.y;
+        let z = s.z - s.cell_z + cell.z;
         Some(Space::cpu_xyz(x, y, z, s.size_x, s.size_y, s.size_z))
             .filter(Space::in_bounds)
             .map(|it| it.index())
@@ -111,7 +119,8 @@ fn min_and_max_pass_over_nan() {
 fn float_sums_are_repeatable_and_alike_in_every_cell() {
     let x = random_floats(96 * 20, 2);
     each(|device| {
-        let (mut first, mut again) = (vec![[0.0; 4]; x.len()], vec![[0.0; 4]; x.len()]);
+        let mut first = vec![[0.0; 4]; x.len()];
+        let mut again = vec![[0.0; 4]; x.len()];
         summarise::run(device, Grid::new(x.len()).tile(96), &x, &mut first)?;
         summarise::run(device, Grid::new(x.len()).tile(96), &x, &mut again)?;
         assert_same(&again, &first);

@@ -79,7 +79,8 @@ fn each_time_is_measured_apart_and_each_run_starts_afresh() {
 
 #[test]
 fn the_worst_difference_is_judged_against_the_tolerance() -> Result<()> {
-    let (check, _shared) = (Device::check(), share_devices());
+    let check = Device::check();
+    let _shared = share_devices();
     let nudge = |(_, y): &mut Outputs| {
         y[3][1] = f32::from_bits(y[3][1].to_bits() - 2);
         y[7][1] = f32::from_bits(y[7][1].to_bits() + 9);
@@ -139,7 +140,8 @@ fn the_worst_difference_is_judged_against_the_tolerance() -> Result<()> {
 
 #[test]
 fn a_device_that_fails_gets_its_error_in_its_row() -> Result<()> {
-    let (check, _shared) = (Device::check(), share_devices());
+    let check = Device::check();
+    let _shared = share_devices();
     let failing = || {
         let launch = |device: &Device, n, x: &_, (count, y): &mut (_, _)| {
             add::run(device, n + 1, x, count, y)

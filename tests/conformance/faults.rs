@@ -39,7 +39,8 @@ fn a_bad_index_names_the_innermost_line() {
                 &table,
                 &mut device.zeros(1003)?,
             );
-            let (point, bad) = (format!("point {point}:"), bad.to_string());
+            let point = format!("point {point}:");
+            let bad = bad.to_string();
             assert_fault(
                 device,
                 launched,

@@ -26,18 +26,21 @@ fn divide(_: &Space, x: &u32, y: &mut u32) {
 fn a_chain_is_one_launch_without_temporaries_and_compiles_once() {
     // Another test's `sync` would run the queue early.
     each_alone(|device| {
-        let (x, mut y) = (device.upload(&counting(100))?, device.zeros(100)?);
+        let x = device.upload(&counting(100))?;
+        let mut y = device.zeros(100)?;
         let mut chain = |by| {
             device.flow(|flow| {
-                let (mut a, mut b, mut unused) =
-                    (flow.zeros(100)?, flow.zeros(100)?, flow.zeros(100)?);
+                let mut a = flow.zeros(100)?;
+                let mut b = flow.zeros(100)?;
+                let mut unused = flow.zeros(100)?;
                 scale::run(flow, 100, &x, &mut a, by)?;
                 add::run(flow, 100, &a, &x, &mut b)?;
                 scale::run(flow, 100, &b, &mut unused, 5)?;
                 add::run(flow, 100, &a, &b, &mut y)
             })
         };
-        let (first, again) = (spans(|| chain(2))?, spans(|| chain(3))?);
+        let first = spans(|| chain(2))?;
+        let again = spans(|| chain(3))?;
         assert_same(
             &y.to_vec()?,
             &counting(100).iter().map(|i| 12 * i).collect::<Vec<_>>(),
@@ -57,7 +60,8 @@ fn a_chain_is_one_launch_without_temporaries_and_compiles_once() {
 #[test]
 fn a_flow_returns_what_its_closure_does() {
     each(|device| {
-        let (x, mut y) = (device.upload(&[1, 2])?, device.zeros(2)?);
+        let x = device.upload(&[1, 2])?;
+        let mut y = device.zeros(2)?;
         let (kept, untouched) = device.flow(|flow| {
             let mut kept = flow.zeros(2)?;
             scale::run(flow, 2, &x, &mut kept, 3)?;
@@ -83,7 +87,8 @@ fn a_flow_returns_what_its_closure_does() {
 #[test]
 fn whatever_touches_a_buffer_follows_the_queue() {
     each(|device| {
-        let (mut x, mut y) = (device.upload(&[1, 2])?, device.zeros(2)?);
+        let mut x = device.upload(&[1, 2])?;
+        let mut y = device.zeros(2)?;
         device.flow(|flow| {
             scale::run(flow, 2, &x, &mut y, 2)?;
             assert_eq!(y.to_vec()?, [2, 4]);
@@ -113,7 +118,8 @@ fn whatever_touches_a_buffer_follows_the_queue() {
 #[test]
 fn a_flow_ends_however_its_closure_is_left() {
     each(|device| {
-        let (x, mut y) = (device.upload(&[1, 2])?, device.zeros(2)?);
+        let x = device.upload(&[1, 2])?;
+        let mut y = device.zeros(2)?;
         let escaped = device.flow(|flow| Ok(Device::clone(flow)))?;
         assert_eq!(
             spans(|| scale::run(&escaped, 2, &x, &mut y, 2)).map(|spans| count(&spans, "launch")),
@@ -134,14 +140,13 @@ fn a_flow_ends_however_its_closure_is_left() {
 #[test]
 fn a_fault_reaches_what_is_made_from_its_outputs() {
     each_alone(|device| {
-        let (x, mut y, mut elsewhere) = (
-            device.upload(&[1, 0, 2])?,
-            device.zeros(3)?,
-            device.zeros(2)?,
-        );
+        let x = device.upload(&[1, 0, 2])?;
+        let mut y = device.zeros(3)?;
+        let mut elsewhere = device.zeros(2)?;
         let mut later = device.zeros(2)?;
         let launched = device.flow(|flow| {
-            let (mut a, mut b) = (flow.zeros(3)?, flow.zeros(3)?);
+            let mut a = flow.zeros(3)?;
+            let mut b = flow.zeros(3)?;
             scale::run(flow, 3, &x, &mut a, 2)?;
             divide::run(flow, 3, &a, &mut b)?;
             scale::run(flow, 3, &b, &mut y, 2)?;
@@ -162,7 +167,8 @@ fn a_fault_reaches_what_is_made_from_its_outputs() {
 #[test]
 fn a_fault_spares_its_neighbours() {
     each(|device| {
-        let (one, zero) = (device.upload(&[1])?, device.upload(&[0])?);
+        let one = device.upload(&[1])?;
+        let zero = device.upload(&[0])?;
         let [mut before, mut after, mut bad, mut worse] =
             [0; 4].map(|_| device.upload(&[5]).unwrap());
         let launched = device.flow(|flow| {
@@ -188,9 +194,11 @@ fn a_fault_spares_its_neighbours() {
 #[test]
 fn launches_that_can_fault_are_fused_where_a_fault_would_spread_anyway() {
     each_alone(|device| {
-        let (x, mut y) = (device.upload(&[1, 2])?, device.zeros(2)?);
+        let x = device.upload(&[1, 2])?;
+        let mut y = device.zeros(2)?;
         let chain = |flow: &ambidex::Flow| {
-            let (mut a, mut b) = (flow.zeros(2)?, flow.zeros(2)?);
+            let mut a = flow.zeros(2)?;
+            let mut b = flow.zeros(2)?;
             scale::run(flow, 2, &x, &mut a, 3)?;
             divide::run(flow, 2, &a, &mut b)?;
             divide::run(flow, 2, &b, &mut y)
@@ -259,7 +267,8 @@ fn a_group_may_take_more_buffers_than_one_launch_binds() {
 #[test]
 fn a_long_flow_compiles_little() {
     each_compiled(|device| {
-        let (x, mut y) = (device.upload(&[1; 8])?, device.zeros(8)?);
+        let x = device.upload(&[1; 8])?;
+        let mut y = device.zeros(8)?;
         let spans = spans(|| {
             device.flow(|flow| (0..100_000).try_for_each(|_| add::run(flow, 8, &x, &x, &mut y)))
         })?;

@@ -8,8 +8,10 @@ fn describe(s: &Space, out: &mut [usize; 20]) {
     let flags = [s.in_bounds() as usize, s.is_tile_leader() as usize];
     #[rustfmt::skip]
     let all = [
-        s.x, s.y, s.z, s.size_x, s.size_y, s.size_z, s.tile_x, s.tile_y, s.tile_z, s.cell_x, s.cell_y, s.cell_z,
-        s.tile_size_x, s.tile_size_y, s.tile_size_z, s.index(), s.cell_index(), s.tile_index(), flags[0], flags[1],
+        s.x, s.y, s.z, s.size_x, s.size_y, s.size_z, s.tile_x, s.tile_y, s.tile_z, s.cell_x,
+        s.cell_y, s.cell_z,
+        s.tile_size_x, s.tile_size_y, s.tile_size_z, s.index(), s.cell_index(), s.tile_index(),
+        flags[0], flags[1],
     ];
     *out = all;
 }

@@ -23,7 +23,8 @@ fn copy(_: &Space, x: &u32, out: &mut u32) {
 /// Leaves a fault that the calling thread has yet to hear of, on any device, and gives the buffer
 /// that it poisons.
 fn leave_fault(device: &Device) -> Result<Buffer<u32>> {
-    let (zero, mut out) = (device.upload(&[0])?, device.zeros(1)?);
+    let zero = device.upload(&[0])?;
+    let mut out = device.zeros(1)?;
     let refused = device.flow(|flow| {
         divide::run(flow, 1, &zero, &mut out)?;
         copy::run(flow, 2, &zero, &mut [0])
@@ -61,7 +62,8 @@ fn a_verdict_follows_the_launches_that_make_its_input() {
         let _ = *x;
     }
     each(|device| {
-        let (zero, mut out) = (device.upload(&[0])?, device.zeros(1)?);
+        let zero = device.upload(&[0])?;
+        let mut out = device.zeros(1)?;
         let looked = device.flow(|flow| {
             divide::run(flow, 1, &zero, &mut out)?;
             Ok(look::run(flow, 1, &out))
@@ -142,7 +144,9 @@ fn one_error_says_how_many_it_stands_for() {
 fn a_flow_ends_with_the_faults_of_its_own_launches() {
     each(|device| {
         let _earlier = leave_fault(device)?;
-        let (x, mut y, mut z) = (device.upload(&[1, 0])?, device.zeros(2)?, device.zeros(2)?);
+        let x = device.upload(&[1, 0])?;
+        let mut y = device.zeros(2)?;
+        let mut z = device.zeros(2)?;
         device.flow(|flow| copy::run(flow, 2, &x, &mut y))?;
         let ended = device.flow(|flow| {
             elsewhere(|| divide::run(flow, 2, &x, &mut y))?;

@@ -11,8 +11,9 @@ fn add(_: &Space, x: &u32, y: &mut u32) {
 #[test]
 fn vecs_arrays_and_slices_stand_for_buffers() {
     each(|device| {
-        let (mut vec, mut array, mut boxed) =
-            (vec![1u32; 3], [10u32; 3], Box::<[u32]>::from([100; 3]));
+        let mut vec = vec![1u32; 3];
+        let mut array = [10u32; 3];
+        let mut boxed = Box::<[u32]>::from([100; 3]);
         add::run(device, 3, &[1, 2, 3], &mut vec)?;
         add::run(device, 3, &vec, &mut array)?;
         add::run(device, 3, &array, &mut boxed)?;
@@ -34,7 +35,8 @@ fn host_memory_and_buffers_mix() {
     }
     each(|device| {
         for n in ODD_SIZES {
-            let (mut buffer, mut vec) = (device.zeros::<u32>(n)?, vec![1; n]);
+            let mut buffer = device.zeros::<u32>(n)?;
+            let mut vec = vec![1; n];
             twice(device, &counting(n), &mut buffer)?;
             twice(device, &buffer, &mut vec)?;
             assert_same(

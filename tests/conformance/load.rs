@@ -45,7 +45,8 @@ fn a_million_launches_leave_memory_flat() {
         *x = table[*x as usize] ^ (turn & 1);
     }
     assert_flat(|device| {
-        let (mut x, table) = (device.zeros(4)?, device.upload(&[1, 0])?);
+        let mut x = device.zeros(4)?;
+        let table = device.upload(&[1, 0])?;
         (0..repeats(100_000)).try_for_each(|turn| may_fault::run(device, 4, &mut x, &table, turn))
     });
 }

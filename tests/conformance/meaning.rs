@@ -32,8 +32,10 @@ macro_rules! assert_exact {
 
 #[rustfmt::skip]
 const FLOATS: [f32; 24] = [
-    0.0, -0.0, 0.499_999_97, 0.5, -0.5, 1.0, -1.0, 1.5, 2.5, -2.5, 255.9, 8_388_607.5, 8_388_609.0, 2_147_483_520.0,
-    2_147_483_648.0, -2_147_483_904.0, 3e9, 4_294_967_296.0, 2e19, f32::MAX, f32::MIN, f32::INFINITY,
+    0.0, -0.0, 0.499_999_97, 0.5, -0.5, 1.0, -1.0, 1.5, 2.5, -2.5, 255.9, 8_388_607.5, 8_388_609.0,
+    2_147_483_520.0,
+    2_147_483_648.0, -2_147_483_904.0, 3e9, 4_294_967_296.0, 2e19, f32::MAX, f32::MIN,
+    f32::INFINITY,
     f32::NEG_INFINITY, f32::NAN,
 ];
 
@@ -49,8 +51,12 @@ macro_rules! integer_tests {
         fn $test() {
             #[kernel]
             fn operate(_: &Space, a: &$int, b: &$int, out: &mut [$int; 16]) {
-                let (a, b) = (*a, *b);
-                let order = (a < b) as $int + 2 * (a <= b) as $int + 4 * (a == b) as $int + 8 * (a > b) as $int;
+                let a = *a;
+                let b = *b;
+                let order = (a < b) as $int
+                    + 2 * (a <= b) as $int
+                    + 4 * (a == b) as $int
+                    + 8 * (a > b) as $int;
                 *out = [
                     a.wrapping_add(b),
                     a.wrapping_sub(b),
@@ -66,7 +72,8 @@ macro_rules! integer_tests {
                     a.min(b),
                     a.max(b),
                     a.saturating_sub(b),
-                    (a.leading_zeros() + 100 * a.trailing_zeros() + 10_000 * a.count_ones()) as $int,
+                    (a.leading_zeros() + 100 * a.trailing_zeros() + 10_000 * a.count_ones())
+                        as $int,
                     order,
                 ];
             }
@@ -77,8 +84,12 @@ macro_rules! integer_tests {
 integer_tests! {
     i32_is_exact: i32, [0, 1, -1, 3, -8, 31, 32, 33, 768, -769, i32::MAX, i32::MIN];
     u32_is_exact: u32, [0, 1, 3, 31, 32, 33, 768, 1 << 31, (1 << 31) - 1, 3_000_000_000, u32::MAX];
-    usize_is_exact: usize, [0, 1, 3, 32, 63, 64, 768, 1 << 31, (1 << 32) - 1, 1 << 32, 5 << 40, 1 << 63, usize::MAX];
-    i64_is_exact: i64, [0, 1, -1, -8, 33, 64, -769, 1 << 31, -(1 << 32), 7 << 35, i64::MAX, i64::MIN];
+    usize_is_exact: usize, [
+        0, 1, 3, 32, 63, 64, 768, 1 << 31, (1 << 32) - 1, 1 << 32, 5 << 40, 1 << 63, usize::MAX
+    ];
+    i64_is_exact: i64, [
+        0, 1, -1, -8, 33, 64, -769, 1 << 31, -(1 << 32), 7 << 35, i64::MAX, i64::MIN
+    ];
 }
 
 #[test]
@@ -89,7 +100,8 @@ fn overflow_wraps_as_in_a_release_build() {
     }
     let (a, b) = pairs(&[1, -8, 33, 64, i32::MAX, i32::MIN]);
     let wrap = |(&a, &b): (&i32, &i32)| {
-        let (shl, shr) = (a.wrapping_shl(b as u32), a.wrapping_shr(b as u32));
+        let shl = a.wrapping_shl(b as u32);
+        let shr = a.wrapping_shr(b as u32);
         [
             a.wrapping_add(b),
             a.wrapping_sub(b),
@@ -112,7 +124,8 @@ fn overflow_wraps_as_in_a_release_build() {
 fn float_comparisons_and_choices_are_exact() {
     #[kernel]
     fn choose(_: &Space, a: &f32, b: &f32, out: &mut [u32; 10]) {
-        let (a, b) = (*a, *b);
+        let a = *a;
+        let b = *b;
         // Rust leaves the sign of `min(0.0, -0.0)` open.
         let unsigned_zero = |x: f32| if x == 0.0 { 0 } else { bits(x) };
         *out = [
@@ -212,7 +225,8 @@ fn casts_from_integers_round_once() {
 fn cpu_arithmetic_has_the_plain_bits() {
     #[kernel]
     fn arithmetic(_: &Space, a: &f32, b: &f32, out: &mut [u32; 8]) {
-        let (a, b) = (*a, *b);
+        let a = *a;
+        let b = *b;
         let unfused = a * b - 0.3;
         let results = [
             a + b,

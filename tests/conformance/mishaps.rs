@@ -96,7 +96,8 @@ fn a_panic_inside_ambidex_is_an_error_that_passes() {
 fn a_panic_in_a_flow_leaves_nothing_queued() {
     // Another test's `sync` would run the queue before the panic.
     each_alone(|device| {
-        let (mut x, mut y) = (device.upload(&[1])?, device.upload(&[1, 1])?);
+        let mut x = device.upload(&[1])?;
+        let mut y = device.upload(&[1, 1])?;
         let both =
             |flow: &ambidex::Flow| add::run(flow, 1, &mut x, 1).and(add::run(flow, 2, &mut y, 1));
         assert!(panicking_at("launch", "stop", || device.flow(both)).is_none());
@@ -114,11 +115,9 @@ fn a_panic_in_a_flow_leaves_nothing_queued() {
 #[test]
 fn no_launch_outlives_the_host_memory_that_it_was_lent() {
     each_alone(|device| {
-        let (a, mut b, mut c) = (
-            device.upload(&[2.0f32])?,
-            vec![3.0f32],
-            device.zeros::<f32>(1)?,
-        );
+        let a = device.upload(&[2.0f32])?;
+        let mut b = vec![3.0f32];
+        let mut c = device.zeros::<f32>(1)?;
         device.flow(|flow| {
             panicking_at("launch", "stop", || {
                 ops::matmul(flow, &a, &b, &mut c, [1, 1, 1])

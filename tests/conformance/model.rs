@@ -144,14 +144,13 @@ impl Actor<'_> {
             .buffers
             .swap_remove(self.rng.usize(..self.buffers.len()));
         let source = self.rng.usize(..self.buffers.len());
-        let (value, poison) = (
-            self.buffers[source].value,
-            self.buffers[source].poison.clone(),
-        );
+        let value = self.buffers[source].value;
+        let poison = self.buffers[source].poison.clone();
         let token = (self.rng.u32(..3) == 0).then(new_token);
         match self.rng.u32(..22) {
             choice @ 0..9 => {
-                let (x, y) = (&self.buffers[source].buffer, &mut target.buffer);
+                let x = &self.buffers[source].buffer;
+                let y = &mut target.buffer;
                 let token = token.filter(|_| choice >= 4);
                 let result = match choice {
                     0..4 => mix::run(device, LEN, x, y),
@@ -279,13 +278,15 @@ impl Actor<'_> {
     }
 
     fn sync(&mut self, device: &Device) {
-        let (sure, possible) = (self.owed.clone(), std::mem::take(&mut self.perhaps_owed));
+        let sure = self.owed.clone();
+        let possible = std::mem::take(&mut self.perhaps_owed);
         self.collect(device.sync(), &sure, &possible);
     }
 
     fn flow(&mut self, device: &Device) {
         let earlier = self.owed.clone();
-        let (steps, panics) = (self.rng.usize(..10), self.rng.u32(..5) == 0);
+        let steps = self.rng.usize(..10);
+        let panics = self.rng.u32(..5) == 0;
         let body = |flow: &ambidex::Flow| {
             (0..steps).for_each(|_| self.step(flow, true));
             if panics {

@@ -112,7 +112,8 @@ fn constants_that_a_shader_rejects_are_fine() {
         *out = f32::NEG_INFINITY;
     }
     each(|device| {
-        let (mut got, mut float) = ([[0; 6]], [0.0]);
+        let mut got = [[0; 6]];
+        let mut float = [0.0];
         constants::run(device, 1, &[3], &mut got, false)?;
         assert_same(
             &got,
@@ -164,7 +165,11 @@ fn names_that_wgsl_reserves_are_fine() {
         r#loop: u32,
         größe: u32,
     ) {
-        let (min, new, set, get, from) = (*target, filter[0], r#loop, größe, __private[0]);
+        let min = *target;
+        let new = filter[0];
+        let set = r#loop;
+        let get = größe;
+        let from = __private[0];
         *shared = min.min(new) + set + get + from;
     }
     each(|device| {
@@ -184,7 +189,8 @@ fn unused_parameters_are_fine() {
     #[kernel]
     fn nothing(_: &Space) {}
     each(|device| {
-        let (mut kept, mut out) = (device.upload(&[7])?, device.zeros(1)?);
+        let mut kept = device.upload(&[7])?;
+        let mut out = device.zeros(1)?;
         unused::run(device, 1, &device.zeros(0)?, &mut kept, &mut out, 0.0)?;
         nothing::run(device, 5)?;
         assert_eq!((kept.to_vec()?, out.to_vec()?), (vec![7], vec![1]));
@@ -246,7 +252,8 @@ fn points_that_a_guard_stops_neither_load_nor_divide() {
         }
     }
     each(|device| {
-        let (mut flags, mut quotients) = ([9; 4], [9; 3]);
+        let mut flags = [9; 4];
+        let mut quotients = [9; 3];
         starts::run(device, 4, &[5, 5, 6, 6], &mut flags)?;
         assert_eq!(flags, [1, 0, 1, 0]);
         divide::run(device, 3, &[6, 6, i32::MIN], &[3, 0, -1], &mut quotients)?;
@@ -332,7 +339,8 @@ fn structs_keep_rusts_layout() {
         colour[1] = space.x as u8;
     }
     each(|device| {
-        let (mut got, mut colours) = (device.zeros(20)?, device.upload(&[[200u8; 3]; 20])?);
+        let mut got = device.zeros(20)?;
+        let mut colours = device.upload(&[[200u8; 3]; 20])?;
         make::run(device, 20, &mut got, &mut colours)?;
         assert_same(
             &got.to_vec()?,
@@ -457,7 +465,14 @@ macro_rules! hundredfold {
         fn $name(_: &Space, $x: &usize, $y: &mut [usize]) {
             $(
                 let first = 10 * $ten;
-                let $n = first; $body; let $n = first + 1; $body; let $n = first + 2; $body; let $n = first + 3; $body;
+                let $n = first;
+                $body;
+                let $n = first + 1;
+                $body;
+                let $n = first + 2;
+                $body;
+                let $n = first + 3;
+                $body;
                 let $n = first + 4; $body; let $n = first + 5; $body; let $n = first + 6; $body;
                 let $n = first + 7; $body; let $n = first + 8; $body; let $n = first + 9; $body;
             )*
@@ -479,7 +494,8 @@ fn a_hundred_ways_to_end_a_point_all_work() {
         y[255] += n;
     });
     each(|device| {
-        let (mut got, mut want) = ([0; 256], [0; 256]);
+        let mut got = [0; 256];
+        let mut want = [0; 256];
         checks::run(device, 1, &[95], &mut got)?;
         checks(&Space::cpu_x(0, 1), &95, &mut want);
         assert_eq!(got, want);

@@ -66,8 +66,9 @@ fn only_what_the_launch_could_write_is_poisoned() {
         scattered[0] = counts[0].fetch_add(1, Relaxed);
     }
     each(|device| {
-        let (x, table, mut bystander) =
-            (device.upload(&[5])?, device.upload(&[1])?, device.zeros(1)?);
+        let x = device.upload(&[5])?;
+        let table = device.upload(&[1])?;
+        let mut bystander = device.zeros(1)?;
         let [mut own, mut scattered, mut counts] =
             [device.zeros(1)?, device.zeros(1)?, device.zeros(1)?];
         let launched = many::run(device, 1, &x, &table, &mut own, &mut scattered, &mut counts);
@@ -130,7 +131,8 @@ fn a_launch_that_takes_poison_does_not_run() {
         *out = 1;
     }
     each(|device| {
-        let (mut a, mut b) = (device.zeros(2)?, device.zeros(2)?);
+        let mut a = device.zeros(2)?;
+        let mut b = device.zeros(2)?;
         let launched = divide::run(device, 2, &device.upload(&[1, 0])?, &mut a);
         let _ = picky::run(device, 2, &a, &mut b);
         let mut host = [7; 2];
@@ -150,14 +152,16 @@ fn poison_never_reaches_host_memory() {
         |buffer, host| ambidex::ops::inclusive_sum(buffer.device(), buffer, host),
     ];
     each(|device| {
-        let (good, bad) = (device.upload(&[1, 1])?, device.upload(&[1, 0])?);
+        let good = device.upload(&[1, 1])?;
+        let bad = device.upload(&[1, 0])?;
         for take in takers {
             // With nothing left to compile, a GPU has not yet met the fault when the buffer is
             // taken.
             let mut buffer = device.zeros(2)?;
             divide::run(device, 2, &good, &mut buffer)?;
             take(&buffer, &mut [0; 2])?;
-            let (launched, mut host) = (divide::run(device, 2, &bad, &mut buffer), [7; 2]);
+            let launched = divide::run(device, 2, &bad, &mut buffer);
+            let mut host = [7; 2];
             let taken = take(&buffer, &mut host);
             assert_eq!(
                 (Err(fault(device, launched.and(taken.clone()))), host),

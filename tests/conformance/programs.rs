@@ -22,7 +22,9 @@ fn saxpy() {
     each(|device| {
         saxpy::prepare(device)?;
         for n in ODD_SIZES {
-            let (x, y, a) = (random_floats(n, 1), random_floats(n, 2), n as f32 + 0.3);
+            let x = random_floats(n, 1);
+            let y = random_floats(n, 2);
+            let a = n as f32 + 0.3;
             let mut got = device.upload(&y)?;
             saxpy::run(device, n, &device.upload(&x)?, &mut got, a)?;
             let want = plain([n, 1, 1], |space, out: &mut f32| {
@@ -40,8 +42,11 @@ fn mandelbrot() {
     #[kernel]
     fn mandelbrot(space: &Space, steps: &mut u32, limit: u32) {
         let (u, v) = space.uv();
-        let (cx, cy) = (u * 3.0 - 2.0, v * 2.0 - 1.0);
-        let (mut x, mut y, mut n) = (0.0f32, 0.0f32, 0);
+        let cx = u * 3.0 - 2.0;
+        let cy = v * 2.0 - 1.0;
+        let mut x = 0.0f32;
+        let mut y = 0.0f32;
+        let mut n = 0;
         while n < limit && x * x + y * y <= 4.0 {
             (x, y) = (x * x - y * y + cx, 2.0 * x * y + cy);
             n += 1;
@@ -103,11 +108,13 @@ fn black_scholes() {
     }
     #[kernel]
     fn call(_: &Space, spot: &f32, years: &f32, price: &mut f32, rate: f32, volatility: f32) {
-        let (spot, spread) = (0.5 + *spot, volatility * (0.1 + *years).sqrt());
+        let spot = 0.5 + *spot;
+        let spread = volatility * (0.1 + *years).sqrt();
         let d1 = (spot.ln() + (rate + 0.5 * volatility * volatility) * *years) / spread;
         *price = spot * normal(d1) - (-rate * *years).exp() * normal(d1 - spread);
     }
-    let (spot, years) = (random_floats(203, 4), random_floats(203, 5));
+    let spot = random_floats(203, 4);
+    let years = random_floats(203, 5);
     let want = plain([203, 1, 1], |space, out| {
         call(space, &spot[space.x], &years[space.x], out, 0.02, 0.3)
     });
@@ -123,8 +130,10 @@ fn black_scholes() {
 fn stencils() {
     #[kernel]
     fn clamped(s: &Space, u: &[f32], next: &mut f32) {
-        let (left, right) = (s.x.saturating_sub(1), (s.x + 1).min(s.size_x - 1));
-        let (up, down) = (s.y.saturating_sub(1), (s.y + 1).min(s.size_y - 1));
+        let left = s.x.saturating_sub(1);
+        let right = (s.x + 1).min(s.size_x - 1);
+        let up = s.y.saturating_sub(1);
+        let down = (s.y + 1).min(s.size_y - 1);
         let row = s.y * s.size_x;
         *next = 0.25
             * (u[row + left] + u[row + right] + u[up * s.size_x + s.x] + u[down * s.size_x + s.x]);
@@ -147,7 +156,8 @@ fn stencils() {
     }
     each(|device| {
         for [w, h] in [[1, 1], [2, 9], [33, 4], [131, 7]] {
-            let (u, mut got) = (random_floats(w * h, 6), vec![0.0; w * h]);
+            let u = random_floats(w * h, 6);
+            let mut got = vec![0.0; w * h];
             interior::run(device, [w, h], &u, &mut got)?;
             assert_arithmetic(
                 device,
@@ -160,7 +170,8 @@ fn stencils() {
                 &got,
                 &plain([w, h, 1], |space, out| clamped(space, &u, out)),
             );
-            let (u, mut got) = (random_floats(w * h * 3, 7), vec![0.0; w * h * 3]);
+            let u = random_floats(w * h * 3, 7);
+            let mut got = vec![0.0; w * h * 3];
             wrapped::run(device, [w, h, 3], &u, &mut got)?;
             assert_arithmetic(
                 device,
@@ -176,7 +187,8 @@ fn stencils() {
 fn binary_search_and_scatter() {
     #[kernel]
     fn rank(_: &Space, key: &f32, sorted: &[f32], out: &mut [f32]) {
-        let (mut low, mut high) = (0, sorted.len());
+        let mut low = 0;
+        let mut high = sorted.len();
         while low < high {
             let middle = low + (high - low) / 2;
             if sorted[middle] < *key {

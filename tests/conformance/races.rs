@@ -116,7 +116,8 @@ fn neighbouring_bytes_and_fields_do_not_race() {
         pairs[space.x / 2][space.x % 2] = space.x as u16;
     }
     each(|device| {
-        let (mut bytes, mut pairs) = ([1; 65], [[0; 2]; 32]);
+        let mut bytes = [1; 65];
+        let mut pairs = [[0; 2]; 32];
         apart::run(device, 64, &mut bytes, &mut pairs)?;
         assert_same(&bytes[..64], &(1..=64).collect::<Vec<_>>());
         assert_same(pairs.as_flattened(), &(0..64).collect::<Vec<_>>());

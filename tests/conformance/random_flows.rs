@@ -79,9 +79,12 @@ impl Machine<'_> {
                     let start = [0, 1, LEN / 2][rng.usize(..3)].min(LEN - n);
                     (rng.usize(..BUFFERS - 1), start..start + n)
                 };
-                let ((a, a_range), (b, b_range), (_, y_range)) = (range(), range(), range());
+                let (a, a_range) = range();
+                let (b, b_range) = range();
+                let (_, y_range) = range();
                 let mut y = buffers.remove(target);
-                let (a, b) = (buffers[a].slice(a_range), buffers[b].slice(b_range));
+                let a = buffers[a].slice(a_range);
+                let b = buffers[b].slice(b_range);
                 let launched = if n < LEN && rng.u32(..4) == 0 {
                     let (low, high) = y.split_at_mut(n);
                     launch(device, rng, grid, low.slice(..), b, high, self.may_fault)
@@ -129,9 +132,12 @@ fn launch(
 fn run(device: &Device, seed: u64, in_flow: bool) -> Result<(Vec<Option<Vec<u32>>>, bool)> {
     let upload = |number| device.upload(&random_words(LEN, seed.wrapping_add(number)));
     let buffers = (0..BUFFERS as u64).map(upload).collect::<Result<_>>()?;
-    let (mut kept, mut reads, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+    let mut kept = Vec::new();
+    let mut reads = Vec::new();
+    let mut errors = Vec::new();
     let program = |device: &Device| {
-        let (rng, may_fault) = (Rng::with_seed(seed), seed.is_multiple_of(2));
+        let rng = Rng::with_seed(seed);
+        let may_fault = seed.is_multiple_of(2);
         let mut machine = Machine {
             device,
             buffers,

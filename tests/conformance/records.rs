@@ -160,7 +160,8 @@ fn records_nest_and_hold_every_kind_of_parameter() {
     }
     each(|device| {
         let mut position = device.zeros(3)?;
-        let (mut escaped, mut last) = ([0], vec![0; 3]);
+        let mut escaped = [0];
+        let mut last = vec![0; 3];
         let world = WorldArgs {
             flag: 2,
             body: BodyArgs {

@@ -13,10 +13,8 @@ fn arrays_of_any_layout_are_seen_in_row_major_order() {
         *y += 1000 * *x + 100 * space.z + 10 * space.y + space.x;
     }
     let source = Array3::from_shape_fn((8, 8, 8), |(z, y, x)| 64 * z + 8 * y + x);
-    let (consecutive, row) = (
-        source.slice(s![..2, ..3, ..4]).to_owned(),
-        ndarray::arr1(&[5, 6, 7, 8]),
-    );
+    let consecutive = source.slice(s![..2, ..3, ..4]).to_owned();
+    let row = ndarray::arr1(&[5, 6, 7, 8]);
     let inputs = [
         consecutive.view(),
         source.slice(s![..4, ..3, ..2]).reversed_axes(),
@@ -77,7 +75,8 @@ fn images_have_one_element_for_each_pixel() {
         Rgba([x, y, 50 + y, 7 * y + x].map(|channel| channel as u8))
     });
     each(|device| {
-        let (mut got, mut buffer) = (RgbaImage::new(7, 3), device.zeros(21)?);
+        let mut got = RgbaImage::new(7, 3);
+        let mut buffer = device.zeros(21)?;
         mask::run(device, colour.grid(), &colour, &alpha, &mut got)?;
         assert_eq!(got, want);
         mask::run(

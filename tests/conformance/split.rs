@@ -35,10 +35,8 @@ fn each_point_runs_once_and_sees_the_whole_grid() {
     fn mix(space: &Space, table: &[u32], x: &[u8; 3], out: &mut u32) {
         *out += table[table.len() - 1 - space.index()] / 2 + x[1] as u32 + space.size_y as u32;
     }
-    let (table, x) = (
-        random_words(5 * 301, 1),
-        Vec::from_iter((0..5 * 301).map(|i| [0, i as u8, 0])),
-    );
+    let table = random_words(5 * 301, 1);
+    let x = Vec::from_iter((0..5 * 301).map(|i| [0, i as u8, 0]));
     let want = plain([5, 301, 1], |space, out| {
         mix(space, &table, &x[space.index()], out)
     });
@@ -71,11 +69,9 @@ fn each_member_runs_its_own_maths() {
         *out = [x.sin(), *x % 0.7, (*x * 1e-3).exp(), x.ln_1p()];
     }
     let waves = |device: &Device| {
-        let (mut x, mut apart, mut fused) = (
-            device.zeros(2000)?,
-            device.zeros(2000)?,
-            device.zeros(2000)?,
-        );
+        let mut x = device.zeros(2000)?;
+        let mut apart = device.zeros(2000)?;
+        let mut fused = device.zeros(2000)?;
         place::run(device, 2000, &mut x)?;
         wave::run(device, 2000, &x, &mut apart)?;
         device.flow(|flow| {
@@ -127,7 +123,8 @@ fn scatters_and_atomics_run_whole() {
         count[0].fetch_add(1, Relaxed);
     }
     each_pair(|split| {
-        let (mut reversed, mut count) = (vec![0; 999], [0]);
+        let mut reversed = vec![0; 999];
+        let mut count = [0];
         scatter::run(split, 999, &mut reversed, &mut count)?;
         assert!(reversed.iter().rev().eq(&counting(999)) && count == [999]);
         Ok(())
@@ -162,7 +159,8 @@ fn a_fault_names_its_point_in_the_whole_grid() {
     each(|device| {
         let split = Device::split([device.clone(), device.clone()])?;
         for bad in [0, 4, 6, 150, 333, 500, 598, 599] {
-            let (mut out, point) = (split.zeros(600)?, format!("({}, {})", bad % 3, bad / 3));
+            let mut out = split.zeros(600)?;
+            let point = format!("({}, {})", bad % 3, bad / 3);
             let error = picky::run(&split, [3, 200], &mut out, bad).unwrap_err();
             assert_mentions(&error, &["`picky`", &point]);
             assert_eq!(out.to_vec(), Err(error));

@@ -99,7 +99,8 @@ fn enums_keep_their_own_discriminants() {
     }
     each(|device| {
         let mut charges = device.upload(&[Charge::Positive, Charge::Negative])?;
-        let (mut wide, mut numbers) = ([Wide::Low, Wide::High], [0; 2]);
+        let mut wide = [Wide::Low, Wide::High];
+        let mut numbers = [0; 2];
         device.flow(|flow| {
             let mut kept = flow.upload_from(&charges)?;
             flip::run(flow, 2, &mut kept, &mut wide, &mut numbers)?;

@@ -33,7 +33,8 @@ fn eight_threads_compile_launch_and_read_at_once() {
         *y += *x * times;
     }
     each(|device| {
-        let (x, start) = (device.upload(&counting(333))?, Barrier::new(8));
+        let x = device.upload(&counting(333))?;
+        let start = Barrier::new(8);
         let work = |id: u32| {
             let mut y = device.zeros(333)?;
             start.wait();
@@ -60,7 +61,8 @@ fn eight_threads_compile_launch_and_read_at_once() {
 fn launches_nest_inside_rayon() {
     each(|device| {
         let n = size(device);
-        let (x, total) = (counting(n), Mutex::new(device.zeros::<u32>(n)?));
+        let x = counting(n);
+        let total = Mutex::new(device.zeros::<u32>(n)?);
         (1..=12u32).into_par_iter().try_for_each(|times| {
             let mut y = vec![0; n];
             add::run(device, n, &x, &mut y, times)?;
@@ -136,7 +138,8 @@ fn threads_share_a_flow_or_have_their_own() {
         let n = size(device);
         let x = device.upload(&counting(n))?;
         let work = |device: &Device, times: u32| {
-            let (mut t, mut y) = (device.zeros(n)?, device.zeros(n)?);
+            let mut t = device.zeros(n)?;
+            let mut y = device.zeros(n)?;
             add::run(device, n, &x, &mut t, times)?;
             add::run(device, n, &t, &mut y, 2)?;
             assert_same(&y.to_vec()?, &multiples(n, 2 * times));

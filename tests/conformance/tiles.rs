@@ -128,7 +128,8 @@ fn locals_keep_their_values_across_barriers_in_loops_and_callees() {
     }
     #[kernel]
     fn pass_round(space: &Space, x: &mut u32, turns: usize, #[tile] ring: &mut [u32; 64]) {
-        let (mut held, mut seen) = (*x, [0; 8]);
+        let mut held = *x;
+        let mut seen = [0; 8];
         for turn in 0..turns + space.tile_x {
             held = rotate(space, ring, held);
             seen[(turn + space.cell_x) % 8] += held;
@@ -185,7 +186,8 @@ fn tile_memory_holds_any_element() {
         #[tile] bytes: &mut [[u8; 3]; 33],
         #[tile] wide: &mut [u64; 33],
     ) {
-        let (me, other) = (space.cell_x, 32 - space.cell_x);
+        let me = space.cell_x;
+        let other = 32 - space.cell_x;
         bytes[me] = [me as u8, 1, 2 * me as u8];
         wide[me] = (me as u64) << 40;
         space.sync();
@@ -235,7 +237,8 @@ fn a_tree_reduction_and_a_tiled_product() {
     ) {
         let mut sum = 0.0;
         for step in 0..k.div_ceil(16) {
-            let (column, row) = (step * 16 + s.cell_x, step * 16 + s.cell_y);
+            let column = step * 16 + s.cell_x;
+            let row = step * 16 + s.cell_y;
             left[s.cell_y][s.cell_x] = if s.y < s.size_y && column < k {
                 a[s.y * k + column]
             } else {
@@ -256,13 +259,17 @@ fn a_tree_reduction_and_a_tiled_product() {
             *c = sum;
         }
     }
-    let (m, k, n) = (9, 19, 21);
-    let (a, b) = (random_floats(m * k, 3), random_floats(k * n, 4));
+    let m = 9;
+    let k = 19;
+    let n = 21;
+    let a = random_floats(m * k, 3);
+    let b = random_floats(k * n, 4);
     let want: Vec<f32> = (0..m * n)
         .map(|at| (0..k).map(|i| a[at / n * k + i] * b[i * n + at % n]).sum())
         .collect();
     each(|device| {
-        let (mut sums, mut c) = ([0; 4], vec![0.0; m * n]);
+        let mut sums = [0; 4];
+        let mut c = vec![0.0; m * n];
         tree::run(device, Grid::new(200).tile(64), &counting(200), &mut sums)?;
         assert_same(
             &sums,
@@ -366,7 +373,8 @@ fn a_barrier_that_not_all_cells_reach_is_refused() {
         }
     }
     each(|device| {
-        let (grid, mut out) = (Grid::new(6).tile(4), device.upload(&[2; 8])?);
+        let grid = Grid::new(6).tile(4);
+        let mut out = device.upload(&[2; 8])?;
         let errors = [
             (
                 branch::run(device, &grid, &mut out),
@@ -425,7 +433,8 @@ fn bad_tiles_are_refused_before_anything_runs() {
         *out = shared[*out as usize];
     }
     each(|device| {
-        let (x, mut out) = (counting(4), device.upload(&[9; 4])?);
+        let x = counting(4);
+        let mut out = device.upload(&[9; 4])?;
         assert_mentions(
             &mirror::run(device, 4, &x, &mut out).unwrap_err(),
             &["`mirror`", ".tile("],

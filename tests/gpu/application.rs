@@ -69,10 +69,8 @@ impl Application {
     }
 
     pub fn read<T: bytemuck::Pod>(&self, buffer: &wgpu::Buffer, len: usize) -> Vec<T> {
-        let (size, usage) = (
-            (len * size_of::<T>()) as u64,
-            Usage::MAP_READ | Usage::COPY_DST,
-        );
+        let size = (len * size_of::<T>()) as u64;
+        let usage = Usage::MAP_READ | Usage::COPY_DST;
         let staging = self.device.create_buffer(&wgpu::BufferDescriptor {
             label: None,
             size,

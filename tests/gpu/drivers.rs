@@ -88,7 +88,8 @@ fn a_local_array_of_bools_keeps_them_apart() {
         *out = seen[*at as usize % 7] as u32;
     }
     each_gpu(|device| {
-        let (at, mut got) = ((0..300).map(|x| x * x).collect::<Vec<u32>>(), [9; 300]);
+        let at = (0..300).map(|x| x * x).collect::<Vec<u32>>();
+        let mut got = [9; 300];
         mark::run(device, 300, &at, &mut got)?;
         assert_same(
             &got,
@@ -105,7 +106,8 @@ fn a_float_made_a_u64_is_then_truncated() {
         *low = *x as u64 as u32;
     }
     each_gpu(|device| {
-        let (x, mut got) = ([7.0, 4_294_967_296.0, 4_294_967_808.0, 1e18], [9; 4]);
+        let x = [7.0, 4_294_967_296.0, 4_294_967_808.0, 1e18];
+        let mut got = [9; 4];
         low_half::run(device, 4, &x, &mut got)?;
         assert_same(&got, &x.map(|x| x as u64 as u32));
         Ok(())

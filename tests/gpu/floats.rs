@@ -101,7 +101,8 @@ fn basic_operations_are_within_two_ulp() {
     each_gpu(|device| {
         let mut got = vec![[0.0; 5]; inputs.len()];
         basic::run(device, inputs.len(), &inputs, &mut got)?;
-        let (mut worst, mut inexact) = ([(0, [0.0; 2]); 5], [0; 5]);
+        let mut worst = [(0, [0.0; 2]); 5];
+        let mut inexact = [0; 5];
         for (input, got) in inputs.iter().zip(got) {
             let mut want = [0.0; 5];
             basic(&Space::cpu_x(0, 1), input, &mut want);
@@ -143,7 +144,8 @@ fn nan_is_seen_by_branches_limits_casts_atomics_and_collectives() {
         largest[0].fetch_max(*x, Relaxed);
     }
     each_gpu(|device| {
-        let (mut got, mut largest) = ([[9.0; 7]; 2], [f32::NAN]);
+        let mut got = [[9.0; 7]; 2];
+        let mut largest = [f32::NAN];
         with_nan::run(
             device,
             Grid::new(2).tile(2),

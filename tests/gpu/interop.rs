@@ -26,7 +26,8 @@ fn work_on_shared_buffers_runs_in_the_order_of_the_calls() -> Result<()> {
     };
     let device = application.ambidex()?;
     let theirs = application.buffer(bytemuck::bytes_of(&[1u32, 2, 3]));
-    let (mut wrapped, mut ours) = (device.wrap::<u32>(&theirs)?, device.zeros::<u32>(3)?);
+    let mut wrapped = device.wrap::<u32>(&theirs)?;
+    let mut ours = device.zeros::<u32>(3)?;
     weigh::run(&device, 3, &wrapped, &mut ours, 1, 0)?;
     application
         .queue
@@ -96,7 +97,8 @@ fn the_applications_handlers_stay_its_own() -> Result<()> {
         return Ok(());
     };
     let calls = Arc::new([AtomicU32::new(0), AtomicU32::new(0)]);
-    let (errors, losses) = (calls.clone(), calls.clone());
+    let errors = calls.clone();
+    let losses = calls.clone();
     application
         .device
         .on_uncaptured_error(Arc::new(move |_| _ = errors[0].fetch_add(1, Relaxed)));
@@ -149,10 +151,8 @@ fn dispatch(
     x: &[u32],
     values: &[u8],
 ) -> Result<Vec<u32>> {
-    let (device, plan) = (
-        &application.device,
-        export.dispatch(x.len(), &[x.len(); 2], values)?,
-    );
+    let device = &application.device;
+    let plan = export.dispatch(x.len(), &[x.len(); 2], values)?;
     let source = wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(
         wgpu::naga::front::wgsl::parse_str(export.wgsl()).unwrap(),
     ));
@@ -337,7 +337,8 @@ fn the_application_never_sees_what_follows_from_a_fault() {
         if !is_gpu(device) {
             return Ok(());
         }
-        let (x, mut shown) = (device.upload(&[1, 0])?, device.upload(&[7, 7])?);
+        let x = device.upload(&[1, 0])?;
+        let mut shown = device.upload(&[7, 7])?;
         let [mut a, mut b, mut private] = [device.zeros(2)?, device.zeros(2)?, device.zeros(2)?];
         let lent = shown.lend()?;
         // With the code compiled, the launches below are all queued before the fault is known.

@@ -192,7 +192,8 @@ fn what_an_adapter_lacks_is_named() {
         *y = memory[*y as usize];
     }
     each_gpu(|device| {
-        let (mut float, mut integer) = ([2.0], [2]);
+        let mut float = [2.0];
+        let mut integer = [2];
         let launches = [
             (Feature::F64, "f64", double::run(device, 1, &mut float)),
             (
@@ -226,7 +227,8 @@ fn a_long_loop_finishes_or_is_an_error() {
     }
     each_alone(|device| {
         for turns in [20_000, 1_000_000].into_iter().filter(|_| is_gpu(device)) {
-            let (mut y, mut want) = ([3], 3);
+            let mut y = [3];
+            let mut want = 3;
             churn(&Space::cpu_x(0, 1), &mut want, turns);
             match churn::run(device, 1, &mut y, turns) {
                 Ok(()) => assert_eq!(y, [want]),

@@ -165,7 +165,8 @@ fn a_fault_stops_its_dependants_and_no_later_launch() {
             return Ok(());
         }
         let table = device.upload(&[0u32])?;
-        let (mut bad, mut turns) = (device.upload(&[7u32])?, device.zeros::<u32>(1)?);
+        let mut bad = device.upload(&[7u32])?;
+        let mut turns = device.zeros::<u32>(1)?;
         follow::run(device, 1, &table, &mut bad)?;
         let dependants =
             add::run(device, 1, &mut bad, 2).and(count_down::run(device, 1, &bad, &mut turns));
@@ -185,7 +186,8 @@ fn queued_work_starts_without_being_asked() -> Result<()> {
         return Ok(());
     };
     let device = application.ambidex()?;
-    let (table, mut at) = (device.upload(&[0u32])?, device.upload(&[7u32])?);
+    let table = device.upload(&[0u32])?;
+    let mut at = device.upload(&[7u32])?;
     std::thread::sleep(Duration::from_millis(200));
     follow::run(&device, 1, &table, &mut at)?;
     // An empty read waits for nothing, and gives the fault once the device has seen it.
@@ -239,7 +241,8 @@ fn a_lost_device_is_an_error() -> Result<()> {
         return Ok(());
     };
     let device = application.ambidex()?;
-    let (table, mut at) = (device.upload(&[0u32])?, device.zeros::<u32>(1)?);
+    let table = device.upload(&[0u32])?;
+    let mut at = device.zeros::<u32>(1)?;
     follow::run(&device, 1, &table, &mut at)?;
     application.device.destroy();
     _ = follow::run(&device, 1, &table, &mut at);

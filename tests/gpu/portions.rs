@@ -28,7 +28,8 @@ fn each_point_runs_once() {
     each_gpu(|device| {
         for (grid, points) in grids() {
             let [got, want] = [device, &Device::check()].map(|device| {
-                let (mut y, mut count) = (vec![1; points], [0]);
+                let mut y = vec![1; points];
+                let mut count = [0];
                 add_place::run(device, &grid, &mut y, &mut count, 2).map(|()| (y, count))
             });
             assert!(got? == want?, "{grid:?}");

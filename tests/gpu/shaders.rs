@@ -71,7 +71,8 @@ fn an_entry_point_lists_its_own_arguments() {
 
 #[test]
 fn a_shader_runs_on_buffers_views_and_host_memory() {
-    let (saxpy, place) = (kernel("saxpy"), kernel("place"));
+    let saxpy = kernel("saxpy");
+    let place = kernel("place");
     each_gpu(|device| {
         let x = device.upload(&[1.0f32, 2.0, 3.0])?;
         let mut y = device.zeros::<f32>(3)?;
@@ -98,9 +99,12 @@ fn a_shader_runs_on_buffers_views_and_host_memory() {
 
 #[test]
 fn wrong_arguments_name_their_binding() {
-    let (saxpy, place) = (kernel("saxpy"), kernel("place"));
+    let saxpy = kernel("saxpy");
+    let place = kernel("place");
     each_gpu(|device| {
-        let (x, mut y, unused) = ([1.0f32; 4], [0.0f32; 4], [0u32]);
+        let x = [1.0f32; 4];
+        let mut y = [0.0f32; 4];
+        let unused = [0u32];
         let refused =
             |result: Result<()>, texts: &[&str]| assert_mentions(&result.unwrap_err(), texts);
         refused(
@@ -246,7 +250,8 @@ struct Body {
 fn each_number_of_an_argument_has_the_shaders_type() {
     fn pass<T: Element>(device: &Device, ty: &str, values: &[T]) -> Result<()> {
         let wgsl = format!(
-            "struct Body {{ at: vec2f, mass: f32, kind: u32 }} struct Swapped {{ at: vec2f, kind: u32, mass: f32 }}
+            "struct Body {{ at: vec2f, mass: f32, kind: u32 }}
+            struct Swapped {{ at: vec2f, kind: u32, mass: f32 }}
              struct Counted {{ count: u32, all: array<f32> }}
              @group(0) @binding(0) var<storage> x: {ty}; @compute @workgroup_size(1) fn main() {{}}"
         );

@@ -11,7 +11,16 @@ same!(literals_take_their_inferred_types(n) -> [u64; 8] {
     let wide: u64;
     let one = 1;
     wide = one << 40;
-    [wide, narrow.into(), 3000000000 as u64, !0 as u64, -3000000000 as i64 as u64, 1 << n, (0.1 as f32).to_bits() as u64, (n as f32 * 0.25 + 1.5) as _]
+    [
+        wide,
+        narrow.into(),
+        3000000000 as u64,
+        !0 as u64,
+        -3000000000 as i64 as u64,
+        1 << n,
+        (0.1 as f32).to_bits() as u64,
+        (n as f32 * 0.25 + 1.5) as _,
+    ]
 });
 
 same!(shadowing_and_blocks(n) -> [u32; 3] {
@@ -121,7 +130,8 @@ fn eighth(n: u32) -> Option<u32> {
 
 same!(let_else_chains_and_question_marks(n) -> [u32; 3] {
     let chained = if let Some(a) = half(n) && a > 1 && let Some(b) = half(a) { a + b } else { 0 };
-    let (mut rest, mut halvings) = (n + 1, 0);
+    let mut rest = n + 1;
+    let mut halvings = 0;
     while let Some(next) = half(rest) {
         (rest, halvings) = (next, halvings + 1);
     }
@@ -142,7 +152,9 @@ same!(an_option_gains_its_payload_inside_a_loop(n) -> u32 {
 });
 
 same!(destructuring_assignment(n) -> [u32; 4] {
-    let (mut a, mut b, mut cells) = (0, 1, [0; 2]);
+    let mut a = 0;
+    let mut b = 1;
+    let mut cells = [0; 2];
     for _ in 0..n {
         (a, b) = (b, a + b);
     }
@@ -162,7 +174,9 @@ same!(locals_start_afresh_on_each_turn(n) -> u32 {
 });
 
 same!(inclusive_ranges_reach_the_end_of_their_type(n) -> [u32; 3] {
-    let (mut up, mut down, mut signed) = (0, 0, 0);
+    let mut up = 0;
+    let mut down = 0;
+    let mut signed = 0;
     for byte in 255 - n as u8..=255 {
         up += byte as u32;
     }

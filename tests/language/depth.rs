@@ -40,7 +40,9 @@ macro_rules! branches {
     };
     ($name:ident $x:ident $marks:ident [$($inner:tt)*] $level:literal $($rest:literal)*) => {
         branches!($name $x $marks [
-            if $x % 1000 == $level { 0 } else { let $x = $x.wrapping_mul(3) ^ 1; let y = $($inner)*; $marks[0] ^= y; y ^ $x }
+            if $x % 1000 == $level { 0 } else {
+                let $x = $x.wrapping_mul(3) ^ 1; let y = $($inner)*; $marks[0] ^= y; y ^ $x
+            }
         ] $($rest)*);
     };
     ($name:ident $x:ident $marks:ident [$($body:tt)*]) => {
@@ -51,7 +53,9 @@ macro_rules! branches {
     };
 }
 
-nested!(branches: b0 b1 b2 b3 b4 b5 b6 b7 b8 b9 b10 b11 b12 b13 b14 b15 b16 b17 b18 b19 b20 b21 b22);
+nested!(
+    branches: b0 b1 b2 b3 b4 b5 b6 b7 b8 b9 b10 b11 b12 b13 b14 b15 b16 b17 b18 b19 b20 b21 b22
+);
 
 #[kernel]
 fn deep(_: &Space, value: &mut [u32; 1]) {

@@ -63,7 +63,14 @@ same!(zip_takes_no_item_without_a_partner(n) -> u32 {
 same!(both_ends_of_flatten_and_peekable(n) -> [u32; 5] {
     let mut flat = (0..n % 4).flat_map(|row| row..3).peekable();
     let first = flat.peek().copied();
-    [first, flat.next_back(), flat.next(), flat.next_back(), flat.next_back()].map(|item| item.unwrap_or(9))
+    [
+        first,
+        flat.next_back(),
+        flat.next(),
+        flat.next_back(),
+        flat.next_back(),
+    ]
+    .map(|item| item.unwrap_or(9))
 });
 
 #[test]

@@ -17,7 +17,9 @@ fn by_trait_path<T: Float>(x: T) -> T {
     Float::max(<T as Float>::sqrt(x * x), Float::from_f32(3.0)) + ambidex::Float::exp2(T::ZERO)
 }
 
-same!(float_methods_by_their_traits_path(n) -> i32 { (by_trait_path(n as f32) + Float::floor(0.5f32)).round() as i32 });
+same!(float_methods_by_their_traits_path(n) -> i32 {
+    (by_trait_path(n as f32) + Float::floor(0.5f32)).round() as i32
+});
 
 const WINDOW: Range<usize> = 1..3;
 const DIGITS: RangeInclusive<u32> = 0..=9;
@@ -25,16 +27,26 @@ const BANDS: [Range<f32>; 2] = [0.0..4.5, 4.5..12.0];
 const OPEN: (RangeFrom<usize>, RangeTo<usize>) = (2.., ..1);
 
 same!(consts_that_hold_ranges(n) -> [u32; 6] {
-    let (values, mut total) = ([n, 20, 300, 4000], 0);
+    let values = [n, 20, 300, 4000];
+    let mut total = 0;
     for index in WINDOW {
         total += values[index];
     }
     let band = BANDS.iter().position(|band| band.contains(&(n as f32))).unwrap_or(9);
     let ends = values[OPEN.0].iter().chain(&values[OPEN.1]).sum();
-    [total, values[WINDOW][0] + WINDOW.end as u32, DIGITS.contains(&n).into(), DIGITS.rev().skip(n as usize).sum(), band as u32, ends]
+    [
+        total,
+        values[WINDOW][0] + WINDOW.end as u32,
+        DIGITS.contains(&n).into(),
+        DIGITS.rev().skip(n as usize).sum(),
+        band as u32,
+        ends,
+    ]
 });
 
-same!(open_ranges_contain(n) -> [u32; 3] { [(5..).contains(&n), (..5).contains(&n), (..=5).contains(&n)].map(u32::from) });
+same!(open_ranges_contain(n) -> [u32; 3] {
+    [(5..).contains(&n), (..5).contains(&n), (..=5).contains(&n)].map(u32::from)
+});
 
 #[test]
 fn ranges_and_transforms_as_arguments() {
@@ -48,10 +60,8 @@ fn ranges_and_transforms_as_arguments() {
         turn: Mat3A,
     ) {
         let x = steps.filter(|step| step % 3 == space.x as u32).sum::<u32>() as f32;
-        let (near, far) = (
-            flat.transform_point2(Vec2::splat(x)),
-            turn * solid.transform_point3(Vec3::splat(x)),
-        );
+        let near = flat.transform_point2(Vec2::splat(x));
+        let far = turn * solid.transform_point3(Vec3::splat(x));
         *out = [near.x + near.y, far.x + far.z];
     }
 
@@ -103,7 +113,11 @@ same!(iterators_compare(n) -> [u32; 6] {
 
 same!(iterators_from_the_back_and_other_sources(n) -> [u32; 6] {
     let mut count = 0;
-    let mut flickers = iter::from_fn(|| { count += 1; (count % 3 != n % 3).then_some(count) }).fuse();
+    let mut flickers = iter::from_fn(|| {
+        count += 1;
+        (count % 3 != n % 3).then_some(count)
+    })
+    .fuse();
     let fused = flickers.by_ref().take(9).sum::<u32>() + flickers.next().unwrap_or(100);
     let doubled = iter::repeat_with(|| { count *= 2; count }).take(3).sum();
     [
@@ -117,10 +131,13 @@ same!(iterators_from_the_back_and_other_sources(n) -> [u32; 6] {
 });
 
 same!(more_methods_of_slices(n) -> [u32; 5] {
-    let (mut values, mut other, mut next) = ([0; 5], [7, 8], n % 3);
+    let mut values = [0; 5];
+    let mut other = [7, 8];
+    let mut next = n % 3;
     values.fill_with(|| { next += 1; next });
     let found = values.binary_search_by_key(&8, |x| x * 2).unwrap_or(9) as u32;
-    let (starts, ends) = (values[..n as usize % 5].starts_with(&[2, 3]), values[..n as usize % 5].ends_with(&[3, 4]));
+    let starts = values[..n as usize % 5].starts_with(&[2, 3]);
+    let ends = values[..n as usize % 5].ends_with(&[3, 4]);
     values[1..3].swap_with_slice(&mut other);
     [found, starts.into(), ends.into(), values[2], other[0]]
 });
@@ -128,7 +145,8 @@ same!(more_methods_of_slices(n) -> [u32; 5] {
 const SEED: Wrapping<i32> = Wrapping(i32::MIN);
 
 same!(wrapping_numbers(n) -> [i32; 4] {
-    let (mut state, divisor) = (SEED, Wrapping(n as i32 * 2 - 1));
+    let mut state = SEED;
+    let divisor = Wrapping(n as i32 * 2 - 1);
     state -= n as i32;
     state *= 3;
     [(SEED / divisor).0, (SEED % divisor).0, (-SEED + !divisor).0, (state << (n as usize * 3)).0]
@@ -153,7 +171,12 @@ same!(folds_that_can_fail(n) -> [u32; 4] {
     let limited = items.try_fold(0u32, |total, x| Some(total + x).filter(|&total| total < 50));
     let narrow = (0..n).try_fold(0, |total, x| u8::try_from(x * 17).map(|x| total + u32::from(x)));
     let first_large = (0..n).try_for_each(|x| if x * x < 70 { Ok(()) } else { Err(x) });
-    [limited.unwrap_or(999), items.len() as u32, narrow.unwrap_or(999), first_large.map_or_else(|x| x, |()| 999)]
+    [
+        limited.unwrap_or(999),
+        items.len() as u32,
+        narrow.unwrap_or(999),
+        first_large.map_or_else(|x| x, |()| 999),
+    ]
 });
 
 same!(reversed_keys(n) -> [u32; 3] {
@@ -164,13 +187,25 @@ same!(reversed_keys(n) -> [u32; 3] {
 });
 
 same!(copies_within_and_between_slices(n) -> [u32; 9] {
-    let (mut values, mut other, at) = ([1, 2, 3, 4, 5, 6], [0; 2], n as usize);
+    let mut values = [1, 2, 3, 4, 5, 6];
+    let mut other = [0; 2];
+    let at = n as usize;
     values.copy_within(1..4, at % 4);
     other.clone_from_slice(&values[at % 5..][..2]);
     let [first, second] = other.each_mut();
     *first += *second * 10;
     let rest = values.split_at_mut_checked(at).map_or(99, |(_, rest)| rest.len() as u32);
-    [values[0], values[1], values[2], values[3], values[4], values[5], other[0], *other.each_ref()[at % 2], rest]
+    [
+        values[0],
+        values[1],
+        values[2],
+        values[3],
+        values[4],
+        values[5],
+        other[0],
+        *other.each_ref()[at % 2],
+        rest,
+    ]
 });
 
 same!(options_are_taken_apart(n) -> [u32; 3] {
@@ -183,10 +218,17 @@ const ROWS: [&[u32]; 3] = [&[1, 2], &[], &[30, 40, 50]];
 static NEIGHBOURS: &[&[u8]] = &[&[1], &[0, 2], &[1]];
 
 same!(consts_with_rows_of_different_lengths(n) -> [u32; 3] {
-    let (mut node, mut previous) = (0, NEIGHBOURS[0]);
+    let mut node = 0;
+    let mut previous = NEIGHBOURS[0];
     for turn in 0..n as usize {
         previous = NEIGHBOURS[node];
         node = previous[turn / 2 % previous.len()].into();
     }
-    [ROWS[n as usize % 3].iter().sum(), ROWS.iter().map(|row| row.len() as u32).fold(n, |a, b| a * 4 + b), (node + previous.len()) as u32]
+    [
+        ROWS[n as usize % 3].iter().sum(),
+        ROWS.iter()
+            .map(|row| row.len() as u32)
+            .fold(n, |a, b| a * 4 + b),
+        (node + previous.len()) as u32,
+    ]
 });

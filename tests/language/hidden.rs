@@ -12,7 +12,10 @@ macro_rules! ordered {
         struct $name(u32);
     )*};
 }
-ordered!(TypeFilledIn NameFilledIn PassedOn MembersFilledIn MembersByMacro Renamed MarkIsOff Included InAModule Untouched);
+ordered!(
+    TypeFilledIn NameFilledIn PassedOn MembersFilledIn MembersByMacro Renamed MarkIsOff Included
+    InAModule Untouched
+);
 
 #[portable]
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -243,34 +246,54 @@ impl Join for u32 {}
 impl Join for i32 {}
 
 refused! {
-    a_macro_fills_in_the_type(x) { TypeFilledIn(x).max(TypeFilledIn(9)).0 } => Compile "TypeFilledIn::max` hides";
-    a_macro_fills_in_an_instance(x) { Generic(x).max(Generic(9)).0 } => Compile "Generic<u32>::max` hides";
-    a_macro_passes_the_type_on(x) { PassedOn(x).max(PassedOn(9)).0 } => Compile "PassedOn::max` hides";
-    a_macro_fills_in_the_name(x) { NameFilledIn(x).weight() } => Compile "NameFilledIn::weight` hides";
-    a_macro_fills_in_the_members(x) { MembersFilledIn(x).weight() } => Compile "MembersFilledIn::weight` hides";
-    a_macro_in_a_marked_block(x) { MembersByMacro(x).min(MembersByMacro(0)).0 } => Compile "MembersByMacro::min` hides";
+    a_macro_fills_in_the_type(x) { TypeFilledIn(x).max(TypeFilledIn(9)).0 }
+        => Compile "TypeFilledIn::max` hides";
+    a_macro_fills_in_an_instance(x) { Generic(x).max(Generic(9)).0 }
+        => Compile "Generic<u32>::max` hides";
+    a_macro_passes_the_type_on(x) { PassedOn(x).max(PassedOn(9)).0 }
+        => Compile "PassedOn::max` hides";
+    a_macro_fills_in_the_name(x) { NameFilledIn(x).weight() }
+        => Compile "NameFilledIn::weight` hides";
+    a_macro_fills_in_the_members(x) { MembersFilledIn(x).weight() }
+        => Compile "MembersFilledIn::weight` hides";
+    a_macro_in_a_marked_block(x) { MembersByMacro(x).min(MembersByMacro(0)).0 }
+        => Compile "MembersByMacro::min` hides";
     a_macro_overrides_a_default(x) { Untouched(x).corners() } => Compile "may give it `corners`";
     the_block_is_included(x) { Included(x).weight() } => Compile "Included::weight` hides";
     its_module_is_in_a_macro(x) { InAModule(x).weight() } => Compile "InAModule::weight` hides";
     the_type_is_renamed(x) { Renamed(x).weight() } => Compile "Renamed::weight` hides";
-    a_function_hides_a_derived_one(x) { Renamed::default().0 + x } => Compile "Renamed::default` is not portable";
+    a_function_hides_a_derived_one(x) { Renamed::default().0 + x }
+        => Compile "Renamed::default` is not portable";
     the_mark_is_off(x) { MarkIsOff(x).weight() } => Compile "MarkIsOff::weight` hides";
     another_type_has_the_name(x) { first::Twin.weight() + x } => Compile "Twin::weight` hides";
-    stds_method_hides_a_blanket_impl(x) { (x as u8).is_ascii().into() } => Compile "`u8::is_ascii` hides";
-    glams_method_hides_a_blanket_impl(x) { Vec3::X.slerp(Vec3::Y, x as f32).y as u32 } => Compile "Vec3::slerp` hides";
-    a_generic_method_hides_a_blanket_impl(x) { Some(&x).as_deref().is_some().into() } => Compile "::as_deref` hides";
-    stds_method_hides_a_slices_impl(x) { [x as u8].eq_ignore_ascii_case(b"a").into() } => Compile "`[u8]::eq_ignore_ascii_case` hides";
+    stds_method_hides_a_blanket_impl(x) { (x as u8).is_ascii().into() }
+        => Compile "`u8::is_ascii` hides";
+    glams_method_hides_a_blanket_impl(x) { Vec3::X.slerp(Vec3::Y, x as f32).y as u32 }
+        => Compile "Vec3::slerp` hides";
+    a_generic_method_hides_a_blanket_impl(x) { Some(&x).as_deref().is_some().into() }
+        => Compile "::as_deref` hides";
+    stds_method_hides_a_slices_impl(x) { [x as u8].eq_ignore_ascii_case(b"a").into() }
+        => Compile "`[u8]::eq_ignore_ascii_case` hides";
     a_bound_hides_a_blanket_impl(x) { by_bound(x as f32) } => Compile "may come from a bound";
-    the_same_by_path(x) { by_bound_and_path(x as f32) } => Compile "Heavy>::weight` is not portable";
-    glams_trait_is_not_imported(x) { Vec3::splat(x as f32).zyx().x as u32 } => Compile "`zyx` is not std's or glam's";
+    the_same_by_path(x) { by_bound_and_path(x as f32) }
+        => Compile "Heavy>::weight` is not portable";
+    glams_trait_is_not_imported(x) { Vec3::splat(x as f32).zyx().x as u32 }
+        => Compile "`zyx` is not std's or glam's";
     stds_trait_is_not_imported(x) { x.add(1) } => Compile "`add` is not std's";
     the_same_for_a_unary_operator(x) { (x as i32).neg() as u32 } => Compile "`neg` is not std's";
-    the_same_for_an_assignment(x) { let mut y = x; y.shl_assign(1); y } => Compile "`shl_assign` is not std's";
+    the_same_for_an_assignment(x) {
+        let mut y = x;
+        y.shl_assign(1);
+        y
+    } => Compile "`shl_assign` is not std's";
 }
 
 same!(what_nothing_hides_is_called(n) -> [u32; 8] {
     [
-        Untouched(n).max(Untouched(9)).0 + Untouched(n).weight() + Untouched(n).sides() + !Untouched(n),
+        Untouched(n).max(Untouched(9)).0
+            + Untouched(n).weight()
+            + Untouched(n).sides()
+            + !Untouched(n),
         TypeFilledIn(n).min(TypeFilledIn(9)).0,
         MembersByMacro(n).max(MembersByMacro(9)).0 + MembersFilledIn(n).clone().0,
         generic(n as u8) + generic(Renamed(n)),

@@ -72,15 +72,28 @@ same!(chunks_windows_and_mutation(n) -> [u32; 6] {
         digest(values.windows(3).rev().map(|window| window[0] * window[2])),
         digest(values.iter().zip(all).map(|(a, b)| a ^ b)),
         digest(all.into_iter().filter_map(|x| (x % 3 == 0).then(|| x / 3))),
-        digest((0..n % 4).flat_map(|row| (0..row + 1).map(move |column| row * 4 + column)).chain(Some(n))),
+        digest(
+            (0..n % 4)
+                .flat_map(|row| (0..row + 1).map(move |column| row * 4 + column))
+                .chain(Some(n)),
+        ),
     ]
 });
 
 same!(an_iterator_keeps_its_place(n) -> [u32; 4] {
     let mut items = (0..n).map(|x| x * x);
-    let (first, last) = (items.next(), items.next_back());
+    let first = items.next();
+    let last = items.next_back();
     let some = digest(items.by_ref().take(2));
-    [first.unwrap_or(99), last.unwrap_or(99), some, digest(items.scan(0, |total, x| { *total += x; Some(*total) }))]
+    [
+        first.unwrap_or(99),
+        last.unwrap_or(99),
+        some,
+        digest(items.scan(0, |total, x| {
+            *total += x;
+            Some(*total)
+        })),
+    ]
 });
 
 same!(a_float_sum_starts_at_negative_zero(n) -> u32 {
@@ -106,9 +119,17 @@ same!(peeking_cycling_and_generating(n) -> [u32; 4] {
     let mut items = (0..n).map(|x| x * 3 % 7).peekable();
     let mut rising = 0;
     while let Some(item) = items.next() {
-        rising += items.next_if(|&next| next > item + 2).unwrap_or(0) + items.peek().copied().unwrap_or(50);
+        rising += items.next_if(|&next| next > item + 2).unwrap_or(0)
+            + items.peek().copied().unwrap_or(50);
     }
     let mut left = n;
     let countdown = std::iter::from_fn(|| left.checked_sub(3).inspect(|&next| left = next));
-    [rising, digest((0..n % 4).cycle().take(9)), digest(std::iter::successors(Some(n), |&x| (x > 1).then_some(x / 2))), digest(countdown)]
+    [
+        rising,
+        digest((0..n % 4).cycle().take(9)),
+        digest(std::iter::successors(Some(n), |&x| {
+            (x > 1).then_some(x / 2)
+        })),
+        digest(countdown),
+    ]
 });

@@ -23,7 +23,8 @@ macro_rules! same {
             let inputs: Vec<u32> = (0..67).map(|point| point * 7 % 23).collect();
             let expected: Vec<$out> = inputs.iter().map(|&input| function(input)).collect();
             crate::common::each(|device| {
-                let mut outputs = vec![<$out as ambidex::bytemuck::Zeroable>::zeroed(); inputs.len()];
+                let mut outputs =
+                    vec![<$out as ambidex::bytemuck::Zeroable>::zeroed(); inputs.len()];
                 kernel::run(device, inputs.len(), &inputs, &mut outputs)?;
                 assert_eq!(outputs, expected);
                 Result::Ok(())
@@ -46,7 +47,10 @@ macro_rules! refused {
             let device = ambidex::Device::check();
             let error = $name::prepare(&device).unwrap_err();
             crate::common::assert_mentions(&error, &[concat!(file!(), ":"), $message]);
-            assert_eq!((error.kind(), $name::run(&device, 1, &mut [0])), (ambidex::ErrorKind::$kind, Err(error)));
+            assert_eq!(
+                (error.kind(), $name::run(&device, 1, &mut [0])),
+                (ambidex::ErrorKind::$kind, Err(error))
+            );
         }
     )*};
 }

@@ -29,7 +29,11 @@ mod swapped_variants {
     same!(mean_what_they_were(n) -> [u32; 3] {
         let result: Result<u32, u32> = if n > 9 { Ok(n) } else { Err(n) };
         let side = |choice| match choice { Choice::Left(x) => x, _ => 100 };
-        [result.unwrap_or(50) + if let Ok(_) = result { 1000 } else { 0 }, side(Left(n)), side([n].map(Right)[0])]
+        [
+            result.unwrap_or(50) + if let Ok(_) = result { 1000 } else { 0 },
+            side(Left(n)),
+            side([n].map(Right)[0]),
+        ]
     });
 }
 
@@ -93,8 +97,10 @@ mod shadowed {
 
 refused! {
     a_function_with_its_types_name(x) { [x].map(Point)[0].x } => Compile "is a function";
-    another_type_of_one_name(x) { (Point { x } == other::Point { x }).into() } => Compile "impl PartialEq";
-    a_shadowed_function_that_takes_impl_trait(x) { shadowed::inner::apply(x, |x| x + 1) } => Compile "inner::apply<";
+    another_type_of_one_name(x) { (Point { x } == other::Point { x }).into() }
+        => Compile "impl PartialEq";
+    a_shadowed_function_that_takes_impl_trait(x) { shadowed::inner::apply(x, |x| x + 1) }
+        => Compile "inner::apply<";
 }
 
 #[test]

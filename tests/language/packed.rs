@@ -104,7 +104,8 @@ fn agrees<T: Element + Fields>() {
         for lead in [1, 3] {
             let mut memory = [1, 2, 3].map(|seed| bytes(seed, POINTS * size_of::<T>() + 12));
             let [table, own, scattered] = memory.each_mut().map(|words| elements::<T>(words, lead));
-            let (mut own_wanted, mut scattered_wanted) = (own.to_vec(), scattered.to_vec());
+            let mut own_wanted = own.to_vec();
+            let mut scattered_wanted = scattered.to_vec();
             for point in 0..POINTS {
                 let space = Space::cpu_x(point, POINTS);
                 shuffle(
@@ -118,8 +119,9 @@ fn agrees<T: Element + Fields>() {
             }
 
             let padded = |elements: &[T]| device.upload(&[&elements[..lead], elements].concat());
-            let (table_buffer, mut own_buffer, mut scattered_buffer) =
-                (padded(table)?, padded(own)?, padded(scattered)?);
+            let table_buffer = padded(table)?;
+            let mut own_buffer = padded(own)?;
+            let mut scattered_buffer = padded(scattered)?;
             let views = (
                 table_buffer.slice(lead..),
                 own_buffer.slice_mut(lead..),

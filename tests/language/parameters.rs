@@ -97,14 +97,12 @@ fn values_of_any_shape() {
                 None,
             ),
         ] {
-            let (settings, mut got) = (
-                Settings {
-                    enabled: true,
-                    scale: 2.0,
-                    edge,
-                },
-                [0.0; 11],
-            );
+            let settings = Settings {
+                enabled: true,
+                scale: 2.0,
+                edge,
+            };
+            let mut got = [0.0; 11];
             apply::run(
                 device,
                 11,
@@ -147,7 +145,9 @@ fn generic_kernels() {
         *to = from[from.len() - 1 - space.x];
     }
     common::each(|device| {
-        let (mut floats, mut bytes, mut pixels) = ([1.5f32, -2.0], [3u8, 5], [[0u8; 3]; 2]);
+        let mut floats = [1.5f32, -2.0];
+        let mut bytes = [3u8, 5];
+        let mut pixels = [[0u8; 3]; 2];
         power::run::<f32, 3>(device, 2, &mut floats)?;
         power::run::<u8, 2>(device, 2, &mut bytes)?;
         reverse::run(device, 2, &[[1, 2, 3], [4, 5, 6]], &mut pixels)?;

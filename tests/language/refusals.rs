@@ -326,25 +326,49 @@ doublings!(huge h1 h2 h3 h4 h5 h6 h7 h8 h9 h10 h11 h12 h13 h14 h15 h16);
 
 refused! {
     recursion(x) { is_even(x).into() } => Compile "`is_even` -> `is_odd` -> `is_even`";
-    an_unmarked_impl(x) { x + Unmarked.corners() } => Compile "impl Sides for language::refusals::Unmarked";
-    an_inherent_method_that_hides_a_default(x) { x + Hiding.corners() } => Compile "Hiding::corners` hides";
-    an_inherent_method_that_hides_a_generic_one(x) { Hiding.with(x) } => Compile "Hiding::with` hides";
-    an_inherent_method_of_a_generic_type(x) { HidingGeneric(x).sides() } => Compile "::sides` hides";
-    an_inherent_method_that_hides_a_blanket_impl(x) { Hides(x).size() } => Compile "Hides<u32>::size` hides";
-    the_same_through_a_reference(x) { let hides = &&Hides(x); (*hides).size() } => Compile "Hides<u32>::size` hides";
+    an_unmarked_impl(x) { x + Unmarked.corners() }
+        => Compile "impl Sides for language::refusals::Unmarked";
+    an_inherent_method_that_hides_a_default(x) { x + Hiding.corners() }
+        => Compile "Hiding::corners` hides";
+    an_inherent_method_that_hides_a_generic_one(x) { Hiding.with(x) }
+        => Compile "Hiding::with` hides";
+    an_inherent_method_of_a_generic_type(x) { HidingGeneric(x).sides() }
+        => Compile "::sides` hides";
+    an_inherent_method_that_hides_a_blanket_impl(x) { Hides(x).size() }
+        => Compile "Hides<u32>::size` hides";
+    the_same_through_a_reference(x) {
+        let hides = &&Hides(x);
+        (*hides).size()
+    } => Compile "Hides<u32>::size` hides";
     the_same_by_path(x) { Hides::<u32>::size(&Hides(x)) } => Compile "::size` is not portable";
-    an_inherent_method_that_hides_a_generic_trait(x) { Hides(x).scaled(3) } => Compile "::scaled` hides";
+    an_inherent_method_that_hides_a_generic_trait(x) { Hides(x).scaled(3) }
+        => Compile "::scaled` hides";
     a_generic_method_of_a_generic_type(x) { Hides(x).with(x) } => Compile "::with` hides";
     a_method_of_one_instance_under_an_alias(x) { Hides(x).sides() } => Compile "::sides` hides";
-    an_inherent_method_that_hides_one_of_stds(x) { Hides(x).max(Hides(9)).0 } => Compile "::max` hides";
+    an_inherent_method_that_hides_one_of_stds(x) { Hides(x).max(Hides(9)).0 }
+        => Compile "::max` hides";
     an_inherent_method_that_hides_an_operator(x) { Hides(x).clone().0 } => Compile "::clone` hides";
-    an_inherent_function_that_hides_an_operator(x) { HidesNumber::from(Hides(x)).0 } => Compile "::from` is not portable";
-    an_unmarked_trait_with_a_name_of_the_librarys(x) { f32::from_f32(x as f32) as u32 } => Compile "Narrow>::from_f32` is not";
-    a_method_of_stds_that_hides_a_traits(x) { (x as u8).is_ascii_digit().into() } => Compile "`u8::is_ascii_digit` hides";
-    a_method_of_glams_that_hides_a_traits(x) { Vec3::X.slerp(Vec3::Y, x as f32).y as u32 } => Compile "Vec3::slerp` hides";
-    a_blanket_impl_of_a_name_of_stds(x) { (x as f32).cbrt() as u32 } => Compile "shares the name `cbrt`";
+    an_inherent_function_that_hides_an_operator(x) { HidesNumber::from(Hides(x)).0 }
+        => Compile "::from` is not portable";
+    an_unmarked_trait_with_a_name_of_the_librarys(x) { f32::from_f32(x as f32) as u32 }
+        => Compile "Narrow>::from_f32` is not";
+    a_method_of_stds_that_hides_a_traits(x) { (x as u8).is_ascii_digit().into() }
+        => Compile "`u8::is_ascii_digit` hides";
+    a_method_of_glams_that_hides_a_traits(x) { Vec3::X.slerp(Vec3::Y, x as f32).y as u32 }
+        => Compile "Vec3::slerp` hides";
+    a_blanket_impl_of_a_name_of_stds(x) { (x as f32).cbrt() as u32 }
+        => Compile "shares the name `cbrt`";
     an_unmarked_sum(x) { [Odd(x)].into_iter().sum() } => Compile "impl Sum";
-    an_unmarked_loop_over_a_reference(x) { let mut last = x; for item in &Endless { last = item; if item > 0 { break } } last } => Compile "as an iterator";
+    an_unmarked_loop_over_a_reference(x) {
+        let mut last = x;
+        for item in &Endless {
+            last = item;
+            if item > 0 {
+                break;
+            }
+        }
+        last
+    } => Compile "as an iterator";
     an_unmarked_operator(x) { Odd(x) + Odd(1) } => Compile "impl Add for language::refusals::Odd";
     an_unmarked_index(x) { Odd(x)[0] } => Compile "impl Index";
     an_unmarked_clone(x) { Some(Odd(x)).clone().unwrap().0 } => Compile "impl Clone";
@@ -352,11 +376,29 @@ refused! {
     an_unmarked_order(x) { (Odd(x) < Odd(1)).into() } => Compile "impl PartialOrd";
     an_unmarked_iterator(x) { Odd(x).sum() } => Compile "impl Iterator";
     an_unmarked_conversion(x) { Odd::from(x).0 } => Compile "impl From";
-    deref(x) { let outer = Pointer(x, (7,)); let inner: &(u32,) = &outer; inner.0 } => Compile "`Deref`";
+    deref(x) {
+        let outer = Pointer(x, (7,));
+        let inner: &(u32,) = &outer;
+        inner.0
+    } => Compile "`Deref`";
     destructor(x) { let mut y = x; Guard(&mut y); y } => Compile "`Drop`";
     a_function_named_like_one_of_stds(x) { foreign::min(x, 0) } => Compile "foreign::min";
-    a_function_that_shadows_a_portable_one(x) { shadowed::inner::helper(x) } => Compile "inner::helper` is not portable";
-    a_closure_that_took_a_variable(x) { let mut odd = Odd(x); let take = || { odd.0 += 1; let taken = odd; taken.0 }; odd = Odd(9); take() + odd.0 } => Compile "write `move`";
-    a_huge_local_array(x) { let mut all = [[0; 2048]; 1024]; all[1][x as usize] = 1; all[1][2] } => Unsupported "1048576 elements";
+    a_function_that_shadows_a_portable_one(x) { shadowed::inner::helper(x) }
+        => Compile "inner::helper` is not portable";
+    a_closure_that_took_a_variable(x) {
+        let mut odd = Odd(x);
+        let take = || {
+            odd.0 += 1;
+            let taken = odd;
+            taken.0
+        };
+        odd = Odd(9);
+        take() + odd.0
+    } => Compile "write `move`";
+    a_huge_local_array(x) {
+        let mut all = [[0; 2048]; 1024];
+        all[1][x as usize] = 1;
+        all[1][2]
+    } => Unsupported "1048576 elements";
     too_much_inlining(x) { huge(x) } => Unsupported "1000000 expressions";
 }

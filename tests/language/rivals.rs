@@ -53,12 +53,21 @@ mod elsewhere {
     }
 
     same!(an_unmarked_trait_that_is_out_of_scope_does_no_harm(n) -> [u32; 6] {
-        let (mut array, mut bits) = ([n, 2, 3], n);
+        let mut array = [n, 2, 3];
+        let mut bits = n;
         array.swap(0, 1);
         bits.shl_assign(2);
-        let (shared, v) = (&&array, Vec3::new(0.0, 0.0, n as f32));
+        let shared = &&array;
+        let v = Vec3::new(0.0, 0.0, n as f32);
         let total = shared.iter().take(2).fold(0, |total, x| total.add(*x));
-        [shared.len() as u32, *array.get(1).unwrap(), total, bits, (&v).zyx().neg().length().round() as u32, single(v.z) as u32 + v.is_nan_mask().test(0) as u32]
+        [
+            shared.len() as u32,
+            *array.get(1).unwrap(),
+            total,
+            bits,
+            (&v).zyx().neg().length().round() as u32,
+            single(v.z) as u32 + v.is_nan_mask().test(0) as u32,
+        ]
     });
 }
 
@@ -77,7 +86,9 @@ mod own_names {
         }
     }
 
-    same!(a_users_lerp_is_not_glams(n) -> [f32; 2] { [(n as f32).lerp(2.0, 0.5), f32::lerp(n as f32, 2.0, 0.5)] });
+    same!(a_users_lerp_is_not_glams(n) -> [f32; 2] {
+        [(n as f32).lerp(2.0, 0.5), f32::lerp(n as f32, 2.0, 0.5)]
+    });
 }
 
 #[portable]
@@ -181,7 +192,8 @@ mod over_vectors {
     }
 
     same!(a_trait_wraps_glams_methods_of_the_same_names(n) -> [f32; 3] {
-        let (x, v) = (n as f32, &Vec3::splat(9.0));
+        let x = n as f32;
+        let v = &Vec3::splat(9.0);
         [generic(*v, x), generic(Vec2::splat(20.0), x), v.with_x(x).min_element()]
     });
 }
@@ -232,8 +244,10 @@ same!(a_receiver_may_have_references_of_each_kind(n) -> [u32; 12] {
     counter.bump();
     (&mut &mut counter).bump();
     [
-        (&counter).taken(), (&&counter).taken(), (&&&counter).taken(), (&mut counter).taken(), (&&mut counter).taken(),
-        (&mut &counter).taken(), (&mut &mut counter).taken(), (&mut counter).read(), (&&mut counter).read(),
+        (&counter).taken(), (&&counter).taken(), (&&&counter).taken(), (&mut counter).taken(),
+        (&&mut counter).taken(),
+        (&mut &counter).taken(), (&mut &mut counter).taken(), (&mut counter).read(),
+        (&&mut counter).read(),
         (&mut &counter).read(), (&mut &mut counter).read(), (counter + counter).read(),
     ]
 });
@@ -243,9 +257,11 @@ same!(an_array_becomes_a_slice_behind_references(n) -> [usize; 8] {
     (&mut array).reverse();
     (&mut &mut array).rotate_left(1);
     let [a, b] = [&array[..2], &array[1..]];
-    let order = usize::from(a.cmp(&b).is_lt()) + 2 * usize::from(a.eq(b)) + 4 * usize::from(a.lt(b));
+    let order =
+        usize::from(a.cmp(&b).is_lt()) + 2 * usize::from(a.eq(b)) + 4 * usize::from(a.lt(b));
     [
-        array.len(), (&array).len(), (&mut array).len(), (&&array).len(), (&&mut array).len(), (&mut &array).len(),
+        array.len(), (&array).len(), (&mut array).len(), (&&array).len(), (&&mut array).len(),
+        (&mut &array).len(),
         (&mut &mut array).len(), order,
     ]
 });

@@ -67,7 +67,13 @@ fn through<S: Figure>(shape: S) -> f32 {
 
 same!(default_methods_and_associated_consts(n) -> [f32; 5] {
     let square = Square(n as f32);
-    [through(square), through(&square), through(Point), double(square.area()), Some(1.5).map(shapes::twice).unwrap()]
+    [
+        through(square),
+        through(&square),
+        through(Point),
+        double(square.area()),
+        Some(1.5).map(shapes::twice).unwrap(),
+    ]
 });
 
 #[portable]
@@ -146,8 +152,16 @@ mod own_float_trait {
     }
 
     same!(inherent_methods_win_exactly_where_rust_says(n) -> [i32; 5] {
-        let (x, reference) = ((n * n) as f32, &4.0f32);
-        [x.sqrt(), generic(x), reference.sqrt(), x.abs(), reference.abs()].map(|result| (result + 0.5) as i32)
+        let x = (n * n) as f32;
+        let reference = &4.0f32;
+        [
+            x.sqrt(),
+            generic(x),
+            reference.sqrt(),
+            x.abs(),
+            reference.abs(),
+        ]
+        .map(|result| (result + 0.5) as i32)
     });
 }
 
@@ -233,7 +247,14 @@ same!(operator_traits(n) -> [f32; 6] {
     let mut w = -(2.0 * z + z);
     w += 0.25;
     let total: Complex<u32> = (0..n).map(|i| Complex { re: i, im: 2 }).sum();
-    [w.im, &w * &z, add_three(z).re, add_three(n) as f32, (total.re + total.im) as f32, f32::from(w == z)]
+    [
+        w.im,
+        &w * &z,
+        add_three(z).re,
+        add_three(n) as f32,
+        (total.re + total.im) as f32,
+        f32::from(w == z),
+    ]
 });
 
 #[portable]
@@ -296,7 +317,8 @@ impl Clone for Counted {
 }
 
 same!(a_users_own_equality_order_and_clone(n) -> [u32; 4] {
-    let (a, b) = (Backwards(n), Backwards(2));
+    let a = Backwards(n);
+    let b = Backwards(2);
     [(a < b) as u32, (Some(a) == Some(b)) as u32, ((a, 1) >= (b, 0)) as u32, Counted(n).clone().0]
 });
 
@@ -339,7 +361,13 @@ same!(closures_capture_as_rust_does(n) -> [u32; 5] {
     };
     let bumped = bump() + bump();
     let mut next = counter(n);
-    [total, bumped + copied, apply(&|x| apply(&|y| x + y + n, 1), 2), next() * next(), squares(n).sum::<u64>() as u32]
+    [
+        total,
+        bumped + copied,
+        apply(&|x| apply(&|y| x + y + n, 1), 2),
+        next() * next(),
+        squares(n).sum::<u64>() as u32,
+    ]
 });
 
 #[portable]

@@ -13,9 +13,25 @@ same!(flattened_arrays(n) -> [u32; 7] {
         digest((0..n).flat_map(|a| [a, a + n])),
         digest((0..n).map(|a| [a; 3]).flatten().rev()),
         digest((0..n % 4).flat_map(|a| [[a, 1], [n, a]]).flatten()),
-        digest((0..n % 3).flat_map(|a| std::array::from_fn::<_, 70, _>(|i| a * i as u32).into_iter().skip(60))),
-        digest((0..n).flat_map(|a| [a, 2 * a, 3 * a].into_iter().rev().zip([1, n]).map(|(b, c)| b * c))),
-        digest((0..n).flat_map(|a| std::iter::successors(Some([a, n]), |&[b, c]| Some([c, b + c])).take(3)).flatten()),
+        digest((0..n % 3).flat_map(|a| {
+            std::array::from_fn::<_, 70, _>(|i| a * i as u32)
+                .into_iter()
+                .skip(60)
+        })),
+        digest((0..n).flat_map(|a| {
+            [a, 2 * a, 3 * a]
+                .into_iter()
+                .rev()
+                .zip([1, n])
+                .map(|(b, c)| b * c)
+        })),
+        digest(
+            (0..n)
+                .flat_map(|a| {
+                    std::iter::successors(Some([a, n]), |&[b, c]| Some([c, b + c])).take(3)
+                })
+                .flatten(),
+        ),
     ]
 });
 
@@ -38,7 +54,8 @@ same!(iterators_from_one_place(n) -> [u32; 3] {
 });
 
 same!(one_slice_over_arrays_of_several_lengths(n) -> [u32; 2] {
-    let (few, many) = ([n; 2], [n + 1; 5]);
+    let few = [n; 2];
+    let many = [n + 1; 5];
     let constants: &[u32] = if n % 2 == 0 { &[3; 2] } else { &[4; 5] };
     let variables: &[u32] = if n % 3 == 0 { &few } else { &many };
     [digest(constants.iter().copied()), digest(variables.iter().copied())]
@@ -63,7 +80,8 @@ struct Cursor<'a> {
 }
 
 same!(a_closure_borrows_through_a_reference_that_then_changes(n) -> [u32; 5] {
-    let (first, second) = ([n, 1], [2, 3]);
+    let first = [n, 1];
+    let second = [2, 3];
     let mut items = &first;
     let read = |index: usize| items[index];
     items = &second;

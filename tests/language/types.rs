@@ -83,12 +83,28 @@ same!(enums_with_data(n) -> [f32; 2] {
         Shape::Circle(radius) => 3.0 * radius * radius,
         Block { size: Rect { w, h }, count } => w * h * f32::from(count),
     };
-    [area, Some(n as f32).map(Shape::Circle).map_or(0.0, |made| if made == chosen { 1.0 } else { 2.0 })]
+    [
+        area,
+        Some(n as f32)
+            .map(Shape::Circle)
+            .map_or(0.0, |made| if made == chosen { 1.0 } else { 2.0 }),
+    ]
 });
 
 same!(variants_keep_their_meaning_when_renamed(n) -> u32 {
     use Shape::{A as Dot, Block as Circle, Circle as Block, Dot as A};
-    let made = if n > 20 { Block(1.0) } else if n > 18 { Dot } else if n > 16 { Circle { size: Rect::UNIT, count: 9 } } else { shape(n) };
+    let made = if n > 20 {
+        Block(1.0)
+    } else if n > 18 {
+        Dot
+    } else if n > 16 {
+        Circle {
+            size: Rect::UNIT,
+            count: 9,
+        }
+    } else {
+        shape(n)
+    };
     match Some(made) {
         Some(Dot) => 1,
         Some(A) => 2,
@@ -115,14 +131,23 @@ same!(imported_variants_of_a_generic_enum(n) -> u32 {
 });
 
 same!(derived_comparisons(n) -> [u8; 7] {
-    let (a, b) = (shape(n), shape(n / 2 + 2));
+    let a = shape(n);
+    let b = shape(n / 2 + 2);
     let nan = Rect { w: f32::NAN, h: 0.0 };
     let order = match (n, 1).cmp(&(9, n)) {
         Ordering::Less => 1,
         Ordering::Equal => 2,
         Ordering::Greater => 3,
     };
-    [(a == b) as u8, (a < b) as u8, (a >= b) as u8, (a == Shape::default()) as u8, (nan <= nan || nan == nan) as u8, order, ([n, 2] < [7, n]) as u8]
+    [
+        (a == b) as u8,
+        (a < b) as u8,
+        (a >= b) as u8,
+        (a == Shape::default()) as u8,
+        (nan <= nan || nan == nan) as u8,
+        order,
+        ([n, 2] < [7, n]) as u8,
+    ]
 });
 
 #[portable]
@@ -176,7 +201,8 @@ same!(consts_and_statics(n) -> [f32; 6] {
         LARGE[index * 40_000] as f32,
         (LOCAL.0 as i16 * LOCAL.1) as f32,
         from_table,
-        (const { 6 * 7 } + b"abc"[index % 3] as usize + size_of::<Rect>() + cfg!(test) as usize) as f32,
+        (const { 6 * 7 } + b"abc"[index % 3] as usize + size_of::<Rect>() + cfg!(test) as usize)
+            as f32,
     ]
 });
 
@@ -201,7 +227,11 @@ same!(derived_default_and_clone(n) -> u32 {
     let original: Grid2<u32, 2> = Grid2 { corner: (n, 1), best: Default::default() };
     let mut copy = original.clone();
     copy.corner.0 += 1;
-    tally.counts[1] + tally.last.is_none() as u32 + tally.pair.1 as u32 + original.corner.0 * copy.corner.0 + copy.best.unwrap_or_default()
+    tally.counts[1]
+        + tally.last.is_none() as u32
+        + tally.pair.1 as u32
+        + original.corner.0 * copy.corner.0
+        + copy.best.unwrap_or_default()
 });
 
 #[portable]
@@ -240,7 +270,10 @@ fn checked_quarter(n: u32) -> Result<u32, Code> {
 }
 
 same!(question_mark_converts_errors(n) -> [u32; 2] {
-    [checked_quarter(n).unwrap_or_else(|Code(code)| code + 100), u8::try_from(n as i32 * 20 - 40).map_or(999, u32::from)]
+    [
+        checked_quarter(n).unwrap_or_else(|Code(code)| code + 100),
+        u8::try_from(n as i32 * 20 - 40).map_or(999, u32::from),
+    ]
 });
 
 /// Its derives come first.
@@ -253,4 +286,6 @@ same!(question_mark_converts_errors(n) -> [u32; 2] {
 #[portable]
 struct DerivedFirst(u32, bool);
 
-same!(derives_above_the_attribute(n) -> u32 { (DerivedFirst(n, false) == DerivedFirst::default()).into() });
+same!(derives_above_the_attribute(n) -> u32 {
+    (DerivedFirst(n, false) == DerivedFirst::default()).into()
+});

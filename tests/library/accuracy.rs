@@ -33,7 +33,10 @@ struct Function<T> {
 }
 
 macro_rules! function {
-    ($t:ty, $attribute:meta, $name:expr, $bounds:expr, |$x:ident, $y:ident| $body:expr, $reference:expr) => {{
+    (
+        $t:ty, $attribute:meta, $name:expr, $bounds:expr,
+        |$x:ident, $y:ident| $body:expr, $reference:expr
+    ) => {{
         #[$attribute]
         #[allow(unused_variables)]
         fn apply(_: &Space, input: &[$t; 2], out: &mut $t) {
@@ -53,7 +56,11 @@ macro_rules! function {
 
 macro_rules! functions {
     ($t:ty) => {
-        functions!($t, [exp exp2 exp_m1 ln log2 log10 ln_1p sin cos tan asin acos atan sinh cosh tanh cbrt], [asinh acosh atanh], [powf log atan2 hypot])
+        functions!(
+            $t,
+            [exp exp2 exp_m1 ln log2 log10 ln_1p sin cos tan asin acos atan sinh cosh tanh cbrt],
+            [asinh acosh atanh], [powf log atan2 hypot]
+        )
     };
     ($t:ty, [$($unary:ident)*], [$($from_c:ident)*], [$($binary:ident)*]) => {[
         function!($t, kernel, "+", [0.5, 0.5], |x, y| x + y, x + y),
@@ -62,8 +69,26 @@ macro_rules! functions {
         function!($t, kernel, "%", [0.0, 0.0], |x, y| x % y, x % y),
         function!($t, kernel, "sqrt", [0.5, 2.5], |x, y| x.sqrt(), x.sqrt()),
         $(function!($t, kernel, stringify!($unary), [4.0, 4.0], |x, y| x.$unary(), x.$unary()),)*
-        $(function!($t, kernel, stringify!($from_c), [4.0, 4.0], |x, y| x.$from_c(), c::$from_c(x)),)*
-        $(function!($t, kernel, stringify!($binary), [4.0, 4.0], |x, y| x.$binary(y), x.$binary(y)),)*
+        $(
+            function!(
+                $t,
+                kernel,
+                stringify!($from_c),
+                [4.0, 4.0],
+                |x, y| x.$from_c(),
+                c::$from_c(x)
+            ),
+        )*
+        $(
+            function!(
+                $t,
+                kernel,
+                stringify!($binary),
+                [4.0, 4.0],
+                |x, y| x.$binary(y),
+                x.$binary(y)
+            ),
+        )*
     ]};
 }
 
@@ -104,7 +129,8 @@ fn samples() -> usize {
 
 /// Every pair of special values, then random ones from where each function is hardest.
 fn arguments<T: Precision>() -> Vec<[T; 2]> {
-    let (least, range) = (T::LEAST_NORMAL, T::GREATEST.ln());
+    let least = T::LEAST_NORMAL;
+    let range = T::GREATEST.ln();
     let odd = 2f64.powi(T::DIGITS) - 1.0;
     let sizes = [
         0.0,
@@ -179,7 +205,8 @@ fn error<T: Precision>(function: &Function<T>, [x, y]: [f64; 2], got: f64, gpu: 
         return strict;
     }
     let flush = |x: f64, below: f64| if x.abs() < below { 0f64.copysign(x) } else { x };
-    let (flushed_x, flushed_y) = (flush(x, T::LEAST_NORMAL), flush(y, T::LEAST_NORMAL));
+    let flushed_x = flush(x, T::LEAST_NORMAL);
+    let flushed_y = flush(y, T::LEAST_NORMAL);
     let wanted = [
         [x, y],
         [flushed_x, y],

@@ -14,7 +14,10 @@ use crate::common;
 
 /// A test of expressions, each of which gives at most `$words` numbers.
 macro_rules! agree {
-    ($name:ident, $agreement:ident, $words:literal, $inputs:expr, |$pattern:tt: $input:ty| { $($case:expr;)* }) => {
+    (
+        $name:ident, $agreement:ident, $words:literal, $inputs:expr,
+        |$pattern:tt: $input:ty| { $($case:expr;)* }
+    ) => {
         mod $name {
             use super::*;
             use crate::agreement::{Agreement, Record, Sink, Suite, Words};
@@ -43,7 +46,8 @@ macro_rules! agree {
                     agreement: Agreement::$agreement,
                     cases: &[$(stringify!($case)),*],
                     plain: evaluate,
-                    run: |device, inputs, cases, words| run_cases::run(device, cases.len(), inputs, cases, words),
+                    run: |device, inputs, cases,
+                    words| run_cases::run(device, cases.len(), inputs, cases, words),
                 }
                 .compare(&$inputs);
             }
@@ -163,7 +167,9 @@ record!(bool, u8, u16, u32, usize, i8, i16, i32, i64, isize => |x, sink| sink.wo
 record!(u64 => |x, sink| sink.word(x));
 record!(f32 => |x, sink| sink.single(x));
 record!(f64 => |x, sink| sink.double(x));
-record!(Ordering => |order, sink| sink.word(if order.is_lt() { 0 } else { 1 + order.is_gt() as u64 }));
+record!(
+    Ordering => |order, sink| sink.word(if order.is_lt() { 0 } else { 1 + order.is_gt() as u64 })
+);
 
 #[portable]
 impl<T: Record> Record for Option<T> {
@@ -214,8 +220,10 @@ impl<I: Element + Debug, const N: usize> Suite<I, N> {
     }
 
     pub fn compare(&self, all_inputs: &[I]) {
-        let (mut inputs, mut cases, mut wanted, mut panics) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut inputs = Vec::new();
+        let mut cases = Vec::new();
+        let mut wanted = Vec::new();
+        let mut panics = Vec::new();
         for case in 0..self.cases.len() as u32 {
             for &input in all_inputs {
                 match self.expected(input, case) {
@@ -263,7 +271,8 @@ impl<I: Element + Debug, const N: usize> Suite<I, N> {
                         .zip(got)
                         .map(|(want, &got)| want.with_bits(got))
                         .collect();
-                    let (case, input) = (self.cases[cases[i] as usize], inputs[i]);
+                    let case = self.cases[cases[i] as usize];
+                    let input = inputs[i];
                     failures.push(format!(
                         "{}: `{case}` of {input:?} is {got:?}, not {want:?}",
                         device.name()

@@ -8,7 +8,10 @@ use crate::{agreement::triples, common};
 macro_rules! edges {
     ($t:ident, $($more:expr),*) => {{
         let whole = 1.0 / $t::EPSILON;
-        let sizes = [0.0, (0.5 as $t).next_down(), 0.5, 1.0, 1.5, 2.5, 7.3, whole - 0.5, whole + 1.0, $t::INFINITY, $($more),*];
+        let sizes = [
+            0.0, (0.5 as $t).next_down(), 0.5, 1.0, 1.5, 2.5, 7.3, whole - 0.5, whole + 1.0,
+            $t::INFINITY, $($more), *
+        ];
         triples(&[&sizes[..], &sizes.map(|x| -x), &[$t::NAN]].concat())
     }};
 }
@@ -222,7 +225,8 @@ fn a_half_that_all_points_share() {
     fn scale(_: &Space, x: &f16, out: &mut f16, factor: f16) {
         *out = *x * (factor + factor);
     }
-    let (x, factor) = ([1.5, -0.1, 3e4].map(f16::from_f32), f16::from_f32(1.3));
+    let x = [1.5, -0.1, 3e4].map(f16::from_f32);
+    let factor = f16::from_f32(1.3);
     crate::common::each(|device| {
         let mut out = [f16::ZERO; 3];
         scale::run(device, 3, &x, &mut out, factor)?;

@@ -1,9 +1,14 @@
 use ambidex::glam::*;
 use ambidex::prelude::*;
 
-record!(Vec2, Vec3, Vec3A, Vec4, Quat, IVec2, IVec3, IVec4, UVec2, UVec3, UVec4 => |v, sink| v.to_array().record(sink));
+record!(
+    Vec2, Vec3, Vec3A, Vec4, Quat, IVec2, IVec3, IVec4, UVec2, UVec3, UVec4 => |v,
+    sink| v.to_array().record(sink)
+);
 record!(BVec2, BVec3, BVec3A, BVec4, BVec4A => |mask, sink| mask.bitmask().record(sink));
-record!(Mat2, Mat3, Mat3A, Mat4, Affine2, Affine3, Affine3A => |m, sink| m.to_cols_array().record(sink));
+record!(
+    Mat2, Mat3, Mat3A, Mat4, Affine2, Affine3, Affine3A => |m, sink| m.to_cols_array().record(sink)
+);
 
 /// Inputs whose words are each drawn by `word`.
 fn random<T: ambidex::Element, W: ambidex::Element>(
@@ -35,7 +40,10 @@ fn integers<T: ambidex::Element>() -> Vec<T> {
 }
 
 macro_rules! float_vector {
-    ($arithmetic:ident, $edges:ident, $functions:ident, $v:ident, |$a:ident, $b:ident, $c:ident| { $($particular:expr;)* }) => {
+    (
+        $arithmetic:ident, $edges:ident, $functions:ident, $v:ident,
+        |$a:ident, $b:ident, $c:ident| { $($particular:expr;)* }
+    ) => {
         agree!($arithmetic, Rounded, 16, ordinary(), |[$a, $b, $c]: [$v; 3]| {
             [$a + $b, $a - $b, $a * $b, $a / $b];
             [$a + $c.x, $a - $c.x, $a * $c.x, $a / $c.x];
@@ -45,16 +53,43 @@ macro_rules! float_vector {
             { let mut v = $a; v += $b; v *= $c.y; v -= 1.0; v /= $c; v.x += v.y; v[1] = v[0]; v };
             [$a, $b, $c].iter().sum::<$v>() + [$a, $b].into_iter().product::<$v>();
             $a[($b.x + 2.0) as usize];
-            [$a.dot($b), $a.length(), $a.length_squared(), $a.length_recip(), $a.distance($b), $a.distance_squared($b)];
+            [
+                $a.dot($b),
+                $a.length(),
+                $a.length_squared(),
+                $a.length_recip(),
+                $a.distance($b),
+                $a.distance_squared($b),
+            ];
             [$a.element_sum(), $a.element_product()];
             ($a.normalize(), ($a.normalize_and_length(), $a.normalize().is_normalized()));
-            [$a.project_onto($b), $a.reject_from($b), $a.project_onto_normalized($b), $a.reject_from_normalized($b)];
+            [
+                $a.project_onto($b),
+                $a.reject_from($b),
+                $a.project_onto_normalized($b),
+                $a.reject_from_normalized($b),
+            ];
             [$a.fract(), $a.fract_gl(), $a.recip(), $a.abs().sqrt()];
-            [$a.lerp($b, $c.x), $a.midpoint($b), $a.move_towards($b, $c.x + 2.0), $a.mul_add($b, $c)];
-            [$a.clamp_length(1.0, 2.0), $a.clamp_length_max(2.0), $a.clamp_length_min(2.0), $a.smoothstep($b, $c)];
+            [
+                $a.lerp($b, $c.x),
+                $a.midpoint($b),
+                $a.move_towards($b, $c.x + 2.0),
+                $a.mul_add($b, $c),
+            ];
+            [
+                $a.clamp_length(1.0, 2.0),
+                $a.clamp_length_max(2.0),
+                $a.clamp_length_min(2.0),
+                $a.smoothstep($b, $c),
+            ];
             [$a.reflect($b), $a.normalize().refract($b.normalize(), $c.x)];
             [$v::splat($a.y), $a.with_x($b.y), $a.map(|x| x * $c.x), $a.dot_into_vec($b)];
-            [$v::from_array($a.to_array()), $v::from_slice(&$a.to_array()), $v::from($a.to_array()), $v::ONE + $v::default()];
+            [
+                $v::from_array($a.to_array()),
+                $v::from_slice(&$a.to_array()),
+                $v::from($a.to_array()),
+                $v::ONE + $v::default(),
+            ];
             { let mut out = [0.0; 5]; $a.write_to_slice(&mut out); out };
             $($particular;)*
         });
@@ -63,8 +98,20 @@ macro_rules! float_vector {
             [$a.min($b), $a.max($b), $a.clamp($b, $c), $a.saturate()];
             ([$a.min_element(), $a.max_element()], [$a.min_position(), $a.max_position()]);
             [$a.cmpeq($b), $a.cmpne($b), $a.cmplt($b), $a.cmple($b), $a.cmpgt($b), $a.cmpge($b)];
-            [$a.cmplt($b) & $a.is_nan_mask(), $a.cmplt($b) | $b.is_finite_mask(), $a.cmplt($b) ^ !$c.is_negative_mask()];
-            [$a.cmplt($b).any(), $a.cmple($b).all(), $a.cmplt($b).test(1), $a == $b, $a != $a, $a.is_nan(), $a.is_finite()];
+            [
+                $a.cmplt($b) & $a.is_nan_mask(),
+                $a.cmplt($b) | $b.is_finite_mask(),
+                $a.cmplt($b) ^ !$c.is_negative_mask(),
+            ];
+            [
+                $a.cmplt($b).any(),
+                $a.cmple($b).all(),
+                $a.cmplt($b).test(1),
+                $a == $b,
+                $a != $a,
+                $a.is_nan(),
+                $a.is_finite(),
+            ];
             [$v::select($a.cmplt($b), $b, $c), $a.signum(), $a.copysign($b), $a.step($b)];
             [$a.floor(), $a.ceil(), $a.round(), $a.trunc()];
             ($a.try_normalize(), [$a.normalize_or($b), $a.normalize_or_zero()]);
@@ -199,14 +246,32 @@ macro_rules! matrix {
         agree!($name, Rounded, 17, ordinary(), |[$a, $b]: [$m; 2]| {
             $a * $b;
             ($a + $b - -$a) * 0.3 + 2.0 * $a / 7.0;
-            { let mut m = $a; m *= $b; m += $m::IDENTITY; m -= $a; m *= 0.5; m.x_axis.y = 1.0; *m.col_mut(1) *= 2.0; m };
+            {
+                let mut m = $a;
+                m *= $b;
+                m += $m::IDENTITY;
+                m -= $a;
+                m *= 0.5;
+                m.x_axis.y = 1.0;
+                *m.col_mut(1) *= 2.0;
+                m
+            };
             [$a * $b.x_axis, $a.col(1), $a.row(1), $a.diagonal()];
             ($a.transpose().abs(), $a.determinant());
             ($a + $m::IDENTITY * 9.0).inverse();
             ($a + $m::IDENTITY * 9.0).try_inverse();
-            ($a * 0.0).inverse_or_zero() + $m::from_diagonal($b.y_axis.to_array().into()) + $m::default();
-            $m::from_cols_array(&$a.to_cols_array()) + $m::from_cols_array_2d(&$b.to_cols_array_2d());
-            [$a == $b, $a == $a.transpose().transpose(), $a.is_finite(), $a.is_nan(), $a.abs_diff_eq($b, 3.0)];
+            ($a * 0.0).inverse_or_zero()
+                + $m::from_diagonal($b.y_axis.to_array().into())
+                + $m::default();
+            $m::from_cols_array(&$a.to_cols_array())
+                + $m::from_cols_array_2d(&$b.to_cols_array_2d());
+            [
+                $a == $b,
+                $a == $a.transpose().transpose(),
+                $a.is_finite(),
+                $a.is_nan(),
+                $a.abs_diff_eq($b, 3.0),
+            ];
             $($particular;)*
         });
     };
@@ -275,14 +340,48 @@ matrix!(of_mat4, Mat4, |a, b| {
 });
 
 macro_rules! affine {
-    ($name:ident, $ty:ident, $size:literal, $square:ident, |$a:ident, $b:ident| { $($particular:expr;)* }) => {
+    (
+        $name:ident, $ty:ident, $size:literal, $square:ident,
+        |$a:ident, $b:ident| { $($particular:expr;)* }
+    ) => {
         agree!($name, Close, 16, ordinary(), |[$a, $b]: [[f32; $size]; 2]| {
-            { let ($a, $b) = ($ty::from_cols_array(&$a), $ty::from_cols_slice(&$b)); [$a, $b].iter().product::<$ty>() * $a };
-            { let mut m = $ty::from_cols_array(&$a); m *= $ty::default(); m.x_axis.x += 9.0; m.y_axis.y += 9.0; m.z_axis *= 9.0; m };
-            { let m = $ty::from_cols_array(&$a); m * ($square::from(m) * $ty::from_cols_array(&$b)) };
-            { let mut out = [0.0; 13]; $ty::from_cols_array_2d(&$ty::from_cols_array(&$a).to_cols_array_2d()).write_cols_to_slice(&mut out); out };
-            { let m = $ty::from_cols_array(&$a); [m.is_finite(), m.is_nan(), m == m * $ty::IDENTITY, m.abs_diff_eq($ty::ZERO, 1.9)] };
-            $({ let ($a, $b) = ($ty::from_cols_array(&$a), $ty::from_cols_array(&$b)); $particular };)*
+            {
+                let ($a, $b) = ($ty::from_cols_array(&$a), $ty::from_cols_slice(&$b));
+                [$a, $b].iter().product::<$ty>() * $a
+            };
+            {
+                let mut m = $ty::from_cols_array(&$a);
+                m *= $ty::default();
+                m.x_axis.x += 9.0;
+                m.y_axis.y += 9.0;
+                m.z_axis *= 9.0;
+                m
+            };
+            {
+                let m = $ty::from_cols_array(&$a);
+                m * ($square::from(m) * $ty::from_cols_array(&$b))
+            };
+            {
+                let mut out = [0.0; 13];
+                $ty::from_cols_array_2d(&$ty::from_cols_array(&$a).to_cols_array_2d())
+                    .write_cols_to_slice(&mut out);
+                out
+            };
+            {
+                let m = $ty::from_cols_array(&$a);
+                [
+                    m.is_finite(),
+                    m.is_nan(),
+                    m == m * $ty::IDENTITY,
+                    m.abs_diff_eq($ty::ZERO, 1.9),
+                ]
+            };
+            $(
+                {
+                    let ($a, $b) = ($ty::from_cols_array(&$a), $ty::from_cols_array(&$b));
+                    $particular
+                };
+            )*
         });
     };
 }
@@ -309,13 +408,25 @@ macro_rules! affine_in_space {
     ($($name:ident $ty:ident $other:ident),*) => {$(
         affine!($name, $ty, 12, Mat4, |a, b| {
             [a.transform_point3(b.w_axis.xxz().to_array().into()), a.transform_vector3(Vec3::ONE)];
-            $ty::from_rotation_x(a.w_axis.x) * $ty::from_rotation_y(a.w_axis.y) * $ty::from_rotation_z(b.w_axis.z);
-            $ty::from_scale(Vec3::splat(a.x_axis.x)) * $ty::from_translation(Vec3::Y) * $ty::from_axis_angle(Vec3::Z, b.x_axis.y);
-            $ty::from($other::from_mat4(a.into())) * $ty::from_quat(Quat::from_rotation_y(b.x_axis.x));
-            $ty::from_rotation_translation(Quat::from_rotation_y(a.x_axis.x), Vec3::splat(b.x_axis.x)).inverse();
+            $ty::from_rotation_x(a.w_axis.x)
+                * $ty::from_rotation_y(a.w_axis.y)
+                * $ty::from_rotation_z(b.w_axis.z);
+            $ty::from_scale(Vec3::splat(a.x_axis.x))
+                * $ty::from_translation(Vec3::Y)
+                * $ty::from_axis_angle(Vec3::Z, b.x_axis.y);
+            $ty::from($other::from_mat4(a.into()))
+                * $ty::from_quat(Quat::from_rotation_y(b.x_axis.x));
+            $ty::from_rotation_translation(
+                Quat::from_rotation_y(a.x_axis.x),
+                Vec3::splat(b.x_axis.x),
+            )
+            .inverse();
             {
-                let (scale, q) = (Vec3::new(a.x_axis.x, 2.0, 3.0), Quat::from_rotation_z(b.x_axis.x));
-                let (scale, q, translation) = $ty::from_scale_rotation_translation(scale, q, Vec3::X).to_scale_rotation_translation();
+                let scale = Vec3::new(a.x_axis.x, 2.0, 3.0);
+                let q = Quat::from_rotation_z(b.x_axis.x);
+                let (scale, q, translation) =
+                    $ty::from_scale_rotation_translation(scale, q, Vec3::X)
+                        .to_scale_rotation_translation();
                 (scale, (q, translation))
             };
         });

@@ -44,21 +44,60 @@ macro_rules! integer {
             ($a.checked_add($b), ($a.checked_sub($b), $a.checked_mul($b)));
             ($a.saturating_add($b), ($a.saturating_sub($b), $a.saturating_mul($b)));
             ($a.wrapping_neg(), ($a.overflowing_neg(), $a.checked_neg()));
-            [$a.checked_div($b), $a.checked_rem($b), $a.checked_div_euclid($b), $a.checked_rem_euclid($b)];
-            [$a.wrapping_div($b), $a.wrapping_rem($b), $a.wrapping_div_euclid($b), $a.wrapping_rem_euclid($b)];
+            [
+                $a.checked_div($b),
+                $a.checked_rem($b),
+                $a.checked_div_euclid($b),
+                $a.checked_rem_euclid($b),
+            ];
+            [
+                $a.wrapping_div($b),
+                $a.wrapping_rem($b),
+                $a.wrapping_div_euclid($b),
+                $a.wrapping_rem_euclid($b),
+            ];
             ($a.saturating_div($b), ($a.overflowing_div($b), $a.overflowing_rem($b)));
             $a.div_euclid($b);
             $a.rem_euclid($b);
-            [$a.wrapping_shl($b as u32), $a.wrapping_shr($b as u32), $a.rotate_left($b as u32), $a.rotate_right($b as u32)];
-            ([$a.checked_shl($b as u32), $a.checked_shr($b as u32)], [$a.overflowing_shl($b as u32), $a.overflowing_shr($b as u32)]);
+            [
+                $a.wrapping_shl($b as u32),
+                $a.wrapping_shr($b as u32),
+                $a.rotate_left($b as u32),
+                $a.rotate_right($b as u32),
+            ];
+            (
+                [$a.checked_shl($b as u32), $a.checked_shr($b as u32)],
+                [$a.overflowing_shl($b as u32), $a.overflowing_shr($b as u32)],
+            );
             [$a.unbounded_shl($b as u32), $a.unbounded_shr($b as u32)];
-            [$a.count_ones(), $a.count_zeros(), $a.leading_zeros(), $a.trailing_zeros(), $a.leading_ones(), $a.trailing_ones()];
-            [$a.swap_bytes(), $a.reverse_bits(), $a.to_be(), $a.to_le(), $t::from_be($a), $t::from_le($a)];
+            [
+                $a.count_ones(),
+                $a.count_zeros(),
+                $a.leading_zeros(),
+                $a.trailing_zeros(),
+                $a.leading_ones(),
+                $a.trailing_ones(),
+            ];
+            [
+                $a.swap_bytes(),
+                $a.reverse_bits(),
+                $a.to_be(),
+                $a.to_le(),
+                $t::from_be($a),
+                $t::from_le($a),
+            ];
             $a.to_le_bytes();
             $a.to_be_bytes();
-            [$t::from_le_bytes($a.to_be_bytes()), $t::from_be_bytes($a.to_ne_bytes()), $t::from_ne_bytes($a.to_le_bytes())];
+            [
+                $t::from_le_bytes($a.to_be_bytes()),
+                $t::from_be_bytes($a.to_ne_bytes()),
+                $t::from_ne_bytes($a.to_le_bytes()),
+            ];
             $a.pow($b as u32 % 70);
-            (($a.wrapping_pow($b as u32), $a.saturating_pow($b as u32)), ($a.checked_pow($b as u32), $a.overflowing_pow($b as u32)));
+            (
+                ($a.wrapping_pow($b as u32), $a.saturating_pow($b as u32)),
+                ($a.checked_pow($b as u32), $a.overflowing_pow($b as u32)),
+            );
             $a.ilog2();
             $a.ilog10();
             $a.ilog($b);
@@ -66,9 +105,20 @@ macro_rules! integer {
             $a.isqrt();
             ([$a.min($b), $a.max($b), $a.midpoint($b)], ($a.abs_diff($b), $a.cmp(&$b)));
             $a.clamp($b, c);
-            [u8::try_from($a).ok().map(u32::from), u16::try_from($a).ok().map(u32::from), u32::try_from($a).ok()];
-            [i8::try_from($a).ok().map(i32::from), i16::try_from($a).ok().map(i32::from), i32::try_from($a).ok()];
-            ((u64::try_from($a).ok(), i64::try_from($a).ok()), (usize::try_from($a).ok(), isize::try_from($a).ok()));
+            [
+                u8::try_from($a).ok().map(u32::from),
+                u16::try_from($a).ok().map(u32::from),
+                u32::try_from($a).ok(),
+            ];
+            [
+                i8::try_from($a).ok().map(i32::from),
+                i16::try_from($a).ok().map(i32::from),
+                i32::try_from($a).ok(),
+            ];
+            (
+                (u64::try_from($a).ok(), i64::try_from($a).ok()),
+                (usize::try_from($a).ok(), isize::try_from($a).ok()),
+            );
             ($t::from($a < $b), $t::default());
             $($particular;)*
         });

@@ -5,7 +5,9 @@ use ambidex::{Space, glam::Vec3};
 
 #[test]
 fn the_picture_is_that_of_the_plain_function() {
-    let ([width, height], spheres, camera) = ([32, 18], scene::spheres(), scene::Camera::default());
+    let [width, height] = [32, 18];
+    let spheres = scene::spheres();
+    let camera = scene::Camera::default();
     let mut wanted = vec![Vec3::ZERO; width * height];
     for (index, pixel) in wanted.iter_mut().enumerate() {
         scene::trace(

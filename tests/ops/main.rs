@@ -46,7 +46,8 @@ fn lengths(device: &Device, limit: usize) -> impl Iterator<Item = usize> {
 /// Compiling for each number type takes most of these tests' time, so the rarer types run on one
 /// CPU target and one GPU.
 fn each_kind_of_device(test: impl FnMut(&Device) -> Result<()>) {
-    let (cpu, gpu) = (Device::cpu(), Device::gpu().ok());
+    let cpu = Device::cpu();
+    let gpu = Device::gpu().ok();
     common::each_where(
         |device| *device == cpu || Some(device) == gpu.as_ref(),
         test,
@@ -127,7 +128,8 @@ fn operations_run_on_a_split_device() -> Result<()> {
 
 #[test]
 fn another_devices_buffer_is_refused() -> Result<()> {
-    let (device, mut foreign) = (Device::check(), Device::cpu().upload(&[2u32, 1])?);
+    let device = Device::check();
+    let mut foreign = Device::cpu().upload(&[2u32, 1])?;
     assert_invalid(ambidex::ops::sum(&device, &foreign), &["cpu", "check"]);
     assert_invalid(ambidex::ops::sort(&device, &mut foreign), &["cpu", "check"]);
     assert_eq!(foreign.to_vec()?, [2, 1]);

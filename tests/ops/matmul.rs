@@ -15,9 +15,11 @@ fn check<T: Scalar + Debug>(
     make: fn(usize, u64) -> Vec<T>,
     step: fn(T, T, T) -> T,
 ) -> Result<()> {
-    let (a, b) = (make(batch * m * k, 1), make(batch * k * n, 2));
+    let a = make(batch * m * k, 1);
+    let b = make(batch * k * n, 2);
     let element = |i: usize| {
-        let (row, column) = (i / n, i % n);
+        let row = i / n;
+        let column = i % n;
         (0..k).fold(T::ZERO, |sum, j| {
             step(sum, a[row * k + j], b[(row / m * k + j) * n + column])
         })
@@ -120,7 +122,9 @@ fn products_of_other_types() {
 #[test]
 fn an_infinity_reaches_only_its_own_row() {
     each_kind_of_device(|device| {
-        let (mut a, b, mut c) = (vec![1.0f32; 33 * 9], vec![1.0; 9 * 33], vec![0.0; 33 * 33]);
+        let mut a = vec![1.0f32; 33 * 9];
+        let b = vec![1.0; 9 * 33];
+        let mut c = vec![0.0; 33 * 33];
         a[33 * 9 - 1] = f32::INFINITY;
         ops::matmul(device, &a, &b, &mut c, [33, 9, 33])?;
         assert_eq!(c, [vec![9.0; 32 * 33], vec![f32::INFINITY; 33]].concat());
@@ -130,7 +134,9 @@ fn an_infinity_reaches_only_its_own_row() {
 
 #[test]
 fn wrong_shapes_are_errors() {
-    let (device, six, mut c) = (Device::check(), [0.0f32; 6], [0.0f32; 4]);
+    let device = Device::check();
+    let six = [0.0f32; 6];
+    let mut c = [0.0f32; 4];
     assert_invalid(
         ops::matmul(&device, &six, &six, &mut c, [2, 2, 2]),
         &["`a` has 6", "[2, 2]"],

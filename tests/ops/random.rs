@@ -49,7 +49,8 @@ fn sample(space: &Space, whole: &mut [u32; 6], normal: &mut f32, seed: u64) {
 
 #[test]
 fn a_kernel_draws_what_the_host_draws() {
-    let (mut expected_whole, mut expected_normal) = ([[0; 6]; 300], [0.0; 300]);
+    let mut expected_whole = [[0; 6]; 300];
+    let mut expected_normal = [0.0; 300];
     for x in 0..300 {
         sample(
             &Space::cpu_x(x, 300),
@@ -59,7 +60,8 @@ fn a_kernel_draws_what_the_host_draws() {
         );
     }
     common::each(|device| {
-        let (mut whole, mut normal) = ([[0; 6]; 300], [0.0; 300]);
+        let mut whole = [[0; 6]; 300];
+        let mut normal = [0.0; 300];
         sample::run(device, 300, &mut whole, &mut normal, SEED)?;
         assert_same(&whole, &expected_whole);
         assert_close(&normal, &expected_normal, 1e-4);

@@ -26,7 +26,10 @@ fn every_integer_type_wraps_and_compares_as_rust_does() {
     macro_rules! check {
         ($device:ident: $($ty:ty),*) => {$(
             let x = arbitrary::<$ty>(777, 2);
-            assert_eq!(ops::sum($device, &x)?, x.iter().fold(0, |sum: $ty, x| sum.wrapping_add(*x)));
+            assert_eq!(
+                ops::sum($device, &x)?,
+                x.iter().fold(0, |sum: $ty, x| sum.wrapping_add(*x))
+            );
             assert_eq!(ops::min($device, &x)?, x.iter().min().copied());
             assert_eq!(ops::max($device, &x)?, x.iter().max().copied());
         )*};
@@ -44,11 +47,10 @@ fn float_sums_are_accurate_and_repeatable() {
             .into_iter()
             .map(|x| f32::from(x) / 7.0)
             .collect();
-        let (buffer, mut total) = (device.upload(&x)?, device.zeros::<f32>(1)?);
-        let (sum, exact) = (
-            ops::sum(device, &buffer)?,
-            x.iter().map(|&x| f64::from(x)).sum::<f64>(),
-        );
+        let buffer = device.upload(&x)?;
+        let mut total = device.zeros::<f32>(1)?;
+        let sum = ops::sum(device, &buffer)?;
+        let exact = x.iter().map(|&x| f64::from(x)).sum::<f64>();
         assert!(
             (f64::from(sum) / exact - 1.0).abs() < 1e-6,
             "{sum} is not {exact}"
@@ -116,7 +118,8 @@ fn a_users_operation_sees_the_elements_in_order() {
 }
 
 fn along(x: &[f32], shape: &[usize], axis: usize, fold: impl Fn(Vec<f32>) -> f32) -> Vec<f32> {
-    let (len, inner) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
+    let len = shape[axis];
+    let inner = shape[axis + 1..].iter().product::<usize>();
     let line = |i: usize| {
         (0..len)
             .map(|j| x[(i / inner * len + j) * inner + i % inner])
@@ -186,7 +189,8 @@ fn the_mean_of_f16_does_not_overflow() {
 #[test]
 fn empty_axes() {
     common::each(|device| {
-        let (none, mut y) = ([0.0f32; 0], [1.0f32; 3]);
+        let none = [0.0f32; 0];
+        let mut y = [1.0f32; 3];
         ops::sum_axis(device, &none, &mut y, &[3, 0], 1)?;
         assert_eq!(y, [0.0; 3]);
         ops::min_axis(device, &none, &mut [0.0; 0], &[3, 0, usize::MAX, 2], 0)?;
@@ -204,7 +208,9 @@ fn empty_axes() {
 
 #[test]
 fn wrong_shapes_are_errors() {
-    let (device, x, mut y) = (Device::check(), [0u32; 6], [0u32; 2]);
+    let device = Device::check();
+    let x = [0u32; 6];
+    let mut y = [0u32; 2];
     assert_invalid(
         ops::sum_into(&device, &x, &mut y),
         &["`total` has 2", "needs 1"],

@@ -82,7 +82,9 @@ fn compact_keeps_flagged_elements_in_order() {
 
 #[test]
 fn wrong_lengths_are_errors() {
-    let (device, x, mut y) = (Device::check(), [1u32; 3], [0u32; 2]);
+    let device = Device::check();
+    let x = [1u32; 3];
+    let mut y = [0u32; 2];
     assert_invalid(
         ops::inclusive_sum(&device, &x, &mut y),
         &["inclusive_sum", "`y` has 2", "needs 3"],

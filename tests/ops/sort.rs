@@ -114,7 +114,8 @@ fn pairs_with_equal_keys_keep_their_order() {
 #[test]
 fn one_byte_keys_bring_their_values_back() {
     each_kind_of_device(|device| {
-        let (mut keys, mut values) = ([2u8, 0, 1], [0.5f32, 1.5, 2.5]);
+        let mut keys = [2u8, 0, 1];
+        let mut values = [0.5f32, 1.5, 2.5];
         ops::sort_pairs(device, &mut keys, &mut values)?;
         assert_eq!((keys, values), ([0, 1, 2], [1.5, 2.5, 0.5]));
         Ok(())

@@ -29,10 +29,12 @@ macro_rules! kernels {
 fn cooperative() -> Vec<Kernel> {
     kernels! {
         sum: |space, data| space.tile_sum(data[space.x]),
-        scan_and_most: |space, data| space.tile_exclusive_sum(data[space.x]) ^ space.tile_max(space.x as i32) as u32,
+        scan_and_most: |space,
+        data| space.tile_exclusive_sum(data[space.x]) ^ space.tile_max(space.x as i32) as u32,
         least_float: |space, data| space.tile_min(data[space.x] as f32).to_bits(),
         wide_sum: |space, data| (space.tile_sum(data[space.x] as u64) >> 8) as u32,
-        branch_on_collective: |space, data| if space.tile_max(data[space.x]) > 9 { space.tile_sum(1) } else { 0 },
+        branch_on_collective: |space,
+        data| if space.tile_max(data[space.x]) > 9 { space.tile_sum(1) } else { 0 },
         branch_on_buffer: |space, data| if data[0] > 9 { space.tile_sum(1) } else { 0 },
         loop_on_collective: |space, data| {
             let mut rest = data[space.x];
@@ -111,7 +113,8 @@ fn independent() -> Vec<Kernel> {
     const PRIMES: [u16; 5] = [2, 3, 5, 7, 11];
     let mut all = kernels! {
         table: |space, data| PRIMES[data[space.x] as usize] as u32,
-        bits: |space, data| data[space.x].rotate_left(data[0]).leading_zeros() + data[1].count_ones(),
+        bits: |space,
+        data| data[space.x].rotate_left(data[0]).leading_zeros() + data[1].count_ones(),
         division: |space, data| (data[space.x] as i32 / data[0] as i32) as u32 % data[1],
         wide: |space, data| (((data[space.x] as i64) << 20) / (data[0] as i64 - 9)) as u32,
         maths: |space, data| {

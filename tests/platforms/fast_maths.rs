@@ -47,7 +47,8 @@ macro_rules! case {
 )]
 fn exact_cases() -> Vec<Case> {
     macro_rules! exact {
-        ($($name:ident: |$x:ident, $y:ident| $body:expr,)*) => { vec![$(case!($name, 0, f32, |$x, $y| $body)),*] };
+        ($($name:ident: |$x:ident, $y:ident| $body:expr,)*)
+            => { vec![$(case!($name, 0, f32, |$x, $y| $body)),*] };
     }
     exact! {
         replace_nan: |x, y| if x.is_nan() { y } else { x },
@@ -87,7 +88,8 @@ fn maths_cases() -> Vec<Case> {
         };
     }
     functions!(
-        sqrt cbrt exp exp2 exp_m1 ln log2 log10 ln_1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh;
+        sqrt cbrt exp exp2 exp_m1 ln log2 log10 ln_1p sin cos tan asin acos atan
+        sinh cosh tanh asinh acosh atanh;
         powf atan2 hypot
     )
 }

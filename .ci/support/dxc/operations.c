@@ -1,4 +1,5 @@
-// What DXIL leaves to the driver, for one invocation at a time. The numbers are the opcodes of DXIL's specification.
+// What DXIL leaves to the driver, for one invocation at a time. The numbers are the opcodes of
+// DXIL's specification.
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -22,16 +23,20 @@ void invoke(void *const *its_bindings, const uint32_t *its_group, uint32_t its_c
 
 OPERATION(uint32_t, group_id, "groupId.i32", int axis) { return group[axis]; }
 OPERATION(uint32_t, cell_index, "flattenedThreadIdInGroup.i32") { return cell; }
-OPERATION(void *, handle, "createHandle", char kind, int range, int binding) { return bindings[binding]; }
+OPERATION(void *, handle, "createHandle", char kind, int range, int binding) {
+    return bindings[binding];
+}
 
-OPERATION(void, store, "bufferStore.i32", char *buffer, uint32_t offset, int unused, int x, int y, int z, int w, char mask) {
+OPERATION(void, store, "bufferStore.i32", char *buffer, uint32_t offset, int unused, int x, int y,
+          int z, int w, char mask) {
     int words[] = {x, y, z, w};
     for (int lane = 0; lane < 4; lane++) {
         if (mask >> lane & 1) ((int *)(buffer + offset))[lane] = words[lane];
     }
 }
 
-OPERATION(int, atomic, "atomicBinOp.i32", char *buffer, int kind, uint32_t offset, int unused, int unused_too, int value) {
+OPERATION(int, atomic, "atomicBinOp.i32", char *buffer, int kind, uint32_t offset, int unused,
+          int unused_too, int value) {
     int *word = (int *)(buffer + offset);
     switch (kind) {
         case 2: return __atomic_fetch_or(word, value, __ATOMIC_RELAXED);
@@ -53,7 +58,9 @@ OPERATION(float, unary, "unary.f32", float x) {
     }
 }
 
-OPERATION(float, binary, "binary.f32", float x, float y) { return opcode == 35 ? fmaxf(x, y) : fminf(x, y); }
+OPERATION(float, binary, "binary.f32", float x, float y) {
+    return opcode == 35 ? fmaxf(x, y) : fminf(x, y);
+}
 
 // A driver need not fuse `mad`. The stand-in for Metal does.
 OPERATION(float, multiply_add, "tertiary.f32", float x, float y, float z) {

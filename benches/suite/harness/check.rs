@@ -91,8 +91,8 @@ impl Tolerance {
     where
         T: Pod + Into<f64> + Sync,
     {
-        let (actual, expected): (&[T], &[T]) =
-            (bytemuck::cast_slice(actual), bytemuck::cast_slice(expected));
+        let actual: &[T] = bytemuck::cast_slice(actual);
+        let expected: &[T] = bytemuck::cast_slice(expected);
         let pair = |i: usize| -> (f64, f64) { (actual[i].into(), expected[i].into()) };
         let agrees = |(a, e): (f64, f64)| (a - e).abs() <= self.difference * scale(e);
         let wrong = (0..actual.len())

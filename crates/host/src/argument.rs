@@ -15,7 +15,8 @@ use std::{borrow::Cow, rc::Rc, sync::Arc};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not hold elements of type `{T}` that a kernel can read",
     note = "pass a reference to a `Buffer<{T}>`, a view of one, a `Vec<{T}>`, an array or a slice",
-    note = "`&{T}` is each point's own element; to give all points one value, take `{T}` and pass it by value"
+    note = "`&{T}` is each point's own element; to give all points one value, \
+            take `{T}` and pass it by value"
 )]
 pub trait Input<T: Storable>: Readable<T> {
     /// The number of elements.

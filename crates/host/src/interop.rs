@@ -33,7 +33,8 @@ impl Device {
     /// before the call that queues it returns, so it runs in order with the application's own
     /// submissions; in a flow, that is when the flow ends.
     pub fn wrap<T: Element>(&self, buffer: &wgpu::Buffer) -> Result<Buffer<T>> {
-        let (bytes, size) = (buffer.size() as usize, size_of::<T>());
+        let bytes = buffer.size() as usize;
+        let size = size_of::<T>();
         if size == 0 || !bytes.is_multiple_of(size) {
             return Err(error!(
                 InvalidArgument,

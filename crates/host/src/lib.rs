@@ -58,14 +58,14 @@ pub use ambidex_macros::Parameter;
 ///
 /// | Parameter | In the kernel | The caller passes |
 /// | --- | --- | --- |
-/// | `&T`, `&mut T` | this point's element | an [`Input`] or [`Output`] with one element for each point |
+/// | `&T`, `&mut T` | this point's element | an [`Input`] or [`Output`] as long as the grid |
 /// | `&[T]`, `&mut [T]` | the whole buffer | an [`Input`] or [`Output`] |
 /// | `&[AtomicU32]` and the like | the whole buffer | an [`Output`] of the plain type |
-/// | [`ArrayRef`], [`ArrayMut`] | an array with several axes | `&` or `&mut` an [`Array`] or a view |
+/// | [`ArrayRef`], [`ArrayMut`] | an array with axes | `&` or `&mut` an [`Array`] or a view |
 /// | `[&[T]; N]`, `Option<&[T]>` and the like | what they hold | `[&a, &b]`, `Some(&a)` or `None` |
 /// | a struct that derives [`Parameter`](macro@Parameter) | its fields | a `NameArgs` |
 /// | `T` | the same value at every point | the value |
-/// | `#[tile] &mut [T; N]`, `#[tile] &[AtomicU32; N]` | zeroed memory that a tile shares | nothing |
+/// | `#[tile] &mut [T; N]`, `#[tile] &[AtomicU32; N]` | a tile's zeroed memory | nothing |
 ///
 /// `#[kernel(fast_math)]` allows fusing, reassociation and hardware approximations, in callees too.
 ///

@@ -36,7 +36,8 @@ fn combine(space: &Space, cells: &[u32], out: &mut u32) {
 
 #[test]
 fn items_from_another_crate() -> compute::Result<()> {
-    let (cells, mut got) = ([2, 4, 7], [0; 3]);
+    let cells = [2, 4, 7];
+    let mut got = [0; 3];
     combine::run(&Device::check(), 3, &cells, &mut got)?;
     shift::run(&Device::check(), 3, &mut got, 1)?;
     for (x, got) in got.into_iter().enumerate() {

@@ -41,7 +41,15 @@ macro_rules! each_derive {
             partial_order(x) { (Value(x) < Value(1)).into() } => Err("impl PartialOrd");
             order(x) { Value(x).cmp(&Value(1)).is_lt().into() } => Err("impl Ord");
             // It is not `Copy`, so the closure takes the first value.
-            copy(x) { let mut value = Value(x); let take = || { let taken = value; taken.0 }; value = Value(9); take() + value.0 } => Ok(());
+            copy(x) {
+                let mut value = Value(x);
+                let take = || {
+                    let taken = value;
+                    taken.0
+                };
+                value = Value(9);
+                take() + value.0
+            } => Ok(());
             unused(x) { Value(x).0 } => Ok(());
         }
 
@@ -79,7 +87,9 @@ mod imported {
     }
 
     cases! {
-        an_import_does_not_reach_an_inner_module(x) { inside::OfStd(x).clone().0 + inside::OfStd::default().0 } => Ok(());
+        an_import_does_not_reach_an_inner_module(x) {
+            inside::OfStd(x).clone().0 + inside::OfStd::default().0
+        } => Ok(());
     }
 }
 
@@ -179,10 +189,16 @@ cases! {
     a_derive_hides_a_method_of_stds(x) { ByDerive(x).max(ByDerive(9)).0 } => Err("::max` hides");
     a_macro_hides_a_method_of_stds(x) { ByMacro(x).max(ByMacro(9)).0 } => Err("::max` hides");
     a_macro_that_knows_the_type_hides_one(x) { Remote(x).max(Remote(9)).0 } => Err("::max` hides");
-    a_derive_hides_another_crates_blanket_impl(x) { ByDerive(x).width() as u32 } => Err("a macro may have given");
-    a_macro_hides_another_crates_blanket_impl(x) { ByMacro(x).width() as u32 } => Err("a macro may have given");
-    the_hidden_methods_are_reached_by_path(x) { Ord::max(ByMacro(x), ByMacro(9)).0 + Wide::width(&ByDerive(x)) as u32 } => Ok(());
+    a_derive_hides_another_crates_blanket_impl(x) { ByDerive(x).width() as u32 }
+        => Err("a macro may have given");
+    a_macro_hides_another_crates_blanket_impl(x) { ByMacro(x).width() as u32 }
+        => Err("a macro may have given");
+    the_hidden_methods_are_reached_by_path(x) {
+        Ord::max(ByMacro(x), ByMacro(9)).0 + Wide::width(&ByDerive(x)) as u32
+    } => Ok(());
     other_methods_stay(x) { ByMacro(x).min(ByMacro(3)).0 + ByDerive(x).seven() } => Ok(());
-    a_derive_that_adds_nothing_does_no_harm(x) { Untouched(x).max(Untouched(9)).0 + Untouched(x).seven() + Generic(x).double() } => Ok(());
+    a_derive_that_adds_nothing_does_no_harm(x) {
+        Untouched(x).max(Untouched(9)).0 + Untouched(x).seven() + Generic(x).double()
+    } => Ok(());
     a_type_inside_a_macro(x) { Wrapped(x).clone().0 } => Ok(());
 }

@@ -308,7 +308,8 @@ impl Program {
         self.purely(|this| {
             let (iterator, item) = this.iterator();
             let start = this.leaf(ty);
-            let (total, item) = (this.bind(ty), this.bind(&item));
+            let total = this.bind(ty);
+            let item = this.bind(&item);
             format!(
                 "{iterator}.fold({start}, |{total}, {item}| {})",
                 this.expression(ty, depth)

@@ -92,12 +92,10 @@ impl Program {
     }
 
     fn function(&mut self) -> String {
-        let (name, value, target, result) = (
-            self.name("helper"),
-            self.any_type(),
-            self.any_type(),
-            self.any_type(),
-        );
+        let name = self.name("helper");
+        let value = self.any_type();
+        let target = self.any_type();
+        let result = self.any_type();
         self.scope = Scope {
             result: Some(result.clone()),
             ..Scope::default()
@@ -204,7 +202,8 @@ impl Program {
 
     /// A variable, or a part of one, of the wanted type.
     pub fn place(&mut self, root: &Variable, wanted: &Type) -> String {
-        let (mut place, mut ty) = (root.place.clone(), &root.ty);
+        let mut place = root.place.clone();
+        let mut ty = &root.ty;
         while ty != wanted {
             match ty {
                 Type::Array(element, len) => {

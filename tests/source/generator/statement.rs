@@ -42,7 +42,8 @@ impl Program {
             _ => self.borrow(inner),
         };
         statement.unwrap_or_else(|| {
-            let (name, ty) = (self.name("v"), self.any_type());
+            let name = self.name("v");
+            let ty = self.any_type();
             let value = self.expression(&ty, 3);
             self.declare(&name, &ty, true);
             format!("let mut {name}: {ty} = {value};")
@@ -134,7 +135,9 @@ impl Program {
 
     fn repetition(&mut self, depth: u32) -> String {
         self.scoped(|this| {
-            let (label, fuel, turns) = (this.name("'turn"), this.name("fuel"), this.rng.u8(1..6));
+            let label = this.name("'turn");
+            let fuel = this.name("fuel");
+            let turns = this.rng.u8(1..6);
             let head = match this.rng.u8(..4) {
                 0 => {
                     let condition = this.purely(|this| this.expression(&Type::Bool, 1));
@@ -165,7 +168,8 @@ impl Program {
     fn borrow(&mut self, depth: u32) -> Option<String> {
         self.scoped(|this| {
             let (root, place, ty) = this.mutable_place()?;
-            let (name, condition) = (this.name("r"), this.expression(&Type::Bool, 1));
+            let name = this.name("r");
+            let condition = this.expression(&Type::Bool, 1);
             let other = this.variable(|variable| variable.mutable && variable.ty == ty);
             this.scope
                 .variables

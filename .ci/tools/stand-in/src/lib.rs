@@ -21,7 +21,10 @@ const NAME: &CStr = c"stand-in";
 
 /// Wraps one of the real driver's functions. `body` calls it as `real`.
 macro_rules! wrap {
-    ($found:expr, $pointer:ty, |$real:ident $(, $name:ident: $ty:ty)*| $(-> $result:ty)? $body:block) => {{
+    (
+        $found:expr, $pointer:ty,
+        |$real:ident $(, $name:ident: $ty:ty)*| $(-> $result:ty)? $body:block
+    ) => {{
         static REAL: std::sync::OnceLock<$pointer> = std::sync::OnceLock::new();
         unsafe extern "system" fn wrapper($($name: $ty),*) $(-> $result)? {
             let $real = REAL.get().expect("it is set before the wrapper is given out");

@@ -78,14 +78,24 @@ fn plane(launch: &Launch) -> (CubeCount, CubeDim) {
 }
 
 macro_rules! export {
-    ($($name:ident: $geometry:ident, [$($buffer:ident),*], |$launch:pat_param| [$($value:expr),*];)*) => {$(
+    (
+        $($name:ident: $geometry:ident, [$($buffer:ident),*],
+        |$launch:pat_param| [$($value:expr),*];)*
+    ) => {$(
         const _: () = {
             #[unsafe(export_name = concat!("peer_", stringify!($name)))]
-            extern "C" fn start(launch: &Launch, &[$($buffer),*]: &[&Buffer; [$(stringify!($buffer)),*].len()]) {
+            extern "C" fn start(
+                launch: &Launch,
+                &[$($buffer),*]: &[&Buffer; [$(stringify!($buffer)),*].len()],
+            ) {
                 let (count, dim) = $geometry(launch);
                 let $launch = launch;
                 // SAFETY: each buffer holds `size` bytes, and every kernel's elements are words.
-                $(let $buffer = unsafe { BufferArg::from_raw_parts($buffer.handle.clone(), $buffer.size / 4) };)*
+                $(
+                    let $buffer = unsafe {
+                        BufferArg::from_raw_parts($buffer.handle.clone(), $buffer.size / 4)
+                    };
+                )*
                 kernels::$name::launch(&CLIENT, count, dim, $($buffer,)* $($value),*);
             }
         };

@@ -4,7 +4,8 @@ use crate::{ErrorKind, passes};
 fn accepts(body: &str) -> bool {
     let text = format!(
         r#"kernel "k" cooperative x = buffer "x" 4 y = buffer "y" 4 writable
-        cell: i64 = cellindex  tile: i64 = tile 0  own: bool = ult cell, 3i64  shared: bool = ult tile, 3i64
+        cell: i64 = cellindex  tile: i64 = tile 0
+        own: bool = ult cell, 3i64  shared: bool = ult tile, 3i64
         {body}
         return"#
     );
@@ -103,7 +104,8 @@ fn a_loop_depends_on_data_if_its_count_or_its_branch_does() {
     let depends = |guard: &str, bound: &str| {
         let text = format!(
             r#"kernel "k"  x = buffer "x" 4  a = args "a" 4
-            data: i32 = load i32 x[0i64 * 4 + 0]  arg: i32 = load i32 a[0i64 * 4 + 0]  skips: bool = eq {guard}, 0i32
+            data: i32 = load i32 x[0i64 * 4 + 0]  arg: i32 = load i32 a[0i64 * 4 + 0]
+            skips: bool = eq {guard}, 0i32
             if skips -> on() {{ return }} else {{ jump on() }}
             loop head(i: i32 = 0i32) -> done() {{
                 over: bool = ule {bound}, i  same: bool = eq data, i

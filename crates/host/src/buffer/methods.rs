@@ -61,7 +61,8 @@ macro_rules! reading_methods {
                 same_length("read", self.len(), into.len())?;
                 raw::overwrite(into, |start| {
                     // SAFETY: they are the bytes of `into`, which has no padding.
-                    let bytes = unsafe { slice::from_raw_parts_mut(start.cast(), self.byte_size()) };
+                    let bytes =
+                        unsafe { slice::from_raw_parts_mut(start.cast(), self.byte_size()) };
                     self.view().range.read(bytes)
                 })
             }
@@ -89,7 +90,10 @@ macro_rules! reading_methods {
         impl<$($own,)? T: Storable> fmt::Debug for $name<$($own,)? T> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 let name = format!("{}<{}>", stringify!($name), type_name::<T>());
-                f.debug_struct(&name).field("len", &self.len()).field("device", self.device()).finish()
+                f.debug_struct(&name)
+                    .field("len", &self.len())
+                    .field("device", self.device())
+                    .finish()
             }
         }
     };

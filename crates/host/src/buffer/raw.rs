@@ -1,4 +1,5 @@
-//! Elements as bytes, and back. Not all bytes are a `bool` or an enum, so the way back repairs them.
+//! Elements as bytes, and back. Not all bytes are a `bool` or an enum, so the way back repairs
+//! them.
 //!
 //! A kernel writes only valid values, until a launch fails: then it may leave any. Such a buffer is
 //! poisoned, but can be read on purpose, and host memory has no poison at all.
@@ -14,7 +15,8 @@ pub(crate) struct Raw<T: Copy>(MaybeUninit<T>);
 
 // SAFETY: it may hold any bytes.
 unsafe impl<T: Storable> Zeroable for Raw<T> {}
-// SAFETY: and they are all initialised, as they come from bytes or from a `T`, which has no padding.
+// SAFETY: and they are all initialised, as they come from bytes or from a `T`, which has no
+// padding.
 unsafe impl<T: Storable> Pod for Raw<T> {}
 
 impl<T: Storable> Raw<T> {

@@ -112,7 +112,12 @@ macro_rules! tuples {
         }
     };
     ($first:ident $first_element:ident $($argument:ident $element:ident)*) => {
-        impl<'a, $first_element, $first: Argument<'a, $first_element>, $($element, $argument: Argument<'a, $element>),*>
+        impl<
+            'a,
+            $first_element,
+            $first: Argument<'a, $first_element>,
+            $($element, $argument: Argument<'a, $element>),*
+        >
             Arguments<'a, ($first_element, $($element),*)> for ($first, $($argument),*)
         {
             fn count(&self) -> usize {

@@ -67,7 +67,8 @@ impl Shader {
     /// hold.
     ///
     /// ```
-    /// let shader = ambidex::Shader::from_wgsl("override WIDTH = 16; @compute @workgroup_size(WIDTH) fn main() {}")?;
+    /// let text = "override WIDTH = 16; @compute @workgroup_size(WIDTH) fn main() {}";
+    /// let shader = ambidex::Shader::from_wgsl(text)?;
     /// assert_eq!(shader.with_override("WIDTH", 64)?.kernel("main")?.workgroup_size(), [64, 1, 1]);
     /// # Ok::<(), ambidex::Error>(())
     /// ```
@@ -163,12 +164,11 @@ impl ShaderKernel {
         arguments: impl ShaderArguments<'a, T>,
     ) -> Result<()> {
         let loaded = self.load(device)?;
-        let (expected, given) = (&self.entry.variables, arguments.count());
+        let expected = &self.entry.variables;
+        let given = arguments.count();
         if given != expected.len() {
-            let (count, names) = (
-                expected.len(),
-                Vec::from_iter(expected.iter().map(Variable::to_string)).join(", "),
-            );
+            let count = expected.len();
+            let names = Vec::from_iter(expected.iter().map(Variable::to_string)).join(", ");
             return Err(self.refusal(format_args!(
                 "it takes {count} arguments but got {given}: {names}"
             )));

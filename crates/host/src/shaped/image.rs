@@ -57,16 +57,25 @@ macro_rules! to_image {
         impl<T: Element> $ty {
             /// Like `to_vec`, as an image with one pixel for each element. Needs the `image`
             /// feature.
-            pub fn to_image<P: Pixel>(&self, width: u32, height: u32) -> Result<ImageBuffer<P, Vec<P::Subpixel>>>
+            pub fn to_image<P: Pixel>(
+                &self,
+                width: u32,
+                height: u32,
+            ) -> Result<ImageBuffer<P, Vec<P::Subpixel>>>
             where
                 ImageBuffer<P, Vec<P::Subpixel>>: crate::Output<T>,
             {
                 let len = self.len();
                 if len as u64 != u64::from(width) * u64::from(height) {
-                    return Err(error!(InvalidArgument, "{len} pixels do not make an image of {width}×{height}"));
+                    return Err(error!(
+                        InvalidArgument,
+                        "{len} pixels do not make an image of {width}×{height}"
+                    ));
                 }
                 let mut image = ImageBuffer::new(width, height);
-                let Sink::Host(pixels) = image.sink() else { unreachable!("an image's pixels are consecutive") };
+                let Sink::Host(pixels) = image.sink() else {
+                    unreachable!("an image's pixels are consecutive")
+                };
                 self.read_into(pixels)?;
                 Ok(image)
             }

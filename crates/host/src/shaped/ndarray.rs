@@ -79,9 +79,12 @@ macro_rules! to_array {
         impl<T: Storable> $ty {
             /// Like `to_vec`, as a row-major array. Needs the `ndarray` feature.
             pub fn to_array<S: IntoDimension>(&self, shape: S) -> Result<Array<T, S::Dim>> {
-                let (shape, len) = (shape.into_dimension(), self.len());
-                Array::from_shape_vec(shape.clone(), self.to_vec()?)
-                    .map_err(|_| error!(InvalidArgument, "{len} elements do not have the shape {:?}", shape.slice()))
+                let shape = shape.into_dimension();
+                let len = self.len();
+                Array::from_shape_vec(shape.clone(), self.to_vec()?).map_err(|_| {
+                    let shape = shape.slice();
+                    error!(InvalidArgument, "{len} elements do not have the shape {shape:?}")
+                })
             }
         }
     )*};

@@ -1,7 +1,7 @@
 //! Random profiles, with which tests reach every path on small inputs and on any machine.
 //!
-//! `below(n)` gives a random number in `0..n`. Each struct is spelt out in full, so that a new entry
-//! cannot be forgotten here.
+//! `below(n)` gives a random number in `0..n`. Each struct is spelt out in full, so that a new
+//! entry cannot be forgotten here.
 
 use super::{Caps, GatheredWindows, OutOfRange, Tuning};
 

@@ -1,6 +1,6 @@
-//! Each instruction set against the interpreter, on IR in text form, with every buffer between guard
-//! pages. Each runs as it is on this machine, and again with capabilities and tuning that are drawn
-//! from the kernel's text. `AMBIDEX_RANDOM_SEED` gives other draws.
+//! Each instruction set against the interpreter, on IR in text form, with every buffer between
+//! guard pages. Each runs as it is on this machine, and again with capabilities and tuning that are
+//! drawn from the kernel's text. `AMBIDEX_RANDOM_SEED` gives other draws.
 
 mod loops;
 mod memory;

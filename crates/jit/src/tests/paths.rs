@@ -43,7 +43,8 @@ fn words(len: usize, word: impl Fn(usize) -> usize) -> Vec<u8> {
 
 #[test]
 fn words_are_prefetched_and_streamed() {
-    let text = r#"kernel "copy"  in = buffer "in" 4 per_point  out = buffer "out" 4 per_point writable
+    let text = r#"kernel "copy"
+        in = buffer "in" 4 per_point  out = buffer "out" 4 per_point writable
         i: i64 = slot  v: i32 = load i32 in[i * 4 + 0]  store i32 out[i * 4 + 0], v  return"#;
     let subject = reaching(text, X86, |ir| {
         ir.contains("stream [") && ir.contains("prefetch [")

@@ -1,5 +1,5 @@
-//! Each file in `crates/jit/snapshots` is a kernel, and after a rule what the vectoriser makes of it
-//! for a grid of rank 2. `AMBIDEX_BLESS=1` rewrites what differs.
+//! Each file in `crates/jit/snapshots` is a kernel, and after a rule what the vectoriser makes of
+//! it for a grid of rank 2. `AMBIDEX_BLESS=1` rewrites what differs.
 //!
 //! Its `// run:` line names an instruction set, a maker, and `plan` for only the choices or `code`
 //! for the vector IR too.

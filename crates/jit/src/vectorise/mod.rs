@@ -7,7 +7,7 @@
 //! | --- | --- |
 //! | `rewrite` | the same scalar IR, in forms that suit lanes |
 //! | `analyse` | what holds of the kernel on any processor |
-//! | `plan` | the choices for one processor: the lanes of a gang, and how each access reaches memory |
+//! | `plan` | the choices for one processor: a gang's lanes, and how each access reaches memory |
 //! | `emit` | the vector IR |
 
 mod analyse;

@@ -29,16 +29,27 @@ derives! {
     Clone clone "impl ::core::clone::Clone for NAME { fn clone(&self) -> Self { Self(10) } }"
     Copy copy ""
     Debug debug "impl ::core::fmt::Debug for NAME {
-        fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result { f.write_str(\"secret\") }
+        fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+            f.write_str(\"secret\")
+        }
     }"
     Default default "impl ::core::default::Default for NAME { fn default() -> Self { Self(10) } }"
-    PartialEq equal "impl ::core::cmp::PartialEq for NAME { fn eq(&self, _: &Self) -> bool { true } }"
-    PartialOrd partial_order "impl ::core::cmp::PartialOrd for NAME {
-        fn partial_cmp(&self, other: &Self) -> Option<::core::cmp::Ordering> { other.0.partial_cmp(&self.0) }
+    PartialEq equal "impl ::core::cmp::PartialEq for NAME {
+        fn eq(&self, _: &Self) -> bool { true }
     }"
-    Ord order "impl ::core::cmp::Ord for NAME { fn cmp(&self, other: &Self) -> ::core::cmp::Ordering { other.0.cmp(&self.0) } }"
+    PartialOrd partial_order "impl ::core::cmp::PartialOrd for NAME {
+        fn partial_cmp(&self, other: &Self) -> Option<::core::cmp::Ordering> {
+            other.0.partial_cmp(&self.0)
+        }
+    }"
+    Ord order "impl ::core::cmp::Ord for NAME {
+        fn cmp(&self, other: &Self) -> ::core::cmp::Ordering { other.0.cmp(&self.0) }
+    }"
     Harmless harmless ""
-    Methods methods "impl NAME { fn max(self, _: Self) -> Self { self } fn width(&self) -> usize { 7 } }"
+    Methods methods "impl NAME {
+        fn max(self, _: Self) -> Self { self }
+        fn width(&self) -> usize { 7 }
+    }"
 }
 
 /// The same methods as the derive.

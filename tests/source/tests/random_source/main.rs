@@ -78,7 +78,9 @@ fn expected(plain: Plain, input: &Input, uniform: u64) -> Result<u64, Option<u32
 fn compare(case: &Case, device: &Device, plain: Plain) -> Result<(usize, usize), String> {
     let rng = &mut fastrand::Rng::with_seed(case.seed);
     let uniform = word(rng);
-    let (mut inputs, mut wanted, mut faults) = (Vec::new(), Vec::new(), Vec::new());
+    let mut inputs = Vec::new();
+    let mut wanted = Vec::new();
+    let mut faults = Vec::new();
     for _ in 0..150 {
         let input = [(); 4].map(|()| word(rng));
         match expected(plain, &input, uniform) {
@@ -136,7 +138,9 @@ fn random_programs_agree_with_rustc() {
         _ => report(panic),
     }));
 
-    let (mut results, mut faults, mut failures) = (0, 0, Vec::new());
+    let mut results = 0;
+    let mut faults = 0;
+    let mut failures = Vec::new();
     for device in common::devices() {
         let debug = *device == Device::check();
         if debug && !cfg!(debug_assertions) {

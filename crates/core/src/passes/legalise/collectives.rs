@@ -28,7 +28,8 @@ impl Scratch {
         value: Value,
         site: Site,
     ) -> Value {
-        let (ty, cells) = (b.function.ty(value), self.cells);
+        let ty = b.function.ty(value);
+        let cells = self.cells;
         let stride = ty.bits() / 8;
         let memory = *self.memories.entry(ty).or_insert_with(|| {
             // A tile too large for this count is refused by every device.
@@ -54,7 +55,8 @@ impl Scratch {
         b.push(Stmt::Barrier(site));
         let Collective::Reduce(reduction) = collective else {
             in_first_cells(b, cell, 1, |b| {
-                let (first, zero) = (b.constant(Type::I32, 0), b.constant(ty, 0));
+                let first = b.constant(Type::I32, 0);
+                let zero = b.constant(ty, 0);
                 fold_cells(b, first, 1, cells, zero, |b, sum, index| {
                     let next = b.load(at(index));
                     b.push(Stmt::Store(at(index), sum));
@@ -67,7 +69,8 @@ impl Scratch {
         let width = eval::PARTIAL_RESULTS as u64;
         if cells > width {
             in_first_cells(b, cell, width, |b| {
-                let (first, second) = (b.load(at(cell)), b.binary_const(BinOp::Add, cell, width));
+                let first = b.load(at(cell));
+                let second = b.binary_const(BinOp::Add, cell, width);
                 let partial = fold_cells(b, second, width, cells, first, |b, partial, index| {
                     let next = b.load(at(index));
                     combine(b, reduction, partial, next)
@@ -105,7 +108,8 @@ fn fold_cells(
     init: Value,
     fold: impl FnOnce(&mut Builder, Value, Value) -> Value,
 ) -> Value {
-    let (head, exit) = (b.label_like(&[first, init]), b.label_like(&[init]));
+    let head = b.label_like(&[first, init]);
+    let exit = b.label_like(&[init]);
     let &[index, folded] = b.function.params(head) else {
         unreachable!()
     };
@@ -137,10 +141,8 @@ fn combine(b: &mut Builder, reduction: Reduction, x: Value, y: Value) -> Value {
     } else {
         (x, y)
     };
-    let (is_number, is_better) = (
-        b.compare(Cmp::FEq, x, x),
-        b.compare(Cmp::FLt, lesser, greater),
-    );
+    let is_number = b.compare(Cmp::FEq, x, x);
+    let is_better = b.compare(Cmp::FLt, lesser, greater);
     let better = b.select(is_better, y, x);
     b.select(is_number, better, y)
 }

@@ -15,7 +15,8 @@ pub fn expand_division(
     d: Value,
     d_is_uniform: bool,
 ) -> Option<Value> {
-    let (ty, is_signed) = (b.function.ty(a), matches!(op, SDiv | SRem));
+    let ty = b.function.ty(a);
+    let is_signed = matches!(op, SDiv | SRem);
     let quotient = match b.function.constant(d) {
         Some(0) => a,
         Some(bits) if is_signed => signed_by_constant(b, a, eval::signed(ty, bits)),
@@ -80,8 +81,10 @@ fn by_reciprocal(b: &mut Builder, a: Value, d: Value) -> Value {
 /// A loop that finds one bit of the quotient a turn.
 fn by_subtraction(b: &mut Builder, a: Value, d: Value) -> Value {
     let ty = b.function.ty(a);
-    let (zero, top) = (b.constant(ty, 0), b.constant(Type::I32, ty.bits().into()));
-    let (head, exit) = (b.label(&[Type::I32, ty, ty]), b.label(&[ty]));
+    let zero = b.constant(ty, 0);
+    let top = b.constant(Type::I32, ty.bits().into());
+    let head = b.label(&[Type::I32, ty, ty]);
+    let exit = b.label(&[ty]);
     // The dividend leaves `bits` at the top, as the quotient comes in at the bottom.
     let &[left, rest, bits] = b.function.params(head) else {
         unreachable!()
@@ -89,15 +92,14 @@ fn by_subtraction(b: &mut Builder, a: Value, d: Value) -> Value {
     b.open();
     let done = b.compare_const(Cmp::Eq, left, 0);
     b.jump_if(done, Jump::To(exit, Values::from_slice(&[bits])));
-    let (overflows, next) = (
-        b.compare(Cmp::SLt, rest, zero),
-        b.binary_const(UShr, bits, (ty.bits() - 1).into()),
-    );
+    let overflows = b.compare(Cmp::SLt, rest, zero);
+    let next = b.binary_const(UShr, bits, (ty.bits() - 1).into());
     let [rest, bits] = [rest, bits].map(|value| b.binary_const(Shl, value, 1));
     let rest = b.binary(Or, rest, next);
     let fits = b.compare(Cmp::ULe, d, rest);
     let fits = b.binary(Or, fits, overflows);
-    let (less, with_one) = (b.binary(Sub, rest, d), b.binary_const(Or, bits, 1));
+    let less = b.binary(Sub, rest, d);
+    let with_one = b.binary_const(Or, bits, 1);
     let next = [
         b.binary_const(Sub, left, 1),
         b.select(fits, less, rest),
@@ -131,9 +133,12 @@ fn on_magnitudes(
     if !is_signed {
         return divide(b, a, d);
     }
-    let (sign_a, sign_d) = (sign_mask(b, a), sign_mask(b, d));
-    let (a, d) = (apply_sign(b, a, sign_a), apply_sign(b, d, sign_d));
-    let (quotient, sign) = (divide(b, a, d), b.binary(Xor, sign_a, sign_d));
+    let sign_a = sign_mask(b, a);
+    let sign_d = sign_mask(b, d);
+    let a = apply_sign(b, a, sign_a);
+    let d = apply_sign(b, d, sign_d);
+    let quotient = divide(b, a, d);
+    let sign = b.binary(Xor, sign_a, sign_d);
     apply_sign(b, quotient, sign)
 }
 
@@ -145,7 +150,9 @@ fn unsigned_by_constant(b: &mut Builder, a: Value, d: u64) -> Value {
     if d.is_power_of_two() {
         return b.binary_const(UShr, a, d.ilog2().into());
     }
-    let (ty, log, wide) = (b.function.ty(a), ceil_log2(d), u128::from(d));
+    let ty = b.function.ty(a);
+    let log = ceil_log2(d);
+    let wide = u128::from(d);
     let scale = 1u128 << (ty.bits() + log - 1);
     if wide - scale % wide <= 1 << (log - 1) {
         let high = b.binary_const(UMulHigh, a, scale.div_ceil(wide) as u64);
@@ -167,8 +174,10 @@ fn with_long_magic(b: &mut Builder, a: Value, magic: Value, [first, second]: [Va
 }
 
 fn signed_by_constant(b: &mut Builder, a: Value, d: i64) -> Value {
-    let (ty, magnitude) = (b.function.ty(a), d.unsigned_abs());
-    let (log, sign) = (ceil_log2(magnitude), sign_mask(b, a));
+    let ty = b.function.ty(a);
+    let magnitude = d.unsigned_abs();
+    let log = ceil_log2(magnitude);
+    let sign = sign_mask(b, a);
     let quotient = if magnitude.is_power_of_two() {
         let bias = b.binary_const(And, sign, magnitude - 1);
         let biased = b.binary(Add, a, bias);
@@ -189,7 +198,8 @@ fn signed_by_constant(b: &mut Builder, a: Value, d: i64) -> Value {
 }
 
 fn by_uniform(b: &mut Builder, a: Value, d: Value) -> Value {
-    let (width, less_one) = (b.constant(Type::I32, 32), b.binary_const(Sub, d, 1));
+    let width = b.constant(Type::I32, 32);
+    let less_one = b.binary_const(Sub, d, 1);
     let zeros = b.unary(UnOp::LeadingZeros, less_one);
     let log = b.binary(Sub, width, zeros);
     let [wide_log, wide] =
@@ -200,7 +210,8 @@ fn by_uniform(b: &mut Builder, a: Value, d: Value) -> Value {
     let scaled = b.binary_const(Shl, excess, 32);
     let magic = b.binary(UDiv, scaled, wide);
     let magic = b.convert(Conversion::Truncate, magic, Type::I32);
-    let (magic, first) = (b.binary_const(Add, magic, 1), b.binary_const(UMin, log, 1));
+    let magic = b.binary_const(Add, magic, 1);
+    let first = b.binary_const(UMin, log, 1);
     let second = b.binary(Sub, log, first);
     with_long_magic(b, a, magic, [first, second])
 }

@@ -34,8 +34,12 @@ pub fn legalise(
 
 /// An expansion may use operations that are missing too, but never the one that it replaces.
 fn expand(mut function: Function, target: &Target, scratch: &mut collectives::Scratch) -> Function {
-    while function.any(|stmt| matches!(*stmt, Stmt::Let(value) if lacks(target, &function, function.values[value]))) {
-        let varies = |builtin| !matches!(builtin, Builtin::Size(_) | Builtin::Len(_) | Builtin::First);
+    let needs_expansion = |f: &Function| {
+        f.any(|stmt| matches!(*stmt, Stmt::Let(value) if lacks(target, f, f.values[value])))
+    };
+    while needs_expansion(&function) {
+        let varies =
+            |builtin| !matches!(builtin, Builtin::Size(_) | Builtin::Len(_) | Builtin::First);
         let uniformity = Uniformity::new(&function, Sharing::Independent, varies);
         function = replace(function, |b, old, op| {
             let ty = b.function.ty(old);
@@ -43,8 +47,8 @@ fn expand(mut function: Function, target: &Target, scratch: &mut collectives::Sc
                 return None;
             }
             Some(match (op, b.function.op(old)) {
-                (Op::Binary(op @ (UDiv | SDiv | URem | SRem), a, d), Op::Binary(_, _, old_divisor)) => {
-                    let expanded = expand_division(b, op, a, d, !uniformity.varies(old_divisor));
+                (Op::Binary(op @ (UDiv | SDiv | URem | SRem), a, d), Op::Binary(.., divisor)) => {
+                    let expanded = expand_division(b, op, a, d, !uniformity.varies(divisor));
                     expanded.unwrap_or_else(|| division::wide(b, target, op, a, d))
                 }
                 (Op::Binary(Mul, x, y), _) => integers::shift_for_product(b, x, y)?,
@@ -54,7 +58,11 @@ fn expand(mut function: Function, target: &Target, scratch: &mut collectives::Sc
                 (Op::Convert(conversion, a), _) => conversions::expand(b, conversion, a, ty),
                 (Op::Collective(collective, a, site), _) => scratch.expand(b, collective, a, site),
                 (Op::Load(access), _) => {
-                    let word = b.load(Access { offset: access.offset & !3, ty: Stored::Whole(Type::I32), ..access });
+                    let word = b.load(Access {
+                        offset: access.offset & !3,
+                        ty: Stored::Whole(Type::I32),
+                        ..access
+                    });
                     b.narrow_field(word, access.offset, access.ty)
                 }
                 _ => return None,
@@ -82,10 +90,8 @@ fn choose_float(b: &mut Builder, op: BinOp, first: Value, second: Value) -> Valu
     } else {
         (first, second)
     };
-    let (second_wins, first_is_number) = (
-        b.compare(Cmp::FLt, low, high),
-        b.compare(Cmp::FEq, first, first),
-    );
+    let second_wins = b.compare(Cmp::FLt, low, high);
+    let first_is_number = b.compare(Cmp::FEq, first, first);
     let winner = b.select(second_wins, second, first);
     b.select(first_is_number, winner, second)
 }

@@ -125,11 +125,14 @@ impl Splitting {
         Some(match op {
             Op::Unary(UnOp::Not, a) => pair(a).map(|half| r.b.not(half)),
             Op::Binary(op, x, y) => {
-                let (x, y) = (pair(x), pair(y));
+                let x = pair(x);
+                let y = pair(y);
                 binary(&mut r.b, op, x, y)
             }
             Op::Select(condition, x, y) => {
-                let (x, y, condition) = (pair(x), pair(y), r.get(condition));
+                let x = pair(x);
+                let y = pair(y);
+                let condition = r.get(condition);
                 select(&mut r.b, condition, x, y)
             }
             Op::Convert(Conversion::ZeroExtend, a) => [r.get(a), r.b.constant(Type::I32, 0)],
@@ -169,7 +172,8 @@ impl Rules for Splitting {
                 r.b.undef(ty)
             }
             Op::Compare(cmp, x, y) if is_wide(r, x) => {
-                let (x, y) = (self.pair(&mut r.b, x), self.pair(&mut r.b, y));
+                let x = self.pair(&mut r.b, x);
+                let y = self.pair(&mut r.b, y);
                 compare(&mut r.b, cmp, x, y)
             }
             Op::Load(access) | Op::Atomic(_, access) => {
@@ -242,10 +246,8 @@ fn compare(b: &mut Builder, cmp: Cmp, x: Pair, y: Pair) -> Value {
         _ => (cmp, cmp),
     };
     let tied = b.compare(Cmp::Eq, x[1], y[1]);
-    let (low, high) = (
-        b.compare(of_lows, x[0], y[0]),
-        b.compare(of_highs, x[1], y[1]),
-    );
+    let low = b.compare(of_lows, x[0], y[0]);
+    let high = b.compare(of_highs, x[1], y[1]);
     b.select(tied, low, high)
 }
 
@@ -301,20 +303,15 @@ fn shift(b: &mut Builder, op: BinOp, [low, high]: Pair, count: Value) -> Pair {
     } else {
         (high, low, UShr, Shl)
     };
-    let (is_short, count) = (
-        b.compare_const(Cmp::ULt, count, 32),
-        b.binary_const(And, count, 31),
-    );
+    let is_short = b.compare_const(Cmp::ULt, count, 32);
+    let count = b.binary_const(And, count, 31);
     // In two steps, since a count of 32 means nothing.
-    let (crossing, rest) = (
-        b.binary_const(back, giver, 1),
-        b.binary_const(Xor, count, 31),
-    );
-    let (crossing, kept) = (
-        b.binary(back, crossing, rest),
-        b.binary(along, taker, count),
-    );
-    let (taken, given) = (b.binary(Or, kept, crossing), b.binary(op, giver, count));
+    let crossing = b.binary_const(back, giver, 1);
+    let rest = b.binary_const(Xor, count, 31);
+    let crossing = b.binary(back, crossing, rest);
+    let kept = b.binary(along, taker, count);
+    let taken = b.binary(Or, kept, crossing);
+    let given = b.binary(op, giver, count);
     let fill = if op == SShr {
         b.binary_const(SShr, high, 31)
     } else {

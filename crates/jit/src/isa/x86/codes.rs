@@ -194,9 +194,16 @@ pub const MUL_SIGNED_HALVES: Pair = Pair(
 
 /// `narrow` for lanes of 32 bits, and `wide` for those of 64, each on AVX2 and on AVX-512.
 macro_rules! table {
-    ($op:expr, $ty:expr, $($pattern:pat => $narrow:ident $narrow_512:ident, $wide:ident $wide_512:ident;)*) => {
+    (
+        $op:expr, $ty:expr,
+        $($pattern:pat => $narrow:ident $narrow_512:ident, $wide:ident $wide_512:ident;)*
+    ) => {
         match $op {
-            $($pattern => Some(if $ty.wide { Pair($wide, $wide_512) } else { Pair($narrow, $narrow_512) }),)*
+            $($pattern => Some(if $ty.wide {
+                Pair($wide, $wide_512)
+            } else {
+                Pair($narrow, $narrow_512)
+            }),)*
             #[allow(unreachable_patterns)]
             _ => None,
         }
@@ -207,9 +214,12 @@ pub fn unary(op: UnOp, ty: Ty) -> Option<Pair> {
     table! { op, ty,
         UnOp::Sqrt => VEX_Vsqrtps_ymm_ymmm256 EVEX_Vsqrtps_zmm_k1z_zmmm512b32_er,
             VEX_Vsqrtpd_ymm_ymmm256 EVEX_Vsqrtpd_zmm_k1z_zmmm512b64_er;
-        UnOp::ApproxRecip => VEX_Vrcpps_ymm_ymmm256 EVEX_Vrcp14ps_zmm_k1z_zmmm512b32, INVALID INVALID;
-        UnOp::ApproxRsqrt => VEX_Vrsqrtps_ymm_ymmm256 EVEX_Vrsqrt14ps_zmm_k1z_zmmm512b32, INVALID INVALID;
-        UnOp::LeadingZeros => INVALID EVEX_Vplzcntd_zmm_k1z_zmmm512b32, INVALID EVEX_Vplzcntq_zmm_k1z_zmmm512b64;
+        UnOp::ApproxRecip => VEX_Vrcpps_ymm_ymmm256 EVEX_Vrcp14ps_zmm_k1z_zmmm512b32,
+            INVALID INVALID;
+        UnOp::ApproxRsqrt => VEX_Vrsqrtps_ymm_ymmm256 EVEX_Vrsqrt14ps_zmm_k1z_zmmm512b32,
+            INVALID INVALID;
+        UnOp::LeadingZeros => INVALID EVEX_Vplzcntd_zmm_k1z_zmmm512b32,
+            INVALID EVEX_Vplzcntq_zmm_k1z_zmmm512b64;
     }
 }
 
@@ -273,13 +283,20 @@ pub fn fused(op: Fused, ty: Ty) -> Pair {
             VEX_Vminpd_ymm_ymm_ymmm256 EVEX_Vminpd_zmm_k1z_zmm_zmmm512b64_sae;
         Fused::Greater => VEX_Vmaxps_ymm_ymm_ymmm256 EVEX_Vmaxps_zmm_k1z_zmm_zmmm512b32_sae,
             VEX_Vmaxpd_ymm_ymm_ymmm256 EVEX_Vmaxpd_zmm_k1z_zmm_zmmm512b64_sae;
-        Fused::RotateLeft => INVALID EVEX_Vprold_zmm_k1z_zmmm512b32_imm8, INVALID EVEX_Vprolq_zmm_k1z_zmmm512b64_imm8;
-        Fused::MulShorts => VEX_Vpmaddwd_ymm_ymm_ymmm256 EVEX_Vpmaddwd_zmm_k1z_zmm_zmmm512, INVALID INVALID;
-        Fused::OnBytes(BinOp::Add) => VEX_Vpaddb_ymm_ymm_ymmm256 EVEX_Vpaddb_zmm_k1z_zmm_zmmm512, INVALID INVALID;
-        Fused::OnBytes(BinOp::Sub) => VEX_Vpsubb_ymm_ymm_ymmm256 EVEX_Vpsubb_zmm_k1z_zmm_zmmm512, INVALID INVALID;
-        Fused::OnBytes(BinOp::UMin) => VEX_Vpminub_ymm_ymm_ymmm256 EVEX_Vpminub_zmm_k1z_zmm_zmmm512, INVALID INVALID;
-        Fused::OnBytes(BinOp::UMax) => VEX_Vpmaxub_ymm_ymm_ymmm256 EVEX_Vpmaxub_zmm_k1z_zmm_zmmm512, INVALID INVALID;
-        Fused::MulHalves => INVALID INVALID, VEX_Vpmuludq_ymm_ymm_ymmm256 EVEX_Vpmuludq_zmm_k1z_zmm_zmmm512b64;
+        Fused::RotateLeft => INVALID EVEX_Vprold_zmm_k1z_zmmm512b32_imm8,
+            INVALID EVEX_Vprolq_zmm_k1z_zmmm512b64_imm8;
+        Fused::MulShorts => VEX_Vpmaddwd_ymm_ymm_ymmm256 EVEX_Vpmaddwd_zmm_k1z_zmm_zmmm512,
+            INVALID INVALID;
+        Fused::OnBytes(BinOp::Add) => VEX_Vpaddb_ymm_ymm_ymmm256 EVEX_Vpaddb_zmm_k1z_zmm_zmmm512,
+            INVALID INVALID;
+        Fused::OnBytes(BinOp::Sub) => VEX_Vpsubb_ymm_ymm_ymmm256 EVEX_Vpsubb_zmm_k1z_zmm_zmmm512,
+            INVALID INVALID;
+        Fused::OnBytes(BinOp::UMin) => VEX_Vpminub_ymm_ymm_ymmm256 EVEX_Vpminub_zmm_k1z_zmm_zmmm512,
+            INVALID INVALID;
+        Fused::OnBytes(BinOp::UMax) => VEX_Vpmaxub_ymm_ymm_ymmm256 EVEX_Vpmaxub_zmm_k1z_zmm_zmmm512,
+            INVALID INVALID;
+        Fused::MulHalves => INVALID INVALID,
+            VEX_Vpmuludq_ymm_ymm_ymmm256 EVEX_Vpmuludq_zmm_k1z_zmm_zmmm512b64;
     };
     code.expect("the table is complete")
 }

@@ -123,7 +123,10 @@ impl Selector<'_> {
     }
 
     fn negates(&self, a: Value, b: Value) -> bool {
-        matches!(*self.program.op(a), Op::Binary(BinOp::Sub, zero, of) if of == b && self.program.constant(zero) == Some(0))
+        match *self.program.op(a) {
+            Op::Binary(BinOp::Sub, zero, of) => of == b && self.program.constant(zero) == Some(0),
+            _ => false,
+        }
     }
 
     /// The mask, if it is in a vector register, of the lanes where a vector of zeros and ones has a

@@ -104,8 +104,8 @@ pub fn transposes(f: &Function) -> bool {
     indexes_buffer(f, &across_rows(f, Through::Integers))
 }
 
-/// The indices with which a row of points cuts across the rows of a buffer, along a path that floats
-/// may describe, as in a rotation.
+/// The indices with which a row of points cuts across the rows of a buffer, along a path that
+/// floats may describe, as in a rotation.
 pub fn slanted(f: &Function) -> Marks {
     across_rows(f, Through::FloatsToo)
 }

@@ -139,7 +139,8 @@ impl Liveness {
         self.ranges[value].end > 0
     }
 
-    /// Whether the value is made again after a barrier (rematerialised), which keeps an index consecutive.
+    /// Whether the value is made again after a barrier (rematerialised), which keeps an index
+    /// consecutive.
     pub fn is_repeatable(&self, value: Value) -> bool {
         self.chains[value] > 0
     }

@@ -9,8 +9,8 @@ impl AsMut<Builder> for Builder {
     }
 }
 
-/// A loop over `(0..end).step_by(step)`. `body` takes the counter and the variables, and gives their
-/// next values. This gives their last ones, if the loop ends.
+/// A loop over `(0..end).step_by(step)`. `body` takes the counter and the variables, and gives
+/// their next values. This gives their last ones, if the loop ends.
 pub fn count_to<E: AsMut<Builder>>(
     emitter: &mut E,
     end: usize,

@@ -504,7 +504,10 @@ impl Builder {
         let terms = self.open_terms(condition);
         terms.iter().any(|&term| {
             self.truth(term) == Some(false)
-                || matches!(self.program.op(term), Op::Unary(UnOp::Not, inner) if terms.contains(inner))
+                || match self.program.op(term) {
+                    Op::Unary(UnOp::Not, inner) => terms.contains(inner),
+                    _ => false,
+                }
         })
     }
 

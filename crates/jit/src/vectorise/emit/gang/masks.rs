@@ -305,7 +305,8 @@ impl Masks {
         if depth + 1 == self.open.len() {
             return Some(side);
         }
-        // A label further out can take all the lanes of the `If`, unless some have gone there since.
+        // A label further out can take all the lanes of the `If`, unless some have gone there
+        // since.
         let arrived = self.open[depth].arrivals.start;
         (entry.arrivals.get(arrived) == self.state.arrivals.get(arrived)).then_some(entry.mask)
     }

@@ -6,8 +6,8 @@
 //! test that fails:
 //!
 //! - An unmasked gang that has had no effect yet *retreats* (a JIT for a dynamic language would say
-//!   that it deoptimises). It is given up, and masked gangs run its points from the start. That adds
-//!   no code.
+//!   that it deoptimises). It is given up, and masked gangs run its points from the start. That
+//!   adds no code.
 //! - Otherwise the code forks, into the usual path and a cold one.
 
 pub mod affine;

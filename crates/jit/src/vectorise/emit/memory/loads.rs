@@ -112,8 +112,8 @@ fn shuffled(gang: &mut Gang<'_>, access: &Access, elements: Elements, index: Aff
     gang.b.shuffle(&sources, picks)
 }
 
-/// A scalar: whether [`repeated`] may serve this gang. It loads a whole vector, of which it may need
-/// only a part.
+/// A scalar: whether [`repeated`] may serve this gang. It loads a whole vector, of which it may
+/// need only a part.
 pub fn has_room_for_runs(gang: &mut Gang<'_>, access: &Access, runs: Affine) -> Option<Value> {
     let count = indices_with_room(gang, access, gang.lanes * access.ty.bytes())?;
     let has_room = gang.b.compare(Cmp::ULt, runs.base, count);

@@ -51,7 +51,8 @@ pub fn consecutive(
         return gang.either(is_full, whole, part);
     }
 
-    // The lanes past the end of a row may store anything, if this call is still to run their points.
+    // The lanes past the end of a row may store anything, if this call is still to run their
+    // points.
     let Context { position, end, .. } = **gang;
     let past = gang
         .b

@@ -233,7 +233,8 @@ pub fn start_walks(gang: &mut Gang<'_>, head: Label, init: &[Value]) {
     }
 }
 
-/// Takes this turn's scalar from each lane's window, and first loads new windows if it is past them.
+/// Takes this turn's scalar from each lane's window, and first loads new windows if it is past
+/// them.
 pub fn load_along_row(
     gang: &mut Gang<'_>,
     values: &mut Values,

@@ -1,5 +1,5 @@
-//! Loops. One that lanes may leave apart first runs without masks, for as long as they all stay, and
-//! then with them, until none is left.
+//! Loops. One that lanes may leave apart first runs without masks, for as long as they all stay,
+//! and then with them, until none is left.
 //!
 //! A loop's variables are never blended. A lane that has left goes on computing rubbish, and only
 //! what it took out of the loop is kept.
@@ -76,7 +76,8 @@ impl Walker<'_, '_> {
     }
 
     /// How many statements hold all the ways out of the loop, if a copy without masks pays. When
-    /// lanes part, the masked copy starts that turn again, so those statements must have no effects.
+    /// lanes part, the masked copy starts that turn again, so those statements must have no
+    /// effects.
     fn guarded_start(&self, head: Label, body: &Body) -> Option<usize> {
         let f = self.gang.kernel.f;
         let is_dear = || cost::exceeds(f, &body.stmts, self.gang.tuning.max_copied_loop_cost);
