@@ -26,23 +26,23 @@ struct Curve {
     label: String,
     colour: &'static str,
     dashed: bool,
-    samples: Vec<Sample>,
+    samples: Vec<ChartPoint>,
 }
 
-struct Sample {
+struct ChartPoint {
     size: f64,
     nanoseconds: f64,
 }
 
 /// A logarithmic axis: it maps a range of powers of ten to pixels.
-struct Axis {
+struct LogScale {
     lowest_power: f64,
     highest_power: f64,
     first_pixel: f64,
     last_pixel: f64,
 }
 
-impl Axis {
+impl LogScale {
     /// An axis for these values, with `margin` powers of ten to spare at each end.
     fn new(
         values: impl Iterator<Item = f64> + Clone,
@@ -77,8 +77,8 @@ impl Report {
         let curves = self.curves();
         let sizes = self.rows.iter().map(|row| row.size as f64);
         let samples = curves.iter().flat_map(|curve| &curve.samples);
-        let x = Axis::new(sizes.clone(), [LEFT, RIGHT], 0.1);
-        let y = Axis::new(samples.map(|sample| sample.nanoseconds), [BOTTOM, TOP], 0.5);
+        let x = LogScale::new(sizes.clone(), [LEFT, RIGHT], 0.1);
+        let y = LogScale::new(samples.map(|sample| sample.nanoseconds), [BOTTOM, TOP], 0.5);
 
         let height = LEGEND + LEGEND_STEP * curves.len() as f64;
         let background = Rectangle::new()
@@ -107,7 +107,7 @@ impl Report {
         for (rows, colour) in self.series().into_iter().zip(COLOURS.into_iter().cycle()) {
             let samples = |time: fn(&Measurement) -> Duration| {
                 let sample = |row: &&Row| {
-                    Some(Sample {
+                    Some(ChartPoint {
                         size: row.size as f64,
                         nanoseconds: time(row.outcome.as_ref().ok()?).as_nanos() as f64,
                     })
@@ -134,7 +134,7 @@ impl Report {
 }
 
 /// A rule and a label at each power of ten.
-fn draw_times(chart: &mut Document, y: &Axis) {
+fn draw_times(chart: &mut Document, y: &LogScale) {
     for power in y.lowest_power.ceil().max(0.0) as i32..=y.highest_power.floor() as i32 {
         let nanoseconds = 10f64.powi(power);
         let at = y.pixel(nanoseconds);
@@ -145,7 +145,7 @@ fn draw_times(chart: &mut Document, y: &Axis) {
 }
 
 /// A rule and a label at each size that leaves room for the label before it.
-fn draw_sizes(chart: &mut Document, x: &Axis, sizes: impl Iterator<Item = f64>) {
+fn draw_sizes(chart: &mut Document, x: &LogScale, sizes: impl Iterator<Item = f64>) {
     let centred = |x, y, label: &str| text(x, y, label).set("text-anchor", "middle");
     let mut free_from = 0.0;
     for size in sizes {
@@ -161,7 +161,7 @@ fn draw_sizes(chart: &mut Document, x: &Axis, sizes: impl Iterator<Item = f64>) 
 
 impl Curve {
     /// Draws it, and its entry in the legend at the height `legend_y`.
-    fn draw(&self, chart: &mut Document, x: &Axis, y: &Axis, legend_y: f64) {
+    fn draw(&self, chart: &mut Document, x: &LogScale, y: &LogScale, legend_y: f64) {
         let dashes = if self.dashed { "5 4" } else { "none" };
         let mut points = Vec::new();
         for sample in &self.samples {

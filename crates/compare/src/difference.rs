@@ -80,7 +80,7 @@ struct Severity {
 }
 
 impl Judge {
-    pub(super) fn add<T: Element, S: Scalar>(&mut self, got: &[T], expected: &[T]) {
+    pub(super) fn add<T: Element, S: Compared>(&mut self, got: &[T], expected: &[T]) {
         const {
             assert!(
                 size_of::<T>().is_multiple_of(size_of::<S>()),
@@ -127,13 +127,13 @@ impl Judge {
     }
 }
 
-fn scalars<T: Element, S: Scalar>(elements: &[T]) -> impl Iterator<Item = S> {
+fn scalars<T: Element, S: Compared>(elements: &[T]) -> impl Iterator<Item = S> {
     bytemuck::cast_slice::<T, u8>(elements)
         .chunks_exact(size_of::<S>())
         .map(bytemuck::pod_read_unaligned)
 }
 
-pub trait Scalar: bytemuck::Pod + Debug {
+pub trait Compared: bytemuck::Pod + Debug {
     const IS_FLOAT: bool;
     /// Its place among the type's values in order, with both zeros at 0. NaN has none.
     fn rank(self) -> Option<i128>;
@@ -142,7 +142,7 @@ pub trait Scalar: bytemuck::Pod + Debug {
 
 macro_rules! integers {
     ($($int:ty)*) => {$(
-        impl Scalar for $int {
+        impl Compared for $int {
             const IS_FLOAT: bool = false;
 
             fn rank(self) -> Option<i128> {
@@ -159,7 +159,7 @@ integers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 
 macro_rules! floats {
     ($($float:ty)*) => {$(
-        impl Scalar for $float {
+        impl Compared for $float {
             const IS_FLOAT: bool = true;
 
             fn rank(self) -> Option<i128> {

@@ -68,7 +68,7 @@ struct Baseline<'a, I, O> {
 }
 
 /// What gets a row at each size.
-struct Subject {
+struct Contender {
     name: String,
     /// `None` for the baseline.
     device: Option<Device>,
@@ -191,13 +191,13 @@ impl<'a, I: Inputs, O: Outputs> Compare<'a, I, O> {
 
         let mut subjects = Vec::new();
         if let Some(baseline) = &self.baseline {
-            subjects.push(Subject {
+            subjects.push(Contender {
                 name: baseline.name.clone(),
                 device: None,
             });
         }
         for device in devices {
-            subjects.push(Subject {
+            subjects.push(Contender {
                 name: device.to_string(),
                 device: Some(device),
             });
@@ -225,7 +225,7 @@ impl<'a, I: Inputs, O: Outputs> Compare<'a, I, O> {
     fn rows_of_size(
         &mut self,
         size: usize,
-        subjects: &[Subject],
+        subjects: &[Contender],
         progress: &ProgressBar,
     ) -> Result<Vec<Row>> {
         let (inputs, outputs) = (self.make)(size);
@@ -235,7 +235,7 @@ impl<'a, I: Inputs, O: Outputs> Compare<'a, I, O> {
             outputs: &outputs,
         };
         let mut measured = Vec::new();
-        for Subject { name, device } in subjects {
+        for Contender { name, device } in subjects {
             let short_name = device.as_ref().map_or(name.as_str(), Device::name);
             progress.inc(1);
             progress.set_message(format!("{}, size {size}, {short_name}", self.name));

@@ -19,12 +19,12 @@ const STACK_BYTES: usize = 256 << 20;
 /// thread waits this long for more work.
 const MAX_IDLE: Duration = Duration::from_millis(200);
 
-type Job<'a> = Box<dyn FnOnce() + Send + 'a>;
+type StackJob<'a> = Box<dyn FnOnce() + Send + 'a>;
 
 thread_local! {
     static IS_LARGE: Cell<bool> = const { Cell::new(false) };
     /// The thread that last worked for this one.
-    static WORKER: Cell<Option<SyncSender<Job<'static>>>> = const { Cell::new(None) };
+    static WORKER: Cell<Option<SyncSender<StackJob<'static>>>> = const { Cell::new(None) };
 }
 
 /// Runs work that recurses as deeply as a kernel nests, however small the caller's stack is. Its
@@ -35,17 +35,17 @@ pub fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
         return contained();
     }
     let (done, waiting) = sync_channel(1);
-    let job: Job<'_> = Box::new(move || drop(done.send(contained())));
+    let job: StackJob<'_> = Box::new(move || drop(done.send(contained())));
     // SAFETY: only the lifetime changes. Either `hand_over` drops the job, or `recv` waits until
     // `work` is gone.
-    hand_over(unsafe { std::mem::transmute::<Job<'_>, Job<'static>>(job) })?;
+    hand_over(unsafe { std::mem::transmute::<StackJob<'_>, StackJob<'static>>(job) })?;
     waiting
         .recv()
         .expect("a worker runs each job that it takes")
 }
 
 /// Gives the job to this thread's last worker, or to a new one if that has left.
-fn hand_over(mut job: Job<'static>) -> Result<()> {
+fn hand_over(mut job: StackJob<'static>) -> Result<()> {
     // This may run in another thread-local's destructor, after that of `WORKER`.
     let mut last = WORKER.try_with(Cell::take).ok().flatten();
     loop {
@@ -64,8 +64,8 @@ fn hand_over(mut job: Job<'static>) -> Result<()> {
 }
 
 /// The channel holds nothing, so a job is either taken or handed back.
-fn start_worker() -> Result<SyncSender<Job<'static>>> {
-    let (sender, jobs) = sync_channel::<Job<'static>>(0);
+fn start_worker() -> Result<SyncSender<StackJob<'static>>> {
+    let (sender, jobs) = sync_channel::<StackJob<'static>>(0);
     let started = thread::Builder::new()
         .name("ambidex-compile".into())
         .stack_size(STACK_BYTES)

@@ -40,7 +40,7 @@ impl<T: Storable, O: Writable<T> + ?Sized> Output<T> for O {}
 
 pub trait Readable<T: Storable> {
     fn count(&self) -> usize;
-    fn source(&self) -> Source<'_, T>;
+    fn source(&self) -> InputSource<'_, T>;
 
     /// `None` for a plain row of elements, which suits any grid of as many points.
     #[inline]
@@ -53,7 +53,7 @@ pub trait Writable<T: Storable>: Readable<T> {
     fn sink(&mut self) -> Sink<'_, T>;
 }
 
-pub enum Source<'a, T: Storable> {
+pub enum InputSource<'a, T: Storable> {
     /// A copy, if the elements are not consecutive.
     Host(Cow<'a, [T]>),
     Device(View<'a, T>),
@@ -144,8 +144,8 @@ macro_rules! host_memory {
             }
 
             #[inline]
-            fn source(&self) -> Source<'_, T> {
-                Source::Host(Cow::Borrowed(self))
+            fn source(&self) -> InputSource<'_, T> {
+                InputSource::Host(Cow::Borrowed(self))
             }
         }
 
@@ -169,7 +169,7 @@ macro_rules! forward {
 }
 forward!(Readable {
     count(&self) -> usize = P::count(self);
-    source(&self) -> Source<'_, T> = P::source(self);
+    source(&self) -> InputSource<'_, T> = P::source(self);
     dimensions(&self) -> Option<Shape> = P::dimensions(self);
 } for &P, &mut P, Box<P>, Rc<P>, Arc<P>);
 forward!(Writable { sink(&mut self) -> Sink<'_, T> = P::sink(self); } for &mut P, Box<P>);
@@ -182,8 +182,8 @@ macro_rules! device_memory {
             }
 
             #[inline]
-            fn source(&self) -> Source<'_, T> {
-                Source::Device(self.view())
+            fn source(&self) -> InputSource<'_, T> {
+                InputSource::Device(self.view())
             }
         }
     )*};

@@ -18,7 +18,7 @@ pub trait Operation<T>: 'static {
 
 /// A commutative operation, which a whole tile can do at once.
 #[portable]
-pub trait Collective<A>: Operation<A> {
+pub trait Commutative<A>: Operation<A> {
     fn identity() -> A;
     fn across_tile(space: &Space, value: A) -> A;
 }
@@ -36,7 +36,7 @@ macro_rules! collectives {
         }
 
         #[portable]
-        impl<A: Partial> Collective<A> for $name {
+        impl<A: Partial> Commutative<A> for $name {
             fn identity() -> A {
                 A::from_components(|_| <A::Component as $bound>::$identity)
             }
@@ -56,7 +56,7 @@ collectives! {
 
 /// How elements become partial results, and those the output.
 #[portable]
-pub trait Conversion<Source, Target>: 'static {
+pub trait FoldConversion<Source, Target>: 'static {
     fn apply(value: Source) -> Target;
 }
 
@@ -65,7 +65,7 @@ pub trait Conversion<Source, Target>: 'static {
 pub struct Unchanged;
 
 #[portable]
-impl<T> Conversion<T, T> for Unchanged {
+impl<T> FoldConversion<T, T> for Unchanged {
     fn apply(value: T) -> T {
         value
     }
@@ -75,7 +75,7 @@ impl<T> Conversion<T, T> for Unchanged {
 pub struct Cast;
 
 #[portable]
-impl<Source: Numeric, Target: Numeric> Conversion<Source, Target> for Cast {
+impl<Source: Numeric, Target: Numeric> FoldConversion<Source, Target> for Cast {
     fn apply(value: Source) -> Target {
         convert(value)
     }
@@ -91,7 +91,7 @@ fn fold_runs<
     A: Element,
     O: Element,
     Op: Operation<A>,
-    C: Conversion<I, A> + Conversion<A, O>,
+    C: FoldConversion<I, A> + FoldConversion<A, O>,
 >(
     space: &Space,
     x: &[I],
@@ -100,14 +100,14 @@ fn fold_runs<
 ) {
     let at = |row: usize| {
         let element = x[(space.z * len + row) * space.size_x + space.x];
-        <C as Conversion<I, A>>::apply(element)
+        <C as FoldConversion<I, A>>::apply(element)
     };
     let first = space.y * RUN;
     let mut value = at(first);
     for row in first + 1..len.min(first + RUN) {
         value = Op::combine(value, at(row));
     }
-    *result = <C as Conversion<A, O>>::apply(value);
+    *result = <C as FoldConversion<A, O>>::apply(value);
 }
 
 /// How many loads a cell has in flight. An odd number also spreads a scan's cells over the banks of
@@ -117,7 +117,7 @@ pub const LOADS_PER_CELL: usize = 7;
 /// Combines what `load` gives for each index in `start..end`, with the whole tile. Neighbouring
 /// cells take neighbouring indices.
 #[portable]
-pub fn fold_indices<A: Element, Op: Collective<A>>(
+pub fn fold_indices<A: Element, Op: Commutative<A>>(
     space: &Space,
     start: usize,
     end: usize,
@@ -141,7 +141,7 @@ pub fn fold_indices<A: Element, Op: Collective<A>>(
 
 /// Combines the elements of `x` in `start..end`.
 #[portable]
-pub fn fold_range<I: Numeric, A: Partial, Op: Collective<A>>(
+pub fn fold_range<I: Numeric, A: Partial, Op: Commutative<A>>(
     space: &Space,
     x: &[I],
     start: usize,
@@ -152,7 +152,7 @@ pub fn fold_range<I: Numeric, A: Partial, Op: Collective<A>>(
 
 /// Each tile combines one block of row `tile_y`.
 #[kernel]
-pub fn fold_blocks<I: Numeric, A: Partial, O: Numeric, Op: Collective<A>>(
+pub fn fold_blocks<I: Numeric, A: Partial, O: Numeric, Op: Commutative<A>>(
     space: &Space,
     x: &[I],
     results: &mut [O],
@@ -205,7 +205,7 @@ pub fn fold_in_order<I: Element, A: Element, O: Element, Op: Operation<A>, C>(
     [outer, len, inner]: [usize; 3],
 ) -> Result<()>
 where
-    C: Conversion<I, A> + Conversion<A, A> + Conversion<A, O>,
+    C: FoldConversion<I, A> + FoldConversion<A, A> + FoldConversion<A, O>,
 {
     let device = x.device();
     let runs = len.div_ceil(RUN);
@@ -220,7 +220,7 @@ where
 }
 
 /// Takes the elements in whichever order is fastest. `len` is not zero.
-pub fn fold<I: Numeric, A: Partial, O: Numeric, Op: Collective<A>>(
+pub fn fold<I: Numeric, A: Partial, O: Numeric, Op: Commutative<A>>(
     x: View<I>,
     mut y: ViewMut<O>,
     [outer, len, inner]: [usize; 3],

@@ -122,7 +122,7 @@ pub fn sum_axis<T: Numeric>(
     shape: &[usize],
     axis: usize,
 ) -> Result<()> {
-    let axis = Axis::new("sum_axis", shape, axis);
+    let axis = ReducedAxis::new("sum_axis", shape, axis);
     axis.run(
         device,
         x,
@@ -140,7 +140,7 @@ pub fn wide_sum_axis<W: Widens<T>, T: Numeric>(
     shape: &[usize],
     axis: usize,
 ) -> Result<()> {
-    let axis = Axis::new("wide_sum_axis", shape, axis);
+    let axis = ReducedAxis::new("wide_sum_axis", shape, axis);
     axis.run(
         device,
         x,
@@ -158,7 +158,7 @@ pub fn min_axis<T: Numeric>(
     shape: &[usize],
     axis: usize,
 ) -> Result<()> {
-    let axis = Axis::new("min_axis", shape, axis);
+    let axis = ReducedAxis::new("min_axis", shape, axis);
     axis.run(device, x, y, None, fold::<T, PartialOf<T>, T, Min>)
 }
 
@@ -170,7 +170,7 @@ pub fn max_axis<T: Numeric>(
     shape: &[usize],
     axis: usize,
 ) -> Result<()> {
-    let axis = Axis::new("max_axis", shape, axis);
+    let axis = ReducedAxis::new("max_axis", shape, axis);
     axis.run(device, x, y, None, fold::<T, PartialOf<T>, T, Max>)
 }
 
@@ -182,7 +182,7 @@ pub fn mean_axis<T: Numeric<Component: Scalar<Wide: Float>>>(
     shape: &[usize],
     axis: usize,
 ) -> Result<()> {
-    Axis::new("mean_axis", shape, axis).run(device, x, y, None, mean::<T, PartialOf<T>>)
+    ReducedAxis::new("mean_axis", shape, axis).run(device, x, y, None, mean::<T, PartialOf<T>>)
 }
 
 fn mean<T: Numeric, A: Partial>(x: View<T>, mut y: ViewMut<T>, sizes: [usize; 3]) -> Result<()> {
@@ -199,13 +199,13 @@ fn divide<T: Numeric, A: Partial>(_: &Space, sum: &A, mean: &mut T, count: usize
     *mean = convert(A::from_components(|i| A::component(*sum, i) / count));
 }
 
-struct Axis<'a> {
+struct ReducedAxis<'a> {
     operation: &'static str,
     shape: &'a [usize],
     axis: usize,
 }
 
-impl<'a> Axis<'a> {
+impl<'a> ReducedAxis<'a> {
     fn new(operation: &'static str, shape: &'a [usize], axis: usize) -> Self {
         Self {
             operation,

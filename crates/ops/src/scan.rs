@@ -1,7 +1,9 @@
 //! Running sums: one pass adds up each block, and a second scans each from the total of those
 //! before it.
 
-use super::fold::{CPU_CELLS, Collective, LOADS_PER_CELL, Operation, Sum, fold_blocks, fold_range};
+use super::fold::{
+    CPU_CELLS, Commutative, LOADS_PER_CELL, Operation, Sum, fold_blocks, fold_range,
+};
 use super::numeric::{Numeric, Partial, PartialOf, convert};
 use super::scalar::Scalar;
 use super::{CELLS, expect_countable, expect_shape, invalid, is_cpu, with_views};
@@ -119,7 +121,7 @@ impl<A: Partial> Scanner<A> {
 
 #[portable]
 fn zero<A: Partial>() -> A {
-    <Sum as Collective<A>>::identity()
+    <Sum as Commutative<A>>::identity()
 }
 
 #[portable]

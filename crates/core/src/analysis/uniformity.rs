@@ -42,7 +42,7 @@ impl Uniformity {
             again: true,
         };
         while std::mem::take(&mut walk.again) {
-            walk.open = vec![Enclosing {
+            walk.open = vec![EnclosingLabel {
                 label: function.exit,
                 lanes_wait: false,
             }];
@@ -78,7 +78,7 @@ impl Uniformity {
     }
 }
 
-struct Enclosing {
+struct EnclosingLabel {
     label: Label,
     /// Some lanes are at its label already, or in its other arm.
     lanes_wait: bool,
@@ -90,7 +90,7 @@ struct Propagation<'a> {
     varying: &'a dyn Fn(Builtin) -> bool,
     found: Uniformity,
     /// The enclosing constructs, outermost first.
-    open: Vec<Enclosing>,
+    open: Vec<EnclosingLabel>,
     depths: SecondaryMap<Label, usize>,
     /// For each loop, the depths of the constructs where lanes that left it in earlier turns wait.
     waiting: SecondaryMap<Label, Vec<usize>>,
@@ -155,7 +155,7 @@ impl Propagation<'_> {
         let splits = matches!(*stmt, Stmt::If { condition, .. } if self.found.varies[condition]);
         self.found.masked[label] |= splits;
         self.depths[label] = self.open.len();
-        self.open.push(Enclosing {
+        self.open.push(EnclosingLabel {
             label,
             lanes_wait: splits,
         });

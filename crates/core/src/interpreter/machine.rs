@@ -1,14 +1,14 @@
 //! One launch in progress.
 
 use super::{
-    program::{Program, Step},
+    program::{Bytecode, Step},
     races::Races,
 };
 use crate::{Domain, Error, Prints, Result, backend::*, error, ir::*};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
-enum Bytes<'a> {
+enum MemoryBytes<'a> {
     ReadOnly(&'a [u8]),
     Writable(&'a mut [u8]),
     Tile(Vec<u8>),
@@ -16,12 +16,12 @@ enum Bytes<'a> {
 }
 
 pub struct Machine<'a> {
-    program: &'a Program,
+    program: &'a Bytecode,
     domain: &'a Domain,
     /// The length of each buffer.
     lens: Vec<usize>,
     first_index: usize,
-    memories: Vec<Bytes<'a>>,
+    memories: Vec<MemoryBytes<'a>>,
     races: Races<'a>,
     prints: Prints,
     /// The one that is running.
@@ -46,27 +46,33 @@ pub fn linear([x, y, z]: [usize; 3], size: [usize; 3]) -> usize {
 impl<'a> Machine<'a> {
     /// # Safety
     /// The launch meets the terms of [`Executable::launch`] for as long as the machine lives.
-    pub unsafe fn new(program: &'a Program, launch: Launch<'a>) -> Self {
+    pub unsafe fn new(program: &'a Bytecode, launch: Launch<'a>) -> Self {
         let function = &program.function;
         let memories = function
             .memories
             .iter()
             .map(|(memory, data)| match &data.kind {
                 &MemoryKind::Buffer(n) => match launch.buffers[n as usize] {
-                    Binding::Host { bytes: 0, .. } | Binding::Device(_) => Bytes::ReadOnly(&[]),
+                    Binding::Host { bytes: 0, .. } | Binding::Device(_) => {
+                        MemoryBytes::ReadOnly(&[])
+                    }
                     Binding::Host { start, bytes } if function.buffers[n as usize].writable => {
                         // SAFETY: it is valid, nothing else touches it, and it has no other memory.
-                        Bytes::Writable(unsafe { std::slice::from_raw_parts_mut(start, bytes) })
+                        MemoryBytes::Writable(unsafe {
+                            std::slice::from_raw_parts_mut(start, bytes)
+                        })
                     }
                     Binding::Host { start, bytes } => {
                         // SAFETY: it is valid, and nothing writes it.
-                        Bytes::ReadOnly(unsafe { std::slice::from_raw_parts(start, bytes) })
+                        MemoryBytes::ReadOnly(unsafe { std::slice::from_raw_parts(start, bytes) })
                     }
                 },
-                MemoryKind::Args => Bytes::ReadOnly(launch.args),
-                MemoryKind::Table(bytes) => Bytes::ReadOnly(bytes),
-                MemoryKind::Tile { .. } => Bytes::Tile(vec![0; data.kind.tile_bytes() as usize]),
-                &MemoryKind::Local { len, .. } => Bytes::Local {
+                MemoryKind::Args => MemoryBytes::ReadOnly(launch.args),
+                MemoryKind::Table(bytes) => MemoryBytes::ReadOnly(bytes),
+                MemoryKind::Tile { .. } => {
+                    MemoryBytes::Tile(vec![0; data.kind.tile_bytes() as usize])
+                }
+                &MemoryKind::Local { len, .. } => MemoryBytes::Local {
                     first: program.locals[memory],
                     len: len.into(),
                 },
@@ -155,7 +161,7 @@ impl<'a> Machine<'a> {
         self.races.start_tile();
         if self.program.function.cooperative {
             for memory in &mut self.memories {
-                if let Bytes::Tile(bytes) = memory {
+                if let MemoryBytes::Tile(bytes) = memory {
                     bytes.fill(0);
                 }
             }
@@ -269,10 +275,10 @@ impl<'a> Machine<'a> {
     fn load(&self, r: &[u64], access: &Access) -> Result<u64> {
         let index = r[access.index.index()];
         let bits = match &self.memories[access.memory.index()] {
-            Bytes::ReadOnly(bytes) => eval::load(bytes, access, index),
-            Bytes::Writable(bytes) => eval::load(bytes, access, index),
-            Bytes::Tile(bytes) => eval::load(bytes, access, index),
-            &Bytes::Local { first, len } => (index < len).then(|| r[first + index as usize]),
+            MemoryBytes::ReadOnly(bytes) => eval::load(bytes, access, index),
+            MemoryBytes::Writable(bytes) => eval::load(bytes, access, index),
+            MemoryBytes::Tile(bytes) => eval::load(bytes, access, index),
+            &MemoryBytes::Local { first, len } => (index < len).then(|| r[first + index as usize]),
         };
         bits.ok_or_else(|| self.defect("a load is out of bounds, with no check before it"))
     }
@@ -280,10 +286,10 @@ impl<'a> Machine<'a> {
     fn store(&mut self, r: &mut [u64], access: &Access, bits: u64) -> Result<()> {
         let index = r[access.index.index()];
         let stored = match &mut self.memories[access.memory.index()] {
-            Bytes::ReadOnly(_) => None,
-            Bytes::Writable(bytes) => eval::store(bytes, access, index, bits),
-            Bytes::Tile(bytes) => eval::store(bytes, access, index, bits),
-            &mut Bytes::Local { first, len } => {
+            MemoryBytes::ReadOnly(_) => None,
+            MemoryBytes::Writable(bytes) => eval::store(bytes, access, index, bits),
+            MemoryBytes::Tile(bytes) => eval::store(bytes, access, index, bits),
+            &mut MemoryBytes::Local { first, len } => {
                 (index < len).then(|| r[first + index as usize] = bits)
             }
         };

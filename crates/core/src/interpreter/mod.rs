@@ -7,7 +7,7 @@ mod races;
 
 use crate::{Result, backend::*, error, ir::*, passes, with_large_stack};
 use machine::Machine;
-use program::Program;
+use program::Bytecode;
 use std::sync::Arc;
 
 const MAX_CELLS: usize = 1 << 16;
@@ -19,7 +19,7 @@ pub struct Interpreter;
 impl Interpreter {
     /// Takes the output of passes, where the barrier rule no longer applies.
     pub fn load_as_it_is(function: Function) -> Arc<dyn Executable> {
-        Arc::new(Program::new(function))
+        Arc::new(Bytecode::new(function))
     }
 }
 
@@ -63,7 +63,7 @@ impl Backend for Interpreter {
     }
 }
 
-impl Executable for Program {
+impl Executable for Bytecode {
     fn prepare(&self) -> Result<()> {
         let bytes: u64 = self
             .function

@@ -3,7 +3,7 @@
 use crate::ir::*;
 use cranelift_entity::{EntityRef, SecondaryMap};
 
-pub struct Program {
+pub struct Bytecode {
     pub function: Function,
     pub steps: Vec<Step>,
     /// Where each label's steps start.
@@ -47,7 +47,7 @@ pub enum Step {
     Unreachable,
 }
 
-impl Program {
+impl Bytecode {
     pub fn new(mut function: Function) -> Self {
         let mut registers = function.values.len();
         let mut locals = SecondaryMap::new();

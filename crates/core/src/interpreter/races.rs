@@ -4,7 +4,7 @@
 //! Tiles run one after another, and so do cells between barriers. So three earlier touches of each
 //! grain of memory stand for all of them. Atomics never race: no memory takes both kinds of access.
 
-use super::{machine::linear, program::Program};
+use super::{machine::linear, program::Bytecode};
 use crate::{Domain, Error, ErrorKind, Result, ir::*};
 use cranelift_entity::{EntityRef, packed_option::PackedOption};
 use rustc_hash::FxHashMap;
@@ -50,7 +50,7 @@ pub struct Races<'a> {
 }
 
 impl<'a> Races<'a> {
-    pub fn new(program: &'a Program, domain: &'a Domain) -> Self {
+    pub fn new(program: &'a Bytecode, domain: &'a Domain) -> Self {
         let function = &program.function;
         let shadows = function.memories.iter().map(|(memory, data)| {
             let (is_buffer, element_size) = match (&data.kind, function.buffer(memory)) {

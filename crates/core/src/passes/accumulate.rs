@@ -54,7 +54,7 @@ fn visit(b: &mut Builder, body: &mut Body, old_memories: usize) -> usize {
         b.open();
         let kept: Vec<_> = elements
             .into_iter()
-            .map(|access| Kept::start(b, access, &mut stmt))
+            .map(|access| HeldElement::start(b, access, &mut stmt))
             .collect();
         b.push(stmt);
         kept.into_iter().for_each(|kept| kept.finish(b));
@@ -128,14 +128,14 @@ struct Usage {
 }
 
 /// An element, and the two locals that stand for it in a loop.
-struct Kept {
+struct HeldElement {
     element: Access,
     value: Access,
     /// If the loop does not store, the element may be another point's to write.
     is_stored: Access,
 }
 
-impl Kept {
+impl HeldElement {
     /// Loads the element, and makes the loop use the locals.
     fn start(b: &mut Builder, element: Access, the_loop: &mut Stmt) -> Self {
         let ty = element.ty.value_type();

@@ -93,7 +93,7 @@ fn count_turns(
 
 /// Whether the loop is sure to end, or each turn does something that no compiler may drop.
 fn makes_progress(function: &Function, head: Label, body: &Body) -> bool {
-    let variables = Variables {
+    let variables = LoopVariables {
         function,
         now: function.params(head),
         next: body.end.args(),
@@ -110,13 +110,13 @@ fn makes_progress(function: &Function, head: Label, body: &Body) -> bool {
 }
 
 /// The variables of a loop.
-struct Variables<'a> {
+struct LoopVariables<'a> {
     function: &'a Function,
     now: &'a [Value],
     next: &'a [Value],
 }
 
-impl Variables<'_> {
+impl LoopVariables<'_> {
     /// Whether a counter keeps `condition` from being `value` in every turn.
     fn will_change(&self, condition: Value, value: bool) -> bool {
         match self.function.op(condition) {

@@ -13,7 +13,7 @@
 use super::{
     optimise,
     prune::prune,
-    rewrite::{Rewriter, Rules, rewrite},
+    rewrite::{RewriteRules, Rewriter, rewrite},
 };
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
@@ -33,7 +33,7 @@ pub struct Lifetime {
 
 /// One scalar of an element.
 #[derive(Clone, Copy)]
-struct Field {
+struct OwnField {
     ty: Stored,
     is_read: bool,
     is_written: bool,
@@ -42,7 +42,7 @@ struct Field {
 }
 
 /// The fields of an element, by offset.
-type Fields = BTreeMap<u32, Field>;
+type OwnFields = BTreeMap<u32, OwnField>;
 
 /// `lifetime` tells of each buffer parameter.
 pub fn promote_elements(mut function: Function, lifetime: impl Fn(usize) -> Lifetime) -> Function {
@@ -76,10 +76,10 @@ pub fn promote_elements(mut function: Function, lifetime: impl Fn(usize) -> Life
 }
 
 /// A point's own element of one buffer.
-struct Element {
+struct OwnElement {
     memory: Memory,
     size: u32,
-    fields: Fields,
+    fields: OwnFields,
     lifetime: Lifetime,
 }
 
@@ -105,9 +105,9 @@ pub(super) fn own_offset(function: &Function, access: &Access) -> Option<u32> {
 }
 
 /// The elements that are only accessed by separate fields at constant offsets.
-fn find_elements(function: &Function) -> Vec<Element> {
+fn find_elements(function: &Function) -> Vec<OwnElement> {
     // A memory becomes `None` at the first access that rules it out.
-    let mut found = SecondaryMap::<Memory, Option<Fields>>::with_default(Some(Fields::new()));
+    let mut found = SecondaryMap::<Memory, Option<OwnFields>>::with_default(Some(OwnFields::new()));
     function.walk_accesses(|access, writes| {
         let (Some(fields), Some(offset)) =
             (&mut found[access.memory], own_offset(function, &access))
@@ -115,7 +115,7 @@ fn find_elements(function: &Function) -> Vec<Element> {
             found[access.memory] = None;
             return;
         };
-        let field = fields.entry(offset).or_insert(Field {
+        let field = fields.entry(offset).or_insert(OwnField {
             ty: access.ty,
             is_read: false,
             is_written: false,
@@ -135,7 +135,7 @@ fn find_elements(function: &Function) -> Vec<Element> {
             .zip(fields.keys().skip(1))
             .all(|((at, field), &next)| at + field.ty.bytes() <= next);
         let size = function.buffer(memory)?.element_size;
-        apart.then_some(Element {
+        apart.then_some(OwnElement {
             memory,
             size,
             fields,
@@ -145,7 +145,7 @@ fn find_elements(function: &Function) -> Vec<Element> {
     elements.collect()
 }
 
-impl Element {
+impl OwnElement {
     fn choose_locals(&mut self, function: &mut Function) {
         let mut arrivals = SecondaryMap::with_default(u64::MAX);
         self.trace_stores(function, &function.body, 0, &mut arrivals);
@@ -205,7 +205,7 @@ impl Element {
     }
 
     /// The offset of the word that holds a narrow field, if elements are made of whole words.
-    fn word_of(&self, offset: u32, field: &Field) -> Option<u32> {
+    fn word_of(&self, offset: u32, field: &OwnField) -> Option<u32> {
         (field.ty.bytes() < 4 && self.size.is_multiple_of(4)).then_some(offset & !3)
     }
 
@@ -279,7 +279,7 @@ fn variable(b: &mut Builder, local: Memory, ty: Stored) -> Access {
 }
 
 /// Sends the accesses of promoted fields to their locals.
-struct Redirect<'a>(&'a [Element]);
+struct Redirect<'a>(&'a [OwnElement]);
 
 impl Redirect<'_> {
     fn access(&self, b: &mut Builder, access: &Access) -> Option<Access> {
@@ -295,7 +295,7 @@ impl Redirect<'_> {
     }
 }
 
-impl Rules for Redirect<'_> {
+impl RewriteRules for Redirect<'_> {
     fn value(&mut self, r: &mut Rewriter, old: Value) -> Value {
         let redirected =
             r.b.function
@@ -325,7 +325,7 @@ impl Rules for Redirect<'_> {
 }
 
 /// Drops the final stores that put back what was there.
-fn without_idle_stores(mut function: Function, elements: &[Element]) -> Function {
+fn without_idle_stores(mut function: Function, elements: &[OwnElement]) -> Function {
     let mut stmts = std::mem::take(&mut function.body.stmts);
     let is_element = |memory| elements.iter().any(|element| element.memory == memory);
     stmts.retain(|stmt| match *stmt {

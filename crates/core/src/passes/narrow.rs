@@ -9,7 +9,7 @@
 //!
 //! Each `I64` gets a low half as well as its whole value, and pruning keeps the ones that are used.
 
-use super::rewrite::{Rewriter, Rules, rewrite};
+use super::rewrite::{RewriteRules, Rewriter, rewrite};
 use crate::{
     Target,
     analysis::{Facts, Fit},
@@ -287,7 +287,7 @@ fn unsigned(op: BinOp) -> Option<BinOp> {
     })
 }
 
-impl Rules for Narrowing<'_> {
+impl RewriteRules for Narrowing<'_> {
     fn value(&mut self, r: &mut Rewriter, old: Value) -> Value {
         let ValueData { ty, op } = r.b.function.values[old];
         let operands = self.facts.operands(old);

@@ -11,7 +11,7 @@
 //! Control flow is structured, so no dominators are needed: a construct's label gets a parameter
 //! (a φ) for each outer variable that is stored to inside it.
 
-use super::rewrite::{Rewriter, Rules, rewrite};
+use super::rewrite::{RewriteRules, Rewriter, rewrite};
 use crate::ir::*;
 use cranelift_entity::{SecondaryMap, packed_option::PackedOption};
 use rustc_hash::FxHashSet;
@@ -23,7 +23,7 @@ const MAX_LEN: u32 = 256;
 const MAX_SELECTED_LEN: u32 = 4;
 
 pub fn promote(mut function: Function) -> Function {
-    let Some(variables) = Variables::choose(&function) else {
+    let Some(variables) = Promoted::choose(&function) else {
         return function;
     };
     // Find which variables each label has to carry, and give it a parameter for each.
@@ -61,13 +61,13 @@ pub fn promote(mut function: Function) -> Function {
 }
 
 /// The elements of all promoted locals, numbered from 0.
-struct Variables {
+struct Promoted {
     /// Empty for a memory that stays.
     of_memory: SecondaryMap<Memory, Range<usize>>,
     types: Vec<Type>,
 }
 
-impl Variables {
+impl Promoted {
     fn choose(function: &Function) -> Option<Self> {
         // The greatest length at which each memory is promoted, given how it is indexed.
         let mut limits = SecondaryMap::<Memory, Option<u32>>::new();
@@ -115,16 +115,16 @@ impl Variables {
 /// Finds, for each label, the variables from outside its construct that are stored to inside it.
 struct Changes<'a> {
     f: &'a Function,
-    variables: &'a Variables,
+    variables: &'a Promoted,
     /// The enclosing constructs, outermost first.
-    open: Vec<OpenConstruct>,
+    open: Vec<OpenJoin>,
     /// How many of them were open at each local's `Declare`.
     declared_at: SecondaryMap<Memory, usize>,
     seen: FxHashSet<(Label, usize)>,
     by_label: SecondaryMap<Label, Vec<usize>>,
 }
 
-struct OpenConstruct {
+struct OpenJoin {
     label: Label,
     /// Only a loop has one.
     head: Option<Label>,
@@ -152,7 +152,7 @@ impl Changes<'_> {
                     Stmt::Loop { head, .. } => Some(head),
                     _ => None,
                 };
-                self.open.push(OpenConstruct { label, head });
+                self.open.push(OpenJoin { label, head });
                 stmt.bodies().for_each(|body| self.body(body));
                 self.open.pop();
             }
@@ -178,7 +178,7 @@ impl Changes<'_> {
 }
 
 struct Promotion {
-    variables: Variables,
+    variables: Promoted,
     /// The variables that the last parameters of each label carry.
     changed: SecondaryMap<Label, Vec<usize>>,
     /// Each variable's value here, unless it is undefined.
@@ -225,7 +225,7 @@ impl Promotion {
     }
 }
 
-impl Rules for Promotion {
+impl RewriteRules for Promotion {
     fn value(&mut self, r: &mut Rewriter, old: Value) -> Value {
         let access = match r.b.function.op(old) {
             Op::Load(access) if self.variables.is_promoted(access.memory) => access,

@@ -1,5 +1,5 @@
 //! The driver of most passes. It rebuilds a function with the same control flow, and leaves the
-//! pass's [`Rules`] to say what else changes. All goes through the builder, so it folds on the way.
+//! pass's [`RewriteRules`] to say what else changes. All goes through the builder, so it folds on the way.
 //!
 //! A pass that only swaps operations needs just a closure, for [`replace`].
 
@@ -13,7 +13,7 @@ pub struct Rewriter {
 }
 
 /// All that these methods are given is from the old function.
-pub trait Rules {
+pub trait RewriteRules {
     /// What stands for the value of a `Let`.
     fn value(&mut self, r: &mut Rewriter, old: Value) -> Value {
         r.copy(old)
@@ -39,7 +39,7 @@ pub trait Rules {
     fn close(&mut self) {}
 }
 
-pub fn rewrite(mut function: Function, rules: &mut impl Rules) -> Function {
+pub fn rewrite(mut function: Function, rules: &mut impl RewriteRules) -> Function {
     let body = function.take_body();
     let replacements = SecondaryMap::with_capacity(function.values.len());
     let mut rewriter = Rewriter {
@@ -57,7 +57,7 @@ pub fn replace(
     rule: impl FnMut(&mut Builder, Value, Op) -> Option<Value>,
 ) -> Function {
     struct Replace<F>(F);
-    impl<F: FnMut(&mut Builder, Value, Op) -> Option<Value>> Rules for Replace<F> {
+    impl<F: FnMut(&mut Builder, Value, Op) -> Option<Value>> RewriteRules for Replace<F> {
         fn value(&mut self, r: &mut Rewriter, old: Value) -> Value {
             let ValueData { ty, op } = r.b.function.values[old];
             let op = op.map_operands(|operand| r.get(operand));
@@ -93,7 +93,7 @@ impl Rewriter {
         self.b.push(stmt);
     }
 
-    fn statements(&mut self, rules: &mut impl Rules, body: Body) -> Jump {
+    fn statements(&mut self, rules: &mut impl RewriteRules, body: Body) -> Jump {
         for stmt in body.stmts {
             let construct = match stmt {
                 Stmt::Let(old) => {
@@ -151,7 +151,7 @@ impl Rewriter {
         }
     }
 
-    fn body(&mut self, rules: &mut impl Rules, body: Body, head: Option<Label>) -> Body {
+    fn body(&mut self, rules: &mut impl RewriteRules, body: Body, head: Option<Label>) -> Body {
         self.b.open();
         rules.open();
         if let Some(head) = head {

@@ -3,7 +3,7 @@
 use super::{Array, ArrayView, ArrayViewMut, Ranges, Strided, StridedMut};
 use crate::{
     Device, Grid, Input, Result, Storable, View,
-    argument::{Readable, Shape, Sink, Source, Writable},
+    argument::{InputSource, Readable, Shape, Sink, Writable},
     buffer::same_length,
 };
 use ambidex_core::error;
@@ -142,7 +142,7 @@ impl<T: Storable> StridedMut<'_, T> {
     fn copy_from(&mut self, other: &(impl Input<T> + ?Sized)) -> Result<()> {
         self.0.check()?;
         let source = other.source();
-        if let Source::Strided(from) = &source {
+        if let InputSource::Strided(from) = &source {
             from.check()?;
         }
         let to = self.0.lens();
@@ -158,9 +158,9 @@ impl<T: Storable> StridedMut<'_, T> {
         }
         let device = self.0.elements.device();
         match source {
-            Source::Strided(from) => self.assign(device, &from),
-            Source::Device(from) => self.scatter(device, from),
-            Source::Host(from) => device.with_view(&*from, |from| self.scatter(device, from)),
+            InputSource::Strided(from) => self.assign(device, &from),
+            InputSource::Device(from) => self.scatter(device, from),
+            InputSource::Host(from) => device.with_view(&*from, |from| self.scatter(device, from)),
         }
     }
 }

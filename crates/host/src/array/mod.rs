@@ -9,7 +9,7 @@ pub(crate) use strided::{Axis, Strided, StridedMut};
 
 use crate::{
     Buffer, Device, Input, Result, Storable,
-    argument::{Readable, Shape, Sink, Source, Writable},
+    argument::{InputSource, Readable, Shape, Sink, Writable},
 };
 use ambidex_core::error;
 
@@ -145,7 +145,7 @@ macro_rules! arguments {
             }
 
             #[inline]
-            fn source(&self) -> Source<'_, T> {
+            fn source(&self) -> InputSource<'_, T> {
                 self.$field.source()
             }
         }

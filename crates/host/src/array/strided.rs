@@ -2,7 +2,7 @@
 
 use crate::{
     Buffer, Device, Error, Result, Space, Storable, View, ViewMut,
-    argument::{Readable, Shape, Sink, Source, Writable},
+    argument::{InputSource, Readable, Shape, Sink, Writable},
     kernel,
 };
 use ambidex_core::error;
@@ -16,13 +16,13 @@ pub(crate) struct Axis {
     pub stride: usize,
 }
 
-pub(crate) type Axes = SmallVec<[Axis; 4]>;
+pub(crate) type StridedAxes = SmallVec<[Axis; 4]>;
 
 /// Every index within `axes` leads to one of `elements`. Launches rely on that, and do not check.
 #[derive(Clone)]
 pub struct Strided<'a, T> {
     pub(crate) elements: View<'a, T>,
-    pub(crate) axes: Axes,
+    pub(crate) axes: StridedAxes,
     /// Why the view that was asked for does not exist. Any use of it gives this.
     pub(crate) misuse: Option<Error>,
 }
@@ -74,7 +74,7 @@ impl<'a, T: Storable> Strided<'a, T> {
     }
 
     /// The view with these axes from element `start` on, or else this one with the reason why not.
-    fn remade(&self, new: Result<(usize, Axes), String>) -> Self {
+    fn remade(&self, new: Result<(usize, StridedAxes), String>) -> Self {
         if self.misuse.is_some() {
             return self.clone();
         }
@@ -132,7 +132,7 @@ impl<'a, T: Storable> Strided<'a, T> {
 
     /// The last axes are matched with those of `shape`, as in NumPy.
     pub(super) fn broadcast(&self, shape: &[usize]) -> Self {
-        let mut axes: Axes = shape.iter().map(|&len| Axis { len, stride: 0 }).collect();
+        let mut axes: StridedAxes = shape.iter().map(|&len| Axis { len, stride: 0 }).collect();
         let mut fits = shape.len() >= self.axes.len() && volume(shape).is_some();
         for (new, old) in axes.iter_mut().rev().zip(self.axes.iter().rev()) {
             if old.len != 1 {
@@ -218,11 +218,11 @@ impl<T: Storable> Readable<T> for Strided<'_, T> {
         Some(Shape::of_array(&self.lens()))
     }
 
-    fn source(&self) -> Source<'_, T> {
+    fn source(&self) -> InputSource<'_, T> {
         if self.is_flat() {
-            Source::Device(self.elements)
+            InputSource::Device(self.elements)
         } else {
-            Source::Strided(self.clone())
+            InputSource::Strided(self.clone())
         }
     }
 }
@@ -236,7 +236,7 @@ impl<T: Storable> Readable<T> for StridedMut<'_, T> {
         self.0.dimensions()
     }
 
-    fn source(&self) -> Source<'_, T> {
+    fn source(&self) -> InputSource<'_, T> {
         self.0.source()
     }
 }

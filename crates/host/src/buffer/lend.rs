@@ -3,7 +3,7 @@
 use super::{Buffer, View, ViewMut, raw};
 use crate::{
     Device, Input, Output, Result, Storable,
-    argument::{Sink, Source},
+    argument::{InputSource, Sink},
     memory::{Memory, host::HostMemory},
 };
 use ambidex_core::{backend::Binding, error};
@@ -22,19 +22,19 @@ impl Device {
         f: impl FnOnce(View<'_, T>) -> Result<R>,
     ) -> Result<R> {
         match input.source() {
-            Source::Device(view) => self.own(view).and_then(f),
-            Source::Strided(view) => {
+            InputSource::Device(view) => self.own(view).and_then(f),
+            InputSource::Strided(view) => {
                 self.own(view.elements)?;
                 f(view.gather(self)?.view())
             }
-            Source::Host(elements) if self.shared.on_host => {
+            InputSource::Host(elements) if self.shared.on_host => {
                 f(
                     Loan::new(self, elements.as_ptr().cast_mut(), elements.len())?
                         .0
                         .view(),
                 )
             }
-            Source::Host(elements) => f(self.upload(&elements)?.view()),
+            InputSource::Host(elements) => f(self.upload(&elements)?.view()),
         }
     }
 

@@ -5,7 +5,7 @@ use super::{
     raw::{self, Raw},
     units,
 };
-use crate::{Device, Input, Result, Storable, argument::Source};
+use crate::{Device, Input, Result, Storable, argument::InputSource};
 use ambidex_core::{backend::Binding, error};
 use std::{any::type_name, fmt, ops::RangeBounds, slice};
 
@@ -121,25 +121,25 @@ macro_rules! writing_methods {
             /// If `other` is poisoned, so is this buffer afterwards.
             pub fn copy_from(&mut self, other: &(impl Input<T> + ?Sized)) -> Result<()> {
                 let source = other.source();
-                if let Source::Strided(from) = &source {
+                if let InputSource::Strided(from) = &source {
                     from.check()?;
                 }
                 same_length("copy", other.element_count(), self.len())?;
                 match source {
-                    Source::Strided(from) => {
+                    InputSource::Strided(from) => {
                         // Through a copy, so that covering a poisoned buffer heals it.
                         let from = from.gather_with_poison(from.elements.device())?;
                         self.copy_from(&from)
                     }
-                    Source::Host(elements) => self.write(&elements),
-                    Source::Device(from) if from.device() != self.device() => Err(error!(
+                    InputSource::Host(elements) => self.write(&elements),
+                    InputSource::Device(from) if from.device() != self.device() => Err(error!(
                         InvalidArgument,
                         "cannot copy from a buffer on {} to one on {}: move it with `to_device`",
                         from.device(),
                         self.device()
                     )),
                     // SAFETY: `&mut self` gives exclusive use.
-                    Source::Device(from) => unsafe { self.view().range.copy_from(from.range) },
+                    InputSource::Device(from) => unsafe { self.view().range.copy_from(from.range) },
                 }
             }
 

@@ -16,9 +16,9 @@ pub(crate) struct KernelCache {
     buckets: [Link; BUCKETS],
 }
 
-type Link = OnceLock<Box<Entry>>;
+type Link = OnceLock<Box<CachedKernel>>;
 
-struct Entry {
+struct CachedKernel {
     id: TypeId,
     form: Form,
     loaded: OnceLock<Result<Arc<Loaded>>>,
@@ -34,7 +34,7 @@ pub(crate) fn is_lasting<T>(result: &Result<T>) -> bool {
         .is_none_or(|error| matches!(error.kind(), ErrorKind::Compile | ErrorKind::Unsupported))
 }
 
-impl Entry {
+impl CachedKernel {
     #[cold]
     fn load(&self, load: impl FnOnce() -> Result<Arc<Loaded>>) -> Result<&Result<Arc<Loaded>>> {
         let _loading = self.loading.lock();
@@ -65,7 +65,7 @@ impl KernelCache {
             &self.buckets[rustc_hash::FxBuildHasher.hash_one((id, form)) as usize % BUCKETS];
         loop {
             let entry = link.get_or_init(|| {
-                Box::new(Entry {
+                Box::new(CachedKernel {
                     id,
                     form: form.clone(),
                     loaded: OnceLock::new(),

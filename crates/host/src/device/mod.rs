@@ -34,13 +34,13 @@ use std::{
 /// ```
 #[derive(Clone)]
 pub struct Device {
-    pub(crate) shared: Arc<Shared>,
+    pub(crate) shared: Arc<DeviceState>,
     /// Where launches wait to be fused, if this is the device of a [`Flow`](crate::Flow).
     pub(crate) queue: Option<Arc<flow::Queue>>,
 }
 
 /// What equal devices share.
-pub(crate) struct Shared {
+pub(crate) struct DeviceState {
     name: String,
     pub backend: Arc<dyn Backend>,
     /// Whether kernels run on host memory.
@@ -52,7 +52,7 @@ pub(crate) struct Shared {
 
 impl Device {
     pub(crate) fn from_backend(name: impl Into<String>, backend: Arc<dyn Backend>) -> Self {
-        let shared = Shared {
+        let shared = DeviceState {
             name: name.into(),
             on_host: backend.memory().is_none(),
             backend,

@@ -4,7 +4,7 @@ mod shapes;
 
 use crate::{
     Device, Error, Grid, Input, Kernel, Output, Result, Storable,
-    argument::{Sink, Source},
+    argument::{InputSource, Sink},
     array::{Strided, StridedMut},
     buffer::raw::Repair,
     dispatch::{Argument, Loaded, Location, is_refusal},
@@ -26,7 +26,7 @@ pub struct Launcher<'a> {
     /// How many choices the parameters have made.
     questions: u32,
     /// Consecutive copies of host memory that `buffers` point into.
-    copies: Vec<Box<dyn Kept + 'a>>,
+    copies: Vec<Box<dyn Erased + 'a>>,
     /// Host memory in which a failed launch may leave what is no value.
     repairs: Vec<Repair>,
     staged: Vec<Staged<'a>>,
@@ -34,8 +34,8 @@ pub struct Launcher<'a> {
     objection: Option<Objection>,
 }
 
-trait Kept {}
-impl<T> Kept for T {}
+trait Erased {}
+impl<T> Erased for T {}
 
 /// A copy in row-major order, for a parameter that cannot take a strided view as it is.
 struct Staged<'a> {
@@ -110,16 +110,16 @@ impl<'a> Launcher<'a> {
     }
 
     #[inline]
-    fn add_source<T: Storable>(&mut self, source: Source<'a, T>) {
+    fn add_source<T: Storable>(&mut self, source: InputSource<'a, T>) {
         let location = match source {
-            Source::Device(view) => Location::Buffer(view.range()),
-            Source::Host(Cow::Borrowed(elements)) => Location::host(elements),
-            Source::Host(Cow::Owned(elements)) => {
+            InputSource::Device(view) => Location::Buffer(view.range()),
+            InputSource::Host(Cow::Borrowed(elements)) => Location::host(elements),
+            InputSource::Host(Cow::Owned(elements)) => {
                 let location = Location::host(&elements);
                 self.copies.push(Box::new(elements));
                 location
             }
-            Source::Strided(view) => return self.stage(view, false),
+            InputSource::Strided(view) => return self.stage(view, false),
         };
         self.add(location, false);
     }

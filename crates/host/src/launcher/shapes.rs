@@ -3,7 +3,7 @@
 use super::Launcher;
 use crate::{
     Input, Output, Storable,
-    argument::{Shape, Sink, Source},
+    argument::{InputSource, Shape, Sink},
     array::{Axis, Strided},
 };
 
@@ -15,7 +15,7 @@ impl<'a> Launcher<'a> {
             self.expect_grid(&shape);
         }
         match input.source() {
-            Source::Strided(view) if view.axes.len() <= 3 => self.point_strides(view, false),
+            InputSource::Strided(view) if view.axes.len() <= 3 => self.point_strides(view, false),
             source => {
                 self.choose(0);
                 self.add_source(source);
@@ -42,7 +42,7 @@ impl<'a> Launcher<'a> {
     pub(crate) fn array_input<T: Storable, const N: usize>(&mut self, input: &'a dyn Input<T>) {
         self.shape::<T, N>(input);
         match input.source() {
-            Source::Strided(view) => self.array_strides::<T, N>(view, false),
+            InputSource::Strided(view) => self.array_strides::<T, N>(view, false),
             source => {
                 self.choose(0);
                 self.add_source(source);

@@ -1,7 +1,7 @@
 //! Checking what a caller passes against what a shader declares.
 
 use super::ShaderKernel;
-use crate::{Element, Input, Output, Result, argument::Source, launcher::Launcher};
+use crate::{Element, Input, Output, Result, argument::InputSource, launcher::Launcher};
 use ambidex_gpu::{Access, Elements, Number, Variable};
 use ambidex_lower::Layout;
 
@@ -72,9 +72,11 @@ impl<'a, T: Element, I: Input<T> + ?Sized> Argument<'a, T> for &'a I {
             }
             Access::Immediate => {
                 let values = match self.source() {
-                    Source::Host(values) => values,
-                    Source::Device(view) => view.to_vec()?.into(),
-                    Source::Strided(view) => view.gather(view.elements.device())?.to_vec()?.into(),
+                    InputSource::Host(values) => values,
+                    InputSource::Device(view) => view.to_vec()?.into(),
+                    InputSource::Strided(view) => {
+                        view.gather(view.elements.device())?.to_vec()?.into()
+                    }
                 };
                 call.launcher
                     .args()

@@ -3,7 +3,7 @@
 use super::Shaped;
 use crate::{
     Array, ArrayView, ArrayViewMut, Buffer, Element, Grid, Result, View, ViewMut,
-    argument::{Readable, Shape, Sink, Source, Writable},
+    argument::{InputSource, Readable, Shape, Sink, Writable},
 };
 use ambidex_core::error;
 use image::{ImageBuffer, Luma, LumaA, Pixel, Rgb, Rgba};
@@ -32,10 +32,10 @@ macro_rules! pixels {
                 Some(Shape::of_foreign(&[self.height() as usize, self.width() as usize]))
             }
 
-            fn source(&self) -> Source<'_, $element> {
+            fn source(&self) -> InputSource<'_, $element> {
                 // The container may be longer than the image.
                 let channels = self.count() * usize::from($pixel::<S>::CHANNEL_COUNT);
-                Source::Host(Cow::Borrowed(bytemuck::cast_slice(&self.deref()[..channels])))
+                InputSource::Host(Cow::Borrowed(bytemuck::cast_slice(&self.deref()[..channels])))
             }
         }
 

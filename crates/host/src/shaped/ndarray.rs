@@ -3,7 +3,7 @@
 use super::Shaped;
 use crate::{
     ArrayView, ArrayViewMut, Buffer, Grid, Result, Storable, View, ViewMut,
-    argument::{Gathered, Readable, Shape, Sink, Source, Writable},
+    argument::{Gathered, InputSource, Readable, Shape, Sink, Writable},
 };
 use ambidex_core::error;
 use ndarray::{Array, ArrayBase, ArrayRef, Data, DataMut, Dimension, IntoDimension};
@@ -31,8 +31,8 @@ impl<T: Storable, D: Dimension> Readable<T> for ArrayRef<T, D> {
         Some(Shape::of_foreign(self.shape()))
     }
 
-    fn source(&self) -> Source<'_, T> {
-        Source::Host(
+    fn source(&self) -> InputSource<'_, T> {
+        InputSource::Host(
             self.as_slice()
                 .map_or_else(|| self.iter().copied().collect(), Cow::Borrowed),
         )
@@ -63,7 +63,7 @@ impl<T: Storable, S: Data<Elem = T>, D: Dimension> Readable<T> for ArrayBase<S, 
         Some(Shape::of_foreign(self.shape()))
     }
 
-    fn source(&self) -> Source<'_, T> {
+    fn source(&self) -> InputSource<'_, T> {
         ArrayRef::source(self)
     }
 }

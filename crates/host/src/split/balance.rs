@@ -22,7 +22,7 @@ enum Way {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Division {
+pub(super) enum Shares {
     /// Nothing is assumed of any member's speed.
     Probe,
     Alone(usize),
@@ -31,7 +31,7 @@ pub(super) enum Division {
 }
 
 /// One member's points a second, over one range. Zero if it refused the range.
-pub(super) struct Sample {
+pub(super) struct Speed {
     pub member: usize,
     pub rate: f64,
 }
@@ -58,7 +58,7 @@ impl Balance {
         }
     }
 
-    pub fn division(&self) -> Division {
+    pub fn division(&self) -> Shares {
         let settled = if self.best_shared > self.best_alone {
             Way::Share
         } else {
@@ -67,16 +67,16 @@ impl Balance {
         let total: f64 = self.rates.iter().sum();
         let worthwhile = |rate: f64| rate > total * LEAST_SHARE;
         match TRIALS.get(self.launches).copied().unwrap_or(settled) {
-            Way::Probe => Division::Probe,
+            Way::Probe => Shares::Probe,
             Way::Share if self.rates.iter().filter(|&&rate| worthwhile(rate)).count() > 1 => {
-                Division::Share(
+                Shares::Share(
                     self.rates
                         .iter()
                         .map(|&rate| if worthwhile(rate) { rate } else { 0.0 })
                         .collect(),
                 )
             }
-            _ => Division::Alone(
+            _ => Shares::Alone(
                 (0..self.rates.len())
                     .max_by(|&a, &b| self.rates[a].total_cmp(&self.rates[b]))
                     .unwrap_or(0),
@@ -86,32 +86,30 @@ impl Balance {
 
     pub fn record(
         &mut self,
-        division: &Division,
+        division: &Shares,
         points: f64,
         seconds: f64,
-        samples: impl Iterator<Item = Sample>,
+        samples: impl Iterator<Item = Speed>,
     ) {
         let on_trial = self.launches < TRIALS.len();
         if self.launches == 0 {
             self.rates.fill(0.0);
         }
-        for Sample { member, rate } in samples {
+        for Speed { member, rate } in samples {
             let known = &mut self.rates[member];
             *known = match division {
                 _ if rate == 0.0 => 0.0,
                 // Small ranges understate a member, as its fixed cost weighs on them.
-                Division::Probe => known.max(rate),
-                Division::Alone(_) => *known,
+                Shares::Probe => known.max(rate),
+                Shares::Alone(_) => *known,
                 // Members that are given work at their last rate end up finishing together, even if
                 // it is uneven.
-                Division::Share(_) => *known + (rate - *known) * if on_trial { 0.7 } else { 0.3 },
+                Shares::Share(_) => *known + (rate - *known) * if on_trial { 0.7 } else { 0.3 },
             };
         }
         match division {
-            Division::Alone(_) if on_trial => {
-                self.best_alone = self.best_alone.max(points / seconds)
-            }
-            Division::Share(_) if on_trial => {
+            Shares::Alone(_) if on_trial => self.best_alone = self.best_alone.max(points / seconds),
+            Shares::Share(_) if on_trial => {
                 self.best_shared = self.best_shared.max(points / seconds)
             }
             _ => {}
@@ -140,14 +138,14 @@ mod tests {
         for _ in 0..300 {
             let division = balance.division();
             let (shares, factor) = match &division {
-                Division::Probe => (members.iter().map(|member| member.0).collect(), together),
-                Division::Alone(alone) => (
+                Shares::Probe => (members.iter().map(|member| member.0).collect(), together),
+                Shares::Alone(alone) => (
                     (0..members.len())
                         .map(|member| f64::from(member == *alone))
                         .collect(),
                     1.0,
                 ),
-                Division::Share(shares) => (shares.clone(), together),
+                Shares::Share(shares) => (shares.clone(), together),
             };
             let points = |member: usize| 1000.0 * shares[member] / shares.iter().sum::<f64>();
             let time =
@@ -158,7 +156,7 @@ mod tests {
                 &division,
                 1000.0,
                 seconds,
-                busy.map(|member| Sample {
+                busy.map(|member| Speed {
                     member,
                     rate: points(member) / time(member),
                 }),

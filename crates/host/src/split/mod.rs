@@ -13,7 +13,7 @@ use ambidex_core::{
     contain, error,
     ir::{BufferParam, Function},
 };
-use balance::{Balance, Division, Sample};
+use balance::{Balance, Shares, Speed};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -164,14 +164,14 @@ struct Member {
 
 /// A launch, as a row of units that can run apart: layers of the slowest axis, or whole tiles of
 /// them.
-struct Work<'a> {
+struct SplitLaunch<'a> {
     launch: Launch<'a>,
     unit: usize,
     units: usize,
 }
 
 // SAFETY: threads read the shared bindings, and write only their own units' part of the others.
-unsafe impl Sync for Work<'_> {}
+unsafe impl Sync for SplitLaunch<'_> {}
 
 /// What one member did with some units.
 struct Done {
@@ -204,7 +204,7 @@ impl Executable for SplitKernel {
         } else {
             1
         };
-        let work = Work {
+        let work = SplitLaunch {
             launch,
             unit,
             units: domain.part.len().div_ceil(unit),
@@ -223,9 +223,9 @@ impl Executable for SplitKernel {
             .division();
         let start = Instant::now();
         let mut done = match &division {
-            Division::Probe => self.probe(&work),
-            Division::Alone(member) => vec![self.run(*member, &work, 0..work.units)],
-            Division::Share(shares) => self.share(&work, shares),
+            Shares::Probe => self.probe(&work),
+            Shares::Alone(member) => vec![self.run(*member, &work, 0..work.units)],
+            Shares::Share(shares) => self.share(&work, shares),
         };
         let seconds = start.elapsed().as_secs_f64();
         if done
@@ -238,7 +238,7 @@ impl Executable for SplitKernel {
                 } else {
                     0.0
                 };
-                Sample {
+                Speed {
                     member: done.member,
                     rate: share * points / done.seconds,
                 }
@@ -289,7 +289,7 @@ impl Executable for SplitKernel {
 
 impl SplitKernel {
     /// Gives each member one range, of its share of the units.
-    fn share(&self, work: &Work<'_>, shares: &[f64]) -> Vec<Done> {
+    fn share(&self, work: &SplitLaunch<'_>, shares: &[f64]) -> Vec<Done> {
         let edge = |member: usize| {
             let before: f64 = shares[..member].iter().sum();
             (before / shares.iter().sum::<f64>() * work.units as f64).round() as usize
@@ -303,7 +303,7 @@ impl SplitKernel {
 
     /// Lets each member take ever larger ranges, so that one of unknown speed cannot hold up the
     /// rest for long.
-    fn probe(&self, work: &Work<'_>) -> Vec<Done> {
+    fn probe(&self, work: &SplitLaunch<'_>) -> Vec<Done> {
         let members = self.members.len();
         let first_size = work.units.div_ceil(1024);
         // The first range of each is set aside, so that every member is measured.
@@ -366,7 +366,7 @@ impl SplitKernel {
         })
     }
 
-    fn run_anywhere(&self, work: &Work<'_>, units: Range<usize>) -> Result<()> {
+    fn run_anywhere(&self, work: &SplitLaunch<'_>, units: Range<usize>) -> Result<()> {
         let mut results =
             (0..self.members.len()).map(|member| self.run(member, work, units.clone()).result);
         let first = results.next().expect("a kernel has a member");
@@ -377,7 +377,7 @@ impl SplitKernel {
         }
     }
 
-    fn run(&self, member: usize, work: &Work<'_>, units: Range<usize>) -> Done {
+    fn run(&self, member: usize, work: &SplitLaunch<'_>, units: Range<usize>) -> Done {
         let Member { device, kernel } = &self.members[member];
         let Launch {
             domain: whole,

@@ -37,7 +37,7 @@ impl Display for Ty {
 
 impl Display for Program {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let mut printer = Printer {
+        let mut printer = VirPrinter {
             program: self,
             renumbers: !out.alternate(),
             numbers: FxHashMap::default(),
@@ -48,13 +48,13 @@ impl Display for Program {
     }
 }
 
-struct Printer<'a> {
+struct VirPrinter<'a> {
     program: &'a Program,
     renumbers: bool,
     numbers: FxHashMap<Value, usize>,
 }
 
-impl Printer<'_> {
+impl VirPrinter<'_> {
     fn block(&mut self, out: &mut Formatter<'_>, block: Block) -> fmt::Result {
         let data = &self.program.blocks[block];
         let params: Vec<_> = data

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 /// Says what is wrong, if anything is. It names values as `{:#}` prints them.
 pub fn verify(program: &Program, caps: &Caps) -> Result<(), String> {
-    let mut verifier = Verifier {
+    let mut verifier = VirVerifier {
         program,
         caps,
         dominated: dominated(program)?,
@@ -77,14 +77,14 @@ fn dominated(program: &Program) -> Result<SecondaryMap<Block, Range<usize>>, Str
     Ok(ranges)
 }
 
-struct Verifier<'a> {
+struct VirVerifier<'a> {
     program: &'a Program,
     caps: &'a Caps,
     dominated: SecondaryMap<Block, Range<usize>>,
     is_defined: SecondaryMap<Value, bool>,
 }
 
-impl Verifier<'_> {
+impl VirVerifier<'_> {
     fn dominates(&self, outer: Block, inner: Block) -> bool {
         self.dominated[outer].contains(&self.dominated[inner].start)
     }

@@ -4,12 +4,12 @@ use crate::ir::*;
 use std::collections::BTreeMap;
 
 /// For each type, a place for each cell and then one for the result.
-pub struct Scratch {
+pub struct Exchange {
     cells: u64,
     memories: BTreeMap<Type, Memory>,
 }
 
-impl Scratch {
+impl Exchange {
     pub fn new(tile: [usize; 3]) -> Self {
         Self {
             cells: tile.iter().product::<usize>() as u64,

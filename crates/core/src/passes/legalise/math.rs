@@ -15,7 +15,7 @@ use crate::{
     ir::*,
     passes::{
         checked,
-        rewrite::{Rewriter, Rules, rewrite},
+        rewrite::{RewriteRules, Rewriter, rewrite},
     },
     with_large_stack,
 };
@@ -51,7 +51,7 @@ pub fn expand_math(function: Function, dialect: Dialect, bodies: Bodies<'_>) -> 
     }
     with_large_stack(|| {
         let with_body = |expansion| Ok((expansion, bodies(expansion)?));
-        let mut expander = Expander {
+        let mut expander = MathExpander {
             dialect,
             bodies: needed.into_iter().map(with_body).collect::<Result<_>>()?,
             in_view: Vec::new(),
@@ -76,7 +76,7 @@ fn is_idle_pin(op: Op, dialect: Dialect) -> bool {
     matches!(op, Op::Unary(UnOp::Pin, _)) && !dialect.approximations
 }
 
-struct Expander {
+struct MathExpander {
     dialect: Dialect,
     bodies: Vec<(Expansion, Arc<Function>)>,
     /// The expansions of `sin_cos` whose results are visible here.
@@ -90,7 +90,7 @@ struct SineAndCosine {
     results: Values,
 }
 
-impl Rules for Expander {
+impl RewriteRules for MathExpander {
     fn value(&mut self, r: &mut Rewriter, old: Value) -> Value {
         let data = r.b.function.values[old];
         let operands: Values = data.op.operands().map(|operand| r.get(operand)).collect();
@@ -117,7 +117,7 @@ impl Rules for Expander {
     }
 }
 
-impl Expander {
+impl MathExpander {
     /// Whichever of the two comes second takes its result from the first one's expansion.
     fn sine_and_cosine(&mut self, b: &mut Builder, expansion: Expansion, angle: Value) -> Values {
         if let Some(earlier) = self.in_view.iter().rfind(|earlier| earlier.angle == angle) {

@@ -24,7 +24,7 @@ pub fn legalise(
     target: &Target,
     tile: [usize; 3],
 ) -> Result<(Function, Vec<Memory>)> {
-    let mut scratch = collectives::Scratch::new(tile);
+    let mut scratch = collectives::Exchange::new(tile);
     let mut function = expand(function, target, &mut scratch);
     if !target.int64 {
         function = expand(pairs::split(function)?, target, &mut scratch);
@@ -33,7 +33,11 @@ pub fn legalise(
 }
 
 /// An expansion may use operations that are missing too, but never the one that it replaces.
-fn expand(mut function: Function, target: &Target, scratch: &mut collectives::Scratch) -> Function {
+fn expand(
+    mut function: Function,
+    target: &Target,
+    scratch: &mut collectives::Exchange,
+) -> Function {
     let needs_expansion = |f: &Function| {
         f.any(|stmt| matches!(*stmt, Stmt::Let(value) if lacks(target, f, f.values[value])))
     };

@@ -1,7 +1,7 @@
 //! 64-bit integers as pairs of 32-bit ones. Division, bit counts, high products and conversions to
 //! and from floats are expanded before this.
 
-use super::super::rewrite::{Rewriter, Rules, rewrite};
+use super::super::rewrite::{RewriteRules, Rewriter, rewrite};
 use crate::{
     Result, error,
     ir::{BinOp::*, *},
@@ -9,7 +9,7 @@ use crate::{
 use cranelift_entity::SecondaryMap;
 
 /// The low half, then the high.
-type Pair = [Value; 2];
+type Halves = [Value; 2];
 
 pub fn split(function: Function) -> Result<Function> {
     let mut function = super::super::prune::prune(function);
@@ -43,7 +43,7 @@ pub fn split(function: Function) -> Result<Function> {
 }
 
 struct Splitting {
-    pairs: SecondaryMap<Value, Option<Pair>>,
+    pairs: SecondaryMap<Value, Option<Halves>>,
     /// A use that has no emulation.
     missing: Option<&'static str>,
 }
@@ -53,7 +53,7 @@ fn is_wide(r: &Rewriter, value: Value) -> bool {
 }
 
 impl Splitting {
-    fn pair(&self, b: &mut Builder, old: Value) -> Pair {
+    fn pair(&self, b: &mut Builder, old: Value) -> Halves {
         self.pairs[old].unwrap_or_else(|| match b.function.constant(old) {
             Some(bits) => [bits, bits >> 32].map(|half| b.constant(Type::I32, half)),
             None => [b.undef(Type::I32); 2],
@@ -120,7 +120,7 @@ impl Splitting {
         (r.b.function.sites.push(adapted), self.flatten(r, values))
     }
 
-    fn wide_value(&mut self, r: &mut Rewriter, op: Op) -> Option<Pair> {
+    fn wide_value(&mut self, r: &mut Rewriter, op: Op) -> Option<Halves> {
         let mut pair = |old| self.pair(&mut r.b, old);
         Some(match op {
             Op::Unary(UnOp::Not, a) => pair(a).map(|half| r.b.not(half)),
@@ -153,7 +153,7 @@ impl Splitting {
     }
 }
 
-impl Rules for Splitting {
+impl RewriteRules for Splitting {
     fn value(&mut self, r: &mut Rewriter, old: Value) -> Value {
         let ValueData { ty, op } = r.b.function.values[old];
         match op {
@@ -235,11 +235,11 @@ impl Rules for Splitting {
     }
 }
 
-fn select(b: &mut Builder, condition: Value, x: Pair, y: Pair) -> Pair {
+fn select(b: &mut Builder, condition: Value, x: Halves, y: Halves) -> Halves {
     [0, 1].map(|half| b.select(condition, x[half], y[half]))
 }
 
-fn compare(b: &mut Builder, cmp: Cmp, x: Pair, y: Pair) -> Value {
+fn compare(b: &mut Builder, cmp: Cmp, x: Halves, y: Halves) -> Value {
     let (of_lows, of_highs) = match cmp {
         Cmp::SLt => (Cmp::ULt, cmp),
         Cmp::SLe => (Cmp::ULe, cmp),
@@ -251,7 +251,7 @@ fn compare(b: &mut Builder, cmp: Cmp, x: Pair, y: Pair) -> Value {
     b.select(tied, low, high)
 }
 
-fn binary(b: &mut Builder, op: BinOp, x: Pair, y: Pair) -> Pair {
+fn binary(b: &mut Builder, op: BinOp, x: Halves, y: Halves) -> Halves {
     let each = |b: &mut Builder| [0, 1].map(|half| b.binary(op, x[half], y[half]));
     match op {
         Add | Sub => {
@@ -296,7 +296,7 @@ fn binary(b: &mut Builder, op: BinOp, x: Pair, y: Pair) -> Pair {
     }
 }
 
-fn shift(b: &mut Builder, op: BinOp, [low, high]: Pair, count: Value) -> Pair {
+fn shift(b: &mut Builder, op: BinOp, [low, high]: Halves, count: Value) -> Halves {
     // Bits cross from the giver to the taker.
     let (giver, taker, along, back) = if op == Shl {
         (low, high, Shl, UShr)

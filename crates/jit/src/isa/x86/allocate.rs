@@ -13,11 +13,11 @@ use std::ops::Range;
 pub const SLOT_BYTES: usize = 8;
 
 /// The machine code as the allocator sees it, where the last instruction of a block is its exit.
-pub struct View<'a> {
+pub struct AllocatorView<'a> {
     machine: &'a MachineFunction,
     operands: Vec<Operand>,
     pub groups: Vec<InstGroup>,
-    exits: Vec<Option<&'a Exit>>,
+    exits: Vec<Option<&'a Terminator>>,
     ranges: Vec<InstRange>,
     successors: Vec<Vec<Block>>,
     predecessors: Vec<Vec<Block>>,
@@ -32,7 +32,7 @@ pub struct InstGroup {
 }
 
 pub struct Allocated<'a> {
-    pub view: View<'a>,
+    pub view: AllocatorView<'a>,
     pub output: ra::Output,
 }
 
@@ -51,7 +51,7 @@ pub fn allocate(machine: &MachineFunction) -> Result<Allocated<'_>> {
         scratch_by_class: [None; 3],
         fixed_stack_slots: Vec::new(),
     };
-    let view = View::new(machine);
+    let view = AllocatorView::new(machine);
     let options = ra::RegallocOptions {
         validate_ssa: cfg!(test),
         ..Default::default()
@@ -60,7 +60,7 @@ pub fn allocate(machine: &MachineFunction) -> Result<Allocated<'_>> {
     Ok(Allocated { view, output })
 }
 
-impl<'a> View<'a> {
+impl<'a> AllocatorView<'a> {
     fn new(machine: &'a MachineFunction) -> Self {
         let mut view = Self {
             machine,
@@ -85,14 +85,14 @@ impl<'a> View<'a> {
             view.ranges
                 .push(InstRange::new(first, ra::Inst::new(view.groups.len())));
             let successors = match block.exit {
-                Exit::Jump(to, _) => vec![Block::new(to)],
-                Exit::Branch(_, then, otherwise) => {
+                Terminator::Jump(to, _) => vec![Block::new(to)],
+                Terminator::Branch(_, then, otherwise) => {
                     vec![
                         Block::new(then.min(otherwise)),
                         Block::new(then.max(otherwise)),
                     ]
                 }
-                Exit::Return(_) => Vec::new(),
+                Terminator::Return(_) => Vec::new(),
             };
             successors
                 .iter()
@@ -103,7 +103,7 @@ impl<'a> View<'a> {
     }
 
     /// Lists each virtual register once, so that emission can look it up.
-    fn group(&mut self, insts: &[Inst], start: usize, exit: Option<&'a Exit>) {
+    fn group(&mut self, insts: &[Inst], start: usize, exit: Option<&'a Terminator>) {
         let first = self.operands.len();
         for inst in insts {
             for (reg, needs_register) in inst.uses() {
@@ -148,7 +148,7 @@ impl<'a> View<'a> {
     }
 }
 
-impl ra::Function for View<'_> {
+impl ra::Function for AllocatorView<'_> {
     fn num_insts(&self) -> usize {
         self.groups.len()
     }
@@ -178,18 +178,18 @@ impl ra::Function for View<'_> {
     }
 
     fn is_ret(&self, inst: ra::Inst) -> bool {
-        matches!(self.exits[inst.index()], Some(Exit::Return(_)))
+        matches!(self.exits[inst.index()], Some(Terminator::Return(_)))
     }
 
     fn is_branch(&self, inst: ra::Inst) -> bool {
         matches!(
             self.exits[inst.index()],
-            Some(Exit::Jump(..) | Exit::Branch(..))
+            Some(Terminator::Jump(..) | Terminator::Branch(..))
         )
     }
 
     fn branch_blockparams(&self, _: Block, inst: ra::Inst, _: usize) -> &[VReg] {
-        if let Some(Exit::Jump(_, args)) = self.exits[inst.index()] {
+        if let Some(Terminator::Jump(_, args)) = self.exits[inst.index()] {
             args
         } else {
             &[]

@@ -11,9 +11,9 @@ use iced_x86::{
 
 /// An instruction on AVX2 and on AVX-512. Where one lacks it, the builder never asks for it.
 #[derive(Clone, Copy)]
-pub struct Pair(Code, Code);
+pub struct CodePair(Code, Code);
 
-impl Pair {
+impl CodePair {
     pub fn on(self, extension: Extension) -> Code {
         let code = if extension == Extension::Avx512 {
             self.1
@@ -30,69 +30,70 @@ impl Pair {
     }
 }
 
-impl From<Code> for Pair {
+impl From<Code> for CodePair {
     fn from(code: Code) -> Self {
         Self(code, code)
     }
 }
 
 /// For lanes of 32 bits, and of 64.
-pub type ByWidth = [Pair; 2];
+pub type ByWidth = [CodePair; 2];
 
 pub fn by_width(ty: Ty, narrow: Code, wide: Code) -> Code {
     if ty.wide { wide } else { narrow }
 }
 
-pub const LOAD: Pair = Pair(VEX_Vmovups_ymm_ymmm256, EVEX_Vmovups_zmm_k1z_zmmm512);
-pub const LOAD_QUAD: Pair = Pair(VEX_Vmovups_xmm_xmmm128, EVEX_Vmovups_xmm_k1z_xmmm128);
-pub const INSERT_QUAD: Pair = Pair(
+pub const LOAD: CodePair = CodePair(VEX_Vmovups_ymm_ymmm256, EVEX_Vmovups_zmm_k1z_zmmm512);
+pub const LOAD_QUAD: CodePair = CodePair(VEX_Vmovups_xmm_xmmm128, EVEX_Vmovups_xmm_k1z_xmmm128);
+pub const INSERT_QUAD: CodePair = CodePair(
     VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
     EVEX_Vinsertf32x4_zmm_k1z_zmm_xmmm128_imm8,
 );
-pub const STORE_QUAD: Pair = Pair(VEX_Vmovups_xmmm128_xmm, EVEX_Vmovups_xmmm128_k1z_xmm);
-pub const EXTRACT_QUAD: Pair = Pair(
+pub const STORE_QUAD: CodePair = CodePair(VEX_Vmovups_xmmm128_xmm, EVEX_Vmovups_xmmm128_k1z_xmm);
+pub const EXTRACT_QUAD: CodePair = CodePair(
     VEX_Vextractf128_xmmm128_ymm_imm8,
     EVEX_Vextractf32x4_xmmm128_k1z_zmm_imm8,
 );
-pub const STORE: Pair = Pair(VEX_Vmovups_ymmm256_ymm, EVEX_Vmovups_zmmm512_k1z_zmm);
-pub const STREAM: Pair = Pair(VEX_Vmovntps_m256_ymm, EVEX_Vmovntps_m512_zmm);
-pub const ZERO: Pair = Pair(
+pub const STORE: CodePair = CodePair(VEX_Vmovups_ymmm256_ymm, EVEX_Vmovups_zmmm512_k1z_zmm);
+pub const STREAM: CodePair = CodePair(VEX_Vmovntps_m256_ymm, EVEX_Vmovntps_m512_zmm);
+pub const ZERO: CodePair = CodePair(
     VEX_Vpxor_xmm_xmm_xmmm128,
     EVEX_Vpxord_xmm_k1z_xmm_xmmm128b32,
 );
 pub const MASKED_LOAD: ByWidth = [
-    Pair(VEX_Vmaskmovps_ymm_ymm_m256, EVEX_Vmovups_zmm_k1z_zmmm512),
-    Pair(VEX_Vmaskmovpd_ymm_ymm_m256, EVEX_Vmovupd_zmm_k1z_zmmm512),
+    CodePair(VEX_Vmaskmovps_ymm_ymm_m256, EVEX_Vmovups_zmm_k1z_zmmm512),
+    CodePair(VEX_Vmaskmovpd_ymm_ymm_m256, EVEX_Vmovupd_zmm_k1z_zmmm512),
 ];
 pub const MASKED_STORE: ByWidth = [
-    Pair(VEX_Vmaskmovps_m256_ymm_ymm, EVEX_Vmovups_zmmm512_k1z_zmm),
-    Pair(VEX_Vmaskmovpd_m256_ymm_ymm, EVEX_Vmovupd_zmmm512_k1z_zmm),
+    CodePair(VEX_Vmaskmovps_m256_ymm_ymm, EVEX_Vmovups_zmmm512_k1z_zmm),
+    CodePair(VEX_Vmaskmovpd_m256_ymm_ymm, EVEX_Vmovupd_zmmm512_k1z_zmm),
 ];
-pub const LOAD_BYTES: Pair = Pair(VEX_Vpmovzxbd_ymm_xmmm64, EVEX_Vpmovzxbd_zmm_k1z_xmmm128);
-pub const LOAD_WORDS: Pair = Pair(VEX_Vpmovzxwd_ymm_xmmm128, EVEX_Vpmovzxwd_zmm_k1z_ymmm256);
-pub const STORE_BYTES: Pair = Pair(VEX_Vmovq_xmmm64_xmm, EVEX_Vpmovdb_xmmm128_k1z_zmm);
-pub const STORE_WORDS: Pair = Pair(VEX_Vmovups_xmmm128_xmm, EVEX_Vpmovdw_ymmm256_k1z_zmm);
-pub const FROM_HALVES: Pair = Pair(
+pub const LOAD_BYTES: CodePair = CodePair(VEX_Vpmovzxbd_ymm_xmmm64, EVEX_Vpmovzxbd_zmm_k1z_xmmm128);
+pub const LOAD_WORDS: CodePair =
+    CodePair(VEX_Vpmovzxwd_ymm_xmmm128, EVEX_Vpmovzxwd_zmm_k1z_ymmm256);
+pub const STORE_BYTES: CodePair = CodePair(VEX_Vmovq_xmmm64_xmm, EVEX_Vpmovdb_xmmm128_k1z_zmm);
+pub const STORE_WORDS: CodePair = CodePair(VEX_Vmovups_xmmm128_xmm, EVEX_Vpmovdw_ymmm256_k1z_zmm);
+pub const FROM_HALVES: CodePair = CodePair(
     VEX_Vcvtph2ps_ymm_xmmm128,
     EVEX_Vcvtph2ps_zmm_k1z_ymmm256_sae,
 );
-pub const TO_HALVES: Pair = Pair(
+pub const TO_HALVES: CodePair = CodePair(
     VEX_Vcvtps2ph_xmmm128_ymm_imm8,
     EVEX_Vcvtps2ph_ymmm256_k1z_zmm_imm8_sae,
 );
 pub const STORE_FLOAT: ByWidth = [
-    Pair(VEX_Vmovss_m32_xmm, EVEX_Vmovss_m32_k1_xmm),
-    Pair(VEX_Vmovsd_m64_xmm, EVEX_Vmovsd_m64_k1_xmm),
+    CodePair(VEX_Vmovss_m32_xmm, EVEX_Vmovss_m32_k1_xmm),
+    CodePair(VEX_Vmovsd_m64_xmm, EVEX_Vmovsd_m64_k1_xmm),
 ];
 /// By the width of the index, and then of the data.
 pub const GATHER: [ByWidth; 2] = [
     [
-        Pair(VEX_Vgatherdps_ymm_vm32y_ymm, EVEX_Vgatherdps_zmm_k1_vm32z),
-        Pair(VEX_Vgatherdpd_ymm_vm32x_ymm, EVEX_Vgatherdpd_zmm_k1_vm32y),
+        CodePair(VEX_Vgatherdps_ymm_vm32y_ymm, EVEX_Vgatherdps_zmm_k1_vm32z),
+        CodePair(VEX_Vgatherdpd_ymm_vm32x_ymm, EVEX_Vgatherdpd_zmm_k1_vm32y),
     ],
     [
-        Pair(VEX_Vgatherqps_xmm_vm64y_xmm, EVEX_Vgatherqps_ymm_k1_vm64z),
-        Pair(VEX_Vgatherqpd_ymm_vm64y_ymm, EVEX_Vgatherqpd_zmm_k1_vm64z),
+        CodePair(VEX_Vgatherqps_xmm_vm64y_xmm, EVEX_Vgatherqps_ymm_k1_vm64z),
+        CodePair(VEX_Vgatherqpd_ymm_vm64y_ymm, EVEX_Vgatherqpd_zmm_k1_vm64z),
     ],
 ];
 pub const SCATTER: [[Code; 2]; 2] = [
@@ -101,93 +102,93 @@ pub const SCATTER: [[Code; 2]; 2] = [
 ];
 
 pub const BROADCAST: ByWidth = [
-    Pair(VEX_Vbroadcastss_ymm_xmm, EVEX_Vbroadcastss_zmm_k1z_xmmm32),
-    Pair(VEX_Vbroadcastsd_ymm_xmm, EVEX_Vbroadcastsd_zmm_k1z_xmmm64),
+    CodePair(VEX_Vbroadcastss_ymm_xmm, EVEX_Vbroadcastss_zmm_k1z_xmmm32),
+    CodePair(VEX_Vbroadcastsd_ymm_xmm, EVEX_Vbroadcastsd_zmm_k1z_xmmm64),
 ];
 pub const BROADCAST_MEMORY: ByWidth = [
-    Pair(VEX_Vbroadcastss_ymm_m32, EVEX_Vbroadcastss_zmm_k1z_xmmm32),
-    Pair(VEX_Vbroadcastsd_ymm_m64, EVEX_Vbroadcastsd_zmm_k1z_xmmm64),
+    CodePair(VEX_Vbroadcastss_ymm_m32, EVEX_Vbroadcastss_zmm_k1z_xmmm32),
+    CodePair(VEX_Vbroadcastsd_ymm_m64, EVEX_Vbroadcastsd_zmm_k1z_xmmm64),
 ];
 /// It fills the vector on AVX-512, and only the first lane on AVX2.
 pub const FROM_GENERAL: ByWidth = [
-    Pair(VEX_Vmovd_xmm_rm32, EVEX_Vpbroadcastd_zmm_k1z_r32),
-    Pair(VEX_Vmovq_xmm_rm64, EVEX_Vpbroadcastq_zmm_k1z_r64),
+    CodePair(VEX_Vmovd_xmm_rm32, EVEX_Vpbroadcastd_zmm_k1z_r32),
+    CodePair(VEX_Vmovq_xmm_rm64, EVEX_Vpbroadcastq_zmm_k1z_r64),
 ];
 pub const TO_GENERAL: ByWidth = [
-    Pair(VEX_Vmovd_rm32_xmm, EVEX_Vmovd_rm32_xmm),
-    Pair(VEX_Vmovq_rm64_xmm, EVEX_Vmovq_rm64_xmm),
+    CodePair(VEX_Vmovd_rm32_xmm, EVEX_Vmovd_rm32_xmm),
+    CodePair(VEX_Vmovq_rm64_xmm, EVEX_Vmovq_rm64_xmm),
 ];
-pub const HIGH_HALF: Pair = Pair(
+pub const HIGH_HALF: CodePair = CodePair(
     VEX_Vextractf128_xmmm128_ymm_imm8,
     EVEX_Vextractf64x4_ymmm256_k1z_zmm_imm8,
 );
-pub const JOIN_HALVES: Pair = Pair(
+pub const JOIN_HALVES: CodePair = CodePair(
     VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
     EVEX_Vinsertf64x4_zmm_k1z_zmm_ymmm256_imm8,
 );
-pub const PERMUTE: Pair = Pair(
+pub const PERMUTE: CodePair = CodePair(
     VEX_Vpermps_ymm_ymm_ymmm256,
     EVEX_Vpermps_zmm_k1z_zmm_zmmm512b32,
 );
-pub const SHUFFLE_QUADS: Pair = Pair(
+pub const SHUFFLE_QUADS: CodePair = CodePair(
     VEX_Vshufps_ymm_ymm_ymmm256_imm8,
     EVEX_Vshufps_zmm_k1z_zmm_zmmm512b32_imm8,
 );
 pub const BLEND: ByWidth = [
-    Pair(
+    CodePair(
         VEX_Vblendvps_ymm_ymm_ymmm256_ymm,
         EVEX_Vblendmps_zmm_k1z_zmm_zmmm512b32,
     ),
-    Pair(
+    CodePair(
         VEX_Vblendvpd_ymm_ymm_ymmm256_ymm,
         EVEX_Vblendmpd_zmm_k1z_zmm_zmmm512b64,
     ),
 ];
 
 pub const COMPARE_FLOATS: ByWidth = [
-    Pair(
+    CodePair(
         VEX_Vcmpps_ymm_ymm_ymmm256_imm8,
         EVEX_Vcmpps_kr_k1_zmm_zmmm512b32_imm8_sae,
     ),
-    Pair(
+    CodePair(
         VEX_Vcmppd_ymm_ymm_ymmm256_imm8,
         EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae,
     ),
 ];
 pub const ROUND: ByWidth = [
-    Pair(
+    CodePair(
         VEX_Vroundps_ymm_ymmm256_imm8,
         EVEX_Vrndscaleps_zmm_k1z_zmmm512b32_imm8_sae,
     ),
-    Pair(
+    CodePair(
         VEX_Vroundpd_ymm_ymmm256_imm8,
         EVEX_Vrndscalepd_zmm_k1z_zmmm512b64_imm8_sae,
     ),
 ];
 /// `first = second * first + third`.
 pub const FMA_213: ByWidth = [
-    Pair(
+    CodePair(
         VEX_Vfmadd213ps_ymm_ymm_ymmm256,
         EVEX_Vfmadd213ps_zmm_k1z_zmm_zmmm512b32_er,
     ),
-    Pair(
+    CodePair(
         VEX_Vfmadd213pd_ymm_ymm_ymmm256,
         EVEX_Vfmadd213pd_zmm_k1z_zmm_zmmm512b64_er,
     ),
 ];
 /// `first = second * third + first`.
 pub const FMA_231: ByWidth = [
-    Pair(
+    CodePair(
         VEX_Vfmadd231ps_ymm_ymm_ymmm256,
         EVEX_Vfmadd231ps_zmm_k1z_zmm_zmmm512b32_er,
     ),
-    Pair(
+    CodePair(
         VEX_Vfmadd231pd_ymm_ymm_ymmm256,
         EVEX_Vfmadd231pd_zmm_k1z_zmm_zmmm512b64_er,
     ),
 ];
-pub const ABS: Pair = Pair(VEX_Vpabsd_ymm_ymmm256, EVEX_Vpabsd_zmm_k1z_zmmm512b32);
-pub const MUL_SIGNED_HALVES: Pair = Pair(
+pub const ABS: CodePair = CodePair(VEX_Vpabsd_ymm_ymmm256, EVEX_Vpabsd_zmm_k1z_zmmm512b32);
+pub const MUL_SIGNED_HALVES: CodePair = CodePair(
     VEX_Vpmuldq_ymm_ymm_ymmm256,
     EVEX_Vpmuldq_zmm_k1z_zmm_zmmm512b64,
 );
@@ -200,9 +201,9 @@ macro_rules! table {
     ) => {
         match $op {
             $($pattern => Some(if $ty.wide {
-                Pair($wide, $wide_512)
+                CodePair($wide, $wide_512)
             } else {
-                Pair($narrow, $narrow_512)
+                CodePair($narrow, $narrow_512)
             }),)*
             #[allow(unreachable_patterns)]
             _ => None,
@@ -210,7 +211,7 @@ macro_rules! table {
     };
 }
 
-pub fn unary(op: UnOp, ty: Ty) -> Option<Pair> {
+pub fn unary(op: UnOp, ty: Ty) -> Option<CodePair> {
     table! { op, ty,
         UnOp::Sqrt => VEX_Vsqrtps_ymm_ymmm256 EVEX_Vsqrtps_zmm_k1z_zmmm512b32_er,
             VEX_Vsqrtpd_ymm_ymmm256 EVEX_Vsqrtpd_zmm_k1z_zmmm512b64_er;
@@ -223,7 +224,7 @@ pub fn unary(op: UnOp, ty: Ty) -> Option<Pair> {
     }
 }
 
-pub fn binary(op: BinOp, ty: Ty) -> Option<Pair> {
+pub fn binary(op: BinOp, ty: Ty) -> Option<CodePair> {
     use BinOp::*;
     table! { op, ty,
         Add => VEX_Vpaddd_ymm_ymm_ymmm256 EVEX_Vpaddd_zmm_k1z_zmm_zmmm512b32,
@@ -263,7 +264,7 @@ pub fn binary(op: BinOp, ty: Ty) -> Option<Pair> {
     }
 }
 
-pub fn shift_by_constant(op: BinOp, ty: Ty) -> Option<Pair> {
+pub fn shift_by_constant(op: BinOp, ty: Ty) -> Option<CodePair> {
     table! { op, ty,
         BinOp::Shl => VEX_Vpslld_ymm_ymm_imm8 EVEX_Vpslld_zmm_k1z_zmmm512b32_imm8,
             VEX_Vpsllq_ymm_ymm_imm8 EVEX_Vpsllq_zmm_k1z_zmmm512b64_imm8;
@@ -275,7 +276,7 @@ pub fn shift_by_constant(op: BinOp, ty: Ty) -> Option<Pair> {
 }
 
 /// `AndNot` inverts its first operand, as x86 has it.
-pub fn fused(op: Fused, ty: Ty) -> Pair {
+pub fn fused(op: Fused, ty: Ty) -> CodePair {
     let code = table! { op, ty,
         Fused::AndNot => VEX_Vpandn_ymm_ymm_ymmm256 EVEX_Vpandnd_zmm_k1z_zmm_zmmm512b32,
             VEX_Vpandn_ymm_ymm_ymmm256 EVEX_Vpandnq_zmm_k1z_zmm_zmmm512b64;
@@ -302,47 +303,53 @@ pub fn fused(op: Fused, ty: Ty) -> Pair {
 }
 
 /// Of vectors. Where the widths differ, the narrow side is half a register.
-pub fn convert(conversion: Conversion, from: Ty, to: Ty) -> Pair {
+pub fn convert(conversion: Conversion, from: Ty, to: Ty) -> CodePair {
     use Conversion::*;
     match (conversion, from.wide, to.wide) {
-        (ZeroExtend, ..) => Pair(VEX_Vpmovzxdq_ymm_xmmm128, EVEX_Vpmovzxdq_zmm_k1z_ymmm256),
-        (SignExtend, ..) => Pair(VEX_Vpmovsxdq_ymm_xmmm128, EVEX_Vpmovsxdq_zmm_k1z_ymmm256),
-        (FloatResize, false, _) => Pair(
+        (ZeroExtend, ..) => CodePair(VEX_Vpmovzxdq_ymm_xmmm128, EVEX_Vpmovzxdq_zmm_k1z_ymmm256),
+        (SignExtend, ..) => CodePair(VEX_Vpmovsxdq_ymm_xmmm128, EVEX_Vpmovsxdq_zmm_k1z_ymmm256),
+        (FloatResize, false, _) => CodePair(
             VEX_Vcvtps2pd_ymm_xmmm128,
             EVEX_Vcvtps2pd_zmm_k1z_ymmm256b32_sae,
         ),
-        (FloatResize, true, _) => Pair(
+        (FloatResize, true, _) => CodePair(
             VEX_Vcvtpd2ps_xmm_ymmm256,
             EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er,
         ),
-        (SignedToFloat, false, false) => Pair(
+        (SignedToFloat, false, false) => CodePair(
             VEX_Vcvtdq2ps_ymm_ymmm256,
             EVEX_Vcvtdq2ps_zmm_k1z_zmmm512b32_er,
         ),
-        (SignedToFloat, false, true) => Pair(
+        (SignedToFloat, false, true) => CodePair(
             VEX_Vcvtdq2pd_ymm_xmmm128,
             EVEX_Vcvtdq2pd_zmm_k1z_ymmm256b32_er,
         ),
-        (SignedToFloat, true, false) => Pair(INVALID, EVEX_Vcvtqq2ps_ymm_k1z_zmmm512b64_er),
-        (SignedToFloat, true, true) => Pair(INVALID, EVEX_Vcvtqq2pd_zmm_k1z_zmmm512b64_er),
-        (UnsignedToFloat, false, false) => Pair(INVALID, EVEX_Vcvtudq2ps_zmm_k1z_zmmm512b32_er),
-        (UnsignedToFloat, false, true) => Pair(INVALID, EVEX_Vcvtudq2pd_zmm_k1z_ymmm256b32_er),
-        (UnsignedToFloat, true, false) => Pair(INVALID, EVEX_Vcvtuqq2ps_ymm_k1z_zmmm512b64_er),
-        (UnsignedToFloat, true, true) => Pair(INVALID, EVEX_Vcvtuqq2pd_zmm_k1z_zmmm512b64_er),
-        (FloatToSigned, false, false) => Pair(
+        (SignedToFloat, true, false) => CodePair(INVALID, EVEX_Vcvtqq2ps_ymm_k1z_zmmm512b64_er),
+        (SignedToFloat, true, true) => CodePair(INVALID, EVEX_Vcvtqq2pd_zmm_k1z_zmmm512b64_er),
+        (UnsignedToFloat, false, false) => CodePair(INVALID, EVEX_Vcvtudq2ps_zmm_k1z_zmmm512b32_er),
+        (UnsignedToFloat, false, true) => CodePair(INVALID, EVEX_Vcvtudq2pd_zmm_k1z_ymmm256b32_er),
+        (UnsignedToFloat, true, false) => CodePair(INVALID, EVEX_Vcvtuqq2ps_ymm_k1z_zmmm512b64_er),
+        (UnsignedToFloat, true, true) => CodePair(INVALID, EVEX_Vcvtuqq2pd_zmm_k1z_zmmm512b64_er),
+        (FloatToSigned, false, false) => CodePair(
             VEX_Vcvttps2dq_ymm_ymmm256,
             EVEX_Vcvttps2dq_zmm_k1z_zmmm512b32_sae,
         ),
-        (FloatToSigned, false, true) => Pair(INVALID, EVEX_Vcvttps2qq_zmm_k1z_ymmm256b32_sae),
-        (FloatToSigned, true, false) => Pair(
+        (FloatToSigned, false, true) => CodePair(INVALID, EVEX_Vcvttps2qq_zmm_k1z_ymmm256b32_sae),
+        (FloatToSigned, true, false) => CodePair(
             VEX_Vcvttpd2dq_xmm_ymmm256,
             EVEX_Vcvttpd2dq_ymm_k1z_zmmm512b64_sae,
         ),
-        (FloatToSigned, true, true) => Pair(INVALID, EVEX_Vcvttpd2qq_zmm_k1z_zmmm512b64_sae),
-        (FloatToUnsigned, false, false) => Pair(INVALID, EVEX_Vcvttps2udq_zmm_k1z_zmmm512b32_sae),
-        (FloatToUnsigned, false, true) => Pair(INVALID, EVEX_Vcvttps2uqq_zmm_k1z_ymmm256b32_sae),
-        (FloatToUnsigned, true, false) => Pair(INVALID, EVEX_Vcvttpd2udq_ymm_k1z_zmmm512b64_sae),
-        (FloatToUnsigned, true, true) => Pair(INVALID, EVEX_Vcvttpd2uqq_zmm_k1z_zmmm512b64_sae),
+        (FloatToSigned, true, true) => CodePair(INVALID, EVEX_Vcvttpd2qq_zmm_k1z_zmmm512b64_sae),
+        (FloatToUnsigned, false, false) => {
+            CodePair(INVALID, EVEX_Vcvttps2udq_zmm_k1z_zmmm512b32_sae)
+        }
+        (FloatToUnsigned, false, true) => {
+            CodePair(INVALID, EVEX_Vcvttps2uqq_zmm_k1z_ymmm256b32_sae)
+        }
+        (FloatToUnsigned, true, false) => {
+            CodePair(INVALID, EVEX_Vcvttpd2udq_ymm_k1z_zmmm512b64_sae)
+        }
+        (FloatToUnsigned, true, true) => CodePair(INVALID, EVEX_Vcvttpd2uqq_zmm_k1z_zmmm512b64_sae),
         (Truncate | Bitcast | HalfToFloat | FloatToHalf, ..) => {
             unreachable!("{conversion:?} is not one instruction")
         }
@@ -350,16 +357,32 @@ pub fn convert(conversion: Conversion, from: Ty, to: Ty) -> Pair {
 }
 
 /// Between a signed integer in a general register and the first lane of a vector.
-pub fn convert_scalar(from: Type, to: Type) -> Pair {
+pub fn convert_scalar(from: Type, to: Type) -> CodePair {
     match (from, to) {
-        (Type::I32, Type::F32) => Pair(VEX_Vcvtsi2ss_xmm_xmm_rm32, EVEX_Vcvtsi2ss_xmm_xmm_rm32_er),
-        (Type::I64, Type::F32) => Pair(VEX_Vcvtsi2ss_xmm_xmm_rm64, EVEX_Vcvtsi2ss_xmm_xmm_rm64_er),
-        (Type::I32, Type::F64) => Pair(VEX_Vcvtsi2sd_xmm_xmm_rm32, EVEX_Vcvtsi2sd_xmm_xmm_rm32_er),
-        (Type::I64, Type::F64) => Pair(VEX_Vcvtsi2sd_xmm_xmm_rm64, EVEX_Vcvtsi2sd_xmm_xmm_rm64_er),
-        (Type::F32, Type::I32) => Pair(VEX_Vcvttss2si_r32_xmmm32, EVEX_Vcvttss2si_r32_xmmm32_sae),
-        (Type::F32, Type::I64) => Pair(VEX_Vcvttss2si_r64_xmmm32, EVEX_Vcvttss2si_r64_xmmm32_sae),
-        (Type::F64, Type::I32) => Pair(VEX_Vcvttsd2si_r32_xmmm64, EVEX_Vcvttsd2si_r32_xmmm64_sae),
-        (Type::F64, Type::I64) => Pair(VEX_Vcvttsd2si_r64_xmmm64, EVEX_Vcvttsd2si_r64_xmmm64_sae),
+        (Type::I32, Type::F32) => {
+            CodePair(VEX_Vcvtsi2ss_xmm_xmm_rm32, EVEX_Vcvtsi2ss_xmm_xmm_rm32_er)
+        }
+        (Type::I64, Type::F32) => {
+            CodePair(VEX_Vcvtsi2ss_xmm_xmm_rm64, EVEX_Vcvtsi2ss_xmm_xmm_rm64_er)
+        }
+        (Type::I32, Type::F64) => {
+            CodePair(VEX_Vcvtsi2sd_xmm_xmm_rm32, EVEX_Vcvtsi2sd_xmm_xmm_rm32_er)
+        }
+        (Type::I64, Type::F64) => {
+            CodePair(VEX_Vcvtsi2sd_xmm_xmm_rm64, EVEX_Vcvtsi2sd_xmm_xmm_rm64_er)
+        }
+        (Type::F32, Type::I32) => {
+            CodePair(VEX_Vcvttss2si_r32_xmmm32, EVEX_Vcvttss2si_r32_xmmm32_sae)
+        }
+        (Type::F32, Type::I64) => {
+            CodePair(VEX_Vcvttss2si_r64_xmmm32, EVEX_Vcvttss2si_r64_xmmm32_sae)
+        }
+        (Type::F64, Type::I32) => {
+            CodePair(VEX_Vcvttsd2si_r32_xmmm64, EVEX_Vcvttsd2si_r32_xmmm64_sae)
+        }
+        (Type::F64, Type::I64) => {
+            CodePair(VEX_Vcvttsd2si_r64_xmmm64, EVEX_Vcvttsd2si_r64_xmmm64_sae)
+        }
         _ => unreachable!("{from:?} to {to:?} is not between an integer and a float"),
     }
 }

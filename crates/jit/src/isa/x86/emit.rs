@@ -113,7 +113,7 @@ impl Assembler<'_> {
             if is_loop {
                 loop_top = Some(match blocks[block].exit {
                     // The side that stays in the loop is the later one.
-                    Exit::Branch(_, then, otherwise) if self.is_repeated(block) => {
+                    Terminator::Branch(_, then, otherwise) if self.is_repeated(block) => {
                         self.destination(then.max(otherwise))
                     }
                     _ => block,
@@ -146,7 +146,7 @@ impl Assembler<'_> {
     /// The first block from this one on that does more than jump forward, or back from a side
     /// branch.
     fn onward(&self, mut block: usize) -> usize {
-        while let Exit::Jump(to, _) = self.machine.blocks[block].exit
+        while let Terminator::Jump(to, _) = self.machine.blocks[block].exit
             && block != 0
             && to > block
             && self.contents(block).nth(1).is_none()
@@ -157,7 +157,7 @@ impl Assembler<'_> {
     }
 
     fn is_repeated(&self, header: usize) -> bool {
-        matches!(self.machine.blocks[header].exit, Exit::Branch(..))
+        matches!(self.machine.blocks[header].exit, Terminator::Branch(..))
             && self.contents(header).nth(MAX_REPEATED_INSTS).is_none()
     }
 
@@ -165,7 +165,7 @@ impl Assembler<'_> {
     fn destination(&self, block: usize) -> usize {
         let block = self.onward(block);
         match self.machine.blocks[block].exit {
-            Exit::Jump(to, _)
+            Terminator::Jump(to, _)
                 if to < block
                     && self.contents(block).nth(1).is_none()
                     && !self.is_repeated(to)
@@ -199,9 +199,11 @@ impl Assembler<'_> {
             }
         }
         match data.exit {
-            Exit::Jump(to, _) if to < block && self.is_repeated(to) => self.block(to, next)?,
-            Exit::Jump(to, _) => self.jump(None, self.destination(to), next),
-            Exit::Branch(mut condition, then, otherwise) => {
+            Terminator::Jump(to, _) if to < block && self.is_repeated(to) => {
+                self.block(to, next)?
+            }
+            Terminator::Jump(to, _) => self.jump(None, self.destination(to), next),
+            Terminator::Branch(mut condition, then, otherwise) => {
                 let [mut first, mut second] =
                     [then, otherwise].map(|block| self.destination(block));
                 // The conditional jump takes the rare way, or the one back, so that the usual way
@@ -213,7 +215,7 @@ impl Assembler<'_> {
                 self.jump(Some(condition), first, usize::MAX);
                 self.jump(None, second, next);
             }
-            Exit::Return(status) => {
+            Terminator::Return(status) => {
                 self.encode(&Instruction::with2(
                     Code::Mov_r32_imm32,
                     Register::EAX,

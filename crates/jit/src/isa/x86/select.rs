@@ -2,7 +2,7 @@
 
 use super::Extension;
 use super::{
-    codes::{self, Pair},
+    codes::{self, CodePair},
     inst::*,
     order,
 };
@@ -139,12 +139,12 @@ impl Selector<'_> {
                         .map(|part| self.argument(arg, part).vreg)
                         .collect::<Vec<_>>()
                 });
-                Exit::Jump(to.index(), args.collect())
+                Terminator::Jump(to.index(), args.collect())
             }
             End::Branch(condition, then, otherwise) => {
-                Exit::Branch(self.flags(*condition), then.index(), otherwise.index())
+                Terminator::Branch(self.flags(*condition), then.index(), otherwise.index())
             }
-            End::Return(status) => Exit::Return(*status),
+            End::Return(status) => Terminator::Return(*status),
         };
         self.insts[first..].iter_mut().for_each(|inst| {
             inst.rank = Rank {
@@ -254,7 +254,7 @@ impl Selector<'_> {
 
     pub fn emit(
         &mut self,
-        code: impl Into<Pair>,
+        code: impl Into<CodePair>,
         args: impl IntoIterator<Item = Arg>,
     ) -> &mut Inst {
         self.insts.push_mut(Inst {
@@ -268,7 +268,7 @@ impl Selector<'_> {
     pub fn define(
         &mut self,
         result: Reg,
-        code: impl Into<Pair>,
+        code: impl Into<CodePair>,
         args: impl IntoIterator<Item = Arg>,
     ) -> Reg {
         self.emit(code, std::iter::once(Arg::Def(result)).chain(args));
@@ -276,7 +276,7 @@ impl Selector<'_> {
     }
 
     /// Emits an instruction that makes a vector.
-    pub fn make(&mut self, code: impl Into<Pair>, args: impl IntoIterator<Item = Arg>) -> Reg {
+    pub fn make(&mut self, code: impl Into<CodePair>, args: impl IntoIterator<Item = Arg>) -> Reg {
         let result = self.new_reg(VECTOR, Width::Full);
         self.define(result, code, args)
     }
@@ -285,7 +285,7 @@ impl Selector<'_> {
     pub fn modify(
         &mut self,
         old: Reg,
-        code: impl Into<Pair>,
+        code: impl Into<CodePair>,
         args: impl IntoIterator<Item = Arg>,
     ) -> Reg {
         let result = self.new_reg(old.vreg.class(), old.width);
@@ -397,7 +397,7 @@ impl Selector<'_> {
     }
 
     /// An instruction that names its result three times, and so depends on nothing.
-    pub fn idiom(&mut self, result: Reg, code: impl Into<Pair>) -> Reg {
+    pub fn idiom(&mut self, result: Reg, code: impl Into<CodePair>) -> Reg {
         self.define(result, code, [Arg::Own(result); 2])
     }
 

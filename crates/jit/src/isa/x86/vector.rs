@@ -1,7 +1,7 @@
 //! Arithmetic in vector registers, which scalar floats share.
 
 use super::{
-    codes::{self, Pair},
+    codes::{self, CodePair},
     inst::*,
     select::{Parts, Selector},
     shuffle::Pick,
@@ -140,7 +140,7 @@ impl Selector<'_> {
     }
 
     /// The one instruction that does an operation, lane by lane, and its operands after the result.
-    fn simple(&mut self, ty: Ty, op: &Op, part: usize) -> Option<(Pair, Vec<Arg>)> {
+    fn simple(&mut self, ty: Ty, op: &Op, part: usize) -> Option<(CodePair, Vec<Arg>)> {
         let sign = 1 << (8 * ty.lane_bytes() - 1);
         Some(match *op {
             Op::Unary(op @ (UnOp::Not | UnOp::FNeg | UnOp::FAbs), a) => {

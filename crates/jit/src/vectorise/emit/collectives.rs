@@ -1,7 +1,7 @@
 //! Sums, minima and scans across a tile. Each cell leaves its operand in scratch memory on its way
 //! to the barrier, and the code here combines them between two regions.
 
-use super::{Emitter, combine::Combine, counting::count_to, values::kept};
+use super::{KernelEmitter, combine::Combine, counting::count_to, values::kept};
 use crate::vir::{Address, Builder, Ty, Value};
 use ambidex_core::ir::{self, BinOp, Collective, Op, Reduction, eval::PARTIAL_RESULTS};
 
@@ -11,11 +11,11 @@ const LANES: u32 = PARTIAL_RESULTS as u32;
 const MAX_UNROLLED: usize = 16;
 
 /// Runs once all cells have given their operands. A reduction gives its result.
-pub fn finish(e: &mut Emitter<'_>, result: ir::Value) -> Option<Value> {
+pub fn finish(e: &mut KernelEmitter<'_>, result: ir::Value) -> Option<Value> {
     let Op::Collective(collective, ..) = e.kernel.f.op(result) else {
         unreachable!("it is a collective")
     };
-    let operands = Operands {
+    let operands = CellValues {
         start: kept::collective_operands(&mut e.storage, e.kernel, result),
         len: e.kernel.cells(),
     };
@@ -34,12 +34,12 @@ pub fn finish(e: &mut Emitter<'_>, result: ir::Value) -> Option<Value> {
 
 /// A scalar for each cell.
 #[derive(Clone, Copy)]
-struct Operands {
+struct CellValues {
     start: Address,
     len: usize,
 }
 
-impl Operands {
+impl CellValues {
     fn at(self, cell: Value, ty: Ty) -> Address {
         Address {
             index: Some(cell),

@@ -11,7 +11,7 @@
 //! | `values` | what has been made | each value of the kernel, as a scalar or a vector |
 //! | `memory` | stores that wait, loaded windows | loads, stores and atomics |
 //! | `walk` | none | goes through the statements, for one gang |
-//! | `sweep`, `tiles`, `collectives` | the [`Emitter`] | the loops around the gangs |
+//! | `sweep`, `tiles`, `collectives` | the [`KernelEmitter`] | the loops around the gangs |
 
 mod collectives;
 mod combine;
@@ -50,7 +50,7 @@ pub fn emit(
         params,
         exits.slots().max(gang::lanes::OPERAND_SLOTS),
     );
-    let mut emitter = Emitter {
+    let mut emitter = KernelEmitter {
         b,
         storage,
         exits,
@@ -66,7 +66,7 @@ pub fn emit(
         sweep::run_points(&mut emitter, start);
     }
 
-    let Emitter {
+    let KernelEmitter {
         mut b,
         storage,
         exits,
@@ -96,7 +96,7 @@ pub fn emit(
 }
 
 /// What lasts from one gang to the next.
-struct Emitter<'a> {
+struct KernelEmitter<'a> {
     b: Builder,
     storage: Storage,
     exits: Exits,
@@ -119,7 +119,7 @@ enum Start<'a> {
     Masked(Value),
 }
 
-impl Emitter<'_> {
+impl KernelEmitter<'_> {
     fn param(&mut self, word: usize) -> Value {
         self.storage.param(&mut self.b, word)
     }
@@ -133,7 +133,7 @@ impl Emitter<'_> {
         };
         let lanes = self.b.ty(mask).lanes;
         let accesses = self.accesses.iter().find(|it| it.lanes == lanes);
-        let context = gang::Context {
+        let context = gang::GangContext {
             kernel: self.kernel,
             plan: self.plan,
             accesses: accesses.expect("the plan has gangs of this width"),
@@ -146,7 +146,7 @@ impl Emitter<'_> {
     }
 }
 
-impl AsMut<Builder> for Emitter<'_> {
+impl AsMut<Builder> for KernelEmitter<'_> {
     fn as_mut(&mut self) -> &mut Builder {
         &mut self.b
     }

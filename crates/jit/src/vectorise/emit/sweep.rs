@@ -13,7 +13,7 @@
 //! So one masked copy of the kernel serves the head of a row, its tail, and every edge between.
 
 use super::{
-    Emitter, Start, counting,
+    KernelEmitter, Start, counting,
     gang::{Position, TilePosition},
     walk::Resumption,
 };
@@ -25,7 +25,7 @@ use ambidex_core::ir::{BinOp, Cmp, Stored, Type};
 
 /// A stretch of points that are consecutive in memory.
 #[derive(Clone, Copy)]
-pub struct Row {
+pub struct PointRun {
     /// The index of its first point.
     pub origin: Value,
     /// Its y and z, unless the plan is flat.
@@ -33,7 +33,7 @@ pub struct Row {
     pub tile: Option<TilePosition>,
 }
 
-impl Row {
+impl PointRun {
     fn of_grid(origin: Value, place: Option<[Value; 2]>) -> Self {
         Self {
             origin,
@@ -54,9 +54,9 @@ impl Row {
 }
 
 /// The whole of a kernel that is not cooperative.
-pub fn run_points(e: &mut Emitter<'_>, start: Value) {
+pub fn run_points(e: &mut KernelEmitter<'_>, start: Value) {
     if e.plan.flat {
-        let row = Row::of_grid(e.b.int(0), None);
+        let row = PointRun::of_grid(e.b.int(0), None);
         return sweep(e, row, [start, e.end], &Resumption::START);
     }
     // The only divisions are these, once for each call.
@@ -72,7 +72,7 @@ pub fn run_points(e: &mut Emitter<'_>, start: Value) {
     let origin = e.b.sub(start, x);
     let [origin, x, y, z] = e.b.begin_loop_of([origin, x, y, z]);
     let left = e.b.sub(e.end, origin);
-    let row = Row::of_grid(origin, Some([y, z]));
+    let row = PointRun::of_grid(origin, Some([y, z]));
     let mut stretch = [x, e.b.binary(BinOp::UMin, left, width)];
     if e.plan.strips.is_some() {
         stretch = within_strip(e, row, stretch);
@@ -91,7 +91,7 @@ pub fn run_points(e: &mut Emitter<'_>, start: Value) {
 }
 
 /// The part of a stretch of a row that is in the call's strip.
-fn within_strip(e: &mut Emitter<'_>, row: Row, [from, to]: [Value; 2]) -> [Value; 2] {
+fn within_strip(e: &mut KernelEmitter<'_>, row: PointRun, [from, to]: [Value; 2]) -> [Value; 2] {
     let [left, right] = [0, 8].map(|offset| {
         let address = e.storage.at(scratch::STRIP + offset);
         let edge =
@@ -107,14 +107,19 @@ fn within_strip(e: &mut Emitter<'_>, row: Row, [from, to]: [Value; 2]) -> [Value
 }
 
 /// Rows that each fit one register, and so all take the same mask. `first` is an origin, y and z.
-fn run_whole_rows(e: &mut Emitter<'_>, first: [Value; 3], width: Value, height: Option<Value>) {
+fn run_whole_rows(
+    e: &mut KernelEmitter<'_>,
+    first: [Value; 3],
+    width: Value,
+    height: Option<Value>,
+) {
     let zero = e.b.int(0);
     let mask = e.b.first_lanes(width, e.plan.register_lanes);
     let [origin, y, z] = e.b.begin_loop_of(first);
     let mut done = Join::default();
     let has_more = e.b.compare(Cmp::ULt, origin, e.end);
     e.b.jump_when(has_more, false, &mut done, &[]);
-    let position = Row::of_grid(origin, Some([y, z])).at(&mut e.b, zero);
+    let position = PointRun::of_grid(origin, Some([y, z])).at(&mut e.b, zero);
     e.run_gang(position, Start::Masked(mask), &Resumption::START);
     if e.b.is_reachable() {
         let origin = e.b.add(origin, width);
@@ -126,7 +131,12 @@ fn run_whole_rows(e: &mut Emitter<'_>, first: [Value; 3], width: Value, height: 
 }
 
 /// Runs the points `first..end` of a row: in unmasked gangs where it can, and else in masked ones.
-pub fn sweep(e: &mut Emitter<'_>, row: Row, [first, end]: [Value; 2], from: &Resumption<'_>) {
+pub fn sweep(
+    e: &mut KernelEmitter<'_>,
+    row: PointRun,
+    [first, end]: [Value; 2],
+    from: &Resumption<'_>,
+) {
     let register = e.plan.register_lanes;
     let is_scalar = e.plan.lanes == 1;
     let [mut x] = e.b.begin_loop_of([first]);
@@ -164,8 +174,8 @@ pub fn sweep(e: &mut Emitter<'_>, row: Row, [first, end]: [Value; 2], from: &Res
 /// Gives the first point that is left: one that is not aligned, or is too near the end, or whose
 /// gang has retreated.
 fn run_unmasked_gangs(
-    e: &mut Emitter<'_>,
-    row: Row,
+    e: &mut KernelEmitter<'_>,
+    row: PointRun,
     [first, end]: [Value; 2],
     from: &Resumption<'_>,
 ) -> Value {
@@ -192,7 +202,7 @@ fn run_unmasked_gangs(
 }
 
 /// How many points `x` is past an aligned one. The caller of the code says which those are.
-fn misalignment(e: &mut Emitter<'_>, row: Row, x: Value) -> Value {
+fn misalignment(e: &mut KernelEmitter<'_>, row: PointRun, x: Value) -> Value {
     if row.tile.is_some() {
         return e.b.int(0);
     }

@@ -11,11 +11,11 @@
 //! ```
 
 use super::{
-    Emitter, Start, collectives,
+    KernelEmitter, Start, collectives,
     counting::{self, count_to},
     gang::TilePosition,
     storage::Tenant,
-    sweep::{Row, sweep},
+    sweep::{PointRun, sweep},
     values::kept,
     walk::{NO_BARRIER, Resumption},
 };
@@ -30,7 +30,7 @@ use ambidex_core::ir::{BinOp, Cmp, MemoryKind, Type};
 const ZEROED_REGISTERS: u32 = 4;
 
 /// The whole of a cooperative kernel.
-pub fn run_tiles(e: &mut Emitter<'_>, start: Value) {
+pub fn run_tiles(e: &mut KernelEmitter<'_>, start: Value) {
     let counts = [0, 1].map(|axis| e.param(param::TILES + axis));
     let rank = e.kernel.variant.rank;
     let [x, y, z] = counting::coordinates(&mut e.b, start, counts, rank);
@@ -56,7 +56,7 @@ pub fn run_tiles(e: &mut Emitter<'_>, start: Value) {
     e.b.enter(done);
 }
 
-fn zero_tile_memory(e: &mut Emitter<'_>) {
+fn zero_tile_memory(e: &mut KernelEmitter<'_>) {
     let mut used = Vec::new();
     e.kernel
         .f
@@ -92,7 +92,7 @@ fn zero_tile_memory(e: &mut Emitter<'_>) {
 }
 
 /// Runs the regions in the order of their barriers, passing over those that are not next.
-fn run_regions(e: &mut Emitter<'_>, tile: TilePosition) {
+fn run_regions(e: &mut KernelEmitter<'_>, tile: TilePosition) {
     let liveness = &e.kernel.liveness;
     let Some(first) = run_region(e, tile, &Resumption::START) else {
         return;
@@ -114,7 +114,7 @@ fn run_regions(e: &mut Emitter<'_>, tile: TilePosition) {
 }
 
 /// Offers each barrier's region in turn. Gives the barrier that the tile has then reached.
-fn run_chain(e: &mut Emitter<'_>, tile: TilePosition, mut next: Value) -> Option<Value> {
+fn run_chain(e: &mut KernelEmitter<'_>, tile: TilePosition, mut next: Value) -> Option<Value> {
     for (number, barrier) in (NO_BARRIER + 1..).zip(&e.kernel.liveness.barriers) {
         let mut after = Join::default();
         let is_next = e.b.compare_const(Cmp::Eq, next, number);
@@ -131,7 +131,7 @@ fn run_chain(e: &mut Emitter<'_>, tile: TilePosition, mut next: Value) -> Option
 }
 
 /// Makes what is the same for the whole tile, once all its cells have reached a barrier.
-fn pass_barrier<'a>(e: &mut Emitter<'_>, barrier: &'a Barrier) -> Resumption<'a> {
+fn pass_barrier<'a>(e: &mut KernelEmitter<'_>, barrier: &'a Barrier) -> Resumption<'a> {
     let mut from = Resumption {
         path: &barrier.path,
         ..Resumption::START
@@ -151,7 +151,11 @@ fn pass_barrier<'a>(e: &mut Emitter<'_>, barrier: &'a Barrier) -> Resumption<'a>
 }
 
 /// Gives the number of the barrier that the cells reach, unless they never get to the end.
-fn run_region(e: &mut Emitter<'_>, tile: TilePosition, from: &Resumption<'_>) -> Option<Value> {
+fn run_region(
+    e: &mut KernelEmitter<'_>,
+    tile: TilePosition,
+    from: &Resumption<'_>,
+) -> Option<Value> {
     // A gang that reaches a barrier leaves its number here.
     let reached = e.storage.at(scratch::BARRIER);
     let none = e.b.int(NO_BARRIER);
@@ -161,7 +165,7 @@ fn run_region(e: &mut Emitter<'_>, tile: TilePosition, from: &Resumption<'_>) ->
     let cells = e.kernel.cells();
     let [width, height, depth] = e.kernel.variant.tile;
     let zero = e.b.int(0);
-    let row = |origin, place| Row {
+    let row = |origin, place| PointRun {
         origin,
         place,
         tile: Some(tile),
@@ -190,7 +194,7 @@ fn run_region(e: &mut Emitter<'_>, tile: TilePosition, from: &Resumption<'_>) ->
 }
 
 /// The length of a tile's row is known, so one kind of gang is often enough for it.
-fn sweep_cells(e: &mut Emitter<'_>, row: Row, len: usize, from: &Resumption<'_>) {
+fn sweep_cells(e: &mut KernelEmitter<'_>, row: PointRun, len: usize, from: &Resumption<'_>) {
     let register = e.plan.register_lanes;
     let [first, end] = [0, len as u64].map(|x| e.b.int(x));
     if let Some(lanes) = e.plan.tile_lanes {

@@ -5,16 +5,16 @@ use crate::vir::Fused;
 use ambidex_core::ir::{BinOp, Cmp, Conversion, UnOp};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 
-impl Translator<'_> {
+impl ClifTranslator<'_> {
     /// Applies `op` part by part, and only once where the parts repeat, as those of a splat do.
     fn zip<const N: usize>(
         &mut self,
         operands: [Value; N],
         op: impl Fn(&mut Self, [clif::Value; N]) -> clif::Value,
-    ) -> Parts {
+    ) -> ClifParts {
         let operands = operands.map(|operand| self.get(operand));
         let at = |part: usize| operands.each_ref().map(|parts| parts[part]);
-        let mut results = Parts::new();
+        let mut results = ClifParts::new();
         for part in 0..operands[0].len() {
             results.push(if part > 0 && at(part) == at(part - 1) {
                 results[part - 1]
@@ -25,7 +25,7 @@ impl Translator<'_> {
         results
     }
 
-    pub(super) fn arithmetic(&mut self, ty: Ty, op: &Op) -> Parts {
+    pub(super) fn arithmetic(&mut self, ty: Ty, op: &Op) -> ClifParts {
         match *op {
             Op::Unary(op, a) => self.zip([a], |this, [a]| this.unary(op, ty, a)),
             Op::Binary(op @ (BinOp::Shl | BinOp::UShr | BinOp::SShr), a, count)
@@ -197,7 +197,7 @@ impl Translator<'_> {
         }
     }
 
-    fn convert_vector(&mut self, conversion: Conversion, a: Value, to: Ty) -> Parts {
+    fn convert_vector(&mut self, conversion: Conversion, a: Value, to: Ty) -> ClifParts {
         let from = self.program.ty(a);
         let part = part_type(to);
         if from.wide == to.wide {

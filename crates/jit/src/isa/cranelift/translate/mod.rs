@@ -16,7 +16,7 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-type Parts = SmallVec<[clif::Value; 4]>;
+type ClifParts = SmallVec<[clif::Value; 4]>;
 
 const PART_BYTES: u32 = 16;
 const MEMORY: MemFlagsData = MemFlagsData::new().with_notrap();
@@ -27,7 +27,7 @@ pub fn translate(program: &Program, isa: &dyn TargetIsa) -> clif::Function {
     let mut context = FunctionBuilderContext::new();
     let mut b = FunctionBuilder::new(&mut function, &mut context);
     let blocks = program.blocks.keys().map(|_| b.create_block()).collect();
-    let mut translator = Translator {
+    let mut translator = ClifTranslator {
         program,
         isa,
         b,
@@ -81,18 +81,18 @@ fn count(ty: Ty) -> usize {
     (ty.lanes / lanes_per_part(ty)) as usize
 }
 
-struct Translator<'a> {
+struct ClifTranslator<'a> {
     program: &'a Program,
     isa: &'a dyn TargetIsa,
     b: FunctionBuilder<'a>,
     blocks: PrimaryMap<Block, clif::Block>,
-    parts: SecondaryMap<Value, Parts>,
+    parts: SecondaryMap<Value, ClifParts>,
     /// Those that the current instruction has made. A constant is cheaper to make again than to
     /// keep.
     constants: FxHashMap<(clif::Type, u128), clif::Value>,
 }
 
-impl Translator<'_> {
+impl ClifTranslator<'_> {
     fn block(&mut self, block: Block) {
         let data = &self.program.blocks[block];
         self.b.switch_to_block(self.blocks[block]);
@@ -130,7 +130,7 @@ impl Translator<'_> {
         }
     }
 
-    fn get(&mut self, value: Value) -> Parts {
+    fn get(&mut self, value: Value) -> ClifParts {
         if !self.program.op(value).is_constant() {
             return self.parts[value].clone();
         }
@@ -199,7 +199,7 @@ impl Translator<'_> {
         self.cast(ty, shuffled)
     }
 
-    fn shuffle(&mut self, ty: Ty, sources: &[Value], picks: &[u32]) -> Parts {
+    fn shuffle(&mut self, ty: Ty, sources: &[Value], picks: &[u32]) -> ClifParts {
         let sources: Vec<clif::Value> = sources
             .iter()
             .flat_map(|&source| self.get(source))
@@ -254,7 +254,7 @@ impl Translator<'_> {
         self.b.ins().iadd_imm_s(start, i64::from(address.offset))
     }
 
-    fn load(&mut self, ty: Ty, address: &Address, stored: Stored) -> Parts {
+    fn load(&mut self, ty: Ty, address: &Address, stored: Stored) -> ClifParts {
         let start = self.address(address);
         let offsets = (0..count(ty) as u32)
             .map(|part| address.offset + (part * lanes_per_part(ty) * stored.bytes()) as i32);
@@ -300,7 +300,7 @@ impl Translator<'_> {
         }
     }
 
-    fn inst(&mut self, value: Value) -> Parts {
+    fn inst(&mut self, value: Value) -> ClifParts {
         let ty = self.program.ty(value);
         match self.program.op(value) {
             Op::Shuffle { sources, picks } => self.shuffle(ty, sources, picks),
@@ -327,7 +327,7 @@ impl Translator<'_> {
                 let start = self.address(address);
                 let part = self.get(*vector)[*quad as usize];
                 self.b.ins().store(MEMORY, part, start, address.offset);
-                Parts::new()
+                ClifParts::new()
             }
             Op::LoadQuad {
                 vector,
@@ -353,7 +353,7 @@ impl Translator<'_> {
                 mask: None,
             } => {
                 self.store(address, *stored, *value);
-                Parts::new()
+                ClifParts::new()
             }
             op @ (Op::FetchAdd(address, operand) | Op::Swap(address, operand)) => {
                 let update = if matches!(op, Op::Swap(..)) {

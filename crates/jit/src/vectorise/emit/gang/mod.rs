@@ -28,7 +28,7 @@ use std::ops::Deref;
 
 /// What a gang is given, and never changes.
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
+pub struct GangContext<'a> {
     pub kernel: &'a Analysis<'a>,
     pub plan: &'a SweepPlan,
     pub accesses: &'a Accesses<'a>,
@@ -45,7 +45,7 @@ pub struct Gang<'a> {
     pub lanes: u32,
     /// Whether it may have done what must not be done twice.
     pub had_effect: bool,
-    context: Context<'a>,
+    context: GangContext<'a>,
     /// Where it goes with its `x` if it retreats.
     retreat: Option<&'a mut Join>,
     /// How many loops enclose it.
@@ -53,9 +53,9 @@ pub struct Gang<'a> {
 }
 
 impl<'a> Deref for Gang<'a> {
-    type Target = Context<'a>;
+    type Target = GangContext<'a>;
 
-    fn deref(&self) -> &Context<'a> {
+    fn deref(&self) -> &GangContext<'a> {
         &self.context
     }
 }
@@ -64,7 +64,7 @@ impl<'a> Gang<'a> {
     pub fn new(
         b: &'a mut Builder,
         storage: &'a mut Storage,
-        context: Context<'a>,
+        context: GangContext<'a>,
         mask: Value,
         retreat: Option<&'a mut Join>,
     ) -> Self {

@@ -10,12 +10,12 @@ use crate::{
 use ambidex_core::ir::{self, Access, BinOp, Cmp, Conversion, MemoryKind, Stored, Type};
 
 #[derive(Default)]
-pub struct Locals {
+pub struct LocalArrays {
     /// The latest store, while the mask is the same. Loading it back would wait for a scatter.
     last_store: Option<(Access, Value)>,
 }
 
-impl Locals {
+impl LocalArrays {
     pub fn forget(&mut self) {
         self.last_store = None;
     }

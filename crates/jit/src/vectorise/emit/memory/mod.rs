@@ -23,7 +23,7 @@ use ambidex_core::{
     analysis::AccessPattern,
     ir::{self, Access, MemoryKind, Stored, Type},
 };
-use locals::Locals;
+use locals::LocalArrays;
 use pending::PendingStores;
 use prefetch::Prefetches;
 use windows::LoadedWindows;
@@ -32,7 +32,7 @@ use windows::LoadedWindows;
 #[derive(Default)]
 pub struct Traffic {
     pending: PendingStores,
-    locals: Locals,
+    locals: LocalArrays,
     prefetches: Prefetches,
     windows: LoadedWindows,
 }

@@ -3,7 +3,7 @@
 use crate::{
     vectorise::emit::{
         elements::Elements,
-        gang::{Context, Gang, affine::Affine},
+        gang::{Gang, GangContext, affine::Affine},
     },
     vir::{Address, Op, Value},
 };
@@ -53,7 +53,7 @@ pub fn consecutive(
 
     // The lanes past the end of a row may store anything, if this call is still to run their
     // points.
-    let Context { position, end, .. } = **gang;
+    let GangContext { position, end, .. } = **gang;
     let past = gang
         .b
         .binary_const(BinOp::Add, position.index, lanes.into());

@@ -1,13 +1,13 @@
 //! `If`, as a branch or under masks (if-conversion). Its label is open already.
 
-use super::Walker;
+use super::GangWalker;
 use crate::{
     vectorise::{analyse::cost, emit::gang::LaneState},
     vir::{Join, Value},
 };
 use ambidex_core::ir::{self, Body};
 
-impl Walker<'_, '_> {
+impl GangWalker<'_, '_> {
     pub(super) fn branch(&mut self, condition: ir::Value, arms: [&Body; 2]) {
         if !self.gang.kernel.uniformity.varies(condition) {
             let condition = self.values.get(&mut self.gang, condition);

@@ -4,7 +4,7 @@
 //! A loop's variables are never blended. A lane that has left goes on computing rubbish, and only
 //! what it took out of the loop is kept.
 
-use super::Walker;
+use super::GangWalker;
 use crate::{
     vectorise::{
         analyse::{cost, presets},
@@ -14,7 +14,7 @@ use crate::{
 };
 use ambidex_core::ir::{self, Body, Jump, Label, Stmt};
 
-impl Walker<'_, '_> {
+impl GangWalker<'_, '_> {
     /// The label `exit` is open already.
     pub(super) fn repeat(&mut self, head: Label, init: &[ir::Value], exit: Label, body: &Body) {
         // With no lane on, nothing says that the loop would end.

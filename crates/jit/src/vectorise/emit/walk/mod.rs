@@ -92,7 +92,7 @@ pub fn run(gang: Gang<'_>, exits: &mut Exits, from: &Resumption<'_>) {
     if let Some((value, plain)) = from.reduced {
         values.set(value, plain);
     }
-    let mut walk = Walker {
+    let mut walk = GangWalker {
         gang,
         values,
         traffic: Traffic::default(),
@@ -105,14 +105,14 @@ pub fn run(gang: Gang<'_>, exits: &mut Exits, from: &Resumption<'_>) {
     walk.gang.masks.finish(walk.gang.b);
 }
 
-struct Walker<'a, 'g> {
+struct GangWalker<'a, 'g> {
     gang: Gang<'g>,
     values: Values,
     traffic: Traffic,
     exits: &'a mut Exits,
 }
 
-impl Walker<'_, '_> {
+impl GangWalker<'_, '_> {
     /// Makes the assumptions of the kernel's first loads before any of them, so that no branch
     /// parts the loads from their users.
     fn assume_early(&mut self, stmts: &[Stmt]) {
