@@ -1,4 +1,4 @@
-//! Writes `AMBIDEX_PROGRAMS` random programs, with seeds from `AMBIDEX_SEED` on.
+//! Writes `AMBIDEX_PROGRAMS` random programs, with seeds from `AMBIDEX_RANDOM_SEED` on.
 //!
 //! Each is written twice, line for line: as it is, and with overflow spelled as wrapping. One build
 //! of the test thus holds rustc's answers for both a debug build and a release build.
@@ -23,7 +23,7 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 fn main() {
-    let first = setting("AMBIDEX_SEED", 0);
+    let first = setting("AMBIDEX_RANDOM_SEED", 0);
     let seeds = first..first + setting("AMBIDEX_PROGRAMS", 12);
     let folder = env::var("OUT_DIR").expect("cargo sets OUT_DIR");
     let write = |name: &str, text: String| {
