@@ -346,7 +346,8 @@ macro_rules! affine {
     ) => {
         agree!($name, Close, 16, ordinary(), |[$a, $b]: [[f32; $size]; 2]| {
             {
-                let ($a, $b) = ($ty::from_cols_array(&$a), $ty::from_cols_slice(&$b));
+                let $a = $ty::from_cols_array(&$a);
+                let $b = $ty::from_cols_slice(&$b);
                 [$a, $b].iter().product::<$ty>() * $a
             };
             {
@@ -378,7 +379,8 @@ macro_rules! affine {
             };
             $(
                 {
-                    let ($a, $b) = ($ty::from_cols_array(&$a), $ty::from_cols_array(&$b));
+                    let $a = $ty::from_cols_array(&$a);
+                    let $b = $ty::from_cols_array(&$b);
                     $particular
                 };
             )*

@@ -29,6 +29,11 @@ impl Pipeline {
             on_host,
         }
     }
+
+    fn first_kernel(&self) -> &'static str {
+        let (kernel, _) = self.steps[0];
+        kernel
+    }
 }
 
 impl Case {
@@ -59,7 +64,7 @@ impl Case {
             .peers
             .ispc
             .iter()
-            .filter(|target| target.default.has(pipeline.steps[0].0))
+            .filter(|target| target.default.has(pipeline.first_kernel()))
             .collect();
         if targets.is_empty() || (fast && self.fast_math.is_none()) {
             return (None, "");
@@ -69,7 +74,7 @@ impl Case {
             let kernels: Vec<_> = pipeline
                 .steps
                 .iter()
-                .filter_map(|step| IspcKernel::new(library, step.0).ok())
+                .filter_map(|(kernel, _)| IspcKernel::new(library, kernel).ok())
                 .collect();
             move |output: &mut Memory| {
                 self.run_ispc(&kernels, pipeline, tasks, output);
@@ -92,8 +97,8 @@ impl Case {
                 target.name.as_str(),
             ))
         })();
-        let target = tuned.as_ref().map_or("", |tuned| tuned.1);
-        (Some(tuned.map(|tuned| tuned.0)), target)
+        let target = tuned.as_ref().map_or("", |&(_, name)| name);
+        (Some(tuned.map(|(contender, _)| contender)), target)
     }
 
     fn run_ispc(
@@ -141,7 +146,7 @@ impl Case {
         peer: Option<GpuPeer>,
         pipeline: &Pipeline,
     ) -> Entry<'static> {
-        let peer = peer.filter(|peer| peer.library.has(pipeline.steps[0].0))?;
+        let peer = peer.filter(|peer| peer.library.has(pipeline.first_kernel()))?;
         Some((|| {
             let uploads = self
                 .inputs

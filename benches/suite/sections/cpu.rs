@@ -188,7 +188,10 @@ pub fn scaling(bench: &Bench) {
     let title = format!("Speed on {threads} threads over speed on one");
     let table = Table::new(bench, &title, &["Kernel", "Ambidex", "rayon", "ratio"]);
     let mut ratios = Speedups::default();
-    for &(kernel, _, make) in CASES.iter().filter(|case| case.1 == Bound::Compute) {
+    for &(kernel, _, make) in CASES
+        .iter()
+        .filter(|&&(_, bound, _)| bound == Bound::Compute)
+    {
         bench.row(&format!("cpu/scaling/{kernel}"), |row| {
             let case = make(Scale {
                 bytes: 2 * Scale::cached().bytes,

@@ -1,3 +1,5 @@
+//! What a back end tells the passes of itself.
+
 /// The operations that a back end takes as they are. Passes expand the others.
 /// Where there are two flags, they are for `I32` and `I64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

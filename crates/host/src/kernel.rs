@@ -1,3 +1,5 @@
+//! A kernel as a value: its parameters, its listing, and its code on each device.
+
 use crate::{
     Device, DeviceKind, Listing, Result,
     dispatch::Loaded,

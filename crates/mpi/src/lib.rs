@@ -9,7 +9,8 @@
 //! }
 //!
 //! ambidex_mpi::run(|world| {
-//!     let (device, part) = (ambidex_mpi::device(world)?, ambidex_mpi::part(world, 1000));
+//!     let device = ambidex_mpi::device(world)?;
+//!     let part = ambidex_mpi::part(world, 1000);
 //!     let mut squares = vec![0; part.len()];
 //!     square::run(&device, Grid::new(1000).part(part), &mut squares)?;
 //!     let total = ambidex_mpi::all_reduce(world, squares.iter().sum(), u64::wrapping_add);

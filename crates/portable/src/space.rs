@@ -1,3 +1,5 @@
+//! What a kernel knows of its own place: its point, its tile and its grid.
+
 use crate::{Components, Grid};
 
 /// Where a point is in its grid. Every kernel takes one as its first parameter.

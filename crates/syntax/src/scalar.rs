@@ -1,3 +1,5 @@
+//! Rust's primitive types, as syntax and lowering name them.
+
 use borsh::{BorshDeserialize, BorshSerialize};
 
 /// One of Rust's primitive types. `usize` and `isize` are the 64-bit ones.

@@ -1,3 +1,5 @@
+//! The barrier rule, and what makes a loop depend on data.
+
 use crate::{ErrorKind, passes};
 
 /// Whether the barrier rule accepts a body, which can use the conditions `own` and `shared`.

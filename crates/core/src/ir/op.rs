@@ -1,3 +1,5 @@
+//! The types of values, and the operations that make them. `eval` says what each computes.
+
 use super::{Access, Site, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -1,3 +1,5 @@
+//! The ways to write the part of an array that `slice` takes.
+
 use std::ops::{Bound, Range, RangeBounds, RangeFull};
 
 /// A range for each of an array's `N` axes, as `slice` takes them.

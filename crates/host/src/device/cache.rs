@@ -1,3 +1,5 @@
+//! The kernels that a device has loaded.
+
 use crate::{ErrorKind, Result, dispatch::Loaded, parameter::Form};
 use parking_lot::Mutex;
 use std::{

@@ -5,7 +5,7 @@ mod arguments;
 pub use arguments::ShaderArguments;
 
 use crate::{
-    Device, Error, Grid, Parameter, ParameterBinding, ParameterKind, Result, device::Shared,
+    Device, Error, Grid, Parameter, ParameterBinding, ParameterKind, Result, device::DeviceState,
     dispatch::Loaded, launcher::Launcher,
 };
 use ambidex_core::{error, ir::BufferParam};
@@ -114,7 +114,7 @@ pub struct ShaderKernel {
 }
 
 /// The device is held weakly, so that its entry can go once it is dropped.
-type OnDevice = (Weak<Shared>, Arc<Loaded>);
+type OnDevice = (Weak<DeviceState>, Arc<Loaded>);
 
 impl ShaderKernel {
     /// The entry point's name.

@@ -138,7 +138,7 @@ mod tests {
         for _ in 0..300 {
             let division = balance.division();
             let (shares, factor) = match &division {
-                Shares::Probe => (members.iter().map(|member| member.0).collect(), together),
+                Shares::Probe => (members.iter().map(|&(rate, _)| rate).collect(), together),
                 Shares::Alone(alone) => (
                     (0..members.len())
                         .map(|member| f64::from(member == *alone))

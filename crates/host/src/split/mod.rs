@@ -4,7 +4,7 @@ mod balance;
 
 use crate::{
     Device, DeviceKind, Feature, Listing, Result,
-    device::Shared,
+    device::DeviceState,
     dispatch::{Argument, Loaded, Location, is_refusal},
 };
 use ambidex_core::{
@@ -35,7 +35,7 @@ impl Device {
     /// that scatters, uses atomics or prints runs whole on the first member that can run it. The
     /// name `cpu+gpu` parses to such a device.
     pub fn split(members: impl IntoIterator<Item = Device>) -> Result<Device> {
-        static KNOWN: Mutex<Vec<(Vec<usize>, Weak<Shared>)>> = Mutex::new(Vec::new());
+        static KNOWN: Mutex<Vec<(Vec<usize>, Weak<DeviceState>)>> = Mutex::new(Vec::new());
         let given: Vec<_> = members.into_iter().collect();
         let members: Vec<_> = given
             .iter()

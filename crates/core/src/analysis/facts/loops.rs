@@ -83,11 +83,15 @@ impl FactFinder<'_> {
         let [mut grown, widened] =
             [Interval::join, Interval::widen].map(|how| self.merge(head, guess, next, how));
         for (at, (&param, &arg)) in self.f.params(head).iter().zip(body.end.args()).enumerate() {
-            if grown[at] != guess[at]
-                && (std::mem::replace(&mut has_grown[at], true) || self.f.as_offset(arg).0 == param)
-            {
+            if grown[at] == guess[at] {
+                continue;
+            }
+            // A counter is sure to grow again. Anything else may settle, so it gets one chance.
+            let (base, _) = self.f.as_offset(arg);
+            if has_grown[at] || base == param {
                 grown[at] = widened[at];
             }
+            has_grown[at] = true;
         }
         grown
     }

@@ -1,3 +1,5 @@
+//! Reads the text form, in which tests write their kernels.
+
 use super::name;
 use crate::{Error, Result, error, ir::*};
 use rustc_hash::FxHashMap;

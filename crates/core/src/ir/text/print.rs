@@ -1,3 +1,5 @@
+//! Writes the text form, for listings and for file tests.
+
 use super::name;
 use crate::ir::*;
 use rustc_hash::FxHashMap;

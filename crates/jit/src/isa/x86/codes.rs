@@ -11,20 +11,25 @@ use iced_x86::{
 
 /// An instruction on AVX2 and on AVX-512. Where one lacks it, the builder never asks for it.
 #[derive(Clone, Copy)]
-pub struct CodePair(Code, Code);
+pub struct CodePair {
+    avx2: Code,
+    avx512: Code,
+}
+
+const fn pair(avx2: Code, avx512: Code) -> CodePair {
+    CodePair { avx2, avx512 }
+}
 
 impl CodePair {
     pub fn on(self, extension: Extension) -> Code {
-        let code = if extension == Extension::Avx512 {
-            self.1
-        } else {
-            self.0
+        let Self { avx2, avx512 } = self;
+        let code = match extension {
+            Extension::Avx2 => avx2,
+            Extension::Avx512 => avx512,
         };
         assert!(
             code != INVALID,
-            "{extension:?} has no form of {:?} or {:?}",
-            self.0,
-            self.1
+            "{extension:?} has no form of {avx2:?} or {avx512:?}"
         );
         code
     }
@@ -32,7 +37,7 @@ impl CodePair {
 
 impl From<Code> for CodePair {
     fn from(code: Code) -> Self {
-        Self(code, code)
+        pair(code, code)
     }
 }
 
@@ -43,57 +48,56 @@ pub fn by_width(ty: Ty, narrow: Code, wide: Code) -> Code {
     if ty.wide { wide } else { narrow }
 }
 
-pub const LOAD: CodePair = CodePair(VEX_Vmovups_ymm_ymmm256, EVEX_Vmovups_zmm_k1z_zmmm512);
-pub const LOAD_QUAD: CodePair = CodePair(VEX_Vmovups_xmm_xmmm128, EVEX_Vmovups_xmm_k1z_xmmm128);
-pub const INSERT_QUAD: CodePair = CodePair(
+pub const LOAD: CodePair = pair(VEX_Vmovups_ymm_ymmm256, EVEX_Vmovups_zmm_k1z_zmmm512);
+pub const LOAD_QUAD: CodePair = pair(VEX_Vmovups_xmm_xmmm128, EVEX_Vmovups_xmm_k1z_xmmm128);
+pub const INSERT_QUAD: CodePair = pair(
     VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
     EVEX_Vinsertf32x4_zmm_k1z_zmm_xmmm128_imm8,
 );
-pub const STORE_QUAD: CodePair = CodePair(VEX_Vmovups_xmmm128_xmm, EVEX_Vmovups_xmmm128_k1z_xmm);
-pub const EXTRACT_QUAD: CodePair = CodePair(
+pub const STORE_QUAD: CodePair = pair(VEX_Vmovups_xmmm128_xmm, EVEX_Vmovups_xmmm128_k1z_xmm);
+pub const EXTRACT_QUAD: CodePair = pair(
     VEX_Vextractf128_xmmm128_ymm_imm8,
     EVEX_Vextractf32x4_xmmm128_k1z_zmm_imm8,
 );
-pub const STORE: CodePair = CodePair(VEX_Vmovups_ymmm256_ymm, EVEX_Vmovups_zmmm512_k1z_zmm);
-pub const STREAM: CodePair = CodePair(VEX_Vmovntps_m256_ymm, EVEX_Vmovntps_m512_zmm);
-pub const ZERO: CodePair = CodePair(
+pub const STORE: CodePair = pair(VEX_Vmovups_ymmm256_ymm, EVEX_Vmovups_zmmm512_k1z_zmm);
+pub const STREAM: CodePair = pair(VEX_Vmovntps_m256_ymm, EVEX_Vmovntps_m512_zmm);
+pub const ZERO: CodePair = pair(
     VEX_Vpxor_xmm_xmm_xmmm128,
     EVEX_Vpxord_xmm_k1z_xmm_xmmm128b32,
 );
 pub const MASKED_LOAD: ByWidth = [
-    CodePair(VEX_Vmaskmovps_ymm_ymm_m256, EVEX_Vmovups_zmm_k1z_zmmm512),
-    CodePair(VEX_Vmaskmovpd_ymm_ymm_m256, EVEX_Vmovupd_zmm_k1z_zmmm512),
+    pair(VEX_Vmaskmovps_ymm_ymm_m256, EVEX_Vmovups_zmm_k1z_zmmm512),
+    pair(VEX_Vmaskmovpd_ymm_ymm_m256, EVEX_Vmovupd_zmm_k1z_zmmm512),
 ];
 pub const MASKED_STORE: ByWidth = [
-    CodePair(VEX_Vmaskmovps_m256_ymm_ymm, EVEX_Vmovups_zmmm512_k1z_zmm),
-    CodePair(VEX_Vmaskmovpd_m256_ymm_ymm, EVEX_Vmovupd_zmmm512_k1z_zmm),
+    pair(VEX_Vmaskmovps_m256_ymm_ymm, EVEX_Vmovups_zmmm512_k1z_zmm),
+    pair(VEX_Vmaskmovpd_m256_ymm_ymm, EVEX_Vmovupd_zmmm512_k1z_zmm),
 ];
-pub const LOAD_BYTES: CodePair = CodePair(VEX_Vpmovzxbd_ymm_xmmm64, EVEX_Vpmovzxbd_zmm_k1z_xmmm128);
-pub const LOAD_WORDS: CodePair =
-    CodePair(VEX_Vpmovzxwd_ymm_xmmm128, EVEX_Vpmovzxwd_zmm_k1z_ymmm256);
-pub const STORE_BYTES: CodePair = CodePair(VEX_Vmovq_xmmm64_xmm, EVEX_Vpmovdb_xmmm128_k1z_zmm);
-pub const STORE_WORDS: CodePair = CodePair(VEX_Vmovups_xmmm128_xmm, EVEX_Vpmovdw_ymmm256_k1z_zmm);
-pub const FROM_HALVES: CodePair = CodePair(
+pub const LOAD_BYTES: CodePair = pair(VEX_Vpmovzxbd_ymm_xmmm64, EVEX_Vpmovzxbd_zmm_k1z_xmmm128);
+pub const LOAD_WORDS: CodePair = pair(VEX_Vpmovzxwd_ymm_xmmm128, EVEX_Vpmovzxwd_zmm_k1z_ymmm256);
+pub const STORE_BYTES: CodePair = pair(VEX_Vmovq_xmmm64_xmm, EVEX_Vpmovdb_xmmm128_k1z_zmm);
+pub const STORE_WORDS: CodePair = pair(VEX_Vmovups_xmmm128_xmm, EVEX_Vpmovdw_ymmm256_k1z_zmm);
+pub const FROM_HALVES: CodePair = pair(
     VEX_Vcvtph2ps_ymm_xmmm128,
     EVEX_Vcvtph2ps_zmm_k1z_ymmm256_sae,
 );
-pub const TO_HALVES: CodePair = CodePair(
+pub const TO_HALVES: CodePair = pair(
     VEX_Vcvtps2ph_xmmm128_ymm_imm8,
     EVEX_Vcvtps2ph_ymmm256_k1z_zmm_imm8_sae,
 );
 pub const STORE_FLOAT: ByWidth = [
-    CodePair(VEX_Vmovss_m32_xmm, EVEX_Vmovss_m32_k1_xmm),
-    CodePair(VEX_Vmovsd_m64_xmm, EVEX_Vmovsd_m64_k1_xmm),
+    pair(VEX_Vmovss_m32_xmm, EVEX_Vmovss_m32_k1_xmm),
+    pair(VEX_Vmovsd_m64_xmm, EVEX_Vmovsd_m64_k1_xmm),
 ];
 /// By the width of the index, and then of the data.
 pub const GATHER: [ByWidth; 2] = [
     [
-        CodePair(VEX_Vgatherdps_ymm_vm32y_ymm, EVEX_Vgatherdps_zmm_k1_vm32z),
-        CodePair(VEX_Vgatherdpd_ymm_vm32x_ymm, EVEX_Vgatherdpd_zmm_k1_vm32y),
+        pair(VEX_Vgatherdps_ymm_vm32y_ymm, EVEX_Vgatherdps_zmm_k1_vm32z),
+        pair(VEX_Vgatherdpd_ymm_vm32x_ymm, EVEX_Vgatherdpd_zmm_k1_vm32y),
     ],
     [
-        CodePair(VEX_Vgatherqps_xmm_vm64y_xmm, EVEX_Vgatherqps_ymm_k1_vm64z),
-        CodePair(VEX_Vgatherqpd_ymm_vm64y_ymm, EVEX_Vgatherqpd_zmm_k1_vm64z),
+        pair(VEX_Vgatherqps_xmm_vm64y_xmm, EVEX_Vgatherqps_ymm_k1_vm64z),
+        pair(VEX_Vgatherqpd_ymm_vm64y_ymm, EVEX_Vgatherqpd_zmm_k1_vm64z),
     ],
 ];
 pub const SCATTER: [[Code; 2]; 2] = [
@@ -102,93 +106,93 @@ pub const SCATTER: [[Code; 2]; 2] = [
 ];
 
 pub const BROADCAST: ByWidth = [
-    CodePair(VEX_Vbroadcastss_ymm_xmm, EVEX_Vbroadcastss_zmm_k1z_xmmm32),
-    CodePair(VEX_Vbroadcastsd_ymm_xmm, EVEX_Vbroadcastsd_zmm_k1z_xmmm64),
+    pair(VEX_Vbroadcastss_ymm_xmm, EVEX_Vbroadcastss_zmm_k1z_xmmm32),
+    pair(VEX_Vbroadcastsd_ymm_xmm, EVEX_Vbroadcastsd_zmm_k1z_xmmm64),
 ];
 pub const BROADCAST_MEMORY: ByWidth = [
-    CodePair(VEX_Vbroadcastss_ymm_m32, EVEX_Vbroadcastss_zmm_k1z_xmmm32),
-    CodePair(VEX_Vbroadcastsd_ymm_m64, EVEX_Vbroadcastsd_zmm_k1z_xmmm64),
+    pair(VEX_Vbroadcastss_ymm_m32, EVEX_Vbroadcastss_zmm_k1z_xmmm32),
+    pair(VEX_Vbroadcastsd_ymm_m64, EVEX_Vbroadcastsd_zmm_k1z_xmmm64),
 ];
 /// It fills the vector on AVX-512, and only the first lane on AVX2.
 pub const FROM_GENERAL: ByWidth = [
-    CodePair(VEX_Vmovd_xmm_rm32, EVEX_Vpbroadcastd_zmm_k1z_r32),
-    CodePair(VEX_Vmovq_xmm_rm64, EVEX_Vpbroadcastq_zmm_k1z_r64),
+    pair(VEX_Vmovd_xmm_rm32, EVEX_Vpbroadcastd_zmm_k1z_r32),
+    pair(VEX_Vmovq_xmm_rm64, EVEX_Vpbroadcastq_zmm_k1z_r64),
 ];
 pub const TO_GENERAL: ByWidth = [
-    CodePair(VEX_Vmovd_rm32_xmm, EVEX_Vmovd_rm32_xmm),
-    CodePair(VEX_Vmovq_rm64_xmm, EVEX_Vmovq_rm64_xmm),
+    pair(VEX_Vmovd_rm32_xmm, EVEX_Vmovd_rm32_xmm),
+    pair(VEX_Vmovq_rm64_xmm, EVEX_Vmovq_rm64_xmm),
 ];
-pub const HIGH_HALF: CodePair = CodePair(
+pub const HIGH_HALF: CodePair = pair(
     VEX_Vextractf128_xmmm128_ymm_imm8,
     EVEX_Vextractf64x4_ymmm256_k1z_zmm_imm8,
 );
-pub const JOIN_HALVES: CodePair = CodePair(
+pub const JOIN_HALVES: CodePair = pair(
     VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
     EVEX_Vinsertf64x4_zmm_k1z_zmm_ymmm256_imm8,
 );
-pub const PERMUTE: CodePair = CodePair(
+pub const PERMUTE: CodePair = pair(
     VEX_Vpermps_ymm_ymm_ymmm256,
     EVEX_Vpermps_zmm_k1z_zmm_zmmm512b32,
 );
-pub const SHUFFLE_QUADS: CodePair = CodePair(
+pub const SHUFFLE_QUADS: CodePair = pair(
     VEX_Vshufps_ymm_ymm_ymmm256_imm8,
     EVEX_Vshufps_zmm_k1z_zmm_zmmm512b32_imm8,
 );
 pub const BLEND: ByWidth = [
-    CodePair(
+    pair(
         VEX_Vblendvps_ymm_ymm_ymmm256_ymm,
         EVEX_Vblendmps_zmm_k1z_zmm_zmmm512b32,
     ),
-    CodePair(
+    pair(
         VEX_Vblendvpd_ymm_ymm_ymmm256_ymm,
         EVEX_Vblendmpd_zmm_k1z_zmm_zmmm512b64,
     ),
 ];
 
 pub const COMPARE_FLOATS: ByWidth = [
-    CodePair(
+    pair(
         VEX_Vcmpps_ymm_ymm_ymmm256_imm8,
         EVEX_Vcmpps_kr_k1_zmm_zmmm512b32_imm8_sae,
     ),
-    CodePair(
+    pair(
         VEX_Vcmppd_ymm_ymm_ymmm256_imm8,
         EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae,
     ),
 ];
 pub const ROUND: ByWidth = [
-    CodePair(
+    pair(
         VEX_Vroundps_ymm_ymmm256_imm8,
         EVEX_Vrndscaleps_zmm_k1z_zmmm512b32_imm8_sae,
     ),
-    CodePair(
+    pair(
         VEX_Vroundpd_ymm_ymmm256_imm8,
         EVEX_Vrndscalepd_zmm_k1z_zmmm512b64_imm8_sae,
     ),
 ];
 /// `first = second * first + third`.
 pub const FMA_213: ByWidth = [
-    CodePair(
+    pair(
         VEX_Vfmadd213ps_ymm_ymm_ymmm256,
         EVEX_Vfmadd213ps_zmm_k1z_zmm_zmmm512b32_er,
     ),
-    CodePair(
+    pair(
         VEX_Vfmadd213pd_ymm_ymm_ymmm256,
         EVEX_Vfmadd213pd_zmm_k1z_zmm_zmmm512b64_er,
     ),
 ];
 /// `first = second * third + first`.
 pub const FMA_231: ByWidth = [
-    CodePair(
+    pair(
         VEX_Vfmadd231ps_ymm_ymm_ymmm256,
         EVEX_Vfmadd231ps_zmm_k1z_zmm_zmmm512b32_er,
     ),
-    CodePair(
+    pair(
         VEX_Vfmadd231pd_ymm_ymm_ymmm256,
         EVEX_Vfmadd231pd_zmm_k1z_zmm_zmmm512b64_er,
     ),
 ];
-pub const ABS: CodePair = CodePair(VEX_Vpabsd_ymm_ymmm256, EVEX_Vpabsd_zmm_k1z_zmmm512b32);
-pub const MUL_SIGNED_HALVES: CodePair = CodePair(
+pub const ABS: CodePair = pair(VEX_Vpabsd_ymm_ymmm256, EVEX_Vpabsd_zmm_k1z_zmmm512b32);
+pub const MUL_SIGNED_HALVES: CodePair = pair(
     VEX_Vpmuldq_ymm_ymm_ymmm256,
     EVEX_Vpmuldq_zmm_k1z_zmm_zmmm512b64,
 );
@@ -201,9 +205,9 @@ macro_rules! table {
     ) => {
         match $op {
             $($pattern => Some(if $ty.wide {
-                CodePair($wide, $wide_512)
+                pair($wide, $wide_512)
             } else {
-                CodePair($narrow, $narrow_512)
+                pair($narrow, $narrow_512)
             }),)*
             #[allow(unreachable_patterns)]
             _ => None,
@@ -306,50 +310,44 @@ pub fn fused(op: Fused, ty: Ty) -> CodePair {
 pub fn convert(conversion: Conversion, from: Ty, to: Ty) -> CodePair {
     use Conversion::*;
     match (conversion, from.wide, to.wide) {
-        (ZeroExtend, ..) => CodePair(VEX_Vpmovzxdq_ymm_xmmm128, EVEX_Vpmovzxdq_zmm_k1z_ymmm256),
-        (SignExtend, ..) => CodePair(VEX_Vpmovsxdq_ymm_xmmm128, EVEX_Vpmovsxdq_zmm_k1z_ymmm256),
-        (FloatResize, false, _) => CodePair(
+        (ZeroExtend, ..) => pair(VEX_Vpmovzxdq_ymm_xmmm128, EVEX_Vpmovzxdq_zmm_k1z_ymmm256),
+        (SignExtend, ..) => pair(VEX_Vpmovsxdq_ymm_xmmm128, EVEX_Vpmovsxdq_zmm_k1z_ymmm256),
+        (FloatResize, false, _) => pair(
             VEX_Vcvtps2pd_ymm_xmmm128,
             EVEX_Vcvtps2pd_zmm_k1z_ymmm256b32_sae,
         ),
-        (FloatResize, true, _) => CodePair(
+        (FloatResize, true, _) => pair(
             VEX_Vcvtpd2ps_xmm_ymmm256,
             EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er,
         ),
-        (SignedToFloat, false, false) => CodePair(
+        (SignedToFloat, false, false) => pair(
             VEX_Vcvtdq2ps_ymm_ymmm256,
             EVEX_Vcvtdq2ps_zmm_k1z_zmmm512b32_er,
         ),
-        (SignedToFloat, false, true) => CodePair(
+        (SignedToFloat, false, true) => pair(
             VEX_Vcvtdq2pd_ymm_xmmm128,
             EVEX_Vcvtdq2pd_zmm_k1z_ymmm256b32_er,
         ),
-        (SignedToFloat, true, false) => CodePair(INVALID, EVEX_Vcvtqq2ps_ymm_k1z_zmmm512b64_er),
-        (SignedToFloat, true, true) => CodePair(INVALID, EVEX_Vcvtqq2pd_zmm_k1z_zmmm512b64_er),
-        (UnsignedToFloat, false, false) => CodePair(INVALID, EVEX_Vcvtudq2ps_zmm_k1z_zmmm512b32_er),
-        (UnsignedToFloat, false, true) => CodePair(INVALID, EVEX_Vcvtudq2pd_zmm_k1z_ymmm256b32_er),
-        (UnsignedToFloat, true, false) => CodePair(INVALID, EVEX_Vcvtuqq2ps_ymm_k1z_zmmm512b64_er),
-        (UnsignedToFloat, true, true) => CodePair(INVALID, EVEX_Vcvtuqq2pd_zmm_k1z_zmmm512b64_er),
-        (FloatToSigned, false, false) => CodePair(
+        (SignedToFloat, true, false) => pair(INVALID, EVEX_Vcvtqq2ps_ymm_k1z_zmmm512b64_er),
+        (SignedToFloat, true, true) => pair(INVALID, EVEX_Vcvtqq2pd_zmm_k1z_zmmm512b64_er),
+        (UnsignedToFloat, false, false) => pair(INVALID, EVEX_Vcvtudq2ps_zmm_k1z_zmmm512b32_er),
+        (UnsignedToFloat, false, true) => pair(INVALID, EVEX_Vcvtudq2pd_zmm_k1z_ymmm256b32_er),
+        (UnsignedToFloat, true, false) => pair(INVALID, EVEX_Vcvtuqq2ps_ymm_k1z_zmmm512b64_er),
+        (UnsignedToFloat, true, true) => pair(INVALID, EVEX_Vcvtuqq2pd_zmm_k1z_zmmm512b64_er),
+        (FloatToSigned, false, false) => pair(
             VEX_Vcvttps2dq_ymm_ymmm256,
             EVEX_Vcvttps2dq_zmm_k1z_zmmm512b32_sae,
         ),
-        (FloatToSigned, false, true) => CodePair(INVALID, EVEX_Vcvttps2qq_zmm_k1z_ymmm256b32_sae),
-        (FloatToSigned, true, false) => CodePair(
+        (FloatToSigned, false, true) => pair(INVALID, EVEX_Vcvttps2qq_zmm_k1z_ymmm256b32_sae),
+        (FloatToSigned, true, false) => pair(
             VEX_Vcvttpd2dq_xmm_ymmm256,
             EVEX_Vcvttpd2dq_ymm_k1z_zmmm512b64_sae,
         ),
-        (FloatToSigned, true, true) => CodePair(INVALID, EVEX_Vcvttpd2qq_zmm_k1z_zmmm512b64_sae),
-        (FloatToUnsigned, false, false) => {
-            CodePair(INVALID, EVEX_Vcvttps2udq_zmm_k1z_zmmm512b32_sae)
-        }
-        (FloatToUnsigned, false, true) => {
-            CodePair(INVALID, EVEX_Vcvttps2uqq_zmm_k1z_ymmm256b32_sae)
-        }
-        (FloatToUnsigned, true, false) => {
-            CodePair(INVALID, EVEX_Vcvttpd2udq_ymm_k1z_zmmm512b64_sae)
-        }
-        (FloatToUnsigned, true, true) => CodePair(INVALID, EVEX_Vcvttpd2uqq_zmm_k1z_zmmm512b64_sae),
+        (FloatToSigned, true, true) => pair(INVALID, EVEX_Vcvttpd2qq_zmm_k1z_zmmm512b64_sae),
+        (FloatToUnsigned, false, false) => pair(INVALID, EVEX_Vcvttps2udq_zmm_k1z_zmmm512b32_sae),
+        (FloatToUnsigned, false, true) => pair(INVALID, EVEX_Vcvttps2uqq_zmm_k1z_ymmm256b32_sae),
+        (FloatToUnsigned, true, false) => pair(INVALID, EVEX_Vcvttpd2udq_ymm_k1z_zmmm512b64_sae),
+        (FloatToUnsigned, true, true) => pair(INVALID, EVEX_Vcvttpd2uqq_zmm_k1z_zmmm512b64_sae),
         (Truncate | Bitcast | HalfToFloat | FloatToHalf, ..) => {
             unreachable!("{conversion:?} is not one instruction")
         }
@@ -359,30 +357,14 @@ pub fn convert(conversion: Conversion, from: Ty, to: Ty) -> CodePair {
 /// Between a signed integer in a general register and the first lane of a vector.
 pub fn convert_scalar(from: Type, to: Type) -> CodePair {
     match (from, to) {
-        (Type::I32, Type::F32) => {
-            CodePair(VEX_Vcvtsi2ss_xmm_xmm_rm32, EVEX_Vcvtsi2ss_xmm_xmm_rm32_er)
-        }
-        (Type::I64, Type::F32) => {
-            CodePair(VEX_Vcvtsi2ss_xmm_xmm_rm64, EVEX_Vcvtsi2ss_xmm_xmm_rm64_er)
-        }
-        (Type::I32, Type::F64) => {
-            CodePair(VEX_Vcvtsi2sd_xmm_xmm_rm32, EVEX_Vcvtsi2sd_xmm_xmm_rm32_er)
-        }
-        (Type::I64, Type::F64) => {
-            CodePair(VEX_Vcvtsi2sd_xmm_xmm_rm64, EVEX_Vcvtsi2sd_xmm_xmm_rm64_er)
-        }
-        (Type::F32, Type::I32) => {
-            CodePair(VEX_Vcvttss2si_r32_xmmm32, EVEX_Vcvttss2si_r32_xmmm32_sae)
-        }
-        (Type::F32, Type::I64) => {
-            CodePair(VEX_Vcvttss2si_r64_xmmm32, EVEX_Vcvttss2si_r64_xmmm32_sae)
-        }
-        (Type::F64, Type::I32) => {
-            CodePair(VEX_Vcvttsd2si_r32_xmmm64, EVEX_Vcvttsd2si_r32_xmmm64_sae)
-        }
-        (Type::F64, Type::I64) => {
-            CodePair(VEX_Vcvttsd2si_r64_xmmm64, EVEX_Vcvttsd2si_r64_xmmm64_sae)
-        }
+        (Type::I32, Type::F32) => pair(VEX_Vcvtsi2ss_xmm_xmm_rm32, EVEX_Vcvtsi2ss_xmm_xmm_rm32_er),
+        (Type::I64, Type::F32) => pair(VEX_Vcvtsi2ss_xmm_xmm_rm64, EVEX_Vcvtsi2ss_xmm_xmm_rm64_er),
+        (Type::I32, Type::F64) => pair(VEX_Vcvtsi2sd_xmm_xmm_rm32, EVEX_Vcvtsi2sd_xmm_xmm_rm32_er),
+        (Type::I64, Type::F64) => pair(VEX_Vcvtsi2sd_xmm_xmm_rm64, EVEX_Vcvtsi2sd_xmm_xmm_rm64_er),
+        (Type::F32, Type::I32) => pair(VEX_Vcvttss2si_r32_xmmm32, EVEX_Vcvttss2si_r32_xmmm32_sae),
+        (Type::F32, Type::I64) => pair(VEX_Vcvttss2si_r64_xmmm32, EVEX_Vcvttss2si_r64_xmmm32_sae),
+        (Type::F64, Type::I32) => pair(VEX_Vcvttsd2si_r32_xmmm64, EVEX_Vcvttsd2si_r32_xmmm64_sae),
+        (Type::F64, Type::I64) => pair(VEX_Vcvttsd2si_r64_xmmm64, EVEX_Vcvttsd2si_r64_xmmm64_sae),
         _ => unreachable!("{from:?} to {to:?} is not between an integer and a float"),
     }
 }

@@ -1,4 +1,4 @@
-//! MachineFunction instructions over virtual registers.
+//! Machine instructions over virtual registers.
 
 use super::Extension;
 use iced_x86::Code;

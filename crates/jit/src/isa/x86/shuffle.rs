@@ -125,7 +125,8 @@ impl Selector<'_> {
     /// One `vshufps`, if each quad takes the same two lanes from that quad of one source, and then
     /// two from another.
     fn mix_quads(&mut self, picks: &Picks) -> Option<Reg> {
-        let [first, second] = [picks[0].source, picks[2].source];
+        let first = picks[0].source;
+        let second = picks[2].source;
         let pattern = &picks[..4];
         let fits = |(place, pick): (u32, &Pick)| {
             let wanted = pattern[place as usize % 4].lane;

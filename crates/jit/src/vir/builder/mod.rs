@@ -184,7 +184,7 @@ impl Builder {
         {
             return value;
         }
-        let op = key.1.clone();
+        let (_, op) = key.clone();
 
         let value = if op.is_constant() {
             self.program.values.push(ValueData {
