@@ -213,6 +213,7 @@ impl Executable for SplitKernel {
             return self.run_anywhere(&work, 0..work.units).map(|()| None);
         }
 
+        // Which member is quickest depends on the size, so each power of two has its own balance.
         let class = domain.points().ilog2();
         let points = domain.points() as f64;
         let division = self
@@ -228,10 +229,9 @@ impl Executable for SplitKernel {
             Shares::Share(shares) => self.share(&work, shares),
         };
         let seconds = start.elapsed().as_secs_f64();
-        if done
-            .iter()
-            .all(|done| done.result.is_ok() || is_refusal(&done.result))
-        {
+        // A launch that faults stops early, so its time says nothing.
+        let is_whole = |done: &Done| done.result.is_ok() || is_refusal(&done.result);
+        if done.iter().all(is_whole) {
             let samples = done.iter().map(|done| {
                 let share = if done.result.is_ok() {
                     done.units.len() as f64 / work.units as f64
@@ -253,11 +253,13 @@ impl Executable for SplitKernel {
         done.sort_by_key(|done| done.units.start);
         let mut has_begun = done.iter().any(|done| !is_refusal(&done.result));
         for Done { units, result, .. } in done {
-            match if is_refusal(&result) {
+            // What one member refused, another may take.
+            let result = if is_refusal(&result) {
                 self.run_anywhere(&work, units)
             } else {
                 result
-            } {
+            };
+            match result {
                 Ok(()) => has_begun = true,
                 Err(error) if has_begun => {
                     return Err(error

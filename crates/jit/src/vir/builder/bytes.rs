@@ -63,10 +63,10 @@ impl Packer<'_> {
         use BinOp::*;
         let is_mask = self.b.ty(value).is_mask();
         Some(match *self.b.program.op(value) {
-            Op::Const(bits) => self.b.constant(
-                self.ty,
-                if is_mask { bits * 0xff } else { bits & 0xff } * ONES,
-            ),
+            Op::Const(bits) => {
+                let byte = if is_mask { bits * 0xff } else { bits & 0xff };
+                self.b.constant(self.ty, byte * ONES)
+            }
             Op::Splat(scalar) if !is_mask => {
                 let byte = self.b.binary_const(And, scalar, 0xff);
                 let word = self.b.binary_const(Mul, byte, ONES);
@@ -88,6 +88,7 @@ impl Packer<'_> {
                 )
             }
             Op::Unary(UnOp::Not, a) => self.low(a).map(|a| self.b.not(a))?,
+            // The low byte of these depends only on the low bytes of the operands.
             Op::Binary(op @ (And | Or | Xor | Add | Sub), a, b) => {
                 let a = self.low(a)?;
                 let b = self.low(b)?;
@@ -97,17 +98,11 @@ impl Packer<'_> {
                     self.b.binary(op, a, b)
                 }
             }
+            // What fits a byte is not negative, so the signed forms are the unsigned ones.
             Op::Binary(op @ (UMin | UMax | SMin | SMax), a, b) => {
                 let [a, b] = self.exact([a, b])?;
-                self.on_bytes(
-                    if matches!(op, UMin | SMin) {
-                        UMin
-                    } else {
-                        UMax
-                    },
-                    a,
-                    b,
-                )
+                let is_min = matches!(op, UMin | SMin);
+                self.on_bytes(if is_min { UMin } else { UMax }, a, b)
             }
             Op::Fused(Fused::AndNot, a, b) => {
                 let a = self.low(a)?;
@@ -129,6 +124,7 @@ impl Packer<'_> {
                     equal
                 }
             }
+            // A select takes whole lanes, so here it is done bit by bit.
             Op::Select(mask, a, b) => {
                 let mask = self.low(mask)?;
                 let a = self.low(a)?;

@@ -24,6 +24,7 @@ impl Values {
             let base = self.get(gang, value);
             return Some(Affine::always(gang.b, base, 0));
         }
+        // One that was made on another path is of no use here.
         if let Some(affine) = self.made[value].affine
             && gang.b.is_visible(affine.base)
             && gang.b.is_visible(affine.valid)
@@ -82,6 +83,7 @@ impl Values {
                 let b = self.affine(gang, b)?;
                 on_bases(gang, op, a, b)
             }
+            // Lanes that wrap round in 32 bits would be far apart in 64.
             StrideRule::Extend(conversion, a) => {
                 let a = self.affine(gang, a)?;
                 let sign = if conversion == Conversion::SignExtend {
@@ -93,6 +95,7 @@ impl Values {
                 let base = gang.b.convert(conversion, a.base, ty);
                 Affine { base, ..a }.provided(gang.b, fits)
             }
+            // A clamp does nothing while every lane is inside its limit.
             StrideRule::Unclamped { op, moving, limit } => {
                 let moving = self.affine(gang, moving)?;
                 let limit = self.affine(gang, limit)?;
@@ -105,6 +108,7 @@ impl Values {
                     .provided(gang.b, limit.valid)
                     .provided(gang.b, is_inside)
             }
+            // And it gives the limit in each lane, once all are past that.
             StrideRule::Clamped { op, moving, limit } => {
                 let moving = self.affine(gang, moving)?;
                 let limit = self.affine(gang, limit)?;
@@ -113,6 +117,7 @@ impl Values {
                     .provided(gang.b, moving.valid)
                     .provided(gang.b, is_past)
             }
+            // A remainder steps on, and a quotient stands still, until a period ends.
             StrideRule::Periodic {
                 op,
                 moving,
@@ -124,6 +129,7 @@ impl Values {
                 let is_within = moving.within_period(gang, Sign::of(op), period);
                 on_bases(gang, op, moving, divisor).provided(gang.b, is_within)
             }
+            // A select has the step of its sides, if all lanes choose the same one.
             StrideRule::EitherSide {
                 condition,
                 then,

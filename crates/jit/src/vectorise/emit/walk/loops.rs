@@ -27,6 +27,7 @@ impl GangWalker<'_, '_> {
         let diverges = is_masked || kernel.uniformity.loses_lanes(exit);
         let mut init = self.arguments(head, init);
         memory::start_walks(&mut self.gang, head, &init);
+        // Lanes often stay together for most turns, and those need no masks.
         if diverges && let Some(guarded) = self.guarded_start(head, body) {
             let Some(reached) = self.repeat_together(head, &init, body, guarded) else {
                 return;
@@ -44,6 +45,7 @@ impl GangWalker<'_, '_> {
             ));
         }
 
+        // Which lanes are on, and what the others took with them, changes from turn to turn too.
         let own = init.len();
         if diverges {
             init.extend(self.gang.masks.carried());
@@ -112,6 +114,7 @@ impl GangWalker<'_, '_> {
                 continue;
             };
             let Self { gang, values, .. } = self;
+            // Each way out becomes a test that no lane takes it: a scalar one, if there is one.
             if let Some(all_stay) = values.surely(gang, guard.condition, !guard.leaves_if) {
                 let mut failed = Join::default();
                 gang.b.jump_unless_all(all_stay, &mut failed, &[]);

@@ -214,6 +214,7 @@ impl GangWalker<'_, '_> {
     fn construct(&mut self, stmt: &Stmt) {
         let kernel = self.gang.kernel;
         let label = stmt.label().expect("a construct has a label");
+        // Stores that wait belong to the present mask, which the construct may change.
         self.traffic.flush(&mut self.gang, &mut self.values);
         self.open(label);
         match stmt {
