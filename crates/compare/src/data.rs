@@ -1,6 +1,6 @@
 //! The inputs and outputs of a comparison: how they reach a device, and come back.
 
-use super::difference::{Judge, Compared};
+use super::difference::{Compared, Judge};
 use ambidex::{Buffer, Device, Element, Result};
 
 /// Host data for a [`Compare`](super::Compare) to upload: a `Vec` of elements, a tuple of up to
@@ -36,28 +36,28 @@ pub trait Outputs: Inputs + Clone {
 /// struct Body { position: [f32; 3], mass: f32 }
 ///
 /// impl ambidex::compare::Comparable for Body {
-///     type Compared = f32;
+///     type Scalar = f32;
 /// }
 /// ```
 pub trait Comparable: Element {
     /// An integer or float type. An integer type compares a mixed struct exactly.
-    type Compared: Compared;
+    type Scalar: Compared;
 }
 
 impl<T: Comparable, const N: usize> Comparable for [T; N]
 where
     Self: Element,
 {
-    type Compared = T::Compared;
+    type Scalar = T::Scalar;
 }
 
 macro_rules! comparable {
     ($($scalar:ty: $($ty:ident)*;)*) => {$(
         impl Comparable for $scalar {
-            type Compared = Self;
+            type Scalar = Self;
         }
         $(impl Comparable for glam::$ty {
-            type Compared = $scalar;
+            type Scalar = $scalar;
         })*
     )*};
 }
@@ -96,7 +96,7 @@ impl<T: Comparable> Outputs for Vec<T> {
     }
 
     fn submit(&self, expected: &Self, judge: &mut Judge) {
-        judge.add::<T, T::Compared>(self, expected);
+        judge.add::<T, T::Scalar>(self, expected);
     }
 }
 

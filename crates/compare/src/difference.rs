@@ -39,13 +39,13 @@ pub struct Difference {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Tolerance {
+pub(super) struct Allowance {
     pub ulps: u64,
     pub absolute: f64,
     pub outliers: f64,
 }
 
-impl Tolerance {
+impl Allowance {
     pub fn judge<O: Outputs>(self, got: &O, expected: &O) -> Agreement {
         let mut judge = Judge {
             tolerance: self,
@@ -66,7 +66,7 @@ impl Tolerance {
 
 /// Takes one output after another, and keeps the score.
 pub struct Judge {
-    tolerance: Tolerance,
+    tolerance: Allowance,
     output: usize,
     worst: Severity,
     agreement: Agreement,

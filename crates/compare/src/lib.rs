@@ -17,7 +17,7 @@ pub use report::{Crossover, Measurement, Report, Row, Timing};
 pub use table::format_seconds;
 
 use ambidex::{Device, Error, ErrorKind, Result};
-use difference::Tolerance;
+use difference::Allowance;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use measure::Case;
 use std::time::Duration;
@@ -53,7 +53,7 @@ pub struct Compare<'a, I: Inputs, O: Outputs> {
     sizes: Vec<usize>,
     devices: Option<Vec<Device>>,
     reference: Option<Device>,
-    tolerance: Tolerance,
+    tolerance: Allowance,
     time_per_row: Duration,
 }
 
@@ -89,7 +89,7 @@ impl<'a, I: Inputs, O: Outputs> Compare<'a, I, O> {
             sizes: Vec::new(),
             devices: None,
             reference: None,
-            tolerance: Tolerance {
+            tolerance: Allowance {
                 ulps: 4,
                 absolute: 0.0,
                 outliers: 0.0,

@@ -19,7 +19,7 @@ impl<I: Inputs, O: Outputs> Compare<'_, I, O> {
         &mut self,
         device: &Device,
         case: &Case<'_, I, O>,
-    ) -> Result<Measured<O>> {
+    ) -> Result<MeasuredRow<O>> {
         let launch = &mut self.launch;
         let budget = self.time_per_row;
         let upload = || {
@@ -66,13 +66,13 @@ impl<I: Inputs, O: Outputs> Compare<'_, I, O> {
             read: Some(read),
             agreement: Agreement::default(),
         };
-        Ok(Measured {
+        Ok(MeasuredRow {
             measurement,
             results,
         })
     }
 
-    pub(super) fn measure_baseline(&mut self, case: &Case<'_, I, O>) -> Result<Measured<O>> {
+    pub(super) fn measure_baseline(&mut self, case: &Case<'_, I, O>) -> Result<MeasuredRow<O>> {
         let baseline = self
             .baseline
             .as_mut()
@@ -92,7 +92,7 @@ impl<I: Inputs, O: Outputs> Compare<'_, I, O> {
             read: None,
             agreement: Agreement::default(),
         };
-        Ok(Measured {
+        Ok(MeasuredRow {
             measurement,
             results,
         })
@@ -100,7 +100,7 @@ impl<I: Inputs, O: Outputs> Compare<'_, I, O> {
 }
 
 /// A row's times, and the results that have yet to be judged.
-pub(super) struct Measured<O> {
+pub(super) struct MeasuredRow<O> {
     pub measurement: Measurement,
     pub results: O,
 }

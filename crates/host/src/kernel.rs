@@ -94,7 +94,7 @@ impl Kernel {
     }
 
     pub(crate) fn lower(&self, build: Build, form: &Form) -> Result<Function> {
-        let describe = || ambidex_lower::Kernel {
+        let describe = || ambidex_lower::KernelDescription {
             callee: (self.callee)(),
             fast_math: self.fast_math,
             params: (self.params)(&mut form.choices()),

@@ -12,7 +12,7 @@ use ambidex_core::{
 };
 
 /// What the macros say of a kernel.
-pub struct Kernel {
+pub struct KernelDescription {
     /// The kernel's function.
     pub callee: Callee,
     pub fast_math: bool,
@@ -21,7 +21,10 @@ pub struct Kernel {
 }
 
 /// `describe` is called on the large stack too, as types may nest deeply.
-pub fn lower(describe: impl FnOnce() -> Kernel + Send, build: Build) -> Result<ir::Function> {
+pub fn lower(
+    describe: impl FnOnce() -> KernelDescription + Send,
+    build: Build,
+) -> Result<ir::Function> {
     with_large_stack(|| {
         let kernel = describe();
         let mut has_tiles = false;
@@ -40,7 +43,7 @@ pub fn lower(describe: impl FnOnce() -> Kernel + Send, build: Build) -> Result<i
     })?
 }
 
-fn lower_as(kernel: &Kernel, build: Build, cooperative: bool) -> Result<ir::Function> {
+fn lower_as(kernel: &KernelDescription, build: Build, cooperative: bool) -> Result<ir::Function> {
     let mut function = ir::Function::new("");
     function.cooperative = cooperative;
     function.fast_math = kernel.fast_math;
@@ -70,7 +73,7 @@ const SPACE: &[VariantInfo] = &[VariantInfo::new(
 )];
 
 impl Lowering {
-    fn kernel(&mut self, kernel: &Kernel) -> Lowered<()> {
+    fn kernel(&mut self, kernel: &KernelDescription) -> Lowered<()> {
         let Callee::Function(function) = kernel.callee else {
             unreachable!("a kernel is a function")
         };

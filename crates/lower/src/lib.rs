@@ -35,7 +35,7 @@ mod storage;
 pub use ambidex_syntax::{Derive, Derives, Operator, Scalar};
 pub use description::{facts::*, layout::Layout, spelling::Anything, types::*};
 pub use emit::Build;
-pub use kernel::{Kernel, lower};
+pub use kernel::{KernelDescription, lower};
 pub use math::math_body;
 pub use message::shown::Shown;
 pub use parameter::{Data, KernelParam, Reach, Use};

@@ -6,7 +6,7 @@ use crate::{
     description::spelling,
     emit::Emitter,
     evaluate::{call::Frame, control::Control, functions::Functions},
-    storage::{constant::Constants, locals::Locals},
+    storage::{constant::ConstantPlaces, locals::Locals},
 };
 use ambidex_core::{Error, ErrorKind, backend::Dialect, ir};
 
@@ -32,7 +32,7 @@ pub(crate) struct Lowering {
     pub ir: Emitter,
     pub functions: Functions,
     pub locals: Locals,
-    pub constants: Constants,
+    pub constants: ConstantPlaces,
     pub control: Control,
     /// The calls that are being inlined, outermost first.
     pub frames: Vec<Frame>,
@@ -62,7 +62,7 @@ impl Lowering {
             ir: Emitter::new(function, build),
             functions: Functions::default(),
             locals: Locals::default(),
-            constants: Constants::default(),
+            constants: ConstantPlaces::default(),
             control: Control::default(),
             frames: Vec::new(),
             consumers: Vec::new(),

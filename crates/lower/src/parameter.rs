@@ -2,7 +2,7 @@
 
 use crate::{
     Layout, Lowered, Lowering, TypeInfo,
-    description::layout::Parts,
+    description::layout::LayoutParts,
     storage::{
         constant::MAX_OBJECT_BYTES,
         memory::MemoryPlace,
@@ -206,7 +206,7 @@ impl Lowering {
 
     fn tile(&mut self, data: &Data) -> Lowered<Place> {
         let (element, len) = match &data.layout.parts {
-            Parts::Array(element, len) => (&**element, *len),
+            LayoutParts::Array(element, len) => (&**element, *len),
             _ => (&data.layout, 1),
         };
         self.check_memory(data, element)?;

@@ -1,7 +1,7 @@
 //! `#[portable]` on structs and enums: their names, their layout, and what they derive.
 
 use crate::{
-    body::Author,
+    body::CodeOwner,
     compiler, names, operator,
     source::{self, Doubt},
     std_names,
@@ -49,7 +49,7 @@ pub fn member_name(member: &Member) -> String {
     }
 }
 
-pub fn expand(origin: Author, item: &Item) -> Result<TokenStream> {
+pub fn expand(origin: CodeOwner, item: &Item) -> Result<TokenStream> {
     let shape = match item {
         Item::Struct(item) => {
             let variants = vec![VariantItem {
@@ -416,7 +416,7 @@ impl TypeItem<'_> {
     }
 
     /// The impl that `#[derive(Default)]` writes, as if it were marked.
-    fn default(&self, origin: Author) -> Result<TokenStream> {
+    fn default(&self, origin: CodeOwner) -> Result<TokenStream> {
         let is_default = |variant: &&VariantItem<'_>| {
             !self.is_enum
                 || variant

@@ -1,7 +1,7 @@
 //! A function's twin, and the definition inside it.
 
 use crate::{
-    body::{self, Author},
+    body::{self, CodeOwner},
     tokens::{is_generic, mentions, probe, quiet, turbofish, ungrouped},
 };
 use proc_macro2::{Ident, TokenStream};
@@ -74,7 +74,7 @@ pub fn twin_signature(original: &Signature, ident: Ident) -> Signature {
 pub fn twin_with(
     original: &Signature,
     twin: &Signature,
-    origin: Author,
+    origin: CodeOwner,
     define_result: TokenStream,
     definition: TokenStream,
 ) -> TokenStream {
@@ -114,7 +114,7 @@ pub fn twin(
     outer: &Generics,
     block: &Block,
     ident: Ident,
-    origin: Author,
+    origin: CodeOwner,
     identity: Option<TokenStream>,
 ) -> TokenStream {
     let definition = body::definition(original, outer, block, origin, identity);
@@ -138,7 +138,7 @@ pub fn identity(signature: &Signature) -> Option<TokenStream> {
 /// A free function's twin lives in a type of the same name, which `use .. as` carries along.
 pub fn namesake(
     function: &ItemFn,
-    origin: Author,
+    origin: CodeOwner,
     identity: Option<TokenStream>,
     documentation: TokenStream,
     members: TokenStream,

@@ -1,9 +1,9 @@
 //! `#[kernel]`: a portable function, and a typed way to launch it.
 
 use crate::{
-    body::Author,
+    body::CodeOwner,
     function,
-    parameter::{self, Declaration, Parameter, is_tile_attribute},
+    parameter::{self, Declaration, ParameterCode, is_tile_attribute},
     tokens::{ambidex, first_span, name_of, probe, turbofish, ungrouped},
 };
 use proc_macro2::{Ident, Span, TokenStream};
@@ -29,7 +29,7 @@ pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
     let identity = function::identity(&function.sig);
     let namesake = function::namesake(
         &function,
-        Author::User,
+        CodeOwner::User,
         identity,
         quote!(#[doc = #documentation]),
         generated,
@@ -69,7 +69,7 @@ fn launcher(attribute: TokenStream, function: &ItemFn, tiles: &[bool]) -> Result
     let mut declared = Vec::new();
     let mut passes = Vec::new();
     for (ident, parameter) in &parameters {
-        if let Some(parameter::Argument { ty, pass }) = &parameter.argument {
+        if let Some(parameter::PassedArgument { ty, pass }) = &parameter.argument {
             declared.push(quote!(#ident: #ty));
             passes.push(pass);
         }
@@ -144,7 +144,7 @@ fn space_type(signature: &Signature) -> Result<&Type> {
 }
 
 /// Those after `&Space`, each with its name in `run`.
-fn parameters(signature: &Signature, tiles: &[bool]) -> Result<Vec<(Ident, Parameter)>> {
+fn parameters(signature: &Signature, tiles: &[bool]) -> Result<Vec<(Ident, ParameterCode)>> {
     let mut parameters = Vec::new();
     for (input, &is_tile) in signature.inputs.iter().zip(tiles).skip(1) {
         let FnArg::Typed(typed) = input else {

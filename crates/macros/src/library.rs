@@ -2,7 +2,7 @@
 //! type-checked but neither borrow-checked nor ever run.
 
 use crate::{
-    body::{self, Author},
+    body::{self, CodeOwner},
     function::{self, takes_self_by_value, twin_signature},
     names, operator,
     tokens::{
@@ -27,7 +27,7 @@ pub fn expand(attribute: TokenStream, item: Item) -> Result<TokenStream> {
                 ..
             },
         ) => match Operator::of_trait(&last(path).to_string()) {
-            Some(op) => operator::expand(item, op, Author::Library),
+            Some(op) => operator::expand(item, op, CodeOwner::Library),
             None => Err(Error::new_spanned(path, "not an operator trait")),
         },
         Item::Impl(item) => Ok(extension(&prefixed("__", &syn::parse2(attribute)?), item)),
@@ -50,7 +50,7 @@ fn free_function(original: TokenStream, function: &ItemFn) -> TokenStream {
     let identity = stand_in.is_none().then_some(original);
     let namesake = function::namesake(
         function,
-        Author::Library,
+        CodeOwner::Library,
         identity,
         quote!(#[doc(hidden)]),
         quote!(),
@@ -84,9 +84,9 @@ fn extension(name: &Ident, item: &ItemImpl) -> TokenStream {
         .map(|(ImplItemFn { sig, block, .. }, twin)| {
             let is_inherent = names::is_inherent(&name.to_string()[2..], &name_of(&sig.ident));
             let origin = if is_inherent {
-                Author::Library
+                CodeOwner::Library
             } else {
-                Author::LibraryTrait
+                CodeOwner::LibraryTrait
             };
             function::twin_with(
                 sig,

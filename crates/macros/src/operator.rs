@@ -2,7 +2,7 @@
 //! to find, and an entry in a registry for code that is too generic for that.
 
 use crate::{
-    body::{self, Author},
+    body::{self, CodeOwner},
     names, source, std_names,
     tokens::{cfgs, is_generic, last, mentions, probe, quiet, replace_self, substitute, ungrouped},
 };
@@ -59,7 +59,7 @@ fn required_methods(item: &ItemImpl, op: Operator) -> Result<Vec<&ImplItemFn>> {
     Ok(found)
 }
 
-pub fn expand(item: &ItemImpl, op: Operator, origin: Author) -> Result<TokenStream> {
+pub fn expand(item: &ItemImpl, op: Operator, origin: CodeOwner) -> Result<TokenStream> {
     let probe = probe();
     let quiet = quiet();
     let code = op as u8;
@@ -88,7 +88,7 @@ pub fn expand(item: &ItemImpl, op: Operator, origin: Author) -> Result<TokenStre
     };
     let proof = origin.proof();
 
-    if origin == Author::Library && item.generics.params.is_empty() {
+    if origin == CodeOwner::Library && item.generics.params.is_empty() {
         let definition = replace_self(&define(methods[0]), left);
         let entry = quote!(__library_operator::<#code, #left, #right>(|| #definition));
         return Ok(quote! {
@@ -132,12 +132,12 @@ pub fn expand(item: &ItemImpl, op: Operator, origin: Author) -> Result<TokenStre
         }
     });
     let (generics, _, bounds) = item.generics.split_for_impl();
-    let registration = (origin != Author::Library).then(|| register(item, code, &right));
+    let registration = (origin != CodeOwner::Library).then(|| register(item, code, &right));
     let is_offered =
         is_generic(&item.generics) && right.to_string() == left.to_token_stream().to_string();
     let offer = is_offered.then(|| quote!(impl #generics __GenericOp<#code> for #left #bounds {}));
     // The trait is in scope inside its impl, so the probe has to see it too.
-    let implemented = (origin != Author::Library).then(|| {
+    let implemented = (origin != CodeOwner::Library).then(|| {
         let confirmation = std_names::confirm_trait(path);
         let path = std_names::without_arguments(path);
         quote!(use #path::{self as _}; #confirmation)

@@ -12,16 +12,16 @@ use quote::{ToTokens, quote};
 use syn::{Attribute, Error, Generics, Result, Type, TypeReference, token::Mut};
 
 /// What generated code needs of a parameter.
-pub struct Parameter {
+pub struct ParameterCode {
     /// An expression for its `KernelParam`.
     pub description: TokenStream,
     /// `None` for tile memory, for which the caller passes nothing.
-    pub argument: Option<Argument>,
+    pub argument: Option<PassedArgument>,
     /// What must hold of its type, if that can be written in a `where` clause.
     pub bound: Option<TokenStream>,
 }
 
-pub struct Argument {
+pub struct PassedArgument {
     pub ty: TokenStream,
     /// A statement that hands the argument to the launcher.
     pub pass: TokenStream,
@@ -66,7 +66,7 @@ pub fn shows_borrow(tokens: &impl ToTokens) -> bool {
 const TILE: &str = "tile memory is `#[tile] name: &mut [T; N]` or `#[tile] name: &[AtomicU32; N]`";
 
 impl Declaration<'_> {
-    pub fn in_kernel(&self) -> Result<Parameter> {
+    pub fn in_kernel(&self) -> Result<ParameterCode> {
         let ty = ungrouped(self.ty);
         if mentions(ty, "impl") {
             let message = "a kernel cannot take `impl Trait`; name a type parameter instead";
@@ -100,7 +100,7 @@ impl Declaration<'_> {
     }
 
     /// A struct's definition hides no lifetimes. `lifetime` is that of the argument's borrows.
-    pub fn in_record(&self, lifetime: &TokenStream) -> Result<Parameter> {
+    pub fn in_record(&self, lifetime: &TokenStream) -> Result<ParameterCode> {
         let ambidex = ambidex();
         match ungrouped(self.ty) {
             _ if self.is_tile => self.tile(),
@@ -109,7 +109,7 @@ impl Declaration<'_> {
                     reference,
                     |mutability, buffer| quote!(&#lifetime #mutability dyn #buffer),
                 )),
-            ty if shows_borrow(ty) => Ok(Parameter {
+            ty if shows_borrow(ty) => Ok(ParameterCode {
                 bound: Some(quote!(#ty: #ambidex::KernelParameter)),
                 ..self.by_trait(quote!(#ty), lifetime)
             }),
@@ -126,16 +126,16 @@ impl Declaration<'_> {
     }
 
     /// `parameter` is a type that implements `KernelParameter`.
-    fn by_trait(&self, parameter: TokenStream, lifetime: &TokenStream) -> Parameter {
+    fn by_trait(&self, parameter: TokenStream, lifetime: &TokenStream) -> ParameterCode {
         let Self { name, value, .. } = self;
         let ambidex = ambidex();
         let launcher = launcher();
         let choices = choices();
         let as_trait = quote!(<#parameter as #ambidex::KernelParameter>);
         let here = |tokens| pointing_at(self.ty, tokens);
-        Parameter {
+        ParameterCode {
             description: here(quote!(#as_trait::__describe(#name, #choices))),
-            argument: Some(Argument {
+            argument: Some(PassedArgument {
                 ty: here(quote!(#as_trait::Argument<#lifetime>)),
                 pass: here(quote!(#as_trait::__pass(#value, #launcher);)),
             }),
@@ -143,12 +143,12 @@ impl Declaration<'_> {
         }
     }
 
-    fn by_value(&self) -> Parameter {
+    fn by_value(&self) -> ParameterCode {
         let Self { ty, value, .. } = self;
         let probe = probe();
         let launcher = launcher();
-        Parameter {
-            argument: Some(Argument {
+        ParameterCode {
+            argument: Some(PassedArgument {
                 ty: quote!(#ty),
                 pass: quote!(#launcher.value::<#ty>(&#value);),
             }),
@@ -162,7 +162,7 @@ impl Declaration<'_> {
         &self,
         reference: &TypeReference,
         argument: impl FnOnce(Option<Mut>, TokenStream) -> TokenStream,
-    ) -> Parameter {
+    ) -> ParameterCode {
         let ambidex = ambidex();
         let launcher = launcher();
         let value = &self.value;
@@ -176,8 +176,8 @@ impl Declaration<'_> {
             (None, true) => (quote!(Input), quote!(input)),
             (None, false) => (quote!(Input), quote!(point_input)),
         };
-        Parameter {
-            argument: Some(Argument {
+        ParameterCode {
+            argument: Some(PassedArgument {
                 ty: argument(reference.mutability, quote!(#ambidex::#buffer<#element>)),
                 pass: quote!(#launcher.#method::<#element>(#value);),
             }),
@@ -187,15 +187,15 @@ impl Declaration<'_> {
     }
 
     /// `&[X]`, where only rustc can tell whether the caller passes `&` or `&mut`.
-    fn slice_of_named(&self, reference: &TypeReference, element: &Type) -> Parameter {
+    fn slice_of_named(&self, reference: &TypeReference, element: &Type) -> ParameterCode {
         let probe = probe();
         let launcher = launcher();
         let value = &self.value;
         let sliced = quote!(<#element as #probe::__Sliced>);
         let lends = quote!(#probe::__Lends<#sliced::Plain, #sliced::Access>);
         let access = quote!(<#sliced::Access as #probe::__Access>);
-        Parameter {
-            argument: Some(Argument {
+        ParameterCode {
+            argument: Some(PassedArgument {
                 ty: quote!(#access::Reference<'_, impl #lends + ?::core::marker::Sized>),
                 pass: quote!(<_ as #lends>::lend(#value, #launcher);),
             }),
@@ -219,7 +219,7 @@ impl Declaration<'_> {
         (!is_inferred && primitive_name(element).is_none()).then_some(element)
     }
 
-    fn tile(&self) -> Result<Parameter> {
+    fn tile(&self) -> Result<ParameterCode> {
         let Self { ty, name, .. } = self;
         let ambidex = ambidex();
         let probe = probe();
@@ -244,7 +244,7 @@ impl Declaration<'_> {
             Some(len) => quote!([#stored; #len]),
             None => stored,
         };
-        Ok(Parameter {
+        Ok(ParameterCode {
             description: quote!(#probe::__tile::<#stored>(#name)),
             argument: None,
             bound: bound(element, needed),

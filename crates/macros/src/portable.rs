@@ -1,7 +1,7 @@
 //! `#[portable]` on each kind of item.
 
 use crate::{
-    body::Author,
+    body::CodeOwner,
     compiler, data, function, names, operator,
     tokens::{ambidex, attribute_macro, cfgs, first_span, last, mentions, quiet, twin_name},
     traits,
@@ -19,19 +19,19 @@ pub fn expand_for_user(attribute: TokenStream, item: Item) -> Result<TokenStream
         Item::Fn(_) | Item::Trait(_) | Item::Impl(_) if compiler::is_editor() => {
             Ok(item.into_token_stream())
         }
-        _ => expand(Author::User, attribute, item),
+        _ => expand(CodeOwner::User, attribute, item),
     }
 }
 
 /// The proof keeps any other crate from using this, even on an item that has no functions.
 pub fn expand_for_library(attribute: TokenStream, item: Item) -> Result<TokenStream> {
-    let expanded = expand(Author::Library, attribute, item)?;
+    let expanded = expand(CodeOwner::Library, attribute, item)?;
     let quiet = quiet();
-    let proof = Author::Library.proof();
+    let proof = CodeOwner::Library.proof();
     Ok(quote!(#expanded #quiet const _: () = { #proof };))
 }
 
-fn expand(origin: Author, attribute: TokenStream, item: Item) -> Result<TokenStream> {
+fn expand(origin: CodeOwner, attribute: TokenStream, item: Item) -> Result<TokenStream> {
     if !attribute.is_empty() {
         return Err(Error::new_spanned(
             attribute,
@@ -119,7 +119,7 @@ fn refuse_attribute_macro(attributes: &[Attribute]) -> Result<()> {
     Err(Error::new_spanned(path, message))
 }
 
-fn expand_impl(origin: Author, mut item: ItemImpl) -> Result<TokenStream> {
+fn expand_impl(origin: CodeOwner, mut item: ItemImpl) -> Result<TokenStream> {
     let is_for_host = item
         .trait_
         .as_ref()

@@ -2,7 +2,7 @@
 
 use crate::{
     data::member_name,
-    parameter::{self, Declaration, Parameter, is_tile_attribute, shows_borrow},
+    parameter::{self, Declaration, ParameterCode, is_tile_attribute, shows_borrow},
     tokens::{ambidex, is_generic, name_of, probe, quiet, substitute},
 };
 use proc_macro2::{Ident, Span, TokenStream};
@@ -27,19 +27,19 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             quote!(#[doc = #documentation] #[allow(unused_imports)] #vis use #ident as #args;),
         );
     }
-    let record = Record::new(input, &data.fields, args)?;
+    let record = RecordInput::new(input, &data.fields, args)?;
     let arguments = record.arguments();
     let implementation = record.implementation();
     Ok(quote!(#[doc = #documentation] #arguments #implementation))
 }
 
-struct Record<'a> {
+struct RecordInput<'a> {
     input: &'a DeriveInput,
     fields: &'a Fields,
     /// The name of the struct of arguments.
     args: Ident,
     /// One for each field.
-    parameters: Vec<Parameter>,
+    parameters: Vec<ParameterCode>,
     /// What must hold of the type parameters.
     bounds: Vec<TokenStream>,
 }
@@ -49,7 +49,7 @@ fn borrow() -> Lifetime {
     parse_quote!('a)
 }
 
-impl<'a> Record<'a> {
+impl<'a> RecordInput<'a> {
     fn new(input: &'a DeriveInput, fields: &'a Fields, args: Ident) -> Result<Self> {
         let generics = &input.generics;
         let [name, argument] = variables();
@@ -167,7 +167,7 @@ impl<'a> Record<'a> {
             unsafe impl #parameters #ambidex::KernelParameter for #record #arguments
             where #(#own_bounds,)* #(#bounds,)*
             {
-                type Argument<'__borrow> = #args #of_args;
+                type PassedArgument<'__borrow> = #args #of_args;
 
                 fn __describe(
                     #name: &::core::primitive::str,

@@ -2,7 +2,7 @@
 //! twins.
 
 use crate::{
-    body::{self, Author},
+    body::{self, CodeOwner},
     function::{self, argument, returns_opaque, twin_signature, twin_with},
     names, namesakes,
     tokens::{
@@ -19,7 +19,7 @@ use syn::{
 
 /// A twin for a trait's method. It runs only where the impl vouches that rustc calls this body.
 pub fn twin(
-    origin: Author,
+    origin: CodeOwner,
     signature: &syn::Signature,
     outer: &Generics,
     block: Option<&syn::Block>,
@@ -74,7 +74,7 @@ pub fn twin(
     quote!(#[doc(hidden)] #quiet #twin)
 }
 
-pub fn expand(origin: Author, mut item: ItemTrait) -> TokenStream {
+pub fn expand(origin: CodeOwner, mut item: ItemTrait) -> TokenStream {
     let name = item.ident.clone();
     let probe = probe();
     let quiet = quiet();
@@ -177,7 +177,7 @@ pub fn expand(origin: Author, mut item: ItemTrait) -> TokenStream {
 /// Gives items to put outside the impl, where its trait is not in scope, and a member to put
 /// inside.
 pub fn vouch(
-    origin: Author,
+    origin: CodeOwner,
     item: &ItemImpl,
     implemented: &Path,
 ) -> (Option<TokenStream>, TokenStream) {

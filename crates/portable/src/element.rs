@@ -18,7 +18,8 @@ use std::{marker::PhantomData, num::Wrapping};
     message = "a buffer cannot hold `{Self}`",
     label = "not an element",
     note = "use a number, `bool`, an array, a glam type, a `#[portable]` enum without fields, or a \
-            `#[portable] #[repr(C)]` struct that derives `bytemuck::Pod`; a whole buffer is `&[T]`, \
+            `#[portable] #[repr(C)]` struct that derives `bytemuck::Pod`; a whole buffer is \
+            `&[T]`, \
             and so is one of atomics",
     note = "to give all points one value, take `{Self}` and pass it by value"
 )]

@@ -1,5 +1,6 @@
 //! The driver of most passes. It rebuilds a function with the same control flow, and leaves the
-//! pass's [`RewriteRules`] to say what else changes. All goes through the builder, so it folds on the way.
+//! pass's [`RewriteRules`] to say what else changes. All goes through the builder, so it folds on
+//! the way.
 //!
 //! A pass that only swaps operations needs just a closure, for [`replace`].
 

@@ -12,7 +12,7 @@ pub struct Layout {
     /// Whether Rust's layout of the type is known too, which a buffer's elements need.
     pub(crate) native: bool,
     in_rust: Option<InRust>,
-    pub(crate) parts: Parts,
+    pub(crate) parts: LayoutParts,
 }
 
 /// Where Rust puts a struct's fields. That differs from ours if it is packed.
@@ -34,7 +34,7 @@ pub(crate) struct Field {
 pub(crate) type Fields = Vec<Field>;
 
 #[derive(Clone, Debug)]
-pub(crate) enum Parts {
+pub(crate) enum LayoutParts {
     Scalar(Scalar),
     Array(Rc<Layout>, u64),
     /// A tuple has no `TypeInfo`.
@@ -52,7 +52,7 @@ impl Layout {
             align: size,
             native: true,
             in_rust: None,
-            parts: Parts::Scalar(scalar),
+            parts: LayoutParts::Scalar(scalar),
         }
     }
 
@@ -68,7 +68,7 @@ impl Layout {
             align,
             native,
             in_rust: None,
-            parts: Parts::Array(Rc::new(element), len as u64),
+            parts: LayoutParts::Array(Rc::new(element), len as u64),
         }
     }
 
@@ -76,13 +76,13 @@ impl Layout {
         let mut cursor = Cursor { size: 0, align: 1 };
         let native = fields.iter().all(|field| field.native);
         let fields = cursor.place(fields);
-        cursor.finish(native, Parts::Record(info, fields))
+        cursor.finish(native, LayoutParts::Record(info, fields))
     }
 
     /// A range, from the layout of a tuple of its start, its end and, if inclusive, whether it is
     /// exhausted.
     pub fn range(bounds: Layout) -> Self {
-        let Parts::Record(_, fields) = bounds.parts else {
+        let LayoutParts::Record(_, fields) = bounds.parts else {
             unreachable!("a range's bounds are a tuple")
         };
         let style = Style::Range {
@@ -94,7 +94,7 @@ impl Layout {
         };
         Self {
             native: false,
-            parts: Parts::Record(Some(info), fields),
+            parts: LayoutParts::Record(Some(info), fields),
             ..bounds
         }
     }
@@ -105,7 +105,7 @@ impl Layout {
             .into_iter()
             .map(|fields| cursor.place(fields))
             .collect();
-        cursor.finish(false, Parts::Enum(info, variants))
+        cursor.finish(false, LayoutParts::Enum(info, variants))
     }
 
     /// An enum without fields, in a buffer.
@@ -118,7 +118,7 @@ impl Layout {
         };
         Self {
             size: size as u64,
-            parts: Parts::Discriminant(info, scalar, bits.into()),
+            parts: LayoutParts::Discriminant(info, scalar, bits.into()),
             ..Self::scalar(scalar)
         }
     }
@@ -148,8 +148,8 @@ impl Layout {
 
     fn as_in_rust(&self) -> Self {
         match &self.parts {
-            Parts::Array(element, len) => Self::array(element.as_in_rust(), *len as usize),
-            Parts::Record(info, fields) => {
+            LayoutParts::Array(element, len) => Self::array(element.as_in_rust(), *len as usize),
+            LayoutParts::Record(info, fields) => {
                 let in_rust = self.in_rust.as_ref();
                 let fields = fields.iter().enumerate().map(|(index, field)| Field {
                     offset: in_rust.map_or(field.offset, |rust| rust.offsets[index] as u64),
@@ -158,11 +158,13 @@ impl Layout {
                 let size = in_rust.map_or(self.size, |rust| rust.size);
                 Self {
                     size,
-                    parts: Parts::Record(*info, fields.collect()),
+                    parts: LayoutParts::Record(*info, fields.collect()),
                     ..self.clone()
                 }
             }
-            Parts::Scalar(_) | Parts::Enum(..) | Parts::Discriminant(..) => self.clone(),
+            LayoutParts::Scalar(_) | LayoutParts::Enum(..) | LayoutParts::Discriminant(..) => {
+                self.clone()
+            }
         }
     }
 
@@ -177,17 +179,17 @@ impl Layout {
     fn grain_at(&self, steps: u64, may_start_odd: bool) -> u64 {
         match &self.parts {
             // The lowest bit of any step is all the alignment that the scalar is sure to have.
-            Parts::Scalar(_) => match 1 << (steps | self.size).trailing_zeros() {
+            LayoutParts::Scalar(_) => match 1 << (steps | self.size).trailing_zeros() {
                 2 if may_start_odd => 1,
                 aligned if aligned < self.size => aligned,
                 _ => WIDEST,
             },
-            Parts::Array(element, _) => element.grain_at(steps | element.size, may_start_odd),
-            Parts::Record(_, fields) => fields
+            LayoutParts::Array(element, _) => element.grain_at(steps | element.size, may_start_odd),
+            LayoutParts::Record(_, fields) => fields
                 .iter()
                 .map(|field| field.layout.grain_at(steps | field.offset, may_start_odd))
                 .fold(WIDEST, u64::min),
-            Parts::Enum(..) | Parts::Discriminant(..) => WIDEST,
+            LayoutParts::Enum(..) | LayoutParts::Discriminant(..) => WIDEST,
         }
     }
 
@@ -209,28 +211,28 @@ impl Layout {
     pub fn scalar_at(&self, offset: u64) -> Option<(Scalar, bool)> {
         match &self.parts {
             _ if offset >= self.size => None,
-            Parts::Scalar(scalar) => Some((*scalar, false)),
-            Parts::Array(element, _) => element.scalar_at(offset % element.size),
-            Parts::Record(
+            LayoutParts::Scalar(scalar) => Some((*scalar, false)),
+            LayoutParts::Array(element, _) => element.scalar_at(offset % element.size),
+            LayoutParts::Record(
                 Some(TypeInfo {
                     style: Style::Half, ..
                 }),
                 _,
             ) => Some((Scalar::U16, true)),
-            Parts::Record(_, fields) => fields
+            LayoutParts::Record(_, fields) => fields
                 .iter()
                 .find_map(|field| field.layout.scalar_at(offset.checked_sub(field.offset)?)),
-            Parts::Enum(..) | Parts::Discriminant(..) => None,
+            LayoutParts::Enum(..) | LayoutParts::Discriminant(..) => None,
         }
     }
 
     pub(crate) fn has_array(&self) -> bool {
         let any = |fields: &Fields| fields.iter().any(|field| field.layout.has_array());
         match &self.parts {
-            Parts::Scalar(_) | Parts::Discriminant(..) => false,
-            Parts::Array(..) => true,
-            Parts::Record(_, fields) => any(fields),
-            Parts::Enum(_, variants) => variants.iter().any(any),
+            LayoutParts::Scalar(_) | LayoutParts::Discriminant(..) => false,
+            LayoutParts::Array(..) => true,
+            LayoutParts::Record(_, fields) => any(fields),
+            LayoutParts::Enum(_, variants) => variants.iter().any(any),
         }
     }
 
@@ -239,15 +241,17 @@ impl Layout {
         let name = |info: &Option<TypeInfo>| info.map(|info| info.ty.id);
         self.size == other.size
             && match (&self.parts, &other.parts) {
-                (Parts::Scalar(a), Parts::Scalar(b)) => a == b,
-                (Parts::Array(a, n), Parts::Array(b, m)) => n == m && a.same(b),
-                (Parts::Record(a, x), Parts::Record(b, y)) => {
+                (LayoutParts::Scalar(a), LayoutParts::Scalar(b)) => a == b,
+                (LayoutParts::Array(a, n), LayoutParts::Array(b, m)) => n == m && a.same(b),
+                (LayoutParts::Record(a, x), LayoutParts::Record(b, y)) => {
                     name(a) == name(b)
                         && x.len() == y.len()
                         && x.iter().zip(y).all(|(x, y)| x.layout.same(&y.layout))
                 }
-                (Parts::Enum(a, _), Parts::Enum(b, _))
-                | (Parts::Discriminant(a, ..), Parts::Discriminant(b, ..)) => a.ty.id == b.ty.id,
+                (LayoutParts::Enum(a, _), LayoutParts::Enum(b, _))
+                | (LayoutParts::Discriminant(a, ..), LayoutParts::Discriminant(b, ..)) => {
+                    a.ty.id == b.ty.id
+                }
                 _ => false,
             }
     }
@@ -272,7 +276,7 @@ impl Cursor {
         fields.into_iter().map(place).collect()
     }
 
-    fn finish(self, native: bool, parts: Parts) -> Layout {
+    fn finish(self, native: bool, parts: LayoutParts) -> Layout {
         Layout {
             size: self.size.next_multiple_of(self.align),
             align: self.align,

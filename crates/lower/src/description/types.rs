@@ -30,7 +30,7 @@ impl RustType {
     /// The primitive that this is, or is a shared reference to.
     pub(crate) fn scalar_or_referent(self) -> Option<Scalar> {
         let is_meant =
-            |primitive: &&Primitive| [primitive.id, primitive.reference].contains(&self.id);
+            |primitive: &&PrimitiveIds| [primitive.id, primitive.reference].contains(&self.id);
         Some(PRIMITIVES.iter().find(is_meant)?.scalar)
     }
 
@@ -44,21 +44,21 @@ impl RustType {
     }
 }
 
-struct Primitive {
+struct PrimitiveIds {
     scalar: Scalar,
     id: TypeId,
     reference: TypeId,
 }
 
-const fn primitive<T: 'static>(scalar: Scalar) -> Primitive {
-    Primitive {
+const fn primitive<T: 'static>(scalar: Scalar) -> PrimitiveIds {
+    PrimitiveIds {
         scalar,
         id: TypeId::of::<T>(),
         reference: TypeId::of::<&T>(),
     }
 }
 
-static PRIMITIVES: [Primitive; 13] = [
+static PRIMITIVES: [PrimitiveIds; 13] = [
     primitive::<f32>(Scalar::F32),
     primitive::<f64>(Scalar::F64),
     primitive::<bool>(Scalar::Bool),

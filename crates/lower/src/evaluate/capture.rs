@@ -26,13 +26,13 @@ pub(crate) struct Captured {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Taken {
+enum CaptureMode {
     ByValue,
     Shared,
     Mutable,
 }
 
-impl Taken {
+impl CaptureMode {
     fn of_borrow(mutable: bool) -> Self {
         if mutable { Self::Mutable } else { Self::Shared }
     }
@@ -59,7 +59,7 @@ struct UseFinder<'a> {
     lowering: &'a mut Lowering,
     var: VarId,
     variable: &'a Place,
-    uses: Vec<(Path, Taken)>,
+    uses: Vec<(Path, CaptureMode)>,
 }
 
 impl Lowering {
@@ -76,7 +76,7 @@ impl Lowering {
             variable,
             uses: Vec::new(),
         };
-        search.visit(body, Taken::ByValue);
+        search.visit(body, CaptureMode::ByValue);
         let paths = |wanted| {
             search
                 .uses
@@ -85,10 +85,10 @@ impl Lowering {
                 .map(|(path, _)| path)
         };
         let is_changed = |path: &Path| {
-            paths(Taken::Mutable)
+            paths(CaptureMode::Mutable)
                 .any(|changed| changed.starts_with(path) || path.starts_with(changed))
         };
-        let copies: Vec<Path> = paths(Taken::ByValue)
+        let copies: Vec<Path> = paths(CaptureMode::ByValue)
             .filter(|path| !is_changed(path))
             .cloned()
             .collect();
@@ -157,7 +157,7 @@ impl UseFinder<'_> {
             }),
             Expr::Index { base, index, .. } => {
                 let part = self.part(base)?;
-                self.visit(index, Taken::ByValue);
+                self.visit(index, CaptureMode::ByValue);
                 Some(Part {
                     is_cut_short: true,
                     ..part
@@ -167,13 +167,13 @@ impl UseFinder<'_> {
         }
     }
 
-    fn note(&mut self, part: Part, kind: Taken) {
+    fn note(&mut self, part: Part, kind: CaptureMode) {
         let kind = match (self.lowering.outline(&part.place), kind) {
-            (Outline::Ref, Taken::Mutable) if !part.is_cut_short => Taken::Mutable,
-            (Outline::Ref, _) => Taken::ByValue,
+            (Outline::Ref, CaptureMode::Mutable) if !part.is_cut_short => CaptureMode::Mutable,
+            (Outline::Ref, _) => CaptureMode::ByValue,
             // Nothing can be moved out of these.
-            (Outline::Scalar(_), Taken::ByValue) => Taken::Shared,
-            (_, Taken::ByValue) if part.is_cut_short => Taken::Shared,
+            (Outline::Scalar(_), CaptureMode::ByValue) => CaptureMode::Shared,
+            (_, CaptureMode::ByValue) if part.is_cut_short => CaptureMode::Shared,
             _ => kind,
         };
         self.uses.push((part.path, kind));
@@ -182,10 +182,10 @@ impl UseFinder<'_> {
     fn visit_all<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) {
         exprs
             .into_iter()
-            .for_each(|expr| self.visit(expr, Taken::ByValue));
+            .for_each(|expr| self.visit(expr, CaptureMode::ByValue));
     }
 
-    fn visit(&mut self, expr: &Expr, kind: Taken) {
+    fn visit(&mut self, expr: &Expr, kind: CaptureMode) {
         if let Some(part) = self.part(expr) {
             return self.note(part, kind);
         }
@@ -206,7 +206,7 @@ impl UseFinder<'_> {
             | Expr::Field(inner, _)
             | Expr::Labelled(_, inner)
             | Expr::Try(inner, _)
-            | Expr::DebugOnly(inner) => self.visit(inner, Taken::ByValue),
+            | Expr::DebugOnly(inner) => self.visit(inner, CaptureMode::ByValue),
             Expr::Binary { left, right, .. }
             | Expr::And(left, right)
             | Expr::Or(left, right)
@@ -238,18 +238,18 @@ impl UseFinder<'_> {
             Expr::Loop {
                 condition, body, ..
             } => self.visit_all(condition.as_deref().into_iter().chain([&**body])),
-            Expr::Closure(closure) => self.visit(&closure.body.expr, Taken::ByValue),
+            Expr::Closure(closure) => self.visit(&closure.body.expr, CaptureMode::ByValue),
             Expr::Compare { left, right, .. } => [left, right]
                 .into_iter()
-                .for_each(|side| self.visit(side, Taken::Shared)),
-            Expr::Borrow { mutable, place } => self.visit(place, Taken::of_borrow(*mutable)),
+                .for_each(|side| self.visit(side, CaptureMode::Shared)),
+            Expr::Borrow { mutable, place } => self.visit(place, CaptureMode::of_borrow(*mutable)),
             Expr::Compound { place, value, .. } => {
-                self.visit(place, Taken::Mutable);
-                self.visit(value, Taken::ByValue);
+                self.visit(place, CaptureMode::Mutable);
+                self.visit(value, CaptureMode::ByValue);
             }
             Expr::Assign(assignee, value) => {
                 self.visit_assignee(assignee);
-                self.visit(value, Taken::ByValue);
+                self.visit(value, CaptureMode::ByValue);
             }
             Expr::Call(callable, args) => {
                 // A call may change a closure, but not a reference to one.
@@ -259,9 +259,9 @@ impl UseFinder<'_> {
                             is_cut_short: true,
                             ..part
                         },
-                        Taken::Mutable,
+                        CaptureMode::Mutable,
                     ),
-                    None => self.visit(callable, Taken::ByValue),
+                    None => self.visit(callable, CaptureMode::ByValue),
                 }
                 self.visit_all(args);
             }
@@ -276,7 +276,7 @@ impl UseFinder<'_> {
                         let kind = self.use_of_receiver(*callee, &part);
                         self.note(part, kind);
                     }
-                    None => self.visit(receiver, Taken::ByValue),
+                    None => self.visit(receiver, CaptureMode::ByValue),
                 }
                 self.visit_all(args);
             }
@@ -284,11 +284,11 @@ impl UseFinder<'_> {
                 stmts.iter().for_each(|stmt| self.visit_stmt(stmt));
                 self.visit_all(tail.as_deref());
             }
-            Expr::Let(pat, value) => self.visit(value, Taken::of_patterns([pat].into_iter())),
+            Expr::Let(pat, value) => self.visit(value, CaptureMode::of_patterns([pat].into_iter())),
             Expr::Match(scrutinee, arms) => {
                 self.visit(
                     scrutinee,
-                    Taken::of_patterns(arms.iter().map(|arm| &arm.pat)),
+                    CaptureMode::of_patterns(arms.iter().map(|arm| &arm.pat)),
                 );
                 self.visit_all(
                     arms.iter()
@@ -304,44 +304,44 @@ impl UseFinder<'_> {
             } => {
                 operands
                     .iter()
-                    .for_each(|operand| self.visit(operand, Taken::Shared));
+                    .for_each(|operand| self.visit(operand, CaptureMode::Shared));
                 self.visit_format(message);
             }
             Expr::Print(format) => self.visit_format(format),
         }
     }
 
-    fn use_of_receiver(&mut self, callee: ambidex_syntax::FactId, receiver: &Part) -> Taken {
+    fn use_of_receiver(&mut self, callee: ambidex_syntax::FactId, receiver: &Part) -> CaptureMode {
         // If the callee is at fault, lowering the call reports it.
         let Ok(References { depth, is_mutable }) = self
             .lowering
             .callee(callee)
             .and_then(|callee| self.lowering.receiver_of(callee))
         else {
-            return Taken::Mutable;
+            return CaptureMode::Mutable;
         };
         let references = usize::from(matches!(
             self.lowering.outline(&receiver.place),
             Outline::Ref
         ));
         if references < depth {
-            Taken::of_borrow(is_mutable)
+            CaptureMode::of_borrow(is_mutable)
         } else {
-            Taken::ByValue
+            CaptureMode::ByValue
         }
     }
 
     fn visit_stmt(&mut self, stmt: &Stmt) {
         match stmt {
-            Stmt::Expr(expr) => self.visit(expr, Taken::ByValue),
+            Stmt::Expr(expr) => self.visit(expr, CaptureMode::ByValue),
             Stmt::Let {
                 pat,
                 value,
                 otherwise,
             } => {
-                value
-                    .iter()
-                    .for_each(|value| self.visit(value, Taken::of_patterns([pat].into_iter())));
+                value.iter().for_each(|value| {
+                    self.visit(value, CaptureMode::of_patterns([pat].into_iter()))
+                });
                 self.visit_all(otherwise.as_deref());
             }
         }
@@ -350,7 +350,7 @@ impl UseFinder<'_> {
     fn visit_assignee(&mut self, assignee: &Assignee) {
         match assignee {
             Assignee::Ignore => {}
-            Assignee::Place(place) => self.visit(place, Taken::Mutable),
+            Assignee::Place(place) => self.visit(place, CaptureMode::Mutable),
             Assignee::Parts(parts) => parts.iter().for_each(|part| self.visit_assignee(part)),
         }
     }
@@ -358,7 +358,7 @@ impl UseFinder<'_> {
     fn visit_format(&mut self, format: &Format) {
         if let Format::Formatter(_, args) = format {
             args.iter()
-                .for_each(|arg| self.visit(&arg.expr, Taken::Shared));
+                .for_each(|arg| self.visit(&arg.expr, CaptureMode::Shared));
         }
     }
 }

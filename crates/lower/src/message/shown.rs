@@ -5,10 +5,10 @@ use half::{bf16, f16};
 use std::fmt;
 
 #[derive(Clone)]
-pub struct Shown(pub(crate) Piece);
+pub struct Shown(pub(crate) ShownPiece);
 
 #[derive(Clone)]
-pub(crate) enum Piece {
+pub(crate) enum ShownPiece {
     Scalar(Scalar, u64),
     Text(String),
     /// Something that a fault's message leaves out.
@@ -20,14 +20,14 @@ pub(crate) enum Piece {
 
 impl Shown {
     pub(crate) fn scalar(scalar: Scalar, bits: u64) -> Self {
-        Self(Piece::Scalar(scalar, bits))
+        Self(ShownPiece::Scalar(scalar, bits))
     }
 
     /// The bits of a half, if it is of this style.
     fn half(&self, style: Style) -> Option<u16> {
         match &self.0 {
-            Piece::Named(info, _, fields) if info.style == style => match fields[0].0 {
-                Piece::Scalar(_, bits) => Some(bits as u16),
+            ShownPiece::Named(info, _, fields) if info.style == style => match fields[0].0 {
+                ShownPiece::Scalar(_, bits) => Some(bits as u16),
                 _ => None,
             },
             _ => None,
@@ -36,21 +36,21 @@ impl Shown {
 
     fn debug(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (info, variant, fields) = match &self.0 {
-            Piece::Text(text) => return fmt::Debug::fmt(text, f),
-            Piece::Tuple(fields) if fields.is_empty() => return f.pad("()"),
-            Piece::Tuple(fields) => {
+            ShownPiece::Text(text) => return fmt::Debug::fmt(text, f),
+            ShownPiece::Tuple(fields) if fields.is_empty() => return f.pad("()"),
+            ShownPiece::Tuple(fields) => {
                 return fields
                     .iter()
                     .fold(&mut f.debug_tuple(""), |tuple, field| tuple.field(field))
                     .finish();
             }
-            Piece::List(elements) => return f.debug_list().entries(elements).finish(),
-            Piece::Named(info, variant, fields) => (info, &info.variants[*variant], fields),
-            Piece::Omitted | Piece::Scalar(..) => return f.write_str(".."),
+            ShownPiece::List(elements) => return f.debug_list().entries(elements).finish(),
+            ShownPiece::Named(info, variant, fields) => (info, &info.variants[*variant], fields),
+            ShownPiece::Omitted | ShownPiece::Scalar(..) => return f.write_str(".."),
         };
         if info.algebra() == Some(Algebra::Mask) {
             let lane = |field: &Shown| {
-                if matches!(field.0, Piece::Scalar(_, 0)) {
+                if matches!(field.0, ShownPiece::Scalar(_, 0)) {
                     "0x0"
                 } else {
                     "0xffffffff"
@@ -85,8 +85,8 @@ impl Shown {
 
     fn display(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Piece::Text(text) => f.pad(text),
-            Piece::Named(info, _, fields) if let Some(algebra) = info.algebra() => {
+            ShownPiece::Text(text) => f.pad(text),
+            ShownPiece::Named(info, _, fields) if let Some(algebra) = info.algebra() => {
                 let show = |field: &Shown| {
                     f.precision().map_or_else(
                         || field.to_string(),
@@ -94,7 +94,7 @@ impl Shown {
                     )
                 };
                 let fields: Vec<_> = match &fields[..] {
-                    [Shown(Piece::Named(_, _, columns)), translation]
+                    [Shown(ShownPiece::Named(_, _, columns)), translation]
                         if algebra == Algebra::Affine =>
                     {
                         columns.iter().chain([translation]).map(show).collect()
@@ -113,7 +113,7 @@ macro_rules! forward {
     ($($name:ident: float $float:ident, bool $bool:ident, else $other:ident;)*) => {$(
         impl fmt::$name for Shown {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                let Piece::Scalar(scalar, bits) = self.0 else {
+                let ShownPiece::Scalar(scalar, bits) = self.0 else {
                     return if let Some(bits) = self.half(Style::Half) {
                         fmt::$name::fmt(&f16::from_bits(bits), f)
                     } else if let Some(bits) = self.half(Style::BrainHalf) {

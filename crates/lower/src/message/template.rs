@@ -3,7 +3,7 @@
 
 use crate::{
     Derive, Lowered, Lowering, Scalar, Shown, Style, TypeInfo,
-    message::shown::Piece,
+    message::shown::ShownPiece,
     storage::{
         place::{Outline, Place},
         value::{RecordKind, Value, ir_type},
@@ -15,7 +15,7 @@ use ambidex_syntax::{Comparison, Expr, FactId, Format};
 /// A value with holes, each an index into the values of a check or a print.
 enum Template {
     Scalar(Scalar, usize),
-    Fixed(Piece),
+    Fixed(ShownPiece),
     Tuple(Vec<Template>),
     List(Vec<Template>),
     Struct(TypeInfo, Vec<Template>),
@@ -31,14 +31,14 @@ impl Template {
                 .collect()
         };
         Shown(match self {
-            Template::Scalar(scalar, hole) => Piece::Scalar(*scalar, bits[*hole]),
+            Template::Scalar(scalar, hole) => ShownPiece::Scalar(*scalar, bits[*hole]),
             Template::Fixed(shape) => shape.clone(),
-            Template::Tuple(fields) => Piece::Tuple(all(fields)),
-            Template::List(elements) => Piece::List(all(elements)),
-            Template::Struct(info, fields) => Piece::Named(*info, 0, all(fields)),
+            Template::Tuple(fields) => ShownPiece::Tuple(all(fields)),
+            Template::List(elements) => ShownPiece::List(all(elements)),
+            Template::Struct(info, fields) => ShownPiece::Named(*info, 0, all(fields)),
             Template::Enum(info, tag, variants) => match variants.get(bits[*tag] as usize) {
-                Some(fields) => Piece::Named(*info, bits[*tag] as usize, all(fields)),
-                None => Piece::Omitted,
+                Some(fields) => ShownPiece::Named(*info, bits[*tag] as usize, all(fields)),
+                None => ShownPiece::Omitted,
             },
         })
     }
@@ -56,7 +56,7 @@ struct Holes {
 impl Holes {
     fn omit(&mut self, why: String) -> Template {
         self.inexact.get_or_insert(why);
-        Template::Fixed(Piece::Omitted)
+        Template::Fixed(ShownPiece::Omitted)
     }
 
     fn add(&mut self, value: ir::Value) -> usize {
@@ -65,7 +65,7 @@ impl Holes {
     }
 }
 
-type Render = Box<dyn Fn(&[u64]) -> String + Send + Sync>;
+type BoxedRender = Box<dyn Fn(&[u64]) -> String + Send + Sync>;
 
 impl Lowering {
     pub(crate) fn assert(&mut self, condition: Option<&Expr>, message: &Format) -> Lowered<Value> {
@@ -147,7 +147,7 @@ impl Lowering {
         Ok(Value::unit())
     }
 
-    fn format(&mut self, format: &Format, holes: &mut Holes) -> Lowered<Render> {
+    fn format(&mut self, format: &Format, holes: &mut Holes) -> Lowered<BoxedRender> {
         let (formatter, args) = match format {
             Format::Formatter(index, args) => {
                 (self.frame().instance.formatters[*index as usize], args)
@@ -234,7 +234,7 @@ impl Lowering {
                 holes.add(self.read(place).and_then(|value| self.raw(value))?),
             ),
             Outline::Record(RecordKind::Text(text), _) => {
-                Template::Fixed(Piece::Text(text.to_string()))
+                Template::Fixed(ShownPiece::Text(text.to_string()))
             }
             Outline::Record(RecordKind::Tuple, count) => {
                 Template::Tuple(self.field_templates(place, 0, count, holes)?)
@@ -251,7 +251,7 @@ impl Lowering {
                 });
                 Template::List(elements.collect::<Lowered<_>>()?)
             }
-            Outline::Unset => Template::Fixed(Piece::Omitted),
+            Outline::Unset => Template::Fixed(ShownPiece::Omitted),
             _ => holes.omit("only numbers, text, tuples, arrays, structs and enums can be".into()),
         })
     }

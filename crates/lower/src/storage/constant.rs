@@ -2,7 +2,7 @@
 
 use crate::{
     Constant, Fact, Layout, Lowered, Lowering, RustType, Scalar,
-    description::layout::Parts,
+    description::layout::LayoutParts,
     storage::{
         memory::MemoryPlace,
         place::{Outline, Place},
@@ -19,7 +19,7 @@ use std::{any::TypeId, rc::Rc, sync::Arc};
 pub(crate) const MAX_OBJECT_BYTES: u64 = 1 << 30;
 
 #[derive(Default)]
-pub(crate) struct Constants {
+pub(crate) struct ConstantPlaces {
     /// The place of each const that has been read.
     mentions: FxHashMap<TypeId, Place>,
     /// Equal bytes share one table.
@@ -130,16 +130,16 @@ impl Lowering {
                 .fold(0, |word, &byte| word << 8 | u64::from(byte))
         };
         let (info, variant, fields) = match &layout.parts {
-            Parts::Scalar(scalar) => {
+            LayoutParts::Scalar(scalar) => {
                 let value = self.ir.constant(ir_type(*scalar), word(layout.size));
                 return Ok(Value::Scalar(*scalar, self.ir.wrap(*scalar, value)));
             }
-            Parts::Record(info, fields) => (*info, 0, fields),
-            Parts::Enum(info, variants) => {
+            LayoutParts::Record(info, fields) => (*info, 0, fields),
+            LayoutParts::Enum(info, variants) => {
                 (Some(*info), word(4) as usize, &variants[word(4) as usize])
             }
-            Parts::Array(..) => unreachable!("arrays stay in tables"),
-            Parts::Discriminant(..) => unreachable!("only buffers have them"),
+            LayoutParts::Array(..) => unreachable!("arrays stay in tables"),
+            LayoutParts::Discriminant(..) => unreachable!("only buffers have them"),
         };
         let fields = fields
             .iter()
@@ -221,12 +221,12 @@ impl Lowering {
                 bytes[..size].copy_from_slice(&self.ir.known(*value)?.to_le_bytes()[..size]);
                 Some(())
             }
-            (Value::Record(_, values), Parts::Record(_, fields)) => {
+            (Value::Record(_, values), LayoutParts::Record(_, fields)) => {
                 values.iter().zip(fields).try_for_each(|(value, field)| {
                     self.encode(value, &field.layout, &mut bytes[field.offset as usize..])
                 })
             }
-            (Value::Array(values), Parts::Array(element, _)) => {
+            (Value::Array(values), LayoutParts::Array(element, _)) => {
                 values.iter().enumerate().try_for_each(|(index, value)| {
                     self.encode(value, element, &mut bytes[index * element.size as usize..])
                 })

@@ -89,7 +89,7 @@ struct Root {
 }
 
 /// A loop that is being lowered.
-struct OpenLoop {
+struct LoweredLoop {
     first_root: RootId,
     started: u64,
     /// Whether it read a node whose shape has grown since.
@@ -102,7 +102,7 @@ pub(crate) struct Locals {
     roots: Vec<Root>,
     /// The locals made in each open body.
     scopes: Vec<Vec<RootId>>,
-    loops: Vec<OpenLoop>,
+    loops: Vec<LoweredLoop>,
     /// It moves on when a loop opens, which tells a read inside that loop from one before it.
     clock: u64,
     /// The variables of types without `Copy` that were assigned, in order.
@@ -136,7 +136,7 @@ impl Locals {
 
     pub fn open_loop(&mut self) {
         self.clock += 1;
-        self.loops.push(OpenLoop {
+        self.loops.push(LoweredLoop {
             first_root: RootId(self.roots.len()),
             started: self.clock,
             stale: false,

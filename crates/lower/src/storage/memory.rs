@@ -2,7 +2,7 @@
 
 use crate::{
     Emitter, Layout, Lowered, Scalar,
-    description::layout::{Field, Parts, WIDEST},
+    description::layout::{Field, LayoutParts, WIDEST},
     storage::{
         place::Outline,
         value::{RecordKind, Value, ir_type},
@@ -40,17 +40,21 @@ impl MemoryPlace {
 
     pub fn outline(&self) -> Outline {
         match &self.layout.parts {
-            Parts::Scalar(scalar) => Outline::Scalar(*scalar),
-            Parts::Array(_, len) => Outline::Array(*len),
-            Parts::Record(info, fields) => Outline::Record(RecordKind::of(*info), fields.len()),
-            Parts::Enum(info, _) | Parts::Discriminant(info, ..) => Outline::Enum(*info),
+            LayoutParts::Scalar(scalar) => Outline::Scalar(*scalar),
+            LayoutParts::Array(_, len) => Outline::Array(*len),
+            LayoutParts::Record(info, fields) => {
+                Outline::Record(RecordKind::of(*info), fields.len())
+            }
+            LayoutParts::Enum(info, _) | LayoutParts::Discriminant(info, ..) => {
+                Outline::Enum(*info)
+            }
         }
     }
 
     pub fn field(&self, variant: usize, field: usize) -> Option<Self> {
         let Field { offset, layout } = match &self.layout.parts {
-            Parts::Record(_, fields) => &fields[field],
-            Parts::Enum(_, variants) => &variants[variant][field],
+            LayoutParts::Record(_, fields) => &fields[field],
+            LayoutParts::Enum(_, variants) => &variants[variant][field],
             _ => return None,
         };
         Some(Self {
@@ -92,7 +96,7 @@ impl Emitter {
         place: &MemoryPlace,
         index: ir::Value,
     ) -> Option<MemoryPlace> {
-        let Parts::Array(layout, len) = &place.layout.parts else {
+        let LayoutParts::Array(layout, len) = &place.layout.parts else {
             return None;
         };
         let size = layout.size;
@@ -228,7 +232,7 @@ impl Emitter {
 
     /// The index of an enum's variant.
     pub(crate) fn load_tag(&mut self, place: &MemoryPlace) -> Lowered<Value> {
-        let Parts::Discriminant(_, scalar, patterns) = &place.layout.parts else {
+        let LayoutParts::Discriminant(_, scalar, patterns) = &place.layout.parts else {
             return self.load_scalar(place, Scalar::U32);
         };
         let bits = self.load_number(place, *scalar)?;
@@ -250,7 +254,7 @@ impl Emitter {
 
     /// Writes the variant with this index to a buffer.
     pub(crate) fn store_tag(&mut self, place: &MemoryPlace, tag: ir::Value) -> Lowered<()> {
-        let Parts::Discriminant(_, scalar, patterns) = &place.layout.parts else {
+        let LayoutParts::Discriminant(_, scalar, patterns) = &place.layout.parts else {
             return self.fail("this cannot be assigned to in a kernel");
         };
         let mut bits = self.integer(*scalar, patterns[0].into());

@@ -87,7 +87,7 @@ fn classify(op: &BinOp) -> Binary {
 }
 
 /// Two operands, and the callee of the operator between them.
-pub struct Operands {
+pub struct OperatorCall {
     pub exprs: [Expr; 2],
     pub probes: [TokenStream; 2],
     pub callee: Option<FactId>,
@@ -380,7 +380,7 @@ impl Walker {
         op: Operator,
         left: &syn::Expr,
         right: &syn::Expr,
-    ) -> Operands {
+    ) -> OperatorCall {
         let left_follows_right = !op.is_shift() && as_number(right).is_none();
         let left = self.expecting(
             left,
@@ -394,14 +394,14 @@ impl Walker {
         let exprs = [left.expr, right.expr];
         let [a, b] = [left.probe, right.probe];
         if left.plain && right.plain {
-            return Operands {
+            return OperatorCall {
                 exprs,
                 probes: [a, b],
                 callee: None,
             };
         }
         let (fact, witness) = self.operator_witness(op);
-        Operands {
+        OperatorCall {
             exprs,
             probes: [
                 quote!(*__left(#witness, &(#a))),
@@ -414,7 +414,7 @@ impl Walker {
     fn binary(&mut self, binary: &syn::ExprBinary) -> Translated {
         let token = binary.op;
         let class = classify(&binary.op);
-        let Operands {
+        let OperatorCall {
             exprs,
             probes: [a, b],
             callee,
@@ -428,7 +428,7 @@ impl Walker {
             Binary::Logical => {
                 let left = self.expr(&binary.left);
                 let right = self.expr(&binary.right);
-                Operands {
+                OperatorCall {
                     exprs: [left.expr, right.expr],
                     probes: [left.probe, right.probe],
                     callee: None,

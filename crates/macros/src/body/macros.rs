@@ -1,6 +1,6 @@
 //! The macros of std's that work in kernels.
 
-use super::{Translated, Walker, expr::Operands};
+use super::{Translated, Walker, expr::OperatorCall};
 use crate::{recovery, std_names, tokens::last};
 use ambidex_syntax::{Comparison, Expr, Format, FormatArg, Intrinsic, Operator};
 use proc_macro2::{Ident, TokenStream};
@@ -130,7 +130,7 @@ impl Walker {
                 let [left, right, message @ ..] = &arguments[..] else {
                     return Err(missing());
                 };
-                let Operands {
+                let OperatorCall {
                     exprs,
                     probes: [a, b],
                     callee,

@@ -28,7 +28,7 @@ use syn::{Block, Error, FnArg, Generics, Lifetime, ReturnType, Signature, Type, 
 
 /// Whose code a function is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Author {
+pub enum CodeOwner {
     User,
     /// A method of a user's trait, which an inherent method can hide.
     UserTrait,
@@ -38,7 +38,7 @@ pub enum Author {
     LibraryTrait,
 }
 
-impl Author {
+impl CodeOwner {
     pub fn in_trait(self) -> Self {
         if self.is_library() {
             Self::LibraryTrait
@@ -97,7 +97,7 @@ impl Expected {
     }
 }
 
-struct Variable {
+struct Declared {
     ident: Ident,
     name: String,
     id: VarId,
@@ -148,7 +148,7 @@ struct Walker {
     twins: BTreeSet<String>,
     files: Vec<String>,
     at: Option<Location>,
-    variables: Vec<Variable>,
+    variables: Vec<Declared>,
     enclosing: Vec<Enclosing>,
     next_id: u32,
     /// How many levels of expressions enclose the current one.
@@ -168,7 +168,7 @@ pub fn definition(
     signature: &Signature,
     outer: &Generics,
     block: &Block,
-    origin: Author,
+    origin: CodeOwner,
     identity: Option<TokenStream>,
 ) -> TokenStream {
     if compiler::is_editor() && !origin.is_library() {
@@ -477,7 +477,7 @@ impl Walker {
     fn variable(&mut self, ident: &Ident) -> Option<Translated> {
         let ident = probe_name(ident);
         let name = name_of(&ident);
-        let candidates: Vec<&Variable> = self
+        let candidates: Vec<&Declared> = self
             .variables
             .iter()
             .filter(|variable| variable.name == name)

@@ -1,7 +1,7 @@
 //! Patterns. The probe keeps them as written, and asks rustc about their paths where they hold.
 
 use super::{
-    Expected, Spelled, Variable, Walker,
+    Declared, Expected, Spelled, Walker,
     call::{is_after_type, owner, unqualified},
     expr::as_number,
 };
@@ -181,7 +181,7 @@ impl Walker {
             }
             let id = self.new_id();
             let plain = matching.plain && binding.by_ref.is_none();
-            self.variables.push(Variable {
+            self.variables.push(Declared {
                 ident: ident.clone(),
                 name: name.clone(),
                 id,

@@ -18,11 +18,11 @@ use std::{
     path::{Path, PathBuf},
     sync::{LazyLock, Mutex},
 };
-use survey::{Site, Survey};
+use survey::{CrateSurvey, Site};
 use syn::{Attribute, parse::Parser};
 
-static SURVEY: LazyLock<Mutex<Survey>> = LazyLock::new(|| {
-    let mut survey = Survey::default();
+static SURVEY: LazyLock<Mutex<CrateSurvey>> = LazyLock::new(|| {
+    let mut survey = CrateSurvey::default();
     let roots = compiler::ARGUMENTS
         .iter()
         .filter(|argument| argument.ends_with(".rs"));
@@ -33,10 +33,10 @@ static SURVEY: LazyLock<Mutex<Survey>> = LazyLock::new(|| {
     Mutex::new(survey)
 });
 
-fn in_crate<T>(ask: impl FnOnce(&mut Survey) -> T) -> T {
+fn in_crate<T>(ask: impl FnOnce(&mut CrateSurvey) -> T) -> T {
     if compiler::is_editor() {
         // What its server had read would be out of date at the next edit.
-        return ask(&mut Survey::default());
+        return ask(&mut CrateSurvey::default());
     }
     ask(&mut SURVEY.lock().expect("no panic holds the lock"))
 }

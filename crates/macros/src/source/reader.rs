@@ -4,8 +4,8 @@
 use super::{
     lexer::{Token, Token::*, lex},
     survey::{
-        Alias, Doubt, FILLED_IN, Import, Invocation, LikeStdVariant, OwnMethod, Site, SubjectType,
-        Survey, Trait, words,
+        Alias, CrateSurvey, Doubt, FILLED_IN, Import, Invocation, LikeStdVariant, OwnMethod, Site,
+        SubjectType, Trait, words,
     },
 };
 use crate::names;
@@ -43,7 +43,7 @@ struct OpenScope<'a> {
 }
 
 struct Reader<'a> {
-    survey: &'a mut Survey,
+    survey: &'a mut CrateSurvey,
     file: &'a Path,
     tokens: &'a [Token<'a>],
     lines: &'a [usize],
@@ -56,7 +56,7 @@ struct Reader<'a> {
 
 /// Reads a file, unless that has been done, and the modules that it declares in `directory`. Says
 /// whether it exists.
-pub fn read(survey: &mut Survey, file: &Path, directory: &Path) -> bool {
+pub fn read(survey: &mut CrateSurvey, file: &Path, directory: &Path) -> bool {
     let Ok(file) = file.canonicalize() else {
         return false;
     };

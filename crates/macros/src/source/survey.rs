@@ -8,7 +8,7 @@ use std::{
     path::PathBuf,
 };
 
-pub type Words = BTreeSet<String>;
+pub type WordSet = BTreeSet<String>;
 
 /// A line of a file. A type's is that of its name.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,14 +55,14 @@ pub struct OwnMethod {
 pub struct Trait {
     pub name: String,
     pub marked: bool,
-    pub methods: Words,
-    pub supertraits: Words,
+    pub methods: WordSet,
+    pub supertraits: WordSet,
 }
 
 /// A use of a macro. An attribute has no name, as it is always another crate's.
 pub struct Invocation {
     pub name: String,
-    pub words: Words,
+    pub words: WordSet,
     pub within: Option<String>,
 }
 
@@ -86,12 +86,12 @@ pub enum Doubt {
 }
 
 #[derive(Default)]
-pub struct Survey {
+pub struct CrateSurvey {
     /// The text of each file.
     pub files: BTreeMap<PathBuf, String>,
     /// Whether some of the crate's code is in a file that was not found.
     pub has_gaps: bool,
-    pub types: Words,
+    pub types: WordSet,
     /// How many types of a name each function declares. A function is known by where its body
     /// starts.
     pub local_types: BTreeMap<(Site, String), usize>,
@@ -99,11 +99,11 @@ pub struct Survey {
     pub doubts: Vec<(SubjectType, Doubt)>,
     pub traits: Vec<Trait>,
     /// The traits that have an impl.
-    pub implemented: Words,
+    pub implemented: WordSet,
     /// Those that have one for a bare type parameter.
-    pub blankets: Words,
+    pub blankets: WordSet,
     /// Those that have one with parameters.
-    pub generic: Words,
+    pub generic: WordSet,
     /// The traits that each file implements for a slice.
     pub for_slices: BTreeSet<(PathBuf, String)>,
     pub imports: Vec<Import>,
@@ -111,14 +111,14 @@ pub struct Survey {
     pub modules: Vec<(PathBuf, RangeInclusive<usize>)>,
     pub aliases: BTreeSet<Alias>,
     pub like_std_variants: Vec<LikeStdVariant>,
-    pub macros: Words,
+    pub macros: WordSet,
     pub invocations: Vec<Invocation>,
 }
 
 /// The methods that a type has of its own, as far as the files show them.
 pub struct OwnMethods {
-    pub unmarked: Words,
-    pub marked: Words,
+    pub unmarked: WordSet,
+    pub marked: WordSet,
     pub doubt: Doubt,
 }
 
@@ -132,7 +132,7 @@ pub fn words(tokens: &[Token<'_>]) -> Vec<String> {
     tokens.iter().filter_map(word).collect()
 }
 
-impl Survey {
+impl CrateSurvey {
     /// Whether a `use` anywhere in the crate may bring in `root::name`.
     pub fn imports(&self, root: &str, name: &str) -> bool {
         self.imports.iter().any(|import| {
@@ -217,8 +217,8 @@ impl Survey {
             name => names.contains(name),
         };
         let mut own = OwnMethods {
-            unmarked: Words::new(),
-            marked: Words::new(),
+            unmarked: WordSet::new(),
+            marked: WordSet::new(),
             doubt: Doubt::None,
         };
         for method in self.methods.iter().filter(|method| is_meant(&method.of)) {
@@ -260,8 +260,8 @@ impl Survey {
     }
 
     /// A type's name, and all its aliases.
-    fn names_of(&self, ty: &str) -> Words {
-        let mut names = Words::from([ty.into()]);
+    fn names_of(&self, ty: &str) -> WordSet {
+        let mut names = WordSet::from([ty.into()]);
         while let Some(alias) = self
             .aliases
             .iter()
@@ -273,8 +273,8 @@ impl Survey {
     }
 
     /// Every word that a macro of this crate may fill in.
-    fn passed_to(&self, name: &Option<String>) -> Words {
-        let mut passed = Words::new();
+    fn passed_to(&self, name: &Option<String>) -> WordSet {
+        let mut passed = WordSet::new();
         let mut macros: Vec<&String> = name.iter().collect();
         let mut next = 0;
         while let Some(&name) = macros.get(next) {

@@ -1,6 +1,6 @@
 //! Adaptors on an indexed iterator stay indexed, so a whole chain of them shares one counter.
 
-use super::{intrinsics::*, kinds::Outcome, stepping::*};
+use super::{intrinsics::*, kinds::Fallible, stepping::*};
 use ambidex_macros::library;
 use std::{cmp::Ordering, iter::*, mem};
 
@@ -413,14 +413,14 @@ impl<I: Iterator> I {
         }
         total
     }
-    fn try_fold<B, F: FnMut(B, I::Item) -> R, R: Outcome<Value = B>>(
+    fn try_fold<B, F: FnMut(B, I::Item) -> R, R: Fallible<Value = B>>(
         &mut self,
         total: B,
         combine: F,
     ) -> R {
         transmute(try_fold(self, total, combine))
     }
-    fn try_for_each<F: FnMut(I::Item) -> R, R: Outcome<Value = ()>>(&mut self, mut visit: F) -> R {
+    fn try_for_each<F: FnMut(I::Item) -> R, R: Fallible<Value = ()>>(&mut self, mut visit: F) -> R {
         self.try_fold((), |(), item| visit(item))
     }
     fn reduce<F: FnMut(I::Item, I::Item) -> I::Item>(mut self, combine: F) -> Option<I::Item> {

@@ -97,19 +97,19 @@ impl Bytes for f64 {
 }
 
 /// What `?` works on, in place of std's unstable `Try`.
-pub trait Outcome {
+pub trait Fallible {
     type Value;
 
     const IS_OPTION: bool;
 }
 
-impl<T> Outcome for Option<T> {
+impl<T> Fallible for Option<T> {
     type Value = T;
 
     const IS_OPTION: bool = true;
 }
 
-impl<T, E> Outcome for Result<T, E> {
+impl<T, E> Fallible for Result<T, E> {
     type Value = T;
 
     const IS_OPTION: bool = false;

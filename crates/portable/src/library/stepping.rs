@@ -1,6 +1,6 @@
 //! What several of the iterator methods share.
 
-use super::{intrinsics::*, kinds::Outcome};
+use super::{intrinsics::*, kinds::Fallible};
 use ambidex_macros::library;
 use std::iter::Empty;
 
@@ -138,7 +138,7 @@ pub(super) fn leap_to<I: Iterator>(iterator: &mut I, count: usize, back: bool) -
 
 /// `?` follows the value, so this gives a `Result` if `combine` does.
 #[library]
-pub(super) fn try_fold<I: Iterator, B, R: Outcome>(
+pub(super) fn try_fold<I: Iterator, B, R: Fallible>(
     items: &mut I,
     mut total: B,
     mut combine: impl FnMut(B, I::Item) -> R,

@@ -188,7 +188,7 @@ impl<T: __Owner + ?Sized> __Concrete<[(); 1]> for &T {}
 impl<T: __Owner + ?Sized> __Concrete<[(); 2]> for &mut T {}
 
 /// A route's fact, and its types.
-type Found<const ROUTE: usize, Start, Goal, Pointee, P> =
+type FoundRoute<const ROUTE: usize, Start, Goal, Pointee, P> =
     <Start as __Route<Goal>>::Types<__Pick<ROUTE>, Pointee, P>;
 type Pointee<Start, Goal, P> = <<Start as __Route<Goal>>::Pointee as __ByValue>::Or<P>;
 
@@ -204,7 +204,7 @@ pub trait __RouteToConcrete<Start: __Route<Goal, Pointee: __ByValue> + ?Sized, G
     fn __route<P>(
         self,
         _: __Type<P>,
-    ) -> Found<TO_CONCRETE, Start, Goal, Pointee<Start, Goal, P>, P> {
+    ) -> FoundRoute<TO_CONCRETE, Start, Goal, Pointee<Start, Goal, P>, P> {
         __any()
     }
 }
@@ -220,7 +220,7 @@ pub trait __RouteToParameter<Start: __Route<Goal, Pointee: __ByValue> + ?Sized, 
     fn __route<P>(
         &self,
         _: __Type<P>,
-    ) -> Found<TO_PARAMETER, Start, Goal, Pointee<Start, Goal, P>, P> {
+    ) -> FoundRoute<TO_PARAMETER, Start, Goal, Pointee<Start, Goal, P>, P> {
         __any()
     }
 }
@@ -231,7 +231,7 @@ impl<Start: __Route<Goal, Pointee: __ByValue> + ?Sized, Goal> __RouteToParameter
 }
 
 pub trait __RouteToUnsizedParameter<Start: __Route<Goal> + ?Sized, Goal> {
-    fn __route<P>(&mut self, _: __Type<P>) -> Found<TO_PARAMETER, Start, Goal, P, P> {
+    fn __route<P>(&mut self, _: __Type<P>) -> FoundRoute<TO_PARAMETER, Start, Goal, P, P> {
         __any()
     }
 }
@@ -253,7 +253,7 @@ impl<Start: ?Sized, Goal: ?Sized> Deref for __Ends<Start, Goal> {
 }
 
 impl __Fallback {
-    pub fn __route<P>(&self, _: __Type<P>) -> Found<UNKNOWN, (), (), P, P> {
+    pub fn __route<P>(&self, _: __Type<P>) -> FoundRoute<UNKNOWN, (), (), P, P> {
         __any()
     }
 }

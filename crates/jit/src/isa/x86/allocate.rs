@@ -17,7 +17,7 @@ pub struct AllocatorView<'a> {
     machine: &'a MachineFunction,
     operands: Vec<Operand>,
     pub groups: Vec<InstGroup>,
-    exits: Vec<Option<&'a Terminator>>,
+    exits: Vec<Option<&'a BlockEnd>>,
     ranges: Vec<InstRange>,
     successors: Vec<Vec<Block>>,
     predecessors: Vec<Vec<Block>>,
@@ -85,14 +85,14 @@ impl<'a> AllocatorView<'a> {
             view.ranges
                 .push(InstRange::new(first, ra::Inst::new(view.groups.len())));
             let successors = match block.exit {
-                Terminator::Jump(to, _) => vec![Block::new(to)],
-                Terminator::Branch(_, then, otherwise) => {
+                BlockEnd::Jump(to, _) => vec![Block::new(to)],
+                BlockEnd::Branch(_, then, otherwise) => {
                     vec![
                         Block::new(then.min(otherwise)),
                         Block::new(then.max(otherwise)),
                     ]
                 }
-                Terminator::Return(_) => Vec::new(),
+                BlockEnd::Return(_) => Vec::new(),
             };
             successors
                 .iter()
@@ -103,7 +103,7 @@ impl<'a> AllocatorView<'a> {
     }
 
     /// Lists each virtual register once, so that emission can look it up.
-    fn group(&mut self, insts: &[Inst], start: usize, exit: Option<&'a Terminator>) {
+    fn group(&mut self, insts: &[Inst], start: usize, exit: Option<&'a BlockEnd>) {
         let first = self.operands.len();
         for inst in insts {
             for (reg, needs_register) in inst.uses() {
@@ -178,18 +178,18 @@ impl ra::Function for AllocatorView<'_> {
     }
 
     fn is_ret(&self, inst: ra::Inst) -> bool {
-        matches!(self.exits[inst.index()], Some(Terminator::Return(_)))
+        matches!(self.exits[inst.index()], Some(BlockEnd::Return(_)))
     }
 
     fn is_branch(&self, inst: ra::Inst) -> bool {
         matches!(
             self.exits[inst.index()],
-            Some(Terminator::Jump(..) | Terminator::Branch(..))
+            Some(BlockEnd::Jump(..) | BlockEnd::Branch(..))
         )
     }
 
     fn branch_blockparams(&self, _: Block, inst: ra::Inst, _: usize) -> &[VReg] {
-        if let Some(Terminator::Jump(_, args)) = self.exits[inst.index()] {
+        if let Some(BlockEnd::Jump(_, args)) = self.exits[inst.index()] {
             args
         } else {
             &[]

@@ -113,7 +113,7 @@ impl Assembler<'_> {
             if is_loop {
                 loop_top = Some(match blocks[block].exit {
                     // The side that stays in the loop is the later one.
-                    Terminator::Branch(_, then, otherwise) if self.is_repeated(block) => {
+                    BlockEnd::Branch(_, then, otherwise) if self.is_repeated(block) => {
                         self.destination(then.max(otherwise))
                     }
                     _ => block,
@@ -146,7 +146,7 @@ impl Assembler<'_> {
     /// The first block from this one on that does more than jump forward, or back from a side
     /// branch.
     fn onward(&self, mut block: usize) -> usize {
-        while let Terminator::Jump(to, _) = self.machine.blocks[block].exit
+        while let BlockEnd::Jump(to, _) = self.machine.blocks[block].exit
             && block != 0
             && to > block
             && self.contents(block).nth(1).is_none()
@@ -157,7 +157,7 @@ impl Assembler<'_> {
     }
 
     fn is_repeated(&self, header: usize) -> bool {
-        matches!(self.machine.blocks[header].exit, Terminator::Branch(..))
+        matches!(self.machine.blocks[header].exit, BlockEnd::Branch(..))
             && self.contents(header).nth(MAX_REPEATED_INSTS).is_none()
     }
 
@@ -165,7 +165,7 @@ impl Assembler<'_> {
     fn destination(&self, block: usize) -> usize {
         let block = self.onward(block);
         match self.machine.blocks[block].exit {
-            Terminator::Jump(to, _)
+            BlockEnd::Jump(to, _)
                 if to < block
                     && self.contents(block).nth(1).is_none()
                     && !self.is_repeated(to)
@@ -199,11 +199,9 @@ impl Assembler<'_> {
             }
         }
         match data.exit {
-            Terminator::Jump(to, _) if to < block && self.is_repeated(to) => {
-                self.block(to, next)?
-            }
-            Terminator::Jump(to, _) => self.jump(None, self.destination(to), next),
-            Terminator::Branch(mut condition, then, otherwise) => {
+            BlockEnd::Jump(to, _) if to < block && self.is_repeated(to) => self.block(to, next)?,
+            BlockEnd::Jump(to, _) => self.jump(None, self.destination(to), next),
+            BlockEnd::Branch(mut condition, then, otherwise) => {
                 let [mut first, mut second] =
                     [then, otherwise].map(|block| self.destination(block));
                 // The conditional jump takes the rare way, or the one back, so that the usual way
@@ -215,7 +213,7 @@ impl Assembler<'_> {
                 self.jump(Some(condition), first, usize::MAX);
                 self.jump(None, second, next);
             }
-            Terminator::Return(status) => {
+            BlockEnd::Return(status) => {
                 self.encode(&Instruction::with2(
                     Code::Mov_r32_imm32,
                     Register::EAX,

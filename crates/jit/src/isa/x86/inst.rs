@@ -215,7 +215,7 @@ impl Condition {
 }
 
 #[derive(Clone, Debug)]
-pub enum Terminator {
+pub enum BlockEnd {
     Jump(usize, Vec<VReg>),
     Branch(Condition, usize, usize),
     Return(u32),
@@ -225,7 +225,7 @@ pub enum Terminator {
 pub struct MachineBlock {
     pub params: Vec<VReg>,
     pub insts: Vec<Inst>,
-    pub exit: Terminator,
+    pub exit: BlockEnd,
     pub cold: bool,
 }
 
@@ -246,10 +246,10 @@ impl MachineFunction {
         let mut used = vec![false; self.vregs];
         // Backwards, so that each use is seen before its definition.
         for block in self.blocks.iter_mut().rev() {
-            if let Terminator::Jump(_, args) = &block.exit {
+            if let BlockEnd::Jump(_, args) = &block.exit {
                 args.iter().for_each(|arg| used[arg.vreg()] = true);
             }
-            let mut needs_flags = matches!(block.exit, Terminator::Branch(..));
+            let mut needs_flags = matches!(block.exit, BlockEnd::Branch(..));
             let mut kept_next = false;
             block.insts.reverse();
             block.insts.retain(|inst| {

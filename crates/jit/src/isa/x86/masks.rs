@@ -3,7 +3,7 @@
 use super::{
     codes::{self, by_width},
     inst::*,
-    select::{Parts, Selector},
+    select::{Registers, Selector},
 };
 use crate::vir::{Fused, Op, Ty, Value};
 use ambidex_core::ir::{BinOp, Cmp, Conversion, Type, UnOp};
@@ -39,7 +39,7 @@ impl Selector<'_> {
         }
     }
 
-    pub fn mask(&mut self, ty: Ty, op: &Op) -> Parts {
+    pub fn mask(&mut self, ty: Ty, op: &Op) -> Registers {
         let has_registers = self.has_mask_registers();
         match *op {
             Op::Compare(cmp, a, b) => self.each_part(ty, &[a, b], |this, part| {
@@ -60,7 +60,7 @@ impl Selector<'_> {
             }
             Op::Splat(condition) => {
                 let mask = self.broadcast_condition(condition, ty);
-                Parts::from_elem(mask, self.count(ty))
+                Registers::from_elem(mask, self.count(ty))
             }
             Op::Reshape(mask) if !has_registers => self.convert(
                 if ty.wide {
@@ -92,7 +92,7 @@ impl Selector<'_> {
     }
 
     /// In a mask register for 64-bit lanes, only the low eight bits mean anything.
-    fn on_masks(&mut self, ty: Ty, code: Code, operands: &[Value]) -> Parts {
+    fn on_masks(&mut self, ty: Ty, code: Code, operands: &[Value]) -> Registers {
         self.each_part(ty, operands, |this, part| {
             let result = this.new_mask();
             let args = operands
@@ -127,7 +127,7 @@ impl Selector<'_> {
         mask: Value,
         comparison: (Cmp, Value, Value),
         truth: bool,
-    ) -> Parts {
+    ) -> Registers {
         (0..self.count(ty))
             .map(|part| {
                 let mask = self.reg(mask, part);
@@ -249,7 +249,7 @@ impl Selector<'_> {
     /// Sets the flags to say whether any lane is on, or whether `all` are.
     pub fn test_mask(&mut self, mask: Value, all: bool) -> Condition {
         let ty = self.program.ty(mask);
-        let mut parts: Parts = (0..self.count(ty))
+        let mut parts: Registers = (0..self.count(ty))
             .map(|part| self.reg(mask, part))
             .collect();
         parts.dedup();

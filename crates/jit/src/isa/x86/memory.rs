@@ -3,7 +3,7 @@
 use super::{
     codes,
     inst::*,
-    select::{Parts, Selector},
+    select::{Registers, Selector},
 };
 use crate::vir::{Address, Block, Op, Ty, Value};
 use ambidex_core::ir::{BinOp, Conversion, Stored};
@@ -68,7 +68,7 @@ impl Selector<'_> {
         start.plus(lane % self.lanes_per_part(ty) * ty.lane_bytes())
     }
 
-    pub fn load(&mut self, value: Value) -> Parts {
+    pub fn load(&mut self, value: Value) -> Registers {
         let ty = self.program.ty(value);
         let wide = usize::from(ty.wide);
         let (memory, stored, mask) = match *self.program.op(value) {
@@ -80,7 +80,7 @@ impl Selector<'_> {
                 } else {
                     codes::TO_GENERAL
                 };
-                return Parts::from_slice(&[self.define(
+                return Registers::from_slice(&[self.define(
                     result,
                     code[wide],
                     [Arg::Use(first.at(Width::Xmm))],
@@ -143,10 +143,10 @@ impl Selector<'_> {
         (0..count).map(part).collect()
     }
 
-    pub fn load_quad(&mut self, vector: Value, address: &Address, quad: u32) -> Parts {
+    pub fn load_quad(&mut self, vector: Value, address: &Address, quad: u32) -> Registers {
         let memory = Arg::Mem(self.address(address));
         let quads = self.extension.lanes() / 4;
-        let mut parts: Parts = (0..self.count(self.program.ty(vector)))
+        let mut parts: Registers = (0..self.count(self.program.ty(vector)))
             .map(|part| self.reg(vector, part))
             .collect();
         let part = &mut parts[(quad / quads) as usize];
@@ -217,7 +217,13 @@ impl Selector<'_> {
         )
     }
 
-    fn gather(&mut self, ty: Ty, address: &Address, index: Value, mask: Option<Value>) -> Parts {
+    fn gather(
+        &mut self,
+        ty: Ty,
+        address: &Address,
+        index: Value,
+        mask: Option<Value>,
+    ) -> Registers {
         let index_ty = self.program.ty(index);
         let code = codes::GATHER[usize::from(index_ty.wide)][usize::from(ty.wide)];
         let count = self.count(ty);
@@ -356,7 +362,7 @@ impl Selector<'_> {
             } else {
                 2
             };
-            let parts: Parts = (done..done + taken)
+            let parts: Registers = (done..done + taken)
                 .map(|part| self.reg(value, part))
                 .collect();
             let packed = self.pack_parts(&parts, stored.bytes());
@@ -389,7 +395,7 @@ impl Selector<'_> {
         }
     }
 
-    pub fn write(&mut self, ty: Ty, op: &Op) -> Parts {
+    pub fn write(&mut self, ty: Ty, op: &Op) -> Registers {
         let wide = usize::from(ty.wide);
         match *op {
             Op::Store {
@@ -446,7 +452,7 @@ impl Selector<'_> {
                     [Arg::Mem(memory), Arg::Modify(old, operand.vreg)],
                 )
                 .role = Role::Locked;
-                return Parts::from_slice(&[old]);
+                return Registers::from_slice(&[old]);
             }
             Op::CompareExchange {
                 ref address,
@@ -465,10 +471,10 @@ impl Selector<'_> {
                     Operand::reg_fixed_def(old.vreg, RAX),
                 ];
                 inst.role = Role::Locked;
-                return Parts::from_slice(&[old]);
+                return Registers::from_slice(&[old]);
             }
             _ => unreachable!("{op:?} writes nothing"),
         }
-        Parts::new()
+        Registers::new()
     }
 }

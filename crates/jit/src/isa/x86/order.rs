@@ -61,7 +61,7 @@ pub fn reorder(machine: &mut MachineFunction) {
 /// The most vectors alive at once, of those that the block touches.
 fn pressure(block: &MachineBlock) -> usize {
     let mut alive = rustc_hash::FxHashSet::default();
-    if let Terminator::Jump(_, args) = &block.exit {
+    if let BlockEnd::Jump(_, args) = &block.exit {
         alive.extend(args.iter().copied().filter(|arg| arg.class() == VECTOR));
     }
     let mut most = 0;

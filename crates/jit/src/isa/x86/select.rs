@@ -13,7 +13,7 @@ use regalloc2::{Operand, RegClass, VReg};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub type Parts = SmallVec<[Reg; 4]>;
+pub type Registers = SmallVec<[Reg; 4]>;
 
 pub struct Selector<'a> {
     pub program: &'a Program,
@@ -22,7 +22,7 @@ pub struct Selector<'a> {
     /// Those of the current block.
     pub insts: Vec<Inst>,
     block: Block,
-    parts: SecondaryMap<Value, Parts>,
+    parts: SecondaryMap<Value, Registers>,
     uses: SecondaryMap<Value, u32>,
     pool: FxHashMap<Vec<u8>, i32>,
     /// Constants that the current operation has put in registers.
@@ -139,12 +139,12 @@ impl Selector<'_> {
                         .map(|part| self.argument(arg, part).vreg)
                         .collect::<Vec<_>>()
                 });
-                Terminator::Jump(to.index(), args.collect())
+                BlockEnd::Jump(to.index(), args.collect())
             }
             End::Branch(condition, then, otherwise) => {
-                Terminator::Branch(self.flags(*condition), then.index(), otherwise.index())
+                BlockEnd::Branch(self.flags(*condition), then.index(), otherwise.index())
             }
-            End::Return(status) => Terminator::Return(*status),
+            End::Return(status) => BlockEnd::Return(*status),
         };
         self.insts[first..].iter_mut().for_each(|inst| {
             inst.rank = Rank {
@@ -193,7 +193,7 @@ impl Selector<'_> {
         self.reg(value, part)
     }
 
-    fn operation(&mut self, value: Value) -> Parts {
+    fn operation(&mut self, value: Value) -> Registers {
         let ty = self.program.ty(value);
         let op = self.program.op(value);
         match op {
@@ -208,7 +208,7 @@ impl Selector<'_> {
             Op::Shuffle { sources, picks } => self.shuffle(ty, sources, picks),
             &Op::Insert(vector, scalar, lane) => self.insert(vector, scalar, lane),
             _ if ty.is_mask() => self.mask(ty, op),
-            _ if self.class(ty) == GENERAL => Parts::from_slice(&[self.scalar(value)]),
+            _ if self.class(ty) == GENERAL => Registers::from_slice(&[self.scalar(value)]),
             _ => self.vector(ty, op),
         }
     }
@@ -309,8 +309,8 @@ impl Selector<'_> {
         ty: Ty,
         operands: &[Value],
         mut make: impl FnMut(&mut Self, usize) -> Reg,
-    ) -> Parts {
-        let mut parts = Parts::new();
+    ) -> Registers {
+        let mut parts = Registers::new();
         for part in 0..self.count(ty) {
             self.loaded.clear();
             let repeats = |&value: &Value| match self.program.op(value) {

@@ -3,7 +3,7 @@
 use super::{
     codes,
     inst::*,
-    select::{Parts, Selector},
+    select::{Registers, Selector},
 };
 use crate::vir::{Ty, Value};
 use ambidex_core::ir::Type;
@@ -19,8 +19,8 @@ pub struct Pick {
 
 pub type Picks = SmallVec<[Pick; 16]>;
 
-fn sources(picks: &Picks) -> Parts {
-    let mut sources = Parts::new();
+fn sources(picks: &Picks) -> Registers {
+    let mut sources = Registers::new();
     for &Pick { source, .. } in picks {
         if !sources.contains(&source) {
             sources.push(source);
@@ -42,7 +42,7 @@ fn bit_set(lanes: impl Iterator<Item = u32>) -> u32 {
 }
 
 impl Selector<'_> {
-    pub fn shuffle(&mut self, ty: Ty, sources: &[Value], picks: &[u32]) -> Parts {
+    pub fn shuffle(&mut self, ty: Ty, sources: &[Value], picks: &[u32]) -> Registers {
         let lanes = self.lanes_per_part(ty);
         let words = ty.lane_bytes() / 4;
         let source_lanes = self.program.ty(sources[0]).lanes;
@@ -63,11 +63,11 @@ impl Selector<'_> {
         picks.chunks(lanes as usize).map(part).collect()
     }
 
-    pub fn insert(&mut self, vector: Value, scalar: Value, lane: u32) -> Parts {
+    pub fn insert(&mut self, vector: Value, scalar: Value, lane: u32) -> Registers {
         let ty = self.program.ty(vector);
         let lanes = self.lanes_per_part(ty);
         let words = ty.lane_bytes() / 4;
-        let mut parts: Parts = (0..self.count(ty))
+        let mut parts: Registers = (0..self.count(ty))
             .map(|part| self.reg(vector, part))
             .collect();
         let part = &mut parts[(lane / lanes) as usize];
@@ -110,7 +110,7 @@ impl Selector<'_> {
         // own lanes, and are blended.
         while self.merge_two(&mut picks) {}
         let sources = sources(&picks);
-        let placed: Parts = sources
+        let placed: Registers = sources
             .iter()
             .map(|&it| self.place_lanes(&picks, it))
             .collect();
@@ -181,7 +181,7 @@ impl Selector<'_> {
             }
             return true;
         }
-        let moving: Parts = sources
+        let moving: Registers = sources
             .into_iter()
             .filter(|&source| moves(picks, source).any(|(place, lane)| place != lane))
             .collect();
@@ -268,7 +268,7 @@ impl Selector<'_> {
 
     /// Two or four registers whose lanes fit so many bytes, side by side in one. It is for AVX2.
     pub fn pack_parts(&mut self, parts: &[Reg], bytes: u32) -> Reg {
-        let words: Parts = parts
+        let words: Registers = parts
             .chunks(2)
             .map(|pair| {
                 self.make(

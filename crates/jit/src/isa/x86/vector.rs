@@ -3,7 +3,7 @@
 use super::{
     codes::{self, CodePair},
     inst::*,
-    select::{Parts, Selector},
+    select::{Registers, Selector},
     shuffle::Pick,
 };
 use crate::vir::{Fused, Op, Ty, Value};
@@ -11,7 +11,7 @@ use ambidex_core::ir::{BinOp, Cmp, Conversion, Type, UnOp};
 use iced_x86::Code;
 
 impl Selector<'_> {
-    pub fn vector(&mut self, ty: Ty, op: &Op) -> Parts {
+    pub fn vector(&mut self, ty: Ty, op: &Op) -> Registers {
         let wide = usize::from(ty.wide);
         match *op {
             Op::Binary(op @ (BinOp::UMulHigh | BinOp::SMulHigh), a, b) => {
@@ -67,7 +67,7 @@ impl Selector<'_> {
             }
             Op::Splat(scalar) => {
                 let part = self.broadcast(scalar);
-                Parts::from_elem(part, self.count(ty))
+                Registers::from_elem(part, self.count(ty))
             }
             _ => self.each_part(ty, &op.operands(), |this, part| {
                 let (code, args) = this
@@ -255,7 +255,7 @@ impl Selector<'_> {
         ty: Ty,
         condition: Value,
         [if_clear, if_set]: [Value; 2],
-    ) -> Option<Parts> {
+    ) -> Option<Registers> {
         let &Op::Compare(Cmp::Eq, masked, zero) = self.program.op(condition) else {
             return None;
         };
@@ -422,10 +422,10 @@ impl Selector<'_> {
         )
     }
 
-    pub fn convert(&mut self, conversion: Conversion, a: Value, to: Ty) -> Parts {
+    pub fn convert(&mut self, conversion: Conversion, a: Value, to: Ty) -> Registers {
         let from = self.program.ty(a);
         if self.class(from) == GENERAL {
-            return Parts::from_slice(&[self.convert_general(conversion, a, to)]);
+            return Registers::from_slice(&[self.convert_general(conversion, a, to)]);
         }
         let part = |this: &mut Self, part: usize| match (conversion, from.wide, to.wide) {
             (Conversion::Bitcast, ..) => this.reg(a, part),
