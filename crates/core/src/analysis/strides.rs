@@ -374,8 +374,8 @@ impl<'a> Strides<'a> {
                 uniform.is_none() && constant.unsigned_abs() <= self.group.neighbourhood.into()
             })
         };
-        // The side that moves with x is the interior, and the side that stands still or wraps round
-        // is the edge.
+        // The side that moves with x is the interior. The side that stands still, wraps round or
+        // runs backwards, as in a mirror, is the edge.
         let truth = if first.step == second.step {
             if is_near(first) == is_near(second) {
                 let rule = StrideRule::EitherSide {
@@ -388,6 +388,8 @@ impl<'a> Strides<'a> {
             is_near(first)
         } else if first.step == 0 || second.step == 0 {
             second.step == 0
+        } else if first.step == -second.step {
+            first.step > 0
         } else {
             return None;
         };
