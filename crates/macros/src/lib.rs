@@ -123,7 +123,7 @@ pub fn library_portable(attribute: TokenStream, item: TokenStream) -> TokenStrea
 }
 
 /// Makes a struct that holds buffers a kernel's parameter.
-#[proc_macro_derive(ParameterCode, attributes(tile))]
+#[proc_macro_derive(Parameter, attributes(tile))]
 pub fn derive_parameter(item: TokenStream) -> TokenStream {
     let expanded = syn::parse(item).and_then(|input| record::expand(&input));
     expanded

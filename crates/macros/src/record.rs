@@ -167,7 +167,7 @@ impl<'a> RecordInput<'a> {
             unsafe impl #parameters #ambidex::KernelParameter for #record #arguments
             where #(#own_bounds,)* #(#bounds,)*
             {
-                type PassedArgument<'__borrow> = #args #of_args;
+                type Argument<'__borrow> = #args #of_args;
 
                 fn __describe(
                     #name: &::core::primitive::str,
