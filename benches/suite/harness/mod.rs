@@ -25,6 +25,25 @@ use timing::{Contender, Timer};
 
 pub type Result<T, E = Box<dyn std::error::Error + Send + Sync>> = std::result::Result<T, E>;
 
+/// The whole of a benchmark's `main`, given what runs its rows.
+pub fn main(rows: fn(&Bench) -> Result<()>) -> ExitCode {
+    let run = || {
+        let Some(options) = Options::parse(std::env::args().skip(1))? else {
+            return Ok(ExitCode::SUCCESS);
+        };
+        if let Some(cargo) = std::env::var_os("CARGO").filter(|_| options.rebuild) {
+            return native::rebuild_and_run(&cargo, options.only_avx2());
+        }
+        let bench = Bench::new(options)?;
+        rows(&bench)?;
+        bench.finish()
+    };
+    run().unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::FAILURE
+    })
+}
+
 /// A contender, or `None` if it does not take part in this row.
 pub type Entry<'a> = Option<Result<Contender<'a>>>;
 
@@ -198,7 +217,8 @@ impl Row<'_> {
         Ok(contenders.map(|contender| contender.and_then(|_| times.next())))
     }
 
-    fn attempt<T>(self, result: Result<T>) -> Option<T> {
+    /// Records an error as a failure of this row.
+    pub fn attempt<T>(self, result: Result<T>) -> Option<T> {
         result
             .map_err(|error| {
                 self.bench

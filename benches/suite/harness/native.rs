@@ -10,7 +10,7 @@ pub fn rebuild_and_run(cargo: &OsStr, only_avx2: bool) -> Result<ExitCode> {
         .args([
             "rustc",
             "--profile=bench",
-            "--bench=suite",
+            concat!("--bench=", env!("CARGO_CRATE_NAME")),
             "--message-format=json-render-diagnostics",
         ])
         .args([

@@ -4,7 +4,7 @@ use super::Result;
 use std::path::PathBuf;
 
 const USAGE: &str = "\
-usage: cargo bench -- [FILTER]... [OPTION]...
+usage: cargo bench [--bench programs] -- [FILTER]... [OPTION]...
 
 Each row has a name such as cpu/kernels/saxpy/large. It runs if the name contains every FILTER;
 commas separate alternatives: `cpu kernels saxpy,nbody`.

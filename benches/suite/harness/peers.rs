@@ -166,7 +166,7 @@ impl GpuPeer {
 pub struct GpuMemory {
     peer: GpuPeer,
     pub handle: Pointer,
-    size: usize,
+    pub size: usize,
 }
 
 impl GpuMemory {
@@ -201,17 +201,24 @@ pub struct Peers {
     /// CUB and cuBLAS.
     pub cuda_libraries: Option<GpuPeer>,
     pub cubecl: Option<GpuPeer>,
+    /// The peers of whole programs. ISPC has a library for each target.
+    pub halide: Option<Peer>,
+    pub ispc_programs: Vec<Peer>,
+    pub cuda_programs: Option<GpuPeer>,
 }
 
 impl Peers {
     pub fn open(folder: &Path, only_avx2: bool, with_gpu: bool) -> Result<Self> {
+        let runs = |target: &str| {
+            native::runs_ispc_target(target) && (!only_avx2 || target.starts_with("avx2"))
+        };
         let mut ispc = Vec::new();
         for line in std::fs::read_to_string(folder.join("ispc.txt"))
             .unwrap_or_default()
             .lines()
         {
             let (name, microseconds) = line.split_once(' ').ok_or("ispc.txt is damaged")?;
-            if native::runs_ispc_target(name) && (!only_avx2 || name.starts_with("avx2")) {
+            if runs(name) {
                 let open = |mode| Peer::open(folder, &format!("ispc-{name}-{mode}"));
                 let (default, fast) = open("default")?
                     .zip(open("fast")?)
@@ -225,6 +232,18 @@ impl Peers {
                 });
             }
         }
+        let mut ispc_programs = Vec::new();
+        for target in ["avx2-i32x8", "avx512skx-x16"]
+            .into_iter()
+            .filter(|name| runs(name))
+        {
+            ispc_programs.extend(Peer::open(folder, &format!("programs-{target}"))?);
+        }
+        let halide = if runs("avx512skx") {
+            "halide-avx512"
+        } else {
+            "halide-avx2"
+        };
         let gpu_peer = |name| {
             if with_gpu {
                 GpuPeer::open(folder, name)
@@ -248,6 +267,9 @@ impl Peers {
             cuda_fast: cuda_peer("cuda-fast"),
             cuda_libraries: cuda_peer("cuda-libraries"),
             cubecl: gpu_peer("cubecl")?,
+            halide: Peer::open(folder, halide)?,
+            ispc_programs,
+            cuda_programs: cuda_peer("programs-cuda"),
         })
     }
 
@@ -258,6 +280,9 @@ impl Peers {
             ("CUDA", self.cuda.is_some()),
             ("CUB and cuBLAS", self.cuda_libraries.is_some()),
             ("CubeCL", self.cubecl.is_some()),
+            ("Halide", self.halide.is_some()),
+            ("ISPC's programs", !self.ispc_programs.is_empty()),
+            ("CUDA's programs", self.cuda_programs.is_some()),
         ];
         list.map(|(name, present)| format!("{name}: {}", if present { "yes" } else { "no" }))
             .join("; ")

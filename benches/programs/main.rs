@@ -1,0 +1,25 @@
+//! Times whole programs beside Halide, ISPC, rayon and CUDA. `benches/README.md` gives the method.
+
+mod contest;
+mod cuda;
+#[path = "../suite/harness/mod.rs"]
+#[allow(dead_code, unused_imports, unused_macros)]
+mod harness;
+mod pipelines;
+mod stencils;
+
+use harness::{Bench, Result};
+
+fn main() -> std::process::ExitCode {
+    harness::main(run)
+}
+
+fn run(bench: &Bench) -> Result<()> {
+    for (kind, device) in bench.devices() {
+        rayon::scope(|_| {
+            pipelines::run(bench, kind, device);
+            stencils::run(bench, kind, device);
+        });
+    }
+    Ok(())
+}
