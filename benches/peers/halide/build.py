@@ -6,6 +6,7 @@ Objects stay in FOLDER/halide, and only those that are missing are compiled.
 """
 
 import os
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -29,7 +30,8 @@ AUTOSCHEDULERS = {
     },
     True: {"Anderson2021": {"parallelism": "132", "beam_size": "1"}},
 }
-# An autoscheduler that takes longer over a pipeline is left out for it.
+# An autoscheduler that takes more processor time over a pipeline is left out for it. With 0,
+# none is started.
 SECONDS = int(os.environ.get("AUTOSCHEDULER_SECONDS", 600))
 
 
@@ -49,6 +51,7 @@ def compile_one(name, on_gpu, schedule, target, path):
     made.output.set_estimates([(0, length) for length in made.output_size])
     pipeline = hl.Pipeline(made.output)
     if schedule in AUTOSCHEDULERS[on_gpu]:
+        resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
         hl.load_plugin(str(next(HALIDE.glob(f"lib*/libautoschedule_{schedule.lower()}.so"))))
         settings = hl.AutoschedulerParams(schedule, AUTOSCHEDULERS[on_gpu][schedule])
         pipeline.apply_autoscheduler(target, settings)
@@ -65,13 +68,11 @@ def compile_apart(name, on_gpu, schedule, target, path):
     """In a process of its own, since an autoscheduler may abort or never end."""
     command = [sys.executable, __file__, "--one", name, str(int(on_gpu)), schedule, target, path]
     automatic = schedule in AUTOSCHEDULERS[on_gpu]
+    if automatic and SECONDS == 0:
+        return
     print(f"{path.stem}: {schedule}", flush=True)
-    try:
-        subprocess.run(command, check=True, timeout=SECONDS if automatic else None)
-    except subprocess.SubprocessError as error:
-        if not automatic:
-            raise
-        print(f"left out: {error}", flush=True)
+    if subprocess.run(command, check=not automatic).returncode != 0:
+        print(f"{path.stem} is left out", flush=True)
         path.with_suffix(".failed").touch()
 
 
