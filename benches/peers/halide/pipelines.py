@@ -165,15 +165,16 @@ def chain():
     input = image(U16, SIZE)
     stages, sources = [], []
     for number in range(8):
-        sources.append(clamped(stages[-1] if stages else input))
+        sources.append(stage(f"source{number}", clamped(stages[-1] if stages else input)[x, y]))
         offsets = [(i, j) for j in range(-2, 3) for i in range(-2, 3)]
         terms = ((i + 3) * (j + 3) * sources[-1][x + i, y + j] for i, j in offsets)
         stages.append(stage(f"stage{number}", total(terms)))
 
-    def in_groups():
-        stages[3].compute_root()
-        strips(stages[3], stages[:3], 45)
-        strips(stages[7], stages[4:7], 45)
+    # The time to compile a sliding window grows exponentially with the clamped stages in it.
+    def in_groups(size, schedule):
+        for start in range(0, 8, size):
+            *inner, last = stages[start : start + size]
+            schedule(last.compute_root(), inner, 135)
 
     def on_gpu(each, threads, staged):
         for source, kernel in zip(sources, stages):
@@ -184,7 +185,11 @@ def chain():
             else:
                 registers([source], kernel)
 
-    cpu = {"strips of 135": lambda: strips(stages[7], stages[:7], 135), "two groups": in_groups}
+    cpu = {
+        "strips, in pairs": lambda: in_groups(2, strips),
+        "blocks, in fours": lambda: in_groups(4, blocks),
+        "blocks": lambda: in_groups(8, blocks),
+    }
     gpu = {
         "registers, 4 × 4": lambda: on_gpu((4, 4), (32, 4), False),
         "registers, 2 × 4": lambda: on_gpu((2, 4), (32, 4), False),

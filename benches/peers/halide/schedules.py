@@ -30,6 +30,14 @@ def strips(output, stages, height):
         stage.store_at(output, yo).compute_at(output, yi).vectorize(x, lanes(stage))
 
 
+def blocks(output, stages, height, width=960):
+    """On the CPU: each task takes a block, and computes all of each of `stages` for it."""
+    output.tile(x, y, xo, yo, xi, yi, width, height).fuse(xo, yo, yo).parallel(yo)
+    output.vectorize(xi, lanes(output))
+    for stage in stages:
+        stage.compute_at(output, yo).vectorize(x, lanes(stage))
+
+
 def tiles(func, each=(1, 1), threads=(32, 8), vector=False):
     """On a GPU: a kernel, in which a thread has `each` pixels."""
     tail = hl.TailStrategy.GuardWithIf if each == (1, 1) else hl.TailStrategy.ShiftInwards
