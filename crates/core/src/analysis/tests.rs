@@ -14,7 +14,7 @@ fn accepts(body: &str) -> bool {
     let verdict = passes::prepare(text.parse().unwrap());
     verdict
         .inspect_err(|error| {
-            assert!(error.kind() == ErrorKind::Compile && error.to_string().contains("text:3"))
+            assert!(error.kind() == ErrorKind::Compile && error.to_string().contains("text:4"))
         })
         .is_ok()
 }
