@@ -240,27 +240,6 @@ fn an_atomic_out_of_bounds_faults() {
 }
 
 #[test]
-fn only_fast_math_adds_floats_in_partial_sums() {
-    #[kernel]
-    fn strict(space: &Space, totals: &[AtomicF32]) {
-        totals[space.x % 2].fetch_add(1.0, Relaxed);
-    }
-    #[kernel(fast_math)]
-    fn fast(space: &Space, totals: &[AtomicF32]) {
-        strict(space, totals);
-    }
-    each(|device| {
-        let mut totals = [1e9, 0.5];
-        strict::run(device, 20_000, &mut totals)?;
-        assert_eq!(totals, [1e9, 10_000.5]);
-        totals = [-3.0, 0.5];
-        fast::run(device, 20_000, &mut totals)?;
-        assert_eq!(totals, [9_997.0, 10_000.5]);
-        Ok(())
-    });
-}
-
-#[test]
 fn tallies_add_up_on_any_grid_and_view() {
     #[kernel]
     fn tally(

@@ -34,6 +34,7 @@ mod split;
 mod storable;
 mod threads;
 mod tiles;
+mod totals;
 mod trouble;
 
 use ambidex::{Element, Space};

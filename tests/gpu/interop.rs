@@ -2,7 +2,9 @@ use crate::{
     application::Application,
     common::{assert_mentions, each_alone, fault, is_gpu},
 };
-use ambidex::{Export, ExportResource, ParameterBinding, Result, bytemuck, prelude::*, wgpu};
+use ambidex::{
+    Export, ExportResource, ParameterBinding, Result, Total, bytemuck, prelude::*, wgpu,
+};
 use std::sync::{
     Arc,
     atomic::{AtomicU32, Ordering::Relaxed},
@@ -247,6 +249,32 @@ fn an_export_runs_on_plain_wgpu() -> Result<()> {
         &dispatch(&application, &export, &x, &values).unwrap_err(),
         &["weigh", "point 2999"],
     );
+    Ok(())
+}
+
+#[test]
+fn an_export_adds_to_totals() -> Result<()> {
+    #[kernel]
+    fn count(space: &Space, x: &u32, y: &[Total<f32>]) {
+        y[1].add(1.0);
+        y[2 + space.x / 3].add(*x as f32 + 1.0);
+    }
+    #[kernel]
+    fn count_bytes(_: &Space, y: &[Total<u8>]) {
+        y[0].add(1);
+    }
+    let refusal = count_bytes::kernel().export(1, wgpu::Features::empty());
+    assert_mentions(&refusal.unwrap_err(), &["`y`", "32-bit"]);
+
+    let export = count::kernel().export(1, wgpu::Features::empty())?;
+    let Some(application) = Application::plain() else {
+        return Ok(());
+    };
+    let mut want = vec![0.0f32; 3000];
+    want[1] = 3000.0;
+    want[2..1002].fill(3.0);
+    let got = dispatch(&application, &export, &[0; 3000], &[])?;
+    assert_eq!(bytemuck::cast_slice::<u32, f32>(&got), want);
     Ok(())
 }
 

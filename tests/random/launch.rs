@@ -48,6 +48,14 @@ fn random_bytes(random: &mut Rng, len: usize) -> Vec<u8> {
     bytes
 }
 
+fn whole_floats(random: &mut Rng, ty: Type, len: usize) -> Vec<u8> {
+    let bytes = |_| match ty {
+        Type::F32 => f32::from(random.i8(..)).to_le_bytes().to_vec(),
+        _ => f64::from(random.i32(..)).to_le_bytes().to_vec(),
+    };
+    (0..len).flat_map(bytes).collect()
+}
+
 pub fn random_width(style: Style, random: &mut Rng) -> usize {
     match random.u8(..24) {
         // Long rows are aligned, run in strips, and shared among threads.
@@ -213,6 +221,8 @@ impl Case {
                 let len = match n {
                     _ if buffer.per_point => domain.points(),
                     SCATTER => all_points * SLOTS as usize,
+                    // A large tally is not copied, and has several pages.
+                    COUNTERS if program.style.tally.is_some() && random.bool() => all_points + 9000,
                     COUNTERS => all_points + SHARED_COUNTERS as usize,
                     _ => [
                         all_points,
@@ -229,7 +239,11 @@ impl Case {
                         0
                     }
                 });
-                let bytes = random_bytes(random, (before + len + after) * size);
+                let whole_len = before + len + after;
+                let bytes = match program.style.counter_type() {
+                    ty if n == COUNTERS && ty.is_float() => whole_floats(random, ty, whole_len),
+                    _ => random_bytes(random, whole_len * size),
+                };
                 Viewed {
                     bytes,
                     view: before * size..(before + len) * size,

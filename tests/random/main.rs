@@ -296,6 +296,7 @@ fn gpu_backends() -> Vec<Named> {
 fn passes_keep_the_meaning() {
     let bare = Target {
         int64: true,
+        atomic64: false,
         fma: false,
         mul_high: [false; 2],
         leading_zeros: [false; 2],

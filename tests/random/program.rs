@@ -42,6 +42,8 @@ pub struct Style {
     pub wide_atomics: bool,
     /// Whether it has checks that are likely to fail.
     pub reckless: bool,
+    /// The one update that `COUNTERS` takes, if it is a tally.
+    pub tally: Option<BinOp>,
 }
 
 pub struct Generator {
@@ -114,7 +116,7 @@ impl Style {
         ];
         let tile = tiles[random.usize(..[5, 8, 9][rank - 1])];
         let any_floats = random.u8(..3) == 0;
-        Self {
+        let mut style = Self {
             rank,
             cooperative,
             tile: (cooperative || random.u8(..6) == 0).then_some(tile),
@@ -125,6 +127,25 @@ impl Style {
             doubles: random.u8(..3) == 0,
             wide_atomics: random.u8(..8) == 0,
             reckless: random.u8(..4) == 0,
+            tally: None,
+        };
+        if style.scatters && random.u8(..3) == 0 {
+            let ops = [
+                FAdd, FAdd, FAdd, FAdd, Add, Add, And, Or, Xor, UMin, UMax, SMin, SMax,
+            ];
+            style.tally = Some(ops[random.usize(..ops.len())]);
+            style.wide_atomics = random.u8(..3) == 0;
+            style.doubles |= style.counter_type() == Type::F64;
+        }
+        style
+    }
+
+    pub fn counter_type(self) -> Type {
+        match (self.tally == Some(FAdd), self.wide_atomics) {
+            (false, false) => Type::I32,
+            (false, true) => Type::I64,
+            (true, false) => Type::F32,
+            (true, true) => Type::F64,
         }
     }
 

@@ -17,6 +17,9 @@ impl Generator {
                 self.update(access, value);
             }
             4 => self.declare(),
+            5 | 7 | 9 if let Some(op) = self.style.tally.filter(|_| self.style.scatters) => {
+                self.in_bounds(|this| this.update_tally(op))
+            }
             5 => {
                 let ty = self.any_type();
                 let value = self.value(ty, 3);
@@ -180,11 +183,7 @@ impl Generator {
 
     fn atomic(&mut self) {
         const COMMUTATIVE: [BinOp; 8] = [Add, And, Or, Xor, UMin, UMax, SMin, SMax];
-        let ty = if self.style.wide_atomics {
-            Type::I64
-        } else {
-            Type::I32
-        };
+        let ty = self.style.counter_type();
         let value = self.value(ty, 2);
         let which = self.random.usize(..COMMUTATIVE.len());
         let at = |this: &mut Self, index| {
@@ -234,6 +233,54 @@ impl Generator {
         let old = self.emit(ty, Op::Atomic(op, access));
         if op != AtomicOp::Store(value) {
             self.keep(old);
+        }
+    }
+
+    /// Of a few numbers that lie near each other. Floats are so small and whole that no order of
+    /// additions rounds.
+    fn update_tally(&mut self, op: BinOp) {
+        const REACH: u64 = 7;
+        let ty = self.style.counter_type();
+        let len = self.builtin(Builtin::Len(COUNTERS as u32));
+        let room = self.binary_const(Sub, len, REACH);
+        let first = match self.random.u8(..5) {
+            0 => {
+                let index = self.random.u64(..3);
+                self.constant(Type::I64, index)
+            }
+            1 => self.binary_const(Sub, room, 1),
+            2 => {
+                // Neighbours come in runs.
+                let point = self.builtin(Builtin::Index);
+                let run = self.random.u64(2..40);
+                self.binary_const(UDiv, point, run)
+            }
+            _ => self.index_below(room),
+        };
+        let is_dense = self.random.bool();
+        for term in 0..self.random.u64(1..=REACH) {
+            let step = if is_dense {
+                term
+            } else {
+                self.random.u64(..=REACH)
+            };
+            let index = self.binary_const(Add, first, step);
+            let amount = if ty.is_float() {
+                let integer = self.value(Type::I32, 1);
+                let small = self.binary_const(And, integer, 7);
+                let centred = self.binary_const(Sub, small, 3);
+                self.convert(Conversion::SignedToFloat, centred, ty)
+            } else {
+                self.value(ty, 1)
+            };
+            let access = self.access(
+                self.buffers[COUNTERS],
+                index,
+                ty.bits() / 8,
+                0,
+                Stored::Whole(ty),
+            );
+            self.emit(ty, Op::Atomic(AtomicOp::Update(op, amount), access));
         }
     }
 

@@ -2,9 +2,9 @@
 
 #![cfg(feature = "gpu")]
 
-use crate::{Program, launch::random_domain, seeds};
+use crate::{Program, launch::random_domain, program::COUNTERS, seeds};
 use ambidex::{__private::expand_math, wgpu::Features};
-use ambidex_core::{ErrorKind, Variants, backend::Dialect, with_large_stack};
+use ambidex_core::{ErrorKind, Variants, analysis::BufferSet, backend::Dialect, with_large_stack};
 use ambidex_gpu::{Flavour, Profile, Wgsl};
 
 #[test]
@@ -14,7 +14,7 @@ fn naga_accepts_the_wgsl() {
         let domain = random_domain(program.style, 70, &mut fastrand::Rng::with_seed(seed));
         let bit = |at: u32| seed >> at & 1 == 1;
         let flavour = Flavour {
-            copied: Default::default(),
+            copied: BufferSet(u32::from(bit(1) && !program.style.cooperative) << COUNTERS),
             offsets: bit(0),
             ragged: bit(1),
             aliased: bit(2) && bit(3),

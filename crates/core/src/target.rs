@@ -7,6 +7,8 @@ pub struct Target {
     /// Without it no `I64` is left, and a check or a print may carry twice `MAX_SITE_VALUES`
     /// values.
     pub int64: bool,
+    /// Without it, a tally of `I64`s is added to one word at a time. Other 64-bit atomics stay.
+    pub atomic64: bool,
     /// Whether `fast_math` gains by contracting to `Fma`. `mul_add` gives one regardless.
     pub fma: bool,
     pub mul_high: [bool; 2],
@@ -35,6 +37,7 @@ impl Target {
     /// Takes everything.
     pub const FULL: Self = Self {
         int64: true,
+        atomic64: true,
         fma: true,
         mul_high: [true; 2],
         leading_zeros: [true; 2],

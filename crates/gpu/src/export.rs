@@ -131,8 +131,8 @@ impl Export {
                 }
                 Resource::Tables => ExportResource::Constants(self.wgsl.tables.clone()),
                 Resource::Status => ExportResource::Status(4 * SLOT_WORDS),
-                Resource::Log | Resource::Locals => {
-                    unreachable!("an export neither prints nor has a buffer of locals")
+                Resource::Log | Resource::Locals | Resource::Accumulators => {
+                    unreachable!("these need the runtime, so an export has none")
                 }
             },
         });

@@ -26,7 +26,7 @@ pub(crate) enum Form {
     WideCasts,
     /// `floor` and its kin are right for a large `f64`.
     RoundingF64,
-    /// A subgroup holds consecutive invocations.
+    /// A subgroup holds consecutive invocations, and its shuffles and ballots follow their order.
     Subgroups,
 }
 

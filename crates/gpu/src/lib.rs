@@ -5,6 +5,7 @@
 #![allow(missing_docs)]
 
 mod adapter;
+mod exact;
 #[warn(missing_docs, reason = "`ambidex` exports these")]
 mod export;
 mod flavour;

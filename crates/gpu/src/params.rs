@@ -26,7 +26,6 @@ pub(crate) enum Quantity {
     GroupsPerRow,
     GroupsPerColumn,
     Rounds,
-    RoundStride,
     /// From the start of a buffer's binding to its first element, in units of so many bytes. It may
     /// be negative.
     Base {
@@ -76,7 +75,6 @@ impl ParamField {
             Quantity::OriginRun(_) => "origin_run".into(),
             Quantity::Shape(a) => format!("shape_{}", axis(a)),
             Quantity::Rounds => "rounds".into(),
-            Quantity::RoundStride => "round_stride".into(),
             Quantity::GroupsPerRow => "groups_per_row".into(),
             Quantity::GroupsPerColumn => "groups_per_column".into(),
             Quantity::Base { buffer: b, unit } => format!("base{}_in_{unit}", buffer(b)),
@@ -175,7 +173,6 @@ impl ParamValues<'_> {
             Quantity::OriginRun(run) => piece.slots.start as u64 / u64::from(run),
             Quantity::Shape(axis) => piece.shape[axis as usize].into(),
             Quantity::Rounds => piece.rounds.into(),
-            Quantity::RoundStride => piece.round_stride.into(),
             Quantity::GroupsPerRow => piece.groups[0].into(),
             Quantity::GroupsPerColumn => piece.groups[1].into(),
             Quantity::Base { buffer, unit } => {

@@ -13,9 +13,6 @@ const MAX_PIECE_POINTS: usize = 1 << 31;
 /// A record has 16 bits for the number of its piece.
 const MAX_PIECES: usize = 1 << 16;
 
-/// Rounds leave at least this many workgroups, which is enough to fill a GPU twice.
-const MIN_GROUPS: usize = 2048;
-
 /// The part of a launch that one submission runs. Its fields are as a piece's.
 #[derive(Clone, Copy)]
 pub(crate) struct Portion {
@@ -49,24 +46,18 @@ pub(crate) struct Piece {
     /// The elements that it touches in per-point buffers.
     pub slots: Range<usize>,
     pub groups: [u32; 3],
-    /// How many shares of the points each workgroup takes, and how many workgroups apart they are.
+    /// How many shares of the points each workgroup takes in turn.
     pub rounds: u32,
-    pub round_stride: u32,
 }
 
-/// The points that one workgroup covers.
+/// The points that one workgroup covers. They depend on the launch, and not on how it is cut.
 struct Footprint {
     /// As a piece's.
     shape: [u32; 3],
-    /// On each axis.
-    points: [usize; 3],
-}
-
-/// The fields of a piece that say how it is dispatched.
-struct Workgroups {
-    groups: [u32; 3],
     rounds: u32,
-    round_stride: u32,
+    /// On each axis, in one round and in all.
+    share: [usize; 3],
+    points: [usize; 3],
 }
 
 /// How the elements of a piece fit in bindings.
@@ -147,6 +138,8 @@ impl Schedule {
         let indices = domain.indices();
         let Footprint {
             shape,
+            rounds,
+            share,
             points: group,
         } = self.footprint(domain);
         let max_groups = profile.limits.max_compute_workgroups_per_dimension as usize;
@@ -171,19 +164,13 @@ impl Schedule {
                 BindingFit::Well
             };
             if too_long.is_none() && fit(&slots) >= needed && self.locals.have_room_for(counts) {
-                let Workgroups {
-                    groups,
-                    rounds,
-                    round_stride,
-                } = self.workgroups(counts, profile);
                 pieces.push(Piece {
                     origin,
                     extent,
                     shape,
                     slots,
-                    groups,
+                    groups: self.workgroups(counts, profile),
                     rounds,
-                    round_stride,
                 });
                 if pieces.len() > MAX_PIECES {
                     return Err(error!(
@@ -193,13 +180,13 @@ impl Schedule {
                 }
                 continue;
             }
-            // The last resort for a box is to cut through a workgroup.
-            let unit = if matches!(self.mapping, Mapping::Boxes { .. }) && too_long.is_none() {
+            // The last resort is to cut between the rounds of a workgroup, or through a box.
+            let finest = if matches!(self.mapping, Mapping::Boxes { .. }) && too_long.is_none() {
                 [1; 3]
             } else {
-                group
+                share
             };
-            let Some(axis) = too_long.or((0..3).rfind(|&axis| extent[axis] > unit[axis])) else {
+            let Some(axis) = too_long.or((0..3).rfind(|&axis| extent[axis] > finest[axis])) else {
                 let limit = profile.binding_bytes();
                 return Err(error!(
                     Unsupported,
@@ -207,47 +194,58 @@ impl Schedule {
                      for a binding"
                 ));
             };
-            let half = extent[axis].div_ceil(unit[axis]) / 2 * unit[axis];
+            let unit = if counts[axis] > 1 {
+                group[axis]
+            } else {
+                finest[axis]
+            };
+            let half = extent[axis].div_ceil(unit) / 2 * unit;
             let [first, second] = portion.split(axis, half);
             uncut.extend([second, first]);
         }
         Ok(())
     }
 
-    /// For so many shares of points on each axis.
-    fn workgroups(&self, mut counts: [usize; 3], profile: &Profile) -> Workgroups {
-        // Rounds divide the shares on one axis, but leave enough workgroups to fill the GPU.
-        let axis = if self.is_linear() { 0 } else { 1 };
-        let enough = if profile.software { 2 } else { MIN_GROUPS };
-        let rounds = (counts.iter().product::<usize>() / enough)
-            .min(counts[axis])
-            .clamp(1, self.rounds as usize);
-        counts[axis] = counts[axis].div_ceil(rounds);
-        let mut stride = counts[axis];
+    /// The size of a dispatch with so many workgroups on each axis.
+    fn workgroups(&self, mut counts: [usize; 3], profile: &Profile) -> [u32; 3] {
         // A line that is too long for one axis is folded into rows of like length.
         if self.is_linear() {
             let longest = profile.limits.max_compute_workgroups_per_dimension as usize;
             let rows = counts[0].div_ceil(longest);
             counts = [counts[0].div_ceil(rows), rows, 1];
-            stride = counts[0] * rows;
         }
-        Workgroups {
-            groups: counts.map(|count| count as u32),
-            rounds: rounds as u32,
-            round_stride: stride as u32,
-        }
+        counts.map(|count| count as u32)
     }
 
     fn footprint(&self, domain: &Domain) -> Footprint {
+        let (shape, share) = self.share(domain);
+        let mut points = share;
+        let mut rounds = 1;
+        if self.rounds > 1 {
+            // Rounds join the shares on one axis, but leave enough workgroups to fill the GPU.
+            let axis = if self.is_linear() { 0 } else { 1 };
+            let extent = self.whole(domain).extent;
+            let counts = [0, 1, 2].map(|axis| extent[axis].div_ceil(share[axis]));
+            rounds = (counts.iter().product::<usize>() / self.least_groups)
+                .min(counts[axis])
+                .clamp(1, self.rounds as usize);
+            points[axis] *= rounds;
+        }
+        Footprint {
+            shape,
+            rounds: rounds as u32,
+            share,
+            points,
+        }
+    }
+
+    /// A piece's `shape`, and the points that a workgroup takes in one round.
+    fn share(&self, domain: &Domain) -> ([u32; 3], [usize; 3]) {
         match self.mapping {
-            Mapping::Flat { repeats: each } | Mapping::Runs { run: each } => Footprint {
-                shape: [0; 3],
-                points: [(self.invocations * each) as usize, 1, 1],
-            },
-            Mapping::Tiles => Footprint {
-                shape: [0; 3],
-                points: self.tile,
-            },
+            Mapping::Flat { repeats: each } | Mapping::Runs { run: each } => {
+                ([0; 3], [(self.invocations * each) as usize, 1, 1])
+            }
+            Mapping::Tiles => ([0; 3], self.tile),
             Mapping::Boxes { width, repeats } => {
                 let extent = self.whole(domain).extent;
                 let needed = [extent[0], extent[1].div_ceil(repeats as usize), extent[2]];
@@ -258,10 +256,7 @@ impl Schedule {
                 let y = y.min(all - x.min(width).min(all));
                 let z = z.min(all - y - x.min(all - y));
                 let x = all - y - z;
-                Footprint {
-                    shape: [x, y, z],
-                    points: [1 << x, (repeats as usize) << y, 1 << z],
-                }
+                ([x, y, z], [1 << x, (repeats as usize) << y, 1 << z])
             }
         }
     }

@@ -170,6 +170,7 @@ impl Profile {
         });
         Target {
             int64,
+            atomic64: self.has_atomic64(),
             mul_high: [int64, false],
             leading_zeros: [true, false],
             trailing_zeros: [true, false],

@@ -3,9 +3,9 @@
 use crate::{Flavour, Profile, locals::Locals};
 use ambidex_core::{
     Result, Variant,
-    analysis::{BufferSet, Tally},
+    analysis::{Tallies, Tally},
     error,
-    ir::{Builtin, Function, Memory, MemoryKind, Op, Stmt, Type},
+    ir::{Builtin, Function, Memory, MemoryKind, Op, Stmt},
 };
 
 /// The size of a workgroup, where the kernel does not fix it.
@@ -14,7 +14,12 @@ const LIGHT_STATEMENTS: usize = 400;
 /// The most bytes that one invocation's run of points takes from a buffer.
 pub(crate) const MAX_RUN_BYTES: usize = 64;
 
-pub(crate) const MAX_TALLY_LEN: usize = 1024;
+/// Rounds leave at least this many workgroups, which is enough to fill a GPU twice.
+const MIN_GROUPS: usize = 2048;
+const MAX_ROUNDS: u32 = 64;
+
+/// The size of the largest tally that a workgroup keeps a copy of.
+pub(crate) const MAX_COPIED_BYTES: usize = 4096;
 /// With more copies, workgroup memory would limit how many run at once.
 const MAX_TALLIES: usize = 4;
 
@@ -53,6 +58,8 @@ pub(crate) struct Schedule {
     /// The most workgroups whose points one takes in turn, so that it adds in its tallies less
     /// often.
     pub rounds: u32,
+    /// How many workgroups the rounds have to leave.
+    pub least_groups: usize,
     pub rank: usize,
     pub tile: [usize; 3],
 }
@@ -92,15 +99,18 @@ pub(crate) fn tallies(kernel: &Function, profile: &Profile) -> Vec<Tally> {
             MemoryKind::Local { .. }
         )
     });
-    let room = profile.limits.max_compute_workgroup_storage_size as usize / (4 * MAX_TALLY_LEN);
+    let room = profile.limits.max_compute_workgroup_storage_size as usize / MAX_COPIED_BYTES;
     // The others may need the workgroup's memory, and llvmpipe could cut short the loop that adds
     // the copies in.
     if kernel.cooperative || has_locals || (profile.llvmpipe && has_loops(kernel)) {
         return Vec::new();
     }
-    Tally::find(kernel)
+    // Only SPIR-V is sure to have 64-bit atomics in workgroup memory too.
+    let copies_wide = profile.spirv && profile.has_atomic64();
+    Tallies::of(kernel)
+        .scattered()
         .into_iter()
-        .filter(|tally| tally.ty == Type::I32)
+        .filter(|tally| tally.ty.bits() == 32 || copies_wide)
         .take(MAX_TALLIES.min(room))
         .collect()
 }
@@ -193,6 +203,7 @@ impl Schedule {
                 invocations,
                 locals,
                 rounds: 1,
+                least_groups: 1,
                 rank,
                 tile,
             });
@@ -205,10 +216,10 @@ impl Schedule {
         } else {
             1
         };
-        let mapping = match traffic
-            .run()
-            .filter(|_| light && !flavour.ragged && !flavour.aliased)
-        {
+        let tallies = Tallies::of(function);
+        // How a sum rounds must not depend on where the buffers lie.
+        let may_run = !flavour.ragged && !flavour.aliased && !tallies.has_float_sums();
+        let mapping = match traffic.run().filter(|_| light && may_run) {
             Some(run) if rank == 1 || traffic.shares_words => Mapping::Runs { run },
             _ if rank == 1 || flavour.short_rows => Mapping::Flat { repeats },
             // Points that are near on both axes leave a loop at nearly the same turn.
@@ -217,8 +228,10 @@ impl Schedule {
         };
         let invocations = INVOCATIONS.min(1 << profile.invocations().max(1).ilog2());
         let (locals, invocations) = Locals::place(function, invocations, purpose, profile);
-        let rounds = if light && flavour.copied != BufferSet::default() {
-            64
+        let is_copied = |tally: &Tally| flavour.copied.contains(tally.buffer);
+        let keeps_tallies = !tallies.sums.is_empty() || tallies.scattered().iter().any(is_copied);
+        let rounds = if light && keeps_tallies {
+            MAX_ROUNDS
         } else {
             1
         };
@@ -227,6 +240,7 @@ impl Schedule {
             invocations,
             locals,
             rounds,
+            least_groups: if profile.software { 2 } else { MIN_GROUPS },
             rank,
             tile,
         })

@@ -3,6 +3,7 @@
 use crate::{
     Device, DeviceKind, Error, Result, Storable,
     memory::{ByteRange, Outcomes, Storage},
+    narrow_totals,
 };
 use ambidex_core::{
     Domain,
@@ -11,7 +12,6 @@ use ambidex_core::{
     ir::{BufferParam, Function},
     ledger,
 };
-use ambidex_portable::__private::expand_math;
 use smallvec::SmallVec;
 use std::{slice, sync::Arc};
 
@@ -49,7 +49,7 @@ impl Loaded {
             executable: contain(|| match backend.kind() {
                 // It loads the kernel on each member, which gets its own maths then.
                 DeviceKind::Split => backend.load(function),
-                _ => backend.load(expand_math(function, backend.dialect())?),
+                _ => narrow_totals::load(backend, function),
             })?,
         }))
     }

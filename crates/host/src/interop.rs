@@ -95,6 +95,15 @@ impl Kernel {
             ..Dialect::default()
         };
         let function = expand_math(self.lower(Build::Release, Form::USUAL)?, dialect)?;
+        if let Some(&(buffer, _)) = ambidex_core::passes::narrow_totals(&function).first() {
+            let name = &function.name;
+            let total = &function.buffers[buffer].name;
+            return Err(ambidex_core::error!(
+                Unsupported,
+                "cannot export kernel `{name}`: `{total}` is a total of 8- or 16-bit numbers, which \
+                 needs Ambidex's runtime; make them 32-bit"
+            ));
+        }
         Export::new(function, &grid.into(), features)
     }
 }

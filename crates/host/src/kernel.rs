@@ -49,7 +49,7 @@ pub enum ParameterKind {
     Slice,
     /// `&mut [T]`: a whole buffer.
     SliceMut,
-    /// `&[AtomicU32]` and the like: a whole buffer.
+    /// `&[AtomicU32]` and the like, or `&[Total<T>]`: a whole buffer.
     Atomic,
     /// `T`: the same value at every point.
     Value,

@@ -29,6 +29,7 @@ mod kernel;
 mod launch;
 mod launcher;
 mod memory;
+mod narrow_totals;
 mod parameter;
 #[doc(hidden)]
 pub mod probe;
@@ -61,6 +62,7 @@ pub use ambidex_macros::Parameter;
 /// | `&T`, `&mut T` | this point's element | an [`Input`] or [`Output`] as long as the grid |
 /// | `&[T]`, `&mut [T]` | the whole buffer | an [`Input`] or [`Output`] |
 /// | `&[AtomicU32]` and the like | the whole buffer | an [`Output`] of the plain type |
+/// | `&[Total<T>]` | the whole buffer, to add to | an [`Output`] of `T` |
 /// | [`ArrayRef`], [`ArrayMut`] | an array with axes | `&` or `&mut` an [`Array`] or a view |
 /// | `[&[T]; N]`, `Option<&[T]>` and the like | what they hold | `[&a, &b]`, `Some(&a)` or `None` |
 /// | a struct that derives [`Parameter`](macro@Parameter) | its fields | a `NameArgs` |
@@ -74,7 +76,8 @@ pub use ambidex_macros::kernel;
 ///
 pub use ambidex_macros::portable;
 pub use ambidex_portable::{
-    ArrayMut, ArrayRef, AtomicF32, Border, Components, Element, Float, Number, Space, Storable,
+    ArrayMut, ArrayRef, AtomicF32, AtomicF64, Border, Components, Element, Float, Number, Space,
+    Storable, Total,
 };
 pub use argument::{Input, Output};
 pub use array::{Array, ArrayView, ArrayViewMut, Ranges};

@@ -15,7 +15,7 @@ pub type Entry = unsafe extern "sysv64" fn(
 pub type Entry =
     unsafe extern "C" fn(scratch: *mut u8, params: *const u64, start: usize, end: usize) -> u32;
 
-/// The words of a launch's parameters, which all its threads share.
+/// The words of a launch's parameters. Only those of tallies differ between its calls.
 pub mod param {
     /// Three words.
     pub const SIZE: usize = 0;
@@ -30,12 +30,42 @@ pub mod param {
     /// A gang is aligned when `(index + PHASE) & ALIGNMENT` is zero.
     pub const PHASE: usize = 8;
     pub const ALIGNMENT: usize = 9;
-    pub const BUFFERS: usize = 10;
+    /// The address of the [`partial`](super::partial) of each sum, for the block that the call is in.
+    pub const PARTIALS: usize = 10;
+    /// The address of a word that holds the address of the pool's next [`page`](super::page), and
+    /// the address past its last.
+    pub const NEXT_PAGE: usize = 11;
+    pub const PAGES_END: usize = 12;
+    pub const BUFFERS: usize = 13;
 
     /// Two words: a buffer's address, and its length in elements.
-    pub fn buffer(number: u32) -> usize {
-        BUFFERS + 2 * number as usize
+    pub const fn buffer(number: u32) -> usize {
+        BUFFERS + 3 * number as usize
     }
+
+    /// If the buffer is a tally that is not copied, the address of the thread's table of its pages.
+    pub const fn page_table(number: u32) -> usize {
+        buffer(number) + 2
+    }
+}
+
+/// The words in which a block of a launch leaves one sum.
+pub mod partial {
+    pub const VALUE: usize = 0;
+    /// The byte of the buffer that it is for, or `NOWHERE` if no point has added to it.
+    pub const PLACE: usize = 1;
+    pub const WORDS: usize = 2;
+    pub const NOWHERE: u64 = u64::MAX;
+}
+
+/// A thread's copy of a part of a tally.
+pub mod page {
+    pub const BYTES: usize = 16 << 10;
+    /// A batch that starts in a page may run on into this margin, which stands for the start of the
+    /// next. It is a whole number of the widest vectors.
+    pub const MARGIN: usize = 2 * ambidex_core::analysis::MAX_BATCH_BYTES as usize;
+    pub const STRIDE: usize = BYTES + MARGIN;
+    pub const ALIGN: usize = 64;
 }
 
 /// Offsets in a thread's scratch memory, which holds all that a kernel keeps outside registers.

@@ -7,21 +7,26 @@ use crate::{
     runtime::{
         run::Run,
         schedule::{self, Pace},
-        tally,
+        tally::{self, Scattered},
     },
     vectorise::{Flavour, MAX_SMALL_POSITIONS, RowWidth, SweepPlan, describe, vectorise},
     vir::Program,
 };
 use ambidex_core::{
     MAX_PRINTS, Result, Variant, Variants,
-    analysis::Tally,
+    analysis::{Sum, Tallies, Tally},
     backend::{Binding, Executable, Launch, Listing, Outcome},
     error,
-    ir::Function,
+    ir::{Function, Stmt},
+    with_large_stack,
 };
+use std::sync::OnceLock;
 
 /// The size of the buffers of the launch that `prepare` and `listing` compile for.
 const TYPICAL_BYTES: usize = 1 << 20;
+
+/// A guess at how often each update of a tally runs, in a kernel that has loops.
+const LIKELY_TURNS: usize = 27;
 
 const MAX_TILE_CELLS: usize = 1 << 20;
 const MAX_TILE_BYTES: u64 = 16 << 20;
@@ -29,7 +34,10 @@ const MAX_TILE_BYTES: u64 = 16 << 20;
 pub struct Kernel {
     cpu: Cpu,
     variants: Variants<Compiled>,
+    /// Those that it scatters into.
     tallies: Vec<Tally>,
+    /// For each buffer that is a tally, the code that adds a thread's copy in.
+    adders: Vec<OnceLock<Result<Compiled>>>,
 }
 
 pub struct Compiled {
@@ -40,8 +48,9 @@ pub struct Compiled {
     pub scratch_bytes: usize,
     pub faults: Vec<FaultExit>,
     pub print_values: Option<usize>,
-    /// Those that the code updates without locks, and so must be given copies of.
-    pub tallies: Vec<Tally>,
+    /// The code updates these without locks, so it must be given memory for them.
+    pub scattered: Vec<Scattered>,
+    pub sums: Vec<Sum>,
     pace: Pace,
 }
 
@@ -69,7 +78,13 @@ impl Kernel {
         let variants = Variants::new(kernel, primitives)?;
         Ok(Self {
             cpu,
-            tallies: Tally::find(variants.kernel()),
+            tallies: Tallies::of(variants.kernel()).scattered(),
+            adders: variants
+                .kernel()
+                .buffers
+                .iter()
+                .map(|_| OnceLock::new())
+                .collect(),
             variants,
         })
     }
@@ -86,17 +101,28 @@ impl Kernel {
             scratch_bytes: code.spill_bytes + vectorised.scratch_bytes,
             pace: Pace::new(point_cost.map(|cost| cost * points_per_item as f32)),
             code,
+            scattered: scattered(&variant.function, &vectorised.tallies, flavour),
             variant,
             plan: vectorised.plan,
             faults: vectorised.faults,
             print_values: vectorised.print_values,
-            tallies: self
-                .tallies
-                .iter()
-                .copied()
-                .filter(|tally| flavour.copied.contains(tally.buffer))
-                .collect(),
+            sums: vectorised.tallies.sums,
         })
+    }
+
+    /// Most launches that are short never need it.
+    fn adder(&self, tally: Tally) -> Result<&Compiled> {
+        let compile = || {
+            let adder = Self::new(tally::adding_kernel(tally)?, self.cpu)?;
+            let variant = adder.variants.general(1, None)?;
+            let flavour = Flavour {
+                streams: false,
+                ..adder.typical_flavour()
+            };
+            with_large_stack(|| adder.compile(variant, flavour))?
+        };
+        let adder = self.adders[tally.buffer as usize].get_or_init(compile);
+        adder.as_ref().map_err(Clone::clone)
     }
 
     /// What the code for a launch depends on, beyond the facts that choose its variant.
@@ -118,7 +144,7 @@ impl Kernel {
         let copied = self
             .tallies
             .iter()
-            .filter(|&&it| tally::pays(it, launch.buffers, points));
+            .filter(|&&it| tally::is_worth_copying(it, launch.buffers, points));
         Flavour {
             rows,
             streams: self.streams(bytes),
@@ -170,9 +196,27 @@ impl Kernel {
     }
 }
 
+fn scattered(function: &Function, tallies: &Tallies, flavour: Flavour) -> Vec<Scattered> {
+    let has_loops = function.any(|stmt| matches!(stmt, Stmt::Loop { .. }));
+    let turns = if has_loops { LIKELY_TURNS } else { 1 };
+    let describe = |tally: Tally| {
+        let batches = tallies.batches().filter(|batch| batch.tally == tally);
+        let terms: usize = batches.map(|batch| batch.terms.len()).sum();
+        Scattered {
+            tally,
+            is_copied: flavour.copied.contains(tally.buffer),
+            bytes_per_point: turns * terms * tally.number_bytes(),
+        }
+    };
+    tallies.scattered().into_iter().map(describe).collect()
+}
+
 impl Executable for Kernel {
     fn prepare(&self) -> Result<()> {
-        self.typical().map(drop)
+        self.typical()?;
+        self.tallies
+            .iter()
+            .try_for_each(|&tally| self.adder(tally).map(drop))
     }
 
     fn can_fault(&self) -> bool {
@@ -197,18 +241,20 @@ impl Executable for Kernel {
         let mut log = compiled
             .print_values
             .map(|values| vec![0; 1 + MAX_PRINTS * (PRINT_HEADER + values)]);
-        let run = Run::new(&compiled, self.cpu.isa, &launch, log.as_deref_mut());
+        let run = Run::new(&compiled, self.cpu.isa, &launch, log.as_deref_mut())?;
         let result = schedule::run(&run, &compiled.pace);
-        run.combine_tallies();
         if let Some(log) = &log {
             run.print(log);
         }
-        result.map(|()| None)
+        let added = run.add_tallies_in(|tally| self.adder(tally));
+        result?;
+        added.map_err(|error| error.after_starting(format_args!("kernel `{name}`")))?;
+        Ok(None)
     }
 
     fn listing(&self) -> Result<Listing> {
         let compiled = self.typical()?;
-        ambidex_core::with_large_stack(|| {
+        with_large_stack(|| {
             let (program, vector_ir) = self.vectorise_again(&compiled.variant)?;
             let code = self.cpu.isa.generator().listing(&program)?;
             let mut listing = Listing::new(compiled.variant.function.to_string(), code);

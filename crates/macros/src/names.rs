@@ -289,7 +289,7 @@ pub fn owners_of_generic(method: &str) -> Vec<&'static str> {
             "contains",
         ),
         (
-            "AtomicF32 AtomicI32 AtomicI64 AtomicU32 AtomicU64",
+            "AtomicF32 AtomicF64 AtomicI32 AtomicI64 AtomicU32 AtomicU64",
             "fetch_update get_mut try_update update",
         ),
         (

@@ -15,13 +15,15 @@ mod number;
 #[doc(hidden)]
 pub mod probe;
 mod space;
+mod total;
 
 pub use array::{ArrayMut, ArrayRef, Border};
-pub use atomic::AtomicF32;
+pub use atomic::{AtomicF32, AtomicF64};
 pub use components::Components;
 pub use element::{Element, Storable};
 pub use number::{Float, Number};
 pub use space::Space;
+pub use total::Total;
 
 use ambidex_core::Grid;
 // What this crate marks is the library's: it has no lines, and may call intrinsics.

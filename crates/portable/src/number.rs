@@ -15,6 +15,9 @@ mod sealed {
     pub trait Sealed {
         /// Tells the library which of the two halves it has.
         const __IS_BF16: bool = false;
+
+        /// The sum, which wraps for integers.
+        fn __wrapping_sum(a: Self, b: Self) -> Self;
     }
 }
 
@@ -46,8 +49,12 @@ pub trait Number:
 }
 
 macro_rules! numbers {
-    ($($ty:ident)*) => {$(
-        impl sealed::Sealed for $ty {}
+    ($sum:ident: $($ty:ident)*) => {$(
+        impl sealed::Sealed for $ty {
+            fn __wrapping_sum(a: Self, b: Self) -> Self {
+                a.$sum(b)
+            }
+        }
 
         impl Number for $ty {
             const ZERO: Self = 0 as $ty;
@@ -55,9 +62,14 @@ macro_rules! numbers {
         }
     )*};
 }
-numbers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
+numbers!(wrapping_add: u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+numbers!(add: f32 f64);
 
-impl sealed::Sealed for f16 {}
+impl sealed::Sealed for f16 {
+    fn __wrapping_sum(a: Self, b: Self) -> Self {
+        a + b
+    }
+}
 
 impl Number for f16 {
     const ZERO: Self = f16::ZERO;
@@ -66,6 +78,10 @@ impl Number for f16 {
 
 impl sealed::Sealed for bf16 {
     const __IS_BF16: bool = true;
+
+    fn __wrapping_sum(a: Self, b: Self) -> Self {
+        a + b
+    }
 }
 
 impl Number for bf16 {

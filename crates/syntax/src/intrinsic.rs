@@ -57,8 +57,12 @@ intrinsics! {
     }
     /// On a reference to an atomic.
     Atomic(AtomicIntrinsic) {
-        AtomicLoad AtomicStore AtomicSwap AtomicAdd AtomicSub AtomicAnd AtomicOr AtomicXor
+        AtomicLoad AtomicStore AtomicSwap AtomicAdd AtomicAnd AtomicOr AtomicXor
         AtomicMin AtomicMax AtomicCompareExchange
+    }
+    /// On a reference to a total.
+    Total(TotalIntrinsic) {
+        AddToTotal
     }
 }
 

@@ -12,5 +12,5 @@ mod uniformity;
 pub(crate) use facts::{Facts, Fit};
 pub use interval::Interval;
 pub use strides::{AccessPattern, LaneGroup, Repeat, Stride, StrideRule, Strides};
-pub use tallies::{BufferSet, Tally};
+pub use tallies::{Batch, BufferSet, MAX_BATCH_BYTES, Sum, Tallies, Tally, Term, Update};
 pub use uniformity::{Sharing, Uniformity};

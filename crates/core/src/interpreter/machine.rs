@@ -216,6 +216,7 @@ impl<'a> Machine<'a> {
                             r[new.index()]
                         }
                         AtomicOp::CompareExchange { .. } | AtomicOp::Load => old,
+                        AtomicOp::AddNarrow(..) => unreachable!("narrow totals are widened"),
                     };
                     self.store(r, access, new)?;
                     r[to] = old;

@@ -1,6 +1,6 @@
 //! The types of values, and the operations that make them. `eval` says what each computes.
 
-use super::{Access, Site, Value};
+use super::{Access, Site, Stored, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Type {
@@ -251,6 +251,41 @@ pub enum AtomicOp {
         expected: Value,
         new: Value,
     },
+    /// Adds the number whose bits are in an `I32`, to a buffer that takes no other access. Its
+    /// result is any value. No back end sees one, thanks to
+    /// [`widen_totals`](crate::passes::widen_totals).
+    AddNarrow(Narrow, Value),
+}
+
+/// A number of under 32 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Narrow {
+    Byte,
+    Short,
+    F16,
+    Bf16,
+}
+
+impl Narrow {
+    pub fn stored(self) -> Stored {
+        match self {
+            Narrow::Byte => Stored::U8,
+            Narrow::Short | Narrow::F16 | Narrow::Bf16 => Stored::U16,
+        }
+    }
+
+    /// The type that sums of it are kept in.
+    pub fn wide_type(self) -> Type {
+        match self {
+            Narrow::Byte | Narrow::Short => Type::I32,
+            Narrow::F16 | Narrow::Bf16 => Type::F32,
+        }
+    }
+
+    /// How many times larger that is.
+    pub fn growth(self) -> u32 {
+        4 / self.stored().bytes()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -296,5 +331,6 @@ all! {
     Cmp: Eq Ne ULt ULe SLt SLe FEq FLt FLe;
     Conversion: ZeroExtend SignExtend Truncate Bitcast SignedToFloat UnsignedToFloat FloatToSigned
         FloatToUnsigned FloatResize HalfToFloat FloatToHalf;
+    Narrow: Byte Short F16 Bf16;
     Reduction: Sum UMin UMax SMin SMax FMin FMax;
 }

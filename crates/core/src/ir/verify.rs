@@ -281,6 +281,10 @@ impl Verifier<'_> {
                 of(condition) == Type::Bool && of(a) == ty && of(b) == ty
             }
             Op::Load(access) => access.ty.value_type() == ty,
+            Op::Atomic(AtomicOp::AddNarrow(narrow, a), access) => {
+                let in_buffer = self.f.buffer(access.memory).is_some();
+                in_buffer && access.ty == narrow.stored() && ty == Type::I32 && of(a) == ty
+            }
             Op::Atomic(_, access) => {
                 access.ty == Stored::Whole(ty) && op.operands().skip(1).all(|a| of(a) == ty)
             }

@@ -29,6 +29,7 @@ impl Op {
                     AtomicOp::Store(a) => AtomicOp::Store(f(a)),
                     AtomicOp::Swap(a) => AtomicOp::Swap(f(a)),
                     AtomicOp::Update(op, a) => AtomicOp::Update(op, f(a)),
+                    AtomicOp::AddNarrow(narrow, a) => AtomicOp::AddNarrow(narrow, f(a)),
                     AtomicOp::CompareExchange { expected, new } => AtomicOp::CompareExchange {
                         expected: f(expected),
                         new: f(new),

@@ -18,10 +18,12 @@ mod simplify;
 mod specialise;
 #[cfg(test)]
 mod tests;
+mod widen;
 
 pub use elements::Lifetime;
 pub use legalise::{Expansion, expand_division, expand_math, recipes};
 pub(crate) use specialise::{Sensitivity, Shape};
+pub use widen::{narrow_totals, narrowing_kernel, widen_totals};
 
 use crate::{
     Result, Target, Variant,

@@ -160,6 +160,16 @@ impl Inputs {
         Bounds(numbers.iter().enumerate().map(widest).collect())
     }
 
+    /// The launches with the same sizes and lengths, whose arguments have as many bits. No two
+    /// cells overlap.
+    pub fn cell(&self, numbers: &[u64]) -> Bounds {
+        let range = |(at, &number): (usize, &u64)| match self.arg_at(at) {
+            Some(_) if number > 0 => (1 << number.ilog2(), u64::MAX >> number.leading_zeros()),
+            _ => (number, number),
+        };
+        Bounds(numbers.iter().enumerate().map(range).collect())
+    }
+
     fn arg_at(&self, at: usize) -> Option<&Access> {
         at.checked_sub(self.first_arg())
             .map(|arg| &self.args[arg].access)

@@ -14,7 +14,7 @@ mod tests;
 
 use crate::{
     Domain, Result, Target,
-    analysis::Facts,
+    analysis::{Facts, Tallies},
     backend::Launch,
     ir::*,
     passes::{self, Sensitivity, Shape},
@@ -58,6 +58,9 @@ pub struct Variant {
 pub struct Variants<C> {
     kernel: Function,
     can_fault: bool,
+    /// How such sums round depends on the variant. So that a launch is repeatable, its variant
+    /// depends on no earlier launch: it has just the facts of its cell, and boxes never grow.
+    has_float_sums: bool,
     target: Target,
     sensitivity: Sensitivity,
     inputs: Inputs,
@@ -150,6 +153,7 @@ impl<C: Send + Sync> Variants<C> {
             let inputs = Inputs::of(&kernel);
             let can_fault = kernel.can_fault();
             Ok(Self {
+                has_float_sums: Tallies::of(&kernel).has_float_sums(),
                 kernel,
                 can_fault,
                 target,
@@ -248,6 +252,7 @@ impl<C: Send + Sync> Variants<C> {
             flavour,
         }
     }
+
     fn find(
         &self,
         key: Key,
@@ -294,8 +299,9 @@ impl<C: Send + Sync> Variants<C> {
 
         // A variant suits the launch if it assumes only what holds. While there is room for more
         // variants, one that leaves a fact unused is not good enough.
-        let facts = self.facts(family, &Bounds::exactly(numbers))?;
-        let is_crowded = family.variants.len() >= FEW_VARIANTS;
+        let own = self.own_bounds(numbers);
+        let facts = self.facts(family, &own)?;
+        let is_crowded = !self.has_float_sums && family.variants.len() >= FEW_VARIANTS;
         let best = family
             .variants
             .iter()
@@ -312,7 +318,7 @@ impl<C: Send + Sync> Variants<C> {
         let bounds = if is_crowded {
             self.inputs.alike(numbers)
         } else {
-            Bounds::exactly(numbers)
+            own
         };
         let (facts, code) = compiling(&self.kernel.name, || {
             let facts = self
@@ -328,6 +334,15 @@ impl<C: Send + Sync> Variants<C> {
         };
         push_bounded(&mut family.variants, compiled, MAX_VARIANTS);
         Ok(code)
+    }
+
+    /// The smallest box that a launch is given.
+    fn own_bounds(&self, numbers: &[u64]) -> Bounds {
+        if self.has_float_sums {
+            self.inputs.cell(numbers)
+        } else {
+            Bounds::exactly(numbers)
+        }
     }
 
     fn facts(&self, family: &Family<C>, bounds: &Bounds) -> Result<Facts> {
@@ -358,7 +373,7 @@ impl<C: Send + Sync> Variants<C> {
             .rposition(|known| Arc::ptr_eq(&known.code, code));
         let latest = latest.map(|at| (at, self.inputs.widenings(&boxes[at].bounds, numbers)));
         drop(boxes);
-        if let Some((at, widenings)) = latest {
+        if let Some((at, widenings)) = latest.filter(|_| !self.has_float_sums) {
             for bounds in widenings {
                 if self.facts(family, &bounds)?.imply(assumed) {
                     self.boxes.write()[at].bounds = bounds;
@@ -368,7 +383,7 @@ impl<C: Send + Sync> Variants<C> {
         }
         let known = Known {
             key: family.key,
-            bounds: Bounds::exactly(numbers),
+            bounds: self.own_bounds(numbers),
             code: code.clone(),
         };
         push_bounded(&mut self.boxes.write(), known, MAX_BOXES);

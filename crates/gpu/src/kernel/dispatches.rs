@@ -3,6 +3,7 @@
 use super::{CompiledVariant, Each};
 use crate::{
     Gpu,
+    exact::{ExactSums, Settling},
     params::{self, ParamField, Quantity},
     pieces::{BindingFit, Piece, Pieces, Portion},
     records::Records,
@@ -35,6 +36,7 @@ pub(super) struct Dispatcher<'a> {
     pub buffers: &'a [Stretch<'a>],
     pub aliased: bool,
     pub log: Option<&'a OwnedBlock>,
+    pub accumulators: Option<&'a OwnedBlock>,
 }
 
 /// What a piece with these slots touches of a buffer.
@@ -44,6 +46,15 @@ fn touched<'a>(param: &BufferParam, buffer: &Stretch<'a>, slots: &Range<usize>) 
         buffer.part(slots.start * size, slots.len() * size)
     } else {
         *buffer
+    }
+}
+
+/// Where `Dispatcher::join` has put these bytes.
+fn in_copy<'a>(touched: Stretch<'_>, copy: &'a OwnedBlock) -> BlockRange<'a> {
+    BlockRange {
+        memory: copy,
+        offset: touched.offset % 16,
+        bytes: touched.bytes,
     }
 }
 
@@ -60,12 +71,12 @@ impl Dispatcher<'_> {
         let whole = schedule.whole(domain);
         let paces = &self.kernel.paces;
         if let Some(cost) = paces.negligible(whole.points()) {
-            return self.queue(whole, cost, pieces);
+            return self.queue(whole, cost, true, pieces);
         }
         let clock = &self.gpu().clock;
         let pace = paces.of(self.kernel.variants.magnitudes(&self.launch), clock);
         if whole.points() <= pace.allowance(clock) {
-            return self.queue(whole, pace.cost(whole.points()), pieces);
+            return self.queue(whole, pace.cost(whole.points()), true, pieces);
         }
 
         // A launch that is past a limit is refused before any of it runs.
@@ -73,7 +84,8 @@ impl Dispatcher<'_> {
         let mut left = vec![whole];
         while let Some(portion) = schedule.take(domain, &mut left, pace.allowance(clock)) {
             let has_begun = !pieces.is_empty();
-            let outcome = match self.queue(portion, pace.to_measure(portion.points()), pieces) {
+            let cost = pace.to_measure(portion.points());
+            let outcome = match self.queue(portion, cost, left.is_empty(), pieces) {
                 // The outputs are partly written, so the caller has to poison them.
                 Err(error) if has_begun => {
                     let name = &self.code.wgsl.name;
@@ -94,7 +106,13 @@ impl Dispatcher<'_> {
     }
 
     /// Queues one portion, and adds its dispatches to the launch's `pieces`.
-    fn queue(&self, portion: Portion, cost: Cost, pieces: &mut Pieces) -> Result<Option<Outcome>> {
+    fn queue(
+        &self,
+        portion: Portion,
+        cost: Cost,
+        is_last: bool,
+        pieces: &mut Pieces,
+    ) -> Result<Option<Outcome>> {
         let gpu = self.gpu();
         let wgsl = &self.code.wgsl;
         let earlier = pieces.len();
@@ -107,8 +125,15 @@ impl Dispatcher<'_> {
         };
         let mut joined = Vec::new();
         let mut dispatches = SmallVec::<[Dispatch; 1]>::new();
+        let exact = &wgsl.accumulators.0;
+        for sums in exact.iter().filter(|_| earlier == 0) {
+            dispatches.push(self.settle(sums, |_| Settling::Clear, &mut joined)?);
+        }
         for (number, piece) in pieces.iter().enumerate().skip(earlier) {
             dispatches.push(self.dispatch(number, piece, locals.as_ref(), &mut joined)?);
+        }
+        for sums in exact.iter().filter(|_| is_last) {
+            dispatches.push(self.settle(sums, |start| Settling::AddIn { start }, &mut joined)?);
         }
 
         let may_fault = wgsl.binds(Resource::Status);
@@ -182,11 +207,8 @@ impl Dispatcher<'_> {
         let mut buffer_windows = Each::new();
         for (param, buffer) in arguments() {
             let touched = touched(param, buffer, &piece.slots);
-            let range = touched.as_range().unwrap_or_else(|| BlockRange {
-                memory: joined.next().expect("each was joined above"),
-                offset: touched.offset % 16,
-                bytes: touched.bytes,
-            });
+            let copy = || in_copy(touched, joined.next().expect("each was joined above"));
+            let range = touched.as_range().unwrap_or_else(copy);
             let window = gpu.window(range);
             // The view's first element may lie before the window, if the piece begins far into it.
             let into_window = (range.offset - window.offset) as i64;
@@ -201,6 +223,7 @@ impl Dispatcher<'_> {
             Resource::Tables => self.code.tables.as_ref().map(|it| gpu.window(it.range(0))),
             Resource::Status => Some(BindingWindow::whole(&gpu.status)),
             Resource::Locals => locals.map(|locals| gpu.window(locals.range(0))),
+            Resource::Accumulators => self.accumulators.map(|it| BindingWindow::whole(&it.block)),
             Resource::Log => self.log.map(|log| BindingWindow::whole(&log.block)),
         };
         let windows = wgsl.bindings.iter().filter_map(|it| window_of(it.resource));
@@ -225,6 +248,37 @@ impl Dispatcher<'_> {
             params,
             status_word,
             groups: piece.groups,
+            seams,
+        })
+    }
+
+    /// A dispatch on the accumulators of one tally. `settling` is told the byte of its binding at
+    /// which the tally starts.
+    fn settle(
+        &self,
+        sums: &ExactSums,
+        settling: fn(usize) -> Settling,
+        joined: &mut Vec<OwnedBlock>,
+    ) -> Result<Dispatch> {
+        let gpu = self.gpu();
+        let number = sums.tally.buffer as usize;
+        let buffer = self.buffers[number];
+        let mut seams = Seams::default();
+        let range = match buffer.as_range() {
+            Some(range) => range,
+            None => {
+                joined.push(self.join(&self.kernel.buffers()[number], buffer, &mut seams)?);
+                in_copy(buffer, joined.last().expect("it was just pushed"))
+            }
+        };
+        let window = gpu.window(range);
+        let accumulators = self.accumulators.expect("the kernel has exact sums");
+        let windows = [BindingWindow::whole(&accumulators.block), window];
+        Ok(Dispatch {
+            bound: gpu.bind(&gpu.settling_program()?, &windows)?,
+            params: sums.params(settling(range.offset - window.offset))[..].into(),
+            status_word: None,
+            groups: [sums.count as u32, 1, 1],
             seams,
         })
     }

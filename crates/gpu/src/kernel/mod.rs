@@ -6,13 +6,15 @@ use crate::{
     Flavour, Gpu, Wgsl,
     pieces::Pieces,
     records::Records,
-    runtime::{BindingPoint, ComputeProgram, Exposure, OwnedBlock, Paces, ProgramSource, Stretch},
-    schedule::{self, MAX_TALLY_LEN, Purpose},
+    runtime::{
+        BindingPoint, ComputeProgram, Contents, Exposure, OwnedBlock, Paces, ProgramSource, Stretch,
+    },
+    schedule::{self, MAX_COPIED_BYTES, Purpose},
     wgsl::{self, Resource},
 };
 use ambidex_core::{
     Result, Variant, Variants,
-    analysis::{Sharing, Tally, Uniformity},
+    analysis::{Sharing, Tallies, Tally, Uniformity},
     backend::{Binding, Executable, Launch, Listing, Outcome, Region},
     error,
     ir::{BufferParam, Function, Stmt},
@@ -32,7 +34,7 @@ pub(crate) struct GpuKernel {
     exposure: Exposure,
     paces: Paces,
     /// Whether small launches get code of their own. They do not if it would be the same, or after
-    /// `prepare`.
+    /// `prepare`. Nor do they if it would round a sum in another way.
     has_small_code: AtomicBool,
 }
 
@@ -76,11 +78,13 @@ impl GpuKernel {
         } else {
             Exposure::Hidden
         };
+        let has_small_code = schedule::is_light(variants.kernel())
+            && !Tallies::of(variants.kernel()).has_float_sums();
         Ok(Self {
             tallies,
             exposure,
             paces,
-            has_small_code: schedule::is_light(variants.kernel()).into(),
+            has_small_code: has_small_code.into(),
             variants,
             gpu,
         })
@@ -113,6 +117,9 @@ impl GpuKernel {
         // SAFETY: the IR checks each access that is not proved in range, and indices are clamped
         // where that is not enough. A kernel that never ends hangs, as its plain function does.
         let program = unsafe { self.gpu.program(source)? };
+        if wgsl.binds(Resource::Accumulators) {
+            self.gpu.settling_program()?;
+        }
         let upload = |bytes: &[u8]| {
             let memory = self.gpu.zeroed(bytes.len())?;
             self.gpu
@@ -211,7 +218,7 @@ impl Executable for GpuKernel {
         let copied = self
             .tallies
             .iter()
-            .filter(|tally| buffers[tally.buffer as usize].bytes <= 4 * MAX_TALLY_LEN)
+            .filter(|tally| buffers[tally.buffer as usize].bytes <= MAX_COPIED_BYTES)
             .collect();
         let flavour = Flavour {
             copied,
@@ -224,6 +231,10 @@ impl Executable for GpuKernel {
             .binds(Resource::Log)
             .then(|| self.gpu.zeroed(log_bytes))
             .transpose()?;
+        let accumulators = match code.wgsl.accumulators.words() {
+            0 => None,
+            words => Some(self.gpu.obtain(4 * words, Contents::Any)?),
+        };
 
         let dispatcher = Dispatcher {
             kernel: self,
@@ -232,6 +243,7 @@ impl Executable for GpuKernel {
             buffers: &buffers,
             aliased: flavour.aliased,
             log: log.as_ref(),
+            accumulators: accumulators.as_ref(),
         };
         let mut pieces = Pieces::new();
         let outcome = dispatcher.queue_all(&mut pieces)?;

@@ -73,6 +73,7 @@ pub struct Gpu {
     downloads: staging::Staging,
     gate: OnceLock<Result<Arc<ComputeProgram>>>,
     blit: OnceLock<Result<Arc<ComputeProgram>>>,
+    pub(crate) settle: OnceLock<Result<Arc<ComputeProgram>>>,
     reader: reading::ReadThread,
     worker: OnceLock<std::thread::Thread>,
 }
@@ -142,6 +143,7 @@ impl Gpu {
             downloads: staging::Staging::new(wgpu::MapMode::Read),
             gate: OnceLock::new(),
             blit: OnceLock::new(),
+            settle: OnceLock::new(),
             reader: reading::ReadThread::default(),
             worker: OnceLock::new(),
         });

@@ -4,7 +4,7 @@ use super::{
     LANES, Writer,
     layout::{Home, MemoryLayout},
 };
-use crate::{locals::Locals, params::Quantity, schedule::MAX_TALLY_LEN};
+use crate::{locals::Locals, params::Quantity};
 use ambidex_core::ir::{Access, Type};
 
 /// `index * stride + offset`, as a shader would compute it.
@@ -115,7 +115,6 @@ impl Writer<'_> {
             home,
             unit,
             run,
-            tally,
             ..
         } = self.layouts[&access.memory].clone();
         let constant = self.function.constant(access.index);
@@ -166,12 +165,6 @@ impl Writer<'_> {
                 format!("params.args[({word}) >> 2u][({word}) & 3u]")
             }
             Home::Table(_) => self.element("tables", access, 4),
-            _ if tally.is_some() => {
-                format!(
-                    "{name}_copy[({}) % {MAX_TALLY_LEN}u]",
-                    self.address(access, 4)
-                )
-            }
             _ if run.is_some() => format!("{name}_run[{}]", self.address(access, 4)),
             _ => self.element(&name, access, unit),
         }

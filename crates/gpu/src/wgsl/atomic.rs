@@ -5,6 +5,11 @@ use ambidex_core::ir::{Access, AtomicOp, BinOp, Value};
 
 impl Writer<'_> {
     pub(super) fn atomic(&mut self, result: Value, op: AtomicOp, access: &Access) {
+        if let AtomicOp::Update(_, operand) = op
+            && let Some(update) = self.tallies.update(result).cloned()
+        {
+            return self.update_tally(&update, operand, access);
+        }
         let ty = type_name(self.function.ty(result));
         let scalar = self.layouts[&access.memory].scalar;
         let pointer = format!("&{}", self.place(access));
@@ -30,6 +35,7 @@ impl Writer<'_> {
                 ))
             }
             AtomicOp::CompareExchange { .. } => None,
+            AtomicOp::AddNarrow(..) => unreachable!("narrow totals are widened"),
         };
         if let Some(call) = &call
             && !self.lingering.possible

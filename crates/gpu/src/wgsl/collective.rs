@@ -5,16 +5,22 @@ use super::{Writer, type_name};
 use ambidex_core::ir::{Collective, Reduction, Type};
 
 impl Writer<'_> {
+    /// Declares the variables that tell an invocation its place in its subgroup.
+    pub(super) fn use_subgroups(&mut self) {
+        self.tile.uses_subgroups = true;
+        self.helper("subgroup", || SUBGROUP_STATE.into());
+    }
+
     /// Declares the function that computes a collective, and gives its name.
     pub(super) fn collective_helper(&mut self, collective: Collective, ty: Type) -> String {
         let cells = self.schedule.invocations;
-        if !self.tile.uses_subgroups {
-            self.tile.uses_subgroups = true;
+        self.use_subgroups();
+        if !self.helpers.contains_key("partials") {
             // WGSL allows subgroups as small as four.
             let most = cells.div_ceil(self.profile.subgroup_size.unwrap_or(4));
             self.tile.scratch_bytes += u64::from(4 * most);
             self.helper("partials", || {
-                format!("{SUBGROUP_STATE}\nvar<workgroup> partials: array<u32, {most}>;")
+                format!("var<workgroup> partials: array<u32, {most}>;")
             });
         }
         let known_count = self

@@ -55,7 +55,7 @@ impl Writer<'_> {
 
     pub(super) fn entry_point(&mut self) {
         let invocations = self.schedule.invocations;
-        let has_tallies = self.layouts.values().any(|it| it.tally.is_some());
+        let has_tallies = self.keeps_tallies();
         // An invocation with no points returns from `work`, and still reaches the barrier after it.
         if has_tallies {
             self.line("fn work(group: vec3<u32>, cell: u32) {");

@@ -35,8 +35,12 @@ pub(super) struct MemoryLayout {
     /// Whether some access goes through an array of scalars.
     pub scalars: bool,
     pub run: Option<StagedRun>,
-    /// Given if the workgroup updates a copy instead.
+    /// If it is a tally, an address counts from the start of its view, not of its binding.
     pub tally: Option<Tally>,
+    /// Whether its batches go to the workgroup's copy.
+    pub is_copied: bool,
+    /// Whether it has only float sums, which go to accumulators. It is then not bound.
+    pub is_exact: bool,
 }
 
 /// Where a memory lives. A `len` counts scalars.
@@ -170,10 +174,14 @@ impl Writer<'_> {
                 Home::Args if uses.accesses.iter().any(is_indexed) => {
                     self.params.array_bytes = function.args_size.next_multiple_of(16);
                 }
-                Home::Buffer(buffer) if self.flavour.copied.contains(buffer) => {
-                    layout.tally = Tally::find(function)
-                        .into_iter()
-                        .find(|tally| tally.buffer == buffer);
+                Home::Buffer(buffer)
+                    if let Some(tally) = self.tallies.of_memory(function, memory) =>
+                {
+                    let is_scattered = self.tallies.scattered().contains(&tally);
+                    layout.tally = Some(tally);
+                    layout.is_copied = is_scattered && self.flavour.copied.contains(buffer);
+                    layout.is_exact = !is_scattered && tally.ty.is_float() && !export;
+                    layout.scalars = !layout.is_exact;
                 }
                 Home::Buffer(buffer) => {
                     self.widen(&mut layout, memory, buffer, &uses, &mut spare_bindings)
@@ -203,6 +211,8 @@ impl Writer<'_> {
             (MemoryKind::Local { ty, .. }, _) => *ty,
             (MemoryKind::Args | MemoryKind::Table(_), _) => Type::I32,
             (_, Stored::Whole(ty)) if is_alike => ty,
+            // An atomic `f64` is compared as an integer, and cannot be split into words.
+            (_, Stored::Whole(ty)) if ty.bits() == 64 && !uses.atomics.is_empty() => Type::I64,
             _ => Type::I32,
         };
         let is_local = matches!(data.kind, MemoryKind::Local { .. });
@@ -249,6 +259,8 @@ impl Writer<'_> {
             scalars: true,
             run: None,
             tally: None,
+            is_copied: false,
+            is_exact: false,
         }
     }
 

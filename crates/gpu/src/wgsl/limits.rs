@@ -33,8 +33,8 @@ impl Writer<'_> {
     pub(super) fn check_features(&self) -> Result<()> {
         let function = self.function;
         let atomic64 = function.any(|stmt| match *stmt {
-            Stmt::Let(value) if let Op::Atomic(..) = function.op(value) => {
-                function.ty(value).bits() == 64
+            Stmt::Let(value) if let Op::Atomic(_, access) = function.op(value) => {
+                function.ty(value).bits() == 64 && !self.layouts[&access.memory].is_exact
             }
             _ => false,
         });
@@ -61,16 +61,16 @@ impl Writer<'_> {
         found
     }
 
+    /// The workgroup memory of the kernel's tiles, and that which the writer has added so far.
+    pub(super) fn tile_bytes(&self) -> u64 {
+        let tiles = self.layouts.values().map(MemoryLayout::tile_bytes);
+        tiles.sum::<u64>() + self.tile.scratch_bytes
+    }
+
     pub(super) fn check_limits(&self, bindings: usize) -> Result<()> {
         let limits = &self.profile.limits;
-        let tile_bytes = self
-            .layouts
-            .values()
-            .map(MemoryLayout::tile_bytes)
-            .sum::<u64>()
-            + self.tile.scratch_bytes;
         self.within(
-            tile_bytes,
+            self.tile_bytes(),
             limits.max_compute_workgroup_storage_size.into(),
             "bytes of tile memory",
         )?;

@@ -6,9 +6,9 @@
 //! | give each memory a type | `layout` |
 //! | write the kernel as `point` | `statements`, `jumps`, `checks`, `report`, `linger` |
 //! | its values | `expression`, `builtins`; for floats, `floats`, `pins`, `order` and `routines` |
-//! | its accesses | `access`, `address`, `vectors`, `races`, `atomic` |
+//! | its accesses | `access`, `address`, `vectors`, `races`, `atomic`, `tallies` |
 //! | its barriers | `tile`, `collective` |
-//! | write the entry point | `entry`, `runs`, `tally` |
+//! | write the entry point | `entry`, `runs` |
 //! | declare what those used | `limits`, `module` |
 
 /// Appends one formatted line.
@@ -41,7 +41,7 @@ mod report;
 mod routines;
 mod runs;
 mod statements;
-mod tally;
+mod tallies;
 mod tile;
 mod vectors;
 
@@ -50,12 +50,13 @@ pub(crate) use report::{LOOP_CUT, RECORD_HEADER, SLOT_WORDS, SiteReport};
 
 use crate::{
     Flavour, Profile,
+    exact::Accumulators,
     params::{ParamField, Params, Quantity},
     schedule::{Purpose, Schedule},
 };
 use ambidex_core::{
     Error, MAX_PRINTS, Result, Variant,
-    analysis::{Sharing, Uniformity},
+    analysis::{Sharing, Tallies, Uniformity},
     error,
     ir::{Builtin, Cmp, Function, Memory, Stmt, Type, Value},
 };
@@ -82,6 +83,8 @@ pub struct Wgsl {
     pub(crate) uniform: Option<u32>,
     /// The contents of `Resource::Tables`.
     pub(crate) tables: Vec<u8>,
+    /// The contents of `Resource::Accumulators`.
+    pub(crate) accumulators: Accumulators,
     /// Its checks and prints, by the numbers that records give them.
     pub(crate) reports: Vec<SiteReport>,
     /// The words in one record of `Resource::Log`.
@@ -104,6 +107,8 @@ pub(crate) enum Resource {
     Tables,
     /// See `Locals::Buffer`.
     Locals,
+    /// See `exact`.
+    Accumulators,
     Status,
     Log,
 }
@@ -179,6 +184,8 @@ struct Writer<'a> {
     params: Params,
     layouts: BTreeMap<Memory, layout::MemoryLayout>,
     tables: Vec<u8>,
+    tallies: Tallies,
+    accumulators: Accumulators,
     /// Functions and variables at module scope, by name.
     helpers: BTreeMap<String, String>,
     vectors: vectors::Vectors,
@@ -220,6 +227,8 @@ impl<'a> Writer<'a> {
             params: Params::default(),
             layouts: BTreeMap::new(),
             tables: Vec::new(),
+            tallies: Tallies::of(function),
+            accumulators: Accumulators::default(),
             helpers: BTreeMap::new(),
             vectors: Default::default(),
             jumps: Default::default(),
@@ -242,6 +251,8 @@ impl<'a> Writer<'a> {
         self.check_features()?;
         // The kernel comes first, as it shows what the rest needs: whether it can fault, say.
         self.point_function();
+        // Sums are gathered in loops.
+        self.loops |= !self.tallies.sums.is_empty();
         self.support_reports();
         self.entry_point();
         self.finish()

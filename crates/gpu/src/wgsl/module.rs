@@ -1,7 +1,7 @@
 //! Declarations at module scope. They are written last, when it is known what the functions use.
 
 use super::{Resource, StorageBinding, Wgsl, Writer, comment, declare_params, layout::Home};
-use crate::{locals::Locals, params::Quantity, schedule::Schedule};
+use crate::{locals::Locals, params::Quantity};
 use ambidex_core::Result;
 use std::fmt::Write;
 
@@ -59,22 +59,18 @@ impl Writer<'_> {
         }
         text.push_str(&self.text);
 
-        // The passes may have removed every update.
-        let has_tallies = self.layouts.values().any(|layout| layout.tally.is_some());
         let may_linger = self.lingering.before_barriers || self.lingering.everywhere;
         Ok(Wgsl {
             text,
             name: self.function.name.clone(),
-            schedule: Schedule {
-                rounds: if has_tallies { self.schedule.rounds } else { 1 },
-                ..self.schedule
-            },
+            schedule: self.schedule,
             bindings: bindings.list,
             uniform,
             // A loop that is cut short undoes what the passes proved, as does a point that lingers.
             needs_clamping: self.profile.robust || self.profile.llvmpipe || may_linger,
             params: self.params,
             tables: self.tables,
+            accumulators: self.accumulators,
             print_words: self.reports.print_words,
             reports: self.reports.list,
         })
@@ -119,6 +115,9 @@ impl Writer<'_> {
         }
         if let Locals::Buffer { .. } = self.schedule.locals {
             bindings.add(Resource::Locals, true, "locals", "u32");
+        }
+        if self.accumulators.words() > 0 {
+            bindings.add(Resource::Accumulators, true, "exact", "atomic<u32>");
         }
         if self.can_fault() {
             bindings.add(Resource::Status, true, "status", "atomic<u32>");

@@ -152,9 +152,7 @@ impl Writer<'_> {
         if self.reports.print_words > 0 {
             emit!(self, "const PRINT_WORDS = {}u;\n", self.reports.print_words);
         }
-        let words: Vec<_> = (0..self.reports.fault_words)
-            .map(|at| format!("fault_word{at}"))
-            .collect();
+        let words = self.fault_words();
         if self.can_fault() || self.lingering.everywhere {
             let names = std::iter::once("fault_report").chain(words.iter().map(String::as_str));
             let declarations: Vec<_> = names
@@ -163,18 +161,37 @@ impl Writer<'_> {
             self.helper("fault", || declarations.join("\n"));
         }
         if self.can_fault() {
-            self.reporting_function(words);
+            self.reporting_function();
         }
     }
 
+    fn fault_words(&self) -> Vec<String> {
+        let name = |at| format!("fault_word{at}");
+        (0..self.reports.fault_words).map(name).collect()
+    }
+
     /// `run_point`, which runs a point and records its fault, if it is the launch's first.
-    fn reporting_function(&mut self, fault_words: Vec<String>) {
+    fn reporting_function(&mut self) {
         let PointSignature {
             parameters,
             arguments,
         } = self.point_signature();
         emit!(self, "fn run_point({parameters}) {{");
         emit!(self, "point({arguments});");
+        self.record_fault();
+        self.line("}");
+        self.line("");
+    }
+
+    /// Ends an entry point that has loops after its last point.
+    pub(super) fn watch_own_loops(&mut self) {
+        if self.watches_loops() {
+            self.line("let id = vec3<u32>();");
+            self.record_fault();
+        }
+    }
+
+    fn record_fault(&mut self) {
         if self.watches_loops() {
             let zero = self.param(Quantity::Zero);
             self.line("// Once the driver has cut a loop short, it gives every loop one turn.");
@@ -190,14 +207,12 @@ impl Writer<'_> {
         emit!(self, "let at = ({status} & 0xffffu) * {SLOT_WORDS}u;");
         // One point wins the exchange. The load spares the rest from queueing for it.
         self.line("if atomicLoad(&status[at]) == 0u && atomicExchange(&status[at], 1u) == 0u {");
-        for (at, word) in (1..).zip(self.record("fault_report", fault_words)) {
+        for (at, word) in (1..).zip(self.record("fault_report", self.fault_words())) {
             emit!(self, "atomicStore(&status[at + {at}u], {word});");
         }
         self.line("}");
         // The invocation may have more points to run.
         self.line("fault_report = 0u;");
         self.line("}");
-        self.line("}");
-        self.line("");
     }
 }

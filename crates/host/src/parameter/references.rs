@@ -74,7 +74,7 @@ unsafe impl<X: __Sliced> KernelParameter for &[X] {
     message = "a buffer cannot hold `{Self}`",
     label = "not an element",
     note = "use what a buffer holds, such as a number, an array, or a `#[portable] #[repr(C)]` \
-            struct that derives `bytemuck::Pod`; or a 32- or 64-bit atomic"
+            struct that derives `bytemuck::Pod`; or a `Total`, or a 32- or 64-bit atomic"
 )]
 pub trait __Sliced: sealed::Sealed {
     type Plain: Storable;

@@ -3,4 +3,5 @@
 pub mod run;
 pub mod schedule;
 pub mod scratch;
+pub mod sums;
 pub mod tally;

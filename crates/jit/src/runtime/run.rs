@@ -4,7 +4,8 @@
 use super::{
     schedule::{Grain, Work},
     scratch::Scratch,
-    tally,
+    sums::Partials,
+    tally::Copies,
 };
 use crate::{
     Isa,
@@ -20,7 +21,6 @@ use ambidex_core::{
     ir::Site,
 };
 use cranelift_entity::EntityRef;
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -30,11 +30,10 @@ pub struct Run<'a> {
     compiled: &'a Compiled,
     isa: Isa,
     domain: &'a Domain,
-    params: SmallVec<[u64; 32]>,
+    params: SmallVec<[u64; 64]>,
     items: Range<usize>,
-    /// If there are tallies: for each thread of the pool, and then for one outside it, its copy of
-    /// each.
-    copies: Vec<Mutex<Vec<Vec<u64>>>>,
+    copies: Option<Copies<'a>>,
+    partials: Option<Partials<'a>>,
 }
 
 struct GangFault {
@@ -49,7 +48,7 @@ impl<'a> Run<'a> {
         isa: Isa,
         launch: &Launch<'a>,
         log: Option<&mut [u64]>,
-    ) -> Self {
+    ) -> Result<Self> {
         let f = &compiled.variant.function;
         let domain = launch.domain;
         let mut items = domain.indices();
@@ -70,7 +69,7 @@ impl<'a> Run<'a> {
             } else {
                 bytes / size
             };
-            params.extend([start as u64, len as u64]);
+            params.extend([start as u64, len as u64, 0]);
             if buffer.per_point {
                 leader = leader.max(Some((buffer.writable, size, start as usize)));
             }
@@ -89,9 +88,13 @@ impl<'a> Run<'a> {
             let layer: usize = counts[..axis].iter().product();
             let depth = domain.tile_size()[axis];
             items = domain.part.start / depth * layer..domain.part.end.div_ceil(depth) * layer;
-        } else if let Some((_, size, start)) = leader
+        } else if let Some((_, size, mut start)) = leader
             && stretch >= plan.min_aligned_points
         {
+            // How a sum rounds must not depend on where a buffer lies.
+            if compiled.sums.iter().any(|sum| sum.tally.ty.is_float()) {
+                start = 0;
+            }
             // Aligned vectors do not straddle cache lines. Bytes that may be streamed line up a
             // whole gang at a time, since only all its lanes together fill a register.
             let lanes = if plan.streams_bytes && size == 1 {
@@ -106,50 +109,31 @@ impl<'a> Run<'a> {
                 params[param::ALIGNMENT] = lanes as u64 - 1;
             }
         }
-        let threads = if compiled.tallies.is_empty() {
-            0
-        } else {
-            rayon::current_num_threads() + 1
-        };
-        Self {
+        let mut run = Self {
             compiled,
             isa,
             domain,
             params,
             items,
-            copies: (0..threads).map(|_| Mutex::default()).collect(),
+            copies: Copies::new(&compiled.scattered, launch),
+            partials: None,
+        };
+        if !compiled.sums.is_empty() {
+            let partials = Partials::new(compiled, launch, &run.items, run.grain().size);
+            run.partials = Some(partials.map_err(|bytes| run.out_of_memory(bytes))?);
         }
+        Ok(run)
     }
 
-    /// The address and the size of a tally's buffer.
-    fn buffer(&self, tally: Tally) -> (*mut u8, usize) {
-        let at = param::buffer(tally.buffer);
-        (
-            self.params[at] as *mut u8,
-            self.params[at + 1] as usize * tally.element_bytes(),
-        )
-    }
-
-    /// Ends the launch: each thread's copies go into the buffers.
-    pub fn combine_tallies(&self) {
-        for copies in &self.copies {
-            for (&tally, copy) in self.compiled.tallies.iter().zip(&*copies.lock()) {
-                let (start, bytes) = self.buffer(tally);
-                // SAFETY: the launch has its writable buffers to itself, and the code never touches
-                // this one.
-                tally::combine(
-                    tally,
-                    unsafe { std::slice::from_raw_parts_mut(start, bytes) },
-                    copy,
-                );
-            }
+    /// Ends a launch that has run: what its threads kept of the tallies goes into the buffers.
+    pub fn add_tallies_in<'code>(
+        self,
+        adder: impl Fn(Tally) -> Result<&'code Compiled>,
+    ) -> Result<()> {
+        if let Some(partials) = self.partials {
+            partials.add_in();
         }
-    }
-
-    /// The calling thread's copy of each tally, if there are any.
-    fn own_copies(&self) -> Option<&Mutex<Vec<Vec<u64>>>> {
-        let outside = self.copies.last()?;
-        Some(rayon::current_thread_index().map_or(outside, |thread| &self.copies[thread]))
+        self.copies.map_or(Ok(()), |copies| copies.add_in(adder))
     }
 
     #[cold]
@@ -302,7 +286,9 @@ impl Work for Run<'_> {
 
     fn grain(&self) -> Grain {
         let plan = &self.compiled.plan;
-        if self.compiled.variant.function.cooperative {
+        if let Some(partials) = &self.partials {
+            partials.grain()
+        } else if self.compiled.variant.function.cooperative {
             Grain { size: 1, phase: 0 }
         } else if plan.whole_rows {
             Grain {
@@ -328,34 +314,27 @@ impl Work for Run<'_> {
     }
 
     fn equip(&self) -> Result<Scratch> {
-        if let Some(mut copies) = self
-            .own_copies()
-            .map(Mutex::lock)
-            .filter(|copies| copies.is_empty())
-        {
-            let empty_copy = |&tally| {
-                let (_, bytes) = self.buffer(tally);
-                tally::empty_copy(tally, bytes).ok_or_else(|| self.out_of_memory(bytes))
-            };
-            *copies = self
-                .compiled
-                .tallies
-                .iter()
-                .map(empty_copy)
-                .collect::<Result<_>>()?;
+        if let Some(copies) = &self.copies {
+            copies.equip().map_err(|bytes| self.out_of_memory(bytes))?;
         }
         let bytes = self.compiled.scratch_bytes;
         Scratch::new(bytes).ok_or_else(|| self.out_of_memory(bytes))
     }
 
     fn run(&self, scratch: &mut Scratch, items: Range<usize>) -> Result<()> {
-        let Some(mut copies) = self.own_copies().map(Mutex::lock) else {
+        if self.copies.is_none() && self.partials.is_none() {
             return self.call(scratch.aligned(), &self.params, items);
-        };
-        let mut params = self.params.clone();
-        for (tally, copy) in self.compiled.tallies.iter().zip(&mut *copies) {
-            params[param::buffer(tally.buffer)] = copy.as_mut_ptr() as u64;
         }
-        self.call(scratch.aligned(), &params, items)
+        let mut params = self.params.clone();
+        if let Some(copies) = &self.copies {
+            copies.lend(&mut params);
+        }
+        let Some(partials) = &self.partials else {
+            return self.call(scratch.aligned(), &params, items);
+        };
+        partials.blocks(items).try_for_each(|(block, address)| {
+            params[param::PARTIALS] = address;
+            self.call(scratch.aligned(), &params, block)
+        })
     }
 }

@@ -18,7 +18,7 @@ mod rewrite;
 pub use plan::{Flavour, MAX_SMALL_POSITIONS, RowWidth, Strips, SweepPlan};
 
 use crate::{Caps, Tuning, frame::FaultExit, vir};
-use ambidex_core::{Result, Variant, passes};
+use ambidex_core::{Result, Variant, analysis::Tallies, passes};
 use analyse::Analysis;
 use plan::{Accesses, LaneLayout};
 
@@ -26,6 +26,7 @@ pub struct Vectorised {
     pub program: vir::Program,
     pub plan: SweepPlan,
     pub scratch_bytes: usize,
+    pub tallies: Tallies,
     pub faults: Vec<FaultExit>,
     /// The most values that a print carries, if there is one.
     pub print_values: Option<usize>,

@@ -39,6 +39,17 @@ impl Lowering {
                 let atomic = self.pointee(args[0].clone())?;
                 self.atomic(op, &atomic, &args[1..])
             }
+            Intrinsic::Total(_) => {
+                let total = self.pointee(args[0].clone())?;
+                let is_bf16 = self.constant_argument(&args[2])? != 0;
+                let half = if is_bf16 {
+                    ir::Narrow::Bf16
+                } else {
+                    ir::Narrow::F16
+                };
+                self.add_to_total(&total, &Place::Value(args[1].clone()), half)?;
+                Ok(Value::unit())
+            }
         }
     }
 

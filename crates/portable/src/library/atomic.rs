@@ -1,5 +1,5 @@
 use super::intrinsics::*;
-use crate::AtomicF32;
+use crate::{AtomicF32, AtomicF64, Components, Number, Total};
 use ambidex_macros::library;
 use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64, Ordering};
 
@@ -46,7 +46,9 @@ macro_rules! atomic {
 macro_rules! integer_atomics {
     ($($atomic:ident $plain:ident,)*) => {$(
         atomic!($atomic, $plain, |current, old| current == old, {
-            fn fetch_sub(&self, value: $plain, _: Ordering) -> $plain { atomic_sub(self, value) }
+            fn fetch_sub(&self, value: $plain, _: Ordering) -> $plain {
+                atomic_add(self, value.wrapping_neg())
+            }
             fn fetch_and(&self, value: $plain, _: Ordering) -> $plain { atomic_and(self, value) }
             fn fetch_or(&self, value: $plain, _: Ordering) -> $plain { atomic_or(self, value) }
             fn fetch_xor(&self, value: $plain, _: Ordering) -> $plain { atomic_xor(self, value) }
@@ -63,25 +65,36 @@ macro_rules! integer_atomics {
 
 integer_atomics!(AtomicU32 u32, AtomicI32 i32, AtomicU64 u64, AtomicI64 i64,);
 
-atomic!(
-    AtomicF32,
-    f32,
-    |current, old| current.to_bits() == old.to_bits(),
-    {
-        fn fetch_sub(&self, value: f32, _: Ordering) -> f32 {
-            atomic_add(self, -value)
-        }
-        fn fetch_min(&self, value: f32, order: Ordering) -> f32 {
-            let (Ok(old) | Err(old)) = self.fetch_update(order, order, |old| {
-                (value < old || old.is_nan()).then_some(value)
-            });
-            old
-        }
-        fn fetch_max(&self, value: f32, order: Ordering) -> f32 {
-            let (Ok(old) | Err(old)) = self.fetch_update(order, order, |old| {
-                (value > old || old.is_nan()).then_some(value)
-            });
-            old
-        }
+macro_rules! float_atomics {
+    ($($atomic:ident $plain:ident,)*) => {$(
+        atomic!($atomic, $plain, |current, old| current.to_bits() == old.to_bits(), {
+            fn fetch_sub(&self, value: $plain, _: Ordering) -> $plain { atomic_add(self, -value) }
+            fn fetch_min(&self, value: $plain, order: Ordering) -> $plain {
+                let (Ok(old) | Err(old)) = self.fetch_update(order, order, |old| {
+                    (value < old || old.is_nan()).then_some(value)
+                });
+                old
+            }
+            fn fetch_max(&self, value: $plain, order: Ordering) -> $plain {
+                let (Ok(old) | Err(old)) = self.fetch_update(order, order, |old| {
+                    (value > old || old.is_nan()).then_some(value)
+                });
+                old
+            }
+        });
+    )*};
+}
+
+float_atomics!(AtomicF32 f32, AtomicF64 f64,);
+
+#[library]
+fn is_bf16<N: Number>() -> bool {
+    N::__IS_BF16
+}
+
+#[library(Total)]
+impl<T: Components> Total<T> {
+    fn add(&self, value: T) {
+        add_to_total(self, value, is_bf16::<T::Component>());
     }
-);
+}

@@ -164,7 +164,6 @@ intrinsics! {
     fn atomic_store[A, T](atomic: &A, value: T) -> T;
     fn atomic_swap[A, T](atomic: &A, value: T) -> T;
     fn atomic_add[A, T](atomic: &A, value: T) -> T;
-    fn atomic_sub[A, T](atomic: &A, value: T) -> T;
     fn atomic_and[A, T](atomic: &A, value: T) -> T;
     fn atomic_or[A, T](atomic: &A, value: T) -> T;
     fn atomic_xor[A, T](atomic: &A, value: T) -> T;
@@ -172,4 +171,6 @@ intrinsics! {
     fn atomic_max[A, T](atomic: &A, value: T) -> T;
     /// Gives the old value. Floats are compared by their bits.
     fn atomic_compare_exchange[A, T](atomic: &A, expected: T, new: T) -> T;
+    /// Adds each number in `value`. The flag is a constant, which tells the two halves apart.
+    fn add_to_total[A, T](total: &A, value: T, is_bf16: bool);
 }

@@ -151,9 +151,10 @@ macro_rules! __ambidex_own_of_library {
             OptionOfResult Result ResultOfRef ResultOfMut ResultOfOption ResultOfResult Range
             RangeFrom RangeInclusive RangeTo RangeToInclusive Iter IterMut IntoIter ChunksExact
             ChunksExactMut Peekable WrappingU8 WrappingU16 WrappingU32 WrappingU64 WrappingUsize
-            WrappingI8 WrappingI16 WrappingI32 WrappingI64 WrappingIsize AtomicF32 AtomicI32
-            AtomicI64 AtomicU32 AtomicU64 Vec2 Vec3 Vec3A Vec4 IVec2 IVec3 IVec4 UVec2 UVec3 UVec4
-            BVec2 BVec3 BVec3A BVec4 BVec4A Quat Mat2 Mat3 Mat3A Mat4 Affine2 Affine3 Affine3A
+            WrappingI8 WrappingI16 WrappingI32 WrappingI64 WrappingIsize AtomicF32 AtomicF64
+            AtomicI32 AtomicI64 AtomicU32 AtomicU64 Total Vec2 Vec3 Vec3A Vec4 IVec2 IVec3 IVec4
+            UVec2 UVec3 UVec4 BVec2 BVec3 BVec3A BVec4 BVec4A Quat Mat2 Mat3 Mat3A Mat4 Affine2
+            Affine3 Affine3A
         )
     };
     (@of $plain:ident [$($owner:ident)+] $types:ident) => {
@@ -181,7 +182,7 @@ pub fn __is_named(method: &str, spelling: &str) -> bool {
 
 /// One type for each `impl` block of the library types.
 pub mod __owners {
-    pub use crate::{AtomicF32, Space};
+    pub use crate::{AtomicF32, AtomicF64, Space};
     use ambidex_lower::Anything as T;
     pub use glam::{
         Affine2, Affine3, Affine3A, BVec2, BVec3, BVec3A, BVec4, BVec4A, IVec2, IVec3, IVec4, Mat2,
@@ -194,6 +195,7 @@ pub mod __owners {
         sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64},
     };
 
+    pub type Total = crate::Total<f32>;
     pub type Text = str;
     pub type Slice = [T];
     pub type Bytes = [u8];

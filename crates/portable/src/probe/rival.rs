@@ -6,7 +6,7 @@
 //! `crates/macros/src/body/search.rs` writes the search.
 
 use super::{__Called, __Calling, __Nominal, __Pick, __Receiver, __Type, __any, markers};
-use crate::{AtomicF32, Space};
+use crate::{AtomicF32, AtomicF64, Space, Total};
 use ambidex_lower::Route;
 use std::{
     array, iter,
@@ -171,7 +171,8 @@ macro_rules! owners {
 owners! {
     [T: __Nominal] T;
     [] bool, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64, str, Space;
-    [] AtomicF32, AtomicI32, AtomicI64, AtomicU32, AtomicU64;
+    [] AtomicF32, AtomicF64, AtomicI32, AtomicI64, AtomicU32, AtomicU64;
+    [T] Total<T>;
     [T] [T], ops::Range<T>, ops::RangeFrom<T>, ops::RangeInclusive<T>;
     [T] ops::RangeTo<T>, ops::RangeToInclusive<T>;
     [T] slice::Iter<'_, T>, slice::IterMut<'_, T>;

@@ -404,6 +404,9 @@ impl<'a> Parser<'a> {
                 expected: self.next_value()?,
                 new: self.next_value()?,
             },
+            _ if let Some(narrow) = named(Narrow::ALL, verb) => {
+                AtomicOp::AddNarrow(narrow, self.next_value()?)
+            }
             (_, Some(op)) => AtomicOp::Update(op, self.next_value()?),
             _ => return self.expected("an atomic operation before this"),
         };

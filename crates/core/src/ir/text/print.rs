@@ -177,6 +177,7 @@ impl Printer<'_> {
                     AtomicOp::Store(_) => "store".into(),
                     AtomicOp::Swap(_) => "swap".into(),
                     AtomicOp::Update(op, _) => name(op),
+                    AtomicOp::AddNarrow(narrow, _) => name(narrow),
                     AtomicOp::CompareExchange { .. } => "compare_exchange".into(),
                 };
                 let mut parts = vec![self.access(access)];

@@ -1,5 +1,6 @@
 //! Expands the operations that a target lacks into ones that it has.
 
+mod carries;
 mod collectives;
 mod conversions;
 mod division;
@@ -24,6 +25,11 @@ pub fn legalise(
     target: &Target,
     tile: [usize; 3],
 ) -> Result<(Function, Vec<Memory>)> {
+    let function = if target.atomic64 {
+        function
+    } else {
+        carries::split_additions(function)
+    };
     let mut scratch = collectives::Exchange::new(tile);
     let mut function = expand(function, target, &mut scratch);
     if !target.int64 {

@@ -105,7 +105,10 @@ fn shader(profile: &Profile, probes: &[Probe], trials: usize) -> String {
     if profile.earned(Form::Subgroups) {
         builtins = "@builtin(subgroup_id) subgroup: u32, @builtin(subgroup_size) lanes: u32, \
                     @builtin(subgroup_invocation_id) lane: u32,";
-        subgroups = "let in_order = subgroup * lanes + lane == cell;";
+        subgroups = "let before = subgroupShuffleUp(cell, 1u);
+    let odd_lanes = subgroupBallot(lane % 2u == 1u).x;
+    let in_order = (subgroup * lanes + lane == cell) & ((lane == 0u) | (before + 1u == cell))
+        & (odd_lanes % 2u == 0u) & ((lane % 2u == 0u) | (odd_lanes % 4u == 2u));";
     }
     let doubles = if profile.has_f64() {
         "enable wgpu_f64;"

@@ -7,7 +7,11 @@ pub mod presets;
 pub mod windows;
 
 use super::rewrite::Divisions;
-use ambidex_core::{Variant, analysis::Uniformity, ir::Function};
+use ambidex_core::{
+    Variant,
+    analysis::{Tallies, Uniformity},
+    ir::Function,
+};
 use liveness::Liveness;
 use windows::Windows;
 
@@ -22,6 +26,7 @@ pub struct Analysis<'a> {
     pub divisions: &'a Divisions,
     pub liveness: Liveness,
     pub windows: Windows,
+    pub tallies: Tallies,
 }
 
 impl<'a> Analysis<'a> {
@@ -42,6 +47,7 @@ impl<'a> Analysis<'a> {
             divisions,
             windows: Windows::new(f, uniformity, &liveness),
             liveness,
+            tallies: Tallies::of(f),
         }
     }
 

@@ -9,7 +9,7 @@
 //! | `gang` | which lanes are on | masks, rare paths, retreats, and work lane by lane |
 //! | `elements` | none | addresses, gathers and scatters |
 //! | `values` | what has been made | each value of the kernel, as a scalar or a vector |
-//! | `memory` | stores that wait, loaded windows | loads, stores and atomics |
+//! | `memory` | stores that wait, loaded windows | loads, stores, atomics and tallies |
 //! | `walk` | none | goes through the statements, for one gang |
 //! | `sweep`, `tiles`, `collectives` | the [`KernelEmitter`] | the loops around the gangs |
 
@@ -60,10 +60,15 @@ pub fn emit(
         tuning,
         end,
     };
+    memory::tallies::start_sums(&mut emitter.b, &mut emitter.storage, kernel, plan);
     if kernel.f.cooperative {
         tiles::run_tiles(&mut emitter, start);
     } else {
         sweep::run_points(&mut emitter, start);
+    }
+
+    if emitter.b.is_reachable() {
+        memory::tallies::finish_sums(&mut emitter.b, &mut emitter.storage, kernel, plan);
     }
 
     let KernelEmitter {
@@ -90,6 +95,7 @@ pub fn emit(
         program: b.finish(),
         plan: *plan,
         scratch_bytes,
+        tallies: kernel.tallies.clone(),
         faults: exits.faults,
         print_values: exits.print_values,
     })

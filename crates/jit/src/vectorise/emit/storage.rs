@@ -18,6 +18,10 @@ pub enum Tenant {
     Walk(ir::Value),
     /// What the cells give to a reduction.
     Exchange,
+    /// The sum of this number, of a tally.
+    Sum(usize),
+    /// The terms of a batch, while its lanes take turns.
+    Batch,
 }
 
 pub struct Storage {

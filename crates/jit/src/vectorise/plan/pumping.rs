@@ -10,7 +10,7 @@ use crate::{
     vir::{MAX_LANES, QUAD_BYTES},
 };
 use ambidex_core::ir::{
-    BinOp, Body, Conversion, Function, Label, MemoryKind, Op, Stmt, Type, Value,
+    AtomicOp, BinOp, Body, Conversion, Function, Label, MemoryKind, Op, Stmt, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -18,6 +18,8 @@ use rustc_hash::FxHashMap;
 const TEMPORARIES: u32 = 3;
 /// Spills are cheap until the values alive would fill the registers this many times over.
 const MAX_OVERFILL: u32 = 3;
+/// The most numbers that a pumped kernel scatters into tallies.
+const MAX_PUMPED_TERMS: usize = 4;
 
 /// What one walk through the kernel counts, for one register of points.
 #[derive(Default)]
@@ -98,6 +100,24 @@ fn carried_by(kernel: &Analysis<'_>, head: Label, exit: Label) -> u32 {
     }
 }
 
+/// Whether more lanes would only make for more code, or more collisions. The turns of a
+/// compare-exchange loop grow with the lanes that collide in it.
+fn goes_lane_by_lane(kernel: &Analysis<'_>) -> bool {
+    let f = kernel.f;
+    let terms: usize = kernel
+        .tallies
+        .batches()
+        .map(|batch| batch.terms.len())
+        .sum();
+    terms > MAX_PUMPED_TERMS
+        || f.any(|stmt| {
+            matches!(
+                stmt.op(f),
+                Some(Op::Atomic(AtomicOp::CompareExchange { .. }, _))
+            )
+        })
+}
+
 pub fn choose(
     kernel: &Analysis<'_>,
     census: &Census,
@@ -105,6 +125,9 @@ pub fn choose(
     caps: &Caps,
     tuning: &Tuning,
 ) -> u32 {
+    if goes_lane_by_lane(kernel) {
+        return 1;
+    }
     let pressure = pressure(kernel, caps);
     let pays = |&pump: &u32| {
         let lanes = pump * caps.lanes;

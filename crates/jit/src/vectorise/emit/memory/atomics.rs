@@ -10,7 +10,7 @@ use crate::{
     },
     vir::{Address, Builder, Join, Op, Ty, Value},
 };
-use ambidex_core::ir::{Access, AtomicOp, BinOp, Cmp, Conversion, MemoryKind};
+use ambidex_core::ir::{Access, AtomicOp, BinOp, Cmp, Conversion};
 
 /// Gives the old values, if they are used.
 pub fn atomic(
@@ -39,6 +39,7 @@ pub fn atomic(
         }
         AtomicOp::Swap(value) | AtomicOp::Update(_, value) => vec![access.index, value],
         AtomicOp::CompareExchange { expected, new } => vec![access.index, new, expected],
+        AtomicOp::AddNarrow(..) => unreachable!("narrow totals are widened"),
     };
     gang.had_effect = true;
     let elements = Elements::of(gang, access);
@@ -46,11 +47,8 @@ pub fn atomic(
         .into_iter()
         .map(|operand| values.get(gang, operand))
         .collect();
-    // One thread runs a whole tile, and has its copy of a tally to itself.
-    let is_shared = match gang.kernel.f.memories[access.memory].kind {
-        MemoryKind::Buffer(buffer) => !gang.plan.copied.contains(buffer),
-        _ => false,
-    };
+    // One thread runs a whole tile.
+    let is_shared = gang.kernel.f.buffer(access.memory).is_some();
     let one = move |gang: &mut Gang<'_>, scalars: &[Value]| {
         let address = elements.at(gang, scalars[0]);
         let apply = if is_shared { locked } else { unlocked };
@@ -111,7 +109,7 @@ fn update_together(
 }
 
 /// A plain load and store. Gives the old value.
-fn replace(
+pub fn replace(
     b: &mut Builder,
     address: Address,
     ty: Ty,
@@ -139,14 +137,25 @@ fn locked(b: &mut Builder, op: AtomicOp, address: Address, operands: &[Value]) -
     let ty = b.ty(operands[0]);
     match op {
         AtomicOp::Update(update, _) => locked_update(b, update, address, operands[0]),
-        AtomicOp::CompareExchange { .. } => b.effect(
-            ty,
-            Op::CompareExchange {
-                address,
-                expected: operands[1],
-                new: operands[0],
-            },
-        ),
+        AtomicOp::CompareExchange { .. } => {
+            // Of lanes that collide in a loop, all but one fail in each turn. They take no lock.
+            let [new, expected] = [operands[0], operands[1]];
+            b.next_version();
+            let seen = b.read(address, ty);
+            let is_expected = b.compare(Cmp::Eq, seen, expected);
+            let mut done = Join::default();
+            b.jump_when(is_expected, false, &mut done, &[seen]);
+            let found = b.effect(
+                ty,
+                Op::CompareExchange {
+                    address,
+                    expected,
+                    new,
+                },
+            );
+            b.jump(&mut done, &[found]);
+            b.enter(done).map_or(seen, |results| results[0])
+        }
         _ => {
             let bits = b.convert(Conversion::Bitcast, operands[0], ty.integer().element);
             let old = b.effect(ty.integer(), Op::Swap(address, bits));
@@ -155,7 +164,7 @@ fn locked(b: &mut Builder, op: AtomicOp, address: Address, operands: &[Value]) -
     }
 }
 
-fn locked_update(b: &mut Builder, op: BinOp, address: Address, operand: Value) -> Value {
+pub fn locked_update(b: &mut Builder, op: BinOp, address: Address, operand: Value) -> Value {
     let ty = b.ty(operand);
     if matches!(op, BinOp::Add | BinOp::Sub) {
         let zero = b.constant(ty, 0);

@@ -9,6 +9,7 @@ mod locals;
 mod pending;
 mod prefetch;
 mod stores;
+pub mod tallies;
 mod windows;
 
 pub use windows::start_walks;

@@ -13,7 +13,7 @@ pub use barriers::NO_BARRIER;
 
 use super::{
     gang::Gang,
-    memory::{Traffic, atomics},
+    memory::{Traffic, atomics, tallies},
     values::Values,
 };
 use crate::{
@@ -25,7 +25,7 @@ use crate::{
     },
     vir::Value,
 };
-use ambidex_core::ir::{self, Body, Function, Jump, Label, Op, Stmt, Type};
+use ambidex_core::ir::{self, AtomicOp, Body, Function, Jump, Label, Op, Stmt, Type};
 use smallvec::SmallVec;
 
 /// Where a gang starts.
@@ -188,6 +188,12 @@ impl GangWalker<'_, '_> {
                 Op::Load(access) if !kernel.liveness.is_repeatable(value) => {
                     let loaded = traffic.load(gang, values, value, &access);
                     values.set(value, loaded);
+                }
+                Op::Atomic(AtomicOp::Update(_, operand), access)
+                    if let Some(update) = kernel.tallies.update(value) =>
+                {
+                    traffic.flush(gang, values);
+                    tallies::update(gang, values, update, operand, &access);
                 }
                 Op::Atomic(op, access) => {
                     let is_used = kernel.liveness.is_used(value);
