@@ -41,6 +41,10 @@ mod guide {}
 mod arrays {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/totals.md")]
+mod totals {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/devices.md")]
 mod devices {}
 
