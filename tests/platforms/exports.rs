@@ -2,6 +2,7 @@
 //! operation may stand.
 
 use crate::program::Program;
+use ambidex::__private::expand_math;
 use ambidex::{AtomicF32, Export, Kernel, glam::Mat4, glam::Vec4, prelude::*, wgpu::Features};
 use ambidex_core::ir::Stmt;
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering::Relaxed};
@@ -127,7 +128,7 @@ fn independent() -> Vec<Kernel> {
             some[space.x % 6]
         },
         large_local: |space, data| {
-            let mut seen = [0; 3000];
+            let mut seen = [0; 2000];
             data.iter().for_each(|&at| seen[at as usize] += 1);
             seen[space.x]
         },
@@ -204,10 +205,11 @@ fn the_compiler_accepts_random_cooperative_kernels() {
             2 => Grid::new([100; 2]).tile([x, y]),
             _ => Grid::new([100; 3]).tile([x, y, z]),
         };
+        let function = expand_math(program.function, Export::DIALECT).unwrap();
         for (suffix, features) in FEATURES {
             shaders.push((
                 format!("{seed}{suffix}"),
-                Export::new(program.function.clone(), &grid, features).unwrap(),
+                Export::new(function.clone(), &grid, features).unwrap(),
             ));
         }
     }

@@ -9,7 +9,9 @@ use crate::{
     wgsl::{ENTRY_POINT, Resource, SLOT_WORDS},
 };
 use ambidex_core::{
-    Domain, Grid, Result, Variants, error,
+    Domain, Grid, Result, Variants,
+    backend::Dialect,
+    error,
     ir::{BufferParam, Function},
     with_large_stack,
 };
@@ -67,6 +69,15 @@ pub struct ExportDispatch {
 }
 
 impl Export {
+    /// Nothing is known of the GPU that will run an export, so it is not taken to be precise.
+    #[doc(hidden)]
+    pub const DIALECT: Dialect = Dialect {
+        approximations: true,
+        precise: false,
+        halves: false,
+    };
+
+    /// Takes a kernel whose maths has been expanded for `DIALECT`.
     #[doc(hidden)]
     pub fn new(kernel: Function, grid: &Grid, features: wgpu::Features) -> Result<Self> {
         let Domain { rank, tile, .. } = grid.domain()?;

@@ -3,10 +3,7 @@
 use crate::{
     Buffer, Device, Element, Export, Grid, Kernel, Result, memory::Memory, parameter::Form,
 };
-use ambidex_core::{
-    backend::{Binding, Dialect},
-    error,
-};
+use ambidex_core::{backend::Binding, error};
 use ambidex_gpu::Gpu;
 use ambidex_lower::Build;
 use ambidex_portable::__private::expand_math;
@@ -89,12 +86,7 @@ impl Kernel {
     /// The shader is within WebGPU's default limits, and uses no optional feature that is not in
     /// `features`.
     pub fn export(&self, grid: impl Into<Grid>, features: wgpu::Features) -> Result<Export> {
-        // Nothing is known of the GPU that will run it, so it is not taken to be precise.
-        let dialect = Dialect {
-            approximations: true,
-            ..Dialect::default()
-        };
-        let function = expand_math(self.lower(Build::Release, Form::USUAL)?, dialect)?;
+        let function = expand_math(self.lower(Build::Release, Form::USUAL)?, Export::DIALECT)?;
         if let Some(&(buffer, _)) = ambidex_core::passes::narrow_totals(&function).first() {
             let name = &function.name;
             let total = &function.buffers[buffer].name;
