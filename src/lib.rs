@@ -45,6 +45,10 @@ mod arrays {}
 mod totals {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/textures.md")]
+mod textures {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/devices.md")]
 mod devices {}
 

@@ -18,6 +18,7 @@ using uint64 = uint64_t;
 
 #include "points.h"
 #include "path_tracer.h"
+#include "textures.cuh"
 
 struct Geometry {
     dim3 blocks, threads;

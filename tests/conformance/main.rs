@@ -25,6 +25,7 @@ mod poison;
 mod programs;
 mod races;
 mod random_flows;
+mod random_textures;
 mod records;
 mod reflection;
 #[cfg(any(feature = "image", feature = "ndarray"))]
@@ -32,6 +33,7 @@ mod shaped;
 mod spans;
 mod split;
 mod storable;
+mod textures;
 mod threads;
 mod tiles;
 mod totals;

@@ -146,15 +146,14 @@ fn a_simulation_feeds_a_render_pass() -> Result<()> {
     Ok(())
 }
 
-/// Dispatches an export of `weigh` with nothing but wgpu.
-fn dispatch(
+/// Runs an export's shader on these bindings.
+pub fn run_export(
     application: &Application,
     export: &Export,
-    x: &[u32],
-    values: &[u8],
-) -> Result<Vec<u32>> {
+    entries: &[wgpu::BindGroupEntry<'_>],
+    [x, y, z]: [u32; 3],
+) {
     let device = &application.device;
-    let plan = export.dispatch(x.len(), &[x.len(); 2], values)?;
     let source = wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(
         wgpu::naga::front::wgsl::parse_str(export.wgsl()).unwrap(),
     ));
@@ -169,6 +168,30 @@ fn dispatch(
         compilation_options: Default::default(),
         cache: None,
     });
+    let layout = pipeline.get_bind_group_layout(0);
+    let group = device.create_bind_group(&wgpu::BindGroupDescriptor {
+        label: None,
+        layout: &layout,
+        entries,
+    });
+
+    let mut encoder = device.create_command_encoder(&Default::default());
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    pass.set_pipeline(&pipeline);
+    pass.set_bind_group(0, &group, &[]);
+    pass.dispatch_workgroups(x, y, z);
+    drop(pass);
+    application.queue.submit([encoder.finish()]);
+}
+
+/// Dispatches an export of `weigh` with nothing but wgpu.
+fn dispatch(
+    application: &Application,
+    export: &Export,
+    x: &[u32],
+    values: &[u8],
+) -> Result<Vec<u32>> {
+    let plan = export.dispatch(x.len(), &[x.len(); 2], values)?;
     let bindings = export.bindings();
     let contents = |resource: &ExportResource| match resource {
         ExportResource::Argument(_) => bytemuck::cast_slice(x).to_vec(),
@@ -187,20 +210,7 @@ fn dispatch(
             resource: buffer.as_entire_binding(),
         })
         .collect();
-    let layout = pipeline.get_bind_group_layout(0);
-    let group = device.create_bind_group(&wgpu::BindGroupDescriptor {
-        label: None,
-        layout: &layout,
-        entries: &entries,
-    });
-
-    let mut encoder = device.create_command_encoder(&Default::default());
-    let mut pass = encoder.begin_compute_pass(&Default::default());
-    pass.set_pipeline(&pipeline);
-    pass.set_bind_group(0, &group, &[]);
-    pass.dispatch_workgroups(plan.workgroups[0], plan.workgroups[1], plan.workgroups[2]);
-    drop(pass);
-    application.queue.submit([encoder.finish()]);
+    run_export(application, export, &entries, plan.workgroups);
 
     let (_, status) = all()
         .find(|(it, _)| matches!(it.resource, ExportResource::Status(_)))

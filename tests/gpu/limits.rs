@@ -110,6 +110,25 @@ fn launches_are_cut_to_fit_the_limit_on_a_binding() -> Result<()> {
 }
 
 #[test]
+fn a_view_past_the_binding_limit_is_still_read_and_written() -> Result<()> {
+    let Some(application) = Application::small_bindings() else {
+        return Ok(());
+    };
+    let device = application.ambidex()?;
+    let [h, w] = [501, 703];
+    let elements = Vec::from_iter(0..(h * w) as u32);
+    let mut array = ambidex::Array::new(device.upload(&elements)?, [h, w])?;
+    array.slice_mut((.., 5..6)).fill(7)?;
+    let element = |y: usize, x: usize| if x == 5 { 7 } else { elements[y * w + x] };
+    let transposed = (0..h * w).map(|at| element(at % h, at / h));
+    assert_same(
+        &array.permute([1, 0]).to_vec()?,
+        &Vec::from_iter(transposed),
+    );
+    Ok(())
+}
+
+#[test]
 fn a_slice_past_the_binding_limit_is_refused_and_a_view_of_it_is_not() -> Result<()> {
     let Some(application) = Application::small_bindings() else {
         return Ok(());

@@ -214,14 +214,14 @@ fn bad_wgsl_names_its_line_whatever_the_line_ends() {
         &Shader::from_wgsl("").unwrap_err(),
         &["no compute entry point"],
     );
-    let texture = "@group(1) @binding(2) var t: texture_2d<f32>; @compute @workgroup_size(1) fn \
+    let texture = "@group(1) @binding(2) var t: texture_cube<f32>; @compute @workgroup_size(1) fn \
                    main() { _ = textureDimensions(t); }";
     assert_mentions(
         &Shader::from_wgsl(texture)
             .unwrap()
             .kernel("main")
             .unwrap_err(),
-        &["@group(1) @binding(2)"],
+        &["@group(1) @binding(2)", "texture_cube<f32>"],
     );
 }
 

@@ -199,6 +199,7 @@ impl Program {
                 per_point,
                 writable,
                 atomic: false,
+                texture: None,
             });
             buffers.push(function.memories.push(MemoryData {
                 name: name.into(),

@@ -6,6 +6,7 @@ mod cpu;
 mod flows;
 mod gpu;
 mod ops;
+mod textures;
 mod tiles;
 
 use crate::harness::{Bench, Result};
@@ -23,6 +24,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         rayon::scope(|_| {
             abstraction::run(bench, kind, device);
             arrays::run(bench, kind, device);
+            textures::run(bench, kind, device);
             tiles::run(bench, kind, device);
             flows::run(bench, kind, device);
             ops::run(bench, kind, device);

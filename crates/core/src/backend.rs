@@ -78,6 +78,8 @@ pub trait DeviceMemory: Send + Sync {
     fn fill(&self, to: Region<'_>, element: &[u8]) -> Result<()>;
     /// The regions have one length and do not overlap, but may share an allocation.
     fn copy(&self, from: Region<'_>, to: Region<'_>) -> Result<()>;
+    /// The most bytes that a kernel can take as one slice, wherever they start.
+    fn largest_slice(&self) -> usize;
 }
 
 pub type Allocation = dyn Any + Send + Sync;

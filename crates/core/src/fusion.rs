@@ -35,7 +35,13 @@ pub fn can_fuse(first: &Function, next: &Function) -> bool {
     first.fast_math == next.fast_math
         && [first, next]
             .iter()
-            .all(|kernel| !kernel.cooperative && !kernel.prints())
+            .all(|kernel| !kernel.cooperative && !kernel.prints() && !has_gpu_texture(kernel))
+}
+
+/// A GPU's texture is bound in its own way, which a fused kernel's buffers do not follow.
+fn has_gpu_texture(kernel: &Function) -> bool {
+    let mut buffers = kernel.buffers.iter();
+    buffers.any(|param| param.hardware_texture().is_some())
 }
 
 /// The stages run over one grid. A buffer that one of them writes is either per-point in all that

@@ -21,6 +21,9 @@ const OPTIONAL: Features = Features::IMMEDIATES
     .union(Features::SHADER_INT64_ATOMIC_ALL_OPS)
     .union(Features::SHADER_INT64_ATOMIC_MIN_MAX)
     .union(Features::SHADER_FLOAT32_ATOMIC)
+    .union(Features::FLOAT32_FILTERABLE)
+    .union(Features::ADDRESS_MODE_CLAMP_TO_BORDER)
+    .union(Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES)
     .union(Features::SUBGROUP)
     .union(Features::TIMESTAMP_QUERY);
 

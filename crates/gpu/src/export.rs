@@ -6,7 +6,7 @@ use crate::{
     pieces::{BindingFit, Piece, Pieces},
     records::Records,
     schedule::Purpose,
-    wgsl::{ENTRY_POINT, Resource, SLOT_WORDS},
+    wgsl::{ENTRY_POINT, Resource, SLOT_WORDS, TextureResource},
 };
 use ambidex_core::{
     Domain, Grid, Result, Variants,
@@ -55,6 +55,18 @@ pub enum ExportResource {
     Constants(Vec<u8>),
     /// This many zeroed bytes. Give them to [`Export::check`] after the dispatch.
     Status(usize),
+}
+
+/// A texture that an [`Export`] binds, in group 0.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ExportTexture {
+    /// WGSL's `@binding`.
+    pub binding: u32,
+    /// Its type in a bind group layout.
+    pub ty: wgpu::BindingType,
+    /// The name of the parameter. Bind a view of its texture.
+    pub name: String,
 }
 
 /// What one dispatch of an [`Export`] needs.
@@ -129,7 +141,7 @@ impl Export {
         ENTRY_POINT
     }
 
-    /// What the shader binds. A buffer parameter that it never touches has no binding.
+    /// The buffers that the shader binds. A buffer parameter that it never touches has no binding.
     pub fn bindings(&self) -> Vec<ExportBinding> {
         let storage = self.wgsl.bindings.iter().map(|binding| ExportBinding {
             binding: binding.number,
@@ -158,7 +170,26 @@ impl Export {
             .collect()
     }
 
-    /// Plans a dispatch. `lengths` are those of the buffer parameters, in elements. `values` are
+    /// The textures that the shader binds. One that it stores to is among the
+    /// [`bindings`](Self::bindings) instead if WebGPU has no storage textures of its format: as a
+    /// buffer whose rows are padded to 256 bytes, as a copy to a texture needs.
+    pub fn textures(&self) -> Vec<ExportTexture> {
+        let textures = self.wgsl.textures.iter().map(|texture| {
+            let (TextureResource::Sampled(buffer) | TextureResource::Storage(buffer)) =
+                texture.resource
+            else {
+                unreachable!("an export does its own filtering")
+            };
+            ExportTexture {
+                binding: texture.number,
+                ty: texture.ty,
+                name: self.buffers[buffer as usize].name.to_string(),
+            }
+        });
+        textures.collect()
+    }
+
+    /// Plans a dispatch. `lengths` are those of the buffers and textures, in elements. `values` are
     /// the bytes of the value parameters, each at the offset that the kernel's `arguments` give it.
     pub fn dispatch(
         &self,

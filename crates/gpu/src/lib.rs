@@ -18,17 +18,21 @@ mod profile;
 mod records;
 mod reflect;
 mod runtime;
+mod sampler;
 mod schedule;
 mod shader;
 mod spirv;
+mod texture;
 #[cfg(any(windows, target_os = "linux"))]
 mod vulkan;
 mod wgsl;
 
 pub use adapter::{Adapter, adapters};
-pub use export::{Export, ExportBinding, ExportDispatch, ExportResource};
+pub use export::{Export, ExportBinding, ExportDispatch, ExportResource, ExportTexture};
 pub use flavour::Flavour;
 pub use profile::Profile;
-pub use reflect::{Access, Elements, EntryPoint, Module, Number, Overrides, Variable};
-pub use runtime::Gpu;
+pub use reflect::{Access, Elements, EntryPoint, Module, Number, Opaque, Overrides, Variable};
+pub use runtime::{Gpu, Texture};
+pub use sampler::{SamplerEdge, SamplerMode};
+pub use texture::{row_alignment, texel_home};
 pub use wgsl::Wgsl;

@@ -152,6 +152,7 @@ impl Traffic {
                 traffic.gathers |= !writes && function.constant(access.index).is_none();
             }
         });
+        traffic.gathers |= function.any(|stmt| matches!(stmt.op(function), Some(Op::Texel(_))));
         traffic
     }
 

@@ -2,6 +2,7 @@
 
 use crate::{
     Buffer, Device, Element, Export, Grid, Kernel, Result, memory::Memory, parameter::Form,
+    texture::TextureUnits,
 };
 use ambidex_core::{backend::Binding, error};
 use ambidex_gpu::Gpu;
@@ -47,7 +48,7 @@ impl Device {
         )
     }
 
-    fn gpu_for(&self, purpose: &str) -> Result<&Gpu> {
+    pub(crate) fn gpu_for(&self, purpose: &str) -> Result<&Gpu> {
         self.as_gpu().ok_or_else(|| {
             error!(
                 InvalidArgument,
@@ -86,7 +87,8 @@ impl Kernel {
     /// The shader is within WebGPU's default limits, and uses no optional feature that is not in
     /// `features`.
     pub fn export(&self, grid: impl Into<Grid>, features: wgpu::Features) -> Result<Export> {
-        let function = expand_math(self.lower(Build::Release, Form::USUAL)?, Export::DIALECT)?;
+        let function = self.lower(Build::Release, Form::USUAL, TextureUnits::Exported)?;
+        let function = expand_math(function, Export::DIALECT)?;
         if let Some(&(buffer, _)) = ambidex_core::passes::narrow_totals(&function).first() {
             let name = &function.name;
             let total = &function.buffers[buffer].name;

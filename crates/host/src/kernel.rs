@@ -4,6 +4,7 @@ use crate::{
     Device, DeviceKind, Listing, Result,
     dispatch::Loaded,
     parameter::{Choices, Form},
+    texture::TextureUnits,
 };
 use ambidex_core::{contain, ir::Function};
 use ambidex_lower::{Build, Callee, KernelParam};
@@ -51,6 +52,12 @@ pub enum ParameterKind {
     SliceMut,
     /// `&[AtomicU32]` and the like, or `&[Total<T>]`: a whole buffer.
     Atomic,
+    /// `TextureRef`, or a shader's texture that it only reads.
+    Texture,
+    /// `TextureMut`, or a shader's storage texture that it writes.
+    TextureMut,
+    /// A shader's sampler. A kernel's is a value.
+    Sampler,
     /// `T`: the same value at every point.
     Value,
 }
@@ -85,19 +92,26 @@ impl Kernel {
 
     /// The name of the function.
     pub fn name(&self) -> Result<String> {
-        Ok(self.lower(Build::Release, Form::USUAL)?.name.to_string())
+        Ok(self
+            .lower(Build::Release, Form::USUAL, TextureUnits::None)?
+            .name
+            .to_string())
     }
 
     /// What a caller passes after the grid, in order.
     pub fn arguments(&self) -> Result<Vec<Parameter>> {
-        Ok(parameters(&self.lower(Build::Release, Form::USUAL)?))
+        Ok(parameters(&self.lower(
+            Build::Release,
+            Form::USUAL,
+            TextureUnits::None,
+        )?))
     }
 
-    pub(crate) fn lower(&self, build: Build, form: &Form) -> Result<Function> {
+    pub(crate) fn lower(&self, build: Build, form: &Form, units: TextureUnits) -> Result<Function> {
         let describe = || ambidex_lower::KernelDescription {
             callee: (self.callee)(),
             fast_math: self.fast_math,
-            params: (self.params)(&mut form.choices()),
+            params: (self.params)(&mut form.choices(units)),
         };
         ambidex_lower::lower(describe, build)
     }
@@ -128,7 +142,7 @@ impl Kernel {
         } else {
             Build::Release
         };
-        let function = self.lower(build, form)?;
+        let function = self.lower(build, form, TextureUnits::of(device))?;
         span.record("kernel", &*function.name);
         Loaded::new(device, function)
     }
@@ -155,6 +169,8 @@ pub(crate) fn parameters(function: &Function) -> Vec<Parameter> {
         let kind = match (param.per_point, param.writable) {
             (true, false) => ParameterKind::Point,
             (true, true) => ParameterKind::PointMut,
+            (false, false) if param.texture.is_some() => ParameterKind::Texture,
+            (false, true) if param.texture.is_some() => ParameterKind::TextureMut,
             (false, false) => ParameterKind::Slice,
             (false, true) if param.atomic => ParameterKind::Atomic,
             (false, true) => ParameterKind::SliceMut,

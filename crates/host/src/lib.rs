@@ -38,6 +38,7 @@ mod shader;
 #[cfg(any(feature = "image", feature = "ndarray"))]
 mod shaped;
 mod split;
+mod texture;
 
 pub use ambidex_core::{
     Error, ErrorKind, Grid, Result,
@@ -45,7 +46,7 @@ pub use ambidex_core::{
     compile_time,
 };
 #[cfg(feature = "gpu")]
-pub use ambidex_gpu::{Export, ExportBinding, ExportDispatch, ExportResource};
+pub use ambidex_gpu::{Export, ExportBinding, ExportDispatch, ExportResource, ExportTexture};
 /// A field may be anything that a kernel's parameter may be. The caller passes a `NameArgs`, which
 /// has the same fields, each with what a caller passes for it. Mark the struct `#[portable]` too.
 ///
@@ -64,6 +65,7 @@ pub use ambidex_macros::Parameter;
 /// | `&[AtomicU32]` and the like | the whole buffer | an [`Output`] of the plain type |
 /// | `&[Total<T>]` | the whole buffer, to add to | an [`Output`] of `T` |
 /// | [`ArrayRef`], [`ArrayMut`] | an array with axes | `&` or `&mut` an [`Array`] or a view |
+/// | [`TextureRef`], [`TextureMut`] | a texture | `&` or `&mut` a [`Texture`] |
 /// | `[&[T]; N]`, `Option<&[T]>` and the like | what they hold | `[&a, &b]`, `Some(&a)` or `None` |
 /// | a struct that derives [`Parameter`](macro@Parameter) | its fields | a `NameArgs` |
 /// | `T` | the same value at every point | the value |
@@ -79,6 +81,7 @@ pub use ambidex_portable::{
     ArrayMut, ArrayRef, AtomicF32, AtomicF64, Border, Components, Element, Float, Number, Space,
     Storable, Total,
 };
+pub use ambidex_portable::{Filterable, Format, Sampler, TextureMut, TextureRef, format};
 pub use argument::{Input, Output};
 pub use array::{Array, ArrayView, ArrayViewMut, Ranges};
 pub use buffer::{Buffer, View, ViewMut};
@@ -90,6 +93,7 @@ pub use parameter::KernelParameter;
 pub use shader::{Shader, ShaderArguments, ShaderKernel};
 #[cfg(any(feature = "image", feature = "ndarray"))]
 pub use shaped::Shaped;
+pub use texture::Texture;
 #[cfg(feature = "gpu")]
 pub use wgpu;
 pub use {bytemuck, glam, half};

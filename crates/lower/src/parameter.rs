@@ -20,6 +20,8 @@ use std::rc::Rc;
 pub enum KernelParam {
     /// A reference into a buffer of these elements.
     Buffer(Data, Reach, Use),
+    /// A reference to all of a texture's texels.
+    Texture(Data, Use, ir::TextureParam),
     /// A reference to memory that a tile shares.
     Tile(Data),
     /// The same value at every point.
@@ -109,6 +111,12 @@ impl Lowering {
             KernelParam::Buffer(element, reach, usage) => self
                 .buffer(element, reach, *usage, values)
                 .map(Value::reference),
+            KernelParam::Texture(texel, usage, texture) => {
+                let texels = self.buffer(texel, &Reach::Whole, *usage, values)?;
+                let param = self.ir.function.buffers.last_mut();
+                param.expect("it has just been added").texture = Some(*texture);
+                Ok(Value::reference(texels))
+            }
             KernelParam::Tile(data) => self.tile(data).map(Value::reference),
             KernelParam::Value(data) => self.value_parameter(data, values),
             KernelParam::Known(number) => Ok(Value::usize(self.ir.index(*number as u64))),
@@ -160,6 +168,7 @@ impl Lowering {
             per_point: matches!(reach, Reach::Own),
             writable: usage != Use::Read,
             atomic: usage == Use::Update,
+            texture: None,
         };
         self.ir.function.buffers.push(param);
         // Only the slice around it knows how long this array is.

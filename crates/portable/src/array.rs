@@ -86,6 +86,19 @@ fn for_each_axis<const N: usize>(mut visit: impl FnMut(usize)) {
     }
 }
 
+#[portable]
+pub(crate) fn check_index<const N: usize>(index: [usize; N], shape: [usize; N]) {
+    for_each_axis::<N>(|axis| {
+        assert!(
+            index[axis] < shape[axis],
+            "index out of bounds on axis {}: the len is {} but the index is {}",
+            axis,
+            shape[axis],
+            index[axis] as isize
+        );
+    });
+}
+
 impl<const N: usize> Axes<N> {
     #[track_caller]
     fn row_major(len: usize, shape: [usize; N]) -> Self {
@@ -118,15 +131,7 @@ impl<const N: usize> Axes<N> {
     }
 
     fn checked_offset(&self, index: [usize; N]) -> usize {
-        for_each_axis::<N>(|axis| {
-            assert!(
-                index[axis] < self.shape[axis],
-                "index out of bounds on axis {}: the len is {} but the index is {}",
-                axis,
-                self.shape[axis],
-                index[axis] as isize
-            );
-        });
+        check_index(index, self.shape);
         self.offset(index)
     }
 
@@ -142,7 +147,7 @@ impl<const N: usize> Axes<N> {
 /// Each rule has a formula for one repeat on each side, which is all that a stencil reaches, and
 /// which keeps neighbouring points on neighbouring elements. Only indices beyond take a division.
 #[portable]
-fn repeated<T>(index: isize, len: isize, border: &Border<T>) -> isize {
+pub(crate) fn repeated<T>(index: isize, len: isize, border: &Border<T>) -> isize {
     let last = len - 1;
     let mut near = index;
     if index < -last || index > 2 * last {

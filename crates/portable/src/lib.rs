@@ -15,6 +15,7 @@ mod number;
 #[doc(hidden)]
 pub mod probe;
 mod space;
+mod texture;
 mod total;
 
 pub use array::{ArrayMut, ArrayRef, Border};
@@ -23,6 +24,7 @@ pub use components::Components;
 pub use element::{Element, Storable};
 pub use number::{Float, Number};
 pub use space::Space;
+pub use texture::{Filterable, Format, Sampler, TextureMut, TextureRef, format};
 pub use total::Total;
 
 use ambidex_core::Grid;
@@ -31,5 +33,5 @@ use ambidex_macros::library_portable as portable;
 
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::{array::__axes_info, library::math::expand_math, probe};
+    pub use crate::{array::__axes_info, library::math::expand_math, probe, texture::__misshapen};
 }

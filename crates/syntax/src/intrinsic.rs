@@ -64,6 +64,11 @@ intrinsics! {
     Total(TotalIntrinsic) {
         AddToTotal
     }
+    /// On a reference to a texture's texels.
+    Texture(TextureIntrinsic) {
+        WithOneTexture IsInHardware HardwareFilters LoadTexel StoreTexel
+        FilterClamped FilterWrapped FilterReflected
+    }
 }
 
 impl Intrinsic {

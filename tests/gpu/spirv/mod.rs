@@ -4,6 +4,7 @@
 mod arithmetic;
 mod assembled;
 mod flow;
+mod images;
 mod loading;
 mod memory;
 

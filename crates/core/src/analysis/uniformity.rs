@@ -197,7 +197,8 @@ impl Propagation<'_> {
     fn op_varies(&mut self, op: Op) -> bool {
         match op {
             Op::Builtin(builtin) => (self.varying)(builtin),
-            Op::Atomic(..) => true,
+            Op::Atomic(..) | Op::StoreTexel(_) => true,
+            Op::Texel(_) if self.sharing == Sharing::Unrelated => true,
             Op::Collective(collective, _, site) => {
                 self.barrier(site);
                 collective == Collective::ExclusiveSum

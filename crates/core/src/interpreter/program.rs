@@ -154,6 +154,7 @@ impl Bytecode {
             Op::Select(c, a, b) => Step::Select(to, c.index(), a.index(), b.index()),
             Op::Fma(a, b, c) => Step::Fma(to, ty, a.index(), b.index(), c.index()),
             Op::Math(..) => unreachable!("maths is expanded before a kernel is loaded"),
+            Op::Texel(_) | Op::StoreTexel(_) => unreachable!("only a GPU has texture units"),
             Op::Load(access) => self
                 .register(&access)
                 .map_or(Step::Load(to, access), |from| Step::Copy(to, from)),

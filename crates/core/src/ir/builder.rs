@@ -151,7 +151,7 @@ impl Builder {
     pub fn emit(&mut self, ty: Type, op: Op) -> Value {
         match op {
             Op::Const(_) | Op::Undef => self.intern(ValueData { ty, op }, true),
-            Op::Param | Op::Atomic(..) | Op::Collective(..) => self.emit_verbatim(ty, op),
+            _ if matches!(op, Op::Param) || op.has_effect() => self.emit_verbatim(ty, op),
             Op::Load(access) if !self.function.is_read_only(access.memory) => {
                 self.emit_verbatim(ty, op)
             }

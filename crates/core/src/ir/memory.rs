@@ -1,6 +1,6 @@
 //! A kernel's parameters, the memories that it can touch, and one access to them.
 
-use super::{Memory, Site, Type, Value};
+use super::{Memory, Site, TextureParam, Type, Value};
 use std::sync::Arc;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +17,7 @@ pub struct BufferParam {
     pub writable: bool,
     /// The source takes it as a slice of atomics, even if it never touches one.
     pub atomic: bool,
+    pub texture: Option<TextureParam>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -19,6 +19,7 @@ mod memory;
 mod op;
 mod site;
 mod text;
+mod texture;
 mod tree;
 mod verify;
 mod walk;
@@ -29,6 +30,7 @@ pub(crate) use graft::Graft;
 pub use memory::*;
 pub use op::*;
 pub use site::*;
+pub use texture::*;
 pub use verify::verify;
 pub use walk::Guard;
 

@@ -1,6 +1,6 @@
 //! The types of values, and the operations that make them. `eval` says what each computes.
 
-use super::{Access, Site, Stored, Value};
+use super::{Access, Site, Stored, TexelRead, TexelWrite, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Type {
@@ -62,6 +62,10 @@ pub enum Op {
     Atomic(AtomicOp, Access),
     /// Combines a value from each cell of the tile. It is a barrier too.
     Collective(Collective, Value, Site),
+    /// Only a GPU meets this and the next.
+    Texel(TexelRead),
+    /// Its result is any value.
+    StoreTexel(TexelWrite),
 }
 
 /// What a point knows of its place. Axes are 0, 1 and 2.

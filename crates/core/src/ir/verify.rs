@@ -289,6 +289,8 @@ impl Verifier<'_> {
                 access.ty == Stored::Whole(ty) && op.operands().skip(1).all(|a| of(a) == ty)
             }
             Op::Collective(..) => all_alike && ty != Type::Bool && self.f.cooperative,
+            Op::Texel(read) => read.is_well_typed(self.f, ty),
+            Op::StoreTexel(write) => write.is_well_typed(self.f),
         }
     }
 }

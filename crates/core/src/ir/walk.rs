@@ -38,11 +38,20 @@ impl Op {
                 Op::Atomic(op, access)
             }
             Op::Collective(collective, a, site) => Op::Collective(collective, f(a), site),
+            Op::Texel(read) => Op::Texel(TexelRead {
+                at: read.at.map(f),
+                ..read
+            }),
+            Op::StoreTexel(write) => Op::StoreTexel(TexelWrite {
+                at: write.at.map(&mut f),
+                channels: write.channels.map(f),
+                ..write
+            }),
         }
     }
 
     pub fn operands(self) -> impl Iterator<Item = Value> {
-        let mut found = [Value(0); 3];
+        let mut found = [Value(0); 7];
         let mut count = 0;
         let _ = self.map_operands(|operand| {
             found[count] = operand;
@@ -66,7 +75,10 @@ impl Op {
 
     /// Whether it has to run even if nothing uses the result.
     pub fn has_effect(self) -> bool {
-        matches!(self, Op::Atomic(..) | Op::Collective(..))
+        matches!(
+            self,
+            Op::Atomic(..) | Op::Collective(..) | Op::StoreTexel(_)
+        )
     }
 }
 

@@ -88,6 +88,7 @@ fn own_number(b: &mut Builder, name: &str, ty: Stored, writable: bool) -> Access
         per_point: true,
         writable,
         atomic: false,
+        texture: None,
     });
     let kind = MemoryKind::Buffer(position);
     let memory = f.memories.push(MemoryData {

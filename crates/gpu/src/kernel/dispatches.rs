@@ -1,6 +1,6 @@
 //! From a launch to its dispatches: portions by time, pieces by limits, and the bindings of each.
 
-use super::{CompiledVariant, Each};
+use super::{CompiledVariant, Each, LaunchTextures};
 use crate::{
     Gpu,
     exact::{ExactSums, Settling},
@@ -8,8 +8,8 @@ use crate::{
     pieces::{BindingFit, Piece, Pieces, Portion},
     records::Records,
     runtime::{
-        BindingWindow, BlockRange, Command, Contents, Cost, Dispatch, Exposure, OwnedBlock, Seams,
-        Stretch,
+        Bindable, BindingWindow, BlockRange, Command, Contents, Cost, Dispatch, Exposure,
+        OwnedBlock, Seams, Stretch,
     },
     schedule::MAX_RUN_BYTES,
     wgsl::Resource,
@@ -34,6 +34,7 @@ pub(super) struct Dispatcher<'a> {
     pub launch: Launch<'a>,
     /// One for each buffer parameter.
     pub buffers: &'a [Stretch<'a>],
+    pub textures: &'a LaunchTextures<'a>,
     pub aliased: bool,
     pub log: Option<&'a OwnedBlock>,
     pub accumulators: Option<&'a OwnedBlock>,
@@ -139,7 +140,7 @@ impl Dispatcher<'_> {
         let may_fault = wgsl.binds(Resource::Status);
         let records = may_fault.then(|| Records::new(wgsl, self.launch.domain, pieces));
         let is_shared = self.buffers.iter().any(|it| it.first().is_shared());
-        let exposure = if is_shared {
+        let exposure = if is_shared || self.textures.any_is_shared() {
             Exposure::Shared
         } else {
             self.kernel.exposure
@@ -227,7 +228,9 @@ impl Dispatcher<'_> {
             Resource::Log => self.log.map(|log| BindingWindow::whole(&log.block)),
         };
         let windows = wgsl.bindings.iter().filter_map(|it| window_of(it.resource));
-        let bound = gpu.bind(&self.code.program, &windows.collect::<Each<_>>())?;
+        let textures = wgsl.textures.iter().map(|it| self.textures.bindable(it));
+        let fillings: Each<_> = windows.map(Bindable::Buffer).chain(textures).collect();
+        let bound = gpu.bind(&self.code.program, &fillings)?;
 
         let params = wgsl.params.encode(&params::ParamValues {
             domain: self.launch.domain,

@@ -1,6 +1,7 @@
 //! An Ambidex kernel on a GPU: which code a launch gets, and compiling it.
 
 mod dispatches;
+mod textures;
 
 use crate::{
     Flavour, Gpu, Wgsl,
@@ -10,7 +11,7 @@ use crate::{
         BindingPoint, ComputeProgram, Contents, Exposure, OwnedBlock, Paces, ProgramSource, Stretch,
     },
     schedule::{self, MAX_COPIED_BYTES, Purpose},
-    wgsl::{self, Resource},
+    wgsl::{self, Resource, TextureBinding},
 };
 use ambidex_core::{
     Result, Variant, Variants,
@@ -26,6 +27,7 @@ use std::sync::{
     Arc,
     atomic::{AtomicBool, Ordering::Relaxed},
 };
+use textures::LaunchTextures;
 
 pub(crate) struct GpuKernel {
     gpu: Arc<Gpu>,
@@ -109,6 +111,7 @@ impl GpuKernel {
                 .bindings
                 .iter()
                 .map(|binding| BindingPoint::storage(binding.number, binding.writable))
+                .chain(wgsl.textures.iter().map(TextureBinding::point))
                 .collect(),
             params_bytes: wgsl.params.bytes(),
             uniform: wgsl.uniform,
@@ -211,8 +214,13 @@ impl Executable for GpuKernel {
                 &self.gpu.profile,
             )?;
         }
+        let textures = LaunchTextures::begin(&self.gpu, self.variants.kernel(), &launch)?;
         let buffers = regions(&launch)
-            .map(|region| self.gpu.stretch(region?))
+            .enumerate()
+            .map(|(at, region)| match textures.stretch(at) {
+                Some(stretch) => Ok(stretch),
+                None => self.gpu.stretch(region?),
+            })
             .collect::<Result<Each<_>>>()?;
         self.check_slices(&buffers)?;
         let copied = self
@@ -241,12 +249,16 @@ impl Executable for GpuKernel {
             code: &code,
             launch,
             buffers: &buffers,
+            textures: &textures,
             aliased: flavour.aliased,
             log: log.as_ref(),
             accumulators: accumulators.as_ref(),
         };
         let mut pieces = Pieces::new();
         let outcome = dispatcher.queue_all(&mut pieces)?;
+        textures
+            .end()
+            .map_err(|cause| cause.after_starting(format_args!("kernel `{}`", code.wgsl.name)))?;
         // A launch that prints is waited for, so that its lines come in order with the caller's
         // own.
         if let Some(log) = &log {

@@ -3,11 +3,14 @@
 mod diagnosis;
 pub(crate) mod limits;
 mod numbers;
+mod opaque;
 mod overrides;
 mod variable;
 
 pub(crate) use diagnosis::{SHADER_FEATURES, causes};
 pub use numbers::{Elements, Number};
+pub(crate) use opaque::COMBINED_SAMPLER;
+pub use opaque::Opaque;
 pub(crate) use overrides::Override;
 pub use overrides::Overrides;
 pub use variable::{Access, Variable};
@@ -15,8 +18,9 @@ pub use variable::{Access, Variable};
 use crate::spirv;
 use ambidex_core::{ErrorKind, Result, contain, error, with_large_stack};
 use naga::{
-    GlobalVariable, Handle, ShaderStage,
+    AddressSpace, GlobalVariable, Handle, ShaderStage,
     back::pipeline_constants::{PipelineConstantError, process_overrides},
+    common::wgsl::TypeContext,
     compact::{KeepUnused, compact},
     valid::{Capabilities, ModuleInfo},
 };
@@ -44,6 +48,8 @@ pub struct EntryPoint {
     pub workgroup_size: [u32; 3],
     /// By group and binding, and then the immediates.
     pub variables: Vec<Variable>,
+    /// Each texture and sampler that are used together.
+    pub(crate) samplings: Vec<Sampling>,
     /// The types of `variables`.
     types: naga::UniqueArena<naga::Type>,
     /// It has this entry point and what that uses, and nothing else.
@@ -51,6 +57,12 @@ pub struct EntryPoint {
     pub(crate) extent: limits::Extent,
     /// Empty for SPIR-V.
     wgsl: Arc<str>,
+}
+
+/// Places among an entry point's variables.
+pub(crate) struct Sampling {
+    pub texture: usize,
+    pub sampler: usize,
 }
 
 /// Runs naga, which recurses, and which has assertions that a damaged module may reach.
@@ -222,10 +234,31 @@ impl EntryPoint {
         wgsl: Arc<str>,
     ) -> Result<Self> {
         compact(&mut resolved, KeepUnused::No);
+        let own = declared
+            .entry_points
+            .iter()
+            .position(|entry| entry.stage == ShaderStage::Compute && entry.name == name);
+        let own = own.expect("the caller found it");
+        let variables = variables(own, declared, info)?;
+        let place = |global: Handle<GlobalVariable>| {
+            let binding = declared.global_variables[global].binding;
+            let binding = binding.map(|at| (at.group, at.binding));
+            let place = variables.iter().position(|it| it.binding == binding);
+            place.expect("the entry point uses it")
+        };
+        let samplings = info
+            .get_entry_point(own)
+            .sampling_set
+            .iter()
+            .map(|pair| Sampling {
+                texture: place(pair.image),
+                sampler: place(pair.sampler),
+            });
         Ok(Self {
             name: name.into(),
             workgroup_size: resolved.entry_points[0].workgroup_size,
-            variables: variables(name, declared, info)?,
+            samplings: samplings.collect(),
+            variables,
             types: declared.types.clone(),
             extent: limits::check_entry_point(&resolved)?,
             module: resolved,
@@ -234,25 +267,28 @@ impl EntryPoint {
     }
 }
 
-/// What the entry point uses, and the bindings that no entry point uses.
-fn variables(name: &str, module: &naga::Module, info: &ModuleInfo) -> Result<Vec<Variable>> {
+/// What the entry point numbered `own` uses, and the buffers that no entry point uses.
+fn variables(own: usize, module: &naga::Module, info: &ModuleInfo) -> Result<Vec<Variable>> {
     let entries = &module.entry_points;
-    let own = entries
-        .iter()
-        .position(|entry| entry.stage == ShaderStage::Compute && entry.name == name);
-    let own = own.expect("the caller found it");
     let uses = |entry: usize, global: Handle<GlobalVariable>| {
         !info.get_entry_point(entry)[global].is_empty()
     };
-    let mut globals: Vec<_> = module.global_variables.iter().collect();
-    globals.sort_by_key(|&(handle, global)| {
-        (global.binding.is_none(), global.binding, !uses(own, handle))
+    let mut globals = Vec::new();
+    let mut place = None;
+    for (handle, global) in module.global_variables.iter() {
+        if module.types[global.ty].name.as_deref() != Some(COMBINED_SAMPLER) {
+            place = global.binding;
+        }
+        globals.push((place, handle, global));
+    }
+    globals.sort_by_key(|&(place, handle, global)| {
+        (place.is_none(), place, global.binding, !uses(own, handle))
     });
     let mut variables: Vec<Variable> = Vec::new();
-    for (handle, global) in globals {
+    for (_, handle, global) in globals {
         let used = uses(own, handle);
-        let unclaimed =
-            || global.binding.is_some() && (0..entries.len()).all(|entry| !uses(entry, handle));
+        let is_buffer = global.binding.is_some() && global.space != AddressSpace::Handle;
+        let unclaimed = || is_buffer && (0..entries.len()).all(|entry| !uses(entry, handle));
         let is_taken = |binding| variables.last().is_some_and(|last| last.binding == binding);
         match Variable::new(module, global, info.get_entry_point(own)[handle]) {
             Some(variable) if used || (unclaimed() && !is_taken(variable.binding)) => {
@@ -261,9 +297,12 @@ fn variables(name: &str, module: &naga::Module, info: &ModuleInfo) -> Result<Vec
             None if let Some(naga::ResourceBinding { group, binding }) =
                 global.binding.filter(|_| used) =>
             {
+                let name = &entries[own].name;
+                let ty = module.to_ctx().type_to_string(global.ty);
                 return Err(error!(
                     Unsupported,
-                    "entry point `{name}`: @group({group}) @binding({binding}) is not a buffer"
+                    "entry point `{name}`: @group({group}) @binding({binding}) is a `{ty}`, which \
+                     no buffer, `Texture` or `Sampler` suits"
                 ));
             }
             _ => {}

@@ -1,5 +1,6 @@
 //! What the caller of a shader passes, and the sizes that suit it.
 
+use super::Opaque;
 use naga::{
     AddressSpace, ArraySize, GlobalVariable, Handle, StorageAccess, TypeInner,
     common::wgsl::TypeContext, valid::GlobalUse,
@@ -11,6 +12,8 @@ use std::fmt;
 pub struct Variable {
     pub name: String,
     pub access: Access,
+    /// Given for a texture or a sampler, which has no bytes.
+    pub opaque: Option<Opaque>,
     /// The group and binding, unless it is immediate.
     pub binding: Option<(u32, u32)>,
     /// The type of the elements of its run-time array, or else its own type.
@@ -35,12 +38,13 @@ pub enum Access {
 }
 
 impl Variable {
-    /// `None` for what is not a buffer or an immediate.
+    /// `None` for what no caller can pass.
     pub(super) fn new(
         module: &naga::Module,
         global: &GlobalVariable,
         usage: GlobalUse,
     ) -> Option<Self> {
+        let opaque = Opaque::of(&module.types[global.ty].inner);
         let access = match global.space {
             AddressSpace::Storage { access } if access.contains(StorageAccess::STORE) => {
                 Access::Write
@@ -48,6 +52,8 @@ impl Variable {
             AddressSpace::Storage { .. } => Access::Read,
             AddressSpace::Uniform => Access::Uniform,
             AddressSpace::Immediate => Access::Immediate,
+            AddressSpace::Handle if opaque?.is_written() => Access::Write,
+            AddressSpace::Handle => Access::Read,
             _ => return None,
         };
         let types = &module.types;
@@ -90,6 +96,7 @@ impl Variable {
         Some(Self {
             name,
             access,
+            opaque,
             binding,
             element,
             fixed_bytes,
@@ -100,9 +107,17 @@ impl Variable {
         })
     }
 
+    /// Whether it takes one of a launch's buffers. The others take its `args`, in order.
+    pub fn takes_memory(&self) -> bool {
+        self.binding.is_some() && self.opaque != Some(Opaque::Sampler)
+    }
+
     /// Why `bytes` of elements of `element_size` do not suit it, if they do not.
     pub fn misfit(&self, bytes: usize, element_size: usize) -> Option<String> {
         let element = &self.element;
+        if self.opaque.is_some() {
+            return Some(format!("is a `{element}`, but got a buffer"));
+        }
         let fixed = self.fixed_bytes;
         let Some(stride) = self.stride else {
             let fits = (fixed - self.padding..=fixed).contains(&bytes);

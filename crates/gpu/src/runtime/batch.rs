@@ -1,6 +1,6 @@
 //! Commands that wait to be submitted together: a submission costs as much as ten dispatches.
 
-use super::{Bound, Cost, Gpu};
+use super::{Bound, Cost, Gpu, texture::TexelCopy};
 use crate::wgsl::MAX_PARAMS_BYTES;
 use std::{ops::Range, sync::Arc};
 
@@ -32,6 +32,7 @@ pub(crate) enum Command {
         to_offset: usize,
         bytes: usize,
     },
+    CopyTexels(Box<TexelCopy>),
     Clear {
         buffer: wgpu::Buffer,
         offset: usize,
@@ -131,6 +132,7 @@ impl Batch {
                         *bytes as u64,
                     );
                 }
+                Command::CopyTexels(copy) => copy.encode(&mut encoder),
                 Command::Clear {
                     buffer,
                     offset,

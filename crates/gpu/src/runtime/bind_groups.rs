@@ -1,11 +1,12 @@
-//! Puts buffers at a program's bindings. Making a bind group costs more than a small launch, so they
-//! are cached.
+//! Puts buffers, textures and samplers at a program's bindings. Making a bind group costs more than
+//! a small launch, so they are cached.
 
-use super::{BlockRange, BufferBlock, ComputeProgram, Gpu, exit::DriverObject};
+use super::{BlockRange, BufferBlock, ComputeProgram, Gpu, TextureView, exit::DriverObject};
+use crate::SamplerMode;
 use ambidex_core::{Result, error};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use std::{num::NonZeroU64, sync::Arc};
+use std::{iter::zip, num::NonZeroU64, sync::Arc};
 
 /// The cache is emptied when it has this many.
 const MAX_BIND_GROUPS: usize = 512;
@@ -26,18 +27,56 @@ impl<'a> BindingWindow<'a> {
             bytes: block.capacity,
         }
     }
+}
 
-    fn entry(&self, binding: u32) -> wgpu::BindGroupEntry<'a> {
-        let resource = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-            buffer: &self.block.buffer,
-            offset: self.offset as u64,
-            size: NonZeroU64::new(self.bytes as u64),
-        });
-        wgpu::BindGroupEntry { binding, resource }
+/// What fills one binding.
+#[derive(Clone, Copy)]
+pub(crate) enum Bindable<'a> {
+    Buffer(BindingWindow<'a>),
+    View(&'a TextureView),
+    Sampler(SamplerMode),
+}
+
+impl<'a> From<BindingWindow<'a>> for Bindable<'a> {
+    fn from(window: BindingWindow<'a>) -> Self {
+        Self::Buffer(window)
     }
 }
 
-/// A program with a buffer at each binding.
+impl<'a> Bindable<'a> {
+    fn key(self) -> BindableKey {
+        match self {
+            Self::Buffer(window) => BindableKey::Buffer {
+                id: window.block.id,
+                offset: window.offset,
+                bytes: window.bytes,
+            },
+            Self::View(view) => BindableKey::View { id: view.id },
+            Self::Sampler(mode) => BindableKey::Sampler(mode),
+        }
+    }
+
+    /// `sampler` is room for the one that it may make.
+    fn resource(
+        self,
+        device: &wgpu::Device,
+        sampler: &'a mut Option<wgpu::Sampler>,
+    ) -> wgpu::BindingResource<'a> {
+        match self {
+            Self::Buffer(window) => wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                buffer: &window.block.buffer,
+                offset: window.offset as u64,
+                size: NonZeroU64::new(window.bytes as u64),
+            }),
+            Self::View(view) => wgpu::BindingResource::TextureView(&view.raw),
+            Self::Sampler(mode) => {
+                wgpu::BindingResource::Sampler(sampler.insert(mode.create(device)))
+            }
+        }
+    }
+}
+
+/// A program with each binding filled.
 pub(crate) struct Bound {
     pub(super) program: Arc<ComputeProgram>,
     pub(super) groups: DriverObject<Vec<wgpu::BindGroup>>,
@@ -46,24 +85,33 @@ pub(crate) struct Bound {
 #[derive(PartialEq, Eq, Hash)]
 struct BoundKey {
     program: u64,
-    windows: SmallVec<[WindowKey; 8]>,
+    fillings: SmallVec<[BindableKey; 8]>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
-struct WindowKey {
-    block: u64,
-    offset: usize,
-    bytes: usize,
+enum BindableKey {
+    Buffer {
+        id: u64,
+        offset: usize,
+        bytes: usize,
+    },
+    View {
+        id: u64,
+    },
+    Sampler(SamplerMode),
 }
 
 #[derive(Default)]
 pub(super) struct BindGroups(FxHashMap<BoundKey, Arc<Bound>>);
 
 impl BindGroups {
-    /// A bind group keeps its buffers alive.
-    pub fn forget(&mut self, block: u64) {
-        self.0
-            .retain(|key, _| key.windows.iter().all(|window| window.block != block));
+    /// A bind group keeps its buffers and textures alive.
+    pub fn forget(&mut self, block_or_view: u64) {
+        let is_it = |key: &BindableKey| match *key {
+            BindableKey::Buffer { id, .. } | BindableKey::View { id } => id == block_or_view,
+            BindableKey::Sampler(_) => false,
+        };
+        self.0.retain(|key, _| !key.fillings.iter().any(is_it));
     }
 }
 
@@ -87,20 +135,16 @@ impl Gpu {
         }
     }
 
-    /// `windows` are in the order of the program's bindings.
-    pub(crate) fn bind(
+    /// `fillings` are in the order of the program's bindings.
+    pub(crate) fn bind<'a>(
         &self,
         program: &Arc<ComputeProgram>,
-        windows: &[BindingWindow<'_>],
+        fillings: &[impl Into<Bindable<'a>> + Copy],
     ) -> Result<Arc<Bound>> {
-        let key_of = |window: &BindingWindow<'_>| WindowKey {
-            block: window.block.id,
-            offset: window.offset,
-            bytes: window.bytes,
-        };
+        let fillings = || fillings.iter().map(|&filling| filling.into());
         let key = BoundKey {
             program: program.id,
-            windows: windows.iter().map(key_of).collect(),
+            fillings: fillings().map(Bindable::key).collect(),
         };
         let mut cache = self.bind_groups.lock();
         if let Some(bound) = cache.0.get(&key) {
@@ -108,11 +152,14 @@ impl Gpu {
         }
 
         let create = || {
-            let groups = (0..program.layouts.len()).map(|it| self.bind_group(program, it, windows));
+            let fillings: Vec<_> = fillings().collect();
+            let groups =
+                (0..program.layouts.len()).map(|it| self.bind_group(program, it, &fillings));
             DriverObject::from(groups.collect::<Vec<_>>())
         };
         let groups = self.context.catching(create);
-        let groups = groups.map_err(|cause| error!(Device, "cannot bind the buffers: {cause}"))?;
+        let groups =
+            groups.map_err(|cause| error!(Device, "cannot bind the arguments: {cause}"))?;
         let bound = Arc::new(Bound {
             program: program.clone(),
             groups,
@@ -128,32 +175,35 @@ impl Gpu {
         &self,
         program: &ComputeProgram,
         group: usize,
-        windows: &[BindingWindow<'_>],
+        fillings: &[Bindable<'_>],
     ) -> wgpu::BindGroup {
-        let mut entries: Vec<_> = std::iter::zip(&program.bindings, windows)
+        let mut own: Vec<_> = zip(&program.bindings, fillings)
             .filter(|(point, _)| point.group as usize == group)
-            .map(|(point, window)| window.entry(point.binding))
+            .map(|(point, &filling)| (point.binding, filling))
             .collect();
         // Each dispatch moves this window to its own parameters, by a dynamic offset.
         if let Some(binding) = program.uniform
             && group == 0
         {
-            let bytes = program.params_bytes as usize;
-            entries.push(
-                BindingWindow {
-                    block: &self.data,
-                    offset: 0,
-                    bytes,
-                }
-                .entry(binding),
-            );
+            let params = BindingWindow {
+                block: &self.data,
+                offset: 0,
+                bytes: program.params_bytes as usize,
+            };
+            own.push((binding, params.into()));
         }
-        self.context
-            .device
-            .create_bind_group(&wgpu::BindGroupDescriptor {
-                label: None,
-                layout: &program.layouts[group],
-                entries: &entries,
+        let device = &self.context.device;
+        let mut samplers = vec![None; own.len()];
+        let entries: Vec<_> = zip(own, &mut samplers)
+            .map(|((binding, filling), sampler)| wgpu::BindGroupEntry {
+                binding,
+                resource: filling.resource(device, sampler),
             })
+            .collect();
+        device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &program.layouts[group],
+            entries: &entries,
+        })
     }
 }

@@ -30,6 +30,12 @@ pub(crate) enum Contents {
     Any,
 }
 
+/// What the cache of bind groups knows a buffer or a texture's view by.
+pub(super) fn new_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Relaxed)
+}
+
 /// A wgpu buffer, with a number that no other has.
 pub(crate) struct BufferBlock {
     pub buffer: DriverObject<wgpu::Buffer>,
@@ -40,9 +46,8 @@ pub(crate) struct BufferBlock {
 
 impl BufferBlock {
     pub fn new(buffer: wgpu::Buffer) -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
         Self {
-            id: NEXT.fetch_add(1, Relaxed),
+            id: new_id(),
             capacity: buffer.size() as usize & !3,
             buffer: buffer.into(),
         }

@@ -26,18 +26,21 @@ mod segments;
 mod self_test;
 mod sharing;
 mod staging;
+mod texture;
 mod timing;
 mod transfer;
 mod worker;
 
 pub(crate) use batch::{Command, Groups};
-pub(crate) use bind_groups::{BindingWindow, Bound};
+pub(crate) use bind_groups::{Bindable, BindingWindow, Bound};
 pub(crate) use exit::in_driver;
 pub(crate) use launch::{Dispatch, Exposure, Seams};
 pub(crate) use memory::{BlockRange, BufferBlock, Contents, OwnedBlock};
 pub(crate) use pace::{Cost, Paces};
 pub(crate) use program::{BindingPoint, ComputeProgram, ProgramSource};
 pub(crate) use segments::{Segments, Stretch};
+pub use texture::Texture;
+pub(crate) use texture::{Direction, TextureView, check_aliasing};
 
 use crate::{Profile, adapter, forms::Form, kernel::GpuKernel};
 use ambidex_core::{
@@ -241,6 +244,15 @@ impl DeviceMemory for Gpu {
     }
 
     fn copy(&self, from: Region<'_>, to: Region<'_>) -> Result<()> {
-        self.copy_stretch(self.stretch(from)?, self.stretch(to)?)
+        match (self.texture_of(from), self.texture_of(to)) {
+            (Some(texture), _) => texture.copy(Direction::ToBuffer, self.stretch(to)?),
+            (_, Some(texture)) => texture.copy(Direction::ToTexture, self.stretch(from)?),
+            _ => self.copy_stretch(self.stretch(from)?, self.stretch(to)?),
+        }
+    }
+
+    fn largest_slice(&self) -> usize {
+        let profile = &self.profile;
+        (profile.binding_bytes()).saturating_sub(profile.binding_alignment())
     }
 }

@@ -11,12 +11,12 @@ use std::{
     },
 };
 
-/// Where a shader takes a buffer.
+/// Where a shader takes a buffer, a texture or a sampler.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct BindingPoint {
     pub group: u32,
     pub binding: u32,
-    pub ty: wgpu::BufferBindingType,
+    pub ty: wgpu::BindingType,
 }
 
 impl BindingPoint {
@@ -24,9 +24,17 @@ impl BindingPoint {
         Self {
             group: 0,
             binding,
-            ty: wgpu::BufferBindingType::Storage {
+            ty: Self::buffer_type(wgpu::BufferBindingType::Storage {
                 read_only: !writable,
-            },
+            }),
+        }
+    }
+
+    pub fn buffer_type(ty: wgpu::BufferBindingType) -> wgpu::BindingType {
+        wgpu::BindingType::Buffer {
+            ty,
+            has_dynamic_offset: false,
+            min_binding_size: None,
         }
     }
 }
@@ -71,24 +79,25 @@ impl Gpu {
         } = source;
         let device = &self.context.device;
         let label = Some(name);
-        let entry = |binding, ty, has_dynamic_offset| wgpu::BindGroupLayoutEntry {
+        let entry = |binding, ty| wgpu::BindGroupLayoutEntry {
             binding,
             visibility: wgpu::ShaderStages::COMPUTE,
-            ty: wgpu::BindingType::Buffer {
-                ty,
-                has_dynamic_offset,
-                min_binding_size: None,
-            },
+            ty,
             count: None,
+        };
+        let params_type = wgpu::BindingType::Buffer {
+            ty: wgpu::BufferBindingType::Uniform,
+            has_dynamic_offset: true,
+            min_binding_size: None,
         };
         let layout = |group| {
             let own = bindings
                 .iter()
                 .filter(|point| point.group == group)
-                .map(|point| entry(point.binding, point.ty, false));
+                .map(|point| entry(point.binding, point.ty));
             let params = uniform
                 .filter(|_| group == 0)
-                .map(|binding| entry(binding, wgpu::BufferBindingType::Uniform, true));
+                .map(|binding| entry(binding, params_type));
             let entries: Vec<_> = own.chain(params).collect();
             device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
                 label,

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 const MAX_SEGMENTS: usize = 256;
 /// A software adapter's memory is the host's, which is promised freely and then runs out.
-const MAX_SOFTWARE_BYTES: usize = u32::MAX as usize;
+pub(super) const MAX_SOFTWARE_BYTES: usize = u32::MAX as usize;
 
 /// What an `Allocation` of this back end is.
 pub(crate) struct Segments {

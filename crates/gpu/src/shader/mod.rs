@@ -1,9 +1,10 @@
 //! Launching an entry point of a shader that Ambidex did not write.
 
 mod loop_watch;
+mod opaque;
 
 use crate::{
-    Access, EntryPoint, Gpu, Variable,
+    Access, EntryPoint, Gpu, Opaque, SamplerMode, Variable,
     kernel::regions,
     locals::MAX_PRIVATE_BYTES,
     params::Words,
@@ -11,8 +12,8 @@ use crate::{
     records::Records,
     reflect::limits::{global_bytes, private_array_bytes},
     runtime::{
-        BindingPoint, BindingWindow, BlockRange, ComputeProgram, Dispatch, Exposure, Paces,
-        ProgramSource, Seams,
+        Bindable, BindingPoint, BindingWindow, BlockRange, ComputeProgram, Dispatch, Exposure,
+        Paces, ProgramSource, Seams,
     },
 };
 use ambidex_core::{
@@ -21,7 +22,9 @@ use ambidex_core::{
     error, with_large_stack,
 };
 use loop_watch::LoopWatch;
-use std::sync::Arc;
+use opaque::{Given, Unfiltered};
+use parking_lot::Mutex;
+use std::{iter::zip, sync::Arc};
 use wgpu::BufferBindingType;
 
 struct LoadedShader {
@@ -29,61 +32,83 @@ struct LoadedShader {
     paces: Paces,
     counts_groups: bool,
     entry: Arc<EntryPoint>,
+    /// There is a second only if a launch samples a texture that cannot be filtered.
+    compiled: Mutex<Vec<(Unfiltered, Arc<CompiledShader>)>>,
+}
+
+struct CompiledShader {
     program: Arc<ComputeProgram>,
     watch: Option<LoopWatch>,
 }
 
+/// The arguments of one launch.
+struct Arguments<'a> {
+    buffers: Vec<(&'a Variable, BlockRange<'a>)>,
+    /// An entry for each variable that has a binding.
+    opaque: Vec<Option<Given<'a>>>,
+    immediates: &'a [u8],
+}
+
 impl Gpu {
-    /// Its buffers are the entry point's variables that have a binding, and its `args` are the
-    /// immediates.
+    /// Its buffers are the entry point's variables that take memory, and its `args` are the
+    /// samplers and then the immediates.
     pub fn load_shader(&self, entry: &Arc<EntryPoint>) -> Result<Arc<dyn Executable>> {
-        let point = |variable: &Variable| {
-            let ty = match variable.access {
-                Access::Uniform => BufferBindingType::Uniform,
-                access => BufferBindingType::Storage {
-                    read_only: access == Access::Read,
-                },
-            };
-            variable
-                .binding
-                .map(|(group, binding)| BindingPoint { group, binding, ty })
-        };
         self.check_limits(entry)?;
+        with_large_stack(|| entry.check_features(self.profile.features))??;
+        let shader = LoadedShader {
+            gpu: self.share(),
+            paces: Paces::new(None),
+            counts_groups: counts_groups(&entry.module),
+            entry: entry.clone(),
+            compiled: Mutex::default(),
+        };
+        shader.compiled(Unfiltered::usual(entry))?;
+        Ok(Arc::new(shader))
+    }
+
+    fn compile_shader(
+        &self,
+        entry: &EntryPoint,
+        unfiltered: &Unfiltered,
+    ) -> Result<CompiledShader> {
+        let point = |(at, variable): (usize, &Variable)| {
+            let (group, binding) = variable.binding?;
+            let ty = match (variable.opaque, variable.access) {
+                (Some(it), _) => opaque::binding_type(it, unfiltered.may_filter(entry, at)),
+                (_, Access::Uniform) => BindingPoint::buffer_type(BufferBindingType::Uniform),
+                (_, access) => BindingPoint::storage(binding, access == Access::Write).ty,
+            };
+            Some(BindingPoint { group, binding, ty })
+        };
         let immediates = entry
             .variables
             .iter()
             .find(|variable| variable.binding.is_none());
-        with_large_stack(|| {
-            entry.check_features(self.profile.features)?;
-            let mut module = entry.module.clone();
-            let mut bindings = entry.variables.iter().filter_map(point).collect();
-            let is_watched = self.profile.llvmpipe && entry.extent.loops;
-            let watch = is_watched
-                .then(|| LoopWatch::new(self, &mut module, &mut bindings))
-                .transpose()?;
-            let source = ProgramSource {
-                name: &entry.name,
-                module,
-                entry_point: &entry.name,
-                bindings,
-                params_bytes: immediates.map_or(0, |variable| {
-                    variable.fixed_bytes.next_multiple_of(4) as u32
-                }),
-                uniform: None,
-                checks: None,
-            };
-            // SAFETY: wgpu's checks are all on.
-            let program = unsafe { self.program(source) }?;
-            let shader = LoadedShader {
-                gpu: self.share(),
-                paces: Paces::new(None),
-                counts_groups: counts_groups(&entry.module),
-                entry: entry.clone(),
-                program,
-                watch,
-            };
-            Ok(Arc::new(shader) as Arc<dyn Executable>)
-        })?
+        let mut module = entry.module.clone();
+        let mut bindings = entry
+            .variables
+            .iter()
+            .enumerate()
+            .filter_map(point)
+            .collect();
+        let is_watched = self.profile.llvmpipe && entry.extent.loops;
+        let watch = is_watched
+            .then(|| LoopWatch::new(self, &mut module, &mut bindings))
+            .transpose()?;
+        let source = ProgramSource {
+            name: &entry.name,
+            module,
+            entry_point: &entry.name,
+            bindings,
+            params_bytes: immediates.map_or(0, |variable| {
+                variable.fixed_bytes.next_multiple_of(4) as u32
+            }),
+            uniform: None,
+            checks: None,
+        };
+        // SAFETY: wgpu's checks are all on.
+        let program = unsafe { self.program(source) }?;
+        Ok(CompiledShader { program, watch })
     }
 
     fn check_limits(&self, entry: &EntryPoint) -> Result<()> {
@@ -147,6 +172,54 @@ fn counts_groups(module: &naga::Module) -> bool {
 }
 
 impl LoadedShader {
+    fn compiled(&self, unfiltered: Unfiltered) -> Result<Arc<CompiledShader>> {
+        let mut all = self.compiled.lock();
+        if let Some((_, known)) = all.iter().find(|(known, _)| *known == unfiltered) {
+            return Ok(known.clone());
+        }
+        let compiled = with_large_stack(|| self.gpu.compile_shader(&self.entry, &unfiltered))??;
+        let compiled = Arc::new(compiled);
+        all.push((unfiltered, compiled.clone()));
+        Ok(compiled)
+    }
+
+    fn arguments<'a>(&'a self, launch: &Launch<'a>) -> Result<Arguments<'a>> {
+        let mut regions = regions(launch);
+        let mut next_region = || regions.next().expect("the host has counted them");
+        let mut buffers = Vec::new();
+        let mut opaque = Vec::new();
+        let mut args = launch.args;
+        for variable in self
+            .entry
+            .variables
+            .iter()
+            .filter(|it| it.binding.is_some())
+        {
+            opaque.push(match variable.opaque {
+                None => {
+                    buffers.push((variable, self.gpu.range(next_region()?)?));
+                    None
+                }
+                Some(Opaque::Sampler) => {
+                    let (bytes, rest) = args.split_first_chunk().expect("the host has added it");
+                    args = rest;
+                    Some(Given::Sampler(SamplerMode::from_bytes(*bytes)))
+                }
+                Some(_) => {
+                    let texture = self.gpu.texture_of(next_region()?);
+                    Some(Given::Texture(
+                        texture.expect("a GPU's textures are its own"),
+                    ))
+                }
+            });
+        }
+        Ok(Arguments {
+            buffers,
+            opaque,
+            immediates: args,
+        })
+    }
+
     fn groups(&self, domain: &Domain) -> Result<[u32; 3]> {
         let name = &self.entry.name;
         let size = self.entry.workgroup_size.map(|size| size as usize);
@@ -228,15 +301,20 @@ impl Executable for LoadedShader {
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {
         let gpu = &self.gpu;
         let groups = self.groups(launch.domain)?;
-        let ranges = regions(&launch)
-            .map(|region| gpu.range(region?))
-            .collect::<Result<Vec<_>>>()?;
+        let given = self.arguments(&launch)?;
+        let compiled = self.compiled(opaque::check(gpu, &self.entry, &given.opaque)?)?;
+        let watch = compiled.watch.as_ref();
         // On Direct3D 12, a gate's indirect dispatch has a `num_workgroups` of zero. After a wait
         // there is no gate.
         if self.counts_groups && !launch.after.is_empty() {
             gpu.finish()?;
         }
-        let arguments = || self.entry.variables.iter().zip(&ranges);
+        let arguments = || {
+            given
+                .buffers
+                .iter()
+                .map(|(variable, range)| (*variable, range))
+        };
 
         // `arrayLength` has to be the view's, so a view that cannot be bound exactly goes through a
         // copy.
@@ -255,7 +333,7 @@ impl Executable for LoadedShader {
                 .try_for_each(|copy| gpu.duplicate(*range, copy.range(range.bytes)))?;
             copies.push((bytes, copy));
         }
-        let windows = ranges.iter().zip(&copies).map(|(range, (bytes, copy))| {
+        let mut windows = arguments().zip(&copies).map(|((_, range), (bytes, copy))| {
             let range = copy.as_ref().map_or(*range, |copy| copy.range(*bytes));
             BindingWindow {
                 block: &range.memory.block,
@@ -263,11 +341,15 @@ impl Executable for LoadedShader {
                 bytes: *bytes,
             }
         });
-        let windows: Vec<_> = windows
-            .chain(self.watch.as_ref().map(LoopWatch::window))
+        let fillings: Vec<_> = zip(&self.entry.variables, &given.opaque)
+            .filter_map(|(variable, given)| match variable.opaque.zip(*given) {
+                Some((variable, given)) => Some(given.bindable(variable)),
+                None => windows.next().map(Bindable::Buffer),
+            })
+            .chain(watch.map(|watch| watch.window().into()))
             .collect();
-        let bound = gpu.bind(&self.program, &windows)?;
-        let params = Words::from_vec(bytemuck::pod_collect_to_vec(launch.args));
+        let bound = gpu.bind(&compiled.program, &fillings)?;
+        let params = Words::from_vec(bytemuck::pod_collect_to_vec(given.immediates));
         let dispatch = Dispatch {
             bound,
             params,
@@ -275,10 +357,13 @@ impl Executable for LoadedShader {
             groups,
             seams: Seams::default(),
         };
-        let dispatches = [dispatch]
-            .into_iter()
-            .chain(self.watch.as_ref().map(LoopWatch::verdict));
-        let exposure = if ranges.iter().any(BlockRange::is_shared) {
+        let dispatches = [dispatch].into_iter().chain(watch.map(LoopWatch::verdict));
+        let is_shared = arguments().any(|(_, range)| range.is_shared())
+            || given
+                .opaque
+                .iter()
+                .any(|it| matches!(it, Some(Given::Texture(it)) if it.is_shared()));
+        let exposure = if is_shared {
             Exposure::Shared
         } else {
             Exposure::Noticeable
@@ -290,7 +375,7 @@ impl Executable for LoadedShader {
             .paces
             .of(points.ilog2().into(), &gpu.clock)
             .cost(points);
-        let records = self.watch.as_ref().map(|_| self.loop_cut());
+        let records = watch.map(|_| self.loop_cut());
         let outcome = gpu.launch(dispatches, launch.after, records, exposure, cost)?;
         for ((variable, range), (_, copy)) in arguments().zip(&copies) {
             if let Some(copy) = copy.as_ref().filter(|_| variable.access == Access::Write) {

@@ -65,6 +65,10 @@ impl FunctionBuilder<'_, '_> {
             Barrier::WORK_GROUP,
             semantics.contains(MemorySemantics::WORKGROUP_MEMORY),
         );
+        memory.set(
+            Barrier::TEXTURE,
+            semantics.contains(MemorySemantics::IMAGE_MEMORY),
+        );
         Ok(memory)
     }
 

@@ -4,6 +4,7 @@ use super::{
     Expr, ModuleTranslator, Ty,
     flow::BasicBlock,
     function::Value,
+    images::Parts,
     memory::Pointer,
     source::Id,
     types::{Lanes, vector_size},
@@ -33,6 +34,8 @@ pub(super) struct FunctionBuilder<'t, 'a> {
     pub blocks: FxHashMap<Id, Option<BasicBlock>>,
     pub values: FxHashMap<Id, Value>,
     pub pointers: FxHashMap<Id, Pointer>,
+    /// Images and samplers, and pointers to them.
+    pub opaque: FxHashMap<Id, Parts<Expr>>,
 }
 
 impl<'t, 'a> FunctionBuilder<'t, 'a> {
@@ -47,6 +50,7 @@ impl<'t, 'a> FunctionBuilder<'t, 'a> {
             blocks: Default::default(),
             values: Default::default(),
             pointers: Default::default(),
+            opaque: Default::default(),
         }
     }
 

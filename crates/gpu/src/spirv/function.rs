@@ -74,6 +74,9 @@ impl<'a> FunctionBuilder<'_, 'a> {
         else {
             return Err(invalid!("an Op{:?} is outside any block", instruction.op));
         };
+        if self.translator.is_opaque(ty) {
+            return self.opaque_parameter(ty, id);
+        }
         let pointee = self.translator.source.pointee(ty).ok();
         let ty = match pointee {
             None => self.translator.ty(ty)?,
@@ -231,7 +234,10 @@ impl<'a> FunctionBuilder<'_, 'a> {
     }
 
     fn instruction(&mut self, instruction: Instruction<'_>) -> Result<()> {
-        if self.memory_statement(instruction)? || self.ordering_statement(instruction)? {
+        if self.image_statement(instruction)?
+            || self.memory_statement(instruction)?
+            || self.ordering_statement(instruction)?
+        {
             return Ok(());
         }
         let operation = instruction
@@ -256,6 +262,7 @@ impl<'a> FunctionBuilder<'_, 'a> {
                     Self::integer_operation,
                     Self::float_operation,
                     Self::subgroup_operation,
+                    Self::image_operation,
                 ];
                 let known = families
                     .iter()
@@ -276,11 +283,13 @@ impl<'a> FunctionBuilder<'_, 'a> {
         let function = self.translator.functions[&operation.operand(0)?];
         let mut arguments = Vec::new();
         for &id in operation.operands_from(1) {
-            arguments.push(if self.is_pointer(id) {
-                self.place(id)?.pointer
+            if self.is_opaque(id) {
+                arguments.extend(self.opaque_parts(id)?);
+            } else if self.is_pointer(id) {
+                arguments.push(self.place(id)?.pointer);
             } else {
-                self.value(id)?
-            });
+                arguments.push(self.value(id)?);
+            }
         }
         let has_result = self.translator.module.functions[function].result.is_some();
         let result = has_result

@@ -63,7 +63,7 @@ impl ModuleTranslator<'_> {
         }
     }
 
-    fn variable(
+    pub(super) fn variable(
         &mut self,
         name: Option<String>,
         space: AddressSpace,
@@ -178,22 +178,26 @@ impl ModuleTranslator<'_> {
         Ok(self.private(natural, Some(Initial::Copy(global))))
     }
 
+    pub(super) fn claim_binding(&mut self, id: Id) -> Result<ResourceBinding> {
+        let decoration = |which| self.source.decoration(id, None, which);
+        let binding = decoration(Decoration::Binding);
+        let binding = binding.ok_or_else(|| invalid!("the variable %{id} has no Binding"))?;
+        let group = decoration(Decoration::DescriptorSet).unwrap_or(0);
+        if !self.bindings.insert((group, binding)) {
+            return Err(unsupported!(
+                "the decorations DescriptorSet {group} and Binding {binding} on two variables"
+            ));
+        }
+        Ok(ResourceBinding { group, binding })
+    }
+
     fn buffer(&mut self, id: Id, class: u32, block: Id) -> Result<Global> {
         let source = self.source;
         let definition = source.definition(block)?;
         if definition.op != Op::TypeStruct {
             return Err(unsupported!("an Op{:?} of buffers", definition.op));
         }
-        let binding = source.decoration(id, None, Decoration::Binding);
-        let binding = binding.ok_or_else(|| invalid!("the buffer %{id} has no Binding"))?;
-        let group = source
-            .decoration(id, None, Decoration::DescriptorSet)
-            .unwrap_or(0);
-        if !self.bindings.insert((group, binding)) {
-            return Err(unsupported!(
-                "the decorations DescriptorSet {group} and Binding {binding} on two variables"
-            ));
-        }
+        let binding = self.claim_binding(id)?;
 
         let members = || 0..definition.words_from(1).len() as u32;
         let on_member = |decoration| move |member| source.has(block, Some(member), decoration);
@@ -231,7 +235,7 @@ impl ModuleTranslator<'_> {
             .copied()
             .unwrap_or(MemoryAccess::NONE);
         let variable = &mut self.module.global_variables[handle];
-        variable.binding = Some(ResourceBinding { group, binding });
+        variable.binding = Some(binding);
         for (decoration, access, flag) in [
             (
                 Decoration::Coherent,

@@ -36,6 +36,7 @@ mod floats;
 mod flow;
 mod function;
 mod globals;
+mod images;
 mod integers;
 mod layout;
 mod memory;
@@ -67,7 +68,8 @@ struct ModuleTranslator<'a> {
     /// The bits of scalar constants.
     scalars: FxHashMap<Id, u64>,
     globals: FxHashMap<Id, globals::Global>,
-    /// The group and number of each buffer in `globals`.
+    opaque_globals: FxHashMap<Id, images::Parts<Handle<naga::GlobalVariable>>>,
+    /// The group and number of each variable in those two.
     bindings: FxHashSet<(u32, u32)>,
     functions: FxHashMap<Id, Handle<naga::Function>>,
     setup: entry::Setup,
@@ -96,6 +98,7 @@ pub(crate) fn translate(
         types: Default::default(),
         scalars: Default::default(),
         globals: Default::default(),
+        opaque_globals: Default::default(),
         bindings: Default::default(),
         functions: Default::default(),
         setup: Default::default(),

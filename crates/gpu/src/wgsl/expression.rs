@@ -124,8 +124,14 @@ impl Writer<'_> {
                 let [a, b, c] = self.fma_operands([a, b, c]);
                 format!("fma({a}, {b}, {c})")
             }
+            Op::Texel(read) => self.texel(read),
             Op::Math(..) => unreachable!("maths is expanded before a kernel is loaded"),
-            Op::Const(_) | Op::Undef | Op::Param | Op::Atomic(..) | Op::Collective(..) => {
+            Op::Const(_)
+            | Op::Undef
+            | Op::Param
+            | Op::Atomic(..)
+            | Op::Collective(..)
+            | Op::StoreTexel(_) => {
                 unreachable!("{value} is not an expression")
             }
         }

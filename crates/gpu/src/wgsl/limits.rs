@@ -21,7 +21,7 @@ impl Writer<'_> {
         error!(Unsupported, "kernel `{}` {what}", self.function.name)
     }
 
-    fn within(&self, amount: u64, limit: u64, what: &str) -> Result<()> {
+    pub(super) fn within(&self, amount: u64, limit: u64, what: &str) -> Result<()> {
         if amount > limit {
             return Err(self.unsupported(format_args!(
                 "needs {amount} {what}, and this GPU's limit is {limit}"

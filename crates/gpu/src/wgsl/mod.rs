@@ -42,11 +42,13 @@ mod routines;
 mod runs;
 mod statements;
 mod tallies;
+mod texture;
 mod tile;
 mod vectors;
 
 pub(crate) use pins::pin_functions;
 pub(crate) use report::{LOOP_CUT, RECORD_HEADER, SLOT_WORDS, SiteReport};
+pub(crate) use texture::{TextureBinding, TextureResource};
 
 use crate::{
     Flavour, Profile,
@@ -78,6 +80,7 @@ pub struct Wgsl {
     pub(crate) schedule: Schedule,
     /// The storage bindings, all in group 0. Buffer parameter `n` has binding `n`, if it is used.
     pub(crate) bindings: Vec<StorageBinding>,
+    pub(crate) textures: Vec<TextureBinding>,
     pub(crate) params: Params,
     /// The binding of `Params`, unless it is passed as immediates.
     pub(crate) uniform: Option<u32>,
@@ -192,6 +195,7 @@ struct Writer<'a> {
     jumps: jumps::Jumps,
     lingering: linger::Lingering,
     tile: tile::Cooperation,
+    textures: texture::Textures,
     reports: report::Reports,
     deferred_checks: Vec<checks::DeferredCheck>,
     /// See `floats::choices`.
@@ -234,6 +238,7 @@ impl<'a> Writer<'a> {
             jumps: Default::default(),
             lingering: linger::Lingering::new(function, profile),
             tile: tile::Cooperation::new(function),
+            textures: Default::default(),
             reports: Default::default(),
             deferred_checks: Vec::new(),
             choices: floats::choices(function),

@@ -43,8 +43,9 @@ impl Writer<'_> {
         if self.params.bytes() == 0 {
             self.param(Quantity::Zero);
         }
-        let bindings = self.bindings();
+        let mut bindings = self.bindings();
         self.check_limits(bindings.list.len())?;
+        let textures = self.declare_textures(&mut bindings.text, &mut bindings.next_spare)?;
         // Immediates need no buffer, but they are few, and hold no array.
         let fits_immediates =
             self.params.array_bytes == 0 && self.params.bytes() <= self.profile.immediate_bytes();
@@ -65,6 +66,7 @@ impl Writer<'_> {
             name: self.function.name.clone(),
             schedule: self.schedule,
             bindings: bindings.list,
+            textures,
             uniform,
             // A loop that is cut short undoes what the passes proved, as does a point that lingers.
             needs_clamping: self.profile.robust || self.profile.llvmpipe || may_linger,

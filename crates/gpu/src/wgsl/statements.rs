@@ -50,8 +50,7 @@ impl Writer<'_> {
             if is_outermost {
                 self.reach_outermost_statement(at);
             }
-            let is_expression =
-                |value| !matches!(self.function.op(value), Op::Atomic(..) | Op::Collective(..));
+            let is_expression = |value| !self.function.op(value).has_effect();
             match *stmt {
                 Stmt::Let(value) if is_expression(value) => {
                     emit!(self, "let {value} = {};", self.expression(value))
@@ -96,6 +95,7 @@ impl Writer<'_> {
                 Op::Collective(collective, operand, _) => {
                     self.collective(value, collective, operand)
                 }
+                Op::StoreTexel(write) => self.store_texel(write),
                 _ => unreachable!("{value} is an expression"),
             },
             Stmt::Print { site, ref values } => self.print(site, values),

@@ -128,6 +128,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn barrier(&mut self) {
+        self.texture_barrier();
         if self.tile.orders_buffers {
             self.line("storageBarrier();");
         }

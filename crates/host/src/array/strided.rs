@@ -7,7 +7,7 @@ use crate::{
 };
 use ambidex_core::error;
 use smallvec::SmallVec;
-use std::ops::Range;
+use std::{iter::zip, ops::Range};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Axis {
@@ -159,6 +159,26 @@ impl<'a, T: Storable> Strided<'a, T> {
         self.remade(Ok((start, axes)))
     }
 
+    /// The two halves along an axis.
+    fn halves(&self, axis: usize) -> [Self; 2] {
+        let len = self.axes[axis].len;
+        [0..len / 2, len / 2..len].map(|half| {
+            let mut ranges: Vec<_> = self.axes.iter().map(|axis| 0..axis.len).collect();
+            ranges[axis] = half;
+            self.slice(&ranges)
+        })
+    }
+
+    /// The axis that spreads it most, if it is spread too far for a kernel on `device` to take it.
+    fn overlong_axis(&self, device: &Device) -> Option<usize> {
+        if self.is_flat() || self.elements.byte_size() <= device.memory()?.largest_slice() {
+            return None;
+        }
+        let spread = |&axis: &usize| (self.axes[axis].len - 1) * self.axes[axis].stride;
+        let axes = (0..self.axes.len()).filter(|axis| spread(axis) > 0);
+        axes.max_by_key(spread)
+    }
+
     /// The elements in row-major order, in a new buffer on `device`.
     pub(crate) fn gather(&self, device: &Device) -> Result<Buffer<T>> {
         let mut buffer = device.to_overwrite(self.count())?;
@@ -191,6 +211,10 @@ impl<T: Storable> StridedMut<'_, T> {
     pub(super) fn assign(&mut self, device: &Device, from: &Strided<'_, T>) -> Result<()> {
         from.check()?;
         self.0.check()?;
+        if let Some(axis) = from.overlong_axis(device).or(self.0.overlong_axis(device)) {
+            return zip(self.0.halves(axis), from.halves(axis))
+                .try_for_each(|(to, from)| StridedMut(to).assign(device, &from));
+        }
         let shape = from.lens();
         if shape.len() <= 3 {
             return copy_view::run(device, Shape::grid_of(&shape), from, self);

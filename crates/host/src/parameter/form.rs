@@ -1,5 +1,7 @@
 //! What a launch's arguments decide about its code, before there is any IR.
 
+use crate::texture::TextureUnits;
+
 /// The answers to the questions that a kernel's parameters ask in turn, such as whether a view is
 /// strided. A kernel is lowered once for each form that it meets.
 ///
@@ -25,8 +27,9 @@ impl Form {
         }
     }
 
-    pub fn choices(&self) -> Choices<'_> {
+    pub fn choices(&self, texture_units: TextureUnits) -> Choices<'_> {
         Choices {
+            texture_units,
             unusual: &self.0,
             question: 0,
         }
@@ -35,6 +38,8 @@ impl Form {
 
 /// Gives the answers of a form, in order.
 pub struct Choices<'a> {
+    /// The device's answer, which is the same for all its launches.
+    pub(crate) texture_units: TextureUnits,
     unusual: &'a [Unusual],
     question: u32,
 }

@@ -14,6 +14,7 @@ pub use compound::__record;
 pub use form::Choices;
 pub(crate) use form::Form;
 pub use references::{__Access, __InTile, __Lends, __Sliced, __tile};
+pub(crate) use values::data;
 pub use values::{__ByValue, __Chosen, __IsParameter, __NotParameter};
 
 use crate::{Storable, launcher::Launcher};
@@ -22,8 +23,9 @@ use ambidex_lower::{Data, KernelParam};
 /// A type that a kernel can take, other than a plain value.
 ///
 /// That is a reference to an element or a slice, an [`ArrayRef`](crate::ArrayRef) or
-/// [`ArrayMut`](crate::ArrayMut), an array or `Option` of any of these, and a struct that derives
-/// [`Parameter`](macro@crate::Parameter).
+/// [`ArrayMut`](crate::ArrayMut), a [`TextureRef`](crate::TextureRef) or
+/// [`TextureMut`](crate::TextureMut), an array or `Option` of any of these, and a struct that
+/// derives [`Parameter`](macro@crate::Parameter).
 ///
 /// # Safety
 /// Compiled code trusts what the hidden methods say, so only Ambidex and its derive implement this.
@@ -44,7 +46,7 @@ pub unsafe trait KernelParameter {
 }
 
 /// The elements of a buffer, which lie as Rust lays them out.
-fn elements<T: Storable>(name: &str) -> Data {
+pub(crate) fn elements<T: Storable>(name: &str) -> Data {
     Data {
         layout: T::__stored(),
         ..values::data::<T>(name)

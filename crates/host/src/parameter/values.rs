@@ -57,7 +57,7 @@ unsafe impl<T: KernelParameter> KernelParameter for __Chosen<T, true> {
     }
 }
 
-pub(super) fn data<T: __Data>(name: &str) -> Data {
+pub(crate) fn data<T: __Data>(name: &str) -> Data {
     Data {
         name: name.into(),
         ty: std::any::type_name::<T>(),

@@ -5,9 +5,10 @@ use crate::{Element, Input, Output, Result, argument::InputSource, launcher::Lau
 use ambidex_gpu::{Access, Elements, Number, Variable};
 use ambidex_lower::Layout;
 
-/// A tuple of up to 16 arguments for [`ShaderKernel::run`], each `&impl Input` or
-/// `&mut impl Output`. `T` is the tuple of their element types, which is inferred. This trait is
-/// sealed.
+/// A tuple of up to 16 arguments for [`ShaderKernel::run`], each `&impl Input`,
+/// `&mut impl Output`, `&` or `&mut` a [`Texture`](crate::Texture), or a
+/// [`Sampler`](crate::Sampler). `T` is the tuple of their element types, which is inferred. This
+/// trait is sealed.
 pub trait ShaderArguments<'a, T>: Arguments<'a, T> {}
 
 impl<'a, T, A: Arguments<'a, T>> ShaderArguments<'a, T> for A {}
@@ -39,10 +40,14 @@ fn number_at(layout: &Layout, offset: usize) -> Option<Number> {
 }
 
 impl<'k> Call<'k, '_> {
+    pub(super) fn next_variable(&mut self) -> &'k Variable {
+        self.given += 1;
+        &self.kernel.entry.variables[self.given - 1]
+    }
+
     /// The next variable, if `count` elements of `T` suit it.
     fn next<T: Element>(&mut self, count: usize) -> Result<&'k Variable> {
-        let variable = &self.kernel.entry.variables[self.given];
-        self.given += 1;
+        let variable = self.next_variable();
         let misfit = variable
             .misfit(count * size_of::<T>(), size_of::<T>())
             .or_else(|| {
@@ -78,10 +83,11 @@ impl<'a, T: Element, I: Input<T> + ?Sized> Argument<'a, T> for &'a I {
                         view.gather(view.elements.device())?.to_vec()?.into()
                     }
                 };
+                let end = call.launcher.args().len() + variable.fixed_bytes;
                 call.launcher
                     .args()
                     .extend_from_slice(bytemuck::cast_slice(&values));
-                call.launcher.args().resize(variable.fixed_bytes, 0);
+                call.launcher.args().resize(end, 0);
             }
         }
         Ok(())

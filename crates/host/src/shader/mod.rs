@@ -1,6 +1,7 @@
-//! Existing WGSL and SPIR-V shaders, launched on Ambidex's buffers.
+//! Existing WGSL and SPIR-V shaders, launched on Ambidex's buffers and textures.
 
 mod arguments;
+mod textures;
 
 pub use arguments::ShaderArguments;
 
@@ -9,7 +10,7 @@ use crate::{
     dispatch::Loaded, launcher::Launcher,
 };
 use ambidex_core::{error, ir::BufferParam};
-use ambidex_gpu::{Access, EntryPoint, Module, Overrides, Variable};
+use ambidex_gpu::{Access, EntryPoint, Module, Opaque, Overrides, SamplerMode, Variable};
 use arguments::Call;
 use parking_lot::Mutex;
 use std::{
@@ -133,6 +134,9 @@ impl ShaderKernel {
         let parameter = |variable: &Variable| Parameter {
             name: variable.name.clone(),
             kind: match variable.access {
+                _ if variable.opaque == Some(Opaque::Sampler) => ParameterKind::Sampler,
+                Access::Read if variable.opaque.is_some() => ParameterKind::Texture,
+                Access::Write if variable.opaque.is_some() => ParameterKind::TextureMut,
                 Access::Read => ParameterKind::Slice,
                 Access::Write => ParameterKind::SliceMut,
                 Access::Uniform | Access::Immediate => ParameterKind::Value,
@@ -156,7 +160,8 @@ impl ShaderKernel {
     ///
     /// `arguments` is a tuple with a buffer, a view or host memory for each of
     /// [`arguments`](Self::arguments): `&mut` for a `read_write` binding, and `&` for the rest. A
-    /// single value is passed as `&[value]`.
+    /// single value is passed as `&[value]`. A texture takes a [`Texture`](crate::Texture), as
+    /// `&mut` if the shader may store to it, and a sampler a [`Sampler`](crate::Sampler).
     pub fn run<'a, T>(
         &self,
         device: &'a Device,
@@ -194,11 +199,15 @@ impl ShaderKernel {
         let gpu = device
             .as_gpu()
             .ok_or_else(|| error!(Unsupported, "shader `{name}` needs a GPU, not {device}"))?;
-        let (bound, immediate): (Vec<_>, Vec<_>) = self
+        let (bound, values): (Vec<_>, Vec<_>) = self
             .entry
             .variables
             .iter()
-            .partition(|it| it.binding.is_some());
+            .partition(|it| it.takes_memory());
+        let value_bytes = |variable: &Variable| match variable.opaque {
+            Some(_) => SamplerMode::BYTES,
+            None => variable.fixed_bytes,
+        };
         let buffer = |(position, variable): (u32, &Variable)| BufferParam {
             name: variable.name.as_str().into(),
             position,
@@ -207,12 +216,13 @@ impl ShaderKernel {
             per_point: false,
             writable: variable.access == Access::Write,
             atomic: false,
+            texture: None,
         };
         let _span = tracing::info_span!("compile", kernel = name, device = device.name()).entered();
         let loaded = Arc::new(Loaded {
             name: name.into(),
             buffers: (0..).zip(bound).map(buffer).collect(),
-            args_size: immediate.iter().map(|variable| variable.fixed_bytes).sum(),
+            args_size: values.into_iter().map(value_bytes).sum(),
             cooperative: false,
             executable: gpu.load_shader(&self.entry)?,
             fusible: None,

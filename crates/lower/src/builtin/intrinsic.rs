@@ -35,6 +35,7 @@ impl Lowering {
                 Ok(Value::bool(self.ir.truth(answer)))
             }
             Intrinsic::Space(op) => self.space_intrinsic(op, &args[1..]),
+            Intrinsic::Texture(op) => self.texture_intrinsic(op, &args),
             Intrinsic::Atomic(op) => {
                 let atomic = self.pointee(args[0].clone())?;
                 self.atomic(op, &atomic, &args[1..])

@@ -11,3 +11,4 @@ pub(crate) mod intrinsic;
 pub(crate) mod iterator;
 pub(crate) mod operator;
 mod space;
+mod texture;

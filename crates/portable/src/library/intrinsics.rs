@@ -174,3 +174,18 @@ intrinsics! {
     /// Adds each number in `value`. The flag is a constant, which tells the two halves apart.
     fn add_to_total[A, T](total: &A, value: T, is_bf16: bool);
 }
+
+// A kernel may choose among textures at run time. All but the first need the texels of just one.
+intrinsics! {
+    fn with_one_texture[T, R](texels: &[T], body: impl FnMut(&[T]) -> R) -> R;
+    /// Whether a GPU's texture units hold the texels, which then cannot be indexed. A constant.
+    fn is_in_hardware[T](texels: &[T]) -> bool;
+    /// Whether they can filter them too. A constant.
+    fn hardware_filters[T](texels: &[T]) -> bool;
+    /// `channel` is a constant, here and below.
+    fn load_texel[T, C](texels: &[T], x: u32, y: u32, z: u32, channel: usize) -> C;
+    fn filter_clamped[T](texels: &[T], x: f32, y: f32, z: f32, channel: usize) -> f32;
+    fn filter_wrapped[T](texels: &[T], x: f32, y: f32, z: f32, channel: usize) -> f32;
+    fn filter_reflected[T](texels: &[T], x: f32, y: f32, z: f32, channel: usize) -> f32;
+    fn store_texel[T, C](texels: &[T], x: u32, y: u32, z: u32, r: C, g: C, b: C, a: C);
+}

@@ -169,6 +169,7 @@ impl<'a> Parser<'a> {
                         per_point,
                         writable,
                         atomic: false,
+                        texture: None,
                     };
                     self.b.function.buffers.push(buffer);
                     MemoryKind::Buffer(position)

@@ -195,6 +195,19 @@ impl Printer<'_> {
                 format!("reduce {}", name(reduction))
             }
             Op::Collective(collective, ..) => name(collective),
+            Op::Texel(read) => {
+                let verb = read
+                    .filter
+                    .map_or("texel".into(), |edge| format!("filter {}", name(edge)));
+                let texture = &self.f.buffers[read.buffer as usize].name;
+                format!("{verb} {texture:?} channel {} at", read.channel)
+            }
+            Op::StoreTexel(write) => {
+                format!(
+                    "store_texel {:?}",
+                    self.f.buffers[write.buffer as usize].name
+                )
+            }
         };
         format!("{head} {}", self.list(op.operands()))
     }

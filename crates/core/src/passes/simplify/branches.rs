@@ -128,6 +128,7 @@ impl<'a> Simplifier<'a> {
                     self.b.function.constant(divisor).map(|_| 4)
                 }
                 Op::Binary(BinOp::FDiv, ..) | Op::Unary(UnOp::Sqrt, _) | Op::Math(..) => None,
+                Op::Texel(_) => None,
                 Op::Binary(BinOp::FMin | BinOp::FMax, ..) => Some(2),
                 op => op.is_pure().then_some(1),
             },
