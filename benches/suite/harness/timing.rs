@@ -57,6 +57,7 @@ struct Calibration {
     /// The seconds that one run takes.
     time: f64,
 }
+
 pub fn seconds<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<f64, E> {
     let start = Instant::now();
     work()?;

@@ -73,6 +73,7 @@ struct Contender {
     /// `None` for the baseline.
     device: Option<Device>,
 }
+
 impl<'a, I: Inputs, O: Outputs> Compare<'a, I, O> {
     /// `make` gives the inputs and the starting outputs for a size. Each is a `Vec`, a tuple of
     /// them, or `()`. `launch` gets the same as buffers, and may make any number of launches.

@@ -105,6 +105,7 @@ fn is_only_of_float(method: &str) -> bool {
                           atan2 hypot mul_add sin_cos next_up next_down is_subnormal";
     is_transcendental(method) || listed(OTHERS, method)
 }
+
 /// The library's trait that holds the twin of `Trait::method`, for a trait of std's.
 pub fn stand_in(name: &str, method: &str) -> Option<String> {
     let is_required = Operator::of_trait(name).is_some_and(|op| op.method() == method);

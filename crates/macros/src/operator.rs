@@ -215,6 +215,7 @@ fn register(item: &ItemImpl, code: u8, right: &TokenStream) -> TokenStream {
                 ::core::option::Option::Some(#entry)
             }
         }
+
         impl<#kind> __NoEntry for __Instance<T> {}
         __submit!(unsafe {
             __Registered::new(|| {

@@ -167,6 +167,7 @@ pub fn expand(origin: CodeOwner, mut item: ItemTrait) -> TokenStream {
                 $check! { [#(#all)*] [#(#not_generic)*] [#(#with_owners)*] $($context)* }
             };
         }
+
         #[doc(hidden)]
         #quiet
         #visibility use #unique as #name;

@@ -95,6 +95,7 @@ fn wait_for<T: Element>(
     write(&mut result)?;
     Ok(result.to_vec()?[0])
 }
+
 /// Checks that an argument of `operation` has exactly the elements of `shape`.
 fn expect_shape(operation: &str, argument: &str, len: usize, shape: &[usize]) -> Result<()> {
     let needed = if shape.contains(&0) {

@@ -213,6 +213,7 @@ impl<'a> ReducedAxis<'a> {
             axis,
         }
     }
+
     /// Checks the shapes, and folds. `of_nothing` is the result for an empty axis, if it has one.
     fn run<I: Element, O: Element>(
         self,

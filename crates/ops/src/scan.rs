@@ -128,6 +128,7 @@ fn zero<A: Partial>() -> A {
 fn plus<A: Partial>(left: A, right: A) -> A {
     <Sum as Operation<A>>::combine(left, right)
 }
+
 /// A cooperative kernel with one cell to a tile runs as scalar code, which suits a serial loop.
 #[kernel]
 fn scan_serially<T: Numeric, A: Partial, const INCLUSIVE: bool>(
@@ -244,6 +245,7 @@ fn scan_unstaged<T: Numeric, A: Partial, const INCLUSIVE: bool>(
         round += CELLS * LOADS_PER_CELL;
     }
 }
+
 /// Copies each element of `x` whose flag in `keep` is not zero to the front of `y`, in order, and
 /// gives their number. The rest of `y` is unchanged. It waits for the count.
 ///

@@ -1,3 +1,5 @@
+//! The traits of std that lowering knows, such as `Add` and `Clone`.
+
 use borsh::{BorshDeserialize, BorshSerialize};
 
 macro_rules! operators {

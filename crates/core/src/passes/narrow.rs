@@ -373,17 +373,8 @@ impl RewriteRules for Narrowing<'_> {
     fn statement(&mut self, r: &mut Rewriter, stmt: Stmt) {
         let stmt = match stmt {
             Stmt::Check { site, .. } if self.facts.is_proved(site) => return,
-            Stmt::Check { ok, site, values } => {
-                let (site, values) = self.site_values(r, site, &values);
-                Stmt::Check {
-                    ok: r.get(ok),
-                    site,
-                    values,
-                }
-            }
-            Stmt::Print { site, values } => {
-                let (site, values) = self.site_values(r, site, &values);
-                Stmt::Print { site, values }
+            Stmt::Check { .. } | Stmt::Print { .. } => {
+                return r.copy_report(stmt, |r, site, values| self.site_values(r, site, values));
             }
             Stmt::Store(access, value) => Stmt::Store(self.access(r, access), r.get(value)),
             _ => stmt,

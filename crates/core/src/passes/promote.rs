@@ -129,6 +129,7 @@ struct OpenJoin {
     /// Only a loop has one.
     head: Option<Label>,
 }
+
 impl Changes<'_> {
     fn body(&mut self, body: &Body) {
         let mut shadowed = Vec::new();

@@ -94,6 +94,21 @@ impl Rewriter {
         self.b.push(stmt);
     }
 
+    /// Copies a check or a print, with the site and the values that `adapt` gives.
+    pub fn copy_report(
+        &mut self,
+        mut stmt: Stmt,
+        adapt: impl FnOnce(&mut Self, Site, &[Value]) -> (Site, Values),
+    ) {
+        if let Stmt::Check { ok, .. } = &mut stmt {
+            *ok = self.get(*ok);
+        }
+        if let Stmt::Check { site, values, .. } | Stmt::Print { site, values } = &mut stmt {
+            (*site, *values) = adapt(self, *site, values);
+        }
+        self.b.push(stmt);
+    }
+
     fn statements(&mut self, rules: &mut impl RewriteRules, body: Body) -> Jump {
         for stmt in body.stmts {
             let construct = match stmt {

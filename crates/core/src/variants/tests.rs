@@ -1,3 +1,5 @@
+//! Which launches share a variant, and how many are compiled.
+
 use super::*;
 use crate::backend::Binding;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

@@ -116,8 +116,8 @@ impl BindGroups {
 }
 
 impl Gpu {
-    /// What to bind so that a shader reaches `range`. That is the whole block if it fits, so that all
-    /// views of it share a bind group.
+    /// What to bind so that a shader reaches `range`. That is the whole block if it fits, so that
+    /// all views of it share a bind group.
     pub(crate) fn window<'a>(&self, range: BlockRange<'a>) -> BindingWindow<'a> {
         let block = &range.memory.block;
         let limit = self.profile.binding_bytes();

@@ -219,7 +219,8 @@ impl Gpu {
 
     /// wgpu has zeroed it.
     fn new_block(&self, capacity: usize) -> Result<BufferBlock> {
-        // Released blocks are freed only when their work is done, so they could pile up without end.
+        // Released blocks are freed only when their work is done, so they could pile up without
+        // end.
         let mut pool = self.pool.lock();
         if pool.released > self.pool_bytes() {
             pool.released = 0;

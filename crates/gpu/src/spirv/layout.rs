@@ -1,5 +1,6 @@
 //! Types in memory. naga has one layout for each type and a separate type for atomics, so memory
-//! that differs from that gets a type of its own, and a `StoredShape` that says how a value maps onto it.
+//! that differs from that gets a type of its own, and a `StoredShape` that says how a value maps
+//! onto it.
 
 use super::{ModuleTranslator, Ty, source::Id, types::checked_size};
 use ambidex_core::Result;

@@ -107,8 +107,8 @@ impl Writer<'_> {
 
     /// The scalar that holds an access, as a place in an array of scalars.
     ///
-    /// Code that a failed check makes dead may hold any constant index, and WGSL rejects one that is
-    /// out of range, or whose product overflows. So such indices are clamped or hidden.
+    /// Code that a failed check makes dead may hold any constant index, and WGSL rejects one that
+    /// is out of range, or whose product overflows. So such indices are clamped or hidden.
     pub(super) fn place(&mut self, access: &Access) -> String {
         let MemoryLayout {
             name,

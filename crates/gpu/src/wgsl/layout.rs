@@ -142,8 +142,8 @@ impl Writer<'_> {
                 uses.entry(access.memory).or_default().atomics.push(op);
             }
         });
-        // A buffer that is bound as scalars and as vectors takes a spare binding. Tables, the status
-        // and the log come first, and an export binds each buffer once.
+        // A buffer that is bound as scalars and as vectors takes a spare binding. Tables, the
+        // status and the log come first, and an export binds each buffer once.
         let needed_bindings = function.buffers.len() + 3 + usize::from(self.spills());
         let most_bindings = self.profile.limits.max_storage_buffers_per_shader_stage as usize;
         let mut spare_bindings = if export {

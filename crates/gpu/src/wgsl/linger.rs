@@ -199,8 +199,8 @@ impl Writer<'_> {
         policy
     }
 
-    /// A compiler that proves uniformity takes all that comes out of a loop to vary, if one cell can
-    /// leave it alone. Only SPIR-V needs no proof.
+    /// A compiler that proves uniformity takes all that comes out of a loop to vary, if one cell
+    /// can leave it alone. Only SPIR-V needs no proof.
     fn must_stay_uniform(&self, exit: Label, body: &Body) -> bool {
         !self.profile.spirv
             && self.lingering.converged

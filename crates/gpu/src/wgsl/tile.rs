@@ -70,7 +70,8 @@ impl Cooperation {
             return Self::default();
         }
         let mut hazards = Hazards::default();
-        // Three turns of a loop show a write, a barrier and an access, in whatever order they stand.
+        // Three turns of a loop show a write, a barrier and an access, in whatever order they
+        // stand.
         hazards.visit(function, &function.body, 3);
         let mut collectives_left = 0;
         function.body.walk(&mut |stmt| {

@@ -1,5 +1,5 @@
-//! Merges accesses to neighbouring scalars, as memory moves a whole vector several times faster than
-//! its lanes one by one.
+//! Merges accesses to neighbouring scalars, as memory moves a whole vector several times faster
+//! than its lanes one by one.
 //!
 //! The first load from a vector loads all of it, and a store waits for those of the other lanes.
 

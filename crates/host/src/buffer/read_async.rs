@@ -1,3 +1,5 @@
+//! Reads that a caller awaits, so that its thread goes on meanwhile.
+
 use super::View;
 use crate::{Result, Storable};
 

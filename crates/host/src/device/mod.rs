@@ -110,6 +110,7 @@ impl Device {
         }
         work().map(|()| None)
     }
+
     /// Waits for all that has reached the back end.
     pub(crate) fn wait(&self) -> Result<()> {
         contain(|| self.shared.backend.sync())

@@ -57,7 +57,8 @@ impl<'a> Run<'a> {
         params[param::FIRST] = items.start as u64;
         params[param::ARGS] = launch.args.as_ptr() as u64;
         params[param::LOG] = log.map_or(0, |log| log.as_mut_ptr() as u64);
-        // Gangs line up with the per-point output of the widest elements, or else with such an input.
+        // Gangs line up with the per-point output of the widest elements, or else with such an
+        // input.
         let mut leader = None;
         for (buffer, binding) in f.buffers.iter().zip(launch.buffers) {
             let &Binding::Host { start, bytes } = binding else {

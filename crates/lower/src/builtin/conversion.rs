@@ -69,6 +69,7 @@ impl Lowering {
                 is_outside = self.ir.binary(BinOp::Or, is_outside, is_beyond);
             }
         }
+
         const ERROR: &[VariantInfo] = &[VariantInfo::new("TryFromIntError", &["0"], 0)];
         let error = types::anonymous("TryFromIntError", false, ERROR);
         let error = self.construct(error, 0, [Value::unit()])?;

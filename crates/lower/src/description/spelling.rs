@@ -217,6 +217,7 @@ pub(crate) fn is_as_expected() -> bool {
         fn spelling<T: ?Sized>() -> Spelling {
             Spelling(type_name::<T>())
         }
+
         fn function<F: 'static>(_: F) -> RustType {
             RustType::of::<F>()
         }

@@ -213,17 +213,8 @@ impl RewriteRules for Splitting {
                 }
                 stmt
             }
-            Stmt::Check { ok, site, values } => {
-                let (site, values) = self.site_values(r, site, &values);
-                Stmt::Check {
-                    ok: r.get(ok),
-                    site,
-                    values,
-                }
-            }
-            Stmt::Print { site, values } => {
-                let (site, values) = self.site_values(r, site, &values);
-                Stmt::Print { site, values }
+            Stmt::Check { .. } | Stmt::Print { .. } => {
+                return r.copy_report(stmt, |r, site, values| self.site_values(r, site, values));
             }
             _ => stmt,
         };

@@ -38,6 +38,7 @@ impl Branch {
         }
     }
 }
+
 impl<'a> Simplifier<'a> {
     /// Builds an old `If`, whose `arms` are for a true condition and for a false one.
     pub(super) fn branch(
