@@ -9,7 +9,10 @@ use crate::{
 };
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{Attribute, Error, Generics, Result, Type, TypeReference, token::Mut};
+use syn::{
+    Attribute, Error, GenericArgument, Generics, Lifetime, PathArguments, Result, Type,
+    TypeReference, token::Mut,
+};
 
 /// What generated code needs of a parameter.
 pub struct ParameterCode {
@@ -64,6 +67,10 @@ pub fn shows_borrow(tokens: &impl ToTokens) -> bool {
 }
 
 const TILE: &str = "tile memory is `#[tile] name: &mut [T; N]` or `#[tile] name: &[AtomicU32; N]`";
+const REFERENCE_TO_BORROWS: &str = "a reference is each point's own element of a buffer, and no \
+                                    buffer can hold this; drop the `&`, and pass it by value";
+const SLICE_OF_BORROWS: &str = "a buffer cannot hold references; for several buffers, take an \
+                                array such as `[&[T]; N]`, and pass it by value";
 
 impl Declaration<'_> {
     pub fn in_kernel(&self) -> Result<ParameterCode> {
@@ -75,6 +82,13 @@ impl Declaration<'_> {
         let any = quote!('_);
         match ty {
             _ if self.is_tile => self.tile(),
+            Type::Reference(reference) if holds_borrow(&reference.elem) => {
+                let message = match ungrouped(&reference.elem) {
+                    Type::Slice(_) => SLICE_OF_BORROWS,
+                    _ => REFERENCE_TO_BORROWS,
+                };
+                Err(Error::new_spanned(ty, message))
+            }
             // The caller may pass what has no size, such as a slice, so its type is generic.
             Type::Reference(reference) => Ok(match self.named_element(reference) {
                 Some(element) => self.slice_of_named(reference, element),
@@ -249,6 +263,31 @@ impl Declaration<'_> {
             argument: None,
             bound: bound(element, needed),
         })
+    }
+}
+
+/// Whether a type is sure to borrow, so that it is no element. rustc would only complain of its
+/// lifetime, in code that the user has not written.
+fn holds_borrow(ty: &Type) -> bool {
+    let is_short = |lifetime: &Lifetime| lifetime.ident != "static";
+    match ungrouped(ty) {
+        Type::Reference(reference) => reference.lifetime.as_ref().is_none_or(is_short),
+        Type::Array(array) => holds_borrow(&array.elem),
+        Type::Slice(slice) => holds_borrow(&slice.elem),
+        Type::Path(path) => path.path.segments.iter().any(|segment| {
+            let PathArguments::AngleBracketed(generics) = &segment.arguments else {
+                return false;
+            };
+            let ours = ["ArrayRef", "ArrayMut", "TextureRef", "TextureMut"];
+            let hides_one = generics.args.len() == 2 && ours.iter().any(|it| segment.ident == it);
+            let shows_one = generics.args.iter().any(|argument| match argument {
+                GenericArgument::Lifetime(lifetime) => is_short(lifetime),
+                GenericArgument::Type(ty) => holds_borrow(ty),
+                _ => false,
+            });
+            hides_one || shows_one
+        }),
+        _ => false,
     }
 }
 
