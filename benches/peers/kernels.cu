@@ -251,6 +251,64 @@ KERNEL(histogram, tiles, IN(uint8) bytes, OUT(uint32) counts) {
     atomicAdd(&counts[threadIdx.x], local[threadIdx.x]);
 }
 
+// Totals.
+
+KERNEL(to_grid, line, IN(Vec3) positions, IN(Vec3) velocities, OUT(float) grid) {
+    EACH_POINT {
+        Vec3 position = positions[i], velocity = velocities[i];
+        float place[3] = {position.x, position.y, position.z}, weights[3][3];
+        int side = l.values[0], cell[3];
+        for (int axis = 0; axis < 3; axis++) {
+            cell[axis] = place[axis];
+            float within = place[axis] - cell[axis];
+            weights[axis][0] = 0.5f * (1.0f - within) * (1.0f - within);
+            weights[axis][1] = 0.75f - (within - 0.5f) * (within - 0.5f);
+            weights[axis][2] = 0.5f * within * within;
+        }
+#pragma unroll
+        for (int step = 0; step < 27; step++) {
+            int x = step % 3, y = step / 3 % 3, z = step / 9;
+            float weight = weights[2][z] * weights[1][y] * weights[0][x];
+            float *node = grid + 4 * (((cell[2] + z) * side + cell[1] + y) * side + cell[0] + x);
+            atomicAdd(node, velocity.x * weight);
+            atomicAdd(node + 1, velocity.y * weight);
+            atomicAdd(node + 2, velocity.z * weight);
+            atomicAdd(node + 3, weight);
+        }
+    }
+}
+
+KERNEL(deposit, line, IN(Vec3) positions, IN(double) charges, OUT(double) grid) {
+    EACH_POINT {
+        Vec3 position = positions[i];
+        double charge = charges[i];
+        float place[3] = {position.x, position.y, position.z}, weights[3][2];
+        int side = l.values[0], cell[3];
+        for (int axis = 0; axis < 3; axis++) {
+            cell[axis] = place[axis];
+            weights[axis][1] = place[axis] - cell[axis];
+            weights[axis][0] = 1.0f - weights[axis][1];
+        }
+#pragma unroll
+        for (int step = 0; step < 8; step++) {
+            int x = step % 2, y = step / 2 % 2, z = step / 4;
+            float weight = weights[2][z] * weights[1][y] * weights[0][x];
+            int node = ((cell[2] + z) * side + cell[1] + y) * side + cell[0] + x;
+            atomicAdd(&grid[node], charge * weight);
+        }
+    }
+}
+
+KERNEL(saturate, line, IN(uint32) amounts, OUT(uint32) counters) {
+    EACH_POINT {
+        uint32 *counter = &counters[i / 64], amount = amounts[i], seen = *counter, old;
+        do {
+            old = seen;
+            seen = atomicCAS(counter, old, old + min(amount, ~old));
+        } while (seen != old);
+    }
+}
+
 // Flows.
 
 KERNEL(scale, line, IN(float) x, OUT(float) y) { EACH_POINT y[i] = x[i] * l.values[0]; }

@@ -8,6 +8,7 @@ mod gpu;
 mod ops;
 mod textures;
 mod tiles;
+mod totals;
 
 use crate::harness::{Bench, Result};
 
@@ -26,6 +27,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             arrays::run(bench, kind, device);
             textures::run(bench, kind, device);
             tiles::run(bench, kind, device);
+            totals::run(bench, kind, device);
             flows::run(bench, kind, device);
             ops::run(bench, kind, device);
         });

@@ -23,7 +23,7 @@ fn sum(
     ops::sum_into(device, x, y)
 }
 
-fn sum_case(n: usize) -> Case {
+pub fn sum_case(n: usize) -> Case {
     let x = Array::uniform(n, 1, 0.0, 1.0);
     let total = Array::<f32>::zeros(1);
     let ambidex = launcher!(|_| Ok(()), sum, (), [x], total, []);
