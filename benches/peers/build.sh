@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds the named peers (ispc, cuda, libraries, cubecl, gemm) into benches/peers/build.
-# ISPC, NVCC and CUDA_ARCH choose the compilers and the GPU.
+# Builds the named peers into benches/peers/build. benches/README.md lists them.
+# ISPC, NVCC, PYTHON and CUDA_ARCH choose the compilers and the GPU.
 set -euo pipefail
 cd "$(dirname "$0")"
 mkdir -p build
@@ -26,8 +26,10 @@ cuda_library() {
 
 # The strict peer has the freedoms that a Vulkan driver has: it fuses, flushes denormals, and does not
 # round quotients and square roots exactly.
+strict=(-ftz=true -prec-div=false -prec-sqrt=false)
+
 build_cuda() {
-    cuda_library kernels.cu -ftz=true -prec-div=false -prec-sqrt=false -o build/cuda-strict.so
+    cuda_library kernels.cu "${strict[@]}" -o build/cuda-strict.so
     cuda_library kernels.cu --use_fast_math -o build/cuda-fast.so
 }
 
@@ -43,6 +45,22 @@ rust_library() {
 build_cubecl() { rust_library cubecl; }
 build_gemm() { rust_library gemm; }
 
-for peer in "${@:?name the peers to build: ispc, cuda, libraries, cubecl, gemm}"; do
+build_ispc_programs() {
+    local target
+    for target in avx2-i32x8 avx512skx-x16; do
+        "${ISPC:-ispc}" programs.ispc -O3 --pic --woff --target="$target" -o build/programs.o
+        cc -shared build/programs.o -o "build/programs-$target.so"
+    done
+    rm build/programs.o
+}
+
+build_cuda_programs() {
+    cuda_library programs.cu "${strict[@]}" -o build/programs-cuda.so
+}
+
+build_halide() { "${PYTHON:-python3}" -B halide/build.py build avx512; }
+build_halide_avx2() { "${PYTHON:-python3}" -B halide/build.py build avx2; }
+
+for peer in "${@:?name the peers to build, from those in benches/README.md}"; do
     "build_$peer"
 done

@@ -2,11 +2,19 @@
 
 use crate::harness::check::Tolerance;
 use crate::harness::report::{Speedups, Table, speedup, time};
-use crate::harness::timing::Contender;
+use crate::harness::timing::{Contender, Timer};
 use crate::harness::{Bench, Kind, Result, Row};
 use ambidex::Device;
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// For choosing among a peer's variants.
+const HEATS: Timer = Timer {
+    batch: 4e-3,
+    budget: 0.15,
+    rounds: 1,
+    quantile: 0.0,
+};
 
 /// An Ambidex program with its buffers.
 pub trait Program {
@@ -25,7 +33,8 @@ pub trait Runner {
     fn result(&self) -> Result<Vec<u8>>;
 }
 
-/// One of a peer's ways, such as a schedule, which is set up only when its turn comes.
+/// One of a peer's ways, such as a schedule, which is set up only when its turn comes. Its name is
+/// its form, and then any setting after a colon.
 pub struct Variant<'a> {
     name: String,
     make: Box<dyn FnOnce() -> Result<Box<dyn Runner + 'a>> + 'a>,
@@ -38,6 +47,10 @@ impl<'a> Variant<'a> {
             make: Box::new(|| Ok(Box::new(make()?))),
         }
     }
+}
+
+fn form_of(name: &str) -> &str {
+    name.split_once(':').map_or(name, |(form, _)| form)
 }
 
 pub fn bytes_of<T: bytemuck::Pod>(elements: &[T]) -> Vec<u8> {
@@ -197,7 +210,7 @@ impl<'a> Contest<'a> {
         Ok((row.race(entries)?, judge.notes))
     }
 
-    /// The fastest of a peer's variants that are right.
+    /// The fastest of a peer's variants that are right. The best of each other form is noted.
     fn fastest<'v>(
         &self,
         judge: &mut Judge,
@@ -207,21 +220,30 @@ impl<'a> Contest<'a> {
         if variants.is_empty() {
             judge.notes.push(format!("{} is missing", self.peer));
         }
-        let mut right: Vec<_> = variants
+        let right: Vec<_> = variants
             .into_iter()
             .filter_map(|variant| Some((variant.name.clone(), judge.admit(variant, tolerance)?)))
             .collect();
-        let places: Vec<_> = (0..right.len()).collect();
-        let best = match places[..] {
-            [] => return Ok(None),
-            [only] => only,
-            _ => self
-                .bench
-                .timer
-                .tune(&places, |place| contender(&right[place].1))?,
+        let mut contenders: Vec<_> = right.iter().map(|(_, runner)| contender(runner)).collect();
+        let times = match contenders.len() {
+            0 => return Ok(None),
+            1 => vec![1.0],
+            _ => HEATS.race(&mut contenders.iter_mut().collect::<Vec<_>>())?,
         };
-        let (name, runner) = right.swap_remove(best);
+        drop(contenders);
+        let mut ranking: Vec<_> = times.into_iter().zip(right).collect();
+        ranking.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut ranking = ranking.into_iter();
+        let (least, (name, runner)) = ranking.next().expect("there is a variant");
+        let mut forms = vec![form_of(&name).to_owned()];
         judge.notes.push(name);
+        for (time, (name, _)) in ranking {
+            let form = form_of(&name).to_owned();
+            if !forms.contains(&form) {
+                judge.notes.push(format!("{form} takes {:.2}×", time / least));
+                forms.push(form);
+            }
+        }
         Ok(Some(runner))
     }
 

@@ -27,7 +27,7 @@ pub fn variants<'a>(
     for (description, suffix) in forms {
         for block in [64, 128, 256] {
             let function = peer.kernel(&format!("{program}_{suffix}"));
-            let name = format!("{description}, blocks of {block}");
+            let name = format!("{description}: blocks of {block}");
             variants.push(Variant::new(&name, move || {
                 make(Choice {
                     peer,

@@ -66,7 +66,8 @@ def compile_one(name, on_gpu, schedule, target, path):
 
 def compile_apart(name, on_gpu, schedule, target, path):
     """In a process of its own, since an autoscheduler may abort or never end."""
-    command = [sys.executable, __file__, "--one", name, str(int(on_gpu)), schedule, target, path]
+    command = [sys.executable, "-B", __file__, "--one", name, str(int(on_gpu)), schedule]
+    command += [target, path]
     automatic = schedule in AUTOSCHEDULERS[on_gpu]
     if automatic and SECONDS == 0:
         return
