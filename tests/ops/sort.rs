@@ -68,6 +68,106 @@ fn keys_that_share_their_digits() {
     });
 }
 
+/// Sorts on the CPU, with each key's position as its value, and without values.
+fn check_stably<K: Scalar + Debug>(keys: Vec<K>, order: fn(&K, &K) -> Ordering) -> Result<()> {
+    let device = Device::cpu();
+    let mut expected: Vec<_> = (0..keys.len() as u32).collect();
+    let mut positions = expected.clone();
+    expected.sort_by(|&a, &b| order(&keys[a as usize], &keys[b as usize]));
+    let expected_keys: Vec<_> = expected.iter().map(|&at| keys[at as usize]).collect();
+    let mut sorted = keys.clone();
+    ops::sort_pairs(&device, &mut sorted, &mut positions)?;
+    assert_same(&positions, &expected);
+    assert_same(&sorted, &expected_keys);
+    check(&device, keys, order)
+}
+
+/// Sorts the keys, and then disturbs them in one of several ways, `times` times.
+fn nearly_sorted<K: Copy>(
+    mut keys: Vec<K>,
+    order: fn(&K, &K) -> Ordering,
+    times: usize,
+    random: &mut fastrand::Rng,
+) -> Vec<K> {
+    keys.sort_by(order);
+    let len = keys.len();
+    for _ in 0..times {
+        let anywhere = random.usize(..len);
+        let at = [0, len - 1, anywhere, anywhere, anywhere][random.usize(..5)];
+        let near = (at + random.usize(..40)).min(len - 1);
+        match random.u32(..5) {
+            0 => keys.swap(at, random.usize(..len)),
+            1 => keys[at] = keys[random.usize(..len)],
+            2 => keys[near] = keys[at],
+            3 => keys[at..=near].rotate_left(1),
+            _ => keys[at..=near.min(at + 5)].reverse(),
+        }
+    }
+    keys
+}
+
+#[test]
+fn nearly_sorted_keys_keep_equal_ones_in_order() -> Result<()> {
+    let random = &mut fastrand::Rng::with_seed(1);
+    for round in 0..400 {
+        let len = random.usize(1..[20, 300, 20_000][round % 3]);
+        let distinct = random.u32(1..[4, 300, u32::MAX][random.usize(..3)]);
+        let keys = (0..len).map(|_| random.u32(..distinct)).collect();
+        let times = random.usize(..[3, 3 + len / 100, 3 + len / 8][random.usize(..3)]);
+        check_stably(nearly_sorted(keys, u32::cmp, times, random), u32::cmp)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn nearly_sorted_keys_of_other_types() -> Result<()> {
+    let random = &mut fastrand::Rng::with_seed(2);
+    macro_rules! check {
+        ($($order:path),*) => {$(
+            check_stably(nearly_sorted(arbitrary(9001, 9), $order, 40, random), $order)?;
+        )*};
+    }
+    check!(i8::cmp, i64::cmp, f16::total_cmp, f32::total_cmp);
+    Ok(())
+}
+
+/// Each has one descent. The longer runs that are out of place are too many strays.
+#[test]
+fn a_sorted_run_in_the_wrong_place() -> Result<()> {
+    const LEN: usize = 100_000;
+    for by in [1, 5000, LEN / 2, LEN - 5000, LEN - 1] {
+        let mut keys: Vec<u32> = (0..LEN as u32).map(|i| i / 3 * 1000).collect();
+        keys.rotate_left(by);
+        check_stably(keys, u32::cmp)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn keys_that_differ_only_in_their_low_bytes() -> Result<()> {
+    for bits in [1, 8, 9, 24, 32, 33, 63] {
+        let keys = arbitrary::<i64>(3000, 10).into_iter();
+        check_stably(keys.map(|key| key | (-1 << bits)).collect(), i64::cmp)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn poison_is_an_error_even_if_nothing_has_to_move() -> Result<()> {
+    #[ambidex::kernel]
+    fn fail(space: &ambidex::Space, _x: &mut u32) {
+        assert!(space.x > 0);
+    }
+
+    let device = Device::cpu();
+    let (mut sound, mut poisoned) = (device.zeros::<u32>(100)?, device.zeros::<u32>(100)?);
+    let fault = fail::run(&device, 100, &mut poisoned);
+    assert!(fault.is_err());
+    assert_eq!(ops::sort(&device, &mut poisoned), fault);
+    assert_eq!(ops::sort_pairs(&device, &mut sound, &mut poisoned), fault);
+    Ok(())
+}
+
 #[test]
 fn every_integer_type() {
     macro_rules! check {

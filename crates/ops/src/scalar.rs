@@ -14,9 +14,15 @@ pub trait Scalar: Number {
     #[doc(hidden)]
     const BYTE_COUNT: u32;
 
-    /// One byte of a key whose order as an unsigned integer is this type's total order.
+    /// The bits from `byte` up of a key whose order as an unsigned integer is this type's total
+    /// order.
     #[doc(hidden)]
-    fn sort_digit(self, byte: u32) -> u32;
+    fn sort_word(self, byte: u32) -> u32;
+
+    #[doc(hidden)]
+    fn sort_digit(self, byte: u32) -> u32 {
+        self.sort_word(byte) & 255
+    }
 
     /// Any integer, or a float in `0..1`. Only 64-bit types use `high`.
     #[doc(hidden)]
@@ -129,8 +135,8 @@ macro_rules! scalar {
 macro_rules! integers {
     ($word:ident by $cast:ident: $($ty:ident in $wide:ident),*) => {$(
         scalar!($ty in $wide, |value| value, {
-            fn sort_digit(self, byte: u32) -> u32 {
-                ((self ^ $ty::MIN) as $word >> (8 * byte)) as u32 & 255
+            fn sort_word(self, byte: u32) -> u32 {
+                ((self ^ $ty::MIN) as $word >> (8 * byte)) as u32
             }
 
             fn from_random_words(low: u32, high: u32) -> Self {
@@ -155,10 +161,10 @@ macro_rules! float {
         random: |$low:ident, $high:ident| $fraction:expr,
     ) => {
         scalar!($ty in $wide, |$value| $widened, {
-            fn sort_digit(self, byte: u32) -> u32 {
+            fn sort_word(self, byte: u32) -> u32 {
                 let bits = self.to_bits() as $signed;
                 let ordered = if bits < 0 { bits ^ $signed::MAX } else { bits };
-                ordered.sort_digit(byte)
+                ordered.sort_word(byte)
             }
 
             fn from_random_words($low: u32, $high: u32) -> Self {

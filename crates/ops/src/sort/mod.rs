@@ -1,39 +1,22 @@
-//! A radix sort, from the lowest byte up. Each pass counts the digits of each block of keys, scans
-//! the counts to find where each block's keys go, and moves them there.
+//! Stable sorts. Every device has a radix sort. The CPU, where a result costs nothing to wait for,
+//! first surveys the keys, and does less if they are nearly in order or share their high bytes.
 
+mod radix;
 mod serial;
+mod strays;
+mod survey;
 mod tiles;
 
 use super::scalar::Scalar;
-use super::scan::Scanner;
-use super::{CELLS, expect_countable, expect_shape, runs_on_cpu};
-use ambidex::{Buffer, Device, Element, Grid, Output, Result, Space, View, ViewMut, portable};
+use super::{expect_countable, expect_shape, is_cpu};
+use ambidex::{Device, Element, Output, Result, ViewMut, portable};
+use strays::Strays;
+use survey::Survey;
 
 /// Sorts the keys. Floats are in the order of `total_cmp`.
 pub fn sort<K: Scalar>(device: &Device, keys: &mut (impl Output<K> + ?Sized)) -> Result<()> {
     expect_countable("sort", keys.element_count())?;
-    device.with_view_mut(keys, |keys| {
-        let mut destinations = Destinations::new(device, keys.len())?;
-        let mut keys = Alternating::new(keys)?;
-        for byte in 0..K::BYTE_COUNT {
-            let (from, mut to) = keys.next_pass();
-            destinations.count(from, byte)?;
-            let run = if runs_on_cpu(device) {
-                serial::move_keys::run::<K>
-            } else {
-                tiles::move_keys::run::<K>
-            };
-            run(
-                device,
-                &destinations.grid,
-                &from,
-                &destinations.starts,
-                &mut to,
-                byte,
-            )?;
-        }
-        keys.finish()
-    })
+    device.with_view_mut(keys, |keys| sort_views::<K, u32>(keys, None))
 }
 
 /// Sorts the keys, and moves each value with its key. Equal keys keep their order.
@@ -50,134 +33,38 @@ pub fn sort_pairs<K: Scalar, V: Element>(
     )?;
     expect_countable("sort_pairs", keys.element_count())?;
     device.with_view_mut(keys, |keys| {
-        device.with_view_mut(values, |values| {
-            let mut destinations = Destinations::new(device, keys.len())?;
-            let mut keys = Alternating::new(keys)?;
-            let mut values = Alternating::new(values)?;
-            for byte in 0..K::BYTE_COUNT {
-                let (from, mut to) = keys.next_pass();
-                let (values_from, mut values_to) = values.next_pass();
-                destinations.count(from, byte)?;
-                let run = if runs_on_cpu(device) {
-                    serial::move_pairs::run::<K, V>
-                } else {
-                    tiles::move_pairs::run::<K, V>
-                };
-                run(
-                    device,
-                    &destinations.grid,
-                    &from,
-                    &values_from,
-                    &destinations.starts,
-                    &mut to,
-                    &mut values_to,
-                    byte,
-                )?;
-            }
-            keys.finish().and(values.finish())
-        })
+        device.with_view_mut(values, |values| sort_views(keys, Some(values)))
     })
 }
 
-/// The caller's elements and a spare buffer, which alternate as the source of a pass.
-struct Alternating<'a, T> {
-    own: ViewMut<'a, T>,
-    spare: Buffer<T>,
-    in_spare: bool,
-}
-
-impl<'a, T: Element> Alternating<'a, T> {
-    fn new(own: ViewMut<'a, T>) -> Result<Self> {
-        // SAFETY: the first pass moves an element to each position of it.
-        let spare = unsafe { own.device().uninitialised(own.len())? };
-        Ok(Self {
-            spare,
-            own,
-            in_spare: false,
-        })
+fn sort_views<K: Scalar, V: Element>(keys: ViewMut<K>, values: Option<ViewMut<V>>) -> Result<()> {
+    if !is_cpu(keys.device()) || keys.len() < 2 {
+        return radix::sort(keys, values, K::BYTE_COUNT);
     }
-
-    /// Where the next pass reads, and where it writes.
-    fn next_pass(&mut self) -> (View<'_, T>, ViewMut<'_, T>) {
-        self.in_spare = !self.in_spare;
-        match self.in_spare {
-            true => (self.own.slice(..), self.spare.slice_mut(..)),
-            false => (self.spare.slice(..), self.own.slice_mut(..)),
-        }
+    let survey = Survey::of(keys.slice(..))?;
+    if survey.descents == 0 {
+        // Nothing moves, but poisoned values are still an error.
+        return values.map_or(Ok(()), |values| values.slice(..1).to_vec().map(drop));
     }
-
-    fn finish(mut self) -> Result<()> {
-        if self.in_spare {
-            self.own.copy_from(&self.spare)
-        } else {
-            Ok(())
-        }
+    match Strays::find(keys.slice(..), &survey)? {
+        Some(strays) => strays.put_back(keys, values),
+        None => radix::sort(keys, values, survey.bytes),
     }
 }
 
-const DIGITS: usize = 256;
-
-/// Where a pass moves the keys. Both buffers have an element for each block of digit 0, then for
-/// each block of digit 1, and so on.
-struct Destinations {
-    grid: Grid,
-    counts: Buffer<u32>,
-    starts: Buffer<u32>,
-    scanner: Scanner<u32>,
-}
-
-impl Destinations {
-    fn new(device: &Device, len: usize) -> Result<Self> {
-        let (block_len, cells) = if runs_on_cpu(device) {
-            (serial::BLOCK, 1)
-        } else {
-            (tiles::BLOCK, CELLS)
-        };
-        let blocks = len.div_ceil(block_len);
-        // SAFETY: each tile of `count_digits` writes its count of every digit.
-        let counts = unsafe { device.uninitialised(DIGITS * blocks)? };
-        // SAFETY: the scan of the counts writes each element.
-        let starts = unsafe { device.uninitialised(DIGITS * blocks)? };
-        let scanner = Scanner::new(device, DIGITS * blocks)?;
-        Ok(Self {
-            grid: Grid::new(blocks * cells).tile(cells),
-            counts,
-            starts,
-            scanner,
-        })
-    }
-
-    fn count<K: Scalar>(&mut self, keys: View<K>, byte: u32) -> Result<()> {
-        let run = if runs_on_cpu(keys.device()) {
-            serial::count_digits::run::<K>
-        } else {
-            tiles::count_digits::run::<K>
-        };
-        run(keys.device(), &self.grid, &keys, &mut self.counts, byte)?;
-        self.scanner
-            .scan::<u32, false>(self.counts.slice(..), self.starts.slice_mut(..))
-    }
-}
-
-/// Where this block's count or start of a digit is, in the buffers of [`Destinations`].
+/// The high and the low word of a key, whose order is that of the sort.
 #[portable]
-fn slot(space: &Space, digit: usize) -> usize {
-    digit * (space.size_x / space.tile_size_x) + space.tile_x
-}
-
-/// Where this block's keys with one digit start and end, once they have moved.
-#[portable]
-fn destination_range<K: Scalar>(
-    space: &Space,
-    keys: &[K],
-    starts: &[u32],
-    digit: usize,
-) -> (u32, u32) {
-    let slot = slot(space, digit);
-    let end = if slot + 1 < starts.len() {
-        starts[slot + 1]
+fn words<K: Scalar>(key: K) -> [u32; 2] {
+    let high = if K::BYTE_COUNT > 4 {
+        key.sort_word(4)
     } else {
-        keys.len() as u32
+        0
     };
-    (starts[slot], end)
+    [high, key.sort_word(0)]
+}
+
+#[portable]
+fn precedes<K: Scalar>(a: K, b: K) -> bool {
+    let ([a_high, a_low], [b_high, b_low]) = (words(a), words(b));
+    (a_high < b_high) | ((a_high == b_high) & (a_low < b_low))
 }

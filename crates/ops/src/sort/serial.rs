@@ -1,6 +1,6 @@
-//! The CPU's kernels. They have one cell to a tile, and so run as scalar code.
+//! The CPU's kernels for the radix sort. They have one cell to a tile, and so run as scalar code.
 
-use super::{DIGITS, destination_range, slot};
+use super::radix::{DIGITS, destination_range, slot};
 use crate::Scalar;
 use ambidex::{Element, Space, kernel, portable};
 

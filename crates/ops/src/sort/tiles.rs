@@ -1,6 +1,6 @@
-//! A GPU's kernels, whose tiles have one cell for each digit.
+//! A GPU's kernels for the radix sort, whose tiles have one cell for each digit.
 
-use super::{DIGITS, destination_range, slot};
+use super::radix::{DIGITS, destination_range, slot};
 use crate::{CELLS, Scalar};
 use ambidex::{Element, Space, kernel, portable};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
