@@ -3,10 +3,10 @@
 //! `cargo run --release --example path_tracer [picture.png]`; `AMBIDEX_DEVICE` picks the device.
 
 mod scene;
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::error::Error;
-use std::fs::File;
-use std::io::{BufWriter, IsTerminal, stderr};
 use std::time::Instant;
 
 use ambidex::glam::Vec3;
@@ -42,17 +42,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             pass,
         )?;
         device.sync()?;
-        let end = if stderr().is_terminal() && pass + 1 < PASSES {
-            '\r'
-        } else {
-            '\n'
-        };
-        eprint!(
-            "[{:<1$}] pass {2} of {1}{end}",
-            "#".repeat(pass as usize + 1),
-            PASSES as usize,
-            pass + 1
-        );
+        support::progress("pass", pass as usize + 1, PASSES as usize);
     }
     let mut colors = vec![[0; 3]; light.len()];
     develop::run(
@@ -64,12 +54,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     )?;
     let time = start.elapsed();
 
-    let file = File::create(&path).map_err(|error| format!("cannot write {path}: {error}"))?;
-    let mut encoder = png::Encoder::new(BufWriter::new(file), SIZE[0] as u32, SIZE[1] as u32);
-    encoder.set_color(png::ColorType::Rgb);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(colors.as_flattened())?;
-    writer.finish()?;
+    support::write_png(&path, &colors, SIZE)?;
     println!("Wrote {path}, traced in {time:.2?} on {device}");
     Ok(())
 }
