@@ -58,6 +58,15 @@ build_cuda_programs() {
     cuda_library programs.cu "${strict[@]}" -o build/programs-cuda.so
 }
 
+# Taichi and Warp run from their source, so this only notes which Python has them.
+build_python() {
+    local python
+    python=$(command -v "${PYTHON:-python3}")
+    "$python" -c 'import taichi, warp' >/dev/null
+    printf '#!/usr/bin/env bash\nexec %q -B %q "$@"\n' "$python" "$PWD/mpm/serve.py" >build/mpm
+    chmod +x build/mpm
+}
+
 build_halide() { "${PYTHON:-python3}" -B halide/build.py build avx512; }
 build_halide_avx2() { "${PYTHON:-python3}" -B halide/build.py build avx2; }
 

@@ -240,7 +240,9 @@ impl<'a> Contest<'a> {
         for (time, (name, _)) in ranking {
             let form = form_of(&name).to_owned();
             if !forms.contains(&form) {
-                judge.notes.push(format!("{form} takes {:.2}×", time / least));
+                judge
+                    .notes
+                    .push(format!("{form} takes {:.2}×", time / least));
                 forms.push(form);
             }
         }

@@ -6,6 +6,9 @@ mod cuda;
 #[allow(dead_code, unused_imports, unused_macros)]
 mod harness;
 mod pipelines;
+mod simulations;
+mod small_steps;
+mod sorts;
 mod stencils;
 
 use harness::{Bench, Result};
@@ -19,7 +22,11 @@ fn run(bench: &Bench) -> Result<()> {
         rayon::scope(|_| {
             pipelines::run(bench, kind, device);
             stencils::run(bench, kind, device);
+            simulations::run(bench, kind, device);
         });
+        // From outside the pool, as a program's own loop is.
+        small_steps::run(bench, kind, device);
     }
+    rayon::scope(|_| sorts::run(bench));
     Ok(())
 }
