@@ -111,9 +111,9 @@ fn nearly_sorted_keys_keep_equal_ones_in_order() -> Result<()> {
     let random = &mut fastrand::Rng::with_seed(1);
     for round in 0..400 {
         let len = random.usize(1..[20, 300, 20_000][round % 3]);
-        let distinct = random.u32(1..[4, 300, u32::MAX][random.usize(..3)]);
+        let distinct = [2, 300, 70_000, u32::MAX][random.usize(..4)];
         let keys = (0..len).map(|_| random.u32(..distinct)).collect();
-        let times = random.usize(..[3, 3 + len / 100, 3 + len / 8][random.usize(..3)]);
+        let times = [0, len / 300, len / 40, len / 8][random.usize(..4)] + random.usize(..3);
         check_stably(nearly_sorted(keys, u32::cmp, times, random), u32::cmp)?;
     }
     Ok(())
