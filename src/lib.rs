@@ -37,6 +37,10 @@ pub use {
 mod guide {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/flows.md")]
+mod flows {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/arrays.md")]
 mod arrays {}
 

@@ -1,8 +1,9 @@
 //! What a device has to provide. Callers check arguments, lengths and ownership first.
 
-use crate::{Domain, Result, ir::Function};
+use crate::{Domain, Result, analysis::Footprints, ir::Function, staging::Stencil};
 use std::{
     any::Any,
+    ops::Range,
     sync::{Arc, OnceLock},
 };
 
@@ -59,6 +60,15 @@ pub trait Backend: Any + Send + Sync {
     /// Waits until all queued work is done, and so every [`Outcome`] is settled. It fails only if
     /// the device has.
     fn sync(&self) -> Result<()>;
+    /// How many bytes of memory a tile may have, if stencils gain by [staging](crate::staging).
+    fn staging_room(&self) -> Option<usize> {
+        None
+    }
+    /// Runs `task` for each number below `count`, on the threads that launches run on. The caller
+    /// may hold locks.
+    fn share(&self, count: usize, task: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
+        (0..count).try_for_each(task)
+    }
 }
 
 /// Memory that the host cannot address. Operations happen in the order of the calls, launches
@@ -135,6 +145,35 @@ pub trait Executable: Any + Send + Sync {
         true
     }
 
+    /// Whether this launch could fault, as far as is known yet. Only the sizes of its bindings count.
+    fn may_fault(&self, _launch: Launch<'_>) -> bool {
+        self.can_fault()
+    }
+
+    /// Whether a launch that succeeds sets every byte of this per-point buffer, and reads none. Its
+    /// memory then need not be cleared first.
+    fn overwrites(&self, _buffer: usize) -> bool {
+        false
+    }
+
+    /// What a launch reads, if [`in_bands`](Self::in_bands) can run it. Only the sizes of its
+    /// bindings count.
+    fn footprints(&self, _launch: Launch<'_>) -> Option<Arc<Footprints>> {
+        None
+    }
+
+    /// A launch over a whole grid, ready for staging, with its points taken as a grid of `size`.
+    /// Only a grid of one axis may get another size. Only the sizes of its bindings count.
+    fn stencil(&self, _launch: Launch<'_>, _size: [usize; 3]) -> Option<Arc<Stencil>> {
+        None
+    }
+
+    /// The code for a launch that has footprints. Only the sizes of its bindings count.
+    /// With `outputs_are_read`, what it writes should stay in the cache.
+    fn in_bands(&self, _launch: Launch<'_>, _outputs_are_read: bool) -> Result<Box<dyn Bands>> {
+        unreachable!("no launch has footprints")
+    }
+
     /// Runs or queues the launch. Gives an outcome only if it is queued and may yet fail.
     /// After an `Err` that [is a refusal](crate::Error::is_refusal), no point has run.
     ///
@@ -145,6 +184,18 @@ pub trait Executable: Any + Send + Sync {
 
     /// The code of the variant that `prepare` compiles.
     fn listing(&self) -> Result<Listing>;
+}
+
+/// A launch that runs a few layers at a time, with its buffers wherever the caller has put them.
+pub trait Bands: Send + Sync {
+    /// Runs these layers of the launch's part, on the calling thread. `starts` has the address of each
+    /// buffer's first byte, as the launch's bindings would.
+    ///
+    /// # Safety
+    /// Every byte of each buffer can be loaded, though it may hold anything. Those of these layers'
+    /// elements and footprints hold the buffer's contents and are aligned as they would be. Nothing
+    /// else touches those of a writable buffer, or writes the rest.
+    unsafe fn run(&self, layers: Range<usize>, starts: &[*mut u8]) -> Result<()>;
 }
 
 /// A compiled kernel, for people to read.

@@ -105,14 +105,7 @@ impl Group {
             _ => function.memories.push(data.clone()),
         });
         let memories = memories.collect();
-        let arg_offset = function.args_size.next_multiple_of(8);
-        function.args_size = arg_offset + kernel.args_size;
-        function
-            .args
-            .extend(kernel.args.iter().map(|param| ValueParam {
-                offset: param.offset + arg_offset,
-                ..param.clone()
-            }));
+        let arg_offset = function.append_args(kernel);
         let graft = Graft {
             memories,
             buffers: &buffers,

@@ -7,6 +7,7 @@
 //! | [`passes`] | one file for each transformation, and the order in which they run |
 //! | [`Variants`] | runs the passes for a launch, and caches the code |
 //! | [`fusion`] | joins several kernels into one |
+//! | [`staging`] | joins stencils into one kernel, through tile memory |
 //! | [`Interpreter`] | the `check` device |
 //! | [`backend`] | what a device has to provide |
 //! | [`ledger`], [`exit`] | who hears of a launch that fails late |
@@ -28,6 +29,7 @@ mod panics;
 pub mod passes;
 mod prints;
 mod stack;
+pub mod staging;
 mod target;
 mod variants;
 

@@ -13,7 +13,7 @@ use ambidex_core::{
     ledger,
 };
 use smallvec::SmallVec;
-use std::{slice, sync::Arc};
+use std::{ptr, slice, sync::Arc};
 
 /// A kernel on one device.
 pub(crate) struct Loaded {
@@ -22,6 +22,8 @@ pub(crate) struct Loaded {
     pub args_size: usize,
     pub cooperative: bool,
     pub executable: Arc<dyn Executable>,
+    /// For each buffer, whether a launch that succeeds sets all of it and reads none.
+    pub overwrites: Vec<bool>,
     /// The IR as lowering made it, if flows may fuse the kernel.
     pub fusible: Option<Function>,
 }
@@ -31,27 +33,55 @@ impl Loaded {
         // The checker keeps launches apart, so that its reports are about the user's own kernels.
         let is_fusible =
             fusion::can_fuse(&function, &function) && device.kind() != DeviceKind::Check;
-        Self::load(device, function, is_fusible)
+        let fusible = is_fusible.then(|| function.clone());
+        let alone = Self::alone(device, function)?;
+        Ok(Arc::new(Self { fusible, ..alone }))
     }
 
-    pub fn unfusible(device: &Device, function: Function) -> Result<Arc<Self>> {
-        Self::load(device, function, false)
-    }
-
-    pub fn load(device: &Device, function: Function, is_fusible: bool) -> Result<Arc<Self>> {
+    /// A kernel that flows never fuse.
+    pub fn alone(device: &Device, function: Function) -> Result<Self> {
         let backend = &device.shared.backend;
-        Ok(Arc::new(Self {
-            name: function.name.clone(),
-            buffers: function.buffers.clone(),
-            args_size: function.args_size as usize,
-            cooperative: function.cooperative,
-            fusible: is_fusible.then(|| function.clone()),
-            executable: contain(|| match backend.kind() {
-                // It loads the kernel on each member, which gets its own maths then.
-                DeviceKind::Split => backend.load(function),
-                _ => narrow_totals::load(backend, function),
-            })?,
-        }))
+        let name = function.name.clone();
+        let buffers = function.buffers.clone();
+        let args_size = function.args_size as usize;
+        let cooperative = function.cooperative;
+        let executable = contain(|| match backend.kind() {
+            // It loads the kernel on each member, which gets its own maths then.
+            DeviceKind::Split => backend.load(function),
+            _ => narrow_totals::load(backend, function),
+        })?;
+        Ok(Self {
+            overwrites: (0..buffers.len())
+                .map(|it| executable.overwrites(it))
+                .collect(),
+            name,
+            buffers,
+            args_size,
+            cooperative,
+            executable,
+            fusible: None,
+        })
+    }
+
+    /// Gives `ask` a launch whose bindings have a size and no memory.
+    pub fn with_sizes<R>(
+        &self,
+        domain: &Domain,
+        args: &[u8],
+        buffers: &[Argument<'_>],
+        ask: impl FnOnce(Launch<'_>) -> R,
+    ) -> R {
+        let sized = |argument: &Argument<'_>| Binding::Host {
+            start: ptr::null_mut(),
+            bytes: argument.bytes(),
+        };
+        let own = buffers[..self.buffers.len()].iter();
+        ask(Launch {
+            domain,
+            args,
+            buffers: &own.map(sized).collect::<SmallVec<[_; 8]>>(),
+            after: &[],
+        })
     }
 
     #[cold]
@@ -125,8 +155,6 @@ impl Device {
         )
         .entered();
         let mut after = Outcomes::new();
-        let mut bindings = SmallVec::<[Binding<'_>; 8]>::new();
-        let mut takes_host_memory = false;
         for storage in buffers
             .iter()
             .filter_map(Argument::storage)
@@ -136,32 +164,17 @@ impl Device {
                 .health(&mut after)
                 .inspect_err(|error| poison_outputs(buffers, error))?;
         }
-        for argument in &buffers[..kernel.buffers.len()] {
-            bindings.push(match argument.location {
-                Location::Host { start, bytes } => {
-                    takes_host_memory = true;
-                    Binding::Host { start, bytes }
-                }
-                Location::Buffer(range) => range.binding()?,
-            });
-        }
-        let launch = Launch {
-            domain,
-            args,
-            buffers: &bindings,
-            after: &after,
-        };
-        let launched = contain(|| {
-            match (takes_host_memory && !self.shared.on_host)
-                .then(|| self.memory())
-                .flatten()
-            {
-                // SAFETY: the caller's promise.
-                Some(memory) => unsafe { self.launch_on_copies(memory, kernel, launch) },
-                // SAFETY: the caller's promise.
-                None => unsafe { kernel.executable.launch(launch) },
-            }
+        let mut uncleared = SmallVec::new();
+        // SAFETY: the caller's promise.
+        let launched = contain(|| unsafe {
+            self.bind_and_launch(kernel, domain, args, buffers, &after, &mut uncleared)
         });
+        if is_refusal(&launched) {
+            for range in uncleared {
+                // SAFETY: it is one of the writable arguments.
+                unsafe { range.clear() }.unwrap_or_else(|error| range.storage.poison(&error));
+            }
+        }
         let Some(outcome) = launched.map_err(|error| failure(buffers, &error))? else {
             return Ok(None);
         };
@@ -179,6 +192,59 @@ impl Device {
             .expect("a wait settles each launch")
             .clone()
             .map(|()| None)
+    }
+
+    /// `uncleared` gets the buffers of zeros that are given memory which may hold anything.
+    ///
+    /// # Safety
+    /// As for `dispatch`.
+    #[inline]
+    unsafe fn bind_and_launch<'a>(
+        &self,
+        kernel: &Loaded,
+        domain: &Domain,
+        args: &[u8],
+        buffers: &[Argument<'a>],
+        after: &[Outcome],
+        uncleared: &mut SmallVec<[ByteRange<'a>; 2]>,
+    ) -> Result<Option<Outcome>> {
+        let mut bindings = SmallVec::<[Binding<'_>; 8]>::new();
+        let mut takes_host_memory = false;
+        // A launch that stopped halfway would leave some earlier buffer's contents on show.
+        let may_fault =
+            || kernel.with_sizes(domain, args, buffers, |it| kernel.executable.may_fault(it));
+        for (number, argument) in buffers[..kernel.buffers.len()].iter().enumerate() {
+            bindings.push(match argument.location {
+                Location::Host { start, bytes } => {
+                    takes_host_memory = true;
+                    Binding::Host { start, bytes }
+                }
+                Location::Buffer(range) => {
+                    if !range.storage.is_allocated()
+                        && range.is_whole()
+                        && kernel.overwrites[number]
+                        && !may_fault()
+                    {
+                        range.storage.allocate_to_overwrite(after)?;
+                        uncleared.push(range);
+                    }
+                    range.binding()?
+                }
+            });
+        }
+        let launch = Launch {
+            domain,
+            args,
+            buffers: &bindings,
+            after,
+        };
+        let needs_copies = takes_host_memory && !self.shared.on_host;
+        match needs_copies.then(|| self.memory()).flatten() {
+            // SAFETY: the caller's promise.
+            Some(memory) => unsafe { self.launch_on_copies(memory, kernel, launch) },
+            // SAFETY: the caller's promise.
+            None => unsafe { kernel.executable.launch(launch) },
+        }
     }
 
     /// Copies host memory to the device, launches, and copies back what the kernel may have
@@ -266,6 +332,6 @@ fn failure(buffers: &[Argument<'_>], error: &Error) -> Error {
 }
 
 #[cold]
-pub(crate) fn poison_outputs(buffers: &[Argument<'_>], error: &Error) {
+fn poison_outputs(buffers: &[Argument<'_>], error: &Error) {
     outputs(buffers).for_each(|storage| storage.poison(error));
 }

@@ -3,6 +3,7 @@
 use crate::{
     Device, Grid, Result,
     dispatch::{Argument, Loaded, outputs},
+    flow::{Obstacle, Pass},
     memory::Backlog,
 };
 use ambidex_core::{
@@ -48,8 +49,13 @@ impl Device {
             .is_some_and(|queue| queue.push(self, kernel, &domain, args, buffers));
         if !is_queued {
             self.queue.iter().for_each(|queue| queue.flush(self));
+            let stopwatch = self.queue.as_ref().and_then(|queue| queue.stopwatch(self));
             // SAFETY: the caller's promise, and no queued launch conflicts with this one any more.
             let launched = unsafe { self.dispatch(kernel, &domain, args, buffers) };
+            if let Some((queue, stopwatch)) = self.queue.as_ref().zip(stopwatch) {
+                let pass = Pass::alone(Some(Obstacle::Unqueued));
+                queue.record(stopwatch.stop(self, vec![kernel.name.to_string()], pass));
+            }
             if let Some(outcome) = launched.inspect_err(ledger::tell_caller)? {
                 let flow = self.queue.as_ref().map(|queue| &queue.mark);
                 self.shared

@@ -86,7 +86,7 @@ pub use argument::{Input, Output};
 pub use array::{Array, ArrayView, ArrayViewMut, Ranges};
 pub use buffer::{Buffer, View, ViewMut};
 pub use device::Device;
-pub use flow::Flow;
+pub use flow::{Flow, FlowPass, FlowReport, Fusion};
 pub use kernel::{Kernel, Parameter, ParameterBinding, ParameterKind};
 pub use parameter::KernelParameter;
 #[cfg(feature = "gpu")]
@@ -107,6 +107,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::device::test_devices;
+    pub use crate::flow::{FORCED_CHAINS, ForcedChains};
     pub use crate::launcher::{IrKernel, Launcher};
     pub use crate::probe;
     pub use ambidex_core;

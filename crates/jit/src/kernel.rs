@@ -5,6 +5,7 @@ use crate::{
     frame::{FaultExit, PRINT_HEADER},
     isa::Code,
     runtime::{
+        bands::BandedLaunch,
         run::Run,
         schedule::{self, Pace},
         tally::{self, Scattered},
@@ -14,13 +15,14 @@ use crate::{
 };
 use ambidex_core::{
     MAX_PRINTS, Result, Variant, Variants,
-    analysis::{Sum, Tallies, Tally},
-    backend::{Binding, Executable, Launch, Listing, Outcome},
+    analysis::{Footprints, Sum, Tallies, Tally},
+    backend::{Bands, Binding, Executable, Launch, Listing, Outcome},
     error,
     ir::{Function, Stmt},
+    staging::Stencil,
     with_large_stack,
 };
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 /// The size of the buffers of the launch that `prepare` and `listing` compile for.
 const TYPICAL_BYTES: usize = 1 << 20;
@@ -189,7 +191,7 @@ impl Kernel {
         Ok(self.vectorise_again(&self.variants.general(2, tile)?)?.1)
     }
 
-    fn typical(&self) -> Result<std::sync::Arc<Compiled>> {
+    fn typical(&self) -> Result<Arc<Compiled>> {
         let flavour = self.typical_flavour();
         self.variants
             .typical(flavour.key(), |variant| self.compile(variant, flavour))
@@ -221,6 +223,31 @@ impl Executable for Kernel {
 
     fn can_fault(&self) -> bool {
         self.variants.can_fault()
+    }
+
+    fn may_fault(&self, launch: Launch<'_>) -> bool {
+        self.variants.may_fault(&launch)
+    }
+
+    fn stencil(&self, launch: Launch<'_>, size: [usize; 3]) -> Option<Arc<Stencil>> {
+        self.variants.stencil(&launch, size)
+    }
+
+    fn overwrites(&self, buffer: usize) -> bool {
+        self.variants.overwrites(buffer)
+    }
+
+    fn footprints(&self, launch: Launch<'_>) -> Option<Arc<Footprints>> {
+        self.variants.footprints(&launch)
+    }
+
+    fn in_bands(&self, launch: Launch<'_>, outputs_are_read: bool) -> Result<Box<dyn Bands>> {
+        let mut flavour = self.flavour(&launch);
+        flavour.streams &= !outputs_are_read;
+        let compiled = self.variants.get(&launch, flavour.key(), |variant| {
+            self.compile(variant, flavour)
+        })?;
+        Ok(Box::new(BandedLaunch::new(compiled, self.cpu.isa, &launch)))
     }
 
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {

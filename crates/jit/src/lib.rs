@@ -124,4 +124,8 @@ impl Backend for Cpu {
     fn sync(&self) -> Result<()> {
         Ok(())
     }
+
+    fn share(&self, count: usize, task: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
+        runtime::tasks::share(count, task)
+    }
 }

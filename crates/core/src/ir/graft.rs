@@ -18,6 +18,17 @@ pub(crate) struct Graft<'a> {
 }
 
 impl Function {
+    /// Adds `other`'s value parameters to this function's, and gives where they start.
+    pub(crate) fn append_args(&mut self, other: &Function) -> u32 {
+        let start = self.args_size.next_multiple_of(8);
+        self.args_size = start + other.args_size;
+        self.args.extend(other.args.iter().map(|param| ValueParam {
+            offset: param.offset + start,
+            ..param.clone()
+        }));
+        start
+    }
+
     /// Gives `other`'s body and its exit, in this function's handles. The caller finds them a
     /// place.
     pub(crate) fn graft(&mut self, other: &Function, graft: Graft<'_>) -> (Body, Label) {

@@ -48,7 +48,7 @@ pub enum MemoryKind {
     Args,
     /// A const or static, read-only.
     Table(Arc<[u8]>),
-    /// Shared by a tile, and zeroed before the tile starts.
+    /// Shared by a tile, and zeroed before the tile starts if `Function::zeroes_tiles`.
     Tile { element_size: u32, len: u32 },
     /// An array that is private to the point. Nothing sees its layout: an access has the same `ty`,
     /// a `stride` of 1 and an `offset` of 0, so its `index` counts elements.

@@ -61,6 +61,8 @@ pub struct Function {
     /// Whether the source has tile memory, a barrier or a collective, even one that passes remove.
     pub cooperative: bool,
     pub fast_math: bool,
+    /// Whether tile memory starts as zeros. Staging, which writes before it reads, turns this off.
+    pub zeroes_tiles: bool,
     pub values: PrimaryMap<Value, ValueData>,
     pub labels: PrimaryMap<Label, LabelData>,
     pub memories: PrimaryMap<Memory, MemoryData>,
@@ -146,6 +148,7 @@ impl Function {
             args_size: 0,
             cooperative: false,
             fast_math: false,
+            zeroes_tiles: true,
             values: PrimaryMap::new(),
             labels,
             memories: PrimaryMap::new(),

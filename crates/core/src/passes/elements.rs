@@ -17,7 +17,7 @@ use super::{
 };
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 /// An element with more fields than this stays in memory. Each has a bit in a `u64`.
 const MAX_FIELDS: usize = 64;
@@ -84,7 +84,7 @@ struct OwnElement {
 }
 
 /// The offset of an access within the point's own element, if that is a constant.
-pub(super) fn own_offset(function: &Function, access: &Access) -> Option<u32> {
+pub(crate) fn own_offset(function: &Function, access: &Access) -> Option<u32> {
     let size = function
         .buffer(access.memory)
         .filter(|buffer| buffer.per_point)?
@@ -336,4 +336,40 @@ fn without_idle_stores(mut function: Function, elements: &[OwnElement]) -> Funct
     });
     function.body.stmts = stmts;
     prune(function)
+}
+
+/// For each buffer, whether every point that ends sets all of its element, and reads none of it.
+///
+/// It knows only the form that [`promote_elements`] leaves, where those stores come last.
+pub(crate) fn overwritten_buffers(function: &Function) -> Vec<bool> {
+    let may_leave = |stmt: &Stmt| stmt.bodies().any(|body| body.jumps_to(function.exit));
+    let always_run = function.body.stmts.iter().take_while(|it| !may_leave(it));
+    let mut stored = SecondaryMap::<Memory, Vec<Range<u32>>>::new();
+    for stmt in always_run {
+        if let Stmt::Store(access, _) = stmt
+            && let Some(offset) = own_offset(function, access)
+        {
+            stored[access.memory].push(offset..offset + access.ty.bytes());
+        }
+    }
+    function.walk_accesses(|access, writes| {
+        if !writes {
+            stored[access.memory].clear();
+        }
+    });
+    let mut overwritten = vec![false; function.buffers.len()];
+    for (memory, fields) in stored.iter_mut() {
+        if let MemoryKind::Buffer(buffer) = function.memories[memory].kind {
+            fields.sort_by_key(|field| field.start);
+            let mut covered = 0;
+            for field in fields {
+                if field.start <= covered {
+                    covered = covered.max(field.end);
+                }
+            }
+            overwritten[buffer as usize] =
+                covered == function.buffers[buffer as usize].element_size;
+        }
+    }
+    overwritten
 }

@@ -6,6 +6,7 @@
 
 mod accumulate;
 mod bound;
+mod decide;
 mod elements;
 mod fast_math;
 mod hoist;
@@ -13,14 +14,16 @@ mod legalise;
 mod narrow;
 mod promote;
 mod prune;
-mod rewrite;
+pub(crate) mod rewrite;
 mod simplify;
 mod specialise;
 #[cfg(test)]
 mod tests;
 mod widen;
 
+pub(crate) use decide::decide;
 pub use elements::Lifetime;
+pub(crate) use elements::{overwritten_buffers, own_offset};
 pub use legalise::{Expansion, expand_division, expand_math, recipes};
 pub(crate) use specialise::{Sensitivity, Shape};
 pub use widen::{narrow_totals, narrowing_kernel, widen_totals};
@@ -67,10 +70,13 @@ pub(crate) fn optimise_with_lifetimes(
 
 /// Afterwards each check has a site of its own, by which facts name it.
 pub(crate) fn fit(function: Function, shape: Shape) -> Function {
-    let mut function = match shape.rank {
+    with_own_sites(match shape.rank {
         Some(_) => optimise(checked(specialise::specialise(function, shape))),
         None => function,
-    };
+    })
+}
+
+fn with_own_sites(mut function: Function) -> Function {
     let mut is_taken = SecondaryMap::<Site, bool>::new();
     function.body.edit(&mut |body| {
         for stmt in &mut body.stmts {
@@ -104,7 +110,10 @@ pub(crate) fn finish(
     } else {
         checked(bound::bound_loops(function))
     };
-    let (function, unzeroed) = legalise::legalise(function, target, shape.tile)?;
+    let (function, mut unzeroed) = legalise::legalise(function, target, shape.tile)?;
+    if !function.zeroes_tiles {
+        unzeroed = function.memories.keys().collect();
+    }
     // Expansions bring invariant work of their own, such as the reciprocal of a divisor.
     let function = checked(hoist::hoist(checked(function)));
     let function = checked(prune::prune(simplify::tidy(function)));

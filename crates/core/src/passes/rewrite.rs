@@ -42,11 +42,7 @@ pub trait RewriteRules {
 
 pub fn rewrite(mut function: Function, rules: &mut impl RewriteRules) -> Function {
     let body = function.take_body();
-    let replacements = SecondaryMap::with_capacity(function.values.len());
-    let mut rewriter = Rewriter {
-        b: Builder::new(function),
-        replacements,
-    };
+    let mut rewriter = Rewriter::new(function);
     let end = rewriter.statements(rules, body);
     rewriter.b.finish(end)
 }
@@ -69,6 +65,14 @@ pub fn replace(
 }
 
 impl Rewriter {
+    /// Starts a new body for `function`.
+    pub fn new(function: Function) -> Self {
+        Self {
+            replacements: SecondaryMap::with_capacity(function.values.len()),
+            b: Builder::new(function),
+        }
+    }
+
     /// What stands for an old value.
     pub fn get(&self, old: Value) -> Value {
         self.replacements[old].expand().unwrap_or(old)
@@ -109,7 +113,8 @@ impl Rewriter {
         self.b.push(stmt);
     }
 
-    fn statements(&mut self, rules: &mut impl RewriteRules, body: Body) -> Jump {
+    /// Adds an old body's statements to the one that is open, and gives its end.
+    pub fn statements(&mut self, rules: &mut impl RewriteRules, body: Body) -> Jump {
         for stmt in body.stmts {
             let construct = match stmt {
                 Stmt::Let(old) => {

@@ -1,6 +1,6 @@
 //! The numbers of a launch that facts depend on, and boxes of them.
 
-use crate::{Domain, analysis::Facts, backend::Launch, ir::*, passes::Shape};
+use crate::{Domain, analysis, backend::Launch, ir::*, passes::Shape};
 use smallvec::SmallVec;
 
 /// The grid's three sizes, then these, then each buffer's bytes, then each integer argument.
@@ -15,9 +15,6 @@ const BUFFERS: usize = 8;
 const MAX_ARGS: usize = 32;
 /// The greatest size or length that counts as small.
 const MAX_SMALL: u64 = i32::MAX as u64;
-
-/// `Facts::new` or `Facts::to_assume`.
-pub type Analysis = fn(&Function, &dyn Fn(Op) -> (u64, u64)) -> Facts;
 
 pub type Numbers = SmallVec<[u64; 64]>;
 
@@ -181,6 +178,38 @@ impl Inputs {
         u64::from(is_size || at == PART_END || at == POINTS)
     }
 
+    /// For each number, whether it [steers](crate::analysis::steering) the function.
+    pub fn steering(&self, function: &Function) -> Vec<bool> {
+        let mut steering = vec![true; self.first_arg()];
+        steering.resize(self.first_arg() + self.args.len(), false);
+        let steers = analysis::steering(function);
+        for (value, _) in steers.iter().filter(|(_, steers)| **steers) {
+            if let op @ Op::Load(access) = function.op(value)
+                && function.is_input(op)
+                && let Some(at) = self.position(function, access)
+            {
+                steering[at] = true;
+            }
+        }
+        steering
+    }
+
+    /// All launches that have this one's `steering` numbers.
+    pub fn steered_alike(&self, numbers: &[u64], steering: &[bool]) -> Bounds {
+        let bound = |(at, &number)| match self.arg_at(at) {
+            Some(access) if !steering[at] => (0, access.ty.mask()),
+            _ => (number, number),
+        };
+        Bounds(numbers.iter().enumerate().map(bound).collect())
+    }
+
+    /// Where the argument that an access loads is among the numbers.
+    fn position(&self, function: &Function, access: Access) -> Option<usize> {
+        let wanted = Argument::new(function, access)?;
+        let position = self.args.iter().position(|known| known.is_same(&wanted))?;
+        Some(self.first_arg() + position)
+    }
+
     /// Boxes that hold both `bounds` and a new launch, from the boldest to the tightest.
     pub fn widenings(&self, bounds: &Bounds, numbers: &[u64]) -> [Bounds; 3] {
         [Growth::AnyArgument, Growth::Rounded, Growth::Tight]
@@ -202,14 +231,14 @@ impl Inputs {
         Bounds((0..bounds.len()).map(widen).collect())
     }
 
-    /// What holds for every launch in a box.
-    pub fn facts(
+    /// Runs an analysis, such as `Facts::new`, with the bounds of each of the function's inputs.
+    pub fn analyse<R>(
         &self,
         function: &Function,
         shape: Shape,
         Bounds(bounds): &Bounds,
-        analyse: Analysis,
-    ) -> Facts {
+        analyse: impl FnOnce(&Function, &dyn Fn(Op) -> (u64, u64)) -> R,
+    ) -> R {
         let points = |axis: usize| match shape.rank {
             Some(rank) if axis == rank - 1 => (bounds[PART_START].0, bounds[PART_END].1 - 1),
             _ => (0, bounds[axis].1 - 1),
@@ -228,14 +257,10 @@ impl Inputs {
             Op::Builtin(Builtin::Len(n)) => {
                 divided(bounds[BUFFERS + n as usize], self.element_sizes[n as usize])
             }
-            Op::Load(access) => {
-                let position = Argument::new(function, access)
-                    .and_then(|wanted| self.args.iter().position(|known| known.is_same(&wanted)));
-                match position {
-                    Some(position) => bounds[self.first_arg() + position],
-                    None => (0, access.ty.mask()),
-                }
-            }
+            Op::Load(access) => match self.position(function, access) {
+                Some(position) => bounds[position],
+                None => (0, access.ty.mask()),
+            },
             _ => (0, u64::MAX),
         })
     }

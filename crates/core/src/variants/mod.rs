@@ -9,6 +9,7 @@
 //! 3. They do not: a compile.
 
 mod inputs;
+mod surveys;
 #[cfg(test)]
 mod tests;
 
@@ -61,12 +62,15 @@ pub struct Variants<C> {
     /// How such sums round depends on the variant. So that a launch is repeatable, its variant
     /// depends on no earlier launch: it has just the facts of its cell, and boxes never grow.
     has_float_sums: bool,
+    /// For each buffer.
+    overwrites: Vec<bool>,
     target: Target,
     sensitivity: Sensitivity,
     inputs: Inputs,
     /// Oldest first. It is locked only briefly, so that warm launches never wait for a compile.
     boxes: RwLock<Vec<Known<C>>>,
     families: Mutex<Vec<Family<C>>>,
+    surveys: surveys::Surveys,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,6 +84,7 @@ struct Known<C> {
     key: Key,
     bounds: Bounds,
     code: Arc<C>,
+    may_fault: bool,
 }
 
 /// The variants of one key.
@@ -154,6 +159,7 @@ impl<C: Send + Sync> Variants<C> {
             let can_fault = kernel.can_fault();
             Ok(Self {
                 has_float_sums: Tallies::of(&kernel).has_float_sums(),
+                overwrites: passes::overwritten_buffers(&kernel),
                 kernel,
                 can_fault,
                 target,
@@ -161,6 +167,7 @@ impl<C: Send + Sync> Variants<C> {
                 inputs,
                 boxes: RwLock::default(),
                 families: Mutex::default(),
+                surveys: surveys::Surveys::default(),
             })
         })
     }
@@ -173,6 +180,23 @@ impl<C: Send + Sync> Variants<C> {
     /// Whether the kernel has a check that some launch could fail.
     pub fn can_fault(&self) -> bool {
         self.can_fault
+    }
+
+    /// As [`Executable::may_fault`](crate::backend::Executable::may_fault). It compiles nothing.
+    pub fn may_fault(&self, launch: &Launch<'_>) -> bool {
+        self.can_fault && {
+            let shape = self.sensitivity.shape(launch.domain);
+            let numbers = self.inputs.read(launch);
+            let proves = |known: &Known<C>| {
+                !known.may_fault && known.key.shape == shape && known.bounds.contains(&numbers)
+            };
+            !self.boxes.read().iter().any(proves)
+        }
+    }
+
+    /// As [`Executable::overwrites`](crate::backend::Executable::overwrites).
+    pub fn overwrites(&self, buffer: usize) -> bool {
+        self.overwrites[buffer]
     }
 
     /// The code for a launch. `flavour` is whatever else the back end's code depends on.
@@ -240,7 +264,7 @@ impl<C: Send + Sync> Variants<C> {
             let function = passes::fit(self.kernel.clone(), shape);
             let facts = self
                 .inputs
-                .facts(&function, shape, &bounds, Facts::to_assume);
+                .analyse(&function, shape, &bounds, Facts::to_assume);
             passes::finish(function, shape, &facts, &self.target)
         })
     }
@@ -323,7 +347,7 @@ impl<C: Send + Sync> Variants<C> {
         let (facts, code) = compiling(&self.kernel.name, || {
             let facts = self
                 .inputs
-                .facts(&family.function, key.shape, &bounds, Facts::to_assume);
+                .analyse(&family.function, key.shape, &bounds, Facts::to_assume);
             let variant = passes::finish(family.function.clone(), key.shape, &facts, &self.target)?;
             Ok((facts, Arc::new(compile(variant)?)))
         })?;
@@ -348,7 +372,7 @@ impl<C: Send + Sync> Variants<C> {
     fn facts(&self, family: &Family<C>, bounds: &Bounds) -> Result<Facts> {
         let analyse = || {
             self.inputs
-                .facts(&family.function, family.key.shape, bounds, Facts::new)
+                .analyse(&family.function, family.key.shape, bounds, Facts::new)
         };
         if family.is_shallow {
             Ok(analyse())
@@ -385,6 +409,7 @@ impl<C: Send + Sync> Variants<C> {
             key: family.key,
             bounds: self.own_bounds(numbers),
             code: code.clone(),
+            may_fault: assumed.may_fault(&family.function),
         };
         push_bounded(&mut self.boxes.write(), known, MAX_BOXES);
         Ok(())

@@ -19,6 +19,7 @@ use ambidex_core::{
     backend::{Binding, Executable, Launch, Listing, Outcome, Region},
     error,
     ir::{BufferParam, Function, Stmt},
+    staging::Stencil,
     with_large_stack,
 };
 use dispatches::Dispatcher;
@@ -203,6 +204,18 @@ impl Executable for GpuKernel {
 
     fn can_fault(&self) -> bool {
         self.variants.can_fault()
+    }
+
+    fn may_fault(&self, launch: Launch<'_>) -> bool {
+        self.variants.may_fault(&launch)
+    }
+
+    fn stencil(&self, launch: Launch<'_>, size: [usize; 3]) -> Option<Arc<Stencil>> {
+        self.variants.stencil(&launch, size)
+    }
+
+    fn overwrites(&self, buffer: usize) -> bool {
+        self.variants.overwrites(buffer)
     }
 
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {

@@ -195,6 +195,11 @@ impl Backend for Gpu {
         }
     }
 
+    fn staging_room(&self) -> Option<usize> {
+        let room = self.profile.limits.max_compute_workgroup_storage_size;
+        (!self.profile.software).then_some(room as usize)
+    }
+
     fn dialect(&self) -> Dialect {
         Dialect {
             approximations: true,

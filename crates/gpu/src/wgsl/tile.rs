@@ -146,7 +146,9 @@ impl Writer<'_> {
     pub(super) fn is_uniform_load(&self, access: &Access) -> bool {
         let is_result =
             self.function.constant(access.index) == Some(self.schedule.invocations.into());
-        !self.profile.spirv && is_result && self.variant.unzeroed.contains(&access.memory)
+        let is_exchange =
+            self.function.zeroes_tiles && self.variant.unzeroed.contains(&access.memory);
+        !self.profile.spirv && is_result && is_exchange
     }
 
     pub(super) fn collective(&mut self, result: Value, collective: Collective, operand: Value) {

@@ -9,7 +9,7 @@ mod read_async;
 pub(crate) use methods::same_length;
 
 use crate::{
-    Device, DeviceKind, Input, Result, Storable,
+    Device, Input, Result, Storable,
     memory::{ByteRange, Memory, Storage, host::HostMemory},
 };
 use ambidex_core::error;
@@ -94,7 +94,10 @@ impl Device {
     /// Zeros, whether or not they are values.
     pub(crate) fn to_overwrite<T: Storable>(&self, len: usize) -> Result<Buffer<T>> {
         let buffer = Buffer::new(self, len, None)?;
-        if self.queue.is_none() {
+        // Its first use tells whether memory that was used before will do, without a clearing.
+        let layout = buffer.storage.layout;
+        let may_reuse = self.shared.on_host && HostMemory::can_reuse(layout.size(), layout.align());
+        if self.queue.is_none() && !may_reuse {
             buffer.storage.memory()?;
         }
         Ok(buffer)
@@ -106,25 +109,9 @@ impl Device {
     /// # Safety
     /// Nothing reads an element, on the host or in a kernel, before it has been written.
     pub unsafe fn uninitialised<T: Storable>(&self, len: usize) -> Result<Buffer<T>> {
-        match (self.memory(), len.checked_mul(size_of::<T>())) {
-            (Some(memory), Some(bytes @ 4..)) => Buffer::new(
-                self,
-                len,
-                Some(Memory::Device(memory.allocate_stale(bytes)?)),
-            ),
-            // `Vec3A` and its like, all aligned to 16 bytes, have padding that no kernel writes.
-            (None, Some(bytes)) if self.kind() == DeviceKind::Cpu && align_of::<T>() < 16 => {
-                Buffer::new(
-                    self,
-                    len,
-                    Some(Memory::Host(HostMemory::uninitialised(
-                        bytes,
-                        align_of::<T>(),
-                    )?)),
-                )
-            }
-            _ => self.to_overwrite(len),
-        }
+        let buffer = Buffer::new(self, len, None)?;
+        buffer.storage.allocate_to_overwrite(&[])?;
+        Ok(buffer)
     }
 }
 

@@ -44,12 +44,13 @@ struct Spread<'a> {
 /// nothing sees a buffer after the first `n`.
 pub(super) fn fail_together(
     steps: &[Step],
+    can_fault: impl Fn(&Step) -> bool,
     is_dead: impl Fn(&Arc<Storage>, usize) -> bool,
 ) -> usize {
     let mut spread = Spread::default();
     let mut longest = 1;
     for (stage, step) in steps.iter().enumerate() {
-        if spread.add(stage, step).is_none() {
+        if spread.add(stage, step, can_fault(step)).is_none() {
             break;
         }
         let mut spared = spread
@@ -66,12 +67,12 @@ pub(super) fn fail_together(
 impl<'a> Spread<'a> {
     /// Follows the poison through one more stage. `None` if no group can hold it along with the
     /// earlier ones.
-    fn add(&mut self, stage: usize, step: &'a Step) -> Option<()> {
+    fn add(&mut self, stage: usize, step: &'a Step, can_fault: bool) -> Option<()> {
         let mut causes = 0;
         for operand in &step.operands {
             causes |= self.take(&operand.storage)?.causes;
         }
-        if step.kernel.executable.can_fault() {
+        if can_fault {
             // A kernel has one error to give, so no two failures may be able to happen side by
             // side.
             if self.all & STAGE_CAUSES & !causes != 0 {

@@ -92,7 +92,7 @@ impl Recipe<'_> {
         let unbound = (0..self.facts.len() as u32).filter(|number| !fused.buffers.contains(number));
         Ok(Arc::new(Fused {
             order: fused.buffers.iter().copied().chain(unbound).collect(),
-            kernel: Loaded::unfusible(device, fused.kernel)?,
+            kernel: Arc::new(Loaded::alone(device, fused.kernel)?),
             arg_offsets: fused.arg_offsets,
         }))
     }
@@ -116,7 +116,11 @@ mod tests {
                 },
             )
         };
-        let new_kernel = || Loaded::load(&device, Function::new("empty"), true);
+        let new_kernel = || -> Result<_> {
+            let mut kernel = Loaded::alone(&device, Function::new("empty"))?;
+            kernel.fusible = Some(Function::new("empty"));
+            Ok(Arc::new(kernel))
+        };
         let (busy, idle) = (new_kernel()?, new_kernel()?);
         let (busy_code, idle_code) = (get(&busy)?, Arc::downgrade(&get(&idle)?));
         for _ in 0..2 * CAPACITY.get() {

@@ -2,13 +2,34 @@
 //!
 //! A queued launch outlives the borrows of its arguments. So each buffer knows the queues that hold
 //! it, and any other use that conflicts flushes them first.
+//!
+//! | Part | Its job |
+//! | --- | --- |
+//! | `queue`, `ahead` | the steps that wait, and what they will do with each buffer |
+//! | `progress` | how the next few will run |
+//! | `group`, `fused` | steps that meet only point by point, and the one kernel for them |
+//! | `links` | steps that read each other's neighbours, and so form a chain |
+//! | `bands`, `tiles` | running a chain on the CPU, and on a GPU |
+//! | `trials` | whether a chain pays |
+//! | `failure` | which steps can fail as one |
+//! | `report` | telling the user |
 
+mod ahead;
+mod bands;
 mod failure;
 mod fused;
 mod group;
+mod links;
+mod progress;
 mod queue;
+mod report;
+mod tiles;
+mod trials;
 
+pub use progress::{FORCED_CHAINS, ForcedChains};
 pub(crate) use queue::Queue;
+pub use report::{FlowPass, FlowReport, Fusion};
+pub(crate) use report::{Obstacle, Pass};
 
 use crate::{Device, Result, memory::Backlog};
 use parking_lot::Mutex;
@@ -29,8 +50,7 @@ impl Deref for Flow {
 }
 
 impl Device {
-    /// Runs the launches that `body` makes on its [`Flow`], fusing neighbours that meet only point
-    /// by point.
+    /// Runs the launches that `body` makes on its [`Flow`], and fuses neighbours, stencils included.
     ///
     /// The results are those of running the launches one by one. A buffer that is made from the
     /// flow and dropped inside `body` need never reach memory. A read, or a launch on host memory,
@@ -49,7 +69,25 @@ impl Device {
                 device: self.clone(),
             });
         }
-        let queue = Arc::new(Queue::default());
+        self.run_flow(&Arc::default(), body)
+    }
+
+    /// Like [`flow`](Self::flow), and tells which launches were fused, why others were not, and how
+    /// long each pass took.
+    ///
+    /// It waits for the device around each pass, so it is slower than a flow, and on a GPU each time
+    /// includes one wait. Inside another flow, it first runs what that one has queued.
+    ///
+    /// # Errors
+    /// As for `flow`.
+    pub fn explain<R>(&self, body: impl FnOnce(&Flow) -> Result<R>) -> Result<(R, FlowReport)> {
+        self.queue.iter().for_each(|outer| outer.flush(self));
+        let queue = Arc::new(Queue::with_report());
+        let value = self.run_flow(&queue, body)?;
+        Ok((value, queue.report()))
+    }
+
+    fn run_flow<R>(&self, queue: &Arc<Queue>, body: impl FnOnce(&Flow) -> Result<R>) -> Result<R> {
         self.shared.flows.open.lock().push(queue.clone());
         let flow = Flow {
             device: Device {
@@ -59,7 +97,7 @@ impl Device {
         };
         let end = End {
             device: self,
-            queue: &queue,
+            queue,
         };
         let value = body(&flow)?;
         drop(end);
@@ -91,6 +129,8 @@ impl Drop for End<'_> {
 pub(crate) struct Flows {
     open: Mutex<Vec<Arc<Queue>>>,
     fused: fused::FusedCache,
+    trials: trials::Trials,
+    staged: tiles::StagedCache,
 }
 
 impl Flows {

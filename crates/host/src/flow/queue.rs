@@ -1,20 +1,22 @@
+//! The launches of a flow that have yet to run.
+
 use super::{
-    failure::MAX_STAGES,
-    group::{Group, TooLarge},
+    ahead::{Ahead, LastUses},
+    group,
+    progress::Progress,
+    report::{self, FlowPass, FlowReport, Pass, Stopwatch},
 };
 use crate::{
-    Device, Result,
+    Device,
     dispatch::{Argument, Loaded, Location},
     memory::{Backlog, ByteRange, Storage},
 };
 use ambidex_core::{
     Domain,
-    backend::Outcome,
     ledger::{self, Author, FlowMark, Thread},
     panic_error,
 };
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::{
     collections::VecDeque,
@@ -41,6 +43,8 @@ pub(crate) struct Queue {
     closed: AtomicBool,
     held_bytes: AtomicUsize,
     pub mark: FlowMark,
+    /// What has run, if the flow is to be explained.
+    report: Option<Mutex<FlowReport>>,
 }
 
 pub(super) struct Step {
@@ -50,15 +54,6 @@ pub(super) struct Step {
     pub operands: SmallVec<[Operand; 4]>,
     /// The one that made the launch. Any may run it.
     pub thread: Thread,
-}
-
-impl Step {
-    pub fn run(&self, device: &Device) -> Result<Option<Outcome>> {
-        let buffers: SmallVec<[_; 8]> = self.operands.iter().map(Operand::argument).collect();
-        // SAFETY: the launch was checked, and whatever would conflict with it waits for the flush
-        // to end.
-        unsafe { device.dispatch(&self.kernel, &self.domain, &self.args, &buffers) }
-    }
 }
 
 /// An argument that outlives its borrow.
@@ -76,20 +71,47 @@ impl Operand {
             && other.offset < self.offset + self.bytes
     }
 
-    pub fn argument(&self) -> Argument<'_> {
-        let range = ByteRange {
+    pub fn range(&self) -> ByteRange<'_> {
+        ByteRange {
             storage: &self.storage,
             offset: self.offset,
             bytes: self.bytes,
-        };
+        }
+    }
+
+    pub fn argument(&self) -> Argument<'_> {
         Argument {
-            location: Location::Buffer(range),
+            location: Location::Buffer(self.range()),
             writable: self.writable,
         }
     }
 }
 
 impl Queue {
+    pub fn with_report() -> Self {
+        Self {
+            report: Some(Mutex::default()),
+            ..Self::default()
+        }
+    }
+
+    /// Starts to time a pass, if there is a report for it.
+    #[inline]
+    pub fn stopwatch(&self, device: &Device) -> Option<Stopwatch> {
+        self.report.as_ref().map(|_| Stopwatch::start(device))
+    }
+
+    pub fn record(&self, pass: FlowPass) {
+        if let Some(report) = &self.report {
+            report.lock().passes.push(pass);
+        }
+    }
+
+    pub fn report(&self) -> FlowReport {
+        let report = self.report.as_ref();
+        report.map_or_else(FlowReport::default, |it| it.lock().clone())
+    }
+
     pub fn is_open(&self) -> bool {
         !self.closed.load(Relaxed)
     }
@@ -158,52 +180,40 @@ impl Queue {
     /// first is given back at the end.
     fn run(&self, device: &Device, steps: &mut VecDeque<Step>) -> thread::Result<()> {
         self.held_bytes.store(0, Relaxed);
-        let operands = steps
-            .iter()
-            .enumerate()
-            .flat_map(|(at, step)| step.operands.iter().map(move |it| (at, it)));
-        let last_uses: FxHashMap<_, _> = operands
-            .map(|(at, operand)| (Arc::as_ptr(&operand.storage), at))
-            .collect();
+        let last_uses = LastUses::of(steps.iter());
         let mut first_panic = Ok(());
-        let mut done = 0;
-        // After a group that was too large, groups stay short up to its end.
-        let mut short_len = MAX_STAGES;
-        let mut short_until = 0;
+        let mut progress = Progress::default();
         while let Some(next) = steps.front() {
             let author = Author::new(next.thread, Some(&self.mark));
-            let most = steps.len().min(if done < short_until {
-                short_len
-            } else {
-                MAX_STAGES
-            });
-            let is_used_after =
-                |storage: &Arc<Storage>, len: usize| last_uses[&Arc::as_ptr(storage)] >= done + len;
-            let group = Group::leading(&steps.make_contiguous()[..most], is_used_after);
-            let len = group.len();
-            match panic::catch_unwind(AssertUnwindSafe(|| group.run(device, &author))) {
-                Ok(Ok(())) => {}
-                Ok(Err(TooLarge)) => {
-                    short_len = len / 2;
-                    short_until = short_until.max(done + len);
-                    continue;
+            let ahead = Ahead {
+                steps: steps.make_contiguous(),
+                last_uses: &last_uses,
+                place: progress.place,
+            };
+            let mut pass = Pass::alone(None);
+            let advance = || {
+                let stopwatch = self.stopwatch(device);
+                progress.advance(device, &author, ahead, &mut pass);
+                if let Some(stopwatch) = stopwatch.filter(|_| pass.len > 0) {
+                    let kernels = report::names(&ahead.steps[..pass.len]);
+                    self.record(stopwatch.stop(device, kernels, pass));
                 }
-                Err(payload) => {
-                    let error = panic_error(&*payload);
-                    if first_panic.is_ok() && !thread::panicking() {
-                        // The panic itself will tell this thread.
-                        ledger::tell_caller(&error);
-                        first_panic = Err(payload);
-                    }
-                    group.fail(device, &author, error);
+            };
+            if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(advance)) {
+                let error = panic_error(&*payload);
+                if first_panic.is_ok() && !thread::panicking() {
+                    // The panic itself will tell this thread.
+                    ledger::tell_caller(&error);
+                    first_panic = Err(payload);
                 }
+                group::conclude(&ahead.steps[..pass.len], device, &author, Err(error));
             }
-            // Group by group, so that temporaries are freed as soon as they are done with.
-            let finished = steps.drain(..len).flat_map(|step| step.operands);
+            progress.finish(device, pass.len);
+            // A few at a time, so that temporaries are freed as soon as they are done with.
+            let finished = steps.drain(..pass.len).flat_map(|step| step.operands);
             finished
-                .filter(|it| !is_used_after(&it.storage, len))
+                .filter(|it| !last_uses.reaches(&it.storage, progress.place))
                 .for_each(|it| it.storage.leave(self));
-            done += len;
         }
         first_panic
     }

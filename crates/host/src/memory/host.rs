@@ -1,5 +1,6 @@
 //! The memory of buffers on devices that run on the host.
 
+use super::pool::{self, Block};
 use crate::Result;
 use ambidex_core::error;
 use bytemuck::Pod;
@@ -16,8 +17,8 @@ const PIECE: usize = 2 << 20;
 
 pub(crate) struct HostMemory {
     pub start: *mut u8,
-    /// What to free, unless the memory is borrowed.
-    owned: Option<(NonNull<u8>, Layout)>,
+    /// `None` if the memory is borrowed.
+    owned: Option<Block>,
 }
 
 // SAFETY: it is plain bytes. The borrows of `Buffer`, `View` and `ViewMut` govern who touches them.
@@ -27,33 +28,52 @@ unsafe impl Sync for HostMemory {}
 
 impl HostMemory {
     pub fn zeroed(bytes: usize, alignment: usize) -> Result<Self> {
-        Self::allocate(bytes, alignment, alloc::alloc_zeroed)
+        let Some(block) = pool::take(padded(bytes, alignment)) else {
+            return Self::fresh(bytes, alignment);
+        };
+        let memory = Self::within(block, alignment);
+        // SAFETY: the block has room for these bytes, all of which have been written before.
+        fill(
+            unsafe { std::slice::from_raw_parts_mut(memory.start, bytes) },
+            0,
+        );
+        Ok(memory)
     }
 
-    /// Only compiled code may touch it, until all of it has been written.
-    pub fn uninitialised(bytes: usize, alignment: usize) -> Result<Self> {
-        Self::allocate(bytes, alignment, alloc::alloc)
-    }
-
-    fn allocate(
-        bytes: usize,
-        alignment: usize,
-        allocator: unsafe fn(Layout) -> *mut u8,
-    ) -> Result<Self> {
-        // Aligning by hand lets the allocator use `calloc`, whose fresh pages need no clearing.
-        let alignment = alignment.max(ALIGNMENT);
-        let layout =
-            Layout::array::<u8>(bytes.saturating_add(alignment)).map_err(|_| too_large(bytes))?;
+    /// Zeros from the allocator.
+    fn fresh(bytes: usize, alignment: usize) -> Result<Self> {
+        let layout = Layout::array::<u8>(padded(bytes, alignment)).map_err(|_| too_large(bytes))?;
         // SAFETY: the size is not zero.
-        let base = NonNull::new(unsafe { allocator(layout) }).ok_or_else(|| too_large(bytes))?;
-        let start = base
-            .as_ptr()
-            .map_addr(|address| address.next_multiple_of(alignment));
-        prefer_huge_pages(start, bytes);
-        Ok(Self {
-            start,
-            owned: Some((base, layout)),
-        })
+        let attempt = || NonNull::new(unsafe { alloc::alloc_zeroed(layout) });
+        let start = attempt().or_else(|| {
+            pool::empty();
+            attempt()
+        });
+        let start = start.ok_or_else(|| too_large(bytes))?;
+        let memory = Self::within(Block { start, layout }, alignment);
+        prefer_huge_pages(memory.start, bytes);
+        Ok(memory)
+    }
+
+    /// Memory that holds what an earlier buffer left there, or else zeros.
+    pub fn stale(bytes: usize, alignment: usize) -> Result<Self> {
+        match pool::take(padded(bytes, alignment)) {
+            Some(block) => Ok(Self::within(block, alignment)),
+            None => Self::fresh(bytes, alignment),
+        }
+    }
+
+    /// Whether `stale` would reuse memory just now.
+    pub fn can_reuse(bytes: usize, alignment: usize) -> bool {
+        pool::has(padded(bytes, alignment))
+    }
+
+    fn within(block: Block, alignment: usize) -> Self {
+        let aligned = |address: usize| address.next_multiple_of(alignment.max(ALIGNMENT));
+        Self {
+            start: block.start.as_ptr().map_addr(aligned),
+            owned: Some(block),
+        }
     }
 
     pub fn borrowed(start: *mut u8) -> Self {
@@ -63,11 +83,15 @@ impl HostMemory {
 
 impl Drop for HostMemory {
     fn drop(&mut self) {
-        if let Some((base, layout)) = self.owned {
-            // SAFETY: `allocate` allocated it with this layout.
-            unsafe { alloc::dealloc(base.as_ptr(), layout) }
+        if let Some(block) = self.owned.take() {
+            pool::give(block);
         }
     }
+}
+
+/// Aligning by hand lets the allocator use `calloc`, whose fresh pages need no clearing.
+fn padded(bytes: usize, alignment: usize) -> usize {
+    bytes.saturating_add(alignment.max(ALIGNMENT))
 }
 
 fn too_large(bytes: usize) -> crate::Error {

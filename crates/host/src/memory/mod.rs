@@ -4,6 +4,7 @@
 //! Launches and flows are built on this, and it knows neither.
 
 pub(crate) mod host;
+mod pool;
 mod range;
 mod storage;
 

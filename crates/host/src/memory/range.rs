@@ -35,6 +35,23 @@ impl<'a> ByteRange<'a> {
         &self.storage.device
     }
 
+    pub(crate) fn is_whole(self) -> bool {
+        self.bytes == self.storage.layout.size()
+    }
+
+    /// Puts back the zeros of a buffer that was allocated for a launch, which was then refused.
+    ///
+    /// # Safety
+    /// The caller has exclusive use of the range.
+    pub(crate) unsafe fn clear(self) -> Result<()> {
+        match self.binding()? {
+            // SAFETY: the range is within the allocation, and the caller has exclusive use of it.
+            Binding::Host { start, bytes } => unsafe { start.write_bytes(0, bytes) },
+            Binding::Device(region) => contain(|| self.device_memory().fill(region, &[0]))?,
+        }
+        Ok(())
+    }
+
     /// Where the bytes are. It neither runs queued launches nor checks for poison.
     #[inline]
     pub(crate) fn binding(self) -> Result<Binding<'a>> {
@@ -79,7 +96,11 @@ impl<'a> ByteRange<'a> {
 
     pub(crate) fn read_despite_poison(self, into: &mut [u8]) -> Result<()> {
         self.storage.flush_backlogs(false, None);
-        self.copy_out(into, &[])
+        self.copy_out(into, &[])?;
+        if self.storage.is_uncleared() {
+            into.fill(0);
+        }
+        Ok(())
     }
 
     /// Leaves `into` as it is if one of `after` fails.
@@ -159,10 +180,13 @@ impl<'a> ByteRange<'a> {
         let _span = self.trace(operation);
         self.storage.flush_backlogs(true, None);
         if self.bytes > 0 {
+            if self.is_whole() {
+                self.storage.allocate_to_overwrite(&[])?;
+            }
             let to = self.binding()?;
             contain(|| write(to)).inspect_err(|error| self.storage.poison(error))?;
         }
-        if self.bytes == self.storage.layout.size() {
+        if self.is_whole() {
             self.storage.heal();
         }
         Ok(())

@@ -19,7 +19,7 @@ pub(crate) type Outcomes = SmallVec<[Outcome; 2]>;
 pub(crate) struct Storage {
     pub device: Device,
     pub layout: Layout,
-    /// Unset while a flow's buffer is all zeros that nothing has needed.
+    /// Unset while the buffer is all zeros that nothing has needed.
     memory: OnceLock<Memory>,
     /// Whether `state` has nothing to say, so that most launches need not lock it.
     quiet: AtomicBool,
@@ -32,6 +32,11 @@ pub(crate) struct Storage {
 pub(crate) enum Memory {
     Host(HostMemory),
     Device(Box<Allocation>),
+}
+
+enum Contents {
+    Zeros,
+    Any,
 }
 
 /// Launches that have been accepted and have yet to run, as those in a flow's queue.
@@ -61,6 +66,8 @@ struct State {
     poison: Option<Error>,
     /// Launches that write here, and may yet fail.
     unsettled: Outcomes,
+    /// Launches whose failure stops the one that was to fill its new memory.
+    uncleared_unless: Vec<Outcome>,
     waiting: SmallVec<[Waiting; 1]>,
     /// The buffer is gone, and only queued launches keep its storage.
     abandoned: bool,
@@ -86,21 +93,48 @@ impl Storage {
 
     #[inline]
     pub fn memory(&self) -> Result<&Memory> {
-        self.memory.get().map_or_else(|| self.allocate(), Ok)
+        self.memory
+            .get()
+            .map_or_else(|| self.allocate(Contents::Zeros), Ok)
     }
 
+    /// Gives it memory if it has none, which need not hold zeros.
+    ///
+    /// The caller has exclusive use of all of it. It then sets every byte, or poisons it. It sets
+    /// none if one of `unless` fails.
+    pub fn allocate_to_overwrite(&self, unless: &[Outcome]) -> Result<()> {
+        if !self.is_allocated() {
+            self.allocate(Contents::Any)?;
+            if !unless.is_empty() {
+                self.with_state(|state| state.uncleared_unless = unless.into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether it should hold zeros, and instead has what its memory held before.
+    pub fn is_uncleared(&self) -> bool {
+        let has_failed = |outcome: &Outcome| matches!(outcome.result.get(), Some(Err(_)));
+        self.with_state(|state| state.uncleared_unless.iter().any(has_failed))
+    }
+
+    #[inline]
     pub fn is_allocated(&self) -> bool {
         self.memory.get().is_some()
     }
 
     #[cold]
-    fn allocate(&self) -> Result<&Memory> {
+    fn allocate(&self, contents: Contents) -> Result<&Memory> {
         let bytes = self.layout.size();
+        let alignment = self.layout.align();
         let _span = tracing::debug_span!("allocate", device = self.device.name(), bytes).entered();
-        let memory = match self.device.memory() {
-            // A launch may bind an empty buffer, and a binding is at least a word.
-            Some(memory) => Memory::Device(memory.allocate(bytes.max(4))?),
-            None => Memory::Host(HostMemory::zeroed(bytes, self.layout.align())?),
+        // A launch may bind an empty buffer, and a binding is at least a word.
+        let bound = bytes.max(4);
+        let memory = match (self.device.memory(), contents) {
+            (Some(memory), Contents::Zeros) => Memory::Device(memory.allocate(bound)?),
+            (Some(memory), Contents::Any) => Memory::Device(memory.allocate_stale(bound)?),
+            (None, Contents::Zeros) => Memory::Host(HostMemory::zeroed(bytes, alignment)?),
+            (None, Contents::Any) => Memory::Host(HostMemory::stale(bytes, alignment)?),
         };
         Ok(self.memory.get_or_init(|| memory))
     }
@@ -167,6 +201,7 @@ impl Storage {
             self.with_state(|state| {
                 state.poison = None;
                 state.unsettled.clear();
+                state.uncleared_unless.clear();
             });
         }
     }

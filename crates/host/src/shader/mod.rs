@@ -219,9 +219,11 @@ impl ShaderKernel {
             texture: None,
         };
         let _span = tracing::info_span!("compile", kernel = name, device = device.name()).entered();
+        let buffers: Vec<_> = (0..).zip(bound).map(buffer).collect();
         let loaded = Arc::new(Loaded {
             name: name.into(),
-            buffers: (0..).zip(bound).map(buffer).collect(),
+            overwrites: vec![false; buffers.len()],
+            buffers,
             args_size: values.into_iter().map(value_bytes).sum(),
             cooperative: false,
             executable: gpu.load_shader(&self.entry)?,

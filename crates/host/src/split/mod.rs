@@ -118,7 +118,7 @@ impl Backend for Split {
         let load = |device: &Device| {
             Ok(Member {
                 device: device.clone(),
-                kernel: Loaded::unfusible(device, kernel.clone())?,
+                kernel: Arc::new(Loaded::alone(device, kernel.clone())?),
             })
         };
         Ok(Arc::new(SplitKernel {

@@ -29,6 +29,14 @@ impl Scratch {
         Some(Self { memory, bytes })
     }
 
+    /// For work that needs none, and leaves the thread's own to the launches inside it.
+    pub fn none() -> Self {
+        Self {
+            memory: Vec::new(),
+            bytes: 0,
+        }
+    }
+
     #[inline]
     pub fn aligned(&mut self) -> &mut [u8] {
         let skipped = self.memory.as_ptr().align_offset(ALIGN);
@@ -39,7 +47,7 @@ impl Scratch {
 impl Drop for Scratch {
     #[inline]
     fn drop(&mut self) {
-        if self.memory.len() <= MAX_KEPT_BYTES {
+        if (1..=MAX_KEPT_BYTES).contains(&self.memory.len()) {
             let _ = KEPT.try_with(|kept| kept.set(std::mem::take(&mut self.memory)));
         }
     }

@@ -45,6 +45,8 @@ const WRAPS_ONCE: u8 = 1 << 6;
 /// Code that never runs satisfies every fact, but has no use for any.
 const UNREACHED: u8 = u8::MAX;
 
+pub(super) type Watch<'a> = dyn FnMut(Value, &mut Ranges<'_>) + 'a;
+
 /// A byte of flags for each value, then each site, then each buffer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Facts {
@@ -56,14 +58,23 @@ pub struct Facts {
 impl Facts {
     /// `input` bounds each builtin and each load that `Function::is_input` accepts.
     pub fn new(function: &Function, input: &dyn Fn(Op) -> (u64, u64)) -> Self {
-        Self::find(function, input, false)
+        Self::watching(function, input, &mut |_, _| {})
+    }
+
+    /// Like `new`, and shows `watch` each value with the intervals where it is defined.
+    pub(super) fn watching(
+        function: &Function,
+        input: &dyn Fn(Op) -> (u64, u64),
+        watch: &mut Watch<'_>,
+    ) -> Self {
+        Self::find(function, input, false, watch)
     }
 
     /// What a variant assumes. Code that these launches never reach gets the facts that it would
     /// have if they did, so that the variant also suits launches that take another branch.
     pub fn to_assume(function: &Function, input: &dyn Fn(Op) -> (u64, u64)) -> Self {
         let mut facts = Self::new(function, input);
-        let explored = Self::find(function, input, true);
+        let explored = Self::find(function, input, true, &mut |_, _| {});
         let unreached = facts
             .flags
             .iter_mut()
@@ -73,7 +84,12 @@ impl Facts {
         facts
     }
 
-    fn find(function: &Function, input: &dyn Fn(Op) -> (u64, u64), explores: bool) -> Self {
+    fn find(
+        function: &Function,
+        input: &dyn Fn(Op) -> (u64, u64),
+        explores: bool,
+        watch: &mut Watch<'_>,
+    ) -> Self {
         let sites = function.values.len();
         let buffers = function.values.len() + function.sites.len();
         let mut flags = vec![UNREACHED; buffers];
@@ -96,6 +112,7 @@ impl Facts {
             inclusive_ranges: FxHashMap::default(),
             loops: 0,
             explores,
+            watch: &mut |value, ranges| watch(value, ranges),
         };
         for (value, &ValueData { ty, op }) in &function.values {
             if let (Op::Const(bits), Type::I64) = (op, ty) {
@@ -141,6 +158,11 @@ impl Facts {
 
     pub fn is_proved(&self, check: Site) -> bool {
         self.flags[self.sites + check.index()] != 0
+    }
+
+    /// Whether any check is not proved.
+    pub fn may_fault(&self, function: &Function) -> bool {
+        function.any(|stmt| matches!(*stmt, Stmt::Check { site, .. } if !self.is_proved(site)))
     }
 
     /// Whether it has under 2³¹ bytes.
@@ -195,6 +217,7 @@ struct FactFinder<'a> {
     loops: usize,
     /// Whether to go on where a condition cannot hold.
     explores: bool,
+    watch: &'a mut Watch<'a>,
 }
 
 impl FactFinder<'_> {
@@ -331,6 +354,7 @@ impl FactFinder<'_> {
             };
         }
         self.facts.flags[value.index()] = flags;
+        (self.watch)(value, &mut self.ranges);
     }
 
     /// Looks only at tests, clamps and wraps at the grid's edges. Those hold on a grid of any size,

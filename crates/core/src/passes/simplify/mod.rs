@@ -53,6 +53,7 @@ fn rebuild(mut old: Function, room: usize, batches: Option<Uniformity>) -> (Func
     let mut new = Function::new(old.name.clone());
     new.cooperative = old.cooperative;
     new.fast_math = old.fast_math;
+    new.zeroes_tiles = old.zeroes_tiles;
     new.args_size = old.args_size;
     new.buffers = old.buffers.clone();
     new.args = std::mem::take(&mut old.args);
