@@ -123,6 +123,38 @@ fn the_steps_of_a_time_loop_leave_both_buffers_right() {
 }
 
 #[kernel]
+fn heat_inside(space: &Space, u: &[f32], next: &mut [f32], width: usize) {
+    let i = (space.y + 1) * width + space.x + 1;
+    next[i] = (u[i - 1] + u[i + 1] + u[i - width] + u[i + width]) * 0.25;
+}
+
+#[test]
+fn steps_that_write_through_a_slice_run_in_bands() {
+    let program = |device: &Device| {
+        let mut u = device.upload(&random_floats(PIXELS, 2))?;
+        let mut next = device.upload(&random_floats(PIXELS, 3))?;
+        for _ in 0..5 {
+            heat_inside::run(device, [WIDTH - 2, HEIGHT - 2], &u, &mut next, WIDTH)?;
+            std::mem::swap(&mut u, &mut next);
+        }
+        Ok([u, next])
+    };
+    let read = |[u, next]: [Buffer<f32>; 2]| Ok([u.to_vec()?, next.to_vec()?]);
+    each_alone(|device| {
+        if device.kind() == DeviceKind::Cpu {
+            let way = ForcedChains::Bands {
+                strips: 3,
+                band_points: 100,
+            };
+            let (fields, report) = forcing(way, || device.explain(|flow| program(flow)))?;
+            assert!(read(fields)? == read(program(device)?)?, "{report}");
+            assert_eq!(launches(&report), [5], "{report}");
+        }
+        Ok(())
+    });
+}
+
+#[kernel]
 fn halve(space: &Space, fine: &[u16], out: &mut u16) {
     let at = |dx: usize, dy: usize| fine[(2 * space.y + dy) * 2 * space.size_x + 2 * space.x + dx];
     *out = at(0, 0).wrapping_add(at(1, 0)) ^ at(0, 1).wrapping_sub(at(1, 1));
@@ -226,13 +258,13 @@ fn a_report_says_what_was_fused_and_why_not() {
     each_alone(|device| {
         let colours = device.upload(&[[1u8, 2, 3]; PIXELS])?;
         let field = device.zeros(PIXELS)?;
-        let mut next = device.zeros(PIXELS)?;
+        let mut next = device.zeros(3 * WIDTH)?;
         let mut out = device.zeros(PIXELS)?;
         let ((), report) = device.explain(|flow| {
             let mut swapped = flow.zeros(PIXELS)?;
             swap_channels::run(flow, PIXELS, &colours, &mut swapped, 0)?;
             swap_channels::run(flow, PIXELS, &swapped, &mut out, 0)?;
-            heat::run(flow, SIZE, &field, &mut next)
+            heat::run(flow, [WIDTH, 3], &field, &mut next)
         })?;
         assert_eq!(out.to_vec()?, [[2, 3, 1]; PIXELS]);
         if device.kind() == DeviceKind::Check {

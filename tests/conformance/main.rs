@@ -15,6 +15,7 @@ mod flows;
 mod grids;
 mod hearing;
 mod host_memory;
+mod joining;
 #[cfg(target_os = "linux")]
 mod load;
 mod meaning;

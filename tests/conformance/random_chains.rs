@@ -2,7 +2,7 @@
 
 use crate::{chains::forcing, common::*, random_words};
 use ambidex::{
-    __private::ForcedChains, Array, ArrayRef, Border, DeviceKind, Fusion, Result, prelude::*,
+    __private::ForcedChains, Array, ArrayRef, Border, DeviceKind, Fusion, Result, Total, prelude::*,
 };
 use fastrand::Rng;
 
@@ -83,6 +83,20 @@ fn upside_down(space: &Space, a: ArrayRef<u32, 2>, out: &mut u32) {
     *out = a[[space.size_y - 1 - space.y, space.x]];
 }
 
+/// It writes one colour of a chessboard from the other, in place.
+#[kernel]
+fn relax(space: &Space, a: &[u32], out: &mut [u32], colour: usize) {
+    let i = space.index();
+    if space.y > 0 && (space.x + space.y) % 2 == colour {
+        out[i] = mixed(out[i - space.size_x], a[i]);
+    }
+}
+
+#[kernel]
+fn add_up(_: &Space, a: &u32, total: &[Total<u32>]) {
+    total[0].add(*a);
+}
+
 #[kernel]
 fn fail(space: &Space, a: &u32, out: &mut u32, one_in: u32) {
     assert!(space.index() != 77 || *a % one_in != 0, "the planned fault");
@@ -100,10 +114,15 @@ fn step(device: &Device, images: &mut Vec<Image>, rng: &mut Rng, may_fault: bool
     let a = &images[rng.usize(..IMAGES + 1).min(IMAGES - 2)];
     let b = &images[rng.usize(..IMAGES - 1)];
     let grid = [width, height];
-    let launched = match rng.u32(..16) {
+    let launched = match rng.u32(..22) {
         0..3 => cross::run(device, grid, a, b, &mut out, rng.u32(..)),
         3 | 4 => add_below::run(device, grid, a, &mut out),
-        5 => keep_odd::run(device, width * height, a, &mut out),
+        5 => {
+            let mut flat = out.into_buffer();
+            let launched = keep_odd::run(device, width * height, a.buffer(), &mut flat);
+            out = Array::new(flat, shape)?;
+            launched
+        }
         6 | 7 => {
             let mut small = Array::zeros(device, shape.map(|side| side.div_ceil(2)))?;
             let shrunk = shrink::run(device, small.grid(), a, &mut small);
@@ -113,6 +132,14 @@ fn step(device: &Device, images: &mut Vec<Image>, rng: &mut Rng, may_fault: bool
         9 => {
             let mut inside = out.slice_mut([1..height - 1, 1..width - 1]);
             shifted::run(device, inside.grid(), a, &mut inside, [2, 1], 4)
+        }
+        12 | 13 => relax::run(device, grid, a, &mut out, rng.usize(..2)),
+        14 => out.fill(rng.u32(..)),
+        15 => out.copy_from(a),
+        16 => add_up::run(device, grid, a, &mut out),
+        17 => {
+            let mut rows = out.slice_mut([3..height - 2, 0..width]);
+            shifted::run(device, rows.grid(), a, &mut rows, [2, 1], 4)
         }
         10 | 11 if may_fault => fail::run(device, grid, a, &mut out, 2),
         _ => {

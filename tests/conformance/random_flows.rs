@@ -1,7 +1,7 @@
 //! Random flows against the same launches one by one.
 
 use crate::{common::*, random_words};
-use ambidex::{Result, View, ViewMut, prelude::*};
+use ambidex::{Result, Total, View, ViewMut, prelude::*};
 use fastrand::Rng;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -36,8 +36,16 @@ fn tally(_: &Space, a: &u32, bins: &[AtomicU32]) {
 }
 
 #[kernel]
+fn add_up(_: &Space, a: &u32, total: &[Total<u32>]) {
+    total[0].add(*a);
+}
+
+#[kernel]
 fn spread(space: &Space, a: &u32, y: &mut u32) {
-    *y = space.tile_sum(*a);
+    let sum = space.tile_sum(if space.in_bounds() { *a } else { 0 });
+    if space.in_bounds() {
+        *y = sum;
+    }
 }
 
 #[kernel]
@@ -52,6 +60,8 @@ struct Machine<'a> {
     buffers: Vec<Buffer<u32>>,
     reads: Vec<Option<Vec<u32>>>,
     rng: Rng,
+    /// Which grid the last launch had.
+    grid: u32,
     may_fault: bool,
 }
 
@@ -69,10 +79,20 @@ impl Machine<'_> {
             0 => self.reads.push(buffers[target].to_vec().ok()),
             1 => buffers[target].fill(rng.u32(..))?,
             2..5 => buffers[target] = device.zeros(LEN)?,
+            5 => {
+                let copy = buffers[rng.usize(..BUFFERS)].try_clone();
+                buffers[target] = copy?;
+            }
+            6 => buffers[target].slice_mut(LEN / 2..).fill(rng.u32(..))?,
             _ => {
-                let (grid, n) = match rng.u32(..8) {
+                // Launches mostly keep to a grid, so that they are fused.
+                if rng.u32(..3) == 0 {
+                    self.grid = rng.u32(..6);
+                }
+                let (grid, n) = match self.grid {
                     0 => (Grid::new([8, 6]), LEN),
                     1 | 2 => (Grid::new(LEN / 2), LEN / 2),
+                    3 => (Grid::new(1), 1),
                     _ => (Grid::new(LEN), LEN),
                 };
                 let mut range = || {
@@ -86,7 +106,8 @@ impl Machine<'_> {
                 let a = buffers[a].slice(a_range);
                 let b = buffers[b].slice(b_range);
                 let launched = if n < LEN && rng.u32(..4) == 0 {
-                    let (low, high) = y.split_at_mut(n);
+                    let (low, mut high) = y.split_at_mut(n);
+                    let high = high.slice_mut(..n);
                     launch(device, rng, grid, low.slice(..), b, high, self.may_fault)
                 } else {
                     launch(
@@ -120,9 +141,17 @@ fn launch(
         0 | 1 => neighbours::run(device, grid, &a, &mut y),
         2 => reverse::run(device, grid, &a, &mut y),
         3 => tally::run(device, grid, &a, &mut y),
-        4 => spread::run(device, grid.tile(8), &a, &mut y),
-        5 | 6 => fail::run(device, grid, &a, &mut y, if may_fault { 7 } else { LEN }),
-        7..11 => accumulate::run(device, grid, &a, &mut y),
+        4 => spread::run(device, grid.tile(32), &a, &mut y),
+        5 | 6 => fail::run(
+            device,
+            grid,
+            &a,
+            &mut y,
+            if may_fault { 7 % a.len() } else { LEN },
+        ),
+        7 => y.copy_from(&a),
+        8 => add_up::run(device, grid, &a, &mut y),
+        9..12 => accumulate::run(device, grid, &a, &mut y),
         _ => mix::run(device, grid, &a, &b, &mut y, rng.u32(..)),
     }
 }
@@ -143,6 +172,7 @@ fn run(device: &Device, seed: u64, in_flow: bool) -> Result<(Vec<Option<Vec<u32>
             buffers,
             reads: Vec::new(),
             rng,
+            grid: (seed / 2 % 6) as u32,
             may_fault,
         };
         errors.extend((0..14).filter_map(|_| machine.step().err()));

@@ -202,7 +202,8 @@ fn what_an_adapter_lacks_is_named() {
     }
     #[kernel]
     fn bump(_: &Space, y: &[AtomicU64]) {
-        y[0].fetch_add(1, Relaxed);
+        // Only adding to it would make it a total, which needs no such atomics.
+        y[0].swap(3, Relaxed);
     }
     #[kernel]
     fn hoard(space: &Space, y: &mut u32, #[tile] memory: &mut [u32; 1 << 16]) {

@@ -18,7 +18,7 @@ fn naga_accepts_the_wgsl() {
             offsets: bit(0),
             ragged: bit(1),
             aliased: bit(2) && bit(3),
-            short_rows: bit(4),
+            in_index_order: bit(4),
             odd_rows: bit(3),
         };
         for features in [Features::all(), Features::empty()] {

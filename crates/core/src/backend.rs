@@ -80,6 +80,10 @@ pub trait DeviceMemory: Send + Sync {
     fn allocate_stale(&self, bytes: usize) -> Result<Box<Allocation>> {
         self.allocate(bytes)
     }
+    /// Whether it keeps freed memory of this size, so that an allocation is next to certain.
+    fn can_reuse(&self, _bytes: usize) -> bool {
+        false
+    }
     fn write(&self, to: Region<'_>, bytes: &[u8]) -> Result<()>;
     /// Waits for earlier work, and settles its outcomes. If one of `after` has failed, `into` stays
     /// as it is.
@@ -145,9 +149,21 @@ pub trait Executable: Any + Send + Sync {
         true
     }
 
-    /// Whether this launch could fault, as far as is known yet. Only the sizes of its bindings count.
+    /// Whether this launch could fault, or is not known not to. Only the sizes of its bindings count.
     fn may_fault(&self, _launch: Launch<'_>) -> bool {
         self.can_fault()
+    }
+
+    /// Whether it adds floats to a total whose index is the same at every point.
+    /// Flows ask this of each kernel that they would fuse.
+    fn has_float_sums(&self) -> bool {
+        false
+    }
+
+    /// A name for the order in which it adds up such floats, or would, over this many points.
+    /// Kernels with one order keep it when they are fused.
+    fn sum_order(&self, _points: usize) -> Option<SumOrder> {
+        None
     }
 
     /// Whether a launch that succeeds sets every byte of this per-point buffer, and reads none. Its
@@ -156,7 +172,7 @@ pub trait Executable: Any + Send + Sync {
         false
     }
 
-    /// What a launch reads, if [`in_bands`](Self::in_bands) can run it. Only the sizes of its
+    /// What a launch touches, if [`in_bands`](Self::in_bands) can run it. Only the sizes of its
     /// bindings count.
     fn footprints(&self, _launch: Launch<'_>) -> Option<Arc<Footprints>> {
         None
@@ -185,6 +201,10 @@ pub trait Executable: Any + Send + Sync {
     /// The code of the variant that `prepare` compiles.
     fn listing(&self) -> Result<Listing>;
 }
+
+/// See [`Executable::sum_order`]. The number is the back end's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SumOrder(pub u8);
 
 /// A launch that runs a few layers at a time, with its buffers wherever the caller has put them.
 pub trait Bands: Send + Sync {

@@ -16,12 +16,18 @@ pub struct Flavour {
     pub aliased: bool,
     /// Per-point buffers cannot be moved in whole, aligned runs of points.
     pub ragged: bool,
-    /// The grid has many rows, so short that boxes would leave invocations idle.
-    pub short_rows: bool,
+    /// The grid has rows, and still runs in the order of its indices. They are so many and so short
+    /// that boxes would leave invocations idle, or the order shows in a sum.
+    pub in_index_order: bool,
     /// A run of points that share words may go on in the next row.
     pub odd_rows: bool,
     /// The tallies that are small enough for a workgroup to keep a copy of.
     pub copied: BufferSet,
+}
+
+/// Points that run in index order get their coordinates by 32-bit division.
+pub(crate) fn has_divisible_rows(domain: &Domain) -> bool {
+    domain.rank > 1 && domain.indices().end <= u32::MAX as usize
 }
 
 impl Flavour {
@@ -31,14 +37,11 @@ impl Flavour {
         buffers: &[Stretch<'_>],
         profile: &Profile,
     ) -> Self {
-        // Points that run in index order get their coordinates by 32-bit division.
-        let indices = domain.indices();
         let has_rows = domain.rank > 1;
-        let divisible = indices.end <= u32::MAX as usize;
-        let short_rows = has_rows && divisible && domain.size[0] < 64 && indices.len() >= 1 << 16;
+        let divisible = has_divisible_rows(domain);
         let mut flavour = Self {
             ragged: has_rows && !divisible,
-            short_rows,
+            in_index_order: divisible && domain.size[0] < 64 && domain.points() >= 1 << 16,
             ..Self::default()
         };
         for (param, buffer) in params.iter().zip(buffers) {
@@ -72,7 +75,7 @@ impl Flavour {
             offsets,
             aliased,
             ragged,
-            short_rows,
+            in_index_order,
             odd_rows,
             copied,
         } = self;
@@ -81,7 +84,7 @@ impl Flavour {
         [
             offsets,
             aliased,
-            short_rows,
+            in_index_order,
             small,
             ragged && !small,
             odd_rows && !small,

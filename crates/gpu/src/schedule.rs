@@ -86,12 +86,11 @@ pub(crate) fn is_light(function: &Function) -> bool {
     !function.cooperative && !has_loops(function) && function.body.size() <= LIGHT_STATEMENTS
 }
 
-fn has_loops(function: &Function) -> bool {
+pub(crate) fn has_loops(function: &Function) -> bool {
     function.any(|stmt| matches!(stmt, Stmt::Loop { .. }))
 }
 
-/// The tallies that a workgroup may keep copies of.
-pub(crate) fn tallies(kernel: &Function, profile: &Profile) -> Vec<Tally> {
+pub(crate) fn has_locals(kernel: &Function) -> bool {
     let mut has_locals = false;
     kernel.walk_accesses(|access, _| {
         has_locals |= matches!(
@@ -99,10 +98,15 @@ pub(crate) fn tallies(kernel: &Function, profile: &Profile) -> Vec<Tally> {
             MemoryKind::Local { .. }
         )
     });
+    has_locals
+}
+
+/// The tallies that a workgroup may keep copies of.
+pub(crate) fn tallies(kernel: &Function, profile: &Profile) -> Vec<Tally> {
     let room = profile.limits.max_compute_workgroup_storage_size as usize / MAX_COPIED_BYTES;
     // The others may need the workgroup's memory, and llvmpipe could cut short the loop that adds
     // the copies in.
-    if kernel.cooperative || has_locals || (profile.llvmpipe && has_loops(kernel)) {
+    if kernel.cooperative || has_locals(kernel) || (profile.llvmpipe && has_loops(kernel)) {
         return Vec::new();
     }
     // Only SPIR-V is sure to have 64-bit atomics in workgroup memory too.
@@ -210,19 +214,22 @@ impl Schedule {
             });
         }
 
-        let light = is_light(function) && purpose != Purpose::SmallLaunch;
+        // How a sum rounds must depend neither on where the buffers lie, nor on what else the kernel
+        // does, since a flow may have fused it.
+        let tallies = Tallies::of(function);
+        let order_shows = tallies.has_float_sums() && purpose != Purpose::Export;
+        let light = (is_light(function) || order_shows) && purpose != Purpose::SmallLaunch;
         let traffic = Traffic::of(function);
-        let repeats = if light && !profile.software && traffic.largest_element <= 8 {
+        let has_small_elements = traffic.largest_element <= 8 || order_shows;
+        let repeats = if light && !profile.software && has_small_elements {
             4
         } else {
             1
         };
-        let tallies = Tallies::of(function);
-        // How a sum rounds must not depend on where the buffers lie.
-        let may_run = !flavour.ragged && !flavour.aliased && !tallies.has_float_sums();
+        let may_run = !flavour.ragged && !flavour.aliased && !order_shows;
         let mapping = match traffic.run().filter(|_| light && may_run) {
             Some(run) if rank == 1 || traffic.shares_words => Mapping::Runs { run },
-            _ if rank == 1 || flavour.short_rows => Mapping::Flat { repeats },
+            _ if rank == 1 || flavour.in_index_order => Mapping::Flat { repeats },
             // Points that are near on both axes leave a loop at nearly the same turn.
             _ if has_loops(function) && !traffic.gathers => Mapping::Boxes { width: 4, repeats },
             _ => Mapping::Boxes { width: 5, repeats },

@@ -8,7 +8,8 @@ use crate::{
 use ambidex_core::{
     Domain,
     backend::{Allocation, Binding, DeviceMemory, Executable, Launch, Outcome, Region},
-    contain, error, fusion,
+    contain, error,
+    fusion::{self, GridUse},
     ir::{BufferParam, Function},
     ledger,
 };
@@ -24,16 +25,24 @@ pub(crate) struct Loaded {
     pub executable: Arc<dyn Executable>,
     /// For each buffer, whether a launch that succeeds sets all of it and reads none.
     pub overwrites: Vec<bool>,
-    /// The IR as lowering made it, if flows may fuse the kernel.
-    pub fusible: Option<Function>,
+    /// Given if flows may fuse the kernel.
+    pub fusible: Option<Fusible>,
+}
+
+pub(crate) struct Fusible {
+    /// As lowering made it.
+    pub function: Function,
+    pub grid_use: GridUse,
 }
 
 impl Loaded {
     pub fn new(device: &Device, function: Function) -> Result<Arc<Self>> {
         // The checker keeps launches apart, so that its reports are about the user's own kernels.
-        let is_fusible =
-            fusion::can_fuse(&function, &function) && device.kind() != DeviceKind::Check;
-        let fusible = is_fusible.then(|| function.clone());
+        let is_fusible = fusion::can_fuse(&function) && device.kind() != DeviceKind::Check;
+        let fusible = is_fusible.then(|| Fusible {
+            grid_use: GridUse::of(&function),
+            function: function.clone(),
+        });
         let alone = Self::alone(device, function)?;
         Ok(Arc::new(Self { fusible, ..alone }))
     }
@@ -82,6 +91,11 @@ impl Loaded {
             buffers: &own.map(sized).collect::<SmallVec<[_; 8]>>(),
             after: &[],
         })
+    }
+
+    pub fn may_fault(&self, domain: &Domain, args: &[u8], buffers: &[Argument<'_>]) -> bool {
+        self.executable.can_fault()
+            && self.with_sizes(domain, args, buffers, |it| self.executable.may_fault(it))
     }
 
     #[cold]
@@ -211,8 +225,7 @@ impl Device {
         let mut bindings = SmallVec::<[Binding<'_>; 8]>::new();
         let mut takes_host_memory = false;
         // A launch that stopped halfway would leave some earlier buffer's contents on show.
-        let may_fault =
-            || kernel.with_sizes(domain, args, buffers, |it| kernel.executable.may_fault(it));
+        let may_fault = || kernel.may_fault(domain, args, buffers);
         for (number, argument) in buffers[..kernel.buffers.len()].iter().enumerate() {
             bindings.push(match argument.location {
                 Location::Host { start, bytes } => {

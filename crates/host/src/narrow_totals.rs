@@ -102,6 +102,10 @@ impl Executable for Widened {
         self.kernel.can_fault()
     }
 
+    fn has_float_sums(&self) -> bool {
+        self.kernel.has_float_sums()
+    }
+
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {
         let sums = self
             .totals

@@ -16,7 +16,7 @@ use crate::{
 use ambidex_core::{
     MAX_PRINTS, Result, Variant, Variants,
     analysis::{Footprints, Sum, Tallies, Tally},
-    backend::{Bands, Binding, Executable, Launch, Listing, Outcome},
+    backend::{Bands, Binding, Executable, Launch, Listing, Outcome, SumOrder},
     error,
     ir::{Function, Stmt},
     staging::Stencil,
@@ -227,6 +227,15 @@ impl Executable for Kernel {
 
     fn may_fault(&self, launch: Launch<'_>) -> bool {
         self.variants.may_fault(&launch)
+    }
+
+    fn has_float_sums(&self) -> bool {
+        self.variants.has_float_sums()
+    }
+
+    fn sum_order(&self, _points: usize) -> Option<SumOrder> {
+        // It depends on the indices alone: see `runtime/sums.rs`.
+        Some(SumOrder(0))
     }
 
     fn stencil(&self, launch: Launch<'_>, size: [usize; 3]) -> Option<Arc<Stencil>> {

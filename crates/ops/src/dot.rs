@@ -1,10 +1,10 @@
-//! Dot products: one pass adds the products of each block, and a sum adds the blocks.
+//! Dot products: sums whose first pass takes products.
 
-use super::fold::{Blocks, Sum, fold, fold_indices};
+use super::fold::{Blocks, FirstPass, Sum, fold, fold_by_tiles, fold_indices, sum_by_total};
 use super::numeric::Numeric;
 use super::scalar::{Accumulator, Scalar};
 use super::{expect_shape, wait_for, with_views};
-use ambidex::{Device, Input, Output, Result, Space, View, ViewMut, kernel};
+use ambidex::{Device, Input, Output, Result, Space, Total, View, ViewMut, kernel, portable};
 
 /// The sum of `x[i] * y[i]`, which is zero if there are no elements. It waits for the result.
 ///
@@ -73,6 +73,24 @@ fn products<T: Numeric, O: Scalar>(
 fn launch<T: Numeric, A: Accumulator, O: Scalar>(
     x: View<T>,
     y: View<T>,
+    total: ViewMut<O>,
+) -> Result<()> {
+    let device = x.device();
+    let len = x.len();
+    match FirstPass::choose::<A>(device, len) {
+        FirstPass::Total => sum_by_total::<A, O>(device, total, |total| {
+            dot_points::run::<T, A>(device, len, &x, &y, total)
+        }),
+        FirstPass::Tiles => fold_by_tiles::<A, O, Sum>(device, len, total, |grid, partial| {
+            dot_tiles::run::<T, A>(device, grid, &x, &y, partial)
+        }),
+        FirstPass::Blocks => in_blocks::<T, A, O>(x, y, total),
+    }
+}
+
+fn in_blocks<T: Numeric, A: Accumulator, O: Scalar>(
+    x: View<T>,
+    y: View<T>,
     mut total: ViewMut<O>,
 ) -> Result<()> {
     let device = x.device();
@@ -89,6 +107,35 @@ fn launch<T: Numeric, A: Accumulator, O: Scalar>(
     }
 }
 
+#[portable]
+fn product<T: Numeric, A: Accumulator>(x: T, y: T) -> A {
+    let mut sum = A::ZERO;
+    for component in 0..T::COMPONENT_COUNT {
+        let left = A::cast(T::component(x, component));
+        let right = A::cast(T::component(y, component));
+        sum = sum.plus(left.times(right));
+    }
+    sum
+}
+
+#[kernel]
+fn dot_points<T: Numeric, A: Accumulator>(_: &Space, x: &T, y: &T, total: &[Total<A>]) {
+    total[0].add(product::<T, A>(*x, *y));
+}
+
+#[kernel]
+fn dot_tiles<T: Numeric, A: Accumulator>(space: &Space, x: &T, y: &T, results: &mut [A]) {
+    let own = if space.in_bounds() {
+        product::<T, A>(*x, *y)
+    } else {
+        A::ZERO
+    };
+    let sum = space.tile_sum(own);
+    if space.is_tile_leader() {
+        results[space.tile_x] = sum;
+    }
+}
+
 #[kernel]
 fn dot_blocks<T: Numeric, A: Accumulator, O: Scalar>(
     space: &Space,
@@ -100,15 +147,7 @@ fn dot_blocks<T: Numeric, A: Accumulator, O: Scalar>(
     let start = space.tile_x * block_len;
     // The lengths are equal. Taking both leaves no bounds check.
     let end = (start + block_len).min(x.len()).min(y.len());
-    let sum = fold_indices::<A, Sum>(space, start, end, |i| {
-        let mut sum = A::ZERO;
-        for component in 0..T::COMPONENT_COUNT {
-            let left = A::cast(T::component(x[i], component));
-            let right = A::cast(T::component(y[i], component));
-            sum = sum.plus(left.times(right));
-        }
-        sum
-    });
+    let sum = fold_indices::<A, Sum>(space, start, end, |i| product::<T, A>(x[i], y[i]));
     if space.is_tile_leader() {
         results[space.tile_x] = O::cast(sum);
     }

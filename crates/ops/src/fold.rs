@@ -6,7 +6,9 @@
 use super::numeric::{Numeric, Partial, convert};
 use super::scalar::Accumulator;
 use super::{CELLS, is_cpu};
-use ambidex::{Device, Element, Grid, Number, Result, Space, View, ViewMut, kernel, portable};
+use ambidex::{
+    Buffer, Device, Element, Grid, Number, Result, Space, Total, View, ViewMut, kernel, portable,
+};
 
 /// An associative way to combine two values, for [`reduce`](super::reduce). It need not be
 /// commutative.
@@ -198,6 +200,85 @@ impl Blocks {
     }
 }
 
+/// How the first pass over one row takes its elements. A flow can fuse a pass that takes them point
+/// by point with the launch that writes them.
+pub enum FirstPass {
+    /// Each point adds to a total. Only the CPU does that with no further launch.
+    Total,
+    /// Each cell gives one element to its tile.
+    Tiles,
+    /// Each tile loops over a block.
+    Blocks,
+}
+
+impl FirstPass {
+    /// With more elements, a GPU spends longer on its many tiles than on memory.
+    const MAX_IN_TILES: usize = 1 << 21;
+    /// With more, the sums of a total outgrow the first cache.
+    const MAX_COMPONENTS: usize = 16;
+
+    pub fn choose<A: Partial>(device: &Device, len: usize) -> Self {
+        if is_cpu(device) {
+            let is_long = Blocks::new(device, len).count > 1;
+            if is_long && A::COMPONENT_COUNT <= Self::MAX_COMPONENTS {
+                return Self::Total;
+            }
+        } else if (CELLS * LOADS_PER_CELL..=Self::MAX_IN_TILES).contains(&len) {
+            return Self::Tiles;
+        }
+        Self::Blocks
+    }
+}
+
+/// Has `first_pass` write a partial result for each tile of `len` points, and combines those.
+pub fn fold_by_tiles<A: Partial, O: Numeric, Op: Commutative<A>>(
+    device: &Device,
+    len: usize,
+    mut y: ViewMut<O>,
+    first_pass: impl FnOnce(Grid, &mut Buffer<A>) -> Result<()>,
+) -> Result<()> {
+    let count = len.div_ceil(CELLS);
+    // SAFETY: each tile of the first pass writes its element.
+    let mut partial = unsafe { device.uninitialised::<A>(count)? };
+    first_pass(Grid::new(len).tile(CELLS), &mut partial)?;
+    let one_tile = Grid::new(CELLS).tile(CELLS);
+    fold_blocks::run::<A, A, O, Op>(device, one_tile, &partial, &mut y, count, count)
+}
+
+/// Has `first_pass` add to a total, and gives that to `y`.
+pub fn sum_by_total<A: Partial, O: Numeric>(
+    device: &Device,
+    mut y: ViewMut<O>,
+    first_pass: impl FnOnce(&mut Buffer<A>) -> Result<()>,
+) -> Result<()> {
+    let mut total = device.zeros::<A>(1)?;
+    first_pass(&mut total)?;
+    convert_total::run::<A, O>(device, 1, &total, &mut y)
+}
+
+#[kernel]
+fn fold_tiles<I: Numeric, A: Partial, Op: Commutative<A>>(space: &Space, x: &I, results: &mut [A]) {
+    let own = if space.in_bounds() {
+        convert(*x)
+    } else {
+        Op::identity()
+    };
+    let value = Op::across_tile(space, own);
+    if space.is_tile_leader() {
+        results[space.tile_x] = value;
+    }
+}
+
+#[kernel]
+fn sum_points<I: Numeric, A: Partial>(_: &Space, x: &I, total: &[Total<A>]) {
+    total[0].add(convert(*x));
+}
+
+#[kernel]
+fn convert_total<A: Partial, O: Numeric>(_: &Space, total: &A, result: &mut O) {
+    *result = convert(*total);
+}
+
 /// Keeps the elements in order. `len` is not zero.
 pub fn fold_in_order<I: Element, A: Element, O: Element, Op: Operation<A>, C>(
     x: View<I>,
@@ -229,6 +310,11 @@ pub fn fold<I: Numeric, A: Partial, O: Numeric, Op: Commutative<A>>(
         return fold_in_order::<I, A, O, Op, Cast>(x, y, [outer, len, inner]);
     }
     let device = x.device();
+    if outer == 1 && matches!(FirstPass::choose::<A>(device, len), FirstPass::Tiles) {
+        return fold_by_tiles::<A, O, Op>(device, len, y, |grid, partial| {
+            fold_tiles::run::<I, A, Op>(device, grid, &x, partial)
+        });
+    }
     let blocks = Blocks::new(device, len);
     let grid = blocks.grid(outer);
     if blocks.count == 1 {
@@ -238,4 +324,19 @@ pub fn fold<I: Numeric, A: Partial, O: Numeric, Op: Commutative<A>>(
     let mut partial = unsafe { device.uninitialised::<A>(outer * blocks.count)? };
     fold_blocks::run::<I, A, A, Op>(device, grid, &x, &mut partial, len, blocks.len)?;
     fold::<A, A, O, Op>(partial.slice(..), y, [outer, blocks.count, 1])
+}
+
+/// [`fold`] with [`Sum`], which may take a total.
+pub fn fold_sum<I: Numeric, A: Partial, O: Numeric>(
+    x: View<I>,
+    y: ViewMut<O>,
+    sizes @ [outer, len, inner]: [usize; 3],
+) -> Result<()> {
+    let device = x.device();
+    match FirstPass::choose::<A>(device, len) {
+        FirstPass::Total if outer == 1 && inner == 1 => sum_by_total::<A, O>(device, y, |total| {
+            sum_points::run::<I, A>(device, len, &x, total)
+        }),
+        _ => fold::<I, A, O, Sum>(x, y, sizes),
+    }
 }

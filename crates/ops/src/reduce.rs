@@ -1,6 +1,6 @@
 //! Reductions of a whole array, and along one axis.
 
-use super::fold::{Max, Min, Operation, Sum, Unchanged, fold, fold_in_order};
+use super::fold::{Max, Min, Operation, Unchanged, fold, fold_in_order, fold_sum};
 use super::numeric::{Numeric, Partial, PartialOf, Widens, convert};
 use super::scalar::Scalar;
 use super::{expect_shape, invalid, wait_for, with_views};
@@ -33,7 +33,7 @@ pub fn wide_sum<W: Widens<T>, T: Numeric>(
     device: &Device,
     x: &(impl Input<T> + ?Sized),
 ) -> Result<W> {
-    let total = to_one(device, x, fold::<T, PartialOf<W>, W, Sum>)?;
+    let total = to_one(device, x, fold_sum::<T, PartialOf<W>, W>)?;
     Ok(total.unwrap_or(W::zeroed()))
 }
 
@@ -128,7 +128,7 @@ pub fn sum_axis<T: Numeric>(
         x,
         y,
         Some(T::zeroed()),
-        fold::<T, PartialOf<T>, T, Sum>,
+        fold_sum::<T, PartialOf<T>, T>,
     )
 }
 
@@ -146,7 +146,7 @@ pub fn wide_sum_axis<W: Widens<T>, T: Numeric>(
         x,
         y,
         Some(W::zeroed()),
-        fold::<T, PartialOf<W>, W, Sum>,
+        fold_sum::<T, PartialOf<W>, W>,
     )
 }
 
@@ -189,7 +189,7 @@ fn mean<T: Numeric, A: Partial>(x: View<T>, mut y: ViewMut<T>, sizes: [usize; 3]
     let [_, len, _] = sizes;
     // SAFETY: the fold writes each element.
     let mut sums = unsafe { x.device().uninitialised::<A>(y.len())? };
-    fold::<T, A, A, Sum>(x, sums.slice_mut(..), sizes)?;
+    fold_sum::<T, A, A>(x, sums.slice_mut(..), sizes)?;
     divide::run::<T, A>(x.device(), sums.len(), &sums, &mut y, len)
 }
 

@@ -17,7 +17,8 @@ pub(crate) fn decisions(
     input: &dyn Fn(Op) -> (u64, u64),
 ) -> FxHashMap<Value, Decision> {
     let mut decisions = FxHashMap::default();
-    Facts::watching(function, input, &mut |value, ranges| {
+    Facts::watching(function, input, &mut |stmt, ranges| {
+        let &Stmt::Let(value) = stmt else { return };
         let ValueData { ty, op } = function.values[value];
         if ty.is_float() || op.has_effect() {
             return;

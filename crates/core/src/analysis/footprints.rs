@@ -1,4 +1,4 @@
-//! Which bytes of each buffer a range of a launch's layers reads. A layer is all the points with one
+//! Which bytes of each buffer a range of a launch's layers touches. A layer is all the points with one
 //! value of the slowest coordinate, such as a row of an image.
 
 use super::{
@@ -7,9 +7,9 @@ use super::{
 };
 use crate::ir::*;
 use rustc_hash::FxHashMap;
-use std::ops::Range;
+use std::{ops::Range, ptr};
 
-/// The bytes of a buffer that a launch's layers may read. Later layers never read earlier bytes.
+/// The bytes of a buffer that a launch's layers may touch. Later layers never touch earlier bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Footprint(Lines);
 
@@ -21,10 +21,10 @@ impl Footprint {
     }
 }
 
-/// What a launch reads, until a point faults.
+/// What a launch touches, until a point faults.
 #[derive(Debug)]
 pub struct Footprints {
-    /// For each buffer, unless nothing is read of it.
+    /// For each buffer, unless nothing of it is touched.
     pub buffers: Vec<Option<Footprint>>,
     pub may_fault: bool,
 }
@@ -39,20 +39,23 @@ pub(crate) fn footprints(
 ) -> Footprints {
     let mut finder = LineFinder::new(function, coordinate, input);
     // A loop is walked several times, and the last is the one that holds.
-    let mut loads = FxHashMap::default();
-    let facts = Facts::watching(function, input, &mut |value, ranges| {
-        finder.see(value);
-        if let Op::Load(access) = function.op(value)
+    let mut accesses = FxHashMap::default();
+    let facts = Facts::watching(function, input, &mut |stmt, ranges| {
+        if let &Stmt::Let(value) = stmt {
+            finder.see(value);
+        }
+        if let Some(access) = stmt.access(function)
             && let MemoryKind::Buffer(buffer) = function.memories[access.memory].kind
         {
             let start = finder.find(access.index, ranges);
             let field = Lines::level([access.offset.into(), (access.end() - 1).into()]);
             let bytes = start.times(access.stride.into()).plus(field);
-            loads.insert(value, (buffer, (bytes, finder.coordinates(ranges))));
+            let part = (bytes, finder.coordinates(ranges));
+            accesses.insert(ptr::from_ref(stmt), (buffer, part));
         }
     });
     let mut parts = vec![Vec::new(); function.buffers.len()];
-    for (buffer, part) in loads.into_values() {
+    for (buffer, part) in accesses.into_values() {
         parts[buffer as usize].push(part);
     }
     // From lines over the coordinate to lines over the layers.

@@ -86,7 +86,8 @@ pub(crate) struct IndexTerm {
 pub(crate) fn neighbours(function: &Function, input: &dyn Fn(Op) -> (u64, u64)) -> Vec<Neighbour> {
     let mut finders = [0, 1, 2].map(|axis| LineFinder::new(function, Builtin::Point(axis), input));
     let mut found = Vec::new();
-    Facts::watching(function, input, &mut |load, ranges| {
+    Facts::watching(function, input, &mut |stmt, ranges| {
+        let &Stmt::Let(load) = stmt else { return };
         finders.iter_mut().for_each(|finder| finder.see(load));
         let Op::Load(access) = function.op(load) else {
             return;

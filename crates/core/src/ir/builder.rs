@@ -364,6 +364,13 @@ impl Builder {
         self.emit(Type::I64, Op::Builtin(builtin))
     }
 
+    /// Whether a cell lies within the grid on one axis, and so is not padding.
+    pub fn in_bounds_along(&mut self, axis: u8) -> Value {
+        let point = self.builtin(Builtin::Point(axis));
+        let size = self.builtin(Builtin::Size(axis));
+        self.compare(Cmp::ULt, point, size)
+    }
+
     pub fn unary(&mut self, op: UnOp, a: Value) -> Value {
         self.emit(self.function.ty(a), Op::Unary(op, a))
     }

@@ -47,7 +47,11 @@ type OwnFields = BTreeMap<u32, OwnField>;
 /// `lifetime` tells of each buffer parameter.
 pub fn promote_elements(mut function: Function, lifetime: impl Fn(usize) -> Lifetime) -> Function {
     let mut elements = find_elements(&function);
-    if function.cooperative || elements.is_empty() {
+    // A cooperative kernel would carry the fields across its barriers. That pays only where it has
+    // been fused, and a temporary then needs no memory.
+    let is_cooperative = function.cooperative;
+    let has_temporary = || (0..function.buffers.len()).any(|buffer| lifetime(buffer).dead);
+    if elements.is_empty() || is_cooperative && !has_temporary() {
         return function;
     }
     // Give each field a local, and send its accesses there.
@@ -65,12 +69,20 @@ pub fn promote_elements(mut function: Function, lifetime: impl Fn(usize) -> Life
     let label = function.exit;
     function.exit = function.labels.push(LabelData::default());
     let mut b = Builder::new(function);
-    elements.iter().for_each(|element| element.load(&mut b));
+    let fields = elements.iter().flat_map(|element| element.fields.values());
+    for local in fields.filter_map(|field| field.local) {
+        b.push(Stmt::Declare(local));
+    }
+    // A padding cell has no elements. A fused cooperative kernel has one axis.
+    let in_bounds = is_cooperative.then(|| b.in_bounds_along(0));
+    let with_elements = |b: &mut Builder, work: &dyn Fn(&mut Builder)| match in_bounds {
+        Some(in_bounds) => b.when(in_bounds, work),
+        None => work(b),
+    };
+    with_elements(&mut b, &|b| elements.iter().for_each(|it| it.load(b)));
     b.push(Stmt::Block { label, body });
-    elements
-        .iter()
-        .filter(|element| !element.lifetime.dead)
-        .for_each(|element| element.store(&mut b));
+    let kept = || elements.iter().filter(|element| !element.lifetime.dead);
+    with_elements(&mut b, &|b| kept().for_each(|it| it.store(b)));
     let end = Jump::To(b.function.exit, Values::new());
     without_idle_stores(optimise(b.finish(end)), &elements)
 }
@@ -231,7 +243,6 @@ impl OwnElement {
                 }
                 None => self.read(b, offset, field.ty),
             };
-            b.push(Stmt::Declare(local));
             let access = variable(b, local, field.ty);
             b.push(Stmt::Store(access, value));
         }

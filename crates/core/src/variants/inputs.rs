@@ -20,7 +20,7 @@ pub type Numbers = SmallVec<[u64; 64]>;
 
 /// The least and the greatest value of each number.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Bounds(Vec<(u64, u64)>);
+pub struct Bounds(SmallVec<[(u64, u64); 16]>);
 
 impl Bounds {
     pub fn exactly(numbers: &[u64]) -> Self {

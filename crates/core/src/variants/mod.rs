@@ -59,6 +59,7 @@ pub struct Variant {
 pub struct Variants<C> {
     kernel: Function,
     can_fault: bool,
+    prints: bool,
     /// How such sums round depends on the variant. So that a launch is repeatable, its variant
     /// depends on no earlier launch: it has just the facts of its cell, and boxes never grow.
     has_float_sums: bool,
@@ -70,6 +71,7 @@ pub struct Variants<C> {
     /// Oldest first. It is locked only briefly, so that warm launches never wait for a compile.
     boxes: RwLock<Vec<Known<C>>>,
     families: Mutex<Vec<Family<C>>>,
+    shapes: Mutex<Vec<Arc<Fitted>>>,
     surveys: surveys::Surveys,
 }
 
@@ -84,15 +86,20 @@ struct Known<C> {
     key: Key,
     bounds: Bounds,
     code: Arc<C>,
-    may_fault: bool,
 }
 
 /// The variants of one key.
 struct Family<C> {
     key: Key,
+    fitted: Arc<Fitted>,
+    variants: Vec<Compiled<C>>,
+}
+
+/// The kernel for one shape of grid.
+struct Fitted {
+    shape: Shape,
     function: Function,
     is_shallow: bool,
-    variants: Vec<Compiled<C>>,
 }
 
 struct Compiled<C> {
@@ -160,6 +167,7 @@ impl<C: Send + Sync> Variants<C> {
             Ok(Self {
                 has_float_sums: Tallies::of(&kernel).has_float_sums(),
                 overwrites: passes::overwritten_buffers(&kernel),
+                prints: kernel.prints(),
                 kernel,
                 can_fault,
                 target,
@@ -167,6 +175,7 @@ impl<C: Send + Sync> Variants<C> {
                 inputs,
                 boxes: RwLock::default(),
                 families: Mutex::default(),
+                shapes: Mutex::default(),
                 surveys: surveys::Surveys::default(),
             })
         })
@@ -182,16 +191,9 @@ impl<C: Send + Sync> Variants<C> {
         self.can_fault
     }
 
-    /// As [`Executable::may_fault`](crate::backend::Executable::may_fault). It compiles nothing.
-    pub fn may_fault(&self, launch: &Launch<'_>) -> bool {
-        self.can_fault && {
-            let shape = self.sensitivity.shape(launch.domain);
-            let numbers = self.inputs.read(launch);
-            let proves = |known: &Known<C>| {
-                !known.may_fault && known.key.shape == shape && known.bounds.contains(&numbers)
-            };
-            !self.boxes.read().iter().any(proves)
-        }
+    /// Whether the order in which points are added up shows in a result.
+    pub fn has_float_sums(&self) -> bool {
+        self.has_float_sums
     }
 
     /// As [`Executable::overwrites`](crate::backend::Executable::overwrites).
@@ -304,14 +306,9 @@ impl<C: Send + Sync> Variants<C> {
     ) -> Result<Arc<C>> {
         let mut families = self.families.lock();
         if !families.iter().any(|family| family.key == key) {
-            let function = compiling(&self.kernel.name, || {
-                Ok(passes::fit(self.kernel.clone(), key.shape))
-            })?;
-            let is_shallow = function.body.height() <= SHALLOW;
             let family = Family {
                 key,
-                function,
-                is_shallow,
+                fitted: self.fitted(key.shape)?,
                 variants: Vec::new(),
             };
             push_bounded(&mut families, family, MAX_SHAPES);
@@ -324,7 +321,7 @@ impl<C: Send + Sync> Variants<C> {
         // A variant suits the launch if it assumes only what holds. While there is room for more
         // variants, one that leaves a fact unused is not good enough.
         let own = self.own_bounds(numbers);
-        let facts = self.facts(family, &own)?;
+        let facts = self.facts(&family.fitted, &own)?;
         let is_crowded = !self.has_float_sums && family.variants.len() >= FEW_VARIANTS;
         let best = family
             .variants
@@ -345,10 +342,11 @@ impl<C: Send + Sync> Variants<C> {
             own
         };
         let (facts, code) = compiling(&self.kernel.name, || {
+            let function = &family.fitted.function;
             let facts = self
                 .inputs
-                .analyse(&family.function, key.shape, &bounds, Facts::to_assume);
-            let variant = passes::finish(family.function.clone(), key.shape, &facts, &self.target)?;
+                .analyse(function, key.shape, &bounds, Facts::to_assume);
+            let variant = passes::finish(function.clone(), key.shape, &facts, &self.target)?;
             Ok((facts, Arc::new(compile(variant)?)))
         })?;
         self.remember(family, &facts, &code, numbers)?;
@@ -369,12 +367,28 @@ impl<C: Send + Sync> Variants<C> {
         }
     }
 
-    fn facts(&self, family: &Family<C>, bounds: &Bounds) -> Result<Facts> {
+    fn fitted(&self, shape: Shape) -> Result<Arc<Fitted>> {
+        let mut shapes = self.shapes.lock();
+        if let Some(known) = shapes.iter().find(|known| known.shape == shape) {
+            return Ok(known.clone());
+        }
+        let fit = || Ok(passes::fit(self.kernel.clone(), shape));
+        let function = compiling(&self.kernel.name, fit)?;
+        let fitted = Arc::new(Fitted {
+            shape,
+            is_shallow: function.body.height() <= SHALLOW,
+            function,
+        });
+        push_bounded(&mut shapes, fitted.clone(), MAX_SHAPES);
+        Ok(fitted)
+    }
+
+    fn facts(&self, fitted: &Fitted, bounds: &Bounds) -> Result<Facts> {
         let analyse = || {
             self.inputs
-                .analyse(&family.function, family.key.shape, bounds, Facts::new)
+                .analyse(&fitted.function, fitted.shape, bounds, Facts::new)
         };
-        if family.is_shallow {
+        if fitted.is_shallow {
             Ok(analyse())
         } else {
             with_large_stack(analyse)
@@ -399,7 +413,7 @@ impl<C: Send + Sync> Variants<C> {
         drop(boxes);
         if let Some((at, widenings)) = latest.filter(|_| !self.has_float_sums) {
             for bounds in widenings {
-                if self.facts(family, &bounds)?.imply(assumed) {
+                if self.facts(&family.fitted, &bounds)?.imply(assumed) {
                     self.boxes.write()[at].bounds = bounds;
                     return Ok(());
                 }
@@ -409,7 +423,6 @@ impl<C: Send + Sync> Variants<C> {
             key: family.key,
             bounds: self.own_bounds(numbers),
             code: code.clone(),
-            may_fault: assumed.may_fault(&family.function),
         };
         push_bounded(&mut self.boxes.write(), known, MAX_BOXES);
         Ok(())

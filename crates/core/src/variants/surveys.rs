@@ -2,9 +2,10 @@
 
 use super::{Variants, compiling, inputs::Bounds, push_bounded};
 use crate::{
+    Result,
     analysis::{Footprints, footprints},
     backend::Launch,
-    ir::{Builtin, Function},
+    ir::{Builtin, Function, Op},
     passes::{self, Shape},
     staging::Stencil,
 };
@@ -15,19 +16,23 @@ use std::{
 };
 
 /// Enough for one kernel at each level of a pyramid.
-const MAX_FOOTPRINTS: usize = 32;
+const MAX_SURVEYS: usize = 32;
 /// Each stencil leads to a compile. A kernel whose numbers keep changing gets this many at once,
 /// and then none until the oldest has reached `STENCIL_AGE`.
 const MAX_STENCILS: usize = 6;
 const STENCIL_AGE: Duration = Duration::from_secs(60);
+/// The same for verdicts, each of which takes longer than a small launch.
+const VERDICT_AGE: Duration = Duration::from_secs(1);
 
-/// Its lists have the oldest first.
 #[derive(Default)]
 pub(super) struct Surveys {
     /// For each of a launch's numbers.
     steering: OnceLock<Vec<bool>>,
-    footprints: Mutex<Vec<(Subject, Arc<Footprints>)>>,
-    stencils: Mutex<Vec<KnownStencil>>,
+    /// Whether a point may fault.
+    verdicts: Findings<Subject, bool>,
+    footprints: Findings<Subject, Arc<Footprints>>,
+    /// The key has the size that the grid is given.
+    stencils: Findings<(Subject, [usize; 3]), Option<Arc<Stencil>>>,
 }
 
 /// Launches that touch the same elements.
@@ -38,90 +43,124 @@ struct Subject {
     numbers: Bounds,
 }
 
-struct KnownStencil {
-    subject: Subject,
-    size: [usize; 3],
-    stencil: Option<Arc<Stencil>>,
+/// A bounded list of answers, with the oldest first.
+struct Findings<K, V>(Mutex<Vec<Finding<K, V>>>);
+
+struct Finding<K, V> {
+    key: K,
+    value: V,
     made: Instant,
 }
 
+impl<K, V> Default for Findings<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: PartialEq, V: Clone> Findings<K, V> {
+    /// Gives nothing for a new key while the list has `limit` answers that are younger than `age`.
+    fn get(
+        &self,
+        key: K,
+        limit: usize,
+        age: Duration,
+        find: impl FnOnce(&K) -> Result<V>,
+    ) -> Option<V> {
+        let mut list = self.0.lock();
+        if let Some(known) = list.iter().rfind(|it| it.key == key) {
+            return Some(known.value.clone());
+        }
+        if list.len() == limit && list[0].made.elapsed() < age {
+            return None;
+        }
+        let value = find(&key).ok()?;
+        let finding = Finding {
+            key,
+            value: value.clone(),
+            made: Instant::now(),
+        };
+        push_bounded(&mut list, finding, limit);
+        Some(value)
+    }
+}
+
 impl<C: Send + Sync> Variants<C> {
+    /// As [`Executable::may_fault`](crate::backend::Executable::may_fault). It compiles nothing.
+    pub fn may_fault(&self, launch: &Launch<'_>) -> bool {
+        if !self.can_fault {
+            return false;
+        }
+        let find = |Subject { shape, numbers, .. }: &Subject| {
+            let fitted = self.fitted(*shape)?;
+            let facts = self.facts(&fitted, numbers)?;
+            Ok(facts.may_fault(&fitted.function))
+        };
+        let verdicts = &self.surveys.verdicts;
+        let verdict = verdicts.get(self.subject(launch), MAX_SURVEYS, VERDICT_AGE, find);
+        verdict.unwrap_or(true)
+    }
+
     /// As [`Executable::footprints`](crate::backend::Executable::footprints).
     pub fn footprints(&self, launch: &Launch<'_>) -> Option<Arc<Footprints>> {
-        let subject = self.subject(launch)?;
-        let mut known = self.surveys.footprints.lock();
-        if let Some((_, footprints)) = known.iter().find(|(it, _)| *it == subject) {
-            return Some(footprints.clone());
-        }
-        // Code that reads no coordinate, or has only one, knows a point by its index.
-        let domain = launch.domain;
-        let (coordinate, per_layer) = match subject.shape.rank {
-            Some(rank @ 2..) => (Builtin::Point(rank as u8 - 1), 1),
-            _ => (Builtin::Index, domain.points() / domain.part.len()),
+        let find = |subject: &Subject| {
+            let Subject { shape, numbers, .. } = subject;
+            // Code that reads no coordinate, or has only one, knows a point by its index.
+            let domain = launch.domain;
+            let (coordinate, per_layer) = match shape.rank {
+                Some(rank @ 2..) => (Builtin::Point(rank as u8 - 1), 1),
+                _ => (Builtin::Index, domain.points() / domain.part.len()),
+            };
+            compiling(&self.kernel.name, || {
+                let function = self.decided(subject)?;
+                let analyse = |function: &Function, input: &dyn Fn(Op) -> (u64, u64)| {
+                    Arc::new(footprints(function, input, coordinate, per_layer))
+                };
+                Ok(self.inputs.analyse(&function, *shape, numbers, analyse))
+            })
         };
-        let analyse = || {
-            let function = self.decided(&subject);
-            let Subject { shape, numbers, .. } = &subject;
-            Ok(self
-                .inputs
-                .analyse(&function, *shape, numbers, |function, input| {
-                    footprints(function, input, coordinate, per_layer)
-                }))
-        };
-        let footprints = Arc::new(compiling(&self.kernel.name, analyse).ok()?);
-        push_bounded(&mut known, (subject, footprints.clone()), MAX_FOOTPRINTS);
-        Some(footprints)
+        let subject = self.can_repeat_points().then(|| self.subject(launch))?;
+        let footprints = &self.surveys.footprints;
+        footprints.get(subject, MAX_SURVEYS, Duration::ZERO, find)
     }
 
     /// As [`Executable::stencil`](crate::backend::Executable::stencil).
     pub fn stencil(&self, launch: &Launch<'_>, size: [usize; 3]) -> Option<Arc<Stencil>> {
-        let subject = self.subject(launch)?;
-        let mut known = self.surveys.stencils.lock();
-        if let Some(known) = known
-            .iter()
-            .find(|it| it.subject == subject && it.size == size)
-        {
-            return known.stencil.clone();
-        }
-        if known.len() == MAX_STENCILS && known[0].made.elapsed() < STENCIL_AGE {
-            return None;
-        }
-        let bytes = launch.buffers.iter().map(|it| it.bytes()).collect();
-        let make = || Ok(Stencil::new(self.decided(&subject), size, bytes));
-        let stencil = compiling(&self.kernel.name, make).ok()?.map(Arc::new);
-        let new = KnownStencil {
-            subject,
-            size,
-            stencil: stencil.clone(),
-            made: Instant::now(),
+        let find = |(subject, _): &(Subject, _)| {
+            let bytes = launch.buffers.iter().map(|it| it.bytes()).collect();
+            compiling(&self.kernel.name, || {
+                Ok(Stencil::new(self.decided(subject)?, size, bytes).map(Arc::new))
+            })
         };
-        push_bounded(&mut known, new, MAX_STENCILS);
-        stencil
+        let subject = self.can_repeat_points().then(|| self.subject(launch))?;
+        let stencils = &self.surveys.stencils;
+        stencils.get((subject, size), MAX_STENCILS, STENCIL_AGE, find)?
     }
 
-    /// `None` for a kernel whose points cannot run twice, or apart from their tiles.
-    fn subject(&self, launch: &Launch<'_>) -> Option<Subject> {
-        let steering = self.surveys.steering.get_or_init(|| {
-            if self.kernel.cooperative || self.kernel.prints() {
-                return Vec::new();
-            }
-            self.inputs.steering(&self.kernel)
-        });
-        (!steering.is_empty()).then(|| Subject {
+    /// Whether points can run twice, and apart from their tiles.
+    fn can_repeat_points(&self) -> bool {
+        !self.kernel.cooperative && !self.prints
+    }
+
+    fn subject(&self, launch: &Launch<'_>) -> Subject {
+        let steering = &self.surveys.steering;
+        let steering = steering.get_or_init(|| self.inputs.steering(&self.kernel));
+        Subject {
             shape: self.sensitivity.shape(launch.domain),
             rank: launch.domain.rank,
             numbers: self
                 .inputs
                 .steered_alike(&self.inputs.read(launch), steering),
-        })
+        }
     }
 
     /// The kernel, with the numbers of these launches put in.
-    fn decided(&self, Subject { shape, numbers, .. }: &Subject) -> Function {
-        let function = passes::fit(self.kernel.clone(), *shape);
-        self.inputs
-            .analyse(&function, *shape, numbers, |function, input| {
+    fn decided(&self, Subject { shape, numbers, .. }: &Subject) -> Result<Function> {
+        let fitted = self.fitted(*shape)?;
+        Ok(self
+            .inputs
+            .analyse(&fitted.function, *shape, numbers, |function, input| {
                 passes::decide(function.clone(), input)
-            })
+            }))
     }
 }

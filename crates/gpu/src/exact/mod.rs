@@ -86,7 +86,7 @@ impl Gpu {
             let invocations = self.profile.invocations().min(64);
             let settle = include_str!("settle.wgsl");
             let text = format!("const WORKGROUP = {invocations}u;\n{ADDITION}\n{settle}");
-            self.utility("settle", &text)
+            self.utility("settle", 2, &text)
         };
         self.settle.get_or_init(compile).clone()
     }

@@ -5,6 +5,7 @@ mod textures;
 
 use crate::{
     Flavour, Gpu, Wgsl,
+    flavour::has_divisible_rows,
     pieces::Pieces,
     records::Records,
     runtime::{
@@ -15,10 +16,10 @@ use crate::{
 };
 use ambidex_core::{
     Result, Variant, Variants,
-    analysis::{Sharing, Tallies, Tally, Uniformity},
-    backend::{Binding, Executable, Launch, Listing, Outcome, Region},
+    analysis::{Sharing, Tally, Uniformity},
+    backend::{Binding, Executable, Launch, Listing, Outcome, Region, SumOrder},
     error,
-    ir::{BufferParam, Function, Stmt},
+    ir::{BufferParam, Function},
     staging::Stencil,
     with_large_stack,
 };
@@ -37,8 +38,10 @@ pub(crate) struct GpuKernel {
     exposure: Exposure,
     paces: Paces,
     /// Whether small launches get code of their own. They do not if it would be the same, or after
-    /// `prepare`. Nor do they if it would round a sum in another way.
+    /// `prepare`.
     has_small_code: AtomicBool,
+    has_loops: bool,
+    has_locals: bool,
 }
 
 /// One variant, ready to dispatch.
@@ -65,14 +68,14 @@ impl GpuKernel {
         let target = gpu.profile.target(&kernel);
         let variants = Variants::new(kernel, target)?;
         let tallies = schedule::tallies(variants.kernel(), &gpu.profile);
+        let has_loops = schedule::has_loops(variants.kernel());
         let (time_varies, paces) = with_large_stack(|| {
             let kernel = variants.kernel();
-            let loops = kernel.any(|stmt| matches!(stmt, Stmt::Loop { .. }));
             let time_varies =
                 Uniformity::new(kernel, Sharing::Unrelated, |_| false).has_divergent_loop();
             (
                 time_varies,
-                Paces::new((!loops).then(|| kernel.body.size())),
+                Paces::new((!has_loops).then(|| kernel.body.size())),
             )
         })?;
         // On bad data, a loop that depends on it might never end.
@@ -81,13 +84,13 @@ impl GpuKernel {
         } else {
             Exposure::Hidden
         };
-        let has_small_code = schedule::is_light(variants.kernel())
-            && !Tallies::of(variants.kernel()).has_float_sums();
         Ok(Self {
             tallies,
             exposure,
             paces,
-            has_small_code: has_small_code.into(),
+            has_small_code: schedule::is_light(variants.kernel()).into(),
+            has_loops,
+            has_locals: schedule::has_locals(variants.kernel()),
             variants,
             gpu,
         })
@@ -147,20 +150,33 @@ impl GpuKernel {
             copied: self.tallies.iter().collect(),
             ..Flavour::default()
         };
-        let purpose = Purpose::Launch;
+        let purpose = self.purpose(usize::MAX);
         self.variants.typical(flavour.key(purpose), |variant| {
             self.compile(variant, flavour, purpose)
         })
     }
 
-    fn code(&self, launch: &Launch<'_>, flavour: Flavour) -> Result<Arc<CompiledVariant>> {
-        let small = launch.domain.points() <= self.gpu.profile.small_launch
-            && self.has_small_code.load(Relaxed);
-        let purpose = if small {
+    fn purpose(&self, points: usize) -> Purpose {
+        let is_small = if self.has_float_sums() {
+            self.sums_singly(points)
+        } else {
+            points <= self.gpu.profile.small_launch && self.has_small_code.load(Relaxed)
+        };
+        if is_small {
             Purpose::SmallLaunch
         } else {
             Purpose::Launch
-        };
+        }
+    }
+
+    /// Whether an invocation adds up the floats of one point, and not of several. That is all that
+    /// their order depends on, besides the size of the launch and of a workgroup.
+    fn sums_singly(&self, points: usize) -> bool {
+        self.has_loops || points <= self.gpu.profile.small_launch
+    }
+
+    fn code(&self, launch: &Launch<'_>, flavour: Flavour) -> Result<Arc<CompiledVariant>> {
+        let purpose = self.purpose(launch.domain.points());
         self.variants.get(launch, flavour.key(purpose), |variant| {
             self.compile(variant, flavour, purpose)
         })
@@ -210,6 +226,16 @@ impl Executable for GpuKernel {
         self.variants.may_fault(&launch)
     }
 
+    fn has_float_sums(&self) -> bool {
+        self.variants.has_float_sums()
+    }
+
+    fn sum_order(&self, points: usize) -> Option<SumOrder> {
+        // Local arrays may make workgroups smaller, and a huge grid with rows runs in boxes.
+        let is_usual = !self.has_locals && u32::try_from(points).is_ok();
+        is_usual.then(|| SumOrder(self.sums_singly(points).into()))
+    }
+
     fn stencil(&self, launch: Launch<'_>, size: [usize; 3]) -> Option<Arc<Stencil>> {
         self.variants.stencil(&launch, size)
     }
@@ -241,10 +267,11 @@ impl Executable for GpuKernel {
             .iter()
             .filter(|tally| buffers[tally.buffer as usize].bytes <= MAX_COPIED_BYTES)
             .collect();
-        let flavour = Flavour {
+        let mut flavour = Flavour {
             copied,
             ..Flavour::of(launch.domain, self.buffers(), &buffers, &self.gpu.profile)
         };
+        flavour.in_index_order |= self.has_float_sums() && has_divisible_rows(launch.domain);
         let code = self.code(&launch, flavour)?;
         let log_bytes = 4 * code.wgsl.log_words();
         let log = code

@@ -90,6 +90,11 @@ impl Batch {
             .chunk_by(move |a, b| is_dispatch(a) && is_dispatch(b))
     }
 
+    /// Whether any command but a dispatch would end a pass.
+    pub fn is_in_pass(&self) -> bool {
+        matches!(self.commands.last(), Some(Command::Dispatch { .. }))
+    }
+
     pub fn passes(&self) -> usize {
         self.by_pass()
             .filter(|it| matches!(it[0], Command::Dispatch { .. } | Command::Timestamp { .. }))

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::{iter::zip, num::NonZeroU64, sync::Arc};
 
-/// The cache is emptied when it has this many.
-const MAX_BIND_GROUPS: usize = 512;
+/// The cache is emptied when it has this many. A time loop may keep a buffer for each step.
+const MAX_BIND_GROUPS: usize = 4096;
 
 /// The bytes of a block that fill one binding.
 #[derive(Clone, Copy)]

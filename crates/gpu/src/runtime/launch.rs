@@ -172,7 +172,7 @@ impl Gpu {
     fn bind_gate(&self) -> Result<Arc<Bound>> {
         let gate = self
             .gate
-            .get_or_init(|| self.utility("gate", include_str!("gate.wgsl")))
+            .get_or_init(|| self.utility("gate", 2, include_str!("gate.wgsl")))
             .as_ref()
             .map_err(Clone::clone)?;
         self.bind(

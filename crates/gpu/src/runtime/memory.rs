@@ -1,6 +1,6 @@
 //! Allocations, and a pool that saves asking the driver again for a size that was just freed.
 
-use super::{Gpu, batch::Command, exit::DriverObject};
+use super::{Gpu, exit::DriverObject};
 use crate::schedule::MAX_RUN_BYTES;
 use ambidex_core::{ErrorKind, Result};
 use std::{
@@ -188,33 +188,35 @@ impl Gpu {
         self.obtain(bytes, Contents::Zeros)
     }
 
-    pub(crate) fn obtain(&self, bytes: usize, contents: Contents) -> Result<OwnedBlock> {
+    /// The size of the block for so many bytes.
+    fn capacity(&self, bytes: usize) -> usize {
         // The padding lets the last run of points move whole vectors.
         let padded = bytes.saturating_add(MAX_RUN_BYTES - 1) & !15;
-        let fits = padded as u64 <= self.profile.limits.max_buffer_size;
-        let capacity = if fits {
+        if padded as u64 <= self.profile.limits.max_buffer_size {
             padded
         } else {
             bytes.checked_next_multiple_of(4).unwrap_or(bytes)
-        };
+        }
+    }
 
+    pub(super) fn is_pooled(&self, bytes: usize) -> bool {
+        let capacity = self.capacity(bytes);
+        let pool = self.pool.lock();
+        pool.blocks.iter().any(|it| it.capacity == capacity)
+    }
+
+    pub(crate) fn obtain(&self, bytes: usize, contents: Contents) -> Result<OwnedBlock> {
+        let capacity = self.capacity(bytes);
         let pooled = self.pool.lock().take(capacity);
         let Some(block) = pooled else {
             return Ok(OwnedBlock::new(self, self.new_block(capacity)?));
         };
         // Queued work may still use the block, but all that is queued from now on comes after it.
+        let block = OwnedBlock::new(self, block);
         if contents == Contents::Zeros {
-            let buffer = block.buffer.clone();
-            self.record(
-                Command::Clear {
-                    buffer,
-                    offset: 0,
-                    bytes: capacity,
-                },
-                false,
-            )?;
+            self.repeat(block.range(capacity), &[0])?;
         }
-        Ok(OwnedBlock::new(self, block))
+        Ok(block)
     }
 
     /// wgpu has zeroed it.

@@ -76,6 +76,7 @@ pub struct Gpu {
     downloads: staging::Staging,
     gate: OnceLock<Result<Arc<ComputeProgram>>>,
     blit: OnceLock<Result<Arc<ComputeProgram>>>,
+    fill: OnceLock<Result<Arc<ComputeProgram>>>,
     pub(crate) settle: OnceLock<Result<Arc<ComputeProgram>>>,
     reader: reading::ReadThread,
     worker: OnceLock<std::thread::Thread>,
@@ -146,6 +147,7 @@ impl Gpu {
             downloads: staging::Staging::new(wgpu::MapMode::Read),
             gate: OnceLock::new(),
             blit: OnceLock::new(),
+            fill: OnceLock::new(),
             settle: OnceLock::new(),
             reader: reading::ReadThread::default(),
             worker: OnceLock::new(),
@@ -228,6 +230,10 @@ impl DeviceMemory for Gpu {
 
     fn allocate_stale(&self, bytes: usize) -> Result<Box<Allocation>> {
         Ok(Box::new(self.segments(bytes, Contents::Any)?))
+    }
+
+    fn can_reuse(&self, bytes: usize) -> bool {
+        self.is_pooled(bytes)
     }
 
     fn write(&self, to: Region<'_>, bytes: &[u8]) -> Result<()> {

@@ -158,18 +158,22 @@ impl Gpu {
         }))
     }
 
-    /// One of the back end's own shaders, which takes two writable buffers and eight words of
+    /// One of the back end's own shaders, which takes some writable buffers and eight words of
     /// `Params`.
-    pub(crate) fn utility(&self, name: &str, text: &str) -> Result<Arc<ComputeProgram>> {
-        let uniform = (self.profile.immediate_bytes() < 32).then_some(2);
+    pub(crate) fn utility(
+        &self,
+        name: &str,
+        buffers: u32,
+        text: &str,
+    ) -> Result<Arc<ComputeProgram>> {
+        let uniform = (self.profile.immediate_bytes() < 32).then_some(buffers);
         let source = ProgramSource {
             name,
             module: wgsl::parse(&format!("{text}\n{}", wgsl::declare_params(uniform)))?,
             entry_point: wgsl::ENTRY_POINT,
-            bindings: vec![
-                BindingPoint::storage(0, true),
-                BindingPoint::storage(1, true),
-            ],
+            bindings: (0..buffers)
+                .map(|it| BindingPoint::storage(it, true))
+                .collect(),
             params_bytes: 32,
             uniform,
             checks: None,

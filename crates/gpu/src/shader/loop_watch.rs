@@ -38,7 +38,7 @@ impl LoopWatch {
         add_last_loop(module, ResourceBinding { group: 0, binding });
 
         let memory = gpu.zeroed(8)?;
-        let program = gpu.utility("loop watch", include_str!("loop_watch.wgsl"))?;
+        let program = gpu.utility("loop watch", 2, include_str!("loop_watch.wgsl"))?;
         let verdict = gpu.bind(
             &program,
             &[

@@ -5,7 +5,7 @@ use super::{
     raw::{self, Raw},
     units,
 };
-use crate::{Device, Input, Result, Storable, argument::InputSource};
+use crate::{Device, Input, Result, Storable, argument::InputSource, flow};
 use ambidex_core::{backend::Binding, error};
 use std::{any::type_name, fmt, ops::RangeBounds, slice};
 
@@ -111,6 +111,9 @@ macro_rules! writing_methods {
 
             /// Sets every element to `value`.
             pub fn fill(&mut self, value: T) -> Result<()> {
+                if flow::queue_fill(self.view().range, value) {
+                    return Ok(());
+                }
                 // SAFETY: `&mut self` gives exclusive use.
                 unsafe { self.view().range.fill(Raw::new(value)) }
             }
@@ -138,6 +141,11 @@ macro_rules! writing_methods {
                         from.device(),
                         self.device()
                     )),
+                    InputSource::Device(from)
+                        if flow::queue_copy::<T>(self.view().range, from.range) =>
+                    {
+                        Ok(())
+                    }
                     // SAFETY: `&mut self` gives exclusive use.
                     InputSource::Device(from) => unsafe { self.view().range.copy_from(from.range) },
                 }

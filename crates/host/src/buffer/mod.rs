@@ -96,7 +96,10 @@ impl Device {
         let buffer = Buffer::new(self, len, None)?;
         // Its first use tells whether memory that was used before will do, without a clearing.
         let layout = buffer.storage.layout;
-        let may_reuse = self.shared.on_host && HostMemory::can_reuse(layout.size(), layout.align());
+        let may_reuse = match self.memory() {
+            Some(memory) => memory.can_reuse(layout.size()),
+            None => HostMemory::can_reuse(layout.size(), layout.align()),
+        };
         if self.queue.is_none() && !may_reuse {
             buffer.storage.memory()?;
         }

@@ -70,7 +70,13 @@ impl<'a> Spread<'a> {
     fn add(&mut self, stage: usize, step: &'a Step, can_fault: bool) -> Option<()> {
         let mut causes = 0;
         for operand in &step.operands {
-            causes |= self.take(&operand.storage)?.causes;
+            let earlier = self.take(&operand.storage)?.causes;
+            if step.heals(operand) {
+                // They would stop the fused kernel, though not this stage.
+                self.all |= earlier;
+            } else {
+                causes |= earlier;
+            }
         }
         if can_fault {
             // A kernel has one error to give, so no two failures may be able to happen side by

@@ -1,3 +1,6 @@
+//! The one kernel that does the work of a group, and the cache of those.
+
+use super::joining::Joining;
 use crate::{Device, Result, device::is_lasting, dispatch::Loaded};
 use ambidex_core::fusion::{self, GroupBuffer, Stage};
 use lru::LruCache;
@@ -14,6 +17,7 @@ pub(super) struct Recipe<'a> {
     /// For each buffer parameter of each kernel, its place in `facts`.
     pub numbers: &'a [u32],
     pub facts: &'a [GroupBuffer],
+    pub joining: Joining,
 }
 
 pub(super) struct Fused {
@@ -37,6 +41,7 @@ struct Key {
     addresses: Vec<usize>,
     numbers: Vec<u32>,
     facts: Vec<GroupBuffer>,
+    joining: Joining,
 }
 
 struct Entry {
@@ -56,6 +61,7 @@ impl FusedCache {
             addresses,
             numbers: recipe.numbers.to_vec(),
             facts: recipe.facts.to_vec(),
+            joining: recipe.joining,
         };
         let mut entries = self.0.lock();
         if let Some(known) = entries.get(&key) {
@@ -80,28 +86,47 @@ impl Recipe<'_> {
                 .entered();
         let mut numbers = self.numbers;
         let stages = self.kernels.iter().map(|kernel| Stage {
-            kernel: kernel
+            kernel: &kernel
                 .fusible
                 .as_ref()
-                .expect("a group's kernels can be fused"),
+                .expect("a group's kernels can be fused")
+                .function,
             buffers: numbers
                 .split_off(..kernel.buffers.len())
                 .expect("each buffer has a number"),
         });
-        let fused = fusion::fuse(&stages.collect::<Vec<_>>(), self.facts)?;
+        let stages: Vec<_> = stages.collect();
+        let fused = match self.joining {
+            Joining::ByPoint => fusion::fuse(&stages, self.facts)?,
+            Joining::InTurn => fusion::fuse_in_turn(&stages)?,
+        };
+        let mut kernel = Loaded::alone(device, fused.kernel)?;
+        for (overwrites, &number) in kernel.overwrites.iter_mut().zip(&fused.buffers) {
+            *overwrites |= self.is_first_overwritten(number);
+        }
         let unbound = (0..self.facts.len() as u32).filter(|number| !fused.buffers.contains(number));
         Ok(Arc::new(Fused {
             order: fused.buffers.iter().copied().chain(unbound).collect(),
-            kernel: Arc::new(Loaded::alone(device, fused.kernel)?),
+            kernel: Arc::new(kernel),
             arg_offsets: fused.arg_offsets,
         }))
+    }
+
+    /// Whether the first kernel that takes a buffer overwrites it. In a cooperative kernel's code
+    /// that no longer shows.
+    fn is_first_overwritten(&self, number: u32) -> bool {
+        let overwrites = self.kernels.iter().flat_map(|kernel| &kernel.overwrites);
+        let mut uses = self.numbers.iter().zip(overwrites);
+        uses.find(|(it, _)| **it == number)
+            .is_some_and(|(_, &overwrites)| overwrites)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use ambidex_core::ir::Function;
+    use crate::dispatch::Fusible;
+    use ambidex_core::{fusion::GridUse, ir::Function};
 
     #[test]
     fn the_cache_is_bounded_and_keeps_what_is_in_use() -> Result<()> {
@@ -113,12 +138,16 @@ mod tests {
                     kernels: vec![kernel; 2],
                     numbers: &[],
                     facts: &[],
+                    joining: Joining::ByPoint,
                 },
             )
         };
         let new_kernel = || -> Result<_> {
             let mut kernel = Loaded::alone(&device, Function::new("empty"))?;
-            kernel.fusible = Some(Function::new("empty"));
+            kernel.fusible = Some(Fusible {
+                function: Function::new("empty"),
+                grid_use: GridUse::Indices,
+            });
             Ok(Arc::new(kernel))
         };
         let (busy, idle) = (new_kernel()?, new_kernel()?);

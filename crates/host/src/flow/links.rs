@@ -1,8 +1,7 @@
 //! The launches that may form a chain, in which one reads the neighbours of what another wrote.
 //!
 //! The CPU runs a chain in [`bands`](super::bands), and a GPU in [`tiles`](super::tiles). Both work
-//! out some elements twice, and some never, which a link cannot tell: each of its points writes just
-//! its own element, of whole buffers.
+//! out some elements twice, in memory of their own, and some never. So a link has no atomics.
 
 use super::{
     ahead::Ahead,
@@ -62,20 +61,21 @@ fn next<'a>(
     if step.kernel.fusible.is_none() {
         return Err(Obstacle::Unfusible);
     }
+    if step.kernel.cooperative {
+        return Err(Obstacle::Cooperative);
+    }
     let is_zeroed = |storage: &Arc<Storage>| {
         let mut earlier = links.iter().flat_map(Link::ranges);
         !storage.is_allocated() && !earlier.any(|range| Arc::ptr_eq(range.storage, storage))
     };
     // A chain sees to faults as a whole.
-    let group = Group::ignoring_faults(ahead.after(done), MAX_STAGES.min(most - done), is_zeroed);
+    let group = Group::for_link(ahead.after(done), MAX_STAGES.min(most - done), is_zeroed);
     let link = Link {
         call: group.call(device).map_err(|_| Obstacle::Length)?,
         steps: done + group.len(),
     };
-    for (param, range) in link.call.kernel.buffers.iter().zip(link.ranges()) {
-        if param.writable && !(param.per_point && range.is_whole()) {
-            return Err(Obstacle::Scatters);
-        }
+    if link.call.kernel.buffers.iter().any(|param| param.atomic) {
+        return Err(Obstacle::Atomics);
     }
     // Poison is passed on launch by launch.
     if link.ranges().any(|range| range.storage.check().is_err()) {
@@ -90,6 +90,12 @@ impl<'a> Link<'a> {
         let call = &self.call;
         call.kernel
             .with_sizes(call.domain, &call.args, &call.buffers, ask)
+    }
+
+    /// Whether it writes a slice or a view, and so may leave some of a buffer as it was.
+    pub fn writes_parts(&self) -> bool {
+        let mut params = self.call.kernel.buffers.iter().zip(self.ranges());
+        params.any(|(param, range)| param.writable && !(param.per_point && range.is_whole()))
     }
 
     /// The kernel's own buffers come first.

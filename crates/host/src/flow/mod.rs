@@ -7,7 +7,8 @@
 //! | --- | --- |
 //! | `queue`, `ahead` | the steps that wait, and what they will do with each buffer |
 //! | `progress` | how the next few will run |
-//! | `group`, `fused` | steps that meet only point by point, and the one kernel for them |
+//! | `joining`, `group`, `fused` | which steps can be one kernel, running them so, and that kernel |
+//! | `transfers` | fills and copies, as steps |
 //! | `links` | steps that read each other's neighbours, and so form a chain |
 //! | `bands`, `tiles` | running a chain on the CPU, and on a GPU |
 //! | `trials` | whether a chain pays |
@@ -19,17 +20,20 @@ mod bands;
 mod failure;
 mod fused;
 mod group;
+mod joining;
 mod links;
 mod progress;
 mod queue;
 mod report;
 mod tiles;
+mod transfers;
 mod trials;
 
 pub use progress::{FORCED_CHAINS, ForcedChains};
 pub(crate) use queue::Queue;
 pub use report::{FlowPass, FlowReport, Fusion};
 pub(crate) use report::{Obstacle, Pass};
+pub(crate) use transfers::{queue_copy, queue_fill};
 
 use crate::{Device, Result, memory::Backlog};
 use parking_lot::Mutex;

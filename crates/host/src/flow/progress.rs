@@ -5,13 +5,14 @@ use super::{
     bands,
     failure::MAX_STAGES,
     group::{self, Group, TooLarge},
+    joining::Joining,
     report::{Fusion, Obstacle, Pass},
     tiles,
     trials::{self, Advice, Timer},
 };
-use crate::{Device, DeviceKind, Result, memory::Storage};
+use crate::{Device, DeviceKind, Result};
 use ambidex_core::{backend::Outcome, ledger::Author};
-use std::{cell::Cell, sync::Arc};
+use std::cell::Cell;
 
 /// A way to run chains, whatever their size and their gain.
 #[derive(Clone, Copy, Debug)]
@@ -74,12 +75,13 @@ impl Progress {
         } else {
             MAX_STAGES
         };
-        let group = Group::leading(ahead, most, |it: &Arc<Storage>| !it.is_allocated());
+        let group = Group::leading(device, ahead, most);
         *pass = Pass {
             len: group.len(),
-            fusion: match group.len() {
-                1 => Fusion::Alone,
-                _ => Fusion::Points,
+            fusion: match group.joining {
+                _ if group.len() == 1 => Fusion::Alone,
+                Joining::ByPoint => Fusion::Points,
+                Joining::InTurn => Fusion::Turns,
             },
             obstacles: match group.end {
                 // A chain gets past these two.

@@ -5,6 +5,7 @@ use super::{
     group,
     progress::Progress,
     report::{self, FlowPass, FlowReport, Pass, Stopwatch},
+    transfers::Transfer,
 };
 use crate::{
     Device,
@@ -22,7 +23,7 @@ use std::{
     collections::VecDeque,
     panic::{self, AssertUnwindSafe},
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
     thread,
@@ -54,6 +55,54 @@ pub(super) struct Step {
     pub operands: SmallVec<[Operand; 4]>,
     /// The one that made the launch. Any may run it.
     pub thread: Thread,
+    /// Given for a fill or a copy.
+    pub transfer: Option<Transfer>,
+    may_fault: OnceLock<bool>,
+}
+
+impl Step {
+    /// Refuses a launch that takes host memory or poison, or that has only its verdict to give.
+    pub fn new(
+        kernel: &Arc<Loaded>,
+        domain: &Domain,
+        args: &[u8],
+        buffers: &[Argument<'_>],
+    ) -> Option<Self> {
+        if !buffers.iter().any(|argument| argument.writable) {
+            return None;
+        }
+        let operand = |&Argument { location, writable }| match location {
+            Location::Buffer(range) if range.storage.check().is_ok() => Some(Operand {
+                storage: range.storage.clone(),
+                offset: range.offset,
+                bytes: range.bytes,
+                writable,
+            }),
+            _ => None,
+        };
+        Some(Self {
+            operands: buffers.iter().map(operand).collect::<Option<_>>()?,
+            kernel: kernel.clone(),
+            domain: domain.clone(),
+            args: args.into(),
+            thread: Thread::current(),
+            transfer: None,
+            may_fault: OnceLock::new(),
+        })
+    }
+
+    pub fn may_fault(&self) -> bool {
+        *self.may_fault.get_or_init(|| {
+            let buffers = self.operands.iter().map(Operand::argument);
+            let buffers: SmallVec<[_; 8]> = buffers.collect();
+            self.kernel.may_fault(&self.domain, &self.args, &buffers)
+        })
+    }
+
+    /// Whether it rids one of its operands of poison, where a launch would fail.
+    pub fn heals(&self, operand: &Operand) -> bool {
+        self.transfer.is_some() && operand.writable && operand.range().is_whole()
+    }
 }
 
 /// An argument that outlives its borrow.
@@ -116,8 +165,7 @@ impl Queue {
         !self.closed.load(Relaxed)
     }
 
-    /// Queues a checked launch. Refuses one that takes host memory or poison, that has only its
-    /// verdict to give, or that comes after the flow's end.
+    /// Queues a checked launch, unless it makes no [`Step`] or comes after the flow's end.
     pub fn push(
         self: &Arc<Self>,
         device: &Device,
@@ -126,27 +174,18 @@ impl Queue {
         args: &[u8],
         buffers: &[Argument<'_>],
     ) -> bool {
-        if !buffers.iter().any(|argument| argument.writable) {
-            return false;
-        }
-        let operands = buffers
-            .iter()
-            .map(|&Argument { location, writable }| match location {
-                Location::Buffer(ByteRange {
-                    storage,
-                    offset,
-                    bytes,
-                }) if storage.check().is_ok() => Some(Operand {
-                    storage: storage.clone(),
-                    offset,
-                    bytes,
-                    writable,
-                }),
-                _ => None,
-            });
-        let Some(operands) = operands.collect::<Option<SmallVec<_>>>() else {
-            return false;
-        };
+        Step::new(kernel, domain, args, buffers).is_some_and(|step| self.push_step(device, step))
+    }
+
+    /// Whether the last launch that waits here is this thread's.
+    pub(super) fn is_this_threads(&self) -> bool {
+        let steps = self.steps.lock();
+        steps
+            .back()
+            .is_some_and(|it| it.thread == Thread::current())
+    }
+
+    pub(super) fn push_step(self: &Arc<Self>, device: &Device, step: Step) -> bool {
         let mut steps = self.steps.lock();
         if !self.is_open() {
             return false;
@@ -154,17 +193,10 @@ impl Queue {
         if steps.len() >= MAX_STEPS || self.held_bytes.load(Relaxed) > MAX_HELD_BYTES {
             pass_on(self.run(device, &mut steps));
         }
-        operands
-            .iter()
-            .for_each(|operand: &Operand| operand.storage.join(self, operand.writable));
-        let thread = Thread::current();
-        steps.push_back(Step {
-            kernel: kernel.clone(),
-            domain: domain.clone(),
-            args: args.into(),
-            operands,
-            thread,
-        });
+        for operand in &step.operands {
+            operand.storage.join(self, operand.writable);
+        }
+        steps.push_back(step);
         true
     }
 

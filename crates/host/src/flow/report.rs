@@ -38,6 +38,8 @@ pub enum Fusion {
     Alone,
     /// They are one kernel, in which each point runs them all.
     Points,
+    /// Each has one point or one tile. They are one kernel, in which one tile runs them in turn.
+    Turns,
     /// Each thread of the CPU takes a few rows through them all, and then the next few.
     Bands,
     /// They are one kernel, in which each tile runs them all in its own memory.
@@ -51,6 +53,8 @@ pub(crate) enum Obstacle {
     Unqueued,
     Thread,
     Unfusible,
+    Cooperative,
+    SumOrder,
     FastMath,
     Grid,
     Meets,
@@ -61,6 +65,7 @@ pub(crate) enum Obstacle {
     Irregular,
     Small,
     Scatters,
+    Atomics,
     Reach,
     Slower,
 }
@@ -73,7 +78,9 @@ impl Obstacle {
                 "it takes host memory or poison, or writes nothing, so it ran at once"
             }
             Self::Thread => "another thread made the next launch",
-            Self::Unfusible => "a kernel is cooperative or prints, or the device is `check`",
+            Self::Unfusible => "a kernel prints or takes a GPU's texture, or the device is `check`",
+            Self::Cooperative => "a kernel is cooperative",
+            Self::SumOrder => "a total's floats would be added in another order",
             Self::FastMath => "`fast_math` changes",
             Self::Grid => "the next launch has another grid",
             Self::Meets => "the next launch meets these at other points' elements",
@@ -89,6 +96,7 @@ impl Obstacle {
             Self::Scatters => {
                 "a launch writes a slice or a view, and not just `&mut T` of a buffer"
             }
+            Self::Atomics => "a launch takes atomics or a total",
             Self::Reach => "reads reach too far, or the work done twice would cost too much",
             Self::Slower => "a chain is being timed against these launches, or was slower",
         }

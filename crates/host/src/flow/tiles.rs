@@ -110,6 +110,9 @@ pub(super) unsafe fn run_leading(
     };
     let mut buffers = Buffers::default();
     let (links, stencils, mut end) = links::leading(device, ahead, most, |link| {
+        if link.writes_parts() {
+            return Err(Obstacle::Scatters);
+        }
         let stencil = stencil(link, ahead.steps).ok_or(Obstacle::Irregular)?;
         buffers.add(link).ok_or(Obstacle::Scatters)?;
         Ok(stencil)

@@ -121,6 +121,13 @@ impl<'a> ByteRange<'a> {
     }
 
     pub(crate) unsafe fn write(self, from: &[u8]) -> Result<()> {
+        self.storage.flush_backlogs(true, None);
+        // SAFETY: the caller's promise.
+        unsafe { self.write_now(from) }
+    }
+
+    /// This and the other `_now` methods run no queued launches first.
+    unsafe fn write_now(self, from: &[u8]) -> Result<()> {
         self.overwrite("write", |to| match to {
             Binding::Host { start, bytes } => {
                 // SAFETY: the range is within the allocation, and the caller has exclusive use of
@@ -133,6 +140,12 @@ impl<'a> ByteRange<'a> {
     }
 
     pub(crate) unsafe fn fill<T: Pod + Send + Sync>(self, value: T) -> Result<()> {
+        self.storage.flush_backlogs(true, None);
+        // SAFETY: the caller's promise.
+        unsafe { self.fill_now(value) }
+    }
+
+    pub(crate) unsafe fn fill_now<T: Pod + Send + Sync>(self, value: T) -> Result<()> {
         self.overwrite("fill", |to| match to {
             Binding::Host { start, bytes } => {
                 // SAFETY: as in `write`.
@@ -152,14 +165,20 @@ impl<'a> ByteRange<'a> {
     pub(crate) unsafe fn copy_from(self, from: ByteRange<'_>) -> Result<()> {
         from.storage.flush_backlogs(false, None);
         self.storage.flush_backlogs(true, None);
+        // SAFETY: the caller's promise.
+        unsafe { self.copy_now(from) }.inspect_err(ledger::tell_caller)
+    }
+
+    pub(crate) unsafe fn copy_now(self, from: ByteRange<'_>) -> Result<()> {
         let mut unsettled = Outcomes::new();
-        from.report_poison(&mut unsettled)
+        from.storage
+            .health(&mut unsettled)
             .inspect_err(|error| self.storage.poison(error))?;
         match from.binding()? {
             // SAFETY: `from` is borrowed, so nothing writes it, and it cannot overlap what the
             // caller has exclusively.
             Binding::Host { start, bytes } => unsafe {
-                self.write(slice::from_raw_parts(start, bytes))?
+                self.write_now(slice::from_raw_parts(start, bytes))?
             },
             Binding::Device(from) => self.overwrite("copy", |to| match to {
                 Binding::Device(to) => self.device_memory().copy(from, to),
@@ -178,7 +197,6 @@ impl<'a> ByteRange<'a> {
         write: impl FnOnce(Binding<'a>) -> Result<()>,
     ) -> Result<()> {
         let _span = self.trace(operation);
-        self.storage.flush_backlogs(true, None);
         if self.bytes > 0 {
             if self.is_whole() {
                 self.storage.allocate_to_overwrite(&[])?;

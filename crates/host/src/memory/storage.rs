@@ -245,6 +245,11 @@ impl Storage {
         );
     }
 
+    /// Whether a launch of this backlog takes it.
+    pub fn waits_for(&self, backlog: &dyn Backlog) -> bool {
+        self.with_state(|state| state.waiting.iter().any(|waiting| waiting.is(backlog)))
+    }
+
     pub fn leave(&self, backlog: &dyn Backlog) {
         self.with_state(|state| state.waiting.retain(|waiting| !waiting.is(backlog)));
     }

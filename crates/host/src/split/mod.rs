@@ -197,6 +197,12 @@ impl Executable for SplitKernel {
             .any(|member| member.kernel.executable.can_fault())
     }
 
+    fn has_float_sums(&self) -> bool {
+        self.members
+            .iter()
+            .any(|member| member.kernel.executable.has_float_sums())
+    }
+
     unsafe fn launch(&self, launch: Launch<'_>) -> Result<Option<Outcome>> {
         let Launch { domain, .. } = launch;
         let unit = if self.members[0].kernel.cooperative {

@@ -89,13 +89,9 @@ impl<'a> Run<'a> {
             let layer: usize = counts[..axis].iter().product();
             let depth = domain.tile_size()[axis];
             items = domain.part.start / depth * layer..domain.part.end.div_ceil(depth) * layer;
-        } else if let Some((_, size, mut start)) = leader
+        } else if let Some((_, size, start)) = leader
             && stretch >= plan.min_aligned_points
         {
-            // How a sum rounds must not depend on where a buffer lies.
-            if compiled.sums.iter().any(|sum| sum.tally.ty.is_float()) {
-                start = 0;
-            }
             // Aligned vectors do not straddle cache lines. Bytes that may be streamed line up a
             // whole gang at a time, since only all its lanes together fill a register.
             let lanes = if plan.streams_bytes && size == 1 {
@@ -120,7 +116,7 @@ impl<'a> Run<'a> {
             partials: None,
         };
         if !compiled.sums.is_empty() {
-            let partials = Partials::new(compiled, launch, &run.items, run.grain().size);
+            let partials = Partials::new(compiled, launch, &run.items);
             run.partials = Some(partials.map_err(|bytes| run.out_of_memory(bytes))?);
         }
         Ok(run)

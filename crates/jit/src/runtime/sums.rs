@@ -1,10 +1,12 @@
 //! Sums, whose index is the same at every point.
 //!
-//! A launch is cut into *blocks* by its size alone. Each leaves a *partial* of each sum, and those
-//! are combined in order. So floats round alike whichever thread runs a block.
+//! A launch is cut into *blocks* by its size alone. In a block, points whose indices are equal modulo
+//! [`MAX_LANES`] are added in order, and those sums make the block's *partial*. The partials are then
+//! combined in pairs. So floats round alike on any thread, on any instruction set, and whatever the
+//! kernel is fused with.
 
 use super::{schedule::Grain, tally::addresses};
-use crate::{frame::partial, kernel::Compiled};
+use crate::{frame::partial, kernel::Compiled, vir::MAX_LANES};
 use ambidex_core::{analysis::Sum, backend::Launch, ir::eval};
 use std::{
     ops::Range,
@@ -13,8 +15,10 @@ use std::{
 
 /// So many blocks let any number of threads end together.
 const BLOCKS: usize = 512;
-/// A block of this many instructions makes light of its call.
-const MIN_BLOCK_COST: usize = 20_000;
+/// A block of this many points makes light of its call.
+const GOOD_BLOCK_POINTS: usize = 4 << 10;
+/// A smaller launch still has this many, as its points may be long.
+const FEWEST_BLOCKS: usize = 32;
 /// Each lane adds a block's floats one by one, which loses accuracy if there are many.
 const MAX_BLOCK_POINTS: usize = 1 << 16;
 
@@ -29,23 +33,20 @@ pub struct Partials<'a> {
 }
 
 impl<'a> Partials<'a> {
-    /// A block is a multiple of `grain` items. On failure, gives the bytes that were needed.
+    /// On failure, gives the bytes that were needed.
     pub fn new(
         compiled: &'a Compiled,
         launch: &Launch<'_>,
         items: &Range<usize>,
-        grain: usize,
     ) -> Result<Self, usize> {
-        let plan = &compiled.plan;
         let cells: usize = compiled.variant.tile.iter().product();
-        let least_points = plan.cost.map_or(1, |cost| {
-            MIN_BLOCK_COST * plan.register_lanes as usize / (cost as usize).max(1)
-        });
-        let block_len = (items.len() / BLOCKS)
-            .max(least_points / cells)
-            .min(MAX_BLOCK_POINTS / cells)
-            .max(1)
-            .next_multiple_of(grain);
+        let points = items.len().saturating_mul(cells);
+        let block_len = (points / FEWEST_BLOCKS)
+            .min(GOOD_BLOCK_POINTS)
+            .max(points / BLOCKS)
+            .clamp(1, MAX_BLOCK_POINTS)
+            .next_multiple_of(MAX_LANES as usize)
+            .div_ceil(cells);
 
         let sums = &compiled.sums[..];
         let blocks = items.len().div_ceil(block_len);
@@ -98,16 +99,16 @@ impl<'a> Partials<'a> {
     pub fn add_in(self) {
         for (number, (sum, buffer)) in self.sums.iter().zip(self.buffers).enumerate() {
             let combine = |a, b| eval::binary(sum.tally.op, sum.tally.ty, a, b);
-            let mut total = sum.tally.op.identity(sum.tally.ty);
-            let mut place = partial::NOWHERE;
-            for block in self.words.chunks(self.sums.len() * partial::WORDS) {
-                let own = &block[number * partial::WORDS..];
-                total = combine(total, own[partial::VALUE].load(Relaxed));
-                place = place.min(own[partial::PLACE].load(Relaxed));
-            }
-            if place == partial::NOWHERE {
+            let stride = self.sums.len() * partial::WORDS;
+            let word = |block: usize, word: usize| {
+                self.words[block * stride + number * partial::WORDS + word].load(Relaxed)
+            };
+            let blocks = 0..self.words.len() / stride;
+            let places = blocks.clone().map(|block| word(block, partial::PLACE));
+            let Some(place) = places.min().filter(|&place| place != partial::NOWHERE) else {
                 continue;
-            }
+            };
+            let total = in_pairs(blocks, &|block| word(block, partial::VALUE), &combine);
             let len = sum.tally.number_bytes();
             let start = std::ptr::with_exposed_provenance_mut(buffer + place as usize);
             // SAFETY: a point has checked that this number is in the buffer. The launch has that to
@@ -118,4 +119,20 @@ impl<'a> Partials<'a> {
             bytes.copy_from_slice(&combine(u64::from_le_bytes(old), total).to_le_bytes()[..len]);
         }
     }
+}
+
+/// Combines the values of some blocks as a tree, which rounds less than a line would.
+fn in_pairs(
+    blocks: Range<usize>,
+    value: &impl Fn(usize) -> u64,
+    combine: &impl Fn(u64, u64) -> u64,
+) -> u64 {
+    if blocks.len() == 1 {
+        return value(blocks.start);
+    }
+    let middle = blocks.start.midpoint(blocks.end);
+    combine(
+        in_pairs(blocks.start..middle, value, combine),
+        in_pairs(middle..blocks.end, value, combine),
+    )
 }

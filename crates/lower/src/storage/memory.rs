@@ -8,7 +8,7 @@ use crate::{
         value::{RecordKind, Value, ir_type},
     },
 };
-use ambidex_core::ir::{self, Access, BinOp, Builtin, Cmp, Conversion, MemoryKind, Stmt, Stored};
+use ambidex_core::ir::{self, Access, BinOp, Cmp, Conversion, MemoryKind, Stmt, Stored};
 use std::rc::Rc;
 
 /// The bytes at `index * stride + offset`. Sizes are checked to fit 32 bits when a memory is made.
@@ -187,11 +187,7 @@ impl Emitter {
     }
 
     pub(crate) fn in_bounds(&mut self) -> ir::Value {
-        let [x, y, z] = [0, 1, 2].map(|axis| {
-            let point = self.builtin(Builtin::Point(axis));
-            let size = self.builtin(Builtin::Size(axis));
-            self.compare(Cmp::ULt, point, size)
-        });
+        let [x, y, z] = [0, 1, 2].map(|axis| self.in_bounds_along(axis));
         let plane = self.binary(BinOp::And, x, y);
         self.binary(BinOp::And, plane, z)
     }

@@ -45,7 +45,7 @@ const WRAPS_ONCE: u8 = 1 << 6;
 /// Code that never runs satisfies every fact, but has no use for any.
 const UNREACHED: u8 = u8::MAX;
 
-pub(super) type Watch<'a> = dyn FnMut(Value, &mut Ranges<'_>) + 'a;
+pub(super) type Watch<'a> = dyn FnMut(&Stmt, &mut Ranges<'_>) + 'a;
 
 /// A byte of flags for each value, then each site, then each buffer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,7 +61,7 @@ impl Facts {
         Self::watching(function, input, &mut |_, _| {})
     }
 
-    /// Like `new`, and shows `watch` each value with the intervals where it is defined.
+    /// Like `new`, and shows `watch` each `Let` and each store, with the intervals there.
     pub(super) fn watching(
         function: &Function,
         input: &dyn Fn(Op) -> (u64, u64),
@@ -112,7 +112,7 @@ impl Facts {
             inclusive_ranges: FxHashMap::default(),
             loops: 0,
             explores,
-            watch: &mut |value, ranges| watch(value, ranges),
+            watch: &mut |stmt, ranges| watch(stmt, ranges),
         };
         for (value, &ValueData { ty, op }) in &function.values {
             if let (Op::Const(bits), Type::I64) = (op, ty) {
@@ -287,7 +287,11 @@ impl FactFinder<'_> {
     /// Gives `None` if control cannot get past it.
     fn stmt(&mut self, stmt: &Stmt) -> Option<()> {
         match stmt {
-            &Stmt::Let(value) => self.define(value),
+            &Stmt::Let(value) => {
+                self.define(value);
+                (self.watch)(stmt, &mut self.ranges);
+            }
+            Stmt::Store(..) => (self.watch)(stmt, &mut self.ranges),
             &Stmt::Check { ok, site, .. } => {
                 let passes = self.ranges.get(ok).truth() == Some(true);
                 self.facts.flags[self.facts.sites + site.index()] = passes.into();
@@ -354,7 +358,6 @@ impl FactFinder<'_> {
             };
         }
         self.facts.flags[value.index()] = flags;
-        (self.watch)(value, &mut self.ranges);
     }
 
     /// Looks only at tests, clamps and wraps at the grid's edges. Those hold on a grid of any size,

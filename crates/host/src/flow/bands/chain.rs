@@ -1,6 +1,6 @@
 //! What happens to each buffer of a chain that runs in bands.
 
-use super::timetable::{Stage, Use, UseKind};
+use super::timetable::{Effect, Stage, Use, UseKind};
 use crate::{
     flow::links::Link,
     memory::{ByteRange, Storage},
@@ -8,7 +8,7 @@ use crate::{
 use ambidex_core::analysis::Footprints;
 use std::{ops::Deref, sync::Arc};
 
-/// A link, and what its layers read.
+/// A link, and what its layers touch.
 pub(super) struct Surveyed<'a> {
     pub link: Link<'a>,
     pub footprints: Arc<Footprints>,
@@ -22,17 +22,21 @@ impl<'a> Deref for Surveyed<'a> {
     }
 }
 
+/// How a link takes one buffer.
+struct Touch<'a> {
+    range: ByteRange<'a>,
+    kind: UseKind,
+    effect: Effect,
+}
+
 impl<'a> Surveyed<'a> {
-    /// Each buffer that the launch touches, and how.
-    fn touches(&self) -> impl Iterator<Item = (ByteRange<'a>, UseKind)> {
+    fn touches(&self) -> impl Iterator<Item = Touch<'a>> {
         let kernel = &self.call.kernel;
         let params = kernel.buffers.iter().zip(self.ranges()).enumerate();
         params.filter_map(move |(number, (param, range))| {
             let kind = if param.per_point {
                 UseKind::Own {
                     layer_bytes: range.bytes / self.call.domain.part.len(),
-                    reads: !kernel.overwrites[number],
-                    writes: param.writable,
                 }
             } else {
                 UseKind::Around {
@@ -40,8 +44,24 @@ impl<'a> Surveyed<'a> {
                     bytes: range.bytes,
                 }
             };
-            Some((range, kind))
+            let effect = if !param.writable {
+                Effect::Reads
+            } else if kernel.overwrites[number] && range.is_whole() {
+                Effect::Replaces
+            } else {
+                Effect::Updates
+            };
+            Some(Touch {
+                range,
+                kind,
+                effect,
+            })
         })
+    }
+
+    fn takes(&self, storage: &Arc<Storage>) -> bool {
+        let mut touches = self.touches();
+        touches.any(|it| Arc::ptr_eq(it.range.storage, storage))
     }
 }
 
@@ -83,20 +103,29 @@ impl<'a> Chain<'a> {
                     .flat_map(|stage| stage.uses.iter().map(move |it| (stage, it)));
                 all.filter(|(_, it)| it.stretch == stretch)
             };
-            // A copy has the layers of the last writer, so that a strip stores just what it owns.
+            // A copy has the layers of the last writer, so that a strip stores just what it owns. If
+            // those do not cover the buffer, each byte is a layer.
             let (writer, written) = uses().rfind(|(_, it)| it.writes()).expect("it is written");
-            let layer_bytes =
-                written.bytes(writer, writer.layers.clone()).len() / writer.layers.len();
+            let size = storage.layout.size();
+            let layers = match written.kind {
+                UseKind::Own { layer_bytes } if layer_bytes * writer.layers.len() == size => {
+                    writer.layers.clone()
+                }
+                _ => 0..size,
+            };
             let copy = |is_store: bool| Stage {
-                layers: writer.layers.clone(),
+                layers: layers.clone(),
                 runs_share: is_store,
                 uses: vec![Use {
                     stretch,
                     offset: 0,
                     kind: UseKind::Own {
-                        layer_bytes,
-                        reads: is_store,
-                        writes: !is_store,
+                        layer_bytes: size / layers.len(),
+                    },
+                    effect: if is_store {
+                        Effect::Reads
+                    } else {
+                        Effect::Replaces
                     },
                 }],
             };
@@ -134,12 +163,9 @@ impl<'a> Chain<'a> {
                     results.push((self.stretches[stretch], first < Some(loads.count())));
                 }
                 Work::Launch(link) => {
-                    for (range, kind) in self.links[link].touches() {
-                        if let UseKind::Own { reads, writes, .. } = kind
-                            && writes
-                            && self.stretch_of(range).is_none()
-                        {
-                            results.push((range.storage, reads));
+                    for Touch { range, effect, .. } in self.links[link].touches() {
+                        if effect != Effect::Reads && self.stretch_of(range).is_none() {
+                            results.push((range.storage, effect == Effect::Updates));
                         }
                     }
                 }
@@ -162,20 +188,22 @@ impl<'a> Chain<'a> {
         stretches.position(|known| Arc::ptr_eq(known, range.storage))
     }
 
-    /// The written buffers that cannot be written in place: those that another link takes too, and all
-    /// the outputs of a link that later ones make run beyond its strip.
+    /// Whether anything goes from one link to another.
+    pub fn gains(&self) -> bool {
+        let takers = |storage| self.links.iter().filter(|it| it.takes(storage)).count();
+        self.stretches.iter().any(|&storage| takers(storage) > 1)
+    }
+
+    /// The written buffers that cannot be written in place: those that another link takes too, and
+    /// all the outputs of a link that may have to run beyond its strip.
     fn stretches(links: &[Surveyed<'a>]) -> Vec<&'a Arc<Storage>> {
-        let takes = |links: &[Surveyed<'_>], storage| {
-            let mut touches = links.iter().flat_map(Surveyed::touches);
-            touches.any(|(range, _)| Arc::ptr_eq(range.storage, storage))
-        };
+        let takes = |links: &[Surveyed<'_>], storage| links.iter().any(|it| it.takes(storage));
         let mut stretches: Vec<&'a Arc<Storage>> = Vec::new();
         for (at, link) in links.iter().enumerate() {
-            let outputs = link
-                .touches()
-                .filter(|(_, kind)| matches!(kind, UseKind::Own { writes: true, .. }));
-            let outputs: Vec<_> = outputs.map(|(range, _)| range.storage).collect();
-            let overlaps = outputs.iter().any(|output| takes(&links[at + 1..], output));
+            let outputs = link.touches().filter(|it| it.effect != Effect::Reads);
+            let outputs: Vec<_> = outputs.map(|it| it.range.storage).collect();
+            let overlaps =
+                link.writes_parts() || outputs.iter().any(|output| takes(&links[at + 1..], output));
             for output in outputs {
                 let is_new = !stretches.iter().any(|known| Arc::ptr_eq(known, output));
                 if is_new && (overlaps || takes(&links[..at], output)) {
@@ -193,7 +221,12 @@ impl<'a> Chain<'a> {
             runs_share: link.footprints.may_fault,
             uses: Vec::new(),
         };
-        for (range, kind) in link.touches() {
+        for Touch {
+            range,
+            kind,
+            effect,
+        } in link.touches()
+        {
             match stretches
                 .iter()
                 .position(|known| Arc::ptr_eq(known, range.storage))
@@ -202,8 +235,9 @@ impl<'a> Chain<'a> {
                     stretch,
                     offset: range.offset,
                     kind,
+                    effect,
                 }),
-                None => stage.runs_share |= matches!(kind, UseKind::Own { writes: true, .. }),
+                None => stage.runs_share |= effect != Effect::Reads,
             }
         }
         stage

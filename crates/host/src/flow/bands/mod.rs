@@ -125,7 +125,7 @@ fn longest<'a>(
     };
     let attempt = |len: usize| {
         let chain = chain_of(len);
-        let gains = !chain.stretches.is_empty() && chain.survives_faults();
+        let gains = chain.gains() && chain.survives_faults();
         let cut = gains.then(|| cut(&chain, sizes))??;
         Some((chain, cut))
     };

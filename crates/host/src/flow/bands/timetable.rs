@@ -33,42 +33,49 @@ pub(super) struct Use {
     /// Where the argument starts in its buffer.
     pub offset: usize,
     pub kind: UseKind,
+    pub effect: Effect,
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum UseKind {
     /// Each layer has this many bytes of its own.
-    Own {
-        layer_bytes: usize,
-        reads: bool,
-        writes: bool,
-    },
-    /// Layers read their footprint, of an argument of this many bytes.
+    Own { layer_bytes: usize },
+    /// Layers touch their footprint, of an argument of this many bytes.
     Around { footprint: Footprint, bytes: usize },
+}
+
+/// What a stage does to the bytes that it touches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Effect {
+    Reads,
+    /// It may read them, and may change any.
+    Updates,
+    /// It reads none, and its layers together set the whole buffer.
+    Replaces,
 }
 
 impl Use {
     /// The bytes of the buffer that some of a stage's layers touch. There is at least one layer.
     pub fn bytes(&self, stage: &Stage, layers: Range<usize>) -> Range<usize> {
         let within = match self.kind {
-            UseKind::Own { layer_bytes, .. } => {
+            UseKind::Own { layer_bytes } => {
                 let first = stage.layers.start;
                 (layers.start - first) * layer_bytes..(layers.end - first) * layer_bytes
             }
             UseKind::Around { footprint, bytes } => {
-                let read = footprint.bytes(layers);
-                read.start.min(bytes)..read.end.min(bytes)
+                let touched = footprint.bytes(layers);
+                touched.start.min(bytes)..touched.end.min(bytes)
             }
         };
         self.offset + within.start..self.offset + within.end
     }
 
     pub fn reads(&self) -> bool {
-        !matches!(self.kind, UseKind::Own { reads: false, .. })
+        self.effect != Effect::Replaces
     }
 
     pub fn writes(&self) -> bool {
-        matches!(self.kind, UseKind::Own { writes: true, .. })
+        self.effect != Effect::Reads
     }
 }
 
@@ -117,8 +124,10 @@ pub(super) fn needs(
             *need = share(&stage.layers, strip, strips);
         }
         for output in stage.uses.iter().filter(|it| it.writes()) {
-            // An output is all of its buffer, so this stage gives all that was wanted.
-            let bytes = std::mem::take(&mut wanted[output.stretch]);
+            let bytes = wanted[output.stretch].clone();
+            if output.effect == Effect::Replaces {
+                wanted[output.stretch] = 0..0;
+            }
             if !bytes.is_empty() {
                 let own = |layer| output.bytes(stage, layer..layer + 1);
                 let first = first_where(&stage.layers, |layer| own(layer).end > bytes.start);

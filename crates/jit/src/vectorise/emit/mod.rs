@@ -60,7 +60,7 @@ pub fn emit(
         tuning,
         end,
     };
-    memory::tallies::start_sums(&mut emitter.b, &mut emitter.storage, kernel, plan);
+    memory::tallies::start_sums(&mut emitter.b, &mut emitter.storage, kernel);
     if kernel.f.cooperative {
         tiles::run_tiles(&mut emitter, start);
     } else {
@@ -68,7 +68,7 @@ pub fn emit(
     }
 
     if emitter.b.is_reachable() {
-        memory::tallies::finish_sums(&mut emitter.b, &mut emitter.storage, kernel, plan);
+        memory::tallies::finish_sums(&mut emitter.b, &mut emitter.storage, kernel);
     }
 
     let KernelEmitter {

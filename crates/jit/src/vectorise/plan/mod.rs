@@ -121,8 +121,10 @@ impl SweepPlan {
         let pump = pumping::choose(kernel, &census, flat, caps, tuning);
         let lanes = pump * caps.lanes;
 
-        // Only a grid's own rows can be cut into strips, or run whole.
-        let rows = (!flat && !f.cooperative).then_some(flavour.rows);
+        // Only a grid's own rows can be cut into strips, or run whole. Sums need the points in
+        // order, in blocks that know nothing of rows.
+        let has_sums = !kernel.tallies.sums.is_empty();
+        let rows = (!flat && !f.cooperative && !has_sums).then_some(flavour.rows);
         let has_long_rows = rows == Some(RowWidth::Long);
         let transposes = has_long_rows && indices::transposes(f);
         let is_slanted = has_long_rows && !transposes && indices::is_slanted(f);

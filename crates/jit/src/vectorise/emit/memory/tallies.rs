@@ -2,7 +2,7 @@
 //!
 //! | An update of | Goes to |
 //! | --- | --- |
-//! | a sum | a vector in scratch memory, whose lanes are combined when the call ends |
+//! | a sum | 64 places in scratch memory, which are combined when the call ends |
 //! | a tally that is copied | the thread's copy, which stands in for the buffer |
 //! | any other | the thread's copy of that page, which it takes from a pool on first use |
 //! | the same, once the pool is empty | the buffer, under a lock |
@@ -13,7 +13,7 @@ use super::atomics::{locked_update, replace};
 use crate::{
     frame::{page, param, partial},
     vectorise::{
-        Analysis, SweepPlan,
+        Analysis,
         emit::{
             combine::Combine,
             counting::count_to,
@@ -54,47 +54,62 @@ pub fn update(
     }
 }
 
-/// Where a call keeps a sum: a value for each lane, and the byte of the buffer that it is for.
+/// Every instruction set combines this many slots at a time, so that they all round alike.
+const SLOTS_AT_A_TIME: u32 = 16;
+
+/// Where a call keeps a sum, and the byte of the buffer that it is for. A point adds to the *slot*
+/// whose number is its index modulo [`MAX_LANES`], however wide its gang is.
 struct SumRoom {
-    lanes: Address,
+    /// As many again follow them, for a gang that runs past the last. Those are empty between
+    /// updates.
+    slots: Address,
     place: Address,
+    slot_bytes: u32,
 }
 
 impl SumRoom {
-    fn of(storage: &mut Storage, plan: &SweepPlan, number: usize) -> Self {
-        let bytes = 8 * plan.lanes as usize;
-        let lanes = storage.room(Tenant::Sum(number), bytes + 8);
+    fn of(storage: &mut Storage, kernel: &Analysis<'_>, number: usize) -> Self {
+        let slot_bytes = kernel.tallies.sums[number].tally.number_bytes() as u32;
+        let bytes = 2 * MAX_LANES * slot_bytes;
+        let slots = storage.room(Tenant::Sum(number), bytes as usize + 8);
         Self {
-            lanes,
-            place: lanes.plus(bytes as i32),
+            slots,
+            place: slots.plus(bytes as i32),
+            slot_bytes,
         }
+    }
+
+    fn slot(&self, number: u32) -> Address {
+        self.slots.plus((number * self.slot_bytes) as i32)
     }
 }
 
 /// Empties the sums, at the start of a call.
-pub fn start_sums(b: &mut Builder, storage: &mut Storage, kernel: &Analysis<'_>, plan: &SweepPlan) {
+pub fn start_sums(b: &mut Builder, storage: &mut Storage, kernel: &Analysis<'_>) {
     for (number, sum) in kernel.tallies.sums.iter().enumerate() {
-        let room = SumRoom::of(storage, plan, number);
-        let empty = identity(b, sum.tally, plan.lanes);
-        b.write(room.lanes, empty);
+        let room = SumRoom::of(storage, kernel, number);
+        let empty = identity(b, sum.tally, SLOTS_AT_A_TIME);
+        for first in (0..2 * MAX_LANES).step_by(SLOTS_AT_A_TIME as usize) {
+            b.write(room.slot(first), empty);
+        }
         let nowhere = b.int(partial::NOWHERE);
         b.write(room.place, nowhere);
     }
 }
 
 /// Adds the sums to the caller's partials, at the end of a call.
-pub fn finish_sums(
-    b: &mut Builder,
-    storage: &mut Storage,
-    kernel: &Analysis<'_>,
-    plan: &SweepPlan,
-) {
+pub fn finish_sums(b: &mut Builder, storage: &mut Storage, kernel: &Analysis<'_>) {
     for (number, sum) in kernel.tallies.sums.iter().enumerate() {
         let Tally { op, ty, .. } = sum.tally;
-        let room = SumRoom::of(storage, plan, number);
+        let room = SumRoom::of(storage, kernel, number);
         let partials = storage.param(b, param::PARTIALS);
         let word = |word| Address::new(partials, 8 * (number * partial::WORDS + word) as i32);
-        let lanes = b.read(room.lanes, Ty::new(ty, plan.lanes));
+        let vector = Ty::new(ty, SLOTS_AT_A_TIME);
+        let mut lanes = b.read(room.slots, vector);
+        for first in (SLOTS_AT_A_TIME..MAX_LANES).step_by(SLOTS_AT_A_TIME as usize) {
+            let next = b.read(room.slot(first), vector);
+            lanes = b.binary(op, lanes, next);
+        }
         let total = Combine::Binary(op).reduce(b, lanes);
         replace(b, word(partial::VALUE), Ty::scalar(ty), |b, old| {
             b.binary(op, old, total)
@@ -117,17 +132,40 @@ fn add_to_sum(
     // With no lane on, no check has vouched for the index.
     gang.require_lanes();
     let tally = gang.kernel.tallies.sums[number].tally;
-    let plan = gang.plan;
-    let room = SumRoom::of(gang.storage, plan, number);
+    let kernel = gang.kernel;
+    let room = SumRoom::of(gang.storage, kernel, number);
     let index = values.get(gang, access.index);
     let place = byte_of(gang.b, access, index);
     gang.b.write(room.place, place);
     let operand = values.get(gang, operand);
     let amounts = of_lanes_that_are_on(gang, tally, operand);
     let ty = gang.b.ty(amounts);
-    replace(gang.b, room.lanes, ty, |b, old| {
-        b.binary(tally.op, old, amounts)
-    });
+    let add = |b: &mut Builder, address, amounts| {
+        replace(b, address, ty, |b, old| b.binary(tally.op, old, amounts));
+    };
+    let index = gang.position.index;
+    let first = gang
+        .b
+        .binary_const(BinOp::And, index, (MAX_LANES - 1).into());
+    let own = Address {
+        index: Some(first),
+        scale: room.slot_bytes,
+        ..room.slots
+    };
+    add(gang.b, own, amounts);
+
+    // What has gone past the last slot belongs in the first ones.
+    let mut done = Join::default();
+    let last_start = MAX_LANES - gang.lanes;
+    let fits = gang.b.compare_const(Cmp::ULe, first, last_start.into());
+    gang.b.jump_when(fits, true, &mut done, &[]);
+    if gang.b.is_reachable() {
+        let empty = identity(gang.b, tally, gang.lanes);
+        let excess = replace(gang.b, room.slot(MAX_LANES), ty, |_, _| empty);
+        add(gang.b, room.slots, excess);
+        gang.b.jump(&mut done, &[]);
+    }
+    gang.b.enter(done);
 }
 
 fn identity(b: &mut Builder, tally: Tally, lanes: u32) -> Value {

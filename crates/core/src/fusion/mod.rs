@@ -10,11 +10,15 @@
 //! one after another. The usual passes then forward stores to loads, so a temporary such as `t`
 //! needs no memory at all.
 
+mod in_turn;
+
 use crate::{Result, ir::*, passes, with_large_stack};
 
+pub use in_turn::fuse_in_turn;
 pub use passes::Lifetime as GroupBuffer;
 
 /// One launch of a group.
+#[derive(Clone, Copy)]
 pub struct Stage<'a> {
     pub kernel: &'a Function,
     /// For each of the kernel's buffers, its number in the group.
@@ -30,12 +34,33 @@ pub struct Fused {
     pub arg_offsets: Vec<u32>,
 }
 
-/// Whether two kernels may be in one group, if their buffers allow it.
-pub fn can_fuse(first: &Function, next: &Function) -> bool {
-    first.fast_math == next.fast_math
-        && [first, next]
-            .iter()
-            .all(|kernel| !kernel.cooperative && !kernel.prints() && !has_gpu_texture(kernel))
+/// How much a kernel can tell of its grid, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum GridUse {
+    /// Any grid with the same indices serves as well.
+    Indices,
+    /// Any with the same sizes does.
+    Coordinates,
+    Tiles,
+}
+
+impl GridUse {
+    pub fn of(kernel: &Function) -> Self {
+        use Builtin::*;
+        let of_tile = |it| matches!(it, Tile(_) | Cell(_) | TileSize(_) | CellIndex | TileIndex);
+        if kernel.cooperative || kernel.reads(of_tile) {
+            Self::Tiles
+        } else if kernel.reads(|it| matches!(it, Point(_) | Size(_))) {
+            Self::Coordinates
+        } else {
+            Self::Indices
+        }
+    }
+}
+
+/// Whether a kernel may be in a group, if its grid and its buffers allow it.
+pub fn can_fuse(kernel: &Function) -> bool {
+    !kernel.prints() && !has_gpu_texture(kernel)
 }
 
 /// A GPU's texture is bound in its own way, which a fused kernel's buffers do not follow.
@@ -45,52 +70,51 @@ fn has_gpu_texture(kernel: &Function) -> bool {
 }
 
 /// The stages run over one grid. A buffer that one of them writes is either per-point in all that
-/// take it, or taken by no other.
+/// take it, or taken by no other. Only the last may be cooperative, and the grid then has one axis.
 pub fn fuse(stages: &[Stage<'_>], buffers: &[GroupBuffer]) -> Result<Fused> {
     with_large_stack(|| {
-        let names: Vec<_> = stages.iter().map(|stage| &*stage.kernel.name).collect();
-        let mut function = Function::new(names.join("+"));
-        function.fast_math = stages.iter().all(|stage| stage.kernel.fast_math);
-        let args = function.memories.push(MemoryData {
-            name: "args".into(),
-            kind: MemoryKind::Args,
-        });
-        let mut group = Group {
-            function,
-            args,
-            numbers: Vec::new(),
-            memories: Vec::new(),
-        };
-        let arg_offsets = stages.iter().map(|stage| group.append(stage)).collect();
-        let Group {
-            function, numbers, ..
-        } = group;
-        let mut kernel =
-            passes::optimise_with_lifetimes(function, |buffer| buffers[numbers[buffer] as usize]);
-        let buffers = drop_unused_buffers(&mut kernel)
-            .into_iter()
-            .map(|buffer| numbers[buffer])
-            .collect();
-        Fused {
-            kernel,
-            buffers,
-            arg_offsets,
+        let mut group = Group::new(stages);
+        for stage in stages {
+            // Only a cooperative kernel expects to run in padding cells.
+            let is_guest = group.b.function.cooperative && !stage.kernel.cooperative;
+            let in_bounds = is_guest.then(|| group.b.in_bounds_along(0));
+            group.append(stage, in_bounds);
         }
+        group.finish(|number| buffers[number as usize])
     })
 }
 
 /// The fused function, while stages are added to it.
 struct Group {
-    function: Function,
+    b: Builder,
     args: Memory,
+    arg_offsets: Vec<u32>,
     /// The number in the group, and the memory, of each of the function's buffers.
     numbers: Vec<u32>,
     memories: Vec<Memory>,
 }
 
 impl Group {
-    /// Gives the offset of the stage's arguments.
-    fn append(&mut self, Stage { kernel, buffers }: &Stage<'_>) -> u32 {
+    fn new(stages: &[Stage<'_>]) -> Self {
+        let names: Vec<_> = stages.iter().map(|stage| &*stage.kernel.name).collect();
+        let mut function = Function::new(names.join("+"));
+        function.fast_math = stages.iter().all(|stage| stage.kernel.fast_math);
+        function.cooperative = stages.iter().any(|stage| stage.kernel.cooperative);
+        let args = function.memories.push(MemoryData {
+            name: "args".into(),
+            kind: MemoryKind::Args,
+        });
+        Self {
+            b: Builder::new(function),
+            args,
+            arg_offsets: Vec::new(),
+            numbers: Vec::new(),
+            memories: Vec::new(),
+        }
+    }
+
+    /// The stage runs only where `condition` holds, if there is one.
+    fn append(&mut self, Stage { kernel, buffers }: &Stage<'_>, condition: Option<Value>) {
         // Stages share their buffers and one block of arguments. Other memories are their own.
         let buffers: Vec<u32> = kernel
             .buffers
@@ -98,7 +122,7 @@ impl Group {
             .zip(*buffers)
             .map(|(param, &number)| self.buffer(param, number))
             .collect();
-        let function = &mut self.function;
+        let function = &mut self.b.function;
         let memories = kernel.memories.values().map(|data| match data.kind {
             MemoryKind::Buffer(n) => self.memories[buffers[n as usize] as usize],
             MemoryKind::Args => self.args,
@@ -106,6 +130,7 @@ impl Group {
         });
         let memories = memories.collect();
         let arg_offset = function.append_args(kernel);
+        self.arg_offsets.push(arg_offset);
         let graft = Graft {
             memories,
             buffers: &buffers,
@@ -114,13 +139,29 @@ impl Group {
         };
         // The stage's `return` becomes the end of a block, so that the next stage follows it.
         let (body, label) = function.graft(kernel, graft);
-        function.body.stmts.push(Stmt::Block { label, body });
-        arg_offset
+        let stage = Stmt::Block { label, body };
+        match condition {
+            Some(condition) => self.b.when(condition, |b| b.push(stage)),
+            None => self.b.push(stage),
+        }
+    }
+
+    /// `lifetime` tells of each of the group's buffers.
+    fn finish(self, lifetime: impl Fn(u32) -> GroupBuffer) -> Fused {
+        let end = Jump::To(self.b.function.exit, Values::new());
+        let mut kernel =
+            passes::optimise_with_lifetimes(self.b.finish(end), |at| lifetime(self.numbers[at]));
+        let kept = drop_unused_buffers(&mut kernel);
+        Fused {
+            kernel,
+            buffers: kept.into_iter().map(|at| self.numbers[at]).collect(),
+            arg_offsets: self.arg_offsets,
+        }
     }
 
     /// A read-only buffer that is taken both whole and by point has a parameter for each.
     fn buffer(&mut self, param: &BufferParam, number: u32) -> u32 {
-        let buffers = &mut self.function.buffers;
+        let buffers = &mut self.b.function.buffers;
         let is_same =
             |at: usize| self.numbers[at] == number && buffers[at].per_point == param.per_point;
         let at = (0..buffers.len())
@@ -135,7 +176,7 @@ impl Group {
                 name: param.name.clone(),
                 kind: MemoryKind::Buffer(at as u32),
             };
-            self.memories.push(self.function.memories.push(memory));
+            self.memories.push(self.b.function.memories.push(memory));
             self.numbers.push(number);
         }
         buffers[at].writable |= param.writable;
