@@ -53,7 +53,9 @@ fn a_total_rounds_alike_whatever_it_is_fused_with() {
                 add_up::run(device, len, &slopes, &mut total)?;
                 Ok(total)
             })?;
-            assert!(device.kind() == DeviceKind::Check || passes == ["slope+add_up"]);
+            if device.kind() != DeviceKind::Check {
+                assert_eq!(passes, ["slope+add_up"]);
+            }
         }
         Ok(())
     });
@@ -120,8 +122,9 @@ fn a_fill_or_a_copy_does_not_end_a_pass() {
             distance::run(device, LEN, &d, &b, &mut c)?;
             Ok(c)
         })?;
-        let expected = ["distance+fill+copy_from+distance"];
-        assert!(device.kind() == DeviceKind::Check || passes == expected);
+        if device.kind() != DeviceKind::Check {
+            assert_eq!(passes, ["distance+fill+copy_from+distance"]);
+        }
         Ok(())
     });
 }

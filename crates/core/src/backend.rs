@@ -1,6 +1,8 @@
 //! What a device has to provide. Callers check arguments, lengths and ownership first.
 
-use crate::{Domain, Result, analysis::Footprints, ir::Function, staging::Stencil};
+use crate::{
+    Domain, Result, analysis::Footprints, fusion::GridUse, ir::Function, staging::Stencil,
+};
 use std::{
     any::Any,
     ops::Range,
@@ -152,6 +154,11 @@ pub trait Executable: Any + Send + Sync {
     /// Whether this launch could fault, or is not known not to. Only the sizes of its bindings count.
     fn may_fault(&self, _launch: Launch<'_>) -> bool {
         self.can_fault()
+    }
+
+    /// Says on which other grids a flow may run it.
+    fn grid_use(&self) -> GridUse {
+        GridUse::Tiles
     }
 
     /// Whether it adds floats to a total whose index is the same at every point.

@@ -8,8 +8,7 @@ use crate::{
 use ambidex_core::{
     Domain,
     backend::{Allocation, Binding, DeviceMemory, Executable, Launch, Outcome, Region},
-    contain, error,
-    fusion::{self, GridUse},
+    contain, error, fusion,
     ir::{BufferParam, Function},
     ledger,
 };
@@ -25,24 +24,15 @@ pub(crate) struct Loaded {
     pub executable: Arc<dyn Executable>,
     /// For each buffer, whether a launch that succeeds sets all of it and reads none.
     pub overwrites: Vec<bool>,
-    /// Given if flows may fuse the kernel.
-    pub fusible: Option<Fusible>,
-}
-
-pub(crate) struct Fusible {
-    /// As lowering made it.
-    pub function: Function,
-    pub grid_use: GridUse,
+    /// The IR as lowering made it, if flows may fuse the kernel.
+    pub fusible: Option<Function>,
 }
 
 impl Loaded {
     pub fn new(device: &Device, function: Function) -> Result<Arc<Self>> {
         // The checker keeps launches apart, so that its reports are about the user's own kernels.
         let is_fusible = fusion::can_fuse(&function) && device.kind() != DeviceKind::Check;
-        let fusible = is_fusible.then(|| Fusible {
-            grid_use: GridUse::of(&function),
-            function: function.clone(),
-        });
+        let fusible = is_fusible.then(|| function.clone());
         let alone = Self::alone(device, function)?;
         Ok(Arc::new(Self { fusible, ..alone }))
     }

@@ -3,7 +3,7 @@
 use crate::{
     Device, Grid, Result,
     dispatch::{Argument, Loaded, outputs},
-    flow::{Obstacle, Pass},
+    flow::{Obstacle, Pass, Stopwatch},
     memory::Backlog,
 };
 use ambidex_core::{
@@ -49,10 +49,11 @@ impl Device {
             .is_some_and(|queue| queue.push(self, kernel, &domain, args, buffers));
         if !is_queued {
             self.queue.iter().for_each(|queue| queue.flush(self));
-            let stopwatch = self.queue.as_ref().and_then(|queue| queue.stopwatch(self));
+            let explained = self.shared.flows.explained();
+            let timed = explained.map(|queue| (queue, Stopwatch::start(self)));
             // SAFETY: the caller's promise, and no queued launch conflicts with this one any more.
             let launched = unsafe { self.dispatch(kernel, &domain, args, buffers) };
-            if let Some((queue, stopwatch)) = self.queue.as_ref().zip(stopwatch) {
+            if let Some((queue, stopwatch)) = timed {
                 let pass = Pass::alone(Some(Obstacle::Unqueued));
                 queue.record(stopwatch.stop(self, vec![kernel.name.to_string()], pass));
             }

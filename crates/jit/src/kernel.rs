@@ -18,6 +18,7 @@ use ambidex_core::{
     analysis::{Footprints, Sum, Tallies, Tally},
     backend::{Bands, Binding, Executable, Launch, Listing, Outcome, SumOrder},
     error,
+    fusion::GridUse,
     ir::{Function, Stmt},
     staging::Stencil,
     with_large_stack,
@@ -227,6 +228,10 @@ impl Executable for Kernel {
 
     fn may_fault(&self, launch: Launch<'_>) -> bool {
         self.variants.may_fault(&launch)
+    }
+
+    fn grid_use(&self) -> GridUse {
+        self.variants.grid_use()
     }
 
     fn has_float_sums(&self) -> bool {

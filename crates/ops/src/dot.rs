@@ -65,17 +65,17 @@ fn products<T: Numeric, O: Scalar>(
     expect_shape(operation, "total", total.element_count(), &[1])?;
     device.with_view(x, |x| {
         with_views(device, y, total, |y, total| {
-            launch::<T, O::Wide, O>(x, y, total)
+            launch::<T, O::Wide, O>(device, x, y, total)
         })
     })
 }
 
 fn launch<T: Numeric, A: Accumulator, O: Scalar>(
+    device: &Device,
     x: View<T>,
     y: View<T>,
     total: ViewMut<O>,
 ) -> Result<()> {
-    let device = x.device();
     let len = x.len();
     match FirstPass::choose::<A>(device, len) {
         FirstPass::Total => sum_by_total::<A, O>(device, total, |total| {
@@ -84,16 +84,16 @@ fn launch<T: Numeric, A: Accumulator, O: Scalar>(
         FirstPass::Tiles => fold_by_tiles::<A, O, Sum>(device, len, total, |grid, partial| {
             dot_tiles::run::<T, A>(device, grid, &x, &y, partial)
         }),
-        FirstPass::Blocks => in_blocks::<T, A, O>(x, y, total),
+        FirstPass::Blocks => in_blocks::<T, A, O>(device, x, y, total),
     }
 }
 
 fn in_blocks<T: Numeric, A: Accumulator, O: Scalar>(
+    device: &Device,
     x: View<T>,
     y: View<T>,
     mut total: ViewMut<O>,
 ) -> Result<()> {
-    let device = x.device();
     let blocks = Blocks::new(device, x.len());
     match blocks.count {
         0 => total.fill(O::ZERO),
@@ -102,7 +102,7 @@ fn in_blocks<T: Numeric, A: Accumulator, O: Scalar>(
             // SAFETY: each tile of the next launch writes its element.
             let mut partial = unsafe { device.uninitialised::<A>(count)? };
             dot_blocks::run::<T, A, A>(device, blocks.grid(1), &x, &y, &mut partial, blocks.len)?;
-            fold::<A, A, O, Sum>(partial.slice(..), total, [1, count, 1])
+            fold::<A, A, O, Sum>(device, partial.slice(..), total, [1, count, 1])
         }
     }
 }

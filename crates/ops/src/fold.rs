@@ -281,6 +281,7 @@ fn convert_total<A: Partial, O: Numeric>(_: &Space, total: &A, result: &mut O) {
 
 /// Keeps the elements in order. `len` is not zero.
 pub fn fold_in_order<I: Element, A: Element, O: Element, Op: Operation<A>, C>(
+    device: &Device,
     x: View<I>,
     mut y: ViewMut<O>,
     [outer, len, inner]: [usize; 3],
@@ -288,7 +289,6 @@ pub fn fold_in_order<I: Element, A: Element, O: Element, Op: Operation<A>, C>(
 where
     C: FoldConversion<I, A> + FoldConversion<A, A> + FoldConversion<A, O>,
 {
-    let device = x.device();
     let runs = len.div_ceil(RUN);
     let grid = [inner, runs, outer];
     if runs == 1 {
@@ -297,19 +297,19 @@ where
     // SAFETY: each point of the next launch writes its element.
     let mut partial = unsafe { device.uninitialised::<A>(outer * runs * inner)? };
     fold_runs::run::<I, A, A, Op, C>(device, grid, &x, &mut partial, len)?;
-    fold_in_order::<A, A, O, Op, C>(partial.slice(..), y, [outer, runs, inner])
+    fold_in_order::<A, A, O, Op, C>(device, partial.slice(..), y, [outer, runs, inner])
 }
 
 /// Takes the elements in whichever order is fastest. `len` is not zero.
 pub fn fold<I: Numeric, A: Partial, O: Numeric, Op: Commutative<A>>(
+    device: &Device,
     x: View<I>,
     mut y: ViewMut<O>,
     [outer, len, inner]: [usize; 3],
 ) -> Result<()> {
     if inner > 1 || len <= RUN {
-        return fold_in_order::<I, A, O, Op, Cast>(x, y, [outer, len, inner]);
+        return fold_in_order::<I, A, O, Op, Cast>(device, x, y, [outer, len, inner]);
     }
-    let device = x.device();
     if outer == 1 && matches!(FirstPass::choose::<A>(device, len), FirstPass::Tiles) {
         return fold_by_tiles::<A, O, Op>(device, len, y, |grid, partial| {
             fold_tiles::run::<I, A, Op>(device, grid, &x, partial)
@@ -323,20 +323,20 @@ pub fn fold<I: Numeric, A: Partial, O: Numeric, Op: Commutative<A>>(
     // SAFETY: each tile of the next launch writes its element.
     let mut partial = unsafe { device.uninitialised::<A>(outer * blocks.count)? };
     fold_blocks::run::<I, A, A, Op>(device, grid, &x, &mut partial, len, blocks.len)?;
-    fold::<A, A, O, Op>(partial.slice(..), y, [outer, blocks.count, 1])
+    fold::<A, A, O, Op>(device, partial.slice(..), y, [outer, blocks.count, 1])
 }
 
 /// [`fold`] with [`Sum`], which may take a total.
 pub fn fold_sum<I: Numeric, A: Partial, O: Numeric>(
+    device: &Device,
     x: View<I>,
     y: ViewMut<O>,
     sizes @ [outer, len, inner]: [usize; 3],
 ) -> Result<()> {
-    let device = x.device();
     match FirstPass::choose::<A>(device, len) {
         FirstPass::Total if outer == 1 && inner == 1 => sum_by_total::<A, O>(device, y, |total| {
             sum_points::run::<I, A>(device, len, &x, total)
         }),
-        _ => fold::<I, A, O, Sum>(x, y, sizes),
+        _ => fold::<I, A, O, Sum>(device, x, y, sizes),
     }
 }

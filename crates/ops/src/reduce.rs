@@ -87,7 +87,7 @@ pub fn reduce<T: Element, Op: Operation<T>>(
 }
 
 /// Folds the middle axis of an `[outer, len, inner]` array.
-type Fold<I, O> = fn(View<I>, ViewMut<O>, [usize; 3]) -> Result<()>;
+type Fold<I, O> = fn(&Device, View<I>, ViewMut<O>, [usize; 3]) -> Result<()>;
 
 fn to_one<I: Element, O: Element>(
     device: &Device,
@@ -99,7 +99,7 @@ fn to_one<I: Element, O: Element>(
             return Ok(None);
         }
         wait_for(device, |result| {
-            fold(x, result.slice_mut(..), [1, x.len(), 1])
+            fold(device, x, result.slice_mut(..), [1, x.len(), 1])
         })
         .map(Some)
     })
@@ -185,12 +185,17 @@ pub fn mean_axis<T: Numeric<Component: Scalar<Wide: Float>>>(
     ReducedAxis::new("mean_axis", shape, axis).run(device, x, y, None, mean::<T, PartialOf<T>>)
 }
 
-fn mean<T: Numeric, A: Partial>(x: View<T>, mut y: ViewMut<T>, sizes: [usize; 3]) -> Result<()> {
+fn mean<T: Numeric, A: Partial>(
+    device: &Device,
+    x: View<T>,
+    mut y: ViewMut<T>,
+    sizes: [usize; 3],
+) -> Result<()> {
     let [_, len, _] = sizes;
     // SAFETY: the fold writes each element.
-    let mut sums = unsafe { x.device().uninitialised::<A>(y.len())? };
-    fold_sum::<T, A, A>(x, sums.slice_mut(..), sizes)?;
-    divide::run::<T, A>(x.device(), sums.len(), &sums, &mut y, len)
+    let mut sums = unsafe { device.uninitialised::<A>(y.len())? };
+    fold_sum::<T, A, A>(device, x, sums.slice_mut(..), sizes)?;
+    divide::run::<T, A>(device, sums.len(), &sums, &mut y, len)
 }
 
 #[kernel]
@@ -243,7 +248,12 @@ impl<'a> ReducedAxis<'a> {
                 operation,
                 format!("axis {axis} of the shape {shape:?} is empty"),
             )),
-            _ => fold(x, y, [outer.iter().product(), *len, inner.iter().product()]),
+            _ => fold(
+                device,
+                x,
+                y,
+                [outer.iter().product(), *len, inner.iter().product()],
+            ),
         })
     }
 }

@@ -34,8 +34,8 @@ pub struct Fused {
     pub arg_offsets: Vec<u32>,
 }
 
-/// How much a kernel can tell of its grid, from the least to the most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// How much a kernel can tell of its grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GridUse {
     /// Any grid with the same indices serves as well.
     Indices,
@@ -45,7 +45,8 @@ pub enum GridUse {
 }
 
 impl GridUse {
-    pub fn of(kernel: &Function) -> Self {
+    /// `kernel` is optimised, since lowering reads all of `Space`.
+    pub(crate) fn of(kernel: &Function) -> Self {
         use Builtin::*;
         let of_tile = |it| matches!(it, Tile(_) | Cell(_) | TileSize(_) | CellIndex | TileIndex);
         if kernel.cooperative || kernel.reads(of_tile) {

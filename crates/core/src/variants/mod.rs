@@ -17,6 +17,7 @@ use crate::{
     Domain, Result, Target,
     analysis::{Facts, Tallies},
     backend::Launch,
+    fusion::GridUse,
     ir::*,
     passes::{self, Sensitivity, Shape},
     with_large_stack,
@@ -60,6 +61,7 @@ pub struct Variants<C> {
     kernel: Function,
     can_fault: bool,
     prints: bool,
+    grid_use: GridUse,
     /// How such sums round depends on the variant. So that a launch is repeatable, its variant
     /// depends on no earlier launch: it has just the facts of its cell, and boxes never grow.
     has_float_sums: bool,
@@ -168,6 +170,7 @@ impl<C: Send + Sync> Variants<C> {
                 has_float_sums: Tallies::of(&kernel).has_float_sums(),
                 overwrites: passes::overwritten_buffers(&kernel),
                 prints: kernel.prints(),
+                grid_use: GridUse::of(&kernel),
                 kernel,
                 can_fault,
                 target,
@@ -189,6 +192,10 @@ impl<C: Send + Sync> Variants<C> {
     /// Whether the kernel has a check that some launch could fail.
     pub fn can_fault(&self) -> bool {
         self.can_fault
+    }
+
+    pub fn grid_use(&self) -> GridUse {
+        self.grid_use
     }
 
     /// Whether the order in which points are added up shows in a result.

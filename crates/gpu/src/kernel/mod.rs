@@ -19,6 +19,7 @@ use ambidex_core::{
     analysis::{Sharing, Tally, Uniformity},
     backend::{Binding, Executable, Launch, Listing, Outcome, Region, SumOrder},
     error,
+    fusion::GridUse,
     ir::{BufferParam, Function},
     staging::Stencil,
     with_large_stack,
@@ -224,6 +225,10 @@ impl Executable for GpuKernel {
 
     fn may_fault(&self, launch: Launch<'_>) -> bool {
         self.variants.may_fault(&launch)
+    }
+
+    fn grid_use(&self) -> GridUse {
+        self.variants.grid_use()
     }
 
     fn has_float_sums(&self) -> bool {

@@ -86,11 +86,10 @@ impl Recipe<'_> {
                 .entered();
         let mut numbers = self.numbers;
         let stages = self.kernels.iter().map(|kernel| Stage {
-            kernel: &kernel
+            kernel: kernel
                 .fusible
                 .as_ref()
-                .expect("a group's kernels can be fused")
-                .function,
+                .expect("a group's kernels can be fused"),
             buffers: numbers
                 .split_off(..kernel.buffers.len())
                 .expect("each buffer has a number"),
@@ -125,8 +124,7 @@ impl Recipe<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dispatch::Fusible;
-    use ambidex_core::{fusion::GridUse, ir::Function};
+    use ambidex_core::ir::Function;
 
     #[test]
     fn the_cache_is_bounded_and_keeps_what_is_in_use() -> Result<()> {
@@ -144,10 +142,7 @@ mod tests {
         };
         let new_kernel = || -> Result<_> {
             let mut kernel = Loaded::alone(&device, Function::new("empty"))?;
-            kernel.fusible = Some(Fusible {
-                function: Function::new("empty"),
-                grid_use: GridUse::Indices,
-            });
+            kernel.fusible = Some(Function::new("empty"));
             Ok(Arc::new(kernel))
         };
         let (busy, idle) = (new_kernel()?, new_kernel()?);

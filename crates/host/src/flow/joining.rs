@@ -88,7 +88,7 @@ impl<'a> Members<'a> {
         let (Some(known), Some(next)) = (&first.kernel.fusible, &step.kernel.fusible) else {
             return Err(Obstacle::Unfusible);
         };
-        if known.function.fast_math != next.function.fast_math {
+        if known.fast_math != next.fast_math {
             return Err(Obstacle::FastMath);
         }
         if first.thread != step.thread {
@@ -132,12 +132,12 @@ impl<'a> Members<'a> {
         }
         let has_same_points =
             (own.size, own.rank, &own.part) == (domain.size, domain.rank, &domain.part);
-        match step.kernel.fusible.as_ref().map(|it| it.grid_use) {
-            Some(GridUse::Indices) if !has_same_points => {
+        match step.kernel.executable.grid_use() {
+            GridUse::Indices if !has_same_points => {
                 own.indices() == domain.indices() && !step.may_fault()
             }
-            Some(GridUse::Indices | GridUse::Coordinates) => has_same_points,
-            _ => own == domain,
+            GridUse::Indices | GridUse::Coordinates => has_same_points,
+            GridUse::Tiles => own == domain,
         }
     }
 

@@ -32,12 +32,19 @@ mod trials;
 pub use progress::{FORCED_CHAINS, ForcedChains};
 pub(crate) use queue::Queue;
 pub use report::{FlowPass, FlowReport, Fusion};
-pub(crate) use report::{Obstacle, Pass};
+pub(crate) use report::{Obstacle, Pass, Stopwatch};
 pub(crate) use transfers::{queue_copy, queue_fill};
 
 use crate::{Device, Result, memory::Backlog};
+use ambidex_core::ledger::Thread;
 use parking_lot::Mutex;
-use std::{ops::Deref, sync::Arc};
+use std::{
+    ops::Deref,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
 /// A [`Device`] whose launches may be fused. See [`Device::flow`].
 #[derive(Debug)]
@@ -92,7 +99,7 @@ impl Device {
     }
 
     fn run_flow<R>(&self, queue: &Arc<Queue>, body: impl FnOnce(&Flow) -> Result<R>) -> Result<R> {
-        self.shared.flows.open.lock().push(queue.clone());
+        self.shared.flows.edit_open(|open| open.push(queue.clone()));
         let flow = Flow {
             device: Device {
                 shared: self.shared.clone(),
@@ -118,12 +125,8 @@ struct End<'a> {
 impl Drop for End<'_> {
     fn drop(&mut self) {
         let ran = self.queue.close(self.device);
-        self.device
-            .shared
-            .flows
-            .open
-            .lock()
-            .retain(|open| !Arc::ptr_eq(open, self.queue));
+        let flows = &self.device.shared.flows;
+        flows.edit_open(|open| open.retain(|it| !Arc::ptr_eq(it, self.queue)));
         queue::pass_on(ran);
     }
 }
@@ -132,12 +135,32 @@ impl Drop for End<'_> {
 #[derive(Default)]
 pub(crate) struct Flows {
     open: Mutex<Vec<Arc<Queue>>>,
+    /// Whether one of those makes a report.
+    is_explaining: AtomicBool,
     fused: fused::FusedCache,
     trials: trials::Trials,
     staged: tiles::StagedCache,
 }
 
 impl Flows {
+    fn edit_open(&self, edit: impl FnOnce(&mut Vec<Arc<Queue>>)) {
+        let mut open = self.open.lock();
+        edit(&mut open);
+        let is_explaining = open.iter().any(|queue| queue.explainer().is_some());
+        self.is_explaining.store(is_explaining, Relaxed);
+    }
+
+    /// The flow that this thread has asked to have explained. Its report also has the launches that
+    /// are made on the device itself meanwhile, as those of a sort are.
+    #[inline]
+    pub fn explained(&self) -> Option<Arc<Queue>> {
+        if !self.is_explaining.load(Relaxed) {
+            return None;
+        }
+        let is_own = |queue: &&Arc<Queue>| queue.explainer() == Some(Thread::current());
+        self.open.lock().iter().rfind(is_own).cloned()
+    }
+
     pub fn flush_all(&self, device: &Device) {
         let open = self.open.lock().clone();
         open.iter().for_each(|queue| queue.flush(device));

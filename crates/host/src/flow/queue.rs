@@ -44,8 +44,9 @@ pub(crate) struct Queue {
     closed: AtomicBool,
     held_bytes: AtomicUsize,
     pub mark: FlowMark,
-    /// What has run, if the flow is to be explained.
-    report: Option<Mutex<FlowReport>>,
+    /// The thread that wants the flow explained, if one does.
+    explainer: Option<Thread>,
+    report: Mutex<FlowReport>,
 }
 
 pub(super) struct Step {
@@ -139,26 +140,21 @@ impl Operand {
 impl Queue {
     pub fn with_report() -> Self {
         Self {
-            report: Some(Mutex::default()),
+            explainer: Some(Thread::current()),
             ..Self::default()
         }
     }
 
-    /// Starts to time a pass, if there is a report for it.
-    #[inline]
-    pub fn stopwatch(&self, device: &Device) -> Option<Stopwatch> {
-        self.report.as_ref().map(|_| Stopwatch::start(device))
+    pub fn explainer(&self) -> Option<Thread> {
+        self.explainer
     }
 
     pub fn record(&self, pass: FlowPass) {
-        if let Some(report) = &self.report {
-            report.lock().passes.push(pass);
-        }
+        self.report.lock().passes.push(pass);
     }
 
     pub fn report(&self) -> FlowReport {
-        let report = self.report.as_ref();
-        report.map_or_else(FlowReport::default, |it| it.lock().clone())
+        self.report.lock().clone()
     }
 
     pub fn is_open(&self) -> bool {
@@ -224,7 +220,7 @@ impl Queue {
             };
             let mut pass = Pass::alone(None);
             let advance = || {
-                let stopwatch = self.stopwatch(device);
+                let stopwatch = self.explainer.map(|_| Stopwatch::start(device));
                 progress.advance(device, &author, ahead, &mut pass);
                 if let Some(stopwatch) = stopwatch.filter(|_| pass.len > 0) {
                     let kernels = report::names(&ahead.steps[..pass.len]);

@@ -75,7 +75,7 @@ impl Obstacle {
         match self {
             Self::End => "the flow ended, or something waited for it",
             Self::Unqueued => {
-                "it takes host memory or poison, or writes nothing, so it ran at once"
+                "it ran at once: it is not the flow's, takes host memory or poison, or writes nothing"
             }
             Self::Thread => "another thread made the next launch",
             Self::Unfusible => "a kernel prints or takes a GPU's texture, or the device is `check`",
