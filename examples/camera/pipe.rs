@@ -25,7 +25,7 @@ fn denoise(space: &Space, raw: &[u16], out: &mut i16, width: usize) {
 #[kernel]
 fn fill_green(space: &Space, mosaic: &[i16], green: &mut i16, width: usize) {
     let at = |dx: usize, dy: usize| mosaic[(space.y + dy) * width + space.x + dx];
-    *green = if (space.x + space.y) % 2 == 0 {
+    *green = if (space.x + space.y).is_multiple_of(2) {
         at(1, 1)
     } else if (at(0, 1) - at(2, 1)).abs() < (at(1, 0) - at(1, 2)).abs() {
         (at(0, 1) + at(2, 1) + 1) >> 1

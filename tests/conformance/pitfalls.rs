@@ -507,7 +507,7 @@ fn a_hundred_ways_to_end_a_point_all_work() {
 }
 
 #[test]
-#[allow(clippy::erasing_op, clippy::identity_op)]
+#[allow(clippy::erasing_op, clippy::identity_op, clippy::needless_range_loop)]
 fn a_point_with_many_ways_to_end_does_nothing_once_it_has() {
     hundredfold!(search(x, y, n) {
         if n % 20 == 7 {

@@ -99,7 +99,10 @@ fn add_up(_: &Space, a: &u32, total: &[Total<u32>]) {
 
 #[kernel]
 fn fail(space: &Space, a: &u32, out: &mut u32, one_in: u32) {
-    assert!(space.index() != 77 || *a % one_in != 0, "the planned fault");
+    assert!(
+        space.index() != 77 || !a.is_multiple_of(one_in),
+        "the planned fault"
+    );
     *out = *a;
 }
 

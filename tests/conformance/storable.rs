@@ -31,7 +31,10 @@ enum Wide {
 fn bools_are_read_written_and_scattered() {
     #[kernel]
     fn sieve(space: &Space, odd: &bool, all: &[bool], pair: &mut [bool; 2], reversed: &mut [bool]) {
-        *pair = [!*odd, all[(space.x + 1) % all.len()] && space.x % 3 == 0];
+        *pair = [
+            !*odd,
+            all[(space.x + 1) % all.len()] && space.x.is_multiple_of(3),
+        ];
         reversed[space.size_x - 1 - space.x] = space.x < 5;
     }
     each(|device| {

@@ -43,7 +43,7 @@ fn orders(n: usize, len: usize) -> [Vec<u32>; 3] {
         .collect();
     let mut runs = random.clone();
     for at in 1..n {
-        if random_words(1, at as u64)[0] % 8 != 0 {
+        if !random_words(1, at as u64)[0].is_multiple_of(8) {
             runs[at] = runs[at - 1];
         }
     }

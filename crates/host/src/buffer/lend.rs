@@ -139,8 +139,8 @@ impl<'a, T: Storable> View<'a, T> {
     /// The elements in place, if the device keeps them in host memory.
     pub(crate) fn on_host(&self) -> Result<Option<&'a [T]>> {
         Ok(match self.range.acquire(false)? {
-            // SAFETY: the range holds `len` aligned elements, and its borrow keeps writers away.
             Binding::Host { start, .. } => {
+                // SAFETY: the range holds `len` aligned elements, and its borrow keeps writers away.
                 Some(unsafe { slice::from_raw_parts(start.cast(), self.len) })
             }
             Binding::Device(_) => None,

@@ -60,9 +60,9 @@ macro_rules! reading_methods {
             pub fn read_into(&self, into: &mut [T]) -> Result<()> {
                 same_length("read", self.len(), into.len())?;
                 raw::overwrite(into, |start| {
+                    let len = self.byte_size();
                     // SAFETY: they are the bytes of `into`, which has no padding.
-                    let bytes =
-                        unsafe { slice::from_raw_parts_mut(start.cast(), self.byte_size()) };
+                    let bytes = unsafe { slice::from_raw_parts_mut(start.cast(), len) };
                     self.view().range.read(bytes)
                 })
             }
@@ -198,10 +198,11 @@ fn to_device<T: Storable>(from: View<'_, T>, device: &Device) -> Result<Buffer<T
     }
     let mut to = device.to_overwrite(from.len())?;
     match to.view().range.binding()? {
-        // SAFETY: the buffer is new, so nothing else can touch it.
-        Binding::Host { start, bytes } => from
-            .range
-            .read(unsafe { slice::from_raw_parts_mut(start, bytes) })?,
+        Binding::Host { start, bytes } => {
+            // SAFETY: the buffer is new, so nothing else can touch it.
+            let into = unsafe { slice::from_raw_parts_mut(start, bytes) };
+            from.range.read(into)?;
+        }
         Binding::Device(_) => to.write(&from.to_vec()?)?,
     }
     Ok(to)

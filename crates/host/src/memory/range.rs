@@ -108,8 +108,8 @@ impl<'a> ByteRange<'a> {
         let _span = self.trace("read");
         match self.binding()? {
             _ if self.bytes == 0 => {}
-            // SAFETY: the range is within the allocation, and its borrow keeps writers away.
             Binding::Host { start, bytes } => {
+                // SAFETY: the range is within the allocation, and its borrow keeps writers away.
                 host::copy(unsafe { slice::from_raw_parts(start, bytes) }, into)
             }
             Binding::Device(region) => {

@@ -257,7 +257,8 @@ fn merge<K: Scalar, V: Element>(
         }
         passed += 1;
     }
-    for stray in stray..strays_end {
+    while stray < strays_end {
         put(origins[stray] as usize, end + stray);
+        stray += 1;
     }
 }
