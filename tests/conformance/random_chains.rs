@@ -168,7 +168,7 @@ fn program(device: &Device, seed: u64, errors: &mut Vec<ambidex::Error>) -> Resu
     let upload = |number| Array::new(device.upload(&random_words(43 * 58, seed + number))?, shape);
     let mut images = (0..IMAGES as u64).map(upload).collect::<Result<Vec<_>>>()?;
     for _ in 0..8 {
-        errors.extend(step(device, &mut images, &mut rng, seed % 3 == 0).err());
+        errors.extend(step(device, &mut images, &mut rng, seed.is_multiple_of(3)).err());
     }
     Ok(images.split_off(rng.usize(..IMAGES)))
 }
@@ -200,7 +200,7 @@ fn chains_match_their_launches_one_by_one() {
             let in_flow =
                 |flow: &ambidex::Flow| program(flow, seed, &mut errors).map(|it| images = it);
             // A report waits for each pass, so only a plain flow meets poison that is on its way.
-            if seed % 3 == 0 {
+            if seed.is_multiple_of(3) {
                 let ended = forcing(way, || device.flow(in_flow));
                 errors.extend(ended.err());
             } else {

@@ -73,7 +73,8 @@ fn a_prepared_kernel_compiles_nothing_at_any_size() {
     each_gpu(|device| {
         prepared::prepare(device)?;
         for len in [1, 1000, 100_000] {
-            let mut x = device.zeros(len)?;
+            // Zeros might be allocated only by the launch.
+            let mut x = device.upload(&vec![0; len])?;
             assert_eq!(spans(|| prepared::run(device, len, &mut x))?, ["launch"]);
             assert_same(&x.to_vec()?, &vec![1; len]);
         }
