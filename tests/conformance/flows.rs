@@ -27,7 +27,7 @@ fn a_chain_is_one_launch_without_temporaries_and_compiles_once() {
     // Another test's `sync` would run the queue early.
     each_alone(|device| {
         let x = device.upload(&counting(100))?;
-        let mut y = device.zeros(100)?;
+        let mut y = device.upload(&[0; 100])?;
         let mut chain = |by| {
             device.flow(|flow| {
                 let mut a = flow.zeros(100)?;

@@ -212,7 +212,8 @@ fn branches_loops_and_parts_add_what_the_plain_function_does() {
                 for part in [0..cut, cut..layers] {
                     spread::run(device, whole.clone().part(part), &mut got.0, &mut got.1, 1)?;
                 }
-                assert!(got == want, "{size:?}, cut at {cut}");
+                assert_same(&got.1, &want.1);
+                assert_same(&got.0, &want.0);
             }
             Ok(())
         });

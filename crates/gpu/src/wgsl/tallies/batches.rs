@@ -4,6 +4,7 @@
 use super::bits_name;
 use crate::{
     forms::Form,
+    params::Quantity,
     wgsl::{Writer, join, reinterpret, type_name, words},
 };
 use ambidex_core::{
@@ -77,7 +78,11 @@ impl Writer<'_> {
     fn merge_runs(&mut self, tally: Tally, terms: usize) {
         self.use_subgroups();
         self.helper("find_run", || FIND_RUN.into());
-        self.line("let run = find_run(at);");
+        // Mesa 26 folds the shuffle of a value that all lanes share, and then takes what is made of
+        // the result to be shared too. So whatever is shuffled seems to depend on the lane.
+        let zero = self.param(Quantity::Zero);
+        emit!(self, "let lane_zero = {zero} & subgroup_lane;");
+        self.line("let run = find_run(at ^ lane_zero);");
         let longest = self.profile.subgroup_size.unwrap_or(MAX_RUN).min(MAX_RUN);
         for step in 0..longest.ilog2() {
             let distance = 1u32 << step;
@@ -94,7 +99,7 @@ impl Writer<'_> {
 
 /// Not every adapter can shuffle a 64-bit number whole.
 fn shuffled_down(value: &str, ty: Type, distance: u32) -> String {
-    let shuffle = |word: &String| format!("subgroupShuffleDown({word}, {distance}u)");
+    let shuffle = |word: &String| format!("subgroupShuffleDown({word} ^ lane_zero, {distance}u)");
     let bits = match &words(value, ty)[..] {
         [low, high] => join(&shuffle(low), &shuffle(high)),
         word => shuffle(&word[0]),
