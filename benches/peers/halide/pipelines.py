@@ -52,7 +52,9 @@ def luma(planes):
 
 
 def in_strips(output, stages):
-    return {f"strips of {n}": lambda n=n: strips(output, stages, n) for n in (27, 135)}
+    """With blocks too, since Halide cannot slide every stage that is clamped."""
+    sliding = {f"strips of {n}": lambda n=n: strips(output, stages, n) for n in (27, 135)}
+    return {**sliding, "blocks": lambda: blocks(output, stages, 54)}
 
 
 def separable(input, first, output):
@@ -93,7 +95,9 @@ def gaussian():
     edged = stage("edged", input[mirror(x, WIDTH), mirror(y, HEIGHT)])
     across = stage("across", total(f32(w) * edged[x + d, y] for d, w in taps))
     output = stage("output", total(f32(w) * across[x, y + d] for d, w in taps))
-    return separable(input, across, output)
+    pipeline = separable(input, across, output)
+    pipeline.cpu["strips, with padded rows"] = lambda: strips(output, [edged, across], 135)
+    return pipeline
 
 
 def unsharp():

@@ -62,12 +62,14 @@ pub fn run(bench: &Bench, kind: Kind, device: &Device) {
     let resized = 3 * resize::resized(WIDTH) * resize::resized(HEIGHT);
     // Responses are small.
     let fine = Tolerance::rounding(Lane::F32, 1e-7);
+    // A weight comes from the difference of two places, and those in the thousands round at 1e-4.
+    let weighed = Tolerance::rounding(Lane::F32, 1e-4);
     // An entry of the tone curve may be rounded the other way, and sharpening doubles that.
     let toned = Tolerance::rounding(Lane::U8, 2.0);
     on_slices(table, "box_blur", EXACT, &WORDS, pixels, box_blur::run);
     on_slices(table, "harris", fine, &PLANES, responses, harris::run);
     on_slices(table, "edges", EXACT, &BYTES, pixels, edges::run);
-    on_slices(table, "resize", ROUNDING, &PLANES, resized, resize::run);
+    on_slices(table, "resize", weighed, &PLANES, resized, resize::run);
     on_slices(table, "blend", ROUNDING, &PLANES, pixels, blend::run);
     on_slices(
         table,

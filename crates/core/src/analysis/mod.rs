@@ -21,6 +21,6 @@ pub use footprints::{Footprint, Footprints};
 pub use interval::Interval;
 pub(crate) use neighbours::{Linear, Neighbour, neighbours};
 pub(crate) use steering::steering;
-pub use strides::{AccessPattern, LaneGroup, Repeat, Stride, StrideRule, Strides};
+pub use strides::{AccessPattern, LaneGroup, Repeat, RepeatRule, Stride, StrideRule, Strides};
 pub use tallies::{Batch, BufferSet, MAX_BATCH_BYTES, Sum, Tallies, Tally, Term, Update};
 pub use uniformity::{Sharing, Uniformity};

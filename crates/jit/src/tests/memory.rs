@@ -64,7 +64,7 @@ fn indices_of_every_shape() {
     // Each gives `j` from `i` and the number of points `n`, says how long a buffer it reaches, and
     // whether two points may share it.
     type Shape = (&'static str, fn(usize) -> usize, bool);
-    let shapes: [Shape; 15] = [
+    let shapes: [Shape; 18] = [
         ("l: T = sub n, 1T\n j: T = sub l, i", |n| n, false),
         ("j: T = shl i, 1T", |n| 2 * n - 1, false),
         ("s: T = shl i, 2T\n j: T = add s, 1T", |n| 4 * n - 2, false),
@@ -84,6 +84,20 @@ fn indices_of_every_shape() {
             |n| n + (n - 1) / 4 * 3 + 1,
             true,
         ),
+        // The further neighbour in an enlarged image, which is clamped at both ends.
+        (
+            "h: T = ushr i, 1T\n o: T = and i, 1T\n t: T = shl o, 1T\n u: T = add h, t\n \
+             w: T = sub u, 1T\n c: T = smax w, 0T\n l: T = ushr n, 1T\n j: T = umin l, c",
+            |n| n / 2 + 1,
+            true,
+        ),
+        // The first lane is not the lowest.
+        (
+            "o: T = and i, 3T\n s: T = add i, 3T\n t: T = shl o, 1T\n j: T = sub s, t",
+            |n| n + 3,
+            true,
+        ),
+        ("o: T = and i, 3T\n j: T = sub 3T, o", |_| 4, true),
         ("j: T = mul i, 3T", |n| 3 * n - 2, false),
         ("j: T = mul i, 37T", |n| 37 * n - 36, false),
         (

@@ -200,6 +200,33 @@ fn fit(ty: Type, Interval { lo, hi }: Interval) -> u8 {
     }
 }
 
+/// How many operations deep `is_place` and `is_extent` look.
+const MAX_TERMS: u8 = 4;
+
+/// The operands of an operation that only moves or scales a number.
+fn linear_operands(op: Op) -> impl Iterator<Item = Value> {
+    use BinOp::*;
+    let is_linear = matches!(op, Op::Convert(..) | Op::Binary(Add | Sub | Mul | Shl, ..));
+    op.operands().filter(move |_| is_linear)
+}
+
+/// Whether a value moves with a coordinate of the point.
+fn is_place(f: &Function, value: Value, depth: u8) -> bool {
+    let op = f.op(value);
+    matches!(op, Op::Builtin(Builtin::Point(_)))
+        || depth > 0 && linear_operands(op).any(|operand| is_place(f, operand, depth - 1))
+}
+
+/// Whether a value is one integer argument, moved or scaled by constants.
+fn is_extent(f: &Function, value: Value, depth: u8) -> bool {
+    let op = f.op(value);
+    let mut variables = linear_operands(op).filter(|&operand| f.constant(operand).is_none());
+    match (variables.next(), variables.next()) {
+        (Some(only), None) => depth > 0 && is_extent(f, only, depth - 1),
+        _ => matches!(op, Op::Load(_)) && f.is_input(op),
+    }
+}
+
 /// For each parameter of a label. It is `None` where only undefined values arrive.
 type Intervals = SmallVec<[Option<Interval>; 2]>;
 
@@ -377,8 +404,19 @@ impl FactFinder<'_> {
         let is_zero = |value| f.constant(value) == Some(0);
         match op {
             Op::Compare(cmp, a, b) if f.ty(a).is_integer() => {
-                let is_inside = is_edge(b) || cmp == Cmp::SLe && is_zero(a);
-                let is_outside = is_edge(a) || cmp == Cmp::SLt && is_zero(b);
+                // An array's extent is an argument, and borders test against its negative too.
+                let [is_place_a, is_place_b] = [a, b].map(|side| is_place(f, side, MAX_TERMS));
+                let [is_end_a, is_end_b] = [a, b].map(|side| is_extent(f, side, MAX_TERMS));
+                let is_before_start = cmp.is_signed()
+                    && is_place_a
+                    && is_end_b
+                    && self.ranges.get(b).bounds(f.ty(b), true).most < 0;
+                let is_inside =
+                    is_edge(b) || cmp == Cmp::SLe && is_zero(a) || is_place_a && is_end_b;
+                let is_outside = is_edge(a)
+                    || cmp == Cmp::SLt && is_zero(b)
+                    || is_end_a && is_place_b
+                    || is_before_start;
                 match self
                     .ranges
                     .get(value)

@@ -59,7 +59,7 @@ impl<'a> Accesses<'a> {
                     apart.unsigned_abs() >= tuning.min_window_stride.into()
                 }
                 // A gather of bytes is slow everywhere.
-                AccessPattern::Repeated(_) | AccessPattern::Gather => {
+                AccessPattern::Repeated | AccessPattern::Gather => {
                     tuning.gathered_windows != GatheredWindows::Never || access.ty.bytes() < 4
                 }
             }

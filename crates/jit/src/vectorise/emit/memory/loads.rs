@@ -1,4 +1,4 @@
-//! Loads whose lanes are evenly spaced. They read whole vectors of memory, and shuffle.
+//! Loads whose lanes are evenly spaced, or repeat a pattern. They read whole vectors of memory, and shuffle.
 
 use super::{packed, spans_elements};
 use crate::{
@@ -8,7 +8,10 @@ use crate::{
     },
     vir::Value,
 };
-use ambidex_core::ir::{Access, BinOp, Cmp};
+use ambidex_core::{
+    analysis::Repeat,
+    ir::{Access, BinOp, Cmp},
+};
 
 /// The index must be valid.
 pub fn affine(gang: &mut Gang<'_>, access: &Access, elements: Elements, index: Affine) -> Value {
@@ -112,19 +115,26 @@ fn shuffled(gang: &mut Gang<'_>, access: &Access, elements: Elements, index: Aff
     gang.b.shuffle(&sources, picks)
 }
 
-/// A scalar: whether [`repeated`] may serve this gang. It loads a whole vector, of which it may
-/// need only a part.
-pub fn has_room_for_runs(gang: &mut Gang<'_>, access: &Access, runs: Affine) -> Option<Value> {
+/// The lowest index of a `Repeat`, which is valid if [`repeated`] may serve this gang. That loads a
+/// whole vector, of which it may need only a part.
+pub fn lowest_with_room(
+    gang: &mut Gang<'_>,
+    access: &Access,
+    repeat: &Repeat,
+    first: Affine,
+) -> Option<Affine> {
     let count = indices_with_room(gang, access, gang.lanes * access.ty.bytes())?;
-    let has_room = gang.b.compare(Cmp::ULt, runs.base, count);
-    Some(gang.b.and(runs.valid, has_room))
+    let [least, _] = repeat.extremes();
+    let base = gang.b.binary_const(BinOp::Add, first.base, least as u64);
+    let has_room = gang.b.compare(Cmp::ULt, base, count);
+    Some(Affine { base, ..first }.provided(gang.b, has_room))
 }
 
-/// For lanes that share a scalar in runs of `period`.
-pub fn repeated(gang: &mut Gang<'_>, elements: Elements, runs: Affine, period: u32) -> Value {
-    let address = elements.at(gang, runs.base);
+pub fn repeated(gang: &mut Gang<'_>, elements: Elements, repeat: &Repeat, lowest: Value) -> Value {
+    let address = elements.at(gang, lowest);
     let loaded = elements.load_vector(gang, address);
-    let spacing = elements.spacing(runs) as u32;
-    let picks = (0..gang.lanes).map(|lane| lane / period * spacing);
-    gang.b.shuffle(&[loaded], picks)
+    let [least, _] = repeat.extremes();
+    let spacing = elements.stride / elements.stored.bytes();
+    let pick = |offset: &i64| (offset - least) as u32 * spacing;
+    gang.b.shuffle(&[loaded], repeat.offsets.iter().map(pick))
 }

@@ -105,14 +105,15 @@ impl Traffic {
                 };
                 gang.hoping(index.valid, regular, |gang| gather(gang, values))
             }
-            AccessPattern::Repeated(period)
-                if let Some(runs) = values.runs(gang, access.index)
-                    && let Some(holds) = loads::has_room_for_runs(gang, access, runs) =>
+            AccessPattern::Repeated
+                if let Some(repeat) = gang.accesses.strides.repeat(access.index)
+                    && let Some(first) = values.first_lane(gang, access.index)
+                    && let Some(lowest) = loads::lowest_with_room(gang, access, repeat, first) =>
             {
-                // This never retreats, since whole rows may start in the middle of a run.
+                // This never retreats, since whole rows may start in the middle of a period.
                 gang.either(
-                    holds,
-                    |gang| loads::repeated(gang, elements, runs, period),
+                    lowest.valid,
+                    |gang| loads::repeated(gang, elements, repeat, lowest.base),
                     |gang| gather(gang, values),
                 )
             }

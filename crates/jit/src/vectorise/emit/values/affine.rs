@@ -11,7 +11,7 @@ use crate::{
     vir::Value,
 };
 use ambidex_core::{
-    analysis::StrideRule,
+    analysis::{RepeatRule, StrideRule},
     ir::{self, BinOp, Builtin, Cmp, Conversion},
 };
 
@@ -160,37 +160,53 @@ impl Values {
         })
     }
 
-    /// For an integer whose lanes come in equal runs: its first lane, the step from one run to the
-    /// next, and the test that the gang starts a run.
-    pub fn runs(&mut self, gang: &mut Gang<'_>, value: ir::Value) -> Option<Affine> {
-        let strides = &gang.accesses.strides;
-        let repeat = strides
-            .repeat(value)
-            .filter(|_| !self.is_kept(gang, value))?;
-        let uniform = self.get(gang, repeat.uniform);
-        let inner = if strides.repeat(repeat.moving).is_some() {
-            self.runs(gang, repeat.moving)?
-        } else {
-            let counter = self.affine(gang, repeat.moving)?;
-            let within = gang
-                .b
-                .binary_const(BinOp::And, counter.base, (repeat.period - 1).into());
-            // With no lane negative, it makes no difference whether the shift is signed.
-            let ty = gang.b.ty(counter.base);
-            let limit = gang.b.constant(ty, ty.element.mask() >> 1);
-            let is_small = counter.all_below(gang, Cmp::ULt, limit);
-            let starts_run = gang.b.compare_const(Cmp::Eq, within, 0);
-            let holds = gang.b.and(is_small, starts_run);
-            Affine {
-                valid: gang.b.and(holds, counter.valid),
-                ..counter
+    /// For an integer with a `Repeat` or a stride: its first lane, and the test that the others are
+    /// at their offsets from it. The step that comes with them means nothing.
+    pub fn first_lane(&mut self, gang: &mut Gang<'_>, value: ir::Value) -> Option<Affine> {
+        let Some(repeat) = gang.accesses.strides.repeat(value) else {
+            return self.affine(gang, value);
+        };
+        if let Some(first) = self.made[value].first_lane
+            && gang.b.is_visible(first.base)
+            && gang.b.is_visible(first.valid)
+        {
+            return Some(first);
+        }
+        if self.is_kept(gang, value) {
+            return None;
+        }
+        let a = self.first_lane(gang, repeat.operands[0])?;
+        let b = self.first_lane(gang, repeat.operands[1])?;
+        let first = match repeat.rule {
+            RepeatRule::Linear => on_bases(gang, repeat.op, a, b),
+            RepeatRule::Periodic(period) => {
+                let within = gang.b.binary_const(BinOp::And, a.base, (period - 1).into());
+                let starts_period = gang.b.compare_const(Cmp::Eq, within, 0);
+                // With no lane negative, it makes no difference whether a shift is signed.
+                let ty = gang.b.ty(a.base);
+                let limit = gang.b.constant(ty, ty.element.mask() >> 1);
+                let is_small = a.all_below(gang, Cmp::ULt, limit);
+                on_bases(gang, repeat.op, a, b)
+                    .provided(gang.b, is_small)
+                    .provided(gang.b, starts_period)
+            }
+            RepeatRule::Unclamped => {
+                let offsets = repeat.extremes();
+                let [lowest, highest] =
+                    offsets.map(|offset| gang.b.binary_const(BinOp::Add, a.base, offset as u64));
+                let cmp = Sign::of(repeat.op).less_or_equal();
+                let never_wraps = gang.b.compare(cmp, lowest, highest);
+                let is_inside = match repeat.op {
+                    BinOp::UMin | BinOp::SMin => gang.b.compare(cmp, highest, b.base),
+                    _ => gang.b.compare(cmp, b.base, lowest),
+                };
+                a.provided(gang.b, b.valid)
+                    .provided(gang.b, never_wraps)
+                    .provided(gang.b, is_inside)
             }
         };
-        Some(Affine {
-            base: gang.b.binary(repeat.op, inner.base, uniform),
-            step: repeat.step,
-            valid: inner.valid,
-        })
+        self.made[value].first_lane = Some(first);
+        Some(first)
     }
 }
 

@@ -32,6 +32,8 @@ struct Made {
     /// A scalar or a vector.
     plain: Option<Value>,
     affine: Option<Affine>,
+    /// Of one with a `Repeat`.
+    first_lane: Option<Affine>,
     /// Whether this gang defines it, so that what was kept at a barrier is out of date.
     is_new: bool,
     /// The lanes that were on at its `Let`, unless all were. If it is made later, it must still
@@ -75,6 +77,7 @@ impl Values {
         };
         let waits = gang.kernel.uniformity.varies(value)
             && (self.affine(gang, value).is_some()
+                || gang.accesses.strides.repeat(value).is_some()
                 || self.is_test_of_places(gang, value)
                 || casts::may_be_narrowed(gang, self, value)
                 || gang.kernel.liveness.is_only_reported(value));

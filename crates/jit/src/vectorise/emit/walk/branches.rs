@@ -16,11 +16,10 @@ impl GangWalker<'_, '_> {
         // A test of the lanes' places, such as for an edge, gives one answer in most gangs.
         if self.gang.is_hot()
             && let Some(all) = self.values.surely(&mut self.gang, condition, true)
-            && let Some(none) = self.values.surely(&mut self.gang, condition, false)
             && (self.gang.can_retreat()
                 || !self.costs_over(arms, self.gang.tuning.max_copied_arm_cost))
         {
-            return self.mostly_uniform_if(condition, [all, none], arms);
+            return self.mostly_uniform_if(condition, all, arms);
         }
         self.masked_if(condition, arms);
     }
@@ -46,9 +45,9 @@ impl GangWalker<'_, '_> {
     }
 
     /// Each arm runs without masks where its scalar proof holds. If neither does, the lanes part.
-    fn mostly_uniform_if(&mut self, condition: ir::Value, proofs: [Value; 2], arms: [&Body; 2]) {
+    fn mostly_uniform_if(&mut self, condition: ir::Value, all: Value, arms: [&Body; 2]) {
         // An arm that all lanes can never take is the edge, so the other is tried first.
-        let order = if self.gang.b.refutes(proofs[0]) {
+        let order = if self.gang.b.refutes(all) {
             [1, 0]
         } else {
             [0, 1]
@@ -57,7 +56,13 @@ impl GangWalker<'_, '_> {
         let had_effect = self.gang.had_effect;
         let mut has_effect = had_effect;
         for (side, mut failed) in order.into_iter().zip([Join::default(), Join::cold()]) {
-            self.gang.b.jump_unless_all(proofs[side], &mut failed, &[]);
+            if !self.gang.b.is_reachable() {
+                break;
+            }
+            // The second proof is worked out only where the first has failed.
+            let proof = self.values.surely(&mut self.gang, condition, side == 0);
+            let proof = proof.expect("a condition has both proofs or neither");
+            self.gang.b.jump_unless_all(proof, &mut failed, &[]);
             self.side_path(arms[side]);
             has_effect |= std::mem::replace(&mut self.gang.had_effect, had_effect);
             self.gang.b.enter(failed);

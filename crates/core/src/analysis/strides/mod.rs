@@ -13,6 +13,10 @@
 //! with the [`StrideRule`] that gives it, from which a back end makes a test of the group's first
 //! lane.
 
+mod repeats;
+
+pub use repeats::{Repeat, RepeatRule};
+
 use super::Uniformity;
 use crate::ir::{BinOp::*, *};
 use cranelift_entity::SecondaryMap;
@@ -23,8 +27,6 @@ const MAX_STEP: u64 = 1 << 20;
 const MIN_GROUPS_PER_PERIOD: u64 = 4;
 /// How many operations deep a condition is looked into.
 const MAX_CONDITION_DEPTH: u8 = 5;
-/// The largest factor, or count of a shift, that a [`Repeat`] is followed through.
-const MAX_REPEAT_FACTOR: u64 = 4;
 
 /// Points with consecutive indices, which run side by side.
 #[derive(Clone, Copy, Debug)]
@@ -120,19 +122,6 @@ pub enum StrideRule {
     },
 }
 
-/// Lane `i` is the first lane plus `i / period * step`, as with `x / 2` when an image is enlarged.
-/// That holds if the first lane starts a period.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Repeat {
-    pub period: u32,
-    pub step: i64,
-    /// The value is `op` of these two, of which the second is uniform. The first is a `Repeat` too,
-    /// or else it steps by 1 and `op` divides it by the period or rounds it down to one.
-    pub op: BinOp,
-    pub moving: Value,
-    pub uniform: Value,
-}
-
 /// Where the lanes of an access are, in most groups.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AccessPattern {
@@ -141,13 +130,13 @@ pub enum AccessPattern {
     Consecutive,
     /// This many scalars apart. It may be zero or negative.
     Strided(i64),
-    /// In runs of this many at one address, and close enough for one vector to hold them all.
-    Repeated(u32),
+    /// In a [`Repeat`], and close enough for one vector to hold them all.
+    Repeated,
     /// Anywhere. A store is then a scatter.
     Gather,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 enum Found {
     #[default]
     Nothing,
@@ -197,8 +186,8 @@ impl<'a> Strides<'a> {
         }
     }
 
-    pub fn repeat(&self, value: Value) -> Option<Repeat> {
-        match self.found[value] {
+    pub fn repeat(&self, value: Value) -> Option<&Repeat> {
+        match &self.found[value] {
             Found::Repeat(repeat) => Some(repeat),
             _ => None,
         }
@@ -215,13 +204,16 @@ impl<'a> Strides<'a> {
             return AccessPattern::Scalar;
         }
         let scalars_per_element = i64::from(access.stride / access.ty.bytes());
-        match self.found[access.index] {
+        match &self.found[access.index] {
             Found::Stride(stride) => match stride.step * scalars_per_element {
                 1 => AccessPattern::Consecutive,
                 apart => AccessPattern::Strided(apart),
             },
-            Found::Repeat(repeat) if repeat.step * scalars_per_element <= repeat.period.into() => {
-                AccessPattern::Repeated(repeat.period)
+            Found::Repeat(repeat)
+                if let [least, most] = repeat.extremes()
+                    && (most - least) * scalars_per_element < self.group.lanes.into() =>
+            {
+                AccessPattern::Repeated
             }
             _ => AccessPattern::Gather,
         }
@@ -236,10 +228,7 @@ impl<'a> Strides<'a> {
         let is_short = |step: i64| step.unsigned_abs() <= MAX_STEP;
         match self.find_stride(op) {
             Some(stride) => is_short(stride.step).then_some(Found::Stride(stride)),
-            None => self
-                .find_repeat(op)
-                .filter(|repeat| is_short(repeat.step))
-                .map(Found::Repeat),
+            None => self.find_repeat(op).map(Found::Repeat),
         }
     }
 
@@ -402,48 +391,6 @@ impl<'a> Strides<'a> {
             },
             ..self.stride(side)?
         })
-    }
-
-    fn find_repeat(&self, op: Op) -> Option<Repeat> {
-        let Op::Binary(op, mut moving, mut uniform) = op else {
-            return None;
-        };
-        if op == Add && self.uniformity.varies(uniform) {
-            std::mem::swap(&mut moving, &mut uniform);
-        }
-        if self.uniformity.varies(uniform) {
-            return None;
-        }
-        let constant = self.f.constant(uniform);
-        let repeat = |period, step| {
-            Some(Repeat {
-                period,
-                step,
-                op,
-                moving,
-                uniform,
-            })
-        };
-        if let Some(inner) = self.repeat(moving) {
-            let small = constant.filter(|&factor| factor <= MAX_REPEAT_FACTOR);
-            let factor = match op {
-                Add => 1,
-                Mul => small? as i64,
-                Shl => 1 << small?,
-                _ => return None,
-            };
-            return repeat(inner.period, inner.step * factor);
-        }
-        let period = match op {
-            And => constant?.wrapping_neg() & self.f.ty(moving).mask(),
-            UShr | SShr => 1 << constant?.min(63),
-            _ => return None,
-        };
-        let fits = period.is_power_of_two() && (2..=self.group.lanes.into()).contains(&period);
-        if !fits || self.stride(moving)?.step != 1 {
-            return None;
-        }
-        repeat(period as u32, if op == And { period as i64 } else { 1 })
     }
 
     fn condition_depth(&self, condition: Value) -> Option<u8> {
