@@ -204,9 +204,11 @@ def chain():
 
 def top_hat():
     input = image(U8, SIZE)
+    padded = []
 
     def square(name, source, pick):
-        edged = clamped(source)
+        edged = stage(f"{name}_source", clamped(source)[x, y])
+        padded.append(edged)
         across = stage(f"{name}_x", reduce(pick, (edged[x + d, y] for d in range(-3, 4))))
         return across, stage(name, reduce(pick, (across[x, y + d] for d in range(-3, 4))))
 
@@ -228,7 +230,9 @@ def top_hat():
         "registers, 4 × 8": lambda: two_kernels((4, 8)),
         "shared memory": one_kernel,
     }
-    cpu = in_strips(output, [narrowed, eroded, widened])
+    # Halide leaves the clamps of a minimum's operands in its inner loop, so those are stages.
+    cpu = in_strips(output, [padded[0], narrowed, padded[1], widened])
+    cpu["blocks, all stored"] = lambda: blocks(output, [*padded, narrowed, eroded, widened], 54)
     return Pipeline(input, SIZE, output, SIZE, cpu, gpu)
 
 
