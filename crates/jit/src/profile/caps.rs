@@ -40,8 +40,8 @@ pub struct Caps {
     pub rotations: bool,
     /// Counts of leading zeros.
     pub leading_zeros: bool,
-    /// Sums, differences, minima and maxima of each byte.
-    pub byte_arithmetic: bool,
+    /// Sums, differences, minima and maxima of each 8 or 16 bits, and products of each 16.
+    pub part_arithmetic: bool,
     /// A quick product of numbers below 2¹⁵.
     pub short_products: bool,
     /// The high half of a product of 32-bit lanes.
@@ -95,7 +95,7 @@ impl Caps {
         lane_shifts: false,
         rotations: false,
         leading_zeros: false,
-        byte_arithmetic: false,
+        part_arithmetic: false,
         short_products: false,
         high_products: false,
         half_products: false,

@@ -43,7 +43,7 @@ impl Caps {
             lane_shifts: dice.mostly(self.lane_shifts, false),
             rotations: dice.mostly(self.rotations, false),
             leading_zeros: dice.mostly(self.leading_zeros, false),
-            byte_arithmetic: dice.mostly(self.byte_arithmetic, false),
+            part_arithmetic: dice.mostly(self.part_arithmetic, false),
             short_products: dice.mostly(self.short_products, false),
             high_products: dice.mostly(self.high_products, false),
             half_products: dice.mostly(self.half_products, false),

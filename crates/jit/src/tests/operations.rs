@@ -397,6 +397,57 @@ fn bytes_in_and_bytes_out() {
     }
 }
 
+/// These are worked on two or four to a lane, wherever that keeps their values.
+#[test]
+fn random_expressions_of_bytes_and_shorts() {
+    const POINTS: usize = 300;
+    let operations = "add sub mul and or xor umin umax smin smax".split(' ');
+    let operations: Vec<_> = operations.collect();
+    for seed in 0..200 {
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        let [(from, from_bytes), (to, to_bytes)] =
+            [(); 2].map(|()| [("u8", 1), ("u16", 2)][rng.usize(..2)]);
+        let mut body = String::new();
+        for at in 0..2 {
+            let offset = at * from_bytes;
+            body += &format!("v{at}: i32 = load {from} in[slot * {from_bytes} + {offset}]\n");
+        }
+        let last = rng.usize(2..8);
+        for at in 2..=last {
+            let a = format!("v{}", at - 1);
+            let b = match rng.u8(..5) {
+                0 => format!("{}i32", [-3, 7, 128, 255, 32768, 65535][rng.usize(..6)]),
+                1 => "n".into(),
+                _ => format!("v{}", rng.usize(..at)),
+            };
+            let right = ["ushr", "sshr"][rng.usize(..2)];
+            let [up, down] =
+                [(); 2].map(|()| [1, 7, 8, 15, 16, 16, 17, 24, 24, 27][rng.usize(..10)]);
+            let cmp = ["eq", "ne", "ult", "ule", "slt", "sle"][rng.usize(..6)];
+            body += &match rng.u8(..8) {
+                0 => format!("v{at}: i32 = {right} {a}, {down}i32\n"),
+                1 => format!("v{at}: i32 = shl {a}, {up}i32\n"),
+                2 => format!(
+                    "t{at}: i32 = shl {a}, {up}i32\n v{at}: i32 = {right} t{at}, {down}i32\n"
+                ),
+                3 => format!("t{at}: bool = {cmp} {a}, {b}\n v{at}: i32 = select t{at}, v0, {a}\n"),
+                _ => format!("v{at}: i32 = {} {a}, {b}\n", operations[rng.usize(..10)]),
+            };
+        }
+        let subject = Subject::new(&format!(
+            "kernel \"parts\"\n in = buffer \"in\" {from_bytes}
+             out = buffer \"out\" {to_bytes} per_point writable
+             slot: i64 = slot\n n: i32 = size 0
+             {body} store {to} out[slot * {to_bytes} + 0], v{last}\n return"
+        ));
+        let buffers = [
+            random_bytes((POINTS + 1) * from_bytes),
+            vec![0; POINTS * to_bytes],
+        ];
+        subject.check(POINTS, &[], &buffers).unwrap();
+    }
+}
+
 /// The index is first used under a mask, and then by all lanes.
 #[test]
 fn indices_made_of_casts_that_may_be_huge() {

@@ -97,8 +97,10 @@ pub enum Fused {
     MulHalves,
     /// The product of two `I32`s below 2¹⁵.
     MulShorts,
-    /// `Add`, `Sub`, `UMin` or `UMax` of each byte.
+    /// A sum, a difference, a minimum or a maximum of each byte.
     OnBytes(BinOp),
+    /// The same, or a product, of each 16 bits.
+    OnShorts(BinOp),
 }
 
 /// `base + index * scale + offset`. A vector index, of signed lanes, gives each lane its own

@@ -19,7 +19,7 @@ impl Program {
                 Fused::RotateLeft => caps.rotations,
                 Fused::MulHalves => caps.half_products,
                 Fused::MulShorts => caps.short_products,
-                Fused::OnBytes(_) => caps.byte_arithmetic,
+                Fused::OnBytes(_) | Fused::OnShorts(_) => caps.part_arithmetic,
             },
             Op::Compare(Cmp::Ne | Cmp::ULt | Cmp::ULe | Cmp::SLe, ..) => {
                 caps.all_comparisons || !ty.is_vector()

@@ -300,6 +300,24 @@ pub fn fused(op: Fused, ty: Ty) -> CodePair {
             INVALID INVALID;
         Fused::OnBytes(BinOp::UMax) => VEX_Vpmaxub_ymm_ymm_ymmm256 EVEX_Vpmaxub_zmm_k1z_zmm_zmmm512,
             INVALID INVALID;
+        Fused::OnBytes(BinOp::SMin) => VEX_Vpminsb_ymm_ymm_ymmm256 EVEX_Vpminsb_zmm_k1z_zmm_zmmm512,
+            INVALID INVALID;
+        Fused::OnBytes(BinOp::SMax) => VEX_Vpmaxsb_ymm_ymm_ymmm256 EVEX_Vpmaxsb_zmm_k1z_zmm_zmmm512,
+            INVALID INVALID;
+        Fused::OnShorts(BinOp::Add) => VEX_Vpaddw_ymm_ymm_ymmm256 EVEX_Vpaddw_zmm_k1z_zmm_zmmm512,
+            INVALID INVALID;
+        Fused::OnShorts(BinOp::Sub) => VEX_Vpsubw_ymm_ymm_ymmm256 EVEX_Vpsubw_zmm_k1z_zmm_zmmm512,
+            INVALID INVALID;
+        Fused::OnShorts(BinOp::Mul) => VEX_Vpmullw_ymm_ymm_ymmm256 EVEX_Vpmullw_zmm_k1z_zmm_zmmm512,
+            INVALID INVALID;
+        Fused::OnShorts(BinOp::UMin) => VEX_Vpminuw_ymm_ymm_ymmm256 EVEX_Vpminuw_zmm_k1z_zmm_zmmm512,
+            INVALID INVALID;
+        Fused::OnShorts(BinOp::UMax) => VEX_Vpmaxuw_ymm_ymm_ymmm256 EVEX_Vpmaxuw_zmm_k1z_zmm_zmmm512,
+            INVALID INVALID;
+        Fused::OnShorts(BinOp::SMin) => VEX_Vpminsw_ymm_ymm_ymmm256 EVEX_Vpminsw_zmm_k1z_zmm_zmmm512,
+            INVALID INVALID;
+        Fused::OnShorts(BinOp::SMax) => VEX_Vpmaxsw_ymm_ymm_ymmm256 EVEX_Vpmaxsw_zmm_k1z_zmm_zmmm512,
+            INVALID INVALID;
         Fused::MulHalves => INVALID INVALID,
             VEX_Vpmuludq_ymm_ymm_ymmm256 EVEX_Vpmuludq_zmm_k1z_zmm_zmmm512b64;
     };

@@ -22,7 +22,7 @@ const AVX2: Caps = Caps {
     float_choices: true,
     reciprocal_estimates: true,
     lane_shifts: true,
-    byte_arithmetic: true,
+    part_arithmetic: true,
     short_products: true,
     high_products: true,
     half_products: true,

@@ -12,7 +12,7 @@ impl Builder {
     }
 
     /// What every lane of an integer can be, those that are off too.
-    fn interval(&self, value: Value) -> Interval {
+    pub(super) fn interval(&self, value: Value) -> Interval {
         let ty = self.ty(value).element;
         match self.program.constant(value) {
             Some(bits) => Interval::exactly(ty, bits),

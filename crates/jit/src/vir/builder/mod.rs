@@ -4,9 +4,9 @@
 //! the help of `bounds`, and then through `expand`. `bytes` packs four lanes into one.
 
 mod bounds;
-mod bytes;
 mod expand;
 mod fold;
+mod packing;
 
 use super::*;
 use crate::Caps;
@@ -316,11 +316,26 @@ impl Builder {
 
     /// It must be native.
     pub fn store(&mut self, address: Address, stored: Stored, value: Value, mask: Option<Value>) {
-        if let (Stored::U8, None) = (stored, mask)
-            && let Some(packed) = self.packed_bytes(value)
-        {
-            return self.store(address, Stored::Whole(Type::I32), packed, None);
+        if mask.is_none() && stored.bytes() < 4 {
+            if let Some(packed) = self.packed(value, stored) {
+                return self.store(address, Stored::Whole(Type::I32), packed, None);
+            }
+            if stored == Stored::U8
+                && let Some(pairs) = self.packed_through_shorts(value)
+            {
+                return self.store_as_it_is(address, Stored::U16, pairs, None);
+            }
         }
+        self.store_as_it_is(address, stored, value, mask);
+    }
+
+    fn store_as_it_is(
+        &mut self,
+        address: Address,
+        stored: Stored,
+        value: Value,
+        mask: Option<Value>,
+    ) {
         let ty = self.ty(value);
         let address = self.without_constant_index(address);
         // With the high bits cleared, saturating does no harm.

@@ -87,7 +87,7 @@ pub fn end_to_end(
     // Only whole registers can be streamed, so bytes must have been worked on four to a lane.
     let streams_bytes = gang.plan.streams_bytes && gang.accesses.is_streamed_output(access);
     let packed = match (stored, vectors) {
-        (Stored::U8, &[vector]) if streams_bytes => gang.b.packed_bytes(vector),
+        (Stored::U8, &[vector]) if streams_bytes => gang.b.packed(vector, stored),
         _ => None,
     };
     if packed.is_none() && !gang.accesses.bypasses_caches(access) {
