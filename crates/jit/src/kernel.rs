@@ -6,7 +6,7 @@ use crate::{
     isa::Code,
     runtime::{
         bands::BandedLaunch,
-        run::Run,
+        run::{Params, Run},
         schedule::{self, Pace},
         tally::{self, Scattered},
     },
@@ -282,7 +282,8 @@ impl Executable for Kernel {
         let mut log = compiled
             .print_values
             .map(|values| vec![0; 1 + MAX_PRINTS * (PRINT_HEADER + values)]);
-        let run = Run::new(&compiled, self.cpu.isa, &launch, log.as_deref_mut())?;
+        let params = &mut Params::new();
+        let run = Run::new(&compiled, self.cpu.isa, &launch, log.as_deref_mut(), params)?;
         let result = schedule::run(&run, &compiled.pace);
         if let Some(log) = &log {
             run.print(log);

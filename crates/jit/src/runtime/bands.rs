@@ -1,6 +1,9 @@
 //! A launch that a flow runs a few layers at a time, on threads and in memory of its own choice.
 
-use super::{run::Run, schedule::Work};
+use super::{
+    run::{Params, Run},
+    schedule::Work,
+};
 use crate::{Isa, kernel::Compiled};
 use ambidex_core::{
     Domain, Result,
@@ -40,7 +43,8 @@ impl Bands for BandedLaunch {
             buffers: &buffers,
             after: &[],
         };
-        let run = Run::new(&self.compiled, self.isa, &launch, None)?;
+        let params = &mut Params::new();
+        let run = Run::new(&self.compiled, self.isa, &launch, None, params)?;
         let per_layer = self.domain.points() / self.domain.part.len();
         let items = layers.start * per_layer..layers.end * per_layer;
         run.run(&mut run.equip()?, items)

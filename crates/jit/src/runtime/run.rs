@@ -24,16 +24,20 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use std::ops::Range;
 
+/// What compiled code is told of its launch. A `Run` only borrows this, and boxes its other large
+/// parts, since moving them would take a quarter of a small launch's time.
+pub type Params = SmallVec<[u64; 64]>;
+
 /// One launch. It exists only inside [`Executable::launch`], whose caller vouches for its
 /// addresses.
 pub struct Run<'a> {
     compiled: &'a Compiled,
     isa: Isa,
     domain: &'a Domain,
-    params: SmallVec<[u64; 64]>,
+    params: &'a [u64],
     items: Range<usize>,
-    copies: Option<Copies<'a>>,
-    partials: Option<Partials<'a>>,
+    copies: Option<Box<Copies<'a>>>,
+    partials: Option<Box<Partials<'a>>>,
 }
 
 struct GangFault {
@@ -43,16 +47,19 @@ struct GangFault {
 }
 
 impl<'a> Run<'a> {
+    /// `params` is empty.
+    #[inline]
     pub fn new(
         compiled: &'a Compiled,
         isa: Isa,
         launch: &Launch<'a>,
         log: Option<&mut [u64]>,
+        params: &'a mut Params,
     ) -> Result<Self> {
         let f = &compiled.variant.function;
         let domain = launch.domain;
         let mut items = domain.indices();
-        let mut params = SmallVec::from_slice(&[0; param::BUFFERS]);
+        params.extend_from_slice(&[0; param::BUFFERS]);
         params[param::SIZE..][..3].copy_from_slice(&domain.size.map(|size| size as u64));
         params[param::FIRST] = items.start as u64;
         params[param::ARGS] = launch.args.as_ptr() as u64;
@@ -70,7 +77,7 @@ impl<'a> Run<'a> {
             } else {
                 bytes / size
             };
-            params.extend([start as u64, len as u64, 0]);
+            params.extend_from_slice(&[start as u64, len as u64, 0]);
             if buffer.per_point {
                 leader = leader.max(Some((buffer.writable, size, start as usize)));
             }
@@ -112,12 +119,13 @@ impl<'a> Run<'a> {
             domain,
             params,
             items,
-            copies: Copies::new(&compiled.scattered, launch),
+            copies: Copies::new(&compiled.scattered, launch).map(Box::new),
             partials: None,
         };
         if !compiled.sums.is_empty() {
             let partials = Partials::new(compiled, launch, &run.items);
-            run.partials = Some(partials.map_err(|bytes| run.out_of_memory(bytes))?);
+            let partials = partials.map_err(|bytes| run.out_of_memory(bytes))?;
+            run.partials = Some(Box::new(partials));
         }
         Ok(run)
     }
@@ -320,9 +328,9 @@ impl Work for Run<'_> {
 
     fn run(&self, scratch: &mut Scratch, items: Range<usize>) -> Result<()> {
         if self.copies.is_none() && self.partials.is_none() {
-            return self.call(scratch.aligned(), &self.params, items);
+            return self.call(scratch.aligned(), self.params, items);
         }
-        let mut params = self.params.clone();
+        let mut params = Params::from_slice(self.params);
         if let Some(copies) = &self.copies {
             copies.lend(&mut params);
         }
