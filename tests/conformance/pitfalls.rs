@@ -531,3 +531,35 @@ fn a_point_with_many_ways_to_end_does_nothing_once_it_has() {
         Ok(())
     });
 }
+
+#[test]
+fn a_flag_that_one_turn_clears_stays_clear() {
+    #[kernel]
+    fn count_at_first(space: &Space, keys: &[u32], counts: &[AtomicU32], firsts: &mut [u32]) {
+        let own = keys[space.tile_x];
+        let mut is_first = true;
+        let mut mask = 7;
+        for (other, &key) in keys.iter().enumerate() {
+            if key != own {
+                continue;
+            }
+            is_first &= other >= space.tile_x;
+            mask &= 6 + u32::from(other <= space.tile_x);
+            for at in (space.cell_x..counts.len()).step_by(4) {
+                counts[at].fetch_add(1, Relaxed);
+            }
+        }
+        space.sync();
+        if space.cell_x != 0 || own == 0 || !is_first {
+            return;
+        }
+        firsts[space.tile_x] = own & mask;
+    }
+    each(|device| {
+        let (mut counts, mut firsts) = ([0; 6], [0; 5]);
+        let grid = Grid::new(20).tile(4);
+        count_at_first::run(device, grid, &[3, 3, 0, 7, 3], &mut counts, &mut firsts)?;
+        assert_eq!((counts, firsts), ([11; 6], [2, 0, 0, 7, 0]));
+        Ok(())
+    });
+}

@@ -88,11 +88,11 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     for (var i = cell; i < 72u; i += WORKGROUP) { magnitude[i] = 0u; }
     workgroupBarrier();
     let place = accumulators[own + EXACT_PLACE];
-    var is_first = true;
+    var first = group.x;
     for (var sum = 0u; sum < params.count; sum++) {
         let other = params.first_word + sum * words;
         if accumulators[other + EXACT_PLACE] != place { continue; }
-        is_first &= sum >= group.x;
+        first = min(first, sum);
         if cell == 0u { atomicOr(&exact[EXACT_INFINITIES], accumulators[other + EXACT_INFINITIES]); }
         for (var i = EXACT_DIGITS + cell; i < words; i += WORKGROUP) {
             add_digit(i, accumulators[other + i]);
@@ -100,7 +100,7 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     }
     workgroupBarrier();
 
-    if cell != 0u || place == 0u || !is_first { return; }
+    if cell != 0u || place == 0u || first != group.x { return; }
     if is_wide {
         let at = params.start + 2u * (place - 1u);
         add_exactly(0u, numbers[at + 1u], numbers[at], true);

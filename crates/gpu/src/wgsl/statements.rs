@@ -6,8 +6,8 @@ use super::{
     layout::Home,
     type_name,
 };
-use crate::{locals::Locals, params::Quantity};
-use ambidex_core::ir::{Body, Label, Memory, Op, Stmt, Value};
+use crate::{forms::Form, locals::Locals, params::Quantity};
+use ambidex_core::ir::{Body, Label, Memory, Op, Stmt, Type, Value};
 use smallvec::smallvec;
 
 impl Writer<'_> {
@@ -186,7 +186,15 @@ impl Writer<'_> {
 
     fn declare_loop_variables(&mut self, head: Label, init: &[Value], exit: Label, body: &Body) {
         for (&variable, &value) in self.function.params(head).iter().zip(init) {
-            emit!(self, "var {variable} = {};", self.choice(value));
+            // FXC takes a flag that starts true to stay so through `flag = flag & other`. Integers
+            // are safe from that, as each result of theirs is hidden.
+            let is_fixed_flag = self.function.ty(value) == Type::Bool && self.is_constant(value);
+            let first = if is_fixed_flag && !self.profile.earned(Form::Integers) {
+                self.opaque(value)
+            } else {
+                self.choice(value)
+            };
+            emit!(self, "var {variable} = {first};");
         }
         self.declare_results(exit);
         if self.profile.llvmpipe && body.end.target() == Some(head) {
