@@ -288,3 +288,25 @@ fn a_report_says_what_was_fused_and_why_not() {
         Ok(())
     });
 }
+
+#[test]
+fn a_chain_with_too_few_layers_for_the_threads_is_not_run_in_bands() -> Result<()> {
+    const SIDE: usize = 2048;
+    let threads = rayon::ThreadPoolBuilder::new()
+        .num_threads(4)
+        .build()
+        .unwrap();
+    let device = Device::cpu();
+    let field = device.upload(&vec![1.0; SIDE * SIDE])?;
+    let mut out = device.zeros(SIDE * SIDE)?;
+    // One plane is one layer, which one thread would run.
+    let plane = [SIDE, SIDE, 1];
+    let mut two_steps = |flow: &Device| {
+        let mut between = flow.zeros(SIDE * SIDE)?;
+        heat::run(flow, plane, &field, &mut between)?;
+        heat::run(flow, plane, &between, &mut out)
+    };
+    let ((), report) = threads.install(|| device.explain(|flow| two_steps(flow)))?;
+    assert_eq!(launches(&report), [1, 1]);
+    Ok(())
+}

@@ -279,7 +279,8 @@ pub fn run(bench: &Bench, kind: Kind, device: &Device) {
         ],
     );
     row::<R32Float>((bench, kind, device), &table, "R32Float", |side| {
-        Warp::new(side, Tolerance::approximate(Lane::F32, 0.01), |rng| {
+        // The hardware's weights have 8 bits, and a place in the thousands is rounded too.
+        Warp::new(side, Tolerance::approximate(Lane::F32, 0.02), |rng| {
             rng.f32()
         })
     });

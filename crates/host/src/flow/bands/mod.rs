@@ -152,22 +152,25 @@ fn cut(chain: &Chain<'_>, sizes: Sizes) -> Option<Cut> {
         rounds: rounds.max(1),
     };
 
-    // A strip in the middle has an overlap on both sides.
-    let middle = strips / 2;
-    let needs = timetable::needs(&chain.stages, chain.stretches.len(), middle, strips);
-    let mut work = 0.0;
-    for ((stage, need), job) in chain.stages.iter().zip(needs).zip(&chain.works) {
-        if let Work::Launch(link) = *job {
-            work +=
-                points(&chain.links[link]) as f64 * need.len() as f64 / stage.layers.len() as f64;
-        }
-    }
     let fair_share = chain.links.iter().map(points).sum::<usize>() as f64 / strips as f64;
-    let bytes = || {
-        Strip::plan(chain, cut, middle)
-            .capacities
-            .iter()
-            .sum::<usize>()
+    let fits = |strip: usize| {
+        let needs = timetable::needs(&chain.stages, chain.stretches.len(), strip, strips);
+        let mut work = 0.0;
+        for ((stage, need), job) in chain.stages.iter().zip(needs).zip(&chain.works) {
+            if let Work::Launch(link) = *job {
+                let share = need.len() as f64 / stage.layers.len() as f64;
+                work += points(&chain.links[link]) as f64 * share;
+            }
+        }
+        let bytes = || {
+            Strip::plan(chain, cut, strip)
+                .capacities
+                .iter()
+                .sum::<usize>()
+        };
+        work <= sizes.most_work * fair_share && bytes() <= MAX_BYTES
     };
-    (work <= sizes.most_work * fair_share && bytes() <= MAX_BYTES).then_some(cut)
+    // A strip in the middle has an overlap on both sides. The last has the most layers, which may be
+    // all of them.
+    (fits(strips / 2) && fits(strips - 1)).then_some(cut)
 }
