@@ -60,7 +60,11 @@ impl Elements {
 
     /// How many scalars apart the lanes of an affine index are.
     pub fn spacing(self, index: Affine) -> i64 {
-        index.step * i64::from(self.stride / self.stored.bytes())
+        index.step * i64::from(self.scalars_per_element())
+    }
+
+    pub fn scalars_per_element(self) -> u32 {
+        self.stride / self.stored.bytes()
     }
 
     /// The address of one element, or of one for each lane if the index is a vector.

@@ -1,7 +1,7 @@
 //! Builds a program in order. It shares equal values, and lifts them out of loops as they are made.
 //!
 //! This file has blocks, loops and memory. Arithmetic goes through `fold`, which simplifies it with
-//! the help of `bounds`, and then through `expand`. `bytes` packs four lanes into one.
+//! the help of `bounds`, and then through `expand`. `packing` puts several lanes in one.
 
 mod bounds;
 mod expand;

@@ -70,6 +70,11 @@ impl Affine {
         }
     }
 
+    /// One that was made on another path is of no use on this one.
+    pub fn is_visible(self, b: &Builder) -> bool {
+        b.is_visible(self.base) && b.is_visible(self.valid)
+    }
+
     /// The same, where one more condition holds.
     pub fn provided(self, b: &mut Builder, condition: Value) -> Self {
         Self {

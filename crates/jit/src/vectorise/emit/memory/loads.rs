@@ -1,4 +1,5 @@
-//! Loads whose lanes are evenly spaced, or repeat a pattern. They read whole vectors of memory, and shuffle.
+//! Loads whose lanes are evenly spaced, or repeat a pattern. They read whole vectors of memory, and
+//! shuffle.
 
 use super::{packed, spans_elements};
 use crate::{
@@ -134,7 +135,6 @@ pub fn repeated(gang: &mut Gang<'_>, elements: Elements, repeat: &Repeat, lowest
     let address = elements.at(gang, lowest);
     let loaded = elements.load_vector(gang, address);
     let [least, _] = repeat.extremes();
-    let spacing = elements.stride / elements.stored.bytes();
-    let pick = |offset: &i64| (offset - least) as u32 * spacing;
+    let pick = |offset: &i64| (offset - least) as u32 * elements.scalars_per_element();
     gang.b.shuffle(&[loaded], repeat.offsets.iter().map(pick))
 }

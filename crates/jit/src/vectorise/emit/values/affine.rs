@@ -24,10 +24,8 @@ impl Values {
             let base = self.get(gang, value);
             return Some(Affine::always(gang.b, base, 0));
         }
-        // One that was made on another path is of no use here.
         if let Some(affine) = self.made[value].affine
-            && gang.b.is_visible(affine.base)
-            && gang.b.is_visible(affine.valid)
+            && affine.is_visible(gang.b)
         {
             return Some(affine);
         }
@@ -167,8 +165,7 @@ impl Values {
             return self.affine(gang, value);
         };
         if let Some(first) = self.made[value].first_lane
-            && gang.b.is_visible(first.base)
-            && gang.b.is_visible(first.valid)
+            && first.is_visible(gang.b)
         {
             return Some(first);
         }
